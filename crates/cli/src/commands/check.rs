@@ -1,0 +1,142 @@
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow};
+use chrono::{DateTime, SubsecRound, Utc};
+use clap::{Args, ValueEnum};
+use hallmark_contract::{Context, Contract, Outcome, Report};
+use hallmark_measure::{Limits, encoding, words};
+use hallmark_scan::{At, Options};
+
+use super::{LimitArgs, time};
+use crate::output::{self, Progress};
+use crate::state::History;
+use crate::{Exit, data, render};
+
+#[derive(Args)]
+pub struct Check {
+    /// An ODCS v3 contract, in YAML or JSON
+    contract: PathBuf,
+    /// One table, or a folder that holds the tables by name; replaces the contract's servers
+    #[arg(long, value_name = "PATH|URL")]
+    data: Option<String>,
+    /// Which of the contract's servers to read; the first local one by default
+    #[arg(long, value_name = "NAME", conflicts_with = "data")]
+    server: Option<String>,
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+    /// Read this version of a Delta table
+    #[arg(long, value_name = "N", conflicts_with = "as_of")]
+    at_version: Option<u64>,
+    /// Read a Delta table as it was then, and judge it as of then unless --now says otherwise
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    as_of: Option<DateTime<Utc>>,
+    /// Judge freshness as if this were the time
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    now: Option<DateTime<Utc>>,
+    /// Keep history here, for anomaly rules
+    #[arg(long, value_name = "DIR")]
+    state: Option<PathBuf>,
+    /// Write a dated picture that says passed or failed
+    #[arg(long, value_name = "FILE.svg")]
+    badge: Option<PathBuf>,
+    /// Write every failing row, masked like the samples, as CSV or, if the name ends in .jsonl, as JSON Lines
+    #[arg(long, value_name = "FILE")]
+    failing_rows: Option<PathBuf>,
+    #[command(flatten)]
+    limits: LimitArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Junit,
+    Html,
+}
+
+impl Check {
+    pub fn run(self) -> Result<Exit> {
+        let now = self.now.or(self.as_of).unwrap_or_else(|| Utc::now().trunc_subsecs(3));
+        let checked = self.check(now);
+        if let Some(path) = &self.badge {
+            // Written even when nothing could be checked, so that an earlier "passed" does not stay behind.
+            let report = checked.as_ref().ok().and_then(Option::as_ref);
+            output::write_file(path, &render::badge(report, now))?;
+        }
+        let Some(report) = checked? else { return Ok(Exit::CouldNotRun) };
+        match self.format {
+            Format::Text => output::styled(&render::text(&report, &self.contract))?,
+            Format::Json => output::document(&(serde_json::to_string_pretty(&report)? + "\n"))?,
+            Format::Junit => output::document(&render::junit(&report)?)?,
+            Format::Html => output::document(&render::html(&report)?)?,
+        }
+        if report.outcome == Outcome::Error {
+            explain_error(&report);
+        }
+        Ok(match report.outcome {
+            Outcome::Passed | Outcome::Warned => Exit::Passed,
+            Outcome::Failed => Exit::Failed,
+            Outcome::Error | Outcome::Skipped => Exit::CouldNotRun,
+        })
+    }
+
+    /// `None` if the contract is faulty, which has then been shown.
+    fn check(&self, now: DateTime<Utc>) -> Result<Option<Report>> {
+        let limits = self.limits.limits()?;
+        let folder = self.contract.parent().unwrap_or(Path::new(""));
+        let text = read_contract(&self.contract, &limits)
+            .map_err(|cause| anyhow!("{} cannot be read: {cause}", self.contract.display()))?;
+        let contract =
+            match Contract::load_linked(&text, &limits, &mut |file| read_contract(&folder.join(file), &limits)) {
+                Ok(contract) => contract,
+                Err(problem) => {
+                    anstream::eprintln!("{}", problem.render(&self.contract.to_string_lossy(), &text, true));
+                    return Ok(None);
+                }
+            };
+        let history = self.state.as_ref().map(|folder| History::open(folder, &contract)).transpose()?;
+        let data = self.data.as_deref().map(data::path).transpose()?;
+        let at = self.at_version.map(At::Version).or(self.as_of.map(At::Time)).unwrap_or_default();
+        let progress = Progress::new();
+        let options = Options { limits, progress: progress.reporter(), ..Options::default() };
+        let locator = data::locator(&contract, folder, data.as_deref(), self.server.as_deref(), at, &options)?;
+        let mut source = data::source(locator, options, now);
+        let context = Context { now, history: history.as_ref().map(|history| &history.observations[..]), only: None };
+        let checked = hallmark_contract::check(&contract, source.as_mut(), context);
+        drop(progress);
+
+        // An old version's values are not today's.
+        if let Some(history) = history.filter(|_| self.at_version.is_none() || self.now.is_some()) {
+            history.record(&checked.report)?;
+        }
+        if let Some(path) = &self.failing_rows {
+            let rows = render::failing_rows(&checked, &contract, source.as_mut(), path)?;
+            output::note(&format!("wrote {} to {}", words::counted(rows, "failing row"), path.display()));
+        }
+        Ok(Some(checked.report))
+    }
+}
+
+/// A contract's text, in whatever encoding it was saved, with plain line ends.
+pub(super) fn read_contract(path: &Path, limits: &Limits) -> Result<String, String> {
+    let (most, mut bytes) = (Limits::bytes(limits.contract_mib), Vec::new());
+    let file = std::fs::File::open(path).map_err(|error| error.to_string())?;
+    file.take((most as u64).saturating_add(1)).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
+    if bytes.len() > most {
+        return Err(format!("it is over {} MiB (the limit `contract_mib`)", limits.contract_mib));
+    }
+    Ok(encoding::decode(&bytes)?.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// Gives the cause of exit code 2 on standard error, where a pipeline's log has it whatever the format.
+fn explain_error(report: &Report) {
+    let mut causes: Vec<_> =
+        report.checks.iter().filter(|check| check.outcome == Outcome::Error).map(|check| &check.message).collect();
+    causes.dedup();
+    match causes[..] {
+        [] => output::error("nothing was measured: the contract has no rule that Hallmark can check"),
+        [cause] => output::error(cause),
+        [first, ..] => output::error(&format!("{first}; the report has the other errors")),
+    }
+}

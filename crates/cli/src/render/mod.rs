@@ -1,0 +1,54 @@
+//! Reports and rows in each of their formats.
+
+mod failing_rows;
+mod html;
+mod junit;
+#[cfg(feature = "sql")]
+pub mod rows;
+mod text;
+
+use chrono::{DateTime, Utc};
+pub use failing_rows::failing_rows;
+use hallmark_contract::{CheckSample, Report, TableReport};
+use hallmark_measure::words;
+pub use html::html;
+pub use junit::junit;
+pub use text::text;
+
+/// The picture for `--badge`. With no report, it says that nothing could be checked.
+pub fn badge(report: Option<&Report>, now: DateTime<Utc>) -> String {
+    format!("{}{now}", report.is_some())
+}
+
+/// `1,200 rows, version 7`.
+fn table_facts(table: &TableReport) -> String {
+    let rows = table.rows.map(|rows| words::counted(rows, "row"));
+    let version = table.version.map(|version| format!("version {version}"));
+    let blank = (table.blank_rows > 0).then(|| format!("{} skipped", words::counted(table.blank_rows, "blank row")));
+    [rows, version, blank].into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+/// `line 14: email = NULL, id = 7`.
+fn sample_line(sample: &CheckSample) -> String {
+    let spell = |value: &Option<String>| match value {
+        None => "NULL".to_owned(),
+        Some(text) if text.is_empty() || text.trim() != text || text == "NULL" || text.contains(", ") => {
+            format!("\"{text}\"")
+        }
+        Some(text) => text.clone(),
+    };
+    let values: Vec<_> = sample.values.iter().map(|(column, value)| format!("{column} = {}", spell(value))).collect();
+    format!("{}: {}", sample.at, values.join(", "))
+}
+
+/// One line of CSV.
+fn csv_line<'a>(cells: impl IntoIterator<Item = &'a str>) -> String {
+    let quote = |cell: &str| {
+        if cell.contains([',', '"', '\n', '\r']) {
+            format!("\"{}\"", cell.replace('"', "\"\""))
+        } else {
+            cell.to_owned()
+        }
+    };
+    cells.into_iter().map(quote).collect::<Vec<_>>().join(",") + "\n"
+}

@@ -1,0 +1,30 @@
+//! Profiles tables and drafts a contract that they pass.
+//!
+//! A draft holds only what is likely to stay true as the table grows: signs and not ranges, a list of values only
+//! where each is common, and room around every rate.
+
+mod profile;
+mod write;
+
+use chrono::{DateTime, Utc};
+use hallmark_measure::{Source, SourceError};
+
+use crate::Server;
+
+/// What to draft a contract for.
+#[derive(Debug, Clone)]
+pub struct Draft<'a> {
+    /// The contract's name.
+    pub name: &'a str,
+    pub tables: &'a [String],
+    pub server: &'a Server,
+    pub now: DateTime<Utc>,
+}
+
+/// The text of a commented contract.
+pub fn draft(source: &mut dyn Source, draft: &Draft) -> Result<String, SourceError> {
+    let mut tables: Vec<_> =
+        draft.tables.iter().map(|name| profile::table(source, name, draft.now)).collect::<Result<_, _>>()?;
+    profile::relate(source, &mut tables)?;
+    Ok(write::contract(draft, &tables))
+}

@@ -1,0 +1,22 @@
+//! Data contracts: ODCS to rules, rules to metrics, values to verdicts.
+//!
+//! This crate does no I/O. [`Contract::load`] is handed text, and [`check`] is handed a source and the time.
+
+mod baseline;
+mod condition;
+mod contract;
+mod draft;
+mod duration;
+mod odcs;
+mod problem;
+mod report;
+mod rules;
+mod run;
+mod yaml;
+
+pub use baseline::{Baseline, Observation, Scale};
+pub use contract::{ColumnSpec, Contract, LogicalType, Server, Table};
+pub use draft::{Draft, draft};
+pub use problem::Problem;
+pub use report::{Check, CheckSample, ColumnReport, Outcome, Report, TableReport, Tally, Trend};
+pub use run::{Checked, Context, FailingRow, check};

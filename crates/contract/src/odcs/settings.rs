@@ -1,0 +1,79 @@
+//! Hallmark's own settings, which stand in `customProperties` so that the file stays valid ODCS.
+
+use hallmark_measure::encoding::Encoding;
+use hallmark_measure::{DecimalMark, Reading, names};
+
+use crate::Problem;
+use crate::yaml::Node;
+
+pub(super) const NAMES: [&str; 6] = ["rowFilter", "decimalSeparator", "delimiter", "encoding", "headerRow", "sheet"];
+
+/// The settings of one element. Other tools' custom properties are left alone.
+pub(crate) struct Settings<'a>(Vec<(&'a str, &'a Node)>);
+
+impl<'a> Settings<'a> {
+    pub fn of(element: &'a Node) -> Result<Self, Problem> {
+        let mut found = Vec::new();
+        for item in element.items_of("customProperties")? {
+            item.closed("a custom property", &["property value id description vendor"])?;
+            let property = item.need("property", "a custom property")?;
+            let name = property.text()?;
+            if NAMES.contains(&name) {
+                found.push((name, item.need("value", &format!("`{name}`"))?));
+            } else if let Some(meant) = misspelt(name) {
+                let message = format!("`{name}` is so like a setting that it is probably a misspelling");
+                return Err(property.problem(message, format!("did you mean `{meant}`?")));
+            }
+        }
+        Ok(Self(found))
+    }
+
+    pub fn get(&self, name: &str) -> Option<&'a Node> {
+        self.0.iter().find(|(found, _)| *found == name).map(|(_, value)| *value)
+    }
+
+    pub(super) fn decimal_mark(&self) -> Result<Option<DecimalMark>, Problem> {
+        let marks = [(".", DecimalMark::Point), (",", DecimalMark::Comma)];
+        self.get("decimalSeparator").map(|mark| mark.choice("a decimal separator", &marks)).transpose()
+    }
+
+    /// How a table's files are written, where these settings say so; `inherited` otherwise.
+    pub(super) fn reading(&self, inherited: &Reading) -> Result<Reading, Problem> {
+        let sheet = self.get("sheet").map(Node::text).transpose()?;
+        Ok(Reading {
+            delimiter: self.get("delimiter").map(delimiter).transpose()?.or(inherited.delimiter),
+            encoding: self.get("encoding").map(encoding).transpose()?.or(inherited.encoding),
+            header_row: self.get("headerRow").map(Node::count).transpose()?.or(inherited.header_row),
+            sheet: sheet.map(str::to_owned).or_else(|| inherited.sheet.clone()),
+        })
+    }
+}
+
+pub(super) fn server_reading(server: &Node) -> Result<Reading, Problem> {
+    // For JSON, ODCS uses `delimiter` to say how documents are laid out.
+    let is_json = server.text_of("format")?.is_some_and(|format| names::fold(format).contains("json"));
+    Settings::of(server)?.reading(&Reading {
+        delimiter: server.get("delimiter").filter(|_| !is_json).map(delimiter).transpose()?,
+        encoding: server.get("encoding").map(encoding).transpose()?,
+        ..Reading::default()
+    })
+}
+
+/// The longer settings are unlike any ordinary word, so a near miss cannot be another tool's property.
+fn misspelt(name: &str) -> Option<&'static str> {
+    let (distance, nearest) = *names::by_likeness(name, ["rowFilter", "decimalSeparator", "headerRow"]).first()?;
+    (distance <= 1).then_some(nearest)
+}
+
+fn delimiter(node: &Node) -> Result<u8, Problem> {
+    match node.text()?.as_bytes() {
+        b"\\t" | b"tab" => Ok(b'\t'),
+        [byte] if !b"\"\r\n".contains(byte) => Ok(*byte),
+        _ => Err(node.expected("one character", "write it in quotes, such as ';', or `tab`")),
+    }
+}
+
+fn encoding(node: &Node) -> Result<&'static Encoding, Problem> {
+    Encoding::for_label_no_replacement(node.text()?.as_bytes())
+        .ok_or_else(|| node.expected("an encoding", "write its name, such as utf-8, utf-16 or windows-1252"))
+}

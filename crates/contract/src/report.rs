@@ -1,0 +1,222 @@
+//! What a run found. As JSON, this is the output of `hallmark check` and the answer of the runs route.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use hallmark_measure::{Snapshot, words};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::Observation;
+
+/// The verdicts of one run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Report {
+    /// The version of this format.
+    pub format: u32,
+    /// `failed` if a check failed, else `error` if one erred or nothing was measured, else `passed`.
+    pub outcome: Outcome,
+    /// The contract's `id`.
+    pub contract: String,
+    pub contract_version: String,
+    pub rules_digest: String,
+    /// The time that freshness was judged against.
+    pub checked_at: DateTime<Utc>,
+    pub tables: Vec<TableReport>,
+    pub checks: Vec<Check>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Passed,
+    /// Counts as passing.
+    Warned,
+    Failed,
+    /// Could not be measured.
+    Error,
+    /// Not Hallmark's to measure.
+    Skipped,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct TableReport {
+    pub name: String,
+    /// Null if the table could not be read.
+    pub rows: Option<u64>,
+    /// The Delta version that was measured.
+    pub version: Option<u64>,
+    /// The rows of only empty cells that were skipped.
+    pub blank_rows: u64,
+    pub columns: Vec<ColumnReport>,
+    /// Each choice made in reading the table that its reader might not expect.
+    pub notes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub snapshot: Option<Snapshot>,
+}
+
+/// A column as the table stores it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct ColumnReport {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub data_type: String,
+}
+
+/// The verdict on one rule.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Check {
+    pub id: String,
+    /// Null for an SLA that names no table.
+    pub table: Option<String>,
+    pub columns: Vec<String>,
+    pub kind: String,
+    pub dimension: String,
+    pub outcome: Outcome,
+    /// The violating rows, the metric in the rule's unit, or a length of time in seconds.
+    #[schema(value_type = Option<f64>)]
+    pub value: Option<serde_json::Number>,
+    /// The value as text, where a double cannot hold it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exact: Option<String>,
+    pub message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<String>,
+    pub samples: Vec<CheckSample>,
+    /// The rule's line in the contract.
+    pub line: usize,
+    /// For `latency`: when the check will start to fail unless newer data arrives.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub valid_until: Option<DateTime<Utc>>,
+    /// For `anomaly`: the history that the value was judged against.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trend: Option<Trend>,
+}
+
+/// One row that a check counted.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct CheckSample {
+    /// Where to find it, such as `line 14`.
+    pub at: String,
+    /// Each cell as text or null. A masked one is `***`.
+    pub values: BTreeMap<String, Option<String>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Trend {
+    /// Names what is measured, whatever rule measures it.
+    pub series: String,
+    /// The values of the latest earlier days, oldest first.
+    pub past: Vec<f64>,
+    /// The least and greatest value that would pass, once there is enough history.
+    pub expected: Option<[f64; 2]>,
+}
+
+/// How many checks had each outcome.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Tally {
+    pub passed: u64,
+    pub warned: u64,
+    pub failed: u64,
+    pub error: u64,
+    pub skipped: u64,
+}
+
+impl Report {
+    pub const FORMAT: u32 = 1;
+
+    pub fn tally(&self) -> Tally {
+        self.checks.iter().collect()
+    }
+
+    /// The values that later runs will judge anomalies against.
+    pub fn observations(&self) -> impl Iterator<Item = Observation> {
+        self.checks.iter().filter_map(|check| {
+            let (series, value) = (check.trend.as_ref()?.series.clone(), check.value.as_ref()?.as_f64()?);
+            Some(Observation { series, at: self.checked_at, value })
+        })
+    }
+
+    /// The report with no cell of the data left in it.
+    pub fn without_samples(mut self) -> Self {
+        self.checks.iter_mut().for_each(|check| check.samples.clear());
+        self
+    }
+}
+
+impl Check {
+    /// Whether the check belongs to the freshness pillar. All others belong to quality.
+    pub fn is_freshness(&self) -> bool {
+        matches!(self.kind.as_str(), "latency" | "delay" | "updateRate" | "backlog" | "propagation")
+    }
+}
+
+impl Outcome {
+    pub fn is_passing(self) -> bool {
+        matches!(self, Self::Passed | Self::Warned)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Passed => "passed",
+            Self::Warned => "warned",
+            Self::Failed => "failed",
+            Self::Error => "error",
+            Self::Skipped => "skipped",
+        }
+    }
+}
+
+impl Tally {
+    pub fn passing(self) -> u64 {
+        self.passed + self.warned
+    }
+
+    /// The checks that were Hallmark's to measure.
+    pub fn attempted(self) -> u64 {
+        self.passing() + self.failed + self.error
+    }
+
+    /// The outcome of the checks taken together.
+    pub fn outcome(self) -> Outcome {
+        match self {
+            Self { failed: 1.., .. } => Outcome::Failed,
+            Self { error: 1.., .. } | Self { passed: 0, warned: 0, .. } => Outcome::Error,
+            _ => Outcome::Passed,
+        }
+    }
+}
+
+impl<'a> FromIterator<&'a Check> for Tally {
+    fn from_iter<I: IntoIterator<Item = &'a Check>>(checks: I) -> Self {
+        let mut tally = Self::default();
+        for check in checks {
+            *match check.outcome {
+                Outcome::Passed => &mut tally.passed,
+                Outcome::Warned => &mut tally.warned,
+                Outcome::Failed => &mut tally.failed,
+                Outcome::Error => &mut tally.error,
+                Outcome::Skipped => &mut tally.skipped,
+            } += 1;
+        }
+        tally
+    }
+}
+
+impl std::fmt::Display for Tally {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let counts = [
+            (self.failed, "failed"),
+            (self.error, "could not be measured"),
+            (self.warned, "warned"),
+            (self.passed, "passed"),
+            (self.skipped, "skipped"),
+        ];
+        let parts: Vec<_> = counts
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, word)| format!("{} {word}", words::grouped(count)))
+            .collect();
+        if parts.is_empty() { f.write_str("no checks") } else { f.write_str(&parts.join(", ")) }
+    }
+}

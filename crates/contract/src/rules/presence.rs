@@ -1,0 +1,99 @@
+//! `present` and `type`: the column is there, and holds what the contract says.
+
+use std::sync::Arc;
+
+use hallmark_measure::{DataType, Kind, Predicate, Step, Value, words};
+
+use super::rows::none_of;
+use super::{ColumnRules, Test};
+use crate::run::{Halt, Missing, Plan, Planned, Verdict};
+use crate::yaml::Node;
+use crate::{ColumnSpec, LogicalType};
+
+pub(super) fn read(column: &mut ColumnRules, node: &Node) {
+    if let Some(name) = node.get("name").filter(|_| column.spec.steps.last() != Some(&Step::Item)) {
+        column.add("present", node.get("physicalName").unwrap_or(name), Present(column.spec.clone()));
+    }
+    if let (Some(logical), Some(written)) = (column.spec.logical, node.get("logicalType")) {
+        column.add("type", written, Typed { column: column.spec.clone(), logical });
+    }
+}
+
+struct Present(Arc<ColumnSpec>);
+
+impl Test for Present {
+    fn plan<'a>(&'a self, plan: &mut Plan) -> Planned<'a> {
+        let bound = plan.find(plan.table, &self.0, Kind::Text)?.map_err(|missing| match missing {
+            Missing::Absent { message, hint } => Halt::failed(message).remedy(hint),
+            ambiguous => ambiguous.into(),
+        })?;
+        // JSON has no schema to look in, so the rows are asked.
+        let seen = match bound.field.enclosing_struct().filter(|_| bound.stored == DataType::Untyped) {
+            Some(parent) => {
+                let (member, shown) = (!Predicate::IsNull(bound.field.clone()), [bound]);
+                Some((plan.count(Predicate::HasValue(parent), &shown)?, plan.count(member, &shown)?))
+            }
+            None => None,
+        };
+        Ok(Box::new(move |answers| {
+            let verdict =
+                Verdict { value: None, ..Verdict::new(true, Value::Null, format!("{} is there", self.0.label)) };
+            match seen {
+                Some((parents, members)) if answers.count(parents)? > 0 && answers.count(members)? == 0 => {
+                    let verdict = Verdict { message: format!("{} may be there", self.0.label), ..verdict };
+                    Ok(verdict.doubt("no row has a value for it", "check how its name is spelled"))
+                }
+                _ => Ok(verdict),
+            }
+        }))
+    }
+}
+
+pub(super) struct Typed {
+    pub column: Arc<ColumnSpec>,
+    pub logical: LogicalType,
+}
+
+impl Test for Typed {
+    fn plan<'a>(&'a self, plan: &mut Plan) -> Planned<'a> {
+        let bound = plan.column(&self.column)?;
+        let (label, noun) = (&self.column.label, self.logical.kind().noun());
+        if self.logical.is_stored_as(&bound.stored) {
+            let verdict = Verdict::new(true, Value::count(0), format!("{label} is stored as {}", bound.stored));
+            return Ok(Box::new(|_| Ok(verdict)));
+        }
+        if !(bound.stored == DataType::Untyped || (bound.stored == DataType::Text && self.column.is_spelled)) {
+            let message = format!("{label} is stored as {}, not as {}", bound.stored, self.logical.name());
+            let spelled =
+                if bound.is_text() { "; if text is meant to spell it, add `physicalType: string`" } else { "" };
+            return Err(
+                Halt::failed(message).remedy(format!("write it as {noun}, or change its `logicalType`{spelled}"))
+            );
+        }
+        let setting = match bound.field.kind {
+            Kind::Date | Kind::Timestamp | Kind::Time => "`logicalTypeOptions.format` or `logicalType`",
+            _ => "`logicalType`",
+        };
+        let (malformed, rows) = (plan.count(Predicate::IsMalformed(bound.field.clone()), &[bound])?, plan.rows()?);
+        Ok(Box::new(move |answers| {
+            let verdict =
+                none_of(answers.count(malformed)?, answers.count(rows)?, &format!("{label} that is not {noun}"));
+            let remedy =
+                format!("correct these cells at their source or, if they are right, change the column's {setting}");
+            Ok(verdict.remedy(remedy).shown_by([malformed]))
+        }))
+    }
+}
+
+/// Stands for a table that has no columns and no rules, which must be there but proves nothing.
+pub(super) struct Unruled;
+
+impl Test for Unruled {
+    fn plan<'a>(&'a self, plan: &mut Plan) -> Planned<'a> {
+        let rows = plan.rows()?;
+        Ok(Box::new(move |answers| {
+            let rows = words::counted(answers.count(rows)?, "row");
+            Err(Halt::skipped(format!("the table has {rows}, but the contract gives it no columns or rules")))
+        }))
+    }
+}

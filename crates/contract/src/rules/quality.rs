@@ -1,0 +1,112 @@
+//! The entries of `quality`: what they all have, and which kind each is.
+
+use std::sync::Arc;
+
+use hallmark_measure::names;
+
+use super::{Rule, Test, library, own, sql};
+use crate::condition::Condition;
+use crate::odcs::{self, Reader};
+use crate::run::Halt;
+use crate::yaml::Node;
+use crate::{ColumnSpec, Problem};
+
+const DIMENSIONS: [(&str, &str); 7] = [
+    ("ac", "accuracy"),
+    ("cp", "completeness"),
+    ("cf", "conformity"),
+    ("cs", "consistency"),
+    ("cv", "coverage"),
+    ("tm", "timeliness"),
+    ("uq", "uniqueness"),
+];
+
+/// Where a rule stands.
+pub(super) struct Site<'r, 'a> {
+    pub reader: &'r mut Reader<'a>,
+    pub table: usize,
+    pub column: Option<&'r Arc<ColumnSpec>>,
+}
+
+/// A rule's kind, the columns that it is about, and its test.
+pub(super) type Parts = (&'static str, Vec<Arc<ColumnSpec>>, Box<dyn Test>);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Type {
+    Library,
+    Sql,
+    Text,
+    Custom,
+}
+
+pub(super) fn read(
+    reader: &mut Reader,
+    table: usize,
+    owner: &Node,
+    column: Option<&Arc<ColumnSpec>>,
+    filter: Option<&Condition>,
+) -> Result<(), Problem> {
+    for node in owner.items_of("quality")? {
+        node.closed("a quality rule", &[odcs::QUALITY, odcs::OPERATORS])?;
+        let mut site = Site { reader, table, column };
+        let (kind, columns, test) = match type_of(node)? {
+            Type::Library => library::read(&site, node)?,
+            Type::Sql => sql::read(&site, node)?,
+            Type::Text => skipped(&site, "text", "it is a description, for people to check".to_owned()),
+            Type::Custom => match node.need("engine", "a custom rule")?.text()? {
+                engine if names::nearest(engine, ["hallmark"]).is_none() => {
+                    skipped(&site, "custom", format!("it is a rule for {engine}"))
+                }
+                _ => own::read(&mut site, node)?,
+            },
+        };
+        let mut rule = Rule::new(kind, Some(table), node, test);
+        rule.columns = columns.iter().map(|column| column.label.clone()).collect();
+        rule.filter = filter.cloned();
+        rule.is_warning =
+            node.text_of("severity")?.is_some_and(|s| matches!(&*names::fold(s), "info" | "warn" | "warning"));
+        if let Some(dimension) = node.get("dimension") {
+            let choices: Vec<_> = DIMENSIONS.map(|(_, name)| (name, name)).into_iter().chain(DIMENSIONS).collect();
+            rule.dimension = dimension.choice("a dimension", &choices)?;
+        }
+        reader.rules.push(rule.named_and_filtered(node, reader)?);
+    }
+    Ok(())
+}
+
+impl Site<'_, '_> {
+    /// The column of this table that `name` names.
+    pub fn named(&self, name: &Node) -> Result<Arc<ColumnSpec>, Problem> {
+        Ok(self.reader.tables[self.table].column(name.text()?))
+    }
+
+    /// The column that the rule stands on, as a list of none or one.
+    pub fn columns(&self) -> Vec<Arc<ColumnSpec>> {
+        self.column.into_iter().cloned().collect()
+    }
+}
+
+fn type_of(node: &Node) -> Result<Type, Problem> {
+    let marks =
+        [("metric", Type::Library), ("rule", Type::Library), ("query", Type::Sql), ("implementation", Type::Custom)];
+    let mut marked = marks.into_iter().filter_map(|(key, kind)| Some((key, node.get(key)?, kind)));
+    let types = [("library", Type::Library), ("sql", Type::Sql), ("text", Type::Text), ("custom", Type::Custom)];
+    let kind = match node.get("type") {
+        Some(kind) => kind.choice("a type of rule", &types)?,
+        None if node.entries().iter().any(|entry| entry.key.starts_with("must") || entry.key == "arguments") => {
+            marked.clone().next().map_or(Type::Library, |(.., kind)| kind)
+        }
+        None => marked.clone().next().map_or(Type::Text, |(.., kind)| kind),
+    };
+    match marked.find(|(.., marked)| *marked != kind) {
+        Some((key, value, _)) => Err(value.problem(
+            format!("`{key}` would be ignored in this type of rule"),
+            "correct its `type`, or make it two rules",
+        )),
+        None => Ok(kind),
+    }
+}
+
+fn skipped(site: &Site, kind: &'static str, reason: String) -> Parts {
+    (kind, site.columns(), Box::new(Halt::skipped(reason)))
+}

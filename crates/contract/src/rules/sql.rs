@@ -1,0 +1,108 @@
+//! Rules written as a query.
+
+use std::sync::Arc;
+
+use hallmark_measure::{Kind, Metric, Predicate, Sql, SqlTable, Value, names, spelling, words};
+
+use super::Test;
+use super::quality::{Parts, Site};
+use super::threshold::{Threshold, Unit};
+use crate::run::{Halt, Plan, Planned, Verdict};
+use crate::yaml::Node;
+use crate::{ColumnSpec, Problem};
+
+const TABLE_WORDS: [&str; 3] = ["object", "table", "model"];
+const COLUMN_WORDS: [&str; 3] = ["property", "column", "field"];
+
+struct Query {
+    text: String,
+    column: Option<Arc<ColumnSpec>>,
+    threshold: Threshold,
+}
+
+pub(super) fn read(site: &Site, node: &Node) -> Result<Parts, Problem> {
+    let query = node.need("query", "a `sql` rule")?;
+    let text = query.text()?.to_owned();
+    if let Some(word) = COLUMN_WORDS.iter().find(|word| site.column.is_none() && text.contains(&format!("{{{word}}}")))
+    {
+        return Err(query.problem(format!("`{{{word}}}` has no meaning on a table"), "move the rule under a column"));
+    }
+    let test = Query { text, column: site.column.cloned(), threshold: Threshold::need(node, Unit::Number)? };
+    Ok(("sql", site.columns(), Box::new(test)))
+}
+
+impl Test for Query {
+    fn plan<'a>(&'a self, plan: &mut Plan) -> Planned<'a> {
+        let contract = plan.contract;
+        let mut query = fill(&self.text, TABLE_WORDS, &quote(&contract.tables[plan.table].physical_name));
+        if let Some(spec) = &self.column {
+            let field = plan.find(plan.table, spec, Kind::Text)??.field;
+            let members = field.steps.iter().map_while(|step| match step {
+                hallmark_measure::Step::Member(name) => Some(format!("['{}']", name.replace('\'', "''"))),
+                hallmark_measure::Step::Item => None,
+            });
+            query = fill(&query, COLUMN_WORDS, &(quote(&field.column) + &members.collect::<String>()));
+        }
+        let (mut tables, folded) = (Vec::new(), names::fold(&query));
+        for (position, table) in contract.described() {
+            let mut spellings = vec![&table.physical_name, &table.name];
+            spellings.dedup_by_key(|name| names::fold(name));
+            // A table that the query does not mention is not opened, so that its absence spoils nothing.
+            for name in spellings.into_iter().filter(|name| mentions(&folded, &names::fold(&name.replace('"', "\"\""))))
+            {
+                let typed = table.stored_columns().filter(|spec| spec.logical.is_some());
+                let fields =
+                    typed.filter_map(|spec| Some(plan.find(position, spec, Kind::Text).ok()?.ok()?.field)).collect();
+                let filter = if position == plan.table { plan.filter.clone() } else { Predicate::Always };
+                tables.push(SqlTable { name: name.clone(), id: plan.info(position)?.id, fields, filter });
+            }
+        }
+        let answer = plan.ask(plan.table, Metric::Sql(Sql { query, tables }), &[])?;
+        Ok(Box::new(move |answers| self.judge(answers.value(answer)?)))
+    }
+}
+
+impl Query {
+    fn judge(&self, value: &Value) -> Result<Verdict, Halt> {
+        let number = match value {
+            Value::Null => {
+                return Err(
+                    Halt::error("the query gave NULL").remedy("make it give a number on no rows too, as with COALESCE")
+                );
+            }
+            Value::Float(float) if !float.is_finite() => {
+                return Ok(Verdict::new(
+                    false,
+                    value.clone(),
+                    format!("the query gave {value}, which meets no threshold"),
+                ));
+            }
+            Value::Number(_) | Value::Float(_) | Value::Boolean(_) => value.exact(),
+            Value::Text(text) => spelling::number(text),
+            _ => None,
+        };
+        let number = number.ok_or_else(|| Halt::error("the query must give a number or a boolean"))?;
+        let verdict = self.threshold.judge(&number, &format!("the query gave {}", words::grouped(value)));
+        Ok(verdict.or_remedy("run the query without its aggregate in `hallmark query` to see the rows"))
+    }
+}
+
+fn quote(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+/// Puts `name` for each placeholder, also where the query has already quoted it.
+fn fill(query: &str, words: [&str; 3], name: &str) -> String {
+    let spellings = words.iter().flat_map(|word| {
+        [format!("\"${{{word}}}\""), format!("\"{{{word}}}\""), format!("${{{word}}}"), format!("{{{word}}}")]
+    });
+    // Marking first keeps a name that itself looks like a placeholder from being filled again.
+    spellings.fold(query.to_owned(), |query, spelling| query.replace(&spelling, "\0")).replace('\0', name)
+}
+
+fn mentions(query: &str, name: &str) -> bool {
+    let is_word = |c: char| c.is_alphanumeric() || c == '_';
+    query
+        .match_indices(name)
+        .any(|(at, _)| !query[..at].ends_with(is_word) && !query[at + name.len()..].starts_with(is_word))
+}

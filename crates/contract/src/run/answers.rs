@@ -1,0 +1,70 @@
+//! The values that a source gave, as rules read them.
+
+use hallmark_measure::{Measured, Request, SAMPLE_LIMIT, SourceError, Value};
+
+use super::{Ask, Halt};
+use crate::CheckSample;
+
+/// The most characters of a cell that a sample shows.
+const CELL_CHARACTERS: usize = 200;
+
+pub(crate) struct Answers {
+    pub(super) questions: Vec<Question>,
+    pub(super) values: Vec<Result<Measured, SourceError>>,
+}
+
+pub(super) struct Question {
+    pub table: usize,
+    pub request: Request,
+    /// The name of each value in a sample, and whether it is masked.
+    pub labels: Vec<(String, bool)>,
+}
+
+impl Answers {
+    pub fn measured(&self, ask: Ask) -> Result<&Measured, Halt> {
+        self.values[ask.0].as_ref().map_err(|error| Halt::error(error.to_string()))
+    }
+
+    pub fn value(&self, ask: Ask) -> Result<&Value, Halt> {
+        Ok(&self.measured(ask)?.value)
+    }
+
+    pub fn count(&self, ask: Ask) -> Result<u64, Halt> {
+        self.value(ask)?.as_count().ok_or_else(|| Halt::error("the source gave no count"))
+    }
+
+    pub(super) fn table(&self, ask: Ask) -> usize {
+        self.questions[ask.0].table
+    }
+
+    pub(super) fn request(&self, ask: Ask) -> Request {
+        self.questions[ask.0].request.clone()
+    }
+
+    pub(super) fn samples(&self, evidence: &[Ask]) -> Vec<CheckSample> {
+        let of = |ask: &Ask| {
+            let labels = &self.questions[ask.0].labels;
+            self.values[ask.0].iter().flat_map(|measured| &measured.samples).map(move |sample| {
+                let values = labels
+                    .iter()
+                    .zip(&sample.values)
+                    .map(|((label, is_masked), value)| (label.clone(), cell(value, *is_masked).map(shortened)));
+                CheckSample { at: sample.place.clone(), values: values.collect() }
+            })
+        };
+        evidence.iter().flat_map(of).take(SAMPLE_LIMIT).collect()
+    }
+}
+
+/// A cell as a report shows it.
+pub(super) fn cell(value: &Value, is_masked: bool) -> Option<String> {
+    match value {
+        Value::Null => None,
+        _ if is_masked => Some("***".to_owned()),
+        _ => Some(value.to_string()),
+    }
+}
+
+fn shortened(text: String) -> String {
+    text.char_indices().nth(CELL_CHARACTERS).map_or_else(|| text.clone(), |(end, _)| format!("{}…", &text[..end]))
+}

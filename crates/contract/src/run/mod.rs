@@ -1,0 +1,168 @@
+//! One run: open the tables, plan every rule, measure once, and judge.
+
+mod answers;
+mod bind;
+mod plan;
+mod verdict;
+
+pub(crate) use answers::Answers;
+pub(crate) use bind::{Bound, Missing};
+use chrono::{DateTime, Utc};
+use hallmark_measure::{Field, Kind, Metric, Request, Source, SourceError, TableInfo, Value};
+pub(crate) use plan::{Ask, Plan};
+pub(crate) use verdict::{Halt, Planned, Verdict};
+
+use crate::rules::Rule;
+use crate::{Check, ColumnReport, Contract, Observation, Outcome, Report, Table, TableReport, Tally};
+
+/// What a run needs to know beside the contract and the data.
+#[derive(Debug, Clone, Copy)]
+pub struct Context<'a> {
+    pub now: DateTime<Utc>,
+    /// What earlier runs observed; `None` where no history is kept.
+    pub history: Option<&'a [Observation]>,
+    /// Checks only the table at this position in [`Contract::tables`], which fails if it is gone.
+    pub only: Option<usize>,
+}
+
+/// A finished run.
+pub struct Checked {
+    pub report: Report,
+    /// The requests behind each check that did not pass: its position, and the table whose rows it counts.
+    evidence: Vec<(usize, usize, Request)>,
+    tables: Vec<Opened>,
+}
+
+/// One row that a check counted, with every cell of it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct FailingRow<'a> {
+    pub check: &'a Check,
+    pub table: &'a str,
+    pub at: String,
+    pub cells: Vec<(&'a str, Option<String>)>,
+}
+
+type Opened = Result<TableInfo, SourceError>;
+
+/// Measures `contract` against `source`. Every rule gets a verdict, whatever goes wrong.
+pub fn check(contract: &Contract, source: &mut dyn Source, context: Context) -> Checked {
+    let is_checked = |table: usize| context.only.is_none_or(|only| only == table);
+    let rules: Vec<_> = contract.rules.iter().filter(|rule| rule.table.is_none_or(is_checked)).collect();
+    let mut plan = Plan::new(contract, source, context);
+    let checked: Vec<_> = contract.described().filter(|(table, _)| is_checked(*table)).collect();
+    let row_counts: Vec<_> = checked.iter().map(|(table, _)| plan.all_rows(*table).ok()).collect();
+    let planned: Vec<_> = rules.iter().map(|rule| plan.rule(rule)).collect();
+    let (answers, tables) = plan.measure();
+
+    let (mut checks, mut evidence) = (Vec::new(), Vec::new());
+    for (rule, planned) in rules.iter().zip(planned) {
+        let mut verdict = planned.and_then(|judge| judge(&answers)).unwrap_or_else(Verdict::from);
+        if verdict.outcome == Outcome::Failed && rule.is_warning {
+            verdict.outcome = Outcome::Warned;
+        }
+        if verdict.outcome == Outcome::Passed {
+            verdict.evidence.clear();
+        }
+        evidence.extend(verdict.evidence.iter().map(|ask| (checks.len(), answers.table(*ask), answers.request(*ask))));
+        checks.push(report_check(rule, verdict, contract, &answers));
+    }
+    let report_table = |((position, table), rows): ((usize, &Table), Option<Ask>)| {
+        let Ok(info) = &tables[position] else { return TableReport { name: table.name.clone(), ..Default::default() } };
+        let remarks = source.remarks(info.id);
+        let column =
+            |c: &hallmark_measure::Column| ColumnReport { name: c.name.clone(), data_type: c.data_type.to_string() };
+        TableReport {
+            name: table.name.clone(),
+            rows: rows.and_then(|rows| answers.count(rows).ok()),
+            version: info.version,
+            blank_rows: remarks.blank_rows,
+            columns: info.columns.iter().map(column).collect(),
+            notes: remarks.notes,
+            snapshot: info.snapshot.clone(),
+        }
+    };
+    let report = Report {
+        format: Report::FORMAT,
+        outcome: checks.iter().collect::<Tally>().outcome(),
+        contract: contract.id.clone(),
+        contract_version: contract.version.clone(),
+        rules_digest: contract.rules_digest.clone(),
+        checked_at: context.now,
+        tables: checked.into_iter().zip(row_counts).map(report_table).collect(),
+        checks,
+    };
+    Checked { report, evidence, tables }
+}
+
+impl Checked {
+    /// The names of the columns that [`Checked::failing_rows`] will give, each once.
+    pub fn failing_columns(&self) -> Vec<&str> {
+        let mut seen = std::collections::HashSet::new();
+        let columns = self.evidence.iter().flat_map(|(_, table, _)| self.stored_columns(*table));
+        columns.filter(|name| seen.insert(*name)).collect()
+    }
+
+    /// Reads the tables again, and calls `each` with every row that a check which did not pass counted.
+    pub fn failing_rows(
+        &self,
+        contract: &Contract,
+        source: &mut dyn Source,
+        each: &mut dyn FnMut(FailingRow),
+    ) -> Result<(), SourceError> {
+        let is_of_rows =
+            |metric: &Metric| matches!(metric, Metric::Count(_) | Metric::Surplus(_) | Metric::Orphans { .. });
+        let evidence: Vec<_> = self.evidence.iter().filter(|(.., request)| is_of_rows(&request.metric)).collect();
+        let whole_rows = |(_, table, request): &&(usize, usize, Request)| Request {
+            show: self.stored_columns(*table).map(|name| Field::new(name, Kind::Text)).collect(),
+            ..request.clone()
+        };
+        let masks: Vec<Vec<_>> = (contract.tables.iter().enumerate())
+            .map(|(position, table)| self.stored_columns(position).map(|name| table.hides(name)).collect())
+            .collect();
+        source.list_rows(&evidence.iter().map(whole_rows).collect::<Vec<_>>(), &mut |position, row| {
+            let (check, table, _) = evidence[position];
+            let cells =
+                row.values.iter().zip(&masks[*table]).map(|(value, is_masked)| answers::cell(value, *is_masked));
+            each(FailingRow {
+                check: &self.report.checks[*check],
+                table: &contract.tables[*table].name,
+                at: row.place,
+                cells: self.stored_columns(*table).zip(cells).collect(),
+            });
+        })
+    }
+
+    fn stored_columns(&self, table: usize) -> impl Iterator<Item = &str> {
+        self.tables[table].iter().flat_map(|info| &info.columns).map(|column| column.name.as_str())
+    }
+}
+
+fn report_check(rule: &Rule, verdict: Verdict, contract: &Contract, answers: &Answers) -> Check {
+    let (value, exact) = verdict.value.as_ref().map_or((None, None), json_number);
+    Check {
+        id: rule.id.clone(),
+        table: rule.table.map(|table| contract.tables[table].name.clone()),
+        columns: rule.columns.clone(),
+        kind: rule.kind.clone(),
+        dimension: rule.dimension.to_owned(),
+        outcome: verdict.outcome,
+        value,
+        exact,
+        message: verdict.message,
+        remedy: verdict.remedy.filter(|_| verdict.outcome != Outcome::Passed),
+        samples: answers.samples(&verdict.evidence),
+        line: rule.line,
+        valid_until: verdict.valid_until.filter(|_| !rule.is_warning),
+        trend: verdict.trend,
+    }
+}
+
+/// The nearest JSON number, and the digits if that is not the value itself.
+fn json_number(value: &Value) -> (Option<serde_json::Number>, Option<String>) {
+    let Some(double) = value.approximate() else { return (None, None) };
+    let is_whole = double.fract() == 0.0 && double.abs() <= 2f64.powi(53);
+    let number = if is_whole { Some((double as i64).into()) } else { serde_json::Number::from_f64(double) };
+    let is_exact = number.is_some() && Value::Float(double).exact() == value.exact();
+    let whole = value.to_string().parse::<i64>().ok().map(Into::into);
+    (whole.or(number), (!is_exact).then(|| value.to_string()))
+}

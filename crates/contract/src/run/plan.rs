@@ -1,0 +1,225 @@
+//! Gathers the metrics that the rules ask for, so that each table is read once.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use hallmark_measure::{Field, Kind, Metric, Predicate, Request, Source, SourceError, TableInfo, words};
+
+use super::answers::Question;
+use super::{Answers, Bound, Context, Halt, Missing, Opened, Planned};
+use crate::rules::Rule;
+use crate::{ColumnSpec, Contract, Observation};
+
+/// A metric that was asked for. [`Answers`] has its value.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Ask(pub(super) usize);
+
+pub(crate) struct Plan<'a> {
+    pub contract: &'a Contract,
+    /// The table of the rule being planned.
+    pub table: usize,
+    /// The rows that the rule being planned applies to.
+    pub filter: Predicate,
+    pub filter_text: String,
+    source: &'a mut dyn Source,
+    context: Context<'a>,
+    opened: Vec<Option<Opened>>,
+    questions: Vec<Question>,
+    row_counts: HashMap<usize, Ask>,
+    keys: HashMap<usize, Vec<Bound>>,
+    /// Counts of the malformed cells that the rule being planned would pass over and no `type` check would count.
+    unguarded: Vec<(Ask, Bound)>,
+}
+
+impl<'a> Plan<'a> {
+    pub(super) fn new(contract: &'a Contract, source: &'a mut dyn Source, context: Context<'a>) -> Self {
+        Self {
+            contract,
+            table: 0,
+            filter: Predicate::Always,
+            filter_text: String::new(),
+            source,
+            context,
+            opened: vec![None; contract.tables.len()],
+            questions: Vec::new(),
+            row_counts: HashMap::new(),
+            keys: HashMap::new(),
+            unguarded: Vec::new(),
+        }
+    }
+
+    /// Plans one rule, and adds what holds for every rule: no pass stands on rows that were not really looked at.
+    pub(super) fn rule<'r>(&mut self, rule: &'r Rule) -> Planned<'r> {
+        if let Some(halt) = rule.test.foregone() {
+            return Err(halt.clone());
+        }
+        self.table = rule.table.ok_or_else(|| Halt::error("the contract describes no table to measure this on"))?;
+        (self.filter, self.unguarded) = (Predicate::Always, Vec::new());
+        self.filter_text = rule.filter.as_ref().map(|filter| filter.text.clone()).unwrap_or_default();
+        let all_rows = self.all_rows(self.table)?;
+        if let Some(filter) = &rule.filter {
+            self.filter = filter.lower(self, self.table)?.holds;
+        }
+        let scope = rule.filter.as_ref().filter(|_| rule.kind != "rowCount").map(|_| self.rows()).transpose()?;
+        let planned = rule.test.plan(self);
+        let unguarded = std::mem::take(&mut self.unguarded);
+        Ok(Box::new(move |answers| {
+            let rows = answers.count(all_rows)?;
+            let verdict = planned?(answers)?;
+            for (malformed, bound) in unguarded {
+                let count = answers.count(malformed)?;
+                if count > 0 && (verdict.outcome.is_passing() || count == rows) {
+                    let (cells, noun) = (words::counted(count, "row"), bound.field.kind.noun());
+                    let halt = Halt::error(format!("`{}` is not {noun} in {cells}", bound.label()));
+                    return Err(halt.remedy("mend those cells, or give the column its `logicalType` and `format`"));
+                }
+            }
+            if rows > 0 && scope.map(|scope| answers.count(scope)).transpose()? == Some(0) {
+                return Ok(verdict.doubt("its `rowFilter` matches no row", "check the filter's columns and values"));
+            }
+            Ok(verdict)
+        }))
+    }
+
+    pub(super) fn measure(self) -> (Answers, Vec<Opened>) {
+        let requests: Vec<_> = self.questions.iter().map(|question| question.request.clone()).collect();
+        let values = self.source.measure(&requests);
+        let unused = || Err(SourceError::NoSuchTable("no rule needed this table".to_owned()));
+        let tables = self.opened.into_iter().map(|opened| opened.unwrap_or_else(unused)).collect();
+        (Answers { questions: self.questions, values }, tables)
+    }
+
+    pub fn now(&self) -> DateTime<Utc> {
+        self.context.now
+    }
+
+    pub fn history(&self) -> Option<&'a [Observation]> {
+        self.context.history
+    }
+
+    pub fn info(&mut self, table: usize) -> Result<&TableInfo, Halt> {
+        let opened = self.opened[table].get_or_insert_with(|| self.source.open(&self.contract.tables[table].wanted()));
+        opened.as_ref().map_err(|error| match error {
+            SourceError::NoSuchTable(message) if self.context.only == Some(table) => {
+                Halt::failed(message).remedy("restore the table, or deprecate it")
+            }
+            _ => Halt::error(error.to_string()),
+        })
+    }
+
+    /// Finds a column, without regard to its malformed cells.
+    pub fn find(
+        &mut self,
+        table: usize,
+        spec: &Arc<ColumnSpec>,
+        fallback: Kind,
+    ) -> Result<Result<Bound, Missing>, Halt> {
+        let described = &self.contract.tables[table];
+        Ok(Bound::new(spec, described, &self.info(table)?.columns, fallback))
+    }
+
+    /// A column of the rule's own table. If nothing gives it a type, it is text.
+    pub fn column(&mut self, spec: &Arc<ColumnSpec>) -> Result<Bound, Halt> {
+        self.column_of(self.table, spec, Kind::Text)
+    }
+
+    /// A column of any table, read as `fallback` if nothing gives it a type.
+    pub fn column_of(&mut self, table: usize, spec: &Arc<ColumnSpec>, fallback: Kind) -> Result<Bound, Halt> {
+        let bound = self.find(table, spec, fallback)??;
+        let is_checked = self.contract.tables[table].is_described && self.context.only.is_none_or(|only| only == table);
+        if !(is_checked && spec.logical.is_some()) {
+            self.guard(table, &bound)?;
+        }
+        Ok(bound)
+    }
+
+    /// A column that the rule needs as `kind`, even if it is known only as text.
+    pub fn column_as(&mut self, table: usize, spec: &Arc<ColumnSpec>, kind: Kind) -> Result<Bound, Halt> {
+        let mut bound = self.column_of(table, spec, kind)?;
+        if bound.field.kind == Kind::Text && kind != Kind::Text {
+            bound.field.kind = kind;
+            self.guard(table, &bound)?;
+        }
+        Ok(bound)
+    }
+
+    /// A date or timestamp column, as timestamps. A date is the start of its day.
+    pub fn instants(&mut self, table: usize, spec: &Arc<ColumnSpec>) -> Result<Bound, Halt> {
+        let mut bound = self.column_as(table, spec, Kind::Timestamp)?;
+        bound.must_be(matches!(bound.scalar()?.kind, Kind::Date | Kind::Timestamp), "a date or a timestamp")?;
+        bound.field.kind = Kind::Timestamp;
+        Ok(bound)
+    }
+
+    /// Asks for a metric. Samples of it show the given columns.
+    pub fn ask(&mut self, table: usize, metric: Metric, shown: &[Bound]) -> Result<Ask, Halt> {
+        let id = self.info(table)?.id;
+        let mut shown: Vec<_> = shown.iter().collect();
+        let keys =
+            if matches!(metric, Metric::Count(_)) && !shown.is_empty() { self.key_columns(table) } else { Vec::new() };
+        let unshown: Vec<_> =
+            keys.iter().filter(|key| shown.iter().all(|bound| bound.label() != key.label())).collect();
+        shown.extend(unshown);
+        let described = &self.contract.tables[table];
+        let label = |bound: &&Bound| {
+            // A sample of an item shows its whole row's array, with every other member of it.
+            let shows_whole = bound.field.enclosing_list().is_some() || bound.spec.steps.is_empty();
+            (bound.label().to_owned(), bound.spec.is_masked || (shows_whole && described.hides(&bound.field.column)))
+        };
+        let request = Request { table: id, metric, show: shown.iter().map(|bound| bound.field.clone()).collect() };
+        self.questions.push(Question { table, request, labels: shown.iter().map(label).collect() });
+        Ok(Ask(self.questions.len() - 1))
+    }
+
+    /// Counts the rows in scope for which `predicate` holds. If it tests items, it must hold for one of them.
+    pub fn count(&mut self, predicate: Predicate, shown: &[Bound]) -> Result<Ask, Halt> {
+        let predicate = match shown.first() {
+            Some(subject) => for_any_item(&subject.field, predicate),
+            None => predicate,
+        };
+        self.ask(self.table, Metric::Count(self.filter.clone().and(predicate)), shown)
+    }
+
+    /// Counts the rows in scope.
+    pub fn rows(&mut self) -> Result<Ask, Halt> {
+        if self.filter == Predicate::Always { self.all_rows(self.table) } else { self.count(Predicate::Always, &[]) }
+    }
+
+    pub fn all_rows(&mut self, table: usize) -> Result<Ask, Halt> {
+        if let Some(ask) = self.row_counts.get(&table) {
+            return Ok(*ask);
+        }
+        let ask = self.ask(table, Metric::Count(Predicate::Always), &[])?;
+        self.row_counts.insert(table, ask);
+        Ok(ask)
+    }
+
+    /// Keeps the rule from passing if the column has cells that are not of the kind that it is read as.
+    pub fn guard(&mut self, table: usize, bound: &Bound) -> Result<(), Halt> {
+        if bound.is_text() && bound.field.kind != Kind::Text {
+            let malformed = for_any_item(&bound.field, Predicate::IsMalformed(bound.field.clone()));
+            let ask = self.ask(table, Metric::Count(malformed), &[])?;
+            self.unguarded.push((ask, bound.clone()));
+        }
+        Ok(())
+    }
+
+    /// The primary key, by which a sample row can be found again.
+    fn key_columns(&mut self, table: usize) -> Vec<Bound> {
+        if !self.keys.contains_key(&table) {
+            let specs = self.contract.tables[table].stored_columns().filter(|column| column.is_key);
+            let found = specs.filter_map(|spec| self.find(table, spec, Kind::Text).ok()?.ok()).collect();
+            self.keys.insert(table, found);
+        }
+        self.keys[&table].clone()
+    }
+}
+
+/// Lifts a test of `field` out of each list that the field is in.
+fn for_any_item(field: &Field, predicate: Predicate) -> Predicate {
+    match field.enclosing_list() {
+        Some(list) => for_any_item(&list, Predicate::AnyItem(list.clone(), Box::new(predicate))),
+        None => predicate,
+    }
+}

@@ -1,0 +1,81 @@
+use chrono::{DateTime, Utc};
+use hallmark_measure::Value;
+
+use super::{Answers, Ask};
+use crate::{Outcome, Trend};
+
+/// A rule that has asked for its metrics: what is left is to judge their values.
+pub(crate) type Planned<'a> = Result<Box<dyn FnOnce(&Answers) -> Result<Verdict, Halt> + 'a>, Halt>;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Verdict {
+    pub outcome: Outcome,
+    pub value: Option<Value>,
+    pub message: String,
+    pub remedy: Option<String>,
+    /// The metrics whose rows show what is wrong.
+    pub evidence: Vec<Ask>,
+    pub valid_until: Option<DateTime<Utc>>,
+    pub trend: Option<Trend>,
+}
+
+/// A verdict that is reached without a value.
+#[derive(Debug, Clone)]
+pub(crate) struct Halt {
+    pub outcome: Outcome,
+    pub message: String,
+    pub remedy: Option<String>,
+}
+
+impl Verdict {
+    pub fn new(passes: bool, value: Value, message: impl Into<String>) -> Self {
+        let outcome = if passes { Outcome::Passed } else { Outcome::Failed };
+        Self { value: Some(value), ..Halt { outcome, message: message.into(), remedy: None }.into() }
+    }
+
+    pub fn remedy(self, remedy: impl Into<String>) -> Self {
+        Self { remedy: Some(remedy.into()), ..self }
+    }
+
+    /// Gives the remedy, unless a doubt has given its own.
+    pub fn or_remedy(self, remedy: impl Into<String>) -> Self {
+        if self.remedy.is_some() { self } else { self.remedy(remedy) }
+    }
+
+    pub fn shown_by(self, evidence: impl IntoIterator<Item = Ask>) -> Self {
+        Self { evidence: evidence.into_iter().collect(), ..self }
+    }
+
+    /// Adds a doubt to the message, and turns a pass into a warning.
+    pub fn doubt(mut self, doubt: &str, remedy: &str) -> Self {
+        self.message = format!("{}; {doubt}", self.message);
+        if self.outcome == Outcome::Passed {
+            (self.outcome, self.remedy) = (Outcome::Warned, Some(remedy.to_owned()));
+        }
+        self
+    }
+}
+
+impl Halt {
+    pub fn error(message: impl Into<String>) -> Self {
+        Self { outcome: Outcome::Error, message: message.into(), remedy: None }
+    }
+
+    pub fn failed(message: impl Into<String>) -> Self {
+        Self { outcome: Outcome::Failed, ..Self::error(message) }
+    }
+
+    pub fn skipped(message: impl Into<String>) -> Self {
+        Self { outcome: Outcome::Skipped, ..Self::error(message) }
+    }
+
+    pub fn remedy(self, remedy: impl Into<String>) -> Self {
+        Self { remedy: Some(remedy.into()), ..self }
+    }
+}
+
+impl From<Halt> for Verdict {
+    fn from(Halt { outcome, message, remedy }: Halt) -> Self {
+        Self { outcome, value: None, message, remedy, evidence: Vec::new(), valid_until: None, trend: None }
+    }
+}

@@ -1,0 +1,73 @@
+use chrono_tz::Tz;
+
+use crate::Kind;
+
+/// A column, or a part of one, and how to read it.
+///
+/// Each cell is in one of three states: NULL, malformed (text that does not spell the kind), or a value.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Field {
+    /// The column's name, exactly as the table spells it.
+    pub column: String,
+    /// The way from the column down to a nested part.
+    pub steps: Vec<Step>,
+    pub kind: Kind,
+    /// The zone of times that name none.
+    pub zone: Tz,
+    /// How text spells a date or time, as a `strftime` pattern; ISO 8601 if absent.
+    pub format: Option<String>,
+    /// Where this is known, text may also group its thousands by the other mark.
+    pub decimal_mark: Option<DecimalMark>,
+    /// Whether a contract declares the kind. Only then is a JSON value that is not a string malformed as text.
+    pub is_declared: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Step {
+    Member(String),
+    /// The items of an array, or the entries of a map, whose members are `key` and `value`.
+    Item,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum DecimalMark {
+    Point,
+    Comma,
+}
+
+impl Field {
+    /// A top-level column, with times in UTC and ISO 8601.
+    pub fn new(column: impl Into<String>, kind: Kind) -> Self {
+        Self {
+            column: column.into(),
+            steps: Vec::new(),
+            kind,
+            zone: Tz::UTC,
+            format: None,
+            decimal_mark: None,
+            is_declared: false,
+        }
+    }
+
+    /// The same cells, read as another kind.
+    pub fn read_as(&self, kind: Kind) -> Self {
+        Self { kind, is_declared: self.is_declared && kind == self.kind, ..self.clone() }
+    }
+
+    /// The part that lies one step further down.
+    pub fn step(&self, step: Step, kind: Kind) -> Self {
+        Self { steps: self.steps.iter().cloned().chain([step]).collect(), ..Self::new(&self.column, kind) }
+    }
+
+    /// The innermost list whose items this field steps into.
+    pub fn enclosing_list(&self) -> Option<Self> {
+        let depth = self.steps.iter().rposition(|step| *step == Step::Item)?;
+        Some(Self { steps: self.steps[..depth].to_vec(), ..Self::new(&self.column, Kind::List) })
+    }
+
+    /// The struct that this field is a member of.
+    pub fn enclosing_struct(&self) -> Option<Self> {
+        let (Step::Member(_), above) = self.steps.split_last()? else { return None };
+        Some(Self { steps: above.to_vec(), ..Self::new(&self.column, Kind::Opaque) })
+    }
+}

@@ -1,0 +1,30 @@
+//! The vocabulary that rules and back ends share.
+//!
+//! A rule lowers to [`Metric`]s over [`Field`]s. A [`Source`] measures metrics and never sees a rule.
+
+mod field;
+mod limits;
+mod metric;
+mod pattern;
+mod predicate;
+mod schema;
+mod source;
+mod value;
+
+pub mod encoding;
+pub mod names;
+pub mod spelling;
+pub mod words;
+
+pub use bigdecimal::BigDecimal;
+pub use field::{DecimalMark, Field, Step};
+pub use limits::Limits;
+pub use metric::{Key, Metric, Sql, SqlTable};
+pub use pattern::{Pattern, PatternError};
+pub use predicate::{Comparison, Operation, Predicate, Term};
+pub use schema::{Column, DataType, Kind};
+pub use source::{
+    Covers, LastChange, Measured, Reading, Remarks, Request, SAMPLE_LIMIT, Sample, Snapshot, Source, SourceError,
+    TableId, TableInfo, Wanted,
+};
+pub use value::Value;

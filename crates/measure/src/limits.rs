@@ -1,0 +1,60 @@
+use serde::{Deserialize, Serialize};
+
+/// How much reading and measuring may take. A message about a limit gives its name as it is spelled here.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    /// The size of a contract, also once its YAML aliases are expanded.
+    pub contract_mib: u64,
+    /// The nesting of a contract.
+    pub contract_depth: u64,
+    /// The length of a regular expression.
+    pub pattern_bytes: u64,
+    /// The size of a regular expression once it is compiled.
+    pub pattern_mib: u64,
+    /// The size of one row of a text file.
+    pub row_mib: u64,
+    /// How many times its own size a gzipped file or a workbook may unzip to, beyond the first 32 MiB.
+    pub unzip_ratio: u64,
+    /// The size of a workbook, unzipped.
+    pub workbook_mib: u64,
+    /// The rows that `hallmark query` prints.
+    pub query_rows: u64,
+    pub query_seconds: u64,
+    pub query_mib: u64,
+    /// The time of one run on the server.
+    pub run_seconds: u64,
+    /// The memory of one run on the server.
+    pub run_mib: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            contract_mib: 8,
+            contract_depth: 64,
+            pattern_bytes: 10_000,
+            pattern_mib: 16,
+            row_mib: 32,
+            unzip_ratio: 400,
+            workbook_mib: 1024,
+            query_rows: 100_000,
+            query_seconds: 120,
+            query_mib: 2048,
+            run_seconds: 3600,
+            run_mib: 8192,
+        }
+    }
+}
+
+impl Limits {
+    /// Mebibytes as bytes.
+    pub fn bytes(mib: u64) -> usize {
+        usize::try_from(mib.saturating_mul(1 << 20)).unwrap_or(usize::MAX)
+    }
+
+    /// Whether `packed` bytes that unzip to `unpacked` are more likely a bomb than a table.
+    pub fn is_bomb(&self, packed: u64, unpacked: u64) -> bool {
+        unpacked.saturating_sub(32 << 20) > packed.saturating_mul(self.unzip_ratio)
+    }
+}

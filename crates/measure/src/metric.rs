@@ -1,0 +1,66 @@
+//! The closed algebra that every rule lowers to.
+
+use crate::{Field, Predicate, TableId, Term};
+
+/// One quantity that a back end measures over a table.
+#[derive(Debug, Clone, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "a run has one metric for each rule, not for each row")]
+pub enum Metric {
+    /// The rows for which the predicate holds.
+    Count(Predicate),
+    /// The least value among the rows for which the predicate holds, NaN aside; NULL if there is none.
+    Min(Field, Predicate),
+    /// The greatest such value.
+    Max(Field, Predicate),
+    /// The exact sum, which is 0 on no rows. A float adds its shortest decimal spelling; NaN or infinity gives NaN.
+    Sum(Field, Predicate),
+    /// The rows beyond the first of each key.
+    Surplus(Key),
+    /// The rows whose key is not among the keys of the parent table.
+    Orphans { key: Key, parent: TableId, parent_key: Key },
+    /// The number of distinct values of the term, with the rows of each; NULL if there are more than `most`.
+    Tally { term: Term, filter: Predicate, most: usize },
+    /// The one value that a query gives.
+    Sql(Sql),
+}
+
+/// The keys of the rows that pass `filter`. A row that lacks a value in any of `parts` has no key.
+///
+/// NaN equals itself, -0.0 equals 0.0, and numbers are equal whatever their scale or width.
+/// Where the parts step into a list, each of its items has a key, and metrics count items.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Key {
+    pub parts: Vec<Field>,
+    /// Further parts, in which the lack of a value is itself a value.
+    pub payload: Vec<Field>,
+    pub filter: Predicate,
+}
+
+/// A read-only query, and the only tables that it can see.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Sql {
+    pub query: String,
+    pub tables: Vec<SqlTable>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct SqlTable {
+    pub name: String,
+    pub id: TableId,
+    /// How to read the columns that the contract describes.
+    pub fields: Vec<Field>,
+    /// The query sees only the rows for which this holds.
+    pub filter: Predicate,
+}
+
+impl Key {
+    pub fn new(parts: Vec<Field>, filter: Predicate) -> Self {
+        Self { parts, payload: Vec::new(), filter }
+    }
+
+    /// Calls `visit` with each field that the key reads.
+    pub fn visit_fields<'a>(&'a self, visit: &mut impl FnMut(&'a Field)) {
+        self.parts.iter().chain(&self.payload).for_each(&mut *visit);
+        self.filter.visit_fields(visit);
+    }
+}

@@ -1,0 +1,147 @@
+use regex::bytes::{Regex, RegexBuilder};
+use regex_syntax::ast;
+
+use crate::Limits;
+
+/// A regular expression with JSON Schema's meaning: searched for, not anchored, with ASCII `\d`, `\w` and `\b`.
+#[derive(Debug, Clone)]
+pub struct Pattern {
+    source: String,
+    regex: Regex,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum PatternError {
+    #[error("{0}")]
+    Invalid(String),
+    /// Valid in JSON Schema, but not matchable in linear time.
+    #[error("look-around and back-references are not supported")]
+    Unsupported,
+    #[error("it is larger than the limit `{0}` allows")]
+    TooLarge(&'static str),
+}
+
+impl Pattern {
+    pub fn new(source: &str, limits: &Limits) -> Result<Self, PatternError> {
+        if source.len() as u64 > limits.pattern_bytes {
+            return Err(PatternError::TooLarge("pattern_bytes"));
+        }
+        let translated = translate(source);
+        ast::parse::Parser::new().parse(&translated).map_err(|error| match error.kind() {
+            ast::ErrorKind::UnsupportedLookAround | ast::ErrorKind::UnsupportedBackreference => {
+                PatternError::Unsupported
+            }
+            kind => PatternError::Invalid(kind.to_string()),
+        })?;
+        match RegexBuilder::new(&translated).size_limit(Limits::bytes(limits.pattern_mib)).build() {
+            Ok(regex) => Ok(Self { source: source.to_owned(), regex }),
+            Err(regex::Error::CompiledTooBig(_)) => Err(PatternError::TooLarge("pattern_mib")),
+            Err(error) => {
+                let message = error.to_string();
+                let cause = message.lines().last().unwrap_or_default();
+                Err(PatternError::Invalid(cause.trim_start_matches("error: ").to_owned()))
+            }
+        }
+    }
+
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    pub fn is_match(&self, text: &[u8]) -> bool {
+        self.regex.is_match(text)
+    }
+}
+
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.source == other.source
+    }
+}
+
+/// Respells the constructs that mean one thing in JSON Schema and another to the `regex` crate.
+fn translate(source: &str) -> String {
+    let mut out = String::with_capacity(source.len());
+    let mut in_class = false;
+    let mut rest = source;
+    while let Some(c) = rest.chars().next() {
+        let mut taken = c.len_utf8();
+        match c {
+            '\\' => {
+                let escaped = rest[1..].chars().next();
+                taken += escaped.map_or(0, char::len_utf8);
+                out.push_str(match escaped {
+                    Some('d') => "[0-9]",
+                    Some('D') => "[^0-9]",
+                    Some('w') => "[0-9A-Za-z_]",
+                    Some('W') => "[^0-9A-Za-z_]",
+                    Some('b') if in_class => r"\x08",
+                    Some('b') => r"(?-u:\b)",
+                    Some('B') if !in_class => r"(?-u:\B)",
+                    Some('<') => "<",
+                    Some('>') => ">",
+                    _ => &rest[..taken],
+                });
+            }
+            '[' if in_class => match posix_class(rest) {
+                Some(class) => {
+                    taken = class.len();
+                    out.push_str(class);
+                }
+                None => out.push_str(r"\["),
+            },
+            // Doubled inside a class, these would be set operators.
+            '&' | '~' if in_class => out.extend(['\\', c]),
+            '-' if in_class && out.ends_with('-') => out.push_str(r"\-"),
+            _ => {
+                in_class = (in_class || c == '[') && c != ']';
+                out.push(c);
+            }
+        }
+        rest = &rest[taken..];
+    }
+    out
+}
+
+fn posix_class(text: &str) -> Option<&str> {
+    let (name, _) = text.strip_prefix("[:")?.split_once(":]")?;
+    name.bytes().all(|byte| byte.is_ascii_lowercase()).then(|| &text[..name.len() + 4])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn compile(pattern: &str) -> Result<Pattern, PatternError> {
+        Pattern::new(pattern, &Limits::default())
+    }
+
+    fn matches(pattern: &str, text: &str) -> bool {
+        compile(pattern).unwrap().is_match(text.as_bytes())
+    }
+
+    #[test]
+    fn digits_and_word_characters_are_ascii() {
+        assert!(matches(r"^\d+$", "42") && !matches(r"^\d+$", "٤٢"));
+        assert!(matches(r"^[\w-.]+$", "a-b.c") && !matches(r"^[\w-.]+$", "é"));
+        assert!(matches(r"^[^\d]$", "٤") && matches(r"^\W$", "é"));
+    }
+
+    #[test]
+    fn a_dot_is_one_character_and_an_escaped_backslash_stays_one() {
+        assert!(matches("^.$", "é"));
+        assert!(matches(r"^\\d$", r"\d"));
+    }
+
+    #[test]
+    fn a_class_has_no_set_operators() {
+        assert!(matches("^[a&&b]$", "&") && matches("^[[x]$", "[") && matches("^[[:alpha:]]$", "q"));
+    }
+
+    #[test]
+    fn each_kind_of_unusable_pattern_is_told_apart() {
+        assert_eq!(compile("(?=a)"), Err(PatternError::Unsupported));
+        assert_eq!(compile("((a{1000}){1000}){1000}"), Err(PatternError::TooLarge("pattern_mib")));
+        assert_eq!(compile("[a"), Err(PatternError::Invalid("unclosed character class".into())));
+    }
+}

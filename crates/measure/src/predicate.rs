@@ -1,0 +1,167 @@
+//! Tests of one row, and the values that they compare.
+
+use std::cmp::Ordering;
+
+use bigdecimal::BigDecimal;
+
+use crate::{Field, Pattern, Value};
+
+/// A test of one row. The logic has two values: a test of a cell's value is false where the cell has none.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Predicate {
+    Always,
+    IsNull(Field),
+    IsMalformed(Field),
+    HasValue(Field),
+    /// False for NaN. Against a float column, the literal is first rounded to the column's precision.
+    Compare(Field, Comparison, Value),
+    /// Compares two values of one row. False where either is NaN.
+    Relate(Term, Comparison, Term),
+    OneOf(Field, Vec<Value>),
+    Matches(Field, Pattern),
+    /// Compares the characters of a string, the items of a list, or the members of an object that are not NULL.
+    Length(Field, Comparison, u64),
+    MultipleOf(Field, BigDecimal),
+    /// Holds where the predicate, whose fields step into the list's items, holds for some item.
+    AnyItem(Field, Box<Predicate>),
+    /// Holds where two items of `list` have the same value.
+    RepeatsItem {
+        list: Field,
+        item: Field,
+    },
+    Not(Box<Predicate>),
+    And(Vec<Predicate>),
+    Or(Vec<Predicate>),
+}
+
+/// A value worked out from one row. It has none where one of its fields has none.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Term {
+    Field(Field),
+    Literal(Value),
+    /// The date of a date or timestamp, in the field's zone.
+    Day(Field),
+    /// The whole seconds from one timestamp to another, rounded up.
+    Seconds {
+        from: Field,
+        to: Field,
+    },
+    /// Exact, with floats taken as their shortest decimal spelling.
+    Arithmetic(Box<Term>, Operation, Box<Term>),
+    Abs(Box<Term>),
+    /// The Euclidean length of a list of numbers.
+    Norm {
+        list: Field,
+        item: Field,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Operation {
+    Add,
+    Subtract,
+    Multiply,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Comparison {
+    Less,
+    AtMost,
+    Equal,
+    AtLeast,
+    Greater,
+}
+
+impl Predicate {
+    /// Holds where the cell has a value and `requirement` does not hold, so never for NULL and always for NaN.
+    pub fn breaks(field: &Field, requirement: Self) -> Self {
+        Self::HasValue(field.clone()).and(!requirement)
+    }
+
+    pub fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Always, only) | (only, Self::Always) => only,
+            (left, right) => Self::And(vec![left, right]),
+        }
+    }
+
+    /// Calls `visit` with each field that the predicate reads.
+    pub fn visit_fields<'a>(&'a self, visit: &mut impl FnMut(&'a Field)) {
+        match self {
+            Self::Always => {}
+            Self::IsNull(field)
+            | Self::IsMalformed(field)
+            | Self::HasValue(field)
+            | Self::Compare(field, ..)
+            | Self::OneOf(field, _)
+            | Self::Matches(field, _)
+            | Self::Length(field, ..)
+            | Self::MultipleOf(field, _) => visit(field),
+            Self::Relate(left, _, right) => {
+                left.visit_fields(visit);
+                right.visit_fields(visit);
+            }
+            Self::AnyItem(list, inner) => {
+                visit(list);
+                inner.visit_fields(visit);
+            }
+            Self::RepeatsItem { list, item } => {
+                visit(list);
+                visit(item);
+            }
+            Self::Not(inner) => inner.visit_fields(visit),
+            Self::And(parts) | Self::Or(parts) => parts.iter().for_each(|part| part.visit_fields(visit)),
+        }
+    }
+}
+
+impl std::ops::Not for Predicate {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        Self::Not(Box::new(self))
+    }
+}
+
+impl Term {
+    /// Calls `visit` with each field that the term reads.
+    pub fn visit_fields<'a>(&'a self, visit: &mut impl FnMut(&'a Field)) {
+        match self {
+            Self::Literal(_) => {}
+            Self::Field(field) | Self::Day(field) => visit(field),
+            Self::Seconds { from: first, to: second } | Self::Norm { list: first, item: second } => {
+                visit(first);
+                visit(second);
+            }
+            Self::Arithmetic(left, _, right) => {
+                left.visit_fields(visit);
+                right.visit_fields(visit);
+            }
+            Self::Abs(inner) => inner.visit_fields(visit),
+        }
+    }
+}
+
+impl Comparison {
+    /// Whether a value that stands in this order to the literal satisfies the comparison.
+    pub fn accepts(self, order: Ordering) -> bool {
+        match self {
+            Self::Less => order.is_lt(),
+            Self::AtMost => order.is_le(),
+            Self::Equal => order.is_eq(),
+            Self::AtLeast => order.is_ge(),
+            Self::Greater => order.is_gt(),
+        }
+    }
+
+    /// The comparison that says the same with its two sides swapped.
+    pub fn mirrored(self) -> Self {
+        match self {
+            Self::Less => Self::Greater,
+            Self::AtMost => Self::AtLeast,
+            Self::Equal => Self::Equal,
+            Self::AtLeast => Self::AtMost,
+            Self::Greater => Self::Less,
+        }
+    }
+}

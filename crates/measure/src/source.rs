@@ -1,0 +1,140 @@
+//! What a back end offers.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::encoding::Encoding;
+use crate::{Column, Field, Metric, Value};
+
+/// The most sample rows that a back end brings back for one metric.
+pub const SAMPLE_LIMIT: usize = 5;
+
+/// A place that holds tables and can measure them.
+pub trait Source {
+    /// Finds a table and pins the snapshot that every later measurement of it sees.
+    fn open(&mut self, wanted: &Wanted) -> Result<TableInfo, SourceError>;
+
+    /// Answers each request, in order, reading each table once.
+    fn measure(&mut self, requests: &[Request]) -> Vec<Result<Measured, SourceError>>;
+
+    /// Calls `each` with every row that a `Count`, `Surplus` or `Orphans` counts, and its request's position.
+    fn list_rows(&mut self, requests: &[Request], each: &mut dyn FnMut(usize, Sample)) -> Result<(), SourceError>;
+
+    /// The table's columns, each untyped one with the narrowest type that fits every one of its cells.
+    fn typed_columns(&mut self, table: TableId) -> Result<Vec<Column>, SourceError>;
+
+    /// What came to light while the table was read.
+    fn remarks(&self, table: TableId) -> Remarks;
+}
+
+/// A table as a contract names it.
+#[derive(Debug, Clone, Default)]
+pub struct Wanted {
+    pub name: String,
+    /// The columns expected, by which a text file's header is told from the titles above it.
+    pub columns: Vec<String>,
+    /// The other contract that describes it, as a relationship spells that file.
+    pub contract: Option<String>,
+    pub reading: Reading,
+}
+
+/// What a contract says about how a file is written. All else is found from the file.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Reading {
+    pub delimiter: Option<u8>,
+    pub encoding: Option<&'static Encoding>,
+    /// The line, or the row of a sheet, that holds the column names. The first is 1.
+    pub header_row: Option<u64>,
+    pub sheet: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Remarks {
+    /// The rows of only empty cells that were skipped.
+    pub blank_rows: u64,
+    /// Each choice made in reading the table that its reader might not expect.
+    pub notes: Vec<String>,
+}
+
+/// Names an opened table within one [`Source`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct TableId(pub usize);
+
+#[derive(Debug, Clone)]
+pub struct TableInfo {
+    pub id: TableId,
+    pub columns: Vec<Column>,
+    /// The Delta version that was pinned.
+    pub version: Option<u64>,
+    /// Present where the source was asked to digest what it measures.
+    pub snapshot: Option<Snapshot>,
+    pub last_change: Option<LastChange>,
+}
+
+/// The identity of the data that was measured.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Snapshot {
+    /// SHA-256, in lower-case hex.
+    pub digest: String,
+    pub covers: Covers,
+}
+
+/// What a snapshot's digest was taken of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Covers {
+    /// Every byte of the table's files.
+    Contents,
+    /// The list of files in a Delta version.
+    FileList,
+    /// Only the table's name: nothing was measured.
+    Name,
+}
+
+/// When a table's rows last changed, and how that is known.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LastChange {
+    Commit(DateTime<Utc>),
+    FileModified(DateTime<Utc>),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Request {
+    pub table: TableId,
+    pub metric: Metric,
+    /// The fields to show of the rows that are counted. The samples of a key metric show only its keys.
+    pub show: Vec<Field>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Measured {
+    pub value: Value,
+    pub samples: Vec<Sample>,
+    /// The values that a `Tally` found, in order, each with its rows.
+    pub groups: Vec<(Value, u64)>,
+}
+
+impl From<Value> for Measured {
+    fn from(value: Value) -> Self {
+        Self { value, samples: Vec::new(), groups: Vec::new() }
+    }
+}
+
+/// One row that a metric counted.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Sample {
+    /// Where to find it, such as `line 14`.
+    pub place: String,
+    pub values: Vec<Value>,
+}
+
+/// Why a table could not be measured. A message never quotes a cell, since it may be stored and shown widely.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum SourceError {
+    /// The source answers, and has no such table.
+    #[error("{0}")]
+    NoSuchTable(String),
+    #[error("{0}")]
+    Unreadable(String),
+}

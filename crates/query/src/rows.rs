@@ -1,0 +1,72 @@
+//! A query's answer, free of Arrow.
+
+use arrow::array::{Array, ArrayRef};
+use arrow::datatypes::DataType;
+use arrow::util::display::{ArrayFormatter, FormatOptions};
+use hallmark_measure::{SourceError, Value, spelling};
+
+use crate::engine::Answer;
+use crate::failure;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Rows {
+    pub columns: Vec<String>,
+    pub rows: Vec<Vec<Cell>>,
+    /// Each choice made in reading the tables that their reader might not expect.
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Cell {
+    Null,
+    Boolean(bool),
+    /// A finite number, with all its digits.
+    Number(String),
+    Text(String),
+}
+
+impl Rows {
+    pub(crate) fn new(answer: &Answer, notes: Vec<String>) -> Result<Self, SourceError> {
+        let mut rows = Vec::new();
+        for batch in &answer.batches {
+            let mut columns: Vec<_> =
+                batch.columns().iter().map(|column| Ok(cells(column)?.into_iter())).collect::<Result<_, _>>()?;
+            rows.extend((0..batch.num_rows()).map(|_| columns.iter_mut().filter_map(Iterator::next).collect()));
+        }
+        Ok(Self { columns: answer.columns.clone(), rows, notes })
+    }
+}
+
+/// The value of a query that must give one row of one column.
+pub(crate) fn only_value(answer: &Answer) -> Result<Value, SourceError> {
+    let wrong = |what: &str| {
+        Err(failure(format!("the query must give one value, and it gave {what}; to count rows, use SELECT COUNT(*)")))
+    };
+    let column = match &answer.batches[..] {
+        _ if answer.columns.len() != 1 => return wrong(&format!("{} columns", answer.columns.len())),
+        [] => return wrong("no rows"),
+        [batch] if !answer.is_cut => batch.column(0),
+        _ => return wrong("several rows"),
+    };
+    Ok(match cells(column)?.remove(0) {
+        Cell::Null => Value::Null,
+        Cell::Boolean(flag) => Value::Boolean(flag),
+        Cell::Number(text) | Cell::Text(text) if column.data_type().is_floating() => {
+            Value::Float(text.parse().unwrap_or(f64::NAN))
+        }
+        Cell::Number(text) | Cell::Text(text) => spelling::number(&text).map_or(Value::Text(text), Value::Number),
+    })
+}
+
+fn cells(column: &ArrayRef) -> Result<Vec<Cell>, SourceError> {
+    let options = FormatOptions::new().with_null("null");
+    let formatter = ArrayFormatter::try_new(column, &options).map_err(|error| failure(error.to_string()))?;
+    let nulls = column.logical_nulls();
+    let cell = |row| match (column.data_type(), formatter.value(row).to_string()) {
+        _ if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) => Cell::Null,
+        (DataType::Boolean, text) => Cell::Boolean(text == "true"),
+        (data_type, text) if data_type.is_numeric() && spelling::number(&text).is_some() => Cell::Number(text),
+        (_, text) => Cell::Text(text),
+    };
+    Ok((0..column.len()).map(cell).collect())
+}

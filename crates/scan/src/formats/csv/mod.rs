@@ -1,0 +1,120 @@
+//! CSV and its relatives.
+
+mod records;
+mod sniff;
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use arrow::array::StringViewBuilder;
+use hallmark_measure::{Limits, Wanted, words};
+
+use self::records::{Dialect, Records};
+use super::text::{Block, TextFile, text_file};
+use super::{Chunk, Contents, Part, Parts, Sink, header, positions};
+use crate::Result;
+use crate::batch::{Places, Raw, Texts};
+use crate::table::Notes;
+
+pub(super) struct Csv {
+    file: TextFile,
+    dialect: Dialect,
+    header_line: u64,
+    names: Vec<String>,
+    /// The position in a row of each named column.
+    cells: Vec<usize>,
+    width: usize,
+}
+
+impl Csv {
+    pub fn open(path: &Path, wanted: &Wanted, limits: &Limits, notes: &Notes) -> Result<Self> {
+        let file = text_file(path, wanted.reading.encoding, limits, notes);
+        let (head, is_whole) = file.blocks()?.head()?;
+        let Some(found) = sniff::sniff(&head, is_whole, wanted).map_err(|cause| file.error(cause))? else {
+            if !is_whole || (wanted.reading.header_row.is_some() && !head.trim().is_empty()) {
+                return Err(
+                    file.error("it has no header where one is expected; the setting `headerRow` gives its line")
+                );
+            }
+            let dialect = Dialect { delimiter: b',', is_padded: false };
+            return Ok(Self { file, dialect, header_line: u64::MAX, names: Vec::new(), cells: Vec::new(), width: 0 });
+        };
+        if found.has_titles {
+            notes.add(format!(
+                "the header is taken to be line {}; the setting `headerRow` names another",
+                found.header.number
+            ));
+        }
+        let (names, cells) = header::columns(&found.header);
+        Ok(Self {
+            file,
+            dialect: found.dialect,
+            header_line: found.header.number,
+            names,
+            cells,
+            width: found.header.cells.len(),
+        })
+    }
+
+    fn read(&self, block: &Block, wanted: &[Option<usize>], sink: &mut Sink) -> Result<()> {
+        let mut records = Records::new(&block.text, self.dialect, block.first_line);
+        let mut builders: Vec<_> =
+            wanted.iter().map(|column| column.map(|column| (self.cells[column], StringViewBuilder::new()))).collect();
+        let (mut cells, mut lines, mut blank_rows) = (Vec::new(), Vec::new(), 0);
+        let least = self.cells.last().map_or(0, |last| last + 1);
+        records.skip_to(self.header_line);
+        while let Some(line) = records.next(&mut cells).map_err(|cause| self.file.error(cause))? {
+            if line == self.header_line {
+                continue;
+            }
+            if is_blank(&cells) {
+                blank_rows += 1;
+                continue;
+            }
+            if cells.len() < least || (cells.len() > self.width && !is_blank(&cells[self.width..])) {
+                let cause = if cells.len() < least {
+                    "the file may be truncated, or have a footer"
+                } else {
+                    "a cell may need quotes"
+                };
+                let found = words::counted(cells.len() as u64, "cell");
+                return Err(self
+                    .file
+                    .error(format!("line {line} has {found} and the header has {}; {cause}", self.width)));
+            }
+            for (position, builder) in builders.iter_mut().flatten() {
+                builder.append_option(Some(&cells[*position]).filter(|cell| !cell.is_empty()));
+            }
+            lines.push(line);
+        }
+        let finish = |(_, mut builder): (usize, StringViewBuilder)| Raw::Spelled(Texts::written(builder.finish()));
+        let columns = builders.into_iter().map(|builder| builder.map(finish)).collect();
+        sink(Chunk { rows: lines.len(), columns, places: Places::Lines(lines), blank_rows })
+    }
+}
+
+impl Contents for Csv {
+    fn columns(&self) -> &[String] {
+        &self.names
+    }
+
+    fn delimiter(&self) -> Option<u8> {
+        Some(self.dialect.delimiter)
+    }
+
+    fn parts<'a>(&'a self, wanted: &'a [String]) -> Result<Parts<'a>> {
+        let (mut blocks, wanted) = (self.file.blocks()?, positions(wanted, &self.names));
+        Ok(Box::new(std::iter::from_fn(move || {
+            let wanted = wanted.clone();
+            let part = |block: Block| Part {
+                bytes: block.bytes,
+                read: Box::new(move |sink| self.read(&block, &wanted, sink)),
+            };
+            Some(blocks.next(|text| self.dialect.boundary(text))?.map(part))
+        })))
+    }
+}
+
+fn is_blank(cells: &[Cow<str>]) -> bool {
+    cells.iter().all(|cell| cell.trim().is_empty())
+}

@@ -1,0 +1,81 @@
+//! Tells a table's header from the titles that people put above it.
+
+use std::collections::{HashMap, HashSet};
+
+use hallmark_measure::{Wanted, names};
+
+/// How many rows are looked at.
+pub(super) const SAMPLE_ROWS: usize = 100;
+
+/// One of the first rows of a file that is not blank.
+pub(super) struct Row {
+    /// Its line, or its row in a sheet.
+    pub number: u64,
+    pub cells: Vec<String>,
+}
+
+pub(super) struct Header {
+    /// Its position among the rows that were looked at.
+    pub position: usize,
+    /// How many of the expected columns it names.
+    pub matches: usize,
+}
+
+pub(super) fn find(rows: &[Row], wanted: &Wanted) -> Option<Header> {
+    let expected: HashSet<_> = wanted.columns.iter().map(|name| names::fold(name)).collect();
+    let at = |position: usize| {
+        let named: HashSet<_> = rows[position].cells.iter().map(|cell| names::fold(cell)).collect();
+        Header { position, matches: named.intersection(&expected).count() }
+    };
+    if let Some(number) = wanted.reading.header_row {
+        return rows.iter().position(|row| row.number == number).map(at);
+    }
+    let by_shape = at(by_shape(rows)?);
+    // A row of data may hold a word that is also a column's name, so a later row must be clearly better.
+    let is_better = |header: &Header| {
+        header.matches > by_shape.matches
+            && (header.position < by_shape.position || by_shape.matches == 0 || header.matches == expected.len())
+    };
+    let is_named =
+        |header: &Header| !rows[header.position].cells.iter().any(|cell| is_number(cell)) || header.matches > 1;
+    let by_names = (0..rows.len())
+        .map(at)
+        .filter(is_better)
+        .filter(is_named)
+        .min_by_key(|header| (usize::MAX - header.matches, header.position));
+    Some(by_names.unwrap_or(by_shape))
+}
+
+/// The first row that is not a title: one that is narrower or much emptier than the table, or a comment.
+fn by_shape(rows: &[Row]) -> Option<usize> {
+    let filled = |row: &Row| row.cells.iter().filter(|cell| !cell.trim().is_empty()).count();
+    let mut widths: HashMap<usize, usize> = HashMap::new();
+    rows.iter().for_each(|row| *widths.entry(row.cells.len()).or_default() += 1);
+    let (width, _) = widths.into_iter().max_by_key(|(width, rows)| (*rows, *width))?;
+    let fullest = rows.iter().map(filled).max()?;
+    let is_title = |row: &Row| {
+        let is_index = row.cells[0].trim().is_empty() && filled(row) + 1 >= fullest;
+        let is_sparse = filled(row) < fullest && filled(row) <= (fullest / 2).max(1) && !is_index;
+        row.cells[0].starts_with("# ") || (row.cells.len() < width && filled(row) < fullest) || is_sparse
+    };
+    // A header is made of names. If none follows the titles, they were not titles, and the rows are ragged.
+    let is_names = |row: &Row| {
+        row.cells.iter().filter(|cell| is_number(cell)).count() * 2 < filled(row) || !is_number(&row.cells[0])
+    };
+    Some(rows.iter().position(|row| !is_title(row)).filter(|position| is_names(&rows[*position])).unwrap_or(0))
+}
+
+fn is_number(cell: &str) -> bool {
+    cell.contains(|c: char| c.is_ascii_digit())
+        && cell.trim().chars().all(|c| c.is_ascii_digit() || "+-.,:/ ".contains(c))
+}
+
+/// The names in a header, and the position of each. A column without a name is left out.
+pub(super) fn columns(row: &Row) -> (Vec<String>, Vec<usize>) {
+    row.cells
+        .iter()
+        .enumerate()
+        .map(|(position, name)| (name.trim().to_owned(), position))
+        .filter(|(name, _)| !name.is_empty())
+        .unzip()
+}

@@ -1,0 +1,102 @@
+//! The readers of each kind of file.
+
+mod conform;
+mod csv;
+pub(crate) mod delta;
+mod header;
+pub(crate) mod json;
+mod parquet;
+mod text;
+pub(crate) mod types;
+mod workbook;
+
+use std::fs::File;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+
+use arrow::datatypes::SchemaRef;
+use hallmark_measure::names::{self, Match};
+use hallmark_measure::{Limits, Wanted};
+
+use crate::batch::{Places, Raw};
+use crate::layout::Layout;
+use crate::table::Notes;
+use crate::{Format, Result, unreadable};
+
+/// What is in one file.
+pub(crate) trait Contents: Send + Sync {
+    /// The names of its untyped columns.
+    fn columns(&self) -> &[String] {
+        &[]
+    }
+
+    /// The character between its cells, which hints at how it writes numbers.
+    fn delimiter(&self) -> Option<u8> {
+        None
+    }
+
+    /// Cuts it into parts. This is done on one thread, so it leaves all that it can to the parts.
+    fn parts<'a>(&'a self, wanted: &'a [String]) -> Result<Parts<'a>>;
+}
+
+pub(crate) type Parts<'a> = Box<dyn Iterator<Item = Result<Part<'a>>> + Send + 'a>;
+pub(crate) type Sink<'a> = dyn FnMut(Chunk) -> Result<()> + 'a;
+type Read<'a> = dyn FnOnce(&mut Sink) -> Result<()> + Send + 'a;
+
+pub(crate) struct Part<'a> {
+    pub bytes: u64,
+    pub read: Box<Read<'a>>,
+}
+
+/// Some rows of one file.
+pub(crate) struct Chunk {
+    pub rows: usize,
+    /// Each wanted column, if the file has it.
+    pub columns: Vec<Option<Raw>>,
+    pub places: Places,
+    pub blank_rows: u64,
+}
+
+type Opened = (Vec<Box<dyn Contents>>, Option<SchemaRef>);
+
+/// The contents of each file, and the types of the columns that have one.
+pub(crate) fn open(layout: &Layout, wanted: &Wanted, limits: &Limits, notes: &Notes) -> Result<Opened> {
+    if layout.format == Format::Parquet {
+        return parquet::open_all(&layout.files).map(|(contents, schema)| (contents, Some(schema)));
+    }
+    let open = |path: &std::path::PathBuf| {
+        surviving_panics(path, || -> Result<Box<dyn Contents>> {
+            Ok(match layout.format {
+                Format::JsonLines => Box::new(json::JsonLines::open(path, wanted, limits, notes)?),
+                Format::Workbook => Box::new(workbook::Sheet::open(path, wanted, limits, notes)?),
+                _ => Box::new(csv::Csv::open(path, wanted, limits, notes)?),
+            })
+        })
+    };
+    let contents: Vec<_> = layout.files.iter().map(open).collect::<Result<_>>()?;
+    // Writers leave an empty file for an empty partition, but a table of nothing else is a failed export.
+    if contents.iter().all(|contents| contents.columns().is_empty()) {
+        return Err(unreadable(&layout.files[0], "it is empty: it has no header and no rows"));
+    }
+    Ok((contents, None))
+}
+
+pub(crate) fn open_file(path: &Path) -> Result<File> {
+    File::open(path).map_err(|error| unreadable(path, error))
+}
+
+/// The decoders that we use panic on some corrupt files.
+pub(crate) fn surviving_panics<T>(path: &Path, read: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(read))
+        .unwrap_or_else(|_| Err(unreadable(path, "it is corrupt: its decoder gave up on it")))
+}
+
+/// The position in `own` of each wanted column. The files of one table may spell a name in different cases.
+fn positions(wanted: &[String], own: &[String]) -> Vec<Option<usize>> {
+    let position = |name: &String| match names::find(name, own.iter().map(String::as_str)) {
+        Match::One(position) => Some(position),
+        Match::Several(positions) => positions.first().copied(),
+        Match::None => None,
+    };
+    wanted.iter().map(position).collect()
+}

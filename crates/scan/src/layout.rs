@@ -1,0 +1,176 @@
+//! Which files make up a table, and what kind they are.
+
+use std::fs;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use hallmark_measure::{SourceError, words};
+use percent_encoding::percent_decode_str;
+
+use crate::{Place, Result, unreadable};
+
+/// How deep a table's folders may go. A loop of links would otherwise have no end.
+const MAX_DEPTH: usize = 24;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Csv,
+    JsonLines,
+    Workbook,
+    Parquet,
+    Delta,
+}
+
+/// The files of a table that is not Delta.
+pub(crate) struct Layout {
+    pub format: Format,
+    /// The folder that the files' names and partitions are relative to.
+    pub root: PathBuf,
+    pub files: Vec<PathBuf>,
+    /// Files in the table's folder that are of no known kind.
+    pub ignored: Vec<PathBuf>,
+}
+
+impl Format {
+    /// The format that a contract's server or a file's extension names.
+    pub fn named(name: &str) -> Option<Self> {
+        Some(match name.trim().to_lowercase().as_str() {
+            "csv" | "tsv" | "tab" | "psv" => Self::Csv,
+            "jsonl" | "ndjson" | "json" => Self::JsonLines,
+            "xlsx" | "xlsm" | "excel" => Self::Workbook,
+            "parquet" | "parq" | "pq" => Self::Parquet,
+            "delta" => Self::Delta,
+            _ => return None,
+        })
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Csv => "csv",
+            Self::JsonLines => "jsonl",
+            Self::Workbook => "xlsx",
+            Self::Parquet => "parquet",
+            Self::Delta => "delta",
+        }
+    }
+
+    /// The format of the table at `path`, which is a file or a folder.
+    pub fn of_table(path: &Path) -> Result<Self> {
+        if is_delta(path) { Ok(Self::Delta) } else { Ok(Layout::of(&Place::at(path))?.format) }
+    }
+
+    /// By the file's extension or, where it has none, by Parquet's first bytes.
+    pub(crate) fn of_file(path: &Path) -> Option<Self> {
+        let name = file_name(path).to_lowercase();
+        let Some((_, extension)) = name.strip_suffix(".gz").unwrap_or(&name).rsplit_once('.') else {
+            return starts_with(path, b"PAR1").then_some(Self::Parquet);
+        };
+        Self::named(extension).filter(|format| *format != Self::Delta)
+    }
+}
+
+impl Layout {
+    pub fn of(place: &Place) -> Result<Self> {
+        let path = &place.path;
+        let (root, mut all) = if path.is_file() {
+            let is_text = || {
+                (!file_name(path).contains('.') || file_name(path).to_lowercase().contains(".txt"))
+                    .then_some(Format::Csv)
+            };
+            let format = Format::of_file(path).or(place.format).or_else(is_text).ok_or_else(|| {
+                unreadable(path, "its name does not say its format; the formats are .csv, .tsv, .jsonl (also .gz), .xlsx and .parquet")
+            })?;
+            let root = path.parent().unwrap_or(Path::new("")).to_owned();
+            return Ok(Self { format, root, files: vec![path.clone()], ignored: Vec::new() });
+        } else if path.is_dir() {
+            (path.clone(), walk(path, 0)?)
+        } else {
+            matching(path)?
+        };
+        all.sort();
+        let format_of = |file: &PathBuf| Format::of_file(file).or(place.format.filter(|_| !path.is_dir()));
+        let (files, ignored): (Vec<_>, Vec<_>) = all.into_iter().partition(|file| format_of(file).is_some());
+        let mut formats: Vec<_> = files.iter().filter_map(format_of).collect();
+        formats.sort_by_key(|format| format.name());
+        formats.dedup();
+        match formats[..] {
+            [] => Err(SourceError::NoSuchTable(format!("{} has no data files", path.display()))),
+            [format] => Ok(Self { format, root, files, ignored }),
+            _ => {
+                let kinds = words::listed(formats.iter().map(|format| format.name()));
+                Err(unreadable(path, format!("it holds {kinds} files, and a table's files must be of one kind")))
+            }
+        }
+    }
+
+    /// The `key=value` folders above a file.
+    pub fn partitions(&self, file: &Path) -> Vec<(String, Option<String>)> {
+        let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        let folders = file.strip_prefix(&self.root).ok().and_then(Path::parent).into_iter().flatten();
+        let pairs = folders.filter_map(|folder| folder.to_str()?.split_once('='));
+        let is_value = |value: &&str| !matches!(*value, "" | "__HIVE_DEFAULT_PARTITION__");
+        pairs.map(|(key, value)| (decode(key), Some(value).filter(is_value).map(decode))).collect()
+    }
+}
+
+pub fn is_delta(path: &Path) -> bool {
+    path.join("_delta_log").is_dir()
+}
+
+pub(crate) fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub(crate) fn starts_with(path: &Path, magic: &[u8]) -> bool {
+    let mut head = vec![0; magic.len()];
+    path.is_file() && fs::File::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok() && head == magic
+}
+
+/// The entries of a folder, less those that writers and editors keep for themselves.
+pub(crate) fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    let listing = fs::read_dir(if folder.as_os_str().is_empty() { Path::new(".") } else { folder });
+    let names = listing.and_then(|listing| listing.map(|entry| Ok(entry?.file_name())).collect::<Result<Vec<_>, _>>());
+    let mut paths: Vec<_> =
+        names.map_err(|error| unreadable(folder, error))?.iter().map(|name| folder.join(name)).collect();
+    paths.retain(|path| !is_hidden(&file_name(path)));
+    paths.sort();
+    Ok(paths)
+}
+
+fn is_hidden(name: &str) -> bool {
+    name.starts_with('.') || name.starts_with("~$") || (name.starts_with('_') && !name.contains('='))
+}
+
+fn walk(folder: &Path, depth: usize) -> Result<Vec<PathBuf>> {
+    if depth > MAX_DEPTH {
+        return Err(unreadable(folder, "its folders are nested too deep, or link to themselves"));
+    }
+    if is_delta(folder) {
+        return Err(unreadable(folder, "it is a Delta table inside another table's folder; name it directly"));
+    }
+    let mut files = Vec::new();
+    for path in entries(folder)? {
+        if path.is_dir() { files.extend(walk(&path, depth + 1)?) } else { files.push(path) }
+    }
+    Ok(files)
+}
+
+/// The folder above a pattern's first wildcard, and the files that match it.
+fn matching(pattern: &Path) -> Result<(PathBuf, Vec<PathBuf>)> {
+    let is_wild = |part: &std::ffi::OsStr| part.to_string_lossy().contains(['*', '?']);
+    if !pattern.iter().any(is_wild) {
+        return Err(SourceError::NoSuchTable(format!("{} does not exist", pattern.display())));
+    }
+    let root: PathBuf = pattern.iter().take_while(|part| !is_wild(part)).collect();
+    let wild: PathBuf = pattern.iter().skip_while(|part| !is_wild(part)).collect();
+    let escaped = Path::new(&glob::Pattern::escape(&root.to_string_lossy())).join(wild);
+    let mut files = Vec::new();
+    for found in glob::glob(&escaped.to_string_lossy()).map_err(|error| unreadable(pattern, error))? {
+        let found = found.map_err(|error| unreadable(pattern, error))?;
+        let below: PathBuf = found.iter().skip(root.iter().filter(|part| *part != ".").count()).collect();
+        if found.is_file() && !below.iter().any(|part| is_hidden(&part.to_string_lossy())) {
+            files.push(root.join(below));
+        }
+    }
+    Ok((root, files))
+}

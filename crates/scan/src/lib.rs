@@ -1,0 +1,34 @@
+//! Measures files and Delta tables.
+//!
+//! A table is cut into parts that are read in parallel: row groups, or blocks of text. Each worker turns the
+//! columns that are needed into [`cells`], evaluates every metric on them, and keeps a state that merges with the
+//! other workers'. Only keys are held until the end of a pass.
+
+mod batch;
+mod cells;
+mod eval;
+mod export;
+mod files;
+mod formats;
+mod keys;
+mod layout;
+mod listing;
+mod locate;
+mod pass;
+mod survey;
+mod table;
+
+pub use export::Export;
+pub use files::{Files, Locator, Options, Progress};
+pub use formats::delta::At;
+use hallmark_measure::SourceError;
+pub use layout::Format;
+pub use layout::is_delta;
+pub use locate::{Place, find_table, is_one_table, list_tables, table_name};
+
+type Result<T, E = SourceError> = std::result::Result<T, E>;
+
+/// The error for a file that cannot be read.
+fn unreadable(path: &std::path::Path, cause: impl std::fmt::Display) -> SourceError {
+    SourceError::Unreadable(format!("{} cannot be read: {cause}", path.display()))
+}

@@ -1,0 +1,86 @@
+//! Every row that a metric counts, in the order of the table.
+
+use foldhash::HashSet;
+use hallmark_measure::{Key, Metric, Request, Sample};
+
+use crate::Result;
+use crate::eval::{Projection, View};
+use crate::keys::Encoded;
+use crate::table::Table;
+
+#[derive(Default)]
+struct KeySet {
+    packed: HashSet<u64>,
+    bytes: HashSet<Vec<u8>>,
+}
+
+/// Lists the rows of `requests`, which are all of one table and each come with their position.
+pub(crate) fn list(
+    table: &Table,
+    tables: &[std::sync::Arc<Table>],
+    requests: &[(usize, &Request)],
+    each: &mut dyn FnMut(usize, Sample),
+) -> Result<()> {
+    let (mut projection, mut sets) = (Projection::default(), Vec::new());
+    for (_, request) in requests {
+        let mut add = |field: &hallmark_measure::Field| projection.add(&field.column);
+        request.show.iter().for_each(&mut add);
+        match &request.metric {
+            Metric::Count(predicate) => predicate.visit_fields(&mut add),
+            Metric::Surplus(key) | Metric::Orphans { key, .. } => key.visit_fields(&mut add),
+            _ => {}
+        }
+        sets.push(match &request.metric {
+            Metric::Orphans { parent, parent_key, .. } => KeySet::of(&tables[parent.0], parent_key)?,
+            _ => KeySet::default(),
+        });
+    }
+    table.each_batch(&projection.names, &mut |batch| {
+        let (mut view, mut hits) = (View::new(table, &projection, batch), Vec::new());
+        for (slot, ((_, request), set)) in requests.iter().zip(&mut sets).enumerate() {
+            match &request.metric {
+                Metric::Count(predicate) => hits.extend(view.rows(predicate)?.set_indices().map(|row| (row, slot))),
+                Metric::Surplus(key) => {
+                    view.each_key(key, |key, row| hits.extend((!set.insert(key)).then_some((row, slot))))?
+                }
+                Metric::Orphans { key, .. } => {
+                    view.each_key(key, |key, row| hits.extend((!set.contains(key)).then_some((row, slot))))?
+                }
+                _ => {}
+            }
+        }
+        hits.sort_unstable();
+        hits.dedup();
+        for (row, slot) in hits {
+            let (position, request) = requests[slot];
+            each(position, Sample { place: batch.place(row), values: view.show(&request.show, row)? });
+        }
+        Ok(())
+    })
+}
+
+impl KeySet {
+    fn of(table: &Table, key: &Key) -> Result<Self> {
+        let (mut set, mut projection) = (Self::default(), Projection::default());
+        key.visit_fields(&mut |field| projection.add(&field.column));
+        table.each_batch(&projection.names, &mut |batch| {
+            View::new(table, &projection, batch).each_key(key, |key, _| _ = set.insert(key))
+        })?;
+        Ok(set)
+    }
+
+    /// Whether the key is new.
+    fn insert(&mut self, key: Encoded) -> bool {
+        match key {
+            Encoded::Packed(packed) => self.packed.insert(packed),
+            Encoded::Bytes(bytes) => self.bytes.insert(bytes.to_vec()),
+        }
+    }
+
+    fn contains(&self, key: Encoded) -> bool {
+        match key {
+            Encoded::Packed(packed) => self.packed.contains(&packed),
+            Encoded::Bytes(bytes) => self.bytes.contains(bytes),
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Finding a table in a folder by its name.
+
+use std::path::{Path, PathBuf};
+
+use hallmark_measure::names::{self, Match};
+use hallmark_measure::{Reading, SourceError, Wanted, words};
+
+use crate::layout::{Layout, entries, file_name, is_delta};
+use crate::table::Table;
+use crate::{At, Format, Options, Result};
+
+/// Where a table is: a file, a folder, or a pattern with wildcards.
+#[derive(Debug, Clone, Default)]
+pub struct Place {
+    pub path: PathBuf,
+    /// The format of files whose names do not say it.
+    pub format: Option<Format>,
+    /// What holds unless the table's own settings say otherwise.
+    pub reading: Reading,
+    pub at: At,
+}
+
+impl Place {
+    pub fn at(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), ..Self::default() }
+    }
+}
+
+/// The name of the table that a file or folder holds: `orders`, for `orders.csv.gz`.
+pub fn table_name(path: &Path) -> String {
+    let name =
+        file_name(&path.canonicalize().ok().filter(|_| path.file_name().is_none()).unwrap_or_else(|| path.to_owned()));
+    let mut stem = name.as_str();
+    for is_extension in [|end: &str| end.eq_ignore_ascii_case("gz"), |end: &str| Format::named(end).is_some()] {
+        stem = stem.rsplit_once('.').filter(|(_, end)| is_extension(end)).map_or(stem, |(stem, _)| stem);
+    }
+    stem.to_owned()
+}
+
+/// The name and path of each table directly in `folder`.
+pub fn list_tables(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
+    let is_table = |path: &PathBuf| match path.is_dir() {
+        true => is_delta(path) || !matches!(Layout::of(&Place::at(path)), Err(SourceError::NoSuchTable(_))),
+        false => Format::of_file(path).is_some(),
+    };
+    Ok(entries(folder)?.into_iter().filter(is_table).map(|path| (table_name(&path), path)).collect())
+}
+
+/// The table called `name` in `folder`, in any letter case. Two that it could mean are reported, never merged.
+pub fn find_table(folder: &Path, name: &str) -> Result<PathBuf> {
+    let is_candidate = |path: &PathBuf| path.is_dir() || Format::of_file(path).is_some();
+    let mut tables: Vec<_> =
+        entries(folder)?.into_iter().filter(is_candidate).map(|path| (table_name(&path), path)).collect();
+    let all = tables.iter().map(|(name, _)| name.as_str());
+    match names::find(name, all.clone()) {
+        Match::One(position) => Ok(tables.swap_remove(position).1),
+        Match::None => {
+            let shown = if folder.as_os_str().is_empty() { Path::new(".") } else { folder }.display();
+            Err(SourceError::NoSuchTable(format!("{shown} has no table `{name}`: {}", names::hint(name, all))))
+        }
+        Match::Several(positions) => {
+            let rivals = words::quoted(positions.iter().map(|position| file_name(&tables[*position].1)));
+            Err(SourceError::Unreadable(format!(
+                "`{name}` could mean {rivals}; keep one of them in {}",
+                folder.display()
+            )))
+        }
+    }
+}
+
+/// Whether `path` is one table, and not a folder of several.
+///
+/// `name` is that of the one table which is expected there, if any. Then files that have the same columns are
+/// its parts whatever they are called.
+pub fn is_one_table(path: &Path, name: Option<&str>, options: &Options) -> bool {
+    if !path.is_dir() || is_delta(path) {
+        return true;
+    }
+    if name.is_some_and(|name| !matches!(find_table(path, name), Err(SourceError::NoSuchTable(_)))) {
+        return false;
+    }
+    let Ok(layout) = Layout::of(&Place::at(path)) else { return false };
+    let is_partition = |entry: &PathBuf| file_name(entry).contains('=');
+    let is_part = |file: &PathBuf| {
+        let first_word: String = table_name(file).to_lowercase().chars().take_while(|c| c.is_alphabetic()).collect();
+        file.parent() == Some(path) && ["part", "data", "chunk", "shard"].contains(&first_word.as_str())
+    };
+    if entries(path).is_ok_and(|entries| entries.iter().any(is_partition))
+        || name.is_some_and(|name| names::fold(name) == names::fold(&table_name(path)))
+        || layout.files.iter().all(is_part)
+    {
+        return true;
+    }
+    let without_digits = |file: &PathBuf| table_name(file).replace(|c: char| c.is_ascii_hexdigit(), "");
+    let columns = |file: &PathBuf| {
+        let table = Table::open(&Place::at(file), &Wanted::default(), options).ok()?;
+        Some(table.columns.iter().map(|column| names::fold(&column.name)).collect::<std::collections::BTreeSet<_>>())
+    };
+    let [first, others @ ..] = &layout.files[..] else { return false };
+    let is_series = name.is_some()
+        || others.iter().all(|file| without_digits(file) == without_digits(first) && file.parent() == first.parent());
+    let shared = columns(first).filter(|_| is_series && !others.is_empty());
+    shared.is_some_and(|shared| others.iter().take(20).all(|file| columns(file).is_none_or(|own| own == shared)))
+}

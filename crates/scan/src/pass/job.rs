@@ -1,0 +1,158 @@
+//! What a pass keeps for one metric: a state that any worker can update, and any two can merge.
+
+use std::cmp::Ordering;
+
+use foldhash::HashMap;
+use hallmark_measure::{Field, Key, Kind, Measured, Predicate, SAMPLE_LIMIT, Sample, Term, Value};
+
+use super::totals::{Sum, extreme};
+use crate::Result;
+use crate::eval::View;
+use crate::keys::{self, Bag, Encoded};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Job<'a> {
+    Count(&'a Predicate, &'a [Field]),
+    /// The value that stands in this order to all others.
+    Extreme(&'a Field, &'a Predicate, Ordering),
+    Sum(&'a Field, &'a Predicate),
+    Tally(&'a Term, &'a Predicate, usize),
+    Keys(&'a Key),
+}
+
+/// Where a row stands in its table: its file, its part, and its number.
+type Order = (usize, usize, u64);
+
+pub(crate) enum State {
+    Count(u64, Vec<(Order, Sample)>),
+    Extreme(Value, Ordering),
+    Sum(Sum),
+    /// The rows of each value, until there are more than `most` values.
+    Tally {
+        rows: HashMap<Vec<u8>, u64>,
+        most: usize,
+        kind: Kind,
+    },
+    Keys(Bag),
+}
+
+impl<'a> Job<'a> {
+    pub fn start(&self) -> State {
+        match self {
+            Self::Count(..) => State::Count(0, Vec::new()),
+            Self::Extreme(.., order) => State::Extreme(Value::Null, *order),
+            Self::Sum(..) => State::Sum(Sum::default()),
+            Self::Tally(term, _, most) => {
+                let kind = match term {
+                    Term::Field(field) => field.kind,
+                    Term::Day(_) => Kind::Date,
+                    _ => Kind::Number,
+                };
+                State::Tally { rows: HashMap::default(), most: *most, kind }
+            }
+            Self::Keys(_) => State::Keys(Bag::default()),
+        }
+    }
+
+    /// Calls `visit` with each field whose values the job depends on.
+    pub fn visit_fields(&self, visit: &mut impl FnMut(&'a Field)) {
+        match self {
+            Self::Count(filter, _) => filter.visit_fields(visit),
+            Self::Extreme(field, filter, _) | Self::Sum(field, filter) => {
+                visit(field);
+                filter.visit_fields(visit);
+            }
+            Self::Tally(term, filter, _) => {
+                term.visit_fields(visit);
+                filter.visit_fields(visit);
+            }
+            Self::Keys(key) => key.visit_fields(visit),
+        }
+    }
+
+    pub fn shown(&self) -> &'a [Field] {
+        if let Self::Count(_, shown) = self { shown } else { &[] }
+    }
+
+    pub fn update(&self, state: &mut State, view: &mut View) -> Result<()> {
+        match (*self, state) {
+            (Self::Count(predicate, shown), State::Count(count, samples)) => {
+                let (hits, batch) = (view.rows(predicate)?, view.batch);
+                *count += hits.count_set_bits() as u64;
+                // A worker takes its parts in order, so its first samples are its earliest.
+                for row in hits.set_indices().take(if shown.is_empty() { 0 } else { SAMPLE_LIMIT - samples.len() }) {
+                    let sample = Sample { place: batch.place(row), values: view.show(shown, row)? };
+                    samples.push(((batch.order.0, batch.order.1, batch.number(row)), sample));
+                }
+            }
+            (Self::Extreme(field, filter, order), state) => {
+                let found = extreme(&*view.cells(field)?, &view.rows(filter)?, order);
+                state.merge(State::Extreme(found, order));
+            }
+            (Self::Sum(field, filter), State::Sum(sum)) => sum.add(&*view.cells(field)?, &view.rows(filter)?),
+            (Self::Tally(term, filter, most), State::Tally { rows, .. }) if rows.len() <= most => {
+                let (cells, mut key) = (view.term(term, view.batch.rows)?, Vec::new());
+                for row in (&view.rows(filter)? & &cells.present).set_indices() {
+                    key.clear();
+                    keys::encode_cell(&cells, row, &mut key);
+                    match rows.get_mut(&key) {
+                        Some(count) => *count += 1,
+                        None => drop(rows.insert(key.clone(), 1)),
+                    }
+                }
+            }
+            (Self::Keys(key), State::Keys(bag)) => view.each_key(key, |key, _| bag.add(key))?,
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl State {
+    pub fn merge(&mut self, other: Self) {
+        match (self, other) {
+            (Self::Count(count, samples), Self::Count(more, others)) => {
+                *count += more;
+                samples.extend(others);
+                samples.sort_by_key(|(order, _)| *order);
+                samples.truncate(SAMPLE_LIMIT);
+            }
+            (Self::Extreme(best, order), Self::Extreme(rival, _))
+                if *best == Value::Null || rival.compare(best) == Some(*order) =>
+            {
+                *best = rival
+            }
+            (Self::Sum(sum), Self::Sum(other)) => sum.merge(other),
+            (Self::Tally { rows, .. }, Self::Tally { rows: others, .. }) => {
+                others.into_iter().for_each(|(key, count)| *rows.entry(key).or_default() += count);
+            }
+            (Self::Keys(bag), Self::Keys(other)) => bag.merge(other),
+            _ => {}
+        }
+    }
+
+    /// The metric's value. Keys have none by themselves.
+    pub fn finish(self) -> Result<Measured, Bag> {
+        Ok(match self {
+            Self::Count(count, samples) => Measured {
+                samples: samples.into_iter().map(|(_, sample)| sample).collect(),
+                ..Value::count(count).into()
+            },
+            Self::Extreme(value, _) => value.into(),
+            Self::Sum(sum) => sum.value().into(),
+            Self::Tally { rows, most, .. } if rows.len() > most => Value::Null.into(),
+            Self::Tally { rows, kind, .. } => {
+                let mut groups: Vec<_> = rows
+                    .iter()
+                    .map(|(key, rows)| (keys::decode(Encoded::Bytes(key), &[kind]).remove(0), *rows))
+                    .collect();
+                let is_nan = |value: &Value| value.compare(value).is_none();
+                groups.sort_by(|(left, _), (right, _)| {
+                    left.compare(right).unwrap_or_else(|| is_nan(left).cmp(&is_nan(right)))
+                });
+                Measured { value: Value::count(groups.len() as u64), samples: Vec::new(), groups }
+            }
+            Self::Keys(bag) => return Err(bag),
+        })
+    }
+}

@@ -1,0 +1,76 @@
+//! Extremes and exact sums.
+
+use std::cmp::Ordering;
+
+use arrow::buffer::BooleanBuffer;
+use bigdecimal::BigDecimal;
+use hallmark_measure::Value;
+
+use crate::cells::{Cells, Values};
+
+/// The value in `rows` that stands in `order` to all the others, NaN aside.
+pub(super) fn extreme(cells: &Cells, rows: &BooleanBuffer, order: Ordering) -> Value {
+    fn best<T: PartialOrd>(rows: &BooleanBuffer, order: Ordering, value: impl Fn(usize) -> T) -> Option<usize> {
+        let ordered =
+            rows.set_indices().map(|row| (row, value(row))).filter(|(_, value)| value.partial_cmp(value).is_some());
+        ordered
+            .reduce(|best, rival| if rival.1.partial_cmp(&best.1) == Some(order) { rival } else { best })
+            .map(|(row, _)| row)
+    }
+    let rows = rows & &cells.present;
+    let row = match &cells.values {
+        Values::Exact { digits, .. } => best(&rows, order, |row| digits.get(row)),
+        Values::F32(floats) => best(&rows, order, |row| floats[row]),
+        Values::F64(floats) => best(&rows, order, |row| floats[row]),
+        Values::Mixed(values) => {
+            let ordered = rows.set_indices().filter(|row| values[*row].compare(&values[*row]).is_some());
+            ordered.reduce(|best, rival| if values[rival].compare(&values[best]) == Some(order) { rival } else { best })
+        }
+        _ => best(&rows, order, |row| cells.text(row)),
+    };
+    row.map_or(Value::Null, |row| cells.value(row))
+}
+
+/// A sum that does not depend on the order of its terms.
+#[derive(Default)]
+pub(crate) struct Sum {
+    total: BigDecimal,
+    is_nan: bool,
+}
+
+impl Sum {
+    pub fn add(&mut self, cells: &Cells, rows: &BooleanBuffer) {
+        const MILLIONTHS: f64 = 1e6;
+        // Most terms fit one machine integer at one scale. The rest go the long way.
+        let scale = if let Values::Exact { scale, .. } = &cells.values { *scale } else { 6 };
+        let digits_of = |row: usize| match &cells.values {
+            Values::Exact { digits, .. } => Some(digits.get(row)),
+            Values::F64(floats) => {
+                let digits = (floats[row] * MILLIONTHS).round();
+                (digits.abs() < 1e15 && digits / MILLIONTHS == floats[row]).then_some(digits as i128)
+            }
+            _ => None,
+        };
+        let mut quick = 0i128;
+        for row in (rows & &cells.present).set_indices() {
+            match digits_of(row).and_then(|digits| quick.checked_add(digits)) {
+                Some(sum) => quick = sum,
+                None => match cells.value(row).exact() {
+                    Some(number) => self.total += number,
+                    None => self.is_nan = true,
+                },
+            }
+        }
+        let quick = BigDecimal::new(quick.into(), scale.into());
+        self.total += if matches!(cells.values, Values::Exact { .. }) { quick } else { quick.normalized() };
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.total += other.total;
+        self.is_nan |= other.is_nan;
+    }
+
+    pub fn value(self) -> Value {
+        if self.is_nan { Value::Float(f64::NAN) } else { Value::Number(self.total) }
+    }
+}

@@ -1,0 +1,280 @@
+//! One table, pinned: its columns, its files, and the parts that they are read in.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::SystemTime;
+
+use arrow::array::{StringViewArray, UInt32Array};
+use arrow::datatypes::SchemaRef;
+use hallmark_measure::{
+    Column, Covers, DataType, LastChange, Reading, Remarks, Snapshot, SourceError, Wanted, names, words,
+};
+use sha2::{Digest, Sha256};
+
+use crate::batch::{Batch, Raw, Texts};
+use crate::formats::{self, Contents, Part};
+use crate::layout::{Layout, is_delta};
+use crate::survey::Survey;
+use crate::{At, Format, Options, Place, Result, unreadable};
+
+pub(crate) struct Table {
+    pub path: PathBuf,
+    pub columns: Vec<Column>,
+    /// The types of the columns that have one.
+    pub stored: Option<SchemaRef>,
+    pub files: Vec<DataFile>,
+    pub version: Option<u64>,
+    pub last_change: Option<LastChange>,
+    pub snapshot: Option<Snapshot>,
+    /// How its text spells numbers and dates. Found by a pass of its own, and only when that is in doubt.
+    pub survey: OnceLock<Survey>,
+    pub notes: Notes,
+    pub blank_rows: AtomicU64,
+}
+
+pub(crate) struct DataFile {
+    pub path: PathBuf,
+    /// Its path within the table.
+    pub name: Arc<str>,
+    pub stamp: Stamp,
+    /// The value, as a column of one row, of each partition column.
+    pub constants: Vec<(String, Raw)>,
+    pub contents: Box<dyn Contents>,
+}
+
+/// A file's size and time of modification, by which a change during the run is noticed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Stamp {
+    pub bytes: u64,
+    modified: SystemTime,
+}
+
+/// The choices made in reading a table, each once.
+#[derive(Default, Clone)]
+pub(crate) struct Notes(Arc<Mutex<Vec<String>>>);
+
+/// A part of the table, ready to be read by any thread.
+pub(crate) struct Work<'a> {
+    table: &'a Table,
+    wanted: &'a [String],
+    order: (usize, usize),
+    part: Part<'a>,
+}
+
+impl Table {
+    pub fn open(place: &Place, wanted: &Wanted, options: &Options) -> Result<Self> {
+        if place.path.exists() {
+            confine(&place.path, options.within.as_deref())?;
+        }
+        if is_delta(&place.path) {
+            return formats::delta::open(&place.path, place.at, options);
+        }
+        let layout = Layout::of(place)?;
+        if place.at != At::Latest || place.format == Some(Format::Delta) {
+            return Err(unreadable(&place.path, "it is not a Delta table, so it has no log and no versions"));
+        }
+        let (own, shared) = (&wanted.reading, &place.reading);
+        let reading = Reading {
+            delimiter: own.delimiter.or(shared.delimiter),
+            encoding: own.encoding.or(shared.encoding),
+            header_row: own.header_row.or(shared.header_row),
+            sheet: own.sheet.clone().or_else(|| shared.sheet.clone()),
+        };
+        layout.files.iter().try_for_each(|file| confine(file, options.within.as_deref()))?;
+        let stamps: Vec<_> = layout.files.iter().map(|file| Stamp::of(file)).collect::<Result<_>>()?;
+        let mut table = Self::empty(&place.path);
+        let (contents, stored) =
+            formats::open(&layout, &Wanted { reading, ..wanted.clone() }, &options.limits, &table.notes)?;
+        for ((path, stamp), contents) in layout.files.iter().zip(stamps).zip(contents) {
+            let constant = |(key, value): (String, Option<String>)| {
+                (key, Raw::Spelled(Texts::written(StringViewArray::from(vec![value]))))
+            };
+            let name = path.strip_prefix(&layout.root).unwrap_or(path).to_string_lossy().into();
+            let constants = layout.partitions(path).into_iter().map(constant).collect();
+            table.files.push(DataFile { path: path.clone(), name, stamp, constants, contents });
+        }
+        table.stored = stored;
+        table.gather_columns();
+        if let Some(first) = layout.ignored.first() {
+            let count = words::counted(layout.ignored.len() as u64, "file");
+            table
+                .notes
+                .add(format!("left out {count} of no known format, such as {}", crate::layout::file_name(first)));
+        }
+        let newest = table.files.iter().map(|file| file.stamp.modified).max();
+        table.last_change = newest.map(|newest| LastChange::FileModified(newest.into()));
+        table.snapshot = options.digests.then(|| table.digest_contents(place.path.is_file())).transpose()?;
+        Ok(table)
+    }
+
+    pub fn empty(path: &Path) -> Self {
+        let (columns, stored, files, version, last_change, snapshot, survey, notes, blank_rows) = Default::default();
+        Self {
+            path: path.to_owned(),
+            columns,
+            stored,
+            files,
+            version,
+            last_change,
+            snapshot,
+            survey,
+            notes,
+            blank_rows,
+        }
+    }
+
+    /// The parts of the table, in order, that hold the `wanted` columns.
+    pub fn work<'a>(&'a self, wanted: &'a [String]) -> impl Iterator<Item = Result<Work<'a>>> + Send + 'a {
+        self.files.iter().enumerate().flat_map(move |(position, file)| {
+            let parts = file.contents.parts(wanted).unwrap_or_else(|error| Box::new(std::iter::once(Err(error))));
+            parts
+                .enumerate()
+                .map(move |(number, part)| Ok(Work { table: self, wanted, order: (position, number), part: part? }))
+        })
+    }
+
+    /// Calls `each` with every batch, in order, on this thread.
+    pub fn each_batch(&self, wanted: &[String], each: &mut dyn FnMut(&Batch) -> Result<()>) -> Result<()> {
+        self.work(wanted).try_for_each(|work| work?.read(each).map(drop))?;
+        self.verify_unchanged()
+    }
+
+    pub fn verify_unchanged(&self) -> Result<()> {
+        match self.files.iter().find(|file| Stamp::of(&file.path).ok() != Some(file.stamp)) {
+            Some(file) => {
+                Err(unreadable(&file.path, "it changed while it was being read; run again when the write is done"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.files.iter().map(|file| file.stamp.bytes).sum()
+    }
+
+    pub fn remarks(&self) -> Remarks {
+        let mut notes = self.notes.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        notes.sort();
+        Remarks { blank_rows: self.blank_rows.load(Ordering::Relaxed), notes }
+    }
+
+    /// The columns of all the files, then the partition columns.
+    pub fn gather_columns(&mut self) {
+        let fields = self.stored.iter().flat_map(|schema| schema.fields());
+        let mut columns: Vec<_> = fields.map(|field| formats::types::column(field)).collect();
+        let untyped = |name: &String| Column { name: name.clone(), data_type: DataType::Untyped };
+        let mut seen: std::collections::HashSet<_> = columns.iter().map(|column| names::fold(&column.name)).collect();
+        let own = self.files.iter().map(|file| file.contents.columns().to_vec());
+        let partitions = self.files.iter().map(|file| file.constants.iter().map(|(key, _)| key.clone()).collect());
+        for names in own.chain(partitions) {
+            columns.extend(names.iter().filter(|name| !seen.contains(&names::fold(name))).map(untyped));
+            seen.extend(names.iter().map(|name| names::fold(name)));
+        }
+        self.columns = columns;
+    }
+
+    /// Of one file, its SHA-256. Of a folder, that of the lines which `sha256sum` prints for its files.
+    fn digest_contents(&self, is_one_file: bool) -> Result<Snapshot> {
+        let mut listing = String::new();
+        for file in &self.files {
+            let mut hasher = Sha256::new();
+            let mut reader = std::io::BufReader::with_capacity(1 << 20, formats::open_file(&file.path)?);
+            loop {
+                let block = std::io::BufRead::fill_buf(&mut reader).map_err(|error| unreadable(&file.path, error))?;
+                let length = block.len();
+                if length == 0 {
+                    break;
+                }
+                hasher.update(block);
+                std::io::BufRead::consume(&mut reader, length);
+            }
+            let digest = hex::encode(hasher.finalize());
+            if is_one_file {
+                return Ok(Snapshot { digest, covers: Covers::Contents });
+            }
+            listing += &format!("{digest}  {}\n", file.name);
+        }
+        Ok(Snapshot { digest: hex::encode(Sha256::digest(listing)), covers: Covers::Contents })
+    }
+}
+
+impl Work<'_> {
+    /// The bytes of the file that this part stands for.
+    pub fn bytes(&self) -> u64 {
+        self.part.bytes
+    }
+
+    /// Calls `each` with the part's batches, and gives the number of blank rows that it skipped.
+    pub fn read(self, each: &mut dyn FnMut(&Batch) -> Result<()>) -> Result<u64> {
+        let (table, file) = (self.table, &self.table.files[self.order.0]);
+        let mut blank_rows = 0;
+        formats::surviving_panics(&file.path, || {
+            (self.part.read)(&mut |chunk| {
+                blank_rows += chunk.blank_rows;
+                let fill = |(own, name): (Option<Raw>, &String)| {
+                    own.map_or_else(|| file.constant(name, chunk.rows, &table.notes), Ok)
+                };
+                let columns = chunk.columns.into_iter().zip(self.wanted).map(fill).collect::<Result<_>>()?;
+                let file = (table.files.len() > 1).then(|| file.name.clone());
+                each(&Batch { rows: chunk.rows, columns, places: chunk.places, order: self.order, file })
+            })
+        })?;
+        Ok(blank_rows)
+    }
+}
+
+impl DataFile {
+    /// A column that the file itself does not hold: a partition's value, or else NULL.
+    fn constant(&self, name: &str, rows: usize, notes: &Notes) -> Result<Raw> {
+        let Some((_, value)) = self.constants.iter().find(|(key, _)| names::fold(key) == names::fold(name)) else {
+            notes.add(format!("`{name}` is missing from some of the files, and is NULL there"));
+            return Ok(Raw::nulls(rows));
+        };
+        Ok(match value {
+            Raw::Spelled(texts) => {
+                Raw::Spelled(Texts::written(std::iter::repeat_n(texts.get(0).map(|(text, _)| text), rows).collect()))
+            }
+            Raw::Stored(array) => {
+                let repeated = arrow::compute::take(array, &UInt32Array::from_value(0, rows), None);
+                Raw::Stored(repeated.map_err(|error| unreadable(&self.path, error))?)
+            }
+        })
+    }
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> Result<Self> {
+        let metadata = fs::metadata(path).map_err(|error| unreadable(path, error))?;
+        if !metadata.is_file() {
+            return Err(unreadable(path, "it is not a regular file"));
+        }
+        Ok(Self { bytes: metadata.len(), modified: metadata.modified().map_err(|error| unreadable(path, error))? })
+    }
+}
+
+impl Notes {
+    /// Keeps a table of many odd files from filling the report.
+    const MOST: usize = 20;
+
+    pub fn add(&self, note: String) {
+        let mut notes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if notes.len() < Self::MOST && !notes.contains(&note) {
+            notes.push(note);
+        }
+    }
+}
+
+/// Refuses a path that, with its links followed, is outside `root`.
+pub(crate) fn confine(path: &Path, root: Option<&Path>) -> Result<()> {
+    let real = |path: &Path| path.canonicalize().map_err(|error| unreadable(path, error));
+    match root {
+        Some(root) if !real(path)?.starts_with(real(root)?) => Err(SourceError::Unreadable(format!(
+            "{} leads outside {}, and is not read",
+            path.display(),
+            root.display()
+        ))),
+        _ => Ok(()),
+    }
+}
