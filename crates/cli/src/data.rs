@@ -7,7 +7,9 @@ use anyhow::{Result, anyhow, bail};
 use chrono::{DateTime, Utc};
 use hallmark_contract::{Contract, Server};
 use hallmark_measure::{Reading, Source, SourceError, Wanted, names};
-use hallmark_scan::{At, Files, Format, Locator, Options, Place, find_table, is_delta, is_one_table, table_name};
+use hallmark_scan::{
+    At, Files, Format, Locator, Options, Place, find_schema, find_table, is_delta, is_one_table, table_name,
+};
 
 const PLACEHOLDERS: [&str; 3] = ["{object}", "{table}", "{model}"];
 
@@ -123,7 +125,7 @@ impl Home {
 fn find_within(folder: &Path, name: &str) -> Result<PathBuf, SourceError> {
     find_table(folder, name).or_else(|error| {
         let nested =
-            name.split_once('.').and_then(|(schema, rest)| find_within(&find_table(folder, schema).ok()?, rest).ok());
+            name.split_once('.').and_then(|(schema, rest)| find_within(&find_schema(folder, schema).ok()?, rest).ok());
         nested.ok_or(error)
     })
 }

@@ -2,8 +2,11 @@
 
 mod commands;
 mod data;
+mod demo;
+mod folders;
 mod output;
 mod render;
+mod server;
 mod state;
 
 use std::process::ExitCode;

@@ -19,4 +19,4 @@ pub use contract::{ColumnSpec, Contract, LogicalType, Server, Table};
 pub use draft::{Draft, draft};
 pub use problem::Problem;
 pub use report::{Check, CheckSample, ColumnReport, Outcome, Report, TableReport, Tally, Trend};
-pub use run::{Checked, Context, FailingRow, check};
+pub use run::{Checked, Context, FailingRow, check, unmeasured};

@@ -24,7 +24,7 @@ pub use formats::delta::At;
 use hallmark_measure::SourceError;
 pub use layout::Format;
 pub use layout::is_delta;
-pub use locate::{Place, find_table, is_one_table, list_tables, table_name};
+pub use locate::{Place, find_schema, find_table, is_one_table, list_tables, table_name};
 
 type Result<T, E = SourceError> = std::result::Result<T, E>;
 

@@ -48,7 +48,15 @@ pub fn list_tables(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
 
 /// The table called `name` in `folder`, in any letter case. Two that it could mean are reported, never merged.
 pub fn find_table(folder: &Path, name: &str) -> Result<PathBuf> {
-    let is_candidate = |path: &PathBuf| path.is_dir() || Format::of_file(path).is_some();
+    find(folder, name, "table", |path| path.is_dir() || Format::of_file(path).is_some())
+}
+
+/// The folder of tables called `name` in `folder`.
+pub fn find_schema(folder: &Path, name: &str) -> Result<PathBuf> {
+    find(folder, name, "schema", |path| path.is_dir() && !is_delta(path))
+}
+
+fn find(folder: &Path, name: &str, noun: &str, is_candidate: fn(&PathBuf) -> bool) -> Result<PathBuf> {
     let mut tables: Vec<_> =
         entries(folder)?.into_iter().filter(is_candidate).map(|path| (table_name(&path), path)).collect();
     let all = tables.iter().map(|(name, _)| name.as_str());
@@ -56,7 +64,7 @@ pub fn find_table(folder: &Path, name: &str) -> Result<PathBuf> {
         Match::One(position) => Ok(tables.swap_remove(position).1),
         Match::None => {
             let shown = if folder.as_os_str().is_empty() { Path::new(".") } else { folder }.display();
-            Err(SourceError::NoSuchTable(format!("{shown} has no table `{name}`: {}", names::hint(name, all))))
+            Err(SourceError::NoSuchTable(format!("{shown} has no {noun} `{name}`: {}", names::hint(name, all))))
         }
         Match::Several(positions) => {
             let rivals = words::quoted(positions.iter().map(|position| file_name(&tables[*position].1)));

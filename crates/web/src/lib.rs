@@ -1,1 +1,56 @@
+//! The REST API and the portal: two thin faces of the same use cases. No rule lives here.
 
+mod api;
+mod badges;
+mod caller;
+mod picture;
+mod portal;
+mod problem;
+
+use axum::Router;
+use axum::extract::{DefaultBodyLimit, Request};
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::Response;
+use axum::routing::get;
+use hallmark_measure::Limits;
+use hallmark_service::App;
+pub use picture::{Picture, Tone};
+
+use crate::problem::Problem;
+
+/// Pages run no script, load nothing from elsewhere, and cannot be framed.
+const CONTENT_POLICY: &str =
+    "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
+
+pub fn router(app: App) -> Router {
+    let unknown = async || {
+        Problem::new(StatusCode::NOT_FOUND, "not_found", "there is no such route; /api/v1/openapi.json lists them")
+    };
+    let wrong_method = async || {
+        Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "this route does not take that method")
+    };
+    api::routes()
+        .merge(portal::routes())
+        .route("/healthz", get(async || "ok\n"))
+        .fallback(unknown)
+        .method_not_allowed_fallback(wrong_method)
+        .layer(DefaultBodyLimit::max(Limits::bytes(app.config.limits.contract_mib)))
+        .layer(middleware::from_fn(guard))
+        .with_state(app)
+}
+
+async fn guard(request: Request, next: Next) -> Response {
+    let mut response = next.run(request).await;
+    // No copy is kept anywhere: a badge that has turned amber must never be shown green from a cache.
+    let headers = [
+        (header::CONTENT_SECURITY_POLICY, CONTENT_POLICY),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "same-origin"),
+        (header::CACHE_CONTROL, "no-store"),
+    ];
+    for (name, value) in headers {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
+}

@@ -119,7 +119,7 @@ impl Check {
 }
 
 /// A contract's text, in whatever encoding it was saved, with plain line ends.
-pub(super) fn read_contract(path: &Path, limits: &Limits) -> Result<String, String> {
+fn read_contract(path: &Path, limits: &Limits) -> Result<String, String> {
     let (most, mut bytes) = (Limits::bytes(limits.contract_mib), Vec::new());
     let file = std::fs::File::open(path).map_err(|error| error.to_string())?;
     file.take((most as u64).saturating_add(1)).read_to_end(&mut bytes).map_err(|error| error.to_string())?;

@@ -1,9 +1,14 @@
 //! One file for each command.
 
 mod check;
+mod demo;
 mod init;
+mod measure;
 #[cfg(feature = "sql")]
 mod query;
+mod serve;
+mod user;
+mod verify;
 
 use anyhow::Result;
 use chrono::{DateTime, Utc};
@@ -14,6 +19,8 @@ use crate::Exit;
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Certify sample tables for real, then serve the portal on them
+    Demo(demo::Demo),
     /// Profile a table, or each table of a folder, and print a contract that the data passes
     Init(init::Init),
     /// Measure tables against their contract; needs no server
@@ -21,11 +28,26 @@ pub enum Command {
     /// Run read-only SQL, with VERSION AS OF and TIMESTAMP AS OF on Delta tables
     #[cfg(feature = "sql")]
     Query(query::Query),
+    /// Serve the portal and the API
+    Serve(serve::Serve),
+    /// Add accounts, and give them tokens
+    #[command(subcommand)]
+    User(user::User),
+    /// Verify a certificate's bundle, offline
+    Verify(verify::Verify),
+    /// The child process in which the server measures one table
+    #[command(hide = true)]
+    Measure,
 }
 
 impl Command {
     pub fn run(self) -> Result<Exit> {
         match self {
+            Self::Demo(command) => command.run(),
+            Self::Serve(command) => command.run(),
+            Self::User(command) => command.run(),
+            Self::Verify(command) => command.run(),
+            Self::Measure => measure::run(),
             Self::Init(command) => command.run(),
             Self::Check(command) => command.run(),
             #[cfg(feature = "sql")]
@@ -34,7 +56,7 @@ impl Command {
     }
 
     pub fn is_server(&self) -> bool {
-        false
+        matches!(self, Self::Demo(_) | Self::Serve(_) | Self::Measure)
     }
 }
 
@@ -69,4 +91,11 @@ impl LimitArgs {
 fn time(text: &str) -> Result<DateTime<Utc>, String> {
     spelling::timestamp(text.trim(), None, Default::default())
         .ok_or_else(|| "write it as 2026-03-31T09:00:00Z, or 2026-03-31".to_owned())
+}
+
+#[derive(Args)]
+struct HomeArg {
+    /// The server's folder: hallmark.toml (optional), hallmark.db and the key
+    #[arg(long = "home", value_name = "DIR", env = "HALLMARK_HOME", default_value = ".hallmark")]
+    folder: std::path::PathBuf,
 }

@@ -1,5 +1,6 @@
 //! Reports and rows in each of their formats.
 
+mod badge;
 mod failing_rows;
 mod html;
 mod junit;
@@ -7,18 +8,13 @@ mod junit;
 pub mod rows;
 mod text;
 
-use chrono::{DateTime, Utc};
+pub use badge::badge;
 pub use failing_rows::failing_rows;
-use hallmark_contract::{CheckSample, Report, TableReport};
+use hallmark_contract::{CheckSample, TableReport};
 use hallmark_measure::words;
 pub use html::html;
 pub use junit::junit;
 pub use text::text;
-
-/// The picture for `--badge`. With no report, it says that nothing could be checked.
-pub fn badge(report: Option<&Report>, now: DateTime<Utc>) -> String {
-    format!("{}{now}", report.is_some())
-}
 
 /// `1,200 rows, version 7`.
 fn table_facts(table: &TableReport) -> String {

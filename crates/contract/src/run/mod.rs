@@ -3,6 +3,7 @@
 mod answers;
 mod bind;
 mod plan;
+mod unmeasured;
 mod verdict;
 
 pub(crate) use answers::Answers;
@@ -10,6 +11,7 @@ pub(crate) use bind::{Bound, Missing};
 use chrono::{DateTime, Utc};
 use hallmark_measure::{Field, Kind, Metric, Request, Source, SourceError, TableInfo, Value};
 pub(crate) use plan::{Ask, Plan};
+pub use unmeasured::unmeasured;
 pub(crate) use verdict::{Halt, Planned, Verdict};
 
 use crate::rules::Rule;

@@ -1,0 +1,69 @@
+use anyhow::{Context, Result, anyhow};
+use chrono::Datelike;
+use clap::Args;
+use hallmark_service::{App, Config, Home};
+
+use crate::demo::{self, Cast, ORDERS};
+use crate::output::{BOLD, DIM};
+use crate::{Exit, output, server};
+
+#[derive(Args)]
+pub struct Demo {
+    /// By default, port 8080 on this machine or, if that is taken, any free one
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<String>,
+}
+
+impl Demo {
+    pub fn run(self) -> Result<Exit> {
+        server::block_on(async {
+            let (listener, url) = match server::listen(self.listen.as_deref().unwrap_or(server::DEFAULT_ADDRESS)).await
+            {
+                Err(_) if self.listen.is_none() => server::listen("127.0.0.1:0").await?,
+                listening => listening?,
+            };
+            // Kept afterwards, so that `hallmark serve --home` can go on from it.
+            let home = tempfile::Builder::new()
+                .prefix("hallmark-demo-")
+                .tempdir()
+                .context("the demo's folder cannot be made")?
+                .keep();
+            let _claim = Home::claim(&home)?;
+            output::write_file(&home.join("hallmark.toml"), "[sources.prod_warehouse]\nurl = \"lake\"\n")?;
+            let app = server::open(&home, Config::load(&home).map_err(|cause| anyhow!(cause))?).await?;
+            let cast = demo::stage(&app, &home).await?;
+            output::styled(&greeting(&app, &cast, &url, &home.display().to_string()).await?)?;
+            server::serve(app, listener).await?;
+            Ok(Exit::Passed)
+        })
+    }
+}
+
+async fn greeting(app: &App, cast: &Cast, url: &str, home: &str) -> Result<String> {
+    let (cert_id, expiry) = (app.next_certification_id().await?, format!("{}-12-31", app.moment().today().year() + 1));
+    let request = format!(
+        r#"{{"table_fqn": "{ORDERS}", "status": "pending_review", "review_frequency": "quarterly", "notes": "Revenue reporting", "expiry_date": "{expiry}"}}"#
+    );
+    let approval =
+        format!(r#"{{"cert_id": "{cert_id}", "action": "approve", "reviewer_notes": "Matches the monthly close"}}"#);
+    let Cast { engineer, steward, password, .. } = cast;
+    Ok(format!(
+        "{BOLD}The portal is at {url}/governance/certifications{BOLD:#}
+
+Sign in with one of the sample accounts and the password {BOLD}{password}{BOLD:#}
+  steward@example.com    reviews requests
+  owner@example.com      also revokes, and may certify alone
+  engineer@example.com   writes contracts, runs checks and submits
+
+Three sample tables have been measured and taken through review: one is green, one amber and one pending.
+{ORDERS} is measured and ready. Request it as the engineer, then approve it as the steward:
+
+curl -sS {url}/governance/certifications -H 'Authorization: Bearer {engineer}' -d '{request}'
+
+curl -sS {url}/governance/certifications/approve -H 'Authorization: Bearer {steward}' -d '{approval}'
+
+{DIM}The tables, contracts and database are in {home}
+Press Ctrl-C to stop.{DIM:#}
+"
+    ))
+}

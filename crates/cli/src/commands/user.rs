@@ -1,0 +1,73 @@
+use anyhow::{Result, anyhow, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Subcommand};
+use hallmark_governance::Role;
+use hallmark_service::{App, Config};
+
+use super::HomeArg;
+use crate::{Exit, output, server};
+
+#[derive(Subcommand)]
+pub enum User {
+    /// Add an account, and print its API token
+    Add {
+        #[command(flatten)]
+        account: Account,
+        /// May repeat
+        #[arg(long = "role", value_name = "ROLE", required = true, value_delimiter = ',', value_parser = role())]
+        roles: Vec<Role>,
+        /// A program, not a person: it can measure and submit, but never review or own
+        #[arg(long)]
+        service: bool,
+    },
+    /// Print a new API token for an account
+    Token {
+        #[command(flatten)]
+        account: Account,
+        /// End all the account's other tokens and sessions
+        #[arg(long)]
+        revoke_others: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct Account {
+    email: String,
+    #[command(flatten)]
+    home: HomeArg,
+    /// How long the token is good for
+    #[arg(long, default_value_t = App::TOKEN_DAYS, value_parser = clap::value_parser!(u16).range(1..))]
+    days: u16,
+}
+
+impl User {
+    pub fn run(self) -> Result<Exit> {
+        let (Self::Add { account, .. } | Self::Token { account, .. }) = &self;
+        let home = &account.home.folder;
+        ensure!(home.is_dir() || matches!(self, Self::Add { .. }), "{} does not exist", home.display());
+        let config = Config::load(home).map_err(|cause| anyhow!(cause))?;
+        let invitation = server::block_on(async {
+            let app = server::open(home, config).await?;
+            let invitation = match &self {
+                Self::Add { roles, service, .. } => {
+                    app.add_account(&account.email, roles, *service, account.days).await
+                }
+                Self::Token { revoke_others, .. } => app.new_token(&account.email, account.days, *revoke_others).await,
+            };
+            app.close().await;
+            Ok(invitation?)
+        })?;
+        output::document(&(invitation.token + "\n"))?;
+        if let Some(code) = invitation.link {
+            output::note(&format!(
+                "the token also signs in to the portal; to choose a password, open /join/{code} there within a week"
+            ));
+        }
+        Ok(Exit::Passed)
+    }
+}
+
+fn role() -> impl TypedValueParser<Value = Role> {
+    PossibleValuesParser::new(Role::ALL.map(Role::name))
+        .try_map(|name| Role::ALL.into_iter().find(|role| role.name() == name).ok_or("no such role"))
+}

@@ -1,0 +1,74 @@
+//! Opening a server's folder, and serving it until a signal comes.
+
+use std::net::SocketAddr;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use chrono::Utc;
+use hallmark_service::{App, Config};
+use tokio::net::TcpListener;
+use tracing_subscriber::EnvFilter;
+
+use crate::folders::Folders;
+
+pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
+const SWEEP_EVERY: Duration = Duration::from_secs(60);
+/// How long requests in progress may take to finish, once the server is told to stop.
+const GRACE: Duration = Duration::from_secs(5);
+
+pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let filter = EnvFilter::try_from_env("HALLMARK_LOG").unwrap_or_else(|_| EnvFilter::new("error,hallmark=info"));
+    let _ =
+        tracing_subscriber::fmt().with_env_filter(filter).with_writer(anstream::stderr).with_target(false).try_init();
+    let runtime = tokio::runtime::Runtime::new()?;
+    let result = runtime.block_on(work);
+    runtime.shutdown_timeout(GRACE);
+    result
+}
+
+pub async fn open(home: &Path, config: Config) -> Result<App> {
+    Ok(App::open(home, config, Arc::new(Folders::new()?), Arc::new(Utc::now)).await?)
+}
+
+/// Listens, and gives the address at which a browser on this machine finds the server.
+pub async fn listen(address: &str) -> Result<(TcpListener, String)> {
+    let listener = TcpListener::bind(address)
+        .await
+        .with_context(|| format!("cannot listen on {address}; --listen takes another HOST:PORT"))?;
+    let bound = listener.local_addr()?;
+    let shown = if bound.ip().is_unspecified() { SocketAddr::from(([127, 0, 0, 1], bound.port())) } else { bound };
+    Ok((listener, format!("http://{shown}")))
+}
+
+pub async fn serve(app: App, listener: TcpListener) -> Result<()> {
+    let sweep = async {
+        loop {
+            tokio::time::sleep(SWEEP_EVERY).await;
+            app.sweep()
+                .await
+                .unwrap_or_else(|error| tracing::error!("the log could not be brought up to date: {error}"));
+        }
+    };
+    let serving = axum::serve(listener, hallmark_web::router(app.clone())).with_graceful_shutdown(stopped());
+    let overdue = async {
+        stopped().await;
+        tokio::time::sleep(GRACE).await;
+    };
+    tokio::select! {
+        served = serving => served?,
+        () = sweep => {}
+        () = overdue => {}
+    }
+    let _ = tokio::time::timeout(GRACE, app.close()).await;
+    Ok(())
+}
+
+async fn stopped() {
+    #[cfg(unix)]
+    if let Ok(mut terminated) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
+        return tokio::select! { _ = terminated.recv() => (), _ = tokio::signal::ctrl_c() => () };
+    }
+    let _ = tokio::signal::ctrl_c().await;
+}

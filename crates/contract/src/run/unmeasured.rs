@@ -1,0 +1,35 @@
+use chrono::{DateTime, Utc};
+use hallmark_measure::{Column, Measured, Remarks, Request, Sample, Source, SourceError, TableId, TableInfo, Wanted};
+
+use super::{Context, check};
+use crate::{Contract, Report};
+
+/// The report of a run of one table that came to nothing: each of its checks errs, for this cause.
+pub fn unmeasured(contract: &Contract, table: usize, cause: &str, now: DateTime<Utc>) -> Report {
+    let mut source = Unreachable(SourceError::Unreadable(cause.to_owned()));
+    check(contract, &mut source, Context { now, history: None, only: Some(table) }).report
+}
+
+struct Unreachable(SourceError);
+
+impl Source for Unreachable {
+    fn open(&mut self, _: &Wanted) -> Result<TableInfo, SourceError> {
+        Err(self.0.clone())
+    }
+
+    fn measure(&mut self, requests: &[Request]) -> Vec<Result<Measured, SourceError>> {
+        vec![Err(self.0.clone()); requests.len()]
+    }
+
+    fn list_rows(&mut self, _: &[Request], _: &mut dyn FnMut(usize, Sample)) -> Result<(), SourceError> {
+        Err(self.0.clone())
+    }
+
+    fn typed_columns(&mut self, _: TableId) -> Result<Vec<Column>, SourceError> {
+        Err(self.0.clone())
+    }
+
+    fn remarks(&self, _: TableId) -> Remarks {
+        Remarks::default()
+    }
+}

@@ -1,0 +1,116 @@
+use hallmark_contract::Tally;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::Status;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
+pub struct Badge {
+    pub state: BadgeState,
+    /// Whether a run stands behind it. A sign-off with nothing measured is `certified` with this false.
+    pub measured: bool,
+    /// Why it is `at_risk`.
+    pub reasons: Vec<Reason>,
+    pub pillars: Pillars,
+    pub policy: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum BadgeState {
+    /// Green.
+    Certified,
+    /// Amber.
+    AtRisk,
+    Draft,
+    PendingReview,
+    Deprecated,
+    Revoked,
+    Uncertified,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
+pub struct Reason {
+    pub code: &'static str,
+    pub class: ReasonClass,
+    pub message: String,
+    pub remedy: &'static str,
+    pub responsible: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ReasonClass {
+    /// Clears by itself on the next run that passes.
+    Data,
+    /// Needs a person's decision.
+    Process,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, ToSchema)]
+pub struct Pillars {
+    pub quality: Pillar,
+    pub freshness: Pillar,
+    pub lineage: Pillar,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Pillar {
+    Met,
+    NotMet,
+    #[default]
+    NotMeasured,
+}
+
+impl BadgeState {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Certified => "certified",
+            Self::AtRisk => "at_risk",
+            Self::Draft => "draft",
+            Self::PendingReview => "pending_review",
+            Self::Deprecated => "deprecated",
+            Self::Revoked => "revoked",
+            Self::Uncertified => "uncertified",
+        }
+    }
+}
+
+impl From<Status> for BadgeState {
+    fn from(status: Status) -> Self {
+        match status {
+            Status::Draft => Self::Draft,
+            Status::PendingReview => Self::PendingReview,
+            Status::Certified => Self::Certified,
+            Status::Deprecated => Self::Deprecated,
+            Status::Revoked => Self::Revoked,
+        }
+    }
+}
+
+impl Pillars {
+    pub fn named(self) -> [(&'static str, Pillar); 3] {
+        [("quality", self.quality), ("freshness", self.freshness), ("lineage", self.lineage)]
+    }
+}
+
+impl Pillar {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Met => "met",
+            Self::NotMet => "not met",
+            Self::NotMeasured => "not measured",
+        }
+    }
+}
+
+impl From<Tally> for Pillar {
+    fn from(tally: Tally) -> Self {
+        match tally.outcome() {
+            hallmark_contract::Outcome::Passed => Self::Met,
+            hallmark_contract::Outcome::Failed => Self::NotMet,
+            _ => Self::NotMeasured,
+        }
+    }
+}

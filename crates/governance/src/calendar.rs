@@ -1,0 +1,57 @@
+use chrono::{DateTime, Months, NaiveDate, NaiveTime, Utc};
+use chrono_tz::Tz;
+use hallmark_measure::spelling;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// Now, and the zone whose days count.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Moment {
+    pub now: DateTime<Utc>,
+    pub zone: Tz,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ReviewFrequency {
+    Monthly,
+    Quarterly,
+    Semiannual,
+    #[default]
+    Yearly,
+}
+
+impl Moment {
+    pub fn today(self) -> NaiveDate {
+        self.now.with_timezone(&self.zone).date_naive()
+    }
+
+    /// The instant at which `day` is over.
+    pub fn end_of(self, day: NaiveDate) -> Option<DateTime<Utc>> {
+        spelling::instant_in(self.zone, day.succ_opt()?.and_time(NaiveTime::MIN))
+    }
+}
+
+impl ReviewFrequency {
+    pub const ALL: [Self; 4] = [Self::Monthly, Self::Quarterly, Self::Semiannual, Self::Yearly];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Monthly => "monthly",
+            Self::Quarterly => "quarterly",
+            Self::Semiannual => "semiannual",
+            Self::Yearly => "yearly",
+        }
+    }
+
+    /// In calendar months; from the 31st, the last day of a shorter month.
+    pub fn after(self, day: NaiveDate) -> NaiveDate {
+        let months = match self {
+            Self::Monthly => 1,
+            Self::Quarterly => 3,
+            Self::Semiannual => 6,
+            Self::Yearly => 12,
+        };
+        day.checked_add_months(Months::new(months)).unwrap_or(day)
+    }
+}

@@ -1,0 +1,169 @@
+//! Issuing certificates, and bundling them with their proof.
+
+use chrono::TimeDelta;
+use hallmark_governance::{BadgeState, Dataset, Entry, Event, Facts, Fqn, standing};
+use hallmark_measure::{Covers, Snapshot};
+use hallmark_proof::{Bundle, Checkpoint, Reason, Standing, Statement, merkle, sha256};
+use hallmark_store::{StoredCertificate, Transaction};
+use serde_json::json;
+
+use crate::ledger::{Ledger, inclusion_proof};
+use crate::{App, Error, Result};
+
+/// How long a statement of a badge's state may be believed.
+const STATEMENT_LIFE: TimeDelta = TimeDelta::hours(24);
+
+impl App {
+    /// The key that verifies all that this server signs.
+    pub fn verifier_key(&self) -> String {
+        self.home.signer.verifier().to_string()
+    }
+
+    pub fn checkpoint(&self) -> Result<String> {
+        Ok(self.home.checkpoint()?.1)
+    }
+
+    /// The table's newest certificate, with its proof and a fresh statement of its badge.
+    pub async fn bundle(&self, name: &str) -> Result<Bundle> {
+        let fqn = self.resolve("fqn", name).await?;
+        // Under the write lock, so that the database and the checkpoint are of one moment.
+        let mut ledger = self.ledger().await?;
+        let (moment, (checkpoint, note)) = (ledger.moment, self.home.checkpoint()?);
+        let transaction = &mut ledger.transaction;
+        let facts = self.facts_of(transaction, &fqn).await?;
+        let entries = proven_entries(transaction, &facts, &checkpoint).await?;
+        let issued = entries.iter().rev().find_map(|(_, text, entry)| match &entry.event {
+            Event::CertificateIssued { digest, .. } => Some((text, digest)),
+            _ => None,
+        });
+        let (entry, digest) = issued
+            .ok_or_else(|| Error::not_found(format!("{fqn} has never been certified, so it has no certificate")))?;
+        let certificate = transaction
+            .certificate(digest)
+            .await?
+            .ok_or_else(|| Error::Tampered("a certificate is missing".to_owned()))?;
+
+        let now = standing(&facts, moment);
+        let own = now.certification.as_ref().filter(|own| own.cert_id == certificate.cert_id);
+        let was_revoked = |(.., entry): &(u64, String, Entry)| matches!(&entry.event, Event::Revoked { cert_id, .. } if *cert_id == certificate.cert_id);
+        let state = match own {
+            Some(_) => now.badge.state,
+            None if entries.iter().any(was_revoked) => BadgeState::Revoked,
+            None => BadgeState::Deprecated,
+        };
+        let reasons = now
+            .badge
+            .reasons
+            .iter()
+            .map(|reason| Reason { code: reason.code.to_owned(), message: reason.message.clone() });
+        let ended =
+            own.and_then(|own| own.reason.clone()).map(|message| Reason { code: state.name().to_owned(), message });
+        let expiry = own.and_then(|own| moment.end_of(own.terms.expiry_date?)).filter(|expiry| *expiry > moment.now);
+        let status = Standing {
+            certificate: certificate.digest,
+            state: state.name().to_owned(),
+            measured: own.is_some_and(|own| own.approved_rules.is_some()),
+            reasons: reasons.filter(|_| own.is_some()).chain(ended).collect(),
+            issued_at: moment.now,
+            valid_until: expiry.into_iter().fold(moment.now + STATEMENT_LIFE, Ord::min),
+        };
+        let proof = inclusion_proof(transaction, certificate.position, checkpoint.size).await?;
+        let (envelope, status) = (serde_json::from_str(&certificate.envelope)?, status.seal(&self.home.signer)?);
+        Ok(Bundle::new(envelope, entry.as_bytes(), certificate.position, &proof, note, status))
+    }
+}
+
+/// Signs the certificate for an approval that has just been applied, and gives the event that names it.
+pub(crate) async fn issue(ledger: &mut Ledger<'_>, facts: &Facts, certified: &Event) -> Result<Event> {
+    let (Event::Certified { run, is_renewal, .. }, Some(certification)) = (certified, &facts.dataset.certification)
+    else {
+        return Err(Error::internal("only an approval has a certificate"));
+    };
+    let (dataset, name) = (&facts.dataset, facts.dataset.fqn.to_string());
+    let run = match run {
+        Some(id) => ledger.transaction.run(id).await?,
+        None => None,
+    };
+    let report = run.as_ref().and_then(|run| run.report.as_ref());
+    let table = report.and_then(|report| report.tables.first());
+    let snapshot = table
+        .and_then(|table| table.snapshot.clone())
+        .unwrap_or_else(|| Snapshot { digest: sha256(&name), covers: Covers::Name });
+    let policy = serde_json::to_string(&facts.policy)?;
+    ledger.transaction.keep_text(&sha256(&policy), &policy).await?;
+
+    // Numbers are signed as text: not every reader of JSON keeps all their digits.
+    let result = |check: &hallmark_contract::Check| {
+        let value = check.exact.clone().or_else(|| check.value.as_ref().map(ToString::to_string));
+        json!({"id": check.id, "kind": check.kind, "columns": check.columns, "outcome": check.outcome, "value": value})
+    };
+    let predicate = json!({
+        "cert_id": certification.cert_id,
+        "revision": certification.revision,
+        "table_fqn": name,
+        "measured": report.is_some(),
+        "snapshot": {
+            "covers": snapshot.covers,
+            "version": table.and_then(|table| table.version).map(|version| version.to_string()),
+            "rows": table.and_then(|table| table.rows).map(|rows| rows.to_string()),
+        },
+        "schema": table.map(|table| &table.columns),
+        "contract": dataset.contract.as_ref().map(|contract| json!({"sha256": contract.digest, "rules": contract.rules})),
+        "policy": {"name": facts.policy.name, "sha256": sha256(&policy)},
+        "run": run.as_ref().zip(report).map(|(run, report)| json!({
+            "id": run.id,
+            "started_at": report.checked_at,
+            "outcome": report.outcome,
+            "results": report.checks.iter().map(result).collect::<Vec<_>>(),
+        })),
+        "requested": {"by": certification.requested_by, "at": certification.requested_at, "notes": certification.terms.notes},
+        "approved": {"by": certification.certified_by, "at": certification.certified_at, "notes": certification.reviewer_notes},
+        "acted_alone": certification.acted_alone,
+        "is_renewal": is_renewal,
+        "owner": dataset.owner,
+        "steward": dataset.steward,
+        "review_frequency": certification.terms.review_frequency,
+        "next_review_date": certification.next_review_date,
+        "expiry_date": certification.terms.expiry_date,
+    });
+    let (envelope, digest) = Statement::new(&name, &snapshot.digest, predicate).seal(&ledger.app.home.signer)?;
+    let (cert_id, position) = (certification.cert_id.clone(), ledger.next_position());
+    let stored = StoredCertificate {
+        digest: digest.clone(),
+        cert_id: cert_id.clone(),
+        position,
+        envelope: serde_json::to_string(&envelope)?,
+    };
+    ledger.transaction.add_certificate(&dataset.fqn, &stored).await?;
+    Ok(Event::CertificateIssued { cert_id, digest })
+}
+
+/// A table's entries, oldest first, once each is shown to be in the signed log and all to add up to what is stored.
+async fn proven_entries(
+    transaction: &mut Transaction,
+    facts: &Facts,
+    checkpoint: &Checkpoint,
+) -> Result<Vec<(u64, String, Entry)>> {
+    let fqn: &Fqn = &facts.dataset.fqn;
+    let (mut replayed, mut entries) = (Dataset::new(fqn.clone()), Vec::new());
+    for (position, text) in transaction.entries(Some(fqn), checkpoint.size, u64::MAX).await?.into_iter().rev() {
+        let proof = inclusion_proof(transaction, position, checkpoint.size).await?;
+        if !merkle::verify_inclusion(
+            position,
+            checkpoint.size,
+            merkle::leaf_hash(text.as_bytes()),
+            &proof,
+            &checkpoint.root,
+        ) {
+            return Err(Error::Tampered(format!("entry {position} of its log is not the one that was signed")));
+        }
+        let entry: Entry = serde_json::from_str(&text)?;
+        replayed.apply(&entry);
+        entries.push((position, text, entry));
+    }
+    let verdict = facts.evidence.latest.as_ref().map(|run| run.outcome);
+    if replayed != facts.dataset || verdict != replayed.logged_verdict.map(|(outcome, _)| outcome) {
+        return Err(Error::Tampered(format!("what it holds about {fqn} is not what its log says")));
+    }
+    Ok(entries)
+}

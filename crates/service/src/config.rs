@@ -1,0 +1,155 @@
+//! `hallmark.toml`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use chrono_tz::Tz;
+use hallmark_governance::Policy;
+use hallmark_measure::{Limits, encoding, names};
+use serde::Deserialize;
+use toml::Spanned;
+
+#[derive(Debug, Clone)]
+pub struct Config {
+    pub sources: Vec<SourceConfig>,
+    pub policy: Policy,
+    /// The zone whose days count, for reviews and expiry.
+    pub time_zone: Tz,
+    /// Whether badges need no sign-in.
+    pub public_badges: bool,
+    pub limits: Limits,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SourceConfig {
+    pub name: String,
+    pub folder: PathBuf,
+    /// The people who may see its rows; everyone, if absent.
+    pub readers: Option<Vec<String>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    sources: BTreeMap<Spanned<String>, SourceEntry>,
+    default_policy: Option<Spanned<String>>,
+    owner_alone: Option<bool>,
+    policies: Policies,
+    #[serde(alias = "timezone")]
+    time_zone: Option<Spanned<String>>,
+    public_badges: bool,
+    limits: Limits,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SourceEntry {
+    url: Spanned<String>,
+    readers: Option<Vec<String>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Policies {
+    review: ReviewEntry,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct ReviewEntry {
+    owner_alone: Option<bool>,
+}
+
+/// A fault, and the offset in the file where it is.
+type Fault = (usize, String);
+
+impl Config {
+    /// Reads `hallmark.toml` in `home`, which need not have one.
+    pub fn load(home: &Path) -> Result<Self, String> {
+        let path = home.join("hallmark.toml");
+        let text = match std::fs::read(&path) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(String::new()),
+            read => read.map_err(|error| error.to_string()).and_then(|bytes| encoding::decode(&bytes)),
+        };
+        let text = text
+            .map_err(|cause| format!("{} cannot be read: {cause}", path.display()))?
+            .replace("\r\n", "\n")
+            .replace('\r', "\n");
+        Self::parse(&text, home).map_err(|(offset, message)| {
+            let before = &text[..text.floor_char_boundary(offset)];
+            let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
+            format!("{}:{}:{column}: {message}", path.display(), before.matches('\n').count() + 1)
+        })
+    }
+
+    pub fn source(&self, name: &str) -> Option<&SourceConfig> {
+        self.sources.iter().find(|source| names::fold(&source.name) == names::fold(name))
+    }
+
+    pub fn add_source(&mut self, source: SourceConfig) -> Result<(), String> {
+        if source.name.trim().is_empty() || self.source(&source.name).is_some() {
+            return Err(format!("the source `{}` needs a name of its own, whatever the letter case", source.name));
+        }
+        self.sources.push(source);
+        Ok(())
+    }
+
+    fn parse(text: &str, home: &Path) -> Result<Self, Fault> {
+        let file: File = toml::from_str(text)
+            .map_err(|error| (error.span().map_or(0, |span| span.start), with_hint(error.message())))?;
+        if let Some(policy) = file.default_policy.filter(|policy| names::fold(policy.get_ref()) != "review") {
+            return Err((
+                policy.span().start,
+                format!("there is no policy `{}`; the only one is `review`", policy.get_ref()),
+            ));
+        }
+        let zone = |name: Spanned<String>| {
+            let fault = || {
+                (name.span().start, format!("`{}` is not a time zone; name it as `Europe/Berlin` is", name.get_ref()))
+            };
+            Tz::from_str_insensitive(name.get_ref().trim()).map_err(|_| fault())
+        };
+        let mut config = Self {
+            sources: Vec::new(),
+            policy: Policy::review(file.policies.review.owner_alone.or(file.owner_alone).unwrap_or(true)),
+            time_zone: file.time_zone.map_or(Ok(Tz::UTC), zone)?,
+            public_badges: file.public_badges,
+            limits: file.limits,
+        };
+        for (name, entry) in file.sources {
+            let folder =
+                folder(entry.url.get_ref().trim(), home).map_err(|message| (entry.url.span().start, message))?;
+            let readers = entry.readers.map(|readers| readers.iter().map(|reader| names::fold(reader)).collect());
+            let source = SourceConfig { name: name.get_ref().trim().to_owned(), folder, readers };
+            config.add_source(source).map_err(|message| (name.span().start, message))?;
+        }
+        Ok(config)
+    }
+}
+
+/// A `file://` URL, or a path, which starts at the server's folder.
+fn folder(text: &str, home: &Path) -> Result<PathBuf, String> {
+    if text.is_empty() {
+        return Err("a source's `url` is empty; write it as file:///data/lake".to_owned());
+    }
+    // In a URL these two would end the path, and the source would be some folder above the one that was meant.
+    let escaped = text.replace('#', "%23").replace('?', "%3F");
+    match url::Url::parse(&escaped).ok().filter(|_| text.contains(":/")) {
+        Some(url) if url.scheme() == "file" => {
+            url.to_file_path().map_err(|()| "a file URL has three slashes: file:///data/lake".to_owned())
+        }
+        Some(url) => {
+            Err(format!("{}:// is not supported: a source is a folder, such as file:///data/lake", url.scheme()))
+        }
+        None => std::path::absolute(home.join(text)).map_err(|error| error.to_string()),
+    }
+}
+
+/// Puts the likely key in the place of serde's list of them all.
+fn with_hint(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    match quoted.next().filter(|_| message.starts_with("unknown field")) {
+        Some(key) => format!("there is no setting `{key}` here; {}", names::hint(key, quoted.collect::<Vec<_>>())),
+        None => message.to_owned(),
+    }
+}

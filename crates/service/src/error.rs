@@ -1,0 +1,63 @@
+use hallmark_contract::Problem;
+use hallmark_governance::Refusal;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a use case changed nothing.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error("{0}")]
+    Contract(#[from] Problem),
+    #[error("{0}")]
+    Unauthenticated(&'static str),
+    /// `nearest` are the names most like the one that was asked for.
+    #[error("{message}")]
+    NotFound { message: String, nearest: Vec<String> },
+    #[error("there have been too many attempts; wait ten minutes")]
+    TooManyAttempts,
+    #[error("{0}")]
+    SourceUnavailable(String),
+    /// The database does not agree with the signed log, so nothing is signed or decided.
+    #[error("the database cannot be trusted: {0}")]
+    Tampered(String),
+    #[error("{0}")]
+    Internal(String),
+}
+
+impl Error {
+    pub fn invalid(field: &'static str, message: impl Into<String>) -> Self {
+        Refusal::Invalid { field, message: message.into() }.into()
+    }
+
+    pub(crate) fn conflict(code: &'static str, message: impl Into<String>) -> Self {
+        Refusal::Conflict { code, message: message.into() }.into()
+    }
+
+    pub(crate) fn not_found(message: impl Into<String>) -> Self {
+        Self::NotFound { message: message.into(), nearest: Vec::new() }
+    }
+
+    pub(crate) fn internal(cause: impl std::fmt::Display) -> Self {
+        Self::Internal(cause.to_string())
+    }
+}
+
+impl From<hallmark_store::Error> for Error {
+    fn from(error: hallmark_store::Error) -> Self {
+        Self::internal(error)
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        Self::internal(error)
+    }
+}
+
+impl From<tokio::task::JoinError> for Error {
+    fn from(error: tokio::task::JoinError) -> Self {
+        Self::internal(error)
+    }
+}

@@ -1,0 +1,71 @@
+//! Reads the fields of a request, each with an error that names it.
+
+use chrono::NaiveDate;
+use hallmark_governance::Fqn;
+use hallmark_measure::{names, spelling};
+use serde::{Deserialize, Deserializer};
+
+use crate::{Error, Result};
+
+const MOST_CHARACTERS: usize = 20_000;
+
+/// Tells a field that is null from one that is left out.
+pub(crate) fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Option<String>>, D::Error> {
+    Option::deserialize(deserializer).map(Some)
+}
+
+pub(crate) fn fqn(field: &'static str, text: &str) -> Result<Fqn> {
+    text.parse().map_err(|message: String| Error::invalid(field, message))
+}
+
+/// Free text; `None` if it is blank.
+pub(crate) fn text(field: &'static str, text: Option<&str>) -> Result<Option<String>> {
+    match text.filter(|text| !text.trim().is_empty()) {
+        Some(text) if text.chars().count() > MOST_CHARACTERS => {
+            Err(Error::invalid(field, format!("`{field}` is over 20,000 characters")))
+        }
+        text => Ok(text.map(|text| text.replace("\r\n", "\n"))),
+    }
+}
+
+pub(crate) fn required(field: &'static str, given: &str) -> Result<String> {
+    text(field, Some(given))?.ok_or_else(|| Error::invalid(field, format!("`{field}` must not be empty")))
+}
+
+/// A date; `None` if it is blank.
+pub(crate) fn date(field: &'static str, text: Option<&str>) -> Result<Option<NaiveDate>> {
+    let read = |text: &str| {
+        let impossible = || {
+            Error::invalid(field, format!("`{}` is not a date that exists; write it as 2026-12-31", shortened(text)))
+        };
+        spelling::date(text, None).ok_or_else(impossible)
+    };
+    text.map(str::trim).filter(|text| !text.is_empty()).map(read).transpose()
+}
+
+/// The one of `choices` that has this name, in any letter case.
+pub(crate) fn choice<T: Copy>(
+    field: &'static str,
+    text: &str,
+    choices: &[T],
+    name: fn(T) -> &'static str,
+) -> Result<T> {
+    choices.iter().copied().find(|choice| name(*choice) == names::fold(text)).ok_or_else(|| {
+        let hint = names::hint(text, choices.iter().copied().map(name));
+        Error::invalid(field, format!("`{field}` cannot be `{}`; {hint}", shortened(text)))
+    })
+}
+
+pub(crate) fn email(field: &'static str, text: &str) -> Result<String> {
+    let email = names::fold(text);
+    let is_plain =
+        email.len() <= 254 && !email.contains(|c: char| c.is_whitespace() || c.is_control() || "<>,;\"".contains(c));
+    match email.split_once('@') {
+        Some((user, host)) if is_plain && !user.is_empty() && !host.is_empty() && !host.contains('@') => Ok(email),
+        _ => Err(Error::invalid(field, format!("`{}` is not an email address", shortened(text)))),
+    }
+}
+
+fn shortened(text: &str) -> String {
+    text.chars().take(80).collect()
+}

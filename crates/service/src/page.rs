@@ -1,0 +1,47 @@
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::{Error, Result};
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// The `cursor` that gives the next page; null on the last.
+    pub next: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Paging {
+    /// The `next` of the page before.
+    #[serde(alias = "next")]
+    pub cursor: Option<String>,
+    /// The most items on a page: 100 by default, and up to 1,000.
+    pub limit: Option<u64>,
+}
+
+impl Paging {
+    pub(crate) fn size(&self) -> u64 {
+        self.limit.unwrap_or(100).clamp(1, 1000)
+    }
+
+    /// The cursor of a list that runs from its greatest position down.
+    pub(crate) fn before(&self) -> Result<u64> {
+        self.cursor
+            .as_deref()
+            .filter(|cursor| !cursor.is_empty())
+            .map_or(Ok(u64::MAX), |cursor| cursor.parse().map_err(|_| foreign_cursor()))
+    }
+
+    /// Makes a page of items and their cursors. One item more than fits shows that there is a next page.
+    pub(crate) fn page<T>(&self, mut items: Vec<(impl ToString, T)>) -> Page<T> {
+        let has_more = items.len() as u64 > self.size();
+        items.truncate(self.size() as usize);
+        let next = items.last().filter(|_| has_more).map(|(cursor, _)| cursor.to_string());
+        Page { items: items.into_iter().map(|(_, item)| item).collect(), next }
+    }
+}
+
+pub(crate) fn foreign_cursor() -> Error {
+    Error::invalid("cursor", "this cursor is not one that the list gave as `next`")
+}

@@ -1,0 +1,103 @@
+use chrono::{DateTime, Utc};
+use hallmark_governance::Actor;
+
+use crate::{Result, Transaction, parse};
+
+pub struct Account {
+    pub actor: Actor,
+    /// The password's hash, as a PHC string.
+    pub password: Option<String>,
+}
+
+/// What a secret is good for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Credential {
+    Token,
+    Session,
+    /// Sets an account's password once or, if it names no account, makes the first.
+    Link,
+}
+
+impl Credential {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Token => "token",
+            Self::Session => "session",
+            Self::Link => "link",
+        }
+    }
+}
+
+impl Transaction {
+    pub async fn account(&mut self, email: &str) -> Result<Option<Account>> {
+        let query = sqlx::query_as("SELECT state, password FROM accounts WHERE email = $1").bind(email);
+        let row: Option<(String, Option<String>)> = query.fetch_optional(&mut *self.0).await?;
+        row.map(|(state, password)| Ok(Account { actor: parse(state)?, password })).transpose()
+    }
+
+    pub async fn has_accounts(&mut self) -> Result<bool> {
+        Ok(sqlx::query("SELECT 1 FROM accounts LIMIT 1").fetch_optional(&mut *self.0).await?.is_some())
+    }
+
+    pub async fn add_account(&mut self, actor: &Actor) -> Result<()> {
+        let query = sqlx::query("INSERT INTO accounts (email, state) VALUES ($1, $2)");
+        query.bind(&actor.email).bind(serde_json::to_string(actor)?).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    /// Also ends the account's sessions and links.
+    pub async fn set_password(&mut self, email: &str, hash: &str) -> Result<()> {
+        sqlx::query("UPDATE accounts SET password = $1 WHERE email = $2")
+            .bind(hash)
+            .bind(email)
+            .execute(&mut *self.0)
+            .await?;
+        sqlx::query("DELETE FROM credentials WHERE email = $1 AND kind <> 'token'")
+            .bind(email)
+            .execute(&mut *self.0)
+            .await?;
+        Ok(())
+    }
+
+    pub async fn add_credential(
+        &mut self,
+        kind: Credential,
+        digest: &str,
+        email: Option<&str>,
+        expires_at: DateTime<Utc>,
+    ) -> Result<()> {
+        let query = sqlx::query("INSERT INTO credentials (digest, kind, email, expires_at) VALUES ($1, $2, $3, $4)");
+        query
+            .bind(digest)
+            .bind(kind.name())
+            .bind(email)
+            .bind(expires_at.timestamp_micros())
+            .execute(&mut *self.0)
+            .await?;
+        Ok(())
+    }
+
+    /// The account that a secret belongs to, if the secret is still good.
+    pub async fn credential(
+        &mut self,
+        kind: Credential,
+        digest: &str,
+        now: DateTime<Utc>,
+    ) -> Result<Option<Option<String>>> {
+        let query =
+            sqlx::query_scalar("SELECT email FROM credentials WHERE digest = $1 AND kind = $2 AND expires_at > $3");
+        Ok(query.bind(digest).bind(kind.name()).bind(now.timestamp_micros()).fetch_optional(&mut *self.0).await?)
+    }
+
+    /// Removes one secret, and all that have expired.
+    pub async fn remove_credential(&mut self, kind: Credential, digest: &str, now: DateTime<Utc>) -> Result<()> {
+        let query = sqlx::query("DELETE FROM credentials WHERE (digest = $1 AND kind = $2) OR expires_at <= $3");
+        query.bind(digest).bind(kind.name()).bind(now.timestamp_micros()).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    pub async fn remove_credentials_of(&mut self, email: &str) -> Result<()> {
+        sqlx::query("DELETE FROM credentials WHERE email = $1").bind(email).execute(&mut *self.0).await?;
+        Ok(())
+    }
+}

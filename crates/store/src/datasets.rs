@@ -1,0 +1,105 @@
+//! Datasets, their certifications and certificates, and the texts that digests stand for.
+
+use hallmark_governance::{Certification, Dataset, Fqn};
+
+use crate::{Result, Transaction, parse};
+
+pub struct StoredCertificate {
+    pub digest: String,
+    pub cert_id: String,
+    /// The position of the log entry that names it.
+    pub position: u64,
+    /// The DSSE envelope, as JSON.
+    pub envelope: String,
+}
+
+impl Transaction {
+    pub async fn dataset(&mut self, fqn: &Fqn) -> Result<Option<Dataset>> {
+        let query = sqlx::query_scalar::<_, String>("SELECT state FROM datasets WHERE dataset = $1").bind(fqn.key());
+        query.fetch_optional(&mut *self.0).await?.map(parse).transpose()
+    }
+
+    pub async fn datasets(&mut self) -> Result<Vec<Dataset>> {
+        let query = sqlx::query_scalar::<_, String>("SELECT state FROM datasets ORDER BY dataset");
+        query.fetch_all(&mut *self.0).await?.into_iter().map(parse).collect()
+    }
+
+    /// Stores a dataset and its newest certification.
+    pub async fn save_dataset(&mut self, dataset: &Dataset) -> Result<()> {
+        let query = sqlx::query(
+            "INSERT INTO datasets (dataset, state) VALUES ($1, $2) ON CONFLICT (dataset) DO UPDATE SET state = $2",
+        );
+        query.bind(dataset.fqn.key()).bind(serde_json::to_string(dataset)?).execute(&mut *self.0).await?;
+        let Some(certification) = &dataset.certification else { return Ok(()) };
+        let query = sqlx::query(
+            "INSERT INTO certifications (cert_id, position, dataset, state)
+             VALUES ($1, (SELECT COALESCE(MAX(position), 0) + 1 FROM certifications), $2, $3)
+             ON CONFLICT (cert_id) DO UPDATE SET state = $3",
+        );
+        query
+            .bind(&certification.cert_id)
+            .bind(dataset.fqn.key())
+            .bind(serde_json::to_string(certification)?)
+            .execute(&mut *self.0)
+            .await?;
+        Ok(())
+    }
+
+    pub async fn certification(&mut self, cert_id: &str) -> Result<Option<Certification>> {
+        let query =
+            sqlx::query_scalar::<_, String>("SELECT state FROM certifications WHERE cert_id = $1").bind(cert_id);
+        query.fetch_optional(&mut *self.0).await?.map(parse).transpose()
+    }
+
+    /// The newest certifications before a position, each with its own.
+    pub async fn certifications(&mut self, before: u64, most: u64) -> Result<Vec<(u64, Certification)>> {
+        let query = sqlx::query_as(
+            "SELECT position, state FROM certifications WHERE position < $1 ORDER BY position DESC LIMIT $2",
+        );
+        let rows: Vec<(i64, String)> =
+            query.bind(crate::log::signed(before)).bind(crate::log::signed(most)).fetch_all(&mut *self.0).await?;
+        rows.into_iter().map(|(position, state)| Ok((position as u64, parse(state)?))).collect()
+    }
+
+    pub async fn count_certifications(&mut self, id_prefix: &str) -> Result<u64> {
+        let query = sqlx::query_scalar::<_, i64>(
+            "SELECT COUNT(*) FROM certifications WHERE cert_id > $1 AND cert_id < $1 || 'a'",
+        );
+        Ok(query.bind(id_prefix).fetch_one(&mut *self.0).await? as u64)
+    }
+
+    pub async fn add_certificate(&mut self, fqn: &Fqn, certificate: &StoredCertificate) -> Result<()> {
+        let query = sqlx::query(
+            "INSERT INTO certificates (digest, cert_id, dataset, position, envelope) VALUES ($1, $2, $3, $4, $5)",
+        );
+        let query = query
+            .bind(&certificate.digest)
+            .bind(&certificate.cert_id)
+            .bind(fqn.key())
+            .bind(certificate.position as i64);
+        query.bind(&certificate.envelope).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    pub async fn certificate(&mut self, digest: &str) -> Result<Option<StoredCertificate>> {
+        let query = sqlx::query_as("SELECT digest, cert_id, position, envelope FROM certificates WHERE digest = $1")
+            .bind(digest);
+        let row: Option<(String, String, i64, String)> = query.fetch_optional(&mut *self.0).await?;
+        Ok(row.map(|(digest, cert_id, position, envelope)| StoredCertificate {
+            digest,
+            cert_id,
+            position: position as u64,
+            envelope,
+        }))
+    }
+
+    pub async fn keep_text(&mut self, digest: &str, body: &str) -> Result<()> {
+        let query = sqlx::query("INSERT INTO texts (digest, body) VALUES ($1, $2) ON CONFLICT DO NOTHING");
+        query.bind(digest).bind(body).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    pub async fn text(&mut self, digest: &str) -> Result<String> {
+        Ok(sqlx::query_scalar("SELECT body FROM texts WHERE digest = $1").bind(digest).fetch_one(&mut *self.0).await?)
+    }
+}

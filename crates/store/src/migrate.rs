@@ -1,0 +1,35 @@
+use crate::{Error, Result, Transaction};
+
+/// In order. One that has been released is never edited: a change is a new file.
+const MIGRATIONS: [&str; 1] = [include_str!("../migrations/0001_foundation.sql")];
+
+impl Transaction {
+    pub(crate) async fn migrate(&mut self) -> Result<()> {
+        sqlx::query("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)").execute(&mut *self.0).await?;
+        let found: i64 =
+            sqlx::query_scalar("SELECT COALESCE(MAX(version), 0) FROM migrations").fetch_one(&mut *self.0).await?;
+        let known = MIGRATIONS.len() as i64;
+        if found > known {
+            return Err(Error::TooNew { found, known });
+        }
+        for (version, migration) in (1..).zip(MIGRATIONS).filter(|(version, _)| *version > found) {
+            sqlx::raw_sql(migration).execute(&mut *self.0).await?;
+            sqlx::query("INSERT INTO migrations (version) VALUES ($1)").bind(version).execute(&mut *self.0).await?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Error, Store};
+
+    #[tokio::test]
+    async fn a_database_from_a_later_release_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("hallmark.db");
+        let store = Store::open(&path).await.unwrap();
+        sqlx::query("INSERT INTO migrations (version) VALUES (999)").execute(&store.pool).await.unwrap();
+        assert!(matches!(Store::open(&path).await, Err(Error::TooNew { found: 999, .. })));
+    }
+}

@@ -1,0 +1,107 @@
+use axum::Json;
+use axum::extract::State;
+use hallmark_service::{
+    App, CertificationView, Decision, Deprecation, NewCertification, Page, Paging, Renewal, Revocation,
+};
+use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
+
+use super::Answer;
+use super::input::{Body, Name, Params};
+use crate::caller::Caller;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Filter {
+    /// `draft`, `pending_review`, `certified`, `deprecated`, `revoked` or `all`.
+    status: Option<String>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Withdrawal {}
+
+/// List certifications, newest first
+#[utoipa::path(get, path = "/api/v1/certifications", operation_id = "list_certifications", params(Filter, Paging), responses((status = 200, body = Page<CertificationView>)))]
+pub(super) async fn list(
+    State(app): State<App>,
+    _: Caller,
+    Params(filter): Params<Filter>,
+    Params(paging): Params<Paging>,
+) -> Answer<Page<CertificationView>> {
+    Ok(Json(app.certifications(filter.status.as_deref(), &paging).await?))
+}
+
+/// Draft, submit, certify alone or deprecate
+///
+/// Also at `/governance/certifications`.
+#[utoipa::path(post, path = "/api/v1/certifications", request_body = NewCertification, responses((status = 200, body = CertificationView)))]
+pub(super) async fn request(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Body(body): Body<NewCertification>,
+) -> Answer<CertificationView> {
+    Ok(Json(app.request_certification(&actor, body).await?))
+}
+
+/// Approve or reject a pending request
+///
+/// Also at `/governance/certifications/approve`. On failing or missing evidence, approval gives 409 with `unmet`.
+#[utoipa::path(post, path = "/api/v1/certifications/approve", request_body = Decision, responses((status = 200, body = CertificationView)))]
+pub(super) async fn decide(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Body(body): Body<Decision>,
+) -> Answer<CertificationView> {
+    Ok(Json(app.decide(&actor, body).await?))
+}
+
+/// Get a certification
+#[utoipa::path(get, path = "/api/v1/certifications/{cert_id}", operation_id = "get_certification", params(("cert_id" = String, Path)), responses((status = 200, body = CertificationView)))]
+pub(super) async fn show(State(app): State<App>, _: Caller, Name(cert_id): Name) -> Answer<CertificationView> {
+    Ok(Json(app.certification(&cert_id).await?))
+}
+
+/// Revoke a certification at once
+#[utoipa::path(post, path = "/api/v1/certifications/{cert_id}/revoke", params(("cert_id" = String, Path)), request_body = Revocation, responses((status = 200, body = CertificationView)))]
+pub(super) async fn revoke(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(cert_id): Name,
+    Body(body): Body<Revocation>,
+) -> Answer<CertificationView> {
+    Ok(Json(app.revoke(&actor, &cert_id, body).await?))
+}
+
+/// Deprecate a table
+#[utoipa::path(post, path = "/api/v1/certifications/{cert_id}/deprecate", params(("cert_id" = String, Path)), request_body = Deprecation, responses((status = 200, body = CertificationView)))]
+pub(super) async fn deprecate(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(cert_id): Name,
+    Body(body): Body<Deprecation>,
+) -> Answer<CertificationView> {
+    Ok(Json(app.deprecate(&actor, &cert_id, body).await?))
+}
+
+/// Renew a certification on current evidence, and restart its review clock
+#[utoipa::path(post, path = "/api/v1/certifications/{cert_id}/renew", params(("cert_id" = String, Path)), request_body = Renewal, responses((status = 200, body = CertificationView)))]
+pub(super) async fn renew(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(cert_id): Name,
+    Body(body): Body<Renewal>,
+) -> Answer<CertificationView> {
+    Ok(Json(app.renew(&actor, &cert_id, body).await?))
+}
+
+/// Take a pending request back to draft
+#[utoipa::path(post, path = "/api/v1/certifications/{cert_id}/withdraw", params(("cert_id" = String, Path)), request_body = Withdrawal, responses((status = 200, body = CertificationView)))]
+pub(super) async fn withdraw(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(cert_id): Name,
+    _: Body<Withdrawal>,
+) -> Answer<CertificationView> {
+    Ok(Json(app.withdraw(&actor, &cert_id).await?))
+}

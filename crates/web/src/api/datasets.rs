@@ -1,0 +1,101 @@
+use axum::Json;
+use axum::extract::State;
+use hallmark_proof::Bundle;
+use hallmark_service::{Acceptance, App, ContractView, DatasetChange, DatasetView, Page, Paging};
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::Answer;
+use super::input::{Body, Name, Params, Raw};
+use crate::caller::Caller;
+use crate::problem::Problem;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Search {
+    /// Words that the FQN must hold.
+    q: Option<String>,
+    /// Only tables whose status is `certified`, or only the others.
+    certified: Option<bool>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct When {
+    as_of: Option<String>,
+}
+
+/// List the tables of every source, and all others that have a history
+#[utoipa::path(get, path = "/api/v1/datasets", operation_id = "list_datasets", params(Search, Paging), responses((status = 200, body = Page<DatasetView>)))]
+pub(super) async fn list(
+    State(app): State<App>,
+    _: Caller,
+    Params(search): Params<Search>,
+    Params(paging): Params<Paging>,
+) -> Answer<Page<DatasetView>> {
+    Ok(Json(app.datasets(&search.q.unwrap_or_default(), search.certified, &paging).await?))
+}
+
+/// Get a table's stage and badge
+#[utoipa::path(get, path = "/api/v1/datasets/{fqn}", operation_id = "get_dataset", params(("fqn" = String, Path)), responses((status = 200, body = DatasetView)))]
+pub(super) async fn show(
+    State(app): State<App>,
+    _: Caller,
+    Name(fqn): Name,
+    Params(when): Params<When>,
+) -> Answer<DatasetView> {
+    // Ignoring it would pass today's badge off as that day's.
+    if when.as_of.is_some() {
+        return Err(Problem::invalid(
+            "as_of",
+            "a past standing is not available; /api/v1/changes has the table's history",
+        ));
+    }
+    Ok(Json(app.dataset(&fqn).await?))
+}
+
+/// Name a table's owner and steward
+#[utoipa::path(patch, path = "/api/v1/datasets/{fqn}", params(("fqn" = String, Path)), request_body = DatasetChange, responses((status = 200, body = DatasetView)))]
+pub(super) async fn change(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(fqn): Name,
+    Body(body): Body<DatasetChange>,
+) -> Answer<DatasetView> {
+    Ok(Json(app.change_dataset(&actor, &fqn, body).await?))
+}
+
+/// Get the contract in force, and any proposal
+#[utoipa::path(get, path = "/api/v1/datasets/{fqn}/contract", params(("fqn" = String, Path)), responses((status = 200, body = ContractView)))]
+pub(super) async fn contract(State(app): State<App>, _: Caller, Name(fqn): Name) -> Answer<ContractView> {
+    Ok(Json(app.contract(&fqn).await?))
+}
+
+/// Set a table's contract
+///
+/// The body is ODCS, in YAML or JSON. On a certified table, a change to the rules becomes a proposal.
+#[utoipa::path(put, path = "/api/v1/datasets/{fqn}/contract", params(("fqn" = String, Path)), request_body(content = String, content_type = "application/yaml"), responses((status = 200, body = ContractView)))]
+pub(super) async fn put_contract(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(fqn): Name,
+    Raw(body): Raw,
+) -> Answer<ContractView> {
+    Ok(Json(app.put_contract(&actor, &fqn, &body).await?))
+}
+
+/// Accept the proposal, measure under it, and issue a new certificate if the table passes
+#[utoipa::path(post, path = "/api/v1/datasets/{fqn}/contract/accept", params(("fqn" = String, Path)), request_body = Acceptance, responses((status = 200, body = DatasetView)))]
+pub(super) async fn accept_contract(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(fqn): Name,
+    Body(body): Body<Acceptance>,
+) -> Answer<DatasetView> {
+    Ok(Json(app.accept_contract(&actor, &fqn, body).await?))
+}
+
+/// Get the bundle that `hallmark verify` checks
+#[utoipa::path(get, path = "/api/v1/datasets/{fqn}/certificate", params(("fqn" = String, Path)), responses((status = 200, body = Object)))]
+pub(super) async fn certificate(State(app): State<App>, _: Caller, Name(fqn): Name) -> Answer<Bundle> {
+    Ok(Json(app.bundle(&fqn).await?))
+}

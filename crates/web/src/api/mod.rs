@@ -1,0 +1,64 @@
+//! The JSON API, and its description.
+
+mod certifications;
+mod datasets;
+pub(crate) mod input;
+mod log;
+mod runs;
+
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use hallmark_service::App;
+use utoipa::OpenApi;
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
+use utoipa::openapi::{ContentBuilder, Ref, ResponseBuilder};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::badges;
+use crate::problem::Problem;
+
+type Answer<T> = Result<Json<T>, Problem>;
+
+#[derive(OpenApi)]
+#[openapi(info(title = "Hallmark", description = "Dataset certification."), components(schemas(Problem)), security(("token" = [])))]
+struct Description;
+
+pub(crate) fn routes() -> Router<App> {
+    let (router, mut description) = OpenApiRouter::with_openapi(Description::openapi())
+        .routes(routes!(certifications::list, certifications::request))
+        .routes(routes!(certifications::decide))
+        .routes(routes!(certifications::show))
+        .routes(routes!(certifications::revoke))
+        .routes(routes!(certifications::deprecate))
+        .routes(routes!(certifications::renew))
+        .routes(routes!(certifications::withdraw))
+        .routes(routes!(datasets::list))
+        .routes(routes!(datasets::show, datasets::change))
+        .routes(routes!(datasets::contract, datasets::put_contract))
+        .routes(routes!(datasets::accept_contract))
+        .routes(routes!(datasets::certificate))
+        .routes(routes!(runs::list, runs::start))
+        .routes(routes!(runs::show))
+        .routes(routes!(log::changes))
+        .routes(routes!(log::key))
+        .routes(routes!(log::checkpoint))
+        .routes(routes!(badges::show))
+        .split_for_parts();
+    let scheme = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    description.components.get_or_insert_default().add_security_scheme("token", scheme);
+    let content = ContentBuilder::new().schema(Some(Ref::from_schema_name("Problem"))).build();
+    let problem = ResponseBuilder::new()
+        .description("A refusal or an error")
+        .content("application/problem+json", content)
+        .build();
+    for path in description.paths.paths.values_mut() {
+        for operation in [&mut path.get, &mut path.post, &mut path.put, &mut path.patch].into_iter().flatten() {
+            operation.responses.responses.insert("default".to_owned(), problem.clone().into());
+        }
+    }
+    router
+        .route("/api/v1/openapi.json", get(async move || Json(description)))
+        .route("/governance/certifications", post(certifications::request))
+        .route("/governance/certifications/approve", post(certifications::decide))
+}

@@ -1,0 +1,53 @@
+use axum::Json;
+use axum::extract::State;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use hallmark_governance::RunSummary;
+use hallmark_service::{App, Page, Paging, RunView};
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::Answer;
+use super::input::{Name, Params, Raw};
+use crate::caller::Caller;
+use crate::problem::Problem;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Waiting {
+    /// Answer with the report, once the run has finished.
+    wait: Option<bool>,
+}
+
+/// Measure a table against its contract
+#[utoipa::path(post, path = "/api/v1/datasets/{fqn}/runs", operation_id = "start_run", params(("fqn" = String, Path), Waiting), responses((status = 200, body = RunView), (status = 202, body = RunView)))]
+pub(super) async fn start(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(fqn): Name,
+    Params(waiting): Params<Waiting>,
+    _: Raw,
+) -> Result<Response, Problem> {
+    if waiting.wait == Some(true) {
+        return Ok(Json(app.run_and_wait(&actor, &fqn).await?).into_response());
+    }
+    let run = app.start_run(&actor, &fqn).await?;
+    Ok((StatusCode::ACCEPTED, [(header::LOCATION, format!("/api/v1/runs/{}", run.id))], Json(run)).into_response())
+}
+
+/// List a table's finished runs, the latest first
+#[utoipa::path(get, path = "/api/v1/datasets/{fqn}/runs", operation_id = "list_runs", params(("fqn" = String, Path), Paging), responses((status = 200, body = Page<RunSummary>)))]
+pub(super) async fn list(
+    State(app): State<App>,
+    _: Caller,
+    Name(fqn): Name,
+    Params(paging): Params<Paging>,
+) -> Answer<Page<RunSummary>> {
+    Ok(Json(app.runs(&fqn, &paging).await?))
+}
+
+/// Get a run and, once it has finished, its report
+#[utoipa::path(get, path = "/api/v1/runs/{id}", operation_id = "get_run", params(("id" = String, Path)), responses((status = 200, body = RunView)))]
+pub(super) async fn show(State(app): State<App>, _: Caller, Name(id): Name) -> Answer<RunView> {
+    Ok(Json(app.run(&id).await?))
+}

@@ -1,0 +1,62 @@
+//! A table's badge, for embedding.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::{HeaderMap, header};
+use axum::response::{IntoResponse, Response};
+use hallmark_governance::Badge;
+use hallmark_service::App;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::Picture;
+use crate::api::input::{Name, Params};
+use crate::caller::identify;
+use crate::problem::Problem;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct Access {
+    /// The badge's share token, from the dataset's `badge_url`.
+    token: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct NamedBadge {
+    fqn: String,
+    #[serde(flatten)]
+    badge: Badge,
+}
+
+/// Get a badge: `file` is the FQN, then `.svg` or `.json`
+///
+/// Needs sign-in, the badge's share token, or `public_badges = true`.
+#[utoipa::path(get, path = "/badges/{file}", operation_id = "get_badge", params(("file" = String, Path), Access), security((), ("token" = [])), responses((status = 200, content((NamedBadge = "application/json"), (String = "image/svg+xml")))))]
+pub(crate) async fn show(
+    State(app): State<App>,
+    Name(file): Name,
+    Params(access): Params<Access>,
+    headers: HeaderMap,
+) -> Result<Response, Problem> {
+    let (name, format) = file
+        .rsplit_once('.')
+        .filter(|(_, format)| ["svg", "json"].contains(format))
+        .ok_or_else(|| Problem::invalid("file", "a badge's address ends in .svg or .json"))?;
+    let is_open = app.config.public_badges || access.token.is_some_and(|token| app.is_share_token(name, &token));
+    let is_signed_in = match identify(&app, &headers, true).await {
+        Err(error) if !is_open => return Err(error.into()),
+        identified => identified.is_ok(),
+    };
+    let found = app.dataset(name).await;
+    // Whoever has only the badge learns its state, and not who to ask, what failed, or which other tables there are.
+    let dataset =
+        found.map_err(Problem::from).map_err(|problem| if is_signed_in { problem } else { problem.reticent() })?;
+    let mut badge = dataset.badge;
+    for reason in badge.reasons.iter_mut().filter(|_| !is_signed_in) {
+        (reason.message, reason.responsible) = (reason.code.replace('_', " "), None);
+    }
+    Ok(match format {
+        "json" => Json(NamedBadge { fqn: dataset.fqn, badge }).into_response(),
+        _ => ([(header::CONTENT_TYPE, "image/svg+xml")], Picture::of_badge(&dataset.fqn, &badge).svg()).into_response(),
+    })
+}

@@ -1,0 +1,49 @@
+//! Who sent a request.
+
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, header};
+use hallmark_governance::Actor;
+use hallmark_service::{App, Error};
+
+use crate::problem::Problem;
+
+pub(crate) const SESSION_COOKIE: &str = "hallmark_session";
+
+/// A caller of the API. A browser's session will do for reading, but never for writing, so no other site can use it.
+pub(crate) struct Caller(pub Actor);
+
+impl FromRequestParts<App> for Caller {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
+        Ok(Self(identify(app, &parts.headers, parts.method.is_safe()).await?.0))
+    }
+}
+
+/// The actor, and the secret that stood for them.
+pub(crate) async fn identify<'a>(
+    app: &App,
+    headers: &'a HeaderMap,
+    takes_session: bool,
+) -> Result<(Actor, &'a str), Error> {
+    match (bearer(headers), session(headers).filter(|_| takes_session)) {
+        (Some(token), _) => Ok((app.actor_of_token(token).await?, token)),
+        (None, Some(session)) => Ok((app.actor_of_session(session).await?, session)),
+        (None, None) => Err(Error::Unauthenticated("this needs a token")),
+    }
+}
+
+pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.trim().split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+fn session(headers: &HeaderMap) -> Option<&str> {
+    let mut cookies = headers
+        .get_all(header::COOKIE)
+        .iter()
+        .filter_map(|value| value.to_str().ok())
+        .flat_map(|value| value.split(';'));
+    cookies.find_map(|cookie| cookie.trim().strip_prefix(SESSION_COOKIE)?.strip_prefix('='))
+}
