@@ -73,11 +73,13 @@ impl RunSummary {
         self.fresh_until.filter(|until| *until < now)
     }
 
-    /// `2 checks failed (orders.id.unique and orders.total.minimum): ...`.
+    /// `2 checks failed; the first: ...`.
     pub(crate) fn failure(&self) -> String {
-        let count = words::counted(self.quality.failed + self.freshness.failed, "check");
-        let named = words::listed(self.failed.iter().take(3));
-        format!("{count} failed ({named}): {}", self.cause.as_deref().unwrap_or_default())
+        let cause = self.cause.as_deref().unwrap_or_default();
+        match self.quality.failed + self.freshness.failed {
+            1 => format!("a check failed: {cause}"),
+            count => format!("{} failed; the first: {cause}", words::counted(count, "check")),
+        }
     }
 }
 

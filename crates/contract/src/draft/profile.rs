@@ -74,7 +74,7 @@ pub(super) fn table(source: &mut dyn Source, name: &str, now: DateTime<Utc>) -> 
     Ok(table)
 }
 
-/// Finds the columns whose name and values both point at another table's key.
+/// Finds the columns that point at another table's key. Integers are alike by chance, so their names must point too.
 pub(super) fn relate(source: &mut dyn Source, tables: &mut [TableProfile]) -> Result<(), SourceError> {
     let (mut places, mut requests) = (Vec::new(), Vec::new());
     for parent in tables.iter() {
@@ -83,22 +83,21 @@ pub(super) fn relate(source: &mut dyn Source, tables: &mut [TableProfile]) -> Re
         for (position, child) in tables.iter().enumerate().filter(|(_, child)| child.id != parent.id) {
             for (column, own) in child.columns.iter().enumerate() {
                 let is_own_key = child.key == [column] && !names_table(&own.column.name, &parent.name);
-                if own.field.kind == key.field.kind
-                    && own.nulls < child.rows
-                    && !is_own_key
-                    && points_at(own, parent, key)
-                {
+                let is_code = own.field.kind == Kind::Text && child.rows - own.nulls >= 5 * ENOUGH_ROWS;
+                let is_named = points_at(own, parent, key);
+                if own.field.kind == key.field.kind && own.nulls < child.rows && !is_own_key && (is_named || is_code) {
                     let metric = Metric::Orphans { key: own.key(), parent: parent.id, parent_key: key.key() };
                     requests.push(Request { table: child.id, metric, show: Vec::new() });
-                    places.push((position, column, format!("{}.{}", parent.name, key.column.name)));
+                    places.push((position, column, format!("{}.{}", parent.name, key.column.name), is_named));
                 }
             }
         }
     }
-    for ((table, column, target), orphans) in places.into_iter().zip(source.measure(&requests)) {
+    for ((table, column, target, is_named), orphans) in places.into_iter().zip(source.measure(&requests)) {
         let (orphans, rows) = (count(&orphans?), tables[table].rows);
         let column = &mut tables[table].columns[column];
-        if orphans * 2 < rows - column.nulls && column.parent.as_ref().is_none_or(|(_, fewest)| orphans < *fewest) {
+        let is_likely = orphans * if is_named { 2 } else { 10 } < rows - column.nulls;
+        if is_likely && column.parent.as_ref().is_none_or(|(_, fewest)| orphans < *fewest) {
             column.parent = Some((target, orphans));
         }
     }

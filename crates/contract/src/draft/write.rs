@@ -13,6 +13,27 @@ const UNSIGNED: [&str; 20] = [
     "count", "quantity", "qty", "price", "cost", "amount", "total", "age", "distance", "duration", "weight", "size",
     "tax", "discount", "rate", "seats", "year", "month", "day", "hour",
 ];
+/// Words that suggest an amount which can be negative, even if none is so far.
+const SIGNED: [&str; 18] = [
+    "lat",
+    "latitude",
+    "lon",
+    "lng",
+    "longitude",
+    "alt",
+    "altitude",
+    "balance",
+    "delay",
+    "temp",
+    "temperature",
+    "delta",
+    "diff",
+    "change",
+    "profit",
+    "margin",
+    "net",
+    "offset",
+];
 
 pub(super) fn contract(draft: &Draft, tables: &[TableProfile]) -> String {
     let mut out = Lines::default();
@@ -140,8 +161,9 @@ fn column(out: &mut Lines, profile: &ColumnProfile, rows: u64, is_key: bool) {
     if is_personal {
         out.add(4, "classification: confidential  # It looks personal, so samples mask it.");
     }
-    let is_unsigned =
-        profile.is_never_negative && (has_word(&UNSIGNED) || is_identifier || rows - profile.nulls >= 1000);
+    let is_unsigned = profile.is_never_negative
+        && !has_word(&SIGNED)
+        && (has_word(&UNSIGNED) || is_identifier || rows - profile.nulls >= 1000);
     match (profile.format, profile.length) {
         (Some(format), _) => out.add(4, format!("logicalTypeOptions: {{format: {format}}}")),
         (_, Some(length)) => out.add(4, format!("logicalTypeOptions: {{minLength: {length}, maxLength: {length}}}")),

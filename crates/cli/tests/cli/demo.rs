@@ -1,0 +1,60 @@
+//! `hallmark demo`, used as its greeting says.
+
+use serde_json::{Value, json};
+
+use crate::server::Serving;
+use crate::workspace::{Workspace, text};
+
+/// The demo, and the token, path and body of each `curl` that it prints.
+fn demo(workspace: &Workspace) -> (Serving, Vec<[String; 3]>) {
+    let mut command = workspace.command(&["demo"]);
+    command.env("TMPDIR", workspace.path(""));
+    let serving = Serving::start(command, "Ctrl-C");
+    let curl = |line: &str| {
+        let quoted: Vec<_> = line.split('\'').collect();
+        let path = line.split(' ').nth(2).unwrap().strip_prefix(&serving.url).unwrap();
+        [quoted[1].rsplit(' ').next().unwrap(), path, quoted[3]].map(str::to_owned)
+    };
+    let curls = serving.greeting.lines().filter(|line| line.starts_with("curl")).map(curl).collect();
+    (serving, curls)
+}
+
+#[test]
+fn it_has_a_green_an_amber_and_a_pending_table_and_its_commands_certify_another() {
+    let workspace = Workspace::new();
+    let (serving, curls) = demo(&workspace);
+    let states = || {
+        let list = serving.send(Some(&curls[0][0]), "GET", "/api/v1/datasets", "").ok();
+        list["items"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|item| text(&item["badge"]["state"]).to_owned())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(states(), ["certified", "at_risk", "pending_review", "uncertified"]);
+    for [token, path, body] in &curls {
+        serving.send(Some(token), "POST", path, body).ok();
+    }
+    assert_eq!(states(), ["certified", "at_risk", "pending_review", "certified"]);
+}
+
+#[test]
+fn a_request_works_before_and_after_its_expiry_date() {
+    let workspace = Workspace::new();
+    let (serving, curls) = demo(&workspace);
+    let certify = |expiry: &str| -> (Value, Value) {
+        let request = json!({"table_fqn": "prod_warehouse.sales.orders", "status": "pending_review", "review_frequency": "quarterly", "notes": "Revenue reporting", "expiry_date": expiry});
+        let requested = serving.send(Some(&curls[0][0]), "POST", &curls[0][1], request).ok();
+        let approval = json!({"cert_id": requested["cert_id"], "action": "approve", "reviewer_notes": "Matches the monthly close"});
+        (requested, serving.send(Some(&curls[1][0]), "POST", &curls[1][1], approval).ok())
+    };
+    let (requested, approved) = certify("2025-12-31");
+    assert!(text(&requested["warnings"][0]).contains("has passed"));
+    assert_eq!(approved["status"], "deprecated");
+
+    let has_passed = chrono::Utc::now().date_naive().to_string().as_str() > "2026-12-31";
+    let (_, approved) = certify("2026-12-31");
+    assert_eq!(approved["status"], if has_passed { "deprecated" } else { "certified" });
+    assert_eq!(approved["reviewer_notes"], "Matches the monthly close");
+}

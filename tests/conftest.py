@@ -1,0 +1,49 @@
+"""Tests that need other makers' programs: to write the inputs, or to judge the outputs."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+ROOT = Path(__file__).parent.parent
+BINARY = os.environ.get("HALLMARK_BINARY", str(ROOT / "target/debug/hallmark"))
+NOW = "2026-03-10T12:00:00Z"
+
+
+def contract(properties, quality=None, sla=None, name="t"):
+    table = {"name": name, "properties": properties} | ({"quality": quality} if quality else {})
+    head = {"apiVersion": "v3.2.0", "kind": "DataContract", "id": "c", "version": "1.0.0", "status": "active"}
+    return yaml.safe_dump(head | {"schema": [table]} | ({"slaProperties": sla} if sla else {}))
+
+
+class Hallmark:
+    """Runs the binary in a folder."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def run(self, *args, exits=None):
+        ran = subprocess.run([BINARY, *map(str, args)], cwd=self.folder, capture_output=True, text=True)
+        assert exits in (None, ran.returncode), ran.stdout + ran.stderr
+        return ran
+
+    def check(self, data, text, *more, exits=None):
+        (self.folder / "c.yaml").write_text(text)
+        ran = self.run("check", "c.yaml", "--data", data, "--format", "json", *more, exits=exits)
+        return json.loads(ran.stdout)
+
+
+def verdicts(report):
+    return {check["id"]: (check["outcome"], check["value"]) for check in report["checks"]}
+
+
+def causes(report):
+    return " ".join(check["message"] for check in report["checks"] if check["outcome"] == "error")
+
+
+@pytest.fixture
+def hallmark(tmp_path):
+    return Hallmark(tmp_path)

@@ -1,0 +1,81 @@
+"""Workbooks from openpyxl, and Parquet from DuckDB and Arrow."""
+
+from datetime import date, datetime
+
+import duckdb
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+from conftest import causes, contract, verdicts
+
+RULES = contract(
+    [
+        {"name": "id", "logicalType": "integer", "unique": True},
+        {"name": "zip", "logicalType": "string", "logicalTypeOptions": {"minLength": 4}},
+        {"name": "total", "logicalType": "number", "required": True, "logicalTypeOptions": {"maximum": 0.1}},
+        {"name": "day", "logicalType": "date", "logicalTypeOptions": {"minimum": "2026-03-02"}},
+    ]
+)
+HEADER = ["id", "zip", "total", "day"]
+ROWS = [[1, "0150", 0.1, date(2026, 3, 1)], [2, "150", 7, date(2026, 3, 2)], [2, "0151", None, date(2026, 3, 3)]]
+
+
+def clean(hallmark):
+    lines = [",".join("" if cell is None else str(cell) for cell in row) for row in [HEADER, *ROWS]]
+    (hallmark.folder / "clean.csv").write_text("\n".join(lines))
+    found = verdicts(hallmark.check("clean.csv", RULES))
+    assert sum(outcome == ("failed", 1) for outcome in found.values()) == 5
+    return found
+
+
+def save(hallmark, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(hallmark.folder / "t.xlsx")
+    return "t.xlsx"
+
+
+def test_a_sheet_gives_the_result_of_the_clean_file_under_titles_and_beside_notes(hallmark):
+    untidy = [["Orders, March"], [], [None, *HEADER], [None, *ROWS[0]], [], *([None, *row] for row in ROWS[1:])]
+    for sheets in [{"Sheet1": [HEADER, *ROWS]}, {"Read me": [["From the shop system"]], "Data": untidy}]:
+        assert verdicts(hallmark.check(save(hallmark, **sheets), RULES)) == clean(hallmark)
+
+
+def test_two_sheets_that_could_be_the_table_are_not_guessed_between(hallmark):
+    book = save(hallmark, January=[HEADER, *ROWS], February=[HEADER, ROWS[1]])
+    assert "sheet" in causes(hallmark.check(book, RULES, exits=2))
+
+
+def test_an_error_cell_and_a_time_of_day_are_not_of_their_columns_types(hallmark):
+    book = save(hallmark, t=[HEADER, [1, "0150", "#DIV/0!", datetime(2026, 3, 2, 9, 30)]])
+    found = verdicts(hallmark.check(book, RULES))
+    assert found["t.total.type"] == found["t.day.type"] == ("failed", 1)
+
+
+def test_a_hive_folder_gives_the_result_of_the_clean_file(hallmark):
+    rows = pa.table(dict(zip(HEADER, zip(*ROWS, strict=True), strict=True)))
+    duckdb.from_arrow(rows).write_parquet(str(hallmark.folder / "t"), partition_by=["day", "zip"])
+    assert verdicts(hallmark.check("t", RULES)) == clean(hallmark)
+
+
+def test_a_column_that_only_some_files_have_is_null_in_the_others(hallmark):
+    (folder := hallmark.folder / "t").mkdir()
+    pq.write_table(pa.table({"id": pa.array([1], pa.int32())}), folder / "a.parquet")
+    pq.write_table(pa.table({"note": ["x"], "id": [1]}), folder / "b.parquet")
+    found = verdicts(
+        hallmark.check("t", contract([{"name": "id", "unique": True}, {"name": "note", "required": True}]))
+    )
+    assert found["t.id.unique"] == found["t.note.required"] == ("failed", 1)
+
+
+def test_damaged_parquet_is_an_error_that_names_the_file(hallmark):
+    path = hallmark.folder / "t.parquet"
+    pq.write_table(pa.table({"id": range(5000)}), path, compression="none", write_page_checksum=True)
+    whole = path.read_bytes()
+    for damaged in [whole[:-5], whole[200:], whole[:900] + b"\xff" * 8 + whole[908:]]:
+        path.write_bytes(damaged)
+        assert "t.parquet" in causes(hallmark.check(path, contract([{"name": "id", "unique": True}]), exits=2))
