@@ -79,3 +79,26 @@ def test_damaged_parquet_is_an_error_that_names_the_file(hallmark):
     for damaged in [whole[:-5], whole[200:], whole[:900] + b"\xff" * 8 + whole[908:]]:
         path.write_bytes(damaged)
         assert "t.parquet" in causes(hallmark.check(path, contract([{"name": "id", "unique": True}]), exits=2))
+
+
+def test_a_formula_that_was_never_computed_is_an_error_and_not_a_null(hallmark):
+    book = save(hallmark, t=[HEADER, [1, "0150", "=5*2", date(2026, 3, 2)]])
+    assert "row 2 of `total`" in causes(hallmark.check(book, RULES, exits=2))
+    hallmark.check(book, contract([{"name": "id", "required": True}]), exits=0)
+
+
+def test_an_error_cell_is_no_string(hallmark):
+    book = save(hallmark, t=[HEADER, [1, "#REF!", 0, date(2026, 3, 2)]])
+    assert verdicts(hallmark.check(book, RULES))["t.zip.type"] == ("failed", 1)
+
+
+def test_large_integers_are_not_rounded_to_fit_another_files_floats(hallmark):
+    (folder := hallmark.folder / "t").mkdir()
+    pq.write_table(pa.table({"id": [2**53, 2**53 + 1]}), folder / "a.parquet")
+    pq.write_table(pa.table({"id": [0.5]}), folder / "b.parquet")
+    assert "floats" in causes(hallmark.check("t", contract([{"name": "id", "unique": True}]), exits=2))
+
+
+def test_a_query_does_not_print_an_error_as_a_value(hallmark):
+    duckdb.sql("SELECT 'infinity'::TIMESTAMP AS seen").write_parquet(str(hallmark.folder / "t.parquet"))
+    assert "out of range" in hallmark.run("query", "SELECT * FROM t", "--data", "t.parquet", exits=2).stderr

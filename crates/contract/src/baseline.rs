@@ -43,7 +43,7 @@ impl Baseline {
     /// The days of history that a judgement needs.
     pub const DAYS_NEEDED: usize = 14;
     /// The width of the range, in standard deviations, unless a rule sets its own.
-    pub const DEVIATIONS: f64 = 3.2;
+    pub const DEVIATIONS: f64 = 3.0;
 
     pub fn new<'a>(history: impl IntoIterator<Item = &'a Observation>, now: DateTime<Utc>) -> Self {
         let mut sorted: Vec<_> = history.into_iter().filter(|observation| observation.value.is_finite()).collect();

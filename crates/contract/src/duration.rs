@@ -34,7 +34,7 @@ pub(crate) fn read_sla(value: &Node, unit: Option<&Node>) -> Result<TimeDelta, P
 }
 
 /// `36h`, `1.5 days` or `P1DT12H`.
-pub(crate) fn parse(text: &str) -> Option<TimeDelta> {
+pub fn parse(text: &str) -> Option<TimeDelta> {
     let text = names::fold(text);
     let (is_iso, mut rest) = text.strip_prefix('p').map_or((false, text.as_str()), |rest| (true, rest));
     let (mut total, mut in_time) = (None, !is_iso);

@@ -5,9 +5,11 @@
 mod baseline;
 mod condition;
 mod contract;
+mod days_off;
 mod draft;
 mod duration;
 mod odcs;
+mod outline;
 mod problem;
 mod report;
 mod rules;
@@ -16,7 +18,10 @@ mod yaml;
 
 pub use baseline::{Baseline, Observation, Scale};
 pub use contract::{ColumnSpec, Contract, LogicalType, Server, Table};
+pub use days_off::DaysOff;
 pub use draft::{Draft, draft};
+pub use duration::parse as parse_duration;
+pub use outline::{ColumnOutline, Outline};
 pub use problem::Problem;
 pub use report::{Check, CheckSample, ColumnReport, Outcome, Report, TableReport, Tally, Trend};
 pub use run::{Checked, Context, FailingRow, check, unmeasured};

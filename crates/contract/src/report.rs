@@ -7,7 +7,7 @@ use hallmark_measure::{Snapshot, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::Observation;
+use crate::{DaysOff, Observation};
 
 /// The verdicts of one run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -22,6 +22,9 @@ pub struct Report {
     pub rules_digest: String,
     /// The time that freshness was judged against.
     pub checked_at: DateTime<Utc>,
+    /// The days that did not count towards the table's age.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub days_off: Option<DaysOff>,
     pub tables: Vec<TableReport>,
     pub checks: Vec<Check>,
 }

@@ -47,6 +47,8 @@ pub struct Reading {
     /// The line, or the row of a sheet, that holds the column names. The first is 1.
     pub header_row: Option<u64>,
     pub sheet: Option<String>,
+    /// Whether a cell may be in quotes. If not, a quote is a character like any other.
+    pub quoting: Option<bool>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -65,6 +67,8 @@ pub struct TableId(pub usize);
 pub struct TableInfo {
     pub id: TableId,
     pub columns: Vec<Column>,
+    /// The columns that some of its files lack.
+    pub partial: Vec<String>,
     /// The Delta version that was pinned.
     pub version: Option<u64>,
     /// Present where the source was asked to digest what it measures.

@@ -14,7 +14,7 @@ fn vectors(name: &str) -> Option<Value> {
     let path = std::env::var_os("HALLMARK_CORPUS").map_or(beside, PathBuf::from).join("tlog").join(name);
     let Ok(bytes) = std::fs::read(&path) else {
         // Not `eprintln!`, which the test harness would swallow.
-        writeln!(std::io::stderr(), "SKIPPED: there is no {}", path.display()).unwrap();
+        let _ = writeln!(std::io::stderr(), "SKIPPED: there is no {}", path.display());
         return None;
     };
     Some(serde_json::from_slice(&bytes).unwrap())

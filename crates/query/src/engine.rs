@@ -21,6 +21,7 @@ use hallmark_scan::Export;
 
 use crate::provider::Provider;
 use crate::statement::Query;
+use crate::widening::Widening;
 use crate::{exact_sum, failure};
 
 const STACK_BYTES: usize = 64 << 20;
@@ -108,6 +109,8 @@ fn context(limits: &Limits) -> Result<SessionContext, DataFusionError> {
     config.options_mut().set("datafusion.execution.time_zone", "UTC")?;
     let context = SessionContext::new_with_config_rt(config, runtime);
     context.register_udaf(exact_sum::function());
+    context.register_udf(Widening::Averaged.function());
+    context.register_udf(Widening::Factor.function());
     Ok(context)
 }
 

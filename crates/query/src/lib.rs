@@ -2,11 +2,13 @@
 //!
 //! A query sees only the tables that are handed to it: the engine has no file store, no catalog and no disk.
 
+mod arithmetic;
 mod engine;
 mod exact_sum;
 mod provider;
 mod rows;
 mod statement;
+mod widening;
 
 use chrono::{DateTime, Utc};
 use hallmark_measure::{
@@ -43,7 +45,7 @@ impl WithSql {
         let (mut tables, mut opened) = (Vec::new(), Vec::new());
         for table in Query::parse(sql, &[])?.tables {
             let id = self.files.open_at(&Wanted { name: table.name.clone(), ..Wanted::default() }, table.at)?.id;
-            tables.push((table.key, self.files.export(id, &[], &Predicate::Always)?));
+            tables.push((table.key, self.files.export(id, None, &Predicate::Always)?));
             opened.push(id);
         }
         let limits = *self.files.limits();
@@ -68,7 +70,7 @@ impl WithSql {
             let known = known.ok_or_else(|| {
                 failure(format!("the query reads `{}`, which is not one of the contract's tables", table.name))
             })?;
-            Ok((table.key, self.files.export(known.id, &known.fields, &known.filter)?))
+            Ok((table.key, self.files.export(known.id, Some(&known.fields), &known.filter)?))
         };
         let tables = Query::parse(&sql.query, &[])?.tables.into_iter().map(export).collect::<Result<_, _>>()?;
         rows::only_value(&engine::run(&sql.query, tables, self.now, *self.files.limits(), 1)?).map(Measured::from)

@@ -7,6 +7,7 @@ use hallmark_measure::{SourceError, Value, spelling};
 
 use crate::engine::Answer;
 use crate::failure;
+use crate::widening::FINE_SCALE;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Rows {
@@ -59,14 +60,20 @@ pub(crate) fn only_value(answer: &Answer) -> Result<Value, SourceError> {
 }
 
 fn cells(column: &ArrayRef) -> Result<Vec<Cell>, SourceError> {
-    let options = FormatOptions::new().with_null("null");
+    let options = FormatOptions::new().with_null("null").with_display_error(false);
     let formatter = ArrayFormatter::try_new(column, &options).map_err(|error| failure(error.to_string()))?;
     let nulls = column.logical_nulls();
-    let cell = |row| match (column.data_type(), formatter.value(row).to_string()) {
-        _ if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) => Cell::Null,
-        (DataType::Boolean, text) => Cell::Boolean(text == "true"),
-        (data_type, text) if data_type.is_numeric() && spelling::number(&text).is_some() => Cell::Number(text),
-        (_, text) => Cell::Text(text),
+    let unshowable = |_| failure("the answer holds a date or time that is out of range; cast it to a number to see it");
+    let cell = |row| {
+        Ok(match (column.data_type(), formatter.value(row).try_to_string().map_err(unshowable)?) {
+            _ if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) => Cell::Null,
+            (DataType::Boolean, text) => Cell::Boolean(text == "true"),
+            (DataType::Decimal256(_, FINE_SCALE..), text) => {
+                Cell::Number(text.trim_end_matches('0').trim_end_matches('.').to_owned())
+            }
+            (data_type, text) if data_type.is_numeric() && spelling::number(&text).is_some() => Cell::Number(text),
+            (_, text) => Cell::Text(text),
+        })
     };
-    Ok((0..column.len()).map(cell).collect())
+    (0..column.len()).map(cell).collect()
 }

@@ -12,7 +12,7 @@ use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer, Wor
 use hallmark_measure::{SourceError, names, spelling};
 use hallmark_scan::At;
 
-use crate::failure;
+use crate::{arithmetic, failure};
 
 /// Keeps the recursion over a long chain of operators inside the stack of the engine's thread.
 const MAX_TOKENS: usize = 20_000;
@@ -64,6 +64,9 @@ impl Query {
         else {
             return Err(failure("only one read-only query is allowed: a SELECT"));
         };
+        if let Statement::Query(query) = &mut statement {
+            arithmetic::name_columns(query);
+        }
         let mut rewriter = Rewriter::default();
         let _ = statement.visit(&mut rewriter);
         let table = |key: String| {
@@ -158,12 +161,8 @@ impl VisitorMut for Rewriter {
         ControlFlow::Continue(())
     }
 
-    /// Dividing integers would drop the fraction, and turn a small share of bad rows into a passing 0.
     fn post_visit_expr(&mut self, expression: &mut Expr) -> ControlFlow<()> {
-        if let Expr::BinaryOp { left, op: ast::BinaryOperator::Divide, .. } = expression {
-            let data_type = ast::DataType::Double(ast::ExactNumberInfo::None);
-            **left = Expr::Cast { kind: ast::CastKind::Cast, expr: left.clone(), data_type, format: None };
-        }
+        arithmetic::respell(expression);
         ControlFlow::Continue(())
     }
 }

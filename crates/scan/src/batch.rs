@@ -38,6 +38,8 @@ pub(crate) enum Class {
     Written,
     /// A spreadsheet's number, date or boolean, spelled by us.
     Native,
+    /// A spreadsheet's error, or a formula that has no result. It is a value of no kind.
+    Broken,
     JsonString,
     JsonNumber,
     JsonBoolean,

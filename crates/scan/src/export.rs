@@ -11,13 +11,15 @@ use arrow::compute::cast;
 use arrow::datatypes::{DataType as Arrow, Field as ArrowField, Schema, SchemaRef, TimeUnit};
 use bigdecimal::{RoundingMode, ToPrimitive};
 use chrono_tz::Tz;
-use hallmark_measure::{DataType, Field, Kind, Predicate, Step};
+use hallmark_measure::{DataType, Field, Kind, Predicate, SourceError, Step};
 
 use crate::batch::Raw;
 use crate::cells::{Cells, Values};
 use crate::eval::{Projection, View};
 use crate::table::Table;
 use crate::{Result, survey};
+
+const DIRTY: &str = "holds numbers and other things";
 
 /// A pinned table, with a type for every column.
 #[derive(Clone)]
@@ -27,14 +29,17 @@ pub struct Export {
     /// How each column is read, where it is not simply as stored.
     fields: Vec<Option<Field>>,
     filter: Predicate,
+    /// The columns that cannot be read until the contract gives them a type.
+    refused: Vec<usize>,
 }
 
 impl Export {
-    pub(crate) fn new(table: Arc<Table>, declared: &[Field], filter: &Predicate) -> Result<Self> {
+    pub(crate) fn new(table: Arc<Table>, contract: Option<&[Field]>, filter: &Predicate) -> Result<Self> {
         let survey = survey::of(&table, None)?;
-        let (mut columns, mut fields) = (Vec::new(), Vec::new());
+        let (mut columns, mut fields, mut refused) = (Vec::new(), Vec::new(), Vec::new());
         for column in &table.columns {
-            let declared = declared.iter().find(|field| field.column == column.name && field.kind.is_scalar());
+            let declared =
+                contract.into_iter().flatten().find(|field| field.column == column.name && field.kind.is_scalar());
             let stored = table
                 .stored
                 .as_ref()
@@ -42,18 +47,29 @@ impl Export {
                 .map(ArrowField::data_type);
             let is_respelled = |field: &&Field| match stored {
                 None => true,
-                Some(Arrow::Timestamp(_, None)) => field.kind == Kind::Timestamp && field.zone != Tz::UTC,
+                Some(Arrow::Timestamp(..)) => field.kind == Kind::Timestamp && field.zone != Tz::UTC,
                 Some(stored) => *stored == Arrow::Utf8 && field.kind != Kind::Text,
             };
             let (data_type, field) = match (declared.filter(is_respelled), stored) {
                 (Some(field), _) if field.kind.is_numeric() => {
                     (arrow_type(&survey.number_type(field)), Some(field.clone()))
                 }
+                // In its own zone, so that a literal, an hour and a day mean what they do in a row filter.
+                (Some(field), _) if field.kind == Kind::Timestamp => {
+                    (Arrow::Timestamp(TimeUnit::Microsecond, Some(field.zone.name().into())), Some(field.clone()))
+                }
                 (Some(field), _) => (arrow_type(&type_of(field.kind)), Some(field.clone())),
                 // Arithmetic on narrow integers would wrap.
                 (None, Some(stored)) if stored.is_integer() && *stored != Arrow::UInt64 => (Arrow::Int64, None),
                 (None, Some(stored)) => (stored.clone(), None),
                 (None, None) => {
+                    match contract {
+                        _ if !survey.is_dirty(&column.name) => {}
+                        Some(_) => refused.push(columns.len()),
+                        None => table
+                            .notes
+                            .add(format!("`{}` {DIRTY}, so it is text; TRY_CAST gives its numbers", column.name)),
+                    }
                     let inferred = survey.infer(&column.name, &table.notes);
                     (arrow_type(&inferred), Some(Field::new(&column.name, inferred.kind().unwrap_or(Kind::Text))))
                 }
@@ -61,7 +77,7 @@ impl Export {
             columns.push(ArrowField::new(&column.name, data_type, true));
             fields.push(field);
         }
-        Ok(Self { schema: Arc::new(Schema::new(columns)), table, fields, filter: filter.clone() })
+        Ok(Self { schema: Arc::new(Schema::new(columns)), table, fields, filter: filter.clone(), refused })
     }
 
     pub fn schema(&self) -> &SchemaRef {
@@ -70,6 +86,10 @@ impl Export {
 
     /// Calls `each` with the columns at these positions, batch by batch, until it gives an error.
     pub fn read(&self, positions: &[usize], each: &mut dyn FnMut(RecordBatch) -> Result<()>) -> Result<()> {
+        if let Some(position) = positions.iter().find(|position| self.refused.contains(position)) {
+            let name = self.schema.field(*position).name();
+            return Err(SourceError::Unreadable(format!("`{name}` {DIRTY}; give it a `logicalType`")));
+        }
         let mut projection = Projection::default();
         positions.iter().for_each(|position| projection.add(self.schema.field(*position).name()));
         self.filter.visit_fields(&mut |field| projection.add(&field.column));

@@ -60,6 +60,7 @@ impl Files {
         let info = TableInfo {
             id: TableId(self.tables.len()),
             columns: table.columns.clone(),
+            partial: table.partial_columns(),
             version: table.version,
             snapshot: table.snapshot.clone(),
             last_change: table.last_change,
@@ -69,7 +70,9 @@ impl Files {
     }
 
     /// The rows of an opened table that pass `filter`. An untyped column is read as `declared`, or else as its cells allow.
-    pub fn export(&self, table: TableId, declared: &[Field], filter: &Predicate) -> Result<Export> {
+    ///
+    /// `declared` is `None` where there is no contract. Where there is one, a column that it should give a type is refused.
+    pub fn export(&self, table: TableId, declared: Option<&[Field]>, filter: &Predicate) -> Result<Export> {
         Export::new(self.tables[table.0].clone(), declared, filter)
     }
 

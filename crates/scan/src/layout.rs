@@ -117,6 +117,16 @@ pub fn is_delta(path: &Path) -> bool {
     path.join("_delta_log").is_dir()
 }
 
+/// Whether a file of no known format is more likely a part of a table than a note or a leftover beside it.
+pub(crate) fn may_hold_rows(path: &Path) -> bool {
+    const OF_DATA: [&str; 14] =
+        ["avro", "orc", "xls", "ods", "arrow", "feather", "txt", "dat", "zip", "gz", "bz2", "xz", "zst", "snappy"];
+    let name = file_name(path).to_lowercase();
+    let is_note = ["readme", "license", "notice", "notes", "manifest"].iter().any(|word| name.starts_with(word));
+    let is_data = name.rsplit_once('.').is_none_or(|(_, extension)| OF_DATA.contains(&extension));
+    is_data && !is_note && path.metadata().is_ok_and(|metadata| metadata.len() > 0)
+}
+
 pub(crate) fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }

@@ -21,6 +21,7 @@ mod table;
 pub use export::Export;
 pub use files::{Files, Locator, Options, Progress};
 pub use formats::delta::At;
+pub use formats::delta_commits::{Commit, commits_since};
 use hallmark_measure::SourceError;
 pub use layout::Format;
 pub use layout::is_delta;

@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 
 use crate::batch::{Batch, Raw, Texts};
 use crate::formats::{self, Contents, Part};
-use crate::layout::{Layout, is_delta};
+use crate::layout::{Layout, is_delta, may_hold_rows};
 use crate::survey::Survey;
 use crate::{At, Format, Options, Place, Result, unreadable};
 
@@ -80,8 +80,13 @@ impl Table {
             delimiter: own.delimiter.or(shared.delimiter),
             encoding: own.encoding.or(shared.encoding),
             header_row: own.header_row.or(shared.header_row),
+            quoting: own.quoting.or(shared.quoting),
             sheet: own.sheet.clone().or_else(|| shared.sheet.clone()),
         };
+        if let Some(unread) = layout.ignored.iter().find(|file| may_hold_rows(file)) {
+            let cause = "it may hold rows of the table, in a format that is not read; convert it, or start its name with `_` to leave it out";
+            return Err(unreadable(unread, cause));
+        }
         layout.files.iter().try_for_each(|file| confine(file, options.within.as_deref()))?;
         let stamps: Vec<_> = layout.files.iter().map(|file| Stamp::of(file)).collect::<Result<_>>()?;
         let mut table = Self::empty(&place.path);
@@ -158,6 +163,15 @@ impl Table {
         let mut notes = self.notes.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
         notes.sort();
         Remarks { blank_rows: self.blank_rows.load(Ordering::Relaxed), notes }
+    }
+
+    /// The columns that some of the files lack.
+    pub fn partial_columns(&self) -> Vec<String> {
+        let lacks = |file: &DataFile, name: &str| {
+            file.contents.lacks(name) && !file.constants.iter().any(|(key, _)| names::fold(key) == names::fold(name))
+        };
+        let names = self.columns.iter().map(|column| column.name.clone());
+        names.filter(|name| self.files.len() > 1 && self.files.iter().any(|file| lacks(file, name))).collect()
     }
 
     /// The columns of all the files, then the partition columns.

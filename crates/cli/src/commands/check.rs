@@ -102,7 +102,8 @@ impl Check {
         let options = Options { limits, progress: progress.reporter(), ..Options::default() };
         let locator = data::locator(&contract, folder, data.as_deref(), self.server.as_deref(), at, &options)?;
         let mut source = data::source(locator, options, now);
-        let context = Context { now, history: history.as_ref().map(|history| &history.observations[..]), only: None };
+        let context =
+            Context { history: history.as_ref().map(|history| &history.observations[..]), ..Context::at(now) };
         let checked = hallmark_contract::check(&contract, source.as_mut(), context);
         drop(progress);
 

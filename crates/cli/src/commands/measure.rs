@@ -40,7 +40,7 @@ pub fn run() -> Result<Exit> {
     };
     let options = Options { limits: job.limits, digests: true, ..confined(&job.source) };
     let mut source = data::source(Box::new(locator), options, job.now);
-    let context = Context { now: job.now, history: Some(&job.history), only: Some(job.position) };
+    let context = Context { history: Some(&job.history), only: Some(job.position), ..Context::at(job.now) };
     output::document(&serde_json::to_string(&hallmark_contract::check(&contract, source.as_mut(), context).report)?)?;
     Ok(Exit::Passed)
 }

@@ -12,7 +12,7 @@ fn corpus(part: &str) -> Option<PathBuf> {
         std::env::var_os("HALLMARK_CORPUS").map_or(repository().join("../shared/corpus"), PathBuf::from).join(part);
     if !folder.is_dir() {
         // Not `eprintln!`, which the test harness would swallow.
-        writeln!(std::io::stderr(), "SKIPPED: there is no corpus at {}", folder.display()).unwrap();
+        let _ = writeln!(std::io::stderr(), "SKIPPED: there is no corpus at {}", folder.display());
     }
     folder.canonicalize().ok()
 }

@@ -63,3 +63,13 @@ fn awkward_names_and_values_survive_the_draft() {
     assert!(draft.contains("name: zip\n        logicalType: string"), "{draft}");
     workspace.write("c.yaml", draft).run(&["check", "c.yaml"]).exits(0);
 }
+
+#[test]
+fn a_row_of_data_is_not_taken_for_the_header() {
+    for (rows, column) in
+        [("name\nSmith, John\nDoe, Jane\n", "name"), ("tags\na;b\nc;d\n", "tags"), ("id,,\n1,a,b\n2,c,d\n", "id")]
+    {
+        let draft = Workspace::new().write("t.csv", rows).run(&["init", "t.csv"]).exits(0).out;
+        assert!(draft.contains(&format!("- name: {column}\n")) && draft.contains("has 2 rows"), "{draft}");
+    }
+}

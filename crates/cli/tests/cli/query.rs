@@ -72,3 +72,42 @@ fn a_query_is_held_to_its_limits() {
     query(&workspace, hungry, &["--limit", "query_mib=4"]).refuses(&["query_mib"]);
     assert!(query(&workspace, "SELECT * FROM n", &["--limit", "query_rows=10"]).err.contains("query_rows"));
 }
+
+#[test]
+fn an_average_keeps_its_small_digits() {
+    let workspace = lake();
+    workspace.write("lake/n.csv", format!("a\n1.0\n{}", "0.0\n".repeat(199_999)));
+    let shares = "SELECT avg(a), avg(CASE WHEN a = 1 THEN 1.0 ELSE 0.0 END) AS b, count_if(a = 1) AS c FROM n";
+    assert_eq!(query(&workspace, shares, &[]).exits(0).out, "avg(a),b,c\n0.000005,0.000005,1\n");
+    let middles = "SELECT median(id) a, median(total) b, percentile_cont(0.5) WITHIN GROUP (ORDER BY total) c, avg(total) = 0.15 d FROM t";
+    assert_eq!(query(&workspace, middles, &[]).exits(0).out, "a,b,c,d\n1.5,0.15,0.15,true\n");
+}
+
+#[test]
+fn floats_that_a_program_wrote_out_can_be_multiplied() {
+    let workspace = lake();
+    workspace.write("lake/f.csv", "a,b\n0.30000000000000004,1.2345678901234567e-05\n12345678.9,123456789012.5\n");
+    assert_eq!(
+        query(&workspace, "SELECT sum(a * a * b) BETWEEN 1e25 AND 1e300 AS big FROM f", &[]).exits(0).out,
+        "big\ntrue\n"
+    );
+}
+
+#[test]
+fn a_rule_does_not_compare_numbers_as_text_because_one_cell_is_dirty() {
+    let rule = "quality: [{type: sql, query: 'SELECT COUNT(*) FROM t WHERE a > b', mustBe: 0}]";
+    crate::workspace::check("t.csv", "id,a,b\n1,100,20\n2,?,?\n", &format!("properties: [{{name: id}}]\n{rule}"))
+        .refuses(&["`a`", "logicalType"]);
+}
+
+#[test]
+fn a_rule_reads_times_in_their_columns_zone() {
+    let column = "properties: [{name: at, logicalType: timestamp, logicalTypeOptions: {defaultTimezone: Asia/Seoul}}]";
+    let sql = "SELECT COUNT(*) FROM t WHERE at >= '2026-03-10 07:00:00' AND extract(hour FROM at) = 8 AND CAST(at AS date) = '2026-03-10'";
+    crate::workspace::check(
+        "t.csv",
+        "at\n2026-03-10 08:00:00\n",
+        &format!("{column}\nquality: [{{type: sql, query: \"{sql}\", mustBe: 1}}]"),
+    )
+    .exits(0);
+}

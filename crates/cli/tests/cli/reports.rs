@@ -47,7 +47,7 @@ fn no_format_shows_a_classified_cell() {
 #[test]
 fn the_page_is_self_contained_and_escapes_cells() {
     let page = report(&faulty(), &["--format", "html"]).out;
-    assert!(page.contains("<svg"));
+    assert!(page.contains("class=\"bar\""));
     for outside in ["<script", "<link", "src=", "url(", "@import"] {
         assert!(!page.contains(outside), "{outside}");
     }

@@ -156,3 +156,25 @@ fn quoted_line_ends_are_whole_across_the_blocks_of_a_large_file() {
     let rules = "properties: [{name: id, logicalType: integer, unique: true}, {name: note, logicalType: string, logicalTypeOptions: {pattern: '^first'}}]";
     assert_eq!(check("t.csv", format!("id,note\n{rows}"), rules).exits(0).results().0, 150_000);
 }
+
+#[test]
+fn stray_quotes_in_a_tsv_file_do_not_swallow_rows() {
+    let (rows, rules) =
+        ("id\ts\n1\t\"Heroes\n1\tb\n3\tsingle 12\"\n", "properties: [{name: id, unique: true}, {name: s}]");
+    let with = |quoting: bool| format!("{rules}\ncustomProperties: [{{property: quoting, value: {quoting}}}]");
+    check("t.tsv", rows, rules).refuses(&["line 2", "`quoting`"]);
+    assert_eq!(check("t.tsv", rows, &with(false)).exits(1).results().0, 3);
+    assert_eq!(check("t.tsv", rows, &with(true)).exits(0).results().0, 1);
+}
+
+#[test]
+fn one_odd_cell_or_file_does_not_decide_what_a_comma_means_in_the_others() {
+    let rules = "properties: [{name: a, logicalType: number, logicalTypeOptions: {maximum: 100}}]";
+    check("t.csv", "id,a\n1,\"1,5\"\n2,3\n3,\"1,200\"\n", rules).refuses(&["decimalSeparator"]);
+    let workspace = Workspace::new();
+    workspace
+        .write("t/1.csv", "id;a\n1;2,5\n2;3,5\n")
+        .write("t/2.csv", "id,a\n1,\"1,234\"\n")
+        .check("t", rules)
+        .refuses(&["decimalSeparator"]);
+}

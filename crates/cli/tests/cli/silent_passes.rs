@@ -134,3 +134,32 @@ fn a_relative_path_starts_at_the_contracts_folder() {
         .run(&["check", "sub/c.yaml", "--now", NOW])
         .exits(1);
 }
+
+#[test]
+fn a_folder_that_cannot_be_read_whole_does_not_pass() {
+    let rules = "properties: [{name: id, logicalType: integer, unique: true}]";
+    let with = |name: &str, contents: &str| {
+        Workspace::new().write("t/part-0.csv", "id,s\n1,a\n").write(name, contents).check("t", rules)
+    };
+    with("t/part-1.csv", "1,b\n3,c\n").refuses(&["part-1.csv", "header"]);
+    with("t/part-1.csv.bz2", "BZh9").refuses(&["part-1.csv.bz2"]);
+    with("t/day=2/000000_0", "1,b\n").refuses(&["000000_0"]);
+    with("t/README", "Loaded nightly.").exits(0);
+    assert_eq!(with("t/part-1.csv", "key,s\n1,b\n").verdict("t.id.present"), "warned null");
+}
+
+#[test]
+fn json_keys_that_differ_in_case_are_one_column_unless_a_row_has_both() {
+    let rules = "properties: [{name: id, logicalType: integer, unique: true}]";
+    assert_eq!(check("t.jsonl", "{\"id\": 1}\n{\"ID\": 1}\n", rules).verdict("t.id.unique"), "failed 1");
+    assert_eq!(check("t.jsonl", "{\"id\": 1}\n{\"ID\": 1, \"id\": 2}\n", rules).verdict("t.id.unique"), "passed 0");
+    check("t.jsonl", "{\"id\": NaN}\n", rules).refuses(&["no NaN"]);
+}
+
+#[test]
+fn json_items_are_compared_by_value_and_not_by_spelling() {
+    let rules = "properties: [{name: a, logicalType: array, logicalTypeOptions: {uniqueItems: true}}]";
+    let verdict = |items: &str| check("t.jsonl", format!("{{\"a\": [{items}]}}\n"), rules).verdict("t.a.uniqueItems");
+    assert_eq!([r#"{"p":1,"q":[2]},{"q": [2], "p": 1}"#, "1,1.0"].map(verdict), ["failed 1"; 2]);
+    assert_eq!([r#"1,"1""#, "[1,2],[2,1]", "9007199254740992,9007199254740993"].map(verdict), ["passed 0"; 3]);
+}

@@ -6,7 +6,8 @@ use hallmark_measure::{DecimalMark, Reading, names};
 use crate::Problem;
 use crate::yaml::Node;
 
-pub(super) const NAMES: [&str; 6] = ["rowFilter", "decimalSeparator", "delimiter", "encoding", "headerRow", "sheet"];
+pub(super) const NAMES: [&str; 7] =
+    ["rowFilter", "decimalSeparator", "delimiter", "encoding", "headerRow", "sheet", "quoting"];
 
 /// The settings of one element. Other tools' custom properties are left alone.
 pub(crate) struct Settings<'a>(Vec<(&'a str, &'a Node)>);
@@ -40,10 +41,15 @@ impl<'a> Settings<'a> {
     /// How a table's files are written, where these settings say so; `inherited` otherwise.
     pub(super) fn reading(&self, inherited: &Reading) -> Result<Reading, Problem> {
         let sheet = self.get("sheet").map(Node::text).transpose()?;
+        let quoting = self
+            .get("quoting")
+            .map(|node| node.choice("true or false", &[("true", true), ("false", false)]))
+            .transpose()?;
         Ok(Reading {
             delimiter: self.get("delimiter").map(delimiter).transpose()?.or(inherited.delimiter),
             encoding: self.get("encoding").map(encoding).transpose()?.or(inherited.encoding),
             header_row: self.get("headerRow").map(Node::count).transpose()?.or(inherited.header_row),
+            quoting: quoting.or(inherited.quoting),
             sheet: sheet.map(str::to_owned).or_else(|| inherited.sheet.clone()),
         })
     }

@@ -9,7 +9,7 @@ use super::{Rule, Test};
 use crate::odcs::{self, Reader};
 use crate::run::{Halt, Plan, Planned, Verdict};
 use crate::yaml::Node;
-use crate::{ColumnSpec, Problem, Table, duration};
+use crate::{ColumnSpec, DaysOff, Problem, Table, duration};
 
 const REMEDY: &str = "find out why the last load did not arrive, and run it";
 
@@ -77,9 +77,9 @@ struct Latency {
 
 impl Test for Latency {
     fn plan<'a>(&'a self, plan: &mut Plan) -> Planned<'a> {
-        let now = plan.now();
+        let (now, days_off) = (plan.now(), plan.context().days_off.cloned());
         let Some(spec) = &self.column else {
-            let verdict = self.of_last_change(plan.info(plan.table)?.last_change, now)?;
+            let verdict = self.of_last_change(plan.info(plan.table)?.last_change, now, days_off.as_ref())?;
             return Ok(Box::new(|_| Ok(verdict)));
         };
         let bound = plan.instants(plan.table, spec)?;
@@ -90,7 +90,7 @@ impl Test for Latency {
         Ok(Box::new(move |answers| {
             let future = answers.count(ahead)?;
             let verdict = match answers.value(newest)?.as_instant() {
-                Some(newest) => self.judge(newest, now, &format!("the newest {}", spec.label)),
+                Some(newest) => self.judge(newest, now, days_off.as_ref(), &format!("the newest {}", spec.label)),
                 None => {
                     let which = if future > 0 { " that is not in the future" } else { "" };
                     Halt::failed(format!("no row has a {}{which}", spec.label)).remedy(REMEDY).into()
@@ -108,7 +108,12 @@ impl Test for Latency {
 }
 
 impl Latency {
-    fn of_last_change(&self, change: Option<LastChange>, now: DateTime<Utc>) -> Result<Verdict, Halt> {
+    fn of_last_change(
+        &self,
+        change: Option<LastChange>,
+        now: DateTime<Utc>,
+        days_off: Option<&DaysOff>,
+    ) -> Result<Verdict, Halt> {
         let (at, subject) = match change {
             Some(LastChange::Commit(at)) => (at, "the last commit that changed rows"),
             Some(LastChange::FileModified(at)) => {
@@ -116,19 +121,22 @@ impl Latency {
             }
             None => return Err(Halt::failed("no change to the table's rows is on record").remedy(REMEDY)),
         };
-        let verdict = self.judge(at.min(now), now, subject);
+        let verdict = self.judge(at.min(now), now, days_off, subject);
         // A write may land between the start of a run and the opening of its table.
         let is_ahead = at - now > TimeDelta::minutes(5);
         Ok(if is_ahead { verdict.doubt("that time is in the future", "check the clocks") } else { verdict })
     }
 
-    fn judge(&self, newest: DateTime<Utc>, now: DateTime<Utc>, subject: &str) -> Verdict {
-        let age = now - newest;
+    fn judge(&self, newest: DateTime<Utc>, now: DateTime<Utc>, days_off: Option<&DaysOff>, subject: &str) -> Verdict {
+        let age = days_off.map_or(now - newest, |days_off| days_off.age(newest, now));
+        let aside = if age < now - newest { ", not counting days off" } else { "" };
         let (shown, limit) = (words::duration(age.num_seconds()), words::duration(self.limit.num_seconds()));
-        let message = format!("{subject} is {shown} old; it may be {limit}");
+        let message = format!("{subject} is {shown} old{aside}; it may be {limit}");
         let verdict = Verdict::new(age <= self.limit, Value::Number(age.num_seconds().into()), message);
         // A year of five digits cannot be written in RFC 3339.
-        let valid_until = newest.checked_add_signed(self.limit).filter(|until| chrono::Datelike::year(until) <= 9999);
+        let valid_until = days_off
+            .map_or(newest.checked_add_signed(self.limit), |days_off| days_off.until(newest, self.limit))
+            .filter(|until| chrono::Datelike::year(until) <= 9999);
         Verdict { valid_until, ..verdict.remedy(REMEDY) }
     }
 }

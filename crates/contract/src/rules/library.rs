@@ -80,7 +80,15 @@ fn arguments(site: &Site, node: &Node, metric: &str) -> Result<(Counted, Vec<Arc
             Counted::Missing(argument(metric).map(list).transpose()?.unwrap_or_else(|| vec![String::new()]))
         }
         "invalidValues" => Counted::Invalid {
-            valid: argument("validValues").or(node.get("validValues")).map(list).transpose()?,
+            valid: match argument("validValues").or(node.get("validValues")) {
+                Some(values) => Some(list(values)?),
+                None => site
+                    .owner
+                    .get("enum")
+                    .filter(|_| argument("pattern").is_none())
+                    .map(options::enum_values)
+                    .transpose()?,
+            },
             pattern: argument("pattern").map(|pattern| options::pattern(pattern, site.reader.limits)).transpose()?,
         },
         _ => Counted::Duplicates,

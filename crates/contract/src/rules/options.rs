@@ -70,14 +70,19 @@ fn required(spec: &Arc<ColumnSpec>) -> NoRowMay {
     NoRowMay::have(spec, format!("no {}", spec.label), remedy, |bound| Ok(is_null(bound)))
 }
 
-fn enumeration(column: &mut ColumnRules, node: &Node) -> Result<(), Problem> {
+/// The values that an `enum` lists.
+pub(super) fn enum_values(node: &Node) -> Result<Vec<String>, Problem> {
     let mut values = Vec::new();
     for item in node.items()? {
         let is_bare = item.entries().is_empty();
         let known = ["value label id description tags authoritativeDefinitions customProperties"];
         values.extend(if is_bare { Some(item) } else { item.closed("an enum value", &known)?.get("value") });
     }
-    let allowed = texts(values)?;
+    texts(values)
+}
+
+fn enumeration(column: &mut ColumnRules, node: &Node) -> Result<(), Problem> {
+    let allowed = enum_values(node)?;
     let test = NoRowMay::break_option(column.spec, "enum", "outside its enum", move |bound| one_of(bound, &allowed));
     column.add("enum", node, test);
     Ok(())

@@ -27,6 +27,7 @@ impl Test for Present {
             Missing::Absent { message, hint } => Halt::failed(message).remedy(hint),
             ambiguous => ambiguous.into(),
         })?;
+        let is_partial = plan.info(plan.table)?.partial.contains(&bound.field.column);
         // JSON has no schema to look in, so the rows are asked.
         let seen = match bound.field.enclosing_struct().filter(|_| bound.stored == DataType::Untyped) {
             Some(parent) => {
@@ -42,6 +43,9 @@ impl Test for Present {
                 Some((parents, members)) if answers.count(parents)? > 0 && answers.count(members)? == 0 => {
                     let verdict = Verdict { message: format!("{} may be there", self.0.label), ..verdict };
                     Ok(verdict.doubt("no row has a value for it", "check how its name is spelled"))
+                }
+                _ if is_partial => {
+                    Ok(verdict.doubt("some of the files lack it, and it is NULL there", "check whether it was renamed"))
                 }
                 _ => Ok(verdict),
             }

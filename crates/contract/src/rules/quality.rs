@@ -26,6 +26,8 @@ pub(super) struct Site<'r, 'a> {
     pub reader: &'r mut Reader<'a>,
     pub table: usize,
     pub column: Option<&'r Arc<ColumnSpec>>,
+    /// The table or column that the rule stands under.
+    pub owner: &'r Node,
 }
 
 /// A rule's kind, the columns that it is about, and its test.
@@ -48,7 +50,7 @@ pub(super) fn read(
 ) -> Result<(), Problem> {
     for node in owner.items_of("quality")? {
         node.closed("a quality rule", &[odcs::QUALITY, odcs::OPERATORS])?;
-        let mut site = Site { reader, table, column };
+        let mut site = Site { reader, table, column, owner };
         let (kind, columns, test) = match type_of(node)? {
             Type::Library => library::read(&site, node)?,
             Type::Sql => sql::read(&site, node)?,

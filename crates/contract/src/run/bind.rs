@@ -93,7 +93,10 @@ impl Bound {
 
     /// Refuses a rule that has no meaning for this column's kind.
     pub fn must_be(&self, fits: bool, what: &str) -> Result<(), Halt> {
-        let message = || format!("this rule needs {what}, and `{}` is {}", self.label(), self.field.kind.noun());
+        let is_untyped = self.spec.logical.is_none() && self.stored == DataType::Untyped;
+        let found =
+            if is_untyped { "has no `logicalType`".to_owned() } else { format!("is {}", self.field.kind.noun()) };
+        let message = || format!("this rule needs {what}, and `{}` {found}", self.label());
         if fits { Ok(()) } else { Err(Halt::error(message()).remedy("correct the rule or the column's `logicalType`")) }
     }
 

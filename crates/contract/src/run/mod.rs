@@ -15,7 +15,7 @@ pub use unmeasured::unmeasured;
 pub(crate) use verdict::{Halt, Planned, Verdict};
 
 use crate::rules::Rule;
-use crate::{Check, ColumnReport, Contract, Observation, Outcome, Report, Table, TableReport, Tally};
+use crate::{Check, ColumnReport, Contract, DaysOff, Observation, Outcome, Report, Table, TableReport, Tally};
 
 /// What a run needs to know beside the contract and the data.
 #[derive(Debug, Clone, Copy)]
@@ -25,6 +25,16 @@ pub struct Context<'a> {
     pub history: Option<&'a [Observation]>,
     /// Checks only the table at this position in [`Contract::tables`], which fails if it is gone.
     pub only: Option<usize>,
+    pub days_off: Option<&'a DaysOff>,
+    /// Widens the range of each anomaly rule that does not set its own `deviations`. 1 leaves it as it is.
+    pub anomaly_tolerance: f64,
+}
+
+impl Context<'_> {
+    /// For a run of every table, with no history and no schedule.
+    pub fn at(now: DateTime<Utc>) -> Self {
+        Self { now, history: None, only: None, days_off: None, anomaly_tolerance: 1.0 }
+    }
 }
 
 /// A finished run.
@@ -90,6 +100,7 @@ pub fn check(contract: &Contract, source: &mut dyn Source, context: Context) -> 
         contract_version: contract.version.clone(),
         rules_digest: contract.rules_digest.clone(),
         checked_at: context.now,
+        days_off: context.days_off.cloned(),
         tables: checked.into_iter().zip(row_counts).map(report_table).collect(),
         checks,
     };

@@ -9,7 +9,7 @@ use hallmark_measure::{Field, Kind, Metric, Predicate, Request, Source, SourceEr
 use super::answers::Question;
 use super::{Answers, Bound, Context, Halt, Missing, Opened, Planned};
 use crate::rules::Rule;
-use crate::{ColumnSpec, Contract, Observation};
+use crate::{ColumnSpec, Contract};
 
 /// A metric that was asked for. [`Answers`] has its value.
 #[derive(Debug, Clone, Copy)]
@@ -94,8 +94,8 @@ impl<'a> Plan<'a> {
         self.context.now
     }
 
-    pub fn history(&self) -> Option<&'a [Observation]> {
-        self.context.history
+    pub fn context(&self) -> Context<'a> {
+        self.context
     }
 
     pub fn info(&mut self, table: usize) -> Result<&TableInfo, Halt> {

@@ -7,7 +7,7 @@ use crate::{Contract, Report};
 /// The report of a run of one table that came to nothing: each of its checks errs, for this cause.
 pub fn unmeasured(contract: &Contract, table: usize, cause: &str, now: DateTime<Utc>) -> Report {
     let mut source = Unreachable(SourceError::Unreadable(cause.to_owned()));
-    check(contract, &mut source, Context { now, history: None, only: Some(table) }).report
+    check(contract, &mut source, Context { only: Some(table), ..Context::at(now) }).report
 }
 
 struct Unreachable(SourceError);

@@ -135,7 +135,7 @@ fn strings(texts: &Texts, field: &Field) -> Cells {
     let filled = texts.cells.nulls().map_or_else(|| BooleanBuffer::new_set(rows), |nulls| nulls.inner().clone());
     let malformed = texts.classes.as_ref().filter(|_| field.is_declared).map(|classes| {
         BooleanBuffer::collect_bool(rows, |row| {
-            matches!(classes[row], Class::JsonNumber | Class::JsonBoolean | Class::JsonNested)
+            matches!(classes[row], Class::Broken | Class::JsonNumber | Class::JsonBoolean | Class::JsonNested)
         })
     });
     let present = malformed.as_ref().map_or_else(|| filled.clone(), |malformed| &filled & &!malformed);

@@ -1,11 +1,13 @@
 //! Predicates, as one bit for each row.
 
 use arrow::buffer::BooleanBuffer;
-use hallmark_measure::Predicate;
+use hallmark_measure::{Kind, Predicate};
 
 use super::{View, compare};
 use crate::Result;
+use crate::batch::Raw;
 use crate::cells::Values;
+use crate::formats::json;
 use crate::keys::encode_cell;
 
 impl View<'_> {
@@ -50,7 +52,12 @@ impl View<'_> {
                     let mut seen = foldhash::HashSet::default();
                     range.clone().filter(|item| cells.present.value(*item)).any(|item| {
                         let mut key = Vec::new();
-                        encode_cell(&cells, item, &mut key);
+                        match &items.raw {
+                            Raw::Spelled(texts) if !cells.kind.is_scalar() || cells.kind == Kind::Text => {
+                                key = json::canonical(texts.get(item), 0).into_bytes();
+                            }
+                            _ => encode_cell(&cells, item, &mut key),
+                        }
                         !seen.insert(key)
                     })
                 };

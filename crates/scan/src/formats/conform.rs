@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, StringArray, StructArray, new_null_array};
-use arrow::compute::{CastOptions, cast_with_options};
+use arrow::compute::{CastOptions, cast, cast_with_options};
 use arrow::datatypes::{DataType, Field, Fields};
 use arrow::error::ArrowError;
 use hallmark_measure::DataType as Ours;
@@ -81,6 +81,14 @@ impl Mapping {
             (DataType::FixedSizeBinary(16), DataType::Utf8) => Arc::new(
                 array.as_fixed_size_binary().iter().map(|bytes| bytes.map(spell_uuid)).collect::<StringArray>(),
             ),
+            (DataType::Int64 | DataType::UInt64, DataType::Float64) => {
+                let floats = cast(array, target)?;
+                if cast(&floats, array.data_type())?.as_ref() != array.as_ref() {
+                    let cause = "other files store this column as floats, which cannot hold all of this one's integers";
+                    return Err(ArrowError::CastError(cause.to_owned()));
+                }
+                floats
+            }
             // Arrow's own message would quote the cell.
             (stored, _) => cast_with_options(array, target, &CastOptions { safe: false, ..CastOptions::default() })
                 .map_err(|_| {

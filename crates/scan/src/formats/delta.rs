@@ -1,6 +1,5 @@
 //! Delta tables. The kernel replays the log; the files that it lists are read like any other Parquet.
 
-use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,6 +7,7 @@ use arrow::array::{ArrayRef, StringArray};
 use arrow::datatypes::{Field, Schema};
 use chrono::{DateTime, SecondsFormat, Utc};
 use delta_kernel::engine::arrow_conversion::TryIntoArrow;
+use delta_kernel::history_manager::error::{LogHistoryError, NearestTimestamp};
 use delta_kernel::history_manager::{HistoryCommitType, latest_version_as_of};
 use delta_kernel::object_store::local::LocalFileSystem;
 use delta_kernel::scan::state::ScanFile;
@@ -16,10 +16,10 @@ use delta_kernel::{Engine, Snapshot as Log, SnapshotRef};
 use delta_kernel_default_engine::DefaultEngineBuilder;
 use hallmark_measure::{Covers, LastChange, Snapshot, SourceError};
 use percent_encoding::percent_decode_str;
-use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use super::conform::Mapping;
+use super::delta_commits::last_change;
 use super::parquet::ParquetFile;
 use super::{surviving_panics, types};
 use crate::batch::Raw;
@@ -63,10 +63,17 @@ fn pin(path: &Path, engine: &dyn Engine, at: At) -> Result<SnapshotRef> {
         At::Time(time) => {
             let found =
                 latest_version_as_of(&*latest()?, engine, time.timestamp_millis(), HistoryCommitType::Recreatable);
-            let shown = time.to_rfc3339_opts(SecondsFormat::AutoSi, true);
-            let explain = |error: delta_kernel::KernelError| match error.to_string() {
-                cause if cause.contains("out of range") => {
-                    unreadable(path, format!("{shown} is before the first commit that its log still has"))
+            let show = |time: DateTime<Utc>| time.to_rfc3339_opts(SecondsFormat::AutoSi, true);
+            let explain = |error: delta_kernel::KernelError| match &error {
+                delta_kernel::KernelError::LogHistory(cause)
+                    if let LogHistoryError::TimestampOutOfRange { nearest_timestamp, .. } = &**cause =>
+                {
+                    let first = match nearest_timestamp {
+                        NearestTimestamp::Earliest(millis) => DateTime::from_timestamp_millis(*millis),
+                        _ => None,
+                    };
+                    let first = first.map(|first| format!(", which is of {}", show(first))).unwrap_or_default();
+                    unreadable(path, format!("{} is before the first commit that its log still has{first}", show(time)))
                 }
                 _ => faulty(path, error),
             };
@@ -129,7 +136,13 @@ fn read_log(path: &Path, boundary: &Path, log: &SnapshotRef, engine: &dyn Engine
         table.files.push(DataFile {
             name: percent_decode_str(&file.path).decode_utf8_lossy().into(),
             constants: partitions.iter().map(constant).collect::<Result<_>>()?,
-            contents: Box::new(ParquetFile { path: file_path.clone(), schema: stored.clone(), mapping, deleted }),
+            contents: Box::new(ParquetFile {
+                path: file_path.clone(),
+                schema: stored.clone(),
+                mapping,
+                deleted,
+                own: None,
+            }),
             path: file_path,
             stamp,
         });
@@ -161,55 +174,6 @@ fn resolve(table: &Path, listed: &str) -> Result<PathBuf> {
             .map_err(|()| unreadable(table, format!("its log names a file elsewhere, on {}:", url.scheme()))),
         Err(_) => Ok(table.join(&*percent_decode_str(listed).decode_utf8_lossy())),
     }
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Action {
-    add: Option<FileAction>,
-    remove: Option<FileAction>,
-    commit_info: Option<CommitInfo>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct FileAction {
-    data_change: Option<bool>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct CommitInfo {
-    in_commit_timestamp: Option<i64>,
-    timestamp: Option<serde_json::Value>,
-    operation: Option<serde_json::Value>,
-}
-
-/// The time of the last commit, up to `version`, that changed rows.
-fn last_change(table: &Path, version: u64) -> Result<Option<DateTime<Utc>>> {
-    for version in (0..=version).rev() {
-        let path = table.join(format!("_delta_log/{version:020}.json"));
-        let Ok(file) = std::fs::File::open(&path) else { break };
-        let modified =
-            file.metadata().and_then(|metadata| metadata.modified()).map_err(|error| unreadable(&path, error))?;
-        let (mut info, mut changes_rows) = (CommitInfo::default(), false);
-        for line in BufReader::new(file).lines() {
-            let Ok(action) = serde_json::from_str::<Action>(&line.map_err(|error| unreadable(&path, error))?) else {
-                continue;
-            };
-            changes_rows |= action.add.or(action.remove).is_some_and(|file| file.data_change != Some(false));
-            info = action.commit_info.unwrap_or(info);
-        }
-        if changes_rows && info.operation.is_none_or(|operation| operation != "OPTIMIZE") {
-            // Copying a table resets its files' times, and must not make it look fresh.
-            let written = info.timestamp.and_then(|millis| DateTime::from_timestamp_millis(millis.as_i64()?));
-            let without_protocol = written.map_or(modified.into(), |written| written.min(modified.into()));
-            return Ok(Some(
-                info.in_commit_timestamp.and_then(DateTime::from_timestamp_millis).unwrap_or(without_protocol),
-            ));
-        }
-    }
-    Ok(None)
 }
 
 fn faulty(path: &Path, cause: impl std::fmt::Display) -> SourceError {

@@ -59,10 +59,15 @@ fn by_shape(rows: &[Row]) -> Option<usize> {
         row.cells[0].starts_with("# ") || (row.cells.len() < width && filled(row) < fullest) || is_sparse
     };
     // A header is made of names. If none follows the titles, they were not titles, and the rows are ragged.
-    let is_names = |row: &Row| {
-        row.cells.iter().filter(|cell| is_number(cell)).count() * 2 < filled(row) || !is_number(&row.cells[0])
-    };
-    Some(rows.iter().position(|row| !is_title(row)).filter(|position| is_names(&rows[*position])).unwrap_or(0))
+    let is_names = |position: &usize| !is_number(&rows[*position].cells[0]);
+    // One bare name directly above rows of words heads a single column, whose cells hold the delimiter.
+    let is_bare_name = |cell: &String| cell.chars().all(|c| c.is_lowercase() || c == '_');
+    let has_numbers = rows.iter().any(|row| row.cells.iter().any(|cell| is_number(cell)));
+    if matches!(rows, [first, second, ..] if first.cells.len() == 1 && is_bare_name(&first.cells[0]) && second.number == first.number + 1 && !has_numbers)
+    {
+        return Some(0);
+    }
+    Some(rows.iter().position(|row| !is_title(row)).filter(is_names).unwrap_or(0))
 }
 
 fn is_number(cell: &str) -> bool {

@@ -3,6 +3,7 @@
 mod conform;
 mod csv;
 pub(crate) mod delta;
+pub(crate) mod delta_commits;
 mod header;
 pub(crate) mod json;
 mod parquet;
@@ -28,6 +29,11 @@ pub(crate) trait Contents: Send + Sync {
     /// The names of its untyped columns.
     fn columns(&self) -> &[String] {
         &[]
+    }
+
+    /// Whether it does not hold this column of its table, where that is known without reading it.
+    fn lacks(&self, column: &str) -> bool {
+        !self.columns().is_empty() && !self.columns().iter().any(|own| names::fold(own) == names::fold(column))
     }
 
     /// The character between its cells, which hints at how it writes numbers.
@@ -77,6 +83,15 @@ pub(crate) fn open(layout: &Layout, wanted: &Wanted, limits: &Limits, notes: &No
     // Writers leave an empty file for an empty partition, but a table of nothing else is a failed export.
     if contents.iter().all(|contents| contents.columns().is_empty()) {
         return Err(unreadable(&layout.files[0], "it is empty: it has no header and no rows"));
+    }
+    let mut filled = layout.files.iter().zip(&contents).filter(|(_, contents)| !contents.columns().is_empty());
+    if let Some((_, first)) = filled.next().filter(|_| layout.format != Format::JsonLines)
+        && let Some((stranger, _)) = filled.find(|(_, other)| first.columns().iter().all(|column| other.lacks(column)))
+    {
+        return Err(unreadable(
+            stranger,
+            "it has none of the columns of the table's first file; it may lack its header",
+        ));
     }
     Ok((contents, None))
 }

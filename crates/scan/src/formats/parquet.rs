@@ -25,6 +25,8 @@ pub(super) struct ParquetFile {
     pub mapping: Mapping,
     /// The rows that a deletion vector removes, in order, counting from 0.
     pub deleted: Vec<u64>,
+    /// The columns that the file has, where no log says what its table's are.
+    pub own: Option<Fields>,
 }
 
 /// A wanted column's position in the file, and its type in the table.
@@ -32,27 +34,34 @@ type Source<'a> = Option<(usize, &'a DataType)>;
 
 /// The files, with a schema that holds the columns of them all.
 pub(super) fn open_all(paths: &[PathBuf]) -> Result<(Vec<Box<dyn Contents>>, SchemaRef)> {
-    let mut merged: Option<Fields> = None;
+    let (mut merged, mut each) = (None::<Fields>, Vec::<Fields>::new());
     for path in paths {
         let own = logical_fields(&footer(path)?);
+        each.push(each.last().filter(|last| **last == own).unwrap_or(&own).clone());
         merged = Some(match merged {
             Some(known) if known != own => types::merge(&known, &own).map_err(|clash| unreadable(path, clash))?,
             _ => own,
         });
     }
     let schema = Arc::new(Schema::new(merged.unwrap_or_default()));
-    let file = |path: &PathBuf| -> Box<dyn Contents> {
+    let file = |(path, own): (&PathBuf, Fields)| -> Box<dyn Contents> {
         Box::new(ParquetFile {
             path: path.clone(),
             schema: schema.clone(),
             mapping: Mapping::Names,
             deleted: Vec::new(),
+            own: Some(own),
         })
     };
-    Ok((paths.iter().map(file).collect(), schema))
+    Ok((paths.iter().zip(each).map(file).collect(), schema))
 }
 
 impl Contents for ParquetFile {
+    fn lacks(&self, column: &str) -> bool {
+        let (Some(own), Ok(field)) = (&self.own, self.schema.field_with_name(column)) else { return false };
+        self.mapping.find(field, own).is_none()
+    }
+
     fn parts<'a>(&'a self, wanted: &'a [String]) -> Result<Parts<'a>> {
         let footer = for_speed(footer(&self.path)?);
         let source = |name: &String| {

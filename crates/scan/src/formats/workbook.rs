@@ -1,5 +1,6 @@
 //! One sheet of an Excel workbook.
 
+use std::collections::HashMap;
 use std::io::{self, BufReader, Read};
 use std::path::Path;
 
@@ -16,6 +17,8 @@ use crate::table::Notes;
 use crate::{Result, unreadable};
 
 const BATCH_ROWS: usize = 8192;
+/// Stands for a formula that was saved without its result, as libraries that write workbooks do.
+const UNCOMPUTED: &str = "#UNCOMPUTED";
 
 type Workbook = Xlsx<BufReader<std::fs::File>>;
 
@@ -25,6 +28,8 @@ pub(super) struct Sheet {
     cells: Vec<usize>,
     header_number: u64,
     rows: Vec<SparseRow>,
+    /// For each named column that has a formula with no result, the error of reading it.
+    uncomputed: Vec<Option<SourceError>>,
 }
 
 /// A row's number and its filled cells. A sheet may have a few cells very far apart.
@@ -56,7 +61,23 @@ impl Sheet {
         }
         rows.retain(|row| row.number > header.number);
         let (names, cells) = header::columns(header);
-        Ok(Self { names, cells, header_number: header.number, rows })
+        let mut first_rows = HashMap::new();
+        for row in &rows {
+            for (position, ..) in
+                row.cells.iter().filter(|(_, text, class)| *class == Class::Broken && &**text == UNCOMPUTED)
+            {
+                first_rows.entry(*position).or_insert(row.number);
+            }
+        }
+        let uncomputed = |(name, position): (&String, &usize)| {
+            let cause = format!(
+                "the formula in row {} of `{name}` was never computed; open the workbook in a spreadsheet, and save it",
+                first_rows.get(position)?
+            );
+            Some(unreadable(path, cause))
+        };
+        let uncomputed = names.iter().zip(&cells).map(uncomputed).collect();
+        Ok(Self { names, cells, header_number: header.number, rows, uncomputed })
     }
 
     fn chunk(&self, start: usize, wanted: &[Option<usize>]) -> Chunk {
@@ -83,6 +104,9 @@ impl Contents for Sheet {
 
     fn parts<'a>(&'a self, wanted: &'a [String]) -> Result<Parts<'a>> {
         let wanted = positions(wanted, &self.names);
+        if let Some(error) = wanted.iter().find_map(|own| self.uncomputed[(*own)?].clone()) {
+            return Err(error);
+        }
         Ok(Box::new((0..self.rows.len()).step_by(BATCH_ROWS).map(move |start| {
             let wanted = wanted.clone();
             Ok(Part { bytes: 0, read: Box::new(move |sink| sink(self.chunk(start, &wanted))) })
@@ -130,14 +154,18 @@ fn choose(workbook: &mut Workbook, path: &Path, wanted: &Wanted, limits: &Limits
 fn read_rows(workbook: &mut Workbook, sheet: &str, most: usize, limits: &Limits) -> Result<Vec<SparseRow>, String> {
     let mut reader = workbook.worksheet_cells_reader(sheet).map_err(|error| error.to_string())?;
     let (mut rows, mut held) = (Vec::<SparseRow>::new(), 0);
-    while let Some(cell) = reader.next_cell().map_err(|error| error.to_string())?.filter(|_| rows.len() <= most) {
-        let Some((text, class)) = spell(cell.get_value()) else { continue };
+    while let Some(cell) =
+        reader.next_cell_with_formula_metadata().map_err(|error| error.to_string())?.filter(|_| rows.len() <= most)
+    {
+        let uncomputed =
+            (cell.formula.is_some() && cell.value == DataRef::Empty).then(|| (UNCOMPUTED.to_owned(), Class::Broken));
+        let Some((text, class)) = spell(&cell.value).or(uncomputed) else { continue };
         // Many cells can share one long string, so a sheet can be far larger than its XML.
         held += text.len();
         if held > Limits::bytes(limits.workbook_mib) {
             return Err(format!("its cells hold over {} MiB (the limit `workbook_mib`)", limits.workbook_mib));
         }
-        let (number, position) = (u64::from(cell.get_position().0) + 1, cell.get_position().1 as usize);
+        let (number, position) = (u64::from(cell.pos.0) + 1, cell.pos.1 as usize);
         match rows.last_mut() {
             _ if position >= 16_384 => return Err("a cell lies beyond the last column".to_owned()),
             Some(row) if (row.number, row.cells.last().map(|(last, ..)| *last)) >= (number, Some(position)) => {
@@ -168,7 +196,7 @@ fn spell(value: &DataRef) -> Option<(String, Class)> {
         DataRef::Empty => return None,
         DataRef::String(text) => (text.clone(), Class::Written),
         DataRef::SharedString(text) => ((*text).to_owned(), Class::Written),
-        DataRef::Error(error) => (error.to_string(), Class::Written),
+        DataRef::Error(error) => (error.to_string(), Class::Broken),
         DataRef::Int(number) => (number.to_string(), Class::Native),
         DataRef::Float(number) => (as_displayed(*number).to_string(), Class::Native),
         DataRef::Bool(flag) => (flag.to_string(), Class::Native),

@@ -18,7 +18,7 @@ pub(super) struct Evidence {
     /// The cells that are not NULL outside a string column.
     pub filled: u64,
     pub null_words: u64,
-    /// The JSON values that a string column could not hold.
+    /// The values that a string column could not hold.
     pub non_strings: u64,
     pub booleans: u64,
     pub times: u64,
@@ -58,7 +58,8 @@ impl Evidence {
         }
         let text = text.trim();
         self.filled += 1;
-        self.non_strings += u64::from(matches!(class, Class::JsonNumber | Class::JsonBoolean | Class::JsonNested));
+        self.non_strings +=
+            u64::from(matches!(class, Class::Broken | Class::JsonNumber | Class::JsonBoolean | Class::JsonNested));
         let is_boolean = || ["true", "false"].iter().any(|word| word.eq_ignore_ascii_case(text));
         match class {
             Class::JsonBoolean => self.booleans += 1,

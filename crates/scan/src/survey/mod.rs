@@ -22,6 +22,8 @@ const MARKS: [DecimalMark; 2] = [DecimalMark::Point, DecimalMark::Comma];
 pub(crate) struct Survey {
     columns: HashMap<String, Evidence>,
     delimiter: Option<u8>,
+    /// Whether its files have different delimiters, and so perhaps different decimal marks.
+    is_motley: bool,
     /// What the columns that prove a convention agree on.
     shared: Convention,
 }
@@ -61,8 +63,14 @@ pub(crate) fn of<'a>(table: &'a Table, progress: Option<&Progress>) -> Result<&'
     let evidence =
         if names.is_empty() { Vec::new() } else { pass::fold(table, &names, progress, start, update, merge)? };
     let delimiter = table.files.iter().find_map(|file| file.contents.delimiter());
-    let mut survey =
-        Survey { columns: names.into_iter().zip(evidence).collect(), delimiter, shared: Convention::default() };
+    let filled = table.files.iter().filter(|file| !file.contents.columns().is_empty());
+    let is_motley = agreed(filled.map(|file| file.contents.delimiter() == Some(b';'))).is_none() && delimiter.is_some();
+    let mut survey = Survey {
+        columns: names.into_iter().zip(evidence).collect(),
+        delimiter,
+        is_motley,
+        shared: Convention::default(),
+    };
     let is_numeric =
         |evidence: &&Evidence| evidence.numbers.iter().any(|numbers| numbers.cells * 10 >= evidence.filled * 9);
     survey.shared = Convention {
@@ -152,6 +160,18 @@ impl Survey {
         inferred
     }
 
+    /// Whether an untyped column is text only because of a few cells among its numbers.
+    pub fn is_dirty(&self, column: &str) -> bool {
+        let is_dirty = |evidence: &Evidence| {
+            let numbers = evidence.numbers[0].cells.max(evidence.numbers[1].cells);
+            self.type_of(evidence).kind().is_none_or(|kind| kind == Kind::Text)
+                && !evidence.has_code
+                && numbers > 0
+                && numbers * 2 >= evidence.filled
+        };
+        self.columns.get(column).is_some_and(is_dirty)
+    }
+
     /// The type that holds each of a field's numbers exactly, if there is one.
     pub fn number_type(&self, field: &Field) -> DataType {
         let Some(evidence) = self.evidence(field) else { return DataType::Float };
@@ -185,6 +205,13 @@ impl Survey {
             [0, _] => self.delimiter != Some(b';') && kind == Kind::Integer,
             _ => false,
         };
+        // Between commas, a decimal comma is odd enough that a few dirty cells must not decide what the others mean.
+        let is_weak = self.delimiter == Some(b',')
+            && self.proven_mark(evidence) == Some(DecimalMark::Comma)
+            && evidence.proofs[1] <= evidence.riddles[1];
+        if is_weak || (self.is_motley && evidence.riddles != [0, 0]) {
+            return None;
+        }
         self.proven_mark(evidence).or(self.shared.mark).or(is_plain.then_some(DecimalMark::Point))
     }
 

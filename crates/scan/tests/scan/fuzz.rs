@@ -22,20 +22,20 @@ schema:
       - {name: total, logicalType: number, logicalTypeOptions: {minimum: 0.5, multipleOf: 1e-2}}
       - {name: day, logicalType: date, logicalTypeOptions: {format: dd/MM/yyyy}}
       - {name: at, logicalType: timestamp, logicalTypeOptions: {defaultTimezone: Europe/Oslo}}
-      - {name: tags, logicalType: array, items: {logicalType: object, properties: [{<<: *key, name: k}]}}
+      - {name: tags, logicalType: array, items: {logicalType: object, properties: [{<<: *key, name: k, primaryKey: false}]}}
     quality:
       - {metric: rowCount, mustBeBetween: [1, 10]}
       - {type: custom, engine: hallmark, implementation: {check: consistency, condition: abs(total * 2 - id) < 9}}
       - {type: custom, engine: hallmark, implementation: {check: scope, column: day, last: 3, every: week}}
       - {type: custom, engine: hallmark, implementation: {check: delay, from: at, to: at, statistic: p95, mustBeLessThan: PT90M}}
       - {type: custom, engine: hallmark, implementation: {check: updateRate, column: at, over: 4d, per: 36h, mustBeGreaterThan: 1}}
-      - {type: custom, engine: hallmark, implementation: {check: reconcile, reference: t, measure: sum, column: total, tolerance: 1%}}
+      - {type: custom, engine: hallmark, implementation: {check: reconcile, reference: ledger, measure: sum, column: total, tolerance: 1%}}
 slaProperties:
   - {property: latency, element: t.at, value: 4, unit: h}
 "#;
 const CSV: &str = "Title\n\nid;note;total;day;at;tags\r\n1;\"a \"\"b\"\"\nc\";1.234,50;13/03/2026;2026-03-09 02:30:00.5;[{\"k\": 1}]\n2;é;-1e3;01/02/2026;2026-03-09T10:00:00+01:00;[]\n;;;;;\n";
 const JSON_LINES: &str = r#"{"id": 1, "note": "a\u00e9\ud83d\ude00\n", "total": 1.5e2, "day": "13/03/2026", "at": "9 Mar 2026 2:30 PM", "tags": [{"k": 1}, null]}
-{"id": 2, "note": null, "total": NaN, "at": "2026-03-09T10:00:00Z", "tags": [], "more": {"a": [true, {}]}}
+{"id": 2, "note": null, "total": -0.0, "at": "2026-03-09T10:00:00Z", "tags": [], "more": {"a": [true, {}]}}
 "#;
 const SPLINTERS: [&str; 30] = [
     "\"",
@@ -86,6 +86,11 @@ fn damaged(good: &[u8]) -> impl Strategy<Value = Vec<u8>> + use<> {
     })
 }
 
+fn write(folder: &std::path::Path, name: &str, data: &[u8]) {
+    std::fs::write(folder.join(name), data).unwrap();
+    std::fs::write(folder.join("ledger.csv"), "total\n150\n").unwrap();
+}
+
 fn survives(contract: &[u8], name: &str, data: &[u8]) -> Result<(), TestCaseError> {
     static HOOK: std::sync::Once = std::sync::Once::new();
     HOOK.call_once(|| {
@@ -99,7 +104,7 @@ fn survives(contract: &[u8], name: &str, data: &[u8]) -> Result<(), TestCaseErro
         }));
     });
     let (before, folder) = (PANICS.load(Ordering::SeqCst), tempfile::tempdir().unwrap());
-    std::fs::write(folder.path().join(name), data).unwrap();
+    write(folder.path(), name, data);
     let Ok(text) = encoding::decode(contract) else { return Ok(()) };
     match Contract::load(&text, &Limits::default()) {
         Ok(contract) => {
@@ -135,7 +140,7 @@ fn survives(contract: &[u8], name: &str, data: &[u8]) -> Result<(), TestCaseErro
 fn the_undamaged_inputs_are_measured_in_full() {
     for (name, data) in [("t.csv", CSV), ("t.jsonl", JSON_LINES)] {
         let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join(name), data).unwrap();
+        write(folder.path(), name, data.as_bytes());
         let report = crate::check(&Contract::load(CONTRACT, &Limits::default()).unwrap(), folder.path());
         assert_eq!(report.checks.iter().find(|check| check.outcome == Outcome::Error), None);
     }

@@ -27,6 +27,6 @@ fn files(folder: &Path) -> Files {
 }
 
 fn check(contract: &Contract, folder: &Path) -> Report {
-    let context = Context { now: "2026-03-10T12:00:00Z".parse().unwrap(), history: Some(&[]), only: None };
+    let context = Context { history: Some(&[]), ..Context::at("2026-03-10T12:00:00Z".parse().unwrap()) };
     hallmark_contract::check(contract, &mut files(folder), context).report
 }

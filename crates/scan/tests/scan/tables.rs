@@ -121,14 +121,15 @@ impl Cell {
     pub fn literal(&self) -> String {
         match self {
             Self::Text(_) | Self::Date(_) => serde_json::to_string(&self.text()).unwrap(),
-            Self::Float(value) if !value.is_finite() => self.text().replace("inf", "Infinity"),
             _ => self.text(),
         }
     }
 }
 
 pub fn rows() -> impl Strategy<Value = Vec<Row>> {
-    prop::collection::vec(Type::ALL.map(|own| prop::option::weighted(0.8, own.cells())).to_vec(), 0..40)
+    let rows =
+        |most| prop::collection::vec(Type::ALL.map(|own| prop::option::weighted(0.8, own.cells())).to_vec(), 0..most);
+    prop_oneof![rows(8), rows(40)]
 }
 
 pub fn saved() -> impl Strategy<Value = Saved> {
@@ -140,8 +141,11 @@ pub fn saved() -> impl Strategy<Value = Saved> {
 impl Saved {
     /// Writes the rows, each after its number, so that none is blank.
     pub fn write(self, folder: &Path, name: &str, rows: &[Row]) {
+        let fits_json = |cell: &Cell| !matches!(cell, Cell::Float(value) if !value.is_finite());
         let (extension, bytes) = match self {
-            Self::JsonLines if !rows.is_empty() => ("jsonl", json_lines(rows).into_bytes()),
+            Self::JsonLines if !rows.is_empty() && rows.iter().flatten().flatten().all(fits_json) => {
+                ("jsonl", json_lines(rows).into_bytes())
+            }
             Self::Csv | Self::JsonLines => ("csv", csv(rows).into_bytes()),
             Self::Parquet { rows_in_group, has_dictionary } => {
                 ("parquet", parquet(rows, rows_in_group, has_dictionary))

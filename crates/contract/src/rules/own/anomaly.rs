@@ -7,7 +7,7 @@ use hallmark_measure::{Metric, Predicate, Value, words};
 use super::{reconcile, subject};
 use crate::rules::quality::{Parts, Site};
 use crate::rules::{Test, keys, options, threshold};
-use crate::run::{Answers, Halt, Plan, Planned, Verdict};
+use crate::run::{Answers, Context, Halt, Plan, Planned, Verdict};
 use crate::yaml::Node;
 use crate::{Baseline, ColumnSpec, Outcome, Problem, Scale, Trend};
 
@@ -17,7 +17,7 @@ const CHARTED_DAYS: usize = 42;
 struct Anomaly {
     measure: Measure,
     column: Option<Arc<ColumnSpec>>,
-    deviations: f64,
+    deviations: Option<f64>,
     /// The least change that counts: a percentage of the expected value or, for a NULL rate, percentage points.
     min_change: f64,
     /// Whether a fall, and whether a rise, is an anomaly.
@@ -54,7 +54,7 @@ pub(super) fn read(site: &mut Site, node: &Node) -> Result<Parts, Problem> {
     let anomaly = Anomaly {
         measure,
         column: column.clone(),
-        deviations: positive("deviations", Baseline::DEVIATIONS)?,
+        deviations: node.get("deviations").map(|_| positive("deviations", Baseline::DEVIATIONS)).transpose()?,
         min_change: positive("minChange", if measure == Measure::NullRate { 1.0 } else { 10.0 })?,
         watches: node
             .get("direction")
@@ -69,14 +69,19 @@ impl Test for Anomaly {
         let measure = MEASURES.iter().find(|(_, measure)| *measure == self.measure).map_or("", |(name, _)| name);
         let column = self.column.as_ref().map_or("", |column| &column.label);
         let series = format!("{}|{measure}|{column}|{}", plan.contract.tables[plan.table].name, plan.filter_text);
-        let baseline = plan
-            .history()
-            .map(|history| Baseline::new(history.iter().filter(|seen| seen.series == series), plan.now()));
+        let Context { now, history, days_off, anomaly_tolerance, .. } = plan.context();
+        let is_off = |at| days_off.is_some_and(|days_off| days_off.include(at));
+        if is_off(now) {
+            return Err(Halt::skipped("it is a day off, on which no load is expected"));
+        }
+        let deviations = self.deviations.unwrap_or(Baseline::DEVIATIONS * anomaly_tolerance);
+        let baseline = history
+            .map(|history| Baseline::new(history.iter().filter(|seen| seen.series == series && !is_off(seen.at)), now));
         Ok(Box::new(move |answers| {
             let value = reading(answers)?;
             let number = value.approximate().filter(|number| number.is_finite());
             let number = number.ok_or_else(|| Halt::failed(format!("{subject} takes in NaN or infinity")))?;
-            let range = baseline.as_ref().and_then(|baseline| self.range(baseline));
+            let range = baseline.as_ref().and_then(|baseline| self.range(baseline, deviations));
             let past = baseline.as_ref().map(Baseline::values).unwrap_or_default();
             let finding = format!("{subject} is {}", self.show(number));
             let verdict = match range {
@@ -137,9 +142,9 @@ impl Anomaly {
         })
     }
 
-    fn range(&self, baseline: &Baseline) -> Option<[f64; 2]> {
+    fn range(&self, baseline: &Baseline, deviations: f64) -> Option<[f64; 2]> {
         let scale = if self.measure == Measure::NullRate { Scale::Percent } else { Scale::Amount };
-        let [low, high] = baseline.range(scale, self.deviations, self.min_change)?;
+        let [low, high] = baseline.range(scale, deviations, self.min_change)?;
         Some([if self.measure == Measure::Sum { low } else { low.max(0.0) }, high])
     }
 

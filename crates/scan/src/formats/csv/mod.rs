@@ -36,7 +36,7 @@ impl Csv {
                     file.error("it has no header where one is expected; the setting `headerRow` gives its line")
                 );
             }
-            let dialect = Dialect { delimiter: b',', is_padded: false };
+            let dialect = Dialect { delimiter: b',', is_padded: false, quoting: None };
             return Ok(Self { file, dialect, header_line: u64::MAX, names: Vec::new(), cells: Vec::new(), width: 0 });
         };
         if found.has_titles {

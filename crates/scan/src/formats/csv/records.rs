@@ -12,6 +12,8 @@ pub(super) struct Dialect {
     pub delimiter: u8,
     /// Whether a space follows each delimiter, and is no part of the cell.
     pub is_padded: bool,
+    /// Whether a cell may be in quotes, where the contract says.
+    pub quoting: Option<bool>,
 }
 
 pub(super) struct Records<'a> {
@@ -27,7 +29,8 @@ impl Dialect {
         let bytes = text.as_bytes();
         let (mut at, mut boundary) = (0, None);
         loop {
-            let quote = memchr::memchr(b'"', &bytes[at..]).map(|offset| at + offset);
+            let quote =
+                memchr::memchr(b'"', &bytes[at..]).map(|offset| at + offset).filter(|_| self.quoting != Some(false));
             boundary = last_line_end(&bytes[at..quote.unwrap_or(bytes.len())]).map(|end| at + end).or(boundary);
             let Some(quote) = quote else { return boundary };
             let before = bytes[..quote].iter().rfind(|byte| **byte != b' ' || self.delimiter == b' ');
@@ -54,7 +57,7 @@ impl<'a> Records<'a> {
         }
         loop {
             let first = self.after_spaces(self.at);
-            if bytes.get(first) == Some(&b'"') {
+            if bytes.get(first) == Some(&b'"') && self.dialect.quoting != Some(false) {
                 cells.push(self.quoted(first + 1)?);
             } else {
                 let start = if self.dialect.is_padded && !cells.is_empty() { first } else { self.at };
@@ -75,7 +78,7 @@ impl<'a> Records<'a> {
                 Some(byte) if byte == delimiter => {}
                 Some(_) => {
                     return Err(format!(
-                        "a quoted cell in the row at line {line} has text after its closing quote; inside a cell, a quote is written twice"
+                        "a quoted cell in the row at line {line} has text after its closing quote; inside a cell, a quote is written twice, unless the setting `quoting` is false"
                     ));
                 }
             }
@@ -95,12 +98,29 @@ impl<'a> Records<'a> {
     }
 
     fn quoted(&mut self, start: usize) -> Result<Cow<'a, str>, String> {
-        let unclosed = || format!("a quote that opens on line {} never closes; the file may be truncated", self.line);
+        let unclosed = || {
+            format!(
+                "a quote that opens on line {} never closes; the file may be truncated, or need the setting `quoting` to be false",
+                self.line
+            )
+        };
         let close = closing_quote(self.text.as_bytes(), start).ok_or_else(unclosed)?;
         let inner = &self.text[start..close];
         self.at = self.after_spaces(close + 1);
         if memchr::memchr3(b'"', b'\n', b'\r', inner.as_bytes()).is_none() {
             return Ok(Cow::Borrowed(inner));
+        }
+        // Many writers of TSV never quote, so that two stray quotes would make one cell of the rows between them.
+        if self.dialect.delimiter == b'\t'
+            && self.dialect.quoting.is_none()
+            && inner.contains('\t')
+            && inner.contains(['\n', '\r'])
+        {
+            let setting = "the setting `quoting` says which: true for one cell, false for several rows";
+            return Err(format!(
+                "the quote on line {} may open a cell with tabs and line ends in it, or be plain text; {setting}",
+                self.line
+            ));
         }
         self.line += count_lines(inner);
         Ok(Cow::Owned(inner.replace("\"\"", "\"")))
@@ -131,7 +151,7 @@ mod tests {
 
     use super::*;
 
-    const COMMAS: Dialect = Dialect { delimiter: b',', is_padded: false };
+    const COMMAS: Dialect = Dialect { delimiter: b',', is_padded: false, quoting: None };
 
     fn rows(text: &str, first_line: u64) -> Result<Vec<(u64, Vec<String>)>, String> {
         let (mut records, mut cells, mut rows) = (Records::new(text, COMMAS, first_line), Vec::new(), Vec::new());

@@ -18,12 +18,13 @@ pub(super) fn sniff(text: &str, is_whole: bool, wanted: &Wanted) -> Result<Optio
     // Excel's own way to name the delimiter.
     let declared =
         text.trim_start_matches('"').strip_prefix("sep=").and_then(|rest| rest.bytes().next()).filter(u8::is_ascii);
+    let quoting = wanted.reading.quoting;
     let given = wanted.reading.delimiter.or(declared);
     let first_line = wanted.reading.header_row.unwrap_or(if declared.is_some() { 2 } else { 1 });
     let mut best: Option<(_, u8, Vec<Row>, Header)> = None;
     let mut first_error = None;
     for delimiter in given.map_or(DELIMITERS.to_vec(), |delimiter| vec![delimiter]) {
-        let (rows, error) = sample(text, is_whole, delimiter, first_line);
+        let (rows, error) = sample(text, is_whole, Dialect { delimiter, is_padded: false, quoting }, first_line);
         first_error = first_error.or(error);
         let Some(header) = header::find(&rows, wanted) else { continue };
         let width = rows[header.position].cells.len();
@@ -47,12 +48,11 @@ pub(super) fn sniff(text: &str, is_whole: bool, wanted: &Wanted) -> Result<Optio
         .find(|line| line.contains(header.cells[0].as_str()) && line.contains(char::from(delimiter)));
     let is_padded =
         line.is_some_and(|line| line.split(char::from(delimiter)).skip(1).all(|cell| cell.starts_with(' ')));
-    Ok(Some(Sniffed { dialect: Dialect { delimiter, is_padded }, header, has_titles: position > 0 }))
+    Ok(Some(Sniffed { dialect: Dialect { delimiter, is_padded, quoting }, header, has_titles: position > 0 }))
 }
 
 /// The first rows that are not blank, up to any fault.
-fn sample(text: &str, is_whole: bool, delimiter: u8, first_line: u64) -> (Vec<Row>, Option<String>) {
-    let dialect = Dialect { delimiter, is_padded: false };
+fn sample(text: &str, is_whole: bool, dialect: Dialect, first_line: u64) -> (Vec<Row>, Option<String>) {
     let end = if is_whole { text.len() } else { dialect.boundary(text).unwrap_or(text.len()) };
     let (mut records, mut cells, mut rows) = (Records::new(&text[..end], dialect, 1), Vec::new(), Vec::new());
     records.skip_to(first_line);

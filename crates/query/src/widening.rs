@@ -1,0 +1,66 @@
+//! Functions that only change their argument's type, put in where DataFusion's decimals would lose digits or overflow.
+
+use arrow::datatypes::DataType;
+use datafusion::error::Result;
+use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility};
+
+/// The decimal places of a mean or a median.
+pub(crate) const FINE_SCALE: i8 = 24;
+/// With more decimal places than this, a number was a float when it was written.
+const MOST_EXACT_PLACES: i8 = 12;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Widening {
+    /// For what is averaged. A mean of decimals would be cut to four more places, and a median to none.
+    Averaged,
+    /// For what is multiplied, since the places of a product add up.
+    Factor,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct Function(Widening, Signature);
+
+impl Widening {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Averaged => "averaged",
+            Self::Factor => "factor",
+        }
+    }
+
+    pub fn function(self) -> ScalarUDF {
+        ScalarUDF::new_from_impl(Function(self, Signature::user_defined(Volatility::Immutable)))
+    }
+}
+
+impl ScalarUDFImpl for Function {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.1
+    }
+
+    fn coerce_types(&self, arguments: &[DataType]) -> Result<Vec<DataType>> {
+        let [own] = arguments else { return datafusion::common::plan_err!("it takes one argument") };
+        let is_exact = own.is_numeric() && !own.is_floating();
+        Ok(vec![match (self.0, own) {
+            // The planner coerces more than once.
+            (Widening::Averaged, DataType::Decimal256(_, FINE_SCALE)) => own.clone(),
+            (_, DataType::Decimal128(_, scale) | DataType::Decimal256(_, scale)) if *scale > MOST_EXACT_PLACES => {
+                DataType::Float64
+            }
+            (Widening::Averaged, _) if is_exact => DataType::Decimal256(62, FINE_SCALE),
+            _ => own.clone(),
+        }])
+    }
+
+    fn return_type(&self, arguments: &[DataType]) -> Result<DataType> {
+        Ok(arguments[0].clone())
+    }
+
+    fn invoke_with_args(&self, mut arguments: ScalarFunctionArgs) -> Result<ColumnarValue> {
+        Ok(arguments.args.remove(0))
+    }
+}

@@ -1,0 +1,90 @@
+//! When a Delta table's commits were made, and which of them changed rows.
+
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+
+use chrono::{DateTime, Utc};
+use serde::Deserialize;
+
+use crate::layout::{file_name, is_delta};
+use crate::{Result, unreadable};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Commit {
+    pub version: u64,
+    pub at: DateTime<Utc>,
+    pub changes_rows: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Action {
+    add: Option<FileAction>,
+    remove: Option<FileAction>,
+    commit_info: Option<CommitInfo>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct FileAction {
+    data_change: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct CommitInfo {
+    in_commit_timestamp: Option<i64>,
+    timestamp: Option<serde_json::Value>,
+    operation: Option<serde_json::Value>,
+}
+
+/// The commits after `since` and the last one before, newest first. None is dated after the one that follows it.
+pub fn commits_since(table: &Path, since: DateTime<Utc>) -> Result<Vec<Commit>> {
+    if !is_delta(table) {
+        return Err(unreadable(table, "it is not a Delta table, so it has no log and no versions"));
+    }
+    let log = std::fs::read_dir(table.join("_delta_log")).map_err(|error| unreadable(table, error))?;
+    let latest = log.flatten().filter_map(|entry| file_name(&entry.path()).strip_suffix(".json")?.parse().ok()).max();
+    let mut commits: Vec<Commit> = Vec::new();
+    for commit in latest.into_iter().flat_map(|latest| back_from(table, latest)) {
+        let commit = commit?;
+        let at = commits.last().map_or(commit.at, |later| later.at.min(commit.at));
+        commits.push(Commit { at, ..commit });
+        if at <= since {
+            break;
+        }
+    }
+    Ok(commits)
+}
+
+/// The time of the last commit, up to `version`, that changed rows.
+pub(super) fn last_change(table: &Path, version: u64) -> Result<Option<DateTime<Utc>>> {
+    let found = back_from(table, version).find(|commit| commit.as_ref().map_or(true, |commit| commit.changes_rows));
+    Ok(found.transpose()?.map(|commit| commit.at))
+}
+
+/// The commits from `version` back, as far as the log has them.
+fn back_from(table: &Path, version: u64) -> impl Iterator<Item = Result<Commit>> {
+    let paths = (0..=version).rev().map(|version| (version, table.join(format!("_delta_log/{version:020}.json"))));
+    paths
+        .take_while(|(_, path)| path.is_file())
+        .map(|(version, path)| read(&path, version).map_err(|error| unreadable(&path, error)))
+}
+
+fn read(path: &Path, version: u64) -> std::io::Result<Commit> {
+    let file = std::fs::File::open(path)?;
+    let (modified, mut info, mut changes_rows) = (file.metadata()?.modified()?.into(), CommitInfo::default(), false);
+    for line in BufReader::new(file).lines() {
+        let Ok(action) = serde_json::from_str::<Action>(&line?) else { continue };
+        changes_rows |= action.add.or(action.remove).is_some_and(|file| file.data_change != Some(false));
+        info = action.commit_info.unwrap_or(info);
+    }
+    // Copying a table resets its files' times, and must not make it look fresh.
+    let written = info.timestamp.and_then(|millis| DateTime::from_timestamp_millis(millis.as_i64()?));
+    let without_protocol = written.map_or(modified, |written| written.min(modified));
+    Ok(Commit {
+        version,
+        at: info.in_commit_timestamp.and_then(DateTime::from_timestamp_millis).unwrap_or(without_protocol),
+        changes_rows: changes_rows && info.operation.is_none_or(|operation| operation != "OPTIMIZE"),
+    })
+}
