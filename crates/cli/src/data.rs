@@ -151,6 +151,6 @@ fn place_of(servers: &[Server], folder: &Path) -> Result<Place, String> {
         path,
         format: server.format.as_ref().map(named).transpose()?,
         reading: server.reading.clone(),
-        at: At::Latest,
+        ..Place::default()
     })
 }

@@ -1,13 +1,12 @@
-//! The server's sources, which are folders. A table is measured by a child process, within limits.
+//! The server's sources, which are folders. Tables are read by a child process, within limits.
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
-use hallmark_contract::Report;
-use hallmark_measure::{SourceError, names};
-use hallmark_scan::{Options, find_schema, find_table, is_one_table, list_tables, table_name};
-use hallmark_service::{Job, Listed, Measuring, Warehouse};
+use hallmark_measure::{Limits, SourceError, names};
+use hallmark_scan::{Options, find_schema, find_table, is_one_table, list_tables, table_name, without_namesake};
+use hallmark_service::{Job, Listed, Target, Warehouse, Working};
 use tokio::io::AsyncWriteExt;
 
 /// The schema of the tables at the top of a source.
@@ -50,18 +49,19 @@ impl Warehouse for Folders {
         Ok(Listed { schema, table: table_name(&path) })
     }
 
-    fn measure(&self, job: Job) -> Measuring {
-        Box::pin(in_child(self.program.clone(), job))
+    fn work(&self, job: Job, limits: Limits) -> Working {
+        Box::pin(in_child(self.program.clone(), job, limits))
     }
 }
 
 /// The path of a table. Names are matched against what the folders hold, so no name can lead out of them.
 pub fn locate(source: &Path, schema: &str, table: &str) -> Result<PathBuf, SourceError> {
-    let in_schema = || find_table(&find_schema(source, schema)?, table);
+    let table_in = |folder: &Path| without_namesake(find_table(folder, table)?, false);
+    let in_schema = || table_in(&without_namesake(find_schema(source, schema)?, true)?);
     if names::fold(schema) != DEFAULT_SCHEMA {
         return in_schema();
     }
-    match find_table(source, table) {
+    match table_in(source) {
         Ok(path) if is_one_table(&path, None, &confined(source)) => Ok(path),
         Ok(_) => Err(SourceError::NoSuchTable(format!("`{table}` is a schema, not a table"))),
         Err(error @ SourceError::NoSuchTable(_)) => in_schema().map_err(|_| error),
@@ -69,31 +69,40 @@ pub fn locate(source: &Path, schema: &str, table: &str) -> Result<PathBuf, Sourc
     }
 }
 
+pub fn path_of(target: &Target) -> Result<PathBuf, SourceError> {
+    locate(&target.source, &target.table.schema, &target.table.table)
+}
+
 pub fn confined(source: &Path) -> Options {
     Options { within: Some(source.to_owned()), ..Options::default() }
 }
 
-async fn in_child(program: PathBuf, job: Job) -> Result<Report, String> {
-    let limits = job.limits;
+async fn in_child(program: PathBuf, job: Job, limits: Limits) -> Result<String, String> {
+    let (work, seconds, limit) = match job {
+        Job::Tables { .. } | Job::Query { .. } => ("query", limits.query_seconds, "query_seconds"),
+        _ => ("run", limits.run_seconds, "run_seconds"),
+    };
     let mut command = tokio::process::Command::new(program);
     command.arg("measure").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
     let run = async {
         let mut child = command.spawn()?;
         // The pipe stays open to the end: by its closing, the child learns that the server has gone.
         let mut input = child.stdin.take().ok_or(std::io::ErrorKind::BrokenPipe)?;
-        input.write_all((serde_json::to_string(&job)? + "\n").as_bytes()).await?;
+        input.write_all((serde_json::to_string(&(job, limits))? + "\n").as_bytes()).await?;
         child.wait_with_output().await
     };
-    let output = tokio::time::timeout(Duration::from_secs(limits.run_seconds), run).await;
-    let output = output.map_err(|_| format!("the run took over {} s (the limit `run_seconds`)", limits.run_seconds))?;
-    let output = output.map_err(|error| format!("the run could not be started: {error}"))?;
-    serde_json::from_slice(&output.stdout).map_err(|_| {
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        tracing::warn!("a run ended with {}: {}", output.status, complaint.trim());
-        if complaint.contains("memory") || complaint.contains("alloc") {
-            format!("the run needed over {} MiB of memory (the limit `run_mib`)", limits.run_mib)
-        } else {
-            format!("the run stopped before it finished ({}); the server's log has more", output.status)
-        }
+    let output = tokio::time::timeout(Duration::from_secs(seconds), run).await;
+    let output = output.map_err(|_| format!("the {work} took over {seconds} s (the limit `{limit}`)"))?;
+    let output = output.map_err(|error| format!("the {work} could not be started: {error}"))?;
+    let [answer, complaint] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+    match output.status.code() {
+        Some(0) => return Ok(answer),
+        Some(1) if !answer.is_empty() => return Err(answer),
+        _ => tracing::warn!("a {work} ended with {}: {}", output.status, complaint.trim()),
+    }
+    Err(if complaint.contains("memory") || complaint.contains("alloc") {
+        format!("the {work} needed over {} MiB of memory (the limit `run_mib`)", limits.run_mib)
+    } else {
+        format!("the {work} stopped before it finished ({}); the server's log has more", output.status)
     })
 }

@@ -1,10 +1,12 @@
 //! The `hallmark` binary: wires the crates together, and turns outcomes into exit codes.
 
+mod client;
 mod commands;
 mod data;
 mod demo;
 mod folders;
 mod output;
+mod publish;
 mod render;
 mod server;
 mod state;
@@ -20,7 +22,7 @@ use crate::commands::Command;
 #[command(
     version,
     max_term_width = 100,
-    after_help = "Exit codes: 0 passed; 1 the data, gate or proof failed; 2 could not run."
+    after_help = "Exit codes: 0 passed; 1 the data, gate or proof failed; 2 could not run.\nCommands that talk to a server read HALLMARK_URL and HALLMARK_TOKEN."
 )]
 struct Cli {
     #[command(subcommand)]

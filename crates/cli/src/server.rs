@@ -14,7 +14,7 @@ use tracing_subscriber::EnvFilter;
 use crate::folders::Folders;
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
-const SWEEP_EVERY: Duration = Duration::from_secs(60);
+const TICK: Duration = Duration::from_secs(1);
 /// How long requests in progress may take to finish, once the server is told to stop.
 const GRACE: Duration = Duration::from_secs(5);
 
@@ -43,12 +43,17 @@ pub async fn listen(address: &str) -> Result<(TcpListener, String)> {
 }
 
 pub async fn serve(app: App, listener: TcpListener) -> Result<()> {
-    let sweep = async {
+    let schedule = async {
         loop {
-            tokio::time::sleep(SWEEP_EVERY).await;
-            app.sweep()
-                .await
-                .unwrap_or_else(|error| tracing::error!("the log could not be brought up to date: {error}"));
+            app.tick().await;
+            tokio::time::sleep(TICK).await;
+        }
+    };
+    // Apart from the schedule, so that a revocation is not held up while a thousand tables are attended to.
+    let post = async {
+        loop {
+            let _ = app.deliver().await.inspect_err(|error| tracing::error!("the outbox cannot be read: {error}"));
+            tokio::time::sleep(TICK).await;
         }
     };
     let serving = axum::serve(listener, hallmark_web::router(app.clone())).with_graceful_shutdown(stopped());
@@ -58,7 +63,8 @@ pub async fn serve(app: App, listener: TcpListener) -> Result<()> {
     };
     tokio::select! {
         served = serving => served?,
-        () = sweep => {}
+        () = schedule => {}
+        () = post => {}
         () = overdue => {}
     }
     let _ = tokio::time::timeout(GRACE, app.close()).await;

@@ -139,7 +139,8 @@ impl Table {
             })
     }
 
-    pub(crate) fn wanted(&self) -> Wanted {
+    /// What a source is asked for, to open this table.
+    pub fn wanted(&self) -> Wanted {
         Wanted {
             name: self.physical_name.clone(),
             columns: self.stored_columns().map(|column| column.column.clone()).collect(),

@@ -152,6 +152,16 @@ impl Check {
     pub fn is_freshness(&self) -> bool {
         matches!(self.kind.as_str(), "latency" | "delay" | "updateRate" | "backlog" | "propagation")
     }
+
+    /// Whether it is an anomaly check whose value is outside what it expected.
+    pub fn is_anomalous(&self) -> bool {
+        let (expected, value) = (
+            self.trend.as_ref().and_then(|trend| trend.expected),
+            self.value.as_ref().and_then(|value| value.as_f64()),
+        );
+        self.outcome != Outcome::Passed
+            && expected.zip(value).is_some_and(|([low, high], value)| !(low..=high).contains(&value))
+    }
 }
 
 impl Outcome {

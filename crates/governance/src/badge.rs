@@ -9,9 +9,14 @@ pub struct Badge {
     pub state: BadgeState,
     /// Whether a run stands behind it. A sign-off with nothing measured is `certified` with this false.
     pub measured: bool,
+    /// The account whose pipeline reported that run, if the server did not measure it.
+    pub reported_by: Option<String>,
+    /// Whether it was certified elsewhere, and has not been reviewed here.
+    pub imported: bool,
     /// Why it is `at_risk`.
     pub reasons: Vec<Reason>,
     pub pillars: Pillars,
+    /// The policy that it was approved under, or else the one that applies.
     pub policy: String,
 }
 

@@ -1,4 +1,4 @@
-use chrono::{DateTime, Months, NaiveDate, NaiveTime, Utc};
+use chrono::{DateTime, Datelike, Months, NaiveDate, NaiveTime, Utc};
 use chrono_tz::Tz;
 use hallmark_measure::spelling;
 use serde::{Deserialize, Serialize};
@@ -54,4 +54,11 @@ impl ReviewFrequency {
         };
         day.checked_add_months(Months::new(months)).unwrap_or(day)
     }
+}
+
+/// Counts Monday to Friday, less the holidays.
+pub(crate) fn business_days_after(day: NaiveDate, count: u16, holidays: &[NaiveDate]) -> NaiveDate {
+    let later =
+        day.iter_days().skip(1).filter(|day| day.weekday().num_days_from_monday() < 5 && !holidays.contains(day));
+    later.take(count.into()).last().unwrap_or(day)
 }

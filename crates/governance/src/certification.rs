@@ -1,8 +1,11 @@
+use std::collections::BTreeMap;
+
 use chrono::{DateTime, NaiveDate, Utc};
+use hallmark_contract::ColumnReport;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Fqn, ReviewFrequency};
+use crate::{Entry, Event, Fqn, Policy, ReviewFrequency, Triggered};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -22,10 +25,54 @@ pub struct Terms {
     pub notes: Option<String>,
     /// The last day on which it is certified.
     pub expiry_date: Option<NaiveDate>,
+    /// How the table is produced.
+    pub pipeline_notes: Option<String>,
+    pub known_limitations: Option<String>,
+    /// The ad-hoc tables that certifying it deprecates.
+    #[schema(value_type = Vec<String>)]
+    pub replaces: Vec<Fqn>,
+}
+
+/// The table as it was when it was submitted.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Dossier {
+    pub schema: Vec<ColumnReport>,
+    pub location: Option<String>,
+    /// The share of the past 30 days' cycles that passed.
+    pub success_rate: Option<f64>,
+    /// The request's, or else the contract's.
+    pub known_limitations: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Recommendation {
+    pub by: String,
+    pub at: DateTime<Utc>,
+    pub notes: Option<String>,
+}
+
+/// A query or comparison that a reviewer keeps as evidence. Its SQL and rows are outside the log.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Exhibit {
+    /// The SHA-256 of its queries and their answers.
+    pub digest: String,
+    pub by: String,
+    pub at: DateTime<Utc>,
+    pub note: Option<String>,
+    /// For a comparison, whether the two queries gave the same rows.
+    pub matches: Option<bool>,
+}
+
+/// What an import says of an approval that was made elsewhere.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Imported {
+    pub imported_by: String,
+    pub certified_by: Option<String>,
+    pub certified_on: Option<NaiveDate>,
 }
 
 /// One attempt at certifying a table, from its draft to its end.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Certification {
     pub cert_id: String,
     #[schema(value_type = String)]
@@ -33,22 +80,44 @@ pub struct Certification {
     pub status: Status,
     #[serde(flatten)]
     pub terms: Terms,
+    /// Whoever last drafted or submitted it.
+    pub drafted_by: Option<String>,
     /// Whoever last submitted it.
     pub requested_by: Option<String>,
     pub requested_at: Option<DateTime<Utc>>,
-    /// Those who changed the table's rules while it was pending.
+    /// When it was last submitted or downgraded.
+    pub pending_since: Option<DateTime<Utc>>,
+    pub dossier: Option<Dossier>,
+    /// The digest of the data that its reviewers have before them.
+    pub snapshot: Option<String>,
+    /// Those who changed the table's rules or schedule while it was pending.
     pub rules_changed_by: Vec<String>,
+    pub exhibits: Vec<Exhibit>,
+    /// The reviewers' answers to the policy's questions.
+    pub answers: BTreeMap<String, String>,
+    pub recommendation: Option<Recommendation>,
     pub certified_by: Option<String>,
     pub certified_at: Option<DateTime<Utc>>,
+    pub renewed_by: Option<String>,
+    pub renewed_at: Option<DateTime<Utc>>,
     pub reviewer_notes: Option<String>,
     pub next_review_date: Option<NaiveDate>,
+    /// The causes of its open recertification.
+    pub review: Vec<Triggered>,
+    /// Whether it is pending again because it failed recertification.
+    pub downgraded: bool,
     /// Whether one person both asked and approved.
     pub acted_alone: bool,
+    /// The policy that it was approved under.
+    pub policy: Option<String>,
     /// The digest of the rules that it was approved under; null for a sign-off with nothing measured.
     pub approved_rules: Option<String>,
+    pub approved_run: Option<String>,
+    /// Present until it has been reviewed here.
+    pub imported: Option<Imported>,
     /// The digest of its latest certificate.
     pub certificate: Option<String>,
-    /// Why it was deprecated or revoked.
+    /// Why it was deprecated, revoked, downgraded or returned to draft.
     pub reason: Option<String>,
     #[schema(value_type = Option<String>)]
     pub replaced_by: Option<Fqn>,
@@ -61,13 +130,7 @@ impl Status {
     pub const ALL: [Self; 5] = [Self::Draft, Self::PendingReview, Self::Certified, Self::Deprecated, Self::Revoked];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Draft => "draft",
-            Self::PendingReview => "pending_review",
-            Self::Certified => "certified",
-            Self::Deprecated => "deprecated",
-            Self::Revoked => "revoked",
-        }
+        ["draft", "pending_review", "certified", "deprecated", "revoked"][self as usize]
     }
 
     pub fn has_ended(self) -> bool {
@@ -76,43 +139,95 @@ impl Status {
 }
 
 impl Certification {
-    pub(crate) fn new(cert_id: &str, table_fqn: &Fqn) -> Self {
-        Self {
-            cert_id: cert_id.to_owned(),
-            table_fqn: table_fqn.clone(),
-            status: Status::Draft,
-            terms: Terms::default(),
-            requested_by: None,
-            requested_at: None,
-            rules_changed_by: Vec::new(),
-            certified_by: None,
-            certified_at: None,
-            reviewer_notes: None,
-            next_review_date: None,
-            acted_alone: false,
-            approved_rules: None,
-            certificate: None,
-            reason: None,
-            replaced_by: None,
-            expected_resolution: None,
-            revision: 0,
+    pub(crate) fn apply(&mut self, entry: &Entry) {
+        let (actor, at) = (Some(entry.actor.clone()), Some(entry.at));
+        match entry.event.clone() {
+            Event::Drafted { terms, .. } => (self.terms, self.drafted_by) = (terms, actor),
+            Event::Requested { terms, dossier, snapshot, .. } => {
+                (self.status, self.terms, self.dossier, self.snapshot) =
+                    (Status::PendingReview, terms, Some(dossier), snapshot);
+                (self.drafted_by, self.requested_by, self.requested_at, self.pending_since) =
+                    (actor.clone(), actor, at, at);
+                (self.rules_changed_by, self.reason) = (Vec::new(), None);
+            }
+            Event::EvidenceChanged { snapshot, .. } => self.snapshot = snapshot,
+            Event::ExhibitAdded { digest, note, matches, .. } => {
+                self.exhibits.push(Exhibit { digest, by: entry.actor.clone(), at: entry.at, note, matches });
+            }
+            Event::Answered { answers, .. } => self.answers.extend(answers),
+            Event::Withdrawn { .. } => self.return_to_draft(None),
+            Event::Returned { reason, .. } => self.return_to_draft(Some(reason)),
+            Event::Rejected { reviewer_notes, .. } => {
+                self.return_to_draft(None);
+                self.reviewer_notes = reviewer_notes;
+            }
+            Event::Recommended { reviewer_notes, .. } => {
+                self.recommendation =
+                    Some(Recommendation { by: entry.actor.clone(), at: entry.at, notes: reviewer_notes.clone() });
+                self.reviewer_notes = reviewer_notes;
+            }
+            Event::Certified {
+                reviewer_notes,
+                next_review_date,
+                expiry_date,
+                policy,
+                acted_alone,
+                is_renewal,
+                run,
+                rules,
+                ..
+            } => {
+                if is_renewal && self.imported.is_none() {
+                    (self.renewed_by, self.renewed_at) = (actor, at);
+                } else {
+                    (self.certified_by, self.certified_at, self.renewed_by, self.renewed_at) = (actor, at, None, None);
+                }
+                (self.status, self.reviewer_notes, self.next_review_date) =
+                    (Status::Certified, reviewer_notes, Some(next_review_date));
+                (self.terms.expiry_date, self.policy, self.acted_alone) = (expiry_date, Some(policy), acted_alone);
+                (self.approved_run, self.approved_rules) = (run, rules);
+                (self.review, self.downgraded, self.imported, self.reason) = (Vec::new(), false, None, None);
+            }
+            Event::Imported { terms, certified_by, certified_on, next_review_date, .. } => {
+                (self.status, self.terms, self.next_review_date) = (Status::Certified, terms, Some(next_review_date));
+                (self.policy, self.certified_by, self.certified_at) =
+                    (Some(Policy::IMPORTED.to_owned()), certified_by.clone(), at);
+                self.imported = Some(Imported { imported_by: entry.actor.clone(), certified_by, certified_on });
+            }
+            Event::CertificateIssued { digest, .. } => self.certificate = Some(digest),
+            Event::ReviewOpened { cause, .. } => self.review.push(cause),
+            Event::Downgraded { reason, .. } => {
+                (self.status, self.downgraded, self.pending_since) = (Status::PendingReview, true, at);
+                (self.reason, self.review, self.rules_changed_by) = (Some(reason), Vec::new(), Vec::new());
+            }
+            Event::Deprecated { reason, replaced_by, .. } => {
+                self.end(Status::Deprecated, reason);
+                self.replaced_by = replaced_by;
+            }
+            Event::Expired { expiry_date, .. } => {
+                self.end(Status::Deprecated, Some(format!("It expired after {expiry_date}.")))
+            }
+            Event::Revoked { reason, expected_resolution, .. } => {
+                self.end(Status::Revoked, Some(reason));
+                self.expected_resolution = expected_resolution;
+            }
+            _ => {}
         }
     }
 
-    /// The date that has passed, if the status is still `certified` only because nobody has recorded that.
-    pub fn lapsed_on(&self, today: NaiveDate) -> Option<NaiveDate> {
-        self.terms.expiry_date.filter(|expiry| self.status == Status::Certified && *expiry < today)
-    }
-
-    /// The certification as it stands on a day, whether or not its expiry has been recorded.
-    pub fn on(mut self, today: NaiveDate) -> Self {
-        if let Some(expiry) = self.lapsed_on(today) {
-            self.expire(expiry);
+    /// Notes a change to what is measured. A steward's recommendation was of something else, so it goes.
+    pub(crate) fn change_rules(&mut self, author: &str) {
+        if self.status == Status::PendingReview {
+            self.rules_changed_by.push(author.to_owned());
+            self.recommendation = None;
         }
-        self
     }
 
-    pub(crate) fn expire(&mut self, expiry: NaiveDate) {
-        (self.status, self.reason) = (Status::Deprecated, Some(format!("It expired after {expiry}.")));
+    fn return_to_draft(&mut self, reason: Option<String>) {
+        (self.status, self.reason, self.recommendation, self.downgraded) = (Status::Draft, reason, None, false);
+    }
+
+    fn end(&mut self, status: Status, reason: Option<String>) {
+        (self.status, self.reason, self.review, self.downgraded) = (status, reason, Vec::new(), false);
     }
 }

@@ -1,26 +1,47 @@
 //! A dataset's stored state: what its log entries add up to.
 
 use chrono::{DateTime, Utc};
-use hallmark_contract::Outcome;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{BadgeState, Certification, Entry, Event, Fqn, Status};
+use crate::{BadgeState, Certification, Entry, Event, Exception, Fqn, Incident, Refresh, Status, Subject, Verdict};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Dataset {
     pub fqn: Fqn,
     pub owner: Option<String>,
     pub steward: Option<String>,
+    /// Those who have a part in it and have left the organisation.
+    pub departed: Vec<String>,
+    pub settings: Settings,
     /// The contract in force.
     pub contract: Option<ContractVersion>,
     /// A change to a certified table's rules, which waits for its owner.
     pub proposal: Option<ContractVersion>,
+    pub refresh: Option<Refresh>,
+    pub refresh_proposal: Option<RefreshProposal>,
     /// The newest certification.
     pub certification: Option<Certification>,
+    pub dismissals: Vec<Dismissal>,
+    /// How many of the dismissals a certificate has shown.
+    pub dismissals_shown: usize,
+    pub exceptions: Vec<Exception>,
+    /// The open incident.
+    pub incident: Option<Incident>,
+    /// The run that opened the newest incident.
+    pub last_incident_run: Option<String>,
     /// The verdict and the badge as they were last logged. They serve only to notice a change.
-    pub logged_verdict: Option<(Outcome, Vec<String>)>,
+    pub logged_verdict: Option<Verdict>,
     pub logged_badge: Option<(BadgeState, Vec<String>)>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Settings {
+    pub domain: Option<String>,
+    /// The policy that was chosen for this table, over that of its domain.
+    pub policy: Option<String>,
+    /// The name of the hook that its incidents call.
+    pub reprocessing: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -31,99 +52,175 @@ pub struct ContractVersion {
     pub rules: String,
     /// Who last changed its rules.
     pub author: String,
+    /// Who put those rules in force.
+    pub accepted_by: Option<String>,
+    pub at: DateTime<Utc>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct RefreshProposal {
+    /// Null to have no schedule.
+    pub refresh: Option<Refresh>,
+    pub author: String,
+    pub at: DateTime<Utc>,
+}
+
+/// A failed run that a steward found to be a false alarm.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Dismissal {
+    pub run: String,
+    pub reason: String,
+    pub by: String,
     pub at: DateTime<Utc>,
 }
 
 impl Dataset {
     /// A table about which nothing has been logged.
     pub fn new(fqn: Fqn) -> Self {
-        Self {
-            fqn,
-            owner: None,
-            steward: None,
-            contract: None,
-            proposal: None,
-            certification: None,
-            logged_verdict: None,
-            logged_badge: None,
-        }
+        Self { fqn, ..Self::default() }
     }
 
     pub fn rules(&self) -> Option<&str> {
         self.contract.as_ref().map(|contract| contract.rules.as_str())
     }
 
-    pub fn apply(&mut self, entry: &Entry) {
-        let version = |digest: &str, rules: &str, author: &str| {
-            Some(ContractVersion {
-                digest: digest.to_owned(),
-                rules: rules.to_owned(),
-                author: author.to_owned(),
-                at: entry.at,
-            })
-        };
-        let mut is_material = true;
-        match &entry.event {
-            Event::PeopleNamed { owner, steward } => {
-                (self.owner, self.steward, is_material) = (owner.clone(), steward.clone(), false)
-            }
-            Event::ContractSet { digest, rules, author } => {
-                is_material = self.rules() != Some(rules);
-                let pending =
-                    self.certification.as_mut().filter(|own| is_material && own.status == Status::PendingReview);
-                pending.into_iter().for_each(|own| own.rules_changed_by.push(author.clone()));
-                (self.contract, self.proposal) = (version(digest, rules, author), None);
-            }
-            Event::ContractProposed { digest, rules } => self.proposal = version(digest, rules, &entry.actor),
-            Event::VerdictChanged { outcome, failed, .. } => self.logged_verdict = Some((*outcome, failed.clone())),
-            Event::BadgeChanged { state, reasons } => {
-                (self.logged_badge, is_material) = (Some((*state, reasons.clone())), false)
-            }
-            event => {
-                is_material = !matches!(event, Event::CertificateIssued { .. });
-                self.apply_to_certification(entry);
-            }
-        }
-        if let Some(own) = self
-            .certification
-            .as_mut()
-            .filter(|own| is_material && (!own.status.has_ended() || entry.event.cert_id().is_some()))
-        {
-            own.revision += 1;
-        }
+    pub fn status(&self) -> Option<Status> {
+        self.certification.as_ref().map(|own| own.status)
     }
 
-    fn apply_to_certification(&mut self, entry: &Entry) {
-        let Some(cert_id) = entry.event.cert_id() else { return };
+    /// The newest certification, unless it has ended.
+    pub fn live(&self) -> Option<&Certification> {
+        self.certification.as_ref().filter(|own| !own.status.has_ended())
+    }
+
+    pub fn certified(&self) -> Option<&Certification> {
+        self.certification.as_ref().filter(|own| own.status == Status::Certified)
+    }
+
+    pub fn is_dismissed(&self, run: &str) -> bool {
+        self.dismissals.iter().any(|dismissal| dismissal.run == run)
+    }
+
+    /// Whoever asked for its certification, or else wrote its rules.
+    pub fn engineer(&self) -> Option<&String> {
+        let author =
+            self.contract.as_ref().map(|contract| &contract.author).filter(|author| !self.departed.contains(author));
+        self.live()
+            .and_then(|own| self.present(&own.drafted_by))
+            .or(author)
+            .or(self.present(&self.steward))
+            .or(self.present(&self.owner))
+    }
+
+    /// Who answers for its data being right.
+    pub fn responsible(&self) -> Option<&String> {
+        let volunteer = self.incident.as_ref().and_then(|incident| self.present(&incident.acknowledged_by));
+        volunteer.or(self.present(&self.steward)).or(self.present(&self.owner)).or_else(|| self.engineer())
+    }
+
+    /// Whether anything about it could fall to this person.
+    pub fn involves(&self, email: &str) -> bool {
+        let drafter = self.live().and_then(|own| own.drafted_by.as_ref());
+        let volunteer = self.incident.as_ref().and_then(|incident| incident.acknowledged_by.as_ref());
+        let author = self.contract.as_ref().map(|contract| &contract.author);
+        [self.owner.as_ref(), self.steward.as_ref(), drafter, volunteer, author]
+            .into_iter()
+            .flatten()
+            .any(|own| own == email)
+    }
+
+    pub fn present<'a>(&self, person: &'a Option<String>) -> Option<&'a String> {
+        person.as_ref().filter(|person| !self.departed.contains(person))
+    }
+
+    pub fn apply(&mut self, entry: &Entry) {
+        let moves_revision = match entry.event.cert_id() {
+            Some(cert_id) => self.apply_to_certification(cert_id, entry),
+            None => self.apply_to_table(entry) && self.live().is_some(),
+        };
+        self.certification.iter_mut().for_each(|own| own.revision += u64::from(moves_revision));
+    }
+
+    /// Gives whether it changes what a reviewer judges by.
+    fn apply_to_certification(&mut self, cert_id: &str, entry: &Entry) -> bool {
         self.certification.take_if(|own| own.cert_id != cert_id);
-        let own = self.certification.get_or_insert_with(|| Certification::new(cert_id, &self.fqn));
-        match entry.event.clone() {
-            Event::Drafted { terms, .. } => own.terms = terms,
-            Event::Requested { terms, .. } => {
-                (own.status, own.terms, own.rules_changed_by) = (Status::PendingReview, terms, Vec::new());
-                (own.requested_by, own.requested_at) = (Some(entry.actor.clone()), Some(entry.at));
-            }
-            Event::Withdrawn { .. } => own.status = Status::Draft,
-            Event::Rejected { reviewer_notes, .. } => {
-                (own.status, own.reviewer_notes) = (Status::Draft, reviewer_notes)
-            }
-            Event::Certified { reviewer_notes, next_review_date, expiry_date, acted_alone, rules, .. } => {
-                (own.status, own.certified_by, own.certified_at) =
-                    (Status::Certified, Some(entry.actor.clone()), Some(entry.at));
-                (own.reviewer_notes, own.next_review_date, own.terms.expiry_date) =
-                    (reviewer_notes, Some(next_review_date), expiry_date);
-                (own.acted_alone, own.approved_rules) = (acted_alone, rules);
-            }
-            Event::CertificateIssued { digest, .. } => own.certificate = Some(digest),
-            Event::Deprecated { reason, replaced_by, .. } => {
-                (own.status, own.reason, own.replaced_by) = (Status::Deprecated, reason, replaced_by)
-            }
-            Event::Expired { expiry_date, .. } => own.expire(expiry_date),
-            Event::Revoked { reason, expected_resolution, .. } => {
-                (own.status, own.reason, own.expected_resolution) =
-                    (Status::Revoked, Some(reason), expected_resolution);
-            }
+        let new =
+            || Certification { cert_id: cert_id.to_owned(), table_fqn: self.fqn.clone(), ..Certification::default() };
+        let was_certified = self.certification.as_ref().is_some_and(|own| own.status == Status::Certified);
+        self.certification.get_or_insert_with(new).apply(entry);
+        if was_certified && self.certified().is_none() {
+            (self.proposal, self.refresh_proposal) = (None, None);
+        }
+        match entry.event {
+            // Leave was given for the table as it then stood.
+            Event::Certified { is_renewal: false, .. } | Event::Revoked { .. } => self.exceptions.clear(),
+            Event::CertificateIssued { .. } => self.dismissals_shown = self.dismissals.len(),
             _ => {}
         }
+        !matches!(entry.event, Event::CertificateIssued { .. } | Event::ExhibitAdded { .. })
+    }
+
+    /// The same, for an event that is not about one certification.
+    fn apply_to_table(&mut self, entry: &Entry) -> bool {
+        let (actor, at) = (entry.actor.clone(), entry.at);
+        match entry.event.clone() {
+            Event::PeopleNamed { owner, steward } => (self.owner, self.steward) = (owner, steward),
+            Event::PersonLeft { email } => self.departed.push(email),
+            Event::Configured { settings } => {
+                self.settings = settings;
+                return true;
+            }
+            Event::ContractSet { digest, rules, author } => {
+                let same = self.contract.take().filter(|own| own.rules == rules);
+                if same.is_none() {
+                    self.certification.iter_mut().for_each(|own| own.change_rules(&author));
+                    self.proposal = None;
+                }
+                let accepted_by = same.as_ref().map_or(Some(actor), |own| own.accepted_by.clone());
+                self.contract = Some(ContractVersion { digest, rules, author, accepted_by, at });
+                return same.is_none();
+            }
+            Event::ContractProposed { digest, rules } => {
+                self.proposal = Some(ContractVersion { digest, rules, author: actor, accepted_by: None, at })
+            }
+            Event::ScheduleSet { refresh, author } => {
+                self.certification.iter_mut().for_each(|own| own.change_rules(&author));
+                (self.refresh, self.refresh_proposal) = (refresh, None);
+                return true;
+            }
+            Event::ScheduleProposed { refresh } => {
+                self.refresh_proposal = Some(RefreshProposal { refresh, author: actor, at })
+            }
+            Event::ProposalDropped { subject: Subject::Contract, .. } => self.proposal = None,
+            Event::ProposalDropped { subject: Subject::Refresh, .. } => self.refresh_proposal = None,
+            Event::Dismissed { run, reason } => {
+                self.dismissals.push(Dismissal { run, reason, by: actor, at });
+                return true;
+            }
+            Event::ExceptionGranted { consumer, account, reason, expires } => {
+                self.exceptions.retain(|own| own.consumer != consumer);
+                self.exceptions.push(Exception {
+                    consumer,
+                    account,
+                    reason,
+                    expires,
+                    granted_by: actor,
+                    granted_at: at,
+                });
+            }
+            Event::ExceptionEnded { consumer } => self.exceptions.retain(|own| own.consumer != consumer),
+            Event::VerdictChanged { verdict } => {
+                self.logged_verdict = Some(verdict);
+                return true;
+            }
+            Event::BadgeChanged { state, reasons } => self.logged_badge = Some((state, reasons)),
+            _ => {
+                self.incident =
+                    Incident::after(self.incident.take(), entry, &self.fqn).filter(|own| own.closed_at.is_none());
+                self.last_incident_run =
+                    self.incident.as_ref().map(|own| own.run.clone()).or(self.last_incident_run.take());
+            }
+        }
+        false
     }
 }

@@ -1,11 +1,13 @@
 //! What the log holds. Entries are signed and kept for good, so a field may be added here but never changed.
 
+use std::collections::BTreeMap;
+
 use chrono::{DateTime, NaiveDate, Utc};
 use hallmark_contract::Outcome;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{BadgeState, Fqn, Role, Terms};
+use crate::{BadgeState, Dossier, Fqn, Refresh, Role, Settings, Terms, Triggered};
 
 /// One entry of the log: who did what, when, and to which table.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -25,11 +27,34 @@ pub enum Event {
     AccountAdded {
         email: String,
         roles: Vec<Role>,
+        groups: Vec<String>,
         is_service: bool,
     },
+    AccountChanged {
+        email: String,
+        roles: Vec<Role>,
+        groups: Vec<String>,
+    },
+    AccountClosed {
+        email: String,
+    },
+    /// A policy's terms, by their digest, are in force or will be from a date.
+    PolicySet {
+        policy: String,
+        digest: String,
+        from: Option<NaiveDate>,
+    },
+
     PeopleNamed {
         owner: Option<String>,
         steward: Option<String>,
+    },
+    PersonLeft {
+        email: String,
+    },
+    Configured {
+        #[serde(flatten)]
+        settings: Settings,
     },
     /// A contract came into force. `digest` is of its text, and `rules` of what decides verdicts.
     ContractSet {
@@ -41,6 +66,19 @@ pub enum Event {
         digest: String,
         rules: String,
     },
+    ScheduleSet {
+        refresh: Option<Refresh>,
+        author: String,
+    },
+    ScheduleProposed {
+        refresh: Option<Refresh>,
+    },
+    /// Rejected, or withdrawn by its author.
+    ProposalDropped {
+        subject: Subject,
+        reason: Option<String>,
+    },
+
     Drafted {
         cert_id: String,
         #[serde(flatten)]
@@ -50,13 +88,41 @@ pub enum Event {
         cert_id: String,
         #[serde(flatten)]
         terms: Terms,
+        dossier: Dossier,
+        snapshot: Option<String>,
+    },
+    /// The table was loaded again while its request was pending.
+    EvidenceChanged {
+        cert_id: String,
+        run: String,
+        snapshot: Option<String>,
+    },
+    ExhibitAdded {
+        cert_id: String,
+        digest: String,
+        note: Option<String>,
+        matches: Option<bool>,
+    },
+    Answered {
+        cert_id: String,
+        answers: BTreeMap<String, String>,
     },
     Withdrawn {
         cert_id: String,
     },
+    /// Back to draft, since something that it took to submit stopped holding.
+    Returned {
+        cert_id: String,
+        reason: String,
+    },
     Rejected {
         cert_id: String,
         reviewer_notes: Option<String>,
+    },
+    Recommended {
+        cert_id: String,
+        reviewer_notes: Option<String>,
+        run: Option<String>,
     },
     /// A first approval, or a renewal. `run` and `rules` are null for a sign-off with nothing measured.
     Certified {
@@ -70,9 +136,27 @@ pub enum Event {
         run: Option<String>,
         rules: Option<String>,
     },
+    Imported {
+        cert_id: String,
+        #[serde(flatten)]
+        terms: Terms,
+        certified_by: Option<String>,
+        certified_on: Option<NaiveDate>,
+        next_review_date: NaiveDate,
+    },
     CertificateIssued {
         cert_id: String,
         digest: String,
+    },
+    /// A recertification was opened, or the open one has one more cause.
+    ReviewOpened {
+        cert_id: String,
+        #[serde(flatten)]
+        cause: Triggered,
+    },
+    Downgraded {
+        cert_id: String,
+        reason: String,
     },
     Deprecated {
         cert_id: String,
@@ -89,16 +173,84 @@ pub enum Event {
         reason: String,
         expected_resolution: Option<String>,
     },
+
     VerdictChanged {
-        run: String,
-        outcome: Outcome,
-        failed: Vec<String>,
+        #[serde(flatten)]
+        verdict: Verdict,
     },
     /// `reasons` are codes.
     BadgeChanged {
         state: BadgeState,
         reasons: Vec<String>,
     },
+    Dismissed {
+        run: String,
+        reason: String,
+    },
+    /// Past snapshots were measured, and may now fill a streak.
+    Replayed {
+        runs: u64,
+        failed: u64,
+        from: DateTime<Utc>,
+    },
+    ExceptionGranted {
+        consumer: String,
+        account: Option<String>,
+        reason: String,
+        expires: NaiveDate,
+    },
+    ExceptionEnded {
+        consumer: String,
+    },
+    /// `objections` are the codes of what the gate would have stopped it for.
+    ExceptionUsed {
+        consumer: String,
+        objections: Vec<String>,
+    },
+
+    IncidentOpened {
+        incident_id: String,
+        run: String,
+    },
+    IncidentAcknowledged {
+        incident_id: String,
+        note: Option<String>,
+    },
+    IncidentEscalated {
+        incident_id: String,
+        level: u8,
+    },
+    ReprocessingCalled {
+        incident_id: String,
+        attempt: usize,
+    },
+    IncidentClosed {
+        incident_id: String,
+        run: Option<String>,
+    },
+    FixRecorded {
+        incident_id: String,
+        fix: String,
+    },
+}
+
+/// What a proposal would change.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Subject {
+    Contract,
+    Refresh,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Verdict {
+    pub run: String,
+    pub started_at: DateTime<Utc>,
+    pub outcome: Outcome,
+    /// The ids of the first checks that failed.
+    pub failed: Vec<String>,
+    /// Whether it erred because the source as a whole did not answer.
+    pub unreachable: bool,
 }
 
 impl Entry {
@@ -111,13 +263,33 @@ impl Event {
         match self {
             Self::Drafted { cert_id, .. }
             | Self::Requested { cert_id, .. }
+            | Self::EvidenceChanged { cert_id, .. }
+            | Self::ExhibitAdded { cert_id, .. }
+            | Self::Answered { cert_id, .. }
             | Self::Withdrawn { cert_id }
+            | Self::Returned { cert_id, .. }
             | Self::Rejected { cert_id, .. }
+            | Self::Recommended { cert_id, .. }
             | Self::Certified { cert_id, .. }
+            | Self::Imported { cert_id, .. }
             | Self::CertificateIssued { cert_id, .. }
+            | Self::ReviewOpened { cert_id, .. }
+            | Self::Downgraded { cert_id, .. }
             | Self::Deprecated { cert_id, .. }
             | Self::Expired { cert_id, .. }
             | Self::Revoked { cert_id, .. } => Some(cert_id),
+            _ => None,
+        }
+    }
+
+    pub fn incident_id(&self) -> Option<&str> {
+        match self {
+            Self::IncidentOpened { incident_id, .. }
+            | Self::IncidentAcknowledged { incident_id, .. }
+            | Self::IncidentEscalated { incident_id, .. }
+            | Self::ReprocessingCalled { incident_id, .. }
+            | Self::IncidentClosed { incident_id, .. }
+            | Self::FixRecorded { incident_id, .. } => Some(incident_id),
             _ => None,
         }
     }

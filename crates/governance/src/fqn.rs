@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 const MOST_CHARACTERS: usize = 255;
 
 /// A table's full name: `source.schema.table`. Two are the same table if their [`Fqn::key`]s are equal.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Fqn {
     pub source: String,

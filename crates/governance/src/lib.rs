@@ -1,40 +1,52 @@
 //! The certification lifecycle and the badge. There is no I/O here, and time is an argument.
 //!
-//! [`decide`] turns a command into events or a refusal, [`Dataset::apply`] is the only writer of a dataset, and
-//! [`standing`] is the only judge of one.
+//! [`decide`] turns a command into events or a refusal, [`settle`] gives the events that nobody commands,
+//! [`Dataset::apply`] is the only writer of a dataset, and [`standing`] is the only judge of one.
 
+mod access;
+mod agenda;
 mod badge;
 mod calendar;
 mod certification;
+mod checklist;
 mod dataset;
 mod decide;
 mod event;
 mod evidence;
+mod facts;
 mod fqn;
+mod gate;
+mod incident;
 mod people;
 mod policy;
 mod refusal;
+mod schedule;
+mod score;
+mod settle;
 mod standing;
+mod streak;
+mod tasks;
+mod triggers;
 
 pub use badge::{Badge, BadgeState, Pillar, Pillars, Reason, ReasonClass};
 pub use calendar::{Moment, ReviewFrequency};
-pub use certification::{Certification, Status, Terms};
-pub use dataset::{ContractVersion, Dataset};
-pub use decide::{Approval, Command, Request, decide, may_review, settle};
-pub use event::{Entry, Event};
-pub use evidence::{Evidence, RunSummary, Unmet};
+pub use certification::{Certification, Dossier, Exhibit, Imported, Recommendation, Status, Terms};
+pub use checklist::{Checklist, Part, PartStanding, Step, Unmet};
+pub use dataset::{ContractVersion, Dataset, Dismissal, RefreshProposal, Settings};
+pub use decide::{Approval, Command, Import, Request, decide, may_review, must_build, must_review};
+pub use event::{Entry, Event, Subject, Verdict};
+pub use evidence::{Evidence, Mark, Origin, RunSummary};
+pub use facts::Facts;
 pub use fqn::Fqn;
+pub use gate::{Caller, Exception, Objection, Passage, gate};
+pub use incident::{Incident, Reprocessing};
 pub use people::{Actor, Role};
-pub use policy::Policy;
+pub use policy::{Policy, Weights};
 pub use refusal::Refusal;
+pub use schedule::{Cycles, Refresh};
+pub use score::{PillarScore, Score};
+pub use settle::settle;
 pub use standing::{Stage, Standing, standing};
-
-/// All that is stored about a dataset and bears on a decision.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Facts {
-    pub dataset: Dataset,
-    pub evidence: Evidence,
-    pub policy: Policy,
-    /// Whether its FQN names one of the server's sources.
-    pub is_in_source: bool,
-}
+pub use streak::{Record, Streak};
+pub use tasks::{Duty, Task};
+pub use triggers::{Trigger, Triggered};

@@ -21,6 +21,8 @@ pub struct Actor {
     /// In lower case.
     pub email: String,
     pub roles: Vec<Role>,
+    /// What a source's `readers` may name, in lower case.
+    pub groups: Vec<String>,
     /// A service may measure and submit, but only a person reviews or owns.
     pub is_service: bool,
 }
@@ -53,6 +55,10 @@ impl Actor {
 
     pub fn stewards(&self, dataset: &Dataset) -> bool {
         self.holds(Role::Steward, dataset.steward.as_deref())
+    }
+
+    pub fn reviews(&self, dataset: &Dataset) -> bool {
+        self.stewards(dataset) || self.owns(dataset)
     }
 
     pub fn is_named_on(&self, dataset: &Dataset) -> bool {

@@ -18,7 +18,11 @@ pub enum Refusal {
 }
 
 impl Refusal {
-    pub(crate) fn forbidden(message: impl Into<String>) -> Self {
+    pub(crate) fn invalid(field: &'static str, message: impl Into<String>) -> Self {
+        Self::Invalid { field, message: message.into() }
+    }
+
+    pub fn forbidden(message: impl Into<String>) -> Self {
         Self::Forbidden { code: "forbidden", message: message.into() }
     }
 

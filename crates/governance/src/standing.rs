@@ -1,5 +1,5 @@
-//! A dataset's status, stage and badge. Expiry and staleness are worked out here from the time, so a server that
-//! has stopped running checks cannot leave a badge green.
+//! A dataset's status, stage and badge. All that time does to them is worked out here, so a server that has stopped
+//! running checks cannot leave a badge green.
 
 use chrono::{DateTime, Utc};
 use hallmark_contract::Outcome;
@@ -8,113 +8,151 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{
-    Badge, BadgeState, Certification, Facts, Moment, Pillar, Pillars, Reason, ReasonClass, RunSummary, Status,
+    Badge, BadgeState, Certification, Facts, Moment, Pillar, Pillars, Reason, ReasonClass, Refresh, Status, Trigger,
 };
+
+const RENEW: &str = "review the table, and renew its certification";
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Standing {
     pub certification: Option<Certification>,
     pub stage: Stage,
     pub badge: Badge,
+    /// For a green badge, when time alone will end that.
+    pub green_until: Option<DateTime<Utc>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Stage {
     Certified,
+    Recommended,
     Validated,
     Raw,
 }
 
+impl Stage {
+    pub fn name(self) -> &'static str {
+        ["certified", "recommended", "validated", "raw"][self as usize]
+    }
+}
+
 pub fn standing(facts: &Facts, moment: Moment) -> Standing {
-    let certification = facts.dataset.certification.clone().map(|own| own.on(moment.today()));
-    let status = certification.as_ref().map(|own| own.status);
-    let certified = certification.as_ref().filter(|own| own.status == Status::Certified);
-    let reasons = certified.map(|own| reasons(facts, own, moment)).unwrap_or_default();
-    let run = facts.evidence.conclusive.as_ref();
-    let stage = match status {
-        Some(Status::Certified) => Stage::Certified,
-        _ if status != Some(Status::Revoked) && run.is_some_and(|run| run.outcome == Outcome::Passed) => {
-            Stage::Validated
+    let facts = &*facts.on(moment);
+    let (certification, certified, run) =
+        (facts.dataset.certification.clone(), facts.dataset.certified(), facts.evidence.conclusive.as_ref());
+    let stage = match &certification {
+        Some(own) if own.status == Status::Certified => Stage::Certified,
+        Some(own) if own.status == Status::PendingReview && (own.downgraded || own.recommendation.is_some()) => {
+            Stage::Recommended
         }
+        Some(own) if own.status == Status::Revoked => Stage::Raw,
+        _ if run.is_some_and(|run| run.outcome == Outcome::Passed) => Stage::Validated,
         _ => Stage::Raw,
     };
+    let reasons = certified.map(|own| reasons(facts, own, moment)).unwrap_or_default();
+    let status = facts.dataset.status().map_or(BadgeState::Uncertified, BadgeState::from);
+    let green_until = certified.filter(|_| reasons.is_empty()).and_then(|own| {
+        let days =
+            [own.terms.expiry_date, own.next_review_date].into_iter().flatten().filter_map(|day| moment.end_of(day));
+        let run = run.filter(|_| own.approved_rules.is_some());
+        days.chain(run.map(|run| facts.cycles.two_after(run.started_at)))
+            .chain(run.and_then(|run| run.fresh_until))
+            .min()
+    });
     let badge = Badge {
-        state: if reasons.is_empty() {
-            status.map_or(BadgeState::Uncertified, BadgeState::from)
-        } else {
-            BadgeState::AtRisk
-        },
+        state: if reasons.is_empty() { status } else { BadgeState::AtRisk },
         measured: certified.map_or(run.is_some(), |own| own.approved_rules.is_some()),
+        reported_by: run.and_then(|run| run.origin.reported_by.clone()),
+        imported: certified.is_some_and(|own| own.imported.is_some()),
         reasons,
-        pillars: run.map(|run| pillars(run, moment.now)).unwrap_or_default(),
-        policy: facts.policy.name.clone(),
+        pillars: pillars(facts, moment.now),
+        policy: certified.and_then(|own| own.policy.clone()).unwrap_or_else(|| facts.policy.name.clone()),
     };
-    Standing { certification, stage, badge }
+    Standing { certification, stage, badge, green_until }
 }
 
 fn reasons(facts: &Facts, certification: &Certification, moment: Moment) -> Vec<Reason> {
-    let (dataset, now, mut reasons) = (&facts.dataset, moment.now, Vec::new());
-    let mut add = |code, class, message: String, remedy| {
-        let responsible = match class {
-            ReasonClass::Data => dataset.steward.as_ref().or(dataset.owner.as_ref()),
-            ReasonClass::Process => dataset.owner.as_ref(),
-        };
-        reasons.push(Reason { code, class, message, remedy, responsible: responsible.cloned() });
+    let dataset = &facts.dataset;
+    let reason = |class, responsible: Option<&String>, (code, message, remedy)| Reason {
+        code,
+        class,
+        message,
+        remedy,
+        responsible: responsible.cloned(),
     };
-    let is_measured = certification.approved_rules.is_some();
+    let data = of_data(facts, certification, moment.now)
+        .into_iter()
+        .map(|found| reason(ReasonClass::Data, dataset.responsible(), found));
+    let owner = dataset.present(&dataset.owner).or(dataset.present(&dataset.steward));
+    data.chain(
+        of_process(facts, certification, moment).into_iter().map(|found| reason(ReasonClass::Process, owner, found)),
+    )
+    .collect()
+}
+
+/// A code, a message and a remedy.
+type Found = (&'static str, String, &'static str);
+
+fn of_data(facts: &Facts, certification: &Certification, now: DateTime<Utc>) -> Vec<Found> {
+    let mut found = Vec::new();
     match &facts.evidence.conclusive {
         Some(run) if run.outcome == Outcome::Failed => {
-            add(
+            found.push((
                 "run_failed",
-                ReasonClass::Data,
                 format!("in the latest run, {}", run.failure()),
                 "mend the data, and run the checks again",
-            );
+            ));
         }
-        Some(run) if is_measured => {
-            if !run.is_current(now) {
+        _ if certification.approved_rules.is_none() => {}
+        Some(run) if run.days_off == facts.dataset.refresh.as_ref().and_then(Refresh::days_off) => {
+            if facts.cycles.two_after(run.started_at) < now {
                 let message = format!("no run has passed since {}", run.started_at.format("%Y-%m-%d %H:%M UTC"));
-                add(
-                    "no_recent_pass",
-                    ReasonClass::Data,
-                    message,
-                    "run the checks, and mend whatever keeps them from running",
-                );
+                found.push(("no_recent_pass", message, "run the checks, and mend whatever keeps them from running"));
             }
             if let Some(lapsed) = run.lapsed_at(now) {
                 let message = format!("the freshness SLA lapsed {} ago", words::duration((now - lapsed).num_seconds()));
-                add("sla_lapsed", ReasonClass::Data, message, "load the table, and run the checks again");
+                found.push(("sla_lapsed", message, "load the table, and run the checks again"));
             }
         }
-        None if is_measured => add(
+        _ => found.push((
             "no_recent_pass",
-            ReasonClass::Data,
-            "no run has passed under the rules in force".to_owned(),
+            "no run has passed under the rules and schedule in force".to_owned(),
             "run the checks",
-        ),
-        _ => {}
+        )),
     }
-    if is_measured && certification.approved_rules.as_deref() != dataset.rules() {
-        let message = "the certificate was issued under rules that have since been replaced".to_owned();
-        add("contract_changed", ReasonClass::Process, message, "renew the certification on a run that passes");
-    }
-    if let Some(due) = certification.next_review_date.filter(|due| *due < moment.today()) {
-        add(
-            "review_overdue",
-            ReasonClass::Process,
-            format!("its review was due on {due}"),
-            "review the table, and renew its certification",
-        );
-    }
-    reasons
+    found
 }
 
-fn pillars(run: &RunSummary, now: DateTime<Utc>) -> Pillars {
-    let if_current = |pillar| if pillar == Pillar::Met && !run.is_current(now) { Pillar::NotMeasured } else { pillar };
+fn of_process(facts: &Facts, certification: &Certification, moment: Moment) -> Vec<Found> {
+    let (dataset, mut found) = (&facts.dataset, Vec::new());
+    if certification.approved_rules.as_deref().is_some_and(|approved| Some(approved) != dataset.rules()) {
+        let message = "the certificate was issued under rules that have since been replaced".to_owned();
+        found.push(("contract_changed", message, "renew the certification on a run that passes"));
+    }
+    let triggered = certification.review.iter().filter(|cause| cause.trigger != Trigger::ReviewDate);
+    found.extend(triggered.map(|cause| (cause.trigger.name(), format!("a review is open: {}", cause.detail), RENEW)));
+    if let Some(due) = certification.next_review_date.filter(|due| *due < moment.today()) {
+        found.push(("review_overdue", format!("its review was due on {due}"), RENEW));
+    }
+    if let Some(owner) = dataset.owner.as_ref().filter(|owner| dataset.departed.contains(owner)) {
+        found.push(("owner_left", format!("its owner, {owner}, has left"), "have an admin name a new owner"));
+    }
+    found
+}
+
+fn pillars(facts: &Facts, now: DateTime<Utc>) -> Pillars {
+    let lineage = facts.coverage.map_or(Pillar::NotMeasured, |coverage| {
+        if coverage < facts.policy.min_coverage { Pillar::NotMet } else { Pillar::Met }
+    });
+    let Some(run) = &facts.evidence.conclusive else { return Pillars { lineage, ..Pillars::default() } };
+    // A pass says nothing of a table that could not be read since.
+    let has_erred = facts.evidence.latest.as_ref().is_some_and(|latest| latest.outcome == Outcome::Error);
+    let is_doubtful = has_erred || facts.cycles.two_after(run.started_at) < now;
+    let if_sure = |pillar| if pillar == Pillar::Met && is_doubtful { Pillar::NotMeasured } else { pillar };
     Pillars {
-        quality: if_current(run.quality.into()),
-        freshness: if run.lapsed_at(now).is_some() { Pillar::NotMet } else { if_current(run.freshness.into()) },
-        lineage: Pillar::NotMeasured,
+        quality: if_sure(run.quality.into()),
+        freshness: if run.lapsed_at(now).is_some() { Pillar::NotMet } else { if_sure(run.freshness.into()) },
+        lineage,
     }
 }

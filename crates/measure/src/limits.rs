@@ -26,6 +26,8 @@ pub struct Limits {
     pub run_seconds: u64,
     /// The memory of one run on the server.
     pub run_mib: u64,
+    /// The runs of one replay.
+    pub replay_runs: u64,
 }
 
 impl Default for Limits {
@@ -43,6 +45,7 @@ impl Default for Limits {
             query_mib: 2048,
             run_seconds: 3600,
             run_mib: 8192,
+            replay_runs: 1000,
         }
     }
 }

@@ -114,6 +114,17 @@ fn take_pins(tokens: &mut Vec<TokenWithSpan>) -> Result<Vec<At>, SourceError> {
     Ok(pins)
 }
 
+/// The parts with dots between them. Three are an FQN, in which a part that has a dot of its own keeps its quotes.
+fn full_name(parts: &[&str]) -> String {
+    let spell = |part: &&str| match part.split_at(part.find(PIN).unwrap_or(part.len())) {
+        (name, pin) if parts.len() == 3 && name.contains(['.', '"']) => {
+            format!("\"{}\"{pin}", name.replace('"', "\"\""))
+        }
+        _ => (*part).to_owned(),
+    };
+    parts.iter().map(spell).collect::<Vec<_>>().join(".")
+}
+
 #[derive(Default)]
 struct Rewriter {
     tables: Vec<String>,
@@ -149,7 +160,7 @@ impl VisitorMut for Rewriter {
     fn pre_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<()> {
         if let TableFactor::Table { name, alias, args: None, .. } = factor {
             let parts: Vec<_> = name.0.iter().filter_map(|part| Some(part.as_ident()?.value.as_str())).collect();
-            let key = parts.join(".");
+            let key = full_name(&parts);
             if !self.defined.contains(&key) {
                 let short =
                     Ident::with_quote('"', parts.last().and_then(|last| last.split(PIN).next()).unwrap_or_default());

@@ -56,7 +56,8 @@ impl Files {
     /// Opens a table at a version of its own, or else the one that the locator gives.
     pub fn open_at(&mut self, wanted: &Wanted, at: Option<At>) -> Result<TableInfo> {
         let place = (self.locator)(wanted)?;
-        let table = Table::open(&Place { at: at.unwrap_or(place.at), ..place }, wanted, &self.options)?;
+        let options = Options { within: place.within.clone().or(self.options.within.clone()), ..self.options.clone() };
+        let table = Table::open(&Place { at: at.unwrap_or(place.at), ..place }, wanted, &options)?;
         let info = TableInfo {
             id: TableId(self.tables.len()),
             columns: table.columns.clone(),

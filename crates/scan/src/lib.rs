@@ -25,7 +25,7 @@ pub use formats::delta_commits::{Commit, commits_since};
 use hallmark_measure::SourceError;
 pub use layout::Format;
 pub use layout::is_delta;
-pub use locate::{Place, find_schema, find_table, is_one_table, list_tables, table_name};
+pub use locate::{Place, find_schema, find_table, is_one_table, list_tables, table_name, without_namesake};
 
 type Result<T, E = SourceError> = std::result::Result<T, E>;
 

@@ -18,6 +18,8 @@ pub struct Place {
     /// What holds unless the table's own settings say otherwise.
     pub reading: Reading,
     pub at: At,
+    /// Replaces [`Options::within`] for this table.
+    pub within: Option<PathBuf>,
 }
 
 impl Place {
@@ -48,17 +50,41 @@ pub fn list_tables(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
 
 /// The table called `name` in `folder`, in any letter case. Two that it could mean are reported, never merged.
 pub fn find_table(folder: &Path, name: &str) -> Result<PathBuf> {
-    find(folder, name, "table", |path| path.is_dir() || Format::of_file(path).is_some())
+    find(folder, name, "table", could_be_table)
 }
 
 /// The folder of tables called `name` in `folder`.
 pub fn find_schema(folder: &Path, name: &str) -> Result<PathBuf> {
-    find(folder, name, "schema", |path| path.is_dir() && !is_delta(path))
+    find(folder, name, "schema", could_be_schema)
 }
 
-fn find(folder: &Path, name: &str, noun: &str, is_candidate: fn(&PathBuf) -> bool) -> Result<PathBuf> {
+/// Refuses a table or schema beside which is another whose name differs only in letter case.
+pub fn without_namesake(path: PathBuf, is_schema: bool) -> Result<PathBuf> {
+    let (folder, name) = (path.parent().unwrap_or(Path::new("")), names::fold(&table_name(&path)));
+    let mut all = entries(folder)?;
+    all.retain(|other| {
+        names::fold(&table_name(other)) == name
+            && if is_schema { could_be_schema(other) } else { could_be_table(other) }
+    });
+    if all.len() > 1 { Err(ambiguous(&name, all.iter(), folder)) } else { Ok(path) }
+}
+
+fn could_be_table(path: &Path) -> bool {
+    path.is_dir() || Format::of_file(path).is_some()
+}
+
+fn could_be_schema(path: &Path) -> bool {
+    path.is_dir() && !is_delta(path)
+}
+
+fn ambiguous<'a>(name: &str, rivals: impl Iterator<Item = &'a PathBuf>, folder: &Path) -> SourceError {
+    let rivals = words::quoted(rivals.map(|rival| file_name(rival)));
+    SourceError::Unreadable(format!("`{name}` could mean {rivals}; keep one of them in {}", folder.display()))
+}
+
+fn find(folder: &Path, name: &str, noun: &str, is_candidate: fn(&Path) -> bool) -> Result<PathBuf> {
     let mut tables: Vec<_> =
-        entries(folder)?.into_iter().filter(is_candidate).map(|path| (table_name(&path), path)).collect();
+        entries(folder)?.into_iter().filter(|path| is_candidate(path)).map(|path| (table_name(&path), path)).collect();
     let all = tables.iter().map(|(name, _)| name.as_str());
     match names::find(name, all.clone()) {
         Match::One(position) => Ok(tables.swap_remove(position).1),
@@ -67,11 +93,7 @@ fn find(folder: &Path, name: &str, noun: &str, is_candidate: fn(&PathBuf) -> boo
             Err(SourceError::NoSuchTable(format!("{shown} has no {noun} `{name}`: {}", names::hint(name, all))))
         }
         Match::Several(positions) => {
-            let rivals = words::quoted(positions.iter().map(|position| file_name(&tables[*position].1)));
-            Err(SourceError::Unreadable(format!(
-                "`{name}` could mean {rivals}; keep one of them in {}",
-                folder.display()
-            )))
+            Err(ambiguous(name, positions.iter().map(|position| &tables[*position].1), folder))
         }
     }
 }

@@ -10,7 +10,7 @@ use hallmark_proof::sha256;
 use hallmark_store::{Credential, Transaction};
 
 use crate::ledger::Ledger;
-use crate::{App, Error, Result, input, secrets};
+use crate::{App, Error, Result, input, people, secrets};
 
 const TOKEN_PREFIX: &str = "hm_";
 const SESSION_LIFE: TimeDelta = TimeDelta::hours(12);
@@ -34,9 +34,16 @@ impl App {
     /// How long a token is good for, unless it is asked to be otherwise.
     pub const TOKEN_DAYS: u16 = 365;
 
-    pub async fn add_account(&self, email: &str, roles: &[Role], is_service: bool, days: u16) -> Result<Invitation> {
+    pub async fn add_account(
+        &self,
+        email: &str,
+        roles: &[Role],
+        groups: &[String],
+        is_service: bool,
+        days: u16,
+    ) -> Result<Invitation> {
         let mut ledger = self.ledger().await?;
-        let actor = add(&mut ledger, email, roles, is_service).await?;
+        let actor = add(&mut ledger, email, roles, groups, is_service).await?;
         let invitation = self.invite(&mut ledger.transaction, &actor, days).await?;
         ledger.commit().await?;
         Ok(invitation)
@@ -45,14 +52,11 @@ impl App {
     /// Gives an account a new token, and if `revokes`, ends all its other tokens, sessions and links.
     pub async fn new_token(&self, email: &str, days: u16, revokes: bool) -> Result<Invitation> {
         let mut transaction = self.store.write().await?;
-        let account = transaction
-            .account(&names::fold(email))
-            .await?
-            .ok_or_else(|| Error::not_found(format!("{email} has no account")))?;
+        let actor = people::active(&mut transaction, "email", email).await?;
         if revokes {
-            transaction.remove_credentials_of(&account.actor.email).await?;
+            transaction.remove_credentials_of(&actor.email).await?;
         }
-        let invitation = self.invite(&mut transaction, &account.actor, days).await?;
+        let invitation = self.invite(&mut transaction, &actor, days).await?;
         transaction.commit().await?;
         Ok(invitation)
     }
@@ -118,7 +122,7 @@ impl App {
         let (email, token) = match self.holder(&mut ledger.transaction, code).await? {
             Some(holder) => (holder, None),
             None => {
-                let actor = add(&mut ledger, email, &[Role::Admin, Role::Owner], false).await?;
+                let actor = add(&mut ledger, email, &[Role::Admin, Role::Owner], &[], false).await?;
                 let token = self.invite(&mut ledger.transaction, &actor, Self::TOKEN_DAYS).await?.token;
                 (actor.email, Some(token))
             }
@@ -186,7 +190,13 @@ impl App {
     }
 }
 
-async fn add(ledger: &mut Ledger<'_>, email: &str, roles: &[Role], is_service: bool) -> Result<Actor> {
+async fn add(
+    ledger: &mut Ledger<'_>,
+    email: &str,
+    roles: &[Role],
+    groups: &[String],
+    is_service: bool,
+) -> Result<Actor> {
     let email = input::email("email", email)?;
     if ledger.transaction.account(&email).await?.is_some() {
         return Err(Error::conflict(
@@ -195,10 +205,10 @@ async fn add(ledger: &mut Ledger<'_>, email: &str, roles: &[Role], is_service: b
         ));
     }
     let roles: Vec<_> = Role::ALL.into_iter().filter(|role| roles.contains(role)).collect();
-    let actor = Actor { email: email.clone(), roles: roles.clone(), is_service };
-    ledger.transaction.add_account(&actor).await?;
-    let event = Event::AccountAdded { email, roles, is_service };
-    ledger.append(&Entry { at: ledger.moment.now, actor: Entry::SYSTEM.to_owned(), table_fqn: None, event }).await?;
+    let groups = input::groups(groups)?;
+    let actor = Actor { email: email.clone(), roles: roles.clone(), groups: groups.clone(), is_service };
+    ledger.transaction.save_account(&actor).await?;
+    ledger.note(Entry::SYSTEM, Event::AccountAdded { email, roles, groups, is_service }).await?;
     Ok(actor)
 }
 

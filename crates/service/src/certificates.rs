@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::ledger::{Ledger, inclusion_proof};
 use crate::{App, Error, Result};
 
-/// How long a statement of a badge's state may be believed.
+/// How long a statement of a badge's state may be believed, unless time alone will turn the badge sooner.
 const STATEMENT_LIFE: TimeDelta = TimeDelta::hours(24);
 
 impl App {
@@ -30,7 +30,7 @@ impl App {
         let mut ledger = self.ledger().await?;
         let (moment, (checkpoint, note)) = (ledger.moment, self.home.checkpoint()?);
         let transaction = &mut ledger.transaction;
-        let facts = self.facts_of(transaction, &fqn).await?;
+        let facts = self.facts_of(transaction, &fqn, moment).await?;
         let entries = proven_entries(transaction, &facts, &checkpoint).await?;
         let issued = entries.iter().rev().find_map(|(_, text, entry)| match &entry.event {
             Event::CertificateIssued { digest, .. } => Some((text, digest)),
@@ -58,14 +58,13 @@ impl App {
             .map(|reason| Reason { code: reason.code.to_owned(), message: reason.message.clone() });
         let ended =
             own.and_then(|own| own.reason.clone()).map(|message| Reason { code: state.name().to_owned(), message });
-        let expiry = own.and_then(|own| moment.end_of(own.terms.expiry_date?)).filter(|expiry| *expiry > moment.now);
         let status = Standing {
             certificate: certificate.digest,
             state: state.name().to_owned(),
             measured: own.is_some_and(|own| own.approved_rules.is_some()),
             reasons: reasons.filter(|_| own.is_some()).chain(ended).collect(),
             issued_at: moment.now,
-            valid_until: expiry.into_iter().fold(moment.now + STATEMENT_LIFE, Ord::min),
+            valid_until: now.green_until.into_iter().fold(moment.now + STATEMENT_LIFE, Ord::min),
         };
         let proof = inclusion_proof(transaction, certificate.position, checkpoint.size).await?;
         let (envelope, status) = (serde_json::from_str(&certificate.envelope)?, status.seal(&self.home.signer)?);
@@ -75,12 +74,11 @@ impl App {
 
 /// Signs the certificate for an approval that has just been applied, and gives the event that names it.
 pub(crate) async fn issue(ledger: &mut Ledger<'_>, facts: &Facts, certified: &Event) -> Result<Event> {
-    let (Event::Certified { run, is_renewal, .. }, Some(certification)) = (certified, &facts.dataset.certification)
-    else {
-        return Err(Error::internal("only an approval has a certificate"));
-    };
+    let certification =
+        facts.dataset.certified().ok_or_else(|| Error::internal("only an approval has a certificate"))?;
+    let is_renewal = matches!(certified, Event::Certified { is_renewal: true, .. });
     let (dataset, name) = (&facts.dataset, facts.dataset.fqn.to_string());
-    let run = match run {
+    let run = match &certification.approved_run {
         Some(id) => ledger.transaction.run(id).await?,
         None => None,
     };
@@ -97,6 +95,7 @@ pub(crate) async fn issue(ledger: &mut Ledger<'_>, facts: &Facts, certified: &Ev
         let value = check.exact.clone().or_else(|| check.value.as_ref().map(ToString::to_string));
         json!({"id": check.id, "kind": check.kind, "columns": check.columns, "outcome": check.outcome, "value": value})
     };
+    let notes = |are_theirs: bool| certification.reviewer_notes.as_ref().filter(|_| are_theirs);
     let predicate = json!({
         "cert_id": certification.cert_id,
         "revision": certification.revision,
@@ -109,15 +108,26 @@ pub(crate) async fn issue(ledger: &mut Ledger<'_>, facts: &Facts, certified: &Ev
         },
         "schema": table.map(|table| &table.columns),
         "contract": dataset.contract.as_ref().map(|contract| json!({"sha256": contract.digest, "rules": contract.rules})),
-        "policy": {"name": facts.policy.name, "sha256": sha256(&policy)},
+        "policy": {"name": certification.policy, "sha256": certification.imported.is_none().then(|| sha256(&policy))},
+        "refresh": dataset.refresh,
         "run": run.as_ref().zip(report).map(|(run, report)| json!({
             "id": run.id,
             "started_at": report.checked_at,
+            "reported_by": run.origin.reported_by,
+            "location": run.origin.location,
             "outcome": report.outcome,
             "results": report.checks.iter().map(result).collect::<Vec<_>>(),
         })),
         "requested": {"by": certification.requested_by, "at": certification.requested_at, "notes": certification.terms.notes},
-        "approved": {"by": certification.certified_by, "at": certification.certified_at, "notes": certification.reviewer_notes},
+        "pipeline_notes": certification.terms.pipeline_notes,
+        "known_limitations": certification.dossier.as_ref().and_then(|dossier| dossier.known_limitations.as_ref()),
+        "recommended": certification.recommendation,
+        "answers": certification.answers,
+        "exhibits": certification.exhibits,
+        "dismissed": dataset.dismissals.get(dataset.dismissals_shown..),
+        "approved": {"by": certification.certified_by, "at": certification.certified_at, "notes": notes(certification.renewed_by.is_none())},
+        "renewed": certification.renewed_by.as_ref().map(|by| json!({"by": by, "at": certification.renewed_at, "notes": notes(true)})),
+        "imported": certification.imported,
         "acted_alone": certification.acted_alone,
         "is_renewal": is_renewal,
         "owner": dataset.owner,
@@ -162,7 +172,7 @@ async fn proven_entries(
         entries.push((position, text, entry));
     }
     let verdict = facts.evidence.latest.as_ref().map(|run| run.outcome);
-    if replayed != facts.dataset || verdict != replayed.logged_verdict.map(|(outcome, _)| outcome) {
+    if replayed != facts.dataset || verdict != replayed.logged_verdict.map(|verdict| verdict.outcome) {
         return Err(Error::Tampered(format!("what it holds about {fqn} is not what its log says")));
     }
     Ok(entries)

@@ -1,14 +1,18 @@
 //! Asking for certifications, and deciding on them.
 
+use std::collections::BTreeMap;
+
+use chrono::NaiveDate;
 use hallmark_governance::{
-    Actor, Approval, Badge, Certification, Command, Facts, Moment, Request, ReviewFrequency, Status, standing,
+    Actor, Approval, Badge, Certification, Command, Facts, Fqn, Moment, Request, ReviewFrequency, Stage, Status, Step,
+    standing,
 };
 use hallmark_measure::names;
 use hallmark_store::Transaction;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{App, Error, Page, Paging, Result, input};
+use crate::{App, Error, Page, Paging, Reasoned, Result, input};
 
 /// Only `table_fqn` is required. On a draft, a field that is left out keeps its value.
 #[derive(Debug, Clone, Default, Deserialize, ToSchema)]
@@ -26,6 +30,13 @@ pub struct NewCertification {
     #[serde(default, deserialize_with = "input::present")]
     #[schema(format = Date)]
     pub expiry_date: Option<Option<String>>,
+    /// How the table is produced.
+    #[serde(default, deserialize_with = "input::present")]
+    pub pipeline_notes: Option<Option<String>>,
+    #[serde(default, deserialize_with = "input::present")]
+    pub known_limitations: Option<Option<String>>,
+    /// The FQNs of the ad-hoc tables that certifying this one deprecates.
+    pub replaces: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, ToSchema)]
@@ -35,6 +46,9 @@ pub struct Decision {
     /// `approve` or `reject`.
     pub action: String,
     pub reviewer_notes: Option<String>,
+    /// By the names of the policy's questions.
+    #[serde(default)]
+    pub answers: BTreeMap<String, String>,
     /// The revision that the reviewer saw. The decision is refused if it has moved.
     pub revision: Option<u64>,
     /// A date earlier than the review frequency gives.
@@ -48,6 +62,8 @@ pub struct Decision {
 #[serde(deny_unknown_fields)]
 pub struct Renewal {
     pub reviewer_notes: Option<String>,
+    #[serde(default)]
+    pub answers: BTreeMap<String, String>,
     pub revision: Option<u64>,
     #[schema(format = Date)]
     pub next_review_date: Option<String>,
@@ -76,6 +92,11 @@ pub struct CertificationView {
     pub certification: Certification,
     /// The table's badge; null once the table has a newer certification.
     pub badge: Option<Badge>,
+    pub stage: Option<Stage>,
+    /// The day by which its next step is due, while it is pending.
+    pub due: Option<NaiveDate>,
+    /// What the policy asks its reviewers, while it is live.
+    pub questions: BTreeMap<String, String>,
     pub warnings: Vec<String>,
 }
 
@@ -89,8 +110,23 @@ impl App {
             review_frequency: body.review_frequency.as_deref().map(frequency).transpose()?,
             notes: body.notes.map(|notes| input::text("notes", notes.as_deref())).transpose()?,
             expiry_date: body.expiry_date.map(|date| input::date("expiry_date", date.as_deref())).transpose()?,
+            pipeline_notes: body
+                .pipeline_notes
+                .map(|text| input::text("pipeline_notes", text.as_deref()))
+                .transpose()?,
+            known_limitations: body
+                .known_limitations
+                .map(|text| input::text("known_limitations", text.as_deref()))
+                .transpose()?,
+            replaces: None,
         };
         let fqn = self.resolve_or_admit("table_fqn", &body.table_fqn).await?;
+        if let Some(names) = &body.replaces {
+            request.replaces = Some(self.ad_hoc_tables(names).await?);
+        }
+        if request.status == Status::Certified {
+            self.must_be_there(&fqn).await?;
+        }
         let mut ledger = self.ledger().await?;
         request.new_id = next_id(&mut ledger.transaction, ledger.moment).await?;
         let (facts, moment) = (ledger.command(&fqn, actor, Command::Request(request)).await?, ledger.moment);
@@ -104,7 +140,7 @@ impl App {
     }
 
     pub async fn decide(&self, actor: &Actor, body: Decision) -> Result<CertificationView> {
-        let Decision { cert_id, action, reviewer_notes, revision, next_review_date, expiry_date } = body;
+        let Decision { cert_id, action, reviewer_notes, answers, revision, next_review_date, expiry_date } = body;
         let is_approval =
             input::choice(
                 "action",
@@ -114,15 +150,17 @@ impl App {
             )?;
         let approval = approval(
             input::required("cert_id", &cert_id)?.trim(),
-            Renewal { reviewer_notes, revision, next_review_date, expiry_date },
+            Renewal { reviewer_notes, answers, revision, next_review_date, expiry_date },
         )?;
-        let Approval { cert_id, reviewer_notes, .. } = approval.clone();
-        let command = if is_approval {
-            Command::Approve(approval)
-        } else {
-            Command::Reject { cert_id: cert_id.clone(), reviewer_notes, revision }
-        };
-        self.act_on(&cert_id, actor, command).await
+        let cert_id = approval.cert_id.clone();
+        self.act_on(&cert_id, actor, if is_approval { Command::Approve(approval) } else { Command::Reject(approval) })
+            .await
+    }
+
+    /// Opens a recertification on a steward's word, such as that a source system was replaced.
+    pub async fn open_review(&self, actor: &Actor, cert_id: &str, body: Reasoned) -> Result<CertificationView> {
+        let reason = input::required("reason", &body.reason)?;
+        self.act_on(cert_id, actor, Command::OpenReview { cert_id: cert_id.to_owned(), reason }).await
     }
 
     pub async fn renew(&self, actor: &Actor, cert_id: &str, body: Renewal) -> Result<CertificationView> {
@@ -160,27 +198,60 @@ impl App {
         let wanted = wanted.filter(|wanted| !matches!(&*names::fold(wanted), "" | "all")).map(status).transpose()?;
         let (mut transaction, moment) = (self.store.read().await?, self.moment());
         let (mut views, mut before) = (Vec::new(), Some(paging.before()?));
-        // The status is judged here and not in the query, since one may have expired since it was stored.
+        // The status is judged here and not in the query, since time may have changed it since it was stored.
         while let Some(position) = before.filter(|_| views.len() as u64 <= paging.size()) {
             let stored = transaction.certifications(position, STRIDE).await?;
             before = stored.last().map(|(position, _)| *position);
             for (position, certification) in stored {
-                if views.len() as u64 <= paging.size()
-                    && wanted.is_none_or(|wanted| certification.clone().on(moment.today()).status == wanted)
-                {
-                    views.push((position, self.view(&mut transaction, certification, moment).await?));
+                let could_be = |wanted| {
+                    certification.status == wanted
+                        || matches!(certification.status, Status::Certified | Status::PendingReview)
+                };
+                if views.len() as u64 <= paging.size() && wanted.is_none_or(could_be) {
+                    let view = self.view(&mut transaction, certification, moment).await?;
+                    views.extend(
+                        wanted.is_none_or(|wanted| view.certification.status == wanted).then_some((position, view)),
+                    );
                 }
             }
         }
         Ok(paging.page(views))
     }
 
-    async fn act_on(&self, cert_id: &str, actor: &Actor, command: Command) -> Result<CertificationView> {
+    pub(crate) async fn act_on(&self, cert_id: &str, actor: &Actor, command: Command) -> Result<CertificationView> {
+        let fqn = find(&mut self.store.read().await?, cert_id).await?.table_fqn;
+        if let Command::Approve(_) | Command::Renew(_) = command {
+            self.must_be_there(&fqn).await?;
+        }
         let mut ledger = self.ledger().await?;
-        let fqn = find(&mut ledger.transaction, cert_id).await?.table_fqn;
         let (facts, moment) = (ledger.command(&fqn, actor, command).await?, ledger.moment);
         ledger.commit().await?;
         self.newest_view(&facts, moment)
+    }
+
+    /// Refuses a sign-off of a table that its source no longer has. One that is measured has its runs to say so.
+    async fn must_be_there(&self, fqn: &Fqn) -> Result<()> {
+        if self.present(fqn).await?.0.is_measurable() { Ok(()) } else { self.look_up(fqn).await.map(drop) }
+    }
+
+    async fn ad_hoc_tables(&self, names: &[String]) -> Result<Vec<Fqn>> {
+        let mut tables = Vec::new();
+        for name in names {
+            let fqn = self.resolve_or_admit("replaces", name).await?;
+            if let Some(status @ (Status::Certified | Status::PendingReview)) =
+                self.present(&fqn).await?.0.dataset.status()
+            {
+                return Err(Error::invalid(
+                    "replaces",
+                    format!(
+                        "{fqn} is {}, so only its own steward or owner may deprecate it",
+                        status.name().replace('_', " ")
+                    ),
+                ));
+            }
+            tables.extend((!tables.contains(&fqn)).then_some(fqn));
+        }
+        Ok(tables)
     }
 
     async fn view(
@@ -189,13 +260,24 @@ impl App {
         certification: Certification,
         moment: Moment,
     ) -> Result<CertificationView> {
-        let newest = self.newest_view(&self.facts_of(transaction, &certification.table_fqn).await?, moment)?;
+        let newest = self.newest_view(&self.facts_of(transaction, &certification.table_fqn, moment).await?, moment)?;
         let is_newest = newest.certification.cert_id == certification.cert_id;
-        Ok(if is_newest { newest } else { CertificationView { certification, badge: None, warnings: Vec::new() } })
+        Ok(if is_newest {
+            newest
+        } else {
+            CertificationView {
+                certification,
+                badge: None,
+                stage: None,
+                due: None,
+                questions: BTreeMap::new(),
+                warnings: Vec::new(),
+            }
+        })
     }
 
     pub(crate) fn newest_view(&self, facts: &Facts, moment: Moment) -> Result<CertificationView> {
-        let standing = standing(facts, moment);
+        let (facts, standing) = (&*facts.on(moment), standing(facts, moment));
         let certification = standing.certification.ok_or_else(|| Error::internal("the table has no certification"))?;
         let is_open = matches!(certification.status, Status::Draft | Status::PendingReview);
         let mut warnings = Vec::new();
@@ -207,7 +289,9 @@ impl App {
             };
             warnings.push(format!("the expiry date {expiry} has passed, so {effect}"));
         }
-        if (is_open && !facts.is_measurable())
+        if standing.badge.imported {
+            warnings.push("it was imported, and nothing has been measured or reviewed for it here".to_owned());
+        } else if (is_open && !facts.is_measurable() && facts.policy.parts.is_empty())
             || (certification.status == Status::Certified && !standing.badge.measured)
         {
             let source = &facts.dataset.fqn.source;
@@ -221,10 +305,24 @@ impl App {
         }
         if is_open {
             warnings.extend(
-                facts.unmet(moment.now).iter().map(|unmet| format!("it cannot be approved yet: {}", unmet.message)),
+                facts
+                    .unmet(Step::Approve, moment)
+                    .iter()
+                    .map(|unmet| format!("it cannot be approved yet: {}", unmet.message)),
             );
         }
-        Ok(CertificationView { certification, badge: Some(standing.badge), warnings })
+        let (due, questions) = (
+            facts.decision_due(&certification, moment),
+            facts.dataset.live().map(|_| facts.policy.questions.clone()).unwrap_or_default(),
+        );
+        Ok(CertificationView {
+            certification,
+            badge: Some(standing.badge),
+            stage: Some(standing.stage),
+            due,
+            questions,
+            warnings,
+        })
     }
 }
 
@@ -233,7 +331,11 @@ fn status(text: &str) -> Result<Status> {
 }
 
 fn approval(cert_id: &str, body: Renewal) -> Result<Approval> {
+    let answer =
+        |(name, text): (&String, &String)| Ok((input::name("answers", name)?, input::required("answers", text)?));
     Ok(Approval {
+        answers: body.answers.iter().map(answer).collect::<Result<_>>()?,
+        keeps_clock: false,
         cert_id: cert_id.to_owned(),
         reviewer_notes: input::text("reviewer_notes", body.reviewer_notes.as_deref())?,
         revision: body.revision,
@@ -248,7 +350,7 @@ async fn find(transaction: &mut Transaction, cert_id: &str) -> Result<Certificat
     transaction.certification(cert_id).await?.ok_or_else(unknown)
 }
 
-async fn next_id(transaction: &mut Transaction, moment: Moment) -> Result<String> {
+pub(crate) async fn next_id(transaction: &mut Transaction, moment: Moment) -> Result<String> {
     let prefix = moment.today().format("cert_%Y_%m_%d_").to_string();
     Ok(format!("{prefix}{:03}", transaction.count_certifications(&prefix).await? + 1))
 }

@@ -17,10 +17,7 @@ pub struct Change {
 impl App {
     /// The entries about one table, or all of them, newest first.
     pub async fn changes(&self, table: Option<&str>, paging: &Paging) -> Result<Page<Change>> {
-        let fqn = match table {
-            Some(name) => Some(self.resolve("table_fqn", name).await?),
-            None => None,
-        };
+        let fqn = self.resolve_filter(table).await?;
         let entries = self.store.read().await?.entries(fqn.as_ref(), paging.before()?, paging.size() + 1).await?;
         let change = |(index, text): (u64, String)| Ok((index, Change { index, entry: serde_json::from_str(&text)? }));
         Ok(paging.page(entries.into_iter().map(change).collect::<Result<_>>()?))

@@ -1,14 +1,14 @@
 //! A table's contract, and changes to it.
 
 use hallmark_contract::Contract;
-use hallmark_governance::{Actor, Command, ContractVersion, Dataset, Fqn, Status};
+use hallmark_governance::{Actor, Approval, Command, ContractVersion, Dataset, Fqn, Subject, Trigger, Triggered};
 use hallmark_measure::{encoding, words};
 use hallmark_proof::sha256;
 use hallmark_store::Transaction;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{App, DatasetView, Error, Renewal, Result};
+use crate::{App, DatasetView, Error, Result, input};
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct ContractView {
@@ -41,9 +41,17 @@ pub struct RuleChange {
 #[derive(Debug, Clone, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Acceptance {
-    /// The digest of the proposal that the owner saw. The acceptance is refused if it has changed.
+    /// The digest of the contract that the owner saw. The acceptance is refused if the proposal has changed.
     pub digest: Option<String>,
+    /// The same for a schedule: the `at` of its proposal.
+    pub proposed_at: Option<String>,
     pub reviewer_notes: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rejection {
+    pub reason: Option<String>,
 }
 
 impl App {
@@ -64,7 +72,7 @@ impl App {
             view.warnings
                 .push(format!("the contract's table `{}` is taken to be {fqn}", contract.tables[position].name));
         }
-        if view.proposal.is_some() {
+        if view.version.rules != contract.rules_digest {
             view.warnings.push(
                 "the table is certified, so it stays under its approved rules until its owner accepts these".to_owned(),
             );
@@ -74,62 +82,75 @@ impl App {
 
     pub async fn contract(&self, name: &str) -> Result<ContractView> {
         let fqn = self.resolve("fqn", name).await?;
-        let mut transaction = self.store.read().await?;
-        let dataset = self.facts_of(&mut transaction, &fqn).await?.dataset;
-        self.contract_view(&mut transaction, &dataset).await
+        let dataset = self.present(&fqn).await?.0.dataset;
+        self.contract_view(&mut self.store.read().await?, &dataset).await
     }
 
     /// Puts a proposal in force, measures the table under it and, if it passes, issues a certificate that cites it.
-    pub async fn accept_contract(&self, actor: &Actor, name: &str, body: Acceptance) -> Result<DatasetView> {
-        let fqn = self.resolve("fqn", name).await?;
+    pub async fn accept(&self, actor: &Actor, name: &str, subject: Subject, body: Acceptance) -> Result<DatasetView> {
+        let (fqn, reviewer_notes) =
+            (self.resolve("fqn", name).await?, input::text("reviewer_notes", body.reviewer_notes.as_deref())?);
         let mut ledger = self.ledger().await?;
-        let facts = ledger.command(&fqn, actor, Command::AcceptContract { digest: body.digest }).await?;
+        let facts =
+            ledger.command(&fqn, actor, Command::Accept { subject, seen: body.digest.or(body.proposed_at) }).await?;
         ledger.commit().await?;
-        if let Some(own) =
-            facts.dataset.certification.filter(|own| own.status == Status::Certified && facts.is_in_source)
+        let mut warnings = Vec::new();
+        if let Some(own) = facts.dataset.certified().filter(|_| facts.is_in_source && facts.dataset.contract.is_some())
         {
-            self.run_and_wait(actor, name).await?;
-            // Accepting a change is not the periodic review, so the review's date stays.
-            let due = own.next_review_date.map(|due| due.max(self.moment().today()).to_string());
-            match self
-                .renew(
-                    actor,
-                    &own.cert_id,
-                    Renewal { reviewer_notes: body.reviewer_notes, next_review_date: due, ..Renewal::default() },
+            self.spawn_run(&facts, &actor.email).await?.1.await??;
+            // Whoever accepts has seen the change, and not whatever else has opened a review.
+            let is_answered = |cause: &Triggered| {
+                matches!(
+                    (cause.trigger, subject),
+                    (Trigger::ReviewDate, _) | (Trigger::SchemaChange, Subject::Contract)
                 )
-                .await
-            {
-                Ok(_) | Err(Error::Refused(_)) => {}
-                Err(error) => return Err(error),
+            };
+            let (facts, _) = self.present(&fqn).await?;
+            let approval =
+                Approval { cert_id: own.cert_id.clone(), reviewer_notes, keeps_clock: true, ..Approval::default() };
+            match facts.dataset.certified().filter(|own| own.review.iter().all(is_answered)) {
+                None => warnings.push("it has a review open, so it must be renewed by hand".to_owned()),
+                Some(now) => match self
+                    .act_on(&own.cert_id, actor, Command::Renew(Approval { revision: Some(now.revision), ..approval }))
+                    .await
+                {
+                    Ok(_) => {}
+                    Err(Error::Refused(refusal)) => warnings.push(format!("it has not been renewed: {refusal}")),
+                    Err(error) => return Err(error),
+                },
             }
         }
-        self.dataset(name).await
+        let mut view = self.dataset(name).await?;
+        view.warnings.extend(warnings);
+        Ok(view)
+    }
+
+    /// Rejects a proposal or, for its author, withdraws it.
+    pub async fn drop_proposal(
+        &self,
+        actor: &Actor,
+        name: &str,
+        subject: Subject,
+        body: Rejection,
+    ) -> Result<DatasetView> {
+        let (fqn, reason) = (self.resolve("fqn", name).await?, input::text("reason", body.reason.as_deref())?);
+        self.conclude(self.ledger().await?, &fqn, actor, Command::DropProposal { subject, reason }).await
     }
 
     /// Reads a contract, and finds the table in it that is this dataset.
     pub(crate) async fn load_contract(&self, text: &str, fqn: &Fqn) -> Result<(Contract, usize)> {
         let (text, limits) = (text.to_owned(), self.config.limits);
         let contract = tokio::task::spawn_blocking(move || Contract::load(&text, &limits)).await??;
-        let names: Vec<_> = contract.described().map(|(_, table)| table.name.as_str()).collect();
-        let named =
-            contract.table_named(&fqn.table).or_else(|| contract.table_named(&format!("{}.{}", fqn.schema, fqn.table)));
-        match named.or((names.len() == 1).then_some(0)) {
-            Some(position) => Ok((contract, position)),
-            None if names.is_empty() => Err(Error::invalid("schema", "the contract describes no table")),
-            None => Err(Error::invalid(
-                "schema",
-                format!("the contract describes {}, and not `{}`", words::quoted(names), fqn.table),
-            )),
-        }
+        table_in(&contract, fqn).map(|position| (contract, position))
     }
 
     async fn contract_view(&self, transaction: &mut Transaction, dataset: &Dataset) -> Result<ContractView> {
         let version =
             dataset.contract.clone().ok_or_else(|| Error::not_found(format!("{} has no contract", dataset.fqn)))?;
-        let text = transaction.text(&version.digest).await?;
+        let text = self.text(transaction, &version.digest).await?;
         let mut proposal = None;
         if let Some(version) = dataset.proposal.clone() {
-            let proposed = transaction.text(&version.digest).await?;
+            let proposed = self.text(transaction, &version.digest).await?;
             let (before, after) = (
                 self.load_contract(&text, &dataset.fqn).await?.0,
                 self.load_contract(&proposed, &dataset.fqn).await?.0,
@@ -137,6 +158,23 @@ impl App {
             proposal = Some(ProposalView { version, text: proposed, changes: changes(&before, &after) });
         }
         Ok(ContractView { table_fqn: dataset.fqn.to_string(), version, text, proposal, warnings: Vec::new() })
+    }
+}
+
+/// The position in a contract of the table that is this dataset.
+pub fn table_in(contract: &Contract, fqn: &Fqn) -> Result<usize> {
+    let names: Vec<_> = contract.described().map(|(_, table)| table.name.as_str()).collect();
+    let named = contract
+        .table_named(&fqn.table)
+        .or_else(|| contract.table_named(&format!("{}.{}", fqn.schema, fqn.table)))
+        .or_else(|| contract.table_named(&fqn.to_string()));
+    match named.or((names.len() == 1).then_some(0)) {
+        Some(position) => Ok(position),
+        None if names.is_empty() => Err(Error::invalid("schema", "the contract describes no table")),
+        None => Err(Error::invalid(
+            "schema",
+            format!("the contract describes {}, and not `{}`", words::quoted(names), fqn.table),
+        )),
     }
 }
 

@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use chrono::{DateTime, Utc};
 use hallmark_governance::{
-    Actor, Badge, Certification, Command, ContractVersion, Dataset, Facts, Fqn, Moment, RunSummary, Stage, Status,
-    standing,
+    Actor, Badge, Certification, Checklist, Command, ContractVersion, Dataset, Exception, Facts, Fqn, Moment, Refresh,
+    RefreshProposal, RunSummary, Score, Stage, Status, standing,
 };
 use hallmark_measure::{SourceError, names, words};
 use hallmark_proof::sha256;
-use hallmark_store::Transaction;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use utoipa::ToSchema;
 
+use crate::ledger::Ledger;
 use crate::{App, Error, Page, Paging, Result, input, page};
 
 /// The tables that the sources had when they were last listed, and until when that will do.
@@ -30,26 +31,51 @@ pub struct DatasetView {
     pub badge_url: String,
     pub owner: Option<String>,
     pub steward: Option<String>,
+    pub domain: Option<String>,
+    /// The policy that applies to its next approval.
+    pub policy: String,
     pub certification: Option<Certification>,
     pub contract: Option<ContractVersion>,
     pub proposal: Option<ContractVersion>,
+    pub refresh: Option<Refresh>,
+    pub refresh_proposal: Option<RefreshProposal>,
+    pub reprocessing: Option<String>,
     pub latest_run: Option<RunSummary>,
+    /// When the server will next run its checks.
+    pub next_check: Option<DateTime<Utc>>,
+    /// From 0 to 100; null if it has no contract.
+    pub score: Option<f64>,
+    /// The id of its open incident.
+    pub incident: Option<String>,
+    /// Those that have not expired.
+    pub exceptions: Vec<Exception>,
+    pub warnings: Vec<String>,
 }
 
-/// People are named by email. A field that is left out keeps its value, and null names nobody.
-#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct DatasetChange {
-    #[serde(default, deserialize_with = "input::present")]
-    pub owner: Option<Option<String>>,
-    #[serde(default, deserialize_with = "input::present")]
-    pub steward: Option<Option<String>>,
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct ScoreView {
+    #[serde(flatten)]
+    pub score: Score,
+    /// How much wider than usual its anomaly ranges are, by its source's record of false alarms.
+    pub anomaly_tolerance: f64,
 }
 
 impl App {
     pub async fn dataset(&self, name: &str) -> Result<DatasetView> {
-        let fqn = self.resolve("fqn", name).await?;
-        Ok(self.dataset_view(self.facts_of(&mut self.store.read().await?, &fqn).await?, self.moment()))
+        let (facts, moment) = self.present(&self.resolve("fqn", name).await?).await?;
+        Ok(self.dataset_view(&facts, moment))
+    }
+
+    pub async fn checklist(&self, name: &str) -> Result<Checklist> {
+        let (facts, moment) = self.present(&self.resolve("fqn", name).await?).await?;
+        Ok(facts.checklist(moment))
+    }
+
+    pub async fn score(&self, name: &str) -> Result<ScoreView> {
+        let (facts, moment) = self.present(&self.resolve("fqn", name).await?).await?;
+        let anomaly_tolerance =
+            self.anomaly_tolerance(&mut self.store.read().await?, &facts.dataset.fqn.source).await?;
+        Ok(ScoreView { score: facts.score(moment), anomaly_tolerance })
     }
 
     /// The tables whose names hold every word of `search`, in the order of their names.
@@ -57,33 +83,48 @@ impl App {
         let cursor = hex::decode(paging.cursor.as_deref().unwrap_or_default()).map_err(|_| page::foreign_cursor())?;
         let (listed, search) = (self.listed().await?, names::fold(search));
         let (mut transaction, moment) = (self.store.read().await?, self.moment());
-        let all = listed.into_iter().map(Dataset::new).chain(transaction.datasets().await?);
+        let mut namesakes: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        listed.iter().for_each(|fqn| namesakes.entry(fqn.key()).or_default().push(fqn));
+        let all = listed.iter().cloned().map(Dataset::new).chain(transaction.datasets().await?);
         let all: BTreeMap<_, _> = all.map(|dataset| (dataset.fqn.key(), dataset)).collect();
-        let is_wanted = |(key, dataset): &(String, Dataset)| {
-            let is_certified =
-                dataset.certification.clone().is_some_and(|own| own.on(moment.today()).status == Status::Certified);
+        let could_be = |(key, dataset): &(String, Dataset)| {
             key.as_bytes() > &cursor[..]
                 && search.split_whitespace().all(|word| key.contains(word))
-                && certified.is_none_or(|wanted| wanted == is_certified)
+                && (certified != Some(true) || dataset.certified().is_some())
         };
-        let wanted: Vec<_> = all.into_iter().filter(is_wanted).take(paging.size() as usize + 1).collect();
         let mut views = Vec::new();
-        for (key, dataset) in wanted {
-            views.push((hex::encode(key), self.dataset_view(self.facts(&mut transaction, dataset).await?, moment)));
+        for (key, dataset) in all.into_iter().filter(could_be).collect::<Vec<_>>() {
+            let mut view = self.dataset_view(&self.facts(&mut transaction, dataset, moment).await?, moment);
+            if let Some(all @ [_, _, ..]) = namesakes.get(&key).map(Vec::as_slice) {
+                view.warnings.push(format!(
+                    "its source has {} tables of this name ({}), so it cannot be measured",
+                    all.len(),
+                    words::listed(all)
+                ));
+            }
+            views.extend(
+                certified
+                    .is_none_or(|wanted| wanted == (view.stage == Stage::Certified))
+                    .then_some((hex::encode(key), view)),
+            );
+            if views.len() as u64 > paging.size() {
+                break;
+            }
         }
         Ok(paging.page(views))
     }
 
-    pub async fn change_dataset(&self, actor: &Actor, name: &str, change: DatasetChange) -> Result<DatasetView> {
-        let fqn = self.resolve_or_admit("fqn", name).await?;
-        let mut ledger = self.ledger().await?;
-        let before = ledger.settled(&fqn).await?.dataset;
-        let owner = person(&mut ledger.transaction, "owner", change.owner.unwrap_or(before.owner)).await?;
-        let steward = person(&mut ledger.transaction, "steward", change.steward.unwrap_or(before.steward)).await?;
-        let (facts, moment) =
-            (ledger.command(&fqn, actor, Command::NamePeople { owner, steward }).await?, ledger.moment);
+    /// Gives a command as the last step of a write, and shows the table afterwards.
+    pub(crate) async fn conclude(
+        &self,
+        mut ledger: Ledger<'_>,
+        fqn: &Fqn,
+        actor: &Actor,
+        command: Command,
+    ) -> Result<DatasetView> {
+        let (facts, moment) = (ledger.command(fqn, actor, command).await?, ledger.moment);
         ledger.commit().await?;
-        Ok(self.dataset_view(facts, moment))
+        Ok(self.dataset_view(&facts, moment))
     }
 
     /// Whether `token` is the share token of the table called `name`, which need not exist.
@@ -107,15 +148,26 @@ impl App {
         if let Some(stored) = self.store.read().await?.dataset(&fqn).await? {
             return Ok(stored.fqn);
         }
-        let Some(source) = self.config.source(&fqn.source) else { return Ok(fqn) };
+        self.look_up(&fqn).await
+    }
+
+    /// The table that a list is to be narrowed to, if any.
+    pub(crate) async fn resolve_filter(&self, name: Option<&str>) -> Result<Option<Fqn>> {
+        let Some(name) = name else { return Ok(None) };
+        self.resolve("table_fqn", name).await.map(Some)
+    }
+
+    /// A table as its source spells it, if that is one of the server's.
+    pub(crate) async fn look_up(&self, fqn: &Fqn) -> Result<Fqn> {
+        let Some(source) = self.config.source(&fqn.source) else { return Ok(fqn.clone()) };
         let (warehouse, folder, wanted) = (self.warehouse.clone(), source.folder.clone(), fqn.clone());
         match tokio::task::spawn_blocking(move || warehouse.find(&folder, &wanted.schema, &wanted.table)).await? {
             Ok(found) => Ok(Fqn::new(&source.name, &found.schema, &found.table)),
-            Err(SourceError::NoSuchTable(_)) => Err(self.no_such_table(&fqn).await?),
+            Err(SourceError::NoSuchTable(_)) => Err(self.no_such_table(fqn).await?),
             Err(SourceError::Unreadable(cause)) if source.folder.is_dir() => {
-                Err(Error::conflict("ambiguous_table", cause))
+                Err(Error::conflict("ambiguous_table", self.config.without_paths(&cause)))
             }
-            Err(SourceError::Unreadable(cause)) => Err(Error::SourceUnavailable(cause)),
+            Err(SourceError::Unreadable(cause)) => Err(Error::SourceUnavailable(self.config.without_paths(&cause))),
         }
     }
 
@@ -146,7 +198,8 @@ impl App {
 
     async fn no_such_table(&self, fqn: &Fqn) -> Result<Error> {
         let mut known: Vec<_> = self.listed().await?.iter().map(Fqn::to_string).collect();
-        known.extend(self.store.read().await?.datasets().await?.iter().map(|dataset| dataset.fqn.to_string()));
+        let stored = self.store.read().await?.datasets().await?.into_iter().map(|dataset| dataset.fqn);
+        known.extend(stored.filter(|fqn| self.config.source(&fqn.source).is_none()).map(|fqn| fqn.to_string()));
         let mut ranked = names::by_likeness(&fqn.to_string(), known.iter().map(String::as_str));
         ranked.dedup();
         let nearest: Vec<_> = ranked.into_iter().take(3).map(|(_, name)| name.to_owned()).collect();
@@ -155,36 +208,47 @@ impl App {
         Ok(Error::NotFound { message: format!("there is no table {fqn}{hint}"), nearest })
     }
 
-    pub(crate) fn dataset_view(&self, facts: Facts, moment: Moment) -> DatasetView {
-        let (standing, Facts { dataset, evidence, .. }) = (standing(&facts, moment), facts);
+    pub(crate) fn dataset_view(&self, facts: &Facts, moment: Moment) -> DatasetView {
+        let (facts, standing) = (&*facts.on(moment), standing(facts, moment));
+        let dataset = facts.dataset.clone();
         let path: String = url::form_urlencoded::byte_serialize(dataset.fqn.to_string().as_bytes()).collect();
+        let lost = dataset.settings.policy.as_ref().filter(|name| **name != facts.policy.name);
+        let lost =
+            lost.map(|name| format!("its policy `{name}` is no longer defined, so `{}` applies", facts.policy.name));
+        let waiting = dataset
+            .refresh_proposal
+            .as_ref()
+            .map(|_| "it stays on its approved schedule until its owner accepts the new one".to_owned());
         DatasetView {
             fqn: dataset.fqn.to_string(),
             stage: standing.stage,
-            status: standing.certification.as_ref().map(|own| own.status),
+            status: dataset.status(),
             badge: standing.badge,
             badge_url: format!("/badges/{}.svg?token={}", path.replace('+', "%20"), self.share_token(&dataset.fqn)),
             owner: dataset.owner,
             steward: dataset.steward,
+            domain: dataset.settings.domain,
+            policy: facts.policy.name.clone(),
             certification: standing.certification,
+            score: dataset.contract.as_ref().map(|_| facts.score(moment).overall),
             contract: dataset.contract,
             proposal: dataset.proposal,
-            latest_run: evidence.latest,
+            refresh: dataset.refresh,
+            refresh_proposal: dataset.refresh_proposal,
+            reprocessing: dataset.settings.reprocessing,
+            latest_run: facts.evidence.latest.clone(),
+            next_check: facts.next_check(),
+            incident: dataset.incident.map(|incident| incident.incident_id),
+            exceptions: dataset
+                .exceptions
+                .into_iter()
+                .filter(|exception| exception.expires >= moment.today())
+                .collect(),
+            warnings: lost.into_iter().chain(waiting).collect(),
         }
     }
 
     fn share_token(&self, fqn: &Fqn) -> String {
         sha256(format!("{}\n{}", self.share_secret, fqn.key()))[..32].to_owned()
-    }
-}
-
-async fn person(transaction: &mut Transaction, field: &'static str, email: Option<String>) -> Result<Option<String>> {
-    let Some(email) = email.map(|email| input::email(field, &email)).transpose()? else { return Ok(None) };
-    match transaction.account(&email).await? {
-        None => Err(Error::invalid(field, format!("{email} has no account"))),
-        Some(account) if account.actor.is_service => {
-            Err(Error::invalid(field, format!("{email} is a service, and a table's {field} is a person")))
-        }
-        Some(_) => Ok(Some(email)),
     }
 }

@@ -46,7 +46,10 @@ impl Error {
 
 impl From<hallmark_store::Error> for Error {
     fn from(error: hallmark_store::Error) -> Self {
-        Self::internal(error)
+        match error {
+            hallmark_store::Error::Edited(_) => Self::Tampered(error.to_string()),
+            _ => Self::internal(error),
+        }
     }
 }
 

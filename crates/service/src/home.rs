@@ -30,19 +30,19 @@ impl Home {
 
     pub(crate) async fn open(folder: &Path) -> Result<(Self, Store)> {
         let _lock = lock_log(folder).await?;
-        // SQLite gives its side files the permissions of this one. Closing a file that it has open would drop its locks.
-        if !folder.join(DATABASE).exists() {
-            private_file(folder, DATABASE)?;
-        }
-        let store = Store::open(&folder.join(DATABASE)).await?;
-        let is_new = store.read().await?.log_size().await? == 0 && !folder.join(CHECKPOINT).exists();
-        if is_new && !folder.join(KEY).exists() {
+        let is_new = !folder.join(CHECKPOINT).exists();
+        if is_new && !folder.join(KEY).exists() && !folder.join(DATABASE).exists() {
             let signer = Signer::new(&format!("hallmark/{}", secrets::random(6)?), &secrets::bytes()?);
             replace(folder, KEY, &signer.to_secret_text())?;
         }
         let signer = Signer::from_secret_text(&read(folder, KEY)?).map_err(|flaw| failure(&folder.join(KEY), flaw))?;
+        // SQLite gives its side files the permissions of this one. Closing a file that it has open would drop its locks.
+        if !folder.join(DATABASE).exists() {
+            private_file(folder, DATABASE)?;
+        }
+        let store = Store::open(&folder.join(DATABASE), signer.to_secret_text().as_bytes()).await?;
         let home = Self { folder: folder.to_owned(), signer };
-        if is_new {
+        if is_new && store.read().await?.log_size().await? == 0 {
             home.store_checkpoint(&Checkpoint { size: 0, root: merkle::root(&[]) })?;
         }
         Ok((home, store))

@@ -10,7 +10,9 @@ use crate::{Error, Result};
 const MOST_CHARACTERS: usize = 20_000;
 
 /// Tells a field that is null from one that is left out.
-pub(crate) fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Option<String>>, D::Error> {
+pub(crate) fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Option<Option<T>>, D::Error> {
     Option::deserialize(deserializer).map(Some)
 }
 
@@ -30,6 +32,22 @@ pub(crate) fn text(field: &'static str, text: Option<&str>) -> Result<Option<Str
 
 pub(crate) fn required(field: &'static str, given: &str) -> Result<String> {
     text(field, Some(given))?.ok_or_else(|| Error::invalid(field, format!("`{field}` must not be empty")))
+}
+
+/// The name of a domain, a group or the like, in lower case.
+pub(crate) fn name(field: &'static str, text: &str) -> Result<String> {
+    let name =
+        Some(names::fold(text)).filter(|name| (1..=254).contains(&name.len()) && !name.contains(char::is_control));
+    name.ok_or_else(|| Error::invalid(field, format!("`{field}` is a name of up to 254 characters, on one line")))
+}
+
+pub(crate) fn groups(given: &[String]) -> Result<Vec<String>> {
+    if given.iter().any(|group| group.contains('@')) {
+        return Err(Error::invalid("groups", "a group's name has no @, so that it is never taken for a person's"));
+    }
+    let groups: std::collections::BTreeSet<_> =
+        given.iter().map(|group| name("groups", group)).collect::<Result<_>>()?;
+    Ok(groups.into_iter().collect())
 }
 
 /// A date; `None` if it is blank.

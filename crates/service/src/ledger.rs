@@ -4,12 +4,15 @@ use std::cmp::Ordering;
 use std::fs::File;
 use std::ops::Range;
 
-use hallmark_governance::{Actor, Command, Dataset, Entry, Event, Facts, Fqn, Moment, decide, settle};
+use chrono::{DateTime, Utc};
+use hallmark_governance::{Actor, Command, Dataset, Entry, Event, Facts, Fqn, Incident, Moment, decide, settle};
 use hallmark_proof::Checkpoint;
 use hallmark_proof::merkle::{self, Hash};
 use hallmark_store::Transaction;
 use tokio::sync::MutexGuard;
 
+use crate::certifications::next_id;
+use crate::notices::{self, Bag};
 use crate::{App, Error, Result, certificates};
 
 /// A write in progress. While it lasts nothing else writes, in this process or another.
@@ -17,6 +20,11 @@ pub(crate) struct Ledger<'a> {
     pub app: &'a App,
     pub transaction: Transaction,
     pub moment: Moment,
+    pub bag: Bag,
+    /// When each table that was looked at next needs attention.
+    wakes: Vec<(Fqn, DateTime<Utc>)>,
+    /// Whether it has recorded the first run since a source was down.
+    ends_outage: bool,
     size: u64,
     signed_size: u64,
     _locks: (File, MutexGuard<'a, ()>),
@@ -29,7 +37,18 @@ impl App {
         let mut transaction = self.store.write().await?;
         let size = transaction.log_size().await?;
         self.vouch_for(&Checkpoint { size, root: root(&mut transaction, 0..size).await? })?;
-        Ok(Ledger { app: self, transaction, moment: self.moment(), size, signed_size: size, _locks: locks })
+        let (bag, wakes, ends_outage) = Default::default();
+        Ok(Ledger {
+            app: self,
+            transaction,
+            moment: self.moment(),
+            bag,
+            wakes,
+            ends_outage,
+            size,
+            signed_size: size,
+            _locks: locks,
+        })
     }
 
     /// Refuses a log that is not the signed one. The exception is one last commit that a crash left unsigned.
@@ -47,41 +66,69 @@ impl App {
             found.size, signed.size
         )))
     }
-
-    pub(crate) async fn facts(&self, transaction: &mut Transaction, dataset: Dataset) -> Result<Facts> {
-        let (evidence, is_in_source) =
-            (transaction.evidence(&dataset).await?, self.config.source(&dataset.fqn.source).is_some());
-        Ok(Facts { dataset, evidence, policy: self.config.policy.clone(), is_in_source })
-    }
-
-    /// The facts of a table, of which nothing need be stored yet.
-    pub(crate) async fn facts_of(&self, transaction: &mut Transaction, fqn: &Fqn) -> Result<Facts> {
-        let dataset = transaction.dataset(fqn).await?.unwrap_or_else(|| Dataset::new(fqn.clone()));
-        self.facts(transaction, dataset).await
-    }
 }
 
 impl Ledger<'_> {
     /// A table's facts, once the log has all that time and runs have done to it.
     pub async fn settled(&mut self, fqn: &Fqn) -> Result<Facts> {
-        let mut facts = self.app.facts_of(&mut self.transaction, fqn).await?;
+        let mut facts = self.app.facts_of(&mut self.transaction, fqn, self.moment).await?;
         while let Some(event) = settle(&facts, self.moment) {
             self.record(&mut facts, Entry::SYSTEM, event).await?;
+        }
+        if facts.dataset.contract.is_some() || facts.dataset.live().is_some() {
+            self.wakes.push((fqn.clone(), facts.next_wake(self.moment)));
         }
         Ok(facts)
     }
 
     /// Decides a command on facts that were read under the lock, and records all that follows from it.
     pub async fn command(&mut self, fqn: &Fqn, actor: &Actor, command: Command) -> Result<Facts> {
-        let mut facts = self.settled(fqn).await?;
+        let (mut facts, mut is_newly_certified) = (self.settled(fqn).await?, false);
         for event in decide(&facts, command, actor, self.moment)? {
             self.record(&mut facts, &actor.email, event.clone()).await?;
-            if let Event::Certified { .. } = event {
+            is_newly_certified |= matches!(event, Event::Certified { is_renewal: false, .. });
+            if let Event::Certified { .. } | Event::Imported { .. } = event {
                 let issued = certificates::issue(self, &facts, &event).await?;
                 self.record(&mut facts, &actor.email, issued).await?;
             }
         }
-        self.settled(fqn).await
+        let facts = self.settled(fqn).await?;
+        for other in facts
+            .dataset
+            .certified()
+            .filter(|_| is_newly_certified)
+            .map(|own| &own.terms.replaces[..])
+            .unwrap_or_default()
+        {
+            let new_id = next_id(&mut self.transaction, self.moment).await?;
+            Box::pin(self.command(other, actor, Command::Supersede { new_id, by: fqn.clone() })).await?;
+        }
+        Ok(facts)
+    }
+
+    /// Logs an event of a table, applies it, and queues what it has to tell.
+    pub async fn record(&mut self, facts: &mut Facts, actor: &str, event: Event) -> Result<()> {
+        let (before, fqn) = (facts.dataset.clone(), facts.dataset.fqn.clone());
+        let entry = Entry { at: self.moment.now, actor: actor.to_owned(), table_fqn: Some(fqn.clone()), event };
+        facts.dataset.apply(&entry);
+        self.transaction.save_dataset(&facts.dataset).await?;
+        if let Some(id) = entry.event.incident_id()
+            && let Some(incident) = Incident::after(self.transaction.incident(id).await?, &entry, &fqn)
+        {
+            self.transaction.save_incident(&incident).await?;
+        }
+        let is_down = |dataset: &Dataset| dataset.logged_verdict.as_ref().is_some_and(|verdict| verdict.unreachable);
+        self.ends_outage |= is_down(&before) && !is_down(&facts.dataset);
+        if let Some(news) = notices::news_of(&entry.event, &before, facts, self.ends_outage, self.moment) {
+            self.tell(news, facts, actor).await?;
+        }
+        self.call_hook(&entry.event, facts).await?;
+        self.append(&entry).await
+    }
+
+    /// Logs an event that is about no table.
+    pub async fn note(&mut self, actor: &str, event: Event) -> Result<()> {
+        self.append(&Entry { at: self.moment.now, actor: actor.to_owned(), table_fqn: None, event }).await
     }
 
     /// The position that the next entry will have.
@@ -89,7 +136,7 @@ impl Ledger<'_> {
         self.size
     }
 
-    pub async fn append(&mut self, entry: &Entry) -> Result<()> {
+    async fn append(&mut self, entry: &Entry) -> Result<()> {
         let (text, subtrees) = (serde_json::to_string(entry)?, hashes(&mut self.transaction, 0..self.size).await?);
         self.transaction.add_entry(self.size, entry.table_fqn.as_ref(), &text).await?;
         for (node, hash) in merkle::append(self.size, &subtrees, merkle::leaf_hash(text.as_bytes())) {
@@ -101,21 +148,15 @@ impl Ledger<'_> {
 
     /// Commits, and stores the checkpoint before the caller can acknowledge anything.
     pub async fn commit(mut self) -> Result<()> {
-        if self.size == self.signed_size {
-            return Ok(self.transaction.commit().await?);
-        }
+        self.post().await?;
         let checkpoint = Checkpoint { size: self.size, root: root(&mut self.transaction, 0..self.size).await? };
-        self.app.home.intend(&checkpoint)?;
+        let has_grown = self.size > self.signed_size;
+        if has_grown {
+            self.app.home.intend(&checkpoint)?;
+        }
         self.transaction.commit().await?;
-        self.app.home.store_checkpoint(&checkpoint)
-    }
-
-    async fn record(&mut self, facts: &mut Facts, actor: &str, event: Event) -> Result<()> {
-        let entry =
-            Entry { at: self.moment.now, actor: actor.to_owned(), table_fqn: Some(facts.dataset.fqn.clone()), event };
-        facts.dataset.apply(&entry);
-        self.transaction.save_dataset(&facts.dataset).await?;
-        self.append(&entry).await
+        self.wakes.iter().for_each(|(fqn, at)| self.app.agenda.wake(fqn, *at));
+        if has_grown { self.app.home.store_checkpoint(&checkpoint) } else { Ok(()) }
     }
 }
 

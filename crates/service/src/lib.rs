@@ -5,38 +5,59 @@ mod certificates;
 mod certifications;
 mod changes;
 mod config;
+mod consumers;
 mod contracts;
 mod datasets;
+mod diagnosis;
 mod error;
+mod facts;
+mod gate;
 mod home;
+mod import;
+mod incidents;
 mod input;
 mod ledger;
+mod notices;
 mod page;
+mod people;
+mod policies;
+mod queries;
 mod reviews;
 mod runs;
+mod scheduler;
 mod secrets;
+mod settings;
+mod tasks;
 mod throttle;
-mod upkeep;
 mod warehouse;
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use accounts::{Invitation, Joined};
 pub use certifications::{CertificationView, Decision, Deprecation, NewCertification, Renewal, Revocation};
 pub use changes::Change;
 use chrono::{DateTime, SubsecRound, Utc};
 pub use config::{Config, SourceConfig};
-pub use contracts::{Acceptance, ContractView};
-pub use datasets::{DatasetChange, DatasetView};
+pub use consumers::{ConsumerView, Feedback, FeedbackAnswer, FeedbackKind, NewFeedback, Subscription};
+pub use contracts::{Acceptance, ContractView, Rejection, table_in};
+pub use datasets::{DatasetView, ScoreView};
 pub use error::{Error, Result};
+pub use gate::{GateRequest, GateView, NewException};
 use hallmark_governance::Moment;
 use hallmark_store::Store;
 pub use home::Home;
+pub use import::ImportView;
+pub use incidents::{Acknowledgement, Fix, IncidentView};
+pub use notices::{DeliveryView, Marked, NoticeView, Reading, Topic};
 pub use page::{Page, Paging};
+pub use people::{AccountChange, AccountView, Handover, Succession};
+pub use policies::{Amendment, Impact, PolicyView};
+pub use queries::{ExhibitView, NewExhibit, Query};
 pub use reviews::Review;
-pub use runs::RunView;
-pub use warehouse::{Job, Listed, Measuring, Warehouse};
+pub use runs::{Reasoned, Replay, ReplayView, RunView};
+pub use settings::{DatasetChange, NewRefresh};
+pub use warehouse::{Job, Listed, Measure, Measured, Rows, Target, Warehouse, Working};
 
 /// The only source of the time.
 pub type Clock = Arc<dyn Fn() -> DateTime<Utc> + Send + Sync>;
@@ -54,6 +75,11 @@ pub struct Shared {
     /// Queues this process's writers, so that only one waits on the lock file.
     writing: tokio::sync::Mutex<()>,
     measuring: tokio::sync::Semaphore,
+    /// Queries and snapshots, which must not wait behind long runs.
+    reading: tokio::sync::Semaphore,
+    agenda: scheduler::Agenda,
+    couriers: notices::Couriers,
+    outlines: facts::Outlines,
     /// Each check of a password takes megabytes.
     hashing: tokio::sync::Semaphore,
     listing: datasets::Listing,
@@ -70,6 +96,7 @@ impl App {
         let share_secret = transaction.setting("share_secret", &secrets::random(32)?).await?;
         transaction.commit().await?;
         let cores = std::thread::available_parallelism().map_or(2, usize::from);
+        let places = cores.clamp(3, 5);
         Ok(Self(Arc::new(Shared {
             config,
             home,
@@ -77,7 +104,11 @@ impl App {
             clock,
             warehouse,
             writing: tokio::sync::Mutex::default(),
-            measuring: tokio::sync::Semaphore::new(cores.clamp(2, 4)),
+            measuring: tokio::sync::Semaphore::new(places),
+            reading: tokio::sync::Semaphore::new(places),
+            agenda: scheduler::Agenda::new(places),
+            couriers: notices::Couriers::default(),
+            outlines: facts::Outlines::default(),
             hashing: tokio::sync::Semaphore::new(cores),
             listing: datasets::Listing::default(),
             sign_ins: throttle::Throttle::default(),
@@ -100,4 +131,9 @@ impl std::ops::Deref for App {
     fn deref(&self) -> &Shared {
         &self.0
     }
+}
+
+/// No lock here guards anything that a panic could leave half changed.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

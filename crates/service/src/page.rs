@@ -20,6 +20,13 @@ pub struct Paging {
     pub limit: Option<u64>,
 }
 
+impl<T> Page<T> {
+    /// A list that is never long.
+    pub(crate) fn whole(items: impl IntoIterator<Item = T>) -> Self {
+        Self { items: items.into_iter().collect(), next: None }
+    }
+}
+
 impl Paging {
     pub(crate) fn size(&self) -> u64 {
         self.limit.unwrap_or(100).clamp(1, 1000)

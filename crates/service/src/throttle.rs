@@ -1,9 +1,9 @@
 use std::collections::VecDeque;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use chrono::{DateTime, TimeDelta, Utc};
 
-use crate::{Error, Result};
+use crate::{Error, Result, locked};
 
 const WINDOW: TimeDelta = TimeDelta::minutes(10);
 const MOST_FOR_ONE: usize = 10;
@@ -17,7 +17,7 @@ pub(crate) struct Throttle(Mutex<VecDeque<(DateTime<Utc>, String)>>);
 impl Throttle {
     /// Counts an attempt before it is judged, so that attempts at the same time cannot outrun the limit.
     pub fn admit(&self, email: &str, now: DateTime<Utc>) -> Result<()> {
-        let mut attempts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut attempts = locked(&self.0);
         attempts.retain(|(at, _)| now - *at < WINDOW);
         if attempts.len() >= MOST_FOR_ALL || attempts.iter().filter(|(_, other)| other == email).count() >= MOST_FOR_ONE
         {
@@ -28,6 +28,6 @@ impl Throttle {
     }
 
     pub fn forgive(&self, email: &str) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).retain(|(_, other)| other != email);
+        locked(&self.0).retain(|(_, other)| other != email);
     }
 }

@@ -4,11 +4,18 @@ use std::path::{Path, PathBuf};
 use std::pin::Pin;
 
 use chrono::{DateTime, Utc};
-use hallmark_contract::{Observation, Report};
+use hallmark_contract::{DaysOff, Observation, Report};
+use hallmark_governance::Fqn;
 use hallmark_measure::{Limits, SourceError};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use utoipa::ToSchema;
 
-pub type Measuring = Pin<Box<dyn Future<Output = Result<Report, String>> + Send>>;
+use crate::{App, Error, Result};
+
+/// A job's answer as JSON, or the cause of why it has none.
+pub type Working = Pin<Box<dyn Future<Output = Result<String, String>> + Send>>;
 
 pub trait Warehouse: Send + Sync {
     /// Every table of a source. This may block.
@@ -17,8 +24,8 @@ pub trait Warehouse: Send + Sync {
     /// One table, as its source spells it. This may block.
     fn find(&self, source: &Path, schema: &str, table: &str) -> Result<Listed, SourceError>;
 
-    /// Measures, where a failure cannot harm the server. An error is the cause of why there is no report.
-    fn measure(&self, job: Job) -> Measuring;
+    /// Reads tables, where a failure cannot harm the server.
+    fn work(&self, job: Job, limits: Limits) -> Working;
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,15 +34,75 @@ pub struct Listed {
     pub table: String,
 }
 
-/// All that one run needs.
+/// A table of a source.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Job {
+pub struct Target {
     pub source: PathBuf,
     pub table: Listed,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Job {
+    /// Gives a [`Measured`].
+    Measure(Box<Measure>),
+    /// Gives the digest of the table as it is now, read as its contract says.
+    Snapshot { target: Target, contract: String, position: usize },
+    /// Gives a Delta table's versions after a time and the last one before, oldest first, each with its time.
+    Versions { target: Target, since: DateTime<Utc> },
+    /// Gives the names of the tables that a query reads.
+    Tables { sql: String },
+    /// Gives a query's [`Rows`]. It sees only these tables, each under its name.
+    Query { sql: String, tables: Vec<(String, Target)>, now: DateTime<Utc> },
+}
+
+/// All that one run needs.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Measure {
+    pub target: Target,
     /// The contract's text, and the position in it of the table.
     pub contract: String,
     pub position: usize,
     pub now: DateTime<Utc>,
+    /// For a replay, the table's version. Its neighbours are read as they were at `now`.
+    pub version: Option<u64>,
     pub history: Vec<Observation>,
-    pub limits: Limits,
+    pub days_off: Option<DaysOff>,
+    pub anomaly_tolerance: f64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Measured {
+    pub report: Report,
+    /// The table's path within its source, if it is there.
+    pub path: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Rows {
+    pub columns: Vec<String>,
+    /// A number keeps all its digits, which a double might not.
+    #[schema(value_type = Vec<Vec<Value>>)]
+    pub rows: Vec<Vec<Box<RawValue>>>,
+    /// Each choice made in reading the tables that their reader might not expect.
+    pub notes: Vec<String>,
+}
+
+impl App {
+    pub(crate) fn target(&self, fqn: &Fqn) -> Result<Target> {
+        let outside = || {
+            Error::conflict(
+                "no_source",
+                format!("`{}` is not one of the server's sources, so the server cannot read {fqn}", fqn.source),
+            )
+        };
+        let source = self.config.source(&fqn.source).ok_or_else(outside)?.folder.clone();
+        Ok(Target { source, table: Listed { schema: fqn.schema.clone(), table: fqn.table.clone() } })
+    }
+
+    pub(crate) async fn ask<T: DeserializeOwned>(&self, job: Job) -> Result<T, String> {
+        let answer =
+            self.warehouse.work(job, self.config.limits).await.map_err(|cause| self.config.without_paths(&cause))?;
+        serde_json::from_str(&answer).map_err(|error| format!("the answer of the job cannot be read: {error}"))
+    }
 }

@@ -7,6 +7,7 @@ pub struct Account {
     pub actor: Actor,
     /// The password's hash, as a PHC string.
     pub password: Option<String>,
+    pub has_left: bool,
 }
 
 /// What a secret is good for.
@@ -30,17 +31,30 @@ impl Credential {
 
 impl Transaction {
     pub async fn account(&mut self, email: &str) -> Result<Option<Account>> {
-        let query = sqlx::query_as("SELECT state, password FROM accounts WHERE email = $1").bind(email);
-        let row: Option<(String, Option<String>)> = query.fetch_optional(&mut *self.0).await?;
-        row.map(|(state, password)| Ok(Account { actor: parse(state)?, password })).transpose()
+        let query = sqlx::query_as("SELECT state, password, left_at FROM accounts WHERE email = $1").bind(email);
+        query.fetch_optional(&mut *self.0).await?.map(account).transpose()
+    }
+
+    pub async fn accounts(&mut self) -> Result<Vec<Account>> {
+        let query = sqlx::query_as("SELECT state, password, left_at FROM accounts ORDER BY email");
+        query.fetch_all(&mut *self.0).await?.into_iter().map(account).collect()
+    }
+
+    /// Marks an account as one whose holder has left, and ends all its secrets.
+    pub async fn close_account(&mut self, email: &str, at: DateTime<Utc>) -> Result<()> {
+        let query = sqlx::query("UPDATE accounts SET left_at = $1, password = NULL WHERE email = $2");
+        query.bind(at.timestamp_micros()).bind(email).execute(&mut *self.0).await?;
+        self.remove_credentials_of(email).await
     }
 
     pub async fn has_accounts(&mut self) -> Result<bool> {
         Ok(sqlx::query("SELECT 1 FROM accounts LIMIT 1").fetch_optional(&mut *self.0).await?.is_some())
     }
 
-    pub async fn add_account(&mut self, actor: &Actor) -> Result<()> {
-        let query = sqlx::query("INSERT INTO accounts (email, state) VALUES ($1, $2)");
+    pub async fn save_account(&mut self, actor: &Actor) -> Result<()> {
+        let query = sqlx::query(
+            "INSERT INTO accounts (email, state) VALUES ($1, $2) ON CONFLICT (email) DO UPDATE SET state = $2",
+        );
         query.bind(&actor.email).bind(serde_json::to_string(actor)?).execute(&mut *self.0).await?;
         Ok(())
     }
@@ -100,4 +114,8 @@ impl Transaction {
         sqlx::query("DELETE FROM credentials WHERE email = $1").bind(email).execute(&mut *self.0).await?;
         Ok(())
     }
+}
+
+fn account((state, password, left_at): (String, Option<String>, Option<i64>)) -> Result<Account> {
+    Ok(Account { actor: parse(state)?, password, has_left: left_at.is_some() })
 }

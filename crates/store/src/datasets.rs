@@ -2,7 +2,8 @@
 
 use hallmark_governance::{Certification, Dataset, Fqn};
 
-use crate::{Result, Transaction, parse};
+use crate::log::signed;
+use crate::{Result, Transaction, parse, positioned};
 
 pub struct StoredCertificate {
     pub digest: String,
@@ -16,12 +17,12 @@ pub struct StoredCertificate {
 impl Transaction {
     pub async fn dataset(&mut self, fqn: &Fqn) -> Result<Option<Dataset>> {
         let query = sqlx::query_scalar::<_, String>("SELECT state FROM datasets WHERE dataset = $1").bind(fqn.key());
-        query.fetch_optional(&mut *self.0).await?.map(parse).transpose()
+        query.fetch_optional(&mut *self.0).await?.map(|state| self.1.open(&fqn.key(), &state)).transpose()
     }
 
     pub async fn datasets(&mut self) -> Result<Vec<Dataset>> {
-        let query = sqlx::query_scalar::<_, String>("SELECT state FROM datasets ORDER BY dataset");
-        query.fetch_all(&mut *self.0).await?.into_iter().map(parse).collect()
+        let query = sqlx::query_as::<_, (String, String)>("SELECT dataset, state FROM datasets ORDER BY dataset");
+        query.fetch_all(&mut *self.0).await?.into_iter().map(|(key, state)| self.1.open(&key, &state)).collect()
     }
 
     /// Stores a dataset and its newest certification.
@@ -29,7 +30,7 @@ impl Transaction {
         let query = sqlx::query(
             "INSERT INTO datasets (dataset, state) VALUES ($1, $2) ON CONFLICT (dataset) DO UPDATE SET state = $2",
         );
-        query.bind(dataset.fqn.key()).bind(serde_json::to_string(dataset)?).execute(&mut *self.0).await?;
+        query.bind(dataset.fqn.key()).bind(self.1.close(&dataset.fqn.key(), dataset)?).execute(&mut *self.0).await?;
         let Some(certification) = &dataset.certification else { return Ok(()) };
         let query = sqlx::query(
             "INSERT INTO certifications (cert_id, position, dataset, state)
@@ -56,9 +57,7 @@ impl Transaction {
         let query = sqlx::query_as(
             "SELECT position, state FROM certifications WHERE position < $1 ORDER BY position DESC LIMIT $2",
         );
-        let rows: Vec<(i64, String)> =
-            query.bind(crate::log::signed(before)).bind(crate::log::signed(most)).fetch_all(&mut *self.0).await?;
-        rows.into_iter().map(|(position, state)| Ok((position as u64, parse(state)?))).collect()
+        positioned(query.bind(signed(before)).bind(signed(most)).fetch_all(&mut *self.0).await?)
     }
 
     pub async fn count_certifications(&mut self, id_prefix: &str) -> Result<u64> {

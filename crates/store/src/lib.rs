@@ -1,20 +1,30 @@
 //! The server's database. All reading and writing is done on a [`Transaction`], and no rule lives here.
 
 mod accounts;
+mod consumers;
 mod datasets;
+mod incidents;
 mod log;
 mod migrate;
+mod notices;
+mod outbox;
 mod runs;
+mod seal;
 
 use std::path::Path;
 use std::time::Duration;
 
 pub use accounts::{Account, Credential};
+use chrono::{DateTime, Utc};
+pub use consumers::Consumer;
 pub use datasets::StoredCertificate;
-pub use runs::Run;
+pub use notices::Notice;
+pub use runs::{Run, Samples};
 use serde::de::DeserializeOwned;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{Sqlite, SqlitePool};
+
+use crate::seal::Seal;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -24,6 +34,8 @@ pub enum Error {
     Database(#[from] sqlx::Error),
     #[error("the database holds a record that cannot be read: {0}")]
     Record(#[from] serde_json::Error),
+    #[error("what it holds about {0} was not written by this server")]
+    Edited(String),
     #[error("the database has schema {found}, from a later Hallmark; this one knows up to {known}")]
     TooNew { found: i64, known: i64 },
 }
@@ -31,21 +43,25 @@ pub enum Error {
 #[derive(Clone)]
 pub struct Store {
     pool: SqlitePool,
+    seal: Seal,
 }
 
 /// Sees one state of the database. Unless it is committed, it changes nothing.
-pub struct Transaction(sqlx::Transaction<'static, Sqlite>);
+pub struct Transaction(sqlx::Transaction<'static, Sqlite>, Seal);
 
 impl Store {
-    /// Opens the database, making or upgrading it if need be.
-    pub async fn open(path: &Path) -> Result<Self> {
+    /// Opens the database, making or upgrading it if need be. What decides a badge is sealed with `secret`.
+    pub async fn open(path: &Path, secret: &[u8]) -> Result<Self> {
         let options = SqliteConnectOptions::new()
             .filename(path)
             .create_if_missing(true)
             .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Full)
             .busy_timeout(Duration::from_secs(30));
-        let store = Self { pool: SqlitePoolOptions::new().max_connections(8).connect_with(options).await? };
+        let store = Self {
+            pool: SqlitePoolOptions::new().max_connections(8).connect_with(options).await?,
+            seal: Seal::new(secret),
+        };
         let mut transaction = store.write().await?;
         transaction.migrate().await?;
         transaction.commit().await?;
@@ -53,12 +69,12 @@ impl Store {
     }
 
     pub async fn read(&self) -> Result<Transaction> {
-        Ok(Transaction(self.pool.begin().await?))
+        Ok(Transaction(self.pool.begin().await?, self.seal.clone()))
     }
 
     /// Takes the write lock at once, so that what is read inside stays true until the commit.
     pub async fn write(&self) -> Result<Transaction> {
-        Ok(Transaction(self.pool.begin_with("BEGIN IMMEDIATE").await?))
+        Ok(Transaction(self.pool.begin_with("BEGIN IMMEDIATE").await?, self.seal.clone()))
     }
 
     /// Waits for the open transactions, and folds the write-ahead log into the database file.
@@ -78,6 +94,23 @@ impl Transaction {
         insert.bind(name).bind(initial).execute(&mut *self.0).await?;
         Ok(sqlx::query_scalar("SELECT value FROM settings WHERE name = $1").bind(name).fetch_one(&mut *self.0).await?)
     }
+
+    /// Sets a setting, and gives whether that changed it.
+    pub async fn change_setting(&mut self, name: &str, value: &str) -> Result<bool> {
+        let query = sqlx::query(
+            "INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2 WHERE settings.value <> $2",
+        );
+        Ok(query.bind(name).bind(value).execute(&mut *self.0).await?.rows_affected() > 0)
+    }
+}
+
+fn time(micros: i64) -> DateTime<Utc> {
+    DateTime::from_timestamp_micros(micros).unwrap_or_default()
+}
+
+/// Rows of a position and some JSON.
+fn positioned<T: DeserializeOwned>(rows: Vec<(i64, String)>) -> Result<Vec<(u64, T)>> {
+    rows.into_iter().map(|(position, state)| Ok((position as u64, parse(state)?))).collect()
 }
 
 fn parse<T: DeserializeOwned>(text: impl AsRef<str>) -> Result<T> {

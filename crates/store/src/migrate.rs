@@ -28,8 +28,8 @@ mod tests {
     async fn a_database_from_a_later_release_is_refused() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("hallmark.db");
-        let store = Store::open(&path).await.unwrap();
+        let store = Store::open(&path, b"secret").await.unwrap();
         sqlx::query("INSERT INTO migrations (version) VALUES (999)").execute(&store.pool).await.unwrap();
-        assert!(matches!(Store::open(&path).await, Err(Error::TooNew { found: 999, .. })));
+        assert!(matches!(Store::open(&path, b"secret").await, Err(Error::TooNew { found: 999, .. })));
     }
 }

@@ -1,11 +1,15 @@
-//! Runs, their reports, and the values that anomaly rules look back on.
+//! Runs, their reports and samples, and what anomaly rules look back on.
 
-use chrono::{DateTime, Utc};
-use hallmark_contract::{Observation, Report};
-use hallmark_governance::{Dataset, Evidence, Fqn, RunSummary};
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use hallmark_contract::{CheckSample, Observation, Outcome, Report};
+use hallmark_governance::{Dataset, Evidence, Fqn, Origin, RunSummary};
 
 use crate::log::signed;
-use crate::{Result, Transaction, parse};
+use crate::{Error, Result, Transaction, parse, time};
+
+const SAMPLES_KEPT_FOR: TimeDelta = TimeDelta::days(30);
 
 #[derive(Debug, Clone)]
 pub struct Run {
@@ -16,69 +20,102 @@ pub struct Run {
     /// The digest of the contract's text.
     pub contract: String,
     pub finished_at: Option<DateTime<Utc>>,
+    pub origin: Origin,
     pub report: Option<Report>,
 }
 
-type Row = (String, String, i64, String, Option<i64>, Option<String>);
+/// A run's sample rows, by the ids of their checks.
+pub type Samples = BTreeMap<String, Vec<CheckSample>>;
+
+type Row = (String, String, String, i64, String, Option<i64>, Option<String>, Option<String>);
 
 impl Transaction {
-    pub async fn add_run(&mut self, run: &Run) -> Result<()> {
+    /// Stores a run that has not finished or, if it is stored, makes it the one that started last.
+    pub async fn begin_run(&mut self, run: &Run) -> Result<()> {
         let query = sqlx::query(
-            "INSERT INTO runs (id, position, dataset, started_by, started_at, contract)
-             VALUES ($1, (SELECT COALESCE(MAX(position), 0) + 1 FROM runs), $2, $3, $4, $5)",
+            "INSERT INTO runs (id, position, dataset, started_by, started_at, contract, is_replay)
+             VALUES ($1, (SELECT COALESCE(MAX(position), 0) + 1 FROM runs), $2, $3, $4, $5, $6)
+             ON CONFLICT (id) DO UPDATE SET position = excluded.position, started_at = $4, contract = $5",
         );
         let query =
             query.bind(&run.id).bind(run.fqn.key()).bind(&run.started_by).bind(run.started_at.timestamp_micros());
-        query.bind(&run.contract).execute(&mut *self.0).await?;
+        query.bind(&run.contract).bind(run.origin.replayed).execute(&mut *self.0).await?;
         Ok(())
     }
 
-    /// Makes a run that has waited its turn the one that started last.
-    pub async fn begin_run(&mut self, id: &str, at: DateTime<Utc>) -> Result<()> {
-        let query = sqlx::query(
-            "UPDATE runs SET started_at = $1, position = (SELECT MAX(position) + 1 FROM runs) WHERE id = $2",
-        );
-        query.bind(at.timestamp_micros()).bind(id).execute(&mut *self.0).await?;
-        Ok(())
-    }
-
+    /// Stores a run's report. Its samples are kept apart, and only for a while.
     pub async fn finish_run(&mut self, run: &Run, report: &Report, at: DateTime<Utc>) -> Result<()> {
+        let (key, summary) = (run.fqn.key(), RunSummary::new(&run.id, report, run.origin.clone()));
         let query = sqlx::query(
-            "UPDATE runs SET finished_at = $1, outcome = $2, rules = $3, summary = $4, report = $5 WHERE id = $6",
+            "UPDATE runs SET finished_at = $1, outcome = $2, rules = $3, summary = $4, mark = $5, report = $6 WHERE id = $7",
         );
         let query = query.bind(at.timestamp_micros()).bind(report.outcome.name()).bind(&report.rules_digest);
-        let query =
-            query.bind(serde_json::to_string(&RunSummary::new(&run.id, report))?).bind(serde_json::to_string(report)?);
-        query.bind(&run.id).execute(&mut *self.0).await?;
+        let query = query
+            .bind(self.1.close(&key, &summary)?)
+            .bind(self.1.close(&format!("{key} {}", summary.rules), &summary.mark())?);
+        query.bind(self.1.close(&key, &report.clone().without_samples())?).bind(&run.id).execute(&mut *self.0).await?;
         for seen in report.observations() {
             let query = sqlx::query("INSERT INTO observations (dataset, series, at, value) VALUES ($1, $2, $3, $4)");
             query
-                .bind(run.fqn.key())
+                .bind(&key)
                 .bind(seen.series)
                 .bind(seen.at.timestamp_micros())
                 .bind(seen.value)
                 .execute(&mut *self.0)
                 .await?;
         }
+        if summary.outcome == Outcome::Failed && !summary.anomalies.is_empty() {
+            let query = sqlx::query("INSERT INTO alarms (run, source, at) VALUES ($1, $2, $3)");
+            query
+                .bind(&run.id)
+                .bind(run.fqn.source.to_lowercase())
+                .bind(run.started_at.timestamp_micros())
+                .execute(&mut *self.0)
+                .await?;
+        }
+        let query = sqlx::query("DELETE FROM samples WHERE dataset = $1 AND at < $2");
+        query.bind(&key).bind((at - SAMPLES_KEPT_FOR).timestamp_micros()).execute(&mut *self.0).await?;
+        let shown = report.checks.iter().filter(|check| !check.samples.is_empty());
+        let samples: Samples = shown.map(|check| (check.id.clone(), check.samples.clone())).collect();
+        if !samples.is_empty() {
+            let query = sqlx::query("INSERT INTO samples (run, dataset, at, body) VALUES ($1, $2, $3, $4)");
+            query
+                .bind(&run.id)
+                .bind(&key)
+                .bind(at.timestamp_micros())
+                .bind(serde_json::to_string(&samples)?)
+                .execute(&mut *self.0)
+                .await?;
+        }
         Ok(())
     }
 
+    /// A run, whose report has no samples.
     pub async fn run(&mut self, id: &str) -> Result<Option<Run>> {
         let query = sqlx::query_as(
-            "SELECT state, started_by, started_at, contract, finished_at, report FROM runs JOIN datasets USING (dataset) WHERE id = $1",
+            "SELECT dataset, state, started_by, started_at, contract, finished_at, summary, report
+             FROM runs JOIN datasets USING (dataset) WHERE id = $1",
         );
         let row: Option<Row> = query.bind(id).fetch_optional(&mut *self.0).await?;
-        let Some((dataset, started_by, started_at, contract, finished_at, report)) = row else { return Ok(None) };
-        let (fqn, report) = (parse::<Dataset>(dataset)?.fqn, report.map(parse).transpose()?);
+        let Some((key, state, started_by, started_at, contract, finished_at, summary, report)) = row else {
+            return Ok(None);
+        };
+        let summary = summary.map(|summary| self.1.open::<RunSummary>(&key, &summary)).transpose()?;
         Ok(Some(Run {
             id: id.to_owned(),
-            fqn,
+            fqn: self.1.open::<Dataset>(&key, &state)?.fqn,
             started_by,
             started_at: time(started_at),
             contract,
             finished_at: finished_at.map(time),
-            report,
+            origin: summary.map(|summary| summary.origin).unwrap_or_default(),
+            report: report.map(|report| self.1.open(&key, &report)).transpose()?,
         }))
+    }
+
+    pub async fn samples(&mut self, run: &str) -> Result<Samples> {
+        let query = sqlx::query_scalar::<_, String>("SELECT body FROM samples WHERE run = $1").bind(run);
+        query.fetch_optional(&mut *self.0).await?.map_or(Ok(Samples::new()), parse)
     }
 
     pub async fn unfinished_runs(&mut self) -> Result<Vec<String>> {
@@ -87,30 +124,46 @@ impl Transaction {
             .await?)
     }
 
-    /// A dataset's newest finished runs before a position, each with its own.
+    /// A dataset's finished runs that started before the one at a position, the latest first, each with its own.
     pub async fn runs(&mut self, fqn: &Fqn, before: u64, most: u64) -> Result<Vec<(u64, RunSummary)>> {
         let query = sqlx::query_as(
-            "SELECT position, summary FROM runs WHERE dataset = $1 AND outcome IS NOT NULL AND position < $2
-             ORDER BY position DESC LIMIT $3",
+            "SELECT position, summary FROM runs WHERE dataset = $1 AND outcome IS NOT NULL
+             AND (started_at, position) < (COALESCE((SELECT started_at FROM runs WHERE position = $2), 9223372036854775807), $2)
+             ORDER BY started_at DESC, position DESC LIMIT $3",
         );
         let rows: Vec<(i64, String)> =
             query.bind(fqn.key()).bind(signed(before)).bind(signed(most)).fetch_all(&mut *self.0).await?;
-        rows.into_iter().map(|(position, summary)| Ok((position as u64, parse(summary)?))).collect()
+        rows.into_iter().map(|(position, summary)| Ok((position as u64, self.1.open(&fqn.key(), &summary)?))).collect()
     }
 
-    pub async fn evidence(&mut self, dataset: &Dataset) -> Result<Evidence> {
+    pub async fn evidence(&mut self, dataset: &Dataset, marks_since: DateTime<Utc>) -> Result<Evidence> {
+        const LATEST: &str = "SELECT summary FROM runs WHERE dataset = $1 AND NOT is_replay AND outcome IS NOT NULL
+            AND ($2 IS NULL OR (rules = $2 AND outcome <> 'error')) ORDER BY started_at DESC, position DESC LIMIT 1";
+        let (key, Some(rules)) = (dataset.fqn.key(), dataset.rules()) else { return Ok(Evidence::default()) };
+        let latest = self.summary(LATEST, &key, None).await?;
+        let is_conclusive = |run: &RunSummary| run.rules == rules && run.outcome != Outcome::Error;
+        let conclusive = match latest.clone().filter(is_conclusive) {
+            None => self.summary(LATEST, &key, Some(rules)).await?.filter(is_conclusive),
+            found => found,
+        };
+        let approved = match dataset.certified().and_then(|own| own.approved_run.as_deref()) {
+            Some(id) => self.summary("SELECT summary FROM runs WHERE dataset = $1 AND id = $2", &key, Some(id)).await?,
+            None => None,
+        };
+        // The log knows of a run that the table of runs has lost, or has hidden behind an older one.
+        let logged = dataset.logged_verdict.as_ref();
+        if logged.is_some_and(|logged| {
+            latest.as_ref().is_none_or(|run| run.origin.replayed || run.started_at < logged.started_at)
+        }) {
+            return Err(Error::Edited(key));
+        }
         let query = sqlx::query_scalar::<_, String>(
-            "SELECT summary FROM runs WHERE dataset = $1 AND rules = $2 AND outcome IN ('passed', 'failed')
-             ORDER BY position DESC LIMIT 1",
+            "SELECT mark FROM runs WHERE dataset = $1 AND rules = $2 AND started_at >= $3 ORDER BY started_at DESC, position DESC",
         );
-        let conclusive = query
-            .bind(dataset.fqn.key())
-            .bind(dataset.rules())
-            .fetch_optional(&mut *self.0)
-            .await?
-            .map(parse)
-            .transpose()?;
-        Ok(Evidence { latest: self.runs(&dataset.fqn, u64::MAX, 1).await?.pop().map(|(_, run)| run), conclusive })
+        let marks = query.bind(&key).bind(rules).bind(marks_since.timestamp_micros()).fetch_all(&mut *self.0).await?;
+        let key = format!("{key} {rules}");
+        let marks = marks.iter().map(|mark| self.1.open(&key, mark)).collect::<Result<_>>()?;
+        Ok(Evidence { latest, conclusive, approved, marks })
     }
 
     pub async fn observations(&mut self, fqn: &Fqn, since: DateTime<Utc>) -> Result<Vec<Observation>> {
@@ -120,8 +173,25 @@ impl Transaction {
             query.bind(fqn.key()).bind(since.timestamp_micros()).fetch_all(&mut *self.0).await?;
         Ok(rows.into_iter().map(|(series, at, value)| Observation { series, at: time(at), value }).collect())
     }
-}
 
-fn time(micros: i64) -> DateTime<Utc> {
-    DateTime::from_timestamp_micros(micros).unwrap_or_default()
+    pub async fn mark_false_alarm(&mut self, run: &str) -> Result<()> {
+        sqlx::query("UPDATE alarms SET is_false = TRUE WHERE run = $1").bind(run).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    /// How many anomaly alarms a source's tables have raised, and how many of them were false.
+    pub async fn alarms(&mut self, source: &str, since: DateTime<Utc>) -> Result<(u64, u64)> {
+        let query = sqlx::query_as(
+            "SELECT COUNT(*), COUNT(*) FILTER (WHERE is_false) FROM alarms WHERE source = $1 AND at >= $2",
+        );
+        let (all, false_ones): (i64, i64) =
+            query.bind(source.to_lowercase()).bind(since.timestamp_micros()).fetch_one(&mut *self.0).await?;
+        Ok((all as u64, false_ones as u64))
+    }
+
+    async fn summary(&mut self, query: &'static str, key: &str, argument: Option<&str>) -> Result<Option<RunSummary>> {
+        let summary: Option<String> =
+            sqlx::query_scalar(query).bind(key).bind(argument).fetch_optional(&mut *self.0).await?;
+        summary.map(|summary| self.1.open(key, &summary)).transpose()
+    }
 }

@@ -55,6 +55,7 @@ pub(crate) async fn show(
     for reason in badge.reasons.iter_mut().filter(|_| !is_signed_in) {
         (reason.message, reason.responsible) = (reason.code.replace('_', " "), None);
     }
+    badge.reported_by.iter_mut().filter(|_| !is_signed_in).for_each(|reporter| *reporter = "its pipeline".to_owned());
     Ok(match format {
         "json" => Json(NamedBadge { fqn: dataset.fqn, badge }).into_response(),
         _ => ([(header::CONTENT_TYPE, "image/svg+xml")], Picture::of_badge(&dataset.fqn, &badge).svg()).into_response(),

@@ -45,7 +45,14 @@ struct Segment {
 impl Picture {
     pub fn of_badge(fqn: &str, badge: &Badge) -> Self {
         let (state, tone) = Self::words(badge.state, badge.measured);
-        Self { name: fqn.to_owned(), state: state.to_owned(), tone, pillars: badge.pillars }
+        let state = match &badge.reported_by {
+            _ if badge.imported && tone == Tone::Blue => "imported, not measured".to_owned(),
+            Some(reporter) if matches!(tone, Tone::Green | Tone::Amber) => {
+                format!("{state}, as reported by {reporter}")
+            }
+            _ => state.to_owned(),
+        };
+        Self { name: fqn.to_owned(), state, tone, pillars: badge.pillars }
     }
 
     /// What a badge says, and its colour. Only a measured certification is green.

@@ -10,6 +10,7 @@ use hallmark_scan::{At, Options};
 
 use super::{LimitArgs, time};
 use crate::output::{self, Progress};
+use crate::publish::Publication;
 use crate::state::History;
 use crate::{Exit, data, render};
 
@@ -43,6 +44,10 @@ pub struct Check {
     /// Write every failing row, masked like the samples, as CSV or, if the name ends in .jsonl, as JSON Lines
     #[arg(long, value_name = "FILE")]
     failing_rows: Option<PathBuf>,
+    /// Report the run to the server, for a table that it cannot reach. The FQN may be left out once the server has
+    /// the contract
+    #[arg(long, value_name = "FQN", conflicts_with_all = ["at_version", "as_of", "now"])]
+    publish: Option<Option<String>>,
     #[command(flatten)]
     limits: LimitArgs,
 }
@@ -61,10 +66,10 @@ impl Check {
         let checked = self.check(now);
         if let Some(path) = &self.badge {
             // Written even when nothing could be checked, so that an earlier "passed" does not stay behind.
-            let report = checked.as_ref().ok().and_then(Option::as_ref);
+            let report = checked.as_ref().ok().and_then(Option::as_ref).map(|(report, _)| report);
             output::write_file(path, &render::badge(report, now))?;
         }
-        let Some(report) = checked? else { return Ok(Exit::CouldNotRun) };
+        let Some((report, publication)) = checked? else { return Ok(Exit::CouldNotRun) };
         match self.format {
             Format::Text => output::styled(&render::text(&report, &self.contract))?,
             Format::Json => output::document(&(serde_json::to_string_pretty(&report)? + "\n"))?,
@@ -74,6 +79,10 @@ impl Check {
         if report.outcome == Outcome::Error {
             explain_error(&report);
         }
+        if let Some(Err(error)) = publication.map(|publication| publication.send(&report)) {
+            output::error(&format!("the run was not reported: {error:#}"));
+            return Ok(if report.outcome == Outcome::Failed { Exit::Failed } else { Exit::CouldNotRun });
+        }
         Ok(match report.outcome {
             Outcome::Passed | Outcome::Warned => Exit::Passed,
             Outcome::Failed => Exit::Failed,
@@ -82,7 +91,7 @@ impl Check {
     }
 
     /// `None` if the contract is faulty, which has then been shown.
-    fn check(&self, now: DateTime<Utc>) -> Result<Option<Report>> {
+    fn check(&self, now: DateTime<Utc>) -> Result<Option<(Report, Option<Publication>)>> {
         let limits = self.limits.limits()?;
         let folder = self.contract.parent().unwrap_or(Path::new(""));
         let text = read_contract(&self.contract, &limits)
@@ -95,15 +104,22 @@ impl Check {
                     return Ok(None);
                 }
             };
+        let publication =
+            self.publish.as_ref().map(|fqn| Publication::prepare(fqn.as_deref(), &contract, &text)).transpose()?;
         let history = self.state.as_ref().map(|folder| History::open(folder, &contract)).transpose()?;
         let data = self.data.as_deref().map(data::path).transpose()?;
         let at = self.at_version.map(At::Version).or(self.as_of.map(At::Time)).unwrap_or_default();
         let progress = Progress::new();
-        let options = Options { limits, progress: progress.reporter(), ..Options::default() };
+        let options =
+            Options { limits, digests: publication.is_some(), progress: progress.reporter(), ..Options::default() };
         let locator = data::locator(&contract, folder, data.as_deref(), self.server.as_deref(), at, &options)?;
         let mut source = data::source(locator, options, now);
-        let context =
-            Context { history: history.as_ref().map(|history| &history.observations[..]), ..Context::at(now) };
+        let context = Context {
+            history: history.as_ref().map(|history| &history.observations[..]),
+            only: publication.as_ref().map(|publication| publication.position),
+            days_off: publication.as_ref().and_then(|publication| publication.days_off.as_ref()),
+            ..Context::at(now)
+        };
         let checked = hallmark_contract::check(&contract, source.as_mut(), context);
         drop(progress);
 
@@ -115,7 +131,7 @@ impl Check {
             let rows = render::failing_rows(&checked, &contract, source.as_mut(), path)?;
             output::note(&format!("wrote {} to {}", words::counted(rows, "failing row"), path.display()));
         }
-        Ok(Some(checked.report))
+        Ok(Some((checked.report, publication)))
     }
 }
 

@@ -31,6 +31,7 @@ impl Demo {
             let _claim = Home::claim(&home)?;
             output::write_file(&home.join("hallmark.toml"), "[sources.prod_warehouse]\nurl = \"lake\"\n")?;
             let app = server::open(&home, Config::load(&home).map_err(|cause| anyhow!(cause))?).await?;
+            app.recover().await?;
             let cast = demo::stage(&app, &home).await?;
             output::styled(&greeting(&app, &cast, &url, &home.display().to_string()).await?)?;
             server::serve(app, listener).await?;

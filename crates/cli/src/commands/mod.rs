@@ -6,6 +6,7 @@ mod init;
 mod measure;
 #[cfg(feature = "sql")]
 mod query;
+mod remote;
 mod serve;
 mod user;
 mod verify;
@@ -15,6 +16,7 @@ use chrono::{DateTime, Utc};
 use clap::{Args, Subcommand};
 use hallmark_measure::{Limits, names, spelling};
 
+use self::remote::{Group, One};
 use crate::Exit;
 
 #[derive(Subcommand)]
@@ -30,12 +32,40 @@ pub enum Command {
     Query(query::Query),
     /// Serve the portal and the API
     Serve(serve::Serve),
-    /// Add accounts, and give them tokens
+    /// Add accounts to a server's folder, and give them tokens
     #[command(subcommand)]
     User(user::User),
     /// Verify a certificate's bundle, offline
     Verify(verify::Verify),
-    /// The child process in which the server measures one table
+    /// Exit 0 only if every badge is green, and measured on the table's present snapshot
+    Gate(One<remote::gate::Gate>),
+    /// See, set up and measure the server's tables
+    Dataset(Group<remote::dataset::Dataset>),
+    /// Set a table's contract, and decide on changes to it
+    Contract(Group<remote::contract::Contract>),
+    /// Set a table's refresh schedule, and decide on changes to it
+    Schedule(Group<remote::contract::Schedule>),
+    /// Request, review, renew, end and import certifications
+    Cert(Group<remote::cert::Cert>),
+    /// Grant and end exceptions to the gate
+    Exception(Group<remote::gate::Exception>),
+    /// Look into failures, and record their fixes
+    Incident(Group<remote::incident::Incident>),
+    /// List what is waiting for you
+    Tasks(One<remote::notices::Tasks>),
+    /// Read your notices
+    Inbox(One<remote::notices::Inbox>),
+    /// Get a table's news in your inbox
+    Subscribe(One<remote::consuming::Subscribe>),
+    /// Report a problem, ask for stronger guarantees, or propose a rule
+    Feedback(Group<remote::consuming::Feedback>),
+    /// See the policies, and whom a change would affect
+    Policy(Group<remote::policy::Policy>),
+    /// Change accounts on a running server, and re-assign a leaver's tables
+    Account(Group<remote::accounts::Account>),
+    /// See and retry deliveries by mail and webhook
+    Outbox(Group<remote::notices::Outbox>),
+    /// The child process in which the server reads tables
     #[command(hide = true)]
     Measure,
 }
@@ -47,6 +77,20 @@ impl Command {
             Self::Serve(command) => command.run(),
             Self::User(command) => command.run(),
             Self::Verify(command) => command.run(),
+            Self::Gate(command) => command.run(),
+            Self::Dataset(command) => command.run(),
+            Self::Contract(command) => command.run(),
+            Self::Schedule(command) => command.run(),
+            Self::Cert(command) => command.run(),
+            Self::Exception(command) => command.run(),
+            Self::Incident(command) => command.run(),
+            Self::Tasks(command) => command.run(),
+            Self::Inbox(command) => command.run(),
+            Self::Subscribe(command) => command.run(),
+            Self::Feedback(command) => command.run(),
+            Self::Policy(command) => command.run(),
+            Self::Account(command) => command.run(),
+            Self::Outbox(command) => command.run(),
             Self::Measure => measure::run(),
             Self::Init(command) => command.run(),
             Self::Check(command) => command.run(),

@@ -23,13 +23,20 @@ impl Serve {
     pub fn run(self) -> Result<Exit> {
         let home = &self.home.folder;
         let mut config = Config::load(home).map_err(|cause| anyhow!(cause))?;
+        config.check_secrets().map_err(|cause| anyhow!(cause))?;
         if let Some(data) = &self.data {
             ensure!(
                 data.is_dir() && !hallmark_scan::is_delta(data),
                 "--data takes a folder that holds tables, and {} is not one",
                 data.display()
             );
-            let source = SourceConfig { name: "local".to_owned(), folder: data.canonicalize()?, readers: None };
+            let folder = data.canonicalize()?;
+            let source = SourceConfig {
+                name: "local".to_owned(),
+                url: format!("file://{}", folder.display()),
+                folder,
+                readers: None,
+            };
             config.add_source(source).map_err(|cause| anyhow!(cause))?;
         }
         for source in config.sources.iter().filter(|source| !source.folder.is_dir()) {

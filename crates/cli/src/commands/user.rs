@@ -19,6 +19,9 @@ pub enum User {
         /// A program, not a person: it can measure and submit, but never review or own
         #[arg(long)]
         service: bool,
+        /// A group that a source's `readers` may name; may repeat
+        #[arg(long = "group", value_name = "NAME", value_delimiter = ',')]
+        groups: Vec<String>,
     },
     /// Print a new API token for an account
     Token {
@@ -46,11 +49,14 @@ impl User {
         let home = &account.home.folder;
         ensure!(home.is_dir() || matches!(self, Self::Add { .. }), "{} does not exist", home.display());
         let config = Config::load(home).map_err(|cause| anyhow!(cause))?;
+        if !home.join("hallmark.db").exists() && matches!(self, Self::Add { .. }) {
+            output::note(&format!("starting a new server's folder in {}", home.display()));
+        }
         let invitation = server::block_on(async {
             let app = server::open(home, config).await?;
             let invitation = match &self {
-                Self::Add { roles, service, .. } => {
-                    app.add_account(&account.email, roles, *service, account.days).await
+                Self::Add { roles, service, groups, .. } => {
+                    app.add_account(&account.email, roles, groups, *service, account.days).await
                 }
                 Self::Token { revoke_others, .. } => app.new_token(&account.email, account.days, *revoke_others).await,
             };
@@ -67,7 +73,7 @@ impl User {
     }
 }
 
-fn role() -> impl TypedValueParser<Value = Role> {
+pub(super) fn role() -> impl TypedValueParser<Value = Role> {
     PossibleValuesParser::new(Role::ALL.map(Role::name))
         .try_map(|name| Role::ALL.into_iter().find(|role| role.name() == name).ok_or("no such role"))
 }

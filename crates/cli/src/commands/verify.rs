@@ -47,7 +47,10 @@ impl Verify {
         );
         let bundle: Bundle = serde_json::from_value(json).with_context(not_a_bundle)?;
 
-        let (mut lines, findings) = match bundle.verify(&key) {
+        let verified = bundle.verify(&key);
+        let aside =
+            if verified.as_ref().is_ok_and(|verified| !verified.standing.measured) { " (not measured)" } else { "" };
+        let (mut lines, findings) = match verified {
             Ok(verified) => (summary(&verified), self.findings(&verified, &key, bundle.index)?),
             Err(flaw) => (Vec::new(), vec![(false, format!("not genuine: {flaw}"))]),
         };
@@ -55,7 +58,7 @@ impl Verify {
         let mark = |holds| if holds { format!("{GREEN}ok  {GREEN:#}") } else { format!("{RED}FAIL{RED:#}") };
         lines.extend(findings.iter().map(|(holds, words)| format!("  {} {}", mark(*holds), printable(words))));
         lines.push(if is_verified {
-            format!("{GREEN}VERIFIED{GREEN:#}\n")
+            format!("{GREEN}VERIFIED{GREEN:#}{aside}\n")
         } else {
             format!("{RED}NOT VERIFIED{RED:#}\n")
         });
@@ -105,17 +108,37 @@ impl Verify {
 fn summary(verified: &Verified) -> Vec<String> {
     let facts = &verified.statement.predicate;
     let text = |value: &serde_json::Value| printable(value.as_str().unwrap_or_default());
-    let (approver, day) =
-        (text(&facts["approved"]["by"]), text(&facts["approved"]["at"]).chars().take(10).collect::<String>());
-    let company = if facts["acted_alone"] == true {
-        "acting alone".to_owned()
-    } else {
-        format!("at the request of {}", text(&facts["requested"]["by"]))
+    let signed = |step: &str| {
+        format!("on {} by {}", text(&facts[step]["at"]).chars().take(10).collect::<String>(), text(&facts[step]["by"]))
     };
-    vec![
-        format!("{}  {}", printable(&verified.statement.subject[0].name), text(&facts["cert_id"])),
-        format!("Approved on {day} by {approver}, {company}, under the policy `{}`.", text(&facts["policy"]["name"])),
-    ]
+    let company = match (facts["acted_alone"] == true, facts["requested"]["by"].as_str()) {
+        (true, _) => ", acting alone,".to_owned(),
+        (false, Some(requester)) => format!(", at the request of {},", printable(requester)),
+        (false, None) => String::new(),
+    };
+    let approval = match facts["imported"].is_object() {
+        true => format!(
+            "Imported by {} from another system, and not reviewed here.",
+            text(&facts["imported"]["imported_by"])
+        ),
+        false => {
+            format!("Approved {}{company} under the policy `{}`.", signed("approved"), text(&facts["policy"]["name"]))
+        }
+    };
+    let dismissed = facts["dismissed"].as_array().into_iter().flatten();
+    let lines = [
+        Some(format!("{}  {}", printable(&verified.statement.subject[0].name), text(&facts["cert_id"]))),
+        facts["recommended"].is_object().then(|| format!("Recommended {}.", signed("recommended"))),
+        Some(approval),
+        facts["renewed"].is_object().then(|| format!("Renewed {}.", signed("renewed"))),
+        facts["run"]["reported_by"]
+            .as_str()
+            .map(|by| format!("Its run was reported by {}; the server did not measure it.", printable(by))),
+    ];
+    let dismissals = dismissed.map(|one| {
+        format!("{} dismissed {} as a false alarm: {}", text(&one["by"]), text(&one["run"]), text(&one["reason"]))
+    });
+    lines.into_iter().flatten().chain(dismissals).collect()
 }
 
 /// Whether the table at `path` is, as it now stands, the snapshot that was certified.

@@ -41,7 +41,7 @@ pub async fn stage(app: &App, home: &Path) -> Result<Cast> {
     let (mut tokens, mut password) = (Vec::new(), None);
     for role in [Role::Engineer, Role::Steward, Role::Owner] {
         let invitation =
-            app.add_account(&format!("{}@example.com", role.name()), &[role], false, App::TOKEN_DAYS).await?;
+            app.add_account(&format!("{}@example.com", role.name()), &[role], &[], false, App::TOKEN_DAYS).await?;
         let code = invitation.link.context("a person has a link")?;
         // The link is random, and spent by this very call.
         app.join(&code, "", password.get_or_insert_with(|| format!("demo-{}", &code[..10]))).await?;
@@ -66,6 +66,7 @@ pub async fn stage(app: &App, home: &Path) -> Result<Cast> {
             review_frequency: Some(frequency.to_owned()),
             notes: Some(Some(notes.to_owned())),
             expiry_date: (fqn == REVENUE).then(|| Some((app.moment().today() + chrono::Months::new(12)).to_string())),
+            ..NewCertification::default()
         };
         let cert_id = app.request_certification(&engineer, request).await?.certification.cert_id;
         if let Some(notes) = approval {

@@ -17,6 +17,6 @@ pub fn badge(report: Option<&Report>, now: DateTime<Utc>) -> String {
         freshness: run.freshness.into(),
         lineage: Pillar::NotMeasured,
     };
-    let pillars = report.map(|report| pillars(RunSummary::new("", report))).unwrap_or_default();
+    let pillars = report.map(|report| pillars(RunSummary::new("", report, Default::default()))).unwrap_or_default();
     Picture { name: name.to_owned(), state: format!("checks {verdict} {}", now.date_naive()), tone, pillars }.svg()
 }

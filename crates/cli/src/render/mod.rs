@@ -2,8 +2,10 @@
 
 mod badge;
 mod failing_rows;
+mod grid;
 mod html;
 mod junit;
+pub mod remote;
 #[cfg(feature = "sql")]
 pub mod rows;
 mod text;

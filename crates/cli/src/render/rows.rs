@@ -2,35 +2,17 @@
 
 use hallmark_measure::words;
 use hallmark_query::{Cell, Rows};
-use unicode_width::UnicodeWidthStr;
 
 use super::csv_line;
-use crate::output::{BOLD, DIM, printable};
+use super::grid::grid;
+use crate::output::{DIM, printable};
 
 pub fn text(answer: &Rows) -> String {
     let header: Vec<_> = answer.columns.iter().map(|name| printable(name)).collect();
     let rows: Vec<Vec<_>> =
         answer.rows.iter().map(|row| row.iter().map(|cell| printable(spell(cell, "NULL"))).collect()).collect();
-    let widths: Vec<_> = (0..header.len())
-        .map(|column| rows.iter().chain([&header]).map(|row| row[column].width()).max().unwrap_or(0))
-        .collect();
-    let is_numeric: Vec<_> =
-        (0..header.len()).map(|column| answer.rows.iter().any(|row| matches!(row[column], Cell::Number(_)))).collect();
-    let line = |cells: &[String]| {
-        let pad = |(column, cell): (usize, &String)| {
-            let padding = " ".repeat(widths[column] - cell.width());
-            if is_numeric[column] { padding + cell } else { cell.clone() + &padding }
-        };
-        cells.iter().enumerate().map(pad).collect::<Vec<_>>().join("  ").trim_end().to_owned()
-    };
-    let rule: Vec<_> = widths.iter().map(|width| "-".repeat(*width)).collect();
-    let body: String = rows.iter().map(|row| line(row) + "\n").collect();
-    format!(
-        "{BOLD}{}{BOLD:#}\n{DIM}{}{DIM:#}\n{body}{DIM}({}){DIM:#}\n",
-        line(&header),
-        line(&rule),
-        words::counted(rows.len() as u64, "row")
-    )
+    let is_numeric = |column: usize| answer.rows.iter().any(|row| matches!(row[column], Cell::Number(_)));
+    format!("{}{DIM}({}){DIM:#}\n", grid(&header, &rows, is_numeric), words::counted(rows.len() as u64, "row"))
 }
 
 pub fn csv(answer: &Rows) -> String {

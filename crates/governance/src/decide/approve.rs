@@ -1,91 +1,190 @@
-//! Approving and renewing, under the `review` policy.
+//! Recommending, certifying, rejecting and renewing.
+
+use std::collections::BTreeMap;
 
 use chrono::NaiveDate;
+use hallmark_measure::{names, words};
 
-use super::{current, must_own, must_review, unmoved};
-use crate::{Actor, Certification, Event, Facts, Moment, Refusal, Status};
+use super::current;
+use super::permit::{alone, must_own, must_review, must_steward};
+use crate::{Actor, Certification, Event, Facts, Moment, Refusal, Status, Step};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Approval {
     pub cert_id: String,
     pub reviewer_notes: Option<String>,
+    /// By the names of the policy's questions.
+    pub answers: BTreeMap<String, String>,
     /// The revision that the reviewer saw.
     pub revision: Option<u64>,
     /// A date earlier than the review frequency gives.
     pub next_review_date: Option<NaiveDate>,
     pub expiry_date: Option<NaiveDate>,
+    /// Whether this only follows an accepted change, and so leaves the review clock as it is.
+    pub keeps_clock: bool,
 }
 
-/// Whether `actor` may approve the table's pending request, the evidence aside; and if so, whether they act alone.
+/// Whether `actor` may take the pending request's next step, the evidence aside; and if so, whether they act alone.
 pub fn may_review(facts: &Facts, actor: &Actor) -> Result<bool, Refusal> {
     must_review(facts, actor, "approve a request")?;
-    let pending = facts.dataset.certification.as_ref().filter(|own| own.status == Status::PendingReview);
-    match pending {
-        Some(own) if own.requested_by.as_ref() == Some(&actor.email) => alone(facts, actor, "you made this request"),
-        Some(own) if own.rules_changed_by.contains(&actor.email) => {
-            alone(facts, actor, "you changed the rules after this request")
-        }
-        _ => Ok(false),
+    let Some(own) = facts.dataset.live().filter(|own| own.status == Status::PendingReview) else { return Ok(false) };
+    let recommender =
+        own.recommendation.as_ref().map(|recommendation| &recommendation.by).filter(|_| facts.policy.takes_three());
+    let involvement = [
+        (own.requested_by.as_ref() == Some(&actor.email), "you made this request"),
+        (own.rules_changed_by.contains(&actor.email), "you changed the rules after this request"),
+        (recommender == Some(&actor.email), "you recommended it"),
+    ];
+    if let Some((_, involvement)) = involvement.into_iter().find(|(holds, _)| *holds) {
+        return alone(facts, actor, involvement);
     }
+    match recommender {
+        _ if !facts.policy.takes_three() => {}
+        Some(_) => must_own(facts, actor, "certify it")?,
+        None if actor.stewards(&facts.dataset) => {}
+        None => {
+            let who =
+                must_steward(facts, actor, "recommend it").err().map(|refusal| refusal.to_string()).unwrap_or_default();
+            return Err(Refusal::conflict("not_recommended", format!("it has not been recommended yet, and {who}")));
+        }
+    }
+    Ok(false)
 }
 
 pub(super) fn approve(facts: &Facts, approval: Approval, actor: &Actor, moment: Moment) -> Result<Vec<Event>, Refusal> {
+    if is_recertifying(facts) {
+        return renew(facts, approval, actor, moment);
+    }
     let acted_alone = may_review(facts, actor)?;
-    let certification = current(facts, &approval.cert_id, &[Status::PendingReview], "approved")?;
-    certify(facts, certification, approval, actor, acted_alone, moment)
+    let own = current(facts, &approval.cert_id, &[Status::PendingReview], "approved")?;
+    let mut events = review(facts, own, &approval, Step::Approve, moment)?;
+    if facts.policy.takes_three() && own.recommendation.is_none() {
+        if let Some(field) =
+            approval.next_review_date.map(|_| "next_review_date").or(approval.expiry_date.map(|_| "expiry_date"))
+        {
+            return Err(Refusal::invalid(field, "the dates are set by the owner, on certifying"));
+        }
+        let run = facts.evidence.latest.as_ref().map(|run| run.id.clone());
+        events.push(Event::Recommended { cert_id: approval.cert_id, reviewer_notes: approval.reviewer_notes, run });
+    } else {
+        events.extend(certify(facts, own, approval, actor, acted_alone, moment)?);
+    }
+    Ok(events)
+}
+
+pub(super) fn reject(facts: &Facts, approval: Approval, actor: &Actor) -> Result<Vec<Event>, Refusal> {
+    must_review(facts, actor, "reject a request")?;
+    let is_recertifying = is_recertifying(facts);
+    let status = if is_recertifying { Status::Certified } else { Status::PendingReview };
+    unmoved(current(facts, &approval.cert_id, &[status], "rejected")?, approval.revision)?;
+    let (answered, Approval { cert_id, reviewer_notes, .. }) = (answered(facts, &approval)?, approval);
+    let event = match is_recertifying {
+        true => Event::Downgraded {
+            cert_id,
+            reason: reviewer_notes.unwrap_or_else(|| "It failed recertification.".to_owned()),
+        },
+        false => Event::Rejected { cert_id, reviewer_notes },
+    };
+    Ok(answered.into_iter().chain([event]).collect())
 }
 
 pub(super) fn renew(facts: &Facts, approval: Approval, actor: &Actor, moment: Moment) -> Result<Vec<Event>, Refusal> {
-    must_review(facts, actor, "renew its certification")?;
-    let certification = current(facts, &approval.cert_id, &[Status::Certified], "renewed")?;
-    let changed = facts
-        .dataset
-        .contract
-        .as_ref()
-        .filter(|own| facts.is_measurable() && certification.approved_rules.as_ref() != Some(&own.rules));
+    let dataset = &facts.dataset;
+    let is_changed = |rules: &String| {
+        facts.is_measurable() && dataset.certified().is_some_and(|own| own.approved_rules.as_ref() != Some(rules))
+    };
+    let changed = dataset.contract.as_ref().filter(|contract| is_changed(&contract.rules));
     let acted_alone = match changed {
+        Some(contract) if contract.author != actor.email && contract.accepted_by.as_ref() == Some(&actor.email) => {
+            false
+        }
         Some(contract) => {
             must_own(facts, actor, "renew it under changed rules")?;
-            contract.author == actor.email && alone(facts, actor, "you wrote the changed rules")?
+            let is_unseen = contract.author == actor.email && contract.accepted_by.as_ref() == Some(&actor.email);
+            is_unseen && alone(facts, actor, "you wrote the changed rules")?
         }
-        // Renewing one's own lone approval is still one person's doing.
-        None => certification.acted_alone && certification.certified_by.as_ref() == Some(&actor.email),
+        None => {
+            must_review(facts, actor, "renew its certification")?;
+            false
+        }
     };
-    certify(facts, certification, approval, actor, acted_alone, moment)
+    let own = current(facts, &approval.cert_id, &[Status::Certified], "renewed")?;
+    // Under rules that another wrote, the requester is no longer judging their own work.
+    let is_own_request =
+        own.requested_by.as_ref() == Some(&actor.email) && (changed.is_none() || facts.policy.takes_three());
+    let acted_alone = acted_alone || (is_own_request && alone(facts, actor, "you made this request")?);
+    if facts.needs_first_review() {
+        let (old, new) = (own.policy.as_deref().unwrap_or_default(), &facts.policy.name);
+        let message = format!(
+            "it was approved under `{old}`, and `{new}` asks for more than a renewal; open a review and reject it, which sends it through `{new}`"
+        );
+        return Err(Refusal::conflict("policy_changed", message));
+    }
+    let mut events = review(facts, own, &approval, Step::Renew, moment)?;
+    events.extend(certify(facts, own, approval, actor, acted_alone, moment)?);
+    Ok(events)
 }
 
-/// Lets an owner, and only an owner, judge their own work, where the policy allows it.
-pub(super) fn alone(facts: &Facts, actor: &Actor, involvement: &str) -> Result<bool, Refusal> {
-    if actor.owns(&facts.dataset) && facts.policy.owner_alone {
-        return Ok(true);
+fn is_recertifying(facts: &Facts) -> bool {
+    facts.dataset.certified().is_some_and(|own| !own.review.is_empty())
+}
+
+/// Re-reads the evidence, and gives the event that records the reviewer's answers.
+fn review(
+    facts: &Facts,
+    own: &Certification,
+    approval: &Approval,
+    step: Step,
+    moment: Moment,
+) -> Result<Vec<Event>, Refusal> {
+    unmoved(own, approval.revision)?;
+    let (answered, unmet) = (answered(facts, approval)?, facts.unmet(step, moment));
+    if !unmet.is_empty() {
+        return Err(Refusal::Unmet(unmet));
     }
-    Err(Refusal::Forbidden {
-        code: "second_person_needed",
-        message: format!("{involvement}, so someone else must approve it"),
-    })
+    let is_open = |name: &&String| !own.answers.contains_key(*name) && !approval.answers.contains_key(*name);
+    let open: Vec<_> = facts.policy.questions.keys().filter(is_open).collect();
+    if facts.policy.answers_required && !open.is_empty() {
+        return Err(Refusal::invalid("answers", format!("the policy asks for answers on {}", words::quoted(open))));
+    }
+    Ok(answered.into_iter().collect())
+}
+
+fn answered(facts: &Facts, approval: &Approval) -> Result<Option<Event>, Refusal> {
+    let questions = &facts.policy.questions;
+    if let Some(name) = approval.answers.keys().find(|name| !questions.contains_key(*name)) {
+        let hint = names::hint(name, questions.keys().map(String::as_str));
+        return Err(Refusal::invalid("answers", format!("the policy has no question `{name}`; {hint}")));
+    }
+    Ok((!approval.answers.is_empty())
+        .then(|| Event::Answered { cert_id: approval.cert_id.clone(), answers: approval.answers.clone() }))
+}
+
+fn unmoved(certification: &Certification, seen: Option<u64>) -> Result<(), Refusal> {
+    let Some(seen) = seen.filter(|seen| *seen != certification.revision) else { return Ok(()) };
+    Err(Refusal::conflict(
+        "stale_revision",
+        format!("the request or its evidence has changed since revision {seen}; look at it again before you decide"),
+    ))
 }
 
 fn certify(
     facts: &Facts,
-    certification: &Certification,
+    own: &Certification,
     approval: Approval,
     actor: &Actor,
     acted_alone: bool,
     moment: Moment,
 ) -> Result<Vec<Event>, Refusal> {
-    unmoved(certification, approval.revision)?;
-    let (today, frequency) = (moment.today(), certification.terms.review_frequency);
-    let next_review_date = approval.next_review_date.unwrap_or(frequency.after(today));
-    if !(today..=frequency.after(today)).contains(&next_review_date) {
-        let message = format!("a {} review must be from {today} to {}", frequency.name(), frequency.after(today));
-        return Err(Refusal::Invalid { field: "next_review_date", message });
+    let (dataset, today, frequency) = (&facts.dataset, moment.today(), own.terms.review_frequency);
+    if approval.next_review_date.is_some_and(|date| !(today..=frequency.after(today)).contains(&date)) {
+        return Err(Refusal::invalid(
+            "next_review_date",
+            format!("a {} review must be from {today} to {}", frequency.name(), frequency.after(today)),
+        ));
     }
-    let unmet = facts.unmet(moment.now);
-    if !unmet.is_empty() {
-        return Err(Refusal::Unmet(unmet));
-    }
+    let kept = own.next_review_date.filter(|_| approval.keeps_clock);
     let run = facts.evidence.latest.as_ref().filter(|_| facts.is_measurable());
-    let dataset = &facts.dataset;
     let named = dataset
         .owner
         .is_none()
@@ -93,11 +192,11 @@ fn certify(
     let certified = Event::Certified {
         cert_id: approval.cert_id,
         reviewer_notes: approval.reviewer_notes,
-        next_review_date,
-        expiry_date: approval.expiry_date.or(certification.terms.expiry_date),
+        next_review_date: approval.next_review_date.or(kept).unwrap_or(frequency.after(today)),
+        expiry_date: approval.expiry_date.or(own.terms.expiry_date),
         policy: facts.policy.name.clone(),
         acted_alone,
-        is_renewal: certification.status == Status::Certified,
+        is_renewal: own.status == Status::Certified,
         run: run.map(|run| run.id.clone()),
         rules: run.map(|run| run.rules.clone()),
     };

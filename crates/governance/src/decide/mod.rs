@@ -1,32 +1,54 @@
 //! From a command to its events.
 
 mod approve;
-mod contract;
+mod permit;
+mod proposal;
 mod request;
+mod settings;
 
 pub use approve::{Approval, may_review};
+use chrono::NaiveDate;
 use hallmark_contract::Outcome;
-pub use request::Request;
+use permit::must_own;
+pub use permit::{must_build, must_review};
+pub(crate) use proposal::may_accept;
+pub use request::{Import, Request};
 
-use crate::{Actor, Certification, Event, Facts, Fqn, Moment, Refusal, Role, Status, standing};
+use crate::{
+    Actor, Certification, Event, Facts, Fqn, Moment, Policy, Refresh, Refusal, Settings, Status, Subject, Trigger,
+};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Command {
     Request(Request),
+    Import(Import),
     Withdraw {
         cert_id: String,
     },
+    /// Takes the next step: recommends, certifies or, during a recertification, renews.
     Approve(Approval),
-    Reject {
-        cert_id: String,
-        reviewer_notes: Option<String>,
-        revision: Option<u64>,
-    },
+    /// Returns a request to draft, or fails a recertification.
+    Reject(Approval),
     Renew(Approval),
+    AddExhibit {
+        cert_id: String,
+        digest: String,
+        note: Option<String>,
+        matches: Option<bool>,
+    },
+    OpenReview {
+        cert_id: String,
+        reason: String,
+    },
     Deprecate {
         cert_id: String,
         reason: String,
         replaced_by: Option<Fqn>,
+    },
+    /// Deprecates an ad-hoc table, since `by` has been certified in its place.
+    Supersede {
+        new_id: String,
+        by: Fqn,
     },
     Revoke {
         cert_id: String,
@@ -37,139 +59,144 @@ pub enum Command {
         digest: String,
         rules: String,
     },
-    /// `digest` is that of the proposal which the owner saw.
-    AcceptContract {
-        digest: Option<String>,
+    PutRefresh(Option<Refresh>),
+    /// `seen` is the digest of the contract, or the time of the proposal, that the owner saw.
+    Accept {
+        subject: Subject,
+        seen: Option<String>,
+    },
+    DropProposal {
+        subject: Subject,
+        reason: Option<String>,
     },
     NamePeople {
         owner: Option<String>,
         steward: Option<String>,
     },
+    /// `policy` is the one that these settings would put the table under.
+    Configure {
+        settings: Settings,
+        policy: Policy,
+    },
+    Dismiss {
+        run: String,
+        outcome: Outcome,
+        reason: String,
+    },
+    GrantException {
+        consumer: String,
+        account: Option<String>,
+        reason: String,
+        expires: NaiveDate,
+    },
+    EndException {
+        consumer: String,
+    },
+    Acknowledge {
+        incident_id: String,
+        note: Option<String>,
+    },
+    RecordFix {
+        incident_id: String,
+        fix: String,
+    },
 }
 
-/// The events that `command` gives, if `actor` may give it now. The facts must be [settled](settle).
+/// The events that `command` gives, if `actor` may give it now. The facts must be [settled](crate::settle).
 pub fn decide(facts: &Facts, command: Command, actor: &Actor, moment: Moment) -> Result<Vec<Event>, Refusal> {
+    const LIVE: [Status; 3] = [Status::Draft, Status::PendingReview, Status::Certified];
     let dataset = &facts.dataset;
-    match command {
-        Command::Request(request) => request::request(facts, request, actor, moment),
-        Command::Approve(approval) => approve::approve(facts, approval, actor, moment),
-        Command::Renew(approval) => approve::renew(facts, approval, actor, moment),
-        Command::PutContract { digest, rules } => contract::put(facts, digest, rules, actor),
-        Command::AcceptContract { digest } => contract::accept(facts, digest, actor),
+    let event = match command {
+        Command::Request(request) => return request::request(facts, request, actor, moment),
+        Command::Import(import) => return request::import(facts, import, actor, moment),
+        Command::Supersede { new_id, by } => return Ok(request::supersede(facts, new_id, by)),
+        Command::Approve(approval) => return approve::approve(facts, approval, actor, moment),
+        Command::Reject(approval) => return approve::reject(facts, approval, actor),
+        Command::Renew(approval) => return approve::renew(facts, approval, actor, moment),
+        Command::PutContract { digest, rules } => return proposal::put_contract(facts, digest, rules, actor),
+        Command::PutRefresh(refresh) => return proposal::put_refresh(facts, refresh, actor),
+        Command::NamePeople { owner, steward } => return settings::name_people(facts, owner, steward, actor),
+        Command::Configure { settings, policy } => return settings::configure(facts, settings, &policy, actor),
+        Command::Accept { subject, seen } => proposal::accept(facts, subject, seen, actor)?,
+        Command::DropProposal { subject, reason } => proposal::drop(facts, subject, reason, actor)?,
         Command::Withdraw { cert_id } => {
-            let is_requester =
-                dataset.certification.as_ref().is_some_and(|own| own.requested_by.as_ref() == Some(&actor.email));
-            if !is_requester {
+            if dataset.live().is_none_or(|own| own.requested_by.as_ref() != Some(&actor.email)) {
                 must_review(facts, actor, "withdraw another's request")?;
             }
             current(facts, &cert_id, &[Status::PendingReview], "withdrawn")?;
-            Ok(vec![Event::Withdrawn { cert_id }])
+            Event::Withdrawn { cert_id }
         }
-        Command::Reject { cert_id, reviewer_notes, revision } => {
-            must_review(facts, actor, "reject a request")?;
-            unmoved(current(facts, &cert_id, &[Status::PendingReview], "rejected")?, revision)?;
-            Ok(vec![Event::Rejected { cert_id, reviewer_notes }])
+        Command::AddExhibit { cert_id, digest, note, matches } => {
+            must_review(facts, actor, "add evidence to a review")?;
+            current(facts, &cert_id, &LIVE[1..], "given evidence")?;
+            Event::ExhibitAdded { cert_id, digest, note, matches }
+        }
+        Command::OpenReview { cert_id, reason } => {
+            must_review(facts, actor, "open a review")?;
+            current(facts, &cert_id, &[Status::Certified], "reviewed again")?;
+            Event::ReviewOpened { cert_id, cause: facts.triggered(Trigger::Declared, reason, moment.today()) }
         }
         Command::Deprecate { cert_id, reason, replaced_by } => {
             must_review(facts, actor, "deprecate it")?;
-            current(facts, &cert_id, &[Status::Draft, Status::PendingReview, Status::Certified], "deprecated")?;
+            current(facts, &cert_id, &LIVE, "deprecated")?;
             if replaced_by.as_ref().is_some_and(|other| other.key() == dataset.fqn.key()) {
-                return Err(Refusal::Invalid {
-                    field: "replaced_by",
-                    message: "a table cannot replace itself".to_owned(),
-                });
+                return Err(Refusal::invalid("replaced_by", "a table cannot replace itself"));
             }
-            Ok(vec![Event::Deprecated { cert_id, reason: Some(reason), replaced_by }])
+            Event::Deprecated { cert_id, reason: Some(reason), replaced_by }
         }
         Command::Revoke { cert_id, reason, expected_resolution } => {
             must_own(facts, actor, "revoke its certification")?;
-            current(facts, &cert_id, &[Status::Certified], "revoked")?;
-            Ok(vec![Event::Revoked { cert_id, reason, expected_resolution }])
+            // One that was downgraded still has a certificate, and people who rely on it.
+            let was_certified = dataset.live().is_some_and(|own| own.downgraded);
+            current(facts, &cert_id, if was_certified { &LIVE } else { &[Status::Certified] }, "revoked")?;
+            Event::Revoked { cert_id, reason, expected_resolution }
         }
-        Command::NamePeople { owner, steward } => {
-            if !actor.has(Role::Admin) {
-                must_own(facts, actor, "name its people, as an admin may")?;
+        Command::Dismiss { run, outcome, reason } => {
+            must_review(facts, actor, "dismiss a false alarm")?;
+            if outcome != Outcome::Failed || dataset.is_dismissed(&run) {
+                return Err(Refusal::conflict("no_alarm", "only a run that failed can be dismissed, and only once"));
             }
-            let is_change = (&owner, &steward) != (&dataset.owner, &dataset.steward);
-            Ok(is_change.then_some(Event::PeopleNamed { owner, steward }).into_iter().collect())
+            Event::Dismissed { run, reason }
         }
-    }
-}
-
-/// The next event that time or a run has caused and the log lacks. Apply it and ask again, until there is none.
-pub fn settle(facts: &Facts, moment: Moment) -> Option<Event> {
-    let dataset = &facts.dataset;
-    if let Some(own) = &dataset.certification
-        && let Some(expiry_date) = own.lapsed_on(moment.today())
-    {
-        return Some(Event::Expired { cert_id: own.cert_id.clone(), expiry_date });
-    }
-    if let Some(run) = &facts.evidence.latest {
-        let verdict = (run.outcome, if run.outcome == Outcome::Failed { run.failed.clone() } else { Vec::new() });
-        if dataset.logged_verdict.as_ref() != Some(&verdict) {
-            return Some(Event::VerdictChanged { run: run.id.clone(), outcome: verdict.0, failed: verdict.1 });
+        Command::GrantException { consumer, account, reason, expires } => {
+            must_own(facts, actor, "grant an exception")?;
+            if !(0..=366).contains(&(expires - moment.today()).num_days()) {
+                return Err(Refusal::invalid("expires", "an exception expires from today to a year from now"));
+            }
+            Event::ExceptionGranted { consumer, account, reason, expires }
         }
-    }
-    let badge = standing(facts, moment).badge;
-    let (state, reasons) = (badge.state, badge.reasons.iter().map(|reason| reason.code.to_owned()).collect::<Vec<_>>());
-    // A move between the other statuses is told in full by its own event.
-    let is_news = match &dataset.logged_badge {
-        Some((logged, codes)) if is_of_certified(*logged) => (*logged, codes) != (state, &reasons),
-        _ => is_of_certified(state),
+        Command::EndException { consumer } => {
+            must_own(facts, actor, "end an exception")?;
+            if dataset.exceptions.iter().all(|own| own.consumer != consumer) {
+                return Err(Refusal::conflict("no_exception", format!("`{consumer}` has no exception for this table")));
+            }
+            Event::ExceptionEnded { consumer }
+        }
+        Command::Acknowledge { incident_id, note } => {
+            must_build(facts, actor, "take an incident on")?;
+            if dataset.incident.as_ref().is_none_or(|open| open.incident_id != incident_id) {
+                return Err(Refusal::conflict("wrong_status", format!("{incident_id} is closed")));
+            }
+            Event::IncidentAcknowledged { incident_id, note }
+        }
+        Command::RecordFix { incident_id, fix } => {
+            must_build(facts, actor, "record a fix")?;
+            Event::FixRecorded { incident_id, fix }
+        }
     };
-    is_news.then_some(Event::BadgeChanged { state, reasons })
-}
-
-fn is_of_certified(state: crate::BadgeState) -> bool {
-    matches!(state, crate::BadgeState::Certified | crate::BadgeState::AtRisk)
+    Ok(vec![event])
 }
 
 /// The certification that a command names, if it is the table's newest and in one of these statuses.
 fn current<'a>(facts: &'a Facts, cert_id: &str, allowed: &[Status], verb: &str) -> Result<&'a Certification, Refusal> {
     let found = match facts.dataset.certification.as_ref().filter(|own| own.cert_id == cert_id) {
         Some(own) if allowed.contains(&own.status) => return Ok(own),
-        Some(own) => format!("its status is {}", own.status.name()),
+        Some(own) => format!(
+            "its status is {}{}",
+            own.status.name(),
+            own.reason.as_ref().map(|why| format!(" ({why})")).unwrap_or_default()
+        ),
         None => "it has ended, and the table has a newer one".to_owned(),
     };
     Err(Refusal::conflict("wrong_status", format!("{cert_id} cannot be {verb}: {found}")))
-}
-
-fn unmoved(certification: &Certification, seen: Option<u64>) -> Result<(), Refusal> {
-    match seen.filter(|seen| *seen != certification.revision) {
-        Some(seen) => {
-            let message = format!(
-                "the request or its evidence has changed since revision {seen}; look at it again before you decide"
-            );
-            Err(Refusal::conflict("stale_revision", message))
-        }
-        None => Ok(()),
-    }
-}
-
-fn must_build(facts: &Facts, actor: &Actor, action: &str) -> Result<(), Refusal> {
-    let refusal = || Refusal::forbidden(format!("only an engineer, a steward or an owner may {action}"));
-    actor.builds(&facts.dataset).then_some(()).ok_or_else(refusal)
-}
-
-fn must_review(facts: &Facts, actor: &Actor, action: &str) -> Result<(), Refusal> {
-    let dataset = &facts.dataset;
-    let (steward, owner) = (holder("steward", &dataset.steward), holder("owner", &dataset.owner));
-    let refusal = || Refusal::forbidden(format!("only {steward} or {owner} may {action}{}", in_person(actor)));
-    (actor.stewards(dataset) || actor.owns(dataset)).then_some(()).ok_or_else(refusal)
-}
-
-fn must_own(facts: &Facts, actor: &Actor, action: &str) -> Result<(), Refusal> {
-    let refusal = || {
-        Refusal::forbidden(format!("only {} may {action}{}", holder("owner", &facts.dataset.owner), in_person(actor)))
-    };
-    actor.owns(&facts.dataset).then_some(()).ok_or_else(refusal)
-}
-
-fn holder(role: &str, named: &Option<String>) -> String {
-    let article = if role.starts_with('o') { "an" } else { "a" };
-    named.as_ref().map_or_else(|| format!("{article} {role}"), |named| format!("the table's {role} ({named})"))
-}
-
-fn in_person(actor: &Actor) -> &'static str {
-    if actor.is_service { ", and never a service account" } else { "" }
 }

@@ -1,7 +1,8 @@
 use axum::Json;
 use axum::extract::State;
 use hallmark_service::{
-    App, CertificationView, Decision, Deprecation, NewCertification, Page, Paging, Renewal, Revocation,
+    App, CertificationView, Decision, Deprecation, ExhibitView, NewCertification, NewExhibit, Page, Paging, Reasoned,
+    Renewal, Revocation,
 };
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
@@ -104,4 +105,36 @@ pub(super) async fn withdraw(
     _: Body<Withdrawal>,
 ) -> Answer<CertificationView> {
     Ok(Json(app.withdraw(&actor, &cert_id).await?))
+}
+
+/// Open a recertification, as when a source system was replaced
+#[utoipa::path(post, path = "/api/v1/certifications/{cert_id}/review", params(("cert_id" = String, Path)), request_body = Reasoned, responses((status = 200, body = CertificationView)))]
+pub(super) async fn open_review(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(cert_id): Name,
+    Body(body): Body<Reasoned>,
+) -> Answer<CertificationView> {
+    Ok(Json(app.open_review(&actor, &cert_id, body).await?))
+}
+
+/// Run a query, or compare two, and keep the result as evidence
+#[utoipa::path(post, path = "/api/v1/certifications/{cert_id}/exhibits", params(("cert_id" = String, Path)), request_body = NewExhibit, responses((status = 200, body = ExhibitView)))]
+pub(super) async fn add_exhibit(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(cert_id): Name,
+    Body(body): Body<NewExhibit>,
+) -> Answer<ExhibitView> {
+    Ok(Json(app.add_exhibit(&actor, &cert_id, body).await?))
+}
+
+/// List the queries that were kept as evidence
+#[utoipa::path(get, path = "/api/v1/certifications/{cert_id}/exhibits", params(("cert_id" = String, Path)), responses((status = 200, body = Page<ExhibitView>)))]
+pub(super) async fn exhibits(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(cert_id): Name,
+) -> Answer<Page<ExhibitView>> {
+    Ok(Json(app.exhibits(&actor, &cert_id).await?))
 }

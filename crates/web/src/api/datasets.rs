@@ -1,12 +1,13 @@
 use axum::Json;
 use axum::extract::State;
+use hallmark_governance::Checklist;
 use hallmark_proof::Bundle;
-use hallmark_service::{Acceptance, App, ContractView, DatasetChange, DatasetView, Page, Paging};
+use hallmark_service::{App, DatasetChange, DatasetView, Page, Paging, ScoreView};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::Answer;
-use super::input::{Body, Name, Params, Raw};
+use super::input::{Body, Name, Params};
 use crate::caller::Caller;
 use crate::problem::Problem;
 
@@ -53,7 +54,7 @@ pub(super) async fn show(
     Ok(Json(app.dataset(&fqn).await?))
 }
 
-/// Name a table's owner and steward
+/// Set a table's people, domain, policy and schedule
 #[utoipa::path(patch, path = "/api/v1/datasets/{fqn}", params(("fqn" = String, Path)), request_body = DatasetChange, responses((status = 200, body = DatasetView)))]
 pub(super) async fn change(
     State(app): State<App>,
@@ -64,38 +65,20 @@ pub(super) async fn change(
     Ok(Json(app.change_dataset(&actor, &fqn, body).await?))
 }
 
-/// Get the contract in force, and any proposal
-#[utoipa::path(get, path = "/api/v1/datasets/{fqn}/contract", params(("fqn" = String, Path)), responses((status = 200, body = ContractView)))]
-pub(super) async fn contract(State(app): State<App>, _: Caller, Name(fqn): Name) -> Answer<ContractView> {
-    Ok(Json(app.contract(&fqn).await?))
-}
-
-/// Set a table's contract
-///
-/// The body is ODCS, in YAML or JSON. On a certified table, a change to the rules becomes a proposal.
-#[utoipa::path(put, path = "/api/v1/datasets/{fqn}/contract", params(("fqn" = String, Path)), request_body(content = String, content_type = "application/yaml"), responses((status = 200, body = ContractView)))]
-pub(super) async fn put_contract(
-    State(app): State<App>,
-    Caller(actor): Caller,
-    Name(fqn): Name,
-    Raw(body): Raw,
-) -> Answer<ContractView> {
-    Ok(Json(app.put_contract(&actor, &fqn, &body).await?))
-}
-
-/// Accept the proposal, measure under it, and issue a new certificate if the table passes
-#[utoipa::path(post, path = "/api/v1/datasets/{fqn}/contract/accept", params(("fqn" = String, Path)), request_body = Acceptance, responses((status = 200, body = DatasetView)))]
-pub(super) async fn accept_contract(
-    State(app): State<App>,
-    Caller(actor): Caller,
-    Name(fqn): Name,
-    Body(body): Body<Acceptance>,
-) -> Answer<DatasetView> {
-    Ok(Json(app.accept_contract(&actor, &fqn, body).await?))
-}
-
 /// Get the bundle that `hallmark verify` checks
 #[utoipa::path(get, path = "/api/v1/datasets/{fqn}/certificate", params(("fqn" = String, Path)), responses((status = 200, body = Object)))]
 pub(super) async fn certificate(State(app): State<App>, _: Caller, Name(fqn): Name) -> Answer<Bundle> {
     Ok(Json(app.bundle(&fqn).await?))
+}
+
+/// Get each part of the checklist, what it lacks, and the earliest date on which it could be met
+#[utoipa::path(get, path = "/api/v1/datasets/{fqn}/checklist", params(("fqn" = String, Path)), responses((status = 200, body = Checklist)))]
+pub(super) async fn checklist(State(app): State<App>, _: Caller, Name(fqn): Name) -> Answer<Checklist> {
+    Ok(Json(app.checklist(&fqn).await?))
+}
+
+/// Get the score of each pillar, with its arithmetic
+#[utoipa::path(get, path = "/api/v1/datasets/{fqn}/score", params(("fqn" = String, Path)), responses((status = 200, body = ScoreView)))]
+pub(super) async fn score(State(app): State<App>, _: Caller, Name(fqn): Name) -> Answer<ScoreView> {
+    Ok(Json(app.score(&fqn).await?))
 }

@@ -4,7 +4,10 @@ use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
+use hallmark_service::App;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use utoipa::IntoParams;
 
 use crate::problem::Problem;
 
@@ -13,26 +16,38 @@ pub(crate) struct Raw(pub Bytes);
 /// A JSON object, whatever the content type says, so that a bare `curl -d` works. No body is an empty one.
 pub(crate) struct Body<T>(pub T);
 pub(crate) struct Params<T>(pub T);
-/// The one parameter in a path.
-pub(crate) struct Name(pub String);
+/// The parameters in a path.
+pub(crate) struct Name<T = String>(pub T);
 
-impl<S: Send + Sync> FromRequest<S> for Raw {
+/// Narrows a list of things that are open or closed.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct Filter {
+    /// Only those of this table.
+    pub table_fqn: Option<String>,
+    /// Only the open ones, or only the others.
+    pub open: Option<bool>,
+}
+
+impl FromRequest<App> for Raw {
     type Rejection = Problem;
 
-    async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
+    async fn from_request(request: Request, state: &App) -> Result<Self, Problem> {
         Bytes::from_request(request, state).await.map(Self).map_err(|rejection| match rejection.status() {
-            status @ StatusCode::PAYLOAD_TOO_LARGE => {
-                Problem::new(status, "too_large", "the body is over the limit `contract_mib`")
-            }
+            status @ StatusCode::PAYLOAD_TOO_LARGE => Problem::new(
+                status,
+                "too_large",
+                format!("the body is over {} MiB (the limit `contract_mib`)", state.config.limits.contract_mib),
+            ),
             status => Problem::new(status, "malformed_request", rejection.body_text()),
         })
     }
 }
 
-impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
+impl<T: DeserializeOwned> FromRequest<App> for Body<T> {
     type Rejection = Problem;
 
-    async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
+    async fn from_request(request: Request, state: &App) -> Result<Self, Problem> {
         let Raw(bytes) = Raw::from_request(request, state).await?;
         let text = Some(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&bytes).trim_ascii())
             .filter(|text| !text.is_empty())
@@ -61,10 +76,12 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Params<T> {
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
         let pairs: Vec<(String, String)> =
             serde_urlencoded::from_str(parts.uri.query().unwrap_or_default()).unwrap_or_default();
-        // `?certified=` is a filter that was left blank.
-        let given =
-            serde_urlencoded::to_string(pairs.iter().filter(|(_, value)| !value.is_empty()).collect::<Vec<_>>())
-                .unwrap_or_default();
+        // `?certified=` is a filter that was left blank, but a bare `?dry_run` must never pass for its absence.
+        let pairs = pairs
+            .iter()
+            .map(|(key, value)| (key, if key.starts_with("dry") && value.is_empty() { "true" } else { value }));
+        let given = serde_urlencoded::to_string(pairs.filter(|(_, value)| !value.is_empty()).collect::<Vec<_>>())
+            .unwrap_or_default();
         let axum::extract::Query(params) = format!("/?{given}")
             .parse()
             .map_err(|_| "the query cannot be read".to_owned())
@@ -74,7 +91,7 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Params<T> {
     }
 }
 
-impl<S: Send + Sync> FromRequestParts<S> for Name {
+impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Name<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {

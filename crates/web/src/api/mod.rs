@@ -1,10 +1,16 @@
 //! The JSON API, and its description.
 
 mod certifications;
+mod consumers;
+mod contracts;
 mod datasets;
+mod incidents;
 pub(crate) mod input;
 mod log;
+mod notices;
+mod organisation;
 mod runs;
+mod using;
 
 use axum::routing::{get, post};
 use axum::{Json, Router};
@@ -33,13 +39,48 @@ pub(crate) fn routes() -> Router<App> {
         .routes(routes!(certifications::deprecate))
         .routes(routes!(certifications::renew))
         .routes(routes!(certifications::withdraw))
+        .routes(routes!(certifications::open_review))
+        .routes(routes!(certifications::exhibits, certifications::add_exhibit))
         .routes(routes!(datasets::list))
         .routes(routes!(datasets::show, datasets::change))
-        .routes(routes!(datasets::contract, datasets::put_contract))
-        .routes(routes!(datasets::accept_contract))
+        .routes(routes!(contracts::contract, contracts::put_contract))
+        .routes(routes!(contracts::accept_contract))
+        .routes(routes!(contracts::reject_contract))
+        .routes(routes!(contracts::accept_refresh))
+        .routes(routes!(contracts::reject_refresh))
+        .routes(routes!(datasets::checklist))
+        .routes(routes!(datasets::score))
         .routes(routes!(datasets::certificate))
         .routes(routes!(runs::list, runs::start))
         .routes(routes!(runs::show))
+        .routes(routes!(runs::replay))
+        .routes(routes!(runs::report_run))
+        .routes(routes!(runs::dismiss))
+        .routes(routes!(using::gate))
+        .routes(routes!(using::grant_exception))
+        .routes(routes!(using::end_exception))
+        .routes(routes!(using::query))
+        .routes(routes!(incidents::incidents))
+        .routes(routes!(incidents::incident))
+        .routes(routes!(incidents::acknowledge))
+        .routes(routes!(incidents::record_fix))
+        .routes(routes!(notices::inbox))
+        .routes(routes!(notices::mark_read))
+        .routes(routes!(notices::tasks))
+        .routes(routes!(notices::outbox))
+        .routes(routes!(notices::redeliver))
+        .routes(routes!(consumers::subscribe, consumers::unsubscribe))
+        .routes(routes!(consumers::consumers))
+        .routes(routes!(consumers::give_feedback))
+        .routes(routes!(consumers::feedback))
+        .routes(routes!(consumers::answer_feedback))
+        .routes(routes!(organisation::policies))
+        .routes(routes!(organisation::preview_policy))
+        .routes(routes!(organisation::accounts))
+        .routes(routes!(organisation::change_account))
+        .routes(routes!(organisation::reassign))
+        .routes(routes!(organisation::leave))
+        .routes(routes!(organisation::import))
         .routes(routes!(log::changes))
         .routes(routes!(log::key))
         .routes(routes!(log::checkpoint))
@@ -53,7 +94,9 @@ pub(crate) fn routes() -> Router<App> {
         .content("application/problem+json", content)
         .build();
     for path in description.paths.paths.values_mut() {
-        for operation in [&mut path.get, &mut path.post, &mut path.put, &mut path.patch].into_iter().flatten() {
+        for operation in
+            [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete].into_iter().flatten()
+        {
             operation.responses.responses.insert("default".to_owned(), problem.clone().into());
         }
     }

@@ -2,13 +2,14 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use hallmark_contract::Report;
 use hallmark_governance::RunSummary;
-use hallmark_service::{App, Page, Paging, RunView};
+use hallmark_service::{App, DatasetView, Page, Paging, Reasoned, Replay, ReplayView, RunView};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::Answer;
-use super::input::{Name, Params, Raw};
+use super::input::{Body, Name, Params, Raw};
 use crate::caller::Caller;
 use crate::problem::Problem;
 
@@ -47,7 +48,44 @@ pub(super) async fn list(
 }
 
 /// Get a run and, once it has finished, its report
+///
+/// It has sample rows only for a caller who may see the table's rows.
 #[utoipa::path(get, path = "/api/v1/runs/{id}", operation_id = "get_run", params(("id" = String, Path)), responses((status = 200, body = RunView)))]
-pub(super) async fn show(State(app): State<App>, _: Caller, Name(id): Name) -> Answer<RunView> {
-    Ok(Json(app.run(&id).await?))
+pub(super) async fn show(State(app): State<App>, Caller(actor): Caller, Name(id): Name) -> Answer<RunView> {
+    Ok(Json(app.run(&actor, &id).await?))
+}
+
+/// Measure a Delta table's past versions, and then the table as it is
+#[utoipa::path(post, path = "/api/v1/datasets/{fqn}/replay", params(("fqn" = String, Path)), request_body = Replay, responses((status = 200, body = ReplayView)))]
+pub(super) async fn replay(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(fqn): Name,
+    Body(body): Body<Replay>,
+) -> Answer<ReplayView> {
+    Ok(Json(app.replay(&actor, &fqn, body).await?))
+}
+
+/// Report a pipeline's own run, of a table outside every source
+///
+/// The body is what `hallmark check --format json` prints.
+#[utoipa::path(post, path = "/api/v1/datasets/{fqn}/runs/reported", params(("fqn" = String, Path)), request_body = Report, responses((status = 200, body = RunView)))]
+pub(super) async fn report_run(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(fqn): Name,
+    Body(body): Body<Report>,
+) -> Answer<RunView> {
+    Ok(Json(app.report_run(&actor, &fqn, body).await?))
+}
+
+/// Dismiss a failed run as a false alarm
+#[utoipa::path(post, path = "/api/v1/runs/{id}/dismiss", params(("id" = String, Path)), request_body = Reasoned, responses((status = 200, body = DatasetView)))]
+pub(super) async fn dismiss(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(id): Name,
+    Body(body): Body<Reasoned>,
+) -> Answer<DatasetView> {
+    Ok(Json(app.dismiss(&actor, &id, body).await?))
 }

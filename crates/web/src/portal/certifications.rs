@@ -102,6 +102,7 @@ pub(super) async fn submit(
         review_frequency: Some(fields.review_frequency.clone()),
         notes: Some(Some(fields.notes.clone())),
         expiry_date: Some(Some(fields.expiry_date.clone())),
+        ..NewCertification::default()
     };
     match app.request_certification(&viewer.actor, request).await {
         Ok(view) => Ok(Redirect::to(&format!("{HOME}?saved={}", view.certification.cert_id)).into_response()),
@@ -115,6 +116,9 @@ pub(super) async fn notice(app: &App, cert_id: Option<&str>) -> Option<Notice> {
     let state = match view.certification.status {
         Status::Draft if view.certification.requested_by.is_some() => "is back in draft",
         Status::Draft => "is saved as a draft",
+        Status::PendingReview if view.certification.recommendation.is_some() && !view.certification.downgraded => {
+            "is recommended, and waits for its owner"
+        }
         Status::PendingReview => "is waiting for review",
         Status::Certified if view.badge.as_ref().is_some_and(|badge| !badge.measured) => "is signed off",
         Status::Certified => "is certified",

@@ -1,6 +1,6 @@
 //! How states and messages appear on a page.
 
-use hallmark_governance::{BadgeState, Pillar};
+use hallmark_governance::{BadgeState, Pillar, Stage};
 use hallmark_service::CertificationView;
 
 use crate::{Picture, Tone};
@@ -27,6 +27,14 @@ impl Look {
             BadgeState::Deprecated => ("archive", tone.name()),
             BadgeState::Revoked => ("cross", tone.name()),
             BadgeState::Draft | BadgeState::Uncertified => ("draft", tone.name()),
+        };
+        let words = match &view.badge {
+            Some(badge) if badge.imported && state == BadgeState::Certified => "imported, not measured",
+            Some(badge) if badge.reported_by.is_some() && state == BadgeState::Certified && is_measured => {
+                "certified, as reported"
+            }
+            _ if view.stage == Some(Stage::Recommended) => "recommended",
+            _ => words,
         };
         Self { icon, tone, label: capitalised(words) }
     }

@@ -1,18 +1,33 @@
 //! `hallmark.toml`.
 
+mod channels;
+mod policies;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+pub use channels::{Smtp, Tls, Webhook, WebhookKind};
+use chrono::{NaiveDate, TimeDelta};
 use chrono_tz::Tz;
-use hallmark_governance::Policy;
-use hallmark_measure::{Limits, encoding, names};
+use hallmark_governance::Fqn;
+use hallmark_measure::{Limits, encoding, names, spelling};
+pub(crate) use policies::amended;
+pub use policies::{Definition, Policies};
 use serde::Deserialize;
 use toml::Spanned;
 
 #[derive(Debug, Clone)]
 pub struct Config {
     pub sources: Vec<SourceConfig>,
-    pub policy: Policy,
+    pub policies: Policies,
+    pub smtp: Option<Smtp>,
+    pub webhooks: BTreeMap<String, Webhook>,
+    /// How long a notice gathers more of its kind before it is sent.
+    pub gather: TimeDelta,
+    /// The portal's address, for mail.
+    pub public_url: Option<String>,
+    pub holidays: Arc<[NaiveDate]>,
     /// The zone whose days count, for reviews and expiry.
     pub time_zone: Tz,
     /// Whether badges need no sign-in.
@@ -23,8 +38,10 @@ pub struct Config {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SourceConfig {
     pub name: String,
+    /// As the settings spell it.
+    pub url: String,
     pub folder: PathBuf,
-    /// The people who may see its rows; everyone, if absent.
+    /// The people and groups who may see its rows; everyone, if absent.
     pub readers: Option<Vec<String>>,
 }
 
@@ -34,7 +51,12 @@ struct File {
     sources: BTreeMap<Spanned<String>, SourceEntry>,
     default_policy: Option<Spanned<String>>,
     owner_alone: Option<bool>,
-    policies: Policies,
+    policies: BTreeMap<Spanned<String>, toml::Table>,
+    smtp: Option<Spanned<Smtp>>,
+    webhooks: BTreeMap<Spanned<String>, Webhook>,
+    gather_seconds: Option<u16>,
+    public_url: Option<String>,
+    holidays: Vec<Spanned<toml::Value>>,
     #[serde(alias = "timezone")]
     time_zone: Option<Spanned<String>>,
     public_badges: bool,
@@ -46,18 +68,6 @@ struct File {
 struct SourceEntry {
     url: Spanned<String>,
     readers: Option<Vec<String>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Policies {
-    review: ReviewEntry,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct ReviewEntry {
-    owner_alone: Option<bool>,
 }
 
 /// A fault, and the offset in the file where it is.
@@ -86,6 +96,27 @@ impl Config {
         self.sources.iter().find(|source| names::fold(&source.name) == names::fold(name))
     }
 
+    /// Checks that the environment has each secret which the settings name.
+    pub fn check_secrets(&self) -> Result<(), String> {
+        self.smtp.iter().try_for_each(|smtp| smtp.login().map(drop)).map_err(|cause| format!("in `smtp`: {cause}"))?;
+        let check = |(name, hook): (&String, &Webhook)| {
+            hook.url().and(hook.secret()).map(drop).map_err(|cause| format!("in the webhook `{name}`: {cause}"))
+        };
+        self.webhooks.iter().try_for_each(check)
+    }
+
+    pub(crate) fn readers(&self, fqn: &Fqn) -> Option<&[String]> {
+        self.source(&fqn.source)?.readers.as_deref()
+    }
+
+    /// A message with each source's name in the place of its folder, which is nothing to those who use the server.
+    pub(crate) fn without_paths(&self, message: &str) -> String {
+        let named = self.sources.iter().filter(|source| source.folder.parent().is_some());
+        named.fold(message.to_owned(), |message, source| {
+            message.replace(source.folder.to_string_lossy().trim_end_matches('/'), &source.name)
+        })
+    }
+
     pub fn add_source(&mut self, source: SourceConfig) -> Result<(), String> {
         if source.name.trim().is_empty() || self.source(&source.name).is_some() {
             return Err(format!("the source `{}` needs a name of its own, whatever the letter case", source.name));
@@ -97,21 +128,29 @@ impl Config {
     fn parse(text: &str, home: &Path) -> Result<Self, Fault> {
         let file: File = toml::from_str(text)
             .map_err(|error| (error.span().map_or(0, |span| span.start), with_hint(error.message())))?;
-        if let Some(policy) = file.default_policy.filter(|policy| names::fold(policy.get_ref()) != "review") {
-            return Err((
-                policy.span().start,
-                format!("there is no policy `{}`; the only one is `review`", policy.get_ref()),
-            ));
-        }
         let zone = |name: Spanned<String>| {
             let fault = || {
                 (name.span().start, format!("`{}` is not a time zone; name it as `Europe/Berlin` is", name.get_ref()))
             };
             Tz::from_str_insensitive(name.get_ref().trim()).map_err(|_| fault())
         };
+        let holiday = |day: Spanned<toml::Value>| {
+            let fault = (day.span().start, "write a holiday as 2026-12-25".to_owned());
+            policies::json(day.into_inner()).as_str().and_then(|text| spelling::date(text, None)).ok_or(fault)
+        };
+        let of_smtp = file.smtp.iter().filter_map(|smtp| Some((smtp.span().start, smtp.get_ref().fault()?.to_owned())));
+        let of_hooks = file.webhooks.iter().filter_map(|(name, hook)| Some((name.span().start, hook.fault()?)));
+        if let Some(fault) = of_smtp.chain(of_hooks).next() {
+            return Err(fault);
+        }
         let mut config = Self {
             sources: Vec::new(),
-            policy: Policy::review(file.policies.review.owner_alone.or(file.owner_alone).unwrap_or(true)),
+            policies: Policies::read(file.policies, file.default_policy, file.owner_alone)?,
+            smtp: file.smtp.map(Spanned::into_inner),
+            webhooks: file.webhooks.into_iter().map(|(name, hook)| (names::fold(name.get_ref()), hook)).collect(),
+            gather: TimeDelta::seconds(file.gather_seconds.unwrap_or(10).into()),
+            public_url: file.public_url,
+            holidays: file.holidays.into_iter().map(holiday).collect::<Result<_, _>>()?,
             time_zone: file.time_zone.map_or(Ok(Tz::UTC), zone)?,
             public_badges: file.public_badges,
             limits: file.limits,
@@ -120,7 +159,8 @@ impl Config {
             let folder =
                 folder(entry.url.get_ref().trim(), home).map_err(|message| (entry.url.span().start, message))?;
             let readers = entry.readers.map(|readers| readers.iter().map(|reader| names::fold(reader)).collect());
-            let source = SourceConfig { name: name.get_ref().trim().to_owned(), folder, readers };
+            let source =
+                SourceConfig { name: name.get_ref().trim().to_owned(), url: entry.url.into_inner(), folder, readers };
             config.add_source(source).map_err(|message| (name.span().start, message))?;
         }
         Ok(config)

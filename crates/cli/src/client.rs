@@ -1,0 +1,140 @@
+//! Talking to a server.
+
+use std::fmt;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use reqwest::{Method, blocking, redirect};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use url::Url;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+
+pub struct Client {
+    http: blocking::Client,
+    base: Url,
+    token: String,
+}
+
+/// One request to the API.
+#[derive(Clone)]
+pub struct Call {
+    method: Method,
+    /// The segments after `/api/v1`.
+    path: Vec<String>,
+    query: Vec<(&'static str, String)>,
+    body: Vec<u8>,
+}
+
+/// What the server said in a problem document.
+#[derive(Debug, serde::Deserialize)]
+pub struct Refused {
+    pub code: String,
+    detail: String,
+    hint: Option<String>,
+}
+
+impl Client {
+    pub fn from_environment() -> Result<Self> {
+        let variable =
+            |name| std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+        let url = variable("HALLMARK_URL")
+            .context("set HALLMARK_URL to the server's address, such as http://127.0.0.1:8080")?;
+        let token = variable("HALLMARK_TOKEN")
+            .context("set HALLMARK_TOKEN to an API token, which `hallmark user add` prints")?;
+        let base = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let base = base.context("HALLMARK_URL must start with http:// or https://")?;
+        // A run may take an hour, and the server limits that itself.
+        let http = blocking::Client::builder()
+            .connect_timeout(CONNECT_TIMEOUT)
+            .timeout(None)
+            .redirect(redirect::Policy::none());
+        // A machine need not have any certificates to talk in the clear.
+        let http = if base.scheme() == "http" { http.tls_certs_only([]) } else { http };
+        let is_here = matches!(base.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
+        Ok(Self { http: if is_here { http.no_proxy() } else { http }.build()?, base, token })
+    }
+
+    pub fn send<T: DeserializeOwned>(&self, call: &Call) -> Result<T> {
+        let (mut url, server) = (self.base.clone(), self.base.origin().ascii_serialization());
+        url.path_segments_mut()
+            .map_err(|()| anyhow!("HALLMARK_URL has no path"))?
+            .pop_if_empty()
+            .extend(["api", "v1"])
+            .extend(&call.path);
+        call.query.iter().for_each(|(key, value)| _ = url.query_pairs_mut().append_pair(key, value));
+        let request = self.http.request(call.method.clone(), url).bearer_auth(&self.token).body(call.body.clone());
+        let unreachable = |error: reqwest::Error| {
+            anyhow!("{server} cannot be reached: {}", anyhow::Error::from(error.without_url()).root_cause())
+        };
+        let response = request.send().map_err(unreachable)?;
+        let (status, body) = (response.status(), response.bytes().map_err(unreachable)?);
+        match serde_json::from_slice::<Refused>(&body) {
+            _ if status.is_success() => serde_json::from_slice(&body)
+                .map_err(|_| anyhow!("{server} does not answer as Hallmark does; see HALLMARK_URL")),
+            Ok(refused) => Err(refused.into()),
+            Err(_) => bail!("{server} answered {status}; see HALLMARK_URL"),
+        }
+    }
+
+    /// The items of a list, page after page, up to `most`. `next` says whether there are more.
+    pub fn list(&self, call: &Call, most: usize) -> Result<Value> {
+        let (mut items, mut next) = (Vec::new(), None);
+        loop {
+            let mut page: Value =
+                self.send(&call.clone().with("limit", Some((most - items.len()).min(1000))).with("cursor", next))?;
+            items.append(page["items"].as_array_mut().context("the server's list has no items")?);
+            next = page["next"].as_str().map(str::to_owned);
+            if next.is_none() || items.len() >= most {
+                return Ok(serde_json::json!({"items": items, "next": next}));
+            }
+        }
+    }
+}
+
+impl Call {
+    pub fn new(method: Method, path: &[&str]) -> Self {
+        Self {
+            method,
+            path: path.iter().map(|segment| (*segment).to_owned()).collect(),
+            query: Vec::new(),
+            body: Vec::new(),
+        }
+    }
+
+    pub fn get(path: &[&str]) -> Self {
+        Self::new(Method::GET, path)
+    }
+
+    /// A field of `body` that is null is left out.
+    pub fn post(path: &[&str], body: impl Serialize) -> Self {
+        Self::new(Method::POST, path).body(given(body).to_string())
+    }
+
+    pub fn body(self, body: impl Into<Vec<u8>>) -> Self {
+        Self { body: body.into(), ..self }
+    }
+
+    pub fn with(mut self, key: &'static str, value: Option<impl ToString>) -> Self {
+        self.query.extend(value.map(|value| (key, value.to_string())));
+        self
+    }
+}
+
+/// The fields that are not null.
+pub fn given(fields: impl Serialize) -> Value {
+    let mut value = serde_json::to_value(fields).unwrap_or_default();
+    value.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    value
+}
+
+impl fmt::Display for Refused {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.detail)?;
+        self.hint.iter().filter(|hint| !self.detail.contains(*hint)).try_for_each(|hint| write!(f, "; {hint}"))
+    }
+}
+
+impl std::error::Error for Refused {}

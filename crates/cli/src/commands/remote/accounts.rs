@@ -1,0 +1,57 @@
+use anyhow::Result;
+use clap::Subcommand;
+use hallmark_governance::Role;
+use reqwest::Method;
+use serde_json::json;
+
+use super::{Ask, Request};
+use crate::client::{Call, given};
+use crate::commands::user::role;
+use crate::render::remote::organisation as view;
+
+#[derive(Subcommand)]
+pub enum Account {
+    /// List the accounts
+    List,
+    /// Replace an account's roles, its groups, or both
+    #[command(group = clap::ArgGroup::new("change").required(true).multiple(true))]
+    Set {
+        email: String,
+        /// May repeat
+        #[arg(long = "role", value_name = "ROLE", group = "change", value_delimiter = ',', value_parser = role())]
+        roles: Option<Vec<Role>>,
+        /// May repeat; with no name, the account is in none
+        #[arg(long = "group", value_name = "NAME", group = "change", value_delimiter = ',', num_args = 0..=1)]
+        groups: Option<Vec<String>>,
+    },
+    /// Hand all of a person's tables to a successor
+    Reassign {
+        email: String,
+        #[arg(long, value_name = "EMAIL")]
+        to: String,
+    },
+    /// Close a leaver's account for good, and hand their tables to a successor
+    Leave {
+        email: String,
+        /// With no successor, each certified table that they own is at risk
+        #[arg(long, value_name = "EMAIL")]
+        to: Option<String>,
+    },
+}
+
+impl Ask for Account {
+    fn ask(self) -> Result<Request> {
+        Ok(match self {
+            Self::List => Call::get(&["accounts"]).shown(view::accounts),
+            Self::Set { email, roles, groups } => Call::new(Method::PATCH, &["accounts", &email])
+                .body(given(json!({"roles": roles, "groups": groups})).to_string())
+                .shown(view::accounts),
+            Self::Reassign { email, to } => {
+                Call::post(&["accounts", &email, "reassign"], json!({"successor": to})).shown(view::handover)
+            }
+            Self::Leave { email, to } => {
+                Call::post(&["accounts", &email, "leave"], json!({"successor": to})).shown(view::handover)
+            }
+        })
+    }
+}

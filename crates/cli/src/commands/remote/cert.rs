@@ -1,0 +1,176 @@
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+use reqwest::Method;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{Ask, Most, Request, pair, read};
+use crate::client::{Call, given};
+use crate::render::remote::certifications as view;
+
+#[derive(Subcommand)]
+pub enum Cert {
+    /// List certifications, newest first
+    List {
+        /// draft, pending_review, certified, deprecated or revoked
+        #[arg(long)]
+        status: Option<String>,
+        #[command(flatten)]
+        most: Most,
+    },
+    /// Show a certification, and what its reviewers are asked
+    Show { cert_id: String },
+    /// Submit a table for review
+    Request(Submission),
+    /// Take the next step: recommend, certify or, during a recertification, renew
+    Approve(Decision),
+    /// Return a request to draft, or fail a recertification
+    Reject(Decision),
+    /// Renew on current evidence, and restart the review clock
+    Renew(Decision),
+    /// Take a pending request back to draft
+    Withdraw { cert_id: String },
+    /// Open a recertification, as when a source system was replaced
+    Review(Reasoned),
+    /// Revoke at once, and tell every known consumer
+    Revoke {
+        #[command(flatten)]
+        why: Reasoned,
+        #[arg(long)]
+        expected_resolution: Option<String>,
+    },
+    /// Deprecate; for a table with no certification, use `request --status deprecated`
+    Deprecate {
+        #[command(flatten)]
+        why: Reasoned,
+        #[arg(long, value_name = "FQN")]
+        replaced_by: Option<String>,
+    },
+    /// Run a query, or compare two, and keep the result as evidence; exits 1 if the two differ
+    Exhibit {
+        cert_id: String,
+        sql: String,
+        /// A second query, which should give the same rows
+        #[arg(long, value_name = "SQL")]
+        compare_with: Option<String>,
+        #[arg(long)]
+        note: Option<String>,
+    },
+    /// Show the queries that were kept as evidence
+    Exhibits { cert_id: String },
+    /// Import certifications and people from CSV: every row, or none
+    Import {
+        file: PathBuf,
+        /// Say what each row would do, and change nothing; exits 1 if a row is faulty
+        #[arg(long)]
+        dry_run: bool,
+    },
+}
+
+#[derive(Args, Serialize)]
+pub struct Submission {
+    #[arg(value_name = "FQN")]
+    table_fqn: String,
+    /// pending_review, draft, deprecated or, for an owner who acts alone, certified
+    #[arg(long, default_value = "pending_review")]
+    status: String,
+    /// monthly, quarterly, semiannual or yearly (the default)
+    #[arg(long, value_name = "FREQUENCY")]
+    review_frequency: Option<String>,
+    #[arg(long)]
+    notes: Option<String>,
+    /// The last day on which it is certified
+    #[arg(long, value_name = "DATE")]
+    expiry_date: Option<String>,
+    /// How the table is produced
+    #[arg(long, value_name = "TEXT")]
+    pipeline_notes: Option<String>,
+    #[arg(long, value_name = "TEXT")]
+    known_limitations: Option<String>,
+    /// An ad-hoc table that certifying this one deprecates; may repeat
+    #[arg(long, value_name = "FQN")]
+    replaces: Option<Vec<String>>,
+}
+
+#[derive(Args, Serialize)]
+pub struct Decision {
+    #[serde(skip)]
+    cert_id: String,
+    #[arg(long = "notes", value_name = "NOTES")]
+    reviewer_notes: Option<String>,
+    /// An answer to one of the policy's questions; may repeat
+    #[arg(long = "answer", value_name = "NAME=TEXT", value_parser = pair)]
+    #[serde(skip)]
+    answers: Vec<(String, String)>,
+    /// The revision that you saw; the decision is refused if it has moved
+    #[arg(long, value_name = "N")]
+    revision: Option<u64>,
+    /// A date earlier than the review frequency gives
+    #[arg(long, value_name = "DATE")]
+    next_review_date: Option<String>,
+    #[arg(long, value_name = "DATE")]
+    expiry_date: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Reasoned {
+    cert_id: String,
+    #[arg(long)]
+    reason: String,
+}
+
+impl Ask for Cert {
+    fn ask(self) -> Result<Request> {
+        let act = |cert_id: &str, action, body| Call::post(&["certifications", cert_id, action], body);
+        let call = match self {
+            Self::List { status, most } => {
+                return Ok(Call::get(&["certifications"]).with("status", status).listed(most, view::list));
+            }
+            Self::Exhibit { cert_id, sql, compare_with, note } => {
+                let call = act(&cert_id, "exhibits", json!({"sql": sql, "compare_with": compare_with, "note": note}));
+                return Ok(call.shown(view::exhibit).failing_if(|exhibit| exhibit["matches"] == false));
+            }
+            Self::Exhibits { cert_id } => {
+                return Ok(Call::get(&["certifications", &cert_id, "exhibits"]).shown(view::exhibits));
+            }
+            Self::Import { file, dry_run } => {
+                let call = Call::new(Method::POST, &["imports"]).with("dry_run", Some(dry_run)).body(read(&file)?);
+                let is_faulty = |import: &Value| {
+                    import["rows"].as_array().into_iter().flatten().any(|row| row["error"].is_string())
+                };
+                return Ok(call.shown(view::import).failing_if(is_faulty));
+            }
+            Self::Show { cert_id } => Call::get(&["certifications", &cert_id]),
+            Self::Request(submission) => Call::post(&["certifications"], submission),
+            Self::Approve(decision) => decision.to("approve"),
+            Self::Reject(decision) => decision.to("reject"),
+            Self::Renew(decision) => act(&decision.cert_id, "renew", decision.body()),
+            Self::Withdraw { cert_id } => act(&cert_id, "withdraw", json!({})),
+            Self::Review(why) => act(&why.cert_id, "review", json!({"reason": why.reason})),
+            Self::Revoke { why, expected_resolution } => {
+                act(&why.cert_id, "revoke", json!({"reason": why.reason, "expected_resolution": expected_resolution}))
+            }
+            Self::Deprecate { why, replaced_by } => {
+                act(&why.cert_id, "deprecate", json!({"reason": why.reason, "replaced_by": replaced_by}))
+            }
+        };
+        Ok(call.shown(view::certification))
+    }
+}
+
+impl Decision {
+    fn body(&self) -> Value {
+        let mut body = given(self);
+        body["answers"] = json!(self.answers.iter().cloned().collect::<BTreeMap<_, _>>());
+        body
+    }
+
+    fn to(self, action: &str) -> Call {
+        let mut body = self.body();
+        (body["cert_id"], body["action"]) = (self.cert_id.into(), action.into());
+        Call::post(&["certifications", "approve"], body)
+    }
+}

@@ -1,0 +1,62 @@
+//! Subscriptions and feedback.
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+use reqwest::Method;
+use serde_json::json;
+
+use super::incident::Filter;
+use super::{Ask, Request};
+use crate::client::Call;
+use crate::render::remote::messages as view;
+
+#[derive(Args)]
+pub struct Subscribe {
+    fqn: String,
+    /// End the subscription
+    #[arg(long)]
+    end: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Feedback {
+    /// Report a problem with a table
+    Problem { fqn: String, text: String },
+    /// Ask for stronger guarantees
+    Guarantee { fqn: String, text: String },
+    /// Propose a rule
+    Rule {
+        fqn: String,
+        text: String,
+        /// The rule as an entry of `quality`, in YAML or JSON
+        #[arg(long, value_name = "ODCS")]
+        rule: Option<String>,
+    },
+    /// List the feedback that has no answer, newest first
+    List(Filter),
+    /// Answer feedback, which closes it
+    Answer { id: String, answer: String },
+}
+
+impl Ask for Subscribe {
+    fn ask(self) -> Result<Request> {
+        let method = if self.end { Method::DELETE } else { Method::PUT };
+        Ok(Call::new(method, &["datasets", &self.fqn, "subscription"]).shown(view::subscription))
+    }
+}
+
+impl Ask for Feedback {
+    fn ask(self) -> Result<Request> {
+        let give = |fqn: String, kind, text, rule: Option<String>| {
+            Call::post(&["datasets", &fqn, "feedback"], json!({"kind": kind, "text": text, "rule": rule}))
+        };
+        let call = match self {
+            Self::List(filter) => return Ok(filter.of("feedback", view::feedback)),
+            Self::Problem { fqn, text } => give(fqn, "problem", text, None),
+            Self::Guarantee { fqn, text } => give(fqn, "guarantee", text, None),
+            Self::Rule { fqn, text, rule } => give(fqn, "rule", text, rule),
+            Self::Answer { id, answer } => Call::post(&["feedback", &id, "answer"], json!({"answer": answer})),
+        };
+        Ok(call.shown(view::feedback))
+    }
+}

@@ -1,0 +1,115 @@
+//! What a table is measured by: its contract and its schedule.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+use reqwest::Method;
+use serde::Serialize;
+use serde_json::json;
+
+use super::{Ask, Request, dataset, read};
+use crate::client::{Call, given};
+use crate::render::remote::tables as view;
+
+#[derive(Subcommand)]
+pub enum Contract {
+    /// Print the contract in force
+    Show { fqn: String },
+    /// Set a table's contract; on a certified table, a change to the rules becomes a proposal
+    Put { fqn: String, file: PathBuf },
+    /// Show the rules that the proposal adds, removes or changes
+    Diff { fqn: String },
+    /// Accept the proposal, measure under it, and renew the certificate if the table passes
+    Accept {
+        fqn: String,
+        /// The digest that `diff` showed; it is refused if the proposal has changed since
+        #[arg(long)]
+        digest: Option<String>,
+        #[arg(long)]
+        notes: Option<String>,
+    },
+    /// Reject the proposal or, as its author, withdraw it
+    Reject(Rejection),
+}
+
+#[derive(Subcommand)]
+pub enum Schedule {
+    /// Set when a table's loads are due; on a certified table, this becomes a proposal
+    Set {
+        fqn: String,
+        #[command(flatten)]
+        refresh: Refresh,
+    },
+    /// Take the schedule away, so that each day is a cycle
+    Clear { fqn: String },
+    /// Accept the proposal, measure under it, and renew the certificate if the table passes
+    Accept {
+        fqn: String,
+        #[arg(long)]
+        notes: Option<String>,
+    },
+    /// Reject the proposal or, as its author, withdraw it
+    Reject(Rejection),
+}
+
+#[derive(Args, Serialize)]
+pub struct Refresh {
+    /// Five fields, such as '0 6 * * 1-5'
+    cron: String,
+    /// The server's by default
+    #[arg(long, value_name = "ZONE")]
+    time_zone: Option<String>,
+    /// How late a load may be, such as 90min
+    #[arg(long)]
+    grace: Option<String>,
+    /// A weekday, such as sat, or a date; may repeat
+    #[arg(long = "day-off", value_name = "DAY", value_delimiter = ',')]
+    days_off: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Rejection {
+    fqn: String,
+    #[arg(long)]
+    reason: Option<String>,
+}
+
+impl Ask for Contract {
+    fn ask(self) -> Result<Request> {
+        Ok(match self {
+            Self::Show { fqn } => Call::get(&["datasets", &fqn, "contract"])
+                .shown(|contract| contract["text"].as_str().unwrap_or_default().to_owned()),
+            Self::Put { fqn, file } => {
+                Call::new(Method::PUT, &["datasets", &fqn, "contract"]).body(read(&file)?).shown(view::contract)
+            }
+            Self::Diff { fqn } => Call::get(&["datasets", &fqn, "contract"]).shown(view::contract),
+            Self::Accept { fqn, digest, notes } => Call::post(
+                &["datasets", &fqn, "contract", "accept"],
+                json!({"digest": digest, "reviewer_notes": notes}),
+            )
+            .shown(view::dataset),
+            Self::Reject(rejection) => rejection.of("contract"),
+        })
+    }
+}
+
+impl Ask for Schedule {
+    fn ask(self) -> Result<Request> {
+        Ok(match self {
+            Self::Set { fqn, refresh } => dataset::change(&fqn, &json!({"refresh": given(refresh)})),
+            Self::Clear { fqn } => dataset::change(&fqn, &json!({"refresh": null})),
+            Self::Accept { fqn, notes } => {
+                Call::post(&["datasets", &fqn, "refresh", "accept"], json!({"reviewer_notes": notes}))
+                    .shown(view::dataset)
+            }
+            Self::Reject(rejection) => rejection.of("refresh"),
+        })
+    }
+}
+
+impl Rejection {
+    fn of(self, subject: &str) -> Request {
+        Call::post(&["datasets", &self.fqn, subject, "reject"], json!({"reason": self.reason})).shown(view::dataset)
+    }
+}

@@ -1,0 +1,133 @@
+use anyhow::{Result, ensure};
+use clap::{Args, Subcommand};
+use reqwest::Method;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{Ask, Most, Request};
+use crate::client::{Call, given};
+use crate::render::remote::{evidence, messages, tables};
+
+#[derive(Subcommand)]
+pub enum Dataset {
+    /// List tables, with their stages and badges
+    List {
+        /// Words that the FQN must hold
+        search: Vec<String>,
+        /// Only the certified ones
+        #[arg(long)]
+        certified: bool,
+        #[command(flatten)]
+        most: Most,
+    },
+    /// Show a table's stage, badge and people
+    Show { fqn: String },
+    /// Set a table's people, domain and policy
+    Set {
+        fqn: String,
+        #[command(flatten)]
+        settings: Settings,
+    },
+    /// Show what approval takes, and what the table lacks; exits 1 if it lacks anything
+    Checklist { fqn: String },
+    /// Show the score, with its arithmetic
+    Score { fqn: String },
+    /// Have the server measure a table now; exits 1 unless it passes
+    Run { fqn: String },
+    /// List a table's runs, the latest first
+    Runs {
+        fqn: String,
+        #[command(flatten)]
+        most: Most,
+    },
+    /// Measure a Delta table's past versions, so that they count towards its streak
+    Replay {
+        fqn: String,
+        /// How far back; 30 by default
+        #[arg(long)]
+        days: Option<u16>,
+    },
+    /// Dismiss a failed run as a false alarm
+    Dismiss {
+        run: String,
+        #[arg(long)]
+        reason: String,
+    },
+    /// List those who subscribe to a table, have gated on it or have queried it
+    Consumers { fqn: String },
+    /// List the log's entries, newest first
+    Changes {
+        /// Only those about this table
+        fqn: Option<String>,
+        #[command(flatten)]
+        most: Most,
+    },
+    /// Print the bundle that `hallmark verify` checks
+    Certificate { fqn: String },
+}
+
+#[derive(Args, Serialize)]
+pub struct Settings {
+    #[arg(long, value_name = "EMAIL")]
+    owner: Option<String>,
+    #[arg(long, value_name = "EMAIL")]
+    steward: Option<String>,
+    #[arg(long, value_name = "NAME")]
+    domain: Option<String>,
+    #[arg(long, value_name = "NAME")]
+    policy: Option<String>,
+    /// The `reprocess` webhook that its incidents call
+    #[arg(long, value_name = "NAME")]
+    reprocessing: Option<String>,
+    /// Take a setting away; may repeat
+    #[arg(long, value_delimiter = ',', value_parser = ["owner", "steward", "domain", "policy", "reprocessing"])]
+    #[serde(skip)]
+    clear: Vec<String>,
+}
+
+impl Ask for Dataset {
+    fn ask(self) -> Result<Request> {
+        Ok(match self {
+            Self::List { search, certified, most } => {
+                let call = Call::get(&["datasets"]).with("q", Some(search.join(" ")));
+                call.with("certified", certified.then_some(true)).listed(most, tables::datasets)
+            }
+            Self::Show { fqn } => Call::get(&["datasets", &fqn]).shown(tables::dataset),
+            Self::Set { fqn, settings } => {
+                let mut body = given(&settings);
+                for name in &settings.clear {
+                    ensure!(body[name].is_null(), "--{name} and --clear {name} contradict each other");
+                    body[name] = Value::Null;
+                }
+                ensure!(body != json!({}), "name something to set, such as --owner EMAIL");
+                change(&fqn, &body)
+            }
+            Self::Checklist { fqn } => Call::get(&["datasets", &fqn, "checklist"])
+                .shown(evidence::checklist)
+                .failing_if(|answer| answer["met"] != true),
+            Self::Score { fqn } => Call::get(&["datasets", &fqn, "score"]).shown(evidence::score),
+            Self::Run { fqn } => {
+                let call = Call::post(&["datasets", &fqn, "runs"], json!({})).with("wait", Some(true));
+                call.shown(evidence::run).failing_if(|answer| answer["outcome"] != "passed")
+            }
+            Self::Runs { fqn, most } => Call::get(&["datasets", &fqn, "runs"]).listed(most, evidence::runs),
+            Self::Replay { fqn, days } => {
+                Call::post(&["datasets", &fqn, "replay"], json!({"days": days})).shown(evidence::replay)
+            }
+            Self::Dismiss { run, reason } => {
+                Call::post(&["runs", &run, "dismiss"], json!({"reason": reason})).shown(tables::dataset)
+            }
+            Self::Consumers { fqn } => Call::get(&["datasets", &fqn, "consumers"]).shown(messages::consumers),
+            Self::Changes { fqn, most } => {
+                Call::get(&["changes"]).with("table_fqn", fqn).listed(most, messages::changes)
+            }
+            Self::Certificate { fqn } => {
+                Call::get(&["datasets", &fqn, "certificate"]).shown(|bundle| format!("{bundle:#}\n"))
+            }
+        })
+    }
+}
+
+pub(super) fn change(fqn: &str, body: &Value) -> Request {
+    Call::new(Method::PATCH, &["datasets", fqn]).body(body.to_string()).shown(tables::dataset)
+}

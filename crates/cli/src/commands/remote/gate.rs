@@ -1,0 +1,65 @@
+use anyhow::Result;
+use clap::{Args, Subcommand};
+use reqwest::Method;
+use serde::Serialize;
+
+use super::{Ask, Request};
+use crate::client::Call;
+use crate::render::remote::tables as view;
+
+#[derive(Args, Serialize)]
+pub struct Gate {
+    #[arg(required = true, value_name = "FQN")]
+    tables: Vec<String>,
+    /// First run the checks on each certified table that would not pass as it is
+    #[arg(long)]
+    measure: bool,
+    /// process: a badge that is amber only for reasons of process; unmeasured: a snapshot that was not measured
+    #[arg(long, value_delimiter = ',', value_parser = ["process", "unmeasured"])]
+    allow: Vec<String>,
+    /// The name that an exception was granted to; your account's by default
+    #[arg(long, value_name = "NAME")]
+    consumer: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum Exception {
+    /// Let one consumer through the gate, up to a date
+    Grant {
+        fqn: String,
+        #[command(flatten)]
+        terms: Terms,
+    },
+    /// End an exception early
+    End { fqn: String, consumer: String },
+}
+
+#[derive(Args, Serialize)]
+pub struct Terms {
+    /// An account's email, or the name that a pipeline gives with --consumer
+    consumer: String,
+    #[arg(long)]
+    reason: String,
+    /// The last day on which it holds, within a year
+    #[arg(long, value_name = "DATE")]
+    expires: String,
+    /// The only account that may use it
+    #[arg(long, value_name = "EMAIL")]
+    account: Option<String>,
+}
+
+impl Ask for Gate {
+    fn ask(self) -> Result<Request> {
+        Ok(Call::post(&["gate"], self).shown(view::gate).failing_if(|answer| answer["passed"] != true))
+    }
+}
+
+impl Ask for Exception {
+    fn ask(self) -> Result<Request> {
+        let call = match self {
+            Self::Grant { fqn, terms } => Call::post(&["datasets", &fqn, "exceptions"], terms),
+            Self::End { fqn, consumer } => Call::new(Method::DELETE, &["datasets", &fqn, "exceptions", &consumer]),
+        };
+        Ok(call.shown(view::dataset))
+    }
+}

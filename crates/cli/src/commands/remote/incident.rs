@@ -1,0 +1,52 @@
+use anyhow::Result;
+use clap::{Args, Subcommand};
+use serde_json::json;
+
+use super::{Ask, Most, Request};
+use crate::client::Call;
+use crate::render::remote::evidence as view;
+
+#[derive(Subcommand)]
+pub enum Incident {
+    /// List the open incidents, newest first
+    List(Filter),
+    /// Show what failed, queries that narrow down the cause, and certified alternatives
+    Show { id: String },
+    /// Take an incident on, which stops it from escalating
+    Acknowledge {
+        id: String,
+        #[arg(long)]
+        note: Option<String>,
+    },
+    /// Record what was done about it
+    Fix { id: String, fix: String },
+}
+
+#[derive(Args)]
+pub struct Filter {
+    /// Only those of this table
+    fqn: Option<String>,
+    /// The closed ones too
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    most: Most,
+}
+
+impl Ask for Incident {
+    fn ask(self) -> Result<Request> {
+        let call = match self {
+            Self::List(filter) => return Ok(filter.of("incidents", view::incidents)),
+            Self::Show { id } => Call::get(&["incidents", &id]),
+            Self::Acknowledge { id, note } => Call::post(&["incidents", &id, "acknowledge"], json!({"note": note})),
+            Self::Fix { id, fix } => Call::post(&["incidents", &id, "fix"], json!({"fix": fix})),
+        };
+        Ok(call.shown(view::incident))
+    }
+}
+
+impl Filter {
+    pub(super) fn of(self, list: &str, view: super::View) -> Request {
+        Call::get(&[list]).with("table_fqn", self.fqn).with("open", (!self.all).then_some(true)).listed(self.most, view)
+    }
+}

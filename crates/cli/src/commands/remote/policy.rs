@@ -1,0 +1,33 @@
+use anyhow::Result;
+use clap::Subcommand;
+use serde_json::{Map, Value};
+
+use super::{Ask, Request, pair};
+use crate::client::Call;
+use crate::render::remote::organisation as view;
+
+#[derive(Subcommand)]
+pub enum Policy {
+    /// List the policies, with their terms and announced changes
+    List,
+    /// See whom a change would affect; nothing is changed
+    Preview {
+        name: String,
+        /// Such as streak_days=30, or 'parts=["quality", "freshness"]'
+        #[arg(required = true, value_name = "TERM=VALUE", value_parser = pair)]
+        changes: Vec<(String, String)>,
+    },
+}
+
+impl Ask for Policy {
+    fn ask(self) -> Result<Request> {
+        let term = |(name, text): (String, String)| (name, serde_json::from_str(&text).unwrap_or(Value::String(text)));
+        Ok(match self {
+            Self::List => Call::get(&["policies"]).shown(view::policies),
+            Self::Preview { name, changes } => {
+                Call::post(&["policies", &name, "preview"], changes.into_iter().map(term).collect::<Map<_, _>>())
+                    .shown(view::impact)
+            }
+        })
+    }
+}

@@ -1,0 +1,85 @@
+//! Datasets, their contracts, and the gate.
+
+use serde_json::Value;
+
+use super::{badge, each, fill, line, lines, say, table, title, verdict, with_badges};
+
+pub fn datasets(answer: &Value) -> String {
+    let columns = [
+        ("table", "{/fqn}"),
+        ("stage", "{/stage}"),
+        ("badge", "{/badge_words}"),
+        ("score", "{/score}"),
+        ("owner", "{/owner}"),
+    ];
+    table(with_badges(answer).iter().collect(), &columns, "No table matches.")
+}
+
+pub fn dataset(own: &Value) -> String {
+    let schedule = |refresh: &Value| {
+        let grace = if refresh["grace_minutes"] == 0 {
+            String::new()
+        } else {
+            fill(refresh, ", with {/grace_minutes} minutes of grace")
+        };
+        fill(refresh, "{/cron} in {/time_zone}") + &grace + &fill(refresh, "; off on {/days_off}")
+    };
+    let proposed = own["refresh_proposal"].as_object().map(|proposal| match &proposal["refresh"] {
+        Value::Null => format!("no schedule, by {}", say(&proposal["author"])),
+        refresh => format!("{}, by {}", schedule(refresh), say(&proposal["author"])),
+    });
+    let fields = [
+        ("stage", "{/stage}"),
+        ("certification", "{/certification/cert_id}"),
+        ("next review", "{/certification/next_review_date}"),
+        ("policy", "{/policy}"),
+        ("domain", "{/domain}"),
+        ("owner", "{/owner}"),
+        ("steward", "{/steward}"),
+        ("score", "{/score}"),
+        ("latest run", "{/latest_run/outcome} at {/latest_run/started_at} ({/latest_run/id})"),
+        ("next check", "{/next_check}"),
+        ("incident", "{/incident}"),
+        ("reprocessing", "{/reprocessing}"),
+        ("proposed", "a change to its rules, by {/proposal/author}"),
+    ];
+    let exceptions: String = each(&own["exceptions"])
+        .map(|one| lines(one, &[("exception", "`{/consumer}`, up to {/expires}: {/reason}")]))
+        .collect();
+    let parts = [
+        badge(&own["badge"]),
+        lines(own, &fields),
+        line("schedule", schedule(&own["refresh"])),
+        line("proposed", proposed.unwrap_or_default()),
+        exceptions,
+    ];
+    title(say(&own["fqn"]), "") + &parts.concat()
+}
+
+pub fn contract(own: &Value) -> String {
+    let change = |change: &Value| {
+        let kind = match (&change["before"], &change["after"]) {
+            (Value::Null, _) => "adds",
+            (_, Value::Null) => "removes",
+            _ => "changes",
+        };
+        line(kind, say(&change["id"])) + &lines(change, &[("", "- {/before}"), ("", "+ {/after}")])
+    };
+    let fields = [("in force", "{/digest}, by {/author}"), ("proposed", "{/proposal/digest}, by {/proposal/author}")];
+    title(say(&own["table_fqn"]), "")
+        + &lines(own, &fields)
+        + &each(&own["proposal"]["changes"]).map(change).collect::<String>()
+}
+
+pub fn gate(answer: &Value) -> String {
+    let passage = |own: &Value| {
+        let objections: String =
+            each(&own["objections"]).map(|objection| fill(objection, "      {/message} ({/code})\n")).collect();
+        let exception = fill(
+            own,
+            "      let through by the exception that {/exception/granted_by} granted up to {/exception/expires}: {/exception/reason}\n",
+        );
+        format!("{}  {}\n{objections}{exception}", verdict(own["passed"] == true, "pass", "STOP"), say(&own["fqn"]))
+    };
+    each(&answer["tables"]).map(passage).collect()
+}

@@ -1,0 +1,87 @@
+//! Changing what a table is measured by. A certified table stays under the rules and schedule that were approved.
+
+use chrono::{DateTime, Utc};
+
+use super::permit::{alone, must_build, must_own};
+use crate::{Actor, Event, Facts, Refresh, Refusal, Role, Subject};
+
+/// Whether `actor` may accept a proposal by `author`.
+pub(crate) fn may_accept(facts: &Facts, actor: &Actor, author: &str) -> Result<(), Refusal> {
+    let is_the_owners = facts.dataset.owner.as_deref() == Some(author);
+    if !(is_the_owners && actor.email != author && actor.has(Role::Owner) && !actor.is_service) {
+        must_own(facts, actor, "accept a change to its rules or schedule")?;
+    }
+    if actor.email == author { alone(facts, actor, "you wrote this proposal").map(std::mem::drop) } else { Ok(()) }
+}
+
+pub(super) fn put_contract(facts: &Facts, digest: String, rules: String, actor: &Actor) -> Result<Vec<Event>, Refusal> {
+    must_build(facts, actor, "write a contract")?;
+    let dataset = &facts.dataset;
+    Ok(match &dataset.contract {
+        Some(own) if own.rules == rules => {
+            let is_taken_back = dataset.proposal.as_ref().is_some_and(|proposal| proposal.author == actor.email);
+            let dropped = is_taken_back.then_some(Event::ProposalDropped { subject: Subject::Contract, reason: None });
+            let described =
+                (own.digest != digest).then(|| Event::ContractSet { digest, rules, author: own.author.clone() });
+            dropped.into_iter().chain(described).collect()
+        }
+        Some(_) if dataset.proposal.as_ref().is_some_and(|proposal| proposal.digest == digest) => Vec::new(),
+        Some(_) if dataset.certified().is_some() => vec![Event::ContractProposed { digest, rules }],
+        _ => vec![Event::ContractSet { digest, rules, author: actor.email.clone() }],
+    })
+}
+
+pub(super) fn put_refresh(facts: &Facts, refresh: Option<Refresh>, actor: &Actor) -> Result<Vec<Event>, Refusal> {
+    if !actor.has(Role::Admin) {
+        must_build(facts, actor, "set its schedule")?;
+    }
+    let dataset = &facts.dataset;
+    Ok(match dataset.certified() {
+        _ if dataset.refresh == refresh
+            || dataset.refresh_proposal.as_ref().is_some_and(|own| own.refresh == refresh) =>
+        {
+            Vec::new()
+        }
+        Some(_) => vec![Event::ScheduleProposed { refresh }],
+        None => vec![Event::ScheduleSet { refresh, author: actor.email.clone() }],
+    })
+}
+
+pub(super) fn accept(facts: &Facts, subject: Subject, seen: Option<String>, actor: &Actor) -> Result<Event, Refusal> {
+    let dataset = &facts.dataset;
+    may_accept(facts, actor, author(facts, subject)?)?;
+    let (is_seen, event) = match (subject, dataset.proposal.clone(), dataset.refresh_proposal.clone()) {
+        (Subject::Contract, Some(own), _) => (
+            seen.is_none_or(|seen| seen == own.digest),
+            Event::ContractSet { digest: own.digest, rules: own.rules, author: own.author },
+        ),
+        (_, _, Some(own)) => (
+            seen.is_none_or(|seen| seen.parse::<DateTime<Utc>>() == Ok(own.at)),
+            Event::ScheduleSet { refresh: own.refresh, author: own.author },
+        ),
+        _ => return Err(no_proposal()),
+    };
+    is_seen.then_some(event).ok_or_else(|| {
+        Refusal::conflict("stale_revision", "the proposal has changed; look at it again before you accept it")
+    })
+}
+
+pub(super) fn drop(facts: &Facts, subject: Subject, reason: Option<String>, actor: &Actor) -> Result<Event, Refusal> {
+    let author = author(facts, subject)?;
+    if actor.email != author {
+        may_accept(facts, actor, author)?;
+    }
+    Ok(Event::ProposalDropped { subject, reason })
+}
+
+fn author(facts: &Facts, subject: Subject) -> Result<&str, Refusal> {
+    let author = match subject {
+        Subject::Contract => facts.dataset.proposal.as_ref().map(|own| own.author.as_str()),
+        Subject::Refresh => facts.dataset.refresh_proposal.as_ref().map(|own| own.author.as_str()),
+    };
+    author.ok_or_else(no_proposal)
+}
+
+fn no_proposal() -> Refusal {
+    Refusal::conflict("no_proposal", "no such change is waiting")
+}

@@ -1,0 +1,46 @@
+use std::sync::Arc;
+
+use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
+use hallmark_contract::Outline;
+
+use crate::{Cycles, Dataset, Entry, Event, Evidence, Moment, Policy, Reprocessing};
+
+/// All that is stored about a dataset and bears on a decision.
+#[derive(Debug, Clone)]
+pub struct Facts {
+    pub dataset: Dataset,
+    pub evidence: Evidence,
+    /// The policy that applies to it today.
+    pub policy: Policy,
+    pub cycles: Cycles,
+    /// What the contract in force says.
+    pub outline: Option<Arc<Outline>>,
+    /// The share of its columns that are traced, if its lineage has been measured.
+    pub coverage: Option<f64>,
+    /// The hook that its incidents may call.
+    pub reprocessing: Option<Reprocessing>,
+    /// The weekdays on which no reviewer works.
+    pub holidays: Arc<[NaiveDate]>,
+    /// Whether its FQN names one of the server's sources.
+    pub is_in_source: bool,
+}
+
+impl Facts {
+    /// How far back [`Evidence::marks`] must go.
+    pub fn marks_since(policy: &Policy, cycles: &Cycles, now: DateTime<Utc>) -> DateTime<Utc> {
+        let by_days = now - TimeDelta::days(32 + i64::from(policy.streak_days));
+        cycles.back_from(now).nth(5).map_or(by_days, |by_cycles| by_cycles.min(by_days))
+    }
+
+    /// Whether approval must rest on a run. A table stays measurable if its source is taken out of the settings.
+    pub fn is_measurable(&self) -> bool {
+        self.dataset.contract.is_some() && (self.is_in_source || self.evidence.latest.is_some())
+    }
+
+    /// The facts once `actor` has caused `event`.
+    pub(crate) fn with(&self, event: Event, actor: &str, moment: Moment) -> Self {
+        let mut facts = self.clone();
+        facts.dataset.apply(&Entry { at: moment.now, actor: actor.to_owned(), table_fqn: None, event });
+        facts
+    }
+}

@@ -1,0 +1,93 @@
+//! Whether a pipeline may use a table now.
+
+use chrono::{DateTime, NaiveDate, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{BadgeState, Facts, Moment, ReasonClass, standing};
+
+/// An owner's written leave for one consumer to use a table that the gate would stop.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Exception {
+    /// In lower case.
+    pub consumer: String,
+    /// The only account that may call the gate under that name; any, if null.
+    pub account: Option<String>,
+    pub reason: String,
+    /// The last day on which it holds.
+    pub expires: NaiveDate,
+    pub granted_by: String,
+    pub granted_at: DateTime<Utc>,
+}
+
+/// Who asks, and what they put up with.
+#[derive(Debug, Clone, Copy)]
+pub struct Caller<'a> {
+    pub consumer: &'a str,
+    pub account: &'a str,
+    pub allows_process: bool,
+    pub allows_unmeasured: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
+pub struct Passage {
+    pub fqn: String,
+    pub passed: bool,
+    pub state: BadgeState,
+    /// What stops it, or would but for the exception.
+    pub objections: Vec<Objection>,
+    /// The exception that let it through.
+    pub exception: Option<Exception>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
+pub struct Objection {
+    pub code: &'static str,
+    pub message: String,
+}
+
+/// `present` is the digest of the table as it is now, or the cause of why that is not known.
+pub fn gate(facts: &Facts, present: Result<&str, &str>, caller: Caller, moment: Moment) -> Passage {
+    let (standing, mut objections) = (standing(facts, moment), Vec::new());
+    let (badge, mut object) = (standing.badge, |code, message| objections.push(Objection { code, message }));
+    for reason in badge.reasons.iter().filter(|reason| reason.class == ReasonClass::Data || !caller.allows_process) {
+        object(reason.code, reason.message.clone());
+    }
+    let measured = facts.evidence.conclusive.as_ref().and_then(|run| run.snapshot.as_deref());
+    match present {
+        _ if facts.on(moment).dataset.certified().is_none() => {
+            let own = standing.certification.filter(|own| own.status.has_ended() || own.downgraded);
+            let why = own
+                .as_ref()
+                .and_then(|own| own.reason.as_ref())
+                .map(|reason| format!(": {reason}"))
+                .unwrap_or_default();
+            let instead =
+                own.and_then(|own| own.replaced_by).map(|other| format!(" (use {other})")).unwrap_or_default();
+            object("not_certified", format!("it is {}{why}{instead}", badge.state.name().replace('_', " ")));
+        }
+        _ if caller.allows_unmeasured => {}
+        _ if !badge.measured => object("unmeasured", "it was signed off with nothing measured".to_owned()),
+        Err(cause) => object("snapshot_unknown", format!("its present snapshot is not known: {cause}")),
+        Ok(present) if Some(present) != measured => {
+            object(
+                "snapshot_changed",
+                "it has changed since it was last measured; --measure measures it now".to_owned(),
+            );
+        }
+        Ok(_) => {}
+    }
+    let holds = |exception: &&Exception| {
+        exception.consumer == caller.consumer
+            && exception.expires >= moment.today()
+            && exception.account.as_ref().is_none_or(|account| account == caller.account)
+    };
+    let exception = facts.dataset.exceptions.iter().find(holds).filter(|_| !objections.is_empty()).cloned();
+    Passage {
+        fqn: facts.dataset.fqn.to_string(),
+        passed: objections.is_empty() || exception.is_some(),
+        state: badge.state,
+        objections,
+        exception,
+    }
+}

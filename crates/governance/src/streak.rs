@@ -1,0 +1,117 @@
+//! A table's record, cycle by cycle.
+
+use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
+use hallmark_contract::Outcome;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::{Facts, Mark, Moment};
+
+/// The days that the success rate looks back on.
+pub(crate) const RECORD_DAYS: i64 = 30;
+
+/// The cycles in a row in which the rules have passed, counted as far back as the policy asks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
+pub struct Streak {
+    pub cycles: u64,
+    pub since: Option<DateTime<Utc>>,
+    /// Whether it spans the days that the policy asks for.
+    pub complete: bool,
+    /// When it will, if every cycle from now on passes.
+    pub complete_on: NaiveDate,
+}
+
+/// How many of the cycles that were measured went well.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, ToSchema)]
+pub struct Record {
+    pub good: u64,
+    pub measured: u64,
+}
+
+impl Record {
+    pub fn rate(self) -> Option<f64> {
+        (self.measured > 0).then(|| self.good as f64 / self.measured as f64)
+    }
+}
+
+impl Facts {
+    /// A cycle passes if a run passed in it and none failed, and one with no run at all breaks the streak.
+    /// One that had only errors and dismissed alarms neither breaks nor fills it, so the streak must reach further back.
+    pub fn streak(&self, moment: Moment) -> Streak {
+        let days = i64::from(self.policy.streak_days);
+        let floor = self.cycles.shifted(moment.now, -days);
+        let (mut cycles, mut since, mut owed, mut idle, mut complete) = (0, None, 0, 0, days == 0);
+        let mut broke_at = None;
+        for (position, (start, marks)) in self.by_cycle(moment.now).enumerate() {
+            let is_needed = start > floor || (position == 0 && days > 0);
+            if !is_needed && owed == 0 {
+                complete = true;
+                break;
+            }
+            match self.verdict(marks, passed) {
+                Some(true) => (cycles, since, owed) = (cycles + 1, Some(start), owed - usize::from(!is_needed)),
+                None if position == 0 || !marks.is_empty() => {
+                    owed += usize::from(is_needed);
+                    idle += usize::from(!marks.is_empty() && position > 0);
+                }
+                _ => {
+                    broke_at = Some(position);
+                    break;
+                }
+            }
+        }
+        // A streak that has not begun can begin in this cycle, unless this cycle has already failed.
+        let first = since.unwrap_or(if broke_at == Some(0) {
+            self.cycles.next(moment.now)
+        } else {
+            self.cycles.start(moment.now)
+        });
+        let last = self.cycles.start(self.cycles.shifted(first, days) - TimeDelta::seconds(1)).max(first);
+        let last = self.cycles.after(last).take(if since.is_some() { idle } else { 0 }).last().unwrap_or(last);
+        let complete_on = Moment { now: if complete { moment.now } else { last.max(moment.now) }, ..moment }.today();
+        Streak { cycles, since, complete, complete_on }
+    }
+
+    /// The cycles of the past 30 days in which the rules passed.
+    pub fn success(&self, now: DateTime<Utc>) -> Record {
+        self.record(now, passed)
+    }
+
+    /// The cycles of the past 30 days in which the freshness checks passed.
+    pub fn punctuality(&self, now: DateTime<Utc>) -> Record {
+        self.record(now, |mark| mark.is_on_time)
+    }
+
+    /// Each cycle's start and its runs, from the one that `at` is in backwards.
+    pub(crate) fn by_cycle(&self, at: DateTime<Utc>) -> impl Iterator<Item = (DateTime<Utc>, &[Mark])> {
+        let mut marks = &self.evidence.marks[..];
+        self.cycles.back_from(at).map(move |start| {
+            let own;
+            (own, marks) = marks.split_at(marks.partition_point(|mark| mark.at >= start));
+            (start, own)
+        })
+    }
+
+    /// Whether `judge` holds for every run that counts, if any does.
+    pub(crate) fn verdict(&self, marks: &[Mark], judge: fn(&Mark) -> Option<bool>) -> Option<bool> {
+        marks.iter().filter(|mark| !self.dataset.is_dismissed(&mark.id)).filter_map(judge).reduce(|all, one| all && one)
+    }
+
+    fn record(&self, now: DateTime<Utc>, judge: fn(&Mark) -> Option<bool>) -> Record {
+        let (floor, mut record) = (self.cycles.shifted(now, -RECORD_DAYS), Record::default());
+        let mut marks = &self.evidence.marks[..self.evidence.marks.partition_point(|mark| mark.at > floor)];
+        while let Some(newest) = marks.first() {
+            let (start, own);
+            start = self.cycles.start(newest.at);
+            (own, marks) = marks.split_at(marks.partition_point(|mark| mark.at >= start));
+            if let Some(is_good) = self.verdict(own, judge) {
+                record = Record { good: record.good + u64::from(is_good), measured: record.measured + 1 };
+            }
+        }
+        record
+    }
+}
+
+fn passed(mark: &Mark) -> Option<bool> {
+    (mark.outcome != Outcome::Error).then_some(mark.outcome == Outcome::Passed)
+}

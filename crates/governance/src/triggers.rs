@@ -1,0 +1,138 @@
+//! What opens a certified table's recertification.
+
+use chrono::{DateTime, Days, NaiveDate, TimeDelta, Utc};
+use hallmark_contract::ColumnReport;
+use hallmark_measure::words;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{Certification, Facts, Moment, ReviewFrequency, RunSummary};
+
+/// The SLA may be missed for this many cycles in a row.
+const MISSES_ALLOWED: usize = 3;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Trigger {
+    ReviewDate,
+    SchemaChange,
+    LocationChange,
+    SlaBreach,
+    Anomaly,
+    VolumeDrop,
+    /// A steward's word, such as that a source system above the table was replaced.
+    Declared,
+}
+
+/// One cause of an open review.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Triggered {
+    pub trigger: Trigger,
+    pub detail: String,
+    /// The last day before the table is downgraded.
+    pub grace_until: NaiveDate,
+}
+
+impl Trigger {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ReviewDate => "review_date",
+            Self::SchemaChange => "schema_change",
+            Self::LocationChange => "location_change",
+            Self::SlaBreach => "sla_breach",
+            Self::Anomaly => "anomaly",
+            Self::VolumeDrop => "volume_drop",
+            Self::Declared => "declared",
+        }
+    }
+}
+
+impl Facts {
+    pub(crate) fn triggered(&self, trigger: Trigger, detail: String, from: NaiveDate) -> Triggered {
+        Triggered { trigger, detail, grace_until: from + Days::new(self.policy.grace_days.into()) }
+    }
+}
+
+/// The causes that hold now, whether or not the open review has them.
+pub(crate) fn triggers(facts: &Facts, certification: &Certification, moment: Moment) -> Vec<Triggered> {
+    let notice = Days::new(if certification.terms.review_frequency == ReviewFrequency::Monthly { 7 } else { 30 });
+    let due = certification.next_review_date.filter(|due| *due - notice <= moment.today());
+    let mut found: Vec<_> = due
+        .map(|due| facts.triggered(Trigger::ReviewDate, format!("its review is due on {due}"), due))
+        .into_iter()
+        .collect();
+
+    // The approver has seen all up to the run that they approved.
+    let approved = facts.evidence.approved.as_ref().filter(|run| certification.approved_run.as_ref() == Some(&run.id));
+    let Some(seen) = approved.map(|run| run.started_at).or(certification.certified_at) else { return found };
+    let is_news = |run: &&RunSummary| run.started_at >= seen && certification.approved_run.as_ref() != Some(&run.id);
+    let Some(run) = facts.evidence.conclusive.as_ref().filter(is_news) else { return found };
+    let details = [
+        (Trigger::SchemaChange, approved.and_then(|approved| schema_change(&approved.columns, &run.columns))),
+        (Trigger::LocationChange, approved.and_then(|approved| location_change(approved, run))),
+        (Trigger::SlaBreach, sla_breach(facts, run, seen)),
+        (Trigger::Anomaly, anomaly(approved, run)),
+        (Trigger::VolumeDrop, volume_drop(facts, run, seen)),
+    ];
+    let day = Moment { now: run.started_at, ..moment }.today();
+    found.extend(details.into_iter().filter_map(|(trigger, detail)| Some(facts.triggered(trigger, detail?, day))));
+    found
+}
+
+fn schema_change(before: &[ColumnReport], after: &[ColumnReport]) -> Option<String> {
+    let find = |columns: &[ColumnReport], name: &str| {
+        columns.iter().find(|column| column.name.eq_ignore_ascii_case(name)).cloned()
+    };
+    let removed =
+        before.iter().filter(|old| find(after, &old.name).is_none()).map(|old| format!("`{}` was removed", old.name));
+    let others = after.iter().filter(|new| !before.contains(new)).filter_map(|new| match find(before, &new.name) {
+        None => Some(format!("`{}` was added", new.name)),
+        Some(old) => (old.data_type != new.data_type)
+            .then(|| format!("`{}` went from {} to {}", new.name, old.data_type, new.data_type)),
+    });
+    let changes: Vec<_> = removed.chain(others).take(10).collect();
+    // A table that is gone has failed, and has no schema to compare.
+    (!changes.is_empty() && !after.is_empty()).then(|| words::listed(changes))
+}
+
+fn location_change(approved: &RunSummary, run: &RunSummary) -> Option<String> {
+    let (before, after) = (approved.origin.location.as_ref()?, run.origin.location.as_ref()?);
+    (before != after).then(|| format!("it has moved from {before} to {after}"))
+}
+
+/// Counts only what was measured: a server that was down has not seen a table be late.
+fn sla_breach(facts: &Facts, run: &RunSummary, seen: DateTime<Utc>) -> Option<String> {
+    let is_lacking = run.freshness.failed > 0;
+    let has_lacked_since =
+        |lapse| facts.cycles.after(lapse).nth(MISSES_ALLOWED).is_some_and(|deadline| deadline <= run.started_at);
+    let mut cycles = facts.by_cycle(run.started_at);
+    let is_always_late = (0..=MISSES_ALLOWED).all(|_| {
+        cycles
+            .next()
+            .is_some_and(|(start, marks)| start > seen && facts.verdict(marks, |mark| mark.is_on_time) == Some(false))
+    });
+    (is_lacking && (is_always_late || run.fresh_until.is_some_and(has_lacked_since)))
+        .then(|| "its freshness SLA has been missed for more than three cycles in a row".to_owned())
+}
+
+fn anomaly(approved: Option<&RunSummary>, run: &RunSummary) -> Option<String> {
+    let new: Vec<_> =
+        run.anomalies.iter().filter(|id| approved.is_none_or(|approved| !approved.anomalies.contains(id))).collect();
+    (!new.is_empty()).then(|| format!("{} found an anomaly", words::quoted(new)))
+}
+
+fn volume_drop(facts: &Facts, run: &RunSummary, seen: DateTime<Utc>) -> Option<String> {
+    let last_cycle = facts.cycles.back_from(run.started_at).nth(1)?;
+    let recent = last_cycle.min(run.started_at - TimeDelta::days(1)).max(seen)..=run.started_at;
+    let marks =
+        || facts.evidence.marks.iter().filter(|mark| !mark.is_replayed && mark.id != run.id && mark.rows.is_some());
+    // After a gap in the runs, the last one before it is all that there is to compare with.
+    let previous = marks().find(|mark| (seen..=run.started_at).contains(&mark.at));
+    let most = marks()
+        .filter(|mark| recent.contains(&mark.at))
+        .chain(previous)
+        .filter(|mark| !facts.dataset.is_dismissed(&mark.id));
+    let (before, after) = (most.filter_map(|mark| mark.rows).max().filter(|rows| *rows > 0)?, run.rows?);
+    (u128::from(after) * 100 <= u128::from(before) * u128::from(100 - facts.policy.drop_percent))
+        .then(|| format!("it fell from {} to {}", words::grouped(before), words::counted(after, "row")))
+}

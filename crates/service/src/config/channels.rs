@@ -1,0 +1,122 @@
+//! Where messages go. Only the settings file says so, and only an admin can write that.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use chrono::TimeDelta;
+use hallmark_governance::Reprocessing;
+use serde::Deserialize;
+
+use crate::notices::Topic;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Smtp {
+    pub host: String,
+    pub port: Option<u16>,
+    pub from: String,
+    #[serde(default)]
+    pub tls: Tls,
+    pub username: Option<String>,
+    pub password_env: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tls {
+    #[default]
+    Starttls,
+    Implicit,
+    None,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Webhook {
+    #[serde(default)]
+    pub kind: WebhookKind,
+    url: Option<String>,
+    url_env: Option<String>,
+    secret_env: Option<String>,
+    /// All of them, if left out.
+    pub topics: Option<Vec<Topic>>,
+    /// For `reprocess`: the most calls in one incident.
+    attempts: Option<u8>,
+    /// For `reprocess`: how long after a call the table is measured again.
+    wait_minutes: Option<u16>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum WebhookKind {
+    #[default]
+    Standard,
+    Slack,
+    /// Gets no notices: the incidents of the tables that name it call it.
+    Reprocess,
+}
+
+impl Smtp {
+    pub(super) fn fault(&self) -> Option<&'static str> {
+        match () {
+            () if self.from.parse::<lettre::message::Mailbox>().is_err() => Some("`from` is not an email address"),
+            () if self.username.is_some() != self.password_env.is_some() => {
+                Some("`username` and `password_env` go together")
+            }
+            () => None,
+        }
+    }
+
+    pub(crate) fn login(&self) -> Result<Option<(String, String)>, String> {
+        Ok(self.username.clone().zip(self.password_env.as_deref().map(variable).transpose()?))
+    }
+}
+
+impl Webhook {
+    pub(super) fn fault(&self) -> Option<String> {
+        let is_reprocess = self.kind == WebhookKind::Reprocess;
+        let cause = match () {
+            () if self.url.is_some() == self.url_env.is_some() => "give either `url` or `url_env`",
+            () if self.kind == WebhookKind::Standard && self.secret_env.is_none() => {
+                "a Standard Webhook needs `secret_env`"
+            }
+            () if !is_reprocess && (self.attempts.is_some() || self.wait_minutes.is_some()) => {
+                "only a `reprocess` hook has `attempts` and `wait_minutes`"
+            }
+            () if is_reprocess && (self.topics.is_some() || self.wait_minutes == Some(0)) => {
+                "a `reprocess` hook has no `topics`, and waits at least a minute"
+            }
+            () => return self.url.as_ref().and_then(|_| self.url().err()),
+        };
+        Some(cause.to_owned())
+    }
+
+    pub(crate) fn reprocessing(&self) -> Option<Reprocessing> {
+        let (attempts, wait) =
+            (self.attempts.unwrap_or(3).into(), TimeDelta::minutes(self.wait_minutes.unwrap_or(30).into()));
+        (self.kind == WebhookKind::Reprocess).then_some(Reprocessing { attempts, wait })
+    }
+
+    pub(crate) fn takes(&self, topic: Topic) -> bool {
+        self.kind != WebhookKind::Reprocess && self.topics.as_ref().is_none_or(|topics| topics.contains(&topic))
+    }
+
+    /// An address may itself be a secret, so no message holds it.
+    pub(crate) fn url(&self) -> Result<url::Url, String> {
+        let text = self.url_env.as_deref().map(variable).transpose()?.or(self.url.clone()).unwrap_or_default();
+        let url = url::Url::parse(text.trim()).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+        url.ok_or_else(|| "its address is not an http:// or https:// URL".to_owned())
+    }
+
+    pub(crate) fn secret(&self) -> Result<Option<Vec<u8>>, String> {
+        let read = |name: &str| {
+            let text = variable(name)?;
+            let bytes =
+                BASE64_STANDARD.decode(text.trim().trim_start_matches("whsec_")).ok().filter(|bytes| bytes.len() >= 24);
+            bytes.ok_or_else(|| format!("{name} must be `whsec_` and then at least 24 random bytes in base64"))
+        };
+        self.secret_env.as_deref().map(read).transpose()
+    }
+}
+
+fn variable(name: &str) -> Result<String, String> {
+    std::env::var(name).map_err(|_| format!("the environment variable {name} is not set"))
+}

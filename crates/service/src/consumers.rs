@@ -1,0 +1,189 @@
+//! Who uses a table, and what they say of it.
+
+use chrono::{DateTime, Utc};
+use hallmark_contract::Contract;
+use hallmark_governance::{Actor, Fqn, must_build};
+use hallmark_store::Consumer;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::notices::{Audience, News, Topic};
+use crate::{App, Error, Page, Paging, Result, input};
+
+pub(crate) const SUBSCRIBER: &str = "subscribed";
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct ConsumerView {
+    pub account: String,
+    /// The name that it gave the gate, or else the account's.
+    pub name: String,
+    /// `subscribed`, `gated` or `queried`.
+    pub how: String,
+    pub last_at: DateTime<Utc>,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Subscription {
+    pub table_fqn: String,
+    pub subscribed: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FeedbackKind {
+    Problem,
+    /// A wish for stronger guarantees.
+    Guarantee,
+    Rule,
+}
+
+#[derive(Debug, Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewFeedback {
+    pub kind: FeedbackKind,
+    pub text: String,
+    /// For `rule`: an entry of a table's `quality`, in YAML or JSON, if its author can write one.
+    pub rule: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Feedback {
+    pub id: u64,
+    #[schema(value_type = String)]
+    pub table_fqn: Fqn,
+    pub kind: FeedbackKind,
+    pub text: String,
+    pub rule: Option<String>,
+    pub by: String,
+    pub at: DateTime<Utc>,
+    pub answer: Option<String>,
+    pub answered_by: Option<String>,
+}
+
+#[derive(Debug, Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FeedbackAnswer {
+    pub answer: String,
+}
+
+impl App {
+    pub async fn subscribe(&self, actor: &Actor, name: &str, subscribed: bool) -> Result<Subscription> {
+        let fqn = self.resolve("fqn", name).await?;
+        let mut transaction = self.store.write().await?;
+        match subscribed {
+            true => transaction.note_consumer(&fqn, &self.consumer(actor, &actor.email, SUBSCRIBER)).await?,
+            false => transaction.forget_consumer(&fqn, &actor.email, SUBSCRIBER).await?,
+        }
+        transaction.commit().await?;
+        Ok(Subscription { table_fqn: fqn.to_string(), subscribed })
+    }
+
+    pub async fn consumers(&self, name: &str) -> Result<Page<ConsumerView>> {
+        let fqn = self.resolve("fqn", name).await?;
+        let consumers = self.store.read().await?.consumers(&fqn).await?.into_iter();
+        Ok(Page::whole(consumers.map(|Consumer { account, name, how, last_at }| ConsumerView {
+            account,
+            name,
+            how,
+            last_at,
+        })))
+    }
+
+    pub async fn give_feedback(&self, actor: &Actor, name: &str, body: NewFeedback) -> Result<Feedback> {
+        let (table_fqn, text, rule) = (
+            self.resolve("fqn", name).await?,
+            input::required("text", &body.text)?,
+            input::text("rule", body.rule.as_deref())?,
+        );
+        if let Some(rule) = &rule {
+            self.must_be_rule(body.kind, rule).await?;
+        }
+        let mut ledger = self.ledger().await?;
+        let (by, at, facts) = (actor.email.clone(), ledger.moment.now, ledger.settled(&table_fqn).await?);
+        let mut own =
+            Feedback { id: 0, table_fqn, kind: body.kind, text, rule, by, at, answer: None, answered_by: None };
+        own.id = ledger.transaction.save_feedback(None, &own.table_fqn, true, &own).await?;
+        let news = News {
+            topic: Topic::Feedback,
+            audience: vec![Audience::Team, Audience::StewardAndOwner],
+            text: own.summary(),
+        };
+        ledger.tell(news, &facts, &actor.email).await?;
+        ledger.commit().await?;
+        Ok(own)
+    }
+
+    pub async fn answer_feedback(&self, actor: &Actor, id: &str, body: FeedbackAnswer) -> Result<Feedback> {
+        let (answer, id, mut ledger) =
+            (input::required("answer", &body.answer)?, id.parse::<u64>().unwrap_or(0), self.ledger().await?);
+        let found = ledger
+            .transaction
+            .feedback::<Feedback>(None, None, id.saturating_add(1), 1)
+            .await?
+            .pop()
+            .filter(|(position, _)| *position == id);
+        let (_, own) = found.ok_or_else(|| Error::not_found("there is no feedback with this id"))?;
+        let facts = ledger.settled(&own.table_fqn).await?;
+        must_build(&facts, actor, "answer feedback")?;
+        if let Some(first) = &own.answered_by {
+            return Err(Error::conflict("already_exists", format!("{first} has answered it")));
+        }
+        let text = format!("{} answers your feedback {id}: {answer}", actor.email);
+        let own = Feedback { id, answer: Some(answer), answered_by: Some(actor.email.clone()), ..own };
+        ledger.transaction.save_feedback(Some(id), &own.table_fqn, false, &own).await?;
+        ledger
+            .tell(
+                News { topic: Topic::Feedback, audience: vec![Audience::Person(Some(own.by.clone()))], text },
+                &facts,
+                &actor.email,
+            )
+            .await?;
+        ledger.commit().await?;
+        Ok(own)
+    }
+
+    /// Feedback, newest first.
+    pub async fn feedback(
+        &self,
+        table: Option<&str>,
+        is_open: Option<bool>,
+        paging: &Paging,
+    ) -> Result<Page<Feedback>> {
+        let fqn = self.resolve_filter(table).await?;
+        let all = self.store.read().await?.feedback(fqn.as_ref(), is_open, paging.before()?, paging.size() + 1).await?;
+        Ok(paging.page(all.into_iter().map(|(id, own)| (id, Feedback { id, ..own })).collect()))
+    }
+
+    pub(crate) fn consumer(&self, actor: &Actor, name: &str, how: &str) -> Consumer {
+        Consumer {
+            account: actor.email.clone(),
+            name: name.to_owned(),
+            how: how.to_owned(),
+            last_at: self.moment().now,
+        }
+    }
+
+    async fn must_be_rule(&self, kind: FeedbackKind, rule: &str) -> Result<()> {
+        if kind != FeedbackKind::Rule {
+            return Err(Error::invalid("rule", "only feedback of the kind `rule` has one"));
+        }
+        let entry: String = rule.lines().map(|line| format!("        {line}\n")).collect();
+        let text = format!(
+            "apiVersion: v3.2.0\nkind: DataContract\nid: c\nversion: '1'\nschema:\n  - name: t\n    quality:\n      -\n{entry}"
+        );
+        let limits = self.config.limits;
+        let loaded = tokio::task::spawn_blocking(move || Contract::load(&text, &limits).map(drop)).await?;
+        loaded.map_err(|problem| Error::invalid("rule", format!("{}; {}", problem.message, problem.hint)))
+    }
+}
+
+impl Feedback {
+    pub(crate) fn summary(&self) -> String {
+        let what = match self.kind {
+            FeedbackKind::Problem => "reports a problem",
+            FeedbackKind::Guarantee => "asks for stronger guarantees",
+            FeedbackKind::Rule => "proposes a rule",
+        };
+        format!("{} {what} (feedback {}): {}", self.by, self.id, self.text)
+    }
+}

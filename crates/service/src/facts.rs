@@ -1,0 +1,82 @@
+//! Gathers what is stored about a table, and what the settings say of it.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use hallmark_contract::Outline;
+use hallmark_governance::{Cycles, Dataset, Facts, Fqn, Moment};
+use hallmark_store::Transaction;
+
+use crate::{App, Result, locked};
+
+/// The outline of each table's contract, with that contract's digest.
+#[derive(Default)]
+pub(crate) struct Outlines(Mutex<HashMap<String, (String, Arc<Outline>)>>);
+
+impl App {
+    pub(crate) async fn facts(&self, transaction: &mut Transaction, dataset: Dataset, moment: Moment) -> Result<Facts> {
+        let (policy, cycles) = (
+            self.config.policies.of(&dataset.settings, moment.today()),
+            Cycles::new(dataset.refresh.as_ref(), moment.zone),
+        );
+        let hook = dataset.settings.reprocessing.as_ref().and_then(|name| self.config.webhooks.get(name));
+        Ok(Facts {
+            evidence: transaction.evidence(&dataset, Facts::marks_since(&policy, &cycles, moment.now)).await?,
+            outline: self.outline(transaction, &dataset).await?,
+            coverage: None,
+            reprocessing: hook.and_then(|hook| hook.reprocessing()),
+            holidays: self.config.holidays.clone(),
+            is_in_source: self.config.source(&dataset.fqn.source).is_some(),
+            dataset,
+            policy,
+            cycles,
+        })
+    }
+
+    /// The facts of a table, of which nothing need be stored yet.
+    pub(crate) async fn facts_of(&self, transaction: &mut Transaction, fqn: &Fqn, moment: Moment) -> Result<Facts> {
+        let dataset = transaction.dataset(fqn).await?.unwrap_or_else(|| Dataset::new(fqn.clone()));
+        self.facts(transaction, dataset, moment).await
+    }
+
+    /// The facts of a table as they stand now, for reading.
+    pub(crate) async fn present(&self, fqn: &Fqn) -> Result<(Facts, Moment)> {
+        let (mut transaction, moment) = (self.store.read().await?, self.moment());
+        Ok((self.facts_of(&mut transaction, fqn, moment).await?.on(moment).into_owned(), moment))
+    }
+
+    /// The same, for every stored table that `is_wanted`.
+    pub(crate) async fn all_present(
+        &self,
+        transaction: &mut Transaction,
+        moment: Moment,
+        is_wanted: impl Fn(&Dataset) -> bool,
+    ) -> Result<Vec<Facts>> {
+        let (mut datasets, mut all) = (transaction.datasets().await?, Vec::new());
+        datasets.retain(is_wanted);
+        for dataset in datasets {
+            all.push(self.facts(transaction, dataset, moment).await?.on(moment).into_owned());
+        }
+        Ok(all)
+    }
+
+    async fn outline(&self, transaction: &mut Transaction, dataset: &Dataset) -> Result<Option<Arc<Outline>>> {
+        let Some(version) = &dataset.contract else { return Ok(None) };
+        let known =
+            locked(&self.outlines.0).get(&dataset.fqn.key()).filter(|(digest, _)| *digest == version.digest).cloned();
+        if let Some((_, outline)) = known {
+            return Ok(Some(outline));
+        }
+        // A contract that no longer loads, as under lower limits, must not hide its table: it documents nothing.
+        let loaded = self.load_contract(&self.text(transaction, &version.digest).await?, &dataset.fqn).await;
+        let outline = Arc::new(loaded.map(|(contract, position)| contract.outline(position)).unwrap_or_default());
+        locked(&self.outlines.0).insert(dataset.fqn.key(), (version.digest.clone(), outline.clone()));
+        Ok(Some(outline))
+    }
+
+    /// The text behind a digest.
+    pub(crate) async fn text(&self, transaction: &mut Transaction, digest: &str) -> Result<String> {
+        let text = Some(transaction.text(digest).await?).filter(|text| hallmark_proof::sha256(text) == digest);
+        text.ok_or_else(|| crate::Error::Tampered(format!("the text behind the digest {digest} has been edited")))
+    }
+}

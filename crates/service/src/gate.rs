@@ -1,0 +1,140 @@
+//! The gate that pipelines ask before they use a table, and the exceptions to it.
+
+use hallmark_governance::{Actor, Caller, Command, Event, Facts, Fqn, Passage, gate};
+use hallmark_measure::names;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{App, DatasetView, Error, Job, Result, input};
+
+const MOST_TABLES: usize = 200;
+
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GateRequest {
+    pub tables: Vec<String>,
+    /// Run the checks first on each certified table that would not pass as it is.
+    #[serde(default)]
+    pub measure: bool,
+    /// `process` lets through a badge that is amber only for reasons of that class; `unmeasured`, a certified table
+    /// whose present snapshot has not been measured.
+    #[serde(default)]
+    pub allow: Vec<String>,
+    /// The name that an exception was granted to; the caller's email by default.
+    pub consumer: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct GateView {
+    pub passed: bool,
+    pub tables: Vec<Passage>,
+}
+
+#[derive(Debug, Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewException {
+    pub consumer: String,
+    /// The only account that may use it. If `consumer` is an email address, that one.
+    pub account: Option<String>,
+    pub reason: String,
+    /// The last day on which it holds, within a year.
+    #[schema(format = Date)]
+    pub expires: String,
+}
+
+impl App {
+    pub async fn gate(&self, actor: &Actor, body: GateRequest) -> Result<GateView> {
+        if !(1..=MOST_TABLES).contains(&body.tables.len()) {
+            return Err(Error::invalid("tables", "name from 1 to 200 tables"));
+        }
+        let allowed = body
+            .allow
+            .iter()
+            .map(|text| input::choice("allow", text, &["process", "unmeasured"], |name| name))
+            .collect::<Result<Vec<_>>>()?;
+        let consumer =
+            body.consumer.as_deref().map_or(Ok(actor.email.clone()), |name| input::name("consumer", name))?;
+        let caller = Caller {
+            consumer: &consumer,
+            account: &actor.email,
+            allows_process: allowed.contains(&"process"),
+            allows_unmeasured: allowed.contains(&"unmeasured"),
+        };
+        let (mut fqns, mut snapshots) = (Vec::new(), Vec::new());
+        for name in &body.tables {
+            fqns.push(self.resolve("tables", name).await?);
+        }
+        for fqn in &fqns {
+            snapshots.push(self.prepare(fqn, caller, body.measure).await?);
+        }
+
+        // Judged last and under the lock, so that a revocation during the measuring is not missed.
+        let (mut ledger, mut tables) = (self.ledger().await?, Vec::new());
+        for (fqn, present) in fqns.iter().zip(&snapshots) {
+            let mut facts = ledger.settled(fqn).await?;
+            let passage = gate(&facts, present.as_deref().map_err(String::as_str), caller, ledger.moment);
+            if passage.exception.is_some() {
+                let objections = passage.objections.iter().map(|objection| objection.code.to_owned()).collect();
+                ledger
+                    .record(&mut facts, &actor.email, Event::ExceptionUsed { consumer: consumer.clone(), objections })
+                    .await?;
+            }
+            ledger.transaction.note_consumer(fqn, &self.consumer(actor, &consumer, "gated")).await?;
+            tables.push(passage);
+        }
+        ledger.commit().await?;
+        Ok(GateView { passed: tables.iter().all(|table| table.passed), tables })
+    }
+
+    pub async fn grant_exception(&self, actor: &Actor, name: &str, body: NewException) -> Result<DatasetView> {
+        let (consumer, reason) = (input::name("consumer", &body.consumer)?, input::required("reason", &body.reason)?);
+        let expires = input::date("expires", Some(&body.expires))?
+            .ok_or_else(|| Error::invalid("expires", "an exception must expire"))?;
+        let account =
+            body.account.as_deref().map(names::fold).or_else(|| consumer.contains('@').then(|| consumer.clone()));
+        let (fqn, mut ledger) = (self.resolve("fqn", name).await?, self.ledger().await?);
+        if let Some(email) = &account {
+            crate::people::active(&mut ledger.transaction, "account", email).await?;
+        }
+        self.conclude(ledger, &fqn, actor, Command::GrantException { consumer, account, reason, expires }).await
+    }
+
+    pub async fn end_exception(&self, actor: &Actor, name: &str, consumer: &str) -> Result<DatasetView> {
+        let (fqn, consumer) = (self.resolve("fqn", name).await?, input::name("consumer", consumer)?);
+        self.conclude(self.ledger().await?, &fqn, actor, Command::EndException { consumer }).await
+    }
+
+    /// Measures a table if that is asked for and could help, and gives the digest of its present snapshot.
+    async fn prepare(&self, fqn: &Fqn, caller: Caller<'_>, measures: bool) -> Result<Result<String, String>> {
+        let (facts, moment) = self.present(fqn).await?;
+        if !facts.is_in_source {
+            return Ok(Err("the server cannot reach it; --allow unmeasured goes by the last reported run".to_owned()));
+        }
+        if facts.dataset.certified().is_none()
+            || facts.dataset.contract.is_none()
+            || (caller.allows_unmeasured && !measures)
+        {
+            return Ok(Err("it was not looked at".to_owned()));
+        }
+        let present = self.snapshot(&facts).await?;
+        let strict = Caller { allows_unmeasured: false, allows_process: true, ..caller };
+        if !measures || gate(&facts, present.as_deref().map_err(String::as_str), strict, moment).objections.is_empty() {
+            return Ok(present);
+        }
+        self.spawn_run(&facts, caller.account).await?.1.await??;
+        self.snapshot(&facts).await
+    }
+
+    async fn snapshot(&self, facts: &Facts) -> Result<Result<String, String>> {
+        let (fqn, digest) =
+            (&facts.dataset.fqn, facts.dataset.contract.as_ref().map_or("", |contract| &contract.digest));
+        let contract = self.text(&mut self.store.read().await?, digest).await?;
+        let job = Job::Snapshot {
+            target: self.target(fqn)?,
+            position: self.load_contract(&contract, fqn).await?.1,
+            contract,
+        };
+        let _turn = self.reading.acquire().await.map_err(Error::internal)?;
+        Ok(self.ask(job).await)
+    }
+}

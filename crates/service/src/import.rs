@@ -1,0 +1,190 @@
+//! Bulk import of certifications and people from CSV: every row, or none.
+
+use hallmark_governance::{Actor, Command, Fqn, Import, ReviewFrequency, Status, Terms};
+use hallmark_measure::{encoding, names, words};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::certifications::next_id;
+use crate::ledger::Ledger;
+use crate::{App, DatasetChange, Error, Result, input, people};
+
+const COLUMNS: [&str; 11] = [
+    "table_fqn",
+    "status",
+    "owner",
+    "steward",
+    "domain",
+    "policy",
+    "certified_by",
+    "certified_on",
+    "review_frequency",
+    "expiry_date",
+    "notes",
+];
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct ImportView {
+    /// False after a dry run.
+    pub applied: bool,
+    pub rows: Vec<ImportedRow>,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct ImportedRow {
+    pub line: u64,
+    pub table_fqn: String,
+    /// Whether it changes anything. A row that has been imported before does not.
+    pub changes: bool,
+    pub warnings: Vec<String>,
+    pub error: Option<String>,
+}
+
+/// A row's cells that are not blank, in the order of [`COLUMNS`].
+type Cells = [Option<String>; COLUMNS.len()];
+
+impl App {
+    pub async fn import(&self, admin: &Actor, body: &[u8], is_dry_run: bool) -> Result<ImportView> {
+        people::must_administer(admin, "import")?;
+        let mut resolved = Vec::new();
+        for (line, cells) in read(body).map_err(|cause| Error::invalid("body", cause))? {
+            resolved.push((
+                line,
+                self.resolve_or_admit("table_fqn", cells[0].as_deref().unwrap_or_default()).await,
+                cells,
+            ));
+        }
+        let (mut ledger, mut rows, mut seen) = (self.ledger().await?, Vec::new(), std::collections::HashMap::new());
+        for (line, fqn, cells) in resolved {
+            let (table_fqn, size) = (cells[0].clone().unwrap_or_default(), ledger.next_position());
+            let done = match fqn {
+                Ok(fqn) if let Some(first) = seen.insert(fqn.key(), line) => {
+                    Err(Error::invalid("table_fqn", format!("line {first} has this table too")))
+                }
+                Ok(fqn) => self.import_row(&mut ledger, admin, &fqn, cells).await,
+                Err(error) => Err(error),
+            };
+            let (warnings, error) = match done {
+                Ok(warnings) => (warnings, None),
+                Err(error @ (Error::Refused(_) | Error::NotFound { .. })) => (Vec::new(), Some(error.to_string())),
+                Err(error) => return Err(error),
+            };
+            rows.push(ImportedRow {
+                line,
+                table_fqn,
+                changes: error.is_none() && ledger.next_position() > size,
+                warnings,
+                error,
+            });
+        }
+        let faults: Vec<_> =
+            rows.iter().filter_map(|row| Some(format!("line {}: {}", row.line, row.error.as_ref()?))).collect();
+        match faults.first() {
+            _ if is_dry_run => {}
+            Some(first) => {
+                let count = words::counted(faults.len() as u64, "row");
+                return Err(Error::invalid(
+                    "body",
+                    format!("nothing was imported, because of {count} that a dry run lists; {first}"),
+                ));
+            }
+            None => ledger.commit().await?,
+        }
+        Ok(ImportView { applied: !is_dry_run, rows })
+    }
+
+    /// Gives the row's warnings.
+    async fn import_row(&self, ledger: &mut Ledger<'_>, admin: &Actor, fqn: &Fqn, cells: Cells) -> Result<Vec<String>> {
+        let [_, status, owner, steward, domain, policy, certified_by, certified_on, frequency, expiry_date, notes] =
+            cells;
+        let change = DatasetChange {
+            owner: owner.map(Some),
+            steward: steward.map(Some),
+            domain: domain.map(Some),
+            policy: policy.map(Some),
+            ..DatasetChange::default()
+        };
+        self.apply_change(ledger, admin, fqn, change).await?;
+        let Some(status) = status else {
+            let is_lost = [certified_by, certified_on, frequency, expiry_date, notes].iter().any(Option::is_some);
+            return if is_lost {
+                Err(Error::invalid("status", "the row tells of a certification, so it needs a `status`"))
+            } else {
+                Ok(Vec::new())
+            };
+        };
+        let frequency = frequency
+            .map(|text| input::choice("review_frequency", &text, &ReviewFrequency::ALL, ReviewFrequency::name));
+        let terms = Terms {
+            review_frequency: frequency.transpose()?.unwrap_or_default(),
+            notes: input::text("notes", notes.as_deref())?,
+            expiry_date: input::date("expiry_date", expiry_date.as_deref())?,
+            ..Terms::default()
+        };
+        let import = Import {
+            new_id: next_id(&mut ledger.transaction, ledger.moment).await?,
+            status: input::choice("status", &status, &Status::ALL, Status::name)?,
+            terms,
+            certified_by: input::text("certified_by", certified_by.as_deref())?,
+            certified_on: input::date("certified_on", certified_on.as_deref())?,
+        };
+        let facts = ledger.command(fqn, admin, Command::Import(import)).await?;
+        Ok(self.newest_view(&facts, ledger.moment)?.warnings)
+    }
+}
+
+/// The rows that are not blank, each with its line.
+fn read(body: &[u8]) -> Result<Vec<(u64, Cells)>, String> {
+    let text = encoding::decode(body)?.replace("\r\n", "\n").replace('\r', "\n");
+    let is_header = |line: &str| names::fold(line).replace(' ', "_").contains(COLUMNS[0]);
+    let (above, header) = text
+        .lines()
+        .enumerate()
+        .find(|(_, line)| is_header(line))
+        .ok_or("the file needs a header with the column `table_fqn`")?;
+    let delimiter = [b'\t', b';', b'|', b',']
+        .into_iter()
+        .max_by_key(|delimiter| header.matches(char::from(*delimiter)).count())
+        .unwrap_or(b',');
+    let table = text.splitn(above + 1, '\n').last().unwrap_or_default();
+    let mut records = csv::ReaderBuilder::new()
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .trim(csv::Trim::All)
+        .from_reader(table.as_bytes())
+        .into_records();
+
+    let mut slots = Vec::new();
+    for name in &records.next().and_then(Result::ok).unwrap_or_default() {
+        let slot = COLUMNS.iter().position(|column| *column == names::fold(name).replace(' ', "_"));
+        match slot {
+            None if !name.is_empty() => {
+                return Err(format!("there is no column `{name}`; {}", names::hint(name, COLUMNS)));
+            }
+            Some(_) if slots.contains(&slot) => return Err(format!("the header has `{name}` twice")),
+            _ => slots.push(slot),
+        }
+    }
+    let mut rows = Vec::new();
+    for record in records {
+        let record = record.map_err(|error| error.to_string())?;
+        // The reader gives the place where it began to look, which may be before some empty lines.
+        let start = record.position().map_or(0, |position| position.byte() as usize);
+        let start = start + table[start..].bytes().take_while(|byte| *byte == b'\n').count();
+        let (line, mut cells) = ((above + 1 + table[..start].matches('\n').count()) as u64, Cells::default());
+        if record.iter().any(|cell| cell.contains('\n')) && table[start..].matches('"').count() % 2 == 1 {
+            return Err(format!("a quote on or after line {line} never closes"));
+        }
+        for (position, cell) in record.iter().enumerate().filter(|(_, cell)| !cell.is_empty()) {
+            let slot = slots
+                .get(position)
+                .copied()
+                .flatten()
+                .ok_or_else(|| format!("line {line} has a cell under no column; a cell may need quotes"))?;
+            cells[slot] = Some(cell.to_owned());
+        }
+        rows.extend(cells.iter().any(Option::is_some).then_some((line, cells)));
+    }
+    Ok(rows)
+}

@@ -1,0 +1,178 @@
+//! Incidents: what failed, who has it, how to look into it, and what the fix did.
+
+use hallmark_contract::{Check, Outcome, Report};
+use hallmark_governance::{Actor, BadgeState, Command, Facts, Incident, Moment, standing};
+use hallmark_store::Transaction;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::diagnosis::{self, Probe};
+use crate::{App, Error, Page, Paging, Result, input};
+
+const MOST_FINDINGS: usize = 20;
+const MOST_ALTERNATIVES: usize = 5;
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct IncidentView {
+    #[serde(flatten)]
+    pub incident: Incident,
+    /// `open` or `closed`.
+    pub status: &'static str,
+    /// Whoever took it on, or else the table's steward, owner or engineer.
+    pub owner: Option<String>,
+    /// The checks that fail or, once it is closed, that opened it.
+    pub findings: Vec<Finding>,
+    pub queries: Vec<Probe>,
+    /// The green tables that have most of this one's columns and that the caller may read. Only in a single incident.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alternatives: Option<Vec<String>>,
+    /// How long it took to recover.
+    pub seconds_open: Option<i64>,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Finding {
+    pub check: String,
+    pub message: String,
+    pub remedy: Option<String>,
+    /// What the check said in the run that closed the incident: the effect of the fix.
+    pub afterwards: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Acknowledgement {
+    pub note: Option<String>,
+}
+
+#[derive(Debug, Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Fix {
+    pub fix: String,
+}
+
+impl App {
+    /// Incidents, newest first.
+    pub async fn incidents(
+        &self,
+        table: Option<&str>,
+        is_open: Option<bool>,
+        paging: &Paging,
+    ) -> Result<Page<IncidentView>> {
+        let fqn = self.resolve_filter(table).await?;
+        let (mut transaction, moment, mut views) = (self.store.read().await?, self.moment(), Vec::new());
+        for (position, incident) in
+            transaction.incidents(fqn.as_ref(), is_open, paging.before()?, paging.size() + 1).await?
+        {
+            let facts = self.facts_of(&mut transaction, &incident.table_fqn, moment).await?;
+            views.push((position, view(&mut transaction, incident, &facts).await?));
+        }
+        Ok(paging.page(views))
+    }
+
+    pub async fn incident(&self, actor: &Actor, id: &str) -> Result<IncidentView> {
+        let (mut transaction, moment) = (self.store.read().await?, self.moment());
+        let incident = find(&mut transaction, id).await?;
+        let facts = self.facts_of(&mut transaction, &incident.table_fqn, moment).await?;
+        let alternatives = Some(self.alternatives(&mut transaction, actor, &facts, moment).await?);
+        Ok(IncidentView { alternatives, ..view(&mut transaction, incident, &facts).await? })
+    }
+
+    /// Makes the caller its owner, which stops it from escalating.
+    pub async fn acknowledge(&self, actor: &Actor, id: &str, body: Acknowledgement) -> Result<IncidentView> {
+        let note = input::text("note", body.note.as_deref())?;
+        self.act_on_incident(actor, id, Command::Acknowledge { incident_id: id.to_owned(), note }).await
+    }
+
+    pub async fn record_fix(&self, actor: &Actor, id: &str, body: Fix) -> Result<IncidentView> {
+        self.act_on_incident(
+            actor,
+            id,
+            Command::RecordFix { incident_id: id.to_owned(), fix: input::required("fix", &body.fix)? },
+        )
+        .await
+    }
+
+    async fn act_on_incident(&self, actor: &Actor, id: &str, command: Command) -> Result<IncidentView> {
+        let mut ledger = self.ledger().await?;
+        let fqn = find(&mut ledger.transaction, id).await?.table_fqn;
+        ledger.command(&fqn, actor, command).await?;
+        ledger.commit().await?;
+        self.incident(actor, id).await
+    }
+
+    async fn alternatives(
+        &self,
+        transaction: &mut Transaction,
+        actor: &Actor,
+        own: &Facts,
+        moment: Moment,
+    ) -> Result<Vec<String>> {
+        let wanted: Vec<_> = own.outline.iter().flat_map(|outline| &outline.columns).collect();
+        let is_candidate =
+            |other: &hallmark_governance::Dataset| other.certified().is_some() && other.fqn != own.dataset.fqn;
+        let mut ranked = Vec::new();
+        for other in self.all_present(transaction, moment, is_candidate).await? {
+            let shared = wanted
+                .iter()
+                .filter(|column| other.outline.iter().any(|outline| outline.column(&column.label).is_some()))
+                .count();
+            let standing = standing(&other, moment);
+            let is_usable = standing.badge.state == BadgeState::Certified
+                && standing.badge.measured
+                && actor.may_see_rows(&other.dataset, standing.stage, self.config.readers(&other.dataset.fqn)).is_ok();
+            ranked.extend(
+                (is_usable && shared * 2 > wanted.len())
+                    .then(|| (wanted.len() - shared, other.dataset.fqn.to_string())),
+            );
+        }
+        ranked.sort();
+        Ok(ranked.into_iter().take(MOST_ALTERNATIVES).map(|(_, fqn)| fqn).collect())
+    }
+}
+
+async fn find(transaction: &mut Transaction, id: &str) -> Result<Incident> {
+    transaction.incident(id).await?.ok_or_else(|| Error::not_found("there is no incident with this id"))
+}
+
+async fn report(transaction: &mut Transaction, run: Option<&String>) -> Result<Option<Report>> {
+    let Some(id) = run else { return Ok(None) };
+    Ok(transaction.run(id).await?.and_then(|run| run.report))
+}
+
+async fn view(transaction: &mut Transaction, incident: Incident, facts: &Facts) -> Result<IncidentView> {
+    let is_open = incident.closed_at.is_none();
+    let latest = facts.evidence.conclusive.as_ref().filter(|_| is_open).map(|run| &run.id);
+    let failing = report(transaction, latest.or(Some(&incident.run))).await?;
+    let closing = report(transaction, incident.closing_run.as_ref()).await?;
+    let good =
+        facts.evidence.marks.iter().find(|mark| mark.outcome == Outcome::Passed && mark.at <= incident.opened_at);
+    let good = report(transaction, good.map(|mark| &mark.id)).await?;
+
+    let checks = failing.iter().flat_map(|report| &report.checks);
+    let failed: Vec<_> = checks.filter(|check| check.outcome == Outcome::Failed).take(MOST_FINDINGS).collect();
+    let finding = |check: &&Check| {
+        let later = |report: &Report| {
+            report.checks.iter().find(|later| later.id == check.id).map(|later| later.message.clone())
+        };
+        let afterwards = closing
+            .as_ref()
+            .map(|report| later(report).unwrap_or_else(|| "the rule was taken out of the contract".to_owned()));
+        Finding { check: check.id.clone(), message: check.message.clone(), remedy: check.remedy.clone(), afterwards }
+    };
+    let version = |report: &Option<Report>| report.as_ref()?.tables.first()?.version;
+    Ok(IncidentView {
+        status: if is_open { "open" } else { "closed" },
+        owner: incident.acknowledged_by.clone().filter(|_| !is_open).or(facts.dataset.responsible().cloned()),
+        findings: failed.iter().map(finding).collect(),
+        queries: diagnosis::probes(
+            &incident.table_fqn,
+            facts.outline.as_deref(),
+            &failed,
+            version(&good).zip(version(&failing)),
+        ),
+        alternatives: None,
+        seconds_open: incident.closed_at.map(|closed| (closed - incident.opened_at).num_seconds()),
+        incident,
+    })
+}

@@ -1,0 +1,58 @@
+//! A notice as plain-text mail.
+
+use std::time::Duration;
+
+use lettre::message::Mailbox;
+use lettre::message::header::ContentType;
+use lettre::transport::smtp::authentication::Credentials;
+use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
+
+use super::NoticeView;
+use super::outbox::{Delivery, Setback};
+use crate::config::{Smtp, Tls};
+
+const TIMEOUT: Duration = Duration::from_secs(30);
+const MOST_BYTES: usize = 50_000;
+
+type Transport = AsyncSmtpTransport<Tokio1Executor>;
+
+pub(super) async fn send(
+    smtp: &Smtp,
+    delivery: &Delivery,
+    notice: &NoticeView,
+    portal: Option<&str>,
+) -> Result<(), Setback> {
+    let (items, more) = notice.first_items(MOST_BYTES);
+    let mut body: String = items.iter().map(|item| format!("{}\n{}\n\n", item.subject, item.text)).collect();
+    body.extend((more > 0).then(|| format!("Your inbox in Hallmark has {more} more.\n\n")));
+    body.extend(portal.map(|url| format!("{url}\n")));
+    let from: Mailbox = smtp.from.parse().map_err(Setback::lasting)?;
+    let message = Message::builder()
+        .message_id(Some(format!("<{}@{}>", delivery.id, from.email.domain())))
+        .from(from)
+        .to(Mailbox::new(None, delivery.recipient.parse().map_err(Setback::lasting)?))
+        .subject(format!(
+            "[Hallmark] {}",
+            notice.title.replace(|c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}'), " ")
+        ))
+        .header(ContentType::TEXT_PLAIN)
+        .body(body)
+        .map_err(Setback::lasting)?;
+
+    let (builder, usual_port) = match smtp.tls {
+        Tls::Starttls => (Transport::starttls_relay(&smtp.host).map_err(Setback::passing)?, 587),
+        Tls::Implicit => (Transport::relay(&smtp.host).map_err(Setback::passing)?, 465),
+        Tls::None => (Transport::builder_dangerous(&smtp.host), 25),
+    };
+    let login = smtp.login().map_err(Setback::passing)?.map(|(name, password)| Credentials::new(name, password));
+    let transport = login
+        .into_iter()
+        .fold(builder, |builder, login| builder.credentials(login))
+        .port(smtp.port.unwrap_or(usual_port));
+    let sent = tokio::time::timeout(TIMEOUT, transport.build::<Tokio1Executor>().send(message)).await;
+    // A 55x is about this message or its recipient. Any other refusal may be the server's settings, which can be mended.
+    let is_final =
+        |error: &lettre::transport::smtp::Error| error.status().is_some_and(|code| code.to_string().starts_with("55"));
+    let sent = sent.map_err(|_| Setback::passing("the mail server did not answer in time"))?;
+    sent.map(drop).map_err(|error| Setback { is_final: is_final(&error), ..Setback::passing(error) })
+}

@@ -1,0 +1,142 @@
+//! Gathers what a write has to tell into as few notices as will do.
+
+use std::collections::BTreeMap;
+
+use chrono::TimeDelta;
+use hallmark_governance::{Actor, Facts};
+use hallmark_store::Notice;
+
+use super::outbox::{Channel, Delivery};
+use super::{News, Topic};
+use crate::Result;
+use crate::ledger::Ledger;
+
+/// An outage is one piece of news for as long as it keeps reaching more tables within this time. It is over a day,
+/// since a daily table turns amber a day after its first error.
+const OUTAGE: TimeDelta = TimeDelta::hours(26);
+/// Each notice of a topic within this time makes the next gather for longer, up to the same.
+const STORM: TimeDelta = TimeDelta::hours(1);
+
+/// The lines that are posted when a write commits.
+#[derive(Default)]
+pub(crate) struct Bag {
+    /// By recipient and subject, so that all that one write says about one table is one line.
+    lines: BTreeMap<(String, String, Option<Topic>), Line>,
+    accounts: Option<Vec<Actor>>,
+}
+
+struct Line {
+    topic: Topic,
+    source: String,
+    texts: Vec<String>,
+    channel: Option<Channel>,
+}
+
+impl Ledger<'_> {
+    /// Tells news of a table to its audience, less `actor`, and to the webhooks that take its topic.
+    pub async fn tell(&mut self, news: News, facts: &Facts, actor: &str) -> Result<()> {
+        let fqn = &facts.dataset.fqn;
+        let (consumers, readers) = (self.transaction.consumers(fqn).await?, self.app.config.readers(fqn));
+        let hears = |account: &Actor| {
+            account.email != actor
+                && news.audience.iter().any(|audience| audience.includes(account, facts, &consumers, readers))
+        };
+        self.address(hears, news.topic, &fqn.to_string(), &fqn.source, &news.text).await
+    }
+
+    /// Reminds people of each task that is past its date: on the next day, and then once a week.
+    pub async fn chase(&mut self, facts: &Facts) -> Result<()> {
+        for task in facts.tasks(self.moment) {
+            let Some(due) = task.due.filter(|due| *due < self.moment.today()) else { continue };
+            let weeks = ((self.moment.today() - due).num_days() - 1) / 7;
+            if self.transaction.is_new_reminder(&format!("{} {due} {weeks} {}", task.table_fqn, task.text)).await? {
+                // From the second week on, its owner hears that a steward is late.
+                let hears =
+                    |account: &Actor| task.is_for(account, facts) || (weeks > 0 && account.owns(&facts.dataset));
+                self.address(
+                    hears,
+                    Topic::Overdue,
+                    &task.table_fqn,
+                    "",
+                    &format!("This was due on {due}: {}.", task.text),
+                )
+                .await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds a line about `subject` for each account that `hears` it.
+    pub async fn address(
+        &mut self,
+        hears: impl Fn(&Actor) -> bool,
+        topic: Topic,
+        subject: &str,
+        source: &str,
+        text: &str,
+    ) -> Result<()> {
+        if self.bag.accounts.is_none() {
+            let accounts = self.transaction.accounts().await?.into_iter().filter(|account| !account.has_left);
+            self.bag.accounts = Some(accounts.map(|account| account.actor).collect());
+        }
+        let config = &self.app.config;
+        let people = self.bag.accounts.iter().flatten().filter(|account| hears(account)).map(|account| {
+            // A service's address may be a team's, which wants no mail but this.
+            let is_mailed = config.smtp.is_some() && (!account.is_service || topic == Topic::Revoked);
+            (account.email.clone(), None, is_mailed.then_some(Channel::Mail))
+        });
+        let hooks = config
+            .webhooks
+            .iter()
+            .filter(|(_, hook)| hook.takes(topic))
+            .map(|(name, _)| Channel::Webhook(name.clone()));
+        for (recipient, own_topic, channel) in
+            people.chain(hooks.map(|channel| (channel.to_string(), Some(topic), Some(channel))))
+        {
+            let new = || Line { topic, source: source.to_owned(), texts: Vec::new(), channel: None };
+            let line = self.bag.lines.entry((recipient, subject.to_owned(), own_topic)).or_insert_with(new);
+            (line.topic, line.channel) = (line.topic.min(topic), line.channel.take().or(channel));
+            line.texts.push(text.to_owned());
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn post(&mut self) -> Result<()> {
+        let now = self.moment.now;
+        for ((recipient, subject, _), Line { topic, source, texts, channel }) in std::mem::take(&mut self.bag.lines) {
+            let scope = topic.opposite().map(|_| source).unwrap_or_default();
+            if let Some(opposite) = topic.opposite() {
+                for ended in self.transaction.notices_like(&recipient, &opposite.name(), &scope, now).await? {
+                    self.transaction.save_notice(&Notice { open_until: now, ..ended }).await?;
+                }
+            }
+            let recent = self.transaction.notices_like(&recipient, &topic.name(), &scope, now - STORM).await?;
+            let gathering = match topic {
+                Topic::Revoked => TimeDelta::zero(),
+                _ => (self.app.config.gather * 4i32.pow(recent.len() as u32)).min(STORM),
+            };
+            let open = recent.into_iter().find(|notice| notice.open_until > now);
+            let is_new = open.is_none();
+            let new = || Notice {
+                recipient: recipient.clone(),
+                topic: topic.name(),
+                scope,
+                at: now,
+                open_until: now + gathering,
+                ..Notice::default()
+            };
+            let mut notice = Notice { is_read: false, ..open.unwrap_or_else(new) };
+            if topic.opposite().is_some() {
+                notice.open_until = now + OUTAGE;
+            }
+            let position = self.transaction.save_notice(&notice).await?;
+            self.transaction.add_line(position, &subject, &texts.join("\n")).await?;
+            if let Some(channel) = channel.filter(|_| is_new) {
+                Delivery::of_notice(channel, recipient, position, now + gathering)?
+                    .save(&mut self.transaction, None)
+                    .await?;
+            }
+        }
+        Ok(())
+    }
+}

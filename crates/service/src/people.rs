@@ -1,0 +1,169 @@
+//! Administering people: their roles and groups, and what becomes of a leaver's tables.
+
+use hallmark_governance::{Actor, Command, Event, Refusal, Role};
+use hallmark_store::Transaction;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::ledger::Ledger;
+use crate::{App, Error, Page, Result, input};
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct AccountView {
+    #[serde(flatten)]
+    pub actor: Actor,
+    pub has_left: bool,
+}
+
+/// A field that is left out keeps its value.
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AccountChange {
+    pub roles: Option<Vec<Role>>,
+    pub groups: Option<Vec<String>>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Succession {
+    /// The person who becomes the owner or steward of each table in their place.
+    pub successor: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Handover {
+    /// The tables that the successor now has.
+    pub reassigned: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+impl App {
+    pub async fn accounts(&self, actor: &Actor) -> Result<Page<AccountView>> {
+        must_administer(actor, "list accounts")?;
+        Ok(Page::whole(
+            self.store
+                .read()
+                .await?
+                .accounts()
+                .await?
+                .into_iter()
+                .map(|account| AccountView { actor: account.actor, has_left: account.has_left }),
+        ))
+    }
+
+    pub async fn change_account(&self, admin: &Actor, email: &str, change: AccountChange) -> Result<AccountView> {
+        must_administer(admin, "change an account")?;
+        let mut ledger = self.ledger().await?;
+        let before = active(&mut ledger.transaction, "email", email).await?;
+        let roles = change.roles.unwrap_or(before.roles.clone());
+        let groups = change.groups.map_or(Ok(before.groups.clone()), |groups| input::groups(&groups))?;
+        let actor = Actor {
+            roles: Role::ALL.into_iter().filter(|role| roles.contains(role)).collect(),
+            groups,
+            ..before.clone()
+        };
+        if actor.email == admin.email && !actor.has(Role::Admin) {
+            return Err(Error::invalid(
+                "roles",
+                "another admin must take this role from you, so that one is always left",
+            ));
+        }
+        if actor != before {
+            ledger.transaction.save_account(&actor).await?;
+            let Actor { email, roles, groups, .. } = actor.clone();
+            ledger.note(&admin.email, Event::AccountChanged { email, roles, groups }).await?;
+        }
+        ledger.commit().await?;
+        Ok(AccountView { actor, has_left: false })
+    }
+
+    /// Hands all of a person's tables to a successor.
+    pub async fn reassign(&self, admin: &Actor, email: &str, body: Succession) -> Result<Handover> {
+        must_administer(admin, "re-assign a person's tables")?;
+        let successor =
+            body.successor.ok_or_else(|| Error::invalid("successor", "name the person who takes the tables"))?;
+        let mut ledger = self.ledger().await?;
+        let handover = hand_over(&mut ledger, admin, email, Some(&successor)).await?;
+        ledger.commit().await?;
+        Ok(handover)
+    }
+
+    /// Closes an account for good. Each certified table that it owns is at risk until another person has it.
+    pub async fn leave(&self, admin: &Actor, email: &str, body: Succession) -> Result<Handover> {
+        must_administer(admin, "close an account")?;
+        let mut ledger = self.ledger().await?;
+        let email = active(&mut ledger.transaction, "email", email).await?.email;
+        if email == admin.email {
+            return Err(Error::invalid("email", "another admin must close your account, so that one is always left"));
+        }
+        ledger.transaction.close_account(&email, ledger.moment.now).await?;
+        ledger.note(&admin.email, Event::AccountClosed { email: email.clone() }).await?;
+        let handover = hand_over(&mut ledger, admin, &email, body.successor.as_deref()).await?;
+        for dataset in ledger.transaction.datasets().await?.into_iter().filter(|dataset| dataset.involves(&email)) {
+            let mut facts = ledger.settled(&dataset.fqn).await?;
+            ledger.record(&mut facts, &admin.email, Event::PersonLeft { email: email.clone() }).await?;
+            ledger.settled(&dataset.fqn).await?;
+        }
+        ledger.commit().await?;
+        Ok(handover)
+    }
+}
+
+async fn hand_over(ledger: &mut Ledger<'_>, admin: &Actor, email: &str, successor: Option<&str>) -> Result<Handover> {
+    let email = input::email("email", email)?;
+    ledger.transaction.account(&email).await?.ok_or_else(|| Error::not_found(format!("{email} has no account")))?;
+    let successor = person(&mut ledger.transaction, "successor", successor).await?;
+    let (leaver, mut handover) = (Some(email), Handover { reassigned: Vec::new(), warnings: Vec::new() });
+    for dataset in ledger
+        .transaction
+        .datasets()
+        .await?
+        .into_iter()
+        .filter(|dataset| [&dataset.owner, &dataset.steward].contains(&&leaver))
+    {
+        let fqn = dataset.fqn;
+        if successor.is_none() {
+            handover.warnings.push(format!("{fqn} needs someone in their place"));
+            continue;
+        }
+        let [owner, steward] =
+            [dataset.owner, dataset.steward].map(|named| if named == leaver { successor.clone() } else { named });
+        let facts = ledger.command(&fqn, admin, Command::NamePeople { owner, steward }).await?;
+        if facts.policy.takes_three() && facts.dataset.owner == facts.dataset.steward {
+            handover
+                .warnings
+                .push(format!("{fqn} now has one person as owner and steward, which its policy does not allow"));
+        }
+        handover.reassigned.push(fqn.to_string());
+    }
+    Ok(handover)
+}
+
+pub(crate) fn must_administer(actor: &Actor, action: &str) -> Result<()> {
+    actor.has(Role::Admin).then_some(()).ok_or_else(|| Refusal::forbidden(format!("only an admin may {action}")).into())
+}
+
+/// The account with this address, if its holder has not left.
+pub(crate) async fn active(transaction: &mut Transaction, field: &'static str, email: &str) -> Result<Actor> {
+    let email = input::email(field, email)?;
+    match transaction.account(&email).await? {
+        None => Err(Error::invalid(field, format!("{email} has no account"))),
+        Some(account) if account.has_left => Err(Error::invalid(field, format!("{email} has left"))),
+        Some(account) => Ok(account.actor),
+    }
+}
+
+/// The address of someone who can own or steward a table, if one is given.
+pub(crate) async fn person(
+    transaction: &mut Transaction,
+    field: &'static str,
+    email: Option<&str>,
+) -> Result<Option<String>> {
+    let Some(email) = email else { return Ok(None) };
+    match active(transaction, field, email).await? {
+        Actor { is_service: true, email, .. } => {
+            Err(Error::invalid(field, format!("{email} is a service, and the {field} must be a person")))
+        }
+        person => Ok(Some(person.email)),
+    }
+}

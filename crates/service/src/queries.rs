@@ -1,0 +1,148 @@
+//! SQL with the caller's rights, and the queries that a reviewer keeps as evidence.
+
+use hallmark_governance::{Actor, Command, Exhibit, Facts, Fqn, must_review, standing};
+use hallmark_proof::sha256;
+use serde::{Deserialize, Serialize};
+use serde_json::value::to_raw_value;
+use utoipa::ToSchema;
+
+use crate::{App, Error, Job, Page, Result, Rows, input};
+
+/// The rows of each query that an exhibit keeps.
+const KEPT_ROWS: usize = 100;
+
+#[derive(Debug, Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Query {
+    /// One SELECT, which names tables by their FQNs.
+    pub sql: String,
+}
+
+#[derive(Debug, Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewExhibit {
+    pub sql: String,
+    /// A second query, which should give the same rows.
+    pub compare_with: Option<String>,
+    pub note: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct ExhibitView {
+    #[serde(flatten)]
+    pub exhibit: Exhibit,
+    /// Null for a caller who may not see the rows of every table that they read.
+    pub queries: Option<Vec<KeptQuery>>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct KeptQuery {
+    pub sql: String,
+    #[schema(value_type = Vec<String>)]
+    pub tables: Vec<Fqn>,
+    /// All that it gave, of which `answer` has the first 100.
+    pub row_count: usize,
+    pub answer: Rows,
+}
+
+impl App {
+    pub async fn query(&self, actor: &Actor, body: Query) -> Result<Rows> {
+        Ok(self.answer(actor, "sql", &body.sql).await?.0)
+    }
+
+    pub async fn add_exhibit(&self, actor: &Actor, cert_id: &str, body: NewExhibit) -> Result<ExhibitView> {
+        let (fqn, note) =
+            (self.certification(cert_id).await?.certification.table_fqn, input::text("note", body.note.as_deref())?);
+        must_review(&self.present(&fqn).await?.0, actor, "add evidence to a review")?;
+        let (mut queries, mut contents) = (Vec::new(), Vec::new());
+        for (field, sql) in [("sql", body.sql)].into_iter().chain(body.compare_with.map(|sql| ("compare_with", sql))) {
+            let (mut answer, tables) = self.answer(actor, field, &sql).await?;
+            contents.push(contents_of(&answer));
+            let row_count = answer.rows.len();
+            answer.rows.truncate(KEPT_ROWS);
+            mask(&mut answer, &tables)?;
+            queries.push(KeptQuery {
+                sql,
+                tables: tables.into_iter().map(|facts| facts.dataset.fqn).collect(),
+                row_count,
+                answer,
+            });
+        }
+        let (text, matches) = (serde_json::to_string(&queries)?, contents.get(1).map(|second| *second == contents[0]));
+        let mut ledger = self.ledger().await?;
+        ledger.transaction.keep_text(&sha256(&text), &text).await?;
+        let facts = ledger
+            .command(
+                &fqn,
+                actor,
+                Command::AddExhibit { cert_id: cert_id.to_owned(), digest: sha256(&text), note, matches },
+            )
+            .await?;
+        ledger.commit().await?;
+        let exhibit = facts.dataset.certification.and_then(|mut own| own.exhibits.pop());
+        Ok(ExhibitView {
+            exhibit: exhibit.ok_or_else(|| Error::internal("the exhibit was not kept"))?,
+            queries: Some(queries),
+        })
+    }
+
+    pub async fn exhibits(&self, actor: &Actor, cert_id: &str) -> Result<Page<ExhibitView>> {
+        let mut views = Vec::new();
+        for exhibit in self.certification(cert_id).await?.certification.exhibits {
+            let text = self.text(&mut self.store.read().await?, &exhibit.digest).await?;
+            let (queries, mut is_shown) = (serde_json::from_str::<Vec<KeptQuery>>(&text)?, true);
+            for fqn in queries.iter().flat_map(|query| &query.tables) {
+                is_shown &= self.readable(actor, fqn).await.is_ok();
+            }
+            views.push(ExhibitView { exhibit, queries: is_shown.then_some(queries) });
+        }
+        Ok(Page::whole(views))
+    }
+
+    /// A query's rows, and the tables that it read.
+    async fn answer(&self, actor: &Actor, field: &'static str, sql: &str) -> Result<(Rows, Vec<Facts>)> {
+        let (sql, faulty) = (input::required(field, sql)?, |cause: String| Error::invalid(field, cause));
+        let _turn = self.reading.acquire().await.map_err(Error::internal)?;
+        let (mut tables, mut read) = (Vec::new(), Vec::new());
+        for name in self.ask::<Vec<String>>(Job::Tables { sql: sql.clone() }).await.map_err(faulty)? {
+            let facts = self.readable(actor, &self.resolve(field, &name).await?).await?;
+            tables.push((name, self.target(&facts.dataset.fqn)?));
+            read.push(facts);
+        }
+        let rows = self.ask(Job::Query { sql, tables, now: self.moment().now }).await.map_err(faulty)?;
+        let mut transaction = self.store.write().await?;
+        for facts in &read {
+            transaction.note_consumer(&facts.dataset.fqn, &self.consumer(actor, &actor.email, "queried")).await?;
+        }
+        transaction.commit().await?;
+        Ok((rows, read))
+    }
+
+    async fn readable(&self, actor: &Actor, fqn: &Fqn) -> Result<Facts> {
+        let (facts, moment) = self.present(fqn).await?;
+        actor.may_see_rows(&facts.dataset, standing(&facts, moment).stage, self.config.readers(fqn))?;
+        Ok(facts)
+    }
+}
+
+/// The rows in one order, with each number in one spelling.
+fn contents_of(answer: &Rows) -> Vec<Vec<String>> {
+    let spell = |text: &str| {
+        hallmark_measure::spelling::number(text).map_or(text.to_owned(), |number| number.normalized().to_string())
+    };
+    let mut rows: Vec<Vec<_>> =
+        answer.rows.iter().map(|row| row.iter().map(|cell| spell(cell.get())).collect()).collect();
+    rows.sort();
+    rows
+}
+
+/// Masks each column of the answer that has the name of a classified one.
+fn mask(answer: &mut Rows, tables: &[Facts]) -> Result<()> {
+    let is_masked = |name: &String| tables.iter().flat_map(|facts| &facts.outline).any(|outline| outline.masks(name));
+    for position in (0..answer.columns.len()).filter(|position| is_masked(&answer.columns[*position])) {
+        for row in answer.rows.iter_mut().filter(|row| row[position].get() != "null") {
+            row[position] = to_raw_value("***")?;
+        }
+    }
+    Ok(())
+}

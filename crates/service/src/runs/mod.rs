@@ -1,0 +1,219 @@
+//! Measuring a table on the server.
+
+mod replay;
+mod reported;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use hallmark_contract::Report;
+use hallmark_governance::{Actor, Command, Facts, Origin, Refresh, RunSummary, must_build, standing};
+use hallmark_store::{Run, Transaction};
+pub use replay::{Replay, ReplayView};
+use serde::{Deserialize, Serialize};
+use tokio::task::JoinHandle;
+use utoipa::ToSchema;
+
+use crate::{App, DatasetView, Error, Job, Measure, Measured, Page, Paging, Result, input, secrets};
+
+/// How far back anomaly rules look.
+const HISTORY: TimeDelta = TimeDelta::days(400);
+/// How far back a source's record of false alarms goes.
+const RECORD: TimeDelta = TimeDelta::days(90);
+
+/// A run and, once it has finished, the members of its report.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct RunView {
+    pub id: String,
+    pub table_fqn: String,
+    /// `running` or `finished`.
+    pub status: &'static str,
+    pub started_by: String,
+    pub started_at: DateTime<Utc>,
+    pub finished_at: Option<DateTime<Utc>>,
+    #[serde(flatten)]
+    pub origin: Origin,
+    #[serde(flatten)]
+    pub report: Option<Report>,
+}
+
+#[derive(Debug, Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Reasoned {
+    pub reason: String,
+}
+
+impl App {
+    /// Starts a run, which goes on whatever becomes of the caller.
+    pub async fn start_run(&self, actor: &Actor, name: &str) -> Result<RunView> {
+        Ok(self.spawn_run(&self.to_run(actor, name).await?, &actor.email).await?.0.into())
+    }
+
+    pub async fn run_and_wait(&self, actor: &Actor, name: &str) -> Result<RunView> {
+        let (run, finished) = self.spawn_run(&self.to_run(actor, name).await?, &actor.email).await?;
+        finished.await??;
+        self.run(actor, &run.id).await
+    }
+
+    /// A run, with its samples if `actor` may see the table's rows.
+    pub async fn run(&self, actor: &Actor, id: &str) -> Result<RunView> {
+        let (mut transaction, moment) = (self.store.read().await?, self.moment());
+        let mut run = find(&mut transaction, id).await?;
+        let facts = self.facts_of(&mut transaction, &run.fqn, moment).await?;
+        if actor.may_see_rows(&facts.dataset, standing(&facts, moment).stage, self.config.readers(&run.fqn)).is_ok() {
+            let mut samples = transaction.samples(id).await?;
+            for check in run.report.iter_mut().flat_map(|report| &mut report.checks) {
+                check.samples = samples.remove(&check.id).unwrap_or_default();
+                // The column may have been classified since.
+                let cells = check.samples.iter_mut().flat_map(|sample| &mut sample.values);
+                cells
+                    .filter(|(name, _)| facts.outline.iter().any(|outline| outline.masks(name)))
+                    .for_each(|(_, cell)| cell.iter_mut().for_each(|text| *text = "***".to_owned()));
+            }
+        }
+        Ok(run.into())
+    }
+
+    /// A table's finished runs, the latest first.
+    pub async fn runs(&self, name: &str, paging: &Paging) -> Result<Page<RunSummary>> {
+        let fqn = self.resolve("fqn", name).await?;
+        Ok(paging.page(self.store.read().await?.runs(&fqn, paging.before()?, paging.size() + 1).await?))
+    }
+
+    /// Leaves a failed run out of the streak. The badge still waits for a run that passes.
+    pub async fn dismiss(&self, actor: &Actor, id: &str, body: Reasoned) -> Result<DatasetView> {
+        let (reason, mut ledger) = (input::required("reason", &body.reason)?, self.ledger().await?);
+        let run = find(&mut ledger.transaction, id).await?;
+        let outcome = run.report.map_or(hallmark_contract::Outcome::Error, |report| report.outcome);
+        ledger.transaction.mark_false_alarm(id).await?;
+        self.conclude(ledger, &run.fqn, actor, Command::Dismiss { run: run.id, outcome, reason }).await
+    }
+
+    /// How much wider than usual a source's anomaly ranges are: up to a quarter, as its alarms have proved false.
+    pub(crate) async fn anomaly_tolerance(&self, transaction: &mut Transaction, source: &str) -> Result<f64> {
+        let (all, false_ones) = transaction.alarms(source, self.moment().now - RECORD).await?;
+        Ok(1.0 + 0.25 * false_ones as f64 / all.max(4) as f64)
+    }
+
+    pub(crate) async fn spawn_run(&self, facts: &Facts, started_by: &str) -> Result<(Run, JoinHandle<Result<()>>)> {
+        let run = self.new_run(facts, started_by, self.moment().now, Origin::default())?;
+        self.target(&run.fqn)?;
+        let (app, own, (stored, is_stored)) = (self.clone(), run.clone(), tokio::sync::oneshot::channel());
+        // Storing it is part of the task, so that a caller who hangs up cannot leave a run that nothing will finish.
+        let task = tokio::spawn(async move {
+            app.begin(&own).await?;
+            let _ = stored.send(());
+            app.carry_out(own).await.inspect_err(|error| tracing::error!("a run could not be recorded: {error}"))
+        });
+        match is_stored.await {
+            Ok(()) => Ok((run, task)),
+            Err(_) => Err(task.await?.err().unwrap_or_else(|| Error::internal("the run could not be stored"))),
+        }
+    }
+
+    /// Ends a run with this report or, where there is none, with every check erring for that cause.
+    pub(crate) async fn finish_run(&self, run: &Run, measured: Result<Report, String>) -> Result<()> {
+        let report = self.report_of(run, measured).await?;
+        let mut ledger = self.ledger().await?;
+        // What time has done so far is logged before what the run does.
+        ledger.settled(&run.fqn).await?;
+        ledger.transaction.finish_run(run, &report, ledger.moment.now).await?;
+        ledger.settled(&run.fqn).await?;
+        ledger.commit().await
+    }
+
+    async fn to_run(&self, actor: &Actor, name: &str) -> Result<Facts> {
+        let (facts, _) = self.present(&self.resolve("fqn", name).await?).await?;
+        must_build(&facts, actor, "run checks")?;
+        Ok(facts)
+    }
+
+    fn new_run(&self, facts: &Facts, started_by: &str, started_at: DateTime<Utc>, origin: Origin) -> Result<Run> {
+        let fqn = facts.dataset.fqn.clone();
+        let missing =
+            || Error::conflict("no_contract", format!("{fqn} has no contract to be measured against; PUT one first"));
+        let (contract, id) = (
+            facts.dataset.contract.as_ref().ok_or_else(missing)?.digest.clone(),
+            format!("run_{}", secrets::random(8)?),
+        );
+        Ok(Run {
+            id,
+            fqn,
+            started_by: started_by.to_owned(),
+            started_at,
+            contract,
+            finished_at: None,
+            origin,
+            report: None,
+        })
+    }
+
+    async fn begin(&self, run: &Run) -> Result<()> {
+        let mut transaction = self.store.write().await?;
+        transaction.begin_run(run).await?;
+        Ok(transaction.commit().await?)
+    }
+
+    async fn carry_out(&self, run: Run) -> Result<()> {
+        let _turn = self.measuring.acquire().await.map_err(Error::internal)?;
+        // The rules may have changed while it waited its turn.
+        let (facts, moment) = self.present(&run.fqn).await?;
+        let mut run = Run { id: run.id, ..self.new_run(&facts, &run.started_by, moment.now, run.origin)? };
+        self.begin(&run).await?;
+        let job = self.job(&facts, &run).await?;
+        let measured = self.measure(&mut run, job).await;
+        self.finish_run(&run, measured).await
+    }
+
+    async fn job(&self, facts: &Facts, run: &Run) -> Result<Measure> {
+        let mut transaction = self.store.read().await?;
+        let contract = self.text(&mut transaction, &run.contract).await?;
+        Ok(Measure {
+            target: self.target(&run.fqn)?,
+            position: self.load_contract(&contract, &run.fqn).await?.1,
+            contract,
+            now: run.started_at,
+            version: None,
+            history: transaction.observations(&run.fqn, run.started_at - HISTORY).await?,
+            days_off: facts.dataset.refresh.as_ref().and_then(Refresh::days_off),
+            anomaly_tolerance: self.anomaly_tolerance(&mut transaction, &run.fqn.source).await?,
+        })
+    }
+
+    /// Measures, and notes in `run` where the table was found.
+    async fn measure(&self, run: &mut Run, job: Measure) -> Result<Report, String> {
+        let folder = job.target.source.clone();
+        let answers = async || {
+            let folder = folder.clone();
+            tokio::task::spawn_blocking(move || folder.read_dir().is_ok()).await.unwrap_or(false)
+        };
+        let measured = if answers().await { Some(self.ask::<Measured>(Job::Measure(job.into())).await) } else { None };
+        // A source that went away during the run would make its table look gone.
+        run.origin.unreachable = measured.is_none() || !answers().await;
+        let down = || format!("the source `{}` cannot be reached", run.fqn.source);
+        let Measured { mut report, path } = measured.filter(|_| !run.origin.unreachable).ok_or_else(down)??;
+        report.checks.iter_mut().for_each(|check| check.message = self.config.without_paths(&check.message));
+        let url = self.config.source(&run.fqn.source).map_or("", |source| source.url.trim_end_matches('/'));
+        run.origin.location = path.map(|path| format!("{url}/{path}"));
+        Ok(report)
+    }
+
+    async fn report_of(&self, run: &Run, measured: Result<Report, String>) -> Result<Report> {
+        let cause = match measured {
+            Ok(report) => return Ok(report),
+            Err(cause) => cause,
+        };
+        let text = self.text(&mut self.store.read().await?, &run.contract).await?;
+        let (contract, position) = self.load_contract(&text, &run.fqn).await?;
+        Ok(hallmark_contract::unmeasured(&contract, position, &cause, run.started_at))
+    }
+}
+
+async fn find(transaction: &mut Transaction, id: &str) -> Result<Run> {
+    transaction.run(id).await?.ok_or_else(|| Error::not_found("there is no run with this id"))
+}
+
+impl From<Run> for RunView {
+    fn from(Run { id, fqn, started_by, started_at, finished_at, origin, report, .. }: Run) -> Self {
+        let status = if report.is_some() { "finished" } else { "running" };
+        Self { id, table_fqn: fqn.to_string(), status, started_by, started_at, finished_at, origin, report }
+    }
+}

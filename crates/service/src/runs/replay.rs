@@ -1,0 +1,113 @@
+//! Measuring a Delta table's past, so that a table which has been good can show it.
+
+use chrono::{DateTime, TimeDelta, Utc};
+use hallmark_contract::Outcome;
+use hallmark_governance::{Actor, Event, Facts, Origin, RunSummary, Streak};
+use hallmark_measure::words;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{App, Error, Job, Measure, Result};
+
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Replay {
+    /// How far back: 30 by default, and up to 366.
+    pub days: Option<u16>,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct ReplayView {
+    /// The runs that were added, oldest first. A time that has been replayed under these rules is not measured again.
+    pub runs: Vec<RunSummary>,
+    pub streak: Streak,
+    pub warnings: Vec<String>,
+}
+
+/// A time, and the version that the table then had.
+type Point = (DateTime<Utc>, u64);
+
+impl App {
+    /// Measures each version when it was committed and the table at each deadline, and then as it is now.
+    pub async fn replay(&self, actor: &Actor, name: &str, body: Replay) -> Result<ReplayView> {
+        let days = Some(body.days.unwrap_or(30)).filter(|days| (1..=366).contains(days));
+        let days = days.ok_or_else(|| Error::invalid("days", "`days` is from 1 to 366"))?;
+        let (app, facts, actor) = (self.clone(), self.to_run(actor, name).await?, actor.email.clone());
+        // It goes on whatever becomes of the caller.
+        tokio::spawn(async move { app.replay_days(facts, &actor, days).await }).await?
+    }
+
+    async fn replay_days(&self, facts: Facts, actor: &str, days: u16) -> Result<ReplayView> {
+        let (fqn, now) = (&facts.dataset.fqn, self.moment().now);
+        let since = now - TimeDelta::days(days.into());
+        let mut job = self.job(&facts, &self.new_run(&facts, actor, since, Origin::default())?).await?;
+        let versions = self.ask(Job::Versions { target: job.target.clone(), since }).await;
+        let versions: Vec<Point> = versions.map_err(|cause| Error::conflict("no_history", cause))?;
+        let (points, warnings) = points(&facts, &versions, since, now, self.config.limits.replay_runs as usize);
+
+        let mut measured = Vec::new();
+        for (at, version) in points {
+            let _turn = self.measuring.acquire().await.map_err(Error::internal)?;
+            let mut run = self.new_run(&facts, actor, at, Origin { replayed: true, ..Origin::default() })?;
+            let report = self.measure(&mut run, Measure { now: at, version: Some(version), ..job.clone() }).await;
+            let report = self.report_of(&run, report).await?;
+            job.history.extend(report.observations());
+            measured.push((run, report));
+        }
+
+        // All or none, since the passes without the failures would make a streak that never was.
+        let mut ledger = self.ledger().await?;
+        let (mut own, mut runs) = (ledger.settled(fqn).await?, Vec::new());
+        for (run, report) in measured {
+            ledger.transaction.begin_run(&run).await?;
+            ledger.transaction.finish_run(&run, &report, ledger.moment.now).await?;
+            runs.push(RunSummary::new(&run.id, &report, run.origin));
+        }
+        if let Some(first) = runs.first() {
+            let failed = runs.iter().filter(|run| run.outcome == Outcome::Failed).count() as u64;
+            ledger
+                .record(&mut own, actor, Event::Replayed { runs: runs.len() as u64, failed, from: first.started_at })
+                .await?;
+        }
+        ledger.commit().await?;
+        self.spawn_run(&facts, actor).await?.1.await??;
+        let (facts, moment) = self.present(fqn).await?;
+        Ok(ReplayView { runs, streak: facts.streak(moment), warnings })
+    }
+}
+
+/// The times to measure, oldest first, and what was left out to keep them to `most`.
+fn points(
+    facts: &Facts,
+    versions: &[Point],
+    since: DateTime<Utc>,
+    now: DateTime<Utc>,
+    most: usize,
+) -> (Vec<Point>, Vec<String>) {
+    let version_at = |at| versions.iter().rfind(|(committed, _)| *committed <= at).map(|(_, version)| (at, *version));
+    let deadlines = facts.cycles.back_from(now).take_while(|deadline| *deadline > since).map_while(version_at);
+    let commits = versions.iter().copied().filter(|(at, _)| (since..=now).contains(at));
+    let mut points: Vec<_> = deadlines.take(most.saturating_add(1)).chain(commits).collect();
+    points.sort();
+    points.dedup();
+    let is_done = |at: &DateTime<Utc>| {
+        facts.evidence.marks.iter().any(|mark| mark.is_replayed && mark.at == *at && mark.outcome != Outcome::Error)
+    };
+    points.retain(|(at, _)| !is_done(at));
+
+    let mut warnings = Vec::new();
+    if let Some((first, _)) = versions.first().filter(|(first, _)| *first > since) {
+        warnings.push(format!("the table's log goes back only to {}", first.format("%Y-%m-%d %H:%M UTC")));
+    }
+    if points.len() > most {
+        // Whole cycles go, since one that was half measured could hide a failure.
+        let from = facts.cycles.next(points[points.len() - most - 1].0);
+        points.retain(|(at, _)| *at >= from);
+        let most = words::counted(most as u64, "run");
+        warnings.push(format!(
+            "nothing before {} was replayed, since that would take over {most} (the limit `replay_runs`)",
+            from.format("%Y-%m-%d %H:%M UTC")
+        ));
+    }
+    (points, warnings)
+}

@@ -1,0 +1,68 @@
+//! Runs that a pipeline reports, of a table that the server cannot reach.
+
+use std::collections::BTreeSet;
+
+use chrono::{SubsecRound, TimeDelta};
+use hallmark_contract::Report;
+use hallmark_governance::{Actor, Origin, Refresh};
+
+use super::RunView;
+use crate::{App, Error, Result};
+
+/// How far a pipeline's clock may be ahead of the server's.
+const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
+/// An older report could fill a streak with days on which nobody was watching.
+const MOST_DELAY: TimeDelta = TimeDelta::hours(6);
+
+impl App {
+    /// Records a report as the caller's word. Its samples are dropped.
+    pub async fn report_run(&self, actor: &Actor, name: &str, report: Report) -> Result<RunView> {
+        let (facts, now) = (self.to_run(actor, name).await?, self.moment().now);
+        let fqn = &facts.dataset.fqn;
+        if facts.is_in_source {
+            return Err(Error::conflict(
+                "measured_by_server",
+                format!("{fqn} is in one of the server's sources, so the server measures it itself"),
+            ));
+        }
+        let origin = Origin { reported_by: Some(actor.email.clone()), ..Origin::default() };
+        let run = self.new_run(&facts, &actor.email, report.checked_at.trunc_subsecs(3).min(now), origin)?;
+        if facts.dataset.rules() != Some(&report.rules_digest)
+            || report.days_off != facts.dataset.refresh.as_ref().and_then(Refresh::days_off)
+        {
+            let message = format!(
+                "it was not measured under the rules and days off in force for {fqn}; put the contract first, or check against the server's"
+            );
+            return Err(Error::conflict("rules_differ", message));
+        }
+        let expected: BTreeSet<_> = facts.outline.iter().flat_map(|outline| &outline.checks).collect();
+        let found: BTreeSet<_> = report.checks.iter().map(|check| (&check.id, &check.kind)).collect();
+        let faults = [
+            (report.format != Report::FORMAT, "format", "the report is of a format that this server does not know"),
+            (
+                report.tables.len() != 1 || found != expected,
+                "checks",
+                "a report is of one table, and has each of its checks",
+            ),
+            (report.outcome != report.tally().outcome(), "outcome", "the report's outcome is not that of its checks"),
+            (
+                !(now - MOST_DELAY..=now + CLOCK_SKEW).contains(&report.checked_at),
+                "checked_at",
+                "a report must be of the past six hours",
+            ),
+        ];
+        if let Some((_, field, message)) = faults.into_iter().find(|(is_faulty, ..)| *is_faulty) {
+            return Err(Error::invalid(field, message));
+        }
+        let mut ledger = self.ledger().await?;
+        ledger.settled(fqn).await?;
+        ledger.transaction.begin_run(&run).await?;
+        ledger
+            .transaction
+            .finish_run(&run, &Report { checked_at: run.started_at, ..report.without_samples() }, ledger.moment.now)
+            .await?;
+        ledger.settled(fqn).await?;
+        ledger.commit().await?;
+        self.run(actor, &run.id).await
+    }
+}

@@ -1,0 +1,110 @@
+//! What a server does by itself. No badge waits for this to turn amber: it runs checks, and brings the log up to date.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Mutex;
+
+use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
+use hallmark_governance::{Entry, Fqn};
+use tokio::sync::Semaphore;
+use tokio::task::JoinHandle;
+
+use crate::{App, Error, Result, locked};
+
+/// How soon a table is looked at again while its run waits, or after attending to it failed.
+const PAUSE: TimeDelta = TimeDelta::minutes(1);
+
+pub(crate) struct Agenda {
+    /// When each table next needs attention. This is derived, so it is not stored.
+    wakes: Mutex<HashMap<String, (Fqn, DateTime<Utc>)>>,
+    queued: Mutex<HashSet<String>>,
+    /// One fewer than all the places for runs, so that a person never waits behind the schedule.
+    places: Semaphore,
+    day: Mutex<Option<NaiveDate>>,
+}
+
+impl Agenda {
+    pub fn new(places: usize) -> Self {
+        Self {
+            wakes: Mutex::default(),
+            queued: Mutex::default(),
+            places: Semaphore::new(places - 1),
+            day: Mutex::default(),
+        }
+    }
+
+    pub fn wake(&self, fqn: &Fqn, at: DateTime<Utc>) {
+        locked(&self.wakes).insert(fqn.key(), (fqn.clone(), at));
+    }
+}
+
+impl App {
+    /// Ends the runs that the last server on this folder left unfinished, and puts every table on the agenda.
+    pub async fn recover(&self) -> Result<()> {
+        self.ledger().await?.commit().await?;
+        let unfinished = self.store.read().await?.unfinished_runs().await?;
+        for id in unfinished {
+            let run = self.store.read().await?.run(&id).await?;
+            if let Some(run) = run {
+                self.finish_run(&run, Err("the server stopped during the run".to_owned())).await?;
+            }
+        }
+        self.store
+            .read()
+            .await?
+            .datasets()
+            .await?
+            .iter()
+            .for_each(|dataset| self.agenda.wake(&dataset.fqn, DateTime::UNIX_EPOCH));
+        self.attend_to_policies().await
+    }
+
+    /// Does all that is due, and gives the runs that it has begun. They go on if these are dropped.
+    pub async fn tick(&self) -> Vec<JoinHandle<()>> {
+        let (moment, mut runs) = (self.moment(), Vec::new());
+        if locked(&self.agenda.day).replace(moment.today()) != Some(moment.today()) {
+            self.attend_to_policies()
+                .await
+                .unwrap_or_else(|error| tracing::error!("the policies could not be logged: {error}"));
+        }
+        let mut due: Vec<_> =
+            locked(&self.agenda.wakes).values().filter(|(_, at)| *at <= moment.now).cloned().collect();
+        due.sort_by_key(|(fqn, at)| (*at, fqn.key()));
+        for (fqn, _) in due {
+            match self.attend(&fqn).await {
+                Ok(false) => continue,
+                Ok(true) => {}
+                Err(error) => tracing::error!("{fqn} could not be brought up to date: {error}"),
+            }
+            self.agenda.wake(&fqn, moment.now + PAUSE);
+            if locked(&self.agenda.queued).insert(fqn.key()) {
+                let app = self.clone();
+                runs.push(tokio::spawn(async move {
+                    app.check_if_due(&fqn)
+                        .await
+                        .unwrap_or_else(|error| tracing::error!("{fqn} could not be checked: {error}"));
+                    locked(&app.agenda.queued).remove(&fqn.key());
+                }));
+            }
+        }
+        runs
+    }
+
+    /// Logs what time has done to a table, chases what is late, and says whether its checks are due.
+    async fn attend(&self, fqn: &Fqn) -> Result<bool> {
+        let mut ledger = self.ledger().await?;
+        let facts = ledger.settled(fqn).await?;
+        ledger.chase(&facts).await?;
+        let is_due = facts.next_check().is_some_and(|at| at <= ledger.moment.now);
+        ledger.commit().await?;
+        Ok(is_due)
+    }
+
+    async fn check_if_due(&self, fqn: &Fqn) -> Result<()> {
+        let _place = self.agenda.places.acquire().await.map_err(Error::internal)?;
+        let (facts, moment) = self.present(fqn).await?;
+        if facts.next_check().is_some_and(|at| at <= moment.now) {
+            self.spawn_run(&facts, Entry::SYSTEM).await?.1.await??;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,14 @@
+//! The lifecycle, told through the use cases: on a real database and real files, with a clock that the tests turn.
+
+mod certifying;
+mod consumers;
+mod evidence;
+mod incidents;
+mod lake;
+mod model;
+mod notices;
+mod organisation;
+mod proposals;
+mod recertifying;
+mod scheduling;
+mod story;

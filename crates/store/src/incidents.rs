@@ -1,0 +1,45 @@
+use hallmark_governance::{Fqn, Incident};
+
+use crate::log::signed;
+use crate::{Result, Transaction, parse, positioned};
+
+impl Transaction {
+    pub async fn incident(&mut self, id: &str) -> Result<Option<Incident>> {
+        let query = sqlx::query_scalar::<_, String>("SELECT state FROM incidents WHERE id = $1").bind(id);
+        query.fetch_optional(&mut *self.0).await?.map(parse).transpose()
+    }
+
+    pub async fn save_incident(&mut self, incident: &Incident) -> Result<()> {
+        let query = sqlx::query(
+            "INSERT INTO incidents (id, position, dataset, is_open, state)
+             VALUES ($1, (SELECT COALESCE(MAX(position), 0) + 1 FROM incidents), $2, $3, $4)
+             ON CONFLICT (id) DO UPDATE SET is_open = $3, state = $4",
+        );
+        let query = query.bind(&incident.incident_id).bind(incident.table_fqn.key()).bind(incident.closed_at.is_none());
+        query.bind(serde_json::to_string(incident)?).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    /// The newest incidents before a position, each with its own.
+    pub async fn incidents(
+        &mut self,
+        fqn: Option<&Fqn>,
+        is_open: Option<bool>,
+        before: u64,
+        most: u64,
+    ) -> Result<Vec<(u64, Incident)>> {
+        let query = sqlx::query_as(
+            "SELECT position, state FROM incidents WHERE ($1 IS NULL OR dataset = $1) AND ($2 IS NULL OR is_open = $2)
+             AND position < $3 ORDER BY position DESC LIMIT $4",
+        );
+        positioned(
+            query
+                .bind(fqn.map(Fqn::key))
+                .bind(is_open)
+                .bind(signed(before))
+                .bind(signed(most))
+                .fetch_all(&mut *self.0)
+                .await?,
+        )
+    }
+}

@@ -1,0 +1,69 @@
+//! Subscriptions and feedback.
+
+use axum::Json;
+use axum::extract::State;
+use hallmark_service::{App, ConsumerView, Feedback, FeedbackAnswer, NewFeedback, Page, Paging, Subscription};
+
+use super::Answer;
+use super::input::{Body, Filter, Name, Params, Raw};
+use crate::caller::Caller;
+
+/// Subscribe to a table's news
+#[utoipa::path(put, path = "/api/v1/datasets/{fqn}/subscription", params(("fqn" = String, Path)), responses((status = 200, body = Subscription)))]
+pub(super) async fn subscribe(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(fqn): Name,
+    _: Raw,
+) -> Answer<Subscription> {
+    Ok(Json(app.subscribe(&actor, &fqn, true).await?))
+}
+
+/// End a subscription
+#[utoipa::path(delete, path = "/api/v1/datasets/{fqn}/subscription", params(("fqn" = String, Path)), responses((status = 200, body = Subscription)))]
+pub(super) async fn unsubscribe(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(fqn): Name,
+) -> Answer<Subscription> {
+    Ok(Json(app.subscribe(&actor, &fqn, false).await?))
+}
+
+/// List those who subscribe to a table, have gated on it or have queried it
+#[utoipa::path(get, path = "/api/v1/datasets/{fqn}/consumers", params(("fqn" = String, Path)), responses((status = 200, body = Page<ConsumerView>)))]
+pub(super) async fn consumers(State(app): State<App>, _: Caller, Name(fqn): Name) -> Answer<Page<ConsumerView>> {
+    Ok(Json(app.consumers(&fqn).await?))
+}
+
+/// Report a problem, ask for stronger guarantees or propose a rule
+#[utoipa::path(post, path = "/api/v1/datasets/{fqn}/feedback", params(("fqn" = String, Path)), request_body = NewFeedback, responses((status = 200, body = Feedback)))]
+pub(super) async fn give_feedback(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(fqn): Name,
+    Body(body): Body<NewFeedback>,
+) -> Answer<Feedback> {
+    Ok(Json(app.give_feedback(&actor, &fqn, body).await?))
+}
+
+/// List feedback, newest first
+#[utoipa::path(get, path = "/api/v1/feedback", params(Filter, Paging), responses((status = 200, body = Page<Feedback>)))]
+pub(super) async fn feedback(
+    State(app): State<App>,
+    _: Caller,
+    Params(filter): Params<Filter>,
+    Params(paging): Params<Paging>,
+) -> Answer<Page<Feedback>> {
+    Ok(Json(app.feedback(filter.table_fqn.as_deref(), filter.open, &paging).await?))
+}
+
+/// Answer feedback, which closes it
+#[utoipa::path(post, path = "/api/v1/feedback/{id}/answer", params(("id" = String, Path)), request_body = FeedbackAnswer, responses((status = 200, body = Feedback)))]
+pub(super) async fn answer_feedback(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(id): Name,
+    Body(body): Body<FeedbackAnswer>,
+) -> Answer<Feedback> {
+    Ok(Json(app.answer_feedback(&actor, &id, body).await?))
+}

@@ -1,0 +1,73 @@
+//! A table's contract, and the proposals to change its rules or schedule.
+
+use axum::Json;
+use axum::extract::State;
+use hallmark_governance::Subject;
+use hallmark_service::{Acceptance, App, ContractView, DatasetView, Rejection};
+
+use super::Answer;
+use super::input::{Body, Name, Raw};
+use crate::caller::Caller;
+
+/// Get the contract in force, and any proposal
+#[utoipa::path(get, path = "/api/v1/datasets/{fqn}/contract", params(("fqn" = String, Path)), responses((status = 200, body = ContractView)))]
+pub(super) async fn contract(State(app): State<App>, _: Caller, Name(fqn): Name) -> Answer<ContractView> {
+    Ok(Json(app.contract(&fqn).await?))
+}
+
+/// Set a table's contract
+///
+/// The body is ODCS, in YAML or JSON. On a certified table, a change to the rules becomes a proposal.
+#[utoipa::path(put, path = "/api/v1/datasets/{fqn}/contract", params(("fqn" = String, Path)), request_body(content = String, content_type = "application/yaml"), responses((status = 200, body = ContractView)))]
+pub(super) async fn put_contract(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(fqn): Name,
+    Raw(body): Raw,
+) -> Answer<ContractView> {
+    Ok(Json(app.put_contract(&actor, &fqn, &body).await?))
+}
+
+/// Accept the proposed rules, measure under them, and issue a new certificate if the table passes
+#[utoipa::path(post, path = "/api/v1/datasets/{fqn}/contract/accept", params(("fqn" = String, Path)), request_body = Acceptance, responses((status = 200, body = DatasetView)))]
+pub(super) async fn accept_contract(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(fqn): Name,
+    Body(body): Body<Acceptance>,
+) -> Answer<DatasetView> {
+    Ok(Json(app.accept(&actor, &fqn, Subject::Contract, body).await?))
+}
+
+/// Reject the proposed rules or, as their author, withdraw them
+#[utoipa::path(post, path = "/api/v1/datasets/{fqn}/contract/reject", params(("fqn" = String, Path)), request_body = Rejection, responses((status = 200, body = DatasetView)))]
+pub(super) async fn reject_contract(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(fqn): Name,
+    Body(body): Body<Rejection>,
+) -> Answer<DatasetView> {
+    Ok(Json(app.drop_proposal(&actor, &fqn, Subject::Contract, body).await?))
+}
+
+/// Accept the proposed schedule, measure under it, and issue a new certificate if the table passes
+#[utoipa::path(post, path = "/api/v1/datasets/{fqn}/refresh/accept", params(("fqn" = String, Path)), request_body = Acceptance, responses((status = 200, body = DatasetView)))]
+pub(super) async fn accept_refresh(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(fqn): Name,
+    Body(body): Body<Acceptance>,
+) -> Answer<DatasetView> {
+    Ok(Json(app.accept(&actor, &fqn, Subject::Refresh, body).await?))
+}
+
+/// Reject the proposed schedule or, as its author, withdraw it
+#[utoipa::path(post, path = "/api/v1/datasets/{fqn}/refresh/reject", params(("fqn" = String, Path)), request_body = Rejection, responses((status = 200, body = DatasetView)))]
+pub(super) async fn reject_refresh(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(fqn): Name,
+    Body(body): Body<Rejection>,
+) -> Answer<DatasetView> {
+    Ok(Json(app.drop_proposal(&actor, &fqn, Subject::Refresh, body).await?))
+}

@@ -1,0 +1,48 @@
+//! Incidents.
+
+use axum::Json;
+use axum::extract::State;
+use hallmark_service::{Acknowledgement, App, Fix, IncidentView, Page, Paging};
+
+use super::Answer;
+use super::input::{Body, Filter, Name, Params};
+use crate::caller::Caller;
+
+/// List incidents, newest first
+#[utoipa::path(get, path = "/api/v1/incidents", params(Filter, Paging), responses((status = 200, body = Page<IncidentView>)))]
+pub(super) async fn incidents(
+    State(app): State<App>,
+    _: Caller,
+    Params(filter): Params<Filter>,
+    Params(paging): Params<Paging>,
+) -> Answer<Page<IncidentView>> {
+    Ok(Json(app.incidents(filter.table_fqn.as_deref(), filter.open, &paging).await?))
+}
+
+/// Get an incident, with queries that narrow down its cause and certified alternatives
+#[utoipa::path(get, path = "/api/v1/incidents/{id}", params(("id" = String, Path)), responses((status = 200, body = IncidentView)))]
+pub(super) async fn incident(State(app): State<App>, Caller(actor): Caller, Name(id): Name) -> Answer<IncidentView> {
+    Ok(Json(app.incident(&actor, &id).await?))
+}
+
+/// Take an incident on, which stops it from escalating
+#[utoipa::path(post, path = "/api/v1/incidents/{id}/acknowledge", params(("id" = String, Path)), request_body = Acknowledgement, responses((status = 200, body = IncidentView)))]
+pub(super) async fn acknowledge(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(id): Name,
+    Body(body): Body<Acknowledgement>,
+) -> Answer<IncidentView> {
+    Ok(Json(app.acknowledge(&actor, &id, body).await?))
+}
+
+/// Record what was done about an incident
+#[utoipa::path(post, path = "/api/v1/incidents/{id}/fix", params(("id" = String, Path)), request_body = Fix, responses((status = 200, body = IncidentView)))]
+pub(super) async fn record_fix(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(id): Name,
+    Body(body): Body<Fix>,
+) -> Answer<IncidentView> {
+    Ok(Json(app.record_fix(&actor, &id, body).await?))
+}

@@ -1,0 +1,89 @@
+//! Policies, accounts and bulk import.
+
+use axum::Json;
+use axum::extract::State;
+use hallmark_service::{
+    AccountChange, AccountView, Amendment, App, Handover, Impact, ImportView, Page, PolicyView, Succession,
+};
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::Answer;
+use super::input::{Body, Name, Params, Raw};
+use crate::caller::Caller;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+// A misspelt `dry_run` must not make the import real.
+#[serde(deny_unknown_fields)]
+pub(super) struct Rehearsal {
+    /// Say what each row would do, and change nothing.
+    dry_run: Option<bool>,
+}
+
+/// List the policies, with their announced changes
+#[utoipa::path(get, path = "/api/v1/policies", responses((status = 200, body = Page<PolicyView>)))]
+pub(super) async fn policies(State(app): State<App>, _: Caller) -> Answer<Page<PolicyView>> {
+    Ok(Json(app.policies().await?))
+}
+
+/// See whom a change to a policy would affect
+#[utoipa::path(post, path = "/api/v1/policies/{name}/preview", params(("name" = String, Path)), request_body = Amendment, responses((status = 200, body = Impact)))]
+pub(super) async fn preview_policy(
+    State(app): State<App>,
+    _: Caller,
+    Name(name): Name,
+    Body(body): Body<Amendment>,
+) -> Answer<Impact> {
+    Ok(Json(app.preview_policy(&name, body).await?))
+}
+
+/// List the accounts
+#[utoipa::path(get, path = "/api/v1/accounts", responses((status = 200, body = Page<AccountView>)))]
+pub(super) async fn accounts(State(app): State<App>, Caller(actor): Caller) -> Answer<Page<AccountView>> {
+    Ok(Json(app.accounts(&actor).await?))
+}
+
+/// Set an account's roles and groups
+#[utoipa::path(patch, path = "/api/v1/accounts/{email}", params(("email" = String, Path)), request_body = AccountChange, responses((status = 200, body = AccountView)))]
+pub(super) async fn change_account(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(email): Name,
+    Body(body): Body<AccountChange>,
+) -> Answer<AccountView> {
+    Ok(Json(app.change_account(&actor, &email, body).await?))
+}
+
+/// Hand all of a person's tables to a successor
+#[utoipa::path(post, path = "/api/v1/accounts/{email}/reassign", params(("email" = String, Path)), request_body = Succession, responses((status = 200, body = Handover)))]
+pub(super) async fn reassign(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(email): Name,
+    Body(body): Body<Succession>,
+) -> Answer<Handover> {
+    Ok(Json(app.reassign(&actor, &email, body).await?))
+}
+
+/// Close a leaver's account, and hand their tables to a successor if one is named
+#[utoipa::path(post, path = "/api/v1/accounts/{email}/leave", params(("email" = String, Path)), request_body = Succession, responses((status = 200, body = Handover)))]
+pub(super) async fn leave(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(email): Name,
+    Body(body): Body<Succession>,
+) -> Answer<Handover> {
+    Ok(Json(app.leave(&actor, &email, body).await?))
+}
+
+/// Import certifications and people from CSV: every row, or none
+#[utoipa::path(post, path = "/api/v1/imports", params(Rehearsal), request_body(content = String, content_type = "text/csv"), responses((status = 200, body = ImportView)))]
+pub(super) async fn import(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Params(rehearsal): Params<Rehearsal>,
+    Raw(body): Raw,
+) -> Answer<ImportView> {
+    Ok(Json(app.import(&actor, &body, rehearsal.dry_run == Some(true)).await?))
+}

@@ -1,0 +1,48 @@
+//! Using a table: the gate, its exceptions, and queries.
+
+use axum::Json;
+use axum::extract::State;
+use hallmark_service::{App, DatasetView, GateRequest, GateView, NewException, Query, Rows};
+
+use super::Answer;
+use super::input::{Body, Name};
+use crate::caller::Caller;
+
+/// Ask whether tables may be used now
+///
+/// A table that may not is an answer with `passed: false`, not an error.
+#[utoipa::path(post, path = "/api/v1/gate", request_body = GateRequest, responses((status = 200, body = GateView)))]
+pub(super) async fn gate(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Body(body): Body<GateRequest>,
+) -> Answer<GateView> {
+    Ok(Json(app.gate(&actor, body).await?))
+}
+
+/// Let one consumer through the gate, up to a date
+#[utoipa::path(post, path = "/api/v1/datasets/{fqn}/exceptions", params(("fqn" = String, Path)), request_body = NewException, responses((status = 200, body = DatasetView)))]
+pub(super) async fn grant_exception(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(fqn): Name,
+    Body(body): Body<NewException>,
+) -> Answer<DatasetView> {
+    Ok(Json(app.grant_exception(&actor, &fqn, body).await?))
+}
+
+/// End an exception early
+#[utoipa::path(delete, path = "/api/v1/datasets/{fqn}/exceptions/{consumer}", params(("fqn" = String, Path), ("consumer" = String, Path)), responses((status = 200, body = DatasetView)))]
+pub(super) async fn end_exception(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name((fqn, consumer)): Name<(String, String)>,
+) -> Answer<DatasetView> {
+    Ok(Json(app.end_exception(&actor, &fqn, &consumer).await?))
+}
+
+/// Run read-only SQL with the caller's rights
+#[utoipa::path(post, path = "/api/v1/query", request_body = Query, responses((status = 200, body = Rows)))]
+pub(super) async fn query(State(app): State<App>, Caller(actor): Caller, Body(body): Body<Query>) -> Answer<Rows> {
+    Ok(Json(app.query(&actor, body).await?))
+}
