@@ -170,9 +170,15 @@ fn a_badge_needs_sign_in_or_its_own_token_or_to_be_public() {
 #[test]
 fn no_secret_and_no_classified_cell_is_stored_and_no_cell_is_logged() {
     let mut server = Server::new();
-    server.put_contract("properties: [{name: id, logicalType: integer}, {name: total, logicalType: number, classification: pii}]").ok();
+    server
+        .put_contract(
+            "properties: [{name: id, logicalType: integer}, {name: total, logicalType: number, classification: pii}]",
+        )
+        .ok();
     assert!(server.load("id,total\nan-open-cell,a-cell-of-data\n").to_string().contains("an-open-cell"));
-    for (role, path) in [("analyst", "/api/v1/changes"), ("analyst", "/api/v1/incidents"), ("engineer", "/api/v1/inbox")] {
+    for (role, path) in
+        [("analyst", "/api/v1/changes"), ("analyst", "/api/v1/incidents"), ("engineer", "/api/v1/inbox")]
+    {
         assert!(!server.send(role, "GET", path, "").ok().to_string().contains("an-open-cell"), "{path}");
     }
     server.serving.kill();

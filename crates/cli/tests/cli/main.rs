@@ -2,6 +2,7 @@
 
 mod bad_requests;
 mod certifying;
+mod commands;
 mod corpus;
 mod damage;
 mod demo;
@@ -9,10 +10,13 @@ mod faulty_contracts;
 mod flights;
 mod history;
 mod init;
+mod pipelines;
 mod query;
 mod reports;
 mod rule_reference;
+mod runaways;
 mod saved_files;
 mod server;
+mod server_queries;
 mod silent_passes;
 mod workspace;

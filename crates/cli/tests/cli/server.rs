@@ -7,7 +7,7 @@ use reqwest::Method;
 use reqwest::blocking::Client;
 use serde_json::{Value, json};
 
-use crate::workspace::{Workspace, contract_for, text};
+use crate::workspace::{Ran, Workspace, contract_for, text};
 
 pub const ORDERS: &str = "lake.sales.orders";
 pub const GOOD: &str = "id,total\n1,10\n2,20\n";
@@ -122,6 +122,13 @@ impl Server {
 
     pub fn send(&self, role: &str, method: &str, path: &str, body: impl ToString) -> Answer {
         self.serving.send(Some(self.token(role)), method, path, body)
+    }
+
+    /// Runs a command against this server. `line` is split at spaces, and each of `more` is one argument.
+    pub fn run(&self, role: &str, line: &str, more: &[&str]) -> Ran {
+        let mut command = self.workspace.command(&line.split(' ').chain(more.iter().copied()).collect::<Vec<_>>());
+        command.env("HALLMARK_URL", &self.serving.url).env("HALLMARK_TOKEN", self.token(role));
+        Ran::of(command)
     }
 
     #[track_caller]

@@ -97,6 +97,15 @@ impl Ran {
         self
     }
 
+    /// This exit code, with each of these words in the results.
+    #[track_caller]
+    pub fn says(self, exit: i32, words: &[&str]) -> Self {
+        for word in words {
+            assert!(self.out.contains(word), "`{word}` is not in: {}\n{}", self.out, self.err);
+        }
+        self.exits(exit)
+    }
+
     /// Exit 2, with each of these words in the cause.
     #[track_caller]
     pub fn refuses(self, words: &[&str]) -> Self {

@@ -100,8 +100,9 @@ fn samples_are_shown_by_stage_and_a_classified_column_is_masked() {
     let run = story.spoil();
     story.wait(story.app.dismiss(&who("steward"), text(&run["id"]), body(json!({"reason": "A test"})))).unwrap();
     let viewers = || {
-        let sees =
-            |name: &&str| story.json(story.app.run(&who(name), text(&run["id"]))).to_string().contains("\"samples\":[{");
+        let sees = |name: &&str| {
+            story.json(story.app.run(&who(name), text(&run["id"]))).to_string().contains("\"samples\":[{")
+        };
         ["engineer", "steward", "owner", "analyst", "dashboard", "consumer", "admin"]
             .into_iter()
             .filter(sees)

@@ -182,10 +182,7 @@ impl Model {
         let has_key = self.story.wait(self.story.app.contract(ORDERS)).unwrap().text == contract(true);
         assert!(data != Data::Unreadable && !(data == Data::RepeatedKey && has_key), "green on {data:?}");
         assert!(now - measured_at <= TimeDelta::days(2) && now - loaded_at <= SLA, "green on old evidence");
-        assert_eq!(
-            certificate["rules"], dataset["contract"]["rules"],
-            "green under rules that nobody approved"
-        );
+        assert_eq!(certificate["rules"], dataset["contract"]["rules"], "green under rules that nobody approved");
         assert!(
             now.date_naive().to_string().as_str() <= text(&certificate["next_review_date"]),
             "green past its review"
@@ -255,8 +252,8 @@ fn no_sequence_of_commands_gives_an_undeserved_badge_a_doubled_role_or_an_unlogg
                     .extend(log.iter().filter(|_| takes_three).map(|entry| text(&entry["kind"]).to_owned()));
             }
             // A bundle is given only if the whole log adds up to what is stored.
-        assert!(matches!(model.story.wait(model.story.app.bundle(ORDERS)), Ok(_) | Err(Error::NotFound { .. })));
-        Ok(())
+            assert!(matches!(model.story.wait(model.story.app.bundle(ORDERS)), Ok(_) | Err(Error::NotFound { .. })));
+            Ok(())
         },
     );
     outcome.unwrap_or_else(|failure| panic!("{failure}"));

@@ -28,7 +28,7 @@ fn say(value: &Value) -> String {
             .map(|(name, value)| format!("{} {}", printable(name), say(value)))
             .collect::<Vec<_>>()
             .join(", "),
-        plain => plain.to_string(),
+        plain => plain.to_string().trim_end_matches(".0").to_owned(),
     }
 }
 
