@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pyarrow as pa
 import pytest
 from conftest import contract
-from deltalake import write_deltalake
+from deltalake import DeltaTable, Field, write_deltalake
 from servers import Server
 
 ORDERS = "lake.sales.orders"
@@ -75,3 +75,14 @@ def test_a_file_has_no_history_to_replay(server):
     (server.folder / "lake/sales/orders.csv").write_text("id\n1\n")
     server.put_contract(ORDERS, RULES)
     assert "not a Delta table" in server.run("engineer", "dataset", "replay", ORDERS, exits=2)
+
+
+def test_the_gate_sees_a_commit_that_changes_only_the_schema(server):
+    load(server, {0: [1]})
+    server.put_contract(ORDERS, RULES)
+    server.run("admin", "dataset", "set", ORDERS, "--policy", "review")
+    server.run("engineer", "dataset", "run", ORDERS)
+    server.run("owner", "cert", "request", ORDERS, "--status", "certified")
+    DeltaTable(server.folder / "lake/sales/orders").alter.add_columns(Field("more", "long"))
+    [objection] = server.run("analyst", "gate", ORDERS, "--measure", exits=1)["tables"][0]["objections"]
+    assert objection["code"] == "schema_change"

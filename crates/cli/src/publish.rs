@@ -36,7 +36,7 @@ impl Publication {
             client.send::<Value>(&Call::new(Method::PUT, &["datasets", &fqn, "contract"]).body(text))?;
             output::note(&format!("{fqn} had no contract on the server, and now has this one"));
         } else {
-            let is_in_force = dataset["contract"]["rules"] == contract.rules_digest;
+            let is_in_force = dataset["contract"]["rules"] == contract.rules_digest_of(position);
             ensure!(
                 is_in_force,
                 "these rules are not the ones in force for {fqn}; `hallmark contract put` sets or proposes them, and `hallmark contract show` prints the server's"

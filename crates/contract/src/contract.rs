@@ -23,6 +23,7 @@ pub struct Contract {
     pub linked: BTreeMap<String, Vec<Server>>,
     /// SHA-256 of all that decides a verdict. Descriptions, comments, order and layout do not change it.
     pub rules_digest: String,
+    pub(crate) table_digests: Vec<String>,
     pub(crate) rules: Vec<Rule>,
 }
 
@@ -94,6 +95,13 @@ pub enum LogicalType {
 }
 
 impl Contract {
+    /// The kinds of check that Hallmark measures.
+    pub const KINDS: &str = "present type required unique primaryKey minimum maximum exclusiveMinimum exclusiveMaximum \
+        multipleOf minLength maxLength pattern enum format timezone minItems maxItems uniqueItems minProperties \
+        maxProperties dimensions elementType normalized \
+        relationship nullValues missingValues invalidValues duplicateValues rowCount sql \
+        reconcile consistency scope anomaly latency delay updateRate backlog propagation";
+
     /// The tables that the contract describes, with their positions in [`Contract::tables`].
     pub fn described(&self) -> impl Iterator<Item = (usize, &Table)> + Clone {
         self.tables.iter().enumerate().filter(|(_, table)| table.is_described)
@@ -102,6 +110,16 @@ impl Contract {
     /// The position of the described table that goes by `name`, physically or logically.
     pub fn table_named(&self, name: &str) -> Option<usize> {
         Table::find(&self.tables, name).filter(|position| self.tables[*position].is_described)
+    }
+
+    /// As `rules_digest`, for one described table: a change to a table that it does not name leaves it as it is.
+    pub fn rules_digest_of(&self, position: usize) -> String {
+        if self.table_digests.len() == 1 {
+            return self.rules_digest.clone();
+        }
+        let own = self.rules.iter().filter(|rule| rule.table.is_none_or(|table| table == position));
+        let rules: BTreeMap<_, _> = own.map(|rule| (&rule.id, (&rule.columns, &rule.definition))).collect();
+        crate::odcs::sha256(&format!("{} {}", self.table_digests[position], serde_json::json!(rules)))
     }
 
     /// Each rule's id with its definition, less its descriptions, for comparing two versions of a contract.

@@ -24,7 +24,7 @@ pub struct ColumnOutline {
     /// Its name in the table.
     pub stored: String,
     pub is_described: bool,
-    pub is_classified: bool,
+    pub classification: Option<String>,
     /// Whether samples hide it, or a part of it.
     pub is_masked: bool,
 }
@@ -38,7 +38,7 @@ impl Contract {
             label: spec.label.clone(),
             stored: spec.column.clone(),
             is_described: given(&spec.description).is_some(),
-            is_classified: given(&spec.classification).is_some(),
+            classification: given(&spec.classification),
             is_masked: table.columns.iter().any(|part| part.column == spec.column && part.is_masked),
         });
         let own = self.rules.iter().filter(|rule| rule.table.is_none_or(|table| table == position));
@@ -60,6 +60,17 @@ impl Outline {
             self.columns.iter().find(|column| names::fold(spelling(column)) == name)
         };
         by(|column| &column.stored).or_else(|| by(|column| &column.label))
+    }
+
+    /// The columns that would lose their classification or their mask under `other`. One that it leaves out does too.
+    pub fn declassified_in(&self, other: &Self) -> Vec<&ColumnOutline> {
+        let is_lost = |own: &&ColumnOutline| match other.column(&own.stored) {
+            Some(new) => {
+                (own.is_masked && !new.is_masked) || (own.classification.is_some() && new.classification.is_none())
+            }
+            None => own.is_masked,
+        };
+        self.columns.iter().filter(is_lost).collect()
     }
 
     /// Whether a cell under this heading must be masked. A nested part is named `parent.child` or `parent[]`.

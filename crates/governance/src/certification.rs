@@ -196,7 +196,8 @@ impl Certification {
             }
             Event::CertificateIssued { digest, .. } => self.certificate = Some(digest),
             Event::ReviewOpened { cause, .. } => self.review.push(cause),
-            Event::Downgraded { reason, .. } => {
+            Event::Downgraded { reason, needs_steward, .. } => {
+                self.recommendation.take_if(|_| needs_steward);
                 (self.status, self.downgraded, self.pending_since) = (Status::PendingReview, true, at);
                 (self.reason, self.review, self.rules_changed_by) = (Some(reason), Vec::new(), Vec::new());
             }

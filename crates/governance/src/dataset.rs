@@ -22,6 +22,8 @@ pub struct Dataset {
     pub refresh_proposal: Option<RefreshProposal>,
     /// The newest certification.
     pub certification: Option<Certification>,
+    /// Whether it has been revoked, and not certified since.
+    pub is_revoked: bool,
     pub dismissals: Vec<Dismissal>,
     /// How many of the dismissals a certificate has shown.
     pub dismissals_shown: usize,
@@ -97,6 +99,18 @@ impl Dataset {
         self.certification.as_ref().filter(|own| own.status == Status::Certified)
     }
 
+    /// Whether it is ad hoc enough for these people to replace: not certified, not under review, and not another's.
+    pub fn gives_way_to(&self, people: &[String]) -> bool {
+        let named: Vec<_> = [&self.owner, &self.steward].into_iter().filter_map(|named| self.present(named)).collect();
+        !matches!(self.status(), Some(Status::Certified | Status::PendingReview))
+            && (named.is_empty() || named.iter().any(|named| people.contains(named)))
+    }
+
+    /// Its owner and steward, and `other`.
+    pub fn people_and(&self, other: Option<&String>) -> Vec<String> {
+        self.owner.iter().chain(&self.steward).chain(other).cloned().collect()
+    }
+
     pub fn is_dismissed(&self, run: &str) -> bool {
         self.dismissals.iter().any(|dismissal| dismissal.run == run)
     }
@@ -151,6 +165,8 @@ impl Dataset {
         if was_certified && self.certified().is_none() {
             (self.proposal, self.refresh_proposal) = (None, None);
         }
+        self.is_revoked =
+            matches!(entry.event, Event::Revoked { .. }) || (self.is_revoked && self.certified().is_none());
         match entry.event {
             // Leave was given for the table as it then stood.
             Event::Certified { is_renewal: false, .. } | Event::Revoked { .. } => self.exceptions.clear(),
@@ -167,6 +183,11 @@ impl Dataset {
             Event::PeopleNamed { owner, steward } => (self.owner, self.steward) = (owner, steward),
             Event::PersonLeft { email } => self.departed.push(email),
             Event::Configured { settings } => {
+                // A recommendation is made under one policy.
+                let has_moved = (&settings.policy, &settings.domain) != (&self.settings.policy, &self.settings.domain);
+                let pending =
+                    self.certification.iter_mut().filter(|own| has_moved && own.status == Status::PendingReview);
+                pending.for_each(|own| own.recommendation = None);
                 self.settings = settings;
                 return true;
             }
@@ -176,6 +197,7 @@ impl Dataset {
                     self.certification.iter_mut().for_each(|own| own.change_rules(&author));
                     self.proposal = None;
                 }
+                self.proposal.take_if(|proposal| proposal.digest == digest);
                 let accepted_by = same.as_ref().map_or(Some(actor), |own| own.accepted_by.clone());
                 self.contract = Some(ContractVersion { digest, rules, author, accepted_by, at });
                 return same.is_none();

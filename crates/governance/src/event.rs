@@ -154,9 +154,11 @@ pub enum Event {
         #[serde(flatten)]
         cause: Triggered,
     },
+    /// `needs_steward` if the recommendation that it was certified on no longer stands.
     Downgraded {
         cert_id: String,
         reason: String,
+        needs_steward: bool,
     },
     Deprecated {
         cert_id: String,

@@ -1,7 +1,9 @@
 //! What the runs say.
 
+use std::collections::BTreeMap;
+
 use chrono::{DateTime, Utc};
-use hallmark_contract::{Check, ColumnReport, DaysOff, Outcome, Report, Tally};
+use hallmark_contract::{ColumnReport, DaysOff, Outcome, Report, Tally};
 use hallmark_measure::words;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -43,8 +45,8 @@ pub struct RunSummary {
     pub days_off: Option<DaysOff>,
     /// The ids of the first checks that failed.
     pub failed: Vec<String>,
-    /// The ids of the first anomaly checks that found something.
-    pub anomalies: Vec<String>,
+    /// The value of each of the first anomaly checks that found something, by its id.
+    pub anomalies: BTreeMap<String, f64>,
     /// The message of the first check that failed, or else of the first that erred.
     pub cause: Option<String>,
 }
@@ -77,8 +79,7 @@ pub struct Mark {
 impl RunSummary {
     pub fn new(id: &str, report: &Report, origin: Origin) -> Self {
         let with = |outcome| report.checks.iter().filter(move |check| check.outcome == outcome);
-        let ids =
-            |checks: &mut dyn Iterator<Item = &Check>| checks.take(MOST_NAMED).map(|check| check.id.clone()).collect();
+        let anomalous = report.checks.iter().filter(|check| check.is_anomalous()).take(MOST_NAMED);
         let table = report.tables.first().cloned().unwrap_or_default();
         Self {
             id: id.to_owned(),
@@ -94,8 +95,10 @@ impl RunSummary {
             freshness: report.checks.iter().filter(|check| check.is_freshness()).collect(),
             fresh_until: report.checks.iter().filter_map(|check| check.valid_until).min(),
             days_off: report.days_off.clone(),
-            failed: ids(&mut with(Outcome::Failed)),
-            anomalies: ids(&mut report.checks.iter().filter(|check| check.is_anomalous())),
+            failed: with(Outcome::Failed).take(MOST_NAMED).map(|check| check.id.clone()).collect(),
+            anomalies: anomalous
+                .filter_map(|check| Some((check.id.clone(), check.value.as_ref()?.as_f64()?)))
+                .collect(),
             cause: with(Outcome::Failed).chain(with(Outcome::Error)).next().map(|check| check.message.clone()),
         }
     }

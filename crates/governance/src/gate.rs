@@ -1,6 +1,7 @@
 //! Whether a pipeline may use a table now.
 
 use chrono::{DateTime, NaiveDate, Utc};
+use hallmark_contract::Outcome;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -54,6 +55,8 @@ pub fn gate(facts: &Facts, present: Result<&str, &str>, caller: Caller, moment: 
         object(reason.code, reason.message.clone());
     }
     let measured = facts.evidence.conclusive.as_ref().and_then(|run| run.snapshot.as_deref());
+    let error =
+        facts.evidence.latest.as_ref().filter(|run| run.outcome == Outcome::Error).and_then(|run| run.cause.as_ref());
     match present {
         _ if facts.on(moment).dataset.certified().is_none() => {
             let own = standing.certification.filter(|own| own.status.has_ended() || own.downgraded);
@@ -64,11 +67,22 @@ pub fn gate(facts: &Facts, present: Result<&str, &str>, caller: Caller, moment: 
                 .unwrap_or_default();
             let instead =
                 own.and_then(|own| own.replaced_by).map(|other| format!(" (use {other})")).unwrap_or_default();
-            object("not_certified", format!("it is {}{why}{instead}", badge.state.name().replace('_', " ")));
+            let since = if facts.dataset.is_revoked && badge.state != BadgeState::Revoked {
+                ", since a revocation"
+            } else {
+                ""
+            };
+            object("not_certified", format!("it is {}{since}{why}{instead}", badge.state.name().replace('_', " ")));
         }
         _ if caller.allows_unmeasured => {}
         _ if !badge.measured => object("unmeasured", "it was signed off with nothing measured".to_owned()),
         Err(cause) => object("snapshot_unknown", format!("its present snapshot is not known: {cause}")),
+        Ok(present)
+            if Some(present) != measured
+                && let Some(cause) = error =>
+        {
+            object("run_error", format!("the latest run could not measure it: {cause}"))
+        }
         Ok(present) if Some(present) != measured => {
             object(
                 "snapshot_changed",

@@ -10,7 +10,7 @@ pub enum Refusal {
     #[error("{message}")]
     Conflict { code: &'static str, message: String },
     /// Not on this evidence.
-    #[error("the evidence does not allow it: {}", .0.iter().map(|unmet| format!("{}; {}", unmet.message, unmet.remedy)).collect::<Vec<_>>().join("; "))]
+    #[error("the evidence does not allow it: {}", .0.iter().map(|unmet| format!("{}; {}", unmet.message, unmet.remedy)).collect::<Vec<_>>().join(". Also, "))]
     Unmet(Vec<Unmet>),
     /// Not with this value.
     #[error("{message}")]

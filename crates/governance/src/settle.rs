@@ -60,6 +60,7 @@ fn of_certified(facts: &Facts, own: &Certification, moment: Moment) -> Option<Ev
             Event::Downgraded {
                 cert_id,
                 reason: format!("It was not reviewed by {}: {}.", cause.grace_until, cause.detail),
+                needs_steward: facts.needs_first_review(),
             }
         }
     })

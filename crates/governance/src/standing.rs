@@ -46,7 +46,7 @@ pub fn standing(facts: &Facts, moment: Moment) -> Standing {
         Some(own) if own.status == Status::PendingReview && (own.downgraded || own.recommendation.is_some()) => {
             Stage::Recommended
         }
-        Some(own) if own.status == Status::Revoked => Stage::Raw,
+        _ if facts.dataset.is_revoked => Stage::Raw,
         _ if run.is_some_and(|run| run.outcome == Outcome::Passed) => Stage::Validated,
         _ => Stage::Raw,
     };

@@ -114,9 +114,9 @@ impl Facts {
 
     /// The day by which a pending request's next step is due.
     pub fn decision_due(&self, own: &Certification, moment: Moment) -> Option<NaiveDate> {
-        let recommended = own.recommendation.as_ref().filter(|_| self.policy.takes_three() && !own.downgraded);
+        let recommended = own.recommendation.as_ref().filter(|_| self.policy.takes_three());
         let (from, days): (DateTime<Utc>, _) = match recommended {
-            Some(recommendation) => (recommendation.at, self.policy.owner_days),
+            Some(recommendation) => (own.pending_since?.max(recommendation.at), self.policy.owner_days),
             None => (own.pending_since?, self.policy.steward_days),
         };
         (own.status == Status::PendingReview)

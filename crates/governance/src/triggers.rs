@@ -10,6 +10,8 @@ use crate::{Certification, Facts, Moment, ReviewFrequency, RunSummary};
 
 /// The SLA may be missed for this many cycles in a row.
 const MISSES_ALLOWED: usize = 3;
+/// A level that was approved while it was an anomaly opens no review for this long, by when it is the baseline.
+const SETTLING: TimeDelta = TimeDelta::days(14);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -66,7 +68,10 @@ pub(crate) fn triggers(facts: &Facts, certification: &Certification, moment: Mom
     let approved = facts.evidence.approved.as_ref().filter(|run| certification.approved_run.as_ref() == Some(&run.id));
     let Some(seen) = approved.map(|run| run.started_at).or(certification.certified_at) else { return found };
     let is_news = |run: &&RunSummary| run.started_at >= seen && certification.approved_run.as_ref() != Some(&run.id);
-    let Some(run) = facts.evidence.conclusive.as_ref().filter(is_news) else { return found };
+    // A run in which one check erred has still seen the table's columns and rows.
+    let has_read = |run: &&RunSummary| run.rows.is_some() && facts.dataset.rules() == Some(&run.rules);
+    let newest = facts.evidence.latest.as_ref().filter(has_read).or(facts.evidence.conclusive.as_ref());
+    let Some(run) = newest.filter(is_news) else { return found };
     let details = [
         (Trigger::SchemaChange, approved.and_then(|approved| schema_change(&approved.columns, &run.columns))),
         (Trigger::LocationChange, approved.and_then(|approved| location_change(approved, run))),
@@ -116,8 +121,13 @@ fn sla_breach(facts: &Facts, run: &RunSummary, seen: DateTime<Utc>) -> Option<St
 }
 
 fn anomaly(approved: Option<&RunSummary>, run: &RunSummary) -> Option<String> {
-    let new: Vec<_> =
-        run.anomalies.iter().filter(|id| approved.is_none_or(|approved| !approved.anomalies.contains(id))).collect();
+    let recent = approved.filter(|approved| run.started_at - approved.started_at < SETTLING);
+    let is_accepted = |id: &String, value: f64| {
+        recent
+            .and_then(|approved| approved.anomalies.get(id))
+            .is_some_and(|seen| (value - seen).abs() <= seen.abs() / 5.0)
+    };
+    let new: Vec<_> = run.anomalies.iter().filter(|(id, value)| !is_accepted(id, **value)).map(|(id, _)| id).collect();
     (!new.is_empty()).then(|| format!("{} found an anomaly", words::quoted(new)))
 }
 

@@ -90,7 +90,7 @@ pub struct Snapshot {
 pub enum Covers {
     /// Every byte of the table's files.
     Contents,
-    /// The list of files in a Delta version.
+    /// The schema and the list of files of a Delta version.
     FileList,
     /// Only the table's name: nothing was measured.
     Name,

@@ -122,7 +122,8 @@ impl App {
         };
         let fqn = self.resolve_or_admit("table_fqn", &body.table_fqn).await?;
         if let Some(names) = &body.replaces {
-            request.replaces = Some(self.ad_hoc_tables(names).await?);
+            let people = self.present(&fqn).await?.0.dataset.people_and(Some(&actor.email));
+            request.replaces = Some(self.ad_hoc_tables(names, &people).await?);
         }
         if request.status == Status::Certified {
             self.must_be_there(&fqn).await?;
@@ -234,18 +235,15 @@ impl App {
         if self.present(fqn).await?.0.is_measurable() { Ok(()) } else { self.look_up(fqn).await.map(drop) }
     }
 
-    async fn ad_hoc_tables(&self, names: &[String]) -> Result<Vec<Fqn>> {
+    async fn ad_hoc_tables(&self, names: &[String], people: &[String]) -> Result<Vec<Fqn>> {
         let mut tables = Vec::new();
         for name in names {
             let fqn = self.resolve_or_admit("replaces", name).await?;
-            if let Some(status @ (Status::Certified | Status::PendingReview)) =
-                self.present(&fqn).await?.0.dataset.status()
-            {
+            if !self.present(&fqn).await?.0.dataset.gives_way_to(people) {
                 return Err(Error::invalid(
                     "replaces",
                     format!(
-                        "{fqn} is {}, so only its own steward or owner may deprecate it",
-                        status.name().replace('_', " ")
+                        "{fqn} is certified, under review or another person's, so only its own steward or owner may deprecate it"
                     ),
                 ));
             }
@@ -291,8 +289,11 @@ impl App {
         }
         if standing.badge.imported {
             warnings.push("it was imported, and nothing has been measured or reviewed for it here".to_owned());
-        } else if (is_open && !facts.is_measurable() && facts.policy.parts.is_empty())
-            || (certification.status == Status::Certified && !standing.badge.measured)
+        }
+        if (is_open && !facts.is_measurable() && facts.policy.parts.is_empty())
+            || (certification.status == Status::Certified
+                && !standing.badge.measured
+                && !(standing.badge.imported && facts.is_in_source))
         {
             let source = &facts.dataset.fqn.source;
             let cause = match names::nearest(source, self.config.sources.iter().map(|source| source.name.as_str())) {

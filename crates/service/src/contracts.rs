@@ -63,8 +63,12 @@ impl App {
         let mut ledger = self.ledger().await?;
         let digest = sha256(&text);
         ledger.transaction.keep_text(&digest, &text).await?;
-        let facts =
-            ledger.command(&fqn, actor, Command::PutContract { digest, rules: contract.rules_digest.clone() }).await?;
+        let in_force = ledger.settled(&fqn).await?.outline;
+        let declassifies =
+            in_force.is_some_and(|in_force| !in_force.declassified_in(&contract.outline(position)).is_empty());
+        let put =
+            Command::PutContract { digest: digest.clone(), rules: contract.rules_digest_of(position), declassifies };
+        let facts = ledger.command(&fqn, actor, put).await?;
         ledger.commit().await?;
 
         let mut view = self.contract_view(&mut self.store.read().await?, &facts.dataset).await?;
@@ -72,7 +76,7 @@ impl App {
             view.warnings
                 .push(format!("the contract's table `{}` is taken to be {fqn}", contract.tables[position].name));
         }
-        if view.version.rules != contract.rules_digest {
+        if view.version.digest != digest {
             view.warnings.push(
                 "the table is certified, so it stays under its approved rules until its owner accepts these".to_owned(),
             );
@@ -151,10 +155,8 @@ impl App {
         let mut proposal = None;
         if let Some(version) = dataset.proposal.clone() {
             let proposed = self.text(transaction, &version.digest).await?;
-            let (before, after) = (
-                self.load_contract(&text, &dataset.fqn).await?.0,
-                self.load_contract(&proposed, &dataset.fqn).await?.0,
-            );
+            let (before, after) =
+                (self.load_contract(&text, &dataset.fqn).await?, self.load_contract(&proposed, &dataset.fqn).await?);
             proposal = Some(ProposalView { version, text: proposed, changes: changes(&before, &after) });
         }
         Ok(ContractView { table_fqn: dataset.fqn.to_string(), version, text, proposal, warnings: Vec::new() })
@@ -178,11 +180,17 @@ pub fn table_in(contract: &Contract, fqn: &Fqn) -> Result<usize> {
     }
 }
 
-fn changes(before: &Contract, after: &Contract) -> Vec<RuleChange> {
+fn changes((before, old): &(Contract, usize), (after, new): &(Contract, usize)) -> Vec<RuleChange> {
+    let outlines = (before.outline(*old), after.outline(*new));
+    let declassified = outlines.0.declassified_in(&outlines.1).into_iter().map(|column| RuleChange {
+        id: format!("{}.classification", column.label),
+        before: column.classification.clone().or_else(|| Some("masked".to_owned())),
+        after: outlines.1.column(&column.stored).and_then(|column| column.classification.clone()),
+    });
     let (before, after) = (before.definitions(), after.definitions());
     let ids: std::collections::BTreeSet<_> = before.keys().chain(after.keys()).collect();
     let owned = |definition: Option<&&str>| definition.map(|definition| (*definition).to_owned());
     let change =
         |id: &&str| RuleChange { id: (*id).to_owned(), before: owned(before.get(id)), after: owned(after.get(id)) };
-    ids.into_iter().map(change).filter(|change| change.before != change.after).collect()
+    ids.into_iter().map(change).filter(|change| change.before != change.after).chain(declassified).collect()
 }

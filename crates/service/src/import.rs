@@ -1,6 +1,8 @@
 //! Bulk import of certifications and people from CSV: every row, or none.
 
-use hallmark_governance::{Actor, Command, Fqn, Import, ReviewFrequency, Status, Terms};
+use hallmark_governance::{
+    Actor, Certification, Command, Dataset, Fqn, Import, ReviewFrequency, Settings, Status, Terms,
+};
 use hallmark_measure::{encoding, names, words};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -36,8 +38,26 @@ pub struct ImportedRow {
     pub table_fqn: String,
     /// Whether it changes anything. A row that has been imported before does not.
     pub changes: bool,
+    /// The table as the row leaves it.
+    #[schema(inline)]
+    pub result: Option<Outcome>,
     pub warnings: Vec<String>,
     pub error: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Outcome {
+    pub owner: Option<String>,
+    pub steward: Option<String>,
+    #[serde(flatten)]
+    pub settings: Settings,
+    pub certification: Option<Certification>,
+}
+
+impl From<Dataset> for Outcome {
+    fn from(Dataset { owner, steward, settings, certification, .. }: Dataset) -> Self {
+        Self { owner, steward, settings, certification }
+    }
 }
 
 /// A row's cells that are not blank, in the order of [`COLUMNS`].
@@ -61,18 +81,21 @@ impl App {
                 Ok(fqn) if let Some(first) = seen.insert(fqn.key(), line) => {
                     Err(Error::invalid("table_fqn", format!("line {first} has this table too")))
                 }
-                Ok(fqn) => self.import_row(&mut ledger, admin, &fqn, cells).await,
+                Ok(fqn) => self.import_row(&mut ledger, admin, &fqn, cells).await.map(|warnings| (fqn, warnings)),
                 Err(error) => Err(error),
             };
-            let (warnings, error) = match done {
-                Ok(warnings) => (warnings, None),
-                Err(error @ (Error::Refused(_) | Error::NotFound { .. })) => (Vec::new(), Some(error.to_string())),
+            let (result, warnings, error) = match done {
+                Ok((fqn, warnings)) => (ledger.transaction.dataset(&fqn).await?.map(Outcome::from), warnings, None),
+                Err(error @ (Error::Refused(_) | Error::NotFound { .. })) => {
+                    (None, Vec::new(), Some(error.to_string()))
+                }
                 Err(error) => return Err(error),
             };
             rows.push(ImportedRow {
                 line,
                 table_fqn,
                 changes: error.is_none() && ledger.next_position() > size,
+                result,
                 warnings,
                 error,
             });
@@ -97,11 +120,20 @@ impl App {
     async fn import_row(&self, ledger: &mut Ledger<'_>, admin: &Actor, fqn: &Fqn, cells: Cells) -> Result<Vec<String>> {
         let [_, status, owner, steward, domain, policy, certified_by, certified_on, frequency, expiry_date, notes] =
             cells;
+        let (known, mut warnings) = (ledger.settled(fqn).await?.dataset, Vec::new());
+        // What was set here is never overwritten by what was set elsewhere.
+        let mut if_unset = |field, given: Option<String>, set: Option<&String>| match (given, set) {
+            (Some(given), Some(set)) => {
+                warnings.extend((names::fold(&given) != *set).then(|| format!("its {field} stays {set}")));
+                None
+            }
+            (given, _) => given.map(Some),
+        };
         let change = DatasetChange {
-            owner: owner.map(Some),
-            steward: steward.map(Some),
-            domain: domain.map(Some),
-            policy: policy.map(Some),
+            owner: if_unset("owner", owner, known.present(&known.owner)),
+            steward: if_unset("steward", steward, known.present(&known.steward)),
+            domain: if_unset("domain", domain, known.settings.domain.as_ref()),
+            policy: if_unset("policy", policy, known.settings.policy.as_ref()),
             ..DatasetChange::default()
         };
         self.apply_change(ledger, admin, fqn, change).await?;
@@ -110,7 +142,7 @@ impl App {
             return if is_lost {
                 Err(Error::invalid("status", "the row tells of a certification, so it needs a `status`"))
             } else {
-                Ok(Vec::new())
+                Ok(warnings)
             };
         };
         let frequency = frequency
@@ -129,7 +161,7 @@ impl App {
             certified_on: input::date("certified_on", certified_on.as_deref())?,
         };
         let facts = ledger.command(fqn, admin, Command::Import(import)).await?;
-        Ok(self.newest_view(&facts, ledger.moment)?.warnings)
+        Ok([warnings, self.newest_view(&facts, ledger.moment)?.warnings].concat())
     }
 }
 

@@ -54,7 +54,10 @@ pub(crate) fn groups(given: &[String]) -> Result<Vec<String>> {
 pub(crate) fn date(field: &'static str, text: Option<&str>) -> Result<Option<NaiveDate>> {
     let read = |text: &str| {
         let impossible = || {
-            Error::invalid(field, format!("`{}` is not a date that exists; write it as 2026-12-31", shortened(text)))
+            Error::invalid(
+                field,
+                format!("`{field}` is `{}`, which is no date or could be two; write it as 2026-12-31", shortened(text)),
+            )
         };
         spelling::date(text, None).ok_or_else(impossible)
     };

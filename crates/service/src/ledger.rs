@@ -84,7 +84,9 @@ impl Ledger<'_> {
     /// Decides a command on facts that were read under the lock, and records all that follows from it.
     pub async fn command(&mut self, fqn: &Fqn, actor: &Actor, command: Command) -> Result<Facts> {
         let (mut facts, mut is_newly_certified) = (self.settled(fqn).await?, false);
-        for event in decide(&facts, command, actor, self.moment)? {
+        let events = decide(&facts, command, actor, self.moment)?;
+        self.bag.is_decided = events.iter().any(|event| matches!(event, Event::Certified { .. }));
+        for event in events {
             self.record(&mut facts, &actor.email, event.clone()).await?;
             is_newly_certified |= matches!(event, Event::Certified { is_renewal: false, .. });
             if let Event::Certified { .. } | Event::Imported { .. } = event {
@@ -100,8 +102,9 @@ impl Ledger<'_> {
             .map(|own| &own.terms.replaces[..])
             .unwrap_or_default()
         {
+            let people = facts.dataset.people_and(facts.dataset.live().and_then(|own| own.requested_by.as_ref()));
             let new_id = next_id(&mut self.transaction, self.moment).await?;
-            Box::pin(self.command(other, actor, Command::Supersede { new_id, by: fqn.clone() })).await?;
+            Box::pin(self.command(other, actor, Command::Supersede { new_id, by: fqn.clone(), people })).await?;
         }
         Ok(facts)
     }

@@ -78,7 +78,7 @@ CREATE TABLE samples (
 );
 CREATE INDEX samples_by_dataset ON samples (dataset, at);
 
--- The runs that failed on an anomaly.
+-- The runs that found an anomaly.
 CREATE TABLE alarms (
     run      TEXT PRIMARY KEY REFERENCES runs (id),
     source   TEXT NOT NULL,

@@ -64,7 +64,7 @@ impl Transaction {
                 .execute(&mut *self.0)
                 .await?;
         }
-        if summary.outcome == Outcome::Failed && !summary.anomalies.is_empty() {
+        if !summary.anomalies.is_empty() && !run.origin.replayed {
             let query = sqlx::query("INSERT INTO alarms (run, source, at) VALUES ($1, $2, $3)");
             query
                 .bind(&run.id)

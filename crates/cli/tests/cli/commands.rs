@@ -39,7 +39,8 @@ fn three_people_certify_a_table_from_the_command_line() {
     run("steward", &format!("cert renew {cert_id}")).says(0, &["renewed"]);
     assert!(run("analyst", "dataset changes FQN --limit 2").says(0, &["badge_changed"]).err.contains("there are more"));
     run("analyst", "policy list").says(0, &["governed", "finance"]);
-    run("analyst", "policy preview three streak_days=30").says(0, &["from 0 to 30", ORDERS, "30 days"]);
+    run("analyst", "policy preview three min_score=90").says(0, &["from 0.0 to 90.0", ORDERS, "the score is 50"]);
+    run("analyst", "policy preview three checks=[\"reconcil\"]").refuses(&["did you mean `reconcile`"]);
     run("analyst", "policy preview three streak_day=30").refuses(&["did you mean `streak_days`"]);
 }
 
@@ -65,6 +66,10 @@ fn a_failure_is_followed_up_from_the_command_line() {
     server.load(GOOD);
     run("engineer", &format!("incident fix {id} Reloaded")).says(0, &["closed", "Reloaded", "afterwards"]);
     run("analyst", "dataset runs FQN").says(0, &[text(&failed["id"])]);
+
+    server.workspace.write("lake/sales/orders.csv", "id,total\n1,\"cut");
+    run("engineer", "dataset run FQN").says(2, &["COULD NOT CHECK"]);
+    run("analyst", "gate FQN").says(1, &["run_error"]);
 
     run("analyst", "feedback problem FQN Late").says(0, &["Feedback 1"]);
     run("owner", "feedback answer 1 Mended").says(0, &["Mended"]);

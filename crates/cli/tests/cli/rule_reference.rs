@@ -17,6 +17,11 @@ fn every_example_gives_what_the_reference_shows() {
         let data = if example.starts_with("# orders.jsonl") { "orders.jsonl" } else { "orders.csv" };
         workspace.write("c.yaml", contract_for("orders", example));
         let checks = workspace.run(&["check", "c.yaml", "--data", data, "--now", NOW, "--format", "json"]).checks();
+        let is_known = |kind: &str| hallmark_contract::Contract::KINDS.split_whitespace().any(|known| known == kind);
+        assert!(
+            checks.iter().all(|check| check["outcome"] == "skipped" || is_known(text(&check["kind"]))),
+            "{example}"
+        );
         let lines: String = (checks.iter())
             .filter(|check| !(check["outcome"] == "passed" && matches!(text(&check["kind"]), "present" | "type")))
             .map(|check| format!("{:8}{}: {}\n", text(&check["outcome"]), text(&check["id"]), text(&check["message"])))

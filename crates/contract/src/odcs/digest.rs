@@ -18,6 +18,26 @@ pub(super) fn rules_digest(root: &Node) -> String {
     sha256(&parts)
 }
 
+/// Each table's part in that: itself, the tables that it names, and what holds for all. SLAs are not in it.
+pub(super) fn of_each_table(root: &Node) -> Vec<String> {
+    let tables = root.items_of("schema").unwrap_or_default();
+    let spelled: Vec<_> = tables.iter().map(canonical).collect();
+    let shared = entries(root.entries().iter().filter(|entry| entry.key == "customProperties"), true);
+    let of_table = |own: &String| {
+        let folded = own.to_lowercase();
+        let is_named = |other: &Node| {
+            let mut names =
+                ["name", "physicalName", "id"].into_iter().filter_map(|key| other.text_of(key).ok().flatten());
+            names.any(|name| folded.contains(&name.to_lowercase()))
+        };
+        let mut named: Vec<_> =
+            tables.iter().zip(&spelled).filter(|(other, _)| is_named(other)).map(|(_, text)| text.as_str()).collect();
+        named.sort_unstable();
+        sha256(&format!("{own} {} {shared} {}", named.join(" "), super::minor_version(root) == "3.0"))
+    };
+    spelled.iter().map(of_table).collect()
+}
+
 pub(crate) fn sha256(text: &str) -> String {
     hex::encode(Sha256::digest(text))
 }

@@ -59,6 +59,7 @@ impl Contract {
             tables: reader.tables,
             linked: reader.linked,
             rules_digest: digest::rules_digest(&root),
+            table_digests: digest::of_each_table(&root),
             rules: reader.rules,
         })
     }

@@ -98,7 +98,7 @@ pub fn check(contract: &Contract, source: &mut dyn Source, context: Context) -> 
         outcome: checks.iter().collect::<Tally>().outcome(),
         contract: contract.id.clone(),
         contract_version: contract.version.clone(),
-        rules_digest: contract.rules_digest.clone(),
+        rules_digest: context.only.map_or_else(|| contract.rules_digest.clone(), |only| contract.rules_digest_of(only)),
         checked_at: context.now,
         days_off: context.days_off.cloned(),
         tables: checked.into_iter().zip(row_counts).map(report_table).collect(),

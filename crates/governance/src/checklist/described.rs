@@ -62,7 +62,7 @@ pub(super) fn ownership(facts: &Facts) -> Lacks {
 }
 
 pub(super) fn classification(facts: &Facts) -> Lacks {
-    let columns = lacking(facts, |column| column.is_classified, "classification");
+    let columns = lacking(facts, |column| column.classification.is_some(), "classification");
     columns
         .map(|message| ("columns_unclassified", message, "give each a `classification` in the contract"))
         .into_iter()

@@ -82,6 +82,7 @@ pub(super) fn reject(facts: &Facts, approval: Approval, actor: &Actor) -> Result
         true => Event::Downgraded {
             cert_id,
             reason: reviewer_notes.unwrap_or_else(|| "It failed recertification.".to_owned()),
+            needs_steward: facts.needs_first_review() || !actor.owns(&facts.dataset),
         },
         false => Event::Rejected { cert_id, reviewer_notes },
     };

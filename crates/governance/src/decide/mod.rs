@@ -8,7 +8,6 @@ mod settings;
 
 pub use approve::{Approval, may_review};
 use chrono::NaiveDate;
-use hallmark_contract::Outcome;
 use permit::must_own;
 pub use permit::{must_build, must_review};
 pub(crate) use proposal::may_accept;
@@ -45,19 +44,22 @@ pub enum Command {
         reason: String,
         replaced_by: Option<Fqn>,
     },
-    /// Deprecates an ad-hoc table, since `by` has been certified in its place.
+    /// Deprecates an ad-hoc table, since `people` have had `by` certified in its place.
     Supersede {
         new_id: String,
         by: Fqn,
+        people: Vec<String>,
     },
     Revoke {
         cert_id: String,
         reason: String,
         expected_resolution: Option<String>,
     },
+    /// `declassifies` if a column would lose its classification or its mask.
     PutContract {
         digest: String,
         rules: String,
+        declassifies: bool,
     },
     PutRefresh(Option<Refresh>),
     /// `seen` is the digest of the contract, or the time of the proposal, that the owner saw.
@@ -80,7 +82,7 @@ pub enum Command {
     },
     Dismiss {
         run: String,
-        outcome: Outcome,
+        is_alarm: bool,
         reason: String,
     },
     GrantException {
@@ -109,11 +111,13 @@ pub fn decide(facts: &Facts, command: Command, actor: &Actor, moment: Moment) ->
     let event = match command {
         Command::Request(request) => return request::request(facts, request, actor, moment),
         Command::Import(import) => return request::import(facts, import, actor, moment),
-        Command::Supersede { new_id, by } => return Ok(request::supersede(facts, new_id, by)),
+        Command::Supersede { new_id, by, people } => return Ok(request::supersede(facts, new_id, by, &people)),
         Command::Approve(approval) => return approve::approve(facts, approval, actor, moment),
         Command::Reject(approval) => return approve::reject(facts, approval, actor),
         Command::Renew(approval) => return approve::renew(facts, approval, actor, moment),
-        Command::PutContract { digest, rules } => return proposal::put_contract(facts, digest, rules, actor),
+        Command::PutContract { digest, rules, declassifies } => {
+            return proposal::put_contract(facts, digest, rules, declassifies, actor);
+        }
         Command::PutRefresh(refresh) => return proposal::put_refresh(facts, refresh, actor),
         Command::NamePeople { owner, steward } => return settings::name_people(facts, owner, steward, actor),
         Command::Configure { settings, policy } => return settings::configure(facts, settings, &policy, actor),
@@ -151,10 +155,13 @@ pub fn decide(facts: &Facts, command: Command, actor: &Actor, moment: Moment) ->
             current(facts, &cert_id, if was_certified { &LIVE } else { &[Status::Certified] }, "revoked")?;
             Event::Revoked { cert_id, reason, expected_resolution }
         }
-        Command::Dismiss { run, outcome, reason } => {
+        Command::Dismiss { run, is_alarm, reason } => {
             must_review(facts, actor, "dismiss a false alarm")?;
-            if outcome != Outcome::Failed || dataset.is_dismissed(&run) {
-                return Err(Refusal::conflict("no_alarm", "only a run that failed can be dismissed, and only once"));
+            if !is_alarm || dataset.is_dismissed(&run) {
+                return Err(Refusal::conflict(
+                    "no_alarm",
+                    "only a run that failed or found an anomaly can be dismissed, and only once",
+                ));
             }
             Event::Dismissed { run, reason }
         }

@@ -14,11 +14,17 @@ pub(crate) fn may_accept(facts: &Facts, actor: &Actor, author: &str) -> Result<(
     if actor.email == author { alone(facts, actor, "you wrote this proposal").map(std::mem::drop) } else { Ok(()) }
 }
 
-pub(super) fn put_contract(facts: &Facts, digest: String, rules: String, actor: &Actor) -> Result<Vec<Event>, Refusal> {
+pub(super) fn put_contract(
+    facts: &Facts,
+    digest: String,
+    rules: String,
+    declassifies: bool,
+    actor: &Actor,
+) -> Result<Vec<Event>, Refusal> {
     must_build(facts, actor, "write a contract")?;
     let dataset = &facts.dataset;
     Ok(match &dataset.contract {
-        Some(own) if own.rules == rules => {
+        Some(own) if own.rules == rules && !(declassifies && dataset.certified().is_some()) => {
             let is_taken_back = dataset.proposal.as_ref().is_some_and(|proposal| proposal.author == actor.email);
             let dropped = is_taken_back.then_some(Event::ProposalDropped { subject: Subject::Contract, reason: None });
             let described =
@@ -36,7 +42,11 @@ pub(super) fn put_refresh(facts: &Facts, refresh: Option<Refresh>, actor: &Actor
         must_build(facts, actor, "set its schedule")?;
     }
     let dataset = &facts.dataset;
+    let is_author = dataset.refresh_proposal.as_ref().is_some_and(|proposal| proposal.author == actor.email);
     Ok(match dataset.certified() {
+        _ if dataset.refresh == refresh && is_author => {
+            vec![Event::ProposalDropped { subject: Subject::Refresh, reason: None }]
+        }
         _ if dataset.refresh == refresh
             || dataset.refresh_proposal.as_ref().is_some_and(|own| own.refresh == refresh) =>
         {

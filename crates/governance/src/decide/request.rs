@@ -104,9 +104,8 @@ pub(super) fn import(facts: &Facts, import: Import, actor: &Actor, moment: Momen
     })
 }
 
-/// Only an ad-hoc table gives way. One that is certified or under review is its own people's to deprecate.
-pub(super) fn supersede(facts: &Facts, new_id: String, by: Fqn) -> Vec<Event> {
-    if !matches!(facts.dataset.status(), None | Some(Status::Draft)) {
+pub(super) fn supersede(facts: &Facts, new_id: String, by: Fqn, people: &[String]) -> Vec<Event> {
+    if !facts.dataset.gives_way_to(people) || facts.dataset.status().is_some_and(Status::has_ended) {
         return Vec::new();
     }
     let cert_id = facts.dataset.live().map_or(new_id, |own| own.cert_id.clone());

@@ -104,6 +104,8 @@ fn read_log(path: &Path, boundary: &Path, log: &SnapshotRef, engine: &dyn Engine
     let mut listed = live_files(log, engine).map_err(|error| faulty(path, error))?;
     listed.sort_by(|left, right| left.path.cmp(&right.path));
     let (mut table, mut digest) = (Table::empty(path), Sha256::new());
+    // A commit can drop or rename a column without touching a file.
+    digest.update(format!("{}\n", configuration.metadata().schema_string()));
     for file in &listed {
         let file_path = resolve(path, &file.path)?;
         let gone = |what: &str| {
@@ -126,7 +128,8 @@ fn read_log(path: &Path, boundary: &Path, log: &SnapshotRef, engine: &dyn Engine
         })?;
         let deleted = deleted.unwrap_or_default();
         let removed = deleted.iter().fold(Sha256::new(), |digest, row| digest.chain_update(row.to_be_bytes()));
-        digest.update(format!("{} {} {}\n", file.path, stamp.bytes, hex::encode(removed.finalize())));
+        let partition = serde_json::json!(file.partition_values.iter().collect::<std::collections::BTreeMap<_, _>>());
+        digest.update(format!("{} {} {} {partition}\n", file.path, stamp.bytes, hex::encode(removed.finalize())));
         let constant = |field: &Field| {
             let text = file.partition_values.get(mapping.stored_name(field)).filter(|text| !text.is_empty());
             let value =

@@ -138,6 +138,10 @@ pub(crate) fn amended(policy: &Policy, changes: Map<String, Value>) -> Result<Po
         serde_json::from_value::<Policy>(terms.clone().into()).map_err(|error| format!("`{key}`: {error}"))?;
     }
     let policy: Policy = serde_json::from_value(terms.into()).map_err(|error| error.to_string())?;
+    let kinds = hallmark_contract::Contract::KINDS.split_whitespace();
+    if let Some(kind) = policy.checks.iter().find(|kind| !kinds.clone().any(|known| known == *kind)) {
+        return Err(format!("there is no kind of check `{kind}`; {}", names::hint(kind, kinds)));
+    }
     policy.fault().map_or(Ok(policy), |cause| Err(cause.to_owned()))
 }
 

@@ -23,6 +23,8 @@ pub(crate) struct Bag {
     /// By recipient and subject, so that all that one write says about one table is one line.
     lines: BTreeMap<(String, String, Option<Topic>), Line>,
     accounts: Option<Vec<Actor>>,
+    /// Whether the request that this write tells of is also approved in it.
+    pub is_decided: bool,
 }
 
 struct Line {
@@ -35,6 +37,9 @@ struct Line {
 impl Ledger<'_> {
     /// Tells news of a table to its audience, less `actor`, and to the webhooks that take its topic.
     pub async fn tell(&mut self, news: News, facts: &Facts, actor: &str) -> Result<()> {
+        if self.bag.is_decided && news.topic == Topic::ReviewWanted {
+            return Ok(());
+        }
         let fqn = &facts.dataset.fqn;
         let (consumers, readers) = (self.transaction.consumers(fqn).await?, self.app.config.readers(fqn));
         let hears = |account: &Actor| {

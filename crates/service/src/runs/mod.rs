@@ -4,7 +4,7 @@ mod replay;
 mod reported;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use hallmark_contract::Report;
+use hallmark_contract::{Check, Outcome, Report};
 use hallmark_governance::{Actor, Command, Facts, Origin, Refresh, RunSummary, must_build, standing};
 use hallmark_store::{Run, Transaction};
 pub use replay::{Replay, ReplayView};
@@ -82,9 +82,11 @@ impl App {
     pub async fn dismiss(&self, actor: &Actor, id: &str, body: Reasoned) -> Result<DatasetView> {
         let (reason, mut ledger) = (input::required("reason", &body.reason)?, self.ledger().await?);
         let run = find(&mut ledger.transaction, id).await?;
-        let outcome = run.report.map_or(hallmark_contract::Outcome::Error, |report| report.outcome);
+        let is_alarm = run
+            .report
+            .is_some_and(|report| report.outcome == Outcome::Failed || report.checks.iter().any(Check::is_anomalous));
         ledger.transaction.mark_false_alarm(id).await?;
-        self.conclude(ledger, &run.fqn, actor, Command::Dismiss { run: run.id, outcome, reason }).await
+        self.conclude(ledger, &run.fqn, actor, Command::Dismiss { run: run.id, is_alarm, reason }).await
     }
 
     /// How much wider than usual a source's anomaly ranges are: up to a quarter, as its alarms have proved false.

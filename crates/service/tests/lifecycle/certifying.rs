@@ -189,3 +189,22 @@ fn evidence_that_is_over_two_cycles_old_approves_nothing() {
     story.skip(TimeDelta::days(2) + TimeDelta::seconds(1));
     assert_eq!(refusal(story.approve("owner")), "run_stale");
 }
+
+#[test]
+fn another_persons_table_cannot_be_replaced() {
+    let story = Story::at(START, "");
+    let request =
+        |name| story.request(name, json!({"table_fqn": "far.a.b", "status": "certified", "replaces": [ORDERS]}));
+    assert_eq!(refusal(request("everything")), "replaces");
+    request("owner").unwrap();
+    assert_eq!((story.badge().as_str(), story.notices("steward", "review_wanted").len()), ("deprecated", 0));
+}
+
+#[test]
+fn a_recommendation_does_not_carry_over_to_another_policy() {
+    let story = Story::ready("[policies.other]\nparts = ['quality']");
+    story.request("engineer", json!({})).unwrap();
+    story.approve("steward").unwrap();
+    story.set("admin", json!({"policy": "other"})).unwrap();
+    assert_eq!(refusal(story.approve("owner")), "not_recommended");
+}

@@ -62,9 +62,10 @@ fn a_renewal_cannot_carry_a_table_into_a_stricter_policy() {
 #[test]
 fn an_import_has_a_dry_run_says_that_it_was_imported_and_can_be_repeated() {
     let story = Story::at(START, "");
+    story.set("admin", json!({"owner": null})).unwrap();
     let csv = "table_fqn,status,owner,certified_by,certified_on\nlake.sales.orders,certified,everything@example.com,the old catalog,2025-11-30\n";
     assert!(import(&story, csv, true).unwrap().rows[0].changes);
-    assert_eq!((story.badge().as_str(), text(&story.dataset()["owner"])), ("uncertified", "owner@example.com"));
+    assert_eq!((story.badge().as_str(), &story.dataset()["owner"]), ("uncertified", &json!(null)));
     import(&story, csv, false).unwrap();
     assert!(!import(&story, csv, false).unwrap().rows[0].changes);
 
@@ -108,8 +109,10 @@ fn an_import_is_read_as_a_spreadsheet_saves_it() {
 }
 
 #[test]
-fn an_import_never_undoes_a_revocation() {
+fn an_import_never_undoes_what_was_decided_here() {
     let story = Story::reviewed(START, "", json!({}));
+    let row = &import(&story, "table_fqn,owner\nlake.sales.orders,everything@example.com\n", false).unwrap().rows[0];
+    assert_eq!((row.changes, row.warnings[0].as_str()), (false, "its owner stays owner@example.com"));
     story.revoke("owner").unwrap();
     assert_eq!(refusal(import(&story, "table_fqn,status\nlake.sales.orders,certified\n", false)), "body");
 }

@@ -93,3 +93,33 @@ fn a_slower_schedule_is_a_proposal_too() {
     assert_eq!(accept(&story, "owner", Subject::Refresh, json!({})).unwrap().refresh.unwrap().cron, "0 6 1 1 *");
     assert_eq!(story.certificate()["refresh"]["cron"], "0 6 1 1 *");
 }
+
+#[test]
+fn taking_a_mask_off_a_certified_table_is_a_proposal() {
+    let story = Story::certified();
+    let proposal = story.put_contract("engineer", &CONTRACT.replace("restricted", "public")).unwrap().proposal.unwrap();
+    assert_eq!(
+        (proposal.changes[0].id.as_str(), proposal.changes[0].after.as_deref()),
+        ("pin.classification", Some("public"))
+    );
+    let accepted = accept(&story, "owner", Subject::Contract, json!({})).unwrap();
+    assert_eq!((accepted.contract.unwrap().digest, accepted.proposal), (proposal.version.digest, None));
+}
+
+#[test]
+fn a_change_to_another_table_of_the_contract_matters_only_if_this_one_names_it() {
+    let story = Story::at(START, "");
+    let rules = |own: &str, other: &str| {
+        let text = format!(
+            "{}  - {{name: shops, properties: [{{name: id, {other}}}]}}\n",
+            CONTRACT.replace("primaryKey: true", own)
+        );
+        story.put_contract("engineer", &text).unwrap().version.rules
+    };
+    assert_eq!(rules("unique: true", "required: true"), rules("unique: true", "required: false"));
+    assert_ne!(rules("unique: true", "required: true"), rules("unique: false", "required: true"));
+    let related = "relationships: [{to: shops.id}]";
+    assert_ne!(rules(related, "physicalName: a"), rules(related, "physicalName: b"));
+    story.measure();
+    assert_eq!(story.dataset()["latest_run"]["rules"], story.dataset()["contract"]["rules"]);
+}

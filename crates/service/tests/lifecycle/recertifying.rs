@@ -181,10 +181,17 @@ fn an_anomaly_opens_a_review() {
     story.load(100);
     story.measure();
     assert_eq!(story.badge(), "at_risk anomaly");
+
+    story.renew("owner").unwrap();
+    for (rows, badge) in [(105, "certified"), (5000, "at_risk anomaly")] {
+        story.load(rows);
+        story.measure();
+        assert_eq!(story.badge(), badge);
+    }
 }
 
 #[test]
-fn a_failed_recertification_downgrades_and_the_owner_certifies_again() {
+fn a_failed_recertification_downgrades_and_takes_the_steward_and_the_owner_again() {
     let story = Story::certified();
     story.load(5);
     story.measure();
@@ -192,8 +199,26 @@ fn a_failed_recertification_downgrades_and_the_owner_certifies_again() {
     assert_eq!(story.dataset()["stage"], "recommended");
     assert_eq!(story.gate("consumer", json!({})).unwrap(), ["not_certified"]);
     story.live(1);
+    assert_eq!(refusal(story.approve("owner")), "not_recommended");
+    story.approve("steward").unwrap();
     story.approve("owner").unwrap();
     assert_eq!(story.badge(), "certified");
+}
+
+#[test]
+fn a_check_that_errs_does_not_hide_what_the_run_saw() {
+    let story = Story::at(START, "");
+    let rule =
+        "    quality: [{type: custom, engine: hallmark, implementation: {check: consistency, condition: more > 0}}]\n";
+    story.put_contract("engineer", &format!("{CONTRACT}{rule}")).unwrap();
+    story.write("orders.csv", story.rows(0..10).replace('\n', ",1\n").replacen(",1\n", ",more\n", 1));
+    story.measure();
+    story.request("owner", json!({"status": "certified"})).unwrap();
+    story.load(2);
+    assert_eq!(
+        (text(&story.measure()["outcome"]), story.badge().as_str()),
+        ("error", "at_risk schema_change volume_drop")
+    );
 }
 
 #[test]
@@ -216,5 +241,5 @@ fn only_the_owner_revokes_and_a_new_request_starts_afresh() {
     assert_eq!((story.badge().as_str(), text(&story.dataset()["stage"])), ("revoked", "raw"));
     assert_ne!(story.request("engineer", json!({})).unwrap().certification.cert_id, first);
     assert_eq!(story.json(story.app.certification(&first))["status"], "revoked");
-    assert_eq!(refusal(story.approve("owner")), "not_recommended");
+    assert_eq!((refusal(story.approve("owner")).as_str(), text(&story.dataset()["stage"])), ("not_recommended", "raw"));
 }

@@ -32,7 +32,7 @@ pub enum Dataset {
     Checklist { fqn: String },
     /// Show the score, with its arithmetic
     Score { fqn: String },
-    /// Have the server measure a table now; exits 1 unless it passes
+    /// Have the server measure a table now; exits as `check` does
     Run { fqn: String },
     /// List a table's runs, the latest first
     Runs {

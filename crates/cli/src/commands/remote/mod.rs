@@ -106,7 +106,11 @@ impl Shown {
         if answer["next"].is_string() {
             output::note("there are more; raise --limit to see them");
         }
-        Ok(if (request.has_failed)(&answer) { Exit::Failed } else { Exit::Passed })
+        Ok(match (request.has_failed)(&answer) {
+            true if answer["outcome"] == "error" => Exit::CouldNotRun,
+            true => Exit::Failed,
+            false => Exit::Passed,
+        })
     }
 }
 

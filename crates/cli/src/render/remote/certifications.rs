@@ -100,10 +100,28 @@ pub fn import(answer: &Value) -> String {
             }
             (_, false) => "nothing to change".to_owned() + &fill(row, "; {/warnings}"),
         };
-        serde_json::json!([row["line"], row["table_fqn"], result])
+        let (own, certification) = (&row["result"], &row["result"]["certification"]);
+        serde_json::json!([
+            row["line"],
+            row["table_fqn"],
+            certification["status"],
+            own["owner"],
+            certification["next_review_date"],
+            result
+        ])
     };
     let rows: Vec<_> = each(&answer["rows"]).map(result).collect();
     let ending = if answer["applied"] == true { "" } else { "This was a dry run: nothing was changed.\n" };
-    table(rows.iter().collect(), &[("line", "{/0}"), ("table", "{/1}"), ("result", "{/2}")], "The file has no rows.")
-        + ending
+    table(
+        rows.iter().collect(),
+        &[
+            ("line", "{/0}"),
+            ("table", "{/1}"),
+            ("status", "{/2}"),
+            ("owner", "{/3}"),
+            ("next review", "{/4}"),
+            ("result", "{/5}"),
+        ],
+        "The file has no rows.",
+    ) + ending
 }
