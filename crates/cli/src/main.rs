@@ -5,6 +5,7 @@ mod commands;
 mod data;
 mod demo;
 mod folders;
+mod lineage_files;
 mod output;
 mod publish;
 mod render;

@@ -61,6 +61,9 @@ pub struct ColumnSpec {
     pub logical: Option<LogicalType>,
     pub description: Option<String>,
     pub classification: Option<String>,
+    /// Its `transformSourceObjects` and `transformLogic`.
+    pub(crate) sources: Vec<String>,
+    pub(crate) logic: Option<String>,
     /// The stored name of the top-level column.
     pub(crate) column: String,
     pub(crate) steps: Vec<Step>,
@@ -176,6 +179,8 @@ impl ColumnSpec {
             logical: None,
             description: None,
             classification: None,
+            sources: Vec::new(),
+            logic: None,
             column: name.to_owned(),
             steps: Vec::new(),
             ids: String::new(),

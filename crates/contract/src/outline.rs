@@ -25,6 +25,9 @@ pub struct ColumnOutline {
     pub stored: String,
     pub is_described: bool,
     pub classification: Option<String>,
+    /// What it is declared to be made from, and how.
+    pub sources: Vec<String>,
+    pub logic: Option<String>,
     /// Whether samples hide it, or a part of it.
     pub is_masked: bool,
 }
@@ -39,6 +42,8 @@ impl Contract {
             stored: spec.column.clone(),
             is_described: given(&spec.description).is_some(),
             classification: given(&spec.classification),
+            sources: spec.sources.clone(),
+            logic: given(&spec.logic),
             is_masked: table.columns.iter().any(|part| part.column == spec.column && part.is_masked),
         });
         let own = self.rules.iter().filter(|rule| rule.table.is_none_or(|table| table == position));

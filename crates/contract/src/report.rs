@@ -233,3 +233,9 @@ impl std::fmt::Display for Tally {
         if parts.is_empty() { f.write_str("no checks") } else { f.write_str(&parts.join(", ")) }
     }
 }
+
+impl From<&hallmark_measure::Column> for ColumnReport {
+    fn from(column: &hallmark_measure::Column) -> Self {
+        Self { name: column.name.clone(), data_type: column.data_type.to_string() }
+    }
+}

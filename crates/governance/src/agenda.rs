@@ -14,10 +14,12 @@ impl Facts {
     pub fn next_check(&self) -> Option<DateTime<Utc>> {
         let (dataset, status) = (&self.dataset, self.dataset.status());
         let contract = dataset.contract.as_ref().filter(|_| self.is_in_source && status != Some(Status::Deprecated))?;
-        let Some(latest) = &self.evidence.latest else { return Some(self.cycles.next(contract.at)) };
+        let Some(latest) = &self.evidence.latest else {
+            return Some(self.lineage.written_at.unwrap_or(self.cycles.next(contract.at)));
+        };
         let last = latest.started_at;
         let mut times = vec![self.cycles.next(last)];
-        times.extend(self.reprocessed_by());
+        times.extend(self.reprocessed_by().into_iter().chain(self.lineage.written_at));
         if latest.outcome == Outcome::Error {
             let errors = self
                 .evidence

@@ -41,12 +41,16 @@ pub struct Reason {
     pub message: String,
     pub remedy: &'static str,
     pub responsible: Option<String>,
+    /// For trouble upstream, the tables from that one down to this.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub path: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ReasonClass {
-    /// Clears by itself on the next run that passes.
+    /// Clears by itself, once the data here or upstream is good again.
     Data,
     /// Needs a person's decision.
     Process,

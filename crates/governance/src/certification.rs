@@ -5,7 +5,7 @@ use hallmark_contract::ColumnReport;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Entry, Event, Fqn, Policy, ReviewFrequency, Triggered};
+use crate::{Basis, Entry, Event, Fqn, Policy, ReviewFrequency, Triggered};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -113,6 +113,8 @@ pub struct Certification {
     /// The digest of the rules that it was approved under; null for a sign-off with nothing measured.
     pub approved_rules: Option<String>,
     pub approved_run: Option<String>,
+    /// The lineage that it was approved on, with what has been learned of it since.
+    pub lineage: Basis,
     /// Present until it has been reviewed here.
     pub imported: Option<Imported>,
     /// The digest of its latest certificate.
@@ -175,6 +177,7 @@ impl Certification {
                 is_renewal,
                 run,
                 rules,
+                lineage,
                 ..
             } => {
                 if is_renewal && self.imported.is_none() {
@@ -185,7 +188,7 @@ impl Certification {
                 (self.status, self.reviewer_notes, self.next_review_date) =
                     (Status::Certified, reviewer_notes, Some(next_review_date));
                 (self.terms.expiry_date, self.policy, self.acted_alone) = (expiry_date, Some(policy), acted_alone);
-                (self.approved_run, self.approved_rules) = (run, rules);
+                (self.approved_run, self.approved_rules, self.lineage) = (run, rules, lineage);
                 (self.review, self.downgraded, self.imported, self.reason) = (Vec::new(), false, None, None);
             }
             Event::Imported { terms, certified_by, certified_on, next_review_date, .. } => {
@@ -194,6 +197,7 @@ impl Certification {
                     (Some(Policy::IMPORTED.to_owned()), certified_by.clone(), at);
                 self.imported = Some(Imported { imported_by: entry.actor.clone(), certified_by, certified_on });
             }
+            Event::LineageLearned { lineage, .. } => self.lineage = lineage,
             Event::CertificateIssued { digest, .. } => self.certificate = Some(digest),
             Event::ReviewOpened { cause, .. } => self.review.push(cause),
             Event::Downgraded { reason, needs_steward, .. } => {

@@ -1,10 +1,13 @@
 //! A dataset's stored state: what its log entries add up to.
 
 use chrono::{DateTime, Utc};
+use hallmark_contract::Outcome;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{BadgeState, Certification, Entry, Event, Exception, Fqn, Incident, Refresh, Status, Subject, Verdict};
+use crate::{
+    BadgeState, Certification, Coverage, Entry, Event, Exception, Fqn, Incident, Refresh, Status, Subject, Verdict,
+};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Dataset {
@@ -24,6 +27,11 @@ pub struct Dataset {
     pub certification: Option<Certification>,
     /// Whether it has been revoked, and not certified since.
     pub is_revoked: bool,
+    pub was_certified: bool,
+    /// Whether the latest run that could measure it failed.
+    pub is_failing: bool,
+    /// Since when its lineage has had gaps.
+    pub gaps_since: Option<DateTime<Utc>>,
     pub dismissals: Vec<Dismissal>,
     /// How many of the dismissals a certificate has shown.
     pub dismissals_shown: usize,
@@ -32,8 +40,9 @@ pub struct Dataset {
     pub incident: Option<Incident>,
     /// The run that opened the newest incident.
     pub last_incident_run: Option<String>,
-    /// The verdict and the badge as they were last logged. They serve only to notice a change.
+    /// The verdict, the coverage and the badge as they were last logged. They serve only to notice a change.
     pub logged_verdict: Option<Verdict>,
+    pub logged_coverage: Option<Coverage>,
     pub logged_badge: Option<(BadgeState, Vec<String>)>,
 }
 
@@ -165,6 +174,7 @@ impl Dataset {
         if was_certified && self.certified().is_none() {
             (self.proposal, self.refresh_proposal) = (None, None);
         }
+        self.was_certified |= self.certified().is_some();
         self.is_revoked =
             matches!(entry.event, Event::Revoked { .. }) || (self.is_revoked && self.certified().is_none());
         match entry.event {
@@ -173,7 +183,10 @@ impl Dataset {
             Event::CertificateIssued { .. } => self.dismissals_shown = self.dismissals.len(),
             _ => {}
         }
-        !matches!(entry.event, Event::CertificateIssued { .. } | Event::ExhibitAdded { .. })
+        !matches!(
+            entry.event,
+            Event::CertificateIssued { .. } | Event::ExhibitAdded { .. } | Event::LineageLearned { .. }
+        )
     }
 
     /// The same, for an event that is not about one certification.
@@ -198,6 +211,7 @@ impl Dataset {
                     self.proposal = None;
                 }
                 self.proposal.take_if(|proposal| proposal.digest == digest);
+                self.gaps_since = self.gaps_since.or(Some(at).filter(|_| self.logged_coverage.is_none()));
                 let accepted_by = same.as_ref().map_or(Some(actor), |own| own.accepted_by.clone());
                 self.contract = Some(ContractVersion { digest, rules, author, accepted_by, at });
                 return same.is_none();
@@ -232,9 +246,17 @@ impl Dataset {
             }
             Event::ExceptionEnded { consumer } => self.exceptions.retain(|own| own.consumer != consumer),
             Event::VerdictChanged { verdict } => {
+                self.is_failing =
+                    verdict.outcome == Outcome::Failed || (self.is_failing && verdict.outcome == Outcome::Error);
                 self.logged_verdict = Some(verdict);
                 return true;
             }
+            Event::CoverageChanged { coverage } => {
+                self.gaps_since = self.gaps_since.or(Some(at)).filter(|_| coverage.is_none_or(|own| own.share() < 1.0));
+                self.logged_coverage = coverage;
+                return true;
+            }
+            Event::IncidentJoined { run, .. } => self.last_incident_run = Some(run),
             Event::BadgeChanged { state, reasons } => self.logged_badge = Some((state, reasons)),
             _ => {
                 self.incident =

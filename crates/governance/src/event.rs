@@ -7,7 +7,7 @@ use hallmark_contract::Outcome;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{BadgeState, Dossier, Fqn, Refresh, Role, Settings, Terms, Triggered};
+use crate::{BadgeState, Basis, Coverage, Dossier, Fqn, Refresh, Role, Settings, Terms, Triggered};
 
 /// One entry of the log: who did what, when, and to which table.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -135,6 +135,12 @@ pub enum Event {
         is_renewal: bool,
         run: Option<String>,
         rules: Option<String>,
+        lineage: Basis,
+    },
+    /// More became known of a certified table's lineage, and nothing that was known has changed.
+    LineageLearned {
+        cert_id: String,
+        lineage: Basis,
     },
     Imported {
         cert_id: String,
@@ -179,6 +185,17 @@ pub enum Event {
     VerdictChanged {
         #[serde(flatten)]
         verdict: Verdict,
+    },
+    CoverageChanged {
+        coverage: Option<Coverage>,
+    },
+    OriginMarked {
+        name: String,
+        is_origin: bool,
+    },
+    JobForgotten {
+        job: String,
+        reason: String,
     },
     /// `reasons` are codes.
     BadgeChanged {
@@ -229,6 +246,12 @@ pub enum Event {
     IncidentClosed {
         incident_id: String,
         run: Option<String>,
+        merged_into: Option<String>,
+    },
+    /// A run failed while an upstream table had this incident open, so it opened none of its own.
+    IncidentJoined {
+        run: String,
+        into: String,
     },
     FixRecorded {
         incident_id: String,
@@ -273,6 +296,7 @@ impl Event {
             | Self::Rejected { cert_id, .. }
             | Self::Recommended { cert_id, .. }
             | Self::Certified { cert_id, .. }
+            | Self::LineageLearned { cert_id, .. }
             | Self::Imported { cert_id, .. }
             | Self::CertificateIssued { cert_id, .. }
             | Self::ReviewOpened { cert_id, .. }

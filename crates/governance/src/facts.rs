@@ -3,7 +3,7 @@ use std::sync::Arc;
 use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 use hallmark_contract::Outline;
 
-use crate::{Cycles, Dataset, Entry, Event, Evidence, Moment, Policy, Reprocessing};
+use crate::{Cycles, Dataset, Entry, Event, Evidence, Lineage, Moment, Policy, Reprocessing};
 
 /// All that is stored about a dataset and bears on a decision.
 #[derive(Debug, Clone)]
@@ -15,8 +15,7 @@ pub struct Facts {
     pub cycles: Cycles,
     /// What the contract in force says.
     pub outline: Option<Arc<Outline>>,
-    /// The share of its columns that are traced, if its lineage has been measured.
-    pub coverage: Option<f64>,
+    pub lineage: Lineage,
     /// The hook that its incidents may call.
     pub reprocessing: Option<Reprocessing>,
     /// The weekdays on which no reviewer works.

@@ -9,6 +9,8 @@ use crate::{Entry, Event, Facts, Fqn, Moment, Status};
 
 /// The owner is told first, and then the admins.
 const LEVELS: u8 = 2;
+/// Tables are checked in no order, so a failure may be found this long before that of the table which caused it.
+const SAME_CAUSE: TimeDelta = TimeDelta::hours(1);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Incident {
@@ -25,7 +27,9 @@ pub struct Incident {
     /// When its reprocessing hook was called.
     pub reprocessed_at: Vec<DateTime<Utc>>,
     pub closed_at: Option<DateTime<Utc>>,
-    /// The run that passed; null if the table was deprecated instead.
+    /// The incident of an upstream table that turned out to be its cause.
+    pub merged_into: Option<String>,
+    /// The run that passed; null if the table was deprecated, or the incident merged, instead.
     pub closing_run: Option<String>,
     pub fix: Option<String>,
     pub fixed_by: Option<String>,
@@ -42,8 +46,17 @@ impl Incident {
     /// The incident that `entry` opens, or else `known` with the entry applied.
     pub fn after(known: Option<Self>, entry: &Entry, fqn: &Fqn) -> Option<Self> {
         if let Event::IncidentOpened { incident_id, run } = &entry.event {
-            let (acknowledged_by, note, escalations, reprocessed_at, closed_at, closing_run, fix, fixed_by) =
-                Default::default();
+            let (
+                acknowledged_by,
+                note,
+                escalations,
+                reprocessed_at,
+                closed_at,
+                merged_into,
+                closing_run,
+                fix,
+                fixed_by,
+            ) = Default::default();
             let (incident_id, table_fqn, opened_at, run) = (incident_id.clone(), fqn.clone(), entry.at, run.clone());
             return Some(Self {
                 incident_id,
@@ -55,6 +68,7 @@ impl Incident {
                 escalations,
                 reprocessed_at,
                 closed_at,
+                merged_into,
                 closing_run,
                 fix,
                 fixed_by,
@@ -66,7 +80,9 @@ impl Incident {
             Event::IncidentAcknowledged { note, .. } => (own.acknowledged_by, own.note) = (actor, note),
             Event::IncidentEscalated { level, .. } => own.escalations = level,
             Event::ReprocessingCalled { .. } => own.reprocessed_at.push(entry.at),
-            Event::IncidentClosed { run, .. } => (own.closed_at, own.closing_run) = (Some(entry.at), run),
+            Event::IncidentClosed { run, merged_into, .. } => {
+                (own.closed_at, own.closing_run, own.merged_into) = (Some(entry.at), run, merged_into)
+            }
             Event::FixRecorded { fix, .. } => (own.fix, own.fixed_by) = (Some(fix), actor),
             _ => {}
         }
@@ -100,11 +116,20 @@ pub(crate) fn next(facts: &Facts, moment: Moment) -> Option<Event> {
         let run = run.filter(|run| {
             run.outcome == Outcome::Failed && facts.dataset.last_incident_run.as_ref() != Some(&run.id)
         })?;
-        return Some(Event::IncidentOpened { incident_id: run.id.replace("run_", "inc_"), run: run.id.clone() });
+        return Some(match facts.root_cause() {
+            Some((into, _)) => Event::IncidentJoined { run: run.id.clone(), into: into.clone() },
+            None => Event::IncidentOpened { incident_id: run.id.replace("run_", "inc_"), run: run.id.clone() },
+        });
     };
     let incident_id = own.incident_id.clone();
     if is_retired || run.is_some_and(|run| run.outcome == Outcome::Passed) {
-        return Some(Event::IncidentClosed { incident_id, run: run.map(|run| run.id.clone()) });
+        return Some(Event::IncidentClosed { incident_id, run: run.map(|run| run.id.clone()), merged_into: None });
+    }
+    let is_same = |(_, opened_at): &&(String, DateTime<Utc>)| {
+        own.acknowledged_by.is_none() && (own.opened_at..=own.opened_at + SAME_CAUSE).contains(opened_at)
+    };
+    if let Some((into, _)) = facts.root_cause().filter(is_same) {
+        return Some(Event::IncidentClosed { incident_id, run: None, merged_into: Some(into.clone()) });
     }
     if facts.escalation().is_some_and(|at| at <= moment.now) {
         return Some(Event::IncidentEscalated { incident_id, level: own.escalations + 1 });

@@ -29,6 +29,10 @@ pub struct Policy {
     pub min_success_rate: f64,
     /// The least share of columns that must be traced, from 0 to 1.
     pub min_coverage: f64,
+    /// Whether an edge that is only declared counts towards that.
+    pub allow_declared: bool,
+    /// The business days in which a gap in the lineage is to be closed.
+    pub gap_days: u16,
     /// The least overall score, from 0 to 100.
     pub min_score: f64,
     pub weights: Weights,
@@ -63,7 +67,14 @@ impl Policy {
 
     /// One steward or owner approves, on a current run that passed.
     pub fn review() -> Self {
-        Self { name: Self::REVIEW.to_owned(), people: 1, owner_alone: true, parts: BTreeSet::new(), ..Self::governed() }
+        Self {
+            name: Self::REVIEW.to_owned(),
+            people: 1,
+            owner_alone: true,
+            allow_declared: true,
+            parts: BTreeSet::new(),
+            ..Self::governed()
+        }
     }
 
     /// Three people, and the whole checklist.
@@ -77,6 +88,8 @@ impl Policy {
             streak_days: 14,
             min_success_rate: 0.0,
             min_coverage: 1.0,
+            allow_declared: false,
+            gap_days: 10,
             min_score: 0.0,
             weights: Weights { quality: 50, freshness: 30, lineage: 20 },
             questions: QUESTIONS.map(|(name, text)| (name.to_owned(), text.to_owned())).into(),
@@ -102,7 +115,8 @@ impl Policy {
             && self.checks.is_superset(&other.checks)
             && (!asks(Part::Quality)
                 || (self.streak_days >= other.streak_days && self.min_success_rate >= other.min_success_rate))
-            && (!asks(Part::Lineage) || self.min_coverage >= other.min_coverage)
+            && (!asks(Part::Lineage)
+                || (self.min_coverage >= other.min_coverage && (other.allow_declared || !self.allow_declared)))
             && (other.min_score == 0.0 || (self.min_score >= other.min_score && self.weights == other.weights))
             && (!other.answers_required
                 || (self.answers_required && other.questions.keys().all(|name| self.questions.contains_key(name))))
@@ -129,7 +143,9 @@ impl Policy {
             ([quality, freshness, lineage] == [0; 3], "some pillar must have weight"),
             (!(1..=100).contains(&self.drop_percent), "`drop_percent` is from 1 to 100"),
             (
-                [self.streak_days, self.steward_days, self.owner_days, self.grace_days].iter().any(|days| *days > 366),
+                [self.streak_days, self.steward_days, self.owner_days, self.grace_days, self.gap_days]
+                    .iter()
+                    .any(|days| *days > 366),
                 "a number of days is at most 366",
             ),
             (self.escalate_hours == 0, "`escalate_hours` is at least 1"),

@@ -43,7 +43,10 @@ impl Facts {
         );
         let lineage = pillar(
             weights.lineage,
-            self.coverage.map(|coverage| (100.0 * coverage, format!("100 × {coverage} of columns traced"))),
+            self.lineage
+                .basis
+                .coverage
+                .map(|own| (100.0 * own.share(), format!("100 × {}/{} columns traced", own.traced, own.columns))),
         );
 
         let pillars = [&quality, &freshness, &lineage];

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use hallmark_contract::Outcome;
 
 use crate::{
-    BadgeState, Certification, Entry, Event, Facts, Moment, Status, Step, Verdict, incident, standing, triggers,
+    BadgeState, Certification, Entry, Event, Facts, Moment, Status, Step, Verdict, incident, lineage, standing,
+    triggers,
 };
 
 /// The next event that the log lacks. Apply it and ask again, until there is none.
@@ -13,6 +14,7 @@ pub fn settle(facts: &Facts, moment: Moment) -> Option<Event> {
     verdict(facts)
         .or_else(|| transition(facts, moment))
         .or_else(|| evidence(facts))
+        .or_else(|| lineage::next(facts))
         .or_else(|| incident::next(facts, moment))
         .or_else(|| badge(facts, moment))
 }

@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 
 use crate::{
     Badge, BadgeState, Certification, Facts, Moment, Pillar, Pillars, Reason, ReasonClass, Refresh, Status, Trigger,
+    Trouble, lineage,
 };
 
 const RENEW: &str = "review the table, and renew its certification";
@@ -80,15 +81,35 @@ fn reasons(facts: &Facts, certification: &Certification, moment: Moment) -> Vec<
         message,
         remedy,
         responsible: responsible.cloned(),
+        path: Vec::new(),
     };
     let data = of_data(facts, certification, moment.now)
         .into_iter()
         .map(|found| reason(ReasonClass::Data, dataset.responsible(), found));
     let owner = dataset.present(&dataset.owner).or(dataset.present(&dataset.steward));
-    data.chain(
-        of_process(facts, certification, moment).into_iter().map(|found| reason(ReasonClass::Process, owner, found)),
-    )
-    .collect()
+    data.chain(facts.lineage.troubles.iter().map(of_upstream))
+        .chain(
+            of_process(facts, certification, moment)
+                .into_iter()
+                .map(|found| reason(ReasonClass::Process, owner, found)),
+        )
+        .collect()
+}
+
+fn of_upstream((trouble, path): &(Trouble, Vec<String>)) -> Reason {
+    let (code, what, remedy) = match trouble.is_revoked {
+        true => ("upstream_revoked", "was revoked", "have it certified again, or stop reading it"),
+        false => ("upstream_failed", "fails its checks", "mend that table; this clears when it passes"),
+    };
+    let message = format!("{}, which it is made from, {what} ({})", path[0], lineage::arrows(path));
+    Reason {
+        code,
+        class: ReasonClass::Data,
+        message,
+        remedy,
+        responsible: trouble.responsible.clone(),
+        path: path.clone(),
+    }
 }
 
 /// A code, a message and a remedy.
@@ -142,7 +163,7 @@ fn of_process(facts: &Facts, certification: &Certification, moment: Moment) -> V
 }
 
 fn pillars(facts: &Facts, now: DateTime<Utc>) -> Pillars {
-    let lineage = facts.coverage.map_or(Pillar::NotMeasured, |coverage| {
+    let lineage = facts.coverage().map_or(Pillar::NotMeasured, |coverage| {
         if coverage < facts.policy.min_coverage { Pillar::NotMet } else { Pillar::Met }
     });
     let Some(run) = &facts.evidence.conclusive else { return Pillars { lineage, ..Pillars::default() } };

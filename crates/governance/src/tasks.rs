@@ -60,10 +60,12 @@ impl Facts {
                     .map(|unmet| format!("{}; {}", unmet.message, unmet.remedy))
                     .collect();
                 if !lacks.is_empty() {
+                    let due = (part == Part::Lineage && dataset.gaps_since.is_some() && dataset.live().is_some())
+                        .then(|| self.gaps_due(moment));
                     add(
                         "checklist",
                         format!("{}: {}", part.name(), lacks.join(". Also, ")),
-                        None,
+                        due,
                         Duty::Of(dataset.engineer().cloned()),
                     );
                 }

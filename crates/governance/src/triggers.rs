@@ -6,7 +6,7 @@ use hallmark_measure::words;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Certification, Facts, Moment, ReviewFrequency, RunSummary};
+use crate::{Certification, Facts, Moment, ReviewFrequency, RunSummary, lineage};
 
 /// The SLA may be missed for this many cycles in a row.
 const MISSES_ALLOWED: usize = 3;
@@ -22,6 +22,9 @@ pub enum Trigger {
     SlaBreach,
     Anomaly,
     VolumeDrop,
+    JobChange,
+    OriginChange,
+    CoverageLost,
     /// A steward's word, such as that a source system above the table was replaced.
     Declared,
 }
@@ -44,13 +47,17 @@ impl Trigger {
             Self::SlaBreach => "sla_breach",
             Self::Anomaly => "anomaly",
             Self::VolumeDrop => "volume_drop",
+            Self::JobChange => "job_change",
+            Self::OriginChange => "origin_change",
+            Self::CoverageLost => "coverage_lost",
             Self::Declared => "declared",
         }
     }
 }
 
 impl Facts {
-    pub(crate) fn triggered(&self, trigger: Trigger, detail: String, from: NaiveDate) -> Triggered {
+    /// A cause of a review, whose grace period runs from a day.
+    pub fn triggered(&self, trigger: Trigger, detail: String, from: NaiveDate) -> Triggered {
         Triggered { trigger, detail, grace_until: from + Days::new(self.policy.grace_days.into()) }
     }
 }
@@ -63,6 +70,12 @@ pub(crate) fn triggers(facts: &Facts, certification: &Certification, moment: Mom
         .map(|due| facts.triggered(Trigger::ReviewDate, format!("its review is due on {due}"), due))
         .into_iter()
         .collect();
+
+    found.extend(
+        lineage::changes(facts, certification)
+            .into_iter()
+            .map(|(trigger, detail)| facts.triggered(trigger, detail, moment.today())),
+    );
 
     // The approver has seen all up to the run that they approved.
     let approved = facts.evidence.approved.as_ref().filter(|run| certification.approved_run.as_ref() == Some(&run.id));

@@ -28,6 +28,8 @@ pub struct Limits {
     pub run_mib: u64,
     /// The runs of one replay.
     pub replay_runs: u64,
+    /// The size of a request that brings lineage, also unzipped.
+    pub lineage_mib: u64,
 }
 
 impl Default for Limits {
@@ -46,6 +48,7 @@ impl Default for Limits {
             run_seconds: 3600,
             run_mib: 8192,
             replay_runs: 1000,
+            lineage_mib: 128,
         }
     }
 }

@@ -50,6 +50,11 @@ pub fn duration(seconds: i64) -> String {
     }
 }
 
+/// A share from 0 to 1, rounded down, so that a miss never shows as the threshold itself.
+pub fn percent(share: f64) -> String {
+    format!("{}%", (share * 1000.0 + 1e-9).floor() / 10.0)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -90,6 +90,12 @@ pub(crate) async fn issue(ledger: &mut Ledger<'_>, facts: &Facts, certified: &Ev
     let policy = serde_json::to_string(&facts.policy)?;
     ledger.transaction.keep_text(&sha256(&policy), &policy).await?;
 
+    let coverage = facts.lineage.basis.coverage.filter(|_| certification.imported.is_none());
+    let lineage = coverage.map(|coverage| (coverage, ledger.map.graph.evidence(&dataset.fqn.key())));
+    if let Some((_, text)) = &lineage {
+        ledger.transaction.keep_text(&sha256(text), text).await?;
+    }
+
     // Numbers are signed as text: not every reader of JSON keeps all their digits.
     let result = |check: &hallmark_contract::Check| {
         let value = check.exact.clone().or_else(|| check.value.as_ref().map(ToString::to_string));
@@ -110,6 +116,7 @@ pub(crate) async fn issue(ledger: &mut Ledger<'_>, facts: &Facts, certified: &Ev
         "contract": dataset.contract.as_ref().map(|contract| json!({"sha256": contract.digest, "rules": contract.rules})),
         "policy": {"name": certification.policy, "sha256": certification.imported.is_none().then(|| sha256(&policy))},
         "refresh": dataset.refresh,
+        "lineage": lineage.map(|(own, text)| json!({"sha256": sha256(text), "traced": own.traced, "columns": own.columns, "origin": own.is_origin, "jobs": facts.lineage.basis.jobs})),
         "run": run.as_ref().zip(report).map(|(run, report)| json!({
             "id": run.id,
             "started_at": report.checked_at,

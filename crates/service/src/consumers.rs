@@ -15,9 +15,9 @@ pub(crate) const SUBSCRIBER: &str = "subscribed";
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct ConsumerView {
     pub account: String,
-    /// The name that it gave the gate, or else the account's.
+    /// The name that it gave the gate, the dataset that it owns, or else the account's.
     pub name: String,
-    /// `subscribed`, `gated` or `queried`.
+    /// `subscribed`, `gated`, `queried` or, for an owner of what is made from it, `downstream`.
     pub how: String,
     pub last_at: DateTime<Utc>,
 }
@@ -81,6 +81,7 @@ impl App {
     pub async fn consumers(&self, name: &str) -> Result<Page<ConsumerView>> {
         let fqn = self.resolve("fqn", name).await?;
         let consumers = self.store.read().await?.consumers(&fqn).await?.into_iter();
+        let consumers = consumers.chain(self.map.get().downstream_consumers(&fqn, self.moment().now));
         Ok(Page::whole(consumers.map(|Consumer { account, name, how, last_at }| ConsumerView {
             account,
             name,

@@ -45,6 +45,9 @@ pub struct DatasetView {
     pub next_check: Option<DateTime<Utc>>,
     /// From 0 to 100; null if it has no contract.
     pub score: Option<f64>,
+    /// The share of its columns that are traced; null if it has no lineage.
+    pub coverage: Option<f64>,
+    pub origin: bool,
     /// The id of its open incident.
     pub incident: Option<String>,
     /// Those that have not expired.
@@ -231,6 +234,8 @@ impl App {
             policy: facts.policy.name.clone(),
             certification: standing.certification,
             score: dataset.contract.as_ref().map(|_| facts.score(moment).overall),
+            coverage: facts.coverage(),
+            origin: facts.lineage.basis.coverage.is_some_and(|own| own.is_origin),
             contract: dataset.contract,
             proposal: dataset.proposal,
             refresh: dataset.refresh,

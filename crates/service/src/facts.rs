@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use hallmark_contract::Outline;
-use hallmark_governance::{Cycles, Dataset, Facts, Fqn, Moment};
+use hallmark_governance::{Cycles, Dataset, Facts, Fqn, Lineage, Moment};
 use hallmark_store::Transaction;
 
+use crate::lineage::Map;
 use crate::{App, Result, locked};
 
 /// The outline of each table's contract, with that contract's digest.
@@ -15,15 +16,27 @@ pub(crate) struct Outlines(Mutex<HashMap<String, (String, Arc<Outline>)>>);
 
 impl App {
     pub(crate) async fn facts(&self, transaction: &mut Transaction, dataset: Dataset, moment: Moment) -> Result<Facts> {
+        self.facts_on(&self.map.get(), transaction, dataset, moment).await
+    }
+
+    /// The same on a map of its own, as a write has.
+    pub(crate) async fn facts_on(
+        &self,
+        map: &Map,
+        transaction: &mut Transaction,
+        dataset: Dataset,
+        moment: Moment,
+    ) -> Result<Facts> {
         let (policy, cycles) = (
             self.config.policies.of(&dataset.settings, moment.today()),
             Cycles::new(dataset.refresh.as_ref(), moment.zone),
         );
         let hook = dataset.settings.reprocessing.as_ref().and_then(|name| self.config.webhooks.get(name));
+        let (outline, written_at) = (self.outline(transaction, &dataset).await?, self.agenda.written_at(&dataset.fqn));
         Ok(Facts {
             evidence: transaction.evidence(&dataset, Facts::marks_since(&policy, &cycles, moment.now)).await?,
-            outline: self.outline(transaction, &dataset).await?,
-            coverage: None,
+            lineage: Lineage { written_at, ..map.lineage_of(&dataset, outline.as_deref(), &policy) },
+            outline,
             reprocessing: hook.and_then(|hook| hook.reprocessing()),
             holidays: self.config.holidays.clone(),
             is_in_source: self.config.source(&dataset.fqn.source).is_some(),
@@ -60,7 +73,11 @@ impl App {
         Ok(all)
     }
 
-    async fn outline(&self, transaction: &mut Transaction, dataset: &Dataset) -> Result<Option<Arc<Outline>>> {
+    pub(crate) async fn outline(
+        &self,
+        transaction: &mut Transaction,
+        dataset: &Dataset,
+    ) -> Result<Option<Arc<Outline>>> {
         let Some(version) = &dataset.contract else { return Ok(None) };
         let known =
             locked(&self.outlines.0).get(&dataset.fqn.key()).filter(|(digest, _)| *digest == version.digest).cloned();

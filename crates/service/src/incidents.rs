@@ -26,6 +26,9 @@ pub struct IncidentView {
     /// The green tables that have most of this one's columns and that the caller may read. Only in a single incident.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub alternatives: Option<Vec<String>>,
+    /// The certified tables downstream, while it is open. Only in a single incident.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub affects: Option<Vec<String>>,
     /// How long it took to recover.
     pub seconds_open: Option<i64>,
 }
@@ -75,7 +78,15 @@ impl App {
         let incident = find(&mut transaction, id).await?;
         let facts = self.facts_of(&mut transaction, &incident.table_fqn, moment).await?;
         let alternatives = Some(self.alternatives(&mut transaction, actor, &facts, moment).await?);
-        Ok(IncidentView { alternatives, ..view(&mut transaction, incident, &facts).await? })
+        let map = self.map.get();
+        let below =
+            map.graph.below(&incident.table_fqn.key()).filter(|_| incident.closed_at.is_none()).unwrap_or_default();
+        let affects = below
+            .into_iter()
+            .filter_map(|key| map.table(key))
+            .filter(|known| known.is_certified && known.fqn != incident.table_fqn);
+        let affects = Some(affects.map(|known| known.fqn.to_string()).collect());
+        Ok(IncidentView { alternatives, affects, ..view(&mut transaction, incident, &facts).await? })
     }
 
     /// Makes the caller its owner, which stops it from escalating.
@@ -172,6 +183,7 @@ async fn view(transaction: &mut Transaction, incident: Incident, facts: &Facts) 
             version(&good).zip(version(&failing)),
         ),
         alternatives: None,
+        affects: None,
         seconds_open: incident.closed_at.map(|closed| (closed - incident.opened_at).num_seconds()),
         incident,
     })

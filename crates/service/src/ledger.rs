@@ -1,19 +1,25 @@
 //! The one way to change anything that the log tells of: events, their effects and their entries commit together.
 
 use std::cmp::Ordering;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::ops::Range;
 
 use chrono::{DateTime, Utc};
 use hallmark_governance::{Actor, Command, Dataset, Entry, Event, Facts, Fqn, Incident, Moment, decide, settle};
+use hallmark_lineage::Claim;
 use hallmark_proof::Checkpoint;
 use hallmark_proof::merkle::{self, Hash};
 use hallmark_store::Transaction;
 use tokio::sync::MutexGuard;
 
 use crate::certifications::next_id;
+use crate::lineage::Map;
 use crate::notices::{self, Bag};
 use crate::{App, Error, Result, certificates};
+
+/// How many of the tables that a write reaches through lineage it logs itself. The scheduler logs the others next.
+const MOST_SETTLED: usize = 50;
 
 /// A write in progress. While it lasts nothing else writes, in this process or another.
 pub(crate) struct Ledger<'a> {
@@ -21,6 +27,11 @@ pub(crate) struct Ledger<'a> {
     pub transaction: Transaction,
     pub moment: Moment,
     pub bag: Bag,
+    pub map: Map,
+    /// The claims that the map's graph does not have yet, by subject.
+    pub claims: BTreeMap<String, Claim>,
+    /// The keys of the tables whose lineage, or whose upstream tables, it has changed.
+    pub touched: BTreeSet<String>,
     /// When each table that was looked at next needs attention.
     wakes: Vec<(Fqn, DateTime<Utc>)>,
     /// Whether it has recorded the first run since a source was down.
@@ -37,12 +48,18 @@ impl App {
         let mut transaction = self.store.write().await?;
         let size = transaction.log_size().await?;
         self.vouch_for(&Checkpoint { size, root: root(&mut transaction, 0..size).await? })?;
-        let (bag, wakes, ends_outage) = Default::default();
+        if !self.map.is_sure() {
+            self.map.set(self.read_map(&mut transaction).await?);
+        }
+        let (bag, claims, touched, wakes, ends_outage) = Default::default();
         Ok(Ledger {
             app: self,
             transaction,
             moment: self.moment(),
             bag,
+            map: self.map.get(),
+            claims,
+            touched,
             wakes,
             ends_outage,
             size,
@@ -71,7 +88,10 @@ impl App {
 impl Ledger<'_> {
     /// A table's facts, once the log has all that time and runs have done to it.
     pub async fn settled(&mut self, fqn: &Fqn) -> Result<Facts> {
-        let mut facts = self.app.facts_of(&mut self.transaction, fqn, self.moment).await?;
+        self.redraw().await?;
+        self.touched.remove(&fqn.key());
+        let dataset = self.transaction.dataset(fqn).await?.unwrap_or_else(|| Dataset::new(fqn.clone()));
+        let mut facts = self.app.facts_on(&self.map, &mut self.transaction, dataset, self.moment).await?;
         while let Some(event) = settle(&facts, self.moment) {
             self.record(&mut facts, Entry::SYSTEM, event).await?;
         }
@@ -115,6 +135,12 @@ impl Ledger<'_> {
         let entry = Entry { at: self.moment.now, actor: actor.to_owned(), table_fqn: Some(fqn.clone()), event };
         facts.dataset.apply(&entry);
         self.transaction.save_dataset(&facts.dataset).await?;
+        if self.map.note(&facts.dataset) {
+            self.touched.extend(self.map.graph.below(&fqn.key()).into_iter().flatten().map(str::to_owned));
+        }
+        if let Event::ContractSet { .. } = entry.event {
+            self.declare(&facts.dataset, actor).await?;
+        }
         if let Some(id) = entry.event.incident_id()
             && let Some(incident) = Incident::after(self.transaction.incident(id).await?, &entry, &fqn)
         {
@@ -139,7 +165,8 @@ impl Ledger<'_> {
         self.size
     }
 
-    async fn append(&mut self, entry: &Entry) -> Result<()> {
+    /// Logs an entry that changes no stored table.
+    pub async fn append(&mut self, entry: &Entry) -> Result<()> {
         let (text, subtrees) = (serde_json::to_string(entry)?, hashes(&mut self.transaction, 0..self.size).await?);
         self.transaction.add_entry(self.size, entry.table_fqn.as_ref(), &text).await?;
         for (node, hash) in merkle::append(self.size, &subtrees, merkle::leaf_hash(text.as_bytes())) {
@@ -149,15 +176,33 @@ impl Ledger<'_> {
         Ok(())
     }
 
+    async fn is_intact(&mut self, fqn: &Fqn) -> bool {
+        self.app.facts_of(&mut self.transaction, fqn, self.moment).await.is_ok()
+    }
+
     /// Commits, and stores the checkpoint before the caller can acknowledge anything.
     pub async fn commit(mut self) -> Result<()> {
+        self.redraw().await?;
+        let mut settled = 0;
+        while let Some(key) = self.touched.pop_first() {
+            match self.map.table(&key).filter(|known| known.is_watched).map(|known| known.fqn.clone()) {
+                // A table whose rows have been edited must not block a write to another.
+                Some(fqn) if settled < MOST_SETTLED && self.is_intact(&fqn).await => {
+                    settled += self.settled(&fqn).await.map(|_| 1)?
+                }
+                Some(fqn) => self.wakes.push((fqn, self.moment.now)),
+                None => {}
+            }
+        }
         self.post().await?;
         let checkpoint = Checkpoint { size: self.size, root: root(&mut self.transaction, 0..self.size).await? };
         let has_grown = self.size > self.signed_size;
         if has_grown {
             self.app.home.intend(&checkpoint)?;
         }
+        self.app.map.doubt();
         self.transaction.commit().await?;
+        self.app.map.set(self.map);
         self.wakes.iter().for_each(|(fqn, at)| self.app.agenda.wake(fqn, *at));
         if has_grown { self.app.home.store_checkpoint(&checkpoint) } else { Ok(()) }
     }

@@ -17,6 +17,7 @@ mod import;
 mod incidents;
 mod input;
 mod ledger;
+mod lineage;
 mod notices;
 mod page;
 mod people;
@@ -49,6 +50,9 @@ use hallmark_store::Store;
 pub use home::Home;
 pub use import::ImportView;
 pub use incidents::{Acknowledgement, Fix, IncidentView};
+pub use lineage::{
+    BatchView, DbtView, Forgetting, ImpactView, LineageView, Migration, OriginChange, OriginsView, Tables,
+};
 pub use notices::{DeliveryView, Marked, NoticeView, Reading, Topic};
 pub use page::{Page, Paging};
 pub use people::{AccountChange, AccountView, Handover, Succession};
@@ -80,6 +84,7 @@ pub struct Shared {
     agenda: scheduler::Agenda,
     couriers: notices::Couriers,
     outlines: facts::Outlines,
+    map: lineage::SharedMap,
     /// Each check of a password takes megabytes.
     hashing: tokio::sync::Semaphore,
     listing: datasets::Listing,
@@ -109,6 +114,7 @@ impl App {
             agenda: scheduler::Agenda::new(places),
             couriers: notices::Couriers::default(),
             outlines: facts::Outlines::default(),
+            map: lineage::SharedMap::default(),
             hashing: tokio::sync::Semaphore::new(cores),
             listing: datasets::Listing::default(),
             sign_ins: throttle::Throttle::default(),

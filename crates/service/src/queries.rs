@@ -1,6 +1,8 @@
 //! SQL with the caller's rights, and the queries that a reviewer keeps as evidence.
 
 use hallmark_governance::{Actor, Command, Exhibit, Facts, Fqn, must_review, standing};
+use hallmark_lineage::{Field, sql};
+use hallmark_measure::names;
 use hallmark_proof::sha256;
 use serde::{Deserialize, Serialize};
 use serde_json::value::to_raw_value;
@@ -60,7 +62,7 @@ impl App {
             contents.push(contents_of(&answer));
             let row_count = answer.rows.len();
             answer.rows.truncate(KEPT_ROWS);
-            mask(&mut answer, &tables)?;
+            mask(&mut answer, &sql, &tables)?;
             queries.push(KeptQuery {
                 sql,
                 tables: tables.into_iter().map(|facts| facts.dataset.fqn).collect(),
@@ -136,11 +138,24 @@ fn contents_of(answer: &Rows) -> Vec<Vec<String>> {
     rows
 }
 
-/// Masks each column of the answer that has the name of a classified one.
-fn mask(answer: &mut Rows, tables: &[Facts]) -> Result<()> {
-    let is_masked = |name: &String| tables.iter().flat_map(|facts| &facts.outline).any(|outline| outline.masks(name));
-    for position in (0..answer.columns.len()).filter(|position| is_masked(&answer.columns[*position])) {
-        for row in answer.rows.iter_mut().filter(|row| row[position].get() != "null") {
+/// Masks each column of the answer that is made from a classified one, or of which that cannot be told.
+fn mask(answer: &mut Rows, query: &str, read: &[Facts]) -> Result<()> {
+    let table = |facts: &Facts| {
+        let (fqn, run) = (&facts.dataset.fqn, facts.evidence.conclusive.as_ref());
+        let columns = run.map(|run| run.columns.iter().map(|column| names::fold(&column.name)).collect());
+        sql::Table { names: vec![[&fqn.source, &fqn.schema, &fqn.table].map(|part| names::fold(part)).into()], columns }
+    };
+    let derived = sql::derive(query, None, &read.iter().map(table).collect::<Vec<_>>(), read.len(), true);
+    let derived = derived.map(|derived| derived.columns).filter(|columns| columns.len() == answer.columns.len());
+    let has_masks = read
+        .iter()
+        .flat_map(|facts| &facts.outline)
+        .any(|outline| outline.columns.iter().any(|column| column.is_masked));
+    let is_classified = |Field(table, name): &Field| read[*table].outline.iter().any(|outline| outline.masks(name));
+    for position in 0..answer.columns.len() {
+        let sources = derived.as_ref().and_then(|columns| columns[position].1.as_ref());
+        let is_masked = sources.map_or(has_masks, |fields| fields.iter().any(is_classified));
+        for row in answer.rows.iter_mut().filter(|row| is_masked && row[position].get() != "null") {
             row[position] = to_raw_value("***")?;
         }
     }

@@ -17,6 +17,8 @@ pub(crate) struct Agenda {
     /// When each table next needs attention. This is derived, so it is not stored.
     wakes: Mutex<HashMap<String, (Fqn, DateTime<Utc>)>>,
     queued: Mutex<HashSet<String>>,
+    /// When lineage last said that each table was written. One that a stop loses is checked at its next deadline.
+    written: Mutex<HashMap<String, DateTime<Utc>>>,
     /// One fewer than all the places for runs, so that a person never waits behind the schedule.
     places: Semaphore,
     day: Mutex<Option<NaiveDate>>,
@@ -27,9 +29,21 @@ impl Agenda {
         Self {
             wakes: Mutex::default(),
             queued: Mutex::default(),
+            written: Mutex::default(),
             places: Semaphore::new(places - 1),
             day: Mutex::default(),
         }
+    }
+
+    pub fn note_write(&self, fqn: &Fqn, now: DateTime<Utc>) {
+        // A run that began in the same millisecond may not have seen it.
+        let at = now + TimeDelta::milliseconds(1);
+        locked(&self.written).insert(fqn.key(), at);
+        locked(&self.wakes).entry(fqn.key()).and_modify(|(_, wake)| *wake = at.min(*wake));
+    }
+
+    pub fn written_at(&self, fqn: &Fqn) -> Option<DateTime<Utc>> {
+        locked(&self.written).get(&fqn.key()).copied()
     }
 
     pub fn wake(&self, fqn: &Fqn, at: DateTime<Utc>) {
@@ -65,6 +79,12 @@ impl App {
             self.attend_to_policies()
                 .await
                 .unwrap_or_else(|error| tracing::error!("the policies could not be logged: {error}"));
+            self.thin_lineage()
+                .await
+                .unwrap_or_else(|error| tracing::error!("old lineage could not be thinned: {error}"));
+        }
+        if !self.map.is_sure() {
+            let _ = self.ledger().await.inspect_err(|error| tracing::error!("the lineage could not be read: {error}"));
         }
         let mut due: Vec<_> =
             locked(&self.agenda.wakes).values().filter(|(_, at)| *at <= moment.now).cloned().collect();

@@ -25,6 +25,8 @@ pub struct DatasetChange {
     /// The name of a `reprocess` webhook in the server's settings.
     #[serde(default, deserialize_with = "input::present")]
     pub reprocessing: Option<Option<String>>,
+    /// Whether lineage ends at it. Only an admin says so.
+    pub origin: Option<bool>,
     /// On a certified table, this becomes a proposal.
     #[serde(default, deserialize_with = "input::present")]
     pub refresh: Option<Option<NewRefresh>>,
@@ -63,8 +65,12 @@ impl App {
         change: DatasetChange,
     ) -> Result<Facts> {
         let mut facts = ledger.settled(fqn).await?;
-        let (before, DatasetChange { owner, steward, domain, policy, reprocessing, refresh }) =
+        let (before, DatasetChange { owner, steward, domain, policy, reprocessing, origin, refresh }) =
             (facts.dataset.clone(), change);
+        if let Some(is_origin) = origin {
+            ledger.mark_origins(actor, &[fqn.to_string()], is_origin).await?;
+            facts = ledger.settled(fqn).await?;
+        }
         if let Some(refresh) = refresh {
             facts = ledger
                 .command(fqn, actor, Command::PutRefresh(refresh.map(|new| self.refresh(new)).transpose()?))

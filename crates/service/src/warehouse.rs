@@ -48,6 +48,8 @@ pub enum Job {
     Measure(Box<Measure>),
     /// Gives the digest of the table as it is now, read as its contract says.
     Snapshot { target: Target, contract: String, position: usize },
+    /// Gives the table's columns, as a report has them.
+    Columns { target: Target },
     /// Gives a Delta table's versions after a time and the last one before, oldest first, each with its time.
     Versions { target: Target, since: DateTime<Utc> },
     /// Gives the names of the tables that a query reads.

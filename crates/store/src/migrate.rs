@@ -1,7 +1,8 @@
 use crate::{Error, Result, Transaction};
 
 /// In order. One that has been released is never edited: a change is a new file.
-const MIGRATIONS: [&str; 1] = [include_str!("../migrations/0001_foundation.sql")];
+const MIGRATIONS: [&str; 2] =
+    [include_str!("../migrations/0001_foundation.sql"), include_str!("../migrations/0002_lineage.sql")];
 
 impl Transaction {
     pub(crate) async fn migrate(&mut self) -> Result<()> {

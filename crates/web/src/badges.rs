@@ -53,7 +53,7 @@ pub(crate) async fn show(
         found.map_err(Problem::from).map_err(|problem| if is_signed_in { problem } else { problem.reticent() })?;
     let mut badge = dataset.badge;
     for reason in badge.reasons.iter_mut().filter(|_| !is_signed_in) {
-        (reason.message, reason.responsible) = (reason.code.replace('_', " "), None);
+        (reason.message, reason.responsible, reason.path) = (reason.code.replace('_', " "), None, Vec::new());
     }
     badge.reported_by.iter_mut().filter(|_| !is_signed_in).for_each(|reporter| *reporter = "its pipeline".to_owned());
     Ok(match format {

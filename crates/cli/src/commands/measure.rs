@@ -4,7 +4,7 @@
 
 use anyhow::{Context as _, Result};
 use chrono::{DateTime, Utc};
-use hallmark_contract::{Context, Contract};
+use hallmark_contract::{ColumnReport, Context, Contract};
 use hallmark_measure::{Limits, Source, SourceError, Wanted};
 use hallmark_scan::{At, Files, Options, Place, commits_since, is_delta};
 use hallmark_service::{Job, Measure, Measured, Target};
@@ -41,6 +41,14 @@ fn answer(job: Job, limits: Limits) -> Result<String> {
                 (Contract::load(&contract, &limits)?.tables[position].wanted(), digesting(&target, limits));
             let table = Files::new(Box::new(move |_| path_of(&target).map(Place::at)), options).open(&wanted)?;
             to_string(&table.snapshot.context("the table has no digest")?.digest)?
+        }
+        Job::Columns { target } => {
+            let (wanted, options) = (
+                Wanted { name: target.table.table.clone(), ..Wanted::default() },
+                Options { limits, ..confined(&target.source) },
+            );
+            let table = Files::new(Box::new(move |_| path_of(&target).map(Place::at)), options).open(&wanted)?;
+            to_string(&table.columns.iter().map(ColumnReport::from).collect::<Vec<_>>())?
         }
         Job::Versions { target, since } => {
             let commits = commits_since(&path_of(&target)?, since)?;

@@ -47,6 +47,8 @@ pub enum Command {
     Schedule(Group<remote::contract::Schedule>),
     /// Request, review, renew, end and import certifications
     Cert(Group<remote::cert::Cert>),
+    /// Load lineage, and see coverage, gaps and impact
+    Lineage(remote::lineage::Lineage),
     /// Grant and end exceptions to the gate
     Exception(Group<remote::gate::Exception>),
     /// Look into failures, and record their fixes
@@ -82,6 +84,7 @@ impl Command {
             Self::Contract(command) => command.run(),
             Self::Schedule(command) => command.run(),
             Self::Cert(command) => command.run(),
+            Self::Lineage(command) => command.run(),
             Self::Exception(command) => command.run(),
             Self::Incident(command) => command.run(),
             Self::Tasks(command) => command.run(),

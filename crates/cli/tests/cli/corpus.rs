@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::workspace::{NOW, Workspace, repository, text};
 
-fn corpus(part: &str) -> Option<PathBuf> {
+pub fn corpus(part: &str) -> Option<PathBuf> {
     let folder =
         std::env::var_os("HALLMARK_CORPUS").map_or(repository().join("../shared/corpus"), PathBuf::from).join(part);
     if !folder.is_dir() {

@@ -10,6 +10,7 @@ mod faulty_contracts;
 mod flights;
 mod history;
 mod init;
+mod lineage;
 mod pipelines;
 mod query;
 mod reports;

@@ -85,7 +85,8 @@ fn a_stewards_comparison_is_kept_masked_and_cited_by_the_certificate() {
     exhibit("engineer", &[&sum]).refuses(&["only a steward"]);
     exhibit("steward", &[&sum, "--compare-with", "SELECT 30.0"]).says(0, &["the same rows"]);
     exhibit("steward", &[&sum, "--compare-with", "SELECT 31"]).says(1, &["DIFFER"]);
-    exhibit("steward", &[&format!("SELECT * FROM {ORDERS}"), "--note", "A look"]).says(0, &["1   ***"]);
+    exhibit("steward", &[&format!("SELECT *, total + 1 AS id2 FROM {ORDERS}"), "--note", "A look"])
+        .says(0, &["1   ***    ***"]);
     server.run("admin", &format!("cert exhibits {cert_id}"), &[]).says(0, &["A look", "you may not see"]);
     assert_eq!(
         server.approve("steward", &cert_id).ok()["exhibits"]

@@ -122,6 +122,13 @@ impl<'a> Walk<'a> {
             logical,
             description: node.text_of("description")?.map(str::to_owned),
             classification: classification.map(str::to_owned),
+            sources: node
+                .get("transformSourceObjects")
+                .iter()
+                .flat_map(|all| all.one_or_many())
+                .map(|own| own.text().map(str::to_owned))
+                .collect::<Result<_, _>>()?,
+            logic: node.text_of("transformLogic")?.map(str::to_owned),
             ids: format!("{}/{}", place.ids, node.text_of("id")?.unwrap_or_default()),
             zone: zone.map(time_zone).transpose()?.unwrap_or(Tz::UTC),
             format: strftime,

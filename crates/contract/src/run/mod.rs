@@ -81,14 +81,13 @@ pub fn check(contract: &Contract, source: &mut dyn Source, context: Context) -> 
     let report_table = |((position, table), rows): ((usize, &Table), Option<Ask>)| {
         let Ok(info) = &tables[position] else { return TableReport { name: table.name.clone(), ..Default::default() } };
         let remarks = source.remarks(info.id);
-        let column =
-            |c: &hallmark_measure::Column| ColumnReport { name: c.name.clone(), data_type: c.data_type.to_string() };
+
         TableReport {
             name: table.name.clone(),
             rows: rows.and_then(|rows| answers.count(rows).ok()),
             version: info.version,
             blank_rows: remarks.blank_rows,
-            columns: info.columns.iter().map(column).collect(),
+            columns: info.columns.iter().map(ColumnReport::from).collect(),
             notes: remarks.notes,
             snapshot: info.snapshot.clone(),
         }

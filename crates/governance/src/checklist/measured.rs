@@ -1,7 +1,7 @@
 //! Quality, freshness and lineage.
 
 use hallmark_contract::Outcome;
-use hallmark_measure::words;
+use hallmark_measure::words::{self, percent};
 
 use super::{Lacks, Step};
 use crate::{Facts, Moment, Refresh};
@@ -112,11 +112,11 @@ pub(super) fn freshness(facts: &Facts, moment: Moment) -> Lacks {
 }
 
 pub(super) fn lineage(facts: &Facts) -> Lacks {
-    vec![match facts.coverage {
+    vec![match facts.coverage() {
         None => (
             "lineage_not_measured",
-            "the table's lineage has not been measured".to_owned(),
-            "have an admin choose a policy without the lineage part",
+            "no job is known to write the table".to_owned(),
+            "send its lineage, or have an admin mark it as an origin",
         ),
         Some(coverage) if coverage < facts.policy.min_coverage => {
             let message = format!(
@@ -124,13 +124,8 @@ pub(super) fn lineage(facts: &Facts) -> Lacks {
                 percent(coverage),
                 percent(facts.policy.min_coverage)
             );
-            ("coverage_low", message, "close the gaps in its lineage")
+            ("coverage_low", message, "close the gaps that `hallmark lineage gaps` lists")
         }
         Some(_) => return Vec::new(),
     }]
-}
-
-/// Rounded down, so that a miss never shows as the threshold itself.
-fn percent(share: f64) -> String {
-    format!("{}%", (share * 1000.0 + 1e-9).floor() / 10.0)
 }

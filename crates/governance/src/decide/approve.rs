@@ -200,6 +200,7 @@ fn certify(
         is_renewal: own.status == Status::Certified,
         run: run.map(|run| run.id.clone()),
         rules: run.map(|run| run.rules.clone()),
+        lineage: facts.lineage.basis.clone(),
     };
     Ok(named.into_iter().chain([certified]).collect())
 }

@@ -4,13 +4,14 @@ mod channels;
 mod policies;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 pub use channels::{Smtp, Tls, Webhook, WebhookKind};
 use chrono::{NaiveDate, TimeDelta};
 use chrono_tz::Tz;
 use hallmark_governance::Fqn;
+use hallmark_lineage::{Name, Naming, SourceNames};
 use hallmark_measure::{Limits, encoding, names, spelling};
 pub(crate) use policies::amended;
 pub use policies::{Definition, Policies};
@@ -35,7 +36,7 @@ pub struct Config {
     pub limits: Limits,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct SourceConfig {
     pub name: String,
     /// As the settings spell it.
@@ -43,6 +44,10 @@ pub struct SourceConfig {
     pub folder: PathBuf,
     /// The people and groups who may see its rows; everyone, if absent.
     pub readers: Option<Vec<String>>,
+    /// What stands before the schema in the other names that lineage has for its tables.
+    pub aliases: Vec<String>,
+    /// Whether each of its tables is an origin.
+    pub is_origin: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -68,6 +73,10 @@ struct File {
 struct SourceEntry {
     url: Spanned<String>,
     readers: Option<Vec<String>>,
+    #[serde(default)]
+    aliases: Vec<String>,
+    #[serde(default)]
+    origin: bool,
 }
 
 /// A fault, and the offset in the file where it is.
@@ -103,6 +112,28 @@ impl Config {
             hook.url().and(hook.secret()).map(drop).map_err(|cause| format!("in the webhook `{name}`: {cause}"))
         };
         self.webhooks.iter().try_for_each(check)
+    }
+
+    pub(crate) fn naming(&self) -> Naming {
+        let names =
+            |source: &SourceConfig| {
+                // A producer may have been given the path as it is written here, or have followed its links.
+                let mut tidy = PathBuf::new();
+                source
+                    .folder
+                    .components()
+                    .for_each(|part| if part == Component::ParentDir { _ = tidy.pop() } else { tidy.push(part) });
+                let folders = [tidy]
+                    .into_iter()
+                    .chain(source.folder.canonicalize())
+                    .map(|path| Name::new("file", &path.to_string_lossy()));
+                let prefixes =
+                    folders.chain(source.aliases.iter().map(|alias| {
+                        if alias.starts_with('/') { Name::new("file", alias) } else { Name::parse(alias) }
+                    }));
+                SourceNames { name: source.name.clone(), prefixes: prefixes.collect(), is_origin: source.is_origin }
+            };
+        Naming(self.sources.iter().map(names).collect())
     }
 
     pub(crate) fn readers(&self, fqn: &Fqn) -> Option<&[String]> {
@@ -159,8 +190,14 @@ impl Config {
             let folder =
                 folder(entry.url.get_ref().trim(), home).map_err(|message| (entry.url.span().start, message))?;
             let readers = entry.readers.map(|readers| readers.iter().map(|reader| names::fold(reader)).collect());
-            let source =
-                SourceConfig { name: name.get_ref().trim().to_owned(), url: entry.url.into_inner(), folder, readers };
+            let source = SourceConfig {
+                name: name.get_ref().trim().to_owned(),
+                url: entry.url.into_inner(),
+                folder,
+                readers,
+                aliases: entry.aliases,
+                is_origin: entry.origin,
+            };
             config.add_source(source).map_err(|message| (name.span().start, message))?;
         }
         Ok(config)

@@ -24,7 +24,7 @@ pub(crate) enum Audience {
     Owner,
     Admins,
     Subscribers,
-    /// Its subscribers, and those who have gated on it or queried it.
+    /// Its subscribers, those who have gated on it or queried it, and the owners of what is downstream.
     Consumers,
     /// Everyone who may read its source.
     Readers,
@@ -125,7 +125,7 @@ pub(crate) fn of(event: &Event, before: &Dataset, facts: &Facts, ends_outage: bo
             let audience = if *level == 1 { vec![Owner, Team] } else { vec![Admins, Owner] };
             (Topic::Escalated, audience, format!("Nobody has taken {incident_id} on: {}.", failure()))
         }
-        Event::IncidentClosed { incident_id, run: Some(_) } => {
+        Event::IncidentClosed { incident_id, run: Some(_), .. } => {
             let volunteer = before.incident.as_ref()?.acknowledged_by.clone();
             (Topic::Recovered, vec![Team, Person(volunteer)], format!("It passes again, and {incident_id} is closed."))
         }

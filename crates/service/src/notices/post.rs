@@ -7,7 +7,7 @@ use hallmark_governance::{Actor, Facts};
 use hallmark_store::Notice;
 
 use super::outbox::{Channel, Delivery};
-use super::{News, Topic};
+use super::{Audience, News, Topic};
 use crate::Result;
 use crate::ledger::Ledger;
 
@@ -41,7 +41,10 @@ impl Ledger<'_> {
             return Ok(());
         }
         let fqn = &facts.dataset.fqn;
-        let (consumers, readers) = (self.transaction.consumers(fqn).await?, self.app.config.readers(fqn));
+        let (mut consumers, readers) = (self.transaction.consumers(fqn).await?, self.app.config.readers(fqn));
+        if news.audience.iter().any(|audience| matches!(audience, Audience::Consumers)) {
+            consumers.extend(self.map.downstream_consumers(fqn, self.moment.now));
+        }
         let hears = |account: &Actor| {
             account.email != actor
                 && news.audience.iter().any(|audience| audience.includes(account, facts, &consumers, readers))

@@ -118,6 +118,7 @@ impl App {
         // What time has done so far is logged before what the run does.
         ledger.settled(&run.fqn).await?;
         ledger.transaction.finish_run(run, &report, ledger.moment.now).await?;
+        ledger.note_columns_in(&run.fqn, &report).await?;
         ledger.settled(&run.fqn).await?;
         ledger.commit().await
     }

@@ -56,6 +56,7 @@ impl App {
         }
         let mut ledger = self.ledger().await?;
         ledger.settled(fqn).await?;
+        ledger.note_columns_in(fqn, &report).await?;
         ledger.transaction.begin_run(&run).await?;
         ledger
             .transaction

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use hallmark_contract::{Context, Contract};
+use hallmark_contract::{ColumnReport, Context, Contract};
 use hallmark_measure::{Limits, Source, SourceError};
 use hallmark_scan::{Files, Options, Place, find_schema, find_table, list_tables, table_name};
 use hallmark_service::{Job, Listed, Measured, Target, Warehouse, Working};
@@ -40,6 +40,10 @@ impl Warehouse for Lake {
                 table
                     .map(|table| serde_json::to_string(&table.snapshot.unwrap().digest).unwrap())
                     .map_err(|error| error.to_string())
+            }
+            Job::Columns { target } => {
+                let columns = files(&target).open(&Default::default()).unwrap().columns;
+                Ok(serde_json::to_string(&columns.iter().map(ColumnReport::from).collect::<Vec<_>>()).unwrap())
             }
             _ => Err("the tests of the binary cover SQL and Delta".to_owned()),
         };

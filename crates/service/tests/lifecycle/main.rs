@@ -5,6 +5,7 @@ mod consumers;
 mod evidence;
 mod incidents;
 mod lake;
+mod lineage;
 mod model;
 mod notices;
 mod organisation;

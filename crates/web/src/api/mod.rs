@@ -1,11 +1,13 @@
 //! The JSON API, and its description.
 
+mod bulk;
 mod certifications;
 mod consumers;
 mod contracts;
 mod datasets;
 mod incidents;
 pub(crate) mod input;
+mod lineage;
 mod log;
 mod notices;
 mod organisation;
@@ -81,6 +83,16 @@ pub(crate) fn routes() -> Router<App> {
         .routes(routes!(organisation::reassign))
         .routes(routes!(organisation::leave))
         .routes(routes!(organisation::import))
+        .routes(routes!(lineage::take_event))
+        .routes(routes!(lineage::take_events))
+        .routes(routes!(lineage::take_dbt))
+        .routes(routes!(lineage::origins, lineage::mark_origins))
+        .routes(routes!(lineage::unmatched))
+        .routes(routes!(lineage::links))
+        .routes(routes!(lineage::lineage))
+        .routes(routes!(lineage::impact))
+        .routes(routes!(lineage::declare_migration))
+        .routes(routes!(lineage::forget_job))
         .routes(routes!(log::changes))
         .routes(routes!(log::key))
         .routes(routes!(log::checkpoint))

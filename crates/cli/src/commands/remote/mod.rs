@@ -7,6 +7,7 @@ pub mod contract;
 pub mod dataset;
 pub mod gate;
 pub mod incident;
+pub mod lineage;
 pub mod notices;
 pub mod policy;
 
@@ -85,6 +86,15 @@ impl<T: Subcommand + Ask> Group<T> {
 }
 
 impl Shown {
+    fn show(self, answer: &Value, view: View) -> Result<()> {
+        match self.format {
+            Format::Text => output::styled(&view(answer))?,
+            Format::Json => output::document(&(serde_json::to_string_pretty(answer)? + "\n"))?,
+        }
+        answer["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str).for_each(output::note);
+        Ok(())
+    }
+
     fn run(self, command: impl Ask) -> Result<Exit> {
         let (request, client) = (command.ask()?, Client::from_environment()?);
         let answer = match request
@@ -98,11 +108,7 @@ impl Shown {
             }
             answer => answer?,
         };
-        match self.format {
-            Format::Text => output::styled(&(request.view)(&answer))?,
-            Format::Json => output::document(&(serde_json::to_string_pretty(&answer)? + "\n"))?,
-        }
-        answer["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str).for_each(output::note);
+        self.show(&answer, request.view)?;
         if answer["next"].is_string() {
             output::note("there are more; raise --limit to see them");
         }

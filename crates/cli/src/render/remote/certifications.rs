@@ -42,7 +42,7 @@ pub fn certification(own: &Value) -> String {
     let schema: Vec<_> = each(&own["dossier"]["schema"]).map(|column| fill(column, "{/name} {/type}")).collect();
     let rate = own["dossier"]["success_rate"]
         .as_f64()
-        .map(|rate| format!("{}% of the cycles of 30 days", (rate * 1000.0).floor() / 10.0));
+        .map(|rate| format!("{} of the cycles of 30 days", words::percent(rate)));
     let causes: String = each(&own["review"])
         .map(|cause| lines(cause, &[("review open", "{/detail}; renew it by {/grace_until}")]))
         .collect();

@@ -78,6 +78,8 @@ pub fn incident(own: &Value) -> String {
         ("note", "{/note}"),
         ("reprocessed", "{/reprocessed_at}"),
         ("fix", "{/fix} ({/fixed_by})"),
+        ("merged into", "{/merged_into}"),
+        ("affects", "{/affects}"),
         ("use instead", "{/alternatives}"),
     ];
     let finding = |finding| {

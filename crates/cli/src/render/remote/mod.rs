@@ -2,6 +2,7 @@
 
 pub mod certifications;
 pub mod evidence;
+pub mod lineage;
 pub mod messages;
 pub mod organisation;
 pub mod tables;

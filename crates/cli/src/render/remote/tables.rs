@@ -37,6 +37,7 @@ pub fn dataset(own: &Value) -> String {
         ("owner", "{/owner}"),
         ("steward", "{/steward}"),
         ("score", "{/score}"),
+        ("coverage", "{/coverage}"),
         ("latest run", "{/latest_run/outcome} at {/latest_run/started_at} ({/latest_run/id})"),
         ("next check", "{/next_check}"),
         ("incident", "{/incident}"),

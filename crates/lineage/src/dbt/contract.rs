@@ -1,0 +1,159 @@
+//! A model's tests, as an ODCS contract.
+
+use std::collections::BTreeMap;
+
+use hallmark_measure::names;
+use serde_json::{Value, json};
+
+use super::{Artifacts, parents, relation, tested};
+use crate::{Column, each, members, text};
+
+const TYPES: [(&str, &str); 7] = [
+    ("integer", "int integer bigint smallint tinyint hugeint long"),
+    ("number", "decimal numeric number float double real"),
+    ("string", "string varchar char character text"),
+    ("boolean", "boolean bool"),
+    ("date", "date"),
+    ("timestamp", "timestamp timestamptz datetime"),
+    ("time", "time"),
+];
+
+/// The contract of the model, seed, snapshot or source table with this name or id, as YAML. A source gives way.
+///
+/// A test that ODCS cannot express becomes a `custom` rule for dbt, which a report shows as skipped.
+pub fn contract(artifacts: &Artifacts, name: &str) -> Result<String, String> {
+    artifacts.check()?;
+    let all = ["nodes", "sources"].into_iter().flat_map(|key| members(&artifacts.manifest[key]));
+    let nodes: BTreeMap<_, _> = all.map(|(id, node)| (id.as_str(), node)).collect();
+    let relations: Vec<_> = nodes
+        .iter()
+        .filter(|(_, node)| {
+            ["model", "seed", "snapshot", "source"].contains(&text(&node["resource_type"]).unwrap_or_default())
+        })
+        .collect();
+    let mut named: Vec<_> = relations.iter().filter(|(id, node)| **id == name || node["name"] == name).collect();
+    if named.iter().any(|(_, node)| node["resource_type"] != "source") {
+        named.retain(|(_, node)| node["resource_type"] != "source");
+    }
+    let (id, node) = match named[..] {
+        [(id, node)] => (**id, **node),
+        [] => {
+            return Err(format!(
+                "the project has no model `{name}`; {}",
+                names::hint(name, relations.iter().filter_map(|(_, node)| text(&node["name"])))
+            ));
+        }
+        ref several => {
+            return Err(format!(
+                "`{name}` could mean {}; name one of them",
+                hallmark_measure::words::quoted(several.iter().map(|(id, _)| id))
+            ));
+        }
+    };
+    let documented = members(&node["columns"]).map(|(name, own)| Column::new(name, text(&own["data_type"])));
+    let (mut properties, mut table) =
+        (Vec::new(), json!({"name": relation(node), "description": text(&node["description"]), "properties": null}));
+    for column in artifacts.columns(id).into_iter().flatten().chain(documented) {
+        let notes = members(&node["columns"])
+            .find(|(name, _)| names::fold(name) == names::fold(&column.name))
+            .map_or(&Value::Null, |(_, own)| own);
+        let word: String = column
+            .data_type
+            .iter()
+            .filter(|name| !name.ends_with(']'))
+            .flat_map(|name| name.chars())
+            .take_while(char::is_ascii_alphabetic)
+            .collect();
+        let logical = TYPES
+            .iter()
+            .find(|(_, words)| words.split(' ').any(|known| known.eq_ignore_ascii_case(&word)))
+            .map(|(logical, _)| *logical);
+        let own = property(&mut properties, &column.name);
+        for (key, value) in [
+            ("logicalType", logical),
+            ("description", text(&notes["description"])),
+            ("classification", text(&notes["meta"]["classification"])),
+        ] {
+            own[key] = own[key].as_str().or(value).into();
+        }
+    }
+    let is_own = |test: &&Value| {
+        test["resource_type"] == "test" && test["config"]["enabled"] != false && tested(test).any(|tested| tested == id)
+    };
+    for test in nodes.values().copied().filter(is_own) {
+        let column = text(&test["column_name"]).map(|name| name.trim_matches('"'));
+        let column = column.filter(|name| !name.contains(['(', '|', ',']));
+        let parent = parents(test).find(|parent| *parent != id).unwrap_or(id);
+        let (key, rule) = rule(test, column.is_some(), nodes.get(parent).and_then(|node| relation(node)));
+        let owner = column.map_or(&mut table, |column| property(&mut properties, column));
+        match key {
+            "required" | "unique" => owner[key] = rule,
+            _ => owner[key] = each(&owner[key]).cloned().chain([rule]).collect(),
+        }
+    }
+    table["properties"] = properties.into();
+    Ok(yaml(
+        &json!({"apiVersion": "v3.1.0", "kind": "DataContract", "id": id, "version": "1.0.0", "status": "draft", "schema": [table]}),
+        0,
+    ))
+}
+
+fn property<'a>(all: &'a mut Vec<Value>, name: &str) -> &'a mut Value {
+    let position = all
+        .iter()
+        .position(|own| text(&own["name"]).map(names::fold) == Some(names::fold(name)))
+        .unwrap_or_else(|| {
+            all.push(json!({"name": name}));
+            all.len() - 1
+        });
+    &mut all[position]
+}
+
+/// The key that a test goes under, and its value there.
+fn rule(test: &Value, is_of_column: bool, parent: Option<&str>) -> (&'static str, Value) {
+    let (config, given) = (&test["config"], &test["test_metadata"]["kwargs"]);
+    let severity =
+        text(&config["severity"]).filter(|severity| severity.eq_ignore_ascii_case("warn")).map(|_| "warning");
+    let is_plain = config["where"].is_null()
+        && ["error_if", "warn_if"].iter().all(|key| text(&config[key]).is_none_or(|own| own == "!= 0"));
+    let metric = |metric, arguments: Value| {
+        ("quality", json!([{"metric": metric, "arguments": arguments, "mustBe": 0, "severity": severity}])[0].take())
+    };
+    match (text(&test["test_metadata"]["name"]).filter(|_| is_plain), is_of_column, severity) {
+        (Some("not_null"), true, None) => ("required", true.into()),
+        (Some("unique"), true, None) => ("unique", true.into()),
+        (Some("not_null"), true, _) => metric("nullValues", Value::Null),
+        (Some("unique"), true, _) => metric("duplicateValues", Value::Null),
+        (Some("accepted_values"), true, _) if given["values"].is_array() => {
+            metric("invalidValues", json!({"validValues": given["values"]}))
+        }
+        (Some("unique_combination_of_columns"), false, _) => {
+            metric("duplicateValues", json!({"properties": given["combination_of_columns"]}))
+        }
+        (Some("relationships"), true, None) if let Some((table, column)) = parent.zip(text(&given["field"])) => {
+            ("relationships", json!({"to": format!("{table}.{column}")}))
+        }
+        _ => ("quality", json!({"type": "custom", "engine": "dbt", "implementation": test["name"]})),
+    }
+}
+
+/// Block YAML, less what is null. Any text that YAML might read as something else is in JSON's quotes.
+fn yaml(value: &Value, indent: usize) -> String {
+    let is_plain = |text: &str| {
+        let is_word = text.starts_with(char::is_alphabetic)
+            && text.chars().all(|c| c.is_alphanumeric() || "_. ".contains(c))
+            && !text.ends_with(' ');
+        is_word
+            && !["true", "false", "null", "yes", "no", "on", "off", "y", "n"].contains(&text.to_lowercase().as_str())
+    };
+    let entry = |(key, value): (&String, &Value)| match value {
+        Value::Null => String::new(),
+        Value::Array(items) if items.first().is_some_and(Value::is_object) => {
+            let item = |item| format!("{:indent$}  - {}", "", yaml(item, indent + 4).trim_start());
+            format!("{:indent$}{key}:\n{}", "", items.iter().map(item).collect::<String>())
+        }
+        Value::String(text) if is_plain(text) => format!("{:indent$}{key}: {text}\n", ""),
+        other => format!("{:indent$}{key}: {other}\n", ""),
+    };
+    members(value).map(entry).collect()
+}

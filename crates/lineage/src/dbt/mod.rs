@@ -1,0 +1,271 @@
+//! dbt's `manifest.json`, `catalog.json` and `run_results.json`.
+
+mod contract;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono::{DateTime, Utc};
+pub use contract::contract;
+use hallmark_governance::Fqn;
+use hallmark_measure::{names, spelling};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{Authority, Claim, Column, Description, Graph, Job, Name, Output, Sql, Test, each, members, sha256, text};
+
+const SNAPSHOT_COLUMNS: [&str; 4] = ["dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to"];
+
+#[derive(Debug, Clone, Default, Deserialize, utoipa::ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Artifacts {
+    pub manifest: Value,
+    #[serde(default)]
+    pub catalog: Value,
+    #[serde(default)]
+    pub run_results: Value,
+    /// The source that the databases of the project's models are, whatever dbt calls them.
+    pub source: Option<String>,
+}
+
+struct Project<'a> {
+    artifacts: &'a Artifacts,
+    name: &'a str,
+    at: DateTime<Utc>,
+    /// The databases that its models are built in.
+    databases: BTreeSet<&'a str>,
+    results: BTreeMap<&'a str, &'a str>,
+    tests: BTreeMap<&'a str, Vec<Test>>,
+}
+
+impl Artifacts {
+    /// The claims of the project, by subject. What these artifacts leave out is kept as `graph` has it.
+    pub fn claims(&self, graph: &Graph, by: &str) -> Result<Vec<(String, Claim)>, String> {
+        let project = Project::of(self)?;
+        let (prefix, mut claims) = (format!("dbt {} ", project.name), BTreeMap::new());
+        let claim = |job, datasets| Claim { at: project.at, by: by.to_owned(), job, datasets, origin: None };
+        let mut present = BTreeSet::new();
+        for (id, node) in ["nodes", "sources", "exposures"].into_iter().flat_map(|key| members(&self.manifest[key])) {
+            let Some(name) = project.name_of(node) else { continue };
+            let (of_job, of_relation) = (format!("{prefix}job {id}"), format!("{prefix}relation {id}"));
+            let known = graph.claim(&of_relation).and_then(|claim| claim.datasets.first());
+            claims.insert(of_relation.clone(), claim(None, vec![project.describe(id, node, name.clone(), known)]));
+            // An invocation compiles only the models that it selects.
+            let had_sql =
+                graph.claim(&of_job).and_then(|claim| claim.job.as_ref()).is_some_and(|job| job.sql.is_some());
+            if let Some(job) =
+                project.job(id, node, name).filter(|job| job.sql.is_some() || !had_sql || node["language"] == "python")
+            {
+                claims.insert(of_job.clone(), claim(Some(job), Vec::new()));
+            }
+            present.extend([of_job, of_relation]);
+        }
+        let gone = graph.claims().filter(|(subject, _)| subject.starts_with(&prefix) && !present.contains(*subject));
+        claims.extend(gone.map(|(subject, _)| (subject.to_owned(), claim(None, Vec::new()))));
+        Ok(claims.into_iter().collect())
+    }
+
+    fn check(&self) -> Result<(), String> {
+        let kinds = [
+            ("manifest", "manifest", &self.manifest),
+            ("catalog", "catalog", &self.catalog),
+            ("run_results", "run-results", &self.run_results),
+        ];
+        for (field, kind, artifact) in
+            kinds.into_iter().filter(|(field, _, artifact)| *field == "manifest" || !artifact.is_null())
+        {
+            let is_of_kind =
+                text(&artifact["metadata"]["dbt_schema_version"]).is_none_or(|url| url.contains(&format!("/{kind}/")));
+            if !is_of_kind
+                || !(artifact["nodes"].is_object() || (kind == "run-results" && artifact["results"].is_array()))
+            {
+                return Err(format!("`{field}` is not dbt's {field}.json"));
+            }
+        }
+        Ok(())
+    }
+
+    /// A relation's columns as the database has them, in order.
+    fn columns(&self, id: &str) -> Option<Vec<Column>> {
+        let entry =
+            Some(&self.catalog["nodes"][id]).filter(|entry| entry.is_object()).unwrap_or(&self.catalog["sources"][id]);
+        let mut columns: Vec<_> = members(&entry["columns"]).collect();
+        columns.sort_by_key(|(_, column)| column["index"].as_u64());
+        Some(columns.into_iter().map(|(name, column)| Column::new(name, text(&column["type"]))).collect::<Vec<_>>())
+            .filter(|all| !all.is_empty())
+    }
+}
+
+impl<'a> Project<'a> {
+    fn of(artifacts: &'a Artifacts) -> Result<Self, String> {
+        artifacts.check()?;
+        let (manifest, time) = (&artifacts.manifest, |artifact: &Value| {
+            spelling::timestamp(text(&artifact["metadata"]["generated_at"])?, None, chrono_tz::Tz::UTC)
+        });
+        let at = time(manifest).ok_or("the manifest has no `metadata.generated_at`")?;
+        let models = members(&manifest["nodes"]).map(|(_, node)| node).filter(|node| node["resource_type"] == "model");
+        let results = each(&artifacts.run_results["results"])
+            .filter_map(|result| text(&result["unique_id"]).zip(text(&result["status"])));
+        let name = text(&manifest["metadata"]["project_name"])
+            .or(text(&manifest["metadata"]["project_id"]))
+            .unwrap_or_default();
+        let mut project = Self {
+            artifacts,
+            name,
+            at,
+            databases: models.map(database).collect(),
+            results: results.collect(),
+            tests: BTreeMap::new(),
+        };
+        for (id, status) in &project.results {
+            let node = &manifest["nodes"][id];
+            // `dbt compile` and `dbt docs generate` give `success` for a test that they did not run.
+            let outcomes = [
+                ("pass", "passed"),
+                ("warn", "warned"),
+                ("fail", "failed"),
+                ("error", "error"),
+                ("skipped", "skipped"),
+            ];
+            let Some((_, outcome)) =
+                outcomes.into_iter().find(|(known, _)| known == status && node["resource_type"] == "test")
+            else {
+                continue;
+            };
+            let (name, column) =
+                (text(&node["name"]).unwrap_or(id).to_owned(), text(&node["column_name"]).map(str::to_owned));
+            let test =
+                Test { name, column, outcome: outcome.to_owned(), at: time(&artifacts.run_results).unwrap_or(at) };
+            tested(node).for_each(|id| project.tests.entry(id).or_default().push(test.clone()));
+        }
+        Ok(project)
+    }
+
+    /// `None` for what is neither a relation nor an exposure.
+    fn name_of(&self, node: &Value) -> Option<Name> {
+        match text(&node["resource_type"])? {
+            "exposure" => return Some(Name::new("exposure", &format!("{}/{}", self.name, text(&node["name"])?))),
+            "model" | "seed" | "snapshot" | "source" if !is_ephemeral(node) => {}
+            _ => return None,
+        }
+        let (schema, table) = (text(&node["schema"])?, relation(node)?);
+        Some(match self.artifacts.source.as_ref().filter(|_| self.databases.contains(database(node))) {
+            Some(source) => Name::of_table(&Fqn::new(source, schema, table)),
+            None if database(node).is_empty() => Name::new("dbt", &format!("{schema}.{table}")),
+            None => Name::new("dbt", &Fqn::new(database(node), schema, table).to_string()),
+        })
+    }
+
+    fn describe(&self, id: &str, node: &Value, name: Name, known: Option<&Description>) -> Description {
+        let mut tests = self.tests.get(id).cloned().unwrap_or_default();
+        let is_kept = |old: &&Test| self.tests.get(id).is_none_or(|new| new.iter().all(|new| new.name != old.name));
+        tests.extend(known.iter().flat_map(|known| &known.tests).filter(is_kept).cloned());
+        let file = self
+            .file(node)
+            .map(|path| if path.starts_with('/') { Name::new("file", &path) } else { Name::parse(&path) });
+        Description {
+            name,
+            same_as: file.into_iter().collect(),
+            schema: self.artifacts.columns(id).or_else(|| known?.schema.clone()),
+            authority: Authority::Written,
+            kind: (node["resource_type"] == "exposure").then(|| text(&node["type"]).unwrap_or("exposure").to_owned()),
+            text: text(&node["description"]).map(str::to_owned),
+            owners: self.owners(node),
+            tests,
+            is_offered: node["resource_type"] == "source" || node["resource_type"] == "seed",
+        }
+    }
+
+    /// Where dbt-duckdb keeps a relation outside its database, if that is said in full.
+    fn file(&self, node: &Value) -> Option<String> {
+        let places = [
+            &node["config"]["location"],
+            &node["meta"]["external_location"],
+            &node["config"]["meta"]["external_location"],
+            &node["source_meta"]["external_location"],
+        ];
+        let path = places
+            .into_iter()
+            .find_map(text)?
+            .replace("{name}", text(&node["name"])?)
+            .replace("{identifier}", relation(node)?)
+            .replace("{schema}", text(&node["schema"])?);
+        ((path.starts_with('/') || path.contains("://")) && !path.contains(['(', '{'])).then_some(path)
+    }
+
+    /// `None` for what no job makes, and for a model that failed or was skipped.
+    fn job(&self, id: &str, node: &Value, output: Name) -> Option<Job> {
+        let has_run = self.results.get(id).is_none_or(|status| !["error", "skipped", "fail"].contains(status));
+        let kind =
+            text(&node["resource_type"]).filter(|kind| ["model", "snapshot", "exposure"].contains(kind) && has_run)?;
+        let code =
+            text(&node["compiled_code"]).or(text(&node["compiled_sql"])).filter(|_| node["language"] != "python");
+        let dialect = text(&self.artifacts.manifest["metadata"]["adapter_type"]).map(str::to_owned);
+        let generated = SNAPSHOT_COLUMNS.iter().filter(|_| kind == "snapshot").map(|name| (*name).to_owned()).collect();
+        let mut job = Job {
+            name: format!("dbt/{id}"),
+            is_declared: kind == "exposure",
+            is_documented: ["description", "raw_code", "raw_sql"].iter().any(|key| text(&node[key]).is_some())
+                || code.is_some(),
+            version: text(&node["checksum"]["checksum"]).map(str::to_owned),
+            sql: code.map(|code| Sql { text: code.to_owned(), dialect }),
+            owners: self.owners(node),
+            inputs: Vec::new(),
+            outputs: vec![Output { name: output, generated, ..Output::default() }],
+        };
+        // An ephemeral model is a part of each one that uses it.
+        let (mut waiting, mut seen): (Vec<_>, BTreeSet<_>) = (parents(node).collect(), BTreeSet::new());
+        while let Some(id) = waiting.pop() {
+            let manifest = &self.artifacts.manifest;
+            let parent =
+                Some(&manifest["nodes"][id]).filter(|node| node.is_object()).unwrap_or(&manifest["sources"][id]);
+            if seen.insert(id) && is_ephemeral(parent) {
+                job.version = job.version.map(|own| sha256(&format!("{own} {}", parent["checksum"]["checksum"])));
+                waiting.extend(parents(parent));
+            }
+            self.name_of(parent).into_iter().for_each(|name| _ = job.input(name));
+        }
+        Some(job)
+    }
+
+    fn owners(&self, node: &Value) -> Vec<String> {
+        let mut groups = members(&self.artifacts.manifest["groups"]).map(|(_, group)| group);
+        let group =
+            groups.find(|group| !node["group"].is_null() && group["name"] == node["group"]).unwrap_or(&Value::Null);
+        let given = [
+            &node["owner"],
+            &node["meta"]["owner"],
+            &node["config"]["meta"]["owner"],
+            &node["source_meta"]["owner"],
+            &group["owner"],
+        ];
+        let spelled = |owner: &Value| {
+            let owner = [&owner["email"], &owner["name"]].into_iter().find(|part| !part.is_null()).unwrap_or(owner);
+            Some(text(owner).into_iter().chain(each(owner).filter_map(text)).map(names::fold).collect::<Vec<_>>())
+                .filter(|all| !all.is_empty())
+        };
+        given.into_iter().find_map(spelled).unwrap_or_default()
+    }
+}
+
+fn database(node: &Value) -> &str {
+    text(&node["database"]).unwrap_or_default()
+}
+
+fn relation(node: &Value) -> Option<&str> {
+    text(&node["alias"]).or(text(&node["identifier"])).or(text(&node["name"]))
+}
+
+fn is_ephemeral(node: &Value) -> bool {
+    node["config"]["materialized"] == "ephemeral"
+}
+
+fn parents(node: &Value) -> impl Iterator<Item = &str> {
+    each(&node["depends_on"]["nodes"]).filter_map(text)
+}
+
+/// The ids of what a test is about. A generic test's own subject is the last that it depends on.
+fn tested(test: &Value) -> impl Iterator<Item = &str> {
+    let own =
+        text(&test["attached_node"]).or_else(|| parents(test).last().filter(|_| test["test_metadata"].is_object()));
+    own.into_iter().chain(parents(test).filter(move |_| own.is_none()))
+}

@@ -1,0 +1,201 @@
+//! How many of a table's columns are traced, and the path that shows it for each.
+
+use std::collections::VecDeque;
+
+use hallmark_governance::{Coverage, Origins};
+use hallmark_measure::names;
+use serde::Serialize;
+use serde_json::json;
+use utoipa::ToSchema;
+
+use super::trace::{Blame, Fault, Verdict};
+use super::{Graph, Node};
+use crate::{ALL_COLUMNS, sha256};
+
+/// A longer path keeps this many hops at each end.
+const HOPS_AT_AN_END: usize = 25;
+const ORIGINS_NAMED: usize = 10;
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct ColumnPath {
+    pub column: String,
+    pub traced: bool,
+    /// What it is directly made from.
+    pub inputs: Vec<Input>,
+    /// One way from it to an origin, a constant or its gap. Where it is traced, so is every other way.
+    pub path: Vec<Hop>,
+    /// How many hops in the middle of a long path are left out.
+    pub hops_left_out: usize,
+    #[serde(flatten)]
+    pub ending: Ending,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Input {
+    pub dataset: String,
+    /// `*` for the table as a whole.
+    pub column: String,
+    pub job: String,
+    pub declared: bool,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Hop {
+    pub dataset: String,
+    pub column: String,
+    /// The job that makes it from the next hop, or that is to blame for the gap.
+    pub job: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(tag = "ends_at", rename_all = "snake_case")]
+pub enum Ending {
+    Origin,
+    Constant,
+    Gap { fault: Fault },
+}
+
+impl Graph {
+    /// All the columns that lineage knows a dataset to have.
+    pub fn columns(&self, label: &str) -> Vec<String> {
+        let Some(node) = self.node(label) else { return Vec::new() };
+        let mut columns: Vec<_> = node.trace.schema.iter().flatten().map(|column| column.name.clone()).collect();
+        let (known, all) =
+            (columns.iter().map(|name| names::fold(name)).collect::<Vec<_>>(), &node.trace.columns[ALL_COLUMNS]);
+        columns.extend(all.edges.iter().map(|edge| edge.column.clone()).filter(|name| !known.contains(name)));
+        columns
+    }
+
+    /// `None` for a table that is no origin and that no job is known to write.
+    pub fn coverage(&self, label: &str, columns: &[String], allows_declared: bool) -> Option<Coverage> {
+        let total = columns.len() as u64;
+        if self.is_origin(label) {
+            return Some(Coverage { traced: total, columns: total, is_origin: true });
+        }
+        let node = self.node(label).filter(|node| !node.writers.is_empty())?;
+        let is_traced = |name: &&String| {
+            node.trace
+                .columns
+                .get(&names::fold(name))
+                .is_some_and(|own| own.verdicts[usize::from(allows_declared)].is_traced())
+        };
+        Some(Coverage { traced: columns.iter().filter(is_traced).count() as u64, columns: total, is_origin: false })
+    }
+
+    pub fn path(&self, label: &str, column: &str, allows_declared: bool) -> ColumnPath {
+        let (mut path, mut tail, mut hops_left_out, mut inputs) = (Vec::new(), VecDeque::new(), 0, Vec::new());
+        let mut ending = if self.is_origin(label) { Ending::Origin } else { Ending::Gap { fault: Fault::NoLineage } };
+        let folded = names::fold(column);
+        let mut next = self.node(label).map(|node| (node, folded.as_str(), node.trace.columns.get(&folded)));
+        if let Some((_, _, Some(own))) = next {
+            let input = |edge: &super::trace::Edge| {
+                let (dataset, job) = (
+                    self.nodes[self.index[&edge.from]].place().label.clone(),
+                    edge.job.as_deref().unwrap_or_default().to_owned(),
+                );
+                Input { dataset, column: edge.column.clone(), job, declared: own.is_declared }
+            };
+            inputs = own.edges.iter().map(input).collect();
+        }
+        while let Some((node, name, own)) = next.take() {
+            let mut blamed = |blame: &Blame| {
+                ending = Ending::Gap { fault: blame.fault };
+                blame.job.clone()
+            };
+            let only_job = || {
+                own.and_then(|own| own.edges.first()?.job.clone())
+                    .or_else(|| Some(node.writers.first()?.job().name.as_str().into()))
+            };
+            let job = match own.map(|own| (own, own.verdicts[usize::from(allows_declared)])) {
+                _ if node.is_origin => {
+                    ending = Ending::Origin;
+                    None
+                }
+                None => blamed(&node.trace.otherwise),
+                Some((own, Verdict::Broken(fault))) => {
+                    blamed(&own.blame.clone().unwrap_or_else(|| Blame { fault, job: only_job() }))
+                }
+                Some((own, Verdict::Through(edge) | Verdict::Behind(edge))) => {
+                    let (edge, above) =
+                        (&own.edges[edge as usize], &self.nodes[self.index[&own.edges[edge as usize].from]]);
+                    next = Some((above, &edge.column, above.trace.find(&edge.column).map(|(_, own)| own)));
+                    edge.job.clone()
+                }
+                Some(_) => {
+                    ending = Ending::Constant;
+                    only_job()
+                }
+            };
+            tail.push_back((node, name, job));
+            if path.len() < HOPS_AT_AN_END {
+                path.extend(tail.pop_front());
+            }
+            hops_left_out += usize::from(tail.len() > HOPS_AT_AN_END && tail.pop_front().is_some());
+        }
+        let hop = |(node, name, job): (&Node, &str, Option<std::sync::Arc<str>>)| Hop {
+            dataset: node.place().label.clone(),
+            column: name.to_owned(),
+            job: job.map(|job| job.to_string()),
+        };
+        let mut path: Vec<_> = path.into_iter().chain(tail).map(hop).collect();
+        path.extend(path.is_empty().then(|| Hop { dataset: label.to_owned(), column: folded.clone(), job: None }));
+        ColumnPath {
+            column: column.to_owned(),
+            traced: !matches!(ending, Ending::Gap { .. }),
+            inputs,
+            path,
+            hops_left_out,
+            ending,
+        }
+    }
+
+    /// The origins that are reached from a dataset.
+    pub fn origins(&self, label: &str) -> Origins {
+        let Some(position) = self.position(label) else { return Origins::default() };
+        let find = || {
+            let mut origins: Vec<_> =
+                self.up_to_origins(position).filter(|node| node.is_origin).map(Node::place).collect();
+            origins.sort_unstable_by_key(|place| &place.key);
+            let digest = sha256(&origins.iter().map(|place| &*place.key).collect::<Vec<_>>().join("\n"));
+            let first = origins.iter().take(ORIGINS_NAMED).map(|place| place.label.clone()).collect();
+            if origins.is_empty() { Origins::default() } else { Origins { count: origins.len() as u64, first, digest } }
+        };
+        self.nodes[position].origins.get_or_init(find).clone()
+    }
+
+    /// All that a dataset's coverage rests on, as JSON. Its own edges are there in full, and others' by their digest.
+    pub fn evidence(&self, label: &str) -> String {
+        let edges = |node: &Node| {
+            let edge = |edge: &super::trace::Edge| json!([&*edge.from, edge.column, edge.job.as_deref()]);
+            let own = node.trace.columns.iter().filter(|(name, _)| *name != ALL_COLUMNS);
+            serde_json::Value::from_iter(
+                own.map(|(name, own)| (name.clone(), own.edges.iter().map(edge).collect::<Vec<_>>())),
+            )
+        };
+        let describe = |node: &Node| {
+            let job = |flow: &super::Flow| json!({"name": flow.job().name, "version": flow.job().version, "declared": flow.job().is_declared, "documented": flow.job().is_documented});
+            let mut inputs: Vec<_> = node.inputs.iter().map(|input| &*self.nodes[*input].place().key).collect();
+            inputs.sort_unstable();
+            let (jobs, digest) = (
+                node.writers.iter().map(job).collect::<Vec<_>>(),
+                node.trace.digest.get_or_init(|| sha256(&edges(node).to_string())),
+            );
+            (
+                node.place().key.to_string(),
+                if node.is_origin {
+                    json!({"origin": true})
+                } else {
+                    json!({"jobs": jobs, "inputs": inputs, "edges_sha256": digest})
+                },
+            )
+        };
+        let datasets: std::collections::BTreeMap<_, _> =
+            self.position(label).into_iter().flat_map(|own| self.up_to_origins(own)).map(describe).collect();
+        json!({"format": 1, "dataset": names::fold(label), "origin": self.is_origin(label), "edges": self.node(label).map(edges), "datasets": datasets}).to_string()
+    }
+
+    fn up_to_origins(&self, position: usize) -> impl Iterator<Item = &Node> {
+        let above = self.walk([position], |node| if node.is_origin { &[] } else { &node.inputs });
+        [position].into_iter().chain(above.into_iter().map(|(above, _)| above)).map(|position| &self.nodes[position])
+    }
+}

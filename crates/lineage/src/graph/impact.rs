@@ -1,0 +1,153 @@
+//! What is below and above a dataset.
+
+use std::collections::{BTreeSet, HashMap, VecDeque};
+
+use hallmark_measure::names;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{Graph, Node, is_within};
+use crate::ALL_COLUMNS;
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Affected {
+    pub dataset: String,
+    /// `table` for one with an FQN, an exposure's type such as `dashboard`, or else `external`.
+    pub kind: String,
+    /// The jobs between them, on the shortest way.
+    pub depth: u64,
+    /// The dataset before it on that way.
+    pub via: String,
+    /// In the impact of a column, those that are made from it; null if the lineage does not say which.
+    pub columns: Option<Vec<String>>,
+    pub owners: Vec<String>,
+}
+
+/// One job's reading of one dataset to write another.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
+pub struct Link {
+    pub from: String,
+    pub to: String,
+    pub job: String,
+    pub declared: bool,
+}
+
+/// The columns of each node that are made from some column; `None` where the lineage does not say which.
+type Reached<'a> = HashMap<usize, Option<BTreeSet<&'a str>>>;
+
+impl Graph {
+    /// Everything downstream of a dataset, or of one of its columns, nearest first.
+    pub fn impact(&self, label: &str, column: Option<&str>) -> Vec<Affected> {
+        let Some(start) = self.position(label) else { return Vec::new() };
+        let column = column.map(names::fold);
+        let (reached, mut columns) = match &column {
+            Some(column) => self.below_column(start, column),
+            None => (self.walk([start], |node| &node.readers), HashMap::new()),
+        };
+        let mut depths = vec![0; self.nodes.len()];
+        let affected = |(position, via): (usize, usize)| {
+            let node = &self.nodes[position];
+            depths[position] = depths[via] + 1;
+            let kind = node
+                .descriptions()
+                .find_map(|(_, own)| own.kind.as_deref())
+                .unwrap_or(if node.place().table.is_some() { "table" } else { "external" });
+            let columns = columns
+                .remove(&position)
+                .flatten()
+                .map(|all| all.into_iter().filter(|name| *name != ALL_COLUMNS).map(str::to_owned).collect());
+            let (dataset, via) = (node.place().label.clone(), self.nodes[via].place().label.clone());
+            Affected { dataset, kind: kind.to_owned(), depth: depths[position], via, columns, owners: node.owners() }
+        };
+        reached.into_iter().map(affected).collect()
+    }
+
+    /// The keys of all that is downstream of a dataset, a source or a namespace; `None` if the graph has no such thing.
+    pub fn below(&self, scope: &str) -> Option<Vec<&str>> {
+        let scope = BTreeSet::from([names::fold(scope)]);
+        let starts: Vec<_> = match scope.first().and_then(|key| self.position(key)) {
+            Some(position) => vec![position],
+            None => (0..self.nodes.len())
+                .filter(|position| self.nodes[*position].places.iter().any(|place| is_within(&scope, &place.key)))
+                .collect(),
+        };
+        let readers: BTreeSet<_> = starts.iter().flat_map(|start| self.nodes[*start].readers.iter().copied()).collect();
+        let all = readers
+            .iter()
+            .copied()
+            .chain(self.walk(readers.iter().copied(), |node| &node.readers).into_iter().map(|(position, _)| position));
+        (!starts.is_empty()).then(|| all.map(|position| &*self.nodes[position].place().key).collect())
+    }
+
+    /// The nearest few of `keys` that are upstream of a dataset, each with the way down from it.
+    pub fn paths_from<'a>(&self, keys: impl Iterator<Item = &'a str>, label: &str, most: usize) -> Vec<Vec<&str>> {
+        let wanted: BTreeSet<_> = keys.filter_map(|key| self.position(key)).collect();
+        let Some(start) = self.position(label).filter(|_| !wanted.is_empty()) else { return Vec::new() };
+        let (reached, mut toward) = (self.walk([start], |node| &node.inputs), vec![None; self.nodes.len()]);
+        reached.iter().for_each(|(above, below)| toward[*above] = Some(*below));
+        let path = |top: usize| {
+            std::iter::successors(Some(top), |at| toward[*at]).map(|at| self.nodes[at].place().label.as_str()).collect()
+        };
+        reached.iter().map(|(above, _)| *above).filter(|above| wanted.contains(above)).take(most).map(path).collect()
+    }
+
+    /// The links above and below a dataset or, with none named, all of them.
+    pub fn links(&self, label: Option<&str>) -> Vec<Link> {
+        let side = |next: fn(&Node) -> &[usize]| -> BTreeSet<_> {
+            let start = label.and_then(|label| self.position(label));
+            self.walk(start, next).into_iter().map(|(position, _)| position).chain(start).collect()
+        };
+        let (above, below, mut links) = (side(|node| &node.inputs), side(|node| &node.readers), BTreeSet::new());
+        for (position, node) in self.nodes.iter().enumerate() {
+            for flow in &node.writers {
+                let shown =
+                    flow.feeders().filter(|from| label.is_none() || above.contains(&position) || below.contains(from));
+                let (to, job, declared) = (&node.place().label, &flow.job().name, flow.job().is_declared);
+                links.extend(shown.map(|from| Link {
+                    from: self.nodes[from].place().label.clone(),
+                    to: to.clone(),
+                    job: job.clone(),
+                    declared,
+                }));
+            }
+        }
+        links.into_iter().collect()
+    }
+
+    /// The nodes that a column reaches, each with the one before it, and their columns where those are known.
+    fn below_column<'a>(&'a self, start: usize, column: &'a str) -> (Vec<(usize, usize)>, Reached<'a>) {
+        let mut columns = HashMap::from([(start, Some(BTreeSet::from([column])))]);
+        let (mut reached, mut queue) = (Vec::new(), VecDeque::from([start]));
+        while let Some(above) = queue.pop_front() {
+            let (key, changed) = (&self.nodes[above].place().key, columns[&above].clone());
+            let is_changed = |name: &str| {
+                name == ALL_COLUMNS
+                    || changed
+                        .as_ref()
+                        .is_none_or(|all| all.contains(name) || all.contains(name.split('.').next().unwrap_or(name)))
+            };
+            for &reader in &self.nodes[above].readers {
+                let trace = &self.nodes[reader].trace;
+                let made = trace.columns.iter().filter(|(_, own)| {
+                    own.edges.iter().any(|edge| edge.job.is_some() && edge.from == *key && is_changed(&edge.column))
+                });
+                let found: BTreeSet<_> = made.map(|(name, _)| name.as_str()).collect();
+                if found.is_empty() && !trace.is_vague {
+                    continue;
+                }
+                let before = columns.get(&reader).cloned();
+                let after = before
+                    .clone()
+                    .unwrap_or(Some(BTreeSet::new()))
+                    .filter(|_| !trace.is_vague)
+                    .map(|known| &known | &found);
+                reached.extend(before.is_none().then_some((reader, above)));
+                if before.as_ref() != Some(&after) {
+                    columns.insert(reader, after);
+                    queue.extend((!queue.contains(&reader)).then_some(reader));
+                }
+            }
+        }
+        (reached, columns)
+    }
+}

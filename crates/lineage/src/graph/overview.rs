@@ -1,0 +1,190 @@
+//! What the claims say about a dataset, and where they disagree with it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono::{DateTime, Utc};
+use hallmark_governance::Fqn;
+use hallmark_measure::names;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{Graph, Node};
+use crate::{ALL_COLUMNS, Authority, Test};
+
+/// The words that name each family of types. A family agrees only with itself.
+const FAMILIES: [&str; 6] = [
+    "int integer bigint smallint tinyint hugeint long short byte serial bigserial uint ubigint decimal numeric number bignumeric float double real",
+    "string varchar char character text nvarchar utf",
+    "boolean bool",
+    "date",
+    "timestamp datetime timestamptz",
+    "array list struct map row record",
+];
+
+#[derive(Debug, Clone, Default, Serialize, ToSchema)]
+pub struct Overview {
+    /// Its other names.
+    pub aliases: Vec<String>,
+    pub description: Option<String>,
+    /// Those that its producers name.
+    pub owners: Vec<String>,
+    pub jobs: Vec<Producer>,
+    /// The datasets that its jobs read.
+    pub inputs: Vec<String>,
+    pub mismatches: Vec<Mismatch>,
+    pub tests: Vec<Test>,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Producer {
+    pub name: String,
+    pub version: Option<String>,
+    pub documented: bool,
+    pub declared: bool,
+    pub owners: Vec<String>,
+    /// When it last ran, or was declared.
+    pub at: DateTime<Utc>,
+    pub sent_by: String,
+}
+
+/// A field that the table lacks, or has with another type.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
+pub struct Mismatch {
+    pub field: String,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Unmatched {
+    pub name: String,
+    pub aliases: Vec<String>,
+    pub origin: bool,
+}
+
+impl Graph {
+    pub fn overview(&self, label: &str) -> Overview {
+        let Some(node) = self.node(label) else { return Overview::default() };
+        let newest = node.descriptions().filter(|(_, own)| own.text.is_some()).max_by_key(|(claim, _)| claim.at);
+        Overview {
+            aliases: node.aliases(),
+            description: newest.and_then(|(_, own)| own.text.clone()),
+            owners: node.owners(),
+            jobs: self.producers(label),
+            inputs: node
+                .inputs
+                .iter()
+                .map(|input| self.nodes[*input].place().label.clone())
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect(),
+            mismatches: self.mismatches(node),
+            tests: node.descriptions().flat_map(|(_, own)| own.tests.iter().cloned()).collect(),
+        }
+    }
+
+    /// Those whom its producers name as its owners.
+    pub fn owners(&self, label: &str) -> Vec<String> {
+        self.node(label).map(Node::owners).unwrap_or_default()
+    }
+
+    /// The jobs that write a dataset.
+    pub fn producers(&self, label: &str) -> Vec<Producer> {
+        let producer = |flow: &super::Flow| {
+            let (job, claim) = (flow.job(), &flow.entry.claim);
+            let (name, version, owners) = (job.name.clone(), job.version.clone(), job.owners.clone());
+            Producer {
+                name,
+                version,
+                documented: job.is_documented,
+                declared: job.is_declared,
+                owners,
+                at: claim.at,
+                sent_by: claim.by.clone(),
+            }
+        };
+        self.node(label).iter().flat_map(|node| &node.writers).map(producer).collect()
+    }
+
+    /// The datasets that are tables of no source, in the order of their names. An exposure is not a dataset.
+    pub fn unmatched(&self) -> Vec<Unmatched> {
+        let all = self
+            .nodes
+            .iter()
+            .filter(|node| node.place().table.is_none() && node.descriptions().all(|(_, own)| own.kind.is_none()));
+        let mut all: Vec<_> = all
+            .map(|node| Unmatched { name: node.place().label.clone(), aliases: node.aliases(), origin: node.is_origin })
+            .collect();
+        all.sort_by(|left, right| left.name.cmp(&right.name));
+        all
+    }
+
+    /// The datasets that a dbt project takes for its sources, and that are not origins yet.
+    pub fn offered(&self) -> Vec<String> {
+        let offered =
+            self.nodes.iter().filter(|node| !node.is_origin && node.descriptions().any(|(_, own)| own.is_offered));
+        offered.map(|node| node.place().label.clone()).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    pub fn marked_origins(&self) -> Vec<String> {
+        self.origins.iter().cloned().collect()
+    }
+
+    /// The tables whose columns the SQL that writes a dataset may need, if some job's SQL leaves a column unexplained.
+    pub fn schemas_wanted_for(&self, label: &str) -> Vec<Fqn> {
+        let Some(node) = self.node(label) else { return Vec::new() };
+        let has_gap = node.trace.is_vague || node.trace.columns.values().any(|own| own.blame.is_some());
+        let of_sql =
+            node.writers.iter().filter(|flow| has_gap && flow.job().sql.is_some() && flow.output().columns.is_none());
+        let nodes = of_sql.flat_map(|flow| flow.inputs.iter().map(|input| &self.nodes[*input]).chain([node]));
+        nodes.filter_map(|node| node.place().table.clone()).collect()
+    }
+
+    fn mismatches(&self, node: &Node) -> Vec<Mismatch> {
+        let Some((schema, Authority::Measured, _)) = node.schema() else { return Vec::new() };
+        let stored: BTreeMap<_, _> = schema.iter().map(|column| (names::fold(&column.name), column)).collect();
+        let described = node.descriptions().flat_map(|(_, own)| own.schema.iter().flatten());
+        let described = described.map(|column| (column.name.as_str(), column.data_type.as_deref()));
+        let written = node.trace.columns.keys().map(String::as_str);
+        let edges = node
+            .readers
+            .iter()
+            .flat_map(|reader| self.nodes[*reader].trace.columns.values())
+            .flat_map(|own| &own.edges);
+        let read = edges.filter(|edge| edge.from == node.place().key).map(|edge| edge.column.as_str());
+        let mismatch = |(field, given): (&str, Option<&str>)| {
+            let field = Some(names::fold(field)).filter(|field| field != ALL_COLUMNS)?;
+            let message = match stored.get(&field).map(|column| column.data_type.as_deref()) {
+                None if field.split_once('.').is_some_and(|(top, _)| stored.contains_key(top)) => return None,
+                None => {
+                    format!("the table has no such column; {}", names::hint(&field, stored.keys().map(String::as_str)))
+                }
+                Some(own) if family(own?)? != family(given?)? => {
+                    format!("the table has it as {}, and lineage as {}", own?, given?)
+                }
+                Some(_) => return None,
+            };
+            Some(Mismatch { field, message })
+        };
+        described
+            .chain(written.chain(read).map(|field| (field, None)))
+            .filter_map(mismatch)
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect()
+    }
+}
+
+impl Node {
+    fn aliases(&self) -> Vec<String> {
+        self.places[1..].iter().map(|place| place.label.clone()).collect()
+    }
+}
+
+fn family(data_type: &str) -> Option<usize> {
+    let word: String = if data_type.ends_with("[]") { "array" } else { data_type }
+        .trim()
+        .chars()
+        .take_while(char::is_ascii_alphabetic)
+        .collect();
+    FAMILIES.iter().position(|family| family.split(' ').any(|known| known.eq_ignore_ascii_case(&word)))
+}

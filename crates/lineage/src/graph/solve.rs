@@ -1,0 +1,149 @@
+//! Which columns are traced: those from which no gap can be reached, and no cycle that never reaches the ground.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
+
+use super::link::hash;
+use super::trace::{Fault, Trace, Traced, Verdict};
+use super::{Graph, Node};
+
+/// Traces every dataset, from the top down. One whose signature `before` has keeps the trace that it had there.
+pub(super) fn trace(graph: &mut Graph, before: &Graph) {
+    let mut links = DiGraph::<(), (), usize>::with_capacity(graph.nodes.len(), 0);
+    graph.nodes.iter().for_each(|_| _ = links.add_node(()));
+    links.extend_with_edges(
+        graph
+            .nodes
+            .iter()
+            .enumerate()
+            .flat_map(|(position, node)| node.inputs.iter().map(move |input| (position, *input))),
+    );
+    // Unlike Tarjan's in this library, it does not recurse.
+    for group in kosaraju_scc(&links) {
+        let group: Vec<_> = group.into_iter().map(|node| node.index()).collect();
+        let signature =
+            group.iter().fold(0u64, |all, position| all.wrapping_add(signature(graph, &graph.nodes[*position])));
+        let kept = |position: &usize| {
+            Some(
+                before
+                    .node(&graph.nodes[*position].place().key)
+                    .filter(|old| old.signature == signature)?
+                    .trace
+                    .clone(),
+            )
+        };
+        let traces = group.iter().map(kept).collect::<Option<Vec<_>>>().unwrap_or_else(|| solve(graph, &group));
+        for (position, trace) in group.into_iter().zip(traces) {
+            (graph.nodes[position].signature, graph.nodes[position].trace) = (signature, trace);
+        }
+    }
+}
+
+fn signature(graph: &Graph, node: &Node) -> u64 {
+    let above = |position: usize| (&graph.nodes[position].place().key, graph.nodes[position].signature);
+    let writers =
+        node.writers.iter().map(|flow| (flow.entry.hash, flow.output, flow.feeders().map(above).collect::<Vec<_>>()));
+    let names: Vec<_> = node.places.iter().map(|place| &place.key).collect();
+    hash(&(
+        names,
+        node.is_origin,
+        node.schema().map(|(_, authority, hash)| (authority as u8, hash)),
+        writers.collect::<Vec<_>>(),
+    ))
+}
+
+/// Where an edge leads: to a column of the same group, or to one whose verdicts are known.
+#[derive(Clone, Copy)]
+enum Target {
+    Inside(usize),
+    Outside { is_traced: [bool; 2] },
+}
+
+/// Traces datasets that are all above each other, or one by itself.
+fn solve(graph: &Graph, group: &[usize]) -> Vec<Arc<Trace>> {
+    let mut drafts: Vec<_> = group.iter().map(|position| Trace::draft(graph, *position)).collect();
+    let members: HashMap<_, _> = group.iter().enumerate().map(|(member, position)| (*position, member)).collect();
+    let columns: Vec<_> = drafts
+        .iter()
+        .enumerate()
+        .flat_map(|(member, draft)| draft.columns.iter().map(move |(name, own)| (member, name, own)))
+        .collect();
+    let target = |edge: &super::trace::Edge| {
+        let position = graph.index[&edge.from];
+        let (node, member) = (&graph.nodes[position], members.get(&position));
+        match (member, member.map_or(&*node.trace, |member| &drafts[*member]).find(&edge.column)) {
+            _ if node.is_origin => Target::Outside { is_traced: [true; 2] },
+            (Some(member), Some((name, _))) => {
+                Target::Inside(columns.partition_point(|(own, other, _)| (own, *other) < (member, name)))
+            }
+            (_, found) => {
+                Target::Outside { is_traced: found.map_or([false; 2], |(_, own)| own.verdicts.map(Verdict::is_traced)) }
+            }
+        }
+    };
+    let targets: Vec<Vec<_>> = columns.iter().map(|(.., own)| own.edges.iter().map(target).collect()).collect();
+    let columns: Vec<_> =
+        columns.iter().map(|(member, _, own)| (*own, graph.nodes[group[*member]].is_origin)).collect();
+    let [strict, lenient] = [false, true].map(|allows_declared| verdicts(&columns, &targets, allows_declared));
+    for (own, verdicts) in
+        drafts.iter_mut().flat_map(|draft| draft.columns.values_mut()).zip(strict.into_iter().zip(lenient))
+    {
+        own.verdicts = verdicts.into();
+    }
+    drafts.into_iter().map(Arc::new).collect()
+}
+
+/// `columns` are each with whether it is an origin's.
+fn verdicts(columns: &[(&Traced, bool)], targets: &[Vec<Target>], allows_declared: bool) -> Vec<Verdict> {
+    let mut below = vec![Vec::new(); columns.len()];
+    let alone = |(position, (own, is_origin)): (usize, &(&Traced, bool))| {
+        let (mut ground, mut gap) = (own.is_constant.then_some(Verdict::Grounded), None);
+        for (edge, target) in (0..).zip(&targets[position]).filter(|_| !is_origin) {
+            match target {
+                Target::Inside(above) => below[*above].push((position, edge)),
+                Target::Outside { is_traced } if is_traced[usize::from(allows_declared)] => {
+                    _ = ground.get_or_insert(Verdict::Through(edge))
+                }
+                Target::Outside { .. } => _ = gap.get_or_insert(Verdict::Behind(edge)),
+            }
+        }
+        let fault = own
+            .blame
+            .as_ref()
+            .map(|blame| blame.fault)
+            .or((own.is_declared && !allows_declared).then_some(Fault::DeclaredOnly));
+        if *is_origin { Verdict::Grounded } else { fault.map(Verdict::Broken).or(gap).or(ground).unwrap_or_default() }
+    };
+    let mut verdicts: Vec<_> = columns.iter().enumerate().map(alone).collect();
+    let is_gap = |verdict: Verdict| matches!(verdict, Verdict::Broken(_) | Verdict::Behind(_));
+    spread(&mut verdicts, &below, is_gap, |verdict| !is_gap(verdict), Verdict::Behind);
+    spread(&mut verdicts, &below, Verdict::is_traced, |verdict| verdict == Verdict::Open, Verdict::Through);
+    verdicts
+        .iter_mut()
+        .filter(|verdict| **verdict == Verdict::Open)
+        .for_each(|verdict| *verdict = Verdict::Broken(Fault::Cycle));
+    spread(&mut verdicts, &below, is_gap, Verdict::is_traced, Verdict::Behind);
+    verdicts
+}
+
+/// From each column that `is_source`, gives `new` to all below it that `gives_way`.
+fn spread(
+    verdicts: &mut [Verdict],
+    below: &[Vec<(usize, u32)>],
+    is_source: impl Fn(Verdict) -> bool,
+    gives_way: impl Fn(Verdict) -> bool,
+    new: fn(u32) -> Verdict,
+) {
+    let mut queue: VecDeque<_> = (0..verdicts.len()).filter(|position| is_source(verdicts[*position])).collect();
+    while let Some(above) = queue.pop_front() {
+        for &(position, edge) in &below[above] {
+            if gives_way(verdicts[position]) {
+                verdicts[position] = new(edge);
+                queue.push_back(position);
+            }
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! The lineage graph, and how much of it can be verified. There is no I/O here.
+//!
+//! OpenLineage events, dbt artifacts and contracts all become [`Claim`]s. A [`Graph`] is a function of the newest claim
+//! on each subject, so the order in which they came does not matter.
+
+mod claim;
+pub mod dbt;
+mod graph;
+mod name;
+mod openlineage;
+pub mod sql;
+mod version;
+
+pub use claim::{Authority, Claim, Column, Description, Field, Job, Output, Sql, Test};
+pub use graph::{
+    Affected, ColumnPath, Ending, Fault, Graph, Hop, Input, Link, Mismatch, Overview, Producer, Unmatched,
+};
+pub use name::{Name, Naming, SourceNames};
+pub use openlineage::Run;
+pub use version::of_sql as version_of_sql;
+
+/// Stands for all the columns of a table, as what `count(*)` depends on.
+pub const ALL_COLUMNS: &str = "*";
+
+fn sha256(text: &str) -> String {
+    use sha2::Digest;
+    hex::encode(sha2::Sha256::digest(text))
+}
+
+/// A JSON string that is not blank.
+fn text(value: &serde_json::Value) -> Option<&str> {
+    value.as_str().filter(|text| !text.trim().is_empty())
+}
+
+fn each(value: &serde_json::Value) -> impl Iterator<Item = &serde_json::Value> {
+    value.as_array().into_iter().flatten()
+}
+
+fn members(value: &serde_json::Value) -> impl Iterator<Item = (&String, &serde_json::Value)> {
+    value.as_object().into_iter().flatten()
+}

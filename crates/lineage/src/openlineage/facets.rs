@@ -1,0 +1,140 @@
+//! From a run's facets to its claim. A facet that cannot be read says nothing, which leaves a gap.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hallmark_measure::names;
+use serde_json::Value;
+
+use super::{Facets, Kind, Run, name_of};
+use crate::{Authority, Claim, Column, Description, Field, Job, Name, Output, Sql, Test, each, members, text, version};
+
+pub(super) const USED: [&str; 12] = [
+    "columnLineage",
+    "dataQualityAssertions",
+    "documentation",
+    "jobType",
+    "lifecycleStateChange",
+    "lineage",
+    "ownership",
+    "schema",
+    "sourceCode",
+    "sourceCodeLocation",
+    "sql",
+    "symlinks",
+];
+
+impl Run {
+    /// What it says of the graph. One that has failed, has not finished or names no dataset says nothing.
+    pub fn claim(&self, by: &str) -> Option<Claim> {
+        let is_streaming = self.facets.get("jobType")["processingType"] == "STREAMING";
+        let at = self.completed_at.or(is_streaming.then_some(self.at)).filter(|_| !self.has_failed)?;
+        let job = self.job();
+        let described = [(&self.inputs, Authority::Read), (&self.outputs, Authority::Written)].into_iter();
+        let datasets = described
+            .flat_map(|(all, authority)| all.iter().map(move |(name, facets)| self.describe(name, facets, authority)));
+        let says_something = !(job.inputs.is_empty() && job.outputs.is_empty());
+        let job = Some(job).filter(|job| self.kind != Kind::Dataset || !job.inputs.is_empty());
+        says_something.then(|| Claim { at, by: by.to_owned(), job, datasets: datasets.collect(), origin: None })
+    }
+
+    fn job(&self) -> Job {
+        let (sql, code, location) =
+            (self.facets.get("sql"), self.facets.get("sourceCode"), self.facets.get("sourceCodeLocation"));
+        let source = text(&code["sourceCode"]).or(text(&code["source"]));
+        let hashes = [
+            text(&sql["query"]).map(version::of_sql),
+            source.map(|source| version::of_source(source, text(&code["language"]).unwrap_or_default())),
+        ];
+        let hash = hashes.into_iter().flatten().reduce(|sql, source| format!("{sql}+{source}"));
+        let mut job = Job {
+            name: self.job.clone(),
+            is_declared: self.kind != Kind::Run,
+            is_documented: hash.is_some() || text(&self.facets.get("documentation")["description"]).is_some(),
+            version: hash.or_else(|| text(&location["version"]).or(text(&location["tag"])).map(str::to_owned)),
+            sql: text(&sql["query"])
+                .map(|query| Sql { text: query.to_owned(), dialect: text(&sql["dialect"]).map(str::to_owned) }),
+            owners: owners(&self.facets),
+            inputs: self.inputs.keys().cloned().collect(),
+            outputs: Vec::new(),
+        };
+        let entries = each(&self.facets.get("lineage")["entries"]).filter_map(|entry| Some((dataset(entry)?, entry)));
+        let (entries, none) = (entries.collect::<BTreeMap<_, _>>(), Facets::default());
+        for name in self.outputs.keys().chain(entries.keys()).collect::<BTreeSet<_>>() {
+            let facets = self.outputs.get(name).unwrap_or(&none);
+            let lineage = entries.get(name).copied().unwrap_or(facets.get("lineage"));
+            let output = output(&mut job, name, facets, lineage, self.inputs.len());
+            job.outputs.push(output);
+        }
+        job
+    }
+
+    fn describe(&self, name: &Name, facets: &Facets, authority: Authority) -> Description {
+        let column = |field: &Value| Some(Column::new(text(&field["name"])?, text(&field["type"])));
+        let test = |own: &Value| {
+            let outcome = match own["success"].as_bool()? {
+                true => "passed",
+                false if own["severity"] == "warn" => "warned",
+                false => "failed",
+            };
+            let (name, column) =
+                (text(&own["name"]).or(text(&own["assertion"]))?.to_owned(), text(&own["column"]).map(str::to_owned));
+            Some(Test { name, column, outcome: outcome.to_owned(), at: self.at })
+        };
+        Description {
+            name: name.clone(),
+            same_as: each(&facets.get("symlinks")["identifiers"]).filter_map(|other| name_of(other, "").ok()).collect(),
+            schema: each(&facets.get("schema")["fields"])
+                .map(column)
+                .collect::<Option<Vec<_>>>()
+                .filter(|all| !all.is_empty()),
+            authority,
+            text: text(&facets.get("documentation")["description"]).map(str::to_owned),
+            owners: owners(facets),
+            tests: each(&facets.get("dataQualityAssertions")["assertions"]).filter_map(test).collect(),
+            ..Description::default()
+        }
+    }
+}
+
+/// `lineage` is the facet of that name, or its entry for this output. The job's first `listed` inputs are the event's.
+fn output(job: &mut Job, name: &Name, facets: &Facets, lineage: &Value, listed: usize) -> Output {
+    let by_column = facets.get("columnLineage");
+    let columns =
+        columns(job, &lineage["fields"], "inputs").or_else(|| columns(job, &by_column["fields"], "inputFields"));
+    let named = each(&lineage["inputs"]).chain(each(&by_column["dataset"])).filter_map(dataset);
+    let mut inputs: BTreeSet<_> = named.map(|name| job.input(name)).collect();
+    inputs.extend(columns.iter().flatten().flat_map(|(_, fields)| fields).map(|field| field.0));
+    inputs.extend(0..if lineage.is_object() { 0 } else { listed });
+    let change = text(&facets.get("lifecycleStateChange")["lifecycleStateChange"]);
+    let is_structural = change == Some("DROP")
+        || (change.is_some_and(|change| change != "OVERWRITE") && inputs.is_empty() && columns.is_none());
+    Output { name: name.clone(), inputs: Some(inputs), columns, is_structural, ..Output::default() }
+}
+
+/// A column is left out unless all that it is made from are columns of datasets.
+fn columns(job: &mut Job, fields: &Value, key: &str) -> Option<BTreeMap<String, Vec<Field>>> {
+    let mut columns = BTreeMap::<_, Vec<_>>::new();
+    for (name, own) in members(fields) {
+        let field = |input: &Value| Some(job.field(dataset(input)?, text(&input["field"])?));
+        if let Some(fields) =
+            own[key].as_array().and_then(|inputs| inputs.iter().map(field).collect::<Option<BTreeSet<_>>>())
+        {
+            columns.entry(names::fold(name)).or_default().extend(fields);
+        }
+    }
+    members(fields).next().map(|_| columns)
+}
+
+fn dataset(reference: &Value) -> Option<Name> {
+    name_of(reference, "").ok().filter(|_| reference["type"] != "JOB")
+}
+
+/// Less the kind that may stand before each, as in `user:someone@example.com`.
+fn owners(facets: &Facets) -> Vec<String> {
+    let names = each(&facets.get("ownership")["owners"]).filter_map(|owner| text(&owner["name"]));
+    names
+        .map(|name| {
+            names::fold(name.split_once(':').filter(|(_, rest)| rest.contains('@')).map_or(name, |(_, rest)| rest))
+        })
+        .collect()
+}

@@ -1,0 +1,164 @@
+//! OpenLineage events. Those of one run merge to the same result in any order, however often each comes.
+
+mod facets;
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, SubsecRound, Utc};
+use hallmark_measure::spelling;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Name, members, text};
+
+/// In the order in which they happen, which settles a tie in time.
+const TYPES: [&str; 6] = ["START", "RUNNING", "OTHER", "COMPLETE", "ABORT", "FAIL"];
+const MOST_NAME_BYTES: usize = 4096;
+
+/// What the events of one run have said so far. A job event and a dataset's events count as runs too.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    /// The job or dataset that it is about.
+    pub subject: String,
+    pub id: String,
+    kind: Kind,
+    job: String,
+    /// The time of its newest event.
+    pub at: DateTime<Utc>,
+    completed_at: Option<DateTime<Utc>>,
+    has_failed: bool,
+    facets: Facets,
+    inputs: BTreeMap<Name, Facets>,
+    outputs: BTreeMap<Name, Facets>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Kind {
+    Run,
+    Job,
+    Dataset,
+}
+
+/// The newest of each facet that is of use.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Facets(BTreeMap<String, (Stamp, Value)>);
+
+/// An event's time in microseconds, and the position of its type.
+type Stamp = (i64, usize);
+
+impl Run {
+    /// Reads one event. Only what the graph cannot do without is required, since real producers leave much out.
+    pub fn of_event(event: &Value) -> Result<Self, String> {
+        if !event.is_object() {
+            return Err("an event is a JSON object".to_owned());
+        }
+        let at = text(&event["eventTime"]).and_then(|text| spelling::timestamp(text.trim(), None, chrono_tz::Tz::UTC));
+        let at = at.ok_or("`eventTime` must be a time, such as 2026-03-10T06:00:00Z")?.trunc_subsecs(6);
+        let position = match &event["eventType"] {
+            Value::Null => Some(2),
+            given => TYPES.iter().position(|known| text(given).is_some_and(|given| known.eq_ignore_ascii_case(given))),
+        };
+        let stamp = (
+            at.timestamp_micros(),
+            position.ok_or_else(|| format!("`eventType` must be one of {}", TYPES.join(", ")))?,
+        );
+        let datasets = |key: &str| match &event[key] {
+            Value::Null => Ok(BTreeMap::new()),
+            Value::Array(all) => datasets(key, all, stamp),
+            _ => Err(format!("`{key}` must be a list")),
+        };
+        let (kind, id) = match (&event["run"], &event["job"], &event["dataset"]) {
+            (Value::Null, Value::Null, Value::Null) => return Err("an event has a `job` or a `dataset`".to_owned()),
+            (Value::Null, Value::Null, _) => (Kind::Dataset, String::new()),
+            (Value::Null, ..) if !event["eventType"].is_null() => {
+                return Err("an event with an `eventType` needs `run.runId`".to_owned());
+            }
+            (Value::Null, ..) => (Kind::Job, at.to_rfc3339()),
+            (run, ..) => (Kind::Run, name_in(run, "run", "runId")?.to_lowercase()),
+        };
+        let (job, outputs) = match kind {
+            Kind::Dataset => (
+                name_of(&event["dataset"], "dataset")?.to_string(),
+                self::datasets("dataset", std::slice::from_ref(&event["dataset"]), stamp)?,
+            ),
+            _ => (
+                format!("{}/{}", name_in(&event["job"], "job", "namespace")?, name_in(&event["job"], "job", "name")?),
+                datasets("outputs")?,
+            ),
+        };
+        Ok(Self {
+            subject: format!("{} {job}", ["run", "job", "dataset"][kind as usize]),
+            id,
+            kind,
+            job,
+            at,
+            completed_at: (kind != Kind::Run || TYPES[stamp.1] == "COMPLETE").then_some(at),
+            has_failed: matches!(TYPES[stamp.1], "ABORT" | "FAIL"),
+            facets: Facets::of(&event["job"], stamp),
+            inputs: datasets("inputs")?,
+            outputs,
+        })
+    }
+
+    /// Adds what other events of the same run have said.
+    pub fn merge(&mut self, other: Self) {
+        (self.at, self.completed_at) = (self.at.max(other.at), self.completed_at.max(other.completed_at));
+        self.has_failed |= other.has_failed;
+        self.facets.merge(other.facets);
+        for (own, others) in [(&mut self.inputs, other.inputs), (&mut self.outputs, other.outputs)] {
+            others.into_iter().for_each(|(name, facets)| own.entry(name).or_default().merge(facets));
+        }
+    }
+
+    /// Whether it is a run that has written its outputs.
+    pub fn has_written(&self) -> bool {
+        self.kind == Kind::Run && self.completed_at.is_some() && !self.has_failed
+    }
+}
+
+impl Facets {
+    fn of(owner: &Value, stamp: Stamp) -> Self {
+        let all = ["facets", "inputFacets", "outputFacets"].into_iter().flat_map(|key| members(&owner[key]));
+        let useful = all.filter(|(name, _)| facets::USED.contains(&name.as_str()));
+        Self(
+            useful
+                .map(|(name, facet)| {
+                    (name.clone(), (stamp, if facet["_deleted"] == true { Value::Null } else { facet.clone() }))
+                })
+                .collect(),
+        )
+    }
+
+    fn merge(&mut self, other: Self) {
+        for (name, (stamp, facet)) in other.0 {
+            let is_newer = |(known, old): &(Stamp, Value)| {
+                stamp.cmp(known).then_with(|| facet.to_string().cmp(&old.to_string())).is_gt()
+            };
+            if self.0.get(&name).is_none_or(is_newer) {
+                self.0.insert(name, (stamp, facet));
+            }
+        }
+    }
+
+    fn get(&self, name: &str) -> &Value {
+        self.0.get(name).map_or(&Value::Null, |(_, facet)| facet)
+    }
+}
+
+fn datasets(key: &str, all: &[Value], stamp: Stamp) -> Result<BTreeMap<Name, Facets>, String> {
+    let mut found = BTreeMap::<_, Facets>::new();
+    for (position, dataset) in all.iter().enumerate() {
+        found.entry(name_of(dataset, &format!("{key}[{position}]"))?).or_default().merge(Facets::of(dataset, stamp));
+    }
+    Ok(found)
+}
+
+fn name_of(dataset: &Value, path: &str) -> Result<Name, String> {
+    Ok(Name::new(name_in(dataset, path, "namespace")?, name_in(dataset, path, "name")?))
+}
+
+fn name_in<'a>(object: &'a Value, path: &str, key: &str) -> Result<&'a str, String> {
+    let name = text(&object[key]).filter(|name| name.len() <= MOST_NAME_BYTES && !name.contains('\0'));
+    name.map(str::trim).ok_or_else(|| format!("`{path}.{key}` must be text that is not empty, of up to 4,096 bytes"))
+}

@@ -1,0 +1,71 @@
+//! Which columns a job's SQL makes each column from. What cannot be told for certain is left unknown.
+
+mod expression;
+mod query;
+mod scope;
+mod statement;
+
+use std::collections::BTreeSet;
+
+use sqlparser::dialect::{Dialect, GenericDialect, dialect_from_str};
+use sqlparser::parser::Parser;
+use sqlparser::tokenizer::{Token, Tokenizer};
+
+use crate::Field;
+
+/// With the stack below, keeps a long chain of operators from overflowing it.
+const MOST_TOKENS: usize = 100_000;
+const STACK_BYTES: usize = 256 << 20;
+
+/// A table that the SQL may name.
+#[derive(Debug, Clone, Default)]
+pub struct Table {
+    /// Each of its names, as parts in lower case.
+    pub names: Vec<Vec<String>>,
+    /// Its columns in order and in lower case, if they are known.
+    pub columns: Option<Vec<String>>,
+}
+
+/// What a column is made from: nothing for a constant, and `None` if that cannot be told.
+pub type Sources = Option<BTreeSet<Field>>;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Derived {
+    pub columns: Vec<(String, Sources)>,
+    /// Whether it writes no other columns.
+    pub is_exhaustive: bool,
+    /// Whether these are all the table's columns, in order.
+    pub is_schema: bool,
+}
+
+/// What `sql` writes to the table at the position `target`. A bare query is taken to be written to it if `takes_query`.
+pub fn derive(sql: &str, dialect: Option<&str>, tables: &[Table], target: usize, takes_query: bool) -> Option<Derived> {
+    let work = || {
+        let others = ["databricks", "duckdb", "snowflake", "bigquery", "postgres"];
+        let mut dialects = dialect
+            .and_then(dialect_from_str)
+            .into_iter()
+            .chain([Box::new(GenericDialect) as _])
+            .chain(others.into_iter().filter_map(dialect_from_str));
+        statement::derive(&dialects.find_map(|dialect| parse(sql, dialect.as_ref()))?, tables, target, takes_query)
+    };
+    std::thread::scope(|scope| {
+        std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).ok()?.join().ok()?
+    })
+}
+
+fn parse(sql: &str, dialect: &dyn Dialect) -> Option<Vec<sqlparser::ast::Statement>> {
+    let tokens = Tokenizer::new(dialect, sql).tokenize_with_location().ok()?;
+    let is_short = tokens.iter().filter(|token| !matches!(token.token, Token::Whitespace(_))).count() <= MOST_TOKENS;
+    is_short.then(|| Parser::new(dialect).with_tokens_with_locations(tokens).parse_statements().ok())?
+}
+
+fn union(left: Sources, right: Sources) -> Sources {
+    let mut all = left?;
+    all.extend(right?);
+    Some(all)
+}
+
+fn union_of(all: impl IntoIterator<Item = Sources>) -> Sources {
+    all.into_iter().fold(Some(BTreeSet::new()), union)
+}

@@ -1,0 +1,165 @@
+//! What the names in a query stand for.
+
+use hallmark_measure::names;
+use sqlparser::ast::{Ident, ObjectName, TableAlias};
+
+use super::{Sources, Table, union, union_of};
+use crate::{ALL_COLUMNS, Field};
+
+/// The rows that a table or a query gives.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(super) struct Relation {
+    pub columns: Vec<(String, Sources)>,
+    /// Where its other columns are from, if it may have more: a table's position, or `None` if that is not known.
+    pub open: Vec<Option<usize>>,
+    /// The table that it is, whose known schema may be only a part.
+    pub table: Option<usize>,
+    /// What the number of its rows depends on.
+    pub rows: Sources,
+}
+
+#[derive(Default)]
+pub(super) struct Scope<'a> {
+    /// Each with the name that qualifies its columns.
+    pub relations: Vec<(Vec<String>, Relation)>,
+    /// The columns that a join has merged.
+    pub merged: Vec<(String, Sources)>,
+    /// The earlier items of the select list, which some dialects let later ones use.
+    pub aliases: Vec<(String, Sources)>,
+    pub outer: Option<&'a Scope<'a>>,
+}
+
+impl Relation {
+    pub fn of_table(position: usize, table: &Table) -> Self {
+        let columns = table.columns.iter().flatten().map(|name| (name.clone(), field(position, name))).collect();
+        let open = table.columns.is_none().then_some(Some(position)).into_iter().collect();
+        Self { columns, open, table: Some(position), rows: field(position, ALL_COLUMNS) }
+    }
+
+    pub fn unknown() -> Self {
+        Self { open: vec![None], ..Self::default() }
+    }
+
+    /// Gives the first columns other names, which takes knowing their order.
+    pub fn renamed(mut self, new: Vec<String>) -> Self {
+        if !new.is_empty() && (!self.open.is_empty() || new.len() > self.columns.len()) {
+            return Self {
+                columns: new.into_iter().map(|name| (name, None)).collect(),
+                rows: self.rows,
+                ..Self::unknown()
+            };
+        }
+        self.table = self.table.filter(|_| new.is_empty());
+        self.columns.iter_mut().zip(new).for_each(|((name, _), new)| *name = new);
+        self
+    }
+
+    pub fn aliased(self, alias: Option<&TableAlias>) -> Self {
+        self.renamed(alias.iter().flat_map(|alias| &alias.columns).map(|column| word(&column.name)).collect())
+    }
+
+    pub fn column(&self, name: &str) -> Sources {
+        known(&[self], name).or_else(|| presumed(&[self], name)).flatten()
+    }
+}
+
+impl Scope<'_> {
+    /// A column, which may follow the name of its table and be followed by members of its own.
+    pub fn resolve(&self, parts: &[String]) -> Sources {
+        for split in (1..parts.len()).rev() {
+            if let Some(relation) = self.relation(&parts[..split]) {
+                return relation.column(&parts[split]);
+            }
+        }
+        let (name, own) = (&parts[0], self.own());
+        let alias = self.aliases.iter().rfind(|(alias, _)| alias == name).map(|(_, sources)| sources.clone());
+        let is_open = own.iter().any(|relation| !relation.open.is_empty());
+        match (self.known(name), alias, self.outer.and_then(|outer| outer.knows(name))) {
+            (Some(sources), ..) => sources,
+            // A table whose schema is unknown may have the name too, and would then win.
+            (None, Some(other), _) | (None, None, Some(other)) => {
+                other.filter(|other| !is_open || presumed(&own, name).flatten().as_ref() == Some(other))
+            }
+            // The name of a table stands for its whole row.
+            _ if self.relation(parts).is_some() || (parts.len() > 1 && is_open) => None,
+            _ => presumed(&own, name)
+                .filter(|_| is_open || self.outer.is_none())
+                .or_else(|| Some(self.outer?.resolve(parts)))
+                .flatten(),
+        }
+    }
+
+    /// A column that a relation of this scope, or of one around it, is known to have.
+    pub fn knows(&self, name: &str) -> Option<Sources> {
+        self.known(name).or_else(|| self.outer?.knows(name))
+    }
+
+    pub fn relation(&self, qualifier: &[String]) -> Option<&Relation> {
+        let own = self
+            .relations
+            .iter()
+            .find(|(name, _)| !name.is_empty() && (name.ends_with(qualifier) || qualifier.ends_with(name)));
+        own.map(|(_, relation)| relation).or_else(|| self.outer?.relation(qualifier))
+    }
+
+    pub fn rows(&self) -> Sources {
+        union_of(self.relations.iter().map(|(_, relation)| relation.rows.clone()))
+    }
+
+    /// What `*` gives.
+    pub fn all(&self) -> Relation {
+        let is_merged = |name: &String| self.merged.iter().any(|(merged, _)| merged == name);
+        let others = self.own().into_iter().flat_map(|relation| &relation.columns).filter(|(name, _)| !is_merged(name));
+        let open = self.own().into_iter().flat_map(|relation| relation.open.iter().copied()).collect();
+        Relation { columns: self.merged.iter().chain(others).cloned().collect(), open, table: None, rows: self.rows() }
+    }
+
+    /// Merges a column of the relations so far with that of `right`.
+    pub fn merge(&mut self, name: String, right: &Relation) {
+        let sources = union(self.known(&name).or_else(|| presumed(&self.own(), &name)).flatten(), right.column(&name));
+        self.merged.retain(|(merged, _)| *merged != name);
+        self.merged.push((name, sources));
+    }
+
+    fn known(&self, name: &str) -> Option<Sources> {
+        let merged = self.merged.iter().find(|(merged, _)| merged == name);
+        merged.map(|(_, sources)| sources.clone()).or_else(|| known(&self.own(), name))
+    }
+
+    fn own(&self) -> Vec<&Relation> {
+        self.relations.iter().map(|(_, relation)| relation).collect()
+    }
+}
+
+/// `None` if no relation is known to have it. If several are, it is ambiguous.
+fn known(relations: &[&Relation], name: &str) -> Option<Sources> {
+    let mut found = relations.iter().flat_map(|relation| &relation.columns).filter(|(own, _)| own == name);
+    found.next().map(|(_, sources)| sources.clone().filter(|_| found.next().is_none()))
+}
+
+/// The query ran, so a name that only one table could have is that table's.
+fn presumed(relations: &[&Relation], name: &str) -> Option<Sources> {
+    let open: Vec<_> = relations.iter().flat_map(|relation| relation.open.iter().copied()).collect();
+    match (&open[..], relations) {
+        ([Some(table)], _) | ([], [Relation { table: Some(table), .. }]) => Some(field(*table, name)),
+        ([], _) => None,
+        _ => Some(None),
+    }
+}
+
+fn field(table: usize, column: &str) -> Sources {
+    Some([Field(table, column.to_owned())].into())
+}
+
+pub(super) fn word(ident: &Ident) -> String {
+    names::fold(&ident.value)
+}
+
+/// BigQuery puts one pair of quotes around all the parts, and some engines take a file's path for a table.
+pub(super) fn parts(name: &ObjectName) -> Vec<String> {
+    name.0.iter().filter_map(|part| part.as_ident()).flat_map(|ident| crate::graph::segments(&ident.value)).collect()
+}
+
+pub(super) fn last(name: &ObjectName) -> String {
+    name.0.last().and_then(|part| part.as_ident()).map(word).unwrap_or_default()
+}

@@ -1,0 +1,108 @@
+//! How a write changes the graph.
+
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+use hallmark_contract::{ColumnReport, Report};
+use hallmark_governance::{Entry, Fqn};
+use hallmark_lineage::{Authority, Claim, Column, Description, Name};
+use hallmark_store::LineageRow;
+
+use crate::ledger::Ledger;
+use crate::{App, Error, Job, Result};
+
+/// The most tables that one request has read for their columns.
+const MOST_LOOKED_AT: usize = 20;
+
+impl Ledger<'_> {
+    /// Stores what a run says on a subject, if anything, and gives whether that is the claim now in force.
+    pub(super) async fn file(
+        &mut self,
+        subject: &str,
+        run: &str,
+        claim: Option<Claim>,
+        events: Option<&str>,
+    ) -> Result<bool> {
+        let dated = claim.as_ref().map(|claim| (claim, claim.at, claim.fingerprint()));
+        self.transaction
+            .save_lineage(LineageRow { subject, run, seen_at: self.moment.now, claim: dated, events })
+            .await?;
+        let (newest, claim) = self.transaction.newest_claim::<Claim>(subject).await?.unzip();
+        let claim = claim.unwrap_or_default();
+        if self.claim_on(subject).unwrap_or(&Claim::default()) != &claim {
+            self.claims.insert(subject.to_owned(), claim);
+        }
+        Ok(newest.as_deref() == Some(run))
+    }
+
+    /// Puts a claim of the server's own in force, unless it says the same as the one that is.
+    pub(super) async fn assert(&mut self, subject: &str, by: &str, claim: Claim) -> Result<bool> {
+        let old = self.claim_on(subject).cloned().unwrap_or_default();
+        if old.fingerprint() == claim.fingerprint() {
+            return Ok(false);
+        }
+        let at = self.moment.now.max(old.at + TimeDelta::microseconds(1));
+        self.file(subject, &at.to_rfc3339(), Some(Claim { at, by: by.to_owned(), ..claim }), None).await
+    }
+
+    /// Notes the columns that a run has found a table to have.
+    pub(crate) async fn note_columns_in(&mut self, fqn: &Fqn, report: &Report) -> Result<()> {
+        let Some(table) = report.tables.first().filter(|table| table.rows.is_some()) else { return Ok(()) };
+        self.note_columns(fqn, &table.columns).await
+    }
+
+    /// Brings the graph up to date with this write's claims.
+    pub(crate) async fn redraw(&mut self) -> Result<()> {
+        if !self.claims.is_empty() {
+            let (before, claims) = (self.map.graph.clone(), std::mem::take(&mut self.claims));
+            let base = before.clone();
+            self.map.graph = Arc::new(tokio::task::spawn_blocking(move || base.with(claims)).await?);
+            let changed = self.map.graph.changed_since(&before).filter(|key| self.map.table(key).is_some());
+            self.touched.extend(changed.map(str::to_owned));
+        }
+        Ok(())
+    }
+
+    fn claim_on(&self, subject: &str) -> Option<&Claim> {
+        self.claims.get(subject).or_else(|| self.map.graph.claim(subject))
+    }
+
+    async fn note_columns(&mut self, fqn: &Fqn, columns: &[ColumnReport]) -> Result<()> {
+        let schema = Some(columns.iter().map(|column| Column::new(&column.name, Some(&column.data_type))).collect());
+        let description =
+            Description { name: Name::of_table(fqn), schema, authority: Authority::Measured, ..Description::default() };
+        self.assert(&of_columns(&fqn.key()), Entry::SYSTEM, Claim { datasets: vec![description], ..Claim::default() })
+            .await
+            .map(drop)
+    }
+}
+
+impl App {
+    /// Reads the columns of those of these tables that are in a source, and that no run has read.
+    pub(super) async fn look_at(&self, tables: impl IntoIterator<Item = Fqn>) -> Result<()> {
+        let (mut seen, mut found) = (std::collections::HashSet::new(), Vec::new());
+        let tables =
+            tables.into_iter().filter(|fqn| self.config.source(&fqn.source).is_some() && seen.insert(fqn.key()));
+        for fqn in tables.take(MOST_LOOKED_AT).collect::<Vec<_>>() {
+            let Ok(fqn) = self.look_up(&fqn).await else { continue };
+            if self.present(&fqn).await?.0.evidence.conclusive.is_none() {
+                let _turn = self.reading.acquire().await.map_err(Error::internal)?;
+                let columns = self.ask::<Vec<ColumnReport>>(Job::Columns { target: self.target(&fqn)? }).await;
+                found.extend(columns.ok().map(|columns| (fqn, columns)));
+            }
+        }
+        if found.is_empty() {
+            return Ok(());
+        }
+        let mut ledger = self.ledger().await?;
+        for (fqn, columns) in found {
+            ledger.note_columns(&fqn, &columns).await?;
+        }
+        ledger.commit().await
+    }
+}
+
+/// The subject of what a table's columns are.
+pub(super) fn of_columns(key: &str) -> String {
+    format!("columns {key}")
+}

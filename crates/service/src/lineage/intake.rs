@@ -1,0 +1,188 @@
+//! Taking in OpenLineage events and dbt artifacts.
+
+use chrono::{DateTime, TimeDelta, Utc};
+use hallmark_governance::{Actor, Fqn, Refusal};
+use hallmark_lineage::dbt::Artifacts;
+use hallmark_lineage::{Claim, Name, Run};
+use hallmark_measure::names;
+use serde::Serialize;
+use serde_json::value::RawValue;
+use utoipa::ToSchema;
+
+use crate::ledger::Ledger;
+use crate::{App, Error, Result};
+
+/// A time with no zone may be most of a day ahead. One further off would hide all of its job's later runs.
+const MOST_AHEAD: TimeDelta = TimeDelta::days(1);
+/// How long more events of a run are awaited.
+const RUNS_KEPT_FOR: TimeDelta = TimeDelta::days(30);
+
+/// As OpenLineage describes it.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct BatchView {
+    /// `success` or `partial_success`.
+    pub status: &'static str,
+    pub summary: BatchSummary,
+    pub failed_events: Vec<FailedEvent>,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct BatchSummary {
+    pub received: usize,
+    pub successful: usize,
+    pub failed: usize,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct FailedEvent {
+    pub index: usize,
+    pub reason: String,
+    pub retriable: bool,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct DbtView {
+    /// The tables that the project's relations are.
+    pub tables: Vec<String>,
+    /// Its relations that are tables of no source.
+    pub unmatched: Vec<String>,
+    /// The sources and seeds that are not origins yet.
+    pub offered: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+impl App {
+    /// Takes each event that can be read. One that cannot spoils no other.
+    pub async fn take_events(&self, actor: &Actor, events: Vec<Box<RawValue>>) -> Result<BatchView> {
+        must_send(actor)?;
+        let (received, now) = (events.len(), self.moment().now);
+        let read = move |event: &RawValue| {
+            let run = Run::of_event(&serde_json::from_str(event.get()).map_err(|error| error.to_string())?)?;
+            not_ahead("`eventTime`", run.at, now).map(|()| run)
+        };
+        let runs =
+            tokio::task::spawn_blocking(move || events.iter().map(|event| read(event)).collect::<Vec<_>>()).await?;
+        let (mut ledger, mut failed_events, mut written) = (self.ledger().await?, Vec::new(), Vec::new());
+        for (index, run) in runs.into_iter().enumerate() {
+            match run {
+                Ok(run) => written.extend(ledger.take(run, &actor.email).await?),
+                Err(reason) => failed_events.push(FailedEvent { index, reason, retriable: false }),
+            }
+        }
+        ledger.redraw().await?;
+        let graph = ledger.map.graph.clone();
+        let tables = written.iter().filter_map(|(name, is_new)| Some((graph.table(name)?, is_new)));
+        let (tables, are_new): (Vec<_>, Vec<bool>) = tables.unzip();
+        ledger.commit().await?;
+        tables
+            .iter()
+            .zip(are_new)
+            .filter(|(_, is_new)| *is_new)
+            .for_each(|(fqn, _)| self.agenda.note_write(fqn, self.moment().now));
+        self.look_at(tables.iter().flat_map(|fqn| graph.schemas_wanted_for(&fqn.key()))).await?;
+        let (failed, status) =
+            (failed_events.len(), if failed_events.is_empty() { "success" } else { "partial_success" });
+        Ok(BatchView {
+            status,
+            summary: BatchSummary { received, successful: received - failed, failed },
+            failed_events,
+        })
+    }
+
+    pub async fn take_dbt(&self, actor: &Actor, artifacts: Artifacts) -> Result<DbtView> {
+        must_send(actor)?;
+        if let Some(name) = &artifacts.source {
+            let hint = names::hint(name, self.config.sources.iter().map(|source| source.name.as_str()));
+            self.config
+                .source(name)
+                .ok_or_else(|| Error::invalid("source", format!("there is no source `{name}`; {hint}")))?;
+        }
+        let mut ledger = self.ledger().await?;
+        let claims =
+            artifacts.claims(&ledger.map.graph, &actor.email).map_err(|cause| Error::invalid("manifest", cause))?;
+        let relations = claims.iter().flat_map(|(_, claim)| &claim.datasets).filter(|own| own.kind.is_none());
+        let relations: Vec<_> = relations.map(|own| own.name.clone()).collect();
+        let is_uncompiled =
+            |claim: &&Claim| claim.job.as_ref().is_some_and(|job| job.sql.is_none() && !job.is_declared);
+        let uncompiled = claims.iter().map(|(_, claim)| claim).filter(is_uncompiled).count() as u64;
+        for (subject, claim) in claims {
+            not_ahead("`generated_at`", claim.at, ledger.moment.now)
+                .map_err(|cause| Error::invalid("manifest", cause))?;
+            ledger.file(&subject, &claim.at.to_rfc3339(), Some(claim), None).await?;
+        }
+        ledger.commit().await?;
+
+        let graph = self.map.get().graph;
+        let (tables, unmatched): (Vec<_>, Vec<_>) = relations.iter().partition(|name| graph.table(name).is_some());
+        let [tables, unmatched] = [tables, unmatched]
+            .map(|all| all.into_iter().map(|name| graph.label(name)).collect::<std::collections::BTreeSet<_>>());
+        self.look_at(tables.iter().flat_map(|label| graph.schemas_wanted_for(label)).collect::<Vec<Fqn>>()).await?;
+        let warnings = [
+            (uncompiled > 0).then(|| {
+                format!(
+                    "the manifest has no compiled SQL for {}, whose columns are gaps; `dbt compile` adds it",
+                    hallmark_measure::words::counted(uncompiled, "model")
+                )
+            }),
+            (tables.is_empty() && !unmatched.is_empty()).then(|| {
+                "no relation is a table of a source; name the source, or give it an alias such as `dbt://DATABASE`"
+                    .to_owned()
+            }),
+        ];
+        Ok(DbtView {
+            tables: tables.into_iter().collect(),
+            unmatched: unmatched.into_iter().collect(),
+            offered: graph.offered(),
+            warnings: warnings.into_iter().flatten().collect(),
+        })
+    }
+
+    pub(crate) async fn thin_lineage(&self) -> Result<()> {
+        let mut transaction = self.store.write().await?;
+        transaction.thin_lineage(self.moment().now - RUNS_KEPT_FOR).await?;
+        Ok(transaction.commit().await?)
+    }
+}
+
+impl Ledger<'_> {
+    /// Merges an event into its run. If that is its job's run in force, gives its outputs, each with whether this event
+    /// is the first to say that it was written.
+    async fn take(&mut self, mut run: Run, by: &str) -> Result<Vec<(Name, bool)>> {
+        let known: Option<Run> = match self.transaction.lineage_events(&run.subject, &run.id).await? {
+            Some(None) => return Ok(Vec::new()),
+            found => found.flatten().map(|events| serde_json::from_str(&events)).transpose()?,
+        };
+        known.iter().for_each(|known| run.merge(known.clone()));
+        if known.as_ref() == Some(&run) {
+            return Ok(Vec::new());
+        }
+        let outputs = |claim: &Option<Claim>| {
+            claim
+                .iter()
+                .flat_map(|claim| &claim.job)
+                .flat_map(|job| &job.outputs)
+                .filter(|output| !output.is_structural)
+                .map(|output| output.name.clone())
+                .collect::<Vec<_>>()
+        };
+        let (claim, told) = (run.claim(by), outputs(&known.filter(Run::has_written).and_then(|known| known.claim(by))));
+        let own = outputs(&claim)
+            .into_iter()
+            .map(|name| (run.has_written() && !told.contains(&name), name))
+            .map(|(is_new, name)| (name, is_new));
+        let own = own.collect();
+        let is_in_force = self.file(&run.subject, &run.id, claim, Some(&serde_json::to_string(&run)?)).await?;
+        Ok(if is_in_force { own } else { Vec::new() })
+    }
+}
+
+fn must_send(actor: &Actor) -> Result<()> {
+    actor
+        .is_builder()
+        .then_some(())
+        .ok_or_else(|| Refusal::forbidden("only an engineer, a steward or an owner may send lineage").into())
+}
+
+fn not_ahead(field: &str, at: DateTime<Utc>, now: DateTime<Utc>) -> Result<(), String> {
+    if at - now > MOST_AHEAD { Err(format!("{field} is over a day ahead of the server's clock")) } else { Ok(()) }
+}

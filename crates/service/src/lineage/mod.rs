@@ -1,0 +1,161 @@
+//! The lineage graph that the server holds, and what it means for each table.
+
+mod claims;
+mod declared;
+mod intake;
+mod marks;
+mod views;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex};
+
+use chrono::{DateTime, Utc};
+use hallmark_contract::Outline;
+use hallmark_governance::{Basis, Dataset, Fqn, Lineage, Policy, Trouble};
+use hallmark_lineage::Graph;
+use hallmark_measure::names;
+use hallmark_store::{Consumer, Transaction};
+pub use intake::{BatchView, DbtView};
+pub use marks::{Forgetting, Migration, OriginChange, OriginsView, Tables};
+pub use views::{ImpactView, LineageView};
+
+use crate::{App, Result, locked};
+
+/// The most upstream tables in trouble that one badge names.
+const MOST_TROUBLES: usize = 5;
+
+/// The graph, and as much of each stored table as those below it need. A write changes a copy, which its commit
+/// puts in the place of this.
+#[derive(Clone, Default)]
+pub(crate) struct Map {
+    pub graph: Arc<Graph>,
+    tables: Arc<HashMap<String, Arc<Known>>>,
+    troubled: Arc<BTreeSet<String>>,
+}
+
+#[derive(PartialEq)]
+pub(crate) struct Known {
+    pub fqn: Fqn,
+    /// Its owner and steward.
+    pub people: Vec<String>,
+    pub is_certified: bool,
+    /// Whether it has a contract or a live certification.
+    pub is_watched: bool,
+    trouble: Option<Trouble>,
+}
+
+/// The map, and whether it is known to be that of the database. It is not before it is first read, or after a commit
+/// whose caller went away in the middle.
+#[derive(Default)]
+pub(crate) struct SharedMap(Mutex<(Map, bool)>);
+
+impl SharedMap {
+    pub fn get(&self) -> Map {
+        locked(&self.0).0.clone()
+    }
+
+    pub fn is_sure(&self) -> bool {
+        locked(&self.0).1
+    }
+
+    pub fn doubt(&self) {
+        locked(&self.0).1 = false;
+    }
+
+    pub fn set(&self, map: Map) {
+        // A large graph takes a while to drop, and no reader should wait for that.
+        let _old = std::mem::replace(&mut *locked(&self.0), (map, true));
+    }
+}
+
+impl Map {
+    pub fn table(&self, label: &str) -> Option<&Known> {
+        self.tables.get(&names::fold(label)).map(|known| &**known)
+    }
+
+    /// Notes a table as it now is, and says whether that changes anything for those below it.
+    pub fn note(&mut self, dataset: &Dataset) -> bool {
+        let people = [&dataset.owner, &dataset.steward]
+            .into_iter()
+            .filter_map(|named| dataset.present(named))
+            .cloned()
+            .collect();
+        let (is_certified, is_watched) =
+            (dataset.certified().is_some(), dataset.contract.is_some() || dataset.live().is_some());
+        let (key, new) = (
+            dataset.fqn.key(),
+            Known { fqn: dataset.fqn.clone(), people, is_certified, is_watched, trouble: dataset.trouble() },
+        );
+        let old = self.tables.get(&key).cloned();
+        let is_news = old.as_ref().and_then(|old| old.trouble.as_ref()) != new.trouble.as_ref();
+        if is_news {
+            let troubled = Arc::make_mut(&mut self.troubled);
+            _ = if new.trouble.is_some() { troubled.insert(key.clone()) } else { troubled.remove(&key) };
+        }
+        if old.is_none_or(|old| *old != new) {
+            Arc::make_mut(&mut self.tables).insert(key, Arc::new(new));
+        }
+        is_news
+    }
+
+    pub fn lineage_of(&self, dataset: &Dataset, outline: Option<&Outline>, policy: &Policy) -> Lineage {
+        let (graph, key) = (&self.graph, dataset.fqn.key());
+        let mut producers = graph.producers(&key);
+        let has_observed = producers.iter().any(|job| !job.declared);
+        producers.retain(|job| job.declared != has_observed);
+        let basis = Basis {
+            coverage: graph.coverage(&key, &columns(graph, &key, outline), policy.allow_declared),
+            jobs: producers.into_iter().map(|job| (job.name, job.version)).collect(),
+            origins: dataset.live().map(|_| graph.origins(&key)).unwrap_or_default(),
+        };
+        let paths = graph.paths_from(self.troubled.iter().map(String::as_str), &key, MOST_TROUBLES);
+        let trouble = |path: Vec<&str>| {
+            Some((self.table(path.first()?)?.trouble.clone()?, path.into_iter().map(str::to_owned).collect()))
+        };
+        Lineage { basis, troubles: paths.into_iter().filter_map(trouble).collect(), written_at: None }
+    }
+
+    /// The owners of all that is downstream of a table, each with the nearest dataset that makes them one.
+    pub fn downstream_consumers(&self, fqn: &Fqn, now: DateTime<Utc>) -> Vec<Consumer> {
+        let mut owners = std::collections::BTreeMap::new();
+        for affected in self.graph.impact(&fqn.key(), None) {
+            for owner in self.table(&affected.dataset).iter().flat_map(|known| &known.people).chain(&affected.owners) {
+                owners.entry(owner.clone()).or_insert_with(|| affected.dataset.clone());
+            }
+        }
+        owners
+            .into_iter()
+            .map(|(account, name)| Consumer { account, name, how: "downstream".to_owned(), last_at: now })
+            .collect()
+    }
+}
+
+impl App {
+    /// The map as the database has it.
+    pub(crate) async fn read_map(&self, transaction: &mut Transaction) -> Result<Map> {
+        let mut map = Map { graph: self.read_graph(transaction, None).await?, ..Map::default() };
+        transaction.datasets().await?.iter().for_each(|dataset| _ = map.note(dataset));
+        Ok(map)
+    }
+
+    async fn read_graph(&self, transaction: &mut Transaction, as_of: Option<DateTime<Utc>>) -> Result<Arc<Graph>> {
+        let (claims, naming) = (transaction.claims(as_of).await?, self.config.naming());
+        Ok(Arc::new(tokio::task::spawn_blocking(move || Graph::new(naming).with(claims)).await?))
+    }
+}
+
+/// A table's own columns once it has been read. Until then, all that lineage or its contract knows of.
+fn columns(graph: &Graph, key: &str, outline: Option<&Outline>) -> Vec<String> {
+    let mut columns = graph.columns(key);
+    if let Some(outline) = outline.filter(|_| graph.claim(&claims::of_columns(key)).is_none()) {
+        let known: BTreeSet<_> = columns.iter().map(|name| names::fold(name)).collect();
+        columns.extend(
+            outline
+                .columns
+                .iter()
+                .map(|column| column.stored.clone())
+                .filter(|name| !known.contains(&names::fold(name))),
+        );
+    }
+    columns
+}

@@ -1,0 +1,210 @@
+//! A table's coverage and gaps, and what a change to it would reach.
+
+use std::sync::Arc;
+
+use chrono::NaiveDate;
+use hallmark_governance::{Fqn, Origins, Role};
+use hallmark_lineage::{Affected, ColumnPath, Ending, Fault, Graph, Hop, Link, Name, Overview, Unmatched};
+use hallmark_measure::{names, spelling};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::columns;
+use crate::{App, Error, Page, Paging, Result, input, page};
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct LineageView {
+    pub fqn: String,
+    /// Traced columns ÷ all columns, from 0 to 1.
+    pub coverage: f64,
+    /// Whether it is itself an origin.
+    pub origin: bool,
+    pub origins: Origins,
+    pub columns: Vec<ColumnPath>,
+    pub gaps: Vec<Gap>,
+    #[serde(flatten)]
+    pub overview: Overview,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Gap {
+    /// `*` if no column of the table is known.
+    pub column: String,
+    /// Where the column's path breaks.
+    pub hop: Hop,
+    pub code: Fault,
+    pub message: String,
+    pub remedy: &'static str,
+    /// The job's owner, else that of the hop's dataset, else whoever answers for this table, else an admin.
+    pub owner: Option<String>,
+    pub due: NaiveDate,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct ImpactView {
+    pub fqn: String,
+    pub column: Option<String>,
+    /// The nearest first.
+    pub downstream: Vec<Affected>,
+}
+
+impl App {
+    /// `name` is an FQN, or the URL of a dataset outside the sources.
+    pub async fn lineage(&self, name: &str, as_of: Option<&str>) -> Result<LineageView> {
+        let (label, fqn) = self.in_graph(name).await?;
+        if as_of.is_none() {
+            self.look_at(
+                fqn.iter().cloned().chain(self.map.get().graph.schemas_wanted_for(&label)).collect::<Vec<_>>(),
+            )
+            .await?;
+        }
+        let (graph, map, (facts, moment)) =
+            (self.graph_as_of(as_of).await?, self.map.get(), self.present(&fqn.unwrap_or_default()).await?);
+        let (names, allows_declared) =
+            (columns(&graph, &names::fold(&label), facts.outline.as_deref()), facts.policy.allow_declared);
+        let paths: Vec<_> = names.iter().map(|name| graph.path(&label, name, allows_declared)).collect();
+        let accounts = self.store.read().await?.accounts().await?;
+        let admin =
+            accounts.into_iter().find(|own| own.actor.has(Role::Admin) && !own.has_left).map(|own| own.actor.email);
+        let due = facts.gaps_due(moment);
+        let gap = |own: &ColumnPath| {
+            let (Ending::Gap { fault }, Some(hop)) = (own.ending, own.path.last().cloned()) else { return None };
+            let job = graph.producers(&hop.dataset).into_iter().find(|job| Some(&job.name) == hop.job.as_ref());
+            let of_table = || map.table(&hop.dataset)?.people.first().cloned();
+            let owner = job
+                .as_ref()
+                .and_then(|job| job.owners.first().cloned())
+                .or_else(of_table)
+                .or_else(|| graph.owners(&hop.dataset).into_iter().next());
+            let owner = owner
+                .or_else(|| facts.dataset.engineer().cloned())
+                .or(job.map(|job| job.sent_by))
+                .or_else(|| admin.clone());
+            let (message, remedy) = explain(fault, &hop);
+            Some(Gap { column: own.column.clone(), hop, code: fault, message, remedy, owner, due })
+        };
+        let whole = names.is_empty().then(|| graph.path(&label, hallmark_lineage::ALL_COLUMNS, allows_declared));
+        Ok(LineageView {
+            coverage: graph.coverage(&label, &names, allows_declared).map_or(0.0, |coverage| coverage.share()),
+            origin: graph.is_origin(&label),
+            origins: graph.origins(&label),
+            gaps: paths.iter().chain(&whole).filter_map(gap).collect(),
+            columns: paths,
+            overview: graph.overview(&label),
+            fqn: label,
+        })
+    }
+
+    pub async fn impact_of(&self, name: &str, column: Option<&str>, as_of: Option<&str>) -> Result<ImpactView> {
+        let (fqn, table) = self.in_graph(name).await?;
+        self.look_at(table.filter(|_| column.is_some() && as_of.is_none())).await?;
+        let (graph, map) = (self.graph_as_of(as_of).await?, self.map.get());
+        let (mut downstream, known) = (graph.impact(&fqn, column), graph.columns(&fqn));
+        let is_unknown =
+            |column: &&str| !known.is_empty() && known.iter().all(|own| names::fold(own) != names::fold(column));
+        // "Nothing is affected" must not be the answer to a misspelling.
+        if let Some(column) = column.filter(is_unknown).filter(|_| downstream.iter().all(|own| own.columns.is_none())) {
+            return Err(Error::invalid(
+                "column",
+                format!(
+                    "{fqn} is not known to have `{column}`; {}",
+                    names::hint(column, known.iter().map(String::as_str))
+                ),
+            ));
+        }
+        for affected in &mut downstream {
+            let named = map.table(&affected.dataset).map(|known| &known.people[..]).unwrap_or_default();
+            affected.owners.retain(|owner| !named.contains(owner));
+            affected.owners.splice(0..0, named.iter().cloned());
+            affected.owners.dedup();
+        }
+        Ok(ImpactView { fqn, column: column.map(str::to_owned), downstream })
+    }
+
+    /// The links above and below a dataset, or all of them.
+    pub async fn links(&self, name: Option<&str>, as_of: Option<&str>) -> Result<Page<Link>> {
+        let label = match name {
+            Some(name) => Some(self.in_graph(name).await?.0),
+            None => None,
+        };
+        Ok(Page::whole(self.graph_as_of(as_of).await?.links(label.as_deref())))
+    }
+
+    /// The names in the lineage that are tables of no source.
+    pub fn unmatched(&self, paging: &Paging) -> Result<Page<Unmatched>> {
+        let cursor = hex::decode(paging.cursor.as_deref().unwrap_or_default()).map_err(|_| page::foreign_cursor())?;
+        let later = self.map.get().graph.unmatched().into_iter().filter(|own| own.name.as_bytes() > &cursor[..]);
+        Ok(paging.page(later.take(paging.size() as usize + 1).map(|own| (hex::encode(&own.name), own)).collect()))
+    }
+
+    /// What a dataset goes by, and its FQN if it has one. One that only lineage knows of will do.
+    async fn in_graph(&self, name: &str) -> Result<(String, Option<Fqn>)> {
+        let graph = self.map.get().graph;
+        if name.contains("://") {
+            let (label, fqn) = (graph.label(&Name::parse(name)), graph.table(&Name::parse(name)));
+            return if graph.has(&label) || fqn.is_some() {
+                Ok((label, fqn))
+            } else {
+                Err(Error::not_found(format!("no lineage names {label}")))
+            };
+        }
+        let given = input::fqn("fqn", name)?;
+        let fqn = match self.resolve("fqn", name).await {
+            Err(Error::NotFound { .. } | Error::SourceUnavailable(_))
+                if graph.has(&given.key())
+                    || graph.is_origin(&given.key()) && self.config.source(&given.source).is_none() =>
+            {
+                given
+            }
+            resolved => resolved?,
+        };
+        Ok((fqn.to_string(), Some(fqn)))
+    }
+
+    /// A date stands for its end.
+    async fn graph_as_of(&self, as_of: Option<&str>) -> Result<Arc<Graph>> {
+        let Some(text) = as_of.map(str::trim) else { return Ok(self.map.get().graph) };
+        let of_date =
+            spelling::date(text, None).filter(|_| !text.contains(':')).and_then(|day| self.moment().end_of(day));
+        let time = of_date
+            .map(|end| end - chrono::TimeDelta::microseconds(1))
+            .or_else(|| spelling::timestamp(text, None, self.config.time_zone));
+        let time =
+            time.ok_or_else(|| Error::invalid("as_of", "write `as_of` as 2026-03-31, or 2026-03-31T09:00:00Z"))?;
+        let _turn = self.reading.acquire().await.map_err(Error::internal)?;
+        self.read_graph(&mut self.store.read().await?, Some(time)).await
+    }
+}
+
+fn explain(fault: Fault, hop: &Hop) -> (String, &'static str) {
+    let (dataset, column, job) = (&hop.dataset, &hop.column, hop.job.as_deref().unwrap_or_default());
+    match fault {
+        Fault::NoLineage => (
+            format!("nothing is known above {dataset}"),
+            "send the lineage of the job that writes it, or have an admin mark it as an origin",
+        ),
+        Fault::ColumnUnknown => (
+            format!("`{job}` does not say what `{column}` of {dataset} is made from"),
+            "send a columnLineage facet, or the job's SQL and its inputs' schemas",
+        ),
+        Fault::JobUndocumented => {
+            (format!("`{job}`, which writes {dataset}, is not documented"), "send its description, SQL or source")
+        }
+        Fault::JobUnversioned => (
+            format!("`{job}`, which writes {dataset}, has no version"),
+            "send its SQL, its source, or the `version` of its sourceCodeLocation",
+        ),
+        Fault::DeclaredOnly => (
+            format!("`{column}` of {dataset} is only declared, which the policy does not count"),
+            "send the lineage of a run of its job",
+        ),
+        Fault::NoLogic => (
+            format!("`{column}` of {dataset} is declared without its logic"),
+            "give it a `transformLogic` in the contract",
+        ),
+        Fault::Cycle => (
+            format!("`{column}` of {dataset} comes only from a cycle that reaches no origin"),
+            "send the lineage of the job that first filled it",
+        ),
+    }
+}

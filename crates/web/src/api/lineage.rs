@@ -1,0 +1,163 @@
+//! Taking lineage in, and asking about it.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use hallmark_lineage::dbt::Artifacts;
+use hallmark_lineage::{Link, Unmatched};
+use hallmark_service::{
+    App, BatchView, DbtView, Forgetting, ImpactView, LineageView, Migration, OriginChange, OriginsView, Page, Paging,
+    Tables,
+};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use utoipa::IntoParams;
+
+use super::Answer;
+use super::bulk::Bulk;
+use super::input::{Body, Name, Params};
+use crate::caller::Caller;
+use crate::problem::Problem;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Past {
+    /// A time, or a date for its end.
+    as_of: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Narrowing {
+    /// Only what is made from this column.
+    column: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Focus {
+    /// Only the links above and below this FQN or URL.
+    dataset: Option<String>,
+}
+
+/// Take one OpenLineage event, gzipped or not
+#[utoipa::path(post, path = "/api/v1/lineage", request_body = Object, responses((status = 200, body = BatchView)))]
+pub(super) async fn take_event(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Bulk(event): Bulk<Box<RawValue>>,
+) -> Answer<BatchView> {
+    if event.get().starts_with('[') {
+        return Err(invalid_event("this route takes one event; send a list to /api/v1/lineage/batch"));
+    }
+    let taken = app.take_events(&actor, vec![event]).await?;
+    taken.failed_events.first().map(|failed| invalid_event(&failed.reason)).map_or(Ok(Json(taken)), Err)
+}
+
+/// Take a list of OpenLineage events, gzipped or not
+///
+/// One that cannot be read is listed in `failed_events`, and spoils no other.
+#[utoipa::path(post, path = "/api/v1/lineage/batch", request_body = Vec<Object>, responses((status = 200, body = BatchView)))]
+pub(super) async fn take_events(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Bulk(events): Bulk<Vec<Box<RawValue>>>,
+) -> Answer<BatchView> {
+    Ok(Json(app.take_events(&actor, events).await?))
+}
+
+/// Take the artifacts of a dbt project, gzipped or not
+#[utoipa::path(post, path = "/api/v1/lineage/dbt", request_body = Artifacts, responses((status = 200, body = DbtView)))]
+pub(super) async fn take_dbt(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Bulk(artifacts): Bulk<Artifacts>,
+) -> Answer<DbtView> {
+    Ok(Json(app.take_dbt(&actor, artifacts).await?))
+}
+
+/// List the origins, and what dbt projects offer as such
+#[utoipa::path(get, path = "/api/v1/lineage/origins", responses((status = 200, body = OriginsView)))]
+pub(super) async fn origins(State(app): State<App>, _: Caller) -> Json<OriginsView> {
+    Json(app.origins())
+}
+
+/// List the names in the lineage that are tables of no source
+#[utoipa::path(get, path = "/api/v1/lineage/unmatched", params(Paging), responses((status = 200, body = Page<Unmatched>)))]
+pub(super) async fn unmatched(
+    State(app): State<App>,
+    _: Caller,
+    Params(paging): Params<Paging>,
+) -> Answer<Page<Unmatched>> {
+    Ok(Json(app.unmatched(&paging)?))
+}
+
+/// Get a table's coverage, the path of each column, and its gaps
+///
+/// `fqn` may also be the URL of a dataset outside the sources.
+#[utoipa::path(get, path = "/api/v1/datasets/{fqn}/lineage", params(("fqn" = String, Path), Past), responses((status = 200, body = LineageView)))]
+pub(super) async fn lineage(
+    State(app): State<App>,
+    _: Caller,
+    Name(fqn): Name,
+    Params(past): Params<Past>,
+) -> Answer<LineageView> {
+    Ok(Json(app.lineage(&fqn, past.as_of.as_deref()).await?))
+}
+
+/// List everything downstream of a table or column, with owners
+#[utoipa::path(get, path = "/api/v1/datasets/{fqn}/impact", params(("fqn" = String, Path), Narrowing, Past), responses((status = 200, body = ImpactView)))]
+pub(super) async fn impact(
+    State(app): State<App>,
+    _: Caller,
+    Name(fqn): Name,
+    Params(only): Params<Narrowing>,
+    Params(past): Params<Past>,
+) -> Answer<ImpactView> {
+    Ok(Json(app.impact_of(&fqn, only.column.as_deref(), past.as_of.as_deref()).await?))
+}
+
+/// List the links between datasets
+#[utoipa::path(get, path = "/api/v1/lineage/links", params(Focus, Past), responses((status = 200, body = Page<Link>)))]
+pub(super) async fn links(
+    State(app): State<App>,
+    _: Caller,
+    Params(focus): Params<Focus>,
+    Params(past): Params<Past>,
+) -> Answer<Page<Link>> {
+    Ok(Json(app.links(focus.dataset.as_deref(), past.as_of.as_deref()).await?))
+}
+
+/// Mark origins, or take the marks away
+#[utoipa::path(post, path = "/api/v1/lineage/origins", request_body = OriginChange, responses((status = 200, body = OriginsView)))]
+pub(super) async fn mark_origins(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Body(body): Body<OriginChange>,
+) -> Answer<OriginsView> {
+    Ok(Json(app.mark_origins(&actor, body).await?))
+}
+
+/// Declare that a source system was replaced, which opens a review of each certified table below it
+#[utoipa::path(post, path = "/api/v1/lineage/migrations", request_body = Migration, responses((status = 200, body = Tables)))]
+pub(super) async fn declare_migration(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Body(body): Body<Migration>,
+) -> Answer<Tables> {
+    Ok(Json(app.declare_migration(&actor, body).await?))
+}
+
+/// Take the edges of a job that no longer runs out of the graph
+#[utoipa::path(post, path = "/api/v1/lineage/forget", request_body = Forgetting, responses((status = 200, body = Tables)))]
+pub(super) async fn forget_job(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Body(body): Body<Forgetting>,
+) -> Answer<Tables> {
+    Ok(Json(app.forget_job(&actor, body).await?))
+}
+
+fn invalid_event(cause: &str) -> Problem {
+    Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_event", cause)
+}
