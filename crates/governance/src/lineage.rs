@@ -130,13 +130,12 @@ pub(crate) fn next(facts: &Facts) -> Option<Event> {
     (lineage != own.lineage).then(|| Event::LineageLearned { cert_id: own.cert_id.clone(), lineage })
 }
 
-/// `a → b → c`, with the middle of a long path left out.
-pub(crate) fn arrows(path: &[String]) -> String {
-    match path {
-        [first, second, middle @ .., last] if middle.len() > 5 => {
-            format!("{first} → {second} → {} more → {last}", words::grouped(middle.len()))
-        }
-        _ => path.join(" → "),
+/// The tables between two others, with the middle of a long way left out.
+pub(crate) fn way(between: &[String]) -> String {
+    match between {
+        [] => String::new(),
+        [first, middle @ .., last] if middle.len() > 4 => format!(" (by way of {first} → {} more → {last})", words::grouped(middle.len())),
+        _ => format!(" (by way of {})", between.join(" → ")),
     }
 }
 

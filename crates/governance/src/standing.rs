@@ -101,7 +101,7 @@ fn of_upstream((trouble, path): &(Trouble, Vec<String>)) -> Reason {
         true => ("upstream_revoked", "was revoked", "have it certified again, or stop reading it"),
         false => ("upstream_failed", "fails its checks", "mend that table; this clears when it passes"),
     };
-    let message = format!("{}, which it is made from, {what} ({})", path[0], lineage::arrows(path));
+    let message = format!("the upstream table {} {what}{}", path[0], lineage::way(&path[1..path.len() - 1]));
     Reason {
         code,
         class: ReasonClass::Data,

@@ -73,12 +73,13 @@ impl App {
         let graph = ledger.map.graph.clone();
         let tables = written.iter().filter_map(|(name, is_new)| Some((graph.table(name)?, is_new)));
         let (tables, are_new): (Vec<_>, Vec<bool>) = tables.unzip();
-        ledger.commit().await?;
+        // Under the lock, so that no other write puts these tables off to their next deadline.
         tables
             .iter()
             .zip(are_new)
             .filter(|(_, is_new)| *is_new)
             .for_each(|(fqn, _)| self.agenda.note_write(fqn, self.moment().now));
+        ledger.commit().await?;
         self.look_at(tables.iter().flat_map(|fqn| graph.schemas_wanted_for(&fqn.key()))).await?;
         let (failed, status) =
             (failed_events.len(), if failed_events.is_empty() { "success" } else { "partial_success" });

@@ -37,7 +37,6 @@ pub fn dataset(own: &Value) -> String {
         ("owner", "{/owner}"),
         ("steward", "{/steward}"),
         ("score", "{/score}"),
-        ("coverage", "{/coverage}"),
         ("latest run", "{/latest_run/outcome} at {/latest_run/started_at} ({/latest_run/id})"),
         ("next check", "{/next_check}"),
         ("incident", "{/incident}"),
@@ -50,7 +49,7 @@ pub fn dataset(own: &Value) -> String {
     let parts = [
         badge(&own["badge"]),
         lines(own, &fields),
-        line("schedule", schedule(&own["refresh"])),
+        line("coverage", own["coverage"].as_f64().map(hallmark_measure::words::percent).unwrap_or_default()), line("schedule", schedule(&own["refresh"])),
         line("proposed", proposed.unwrap_or_default()),
         exceptions,
     ];
