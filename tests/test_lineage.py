@@ -116,7 +116,7 @@ def test_a_dbt_project_is_traced_to_its_sources_and_down_to_its_dashboard(server
     assert (board["kind"], board["depth"], board["owners"]) == ("dashboard", 3, ["analyst@example.com"])
 
 
-def test_a_partial_invocation_keeps_the_rest_and_a_changed_model_opens_a_review(server, project, tmp_path):
+def test_a_partial_invocation_keeps_the_rest_and_a_changed_macro_opens_a_review(server, project, tmp_path):
     project = shutil.copytree(project, tmp_path / "shop")
     export(project, server.folder / "lake/sales")
     load = ["lineage", "load", project / "target", "--source", "lake"]
@@ -126,7 +126,10 @@ def test_a_partial_invocation_keeps_the_rest_and_a_changed_model_opens_a_review(
         server.run("owner", "cert", "request", f"lake.sales.{table}", "--status", "certified")
 
     (project / "target/catalog.json").unlink()
-    (project / "models/stg_orders.sql").write_text((project / "models/stg_orders.sql").read_text().replace("100", "10"))
+    (project / "macros/money.sql").write_text((project / "macros/money.sql").read_text().replace("100", "10"))
+    dbt(project, "compile", "--target", "trial")
+    server.run("engineer", *load)
+    assert server.run("analyst", "dataset", "show", ORDERS)["badge"]["state"] == "certified"
     dbt(project, "run", "--select", "orders")
     server.run("engineer", *load)
     tables = {own["fqn"]: own for own in server.run("analyst", "dataset", "list", "--certified")["items"]}

@@ -134,7 +134,9 @@ pub(crate) fn next(facts: &Facts) -> Option<Event> {
 pub(crate) fn way(between: &[String]) -> String {
     match between {
         [] => String::new(),
-        [first, middle @ .., last] if middle.len() > 4 => format!(" (by way of {first} → {} more → {last})", words::grouped(middle.len())),
+        [first, middle @ .., last] if middle.len() > 4 => {
+            format!(" (by way of {first} → {} more → {last})", words::grouped(middle.len()))
+        }
         _ => format!(" (by way of {})", between.join(" → ")),
     }
 }

@@ -102,6 +102,11 @@ pub struct Test {
 }
 
 impl Claim {
+    /// Whether it is of a job that filled nothing. Such a run does not replace the edges of one that did.
+    pub fn is_idle(&self) -> bool {
+        self.job.as_ref().is_some_and(|job| job.outputs.iter().all(|output| output.is_structural))
+    }
+
     /// The same for two claims that differ only in their times, senders, results of tests, and dates in SQL.
     pub fn fingerprint(&self) -> String {
         let mut job = self.job.clone();

@@ -46,6 +46,12 @@ impl Name {
             }),
         };
         let place = place.strip_prefix("//").unwrap_or(&place).trim_end_matches('/');
+        // A partition is a part of its dataset.
+        let place = place
+            .find('=')
+            .and_then(|at| place[..at].rfind('/'))
+            .filter(|end| *end > 0)
+            .map_or(place, |end| &place[..end]);
         Self(match scheme.to_lowercase().as_str() {
             "file" => format!(
                 "file://{}",
@@ -108,11 +114,12 @@ impl Naming {
 /// A path such as `sales/orders.parquet`, or a name such as `sales.orders`.
 fn within(source: &str, rest: &str) -> Option<Fqn> {
     let is_part =
-        |segment: &&str| segment.contains(['=', '*']) || segment.starts_with("part-") || segment.starts_with('_');
+        |segment: &&str| segment.contains(['=', '*']) || segment.starts_with("part-") || *segment == "_delta_log";
     let segments: Vec<_> =
         rest.split('/').filter(|segment| !segment.is_empty()).take_while(|segment| !is_part(segment)).collect();
     let (schema, table) = match segments[..] {
-        _ if segments.contains(&"..") => return None,
+        // A table has no part in what is hidden, as a staging folder is.
+        _ if segments.iter().any(|segment| segment.starts_with(['.', '_'])) && rest.contains('/') => return None,
         [schema, table, ..] => (schema, stem(table)),
         [only] if rest.contains('/') || stem(only) != only => ("default", stem(only)),
         [only] => match only.split('.').collect::<Vec<_>>()[..] {
@@ -186,6 +193,8 @@ mod tests {
             ("file", "/data/my lake2/sales/orders"),
             ("file", "/data/my lake.old/sales/orders"),
             ("file", "/data/my lake/../pay/salaries"),
+            ("file", "/data/my lake/sales/_orders_new"),
+            ("file", "/data/my lake/sales/orders/_staging/x"),
             ("file://otherhost", "/data/my lake/sales/orders"),
             ("postgres://db:5432", "shop_dev.sales.orders"),
             ("unity-catalog", "dev.sales.orders"),

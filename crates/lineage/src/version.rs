@@ -1,52 +1,88 @@
 //! A job's version: a hash of its text, less spacing, comments and date literals.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 const QUOTED: &str = r#"'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`"#;
 
+/// What stands before a date, the date, and any more digits, which show that it is none.
 static DATE: LazyLock<Regex> = LazyLock::new(|| {
+    let (year, month, day) = (r"(?:19|20)\d\d", r"(?:0\d|1[0-2])", r"[0-3]\d");
     let time = r"(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z| ?[+-]\d\d(?::?\d\d)?)?)?";
-    let day = r"(?:19|20)\d\d(?:-(?:0\d|1[0-2])-[0-3]\d|/(?:0\d|1[0-2])/[0-3]\d|(?:0[1-9]|1[0-2])[0-3]\d(?:T\d{6})?\b)";
-    regex(&format!(r"(?-u:\b{day}{time})"))
+    let forms = [
+        format!("(?:{year}[-/]{month}[-/]{day}|{day}[/.]{day}[/.]{year}|{day}-[A-Za-z]{{3}}-{year}){time}"),
+        format!(r"20[1-9]\d(?:0[1-9]|1[0-2]){day}(?:T?\d\d(?:\d\d){{0,2}})?"),
+        format!(r"'{year}-{month}'|(?i:date)\( *{year}, *\d\d?, *\d\d? *\)"),
+    ];
+    regex(&format!(r"(^|[^0-9])(?-u:{})([0-9]*)", forms.join("|")))
 });
 static SQL: LazyLock<Regex> = LazyLock::new(|| tokens(r"--[^\n]*|/\*.*?\*/"));
-static SCRIPT: LazyLock<Regex> = LazyLock::new(|| tokens(r"#[^\n]*"));
+static SCRIPT: LazyLock<Regex> = LazyLock::new(|| tokens(r"#[^\n]*|\n[ \t]*"));
 static BRACED: LazyLock<Regex> = LazyLock::new(|| tokens(r"//[^\n]*|/\*.*?\*/"));
+static BARE: LazyLock<Regex> = LazyLock::new(|| regex(r"\w+|\S"));
 
 pub fn of_sql(text: &str) -> String {
-    hash(text.trim_end_matches(|c: char| c == ';' || c.is_whitespace()), &SQL, true)
+    let text = without_dates(text.trim_end_matches(|c: char| c == ';' || c.is_whitespace()));
+    // Dialects differ on whether these end a string, and so on what is a comment. Then nothing is taken for one.
+    if ["\\'", "\\\"", "$$"].iter().any(|doubtful| text.contains(doubtful)) {
+        return hash(BARE.find_iter(&text).map(|token| token.as_str()));
+    }
+    let words = code(&SQL, &text, &["--", "/*"]);
+    hash(words.map(|token| if token.starts_with(['\'', '"', '`']) { token.to_owned() } else { token.to_lowercase() }))
 }
 
 pub(crate) fn of_source(text: &str, language: &str) -> String {
     match language.to_lowercase().as_str() {
         "sql" => of_sql(text),
-        "java" | "scala" | "kotlin" | "javascript" | "typescript" | "go" | "rust" => hash(text, &BRACED, false),
-        _ => hash(text, &SCRIPT, false),
-    }
-}
-
-fn hash(text: &str, tokens: &Regex, ignores_case: bool) -> String {
-    let mut plain = String::new();
-    for token in tokens.find_iter(&DATE.replace_all(text, "DATE")).map(|token| token.as_str()) {
-        let is_quoted = token.starts_with(['\'', '"', '`']);
-        let is_comment =
-            token.starts_with('#') && !ignores_case || ["--", "/*", "//"].iter().any(|start| token.starts_with(start));
-        if !is_comment {
-            plain.extend(
-                token
-                    .chars()
-                    .map(|c| if ignores_case && !is_quoted { c.to_ascii_lowercase() } else { c })
-                    .chain(['\0']),
-            );
+        "java" | "scala" | "kotlin" | "javascript" | "typescript" | "go" | "rust" => {
+            hash(code(&BRACED, &without_dates(text), &["//", "/*"]))
         }
+        _ => hash(with_blocks(code(&SCRIPT, &without_dates(&format!("\n{text}")), &["#"]))),
     }
-    crate::sha256(&plain)[..16].to_owned()
 }
 
-fn tokens(comments: &str) -> Regex {
-    regex(&format!(r"(?s){QUOTED}|{comments}|\w+|\S"))
+pub(crate) fn without_dates(text: &str) -> Cow<'_, str> {
+    DATE.replace_all(
+        text,
+        |found: &Captures| if found[2].is_empty() { format!("{}DATE", &found[1]) } else { found[0].to_owned() },
+    )
+}
+
+fn code<'a>(tokens: &'a Regex, text: &'a str, comments: &'a [&str]) -> impl Iterator<Item = &'a str> {
+    tokens
+        .find_iter(text)
+        .map(|token| token.as_str())
+        .filter(|token| !comments.iter().any(|start| token.starts_with(start)))
+}
+
+/// Puts the depth of each statement's block in the place of its indentation, which in Python is more than spacing.
+fn with_blocks<'a>(tokens: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let (mut all, mut blocks, mut brackets, mut indent) = (Vec::new(), Vec::new(), 0usize, None);
+    for token in tokens {
+        if token.starts_with('\n') {
+            indent = Some(token.len()).filter(|_| brackets == 0);
+            continue;
+        }
+        if let Some(width) = indent.take() {
+            blocks.retain(|outer| *outer < width);
+            blocks.push(width);
+            all.push(format!("\n{}", blocks.len()));
+        }
+        brackets = (brackets + usize::from(matches!(token, "(" | "[" | "{")))
+            .saturating_sub(usize::from(matches!(token, ")" | "]" | "}")));
+        all.push(token.to_owned());
+    }
+    all
+}
+
+fn hash(tokens: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    crate::sha256(&tokens.into_iter().fold(String::new(), |all, token| all + token.as_ref() + "\0"))[..16].to_owned()
+}
+
+fn tokens(others: &str) -> Regex {
+    regex(&format!(r"(?s){QUOTED}|{others}|\w+|\S"))
 }
 
 fn regex(pattern: &str) -> Regex {
@@ -67,7 +103,32 @@ mod tests {
     }
 
     #[test]
+    fn a_date_is_known_in_its_usual_spellings() {
+        let spellings = [
+            "'scheduled__2026-03-0#T00:00:00+00:00'",
+            "stg_2026030#_x",
+            "'2026-0#'",
+            "'2026030#06'",
+            "'03/0#/2026'",
+            "'0#-MAR-2026'",
+            "date(2026, 3, #)",
+        ];
+        for spelling in spellings {
+            assert_eq!(of_sql(&spelling.replace('#', "8")), of_sql(&spelling.replace('#', "9")), "{spelling}");
+        }
+    }
+
+    #[test]
     fn any_other_change_does() {
+        for (old, new) in [
+            (r"f('\', '/') <> '--' AND n > 1", r"f('\', '/') <> '--' AND n > 9"),
+            ("id <> 20001015", "id <> 20011122"),
+            ("202603091", "202603081"),
+        ] {
+            assert_ne!(of_sql(old), of_sql(new));
+        }
+        assert_ne!(of_source("if a:\n  b()\n  c()", "python"), of_source("if a:\n  b()\nc()", "python"));
+        assert_eq!(of_source("if a:\n  b(1)\n", "python"), of_source("if a:\n\n    b(\n1)", "python"));
         for (old, new) in [
             ("100", "101"),
             ("x -- y", "x -- z"),

@@ -143,7 +143,11 @@ fn mask(answer: &mut Rows, query: &str, read: &[Facts]) -> Result<()> {
     let table = |facts: &Facts| {
         let (fqn, run) = (&facts.dataset.fqn, facts.evidence.conclusive.as_ref());
         let columns = run.map(|run| run.columns.iter().map(|column| names::fold(&column.name)).collect());
-        sql::Table { names: vec![[&fqn.source, &fqn.schema, &fqn.table].map(|part| names::fold(part)).into()], columns }
+        sql::Table {
+            names: vec![[&fqn.source, &fqn.schema, &fqn.table].map(|part| names::fold(part)).into()],
+            columns,
+            ..sql::Table::default()
+        }
     };
     let derived = sql::derive(query, None, &read.iter().map(table).collect::<Vec<_>>(), read.len(), true);
     let derived = derived.map(|derived| derived.columns).filter(|columns| columns.len() == answer.columns.len());

@@ -12,6 +12,8 @@ use crate::{App, Error, Result, locked};
 
 /// How soon a table is looked at again while its run waits, or after attending to it failed.
 const PAUSE: TimeDelta = TimeDelta::minutes(1);
+/// The tables that one write attends to: few enough that no request waits long behind it.
+const AT_ONCE: usize = 50;
 
 pub(crate) struct Agenda {
     /// When each table next needs attention. This is derived, so it is not stored.
@@ -89,12 +91,11 @@ impl App {
         let mut due: Vec<_> =
             locked(&self.agenda.wakes).values().filter(|(_, at)| *at <= moment.now).cloned().collect();
         due.sort_by_key(|(fqn, at)| (*at, fqn.key()));
-        for (fqn, _) in due {
-            match self.attend(&fqn).await {
-                Ok(false) => continue,
-                Ok(true) => {}
-                Err(error) => tracing::error!("{fqn} could not be brought up to date: {error}"),
-            }
+        let (due, mut to_check) = (due.into_iter().map(|(fqn, _)| fqn).collect::<Vec<_>>(), Vec::new());
+        for batch in due.chunks(AT_ONCE) {
+            to_check.extend(self.attend_to_each(batch).await);
+        }
+        for fqn in to_check {
             self.agenda.wake(&fqn, moment.now + PAUSE);
             if locked(&self.agenda.queued).insert(fqn.key()) {
                 let app = self.clone();
@@ -109,14 +110,32 @@ impl App {
         runs
     }
 
-    /// Logs what time has done to a table, chases what is late, and says whether its checks are due.
-    async fn attend(&self, fqn: &Fqn) -> Result<bool> {
-        let mut ledger = self.ledger().await?;
-        let facts = ledger.settled(fqn).await?;
-        ledger.chase(&facts).await?;
-        let is_due = facts.next_check().is_some_and(|at| at <= ledger.moment.now);
-        ledger.commit().await?;
-        Ok(is_due)
+    /// Attends to all in one write or, if that fails, to each by itself. One that fails then is taken to be due.
+    async fn attend_to_each(&self, tables: &[Fqn]) -> Vec<Fqn> {
+        if let Ok(due) = self.attend(tables).await {
+            return due;
+        }
+        let mut due = Vec::new();
+        for fqn in tables {
+            let alone = self.attend(std::slice::from_ref(fqn)).await;
+            due.extend(
+                alone
+                    .inspect_err(|error| tracing::error!("{fqn} could not be brought up to date: {error}"))
+                    .unwrap_or(vec![fqn.clone()]),
+            );
+        }
+        due
+    }
+
+    /// Logs what time has done to tables, chases what is late, and gives those whose checks are due.
+    async fn attend(&self, tables: &[Fqn]) -> Result<Vec<Fqn>> {
+        let (mut ledger, mut due) = (self.ledger().await?, Vec::new());
+        for fqn in tables {
+            let facts = ledger.settled(fqn).await?;
+            ledger.chase(&facts).await?;
+            due.extend(facts.next_check().is_some_and(|at| at <= ledger.moment.now).then(|| fqn.clone()));
+        }
+        ledger.commit().await.map(|()| due)
     }
 
     async fn check_if_due(&self, fqn: &Fqn) -> Result<()> {

@@ -13,6 +13,8 @@ pub struct LineageRow<'a, T> {
     pub seen_at: DateTime<Utc>,
     /// The claim with its time and fingerprint, unless the run says nothing of the graph.
     pub claim: Option<(&'a T, DateTime<Utc>, String)>,
+    /// Whether it gives way to any claim that is not, however old.
+    pub is_idle: bool,
     pub events: Option<&'a str>,
 }
 
@@ -25,20 +27,21 @@ impl Transaction {
 
     pub async fn save_lineage<T: Serialize>(&mut self, row: LineageRow<'_, T>) -> Result<()> {
         let query = sqlx::query(
-            "INSERT INTO lineage (subject, run, at, seen_at, fingerprint, claim, events) VALUES ($1, $2, $3, $4, $5, $6, $7)
-             ON CONFLICT (subject, run) DO UPDATE SET at = $3, seen_at = $4, fingerprint = $5, claim = $6, events = $7",
+            "INSERT INTO lineage (subject, run, at, seen_at, fingerprint, claim, events, is_idle)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+             ON CONFLICT (subject, run) DO UPDATE SET at = $3, seen_at = $4, fingerprint = $5, claim = $6, events = $7, is_idle = $8",
         );
         let sealed = row.claim.as_ref().map(|(claim, ..)| self.1.close(row.subject, claim)).transpose()?;
         let (at, fingerprint) = row.claim.map(|(_, at, fingerprint)| (at.timestamp_micros(), fingerprint)).unzip();
         let query = query.bind(row.subject).bind(row.run).bind(at).bind(row.seen_at.timestamp_micros());
-        query.bind(fingerprint).bind(sealed).bind(row.events).execute(&mut *self.0).await?;
+        query.bind(fingerprint).bind(sealed).bind(row.events).bind(row.is_idle).execute(&mut *self.0).await?;
         Ok(())
     }
 
     /// The claim in force on a subject, and its run.
     pub async fn newest_claim<T: DeserializeOwned>(&mut self, subject: &str) -> Result<Option<(String, T)>> {
         let query = sqlx::query_as(
-            "SELECT run, claim FROM lineage WHERE subject = $1 AND at IS NOT NULL ORDER BY at DESC, run DESC LIMIT 1",
+            "SELECT run, claim FROM lineage WHERE subject = $1 AND at IS NOT NULL ORDER BY is_idle, at DESC, run DESC LIMIT 1",
         );
         let row: Option<(String, String)> = query.bind(subject).fetch_optional(&mut *self.0).await?;
         row.map(|(run, claim)| Ok((run, self.1.open(subject, &claim)?))).transpose()
@@ -49,7 +52,7 @@ impl Transaction {
         let query = sqlx::query_as(
             "SELECT lineage.subject, claim FROM (SELECT DISTINCT subject FROM lineage) AS subjects JOIN lineage
              ON lineage.subject = subjects.subject
-             AND run = (SELECT run FROM lineage WHERE subject = subjects.subject AND at <= $1 ORDER BY at DESC, run DESC LIMIT 1)",
+             AND run = (SELECT run FROM lineage WHERE subject = subjects.subject AND at <= $1 ORDER BY is_idle, at DESC, run DESC LIMIT 1)",
         );
         let rows: Vec<(String, String)> =
             query.bind(as_of.map_or(i64::MAX, |at| at.timestamp_micros())).fetch_all(&mut *self.0).await?;
@@ -62,7 +65,7 @@ impl Transaction {
             "DELETE FROM lineage WHERE seen_at < $1 AND at IS NULL",
             "DELETE FROM lineage WHERE seen_at < $1 AND (subject, run) IN (SELECT subject, run FROM (
                 SELECT subject, run, fingerprint, LAG(fingerprint) OVER own AS earlier, LEAD(seen_at) OVER own AS later
-                FROM lineage WHERE at IS NOT NULL WINDOW own AS (PARTITION BY subject ORDER BY at, run)
+                FROM lineage WHERE at IS NOT NULL WINDOW own AS (PARTITION BY subject, is_idle ORDER BY at, run)
              ) AS ordered WHERE fingerprint = earlier AND later IS NOT NULL)",
             "UPDATE lineage SET events = NULL WHERE seen_at < $1 AND events IS NOT NULL
              AND at < (SELECT MAX(at) FROM lineage AS other WHERE other.subject = lineage.subject)",

@@ -11,7 +11,9 @@ use hallmark_measure::{names, spelling};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{Authority, Claim, Column, Description, Graph, Job, Name, Output, Sql, Test, each, members, sha256, text};
+use crate::{
+    Authority, Claim, Column, Description, Graph, Job, Name, Output, Sql, Test, each, members, sha256, text, version,
+};
 
 const SNAPSHOT_COLUMNS: [&str; 4] = ["dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to"];
 
@@ -43,10 +45,13 @@ impl Artifacts {
         let project = Project::of(self)?;
         let (prefix, mut claims) = (format!("dbt {} ", project.name), BTreeMap::new());
         let claim = |job, datasets| Claim { at: project.at, by: by.to_owned(), job, datasets, origin: None };
-        let mut present = BTreeSet::new();
+        let (mut present, mut places) = (BTreeSet::new(), BTreeSet::new());
         for (id, node) in ["nodes", "sources", "exposures"].into_iter().flat_map(|key| members(&self.manifest[key])) {
             let Some(name) = project.name_of(node) else { continue };
-            let (of_job, of_relation) = (format!("{prefix}job {id}"), format!("{prefix}relation {id}"));
+            // A run for another target is about other relations, and must leave these alone.
+            let place = format!("{prefix}{} ", project.place_of(node));
+            let (of_job, of_relation) = (format!("{place}job {id}"), format!("{place}relation {id}"));
+            places.insert(place);
             let known = graph.claim(&of_relation).and_then(|claim| claim.datasets.first());
             claims.insert(of_relation.clone(), claim(None, vec![project.describe(id, node, name.clone(), known)]));
             // An invocation compiles only the models that it selects.
@@ -59,7 +64,9 @@ impl Artifacts {
             }
             present.extend([of_job, of_relation]);
         }
-        let gone = graph.claims().filter(|(subject, _)| subject.starts_with(&prefix) && !present.contains(*subject));
+        let gone = graph.claims().filter(|(subject, _)| {
+            !present.contains(*subject) && places.iter().any(|place| subject.starts_with(place))
+        });
         claims.extend(gone.map(|(subject, _)| (subject.to_owned(), claim(None, Vec::new()))));
         Ok(claims.into_iter().collect())
     }
@@ -155,6 +162,47 @@ impl<'a> Project<'a> {
         })
     }
 
+    /// The database and schema of a relation or, for an exposure, of the first that it uses.
+    fn place_of(&self, node: &Value) -> String {
+        let own = parents(node).next().filter(|_| node["resource_type"] == "exposure").map_or(node, |id| self.node(id));
+        Fqn::new(database(own), text(&own["schema"]).unwrap_or_default(), "").key()
+    }
+
+    fn node(&self, id: &str) -> &Value {
+        let manifest = &self.artifacts.manifest;
+        Some(&manifest["nodes"][id]).filter(|node| node.is_object()).unwrap_or(&manifest["sources"][id])
+    }
+
+    /// A node's checksum, with a hash of the macros that it uses, if any are not dbt's own.
+    fn version_of(&self, node: &Value) -> Option<String> {
+        let manifest = &self.artifacts.manifest;
+        let built_in = [
+            "macro.dbt.".to_owned(),
+            format!("macro.dbt_{}.", text(&manifest["metadata"]["adapter_type"]).unwrap_or_default()),
+        ];
+        let (mut waiting, mut macros) = (vec![node], BTreeMap::new());
+        while let Some(user) = waiting.pop() {
+            for id in each(&user["depends_on"]["macros"])
+                .filter_map(text)
+                .filter(|id| !built_in.iter().any(|start| id.starts_with(start)))
+            {
+                let own = &manifest["macros"][id];
+                waiting.extend(
+                    macros
+                        .insert(id, version::of_sql(text(&own["macro_sql"]).unwrap_or_default()))
+                        .is_none()
+                        .then_some(own),
+                );
+            }
+        }
+        let checksum = text(&node["checksum"]["checksum"])?;
+        Some(if macros.is_empty() {
+            checksum.to_owned()
+        } else {
+            format!("{checksum}+{}", &sha256(&macros.into_values().collect::<String>())[..16])
+        })
+    }
+
     fn describe(&self, id: &str, node: &Value, name: Name, known: Option<&Description>) -> Description {
         let mut tests = self.tests.get(id).cloned().unwrap_or_default();
         let is_kept = |old: &&Test| self.tests.get(id).is_none_or(|new| new.iter().all(|new| new.name != old.name));
@@ -206,7 +254,7 @@ impl<'a> Project<'a> {
             is_declared: kind == "exposure",
             is_documented: ["description", "raw_code", "raw_sql"].iter().any(|key| text(&node[key]).is_some())
                 || code.is_some(),
-            version: text(&node["checksum"]["checksum"]).map(str::to_owned),
+            version: self.version_of(node),
             sql: code.map(|code| Sql { text: code.to_owned(), dialect }),
             owners: self.owners(node),
             inputs: Vec::new(),
@@ -215,11 +263,10 @@ impl<'a> Project<'a> {
         // An ephemeral model is a part of each one that uses it.
         let (mut waiting, mut seen): (Vec<_>, BTreeSet<_>) = (parents(node).collect(), BTreeSet::new());
         while let Some(id) = waiting.pop() {
-            let manifest = &self.artifacts.manifest;
-            let parent =
-                Some(&manifest["nodes"][id]).filter(|node| node.is_object()).unwrap_or(&manifest["sources"][id]);
+            let parent = self.node(id);
             if seen.insert(id) && is_ephemeral(parent) {
-                job.version = job.version.map(|own| sha256(&format!("{own} {}", parent["checksum"]["checksum"])));
+                job.version =
+                    job.version.map(|own| sha256(&format!("{own} {}", self.version_of(parent).unwrap_or_default())));
                 waiting.extend(parents(parent));
             }
             self.name_of(parent).into_iter().for_each(|name| _ = job.input(name));

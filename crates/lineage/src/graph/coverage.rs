@@ -1,6 +1,7 @@
 //! How many of a table's columns are traced, and the path that shows it for each.
 
-use std::collections::VecDeque;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use hallmark_governance::{Coverage, Origins};
 use hallmark_measure::names;
@@ -10,7 +11,7 @@ use utoipa::ToSchema;
 
 use super::trace::{Blame, Fault, Verdict};
 use super::{Graph, Node};
-use crate::{ALL_COLUMNS, sha256};
+use crate::{ALL_COLUMNS, sha256, version};
 
 /// A longer path keeps this many hops at each end.
 const HOPS_AT_AN_END: usize = 25;
@@ -153,11 +154,15 @@ impl Graph {
     pub fn origins(&self, label: &str) -> Origins {
         let Some(position) = self.position(label) else { return Origins::default() };
         let find = || {
-            let mut origins: Vec<_> =
-                self.up_to_origins(position).filter(|node| node.is_origin).map(Node::place).collect();
-            origins.sort_unstable_by_key(|place| &place.key);
-            let digest = sha256(&origins.iter().map(|place| &*place.key).collect::<Vec<_>>().join("\n"));
-            let first = origins.iter().take(ORIGINS_NAMED).map(|place| place.label.clone()).collect();
+            // Each day's file of a feed is the same origin.
+            let places = self.up_to_origins(position).filter(|node| node.is_origin).map(Node::place);
+            let origins: BTreeSet<_> = places
+                .map(|place| {
+                    if place.table.is_some() { Cow::Borrowed(&*place.key) } else { version::without_dates(&place.key) }
+                })
+                .collect();
+            let digest = sha256(&origins.iter().map(|name| &**name).collect::<Vec<_>>().join("\n"));
+            let first = origins.iter().take(ORIGINS_NAMED).map(|name| name.to_string()).collect();
             if origins.is_empty() { Origins::default() } else { Origins { count: origins.len() as u64, first, digest } }
         };
         self.nodes[position].origins.get_or_init(find).clone()
@@ -189,13 +194,13 @@ impl Graph {
                 },
             )
         };
-        let datasets: std::collections::BTreeMap<_, _> =
+        let datasets: BTreeMap<_, _> =
             self.position(label).into_iter().flat_map(|own| self.up_to_origins(own)).map(describe).collect();
         json!({"format": 1, "dataset": names::fold(label), "origin": self.is_origin(label), "edges": self.node(label).map(edges), "datasets": datasets}).to_string()
     }
 
     fn up_to_origins(&self, position: usize) -> impl Iterator<Item = &Node> {
         let above = self.walk([position], |node| if node.is_origin { &[] } else { &node.inputs });
-        [position].into_iter().chain(above.into_iter().map(|(above, _)| above)).map(|position| &self.nodes[position])
+        [position].into_iter().chain(above.into_iter().map(|(above, _)| above)).map(|position| &*self.nodes[position])
     }
 }

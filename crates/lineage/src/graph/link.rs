@@ -1,17 +1,15 @@
 //! From claims to datasets and the jobs between them.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use hallmark_measure::names;
-use petgraph::unionfind::UnionFind;
-
-use super::{Flow, Graph, Node, Place, is_within};
+use super::{Flow, Graph, Node, Place, identity};
 use crate::{Claim, Name, Naming, version};
 
 /// A claim, with each of its names resolved.
 pub(super) struct Entry {
+    subject: Arc<str>,
     pub claim: Claim,
     /// Of its job, less the dates in its SQL.
     pub hash: u64,
@@ -20,11 +18,11 @@ pub(super) struct Entry {
     inputs: Vec<Arc<Place>>,
     outputs: Vec<Arc<Place>>,
     /// For each description, its name and then its others.
-    datasets: Vec<Vec<Arc<Place>>>,
+    pub datasets: Vec<Vec<Arc<Place>>>,
 }
 
 impl Entry {
-    pub fn new(claim: Claim, naming: &Naming) -> Self {
+    pub fn new(subject: Arc<str>, claim: Claim, naming: &Naming) -> Self {
         let mut known = HashMap::new();
         let mut place =
             |name: &Name| known.entry(name.clone()).or_insert_with(|| Arc::new(Place::new(name, naming))).clone();
@@ -42,8 +40,19 @@ impl Entry {
                 .iter()
                 .map(|own| [&own.name].into_iter().chain(&own.same_as).map(&mut place).collect())
                 .collect(),
+            subject,
             claim,
         }
+    }
+
+    pub fn places(&self) -> impl Iterator<Item = &Arc<Place>> {
+        self.datasets.iter().flatten().chain(&self.outputs).chain(&self.inputs)
+    }
+
+    /// What it says that bears on datasets other than those that it names.
+    fn far_reaching(&self) -> (Option<&String>, Vec<Vec<&str>>) {
+        let symlinks = self.datasets.iter().filter(|names| names.len() > 1);
+        (self.claim.origin.as_ref(), symlinks.map(|names| names.iter().map(|place| &*place.key).collect()).collect())
     }
 }
 
@@ -53,78 +62,96 @@ pub(super) fn hash(value: &impl Hash) -> u64 {
     hasher.finish()
 }
 
-pub(super) fn origins(naming: &Naming, claims: &BTreeMap<Arc<str>, Arc<Entry>>) -> BTreeSet<String> {
-    let sources = naming.0.iter().filter(|source| source.is_origin).map(|source| &source.name);
-    sources.chain(claims.values().flat_map(|entry| &entry.claim.origin)).map(|name| names::fold(name)).collect()
-}
-
-/// A graph whose columns have not been traced yet.
-pub(super) fn link(naming: Arc<Naming>, claims: BTreeMap<Arc<str>, Arc<Entry>>) -> Graph {
-    let (origins, (groups, index)) = (origins(&naming, &claims), identify(&claims));
-    let untraced = Arc::default();
-    let node = |places: Vec<Arc<Place>>| {
-        let is_origin = places.iter().any(|place| is_within(&origins, &place.key));
-        let (writers, notes, inputs, readers, origins) = Default::default();
-        Node { places, writers, notes, inputs, readers, is_origin, signature: 0, trace: Arc::clone(&untraced), origins }
-    };
-    let mut nodes: Vec<_> = groups.into_iter().map(node).collect();
-    for entry in claims.values() {
-        let inputs: Arc<[_]> = entry.inputs.iter().map(|place| index[&place.key]).collect();
-        for (output, place) in entry.outputs.iter().enumerate() {
-            nodes[index[&place.key]].writers.push(Flow { entry: entry.clone(), output, inputs: inputs.clone() });
-        }
-        for (position, places) in entry.datasets.iter().enumerate() {
-            nodes[index[&places[0].key]].notes.push((entry.clone(), position));
-        }
-    }
-    for position in 0..nodes.len() {
-        let writers = &mut nodes[position].writers;
-        // Spark tells of CREATE TABLE AS twice: once with no inputs, and once as the insert that fills it.
-        let is_filled = writers.iter().any(|flow| !flow.output().is_structural && !flow.job().is_declared);
-        let has_query =
-            |flow: &Flow| flow.job().sql.as_ref().is_some_and(|sql| sql.text.to_lowercase().contains("select"));
-        writers.retain(|flow| !flow.output().is_structural || (!is_filled && has_query(flow)));
-        let mut inputs: Vec<_> = writers.iter().flat_map(Flow::feeders).collect();
-        inputs.sort_unstable();
-        inputs.dedup();
-        inputs.iter().for_each(|input| nodes[*input].readers.push(position));
-        nodes[position].inputs = inputs;
-    }
-    Graph { naming, claims, origins, nodes, index }
-}
-
-type Identified = (Vec<Vec<Arc<Place>>>, HashMap<Arc<str>, usize>);
-
-/// The names of each dataset, and the dataset of each name. No symlink makes one dataset of two tables.
-fn identify(claims: &BTreeMap<Arc<str>, Arc<Entry>>) -> Identified {
-    let (mut index, mut places) = (HashMap::with_capacity(claims.len()), Vec::new());
-    for place in
-        claims.values().flat_map(|entry| entry.datasets.iter().flatten().chain(&entry.outputs).chain(&entry.inputs))
-    {
-        if !index.contains_key(&place.key) {
-            index.insert(place.key.clone(), places.len());
-            places.push(place);
-        }
-    }
-    let (mut sets, mut is_table) =
-        (UnionFind::new(places.len()), places.iter().map(|place| place.table.is_some()).collect::<Vec<_>>());
-    for names in claims.values().flat_map(|entry| &entry.datasets) {
-        for other in &names[1..] {
-            let [left, right] = [&names[0], other].map(|place| sets.find_mut(index[&place.key]));
-            if !(is_table[left] && is_table[right]) && sets.union(left, right) {
-                is_table[sets.find_mut(left)] = is_table[left] || is_table[right];
+impl Graph {
+    /// The graph with these entries, and its nodes whose own lineage may have changed. Those are not traced yet.
+    pub(super) fn linked(&self, entries: Vec<Arc<Entry>>) -> (Self, BTreeSet<usize>) {
+        let mut claims = self.claims.clone();
+        let changes: Vec<_> =
+            entries.into_iter().map(|new| (claims.insert(new.subject.clone(), new.clone()), new)).collect();
+        let mut graph = Self { naming: self.naming.clone(), claims, ..Self::default() };
+        if changes
+            .iter()
+            .all(|(old, new)| old.as_ref().map(|old| old.far_reaching()).unwrap_or_default() == new.far_reaching())
+        {
+            (graph.origins, graph.nodes, graph.index) = (self.origins.clone(), self.nodes.clone(), self.index.clone());
+            let mut touched = BTreeSet::new();
+            for (old, new) in &changes {
+                old.iter().for_each(|old| graph.remove(old, &mut touched));
+                graph.add(new, &mut touched);
+            }
+            if touched.iter().all(|position| graph.nodes[*position].mentions > 0) {
+                touched.iter().for_each(|position| graph.connect(*position));
+                return (graph, touched);
             }
         }
+        // Datasets have merged, parted, gone or become origins, so all are linked afresh.
+        let (groups, index) = identity::identify(&graph.claims);
+        (graph.origins, graph.index) = (identity::origins(&graph.naming, &graph.claims), index);
+        graph.nodes = groups.into_iter().map(|places| graph.new_node(places)).collect();
+        let mut touched = BTreeSet::new();
+        graph.claims.clone().values().for_each(|entry| graph.add(entry, &mut touched));
+        touched.iter().for_each(|position| graph.connect(*position));
+        (graph, touched)
     }
-    let (mut groups, mut group_of) = (Vec::<Vec<_>>::new(), vec![None; places.len()]);
-    for (position, place) in places.into_iter().enumerate() {
-        let group = *group_of[sets.find_mut(position)].get_or_insert(groups.len());
-        groups.resize_with(groups.len().max(group + 1), Vec::new);
-        groups[group].push(Arc::clone(place));
+
+    pub(super) fn node_mut(&mut self, position: usize) -> &mut Node {
+        Arc::make_mut(&mut self.nodes[position])
     }
-    index.values_mut().for_each(|position| *position = group_of[sets.find_mut(*position)].unwrap_or_default());
-    groups.iter_mut().for_each(|group| {
-        group.sort_by(|left, right| (left.table.is_none(), &left.key).cmp(&(right.table.is_none(), &right.key)))
-    });
-    (groups, index)
+
+    fn new_node(&self, places: Vec<Arc<Place>>) -> Arc<Node> {
+        Arc::new(Node { is_origin: identity::is_origin(&self.origins, &places), places, ..Node::default() })
+    }
+
+    fn add(&mut self, entry: &Arc<Entry>, touched: &mut BTreeSet<usize>) {
+        for place in entry.places() {
+            if !self.index.contains_key(&place.key) {
+                self.index.insert(place.key.clone(), self.nodes.len());
+                self.nodes.push(self.new_node(vec![place.clone()]));
+            }
+            touched.insert(self.index[&place.key]);
+            self.node_mut(self.index[&place.key]).mentions += 1;
+        }
+        let inputs: Arc<[_]> = entry.inputs.iter().map(|place| self.index[&place.key]).collect();
+        for (output, place) in entry.outputs.iter().enumerate() {
+            self.node_mut(self.index[&place.key]).flows.push(Flow {
+                entry: entry.clone(),
+                output,
+                inputs: inputs.clone(),
+            });
+        }
+        for (position, places) in entry.datasets.iter().enumerate() {
+            self.node_mut(self.index[&places[0].key]).notes.push((entry.clone(), position));
+        }
+    }
+
+    fn remove(&mut self, entry: &Arc<Entry>, touched: &mut BTreeSet<usize>) {
+        for place in entry.places() {
+            touched.insert(self.index[&place.key]);
+            let node = self.node_mut(self.index[&place.key]);
+            node.mentions -= 1;
+            node.flows.retain(|flow| !Arc::ptr_eq(&flow.entry, entry));
+            node.notes.retain(|(own, _)| !Arc::ptr_eq(own, entry));
+        }
+    }
+
+    /// Settles which of a node's flows fill it, and makes it a reader of their inputs.
+    fn connect(&mut self, position: usize) {
+        let node = self.node_mut(position);
+        node.flows.sort_by(|left, right| left.entry.subject.cmp(&right.entry.subject));
+        node.notes.sort_by(|(left, _), (right, _)| left.subject.cmp(&right.subject));
+        // Spark tells of CREATE TABLE AS twice: once with no inputs, and once as the insert that fills it.
+        let is_filled = node.flows.iter().any(|flow| !flow.output().is_structural && !flow.job().is_declared);
+        let has_query =
+            |flow: &Flow| flow.job().sql.as_ref().is_some_and(|sql| sql.text.to_lowercase().contains("select"));
+        node.writers = node
+            .flows
+            .iter()
+            .filter(|flow| !flow.output().is_structural || (!is_filled && has_query(flow)))
+            .cloned()
+            .collect();
+        let new: BTreeSet<_> = node.writers.iter().flat_map(Flow::feeders).collect();
+        let old = BTreeSet::from_iter(std::mem::replace(&mut node.inputs, new.iter().copied().collect()));
+        old.difference(&new).for_each(|input| self.node_mut(*input).readers.retain(|reader| *reader != position));
+        new.difference(&old).for_each(|input| self.node_mut(*input).readers.push(position));
+    }
 }

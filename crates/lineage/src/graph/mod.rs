@@ -1,9 +1,10 @@
 //! The graph that the claims in force add up to.
 //!
-//! A graph never changes. [`Graph::with`] links the tables afresh, which is cheap, and traces the columns again only
-//! below what has changed.
+//! A graph never changes. [`Graph::with`] makes another, which shares all that the new claims leave alone, and traces
+//! the columns again only below what has changed.
 
 mod coverage;
+mod identity;
 mod impact;
 mod link;
 mod overview;
@@ -16,6 +17,7 @@ use std::sync::{Arc, OnceLock};
 pub use coverage::{ColumnPath, Ending, Hop, Input};
 use hallmark_governance::{Fqn, Origins};
 use hallmark_measure::names;
+use identity::is_within;
 pub use impact::{Affected, Link};
 use link::Entry;
 pub use overview::{Mismatch, Overview, Producer, Unmatched};
@@ -31,9 +33,10 @@ pub struct Graph {
     claims: BTreeMap<Arc<str>, Arc<Entry>>,
     /// In lower case.
     origins: BTreeSet<String>,
-    nodes: Vec<Node>,
+    nodes: Vec<Arc<Node>>,
     /// The node of each name's key.
     index: HashMap<Arc<str>, usize>,
+    changed: Vec<Arc<str>>,
 }
 
 /// One name of a dataset.
@@ -47,22 +50,30 @@ struct Place {
 }
 
 /// A dataset.
+#[derive(Clone, Default)]
 struct Node {
     /// Its FQN first, if it has one.
     places: Vec<Arc<Place>>,
+    /// How often the claims name it.
+    mentions: usize,
+    flows: Vec<Flow>,
+    /// Those of its flows that fill it.
     writers: Vec<Flow>,
     /// Each claim that describes it, with the position of that description.
     notes: Vec<(Arc<Entry>, usize)>,
     inputs: Vec<usize>,
     readers: Vec<usize>,
     is_origin: bool,
-    /// A hash of all that its trace depends on, its own and above it.
+    /// A hash of all of its own that its trace depends on, once it has been traced.
+    own_signature: Option<u64>,
+    /// The same with all that is above it.
     signature: u64,
     trace: Arc<Trace>,
     origins: OnceLock<Origins>,
 }
 
 /// One job's writing of one dataset.
+#[derive(Clone)]
 struct Flow {
     entry: Arc<Entry>,
     output: usize,
@@ -72,18 +83,15 @@ struct Flow {
 
 impl Graph {
     pub fn new(naming: Naming) -> Self {
-        let origins = link::origins(&naming, &BTreeMap::new());
+        let origins = identity::origins(&naming, &BTreeMap::new());
         Self { naming: Arc::new(naming), origins, ..Self::default() }
     }
 
     /// The graph with these claims in the place of those on the same subjects.
     pub fn with(&self, claims: impl IntoIterator<Item = (String, Claim)>) -> Self {
-        let mut all = self.claims.clone();
-        all.extend(
-            claims.into_iter().map(|(subject, claim)| (subject.into(), Arc::new(Entry::new(claim, &self.naming)))),
-        );
-        let mut graph = link::link(self.naming.clone(), all);
-        solve::trace(&mut graph, self);
+        let entry = |(subject, claim): (String, _)| Arc::new(Entry::new(subject.into(), claim, &self.naming));
+        let (mut graph, touched) = self.linked(claims.into_iter().map(entry).collect());
+        solve::trace(&mut graph, touched, self);
         graph
     }
 
@@ -111,15 +119,9 @@ impl Graph {
         self.node(label).is_some()
     }
 
-    /// The keys of the datasets whose lineage is not the same in `before`.
-    pub fn changed_since<'a>(&'a self, before: &'a Self) -> impl Iterator<Item = &'a str> {
-        let differing = |(own, other): (&'a Self, &'a Self)| {
-            let differs = move |node: &&Node| {
-                other.index.get(&node.place().key).is_none_or(|at| other.nodes[*at].signature != node.signature)
-            };
-            own.nodes.iter().filter(differs).map(|node| &*node.place().key)
-        };
-        [(self, before), (before, self)].into_iter().flat_map(differing)
+    /// The keys of the datasets whose lineage is not as in the graph that this one was made from.
+    pub fn changed(&self) -> impl Iterator<Item = &str> {
+        self.changed.iter().map(|key| &**key)
     }
 
     pub fn is_origin(&self, label: &str) -> bool {
@@ -131,7 +133,7 @@ impl Graph {
     }
 
     fn node(&self, label: &str) -> Option<&Node> {
-        self.position(label).map(|position| &self.nodes[position])
+        self.position(label).map(|position| &*self.nodes[position])
     }
 
     /// The nodes that `next` leads to from `starts`, nearest first, each with the one that it was reached from.
@@ -197,18 +199,6 @@ impl Flow {
         let feeds = |position: &usize| self.output().inputs.as_ref().is_none_or(|own| own.contains(position));
         (0..self.inputs.len()).filter(feeds).map(|position| self.inputs[position])
     }
-}
-
-/// Whether one of `scopes` is this key, or its source, or a URL that it starts with.
-fn is_within(scopes: &BTreeSet<String>, key: &str) -> bool {
-    let starts = || match key.find("://") {
-        Some(scheme) => {
-            key.match_indices(['/', '.']).filter(|(at, _)| *at > scheme + 2).any(|(at, _)| scopes.contains(&key[..at]))
-                || scopes.contains(&key[..scheme + 3])
-        }
-        None => key.parse::<Fqn>().is_ok_and(|fqn| scopes.contains(&fqn.source)),
-    };
-    !scopes.is_empty() && (scopes.contains(key) || starts())
 }
 
 /// The parts of a name or a path, in lower case and less any extension.

@@ -135,7 +135,7 @@ impl Graph {
         let has_gap = node.trace.is_vague || node.trace.columns.values().any(|own| own.blame.is_some());
         let of_sql =
             node.writers.iter().filter(|flow| has_gap && flow.job().sql.is_some() && flow.output().columns.is_none());
-        let nodes = of_sql.flat_map(|flow| flow.inputs.iter().map(|input| &self.nodes[*input]).chain([node]));
+        let nodes = of_sql.flat_map(|flow| flow.inputs.iter().map(|input| &*self.nodes[*input]).chain([node]));
         nodes.filter_map(|node| node.place().table.clone()).collect()
     }
 

@@ -1,29 +1,37 @@
 //! Which columns are traced: those from which no gap can be reached, and no cycle that never reaches the ground.
 
-use std::collections::{HashMap, VecDeque};
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::sync::{Arc, OnceLock};
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 
 use super::link::hash;
 use super::trace::{Fault, Trace, Traced, Verdict};
-use super::{Graph, Node};
+use super::{Flow, Graph, Node};
 
-/// Traces every dataset, from the top down. One whose signature `before` has keeps the trace that it had there.
-pub(super) fn trace(graph: &mut Graph, before: &Graph) {
-    let mut links = DiGraph::<(), (), usize>::with_capacity(graph.nodes.len(), 0);
-    graph.nodes.iter().for_each(|_| _ = links.add_node(()));
-    links.extend_with_edges(
-        graph
-            .nodes
-            .iter()
-            .enumerate()
-            .flat_map(|(position, node)| node.inputs.iter().map(move |input| (position, *input))),
-    );
+/// Traces those of `touched` whose own lineage has changed, and all below them, from the top down. One whose signature
+/// is as in `before` keeps the trace that it had there.
+pub(super) fn trace(graph: &mut Graph, touched: BTreeSet<usize>, before: &Graph) {
+    let mut region = Vec::new();
+    for position in touched {
+        let own = Some(own_signature(graph, &graph.nodes[position]));
+        region.extend((std::mem::replace(&mut graph.node_mut(position).own_signature, own) != own).then_some(position));
+    }
+    region.extend(graph.walk(region.clone(), |node| &node.readers).into_iter().map(|(below, _)| below));
+    let (mut links, mut places, untraced) =
+        (DiGraph::<usize, (), usize>::default(), vec![None; graph.nodes.len()], Arc::default());
+    for &position in &region {
+        places[position] = Some(links.add_node(position));
+        let node = graph.node_mut(position);
+        (node.signature, node.trace, node.origins) = (0, Arc::clone(&untraced), OnceLock::new());
+    }
+    let inputs =
+        region.iter().flat_map(|position| graph.nodes[*position].inputs.iter().map(move |input| (*position, *input)));
+    links.extend_with_edges(inputs.filter_map(|(position, input)| places[position].zip(places[input])));
     // Unlike Tarjan's in this library, it does not recurse.
     for group in kosaraju_scc(&links) {
-        let group: Vec<_> = group.into_iter().map(|node| node.index()).collect();
+        let group: Vec<_> = group.into_iter().map(|node| links[node]).collect();
         let signature =
             group.iter().fold(0u64, |all, position| all.wrapping_add(signature(graph, &graph.nodes[*position])));
         let kept = |position: &usize| {
@@ -35,23 +43,31 @@ pub(super) fn trace(graph: &mut Graph, before: &Graph) {
                     .clone(),
             )
         };
-        let traces = group.iter().map(kept).collect::<Option<Vec<_>>>().unwrap_or_else(|| solve(graph, &group));
+        let traces = group.iter().map(kept).collect::<Option<Vec<_>>>().unwrap_or_else(|| {
+            graph.changed.extend(group.iter().map(|position| graph.nodes[*position].place().key.clone()));
+            solve(graph, &group)
+        });
         for (position, trace) in group.into_iter().zip(traces) {
-            (graph.nodes[position].signature, graph.nodes[position].trace) = (signature, trace);
+            let node = graph.node_mut(position);
+            (node.signature, node.trace) = (signature, trace);
         }
+    }
+    if region.len() == graph.nodes.len() {
+        graph.changed.extend(before.index.keys().filter(|key| !graph.index.contains_key(*key)).cloned());
     }
 }
 
-fn signature(graph: &Graph, node: &Node) -> u64 {
-    let above = |position: usize| (&graph.nodes[position].place().key, graph.nodes[position].signature);
-    let writers =
-        node.writers.iter().map(|flow| (flow.entry.hash, flow.output, flow.feeders().map(above).collect::<Vec<_>>()));
+fn own_signature(graph: &Graph, node: &Node) -> u64 {
+    let feeders = |flow: &Flow| flow.feeders().map(|position| &graph.nodes[position].place().key).collect::<Vec<_>>();
+    let writers: Vec<_> = node.writers.iter().map(|flow| (flow.entry.hash, flow.output, feeders(flow))).collect();
     let names: Vec<_> = node.places.iter().map(|place| &place.key).collect();
+    hash(&(names, node.is_origin, node.schema().map(|(_, authority, hash)| (authority as u8, hash)), writers))
+}
+
+fn signature(graph: &Graph, node: &Node) -> u64 {
     hash(&(
-        names,
-        node.is_origin,
-        node.schema().map(|(_, authority, hash)| (authority as u8, hash)),
-        writers.collect::<Vec<_>>(),
+        node.own_signature,
+        node.inputs.iter().fold(0u64, |all, input| all.wrapping_add(graph.nodes[*input].signature)),
     ))
 }
 

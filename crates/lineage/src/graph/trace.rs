@@ -8,6 +8,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{Flow, Graph, Node, segments};
+use crate::name::stem;
 use crate::sql::{self, Derived, Table};
 use crate::{ALL_COLUMNS, Authority, Column};
 
@@ -89,6 +90,8 @@ struct Account<'a> {
     job: Arc<str>,
     columns: BTreeMap<String, Option<Vec<(usize, String)>>>,
     is_exhaustive: bool,
+    /// Whether it only changes or deletes rows that came from elsewhere.
+    only_changes: bool,
     schema: Option<Vec<Column>>,
 }
 
@@ -126,7 +129,9 @@ impl Trace {
 
         let column = |name: &String| {
             let explains = |accounts: &[&Account]| {
-                accounts.iter().any(|account| account.columns.get(name).is_some_and(Option::is_some))
+                accounts
+                    .iter()
+                    .any(|account| !account.only_changes && account.columns.get(name).is_some_and(Option::is_some))
             };
             let traced = match () {
                 () if explains(&observed) => Traced::by(graph, &observed, name),
@@ -177,6 +182,7 @@ impl Traced {
             };
             traced.blame = traced.blame.take().or(fault.map(|fault| Blame { fault, job: name }));
         }
+        traced.edges.sort_by(|left, right| (&left.from, &left.column).cmp(&(&right.from, &right.column)));
         traced
     }
 }
@@ -184,8 +190,14 @@ impl Traced {
 impl<'a> Account<'a> {
     fn of(graph: &Graph, target: usize, flow: &'a Flow) -> Self {
         let (job, output) = (flow.job(), flow.output());
-        let mut account =
-            Self { flow, job: job.name.as_str().into(), columns: BTreeMap::new(), is_exhaustive: false, schema: None };
+        let mut account = Self {
+            flow,
+            job: job.name.as_str().into(),
+            columns: BTreeMap::new(),
+            is_exhaustive: false,
+            only_changes: false,
+            schema: None,
+        };
         for (name, fields) in output.columns.iter().flatten() {
             account.columns.insert(
                 name.clone(),
@@ -200,7 +212,7 @@ impl<'a> Account<'a> {
         let (has_facet, names) =
             (output.columns.is_some(), derived.columns.iter().map(|(name, _)| name).chain(&output.generated));
         account.schema = derived.is_schema.then(|| names.map(|name| Column::new(name, None)).collect());
-        account.is_exhaustive = derived.is_exhaustive;
+        (account.is_exhaustive, account.only_changes) = (derived.is_exhaustive, derived.only_changes && !has_facet);
         let generated = output.generated.iter().map(|name| (name.clone(), Some(BTreeSet::new())));
         for (name, sources) in derived.columns.into_iter().chain(generated) {
             // Producers leave constants and `count(*)` out of a column facet. For all else, the facet is the word.
@@ -221,10 +233,18 @@ fn derive(graph: &Graph, target: usize, flow: &Flow) -> Option<(Vec<usize>, Deri
         let node = &graph.nodes[*position];
         let own = job.inputs.iter().zip(&*flow.inputs).filter(|(_, input)| *input == position).map(|(name, _)| name);
         let own = own.chain((*position == target).then_some(&flow.output().name)).map(ToString::to_string);
-        let names = own.chain(node.places.iter().map(|place| place.label.clone())).map(|name| segments(&name));
+        let names: Vec<_> = own.chain(node.places.iter().map(|place| place.label.clone())).collect();
+        let is_qualified = |name: &String| {
+            name.contains("://")
+                && !name.starts_with("hallmark:")
+                && name.rsplit('/').next().is_some_and(|last| stem(last).matches('.').count() == 2)
+        };
+        let is_partial = node.schema().is_some_and(|(_, authority, _)| authority == Authority::Read);
         let schema = node.schema().map(|(schema, ..)| schema).or(node.trace.schema.as_deref());
         Table {
-            names: names.collect(),
+            names: names.iter().map(|name| segments(name)).collect(),
+            has_database: names.iter().any(is_qualified),
+            is_partial,
             columns: schema.map(|all| all.iter().map(|column| names::fold(&column.name)).collect()),
         }
     };

@@ -8,13 +8,14 @@ use serde_json::Value;
 use super::{Facets, Kind, Run, name_of};
 use crate::{Authority, Claim, Column, Description, Field, Job, Name, Output, Sql, Test, each, members, text, version};
 
-pub(super) const USED: [&str; 12] = [
+pub(super) const USED: [&str; 13] = [
     "columnLineage",
     "dataQualityAssertions",
     "documentation",
     "jobType",
     "lifecycleStateChange",
     "lineage",
+    "outputStatistics",
     "ownership",
     "schema",
     "sourceCode",
@@ -27,7 +28,9 @@ impl Run {
     /// What it says of the graph. One that has failed, has not finished or names no dataset says nothing.
     pub fn claim(&self, by: &str) -> Option<Claim> {
         let is_streaming = self.facets.get("jobType")["processingType"] == "STREAMING";
-        let at = self.completed_at.or(is_streaming.then_some(self.at)).filter(|_| !self.has_failed)?;
+        // A stream writes from the time that it runs, and has no end but to be stopped or to fail.
+        let has_streamed = is_streaming && (self.types.contains("RUNNING") || !self.types.contains("FAIL"));
+        let at = self.completed_at.filter(|_| !self.has_failed()).or(has_streamed.then_some(self.at))?;
         let job = self.job();
         let described = [(&self.inputs, Authority::Read), (&self.outputs, Authority::Written)].into_iter();
         let datasets = described
@@ -106,8 +109,10 @@ fn output(job: &mut Job, name: &Name, facets: &Facets, lineage: &Value, listed: 
     inputs.extend(columns.iter().flatten().flat_map(|(_, fields)| fields).map(|field| field.0));
     inputs.extend(0..if lineage.is_object() { 0 } else { listed });
     let change = text(&facets.get("lifecycleStateChange")["lifecycleStateChange"]);
+    let has_rows =
+        job.sql.is_none() && facets.get("outputStatistics")["rowCount"].as_u64().is_some_and(|rows| rows > 0);
     let is_structural = change == Some("DROP")
-        || (change.is_some_and(|change| change != "OVERWRITE") && inputs.is_empty() && columns.is_none());
+        || (change.is_some_and(|change| change != "OVERWRITE") && inputs.is_empty() && columns.is_none() && !has_rows);
     Output { name: name.clone(), inputs: Some(inputs), columns, is_structural, ..Output::default() }
 }
 

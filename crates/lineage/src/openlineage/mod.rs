@@ -2,7 +2,7 @@
 
 mod facets;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, SubsecRound, Utc};
 use hallmark_measure::spelling;
@@ -26,7 +26,8 @@ pub struct Run {
     /// The time of its newest event.
     pub at: DateTime<Utc>,
     completed_at: Option<DateTime<Utc>>,
-    has_failed: bool,
+    /// The types of its events.
+    types: BTreeSet<String>,
     facets: Facets,
     inputs: BTreeMap<Name, Facets>,
     outputs: BTreeMap<Name, Facets>,
@@ -94,7 +95,7 @@ impl Run {
             job,
             at,
             completed_at: (kind != Kind::Run || TYPES[stamp.1] == "COMPLETE").then_some(at),
-            has_failed: matches!(TYPES[stamp.1], "ABORT" | "FAIL"),
+            types: [TYPES[stamp.1].to_owned()].into(),
             facets: Facets::of(&event["job"], stamp),
             inputs: datasets("inputs")?,
             outputs,
@@ -104,7 +105,7 @@ impl Run {
     /// Adds what other events of the same run have said.
     pub fn merge(&mut self, other: Self) {
         (self.at, self.completed_at) = (self.at.max(other.at), self.completed_at.max(other.completed_at));
-        self.has_failed |= other.has_failed;
+        self.types.extend(other.types);
         self.facets.merge(other.facets);
         for (own, others) in [(&mut self.inputs, other.inputs), (&mut self.outputs, other.outputs)] {
             others.into_iter().for_each(|(name, facets)| own.entry(name).or_default().merge(facets));
@@ -113,7 +114,11 @@ impl Run {
 
     /// Whether it is a run that has written its outputs.
     pub fn has_written(&self) -> bool {
-        self.kind == Kind::Run && self.completed_at.is_some() && !self.has_failed
+        self.kind == Kind::Run && self.completed_at.is_some() && !self.has_failed()
+    }
+
+    fn has_failed(&self) -> bool {
+        self.types.contains("FAIL") || self.types.contains("ABORT")
     }
 }
 

@@ -4,14 +4,19 @@ use std::collections::{BTreeSet, HashSet};
 use std::ops::ControlFlow;
 
 use sqlparser::ast::{
-    AccessExpr, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Query, Visit, Visitor,
+    AccessExpr, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Query, Value, Visit, Visitor,
 };
 
 use super::query::Deriver;
 use super::scope::{Scope, last, word};
 use super::{Sources, union, union_of};
 
-const UNITS: &str = "year quarter month week isoweek day hour minute second millisecond microsecond";
+const UNITS: &str =
+    "year quarter month week isoweek day hour minute second millisecond microsecond yy yyyy qq mm wk dd hh mi ss";
+/// Words that are values, though they have no parentheses.
+const VALUES: [&str; 3] = ["default", "sysdate", "systimestamp"];
+/// Functions that stand for a column or a variable by its name.
+const INDIRECT: [&str; 4] = ["identifier", "columns", "getvariable", "current_setting"];
 
 struct Finder<'a> {
     deriver: &'a Deriver<'a>,
@@ -24,6 +29,8 @@ struct Finder<'a> {
     parameters: Vec<String>,
     /// Whether it depends on the rows there are, even if on no column of them.
     counts_rows: bool,
+    /// Whether the next subquery is that of EXISTS.
+    is_in_exists: bool,
 }
 
 impl Deriver<'_> {
@@ -37,6 +44,7 @@ impl Deriver<'_> {
             skipped,
             parameters,
             counts_rows: false,
+            is_in_exists: false,
         };
         let _ = expression.visit(&mut finder);
         if finder.counts_rows && finder.found.as_ref().is_some_and(BTreeSet::is_empty) {
@@ -90,8 +98,9 @@ impl Visitor for Finder<'_> {
         if self.depth == 0 {
             let relation = self.deriver.query(query, Some(self.scope));
             let columns = union_of(relation.columns.into_iter().map(|(_, sources)| sources));
-            // `EXISTS (SELECT 1 ...)` is no constant.
-            let is_of_rows = !relation.open.is_empty() || columns.as_ref().is_some_and(BTreeSet::is_empty);
+            let is_of_rows = std::mem::take(&mut self.is_in_exists)
+                || !relation.open.is_empty()
+                || columns.as_ref().is_some_and(BTreeSet::is_empty);
             self.add(if is_of_rows { union(columns, relation.rows) } else { columns });
         }
         self.depth += 1;
@@ -106,9 +115,12 @@ impl Visitor for Finder<'_> {
     fn pre_visit_expr(&mut self, expression: &Expr) -> ControlFlow<()> {
         match expression {
             _ if self.depth > 0 || self.skipped.contains(&std::ptr::from_ref(expression)) => {}
-            Expr::Identifier(name) if name.quote_style.is_none() && word(name) == "default" => {}
-            // A variable may hold anything.
-            Expr::Identifier(name) if name.value.starts_with('@') => self.found = None,
+            Expr::Identifier(name) if name.quote_style.is_none() && VALUES.contains(&&*word(name)) => {}
+            // A variable or a parameter may hold anything.
+            Expr::Identifier(name) if name.value.starts_with(['@', '$', '#']) => self.found = None,
+            Expr::Value(own) if matches!(own.value, Value::Placeholder(_)) => self.found = None,
+            Expr::Function(function) if INDIRECT.contains(&&*last(&function.name)) => self.found = None,
+            Expr::Exists { .. } => self.is_in_exists = true,
             Expr::Identifier(name) => self.column(&[word(name)]),
             Expr::CompoundIdentifier(parts) => self.column(&parts.iter().map(word).collect::<Vec<_>>()),
             Expr::CompoundFieldAccess { root, access_chain } => {

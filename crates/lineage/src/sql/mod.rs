@@ -24,6 +24,10 @@ pub struct Table {
     pub names: Vec<Vec<String>>,
     /// Its columns in order and in lower case, if they are known.
     pub columns: Option<Vec<String>>,
+    /// Whether it may have more columns than those.
+    pub is_partial: bool,
+    /// Whether one of its names says which database it is in.
+    pub has_database: bool,
 }
 
 /// What a column is made from: nothing for a constant, and `None` if that cannot be told.
@@ -36,6 +40,8 @@ pub struct Derived {
     pub is_exhaustive: bool,
     /// Whether these are all the table's columns, in order.
     pub is_schema: bool,
+    /// Whether it adds no rows.
+    pub only_changes: bool,
 }
 
 /// What `sql` writes to the table at the position `target`. A bare query is taken to be written to it if `takes_query`.

@@ -1,6 +1,7 @@
 //! The columns of a query.
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 
 use sqlparser::ast::{
     ExcludeSelectItem, Expr, JoinConstraint, JoinOperator, Query, RenameSelectItem, Select, SelectItem,
@@ -15,11 +16,16 @@ use super::{Sources, Table, union, union_of};
 const MOST_STEPS: usize = 1_000_000;
 const UNNESTING: [&str; 6] = ["unnest", "explode", "explode_outer", "posexplode", "flatten", "generate_series"];
 
+#[derive(Default)]
 pub(super) struct Deriver<'a> {
     pub tables: &'a [Table],
     /// The CTEs in force, and the tables that earlier statements made. Later ones hide earlier ones.
     pub defined: RefCell<Vec<(Vec<String>, Relation)>>,
+    /// The database that the SQL has named for each table whose own names have none.
+    pub databases: RefCell<HashMap<usize, String>>,
     pub steps: Cell<usize>,
+    /// Whether a query has been found to write.
+    pub has_hidden_write: Cell<bool>,
 }
 
 impl Deriver<'_> {
@@ -133,16 +139,25 @@ impl Deriver<'_> {
 
     /// The position of the only table that a name could mean.
     pub fn position(&self, name: &[String]) -> Option<usize> {
-        let exactly = |own: &Vec<String>| own.ends_with(name);
-        // The SQL may name a database that the table's own names leave out.
-        let by_schema = |own: &Vec<String>| name.len() == 3 && own.ends_with(&name[1..]);
-        [&exactly as &dyn Fn(&Vec<String>) -> bool, &by_schema].into_iter().find_map(|fits| {
-            let mut found = (0..self.tables.len()).filter(|position| self.tables[*position].names.iter().any(fits));
-            found.next().map(|first| Some(first).filter(|_| found.next().is_none()))
-        })?
+        let named = |name: &[String]| {
+            let fits = |position: &usize| self.tables[*position].names.iter().any(|own| own.ends_with(name));
+            (0..self.tables.len()).filter(fits).collect::<Vec<_>>()
+        };
+        match (&named(name)[..], name) {
+            ([only], _) => Some(*only),
+            // The SQL may name a database that the table's own names leave out, but only one.
+            ([], [database, _, _])
+                if let [only] = named(&name[1..])[..]
+                    && !self.tables[only].has_database =>
+            {
+                (self.databases.borrow_mut().entry(only).or_insert_with(|| database.clone()) == database)
+                    .then_some(only)
+            }
+            _ => None,
+        }
     }
 
-    fn table(&self, name: &[String]) -> Relation {
+    pub fn table(&self, name: &[String]) -> Relation {
         let defined = self.defined.borrow().iter().rfind(|(own, _)| own == name).map(|(_, relation)| relation.clone());
         let stored = || self.position(name).map(|position| Relation::of_table(position, &self.tables[position]));
         self.counted(defined.or_else(stored).unwrap_or_else(Relation::unknown))
@@ -178,6 +193,10 @@ impl Deriver<'_> {
                     SetQuantifier::ByName | SetQuantifier::AllByName | SetQuantifier::DistinctByName
                 );
                 stacked(self.set(left, outer), self.set(right, outer), by_name)
+            }
+            SetExpr::Insert(_) | SetExpr::Update(_) | SetExpr::Merge(_) => {
+                self.has_hidden_write.set(true);
+                Relation::unknown()
             }
             SetExpr::Values(values) => {
                 let scope = Scope { outer, ..Scope::default() };

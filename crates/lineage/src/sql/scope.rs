@@ -12,7 +12,7 @@ pub(super) struct Relation {
     pub columns: Vec<(String, Sources)>,
     /// Where its other columns are from, if it may have more: a table's position, or `None` if that is not known.
     pub open: Vec<Option<usize>>,
-    /// The table that it is, whose known schema may be only a part.
+    /// The table that it is, if its known schema may be only a part.
     pub table: Option<usize>,
     /// What the number of its rows depends on.
     pub rows: Sources,
@@ -33,7 +33,7 @@ impl Relation {
     pub fn of_table(position: usize, table: &Table) -> Self {
         let columns = table.columns.iter().flatten().map(|name| (name.clone(), field(position, name))).collect();
         let open = table.columns.is_none().then_some(Some(position)).into_iter().collect();
-        Self { columns, open, table: Some(position), rows: field(position, ALL_COLUMNS) }
+        Self { columns, open, table: table.is_partial.then_some(position), rows: field(position, ALL_COLUMNS) }
     }
 
     pub fn unknown() -> Self {

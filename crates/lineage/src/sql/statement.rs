@@ -7,27 +7,30 @@ use sqlparser::ast::{
 
 use super::query::Deriver;
 use super::scope::{Relation, Scope, last, parts, word};
-use super::{Derived, Sources, Table, union};
+use super::{Derived, Sources, Table, union, union_of};
 
 /// The name of a table, the columns that are written to it, and whether they replace it whole.
 type Write = (Vec<String>, Relation, bool);
 
 pub(super) fn derive(script: &[Statement], tables: &[Table], target: usize, takes_query: bool) -> Option<Derived> {
-    let (deriver, mut derived) =
-        (Deriver { tables, defined: Default::default(), steps: Default::default() }, None::<Derived>);
+    let (deriver, mut derived) = (Deriver { tables, ..Deriver::default() }, None::<Derived>);
     for statement in script {
         let Some((name, written, is_whole)) = deriver.statement(statement)? else { continue };
         if deriver.position(&name) != Some(target) {
-            // What is added to a table that the script did not make is mixed with rows of which nothing is known.
-            let is_defined = deriver.defined.borrow().iter().any(|(own, _)| *own == name);
-            deriver
-                .defined
-                .borrow_mut()
-                .extend((is_whole || is_defined).then(|| (name, if is_whole { written } else { Relation::unknown() })));
+            let mut defined = deriver.defined.borrow_mut();
+            match defined.iter_mut().rfind(|(own, _)| *own == name) {
+                Some((_, made)) if !is_whole => made.add(written),
+                _ => defined.extend(is_whole.then_some((name, written))),
+            }
             continue;
         }
+        if matches!(statement, Statement::CreateTable(create) if create.query.is_none()) {
+            continue;
+        }
+
         let (is_first, new) = (derived.is_none(), Derived::of(written));
-        let all = derived.get_or_insert(Derived { is_exhaustive: true, ..Derived::default() });
+        let all = derived.get_or_insert(Derived { is_exhaustive: true, only_changes: true, ..Derived::default() });
+        all.only_changes &= only_changes(statement);
         // A statement whose columns are not all known may write any of the others.
         let is_known = |name: &String| new.is_exhaustive || new.columns.iter().any(|(own, _)| own == name);
         all.columns.iter_mut().filter(|(name, _)| !is_known(name)).for_each(|(_, sources)| *sources = None);
@@ -40,18 +43,47 @@ pub(super) fn derive(script: &[Statement], tables: &[Table], target: usize, take
         (all.is_exhaustive, all.is_schema) =
             (all.is_exhaustive && new.is_exhaustive, new.is_schema && is_whole && is_first);
     }
-    match script.last() {
-        Some(Statement::Query(query)) if derived.is_none() && takes_query => {
-            Some(Derived::of(deriver.query(query, None)))
+    if let (Some(Statement::Query(query)), None, true) = (script.last(), &derived, takes_query) {
+        derived = Some(Derived::of(deriver.query(query, None)));
+    }
+    derived.filter(|_| !deriver.has_hidden_write.get())
+}
+
+fn only_changes(statement: &Statement) -> bool {
+    match statement {
+        Statement::Update(_) | Statement::Delete(_) => true,
+        Statement::Merge(merge) => !merge.clauses.iter().any(|clause| matches!(clause.action, MergeAction::Insert(_))),
+        Statement::Query(query) => {
+            matches!(&*query.body, SetExpr::Update(inner) | SetExpr::Merge(inner) if only_changes(inner))
         }
-        _ => derived,
+        _ => false,
+    }
+}
+
+impl Relation {
+    /// Adds what a statement writes to a table that the script made.
+    fn add(&mut self, written: Self) {
+        if written.columns.is_empty() && written.open.is_empty() {
+            return;
+        }
+        if !written.open.is_empty() || !self.open.is_empty() {
+            *self = Self::unknown();
+            return;
+        }
+        self.rows = union(self.rows.take(), written.rows);
+        for (name, sources) in written.columns {
+            self.columns
+                .iter_mut()
+                .filter(|(own, _)| *own == name)
+                .for_each(|(_, own)| *own = union(own.take(), sources.clone()));
+        }
     }
 }
 
 impl Derived {
     fn of(relation: Relation) -> Self {
         let is_known = relation.open.is_empty() && relation.columns.iter().all(|(name, _)| !name.is_empty());
-        Self { columns: relation.columns, is_exhaustive: is_known, is_schema: is_known }
+        Self { columns: relation.columns, is_exhaustive: is_known, is_schema: is_known, only_changes: false }
     }
 }
 
@@ -60,6 +92,15 @@ impl Deriver<'_> {
     fn statement(&self, statement: &Statement) -> Option<Option<Write>> {
         use Statement::*;
         Some(match statement {
+            CreateTable(create)
+                if create.query.is_none()
+                    && !create.if_not_exists
+                    && !create.external
+                    && !create.columns.is_empty() =>
+            {
+                let columns = create.columns.iter().map(|column| (word(&column.name), union_of([]))).collect();
+                Some((parts(&create.name), Relation { columns, rows: union_of([]), ..Relation::default() }, true))
+            }
             CreateTable(create) => create.query.as_ref().map(|query| {
                 (
                     parts(&create.name),
@@ -79,7 +120,11 @@ impl Deriver<'_> {
                 SetExpr::Insert(inner) | SetExpr::Update(inner) | SetExpr::Merge(inner) => {
                     self.with(query, None, || self.statement(inner))??
                 }
-                _ => None,
+                _ => {
+                    // One of its CTEs may write.
+                    self.query(query, None);
+                    None
+                }
             },
             Delete(delete) => {
                 let (sqlparser::ast::FromTable::WithFromKeyword(from)
@@ -137,9 +182,22 @@ impl Deriver<'_> {
             .from
             .iter()
             .flat_map(|(UpdateTableFromKind::BeforeSet(from) | UpdateTableFromKind::AfterSet(from))| from);
-        [&update.table].into_iter().chain(others).for_each(|from| self.enter(from, &mut scope));
+        // In T-SQL, what follows UPDATE may be the alias of a table in its FROM.
+        let (name, others) = (name_of(&update.table.relation)?, others.collect::<Vec<_>>());
+        let mut factors = others
+            .iter()
+            .flat_map(|from| [&from.relation].into_iter().chain(from.joins.iter().map(|join| &join.relation)));
+        let aliased = factors.find(
+            |factor| matches!(factor, TableFactor::Table { alias: Some(alias), .. } if name == [word(&alias.name)]),
+        );
+        aliased
+            .is_none()
+            .then_some(&update.table)
+            .into_iter()
+            .chain(others.iter().copied())
+            .for_each(|from| self.enter(from, &mut scope));
         Some((
-            name_of(&update.table.relation)?,
+            aliased.map_or(Some(name), name_of)?,
             Relation { columns: self.assigned(&update.assignments, &scope), ..Relation::default() },
             false,
         ))
@@ -198,8 +256,7 @@ impl Deriver<'_> {
         fixed: &[(String, Sources)],
     ) -> Relation {
         if listed.is_empty() {
-            listed =
-                self.position(table).and_then(|position| self.tables[position].columns.clone()).unwrap_or_default();
+            listed = self.table(table).columns.into_iter().map(|(name, _)| name).collect();
             listed.retain(|name| fixed.iter().all(|(partition, _)| partition != name));
         }
         if !rows.open.is_empty() || rows.columns.len() != listed.len() {

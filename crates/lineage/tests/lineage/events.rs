@@ -34,6 +34,15 @@ fn only_the_newest_run_that_completed_has_edges() {
         (vec![event("2", "ABORT", 2, "new"), event("2", "COMPLETE", 3, "new")], "old"),
         (vec![event("0", "COMPLETE", 0, "new")], "old"),
         (vec![bare.clone()], "old"),
+        (vec![with(event("2", "COMPLETE", 2, "new"), "/outputs", json!([]))], "old"),
+        (
+            vec![with(
+                event("2", "ABORT", 2, "new"),
+                "/job/facets",
+                json!({"jobType": {"processingType": "STREAMING"}}),
+            )],
+            "new",
+        ),
         (vec![bare, event("2", "START", 2, "new")], "new"),
         (
             vec![with(
@@ -129,6 +138,39 @@ fn a_bad_event_is_refused_with_the_field_at_fault() {
         let cause = Run::of_event(&with(event("1", "COMPLETE", 1, "s"), pointer, value)).unwrap_err();
         assert!(cause.contains(pointer.rsplit('/').next().unwrap()), "{cause}");
     }
+}
+
+#[test]
+fn a_mark_covers_only_what_is_within_it_and_no_symlink_makes_a_table_an_origin() {
+    let link = json!({"eventTime": "2026-03-10T06:00:00Z", "dataset": {"namespace": "hallmark", "name": "lake.a.b", "facets": {"symlinks": {"identifiers": [{"namespace": "s3://landing", "name": "x"}]}}}});
+    let graph = graph_of([&link], &["s3://landing", "bigquery://crm"]);
+    let names =
+        ["s3://landing/y", "bigquery://crm.sales.t", "s3://landing.dev/y", "bigquery://crm2.sales.t", "lake.a.b"];
+    assert_eq!(names.map(|name| graph.is_origin(name)), [true, true, false, false, false]);
+}
+
+#[test]
+fn each_days_partition_or_file_is_the_same_origin() {
+    let origins = |from| graph_of([&event("1", "COMPLETE", 1, from)], &["db://feed"]).origins(T);
+    assert_eq!(origins("feed/dt=2026-03-09/hour=1"), origins("feed/dt=2026-03-10/hour=2"));
+    assert_eq!(origins("feed/orders_20260309.csv"), origins("feed/orders_20260310.csv"));
+    assert_ne!(origins("feed/orders.csv"), origins("feed/refunds.csv"));
+}
+
+#[test]
+fn a_job_that_creates_a_table_with_rows_in_it_is_one_of_its_writers() {
+    let facets =
+        json!({"lifecycleStateChange": {"lifecycleStateChange": "CREATE"}, "outputStatistics": {"rowCount": 500}});
+    let notebook = with(
+        with(event("2", "COMPLETE", 2, "s"), "/job", json!({"namespace": "n", "name": "notebook"})),
+        "/inputs",
+        json!([]),
+    );
+    assert!(
+        !graph_of([&event("1", "COMPLETE", 1, "s"), &with(notebook, "/outputs/0/facets", facets)], &["db://s"])
+            .path(T, "a", false)
+            .traced
+    );
 }
 
 fn events() -> impl Strategy<Value = Vec<Value>> {

@@ -18,7 +18,7 @@ fn graph_of<'a>(events: impl IntoIterator<Item = &'a Value>, origins: &[&str]) -
         runs.entry((run.subject.clone(), run.id.clone())).and_modify(|known| known.merge(run.clone())).or_insert(run);
     }
     let mut claims: Vec<_> = runs.values().filter_map(|run| Some((run.subject.clone(), run.claim("test")?))).collect();
-    claims.sort_by_key(|(_, claim)| claim.at);
+    claims.sort_by_key(|(_, claim)| (!claim.is_idle(), claim.at));
     let origin =
         |name: &&str| (format!("origin {name}"), Claim { origin: Some((*name).to_owned()), ..Claim::default() });
     Graph::new(Naming::default()).with(claims.into_iter().chain(origins.iter().map(origin)))

@@ -133,7 +133,10 @@ proptest! {
                 Change::Job(id, None) => _ = oracle.jobs.remove(&id),
                 Change::Origin(table, is_origin) => _ = if is_origin { oracle.origins.insert(table) } else { oracle.origins.remove(&table) },
             }
+            let afresh = Graph::new(Naming::default()).with(graph.claims().map(|(subject, claim)| (subject.to_owned(), claim.clone())));
             for table in 0..TABLES {
+                prop_assert_eq!(graph.evidence(&label(table)), afresh.evidence(&label(table)));
+                prop_assert_eq!(graph.origins(&label(table)), afresh.origins(&label(table)));
                 let names: Vec<_> = (0..COLUMNS).map(|column| column.to_string()).collect();
                 let expected: Vec<_> = (0..COLUMNS).map(|column| oracle.is_traced((table, column))).collect();
                 prop_assert_eq!(&names.iter().map(|name| graph.path(&label(table), name, false).traced).collect::<Vec<_>>(), &expected, "table {}", table);

@@ -66,6 +66,7 @@ fn joins_ctes_unions_and_subqueries_are_followed() {
             "SELECT CASE WHEN id > 1 THEN 'x' END a, sum(total) OVER (PARTITION BY shop) b FROM orders",
             "a <- orders.id; b <- orders.shop orders.total",
         ),
+        ("SELECT EXISTS (SELECT id FROM shops) a, sysdate b FROM orders", "a <- orders.id shops.*; b <-"),
         ("SELECT total a, a + 1 b FROM orders", "a <- orders.total; b <- orders.total"),
         (
             "WITH RECURSIVE r (a, b) AS (SELECT id, 0 FROM orders UNION ALL SELECT a, a + city FROM r, shops) SELECT * FROM r",
@@ -106,6 +107,14 @@ fn statements_and_scripts_are_followed() {
             "a <- shops.shop; b <- orders.total shops.city",
         ),
         (
+            "INSERT INTO t SELECT * FROM shops; UPDATE o SET b = r.y FROM t o JOIN raw r ON r.x = o.a",
+            "a <- shops.shop; b <- raw.y shops.city",
+        ),
+        (
+            "CREATE TEMP TABLE s (x INT, y INT); INSERT INTO s SELECT * FROM shops; DELETE FROM s WHERE x < 0; INSERT INTO t SELECT * FROM s",
+            "a <- shops.shop; b <- shops.city",
+        ),
+        (
             "MERGE INTO t USING orders o ON a = id WHEN MATCHED THEN UPDATE SET b = b + total WHEN NOT MATCHED THEN INSERT (a, b) VALUES (id, shop)",
             "a <- orders.id; b <- orders.shop orders.total t.b",
         ),
@@ -133,6 +142,12 @@ fn what_cannot_be_derived_is_a_gap() {
         "CREATE TABLE s AS SELECT * FROM shops; INSERT INTO s SELECT * FROM raw; INSERT INTO t SELECT * FROM s",
         "INSERT INTO elsewhere SELECT id a, shop b FROM orders",
         "SELECT id, shop FROM orders",
+        "INSERT INTO t (a, b) VALUES (?, ?)",
+        "INSERT INTO t (a, b) VALUES ($1, :total)",
+        "INSERT INTO t SELECT $1, identifier('total') FROM raw",
+        "SELECT id a, shop b FROM dev.sales.orders",
+        "INSERT INTO t SELECT * FROM shops; WITH x AS (UPDATE t SET b = y FROM raw RETURNING 1) SELECT 1",
+        "UPDATE t SET a = 0, b = 0 WHERE b IS NULL",
         "SELECT {{ columns }} FROM",
     ];
     each(&both.map(|sql| (sql, "a ?; b ?")));

@@ -23,9 +23,10 @@ impl Ledger<'_> {
         claim: Option<Claim>,
         events: Option<&str>,
     ) -> Result<bool> {
+        let is_idle = claim.as_ref().is_some_and(Claim::is_idle);
         let dated = claim.as_ref().map(|claim| (claim, claim.at, claim.fingerprint()));
         self.transaction
-            .save_lineage(LineageRow { subject, run, seen_at: self.moment.now, claim: dated, events })
+            .save_lineage(LineageRow { subject, run, seen_at: self.moment.now, claim: dated, is_idle, events })
             .await?;
         let (newest, claim) = self.transaction.newest_claim::<Claim>(subject).await?.unzip();
         let claim = claim.unwrap_or_default();
@@ -54,10 +55,9 @@ impl Ledger<'_> {
     /// Brings the graph up to date with this write's claims.
     pub(crate) async fn redraw(&mut self) -> Result<()> {
         if !self.claims.is_empty() {
-            let (before, claims) = (self.map.graph.clone(), std::mem::take(&mut self.claims));
-            let base = before.clone();
+            let (base, claims) = (self.map.graph.clone(), std::mem::take(&mut self.claims));
             self.map.graph = Arc::new(tokio::task::spawn_blocking(move || base.with(claims)).await?);
-            let changed = self.map.graph.changed_since(&before).filter(|key| self.map.table(key).is_some());
+            let changed = self.map.graph.changed().filter(|key| self.map.table(key).is_some());
             self.touched.extend(changed.map(str::to_owned));
         }
         Ok(())

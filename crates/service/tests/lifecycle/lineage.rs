@@ -309,6 +309,11 @@ fn a_failure_that_comes_late_brings_the_earlier_run_back_and_an_old_job_can_be_f
     send(&story, &late);
     assert_eq!(lineage(&story)["inputs"], json!([RAW]));
 
+    let mut idle = event(&story, RAW, ORDERS, NIGHTLY);
+    idle["outputs"] = json!([]);
+    send(&story, &idle);
+    assert_eq!(lineage(&story)["coverage"], 1.0);
+
     let forget = |name| {
         story.wait(story.app.forget_job(&who(name), body(json!({"job": "etl/lake.sales.orders", "reason": "Renamed"}))))
     };

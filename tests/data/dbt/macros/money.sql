@@ -1,0 +1,1 @@
+{% macro money(cents) %}{{ cents }} / 100{% endmacro %}
