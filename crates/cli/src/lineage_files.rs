@@ -142,5 +142,5 @@ fn read(path: &Path) -> Result<String> {
             .map_err(|error| unreadable(&error))?;
         ensure!(bytes.len() as u64 <= MOST_UNZIPPED, unreadable(&"it unzips to over 1 GiB; split it"));
     }
-    Ok(encoding::decode(&bytes).map_err(|cause| unreadable(&cause))?.replace("\r\n", "\n").replace('\r', "\n"))
+    encoding::decode_lines(&bytes).map_err(|cause| unreadable(&cause))
 }

@@ -120,9 +120,14 @@ impl Contract {
         if self.table_digests.len() == 1 {
             return self.rules_digest.clone();
         }
-        let own = self.rules.iter().filter(|rule| rule.table.is_none_or(|table| table == position));
+        let own = self.rules_of(position);
         let rules: BTreeMap<_, _> = own.map(|rule| (&rule.id, (&rule.columns, &rule.definition))).collect();
         crate::odcs::sha256(&format!("{} {}", self.table_digests[position], serde_json::json!(rules)))
+    }
+
+    /// The rules of one table, and those of no table.
+    pub(crate) fn rules_of(&self, position: usize) -> impl Iterator<Item = &Rule> {
+        self.rules.iter().filter(move |rule| rule.table.is_none_or(|table| table == position))
     }
 
     /// Each rule's id with its definition, less its descriptions, for comparing two versions of a contract.

@@ -46,7 +46,7 @@ impl Contract {
             logic: given(&spec.logic),
             is_masked: table.columns.iter().any(|part| part.column == spec.column && part.is_masked),
         });
-        let own = self.rules.iter().filter(|rule| rule.table.is_none_or(|table| table == position));
+        let own = self.rules_of(position);
         Outline {
             purpose: given(&self.purpose),
             description: given(&table.description),

@@ -23,7 +23,11 @@ pub enum ReviewFrequency {
 
 impl Moment {
     pub fn today(self) -> NaiveDate {
-        self.now.with_timezone(&self.zone).date_naive()
+        self.day_of(self.now)
+    }
+
+    pub(crate) fn day_of(self, at: DateTime<Utc>) -> NaiveDate {
+        at.with_timezone(&self.zone).date_naive()
     }
 
     /// The instant at which `day` is over.

@@ -1,7 +1,7 @@
 //! A dataset's stored state: what its log entries add up to.
 
 use chrono::{DateTime, Utc};
-use hallmark_contract::Outcome;
+use hallmark_contract::{DaysOff, Outcome};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -122,6 +122,15 @@ impl Dataset {
 
     pub fn is_dismissed(&self, run: &str) -> bool {
         self.dismissals.iter().any(|dismissal| dismissal.run == run)
+    }
+
+    /// Whether time, runs and lineage can change anything about it.
+    pub fn is_watched(&self) -> bool {
+        self.contract.is_some() || self.live().is_some()
+    }
+
+    pub fn days_off(&self) -> Option<DaysOff> {
+        self.refresh.as_ref().and_then(Refresh::days_off)
     }
 
     /// Whoever asked for its certification, or else wrote its rules.

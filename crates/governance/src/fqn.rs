@@ -60,7 +60,7 @@ impl FromStr for Fqn {
 impl fmt::Display for Fqn {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let quote = |part: &String| {
-            if part.contains(['.', ' ', '"']) { format!("\"{}\"", part.replace('"', "\"\"")) } else { part.clone() }
+            if part.contains(['.', ' ', '"']) { names::quote(part) } else { part.clone() }
         };
         f.write_str(&[&self.source, &self.schema, &self.table].map(quote).join("."))
     }

@@ -12,7 +12,7 @@ const LEVELS: u8 = 2;
 /// Tables are checked in no order, so a failure may be found this long before that of the table which caused it.
 const SAME_CAUSE: TimeDelta = TimeDelta::hours(1);
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Incident {
     pub incident_id: String,
     #[schema(value_type = String)]
@@ -46,33 +46,8 @@ impl Incident {
     /// The incident that `entry` opens, or else `known` with the entry applied.
     pub fn after(known: Option<Self>, entry: &Entry, fqn: &Fqn) -> Option<Self> {
         if let Event::IncidentOpened { incident_id, run } = &entry.event {
-            let (
-                acknowledged_by,
-                note,
-                escalations,
-                reprocessed_at,
-                closed_at,
-                merged_into,
-                closing_run,
-                fix,
-                fixed_by,
-            ) = Default::default();
             let (incident_id, table_fqn, opened_at, run) = (incident_id.clone(), fqn.clone(), entry.at, run.clone());
-            return Some(Self {
-                incident_id,
-                table_fqn,
-                opened_at,
-                run,
-                acknowledged_by,
-                note,
-                escalations,
-                reprocessed_at,
-                closed_at,
-                merged_into,
-                closing_run,
-                fix,
-                fixed_by,
-            });
+            return Some(Self { incident_id, table_fqn, opened_at, run, ..Self::default() });
         }
         let (mut own, actor) = (known?, Some(entry.actor.clone()));
         match entry.event.clone() {

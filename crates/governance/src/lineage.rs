@@ -89,7 +89,7 @@ impl Facts {
     /// The day by which the gaps in its lineage are to be closed.
     pub fn gaps_due(&self, moment: Moment) -> NaiveDate {
         let since = self.dataset.gaps_since.unwrap_or(moment.now);
-        business_days_after(Moment { now: since, ..moment }.today(), self.policy.gap_days, &self.holidays)
+        business_days_after(moment.day_of(since), self.policy.gap_days, &self.holidays)
     }
 
     /// The incident of an upstream table that explains a failure here.
@@ -121,7 +121,7 @@ pub(crate) fn changes(facts: &Facts, certification: &Certification) -> Vec<(Trig
 /// What the log lacks about a table's lineage, once any review that it opens is open.
 pub(crate) fn next(facts: &Facts) -> Option<Event> {
     let (dataset, now) = (&facts.dataset, &facts.lineage.basis);
-    if dataset.logged_coverage != now.coverage && (dataset.contract.is_some() || dataset.live().is_some()) {
+    if dataset.logged_coverage != now.coverage && dataset.is_watched() {
         return Some(Event::CoverageChanged { coverage: now.coverage });
     }
     let own = dataset.certified().filter(|own| changes(facts, own).is_empty())?;

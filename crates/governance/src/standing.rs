@@ -8,8 +8,8 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{
-    Badge, BadgeState, Certification, Facts, Moment, Pillar, Pillars, Reason, ReasonClass, Refresh, Status, Trigger,
-    Trouble, lineage,
+    Badge, BadgeState, Certification, Facts, Moment, Pillar, Pillars, Reason, ReasonClass, Status, Trigger, Trouble,
+    lineage,
 };
 
 const RENEW: &str = "review the table, and renew its certification";
@@ -126,7 +126,7 @@ fn of_data(facts: &Facts, certification: &Certification, now: DateTime<Utc>) -> 
             ));
         }
         _ if certification.approved_rules.is_none() => {}
-        Some(run) if run.days_off == facts.dataset.refresh.as_ref().and_then(Refresh::days_off) => {
+        Some(run) if run.days_off == facts.dataset.days_off() => {
             if facts.cycles.two_after(run.started_at) < now {
                 let message = format!("no run has passed since {}", run.started_at.format("%Y-%m-%d %H:%M UTC"));
                 found.push(("no_recent_pass", message, "run the checks, and mend whatever keeps them from running"));

@@ -68,7 +68,7 @@ impl Facts {
         });
         let last = self.cycles.start(self.cycles.shifted(first, days) - TimeDelta::seconds(1)).max(first);
         let last = self.cycles.after(last).take(if since.is_some() { idle } else { 0 }).last().unwrap_or(last);
-        let complete_on = Moment { now: if complete { moment.now } else { last.max(moment.now) }, ..moment }.today();
+        let complete_on = moment.day_of(if complete { moment.now } else { last.max(moment.now) });
         Streak { cycles, since, complete, complete_on }
     }
 

@@ -121,7 +121,6 @@ impl Facts {
             Some(recommendation) => (own.pending_since?.max(recommendation.at), self.policy.owner_days),
             None => (own.pending_since?, self.policy.steward_days),
         };
-        (own.status == Status::PendingReview)
-            .then(|| business_days_after(Moment { now: from, ..moment }.today(), days, &self.holidays))
+        (own.status == Status::PendingReview).then(|| business_days_after(moment.day_of(from), days, &self.holidays))
     }
 }

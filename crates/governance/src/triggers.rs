@@ -92,7 +92,7 @@ pub(crate) fn triggers(facts: &Facts, certification: &Certification, moment: Mom
         (Trigger::Anomaly, anomaly(approved, run)),
         (Trigger::VolumeDrop, volume_drop(facts, run, seen)),
     ];
-    let day = Moment { now: run.started_at, ..moment }.today();
+    let day = moment.day_of(run.started_at);
     found.extend(details.into_iter().filter_map(|(trigger, detail)| Some(facts.triggered(trigger, detail?, day))));
     found
 }

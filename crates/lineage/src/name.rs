@@ -71,6 +71,11 @@ impl Name {
         Self::new(url, "")
     }
 
+    /// A URL, or a file's absolute path.
+    pub fn of_place(place: &str) -> Self {
+        if place.starts_with('/') { Self::new("file", place) } else { Self::parse(place) }
+    }
+
     pub fn of_table(fqn: &Fqn) -> Self {
         Self(format!("{OWN}{fqn}"))
     }
@@ -138,14 +143,10 @@ fn within(source: &str, rest: &str) -> Option<Fqn> {
 pub(crate) fn stem(file: &str) -> &str {
     match file.rsplit_once('.') {
         Some((rest, end)) if !rest.is_empty() && EXTENSIONS.iter().any(|known| known.eq_ignore_ascii_case(end)) => {
-            stem_once(rest, end)
+            rest.rsplit_once('.').filter(|_| end.eq_ignore_ascii_case("gz")).map_or(rest, |(rest, _)| rest)
         }
         _ => file,
     }
-}
-
-fn stem_once<'a>(rest: &'a str, end: &str) -> &'a str {
-    rest.rsplit_once('.').filter(|_| end.eq_ignore_ascii_case("gz")).map_or(rest, |(rest, _)| rest)
 }
 
 impl fmt::Display for Name {

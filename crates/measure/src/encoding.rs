@@ -37,6 +37,11 @@ pub fn detect(head: &[u8], is_whole: bool) -> Option<&'static Encoding> {
     Some(detector.guess(None, Utf8Detection::Deny))
 }
 
+/// As [`decode`], with every kind of line end as `\n`.
+pub fn decode_lines(bytes: &[u8]) -> Result<String, String> {
+    Ok(decode(bytes)?.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
 /// A whole file as text, or the cause of why it is not text.
 pub fn decode(bytes: &[u8]) -> Result<String, String> {
     let (text, encoding, is_damaged) = detect(bytes, true).unwrap_or(UTF_8).decode(bytes);

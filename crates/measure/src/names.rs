@@ -30,6 +30,11 @@ pub fn fold(name: &str) -> String {
     name.trim().to_lowercase()
 }
 
+/// A name in double quotes, as SQL and an FQN have it.
+pub fn quote(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
 /// All the names, the most like `wanted` first, each with its edit distance.
 pub fn by_likeness<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<(usize, &'a str)> {
     let wanted: String = fold(wanted).chars().take(200).collect();

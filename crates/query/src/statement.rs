@@ -117,9 +117,7 @@ fn take_pins(tokens: &mut Vec<TokenWithSpan>) -> Result<Vec<At>, SourceError> {
 /// The parts with dots between them. Three are an FQN, in which a part that has a dot of its own keeps its quotes.
 fn full_name(parts: &[&str]) -> String {
     let spell = |part: &&str| match part.split_at(part.find(PIN).unwrap_or(part.len())) {
-        (name, pin) if parts.len() == 3 && name.contains(['.', '"']) => {
-            format!("\"{}\"{pin}", name.replace('"', "\"\""))
-        }
+        (name, pin) if parts.len() == 3 && name.contains(['.', '"']) => names::quote(name) + pin,
         _ => (*part).to_owned(),
     };
     parts.iter().map(spell).collect::<Vec<_>>().join(".")

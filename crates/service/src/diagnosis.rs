@@ -2,6 +2,7 @@
 
 use hallmark_contract::{Check, Outline};
 use hallmark_governance::Fqn;
+use hallmark_measure::names::quote;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -79,8 +80,4 @@ fn of_check(check: &Check, outline: Option<&Outline>, table: &str) -> Probe {
         ),
     };
     Probe { purpose, sql }
-}
-
-fn quote(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
 }

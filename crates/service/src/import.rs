@@ -167,7 +167,7 @@ impl App {
 
 /// The rows that are not blank, each with its line.
 fn read(body: &[u8]) -> Result<Vec<(u64, Cells)>, String> {
-    let text = encoding::decode(body)?.replace("\r\n", "\n").replace('\r', "\n");
+    let text = encoding::decode_lines(body)?;
     let is_header = |line: &str| names::fold(line).replace(' ', "_").contains(COLUMNS[0]);
     let (above, header) = text
         .lines()
@@ -202,9 +202,9 @@ fn read(body: &[u8]) -> Result<Vec<(u64, Cells)>, String> {
     for record in records {
         let record = record.map_err(|error| error.to_string())?;
         // The reader gives the place where it began to look, which may be before some empty lines.
-        let start = record.position().map_or(0, |position| position.byte() as usize);
-        let start = start + table[start..].bytes().take_while(|byte| *byte == b'\n').count();
-        let (line, mut cells) = ((above + 1 + table[..start].matches('\n').count()) as u64, Cells::default());
+        let (start, line) = record.position().map_or((0, 1), |position| (position.byte() as usize, position.line()));
+        let empty_lines = table[start..].bytes().take_while(|byte| *byte == b'\n').count();
+        let (line, mut cells) = (line + (above + empty_lines) as u64, Cells::default());
         if record.iter().any(|cell| cell.contains('\n')) && table[start..].matches('"').count() % 2 == 1 {
             return Err(format!("a quote on or after line {line} never closes"));
         }

@@ -90,13 +90,21 @@ impl Ledger<'_> {
     pub async fn settled(&mut self, fqn: &Fqn) -> Result<Facts> {
         self.redraw().await?;
         self.touched.remove(&fqn.key());
+        let facts = self.stored_facts(fqn).await?;
+        self.catch_up(facts).await
+    }
+
+    async fn stored_facts(&mut self, fqn: &Fqn) -> Result<Facts> {
         let dataset = self.transaction.dataset(fqn).await?.unwrap_or_else(|| Dataset::new(fqn.clone()));
-        let mut facts = self.app.facts_on(&self.map, &mut self.transaction, dataset, self.moment).await?;
+        self.app.facts_on(&self.map, &mut self.transaction, dataset, self.moment).await
+    }
+
+    async fn catch_up(&mut self, mut facts: Facts) -> Result<Facts> {
         while let Some(event) = settle(&facts, self.moment) {
             self.record(&mut facts, Entry::SYSTEM, event).await?;
         }
-        if facts.dataset.contract.is_some() || facts.dataset.live().is_some() {
-            self.wakes.push((fqn.clone(), facts.next_wake(self.moment)));
+        if facts.dataset.is_watched() {
+            self.wakes.push((facts.dataset.fqn.clone(), facts.next_wake(self.moment)));
         }
         Ok(facts)
     }
@@ -176,10 +184,6 @@ impl Ledger<'_> {
         Ok(())
     }
 
-    async fn is_intact(&mut self, fqn: &Fqn) -> bool {
-        self.app.facts_of(&mut self.transaction, fqn, self.moment).await.is_ok()
-    }
-
     /// Commits, and stores the checkpoint before the caller can acknowledge anything.
     pub async fn commit(mut self) -> Result<()> {
         self.redraw().await?;
@@ -187,8 +191,12 @@ impl Ledger<'_> {
         while let Some(key) = self.touched.pop_first() {
             match self.map.table(&key).filter(|known| known.is_watched).map(|known| known.fqn.clone()) {
                 // A table whose rows have been edited must not block a write to another.
-                Some(fqn) if settled < MOST_SETTLED && self.is_intact(&fqn).await => {
-                    settled += self.settled(&fqn).await.map(|_| 1)?
+                Some(fqn)
+                    if settled < MOST_SETTLED
+                        && let Ok(facts) = self.stored_facts(&fqn).await =>
+                {
+                    self.catch_up(facts).await?;
+                    settled += 1;
                 }
                 Some(fqn) => self.wakes.push((fqn, self.moment.now)),
                 None => {}

@@ -166,8 +166,7 @@ impl App {
         moment: Moment,
     ) -> Result<Vec<Facts>> {
         let is_under = |dataset: &hallmark_governance::Dataset| {
-            (dataset.contract.is_some() || dataset.live().is_some())
-                && self.config.policies.of(&dataset.settings, moment.today()).name == name
+            dataset.is_watched() && self.config.policies.of(&dataset.settings, moment.today()).name == name
         };
         self.all_present(transaction, moment, is_under).await
     }

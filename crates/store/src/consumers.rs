@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::log::signed;
-use crate::{Result, Transaction, positioned, time};
+use crate::{Result, Transaction, time};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Consumer {
@@ -70,18 +70,6 @@ impl Transaction {
         before: u64,
         most: u64,
     ) -> Result<Vec<(u64, T)>> {
-        let query = sqlx::query_as(
-            "SELECT position, state FROM feedback WHERE ($1 IS NULL OR dataset = $1) AND ($2 IS NULL OR is_open = $2)
-             AND position < $3 ORDER BY position DESC LIMIT $4",
-        );
-        positioned(
-            query
-                .bind(fqn.map(Fqn::key))
-                .bind(is_open)
-                .bind(signed(before))
-                .bind(signed(most))
-                .fetch_all(&mut *self.0)
-                .await?,
-        )
+        self.newest_of("feedback", fqn, is_open, before, most).await
     }
 }

@@ -1,7 +1,6 @@
 use hallmark_governance::{Fqn, Incident};
 
-use crate::log::signed;
-use crate::{Result, Transaction, parse, positioned};
+use crate::{Result, Transaction, parse};
 
 impl Transaction {
     pub async fn incident(&mut self, id: &str) -> Result<Option<Incident>> {
@@ -28,18 +27,6 @@ impl Transaction {
         before: u64,
         most: u64,
     ) -> Result<Vec<(u64, Incident)>> {
-        let query = sqlx::query_as(
-            "SELECT position, state FROM incidents WHERE ($1 IS NULL OR dataset = $1) AND ($2 IS NULL OR is_open = $2)
-             AND position < $3 ORDER BY position DESC LIMIT $4",
-        );
-        positioned(
-            query
-                .bind(fqn.map(Fqn::key))
-                .bind(is_open)
-                .bind(signed(before))
-                .bind(signed(most))
-                .fetch_all(&mut *self.0)
-                .await?,
-        )
+        self.newest_of("incidents", fqn, is_open, before, most).await
     }
 }

@@ -19,6 +19,7 @@ pub use accounts::{Account, Credential};
 use chrono::{DateTime, Utc};
 pub use consumers::Consumer;
 pub use datasets::StoredCertificate;
+use hallmark_governance::Fqn;
 pub use lineage::LineageRow;
 pub use notices::Notice;
 pub use runs::{Run, Samples};
@@ -26,6 +27,7 @@ use serde::de::DeserializeOwned;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{Sqlite, SqlitePool};
 
+use crate::log::signed;
 use crate::seal::Seal;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -103,6 +105,23 @@ impl Transaction {
             "INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2 WHERE settings.value <> $2",
         );
         Ok(query.bind(name).bind(value).execute(&mut *self.0).await?.rows_affected() > 0)
+    }
+
+    /// The newest rows before a position, each with its own, in a table of matters that are open or closed.
+    async fn newest_of<T: DeserializeOwned>(
+        &mut self,
+        table: &'static str,
+        fqn: Option<&Fqn>,
+        is_open: Option<bool>,
+        before: u64,
+        most: u64,
+    ) -> Result<Vec<(u64, T)>> {
+        let query = sqlx::query_as(sqlx::AssertSqlSafe(format!(
+            "SELECT position, state FROM {table} WHERE ($1 IS NULL OR dataset = $1) AND ($2 IS NULL OR is_open = $2)
+             AND position < $3 ORDER BY position DESC LIMIT $4"
+        )));
+        let query = query.bind(fqn.map(Fqn::key)).bind(is_open).bind(signed(before)).bind(signed(most));
+        positioned(query.fetch_all(&mut *self.0).await?)
     }
 }
 

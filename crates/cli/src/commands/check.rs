@@ -143,7 +143,7 @@ fn read_contract(path: &Path, limits: &Limits) -> Result<String, String> {
     if bytes.len() > most {
         return Err(format!("it is over {} MiB (the limit `contract_mib`)", limits.contract_mib));
     }
-    Ok(encoding::decode(&bytes)?.replace("\r\n", "\n").replace('\r', "\n"))
+    encoding::decode_lines(&bytes)
 }
 
 /// Gives the cause of exit code 2 on standard error, where a pipeline's log has it whatever the format.

@@ -34,14 +34,14 @@ pub(super) fn read(site: &Site, node: &Node) -> Result<Parts, Problem> {
 impl Test for Query {
     fn plan<'a>(&'a self, plan: &mut Plan) -> Planned<'a> {
         let contract = plan.contract;
-        let mut query = fill(&self.text, TABLE_WORDS, &quote(&contract.tables[plan.table].physical_name));
+        let mut query = fill(&self.text, TABLE_WORDS, &names::quote(&contract.tables[plan.table].physical_name));
         if let Some(spec) = &self.column {
             let field = plan.find(plan.table, spec, Kind::Text)??.field;
             let members = field.steps.iter().map_while(|step| match step {
                 hallmark_measure::Step::Member(name) => Some(format!("['{}']", name.replace('\'', "''"))),
                 hallmark_measure::Step::Item => None,
             });
-            query = fill(&query, COLUMN_WORDS, &(quote(&field.column) + &members.collect::<String>()));
+            query = fill(&query, COLUMN_WORDS, &(names::quote(&field.column) + &members.collect::<String>()));
         }
         let (mut tables, folded) = (Vec::new(), names::fold(&query));
         for (position, table) in contract.described() {
@@ -85,10 +85,6 @@ impl Query {
         let verdict = self.threshold.judge(&number, &format!("the query gave {}", words::grouped(value)));
         Ok(verdict.or_remedy("run the query without its aggregate in `hallmark query` to see the rows"))
     }
-}
-
-fn quote(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
 }
 
 /// Puts `name` for each placeholder, also where the query has already quoted it.

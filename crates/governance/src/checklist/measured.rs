@@ -4,7 +4,7 @@ use hallmark_contract::Outcome;
 use hallmark_measure::words::{self, percent};
 
 use super::{Lacks, Step};
-use crate::{Facts, Moment, Refresh};
+use crate::{Facts, Moment};
 
 pub(super) const SHORT_STREAK: &str = "streak_short";
 const RERUN: &str = "run the checks again";
@@ -32,7 +32,7 @@ pub(super) fn current_pass(facts: &Facts, moment: Moment) -> Lacks {
                 "mend the cause, and run the checks again",
             )
         }
-        Some(run) if run.days_off != dataset.refresh.as_ref().and_then(Refresh::days_off) => {
+        Some(run) if run.days_off != dataset.days_off() => {
             ("schedule_changed", "the days off have changed since the latest run".to_owned(), RERUN)
         }
         Some(run) if facts.cycles.two_after(run.started_at) < now => (

@@ -117,7 +117,7 @@ fn rule(test: &Value, is_of_column: bool, parent: Option<&str>) -> (&'static str
     let is_plain = config["where"].is_null()
         && ["error_if", "warn_if"].iter().all(|key| text(&config[key]).is_none_or(|own| own == "!= 0"));
     let metric = |metric, arguments: Value| {
-        ("quality", json!([{"metric": metric, "arguments": arguments, "mustBe": 0, "severity": severity}])[0].take())
+        ("quality", json!({"metric": metric, "arguments": arguments, "mustBe": 0, "severity": severity}))
     };
     match (text(&test["test_metadata"]["name"]).filter(|_| is_plain), is_of_column, severity) {
         (Some("not_null"), true, None) => ("required", true.into()),

@@ -207,9 +207,7 @@ impl<'a> Project<'a> {
         let mut tests = self.tests.get(id).cloned().unwrap_or_default();
         let is_kept = |old: &&Test| self.tests.get(id).is_none_or(|new| new.iter().all(|new| new.name != old.name));
         tests.extend(known.iter().flat_map(|known| &known.tests).filter(is_kept).cloned());
-        let file = self
-            .file(node)
-            .map(|path| if path.starts_with('/') { Name::new("file", &path) } else { Name::parse(&path) });
+        let file = self.file(node).map(|path| Name::of_place(&path));
         Description {
             name,
             same_as: file.into_iter().collect(),

@@ -270,11 +270,8 @@ impl Deriver<'_> {
         }));
         all.columns.retain(|(name, _)| !dropped.contains(name));
         for item in options.opt_replace.iter().flat_map(|own| &own.items) {
-            let new = (word(&item.column_name), self.sources(&item.expr, scope));
-            match all.columns.iter_mut().find(|(name, _)| *name == new.0) {
-                Some(old) => *old = new,
-                None => all.columns.push(new),
-            }
+            let name = word(&item.column_name);
+            all.replace(&name, (name.clone(), self.sources(&item.expr, scope)));
         }
         let renames = match &options.opt_rename {
             Some(RenameSelectItem::Single(one)) => std::slice::from_ref(one),
@@ -286,10 +283,7 @@ impl Deriver<'_> {
             .map(|rename| (word(&rename.ident), (word(&rename.alias), all.column(&word(&rename.ident)))))
             .collect();
         for (old, new) in renamed {
-            match all.columns.iter_mut().find(|(name, _)| *name == old) {
-                Some(old) => *old = new,
-                None => all.columns.push(new),
-            }
+            all.replace(&old, new);
         }
         if options.opt_ilike.is_some() { Relation::unknown() } else { all }
     }

@@ -40,6 +40,14 @@ impl Relation {
         Self { open: vec![None], ..Self::default() }
     }
 
+    /// Puts a column in the place of the one called `old`, or else last.
+    pub fn replace(&mut self, old: &str, new: (String, Sources)) {
+        match self.columns.iter_mut().find(|(name, _)| name == old) {
+            Some(old) => *old = new,
+            None => self.columns.push(new),
+        }
+    }
+
     /// Gives the first columns other names, which takes knowing their order.
     pub fn renamed(mut self, new: Vec<String>) -> Self {
         if !new.is_empty() && (!self.open.is_empty() || new.len() > self.columns.len()) {

@@ -88,12 +88,9 @@ impl Config {
         let path = home.join("hallmark.toml");
         let text = match std::fs::read(&path) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(String::new()),
-            read => read.map_err(|error| error.to_string()).and_then(|bytes| encoding::decode(&bytes)),
+            read => read.map_err(|error| error.to_string()).and_then(|bytes| encoding::decode_lines(&bytes)),
         };
-        let text = text
-            .map_err(|cause| format!("{} cannot be read: {cause}", path.display()))?
-            .replace("\r\n", "\n")
-            .replace('\r', "\n");
+        let text = text.map_err(|cause| format!("{} cannot be read: {cause}", path.display()))?;
         Self::parse(&text, home).map_err(|(offset, message)| {
             let before = &text[..text.floor_char_boundary(offset)];
             let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
@@ -115,24 +112,20 @@ impl Config {
     }
 
     pub(crate) fn naming(&self) -> Naming {
-        let names =
-            |source: &SourceConfig| {
-                // A producer may have been given the path as it is written here, or have followed its links.
-                let mut tidy = PathBuf::new();
-                source
-                    .folder
-                    .components()
-                    .for_each(|part| if part == Component::ParentDir { _ = tidy.pop() } else { tidy.push(part) });
-                let folders = [tidy]
-                    .into_iter()
-                    .chain(source.folder.canonicalize())
-                    .map(|path| Name::new("file", &path.to_string_lossy()));
-                let prefixes =
-                    folders.chain(source.aliases.iter().map(|alias| {
-                        if alias.starts_with('/') { Name::new("file", alias) } else { Name::parse(alias) }
-                    }));
-                SourceNames { name: source.name.clone(), prefixes: prefixes.collect(), is_origin: source.is_origin }
-            };
+        let names = |source: &SourceConfig| {
+            // A producer may have been given the path as it is written here, or have followed its links.
+            let mut tidy = PathBuf::new();
+            source
+                .folder
+                .components()
+                .for_each(|part| if part == Component::ParentDir { _ = tidy.pop() } else { tidy.push(part) });
+            let folders = [tidy]
+                .into_iter()
+                .chain(source.folder.canonicalize())
+                .map(|path| Name::new("file", &path.to_string_lossy()));
+            let prefixes = folders.chain(source.aliases.iter().map(|alias| Name::of_place(alias)));
+            SourceNames { name: source.name.clone(), prefixes: prefixes.collect(), is_origin: source.is_origin }
+        };
         Naming(self.sources.iter().map(names).collect())
     }
 

@@ -42,7 +42,7 @@ impl Ledger<'_> {
                 .map_or((Name::parse(text), None), |(url, column)| (Name::parse(url), Some(column)));
         }
         let table = |text: &str| {
-            let [source, schema] = [&own.source, &own.schema].map(|part| format!("\"{}\"", part.replace('"', "\"\"")));
+            let [source, schema] = [&own.source, &own.schema].map(|part| names::quote(part));
             [text.to_owned(), format!("{source}.{text}"), format!("{source}.{schema}.{text}")]
                 .into_iter()
                 .find_map(|name| name.parse::<Fqn>().ok())

@@ -80,8 +80,7 @@ impl Map {
             .filter_map(|named| dataset.present(named))
             .cloned()
             .collect();
-        let (is_certified, is_watched) =
-            (dataset.certified().is_some(), dataset.contract.is_some() || dataset.live().is_some());
+        let (is_certified, is_watched) = (dataset.certified().is_some(), dataset.is_watched());
         let (key, new) = (
             dataset.fqn.key(),
             Known { fqn: dataset.fqn.clone(), people, is_certified, is_watched, trouble: dataset.trouble() },

@@ -5,7 +5,7 @@ mod reported;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use hallmark_contract::{Check, Outcome, Report};
-use hallmark_governance::{Actor, Command, Facts, Origin, Refresh, RunSummary, must_build, standing};
+use hallmark_governance::{Actor, Command, Facts, Origin, RunSummary, must_build, standing};
 use hallmark_store::{Run, Transaction};
 pub use replay::{Replay, ReplayView};
 use serde::{Deserialize, Serialize};
@@ -176,7 +176,7 @@ impl App {
             now: run.started_at,
             version: None,
             history: transaction.observations(&run.fqn, run.started_at - HISTORY).await?,
-            days_off: facts.dataset.refresh.as_ref().and_then(Refresh::days_off),
+            days_off: facts.dataset.days_off(),
             anomaly_tolerance: self.anomaly_tolerance(&mut transaction, &run.fqn.source).await?,
         })
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use chrono::{SubsecRound, TimeDelta};
 use hallmark_contract::Report;
-use hallmark_governance::{Actor, Origin, Refresh};
+use hallmark_governance::{Actor, Origin};
 
 use super::RunView;
 use crate::{App, Error, Result};
@@ -27,9 +27,7 @@ impl App {
         }
         let origin = Origin { reported_by: Some(actor.email.clone()), ..Origin::default() };
         let run = self.new_run(&facts, &actor.email, report.checked_at.trunc_subsecs(3).min(now), origin)?;
-        if facts.dataset.rules() != Some(&report.rules_digest)
-            || report.days_off != facts.dataset.refresh.as_ref().and_then(Refresh::days_off)
-        {
+        if facts.dataset.rules() != Some(&report.rules_digest) || report.days_off != facts.dataset.days_off() {
             let message = format!(
                 "it was not measured under the rules and days off in force for {fqn}; put the contract first, or check against the server's"
             );

@@ -23,7 +23,7 @@ pub(super) struct Viewer {
 pub(super) struct Form<T>(pub T);
 
 impl Viewer {
-    /// What each form carries, to show that it was on a page of this session.
+    /// What each form carries, to show that it was on a page of this sign-in.
     pub fn form_token(&self) -> String {
         sha256(format!("form\n{}", self.secret))
     }

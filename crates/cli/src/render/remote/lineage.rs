@@ -3,7 +3,7 @@
 use hallmark_measure::words;
 use serde_json::{Value, json};
 
-use super::{each, fill, items, line, lines, say, table, title, verdict};
+use super::{each, fill, items, line, lines, say, table, tables_listed, title, verdict};
 
 pub fn loaded(answer: &Value) -> String {
     let count = |list: &Value, noun| words::counted(each(list).count() as u64, noun);
@@ -129,16 +129,11 @@ pub fn origins(answer: &Value) -> String {
 }
 
 pub fn reviewed(answer: &Value) -> String {
-    tables("Opened a review of", answer)
+    tables_listed("Opened a review of", &answer["tables"])
 }
 
 pub fn forgotten(answer: &Value) -> String {
-    tables("It is no longer taken to write", answer)
-}
-
-fn tables(lead: &str, answer: &Value) -> String {
-    let all: Vec<_> = each(&answer["tables"]).map(|name| format!("  {}\n", say(name))).collect();
-    format!("{lead} {}.\n{}", words::counted(all.len() as u64, "table"), all.concat())
+    tables_listed("It is no longer taken to write", &answer["tables"])
 }
 
 fn heading(own: &Value) -> String {

@@ -8,6 +8,7 @@ pub mod organisation;
 pub mod tables;
 
 use chrono::{DateTime, Utc};
+use hallmark_measure::words;
 use serde_json::Value;
 
 use super::grid::grid;
@@ -61,6 +62,12 @@ fn table(rows: Vec<&Value>, columns: &[(&str, &str)], if_empty: &str) -> String 
         rows.iter().map(|row| columns.iter().map(|(_, template)| fill(row, template)).collect()).collect();
     let header: Vec<_> = columns.iter().map(|(heading, _)| (*heading).to_owned()).collect();
     if cells.is_empty() { format!("{if_empty}\n") } else { grid(&header, &cells, |_| false) }
+}
+
+/// A sentence that counts some tables, and then their names.
+fn tables_listed(lead: &str, tables: &Value) -> String {
+    let all: Vec<_> = each(tables).map(|name| format!("  {}\n", say(name))).collect();
+    format!("{lead} {}.\n{}", words::counted(all.len() as u64, "table"), all.concat())
 }
 
 /// A line with a label, if there is anything to say.

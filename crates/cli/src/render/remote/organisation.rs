@@ -1,9 +1,8 @@
 //! Policies and accounts.
 
-use hallmark_measure::words;
 use serde_json::{Value, json};
 
-use super::{each, fill, items, line, lines, say, table, title};
+use super::{each, fill, items, line, lines, say, table, tables_listed, title};
 
 pub fn policies(answer: &Value) -> String {
     let fields = [
@@ -60,6 +59,5 @@ pub fn accounts(answer: &Value) -> String {
 }
 
 pub fn handover(own: &Value) -> String {
-    let tables: Vec<_> = each(&own["reassigned"]).map(|fqn| format!("  {}\n", say(fqn))).collect();
-    format!("Re-assigned {}.\n{}", words::counted(tables.len() as u64, "table"), tables.concat())
+    tables_listed("Re-assigned", &own["reassigned"])
 }
