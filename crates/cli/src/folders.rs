@@ -13,15 +13,20 @@ use tokio::io::AsyncWriteExt;
 const DEFAULT_SCHEMA: &str = "default";
 
 pub struct Folders {
-    /// This binary.
-    program: PathBuf,
+    /// This binary; absent if tables are read in this process.
+    program: Option<PathBuf>,
 }
 
 impl Folders {
     pub fn new() -> std::io::Result<Self> {
         // On Linux this stays the running program, even once an upgrade has replaced its file.
         let running = Path::new("/proc/self/exe");
-        Ok(Self { program: if running.exists() { running.to_owned() } else { std::env::current_exe()? } })
+        Ok(Self { program: Some(if running.exists() { running.to_owned() } else { std::env::current_exe()? }) })
+    }
+
+    /// Reads in this process, without limits. Only for tables that this program has written itself.
+    pub fn trusted() -> Self {
+        Self { program: None }
     }
 }
 
@@ -50,7 +55,13 @@ impl Warehouse for Folders {
     }
 
     fn work(&self, job: Job, limits: Limits) -> Working {
-        Box::pin(in_child(self.program.clone(), job, limits))
+        match self.program.clone() {
+            Some(program) => Box::pin(in_child(program, job, limits)),
+            None => Box::pin(async move {
+                let answer = tokio::task::spawn_blocking(move || crate::commands::measure::answer(job, limits)).await;
+                answer.map_err(|error| error.to_string())?.map_err(|cause| cause.to_string())
+            }),
+        }
     }
 }
 

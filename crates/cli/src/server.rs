@@ -56,17 +56,27 @@ pub async fn serve(app: App, listener: TcpListener) -> Result<()> {
             tokio::time::sleep(TICK).await;
         }
     };
+    let pages = async {
+        loop {
+            let prepared = app
+                .prepare_pages()
+                .await
+                .inspect_err(|error| tracing::error!("the portal's lists cannot be made: {error}"));
+            tokio::time::sleep(if prepared.is_ok() { TICK } else { TICK * 60 }).await;
+        }
+    };
     let serving = axum::serve(listener, hallmark_web::router(app.clone())).with_graceful_shutdown(stopped());
     let overdue = async {
         stopped().await;
         tokio::time::sleep(GRACE).await;
     };
     tokio::select! {
-        served = serving => served?,
-        () = schedule => {}
-        () = post => {}
-        () = overdue => {}
-    }
+            served = serving => served?,
+            () = schedule => {}
+            () = post => {}
+    () = pages => {}
+            () = overdue => {}
+        }
     let _ = tokio::time::timeout(GRACE, app.close()).await;
     Ok(())
 }

@@ -16,6 +16,7 @@ pub struct Contract {
     pub version: String,
     pub purpose: Option<String>,
     pub limitations: Option<String>,
+    pub tags: Vec<String>,
     pub servers: Vec<Server>,
     /// The tables that it describes, then those that its rules only refer to.
     pub tables: Vec<Table>,
@@ -43,6 +44,7 @@ pub struct Table {
     pub name: String,
     pub physical_name: String,
     pub description: Option<String>,
+    pub tags: Vec<String>,
     /// Whether this contract describes it, and so checks it.
     pub is_described: bool,
     /// Every column, each followed by its nested parts.
@@ -61,6 +63,7 @@ pub struct ColumnSpec {
     pub logical: Option<LogicalType>,
     pub description: Option<String>,
     pub classification: Option<String>,
+    pub tags: Vec<String>,
     /// Its `transformSourceObjects` and `transformLogic`.
     pub(crate) sources: Vec<String>,
     pub(crate) logic: Option<String>,
@@ -184,6 +187,7 @@ impl ColumnSpec {
             logical: None,
             description: None,
             classification: None,
+            tags: Vec::new(),
             sources: Vec::new(),
             logic: None,
             column: name.to_owned(),

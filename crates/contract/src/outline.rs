@@ -4,10 +4,14 @@ use std::collections::BTreeMap;
 
 use hallmark_measure::names;
 
-use crate::Contract;
+use crate::{Contract, LogicalType};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Outline {
+    /// The contract's own `version`.
+    pub version: String,
+    /// Those of the contract and of the table.
+    pub tags: Vec<String>,
     pub purpose: Option<String>,
     pub description: Option<String>,
     pub limitations: Option<String>,
@@ -24,6 +28,9 @@ pub struct ColumnOutline {
     /// Its name in the table.
     pub stored: String,
     pub is_described: bool,
+    pub description: Option<String>,
+    pub logical: Option<LogicalType>,
+    pub tags: Vec<String>,
     pub classification: Option<String>,
     /// What it is declared to be made from, and how.
     pub sources: Vec<String>,
@@ -41,6 +48,9 @@ impl Contract {
             label: spec.label.clone(),
             stored: spec.column.clone(),
             is_described: given(&spec.description).is_some(),
+            description: given(&spec.description),
+            logical: spec.logical,
+            tags: spec.tags.clone(),
             classification: given(&spec.classification),
             sources: spec.sources.clone(),
             logic: given(&spec.logic),
@@ -48,6 +58,8 @@ impl Contract {
         });
         let own = self.rules_of(position);
         Outline {
+            version: self.version.clone(),
+            tags: self.tags.iter().chain(table.tags.iter().filter(|tag| !self.tags.contains(tag))).cloned().collect(),
             purpose: given(&self.purpose),
             description: given(&table.description),
             limitations: given(&self.limitations),

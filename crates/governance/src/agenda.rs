@@ -3,6 +3,7 @@
 use chrono::{DateTime, TimeDelta, Utc};
 use hallmark_contract::Outcome;
 
+use crate::streak::RECORD_DAYS;
 use crate::{Facts, Moment, Status};
 
 /// A load that has arrived since the last run is found this long before the SLA would lapse, so that it never does.
@@ -40,8 +41,20 @@ impl Facts {
         times.into_iter().filter(|time| *time > last).min()
     }
 
+    /// Up to when its standing, score and tasks stay as they are, if nothing is written.
+    pub fn holds_until(&self, moment: Moment) -> DateTime<Utc> {
+        let floor = self.cycles.shifted(moment.now, -RECORD_DAYS);
+        let oldest = self.evidence.marks.iter().rfind(|mark| mark.at > floor);
+        let forgotten = oldest.map(|mark| self.cycles.shifted(mark.at, RECORD_DAYS).max(moment.now));
+        forgotten.into_iter().fold(self.next_change(moment), Ord::min)
+    }
+
     /// The first time at which a check is due, or at which something could change that the log must tell of.
     pub fn next_wake(&self, moment: Moment) -> DateTime<Utc> {
+        self.next_check().into_iter().fold(self.next_change(moment), Ord::min)
+    }
+
+    fn next_change(&self, moment: Moment) -> DateTime<Utc> {
         let run = self.evidence.conclusive.as_ref();
         let lapses =
             run.map(|run| self.cycles.two_after(run.started_at)).into_iter().chain(run.and_then(|run| run.fresh_until));
@@ -50,6 +63,6 @@ impl Facts {
             .chain(self.escalation())
             .chain([self.cycles.next(moment.now)]);
         let tomorrow = moment.end_of(moment.today()).unwrap_or(moment.now + TimeDelta::days(1));
-        changes.filter(|time| *time > moment.now).chain(self.next_check()).fold(tomorrow, Ord::min)
+        changes.filter(|time| *time > moment.now).fold(tomorrow, Ord::min)
     }
 }

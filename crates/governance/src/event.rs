@@ -38,6 +38,22 @@ pub enum Event {
     AccountClosed {
         email: String,
     },
+    /// An admin was given a link that sets this account's password, or a token that acts as it.
+    AccessIssued {
+        email: String,
+    },
+    /// `url` is null if the source was removed.
+    SourceSet {
+        source: String,
+        url: Option<String>,
+        readers: Option<Vec<String>>,
+    },
+    /// An admin changed a policy, or where it applies. A `policy_set` follows for any new terms.
+    PolicyEdited {
+        policy: String,
+        domains: Vec<String>,
+        is_default: bool,
+    },
     /// A policy's terms, by their digest, are in force or will be from a date.
     PolicySet {
         policy: String,
@@ -230,6 +246,9 @@ pub enum Event {
     IncidentOpened {
         incident_id: String,
         run: String,
+        /// When the table was last known to be good.
+        #[serde(default)]
+        good_until: Option<DateTime<Utc>>,
     },
     IncidentAcknowledged {
         incident_id: String,
@@ -284,6 +303,16 @@ impl Entry {
 }
 
 impl Event {
+    /// Its `kind`, as the log spells it.
+    pub fn kind(&self) -> String {
+        serde_json::to_value(self).ok().and_then(|own| own["kind"].as_str().map(str::to_owned)).unwrap_or_default()
+    }
+
+    pub fn is_kind(name: &str) -> bool {
+        let read = serde_json::from_value::<Self>(serde_json::json!({"kind": name}));
+        !read.is_err_and(|error| error.to_string().starts_with("unknown variant"))
+    }
+
     pub fn cert_id(&self) -> Option<&str> {
         match self {
             Self::Drafted { cert_id, .. }

@@ -42,6 +42,9 @@ pub struct RunSummary {
     pub freshness: Tally,
     /// When the first of its freshness SLAs lapses, or lapsed.
     pub fresh_until: Option<DateTime<Utc>>,
+    /// The age of its newest data, by its slowest `latency` check.
+    #[serde(default)]
+    pub age_seconds: Option<i64>,
     pub days_off: Option<DaysOff>,
     /// The ids of the first checks that failed.
     pub failed: Vec<String>,
@@ -74,12 +77,15 @@ pub struct Mark {
     pub is_on_time: Option<bool>,
     pub rows: Option<u64>,
     pub is_replayed: bool,
+    #[serde(default)]
+    pub age_seconds: Option<i64>,
 }
 
 impl RunSummary {
     pub fn new(id: &str, report: &Report, origin: Origin) -> Self {
         let with = |outcome| report.checks.iter().filter(move |check| check.outcome == outcome);
         let anomalous = report.checks.iter().filter(|check| check.is_anomalous()).take(MOST_NAMED);
+        let latencies = report.checks.iter().filter(|check| check.kind == "latency");
         let table = report.tables.first().cloned().unwrap_or_default();
         Self {
             id: id.to_owned(),
@@ -94,6 +100,7 @@ impl RunSummary {
             quality: report.checks.iter().filter(|check| !check.is_freshness()).collect(),
             freshness: report.checks.iter().filter(|check| check.is_freshness()).collect(),
             fresh_until: report.checks.iter().filter_map(|check| check.valid_until).min(),
+            age_seconds: latencies.filter_map(|check| check.value.as_ref()?.as_i64()).max(),
             days_off: report.days_off.clone(),
             failed: with(Outcome::Failed).take(MOST_NAMED).map(|check| check.id.clone()).collect(),
             anomalies: anomalous
@@ -114,6 +121,7 @@ impl RunSummary {
             is_on_time,
             rows: *rows,
             is_replayed: origin.replayed,
+            age_seconds: self.age_seconds,
         }
     }
 

@@ -36,6 +36,22 @@ impl Facts {
         self.dataset.contract.is_some() && (self.is_in_source || self.evidence.latest.is_some())
     }
 
+    /// All that a reviewer has before them and an approval would sign, as text to compare. Another run on the same
+    /// data, with the same result, leaves it as it is.
+    pub fn as_reviewed(&self) -> String {
+        let (dataset, Evidence { latest, conclusive, .. }) = (&self.dataset, &self.evidence);
+        let runs = [latest, conclusive]
+            .map(|run| run.as_ref().map(|run| (&run.snapshot, &run.rules, run.quality, run.freshness)));
+        let request = dataset.live().map(|own| (&own.cert_id, &own.terms, &own.exhibits, &own.answers, &own.review));
+        let contract = dataset.contract.as_ref().map(|contract| &contract.digest);
+        let upstream: Vec<_> = self.lineage.troubles.iter().map(|(_, path)| path).collect();
+        let people = (&dataset.owner, &dataset.steward);
+        format!(
+            "{:?}",
+            (runs, request, contract, &dataset.refresh, people, &self.policy, &self.lineage.basis, upstream)
+        )
+    }
+
     /// The facts once `actor` has caused `event`.
     pub(crate) fn with(&self, event: Event, actor: &str, moment: Moment) -> Self {
         let mut facts = self.clone();

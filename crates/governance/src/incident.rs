@@ -5,7 +5,7 @@ use hallmark_contract::Outcome;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Entry, Event, Facts, Fqn, Moment, Status};
+use crate::{Entry, Event, Facts, Fqn, Moment, RunSummary, Status};
 
 /// The owner is told first, and then the admins.
 const LEVELS: u8 = 2;
@@ -45,7 +45,7 @@ pub struct Reprocessing {
 impl Incident {
     /// The incident that `entry` opens, or else `known` with the entry applied.
     pub fn after(known: Option<Self>, entry: &Entry, fqn: &Fqn) -> Option<Self> {
-        if let Event::IncidentOpened { incident_id, run } = &entry.event {
+        if let Event::IncidentOpened { incident_id, run, .. } = &entry.event {
             let (incident_id, table_fqn, opened_at, run) = (incident_id.clone(), fqn.clone(), entry.at, run.clone());
             return Some(Self { incident_id, table_fqn, opened_at, run, ..Self::default() });
         }
@@ -93,7 +93,11 @@ pub(crate) fn next(facts: &Facts, moment: Moment) -> Option<Event> {
         })?;
         return Some(match facts.root_cause() {
             Some((into, _)) => Event::IncidentJoined { run: run.id.clone(), into: into.clone() },
-            None => Event::IncidentOpened { incident_id: run.id.replace("run_", "inc_"), run: run.id.clone() },
+            None => Event::IncidentOpened {
+                incident_id: run.id.replace("run_", "inc_"),
+                run: run.id.clone(),
+                good_until: good_until(facts, run),
+            },
         });
     };
     let incident_id = own.incident_id.clone();
@@ -114,4 +118,10 @@ pub(crate) fn next(facts: &Facts, moment: Moment) -> Option<Event> {
     let is_due =
         own.reprocessed_at.len() < hook.attempts && facts.reprocessed_by().is_none_or(|by| by <= run.started_at);
     is_due.then(|| Event::ReprocessingCalled { incident_id, attempt: own.reprocessed_at.len() + 1 })
+}
+
+/// The last pass before a failed run or, if only its freshness failed, the later moment at which its SLA lapsed.
+fn good_until(facts: &Facts, run: &RunSummary) -> Option<DateTime<Utc>> {
+    let pass = facts.evidence.marks.iter().find(|mark| mark.outcome == Outcome::Passed && mark.at <= run.started_at)?;
+    Some(pass.at).max(run.lapsed_at(run.started_at).filter(|_| run.quality.failed == 0))
 }

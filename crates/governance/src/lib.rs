@@ -4,6 +4,7 @@
 //! [`Dataset::apply`] is the only writer of a dataset, and [`standing`] is the only judge of one.
 
 mod access;
+mod actions;
 mod agenda;
 mod badge;
 mod calendar;
@@ -18,17 +19,21 @@ mod fqn;
 mod gate;
 mod incident;
 mod lineage;
+mod outcomes;
+mod past;
 mod people;
 mod policy;
 mod refusal;
 mod schedule;
 mod score;
 mod settle;
+mod sla;
 mod standing;
 mod streak;
 mod tasks;
 mod triggers;
 
+pub use actions::Action;
 pub use badge::{Badge, BadgeState, Pillar, Pillars, Reason, ReasonClass};
 pub use calendar::{Moment, ReviewFrequency};
 pub use certification::{Certification, Dossier, Exhibit, Imported, Recommendation, Status, Terms};
@@ -42,12 +47,15 @@ pub use fqn::Fqn;
 pub use gate::{Caller, Exception, Objection, Passage, gate};
 pub use incident::{Incident, Reprocessing};
 pub use lineage::{Basis, Coverage, Lineage, Origins, Trouble};
+pub use outcomes::{IncidentRate, Outcomes, Usage};
+pub use past::{Past, Reliance, Sign};
 pub use people::{Actor, Role};
 pub use policy::{Policy, Weights};
 pub use refusal::Refusal;
 pub use schedule::{Cycles, Refresh};
 pub use score::{PillarScore, Score};
 pub use settle::settle;
+pub use sla::{Cycle, Outage, Sla, SlaState};
 pub use standing::{Stage, Standing, standing};
 pub use streak::{Record, Streak};
 pub use tasks::{Duty, Task};

@@ -33,6 +33,8 @@ pub enum Stage {
 }
 
 impl Stage {
+    pub const ALL: [Self; 4] = [Self::Certified, Self::Recommended, Self::Validated, Self::Raw];
+
     pub fn name(self) -> &'static str {
         ["certified", "recommended", "validated", "raw"][self as usize]
     }

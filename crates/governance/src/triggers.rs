@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use crate::{Certification, Facts, Moment, ReviewFrequency, RunSummary, lineage};
 
 /// The SLA may be missed for this many cycles in a row.
-const MISSES_ALLOWED: usize = 3;
+pub(crate) const MISSES_ALLOWED: usize = 3;
 /// A level that was approved while it was an anomaly opens no review for this long, by when it is the baseline.
 const SETTLING: TimeDelta = TimeDelta::days(14);
 

@@ -14,7 +14,7 @@ use crate::{App, Error, Result, input, people, secrets};
 
 const TOKEN_PREFIX: &str = "hm_";
 const SESSION_LIFE: TimeDelta = TimeDelta::hours(12);
-const LINK_LIFE: TimeDelta = TimeDelta::days(7);
+pub(crate) const LINK_LIFE: TimeDelta = TimeDelta::days(7);
 const PASSWORD_CHARACTERS: std::ops::RangeInclusive<usize> = 10..=256;
 const SPENT_LINK: &str = "this link has been used, or has expired";
 
@@ -43,7 +43,7 @@ impl App {
         days: u16,
     ) -> Result<Invitation> {
         let mut ledger = self.ledger().await?;
-        let actor = add(&mut ledger, email, roles, groups, is_service).await?;
+        let actor = add(&mut ledger, Entry::SYSTEM, email, roles, groups, is_service).await?;
         let invitation = self.invite(&mut ledger.transaction, &actor, days).await?;
         ledger.commit().await?;
         Ok(invitation)
@@ -122,7 +122,7 @@ impl App {
         let (email, token) = match self.holder(&mut ledger.transaction, code).await? {
             Some(holder) => (holder, None),
             None => {
-                let actor = add(&mut ledger, email, &[Role::Admin, Role::Owner], &[], false).await?;
+                let actor = add(&mut ledger, Entry::SYSTEM, email, &[Role::Admin, Role::Owner], &[], false).await?;
                 let token = self.invite(&mut ledger.transaction, &actor, Self::TOKEN_DAYS).await?.token;
                 (actor.email, Some(token))
             }
@@ -168,8 +168,7 @@ impl App {
     }
 
     async fn invite(&self, transaction: &mut Transaction, actor: &Actor, days: u16) -> Result<Invitation> {
-        let token =
-            self.issue(transaction, Credential::Token, Some(&actor.email), TimeDelta::days(days.into())).await?;
+        let token = self.issue_token(transaction, &actor.email, days, None).await?;
         let link = match actor.is_service {
             true => None,
             false => Some(self.issue(transaction, Credential::Link, Some(&actor.email), LINK_LIFE).await?),
@@ -177,7 +176,7 @@ impl App {
         Ok(Invitation { token, link })
     }
 
-    async fn issue(
+    pub(crate) async fn issue(
         &self,
         transaction: &mut Transaction,
         kind: Credential,
@@ -190,8 +189,9 @@ impl App {
     }
 }
 
-async fn add(
+pub(crate) async fn add(
     ledger: &mut Ledger<'_>,
+    by: &str,
     email: &str,
     roles: &[Role],
     groups: &[String],
@@ -208,7 +208,7 @@ async fn add(
     let groups = input::groups(groups)?;
     let actor = Actor { email: email.clone(), roles: roles.clone(), groups: groups.clone(), is_service };
     ledger.transaction.save_account(&actor).await?;
-    ledger.note(Entry::SYSTEM, Event::AccountAdded { email, roles, groups, is_service }).await?;
+    ledger.note(by, Event::AccountAdded { email, roles, groups, is_service }).await?;
     Ok(actor)
 }
 

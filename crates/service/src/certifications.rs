@@ -8,10 +8,12 @@ use hallmark_governance::{
     standing,
 };
 use hallmark_measure::names;
+use hallmark_proof::sha256;
 use hallmark_store::Transaction;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::ledger::Ledger;
 use crate::{App, Error, Page, Paging, Reasoned, Result, input};
 
 /// Only `table_fqn` is required. On a draft, a field that is left out keeps its value.
@@ -37,6 +39,8 @@ pub struct NewCertification {
     pub known_limitations: Option<Option<String>>,
     /// The FQNs of the ad-hoc tables that certifying this one deprecates.
     pub replaces: Option<Vec<String>>,
+    /// For `certified`: the digest of the evidence that the owner saw.
+    pub evidence: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, ToSchema)]
@@ -51,6 +55,8 @@ pub struct Decision {
     pub answers: BTreeMap<String, String>,
     /// The revision that the reviewer saw. The decision is refused if it has moved.
     pub revision: Option<u64>,
+    /// The `evidence` that the reviewer saw. An approval is refused if it has changed.
+    pub evidence: Option<String>,
     /// A date earlier than the review frequency gives.
     #[schema(format = Date)]
     pub next_review_date: Option<String>,
@@ -65,6 +71,7 @@ pub struct Renewal {
     #[serde(default)]
     pub answers: BTreeMap<String, String>,
     pub revision: Option<u64>,
+    pub evidence: Option<String>,
     #[schema(format = Date)]
     pub next_review_date: Option<String>,
     #[schema(format = Date)]
@@ -95,6 +102,8 @@ pub struct CertificationView {
     pub stage: Option<Stage>,
     /// The day by which its next step is due, while it is pending.
     pub due: Option<NaiveDate>,
+    /// A digest of all that an approval would rest on, which a decision may name; null once it has ended.
+    pub evidence: Option<String>,
     /// What the policy asks its reviewers, while it is live.
     pub questions: BTreeMap<String, String>,
     pub warnings: Vec<String>,
@@ -129,6 +138,7 @@ impl App {
             self.must_be_there(&fqn).await?;
         }
         let mut ledger = self.ledger().await?;
+        unchanged(&mut ledger, &fqn, body.evidence.filter(|_| request.status == Status::Certified)).await?;
         request.new_id = next_id(&mut ledger.transaction, ledger.moment).await?;
         let (facts, moment) = (ledger.command(&fqn, actor, Command::Request(request)).await?, ledger.moment);
         ledger.commit().await?;
@@ -141,7 +151,8 @@ impl App {
     }
 
     pub async fn decide(&self, actor: &Actor, body: Decision) -> Result<CertificationView> {
-        let Decision { cert_id, action, reviewer_notes, answers, revision, next_review_date, expiry_date } = body;
+        let Decision { cert_id, action, reviewer_notes, answers, revision, evidence, next_review_date, expiry_date } =
+            body;
         let is_approval =
             input::choice(
                 "action",
@@ -151,25 +162,31 @@ impl App {
             )?;
         let approval = approval(
             input::required("cert_id", &cert_id)?.trim(),
-            Renewal { reviewer_notes, answers, revision, next_review_date, expiry_date },
+            Renewal { reviewer_notes, answers, revision, evidence: None, next_review_date, expiry_date },
         )?;
         let cert_id = approval.cert_id.clone();
-        self.act_on(&cert_id, actor, if is_approval { Command::Approve(approval) } else { Command::Reject(approval) })
-            .await
+        self.act_on(
+            &cert_id,
+            actor,
+            if is_approval { Command::Approve(approval) } else { Command::Reject(approval) },
+            evidence.filter(|_| is_approval),
+        )
+        .await
     }
 
     /// Opens a recertification on a steward's word, such as that a source system was replaced.
     pub async fn open_review(&self, actor: &Actor, cert_id: &str, body: Reasoned) -> Result<CertificationView> {
         let reason = input::required("reason", &body.reason)?;
-        self.act_on(cert_id, actor, Command::OpenReview { cert_id: cert_id.to_owned(), reason }).await
+        self.act_on(cert_id, actor, Command::OpenReview { cert_id: cert_id.to_owned(), reason }, None).await
     }
 
     pub async fn renew(&self, actor: &Actor, cert_id: &str, body: Renewal) -> Result<CertificationView> {
-        self.act_on(cert_id, actor, Command::Renew(approval(cert_id, body)?)).await
+        let seen = body.evidence.clone();
+        self.act_on(cert_id, actor, Command::Renew(approval(cert_id, body)?), seen).await
     }
 
     pub async fn withdraw(&self, actor: &Actor, cert_id: &str) -> Result<CertificationView> {
-        self.act_on(cert_id, actor, Command::Withdraw { cert_id: cert_id.to_owned() }).await
+        self.act_on(cert_id, actor, Command::Withdraw { cert_id: cert_id.to_owned() }, None).await
     }
 
     pub async fn deprecate(&self, actor: &Actor, cert_id: &str, body: Deprecation) -> Result<CertificationView> {
@@ -178,13 +195,14 @@ impl App {
             Some(name) => Some(self.resolve_or_admit("replaced_by", &name).await?),
             None => None,
         };
-        self.act_on(cert_id, actor, Command::Deprecate { cert_id: cert_id.to_owned(), reason, replaced_by }).await
+        self.act_on(cert_id, actor, Command::Deprecate { cert_id: cert_id.to_owned(), reason, replaced_by }, None).await
     }
 
     pub async fn revoke(&self, actor: &Actor, cert_id: &str, body: Revocation) -> Result<CertificationView> {
         let reason = input::required("reason", &body.reason)?;
         let expected_resolution = input::text("expected_resolution", body.expected_resolution.as_deref())?;
-        self.act_on(cert_id, actor, Command::Revoke { cert_id: cert_id.to_owned(), reason, expected_resolution }).await
+        self.act_on(cert_id, actor, Command::Revoke { cert_id: cert_id.to_owned(), reason, expected_resolution }, None)
+            .await
     }
 
     pub async fn certification(&self, cert_id: &str) -> Result<CertificationView> {
@@ -219,12 +237,19 @@ impl App {
         Ok(paging.page(views))
     }
 
-    pub(crate) async fn act_on(&self, cert_id: &str, actor: &Actor, command: Command) -> Result<CertificationView> {
+    pub(crate) async fn act_on(
+        &self,
+        cert_id: &str,
+        actor: &Actor,
+        command: Command,
+        seen: Option<String>,
+    ) -> Result<CertificationView> {
         let fqn = find(&mut self.store.read().await?, cert_id).await?.table_fqn;
         if let Command::Approve(_) | Command::Renew(_) = command {
             self.must_be_there(&fqn).await?;
         }
         let mut ledger = self.ledger().await?;
+        unchanged(&mut ledger, &fqn, seen).await?;
         let (facts, moment) = (ledger.command(&fqn, actor, command).await?, ledger.moment);
         ledger.commit().await?;
         self.newest_view(&facts, moment)
@@ -268,6 +293,7 @@ impl App {
                 badge: None,
                 stage: None,
                 due: None,
+                evidence: None,
                 questions: BTreeMap::new(),
                 warnings: Vec::new(),
             }
@@ -296,7 +322,8 @@ impl App {
                 && !(standing.badge.imported && facts.is_in_source))
         {
             let source = &facts.dataset.fqn.source;
-            let cause = match names::nearest(source, self.config.sources.iter().map(|source| source.name.as_str())) {
+            let cause = match names::nearest(source, self.settings().sources.iter().map(|source| source.name.as_str()))
+            {
                 _ if facts.is_measurable() => "its contract came after its approval".to_owned(),
                 _ if facts.is_in_source => "the table has no contract".to_owned(),
                 Some(meant) => format!("`{source}` is not one of the server's sources (did you mean `{meant}`?)"),
@@ -321,9 +348,21 @@ impl App {
             badge: Some(standing.badge),
             stage: Some(standing.stage),
             due,
+            evidence: facts.dataset.live().map(|_| sha256(facts.as_reviewed())),
             questions,
             warnings,
         })
+    }
+}
+
+/// Refuses a decision on evidence other than what its maker saw.
+async fn unchanged(ledger: &mut Ledger<'_>, fqn: &Fqn, seen: Option<String>) -> Result<()> {
+    match seen {
+        Some(seen) if seen != sha256(ledger.settled(fqn).await?.as_reviewed()) => Err(Error::conflict(
+            "stale_revision",
+            "the table or its evidence has changed; look at it again before you decide",
+        )),
+        _ => Ok(()),
     }
 }
 

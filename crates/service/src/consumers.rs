@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::notices::{Audience, News, Topic};
-use crate::{App, Error, Page, Paging, Result, input};
+use crate::{App, Detail, Error, Page, Paging, Result, input};
 
 pub(crate) const SUBSCRIBER: &str = "subscribed";
 
@@ -75,6 +75,7 @@ impl App {
             false => transaction.forget_consumer(&fqn, &actor.email, SUBSCRIBER).await?,
         }
         transaction.commit().await?;
+        self.catalog.drop_cards([&*fqn.key()], &self.map.get());
         Ok(Subscription { table_fqn: fqn.to_string(), subscribed })
     }
 
@@ -82,12 +83,14 @@ impl App {
         let fqn = self.resolve("fqn", name).await?;
         let consumers = self.store.read().await?.consumers(&fqn).await?.into_iter();
         let consumers = consumers.chain(self.map.get().downstream_consumers(&fqn, self.moment().now));
-        Ok(Page::whole(consumers.map(|Consumer { account, name, how, last_at }| ConsumerView {
-            account,
-            name,
-            how,
-            last_at,
-        })))
+        Ok(Page::whole(consumers.map(ConsumerView::from)))
+    }
+
+    /// Those who subscribe to a table, or have gated on it or queried it, the latest first.
+    pub async fn direct_consumers(&self, table: &Detail) -> Result<Vec<ConsumerView>> {
+        let mut consumers = self.store.read().await?.consumers(&table.facts.dataset.fqn).await?;
+        consumers.sort_by_key(|consumer| std::cmp::Reverse(consumer.last_at));
+        Ok(consumers.into_iter().map(ConsumerView::from).collect())
     }
 
     pub async fn give_feedback(&self, actor: &Actor, name: &str, body: NewFeedback) -> Result<Feedback> {
@@ -175,6 +178,12 @@ impl App {
         let limits = self.config.limits;
         let loaded = tokio::task::spawn_blocking(move || Contract::load(&text, &limits).map(drop)).await?;
         loaded.map_err(|problem| Error::invalid("rule", format!("{}; {}", problem.message, problem.hint)))
+    }
+}
+
+impl From<Consumer> for ConsumerView {
+    fn from(Consumer { account, name, how, last_at }: Consumer) -> Self {
+        Self { account, name, how, last_at }
     }
 }
 

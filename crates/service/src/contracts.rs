@@ -1,7 +1,9 @@
 //! A table's contract, and changes to it.
 
 use hallmark_contract::Contract;
-use hallmark_governance::{Actor, Approval, Command, ContractVersion, Dataset, Fqn, Subject, Trigger, Triggered};
+use hallmark_governance::{
+    Actor, Approval, Command, ContractVersion, Dataset, Facts, Fqn, Subject, Trigger, Triggered,
+};
 use hallmark_measure::{encoding, words};
 use hallmark_proof::sha256;
 use hallmark_store::Transaction;
@@ -56,6 +58,17 @@ pub struct Rejection {
 
 impl App {
     pub async fn put_contract(&self, actor: &Actor, name: &str, body: &[u8]) -> Result<ContractView> {
+        self.replace_contract(actor, name, body, None).await
+    }
+
+    /// The same, but refused unless `seen` is the digest of the proposal or else of the contract, or blank for neither.
+    pub async fn replace_contract(
+        &self,
+        actor: &Actor,
+        name: &str,
+        body: &[u8],
+        seen: Option<&str>,
+    ) -> Result<ContractView> {
         let fqn = self.resolve_or_admit("fqn", name).await?;
         let text = encoding::decode(body)
             .map_err(|cause| Error::invalid("body", format!("the contract cannot be read: {cause}")))?;
@@ -63,7 +76,12 @@ impl App {
         let mut ledger = self.ledger().await?;
         let digest = sha256(&text);
         ledger.transaction.keep_text(&digest, &text).await?;
-        let in_force = ledger.settled(&fqn).await?.outline;
+        let Facts { outline: in_force, dataset, .. } = ledger.settled(&fqn).await?;
+        if seen
+            .is_some_and(|seen| seen != dataset.proposal.or(dataset.contract).map(|own| own.digest).unwrap_or_default())
+        {
+            return Err(Error::conflict("stale_revision", "someone has changed the contract since you opened it"));
+        }
         let declassifies =
             in_force.is_some_and(|in_force| !in_force.declassified_in(&contract.outline(position)).is_empty());
         let put =
@@ -115,7 +133,12 @@ impl App {
             match facts.dataset.certified().filter(|own| own.review.iter().all(is_answered)) {
                 None => warnings.push("it has a review open, so it must be renewed by hand".to_owned()),
                 Some(now) => match self
-                    .act_on(&own.cert_id, actor, Command::Renew(Approval { revision: Some(now.revision), ..approval }))
+                    .act_on(
+                        &own.cert_id,
+                        actor,
+                        Command::Renew(Approval { revision: Some(now.revision), ..approval }),
+                        None,
+                    )
                     .await
                 {
                     Ok(_) => {}
@@ -148,7 +171,7 @@ impl App {
         table_in(&contract, fqn).map(|position| (contract, position))
     }
 
-    async fn contract_view(&self, transaction: &mut Transaction, dataset: &Dataset) -> Result<ContractView> {
+    pub(crate) async fn contract_view(&self, transaction: &mut Transaction, dataset: &Dataset) -> Result<ContractView> {
         let version =
             dataset.contract.clone().ok_or_else(|| Error::not_found(format!("{} has no contract", dataset.fqn)))?;
         let text = self.text(transaction, &version.digest).await?;

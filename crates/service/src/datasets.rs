@@ -16,9 +16,17 @@ use utoipa::ToSchema;
 use crate::ledger::Ledger;
 use crate::{App, Error, Page, Paging, Result, input, page};
 
-/// The tables that the sources had when they were last listed, and until when that will do.
+/// The tables that the sources had when they were last listed, how long that took, and until when it will do.
 #[derive(Default)]
-pub(crate) struct Listing(tokio::sync::Mutex<Option<(Instant, Vec<Fqn>)>>);
+pub(crate) struct Listing(tokio::sync::Mutex<Option<(Instant, Timed)>>);
+
+type Timed = (Vec<Fqn>, Duration);
+
+impl Listing {
+    pub async fn forget(&self) {
+        *self.0.lock().await = None;
+    }
+}
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct DatasetView {
@@ -139,7 +147,7 @@ impl App {
     /// A table that is stored or that its source has, under the spelling that it is known by.
     pub(crate) async fn resolve(&self, field: &'static str, name: &str) -> Result<Fqn> {
         let fqn = self.resolve_or_admit(field, name).await?;
-        if self.config.source(&fqn.source).is_none() && self.store.read().await?.dataset(&fqn).await?.is_none() {
+        if self.settings().source(&fqn.source).is_none() && self.store.read().await?.dataset(&fqn).await?.is_none() {
             return Err(self.no_such_table(&fqn).await?);
         }
         Ok(fqn)
@@ -162,25 +170,29 @@ impl App {
 
     /// A table as its source spells it, if that is one of the server's.
     pub(crate) async fn look_up(&self, fqn: &Fqn) -> Result<Fqn> {
-        let Some(source) = self.config.source(&fqn.source) else { return Ok(fqn.clone()) };
+        let Some(source) = self.settings().source(&fqn.source).cloned() else { return Ok(fqn.clone()) };
         let (warehouse, folder, wanted) = (self.warehouse.clone(), source.folder.clone(), fqn.clone());
         match tokio::task::spawn_blocking(move || warehouse.find(&folder, &wanted.schema, &wanted.table)).await? {
             Ok(found) => Ok(Fqn::new(&source.name, &found.schema, &found.table)),
             Err(SourceError::NoSuchTable(_)) => Err(self.no_such_table(fqn).await?),
             Err(SourceError::Unreadable(cause)) if source.folder.is_dir() => {
-                Err(Error::conflict("ambiguous_table", self.config.without_paths(&cause)))
+                Err(Error::conflict("ambiguous_table", self.settings().without_paths(&cause)))
             }
-            Err(SourceError::Unreadable(cause)) => Err(Error::SourceUnavailable(self.config.without_paths(&cause))),
+            Err(SourceError::Unreadable(cause)) => Err(Error::SourceUnavailable(self.settings().without_paths(&cause))),
         }
     }
 
     /// The tables of all the sources. One that cannot be listed has none.
     pub async fn listed(&self) -> Result<Vec<Fqn>> {
+        Ok(self.timed_listing().await?.0)
+    }
+
+    pub(crate) async fn timed_listing(&self) -> Result<Timed> {
         let mut cached = self.listing.0.lock().await;
         if let Some((_, tables)) = cached.as_ref().filter(|(until, _)| Instant::now() < *until) {
             return Ok(tables.clone());
         }
-        let (started, warehouse, sources) = (Instant::now(), self.warehouse.clone(), self.config.sources.clone());
+        let (started, warehouse, sources) = (Instant::now(), self.warehouse.clone(), self.settings().sources.clone());
         let list = move || {
             let mut tables = Vec::new();
             for source in sources {
@@ -193,16 +205,17 @@ impl App {
             }
             tables
         };
-        let tables = tokio::task::spawn_blocking(list).await?;
+        let (tables, took) = (tokio::task::spawn_blocking(list).await?, started.elapsed());
         // A small lake is listed afresh each time, and a large one takes at most a twentieth of the time.
-        let keep = Some(started.elapsed()).filter(|took| *took > Duration::from_millis(50)).unwrap_or_default() * 20;
-        Ok(cached.insert((Instant::now() + keep, tables)).1.clone())
+        let keep = Some(took).filter(|took| *took > Duration::from_millis(50)).unwrap_or_default() * 20;
+        Ok(cached.insert((Instant::now() + keep, (tables, took))).1.clone())
     }
 
     async fn no_such_table(&self, fqn: &Fqn) -> Result<Error> {
         let mut known: Vec<_> = self.listed().await?.iter().map(Fqn::to_string).collect();
-        let stored = self.store.read().await?.datasets().await?.into_iter().map(|dataset| dataset.fqn);
-        known.extend(stored.filter(|fqn| self.config.source(&fqn.source).is_none()).map(|fqn| fqn.to_string()));
+        let map = self.map.get();
+        let stored = map.tables().map(|known| &known.fqn);
+        known.extend(stored.filter(|fqn| self.settings().source(&fqn.source).is_none()).map(|fqn| fqn.to_string()));
         let mut ranked = names::by_likeness(&fqn.to_string(), known.iter().map(String::as_str));
         ranked.dedup();
         let nearest: Vec<_> = ranked.into_iter().take(3).map(|(_, name)| name.to_owned()).collect();

@@ -35,7 +35,7 @@ impl Error {
         Refusal::Conflict { code, message: message.into() }.into()
     }
 
-    pub(crate) fn not_found(message: impl Into<String>) -> Self {
+    pub fn not_found(message: impl Into<String>) -> Self {
         Self::NotFound { message: message.into(), nearest: Vec::new() }
     }
 

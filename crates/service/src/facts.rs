@@ -28,7 +28,7 @@ impl App {
         moment: Moment,
     ) -> Result<Facts> {
         let (policy, cycles) = (
-            self.config.policies.of(&dataset.settings, moment.today()),
+            self.settings().policies.of(&dataset.settings, moment.today()),
             Cycles::new(dataset.refresh.as_ref(), moment.zone),
         );
         let hook = dataset.settings.reprocessing.as_ref().and_then(|name| self.config.webhooks.get(name));
@@ -39,7 +39,7 @@ impl App {
             outline,
             reprocessing: hook.and_then(|hook| hook.reprocessing()),
             holidays: self.config.holidays.clone(),
-            is_in_source: self.config.source(&dataset.fqn.source).is_some(),
+            is_in_source: self.settings().source(&dataset.fqn.source).is_some(),
             dataset,
             policy,
             cycles,

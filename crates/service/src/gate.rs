@@ -79,7 +79,8 @@ impl App {
                     .record(&mut facts, &actor.email, Event::ExceptionUsed { consumer: consumer.clone(), objections })
                     .await?;
             }
-            ledger.transaction.note_consumer(fqn, &self.consumer(actor, &consumer, "gated")).await?;
+            let (is_certified, user) = (facts.dataset.certified().is_some(), self.consumer(actor, &consumer, "gated"));
+            self.note_use(&mut ledger.transaction, fqn, is_certified, user).await?;
             tables.push(passage);
         }
         ledger.commit().await?;

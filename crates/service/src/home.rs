@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use hallmark_proof::{Checkpoint, Signer, merkle};
 use hallmark_store::Store;
 
-use crate::{Error, Result, secrets};
+use crate::{Config, Error, Result, secrets};
 
 const DATABASE: &str = "hallmark.db";
 const KEY: &str = "hallmark.key";
@@ -51,6 +51,28 @@ impl Home {
     /// Keeps every other process from writing to the log, for as long as the file is kept.
     pub(crate) async fn lock_log(&self) -> Result<File> {
         lock_log(&self.folder).await
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Replaces `hallmark.toml` or, if that is a link, the file that it leads to. Its permissions stay.
+    pub(crate) fn store_settings(&self, text: &str) -> Result<()> {
+        let path = self.folder.join(Config::FILE);
+        let (path, before) = (path.canonicalize().unwrap_or(path.clone()), path.metadata().ok());
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let locked = |cause: String| Error::conflict("settings_read_only", cause);
+        if before.as_ref().is_some_and(|file| file.permissions().readonly()) {
+            return Err(locked(format!(
+                "{} is read-only, so the settings are changed wherever it comes from",
+                Config::FILE
+            )));
+        }
+        replace(path.parent().unwrap_or(&self.folder), &name, text).map_err(|error| locked(error.to_string()))?;
+        before
+            .map_or(Ok(()), |file| fs::set_permissions(&path, file.permissions()))
+            .map_err(|error| failure(&path, error))
     }
 
     /// The latest checkpoint, and the signed note that it came in.

@@ -1,13 +1,16 @@
 //! Incidents: what failed, who has it, how to look into it, and what the fix did.
 
+use std::cmp::Reverse;
+use std::sync::Arc;
+
 use hallmark_contract::{Check, Outcome, Report};
-use hallmark_governance::{Actor, BadgeState, Command, Facts, Incident, Moment, standing};
+use hallmark_governance::{Actor, BadgeState, Command, Facts, Incident};
 use hallmark_store::Transaction;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::diagnosis::{self, Probe};
-use crate::{App, Error, Page, Paging, Result, input};
+use crate::{App, Card, Error, Page, Paging, Result, input};
 
 const MOST_FINDINGS: usize = 20;
 const MOST_ALTERNATIVES: usize = 5;
@@ -73,11 +76,24 @@ impl App {
         Ok(paging.page(views))
     }
 
+    /// The same, without their findings.
+    pub async fn incident_list(
+        &self,
+        table: Option<&str>,
+        is_open: Option<bool>,
+        paging: &Paging,
+    ) -> Result<Page<Incident>> {
+        let fqn = self.resolve_filter(table).await?;
+        Ok(paging.page(
+            self.store.read().await?.incidents(fqn.as_ref(), is_open, paging.before()?, paging.size() + 1).await?,
+        ))
+    }
+
     pub async fn incident(&self, actor: &Actor, id: &str) -> Result<IncidentView> {
         let (mut transaction, moment) = (self.store.read().await?, self.moment());
         let incident = find(&mut transaction, id).await?;
         let facts = self.facts_of(&mut transaction, &incident.table_fqn, moment).await?;
-        let alternatives = Some(self.alternatives(&mut transaction, actor, &facts, moment).await?);
+        let alternatives = Some(self.alternatives(actor, &facts).await?);
         let map = self.map.get();
         let below =
             map.graph.below(&incident.table_fqn.key()).filter(|_| incident.closed_at.is_none()).unwrap_or_default();
@@ -112,33 +128,18 @@ impl App {
         self.incident(actor, id).await
     }
 
-    async fn alternatives(
-        &self,
-        transaction: &mut Transaction,
-        actor: &Actor,
-        own: &Facts,
-        moment: Moment,
-    ) -> Result<Vec<String>> {
-        let wanted: Vec<_> = own.outline.iter().flat_map(|outline| &outline.columns).collect();
-        let is_candidate =
-            |other: &hallmark_governance::Dataset| other.certified().is_some() && other.fqn != own.dataset.fqn;
-        let mut ranked = Vec::new();
-        for other in self.all_present(transaction, moment, is_candidate).await? {
-            let shared = wanted
-                .iter()
-                .filter(|column| other.outline.iter().any(|outline| outline.column(&column.label).is_some()))
-                .count();
-            let standing = standing(&other, moment);
-            let is_usable = standing.badge.state == BadgeState::Certified
-                && standing.badge.measured
-                && actor.may_see_rows(&other.dataset, standing.stage, self.config.readers(&other.dataset.fqn)).is_ok();
-            ranked.extend(
-                (is_usable && shared * 2 > wanted.len())
-                    .then(|| (wanted.len() - shared, other.dataset.fqn.to_string())),
-            );
+    async fn alternatives(&self, actor: &Actor, own: &Facts) -> Result<Vec<String>> {
+        let wanted = self.column_words(own.outline.as_deref());
+        let (cards, settings, mut ranked) = (self.cards().await?, self.settings(), Vec::new());
+        let is_green = |other: &&Arc<Card>| other.badge.state == BadgeState::Certified && other.badge.measured;
+        for other in cards.iter().filter(is_green).filter(|other| other.dataset.fqn != own.dataset.fqn) {
+            let shared = other.columns.iter().filter(|column| wanted.binary_search(column).is_ok()).count();
+            let is_readable =
+                || actor.may_see_rows(&other.dataset, other.stage, settings.readers(&other.dataset.fqn)).is_ok();
+            ranked.extend((shared * 2 > wanted.len() && is_readable()).then_some((Reverse(shared), &other.name)));
         }
         ranked.sort();
-        Ok(ranked.into_iter().take(MOST_ALTERNATIVES).map(|(_, fqn)| fqn).collect())
+        Ok(ranked.into_iter().take(MOST_ALTERNATIVES).map(|(_, fqn)| fqn.clone()).collect())
     }
 }
 

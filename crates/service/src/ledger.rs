@@ -32,6 +32,8 @@ pub(crate) struct Ledger<'a> {
     pub claims: BTreeMap<String, Claim>,
     /// The keys of the tables whose lineage, or whose upstream tables, it has changed.
     pub touched: BTreeSet<String>,
+    /// The keys of the tables whose cards it outdates, or `None` for all.
+    reached: Option<BTreeSet<String>>,
     /// When each table that was looked at next needs attention.
     wakes: Vec<(Fqn, DateTime<Utc>)>,
     /// Whether it has recorded the first run since a source was down.
@@ -50,6 +52,7 @@ impl App {
         self.vouch_for(&Checkpoint { size, root: root(&mut transaction, 0..size).await? })?;
         if !self.map.is_sure() {
             self.map.set(self.read_map(&mut transaction).await?);
+            self.catalog.drop_all(&self.map.get());
         }
         let (bag, claims, touched, wakes, ends_outage) = Default::default();
         Ok(Ledger {
@@ -60,6 +63,7 @@ impl App {
             map: self.map.get(),
             claims,
             touched,
+            reached: Some(BTreeSet::new()),
             wakes,
             ends_outage,
             size,
@@ -94,7 +98,19 @@ impl Ledger<'_> {
         self.catch_up(facts).await
     }
 
+    pub fn reach(&mut self, keys: impl IntoIterator<Item = String>) {
+        if let Some(reached) = &mut self.reached {
+            reached.extend(keys);
+        }
+    }
+
+    /// For a change that may bear on any table.
+    pub fn reach_all(&mut self) {
+        self.reached = None;
+    }
+
     async fn stored_facts(&mut self, fqn: &Fqn) -> Result<Facts> {
+        self.reach([fqn.key()]);
         let dataset = self.transaction.dataset(fqn).await?.unwrap_or_else(|| Dataset::new(fqn.clone()));
         self.app.facts_on(&self.map, &mut self.transaction, dataset, self.moment).await
     }
@@ -176,7 +192,7 @@ impl Ledger<'_> {
     /// Logs an entry that changes no stored table.
     pub async fn append(&mut self, entry: &Entry) -> Result<()> {
         let (text, subtrees) = (serde_json::to_string(entry)?, hashes(&mut self.transaction, 0..self.size).await?);
-        self.transaction.add_entry(self.size, entry.table_fqn.as_ref(), &text).await?;
+        self.transaction.add_entry(self.size, entry, &text).await?;
         for (node, hash) in merkle::append(self.size, &subtrees, merkle::leaf_hash(text.as_bytes())) {
             self.transaction.add_node(node.level, node.index, &hex::encode(hash)).await?;
         }
@@ -189,6 +205,7 @@ impl Ledger<'_> {
         self.redraw().await?;
         let mut settled = 0;
         while let Some(key) = self.touched.pop_first() {
+            self.reach([key.clone()]);
             match self.map.table(&key).filter(|known| known.is_watched).map(|known| known.fqn.clone()) {
                 // A table whose rows have been edited must not block a write to another.
                 Some(fqn)
@@ -210,7 +227,11 @@ impl Ledger<'_> {
         }
         self.app.map.doubt();
         self.transaction.commit().await?;
-        self.app.map.set(self.map);
+        self.app.map.set(self.map.clone());
+        match &self.reached {
+            Some(keys) => self.app.catalog.drop_cards(keys.iter().map(String::as_str), &self.map),
+            None => self.app.catalog.drop_all(&self.map),
+        }
         self.wakes.iter().for_each(|(fqn, at)| self.app.agenda.wake(fqn, *at));
         if has_grown { self.app.home.store_checkpoint(&checkpoint) } else { Ok(()) }
     }

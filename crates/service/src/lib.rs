@@ -1,6 +1,8 @@
 //! The use cases, with their permissions. Every face of the server calls these, and adds no rule of its own.
 
 mod accounts;
+mod administration;
+mod catalog;
 mod certificates;
 mod certifications;
 mod changes;
@@ -8,7 +10,9 @@ mod config;
 mod consumers;
 mod contracts;
 mod datasets;
+mod detail;
 mod diagnosis;
+mod drafts;
 mod error;
 mod facts;
 mod gate;
@@ -19,6 +23,7 @@ mod input;
 mod ledger;
 mod lineage;
 mod notices;
+mod outcomes;
 mod page;
 mod people;
 mod policies;
@@ -30,19 +35,25 @@ mod secrets;
 mod settings;
 mod tasks;
 mod throttle;
+mod tokens;
+mod verification;
+mod versions;
 mod warehouse;
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use accounts::{Invitation, Joined};
+pub use administration::{PolicyChange, SourceChange};
+pub use catalog::{Card, Hit, Matching, Place, Scores};
 pub use certifications::{CertificationView, Decision, Deprecation, NewCertification, Renewal, Revocation};
-pub use changes::Change;
+pub use changes::{Change, ChangeFilter};
 use chrono::{DateTime, SubsecRound, Utc};
 pub use config::{Config, SourceConfig};
 pub use consumers::{ConsumerView, Feedback, FeedbackAnswer, FeedbackKind, NewFeedback, Subscription};
 pub use contracts::{Acceptance, ContractView, Rejection, table_in};
 pub use datasets::{DatasetView, ScoreView};
+pub use detail::Detail;
 pub use error::{Error, Result};
 pub use gate::{GateRequest, GateView, NewException};
 use hallmark_governance::Moment;
@@ -51,16 +62,21 @@ pub use home::Home;
 pub use import::ImportView;
 pub use incidents::{Acknowledgement, Fix, IncidentView};
 pub use lineage::{
-    BatchView, DbtView, Forgetting, ImpactView, LineageView, Migration, OriginChange, OriginsView, Tables,
+    BatchView, DbtView, Forgetting, Gap, ImpactView, LineageView, Migration, Neighbour, OriginChange, OriginsView,
+    Surroundings, Tables,
 };
 pub use notices::{DeliveryView, Marked, NoticeView, Reading, Topic};
+pub use outcomes::{NewOpinion, OutcomeReport, Period};
 pub use page::{Page, Paging};
-pub use people::{AccountChange, AccountView, Handover, Succession};
-pub use policies::{Amendment, Impact, PolicyView};
+pub use people::{AccountChange, AccountView, Handover, Succession, must_administer};
+pub use policies::{Amendment, Announcement, Impact, PolicyView};
 pub use queries::{ExhibitView, NewExhibit, Query};
 pub use reviews::Review;
 pub use runs::{Reasoned, Replay, ReplayView, RunView};
 pub use settings::{DatasetChange, NewRefresh};
+pub use tokens::{Access, TokenView};
+pub use verification::{Finding, Verification, read_bundle};
+pub use versions::{Comparison, Version};
 pub use warehouse::{Job, Listed, Measure, Measured, Rows, Target, Warehouse, Working};
 
 /// The only source of the time.
@@ -71,7 +87,11 @@ pub type Clock = Arc<dyn Fn() -> DateTime<Utc> + Send + Sync>;
 pub struct App(Arc<Shared>);
 
 pub struct Shared {
+    /// The settings at the start. Sources and policies can change: [`App::settings`] has those in force.
     pub config: Config,
+    in_force: Mutex<Arc<Config>>,
+    catalog: catalog::Catalog,
+    pasts: outcomes::Pasts,
     home: Home,
     store: Store,
     clock: Clock,
@@ -103,7 +123,10 @@ impl App {
         let cores = std::thread::available_parallelism().map_or(2, usize::from);
         let places = cores.clamp(3, 5);
         Ok(Self(Arc::new(Shared {
+            in_force: Mutex::new(Arc::new(config.clone())),
             config,
+            catalog: catalog::Catalog::default(),
+            pasts: outcomes::Pasts::default(),
             home,
             store,
             clock,
@@ -124,6 +147,10 @@ impl App {
 
     pub async fn close(&self) {
         self.store.close().await;
+    }
+
+    pub fn settings(&self) -> Arc<Config> {
+        locked(&self.in_force).clone()
     }
 
     pub fn moment(&self) -> Moment {

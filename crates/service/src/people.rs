@@ -51,6 +51,12 @@ impl App {
         ))
     }
 
+    /// The addresses of those who can own or steward a table.
+    pub async fn people(&self) -> Result<Vec<String>> {
+        let accounts = self.store.read().await?.accounts().await?.into_iter();
+        Ok(accounts.filter(|own| !own.has_left && !own.actor.is_service).map(|own| own.actor.email).collect())
+    }
+
     pub async fn change_account(&self, admin: &Actor, email: &str, change: AccountChange) -> Result<AccountView> {
         must_administer(admin, "change an account")?;
         let mut ledger = self.ledger().await?;
@@ -139,7 +145,7 @@ async fn hand_over(ledger: &mut Ledger<'_>, admin: &Actor, email: &str, successo
     Ok(handover)
 }
 
-pub(crate) fn must_administer(actor: &Actor, action: &str) -> Result<()> {
+pub fn must_administer(actor: &Actor, action: &str) -> Result<()> {
     actor.has(Role::Admin).then_some(()).ok_or_else(|| Refusal::forbidden(format!("only an admin may {action}")).into())
 }
 

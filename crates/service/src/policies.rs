@@ -48,17 +48,39 @@ pub struct Affected {
     pub newly_unmet: Vec<Unmet>,
 }
 
+/// A change to a policy that is still to come.
+#[derive(Debug, Clone)]
+pub struct Announcement {
+    pub policy: String,
+    pub from: NaiveDate,
+    /// Each term that changes, in words.
+    pub changes: Vec<String>,
+}
+
 impl App {
+    /// The soonest first.
+    pub fn announcements(&self) -> Result<Vec<Announcement>> {
+        let (today, mut all) = (self.moment().today(), Vec::new());
+        for own in &self.settings().policies.all {
+            for (from, later) in own.changes.iter().filter(|(from, _)| *from > today) {
+                let changes = differences(own.on(from.pred_opt().unwrap_or(today)), later)?;
+                all.push(Announcement { policy: later.name.clone(), from: *from, changes });
+            }
+        }
+        all.sort_by_key(|own| own.from);
+        Ok(all)
+    }
+
     pub async fn policies(&self) -> Result<Page<PolicyView>> {
         let (moment, mut views) = (self.moment(), Vec::new());
-        for own in &self.config.policies.all {
+        for own in &self.settings().policies.all {
             let (policy, mut announced) = (own.on(moment.today()).clone(), Vec::new());
             for (from, later) in own.changes.iter().filter(|(from, _)| *from > moment.today()) {
                 announced.push(Impact { from: Some(*from), ..self.impact(&policy, later, moment).await? });
             }
             let Definition { owner, review_date, domains, .. } = own.clone();
             views.push(PolicyView {
-                is_default: policy.name == self.config.policies.default,
+                is_default: policy.name == self.settings().policies.default,
                 policy,
                 owner,
                 review_date,
@@ -72,7 +94,7 @@ impl App {
     /// Whom a change to a policy would affect. Nothing is changed.
     pub async fn preview_policy(&self, name: &str, Amendment(changes): Amendment) -> Result<Impact> {
         let moment = self.moment();
-        let policy = self.config.policies.named(name).map_err(Error::not_found)?.on(moment.today());
+        let policy = &self.settings().policies.named(name).map_err(Error::not_found)?.on(moment.today()).clone();
         self.impact(policy, &amended(policy, changes).map_err(|cause| Error::invalid("body", cause))?, moment).await
     }
 
@@ -80,7 +102,7 @@ impl App {
     pub(crate) async fn attend_to_policies(&self) -> Result<()> {
         let mut ledger = self.ledger().await?;
         let today = ledger.moment.today();
-        for own in &self.config.policies.all {
+        for own in &self.settings().policies.all {
             let (policy, name) = (own.on(today), &own.first.name);
             let later = own.changes.iter().filter(|(from, _)| *from > today).map(|(from, later)| (Some(*from), later));
             for (from, terms) in [(None, policy)].into_iter().chain(later) {
@@ -166,7 +188,7 @@ impl App {
         moment: Moment,
     ) -> Result<Vec<Facts>> {
         let is_under = |dataset: &hallmark_governance::Dataset| {
-            dataset.is_watched() && self.config.policies.of(&dataset.settings, moment.today()).name == name
+            dataset.is_watched() && self.settings().policies.of(&dataset.settings, moment.today()).name == name
         };
         self.all_present(transaction, moment, is_under).await
     }

@@ -52,6 +52,12 @@ impl App {
         Ok(self.answer(actor, "sql", &body.sql).await?.0)
     }
 
+    /// The same, with the FQNs of the tables that it read.
+    pub async fn query_with_tables(&self, actor: &Actor, body: Query) -> Result<(Rows, Vec<String>)> {
+        let (rows, tables) = self.answer(actor, "sql", &body.sql).await?;
+        Ok((rows, tables.iter().map(|facts| facts.dataset.fqn.to_string()).collect()))
+    }
+
     pub async fn add_exhibit(&self, actor: &Actor, cert_id: &str, body: NewExhibit) -> Result<ExhibitView> {
         let (fqn, note) =
             (self.certification(cert_id).await?.certification.table_fqn, input::text("note", body.note.as_deref())?);
@@ -89,8 +95,12 @@ impl App {
     }
 
     pub async fn exhibits(&self, actor: &Actor, cert_id: &str) -> Result<Page<ExhibitView>> {
+        Ok(Page::whole(self.shown_exhibits(actor, self.certification(cert_id).await?.certification.exhibits).await?))
+    }
+
+    pub(crate) async fn shown_exhibits(&self, actor: &Actor, exhibits: Vec<Exhibit>) -> Result<Vec<ExhibitView>> {
         let mut views = Vec::new();
-        for exhibit in self.certification(cert_id).await?.certification.exhibits {
+        for exhibit in exhibits {
             let text = self.text(&mut self.store.read().await?, &exhibit.digest).await?;
             let (queries, mut is_shown) = (serde_json::from_str::<Vec<KeptQuery>>(&text)?, true);
             for fqn in queries.iter().flat_map(|query| &query.tables) {
@@ -98,7 +108,7 @@ impl App {
             }
             views.push(ExhibitView { exhibit, queries: is_shown.then_some(queries) });
         }
-        Ok(Page::whole(views))
+        Ok(views)
     }
 
     /// A query's rows, and the tables that it read.
@@ -114,15 +124,17 @@ impl App {
         let rows = self.ask(Job::Query { sql, tables, now: self.moment().now }).await.map_err(faulty)?;
         let mut transaction = self.store.write().await?;
         for facts in &read {
-            transaction.note_consumer(&facts.dataset.fqn, &self.consumer(actor, &actor.email, "queried")).await?;
+            let (dataset, user) = (&facts.dataset, self.consumer(actor, &actor.email, "queried"));
+            self.note_use(&mut transaction, &dataset.fqn, dataset.certified().is_some(), user).await?;
         }
         transaction.commit().await?;
+        read.iter().for_each(|facts| self.catalog.drop_cards([&*facts.dataset.fqn.key()], &self.map.get()));
         Ok((rows, read))
     }
 
-    async fn readable(&self, actor: &Actor, fqn: &Fqn) -> Result<Facts> {
+    pub(crate) async fn readable(&self, actor: &Actor, fqn: &Fqn) -> Result<Facts> {
         let (facts, moment) = self.present(fqn).await?;
-        actor.may_see_rows(&facts.dataset, standing(&facts, moment).stage, self.config.readers(fqn))?;
+        actor.may_see_rows(&facts.dataset, standing(&facts, moment).stage, self.settings().readers(fqn))?;
         Ok(facts)
     }
 }

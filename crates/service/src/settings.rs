@@ -85,7 +85,7 @@ impl App {
                 policy: read("policy", policy, before.settings.policy)?,
                 reprocessing: read("reprocessing", reprocessing, before.settings.reprocessing)?,
             };
-            let policy = self.config.policies.of(&settings, ledger.moment.today());
+            let policy = self.settings().policies.of(&settings, ledger.moment.today());
             facts = ledger.command(fqn, actor, Command::Configure { settings, policy }).await?;
         }
         // Last, since an owner who names another is no longer the owner.
@@ -104,17 +104,12 @@ impl App {
 
     fn setting(&self, field: &'static str, text: &str) -> Result<String> {
         let name = input::name(field, text)?;
-        let hooks = self
-            .config
-            .webhooks
-            .iter()
-            .filter(|(_, hook)| hook.reprocessing().is_some())
-            .map(|(name, _)| name.as_str());
+        let hooks = self.config.reprocessing_hooks();
         let fault = match field {
-            "policy" => self.config.policies.named(&name).err(),
-            "reprocessing" if !hooks.clone().any(|hook| hook == name) => Some(format!(
+            "policy" => self.settings().policies.named(&name).err(),
+            "reprocessing" if !hooks.contains(&name) => Some(format!(
                 "the server's settings have no `reprocess` webhook `{name}`; {}",
-                names::hint(&name, hooks)
+                names::hint(&name, hooks.iter().map(String::as_str))
             )),
             _ => None,
         };

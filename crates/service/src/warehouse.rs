@@ -50,6 +50,8 @@ pub enum Job {
     Snapshot { target: Target, contract: String, position: usize },
     /// Gives the table's columns, as a report has them.
     Columns { target: Target },
+    /// Gives the text of a contract that the table passes.
+    Profile { target: Target, now: DateTime<Utc> },
     /// Gives a Delta table's versions after a time and the last one before, oldest first, each with its time.
     Versions { target: Target, since: DateTime<Utc> },
     /// Gives the names of the tables that a query reads.
@@ -98,13 +100,16 @@ impl App {
                 format!("`{}` is not one of the server's sources, so the server cannot read {fqn}", fqn.source),
             )
         };
-        let source = self.config.source(&fqn.source).ok_or_else(outside)?.folder.clone();
+        let source = self.settings().source(&fqn.source).ok_or_else(outside)?.folder.clone();
         Ok(Target { source, table: Listed { schema: fqn.schema.clone(), table: fqn.table.clone() } })
     }
 
     pub(crate) async fn ask<T: DeserializeOwned>(&self, job: Job) -> Result<T, String> {
-        let answer =
-            self.warehouse.work(job, self.config.limits).await.map_err(|cause| self.config.without_paths(&cause))?;
+        let answer = self
+            .warehouse
+            .work(job, self.config.limits)
+            .await
+            .map_err(|cause| self.settings().without_paths(&cause))?;
         serde_json::from_str(&answer).map_err(|error| format!("the answer of the job cannot be read: {error}"))
     }
 }

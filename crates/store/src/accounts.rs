@@ -1,13 +1,20 @@
 use chrono::{DateTime, Utc};
 use hallmark_governance::Actor;
 
-use crate::{Result, Transaction, parse};
+use crate::{Result, Transaction, parse, time};
 
 pub struct Account {
     pub actor: Actor,
     /// The password's hash, as a PHC string.
     pub password: Option<String>,
     pub has_left: bool,
+}
+
+pub struct StoredToken {
+    pub digest: String,
+    pub label: Option<String>,
+    pub created_at: Option<DateTime<Utc>>,
+    pub expires_at: DateTime<Utc>,
 }
 
 /// What a secret is good for.
@@ -89,6 +96,29 @@ impl Transaction {
             .execute(&mut *self.0)
             .await?;
         Ok(())
+    }
+
+    pub async fn describe_token(&mut self, digest: &str, label: Option<&str>, created_at: DateTime<Utc>) -> Result<()> {
+        let query = sqlx::query("UPDATE credentials SET label = $1, created_at = $2 WHERE digest = $3");
+        query.bind(label).bind(created_at.timestamp_micros()).bind(digest).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    /// An account's tokens that are still good, newest first.
+    pub async fn tokens(&mut self, email: &str, now: DateTime<Utc>) -> Result<Vec<StoredToken>> {
+        let query = sqlx::query_as(
+            "SELECT digest, label, created_at, expires_at FROM credentials
+             WHERE email = $1 AND kind = 'token' AND expires_at > $2 ORDER BY COALESCE(created_at, 0) DESC, digest",
+        );
+        let rows: Vec<(String, Option<String>, Option<i64>, i64)> =
+            query.bind(email).bind(now.timestamp_micros()).fetch_all(&mut *self.0).await?;
+        let token = |(digest, label, created_at, expires_at): (_, _, Option<i64>, _)| StoredToken {
+            digest,
+            label,
+            created_at: created_at.map(time),
+            expires_at: time(expires_at),
+        };
+        Ok(rows.into_iter().map(token).collect())
     }
 
     /// The account that a secret belongs to, if the secret is still good.

@@ -60,6 +60,20 @@ impl Transaction {
         positioned(query.bind(signed(before)).bind(signed(most)).fetch_all(&mut *self.0).await?)
     }
 
+    /// A dataset's certifications other than its newest.
+    pub async fn earlier_certifications(&mut self, newest: &Certification) -> Result<Vec<Certification>> {
+        let query =
+            sqlx::query_scalar::<_, String>("SELECT state FROM certifications WHERE dataset = $1 AND cert_id <> $2");
+        query
+            .bind(newest.table_fqn.key())
+            .bind(&newest.cert_id)
+            .fetch_all(&mut *self.0)
+            .await?
+            .into_iter()
+            .map(parse)
+            .collect()
+    }
+
     pub async fn count_certifications(&mut self, id_prefix: &str) -> Result<u64> {
         let query = sqlx::query_scalar::<_, i64>(
             "SELECT COUNT(*) FROM certifications WHERE cert_id > $1 AND cert_id < $1 || 'a'",

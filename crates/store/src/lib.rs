@@ -11,21 +11,25 @@ mod notices;
 mod outbox;
 mod runs;
 mod seal;
+mod usage;
 
 use std::path::Path;
 use std::time::Duration;
 
-pub use accounts::{Account, Credential};
+pub use accounts::{Account, Credential, StoredToken};
 use chrono::{DateTime, Utc};
 pub use consumers::Consumer;
 pub use datasets::StoredCertificate;
 use hallmark_governance::Fqn;
 pub use lineage::LineageRow;
+pub use log::LogFilter;
 pub use notices::Notice;
 pub use runs::{Run, Samples};
 use serde::de::DeserializeOwned;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{Sqlite, SqlitePool};
+
+pub use usage::Opinion;
 
 use crate::log::signed;
 use crate::seal::Seal;
@@ -116,9 +120,11 @@ impl Transaction {
         before: u64,
         most: u64,
     ) -> Result<Vec<(u64, T)>> {
+        // With `OR`, no index would be used.
+        let (of_dataset, of_state) =
+            (fqn.map_or("$1 IS NULL", |_| "dataset = $1"), is_open.map_or("$2 IS NULL", |_| "is_open = $2"));
         let query = sqlx::query_as(sqlx::AssertSqlSafe(format!(
-            "SELECT position, state FROM {table} WHERE ($1 IS NULL OR dataset = $1) AND ($2 IS NULL OR is_open = $2)
-             AND position < $3 ORDER BY position DESC LIMIT $4"
+            "SELECT position, state FROM {table} WHERE {of_dataset} AND {of_state} AND position < $3 ORDER BY position DESC LIMIT $4"
         )));
         let query = query.bind(fqn.map(Fqn::key)).bind(is_open).bind(signed(before)).bind(signed(most));
         positioned(query.fetch_all(&mut *self.0).await?)

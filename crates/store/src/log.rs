@@ -1,8 +1,20 @@
 //! The log's entries and the hashes of its subtrees. Both are only ever added to.
 
-use hallmark_governance::Fqn;
+use chrono::{DateTime, Utc};
+use hallmark_governance::{Entry, Fqn};
+use sqlx::QueryBuilder;
 
 use crate::{Result, Transaction};
+
+#[derive(Debug, Clone, Default)]
+pub struct LogFilter {
+    pub fqn: Option<Fqn>,
+    pub actor: Option<String>,
+    /// Any, if empty.
+    pub kinds: Vec<String>,
+    pub since: Option<DateTime<Utc>>,
+    pub until: Option<DateTime<Utc>>,
+}
 
 impl Transaction {
     pub async fn log_size(&mut self) -> Result<u64> {
@@ -10,25 +22,77 @@ impl Transaction {
         Ok(query.fetch_one(&mut *self.0).await? as u64)
     }
 
-    pub async fn add_entry(&mut self, position: u64, fqn: Option<&Fqn>, entry: &str) -> Result<()> {
-        let query = sqlx::query("INSERT INTO log (position, dataset, entry) VALUES ($1, $2, $3)");
-        query.bind(signed(position)).bind(fqn.map(Fqn::key)).bind(entry).execute(&mut *self.0).await?;
+    /// `text` is the entry's JSON, exactly as it is hashed.
+    pub async fn add_entry(&mut self, position: u64, entry: &Entry, text: &str) -> Result<()> {
+        let query =
+            sqlx::query("INSERT INTO log (position, dataset, entry, kind, actor, at) VALUES ($1, $2, $3, $4, $5, $6)");
+        let query = query.bind(signed(position)).bind(entry.table_fqn.as_ref().map(Fqn::key)).bind(text);
+        query
+            .bind(entry.event.kind())
+            .bind(&entry.actor)
+            .bind(entry.at.timestamp_micros())
+            .execute(&mut *self.0)
+            .await?;
         Ok(())
     }
 
     /// The newest entries before a position, of one dataset or of all, each with its own position.
     pub async fn entries(&mut self, fqn: Option<&Fqn>, before: u64, most: u64) -> Result<Vec<(u64, String)>> {
-        let query = match fqn {
-            Some(_) => {
-                "SELECT position, entry FROM log WHERE dataset = $1 AND position < $2 ORDER BY position DESC LIMIT $3"
-            }
-            None => {
-                "SELECT position, entry FROM log WHERE $1 IS NULL AND position < $2 ORDER BY position DESC LIMIT $3"
-            }
-        };
-        let query = sqlx::query_as(query).bind(fqn.map(Fqn::key)).bind(signed(before)).bind(signed(most));
-        let rows: Vec<(i64, String)> = query.fetch_all(&mut *self.0).await?;
+        self.entries_where(&LogFilter { fqn: fqn.cloned(), ..LogFilter::default() }, before, most).await
+    }
+
+    /// The same, of those that a filter lets through.
+    pub async fn entries_where(&mut self, filter: &LogFilter, before: u64, most: u64) -> Result<Vec<(u64, String)>> {
+        let (since, until) = (
+            filter.since.map_or(i64::MIN, |at| at.timestamp_micros()),
+            filter.until.map_or(i64::MAX, |at| at.timestamp_micros()),
+        );
+        let mut positions = (0, signed(before) - 1);
+        // A clock can go back, so times only narrow the positions down.
+        if filter.since.or(filter.until).is_some() {
+            let query = sqlx::query_as("SELECT MIN(position), MAX(position) FROM log WHERE at >= $1 AND at < $2");
+            let (first, last): (Option<i64>, Option<i64>) =
+                query.bind(since).bind(until).fetch_one(&mut *self.0).await?;
+            positions = (first.unwrap_or(0), positions.1.min(last.unwrap_or(-1)));
+        }
+        let mut query = QueryBuilder::new("SELECT position, entry FROM log WHERE position >= ");
+        query.push_bind(positions.0).push(" AND position <= ").push_bind(positions.1);
+        // A `+` keeps the planner from an index, so that it takes that of the dataset, which is the narrowest.
+        let other = if filter.fqn.is_some() { "+" } else { "" };
+        if filter.since.or(filter.until).is_some() {
+            query.push(" AND +at >= ").push_bind(since).push(" AND +at < ").push_bind(until);
+        }
+        if let Some(fqn) = &filter.fqn {
+            query.push(" AND dataset = ").push_bind(fqn.key());
+        }
+        if let Some(actor) = &filter.actor {
+            query.push(format!(" AND {other}actor = ")).push_bind(actor);
+        }
+        if !filter.kinds.is_empty() {
+            let mut kinds = query.push(format!(" AND {other}kind IN (")).separated(", ");
+            filter.kinds.iter().for_each(|kind| _ = kinds.push_bind(kind));
+            query.push(")");
+        }
+        query.push(" ORDER BY position DESC LIMIT ").push_bind(signed(most));
+        let rows: Vec<(i64, String)> = query.build_query_as().fetch_all(&mut *self.0).await?;
         Ok(rows.into_iter().map(|(position, entry)| (position as u64, entry)).collect())
+    }
+
+    /// The entries from a position on, oldest first.
+    pub async fn entries_from(&mut self, first: u64, most: u64) -> Result<Vec<(u64, String)>> {
+        let query = sqlx::query_as("SELECT position, entry FROM log WHERE position >= $1 ORDER BY position LIMIT $2");
+        let rows: Vec<(i64, String)> = query.bind(signed(first)).bind(signed(most)).fetch_all(&mut *self.0).await?;
+        Ok(rows.into_iter().map(|(position, entry)| (position as u64, entry)).collect())
+    }
+
+    /// The kinds of entry that the log has, found by hopping along their index.
+    pub async fn log_kinds(&mut self) -> Result<Vec<String>> {
+        let query = sqlx::query_scalar(
+            "WITH RECURSIVE kinds (kind) AS (SELECT MIN(kind) FROM log UNION ALL
+                 SELECT (SELECT MIN(kind) FROM log WHERE kind > kinds.kind) FROM kinds WHERE kind IS NOT NULL)
+             SELECT kind FROM kinds WHERE kind IS NOT NULL",
+        );
+        Ok(query.fetch_all(&mut *self.0).await?)
     }
 
     pub async fn add_node(&mut self, level: u32, position: u64, hash: &str) -> Result<()> {

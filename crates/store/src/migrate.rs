@@ -1,8 +1,11 @@
 use crate::{Error, Result, Transaction};
 
 /// In order. One that has been released is never edited: a change is a new file.
-const MIGRATIONS: [&str; 2] =
-    [include_str!("../migrations/0001_foundation.sql"), include_str!("../migrations/0002_lineage.sql")];
+const MIGRATIONS: [&str; 3] = [
+    include_str!("../migrations/0001_foundation.sql"),
+    include_str!("../migrations/0002_lineage.sql"),
+    include_str!("../migrations/0003_portal.sql"),
+];
 
 impl Transaction {
     pub(crate) async fn migrate(&mut self) -> Result<()> {

@@ -87,6 +87,14 @@ impl Transaction {
         Ok(rows.into_iter().map(notice).collect())
     }
 
+    /// How many of a recipient's notices are unread, counted up to `most`.
+    pub async fn count_unread(&mut self, recipient: &str, most: u64) -> Result<u64> {
+        let query = sqlx::query_scalar::<_, i64>(
+            "SELECT COUNT(*) FROM (SELECT 1 FROM notices WHERE recipient = $1 AND NOT is_read LIMIT $2) AS unread",
+        );
+        Ok(query.bind(recipient).bind(signed(most)).fetch_one(&mut *self.0).await? as u64)
+    }
+
     /// Marks one of a recipient's notices as read, or all of them, and gives how many that changed.
     pub async fn mark_read(&mut self, recipient: &str, position: Option<u64>) -> Result<u64> {
         let query = sqlx::query(

@@ -136,6 +136,15 @@ impl Transaction {
         rows.into_iter().map(|(position, summary)| Ok((position as u64, self.1.open(&fqn.key(), &summary)?))).collect()
     }
 
+    /// The reports of a dataset's latest finished runs, the latest first.
+    pub async fn reports(&mut self, fqn: &Fqn, most: u64) -> Result<Vec<Report>> {
+        let query = sqlx::query_scalar::<_, String>(
+            "SELECT report FROM runs WHERE dataset = $1 AND report IS NOT NULL ORDER BY started_at DESC, position DESC LIMIT $2",
+        );
+        let reports = query.bind(fqn.key()).bind(signed(most)).fetch_all(&mut *self.0).await?;
+        reports.iter().map(|report| self.1.open(&fqn.key(), report)).collect()
+    }
+
     pub async fn evidence(&mut self, dataset: &Dataset, marks_since: DateTime<Utc>) -> Result<Evidence> {
         const LATEST: &str = "SELECT summary FROM runs WHERE dataset = $1 AND NOT is_replay AND outcome IS NOT NULL
             AND ($2 IS NULL OR (rules = $2 AND outcome <> 'error')) ORDER BY started_at DESC, position DESC LIMIT 1";

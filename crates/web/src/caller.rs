@@ -27,7 +27,7 @@ pub(crate) async fn identify<'a>(
     headers: &'a HeaderMap,
     takes_session: bool,
 ) -> Result<(Actor, &'a str), Error> {
-    match (bearer(headers), session(headers).filter(|_| takes_session)) {
+    match (bearer(headers), cookie(headers, SESSION_COOKIE).filter(|_| takes_session)) {
         (Some(token), _) => Ok((app.actor_of_token(token).await?, token)),
         (None, Some(session)) => Ok((app.actor_of_session(session).await?, session)),
         (None, None) => Err(Error::Unauthenticated("this needs a token")),
@@ -39,11 +39,11 @@ pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
-fn session(headers: &HeaderMap) -> Option<&str> {
+pub(crate) fn cookie<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     let mut cookies = headers
         .get_all(header::COOKIE)
         .iter()
         .filter_map(|value| value.to_str().ok())
         .flat_map(|value| value.split(';'));
-    cookies.find_map(|cookie| cookie.trim().strip_prefix(SESSION_COOKIE)?.strip_prefix('='))
+    cookies.find_map(|cookie| cookie.trim().strip_prefix(name)?.strip_prefix('='))
 }

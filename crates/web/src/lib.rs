@@ -6,12 +6,13 @@ mod caller;
 mod picture;
 mod portal;
 mod problem;
+mod spreadsheet;
 
 use axum::Router;
 use axum::extract::{DefaultBodyLimit, Request};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::{self, Next};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use hallmark_measure::Limits;
 use hallmark_service::App;
@@ -24,8 +25,14 @@ const CONTENT_POLICY: &str =
     "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
 
 pub fn router(app: App) -> Router {
-    let unknown = async || {
+    let unknown = async |request: Request| {
+        let is_browser =
+            request.headers().get(header::ACCEPT).is_some_and(|kinds| kinds.as_bytes().starts_with(b"text/html"));
+        if is_browser && !request.uri().path().starts_with("/api/") {
+            return portal::no_such_page();
+        }
         Problem::new(StatusCode::NOT_FOUND, "not_found", "there is no such route; /api/v1/openapi.json lists them")
+            .into_response()
     };
     let wrong_method = async || {
         Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "this route does not take that method")

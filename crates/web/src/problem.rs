@@ -16,7 +16,7 @@ pub(crate) struct Problem {
     title: &'static str,
     pub status: u16,
     /// Stable, for programs.
-    code: &'static str,
+    pub code: &'static str,
     /// For people.
     pub detail: String,
     #[serde(flatten)]
@@ -64,6 +64,23 @@ impl Problem {
     /// The status and the code, and nothing that they do not tell.
     pub fn reticent(self) -> Self {
         Self::new(self.status(), self.code, self.title)
+    }
+
+    pub fn field(&self) -> Option<&str> {
+        self.more.field.as_deref()
+    }
+
+    pub fn unmet(&self) -> &[Unmet] {
+        &self.more.unmet
+    }
+
+    pub fn nearest(&self) -> &[String] {
+        &self.more.nearest
+    }
+
+    /// The line and the column of a fault in a contract.
+    pub fn place(&self) -> Option<(usize, usize)> {
+        self.more.line.zip(self.more.column)
     }
 
     fn with(self, more: More) -> Self {

@@ -29,10 +29,10 @@ impl Demo {
                 .context("the demo's folder cannot be made")?
                 .keep();
             let _claim = Home::claim(&home)?;
-            output::write_file(&home.join("hallmark.toml"), "[sources.prod_warehouse]\nurl = \"lake\"\n")?;
+            output::note("measuring a month of sample loads");
+            let cast = demo::stage(&home).await?;
             let app = server::open(&home, Config::load(&home).map_err(|cause| anyhow!(cause))?).await?;
             app.recover().await?;
-            let cast = demo::stage(&app, &home).await?;
             output::styled(&greeting(&app, &cast, &url, &home.display().to_string()).await?)?;
             server::serve(app, listener).await?;
             Ok(Exit::Passed)
@@ -49,14 +49,17 @@ async fn greeting(app: &App, cast: &Cast, url: &str, home: &str) -> Result<Strin
         format!(r#"{{"cert_id": "{cert_id}", "action": "approve", "reviewer_notes": "Matches the monthly close"}}"#);
     let Cast { engineer, steward, password, .. } = cast;
     Ok(format!(
-        "{BOLD}The portal is at {url}/governance/certifications{BOLD:#}
+        "{BOLD}The portal is at {url}/governance{BOLD:#}
 
 Sign in with one of the sample accounts and the password {BOLD}{password}{BOLD:#}
   steward@example.com    reviews requests
   owner@example.com      also revokes, and may certify alone
   engineer@example.com   writes contracts, runs checks and submits
+  analyst@example.com    finds and queries tables
+  admin@example.com      manages people, sources and policies
+  auditor@example.com    reads the record
 
-Three sample tables have been measured and taken through review: one is green, one amber and one pending.
+The tables and people are made up. Each of the past 30 days was loaded and really measured, on a clock set back to it.
 {ORDERS} is measured and ready. Request it as the engineer, then approve it as the steward:
 
 curl -sS {url}/governance/certifications -H 'Authorization: Bearer {engineer}' -d '{request}'

@@ -43,13 +43,7 @@ impl Init {
             let format = Format::of_table(&tables[0].1)?;
             (tables.into_iter().map(|(name, _)| name).collect(), format)
         };
-        let server = Server {
-            name: "local".to_owned(),
-            kind: "local".to_owned(),
-            path: Some(path.to_string_lossy().into_owned()),
-            format: Some(format.name().to_owned()),
-            reading: Reading::default(),
-        };
+        let server = local_server(&path, format);
         let (home, own_options) = (Home::at(&path, tables.clone()), options.clone());
         let mut files = Files::new(Box::new(move |wanted| home.find(wanted, true, &own_options)), options);
         let contract = hallmark_contract::draft(
@@ -59,6 +53,16 @@ impl Init {
         drop(progress);
         output::document(&contract)?;
         Ok(Exit::Passed)
+    }
+}
+
+pub(super) fn local_server(path: &Path, format: Format) -> Server {
+    Server {
+        name: "local".to_owned(),
+        kind: "local".to_owned(),
+        path: Some(path.to_string_lossy().into_owned()),
+        format: Some(format.name().to_owned()),
+        reading: Reading::default(),
     }
 }
 

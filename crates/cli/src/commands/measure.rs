@@ -4,9 +4,9 @@
 
 use anyhow::{Context as _, Result};
 use chrono::{DateTime, Utc};
-use hallmark_contract::{ColumnReport, Context, Contract};
+use hallmark_contract::{ColumnReport, Context, Contract, Draft};
 use hallmark_measure::{Limits, Source, SourceError, Wanted};
-use hallmark_scan::{At, Files, Options, Place, commits_since, is_delta};
+use hallmark_scan::{At, Files, Format, Options, Place, commits_since, is_delta};
 use hallmark_service::{Job, Measure, Measured, Target};
 use serde_json::to_string;
 
@@ -33,7 +33,7 @@ pub fn run() -> Result<Exit> {
     Ok(exit)
 }
 
-fn answer(job: Job, limits: Limits) -> Result<String> {
+pub fn answer(job: Job, limits: Limits) -> Result<String> {
     Ok(match job {
         Job::Measure(job) => to_string(&measure(*job, limits)?)?,
         Job::Snapshot { target, contract, position } => {
@@ -50,6 +50,7 @@ fn answer(job: Job, limits: Limits) -> Result<String> {
             let table = Files::new(Box::new(move |_| path_of(&target).map(Place::at)), options).open(&wanted)?;
             to_string(&table.columns.iter().map(ColumnReport::from).collect::<Vec<_>>())?
         }
+        Job::Profile { target, now } => to_string(&profile(target, now, limits)?)?,
         Job::Versions { target, since } => {
             let commits = commits_since(&path_of(&target)?, since)?;
             to_string(&commits.iter().rev().map(|commit| (commit.at, commit.version)).collect::<Vec<_>>())?
@@ -86,6 +87,14 @@ fn measure(job: Measure, limits: Limits) -> Result<Measured> {
         .ok()
         .and_then(|path| Some(path.strip_prefix(&job.target.source).ok()?.to_string_lossy().into_owned()));
     Ok(Measured { report: hallmark_contract::check(&contract, source.as_mut(), context).report, path })
+}
+
+fn profile(target: Target, now: DateTime<Utc>, limits: Limits) -> Result<String> {
+    let (path, tables) = (path_of(&target)?, [target.table.table.clone()]);
+    // Within its source, since the server's own folders are nothing to those who read the contract.
+    let server = super::init::local_server(path.strip_prefix(&target.source)?, Format::of_table(&path)?);
+    let mut files = Files::new(Box::new(move |_| Ok(Place::at(&path))), Options { limits, ..confined(&target.source) });
+    Ok(hallmark_contract::draft(&mut files, &Draft { name: &tables[0], tables: &tables, server: &server, now })?)
 }
 
 /// A neighbour in a replay. Only a Delta table has a past; any other is read as it is now.

@@ -3,7 +3,7 @@
 mod check;
 mod demo;
 mod init;
-mod measure;
+pub mod measure;
 #[cfg(feature = "sql")]
 mod query;
 mod remote;

@@ -35,6 +35,7 @@ impl Serve {
                 name: "local".to_owned(),
                 url: format!("file://{}", folder.display()),
                 folder,
+                is_from_command: true,
                 ..SourceConfig::default()
             };
             config.add_source(source).map_err(|cause| anyhow!(cause))?;

@@ -1,26 +1,42 @@
-//! The demo's story, told through the same use cases that the API calls.
+//! The demo's past month, lived through on a clock that is set back: each day's files are written, the scheduler
+//! measures them, and the sample people act through the same use cases that the API calls.
 
+mod lineage;
+mod story;
 mod tables;
 
+use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
 
-use anyhow::{Context, Result, ensure};
-use hallmark_contract::Outcome;
+use anyhow::{Context, Result, anyhow};
+use chrono::{DateTime, Days, NaiveTime, TimeDelta, Utc};
 use hallmark_governance::{Actor, Role};
-use hallmark_service::{App, Decision, NewCertification};
+use hallmark_service::{App, Config, NewOpinion};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use story::{Deed, Step};
 
+use crate::folders::Folders;
 use crate::output;
 
 pub const ORDERS: &str = "prod_warehouse.sales.orders";
-const CUSTOMERS: &str = "prod_warehouse.sales.customers";
-const REVENUE: &str = "prod_warehouse.finance.daily_revenue";
-const SPEND: &str = "prod_warehouse.marketing.campaign_spend";
+const DAYS: i64 = 30;
+/// When each day's loads are due.
+const DEADLINE: TimeDelta = TimeDelta::hours(6);
 
-const CONTRACTS: [(&str, &str); 4] = [
-    (ORDERS, include_str!("orders.odcs.yaml")),
-    (CUSTOMERS, include_str!("customers.odcs.yaml")),
-    (REVENUE, include_str!("daily_revenue.odcs.yaml")),
-    (SPEND, include_str!("campaign_spend.odcs.yaml")),
+const CONTRACTS: [(&str, &str); 10] = [
+    ("sales.orders", include_str!("contracts/orders.odcs.yaml")),
+    ("sales.customers", include_str!("contracts/customers.odcs.yaml")),
+    ("sales.products", include_str!("contracts/products.odcs.yaml")),
+    ("finance.daily_revenue", include_str!("contracts/daily_revenue.odcs.yaml")),
+    ("finance.refunds", include_str!("contracts/refunds.odcs.yaml")),
+    ("marketing.campaign_spend", include_str!("contracts/campaign_spend.odcs.yaml")),
+    ("marketing.attribution", include_str!("contracts/attribution.odcs.yaml")),
+    ("marketing.channel_roi", include_str!("contracts/channel_roi.odcs.yaml")),
+    ("operations.inventory", include_str!("contracts/inventory.odcs.yaml")),
+    ("operations.shipments", include_str!("contracts/shipments.odcs.yaml")),
 ];
 
 /// The sample accounts' secrets.
@@ -33,59 +49,144 @@ pub struct Cast {
     pub password: String,
 }
 
-pub async fn stage(app: &App, home: &Path) -> Result<Cast> {
-    let (lake, contracts) = (home.join("lake"), home.join("contracts"));
-    tables::write(&lake, app.moment().now)?;
-    std::fs::create_dir_all(&contracts)?;
-
-    let (mut tokens, mut password) = (Vec::new(), None);
-    for role in [Role::Engineer, Role::Steward, Role::Owner] {
-        let invitation =
-            app.add_account(&format!("{}@example.com", role.name()), &[role], &[], false, App::TOKEN_DAYS).await?;
-        let code = invitation.link.context("a person has a link")?;
-        // The link is random, and spent by this very call.
-        app.join(&code, "", password.get_or_insert_with(|| format!("demo-{}", &code[..10]))).await?;
-        tokens.push(invitation.token);
-    }
-    let (engineer, owner) = (app.actor_of_token(&tokens[0]).await?, app.actor_of_token(&tokens[2]).await?);
-
-    for (fqn, text) in CONTRACTS {
-        output::write_file(&contracts.join(format!("{}.odcs.yaml", fqn.rsplit('.').next().unwrap_or(fqn))), text)?;
-        app.put_contract(&engineer, fqn, text.as_bytes()).await?;
-        measure(app, &engineer, fqn, Outcome::Passed).await?;
-    }
-    let requests = [
-        (REVENUE, "quarterly", "The revenue figure in the board pack.", Some("Agrees with the orders, to the cent.")),
-        (SPEND, "monthly", "Daily spend by channel, for attribution.", Some("Checked against the invoices.")),
-        (CUSTOMERS, "semiannual", "One row for each customer. Wanted as the source of the churn model.", None),
-    ];
-    for (fqn, frequency, notes, approval) in requests {
-        let request = NewCertification {
-            table_fqn: fqn.to_owned(),
-            status: Some("pending_review".to_owned()),
-            review_frequency: Some(frequency.to_owned()),
-            notes: Some(Some(notes.to_owned())),
-            expiry_date: (fqn == REVENUE).then(|| Some((app.moment().today() + chrono::Months::new(12)).to_string())),
-            ..NewCertification::default()
-        };
-        let cert_id = app.request_certification(&engineer, request).await?.certification.cert_id;
-        if let Some(notes) = approval {
-            let reviewer_notes = Some(notes.to_owned());
-            app.decide(
-                &owner,
-                Decision { cert_id, action: "approve".to_owned(), reviewer_notes, ..Decision::default() },
-            )
-            .await?;
-        }
-    }
-    tables::spoil_spend(&lake)?;
-    measure(app, &engineer, SPEND, Outcome::Failed).await?;
-    Ok(Cast { engineer: tokens[0].clone(), steward: tokens[1].clone(), password: password.unwrap_or_default() })
+struct Past {
+    app: App,
+    /// In milliseconds.
+    clock: Arc<AtomicI64>,
+    actors: HashMap<&'static str, Actor>,
 }
 
-async fn measure(app: &App, actor: &Actor, fqn: &str, expected: Outcome) -> Result<()> {
-    let report = app.run_and_wait(actor, fqn).await?.report.context("a finished run has a report")?;
-    let cause = report.checks.iter().find(|check| !check.outcome.is_passing()).map_or("", |check| &check.message);
-    ensure!(report.outcome == expected, "the sample table {fqn} should have {}: {cause}", expected.name());
-    Ok(())
+/// Fills a new server's folder.
+pub async fn stage(home: &Path) -> Result<Cast> {
+    let last = (Utc::now() - DEADLINE - TimeDelta::minutes(1)).date_naive();
+    let settings = format!(
+        "[sources.prod_warehouse]\nurl = \"lake\"\n\n[policies.finance]\nbased_on = \"governed\"\ndomains = [\"finance\"]\n\n\
+         [[policies.finance.changes]]\nfrom = {}\nmin_success_rate = 0.95\n",
+        last + Days::new(45)
+    );
+    output::write_file(&home.join("hallmark.toml"), &settings)?;
+    let (clock, config) = (Arc::new(AtomicI64::new(0)), Config::load(home).map_err(|cause| anyhow!(cause))?);
+    let time = clock.clone();
+    let now = Arc::new(move || DateTime::from_timestamp_millis(time.load(Ordering::Relaxed)).unwrap_or_default());
+    let mut past =
+        Past { app: App::open(home, config, Arc::new(Folders::trusted()), now).await?, clock, actors: HashMap::new() };
+    let mut cast = None;
+    for ago in (0..=DAYS).rev() {
+        let deadline = last.and_time(NaiveTime::MIN).and_utc() - TimeDelta::days(ago) + DEADLINE;
+        past.turn_to(deadline - TimeDelta::minutes(30));
+        tables::load(&home.join("lake"), past.app.moment().now, DAYS - ago, ago)?;
+        if cast.is_none() {
+            cast = Some(past.set_up(home).await?);
+        }
+        past.turn_to(deadline + TimeDelta::seconds(20));
+        for run in past.app.tick().await {
+            run.await?;
+        }
+        let gate = json!({"tables": story::read_by_dashboard(ago).map(full_name), "allow": ["unmeasured"], "consumer": "sales-dashboard"});
+        past.app.gate(&past.actors["consumer"], body(gate)?).await?;
+        for (place, step) in (0..).zip(story::STEPS).filter(|(_, step)| step.0 == ago) {
+            past.turn_to(past.app.moment().now + TimeDelta::minutes(100 + place * 37 % 60));
+            past.play(step).await.with_context(|| format!("the demo's step on {}, {ago} days ago, failed", step.2))?;
+        }
+    }
+    past.app.close().await;
+    cast.context("the demo has no days")
+}
+
+impl Past {
+    fn turn_to(&self, time: DateTime<Utc>) {
+        self.clock.store(time.timestamp_millis(), Ordering::Relaxed);
+    }
+
+    async fn set_up(&mut self, home: &Path) -> Result<Cast> {
+        let (app, mut tokens, mut password) = (&self.app, HashMap::new(), None);
+        app.recover().await?;
+        for role in Role::ALL {
+            let invitation =
+                app.add_account(&format!("{}@example.com", role.name()), &[role], &[], false, App::TOKEN_DAYS).await?;
+            let code = invitation.link.context("a person has a link")?;
+            // The link is random, and spent by this very call.
+            app.join(&code, "", password.get_or_insert_with(|| format!("demo-{}", &code[..10]))).await?;
+            self.actors.insert(role.name(), app.actor_of_token(&invitation.token).await?);
+            tokens.insert(role.name(), invitation.token);
+        }
+        let (engineer, admin) = (&self.actors["engineer"], &self.actors["admin"]);
+        app.mark_origins(admin, body(json!({"names": lineage::ORIGINS}))?).await?;
+        let events = lineage::events(app.moment().now).map(|event| serde_json::value::to_raw_value(&event));
+        app.take_events(engineer, events.collect::<Result<_, _>>()?).await?;
+        std::fs::create_dir_all(home.join("contracts"))?;
+        for (table, text) in CONTRACTS {
+            let (schema, name) = table.split_once('.').unwrap_or_default();
+            output::write_file(&home.join(format!("contracts/{name}.odcs.yaml")), text)?;
+            let change = json!({"owner": "owner@example.com", "steward": "steward@example.com", "domain": schema, "refresh": {"cron": "0 6 * * *"}});
+            app.change_dataset(admin, &full_name(table), body(change)?).await?;
+            app.put_contract(engineer, &full_name(table), text.replace(story::COUNTRY_RULE, "").as_bytes()).await?;
+        }
+        Ok(Cast {
+            engineer: tokens["engineer"].clone(),
+            steward: tokens["steward"].clone(),
+            password: password.unwrap_or_default(),
+        })
+    }
+
+    async fn play(&self, (_, role, table, deed): Step) -> Result<()> {
+        let (app, actor, fqn) = (&self.app, &self.actors[role], &full_name(table));
+        let view = app.dataset(fqn).await?;
+        let (cert_id, incident) =
+            (view.certification.map(|own| own.cert_id).unwrap_or_default(), view.incident.unwrap_or_default());
+        match deed {
+            Deed::Request(status, frequency, notes) => {
+                let mut request =
+                    json!({"table_fqn": fqn, "status": status, "review_frequency": frequency, "notes": notes});
+                if table.starts_with("finance") {
+                    request["pipeline_notes"] = "Rebuilt from the orders each morning, after the shop's export.".into();
+                }
+                if table == "finance.daily_revenue" {
+                    request["replaces"] = json!([full_name("finance.revenue_legacy")]);
+                    request["expiry_date"] = json!(app.moment().today() + chrono::Months::new(12));
+                }
+                app.request_certification(actor, body(request)?).await?;
+            }
+            Deed::Approve(notes) | Deed::Reject(notes) => {
+                let action = if matches!(deed, Deed::Approve(_)) { "approve" } else { "reject" };
+                let answers = if role == "steward" && table.starts_with("finance") {
+                    json!({"business_definitions": "Yes, as the finance glossary has them.", "silent_backfills": "None found.", "unreliable_periods": "None."})
+                } else {
+                    json!({})
+                };
+                app.decide(
+                    actor,
+                    body(json!({"cert_id": cert_id, "action": action, "reviewer_notes": notes, "answers": answers}))?,
+                )
+                .await?;
+            }
+            Deed::Revoke(reason) => {
+                let revocation =
+                    json!({"reason": reason, "expected_resolution": "A fix and a backfill, within two weeks."});
+                app.revoke(actor, &cert_id, body(revocation)?).await?;
+            }
+            Deed::Amend(old, new) => {
+                let (_, text) = CONTRACTS.into_iter().find(|(own, _)| *own == table).context("it has no contract")?;
+                app.put_contract(actor, fqn, text.replace(old, new).as_bytes()).await?;
+            }
+            Deed::TakeIncident => _ = app.acknowledge(actor, &incident, body(json!({}))?).await?,
+            Deed::RecordFix(fix) => _ = app.record_fix(actor, &incident, body(json!({"fix": fix}))?).await?,
+            Deed::Follow => _ = app.subscribe(actor, fqn, true).await?,
+            Deed::Complain(text) => {
+                _ = app.give_feedback(actor, fqn, body(json!({"kind": "problem", "text": text}))?).await?
+            }
+            Deed::Opine(useful, minutes_saved, confidence) => {
+                app.give_opinion(actor, fqn, NewOpinion { useful, minutes_saved, confidence }).await?
+            }
+        }
+        Ok(())
+    }
+}
+
+fn full_name(table: &str) -> String {
+    format!("prod_warehouse.{table}")
+}
+
+fn body<T: DeserializeOwned>(value: Value) -> Result<T> {
+    Ok(serde_json::from_value(value)?)
 }

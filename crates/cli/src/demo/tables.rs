@@ -1,4 +1,4 @@
-//! Made-up tables, dated up to now.
+//! Made-up tables, as each morning's loads leave them.
 
 use std::path::Path;
 
@@ -7,35 +7,50 @@ use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
 
 use crate::output;
 
-const DAYS: i64 = 60;
 const CUSTOMERS: u64 = 800;
-const SPEND: &str = "marketing/campaign_spend.csv";
+/// The days of orders that the first load has.
+const BACKLOG: i64 = 30;
 
-pub fn write(lake: &Path, now: DateTime<Utc>) -> Result<()> {
-    let mut dice = Dice(1);
+/// A table of a key, a number and a time: its path, its first two columns, the days (counted back from the last) on
+/// which a key is loaded twice, and those on which it is not loaded at all.
+const PLAIN: [(&str, &str, &[i64], &[i64]); 10] = [
+    ("sales/products", "product_id,price", &[28], &[]),
+    ("finance/refunds", "refund_id,amount", &[], &[]),
+    ("finance/revenue_legacy", "week,revenue", &[], &[]),
+    ("operations/inventory", "product_id,units", &[29], &[17, 16, 15, 2, 1, 0]),
+    ("operations/shipments", "shipment_id,weight", &[27, 24], &[6, 5, 4, 3, 2, 1, 0]),
+    ("marketing/attribution", "campaign_id,credited", &[23], &[]),
+    ("marketing/channel_roi", "channel_id,target_ratio", &[19, 13], &[]),
+    ("reference/regions", "region_id,tax_rate", &[], &[]),
+    ("support/tickets", "ticket_id,hours_open", &[], &[]),
+    ("raw/web_events", "event_id,duration", &[], &[]),
+];
+/// The days on which a retried job loads the last day's spend twice.
+const SPEND_REPEATED: [i64; 3] = [26, 21, 0];
+/// The day on which a refund comes through as a negative order.
+const ORDER_NEGATIVE: i64 = 9;
+
+/// Writes the tables as they are at `now`, which is `ago` days before the last load and `age` days after the first.
+pub fn load(lake: &Path, now: DateTime<Utc>, age: i64, ago: i64) -> Result<()> {
+    let (first, mut dice) = (now - TimeDelta::days(age + BACKLOG), Dice(1));
     let mut customers = "customer_id,email,country,signed_up\n".to_owned();
     for id in 1..=CUSTOMERS {
         let (country, signed_up) =
-            (dice.pick(&["DE", "FR", "GB", "NL", "US"]), now - TimeDelta::days(DAYS + dice.below(900) as i64));
+            (dice.pick(&["DE", "FR", "GB", "NL", "US"]), first - TimeDelta::days(dice.below(900) as i64));
+        let signed_up = if id == CUSTOMERS { now } else { signed_up };
         customers += &format!("{id},customer{id}@example.com,{country},{}\n", signed_up.date_naive());
     }
     let mut orders = "order_id,customer_id,status,total,ordered_at\n".to_owned();
-    let mut revenue = "day,orders,revenue\n".to_owned();
-    let mut spend = "day,channel,spend\n".to_owned();
-    let mut id = 100_000;
-    for day in (0..DAYS).rev().map(|ago| now - TimeDelta::days(ago)) {
+    let (mut revenue, mut spend, mut id) =
+        ("day,orders,revenue\n".to_owned(), "day,channel,spend\n".to_owned(), 100_000);
+    for day in (0..=age + BACKLOG).map(|days| first + TimeDelta::days(days)) {
         let (mut paid, mut cents) = (0, 0);
-        for _ in 0..60 + dice.below(40) {
+        for _ in 0..30 + dice.below(20) {
             let (status, total) =
                 (dice.pick(&["paid", "paid", "paid", "paid", "refunded", "cancelled"]), 500 + dice.below(30_000));
             let at = day - TimeDelta::seconds(dice.below(1 + day.timestamp().unsigned_abs() % 86_400) as i64);
             id += 1;
-            orders += &format!(
-                "{id},{},{status},{},{}\n",
-                1 + dice.below(CUSTOMERS),
-                money(total),
-                at.to_rfc3339_opts(SecondsFormat::Secs, true)
-            );
+            orders += &format!("{id},{},{status},{},{}\n", 1 + dice.below(CUSTOMERS), money(total), time(at));
             if status == "paid" {
                 (paid, cents) = (paid + 1, cents + total);
             }
@@ -45,23 +60,34 @@ pub fn write(lake: &Path, now: DateTime<Utc>) -> Result<()> {
             spend += &format!("{},{channel},{}\n", day.date_naive(), money(20_000 + dice.below(60_000)));
         }
     }
-    for (name, text) in [
-        ("sales/customers.csv", customers),
-        ("sales/orders.csv", orders),
-        ("finance/daily_revenue.csv", revenue),
-        (SPEND, spend),
-    ] {
-        std::fs::create_dir_all(lake.join(name).parent().unwrap_or(lake))?;
-        output::write_file(&lake.join(name), &text)?;
+    orders.extend((ago == ORDER_NEGATIVE).then(|| format!("{},1,refunded,-19.99,{}\n", id + 1, time(now))));
+    if SPEND_REPEATED.contains(&ago) {
+        spend += &spend.lines().rev().take(3).map(|line| format!("{line}\n")).collect::<String>();
+    }
+    let plain = PLAIN.into_iter().filter(|(.., missed)| !missed.contains(&ago)).map(|(name, columns, repeated, _)| {
+        let (keys, read_at) = (
+            (1..=40 + age as u64).chain(repeated.contains(&ago).then_some(7)),
+            now - TimeDelta::minutes(20 + dice.below(200) as i64),
+        );
+        let rows = keys.map(|key| format!("{key},{},{}\n", money(100 + key * 7919 % 9000), time(read_at)));
+        (name, rows.fold(format!("{columns},loaded_at\n"), |text, row| text + &row))
+    });
+    let made = [
+        ("sales/customers", customers),
+        ("sales/orders", orders),
+        ("finance/daily_revenue", revenue),
+        ("marketing/campaign_spend", spend),
+    ];
+    for (name, text) in made.into_iter().chain(plain) {
+        let path = lake.join(name).with_extension("csv");
+        std::fs::create_dir_all(path.parent().unwrap_or(lake))?;
+        output::write_file(&path, &text)?;
     }
     Ok(())
 }
 
-/// Loads the last day's spend a second time, as a retried job would.
-pub fn spoil_spend(lake: &Path) -> Result<()> {
-    let text = std::fs::read_to_string(lake.join(SPEND))?;
-    let repeated: String = text.lines().rev().take(3).map(|line| format!("{line}\n")).collect();
-    output::write_file(&lake.join(SPEND), &(text + &repeated))
+fn time(at: DateTime<Utc>) -> String {
+    at.to_rfc3339_opts(SecondsFormat::Secs, true)
 }
 
 fn money(cents: u64) -> String {

@@ -55,6 +55,7 @@ impl Contract {
             version: root.need("version", "a contract")?.text()?.to_owned(),
             purpose: described("purpose").map(str::to_owned),
             limitations: described("limitations").map(str::to_owned),
+            tags: schema::tags(&root),
             servers: servers(&root)?,
             tables: reader.tables,
             linked: reader.linked,

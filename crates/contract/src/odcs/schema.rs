@@ -34,6 +34,7 @@ pub(super) fn tables(root: &Node) -> Result<Vec<(Table, Vec<Property<'_>>)>, Pro
             name: name.to_owned(),
             physical_name: node.text_of("physicalName")?.unwrap_or(name).to_owned(),
             description: node.text_of("description")?.map(str::to_owned),
+            tags: tags(node),
             is_described: true,
             columns: walk.found.iter().map(|property| property.spec.clone()).collect(),
             id: node.text_of("id")?.map(str::to_owned),
@@ -44,6 +45,12 @@ pub(super) fn tables(root: &Node) -> Result<Vec<(Table, Vec<Property<'_>>)>, Pro
         tables.push((table, walk.found));
     }
     Ok(tables)
+}
+
+/// Tags decide nothing, so one that is not text is left out.
+pub(super) fn tags(node: &Node) -> Vec<String> {
+    let all = node.get("tags").into_iter().flat_map(Node::one_or_many);
+    all.filter_map(|tag| tag.text().ok()).map(str::to_owned).collect()
 }
 
 struct Walk<'a> {
@@ -122,6 +129,7 @@ impl<'a> Walk<'a> {
             logical,
             description: node.text_of("description")?.map(str::to_owned),
             classification: classification.map(str::to_owned),
+            tags: tags(node),
             sources: node
                 .get("transformSourceObjects")
                 .iter()

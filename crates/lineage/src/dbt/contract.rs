@@ -146,6 +146,12 @@ fn yaml(value: &Value, indent: usize) -> String {
         is_word
             && !["true", "false", "null", "yes", "no", "on", "off", "y", "n"].contains(&text.to_lowercase().as_str())
     };
+    // JSON may hold these as they are, and YAML may not.
+    let escape =
+        |c: char| match c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}') {
+            true => format!("\\u{:04x}", u32::from(c)),
+            false => c.to_string(),
+        };
     let entry = |(key, value): (&String, &Value)| match value {
         Value::Null => String::new(),
         Value::Array(items) if items.first().is_some_and(Value::is_object) => {
@@ -153,7 +159,7 @@ fn yaml(value: &Value, indent: usize) -> String {
             format!("{:indent$}{key}:\n{}", "", items.iter().map(item).collect::<String>())
         }
         Value::String(text) if is_plain(text) => format!("{:indent$}{key}: {text}\n", ""),
-        other => format!("{:indent$}{key}: {other}\n", ""),
+        other => format!("{:indent$}{key}: {}\n", "", other.to_string().chars().map(escape).collect::<String>()),
     };
     members(value).map(entry).collect()
 }

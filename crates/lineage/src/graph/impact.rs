@@ -79,6 +79,21 @@ impl Graph {
         (!starts.is_empty()).then(|| all.map(|position| &*self.nodes[position].place().key).collect())
     }
 
+    /// The datasets that one is directly made from.
+    pub fn inputs_of(&self, label: &str) -> Vec<&str> {
+        self.labels(self.node(label).map(|node| &node.inputs[..]))
+    }
+
+    /// The datasets that are directly made from one.
+    pub fn readers_of(&self, label: &str) -> Vec<&str> {
+        self.labels(self.node(label).map(|node| &node.readers[..]))
+    }
+
+    /// Whether anything is made from a dataset.
+    pub fn is_read(&self, label: &str) -> bool {
+        self.node(label).is_some_and(|node| !node.readers.is_empty())
+    }
+
     /// The nearest few of `keys` that are upstream of a dataset, each with the way down from it.
     pub fn paths_from<'a>(&self, keys: impl Iterator<Item = &'a str>, label: &str, most: usize) -> Vec<Vec<&str>> {
         let wanted: BTreeSet<_> = keys.filter_map(|key| self.position(key)).collect();
@@ -112,6 +127,12 @@ impl Graph {
             }
         }
         links.into_iter().collect()
+    }
+
+    fn labels(&self, positions: Option<&[usize]>) -> Vec<&str> {
+        let labels: BTreeSet<_> =
+            positions.into_iter().flatten().map(|position| self.nodes[*position].place().label.as_str()).collect();
+        labels.into_iter().collect()
     }
 
     /// The nodes that a column reaches, each with the one before it, and their columns where those are known.

@@ -64,22 +64,21 @@ pub struct Unmatched {
 impl Graph {
     pub fn overview(&self, label: &str) -> Overview {
         let Some(node) = self.node(label) else { return Overview::default() };
-        let newest = node.descriptions().filter(|(_, own)| own.text.is_some()).max_by_key(|(claim, _)| claim.at);
         Overview {
             aliases: node.aliases(),
-            description: newest.and_then(|(_, own)| own.text.clone()),
+            description: self.description(label),
             owners: node.owners(),
             jobs: self.producers(label),
-            inputs: node
-                .inputs
-                .iter()
-                .map(|input| self.nodes[*input].place().label.clone())
-                .collect::<BTreeSet<_>>()
-                .into_iter()
-                .collect(),
+            inputs: self.inputs_of(label).into_iter().map(str::to_owned).collect(),
             mismatches: self.mismatches(node),
             tests: node.descriptions().flat_map(|(_, own)| own.tests.iter().cloned()).collect(),
         }
+    }
+
+    /// The newest that a claim gives.
+    pub fn description(&self, label: &str) -> Option<String> {
+        let described = self.node(label)?.descriptions().filter(|(_, own)| own.text.is_some());
+        described.max_by_key(|(claim, _)| claim.at)?.1.text.clone()
     }
 
     /// Those whom its producers name as its owners.

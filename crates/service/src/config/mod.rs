@@ -1,6 +1,7 @@
 //! `hallmark.toml`.
 
 mod channels;
+mod edit;
 mod policies;
 
 use std::collections::BTreeMap;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 pub use channels::{Smtp, Tls, Webhook, WebhookKind};
 use chrono::{NaiveDate, TimeDelta};
 use chrono_tz::Tz;
+pub(crate) use edit::Document;
 use hallmark_governance::Fqn;
 use hallmark_lineage::{Name, Naming, SourceNames};
 use hallmark_measure::{Limits, encoding, names, spelling};
@@ -48,6 +50,8 @@ pub struct SourceConfig {
     pub aliases: Vec<String>,
     /// Whether each of its tables is an origin.
     pub is_origin: bool,
+    /// Whether the command line gave it, so that the file does not have it.
+    pub is_from_command: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -83,14 +87,11 @@ struct SourceEntry {
 type Fault = (usize, String);
 
 impl Config {
+    pub(crate) const FILE: &str = "hallmark.toml";
+
     /// Reads `hallmark.toml` in `home`, which need not have one.
     pub fn load(home: &Path) -> Result<Self, String> {
-        let path = home.join("hallmark.toml");
-        let text = match std::fs::read(&path) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(String::new()),
-            read => read.map_err(|error| error.to_string()).and_then(|bytes| encoding::decode_lines(&bytes)),
-        };
-        let text = text.map_err(|cause| format!("{} cannot be read: {cause}", path.display()))?;
+        let (path, text) = (home.join(Self::FILE), Self::text(home)?);
         Self::parse(&text, home).map_err(|(offset, message)| {
             let before = &text[..text.floor_char_boundary(offset)];
             let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
@@ -102,6 +103,11 @@ impl Config {
         self.sources.iter().find(|source| names::fold(&source.name) == names::fold(name))
     }
 
+    /// The names of the webhooks that a table's incidents may call.
+    pub fn reprocessing_hooks(&self) -> Vec<String> {
+        self.webhooks.iter().filter(|(_, hook)| hook.reprocessing().is_some()).map(|(name, _)| name.clone()).collect()
+    }
+
     /// Checks that the environment has each secret which the settings name.
     pub fn check_secrets(&self) -> Result<(), String> {
         self.smtp.iter().try_for_each(|smtp| smtp.login().map(drop)).map_err(|cause| format!("in `smtp`: {cause}"))?;
@@ -109,6 +115,26 @@ impl Config {
             hook.url().and(hook.secret()).map(drop).map_err(|cause| format!("in the webhook `{name}`: {cause}"))
         };
         self.webhooks.iter().try_for_each(check)
+    }
+
+    pub(crate) fn text(home: &Path) -> Result<String, String> {
+        let path = home.join(Self::FILE);
+        let text = match std::fs::read(&path) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(String::new()),
+            read => read.map_err(|error| error.to_string()).and_then(|bytes| encoding::decode_lines(&bytes)),
+        };
+        text.map_err(|cause| format!("{} cannot be read: {cause}", path.display()))
+    }
+
+    /// These settings, with the sources and policies of another text of the file.
+    pub(crate) fn reread(&self, text: &str, home: &Path) -> Result<Self, String> {
+        let Self { sources, policies, .. } = Self::parse(text, home).map_err(|(_, cause)| cause)?;
+        let mut config = Self { sources, policies, ..self.clone() };
+        self.sources
+            .iter()
+            .filter(|source| source.is_from_command)
+            .try_for_each(|source| config.add_source(source.clone()))?;
+        Ok(config)
     }
 
     pub(crate) fn naming(&self) -> Naming {
@@ -190,6 +216,7 @@ impl Config {
                 readers,
                 aliases: entry.aliases,
                 is_origin: entry.origin,
+                is_from_command: false,
             };
             config.add_source(source).map_err(|message| (name.span().start, message))?;
         }

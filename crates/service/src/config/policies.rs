@@ -10,13 +10,13 @@ use toml::Spanned;
 
 use super::Fault;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Policies {
     pub all: Vec<Definition>,
     pub default: String,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Definition {
     pub first: Policy,
     /// Its later terms, each with the day from which they hold, in order.

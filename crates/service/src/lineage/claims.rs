@@ -59,6 +59,7 @@ impl Ledger<'_> {
             self.map.graph = Arc::new(tokio::task::spawn_blocking(move || base.with(claims)).await?);
             let changed = self.map.graph.changed().filter(|key| self.map.table(key).is_some());
             self.touched.extend(changed.map(str::to_owned));
+            self.reach(self.map.graph.changed().map(str::to_owned).collect::<Vec<_>>());
         }
         Ok(())
     }
@@ -82,7 +83,7 @@ impl App {
     pub(super) async fn look_at(&self, tables: impl IntoIterator<Item = Fqn>) -> Result<()> {
         let (mut seen, mut found) = (std::collections::HashSet::new(), Vec::new());
         let tables =
-            tables.into_iter().filter(|fqn| self.config.source(&fqn.source).is_some() && seen.insert(fqn.key()));
+            tables.into_iter().filter(|fqn| self.settings().source(&fqn.source).is_some() && seen.insert(fqn.key()));
         for fqn in tables.take(MOST_LOOKED_AT).collect::<Vec<_>>() {
             let Ok(fqn) = self.look_up(&fqn).await else { continue };
             if self.present(&fqn).await?.0.evidence.conclusive.is_none() {

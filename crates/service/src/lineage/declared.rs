@@ -52,7 +52,7 @@ impl Ledger<'_> {
         let readings: Vec<_> = table(text).map(|fqn| (fqn, None)).into_iter().chain(with_column).collect();
         for (fqn, column) in &readings {
             let is_in_source =
-                async || self.app.config.source(&fqn.source).is_some() && self.app.look_up(fqn).await.is_ok();
+                async || self.app.settings().source(&fqn.source).is_some() && self.app.look_up(fqn).await.is_ok();
             if self.map.table(&fqn.key()).is_some() || self.map.graph.has(&fqn.key()) || is_in_source().await {
                 return (Name::of_table(fqn), *column);
             }

@@ -93,8 +93,8 @@ impl App {
     pub async fn take_dbt(&self, actor: &Actor, artifacts: Artifacts) -> Result<DbtView> {
         must_send(actor)?;
         if let Some(name) = &artifacts.source {
-            let hint = names::hint(name, self.config.sources.iter().map(|source| source.name.as_str()));
-            self.config
+            let hint = names::hint(name, self.settings().sources.iter().map(|source| source.name.as_str()));
+            self.settings()
                 .source(name)
                 .ok_or_else(|| Error::invalid("source", format!("there is no source `{name}`; {hint}")))?;
         }

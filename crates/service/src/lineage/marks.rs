@@ -120,7 +120,7 @@ impl App {
     /// A dataset, a source or the start of a URL, as the graph names it.
     async fn scope(&self, field: &'static str, text: &str) -> Result<String> {
         let text = input::required(field, text)?;
-        match self.config.source(&text) {
+        match self.settings().source(&text) {
             Some(source) => Ok(source.name.clone()),
             None if text.contains("://") => Ok(self.map.get().graph.label(&Name::parse(&text))),
             None if self.map.get().graph.has(&text) || self.origins().origins.contains(&names::fold(&text)) => {
@@ -129,7 +129,7 @@ impl App {
             None if text.contains('.') => Ok(self.resolve_or_admit(field, &text).await?.to_string()),
             None if self.map.get().graph.below(&text).is_some() => Ok(text.trim().to_owned()),
             None => {
-                let hint = names::hint(&text, self.config.sources.iter().map(|source| source.name.as_str()));
+                let hint = names::hint(&text, self.settings().sources.iter().map(|source| source.name.as_str()));
                 Err(Error::invalid(field, format!("`{text}` is no source, FQN or URL; {hint}")))
             }
         }
@@ -139,6 +139,8 @@ impl App {
 impl Ledger<'_> {
     pub(crate) async fn mark_origins(&mut self, admin: &Actor, scopes: &[String], is_origin: bool) -> Result<()> {
         people::must_administer(admin, "mark origins")?;
+        // A table that the graph does not have can be an origin too.
+        self.reach_all();
         for scope in scopes {
             let claim = Claim { origin: is_origin.then(|| names::fold(scope)), ..Claim::default() };
             if self.assert(&format!("origin {}", names::fold(scope)), &admin.email, claim).await? {

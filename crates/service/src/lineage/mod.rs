@@ -4,6 +4,7 @@ mod claims;
 mod declared;
 mod intake;
 mod marks;
+mod surroundings;
 mod views;
 
 use std::collections::{BTreeSet, HashMap};
@@ -17,7 +18,8 @@ use hallmark_measure::names;
 use hallmark_store::{Consumer, Transaction};
 pub use intake::{BatchView, DbtView};
 pub use marks::{Forgetting, Migration, OriginChange, OriginsView, Tables};
-pub use views::{ImpactView, LineageView};
+pub use surroundings::{Neighbour, Surroundings};
+pub use views::{Gap, ImpactView, LineageView};
 
 use crate::{App, Result, locked};
 
@@ -71,6 +73,18 @@ impl SharedMap {
 impl Map {
     pub fn table(&self, label: &str) -> Option<&Known> {
         self.tables.get(&names::fold(label)).map(|known| &**known)
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.tables.keys().map(String::as_str)
+    }
+
+    pub fn tables(&self) -> impl Iterator<Item = &Known> {
+        self.tables.values().map(|known| &**known)
+    }
+
+    pub fn in_source(&self, source: &str) -> impl Iterator<Item = &Known> {
+        self.tables().filter(move |known| names::fold(&known.fqn.source) == names::fold(source))
     }
 
     /// Notes a table as it now is, and says whether that changes anything for those below it.
@@ -138,7 +152,7 @@ impl App {
     }
 
     async fn read_graph(&self, transaction: &mut Transaction, as_of: Option<DateTime<Utc>>) -> Result<Arc<Graph>> {
-        let (claims, naming) = (transaction.claims(as_of).await?, self.config.naming());
+        let (claims, naming) = (transaction.claims(as_of).await?, self.settings().naming());
         Ok(Arc::new(tokio::task::spawn_blocking(move || Graph::new(naming).with(claims)).await?))
     }
 }

@@ -58,10 +58,13 @@ impl App {
             )
             .await?;
         }
-        let (graph, map, (facts, moment)) =
-            (self.graph_as_of(as_of).await?, self.map.get(), self.present(&fqn.unwrap_or_default()).await?);
+        self.lineage_in(&*self.graph_as_of(as_of).await?, label, fqn).await
+    }
+
+    pub(super) async fn lineage_in(&self, graph: &Graph, label: String, fqn: Option<Fqn>) -> Result<LineageView> {
+        let (map, (facts, moment)) = (self.map.get(), self.present(&fqn.unwrap_or_default()).await?);
         let (names, allows_declared) =
-            (columns(&graph, &names::fold(&label), facts.outline.as_deref()), facts.policy.allow_declared);
+            (columns(graph, &names::fold(&label), facts.outline.as_deref()), facts.policy.allow_declared);
         let paths: Vec<_> = names.iter().map(|name| graph.path(&label, name, allows_declared)).collect();
         let accounts = self.store.read().await?.accounts().await?;
         let admin =
@@ -138,7 +141,7 @@ impl App {
     }
 
     /// What a dataset goes by, and its FQN if it has one. One that only lineage knows of will do.
-    async fn in_graph(&self, name: &str) -> Result<(String, Option<Fqn>)> {
+    pub(super) async fn in_graph(&self, name: &str) -> Result<(String, Option<Fqn>)> {
         let graph = self.map.get().graph;
         if name.contains("://") {
             let (label, fqn) = (graph.label(&Name::parse(name)), graph.table(&Name::parse(name)));
@@ -152,7 +155,7 @@ impl App {
         let fqn = match self.resolve("fqn", name).await {
             Err(Error::NotFound { .. } | Error::SourceUnavailable(_))
                 if graph.has(&given.key())
-                    || graph.is_origin(&given.key()) && self.config.source(&given.source).is_none() =>
+                    || graph.is_origin(&given.key()) && self.settings().source(&given.source).is_none() =>
             {
                 given
             }

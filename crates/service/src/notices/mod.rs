@@ -63,6 +63,11 @@ impl App {
         Ok(paging.page(views))
     }
 
+    /// Counted up to 100.
+    pub async fn unread(&self, actor: &Actor) -> Result<u64> {
+        Ok(self.store.read().await?.count_unread(&actor.email, 100).await?)
+    }
+
     pub async fn mark_read(&self, actor: &Actor, body: Reading) -> Result<Marked> {
         let mut transaction = self.store.write().await?;
         let marked = transaction.mark_read(&actor.email, body.id).await?;

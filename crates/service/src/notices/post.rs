@@ -41,7 +41,8 @@ impl Ledger<'_> {
             return Ok(());
         }
         let fqn = &facts.dataset.fqn;
-        let (mut consumers, readers) = (self.transaction.consumers(fqn).await?, self.app.config.readers(fqn));
+        let (mut consumers, settings) = (self.transaction.consumers(fqn).await?, self.app.settings());
+        let readers = settings.readers(fqn);
         if news.audience.iter().any(|audience| matches!(audience, Audience::Consumers)) {
             consumers.extend(self.map.downstream_consumers(fqn, self.moment.now));
         }

@@ -58,16 +58,14 @@ impl App {
         let (mut transaction, moment) = (self.store.read().await?, self.moment());
         let mut run = find(&mut transaction, id).await?;
         let facts = self.facts_of(&mut transaction, &run.fqn, moment).await?;
-        if actor.may_see_rows(&facts.dataset, standing(&facts, moment).stage, self.config.readers(&run.fqn)).is_ok() {
+        if actor.may_see_rows(&facts.dataset, standing(&facts, moment).stage, self.settings().readers(&run.fqn)).is_ok()
+        {
             let mut samples = transaction.samples(id).await?;
             for check in run.report.iter_mut().flat_map(|report| &mut report.checks) {
                 check.samples = samples.remove(&check.id).unwrap_or_default();
-                // The column may have been classified since.
-                let cells = check.samples.iter_mut().flat_map(|sample| &mut sample.values);
-                cells
-                    .filter(|(name, _)| facts.outline.iter().any(|outline| outline.masks(name)))
-                    .for_each(|(_, cell)| cell.iter_mut().for_each(|text| *text = "***".to_owned()));
             }
+            // A column may have been classified since.
+            run.report.iter_mut().for_each(|report| mask_samples(report, &facts));
         }
         Ok(run.into())
     }
@@ -167,17 +165,21 @@ impl App {
     }
 
     async fn job(&self, facts: &Facts, run: &Run) -> Result<Measure> {
-        let mut transaction = self.store.read().await?;
-        let contract = self.text(&mut transaction, &run.contract).await?;
+        let contract = self.text(&mut self.store.read().await?, &run.contract).await?;
+        self.job_under(facts, contract, run.started_at).await
+    }
+
+    pub(crate) async fn job_under(&self, facts: &Facts, contract: String, now: DateTime<Utc>) -> Result<Measure> {
+        let (mut transaction, fqn) = (self.store.read().await?, &facts.dataset.fqn);
         Ok(Measure {
-            target: self.target(&run.fqn)?,
-            position: self.load_contract(&contract, &run.fqn).await?.1,
+            position: self.load_contract(&contract, fqn).await?.1,
+            target: self.target(fqn)?,
             contract,
-            now: run.started_at,
+            now,
             version: None,
-            history: transaction.observations(&run.fqn, run.started_at - HISTORY).await?,
+            history: transaction.observations(fqn, now - HISTORY).await?,
             days_off: facts.dataset.days_off(),
-            anomaly_tolerance: self.anomaly_tolerance(&mut transaction, &run.fqn.source).await?,
+            anomaly_tolerance: self.anomaly_tolerance(&mut transaction, &fqn.source).await?,
         })
     }
 
@@ -193,8 +195,9 @@ impl App {
         run.origin.unreachable = measured.is_none() || !answers().await;
         let down = || format!("the source `{}` cannot be reached", run.fqn.source);
         let Measured { mut report, path } = measured.filter(|_| !run.origin.unreachable).ok_or_else(down)??;
-        report.checks.iter_mut().for_each(|check| check.message = self.config.without_paths(&check.message));
-        let url = self.config.source(&run.fqn.source).map_or("", |source| source.url.trim_end_matches('/'));
+        report.checks.iter_mut().for_each(|check| check.message = self.settings().without_paths(&check.message));
+        let settings = self.settings();
+        let url = settings.source(&run.fqn.source).map_or("", |source| source.url.trim_end_matches('/'));
         run.origin.location = path.map(|path| format!("{url}/{path}"));
         Ok(report)
     }
@@ -208,6 +211,14 @@ impl App {
         let (contract, position) = self.load_contract(&text, &run.fqn).await?;
         Ok(hallmark_contract::unmeasured(&contract, position, &cause, run.started_at))
     }
+}
+
+/// Masks the columns that the contract in force classifies.
+pub(crate) fn mask_samples(report: &mut Report, facts: &Facts) {
+    let cells = report.checks.iter_mut().flat_map(|check| &mut check.samples).flat_map(|sample| &mut sample.values);
+    cells
+        .filter(|(name, _)| facts.outline.iter().any(|outline| outline.masks(name)))
+        .for_each(|(_, cell)| cell.iter_mut().for_each(|text| *text = "***".to_owned()));
 }
 
 async fn find(transaction: &mut Transaction, id: &str) -> Result<Run> {

@@ -1,30 +1,21 @@
 use axum::Json;
 use axum::extract::State;
-use hallmark_service::{App, Change, Page, Paging};
-use serde::Deserialize;
-use utoipa::IntoParams;
+use hallmark_service::{App, Change, ChangeFilter, Page, Paging};
 
 use super::Answer;
 use super::input::Params;
 use crate::caller::Caller;
 use crate::problem::Problem;
 
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub(super) struct Subject {
-    /// Only the entries about this table.
-    table_fqn: Option<String>,
-}
-
 /// List the log's entries, newest first
-#[utoipa::path(get, path = "/api/v1/changes", params(Subject, Paging), responses((status = 200, body = Page<Change>)))]
+#[utoipa::path(get, path = "/api/v1/changes", params(ChangeFilter, Paging), responses((status = 200, body = Page<Change>)))]
 pub(super) async fn changes(
     State(app): State<App>,
     _: Caller,
-    Params(subject): Params<Subject>,
+    Params(filter): Params<ChangeFilter>,
     Params(paging): Params<Paging>,
 ) -> Answer<Page<Change>> {
-    Ok(Json(app.changes(subject.table_fqn.as_deref(), &paging).await?))
+    Ok(Json(app.changes_where(&filter, &paging).await?))
 }
 
 /// Get the C2SP verifier key of all that the server signs

@@ -1,9 +1,13 @@
 //! The pages. They are rendered here, and work without any script.
 
-mod approvals;
-mod certifications;
-mod look;
+mod address;
+mod forms;
+mod frame;
+mod pages;
+mod parts;
+mod sheet;
 mod sign_in;
+mod typed;
 mod viewer;
 
 use askama::Template;
@@ -12,40 +16,43 @@ use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use hallmark_service::{App, Error};
+use parts::{sentence, table_link};
 
 use crate::problem::Problem;
 
-const HOME: &str = "/governance/certifications";
+const HOME: &str = "/governance";
+const STYLES: &str = concat!(
+    include_str!("../../assets/base.css"),
+    include_str!("../../assets/frame.css"),
+    include_str!("../../assets/forms.css"),
+    include_str!("../../assets/parts.css"),
+    include_str!("../../assets/pages.css"),
+);
+
+type Shown = Result<Response, Failure>;
 
 pub(crate) fn routes() -> Router<App> {
     let asset = |kind: &'static str, body: &'static str| {
         get(async move || ([(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "max-age=300")], body))
     };
-    Router::new()
+    pages::routes()
+        .merge(forms::routes())
         .route("/", get(async || Redirect::to(HOME)))
-        .route("/governance", get(async || Redirect::to(HOME)))
-        .route(HOME, get(certifications::page))
-        .route("/governance/approvals", get(approvals::page))
-        .route("/portal/certify", post(certifications::submit))
-        .route("/portal/decide", post(approvals::submit))
         .route("/sign-in", get(sign_in::page).post(sign_in::submit))
         .route("/sign-out", post(sign_in::sign_out))
         .route("/join/{code}", get(sign_in::join_page).post(sign_in::join))
-        .route("/assets/portal.css", asset("text/css", include_str!("../../assets/portal.css")))
+        .route("/assets/portal.css", asset("text/css; charset=utf-8", STYLES))
         .route("/assets/mark.svg", asset("image/svg+xml", include_str!("../../assets/mark.svg")))
+}
+
+pub(crate) fn no_such_page() -> Response {
+    Failure(Problem::new(StatusCode::NOT_FOUND, "not_found", "there is no page at this address")).into_response()
 }
 
 /// An error that leaves no page to show it on.
 #[derive(Template)]
 #[template(path = "failure.html")]
 struct Failure(Problem);
-
-/// A message at the top of a page.
-struct Notice {
-    tone: &'static str,
-    text: String,
-    details: Vec<String>,
-}
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {

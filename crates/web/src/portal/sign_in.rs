@@ -2,30 +2,23 @@
 
 use askama::Template;
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use hallmark_service::{App, Joined};
-use serde::Deserialize;
 
-use super::viewer::{Form, Viewer};
-use super::{Failure, HOME, look, show};
-use crate::api::input::{Name, Params};
+use super::address::{self, Address};
+use super::parts::sentence;
+use super::typed::Typed;
+use super::viewer::Sender;
+use super::{Failure, HOME, show};
+use crate::api::input::Name;
 use crate::caller::SESSION_COOKIE;
 use crate::problem::Problem;
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Fields {
-    email: String,
-    password: String,
-    next: String,
-    form_token: String,
-}
 
 #[derive(Template)]
 #[template(path = "sign_in.html")]
 struct SignIn {
-    fields: Fields,
+    fields: Typed,
     error: Option<String>,
 }
 
@@ -44,30 +37,20 @@ struct Welcome {
     token: String,
 }
 
-pub(super) async fn page(Params(fields): Params<Fields>) -> Response {
-    show(StatusCode::OK, &SignIn { fields, error: None })
+pub(super) async fn page(uri: Uri) -> Response {
+    show(StatusCode::OK, &SignIn { fields: Address::of(&uri).query, error: None })
 }
 
-pub(super) async fn submit(State(app): State<App>, headers: HeaderMap, Form(fields): Form<Fields>) -> Response {
-    match app.sign_in(&fields.email, &fields.password).await.map_err(Problem::from) {
-        Ok(session) => {
-            // Only a page of ours, or a link could send someone who has just signed in to another site.
-            let is_ours =
-                fields.next.starts_with("/governance/") && fields.next.bytes().all(|byte| byte.is_ascii_graphic());
-            (cookie(&session, &headers), Redirect::to(if is_ours { &fields.next } else { HOME })).into_response()
-        }
-        Err(problem) => show(problem.status(), &SignIn { fields, error: Some(look::sentence(problem.detail)) }),
+pub(super) async fn submit(State(app): State<App>, headers: HeaderMap, fields: Typed) -> Response {
+    match app.sign_in(fields.get("email"), fields.get("password")).await.map_err(Problem::from) {
+        Ok(session) => (cookie(&session, &headers), Redirect::to(address::ours(fields.get("next")).unwrap_or(HOME)))
+            .into_response(),
+        Err(problem) => show(problem.status(), &SignIn { fields, error: Some(problem.detail) }),
     }
 }
 
-pub(super) async fn sign_out(
-    State(app): State<App>,
-    viewer: Viewer,
-    headers: HeaderMap,
-    Form(fields): Form<Fields>,
-) -> Result<Response, Failure> {
-    viewer.sent(&fields.form_token)?;
-    app.sign_out(&viewer.secret).await?;
+pub(super) async fn sign_out(headers: HeaderMap, Sender(viewer): Sender) -> Result<Response, Failure> {
+    viewer.app.sign_out(&viewer.secret).await?;
     Ok((cookie("; Max-Age=0", &headers), Redirect::to("/sign-in")).into_response())
 }
 
@@ -79,9 +62,9 @@ pub(super) async fn join(
     State(app): State<App>,
     Name(code): Name,
     headers: HeaderMap,
-    Form(fields): Form<Fields>,
+    fields: Typed,
 ) -> Result<Response, Failure> {
-    Ok(match app.join(&code, &fields.email, &fields.password).await.map_err(Problem::from) {
+    Ok(match app.join(&code, fields.get("email"), fields.get("password")).await.map_err(Problem::from) {
         Ok(Joined { session, token: Some(token) }) => {
             (cookie(&session, &headers), show(StatusCode::OK, &Welcome { token })).into_response()
         }
@@ -89,8 +72,8 @@ pub(super) async fn join(
         Err(problem) => {
             let page = Join {
                 holder: app.link_holder(&code).await?,
-                email: fields.email,
-                error: Some(look::sentence(&problem.detail)),
+                email: fields.text("email"),
+                error: Some(problem.detail.clone()),
             };
             show(problem.status(), &page)
         }

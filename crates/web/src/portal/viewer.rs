@@ -1,39 +1,84 @@
-//! Who is looking at a page, and whether a form came from one of ours.
+//! Who is looking at a page, and what they have sent from one.
 
-use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::extract::{FromRequest, FromRequestParts, RawPathParams, Request};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
-use hallmark_governance::Actor;
+use chrono::{DateTime, Utc};
+use hallmark_governance::{Actor, Moment, Role};
+use hallmark_measure::words;
 use hallmark_proof::sha256;
 use hallmark_service::{App, Error};
-use serde::de::DeserializeOwned;
 
+use super::address::{self, Address};
+use super::frame::Notice;
+use super::parts::Markup;
+use super::typed::{Typed, foreign_form};
 use super::{Failure, HOME};
-use crate::api::input::Raw;
 use crate::caller::{bearer, identify};
 use crate::problem::Problem;
 
+#[derive(Clone)]
 pub(super) struct Viewer {
+    pub app: App,
     pub actor: Actor,
     pub secret: String,
+    pub moment: Moment,
+    pub address: Address,
+    /// The first parameter in the page's path, such as an FQN.
+    pub name: String,
+    /// The server's address, as others would reach it.
+    pub site: String,
+    pub unread: u64,
+    /// What the last form has to tell.
+    pub notice: Option<Notice>,
+    /// The form that was sent or, on a page that was only opened, its query.
+    pub typed: Typed,
+    pub has_sent: bool,
 }
 
-/// A form that a browser did not send from another site.
-pub(super) struct Form<T>(pub T);
+/// A viewer who has sent a form from a page of their own session.
+pub(super) struct Sender(pub Viewer);
 
 impl Viewer {
-    /// What each form carries, to show that it was on a page of this sign-in.
-    pub fn form_token(&self) -> String {
-        sha256(format!("form\n{}", self.secret))
-    }
-
-    pub fn sent(&self, form_token: &str) -> Result<(), Failure> {
-        (sha256(form_token) == sha256(self.form_token())).then_some(()).ok_or_else(foreign_form)
+    /// The field that each form carries, to show that it was on a page of this sign-in.
+    pub fn proof(&self) -> Markup {
+        Markup(format!(r#"<input type="hidden" name="form_token" value="{}">"#, self.form_token()))
     }
 
     pub fn roles(&self) -> String {
         self.actor.roles.iter().map(|role| role.name()).collect::<Vec<_>>().join(", ")
+    }
+
+    pub fn is_admin(&self) -> bool {
+        self.actor.has(Role::Admin)
+    }
+
+    pub fn at(&self, time: &DateTime<Utc>) -> String {
+        time.with_timezone(&self.moment.zone).format("%Y-%m-%d %H:%M %Z").to_string()
+    }
+
+    pub fn on(&self, time: &DateTime<Utc>) -> String {
+        time.with_timezone(&self.moment.zone).date_naive().to_string()
+    }
+
+    /// `3 h ago` or `in 2 d`, with the exact time for whoever points at it.
+    pub fn ago(&self, time: &DateTime<Utc>) -> Markup {
+        let seconds = (self.moment.now - *time).num_seconds();
+        let length = words::duration(seconds.abs()).split(' ').take(2).collect::<Vec<_>>().join(" ");
+        let words = match seconds {
+            0..60 => "just now".to_owned(),
+            60.. => format!("{length} ago"),
+            _ => format!("in {length}"),
+        };
+        Markup(format!(
+            r#"<time datetime="{}" title="{}">{words}</time>"#,
+            time.format("%Y-%m-%dT%H:%M:%SZ"),
+            self.at(time)
+        ))
+    }
+
+    fn form_token(&self) -> String {
+        sha256(format!("form\n{}", self.secret))
     }
 }
 
@@ -41,59 +86,54 @@ impl FromRequestParts<App> for Viewer {
     type Rejection = Response;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Response> {
-        match identify(app, &parts.headers, true).await {
-            Ok((actor, secret)) => Ok(Self { actor, secret: secret.to_owned() }),
+        let (address, path) = (Address::of(&parts.uri), RawPathParams::from_request_parts(parts, app).await);
+        let header = |name: &str| parts.headers.get(name).and_then(|value| value.to_str().ok());
+        let (actor, secret) = match identify(app, &parts.headers, true).await {
+            Ok(found) => found,
             Err(Error::Unauthenticated(_)) if bearer(&parts.headers).is_none() => {
-                let next = parts
-                    .uri
-                    .path_and_query()
-                    .filter(|_| parts.method.is_safe())
-                    .map_or(HOME, |target| target.as_str());
-                Err(Redirect::to(&format!(
-                    "/sign-in?{}",
-                    serde_urlencoded::to_string([("next", next)]).unwrap_or_default()
-                ))
-                .into_response())
+                let next = if parts.method.is_safe() { address.whole() } else { HOME.to_owned() };
+                return Err(Redirect::to(&address::link("/sign-in", [("next", next.as_str())])).into_response());
             }
-            Err(error) => Err(Problem::from(error).into_response()),
-        }
-    }
-}
-
-impl<T: DeserializeOwned> FromRequest<App> for Form<T> {
-    type Rejection = Failure;
-
-    async fn from_request(request: Request, app: &App) -> Result<Self, Failure> {
-        if is_cross_site(request.headers()) {
-            return Err(foreign_form());
-        }
-        let Raw(body) = Raw::from_request(request, app).await.map_err(Failure)?;
-        let malformed = |error| {
-            Failure(Problem::new(
-                StatusCode::BAD_REQUEST,
-                "malformed_form",
-                format!("the form cannot be read: {error}"),
-            ))
+            Err(error) => return Err(Problem::from(error).into_response()),
         };
-        serde_urlencoded::from_bytes(&body).map(Self).map_err(malformed)
+        let host = header("x-forwarded-host").or(header("host")).unwrap_or_default();
+        let site = app
+            .config
+            .public_url
+            .clone()
+            .unwrap_or_else(|| format!("{}://{host}", header("x-forwarded-proto").unwrap_or("http")));
+        Ok(Self {
+            unread: app.unread(&actor).await.map_err(|error| Failure::from(error).into_response())?,
+            app: app.clone(),
+            actor,
+            secret: secret.to_owned(),
+            moment: app.moment(),
+            name: path
+                .map_err(|_| super::no_such_page())?
+                .iter()
+                .next()
+                .map(|(_, name)| name.to_owned())
+                .unwrap_or_default(),
+            site: site.trim_end_matches('/').to_owned(),
+            notice: Notice::carried_by(&parts.headers),
+            typed: address.query.clone(),
+            address,
+            has_sent: false,
+        })
     }
 }
 
-fn is_cross_site(headers: &HeaderMap) -> bool {
-    let text = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
-    match (text("sec-fetch-site"), text("origin")) {
-        (Some(site), _) => !matches!(site, "same-origin" | "none"),
-        (None, Some(origin)) => {
-            origin.split_once("://").map(|(_, host)| host) != text("x-forwarded-host").or(text("host"))
+impl FromRequest<App> for Sender {
+    type Rejection = Response;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self, Response> {
+        let (mut parts, body) = request.into_parts();
+        let viewer = Viewer::from_request_parts(&mut parts, app).await?;
+        let typed =
+            Typed::from_request(Request::from_parts(parts, body), app).await.map_err(IntoResponse::into_response)?;
+        if sha256(typed.get("form_token")) != sha256(viewer.form_token()) {
+            return Err(foreign_form().into_response());
         }
-        (None, None) => false,
+        Ok(Self(Viewer { typed, has_sent: true, notice: None, ..viewer }))
     }
-}
-
-fn foreign_form() -> Failure {
-    Failure(Problem::new(
-        StatusCode::FORBIDDEN,
-        "foreign_form",
-        "this form did not come from a page of your session; open the page again",
-    ))
 }

@@ -1,0 +1,104 @@
+//! The few datasets around a table that a picture has room for.
+
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::sync::Arc;
+
+use hallmark_lineage::Graph;
+use hallmark_measure::names;
+
+use super::LineageView;
+use super::claims::of_columns;
+use crate::{App, Card, Result};
+
+/// The most datasets on each side, and the most steps to one.
+const ABOVE: (usize, usize) = (10, 3);
+const BELOW: (usize, usize) = (5, 1);
+
+pub struct Surroundings {
+    pub lineage: LineageView,
+    /// The type that each of its columns was last read as, by its name in lower case.
+    pub types: HashMap<String, String>,
+    /// The table itself is the first.
+    pub datasets: Vec<Neighbour>,
+    /// From one position in `datasets` to another that is made from it.
+    pub links: Vec<(usize, usize)>,
+}
+
+pub struct Neighbour {
+    /// An FQN or a URL.
+    pub name: String,
+    pub card: Option<Arc<Card>>,
+    pub is_origin: bool,
+    /// How many of the table's columns lose their trace here.
+    pub gaps: usize,
+    /// How many of the datasets next to it, on its side of the table, are left out.
+    pub left_out: usize,
+}
+
+impl App {
+    pub async fn surroundings(&self, name: &str) -> Result<Surroundings> {
+        let (label, fqn) = self.in_graph(name).await?;
+        if self.map.get().graph.claim(&of_columns(&names::fold(&label))).is_none() {
+            self.look_at(fqn.clone()).await?;
+        } else if self.reading.available_permits() > 1 {
+            // The page need not wait to hear that the columns are as they were.
+            let (app, fqn) = (self.clone(), fqn.clone());
+            tokio::spawn(async move { app.look_at(fqn).await });
+        }
+        let graph = self.map.get().graph;
+        let lineage = self.lineage_in(&graph, label, fqn).await?;
+        let broken = lineage.columns.iter().filter(|column| !column.traced);
+        let on_gaps: BTreeSet<_> = broken.flat_map(|column| &column.path).map(|hop| hop.dataset.as_str()).collect();
+        let mut shown = vec![(lineage.fqn.as_str(), 0)];
+        for (next, limits) in [(Graph::inputs_of as Next, ABOVE), (Graph::readers_of, BELOW)] {
+            spread(&graph, &mut shown, next, limits, &on_gaps);
+        }
+        let position = |name: &str| shown.iter().position(|(own, _)| names::fold(own) == names::fold(name));
+        let links = shown.iter().enumerate().flat_map(|(to, (name, _))| {
+            graph
+                .inputs_of(name)
+                .into_iter()
+                .filter_map(position)
+                .filter(move |from| *from != to)
+                .map(move |from| (from, to))
+        });
+        let (links, cards) =
+            (links.collect(), self.cards_of(shown.iter().map(|(name, _)| *name).collect::<Vec<_>>()).await?);
+        let neighbour = |(name, left_out): &(&str, usize)| Neighbour {
+            name: (*name).to_owned(),
+            card: cards.iter().find(|card| card.key == names::fold(name)).cloned(),
+            is_origin: graph.is_origin(name),
+            gaps: lineage.gaps.iter().filter(|gap| names::fold(&gap.hop.dataset) == names::fold(name)).count(),
+            left_out: *left_out,
+        };
+        let datasets = shown.iter().map(neighbour).collect();
+        let read = graph.claim(&of_columns(&names::fold(&lineage.fqn))).into_iter().flat_map(|claim| &claim.datasets);
+        let columns = read.flat_map(|own| own.schema.iter().flatten());
+        let types = columns.filter_map(|column| Some((names::fold(&column.name), column.data_type.clone()?))).collect();
+        Ok(Surroundings { lineage, types, datasets, links })
+    }
+}
+
+type Next = for<'a> fn(&'a Graph, &str) -> Vec<&'a str>;
+
+/// Adds the nearest datasets on one side, and of those first the ones that lead to a gap.
+fn spread<'a>(
+    graph: &'a Graph,
+    shown: &mut Vec<(&'a str, usize)>,
+    next: Next,
+    (most, depth): (usize, usize),
+    on_gaps: &BTreeSet<&str>,
+) {
+    let (limit, mut queue) = (shown.len() + most, VecDeque::from([(0, 0)]));
+    while let Some((position, steps)) = queue.pop_front() {
+        let mut found = next(graph, shown[position].0);
+        found.retain(|name| shown.iter().all(|(known, _)| names::fold(known) != names::fold(name)));
+        found.sort_by_key(|name| !on_gaps.contains(name));
+        let room = if steps < depth { limit - shown.len() } else { 0 }.min(found.len());
+        shown[position].1 += found.len() - room;
+        for name in &found[..room] {
+            queue.push_back((shown.len(), steps + 1));
+            shown.push((name, 0));
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Tokens, passwords and accounts.
+
+use askama::Template;
+use axum::response::{IntoResponse, Redirect, Response};
+use hallmark_governance::{Actor, Role};
+use hallmark_measure::{names, words};
+use hallmark_service::{Access, AccountChange, App, Error, Result, Succession, must_administer};
+
+use super::or_none;
+use crate::portal::frame::Notice;
+use crate::portal::sheet::{Field, Kind, Sheet};
+use crate::portal::viewer::Viewer;
+
+const TOKENS: &str = "/tokens";
+const PEOPLE: &str = "/admin/people";
+
+/// A secret, which no address or cookie must carry.
+#[derive(Template)]
+#[template(path = "pages/secret.html")]
+struct Secret<'a> {
+    title: &'a str,
+    advice: &'a str,
+    secret: String,
+    back: &'a str,
+}
+
+pub async fn token(_: Viewer) -> Result<Sheet> {
+    let fields = vec![
+        Kind::Text.field("label", "What it is for").required().half(),
+        Kind::Number.field("days", "Days that it is good for").value(App::TOKEN_DAYS).required().half(),
+    ];
+    Ok(Sheet::new("New token", "Whoever has it can do all that you can.", "Create", TOKENS.to_owned(), fields))
+}
+
+pub async fn create_token(viewer: Viewer) -> Result<Response> {
+    let secret =
+        viewer.app.create_token(&viewer.actor, viewer.typed.get("label"), viewer.typed.number("days")?).await?;
+    let page = Secret { title: "Your new token", advice: "Copy it now. It is not shown again.", secret, back: TOKENS };
+    Ok(viewer.page(page.title, &page).into_response())
+}
+
+pub async fn revoke_token(viewer: Viewer) -> Result<Notice> {
+    viewer.app.revoke_token(&viewer.actor, viewer.typed.get("id")).await.map(|()| Notice::done("The token is revoked."))
+}
+
+pub async fn password(_: Viewer) -> Result<Sheet> {
+    let intro = "Once you have chosen a new one, you are signed out everywhere else. Your tokens stay good.";
+    Ok(Sheet::new("Change your password", intro, "Continue", TOKENS.to_owned(), Vec::new()))
+}
+
+pub async fn change_password(viewer: Viewer) -> Result<Response> {
+    Ok(Redirect::to(&format!("/join/{}", viewer.app.password_link(&viewer.actor).await?)).into_response())
+}
+
+pub async fn account(viewer: Viewer) -> Result<Sheet> {
+    must_administer(&viewer.actor, "add an account")?;
+    let mut fields = vec![Kind::Email.field("email", "Email").required()];
+    fields.extend(rights(&[Role::Analyst], &[]));
+    fields.push(
+        Kind::Check
+            .field("service", "It is a program, not a person")
+            .help("It gets a token, and never reviews or owns."),
+    );
+    Ok(Sheet::new(
+        "Add an account",
+        "You get a link to pass on, with which they choose a password.",
+        "Add",
+        PEOPLE.to_owned(),
+        fields,
+    ))
+}
+
+pub async fn admit(viewer: Viewer) -> Result<Response> {
+    let typed = &viewer.typed;
+    let access = viewer
+        .app
+        .admit(&viewer.actor, typed.get("email"), &chosen_roles(&viewer), &typed.list("groups"), typed.is_on("service"))
+        .await?;
+    Ok(show_access(&viewer, typed.get("email"), access))
+}
+
+pub async fn restoration(viewer: Viewer) -> Result<Sheet> {
+    let intro = "A person gets a new link to choose a password, and a program a new token. Change History records that you did this.";
+    Ok(on_account(&holder(&viewer).await?, "Restore access", intro, "Continue", Vec::new()))
+}
+
+pub async fn restore(viewer: Viewer) -> Result<Response> {
+    Ok(show_access(&viewer, &viewer.name, viewer.app.restore_access(&viewer.actor, &viewer.name).await?))
+}
+
+pub async fn roles(viewer: Viewer) -> Result<Sheet> {
+    let own = holder(&viewer).await?;
+    let intro = "Being named as a table's owner or steward grants that role there too.";
+    Ok(on_account(&own, "Roles and groups", intro, "Save", rights(&own.roles, &own.groups).into()))
+}
+
+pub async fn set_roles(viewer: Viewer) -> Result<Response> {
+    let change = AccountChange { roles: Some(chosen_roles(&viewer)), groups: Some(viewer.typed.list("groups")) };
+    viewer.app.change_account(&viewer.actor, &viewer.name, change).await?;
+    Ok(Notice::done("Saved.").then(PEOPLE))
+}
+
+pub async fn handover(viewer: Viewer) -> Result<Sheet> {
+    let own = holder(&viewer).await?;
+    let others = viewer.app.people().await?.into_iter().filter(|email| *email != own.email);
+    let fields = vec![
+        Kind::Select
+            .field("successor", "Successor")
+            .options(or_none("Nobody", others))
+            .help("Becomes the owner or steward of each table in their place."),
+        Kind::Check
+            .field("leaves", "They have left: close the account for good")
+            .help("With no successor, the badges of the tables that they own turn amber."),
+    ];
+    Ok(on_account(&own, "Hand over or close", "For someone who changes jobs, or leaves.", "Save", fields).grave())
+}
+
+pub async fn hand_over(viewer: Viewer) -> Result<Response> {
+    let (app, admin, body) = (&viewer.app, &viewer.actor, Succession { successor: viewer.typed.filled("successor") });
+    let (handover, closed) = match viewer.typed.is_on("leaves") {
+        true => (app.leave(admin, &viewer.name, body).await?, "The account is closed. "),
+        false => (app.reassign(admin, &viewer.name, body).await?, ""),
+    };
+    let text = format!("{closed}Handed over {}.", words::counted(handover.reassigned.len() as u64, "table"));
+    Ok(Notice::done(text).with_warnings(handover.warnings).then(PEOPLE))
+}
+
+async fn holder(viewer: &Viewer) -> Result<Actor> {
+    let found = viewer
+        .app
+        .accounts(&viewer.actor)
+        .await?
+        .items
+        .into_iter()
+        .find(|own| own.actor.email == names::fold(&viewer.name));
+    found.map(|own| own.actor).ok_or_else(|| Error::not_found("there is no such account"))
+}
+
+fn on_account(own: &Actor, title: &str, intro: &str, button: &'static str, fields: Vec<Field>) -> Sheet {
+    Sheet { subject: own.email.clone(), ..Sheet::new(title, intro, button, PEOPLE.to_owned(), fields) }
+}
+
+fn rights(roles: &[Role], groups: &[String]) -> [Field; 2] {
+    let words = |role| match role {
+        Role::Engineer => "Engineer: writes contracts, runs checks and submits",
+        Role::Steward => "Steward: also reviews, renews and deprecates",
+        Role::Owner => "Owner: also certifies and revokes",
+        Role::Admin => "Admin: manages accounts, sources and policies",
+        Role::Analyst => "Analyst: reads validated and certified tables",
+        Role::Consumer => "Consumer: reads certified tables",
+        Role::Auditor => "Auditor: reads and exports the record",
+    };
+    [
+        Kind::Checks
+            .field("roles", "Roles")
+            .options(Role::ALL.map(|role| (role.name(), words(role))))
+            .values(roles.iter().map(|role| role.name())),
+        Kind::Text
+            .field("groups", "Groups")
+            .value(groups.join(", "))
+            .help("A source can be limited to some groups. Put commas between them."),
+    ]
+}
+
+fn chosen_roles(viewer: &Viewer) -> Vec<Role> {
+    Role::ALL.into_iter().filter(|role| viewer.typed.all("roles").any(|name| name == role.name())).collect()
+}
+
+fn show_access(viewer: &Viewer, email: &str, access: Access) -> Response {
+    let (advice, secret) = match access {
+        Access::Link(code) => {
+            ("Send them this link. It works once, within a week.", format!("{}/join/{code}", viewer.site))
+        }
+        Access::Token(token) => ("This is its token, good for a year. It is not shown again.", token),
+    };
+    let title = format!("Access for {}", names::fold(email));
+    viewer.page(&title, &Secret { title: &title, advice, secret, back: PEOPLE }).into_response()
+}

@@ -1,0 +1,116 @@
+//! What those who use a table say of it, and hear of it.
+
+use axum::response::Response;
+use hallmark_measure::words;
+use hallmark_service::{Error, FeedbackAnswer, FeedbackKind, NewFeedback, NewOpinion, Paging, Reading, Result};
+
+use crate::portal::frame::Notice;
+use crate::portal::sheet::{Field, Kind, Sheet};
+use crate::portal::viewer::Viewer;
+
+const KINDS: [(&str, FeedbackKind, &str); 3] = [
+    ("problem", FeedbackKind::Problem, "Something is wrong with the data"),
+    ("guarantee", FeedbackKind::Guarantee, "I need stronger guarantees"),
+    ("rule", FeedbackKind::Rule, "I propose a rule"),
+];
+
+pub async fn subscribe(viewer: Viewer) -> Result<Notice> {
+    let own = viewer.app.subscribe(&viewer.actor, &viewer.name, viewer.typed.is_on("subscribed")).await?;
+    Ok(Notice::done(if own.subscribed {
+        "Your inbox will tell you when its badge changes."
+    } else {
+        "You no longer follow it."
+    }))
+}
+
+pub async fn opinion(viewer: Viewer) -> Result<Sheet> {
+    let confidence = ["Very low", "Low", "Fair", "High", "Very high"];
+    let fields = vec![
+        Kind::Radios.field("useful", "Was it useful?").options([("true", "Yes"), ("false", "No")]).required(),
+        Kind::Number
+            .field("minutes_saved", "Minutes that it saved you")
+            .value(0)
+            .required()
+            .help("Such as checking or asking around that you did not have to do."),
+        Kind::Radios
+            .field("confidence", "Your confidence in results from this table")
+            .options((1..).zip(confidence))
+            .required(),
+    ];
+    Ok(Sheet::on(
+        &viewer.table().await?,
+        "Did this badge help?",
+        "The overview shows everyone's answers together, without names.",
+        "Send",
+        fields,
+    ))
+}
+
+pub async fn give_opinion(viewer: Viewer) -> Result<Response> {
+    let typed = &viewer.typed;
+    let useful = typed.get("useful").parse().map_err(|_| Error::invalid("useful", "choose yes or no"))?;
+    let body =
+        NewOpinion { useful, minutes_saved: typed.number("minutes_saved")?, confidence: typed.number("confidence")? };
+    viewer.app.give_opinion(&viewer.actor, &viewer.name, body).await?;
+    viewer.done(Notice::done("Thank you."))
+}
+
+pub async fn feedback(viewer: Viewer) -> Result<Sheet> {
+    let fields = vec![
+        Kind::Radios
+            .field("kind", "What is it about?")
+            .options(KINDS.map(|(name, _, words)| (name, words)))
+            .value("problem"),
+        Kind::Area.field("text", "What you found, or need").required(),
+        Kind::Code
+            .field("rule", "The rule, if you can write it")
+            .help("An entry of `quality`, such as `{metric: rowCount, mustBeGreaterThan: 100}`."),
+    ];
+    Ok(Sheet::on(
+        &viewer.table().await?,
+        "Tell its steward",
+        "It becomes their task, and their answer comes to your inbox.",
+        "Send",
+        fields,
+    ))
+}
+
+pub async fn give_feedback(viewer: Viewer) -> Result<Response> {
+    let typed = &viewer.typed;
+    let (_, kind, _) = KINDS
+        .into_iter()
+        .find(|(name, ..)| *name == typed.get("kind"))
+        .ok_or_else(|| Error::invalid("kind", "choose one"))?;
+    viewer
+        .app
+        .give_feedback(
+            &viewer.actor,
+            &viewer.name,
+            NewFeedback { kind, text: typed.text("text"), rule: typed.filled("rule") },
+        )
+        .await?;
+    viewer.done(Notice::done("Your feedback is sent."))
+}
+
+pub async fn answer(viewer: Viewer) -> Result<Sheet> {
+    let id: u64 = viewer.typed.number("id")?;
+    let paging = Paging { cursor: Some(id.saturating_add(1).to_string()), limit: Some(1) };
+    let asked = viewer.app.feedback(Some(&viewer.name), None, &paging).await?.items.pop().filter(|own| own.id == id);
+    let intro = asked.map(|own| format!("{} wrote: {}", own.by, own.text)).unwrap_or_default();
+    let fields = vec![Field::hidden("id", id), Kind::Area.field("answer", "Your answer").required()];
+    Ok(Sheet::on(&viewer.table().await?, "Answer feedback", &intro, "Send", fields))
+}
+
+pub async fn answer_feedback(viewer: Viewer) -> Result<Response> {
+    viewer
+        .app
+        .answer_feedback(&viewer.actor, viewer.typed.get("id"), FeedbackAnswer { answer: viewer.typed.text("answer") })
+        .await?;
+    viewer.done(Notice::done("Your answer is sent."))
+}
+
+pub async fn mark_read(viewer: Viewer) -> Result<Notice> {
+    let id = viewer.typed.filled("id").map(|_| viewer.typed.number("id")).transpose()?;
+    let marked = viewer.app.mark_read(&viewer.actor, Reading { id }).await?.marked;
+    Ok(Notice::done(format!("Marked {} as read.", words::counted(marked, "notice"))))
+}

@@ -1,0 +1,93 @@
+//! Taking a request back, and ending or questioning a certification.
+
+use axum::response::Response;
+use hallmark_service::{Deprecation, Error, NewCertification, Reasoned, Result, Revocation};
+
+use super::certify::notice;
+use super::seen_certification;
+use crate::portal::sheet::{Kind, Sheet};
+use crate::portal::viewer::Viewer;
+
+pub async fn withdrawal(viewer: Viewer) -> Result<Sheet> {
+    let table = viewer.table().await?;
+    let intro = "It goes back to draft with all that was typed, and can be submitted again.";
+    Ok(Sheet::on(&table, "Withdraw the request", intro, "Withdraw", vec![seen_certification(&table)]))
+}
+
+pub async fn withdraw(viewer: Viewer) -> Result<Response> {
+    viewer.done(notice(&viewer.app.withdraw(&viewer.actor, viewer.typed.get("cert_id")).await?))
+}
+
+pub async fn revocation(viewer: Viewer) -> Result<Sheet> {
+    let table = viewer.table().await?;
+    let intro = "The badge turns red at once, certified tables below it turn amber, and everyone who uses it is told. \
+                 To be certified again, it needs a new request.";
+    let fields = vec![
+        seen_certification(&table),
+        Kind::Area.field("reason", "Reason").required().help("What is wrong. Its users will read this."),
+        Kind::Text.field("expected_resolution", "Expected resolution").help("What will be done, and by when."),
+    ];
+    Ok(Sheet::on(&table, "Revoke the certification", intro, "Revoke", fields).grave())
+}
+
+pub async fn revoke(viewer: Viewer) -> Result<Response> {
+    let typed = &viewer.typed;
+    let body = Revocation { reason: typed.text("reason"), expected_resolution: typed.filled("expected_resolution") };
+    viewer.done(notice(&viewer.app.revoke(&viewer.actor, typed.get("cert_id"), body).await?))
+}
+
+pub async fn deprecation(viewer: Viewer) -> Result<Sheet> {
+    let (table, cards) = (viewer.table().await?, viewer.app.cards().await?);
+    let others =
+        cards.iter().filter(|card| card.rank() == 0 && card.name != table.view.fqn).take(500).map(|card| &card.name);
+    let fields = vec![
+        seen_certification(&table),
+        Kind::Area.field("reason", "Reason").required(),
+        Kind::Text
+            .field("replaced_by", "Replaced by")
+            .suggests(others)
+            .help("The table to use instead. This one's page will point to it."),
+    ];
+    Ok(Sheet::on(
+        &table,
+        "Deprecate the table",
+        "Its checks stop, and those who use it are told to move off it.",
+        "Deprecate",
+        fields,
+    )
+    .grave())
+}
+
+pub async fn deprecate(viewer: Viewer) -> Result<Response> {
+    let (app, actor, typed) = (&viewer.app, &viewer.actor, &viewer.typed);
+    let body = Deprecation { reason: typed.text("reason"), replaced_by: typed.filled("replaced_by") };
+    let cert_id = match typed.filled("cert_id") {
+        Some(cert_id) => cert_id,
+        // Only a certification can name a replacement, so a table that has none is given a draft first.
+        None => {
+            let table = viewer.table().await?;
+            hallmark_governance::must_review(&table.facts, actor, "deprecate it")?;
+            typed.filled("reason").ok_or_else(|| Error::invalid("reason", "`reason` must not be empty"))?;
+            if let Some(other) = &body.replaced_by {
+                app.detail(actor, other, true)
+                    .await
+                    .map_err(|error| Error::invalid("replaced_by", error.to_string()))?;
+            }
+            let draft = NewCertification { table_fqn: table.view.fqn, ..NewCertification::default() };
+            app.request_certification(actor, draft).await?.certification.cert_id
+        }
+    };
+    viewer.done(notice(&app.deprecate(actor, &cert_id, body).await?))
+}
+
+pub async fn review(viewer: Viewer) -> Result<Sheet> {
+    let table = viewer.table().await?;
+    let intro = "For a change that Hallmark cannot see. The badge is amber until the table is renewed.";
+    let fields = vec![seen_certification(&table), Kind::Area.field("reason", "Reason").required()];
+    Ok(Sheet::on(&table, "Open a review", intro, "Open the review", fields))
+}
+
+pub async fn open_review(viewer: Viewer) -> Result<Response> {
+    let body = Reasoned { reason: viewer.typed.text("reason") };
+    viewer.done(notice(&viewer.app.open_review(&viewer.actor, viewer.typed.get("cert_id"), body).await?))
+}

@@ -1,0 +1,99 @@
+//! Each thing that a person may do, as a form. The use case that a form calls decides whether they may.
+
+mod access;
+pub(super) mod certify;
+mod consuming;
+mod ending;
+mod intake;
+mod measuring;
+mod organisation;
+mod policy;
+mod settings;
+
+use axum::Router;
+use axum::response::Response;
+use hallmark_service::{App, Detail, Error, Result};
+
+use super::frame::Notice;
+use super::parts::{Markup, sentence, table_path};
+use super::sheet::{Field, Sheet, button, form};
+use super::viewer::Viewer;
+use crate::problem::Problem;
+
+pub(super) fn routes() -> Router<App> {
+    Router::new()
+        .route("/portal/certify", form(certify::sheet, certify::send))
+        .route("/datasets/{fqn}/withdraw", form(ending::withdrawal, ending::withdraw))
+        .route("/datasets/{fqn}/revoke", form(ending::revocation, ending::revoke))
+        .route("/datasets/{fqn}/deprecate", form(ending::deprecation, ending::deprecate))
+        .route("/datasets/{fqn}/review", form(ending::review, ending::open_review))
+        .route("/datasets/{fqn}/settings", form(settings::settings, settings::configure))
+        .route("/datasets/{fqn}/schedule", form(settings::schedule, settings::set_schedule))
+        .route("/datasets/{fqn}/exception", form(settings::exception, settings::grant_exception))
+        .route("/datasets/{fqn}/exception/end", button(settings::end_exception))
+        .route("/datasets/{fqn}/run", button(measuring::run))
+        .route("/datasets/{fqn}/replay", form(measuring::history, measuring::replay))
+        .route("/datasets/{fqn}/exhibit", form(measuring::exhibit, measuring::add_exhibit))
+        .route("/runs/{id}/dismiss", form(measuring::dismissal, measuring::dismiss))
+        .route("/incidents/{id}/take", form(measuring::taking, measuring::take_incident))
+        .route("/incidents/{id}/fix", form(measuring::fix, measuring::record_fix))
+        .route("/datasets/{fqn}/subscription", button(consuming::subscribe))
+        .route("/datasets/{fqn}/opinion", form(consuming::opinion, consuming::give_opinion))
+        .route("/datasets/{fqn}/feedback", form(consuming::feedback, consuming::give_feedback))
+        .route("/datasets/{fqn}/feedback/answer", form(consuming::answer, consuming::answer_feedback))
+        .route("/inbox/read", button(consuming::mark_read))
+        .route("/tokens/new", form(access::token, access::create_token))
+        .route("/tokens/revoke", button(access::revoke_token))
+        .route("/tokens/password", form(access::password, access::change_password))
+        .route("/admin/people/new", form(access::account, access::admit))
+        .route("/admin/people/{email}/access", form(access::restoration, access::restore))
+        .route("/admin/people/{email}/roles", form(access::roles, access::set_roles))
+        .route("/admin/people/{email}/handover", form(access::handover, access::hand_over))
+        .route("/admin/sources/edit", form(organisation::source, organisation::save_source))
+        .route("/admin/sources/remove", form(organisation::removal, organisation::remove_source))
+        .route("/admin/sources/origins", form(organisation::origins, organisation::mark_origins))
+        .route("/admin/outbox/retry", button(organisation::redeliver))
+        .route("/policies/edit", form(policy::sheet, policy::save))
+        .route("/policies/cancel", button(policy::cancel))
+        .route("/governance/certifications/import", form(intake::certifications, intake::import))
+        .route("/lineage/upload", form(intake::lineage, intake::upload))
+        .route("/lineage/migration", form(intake::migration, intake::declare_migration))
+        .route("/lineage/forget", form(intake::forgetting, intake::forget_job))
+}
+
+impl Viewer {
+    /// The table that the page's path names.
+    pub(super) async fn table(&self) -> Result<Detail> {
+        self.app.detail(&self.actor, &self.name, false).await
+    }
+
+    /// Goes back to where the form was opened, or else to the page of the table that its path names.
+    fn done(&self, notice: Notice) -> Result<Response> {
+        Ok(notice.then(&self.back_or(&table_path(&self.name))))
+    }
+}
+
+impl Sheet {
+    fn on(table: &Detail, title: &str, intro: &str, button: &'static str, fields: Vec<Field>) -> Self {
+        Self { subject: table.view.fqn.clone(), ..Self::new(title, intro, button, table_path(&table.view.fqn), fields) }
+    }
+
+    fn grave(self) -> Self {
+        Self { is_grave: true, ..self }
+    }
+}
+
+/// Names the certification that the person saw, so that a newer one is not acted on in its place.
+fn seen_certification(table: &Detail) -> Field {
+    Field::hidden("cert_id", table.facts.dataset.live().map(|own| own.cert_id.as_str()).unwrap_or_default())
+}
+
+/// Choices that are their own words, after one for none.
+fn or_none(none: &str, choices: impl IntoIterator<Item = String>) -> Vec<(String, String)> {
+    [(String::new(), none.to_owned())].into_iter().chain(choices.into_iter().map(|own| (own.clone(), own))).collect()
+}
+
+/// Why a preview has nothing to show.
+fn refusal(error: Error) -> Markup {
+    Markup(format!(r#"<p class="notice red" role="alert"><span>{}</span></p>"#, sentence(Problem::from(error).detail)))
+}

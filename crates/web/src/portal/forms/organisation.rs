@@ -1,0 +1,109 @@
+//! Sources, origins and deliveries.
+
+use axum::response::Response;
+use hallmark_service::{OriginChange, Result, SourceChange, must_administer};
+
+use crate::portal::address::link;
+use crate::portal::frame::Notice;
+use crate::portal::sheet::{Field, Kind, Sheet};
+use crate::portal::viewer::Viewer;
+
+const SOURCES: &str = "/admin/sources";
+
+pub async fn source(viewer: Viewer) -> Result<Sheet> {
+    must_administer(&viewer.actor, "change the sources")?;
+    let known =
+        viewer.app.settings().source(viewer.typed.get("name")).filter(|_| !viewer.typed.is_on("is_new")).cloned();
+    let (is_new, own) = (known.is_none(), known.unwrap_or_default());
+    let fields = vec![
+        Field::hidden("is_new", is_new),
+        if is_new { Kind::Text } else { Kind::Fixed }
+            .field("name", "Name")
+            .value(own.name)
+            .required()
+            .help("The first part of its tables' names, such as `lake`."),
+        Kind::Text.field("url", "Folder").value(own.url).required().help(
+            "On the server's machine, such as `/data/lake`. Its `sales/orders.csv` becomes the table `sales.orders`.",
+        ),
+        Kind::Text
+            .field("readers", "Who may see its rows")
+            .value(own.readers.unwrap_or_default().join(", "))
+            .help("Groups and emails, with commas between. Everyone, if this is blank."),
+        Kind::Text
+            .field("aliases", "Its other names in lineage")
+            .value(own.aliases.join(", "))
+            .help("Such as `s3://bucket/lake`."),
+        Kind::Check.field("origin", "Lineage may end here: each of its tables is an origin").on(own.is_origin),
+    ];
+    let intro = "A folder of CSV, JSON Lines, Excel, Parquet or Delta tables. The server only reads it.";
+    Ok(Sheet::new(if is_new { "Add a source" } else { "Edit the source" }, intro, "Save", SOURCES.to_owned(), fields))
+}
+
+pub async fn save_source(viewer: Viewer) -> Result<Response> {
+    let typed = &viewer.typed;
+    let (name, url, readers, aliases) =
+        (typed.text("name"), typed.text("url"), typed.list("readers"), typed.list("aliases"));
+    let change =
+        SourceChange { name, is_new: typed.is_on("is_new"), url, readers, aliases, is_origin: typed.is_on("origin") };
+    viewer.app.save_source(&viewer.actor, change).await?;
+    let next = if typed.is_on("is_new") {
+        link("/explore", [("source", typed.get("name").trim())])
+    } else {
+        SOURCES.to_owned()
+    };
+    Ok(Notice::done("The source is saved.").then(&next))
+}
+
+pub async fn removal(viewer: Viewer) -> Result<Sheet> {
+    must_administer(&viewer.actor, "change the sources")?;
+    let (name, intro) =
+        (viewer.typed.text("name"), "Its tables are no longer measured. Their files and their history stay.");
+    let sheet =
+        Sheet::new("Remove the source", intro, "Remove", SOURCES.to_owned(), vec![Field::hidden("name", &name)]);
+    Ok(Sheet { subject: name, ..sheet }.grave())
+}
+
+pub async fn remove_source(viewer: Viewer) -> Result<Response> {
+    viewer.app.remove_source(&viewer.actor, viewer.typed.get("name")).await?;
+    Ok(Notice::done("The source is removed.").then(SOURCES))
+}
+
+pub async fn origins(viewer: Viewer) -> Result<Sheet> {
+    must_administer(&viewer.actor, "mark origins")?;
+    let fields = vec![
+        Kind::Code
+            .field("names", "Names")
+            .value(viewer.typed.get("names"))
+            .required()
+            .help("One on each line: a table, a source, or the start of a URL such as `postgres://shop`."),
+        Kind::Radios
+            .field("origin", "They are")
+            .options([("true", "Origins"), ("false", "No longer origins")])
+            .value(viewer.typed.given("origin").unwrap_or("true")),
+    ];
+    Ok(Sheet::new(
+        "Mark origins",
+        "A column is traced once every path above it ends at an origin.",
+        "Save",
+        SOURCES.to_owned(),
+        fields,
+    ))
+}
+
+pub async fn mark_origins(viewer: Viewer) -> Result<Response> {
+    let names =
+        viewer.typed.get("names").lines().map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned).collect();
+    viewer
+        .app
+        .mark_origins(&viewer.actor, OriginChange { names, offered: false, origin: Some(viewer.typed.is_on("origin")) })
+        .await?;
+    Ok(Notice::done("The origins are saved.").then(&viewer.back_or(SOURCES)))
+}
+
+pub async fn redeliver(viewer: Viewer) -> Result<Notice> {
+    viewer
+        .app
+        .redeliver(&viewer.actor, viewer.typed.get("id"))
+        .await
+        .map(|_| Notice::done("It will be tried again now."))
+}

@@ -1,0 +1,170 @@
+//! Defining a policy, and changing one from a day, with a look at whom that would affect.
+
+use askama::Template;
+use axum::response::Response;
+use hallmark_governance::{Part, Policy};
+use hallmark_service::{Amendment, Error, Impact, PolicyChange, Result, must_administer};
+use serde_json::{Map, Value, json};
+
+use super::or_none;
+use crate::portal::frame::Notice;
+use crate::portal::parts::{Markup, label, sentence, table_link};
+use crate::portal::sheet::{Field, Kind, Sheet};
+use crate::portal::typed::Typed;
+use crate::portal::viewer::Viewer;
+
+const POLICIES: &str = "/policies";
+const MOST_SHOWN: usize = 50;
+
+/// Each term's name, kind and label.
+const TERMS: [(&str, Kind, &str); 18] = [
+    ("people", Kind::Select, "Who approves"),
+    ("owner_alone", Kind::Check, "An owner may approve their own request"),
+    ("parts", Kind::Checks, "Parts of the checklist that must be met"),
+    ("checks", Kind::Text, "Kinds of check that a contract must have, such as primaryKey"),
+    ("streak_days", Kind::Number, "Days of passing in a row"),
+    ("min_success_rate", Kind::Number, "Least success rate, from 0 to 1"),
+    ("min_coverage", Kind::Number, "Least lineage coverage, from 0 to 1"),
+    ("min_score", Kind::Number, "Least score, from 0 to 100"),
+    ("steward_days", Kind::Number, "Business days for the steward"),
+    ("owner_days", Kind::Number, "Business days for the owner"),
+    ("gap_days", Kind::Number, "Business days to close a lineage gap"),
+    ("grace_days", Kind::Number, "Days that a review may stay open"),
+    ("drop_percent", Kind::Number, "Percent of rows lost that opens a review"),
+    ("escalate_hours", Kind::Number, "Hours before an incident escalates"),
+    ("weights", Kind::Text, "Weights of quality, freshness and lineage"),
+    ("allow_declared", Kind::Check, "Lineage that is only declared counts"),
+    ("questions", Kind::Code, "Questions for reviewers, each as name: text"),
+    ("answers_required", Kind::Check, "Every question must be answered"),
+];
+
+#[derive(Template)]
+#[template(path = "parts/impact.html")]
+struct Preview(Impact);
+
+/// `based_on` makes a new policy, and `name` alone changes one.
+pub async fn sheet(viewer: Viewer) -> Result<Sheet> {
+    must_administer(&viewer.actor, "change a policy")?;
+    let (typed, settings, today) = (&viewer.typed, viewer.app.settings(), viewer.moment.today());
+    let base = typed.filled("based_on");
+    let own = settings.policies.named(base.as_deref().unwrap_or(typed.get("name"))).map_err(Error::not_found)?;
+    let (policy, kept) = (own.on(today), Some(own).filter(|_| base.is_none()));
+    let owners = viewer.app.people().await?;
+    let gone = kept.and_then(|own| own.owner.clone()).filter(|owner| !owners.contains(owner));
+    let mut fields = vec![
+        Field::hidden("based_on", typed.get("based_on")),
+        kept.map_or(Kind::Text, |_| Kind::Fixed)
+            .field("name", "Name")
+            .values(kept.map(|_| &policy.name))
+            .required()
+            .half(),
+        Kind::Text.field("domains", "Domains that fall under it").values(kept.map(|own| own.domains.join(", "))).half(),
+        Kind::Select
+            .field("owner", "Its owner")
+            .options(or_none("The admins", owners.into_iter().chain(gone)))
+            .values(kept.and_then(|own| own.owner.as_ref()))
+            .half(),
+        Kind::Date.field("review_date", "Its next review").values(kept.and_then(|own| own.review_date)).half(),
+    ];
+    let is_default = kept.is_some() && settings.policies.default == policy.name;
+    fields.extend(
+        (!is_default)
+            .then(|| Kind::Check.field("is_default", "Make it the default, for every table that has no other")),
+    );
+    fields.push(Field::heading("Terms"));
+    fields.extend(TERMS.map(|term| field(term, policy)));
+    fields.extend(kept.map(|_| {
+        Kind::Date
+            .field("from", "The new terms hold from")
+            .value(today)
+            .help("Its tables' people are told at once. It applies to each table's next approval or renewal.")
+    }));
+    let previewed = match terms(typed) {
+        Ok(terms) if typed.is_on("preview") => Some(viewer.app.preview_policy(&policy.name, Amendment(terms)).await),
+        Err(error) if typed.is_on("preview") => Some(Err(error)),
+        _ => None,
+    };
+    let title = kept.map_or(format!("New policy, based on {}", policy.name), |_| "Change the policy".to_owned());
+    Ok(Sheet {
+        evidence: previewed.map(|impact| impact.map_or_else(super::refusal, |impact| Markup::of(Preview(impact)))),
+        preview: kept.map(|_| "See whom it affects"),
+        ..Sheet::new(&title, "`review` and `governed` can only be made stricter.", "Save", POLICIES.to_owned(), fields)
+    })
+}
+
+pub async fn save(viewer: Viewer) -> Result<Response> {
+    let typed = &viewer.typed;
+    let [name, from, owner, review_date] = ["name", "from", "owner", "review_date"].map(|name| typed.text(name));
+    let (based_on, domains, is_default) = (typed.filled("based_on"), typed.list("domains"), typed.is_on("is_default"));
+    let change = PolicyChange { name, based_on, terms: terms(typed)?, from, owner, review_date, domains, is_default };
+    viewer.app.save_policy(&viewer.actor, change).await.map_err(|error| {
+        let blamed = TERMS.into_iter().find(|(name, ..)| error.to_string().starts_with(&format!("`{name}`")));
+        blamed.map(|(name, ..)| Error::invalid(name, error.to_string())).unwrap_or(error)
+    })?;
+    Ok(Notice::done("The policy is saved.").then(POLICIES))
+}
+
+pub async fn cancel(viewer: Viewer) -> Result<Notice> {
+    let from = viewer.typed.get("from").parse().map_err(|_| Error::invalid("from", "`from` is not a date"))?;
+    viewer.app.cancel_policy_change(&viewer.actor, viewer.typed.get("name"), from).await?;
+    Ok(Notice::done("The change is called off."))
+}
+
+fn field((name, kind, words): (&str, Kind, &str), policy: &Policy) -> Field {
+    let (field, value, weights) = (kind.field(name, words).tracked(), json!(policy)[name].clone(), policy.weights);
+    match name {
+        "people" => field
+            .options([("1", "One steward or owner"), ("3", "Three people: engineer, steward and owner")])
+            .value(value),
+        "parts" => field
+            .options(Part::ALL.map(|part| (part.name(), label(part.name()))))
+            .values(policy.parts.iter().map(|part| part.name())),
+        "checks" => field.value(policy.checks.iter().cloned().collect::<Vec<_>>().join(", ")),
+        "weights" => field.value(format!("{}, {}, {}", weights.quality, weights.freshness, weights.lineage)),
+        "questions" => {
+            field.value(policy.questions.iter().map(|(name, text)| format!("{name}: {text}\n")).collect::<String>())
+        }
+        _ if kind == Kind::Check => field.on(value == true),
+        _ => field.values(value.as_f64()).half(),
+    }
+}
+
+/// The terms that were changed in the form.
+fn terms(typed: &Typed) -> Result<Map<String, Value>> {
+    let read = |(name, kind, _): (&'static str, Kind, &str)| {
+        let unfit = |wanted: &str| Error::invalid(name, format!("`{name}` takes {wanted}"));
+        let number = |text: &str| text.trim().parse::<serde_json::Number>().ok();
+        let value = match name {
+            "parts" => json!(typed.all(name).collect::<Vec<_>>()),
+            "checks" => json!(typed.list(name)),
+            "weights" => match &typed.list(name).iter().map(|own| number(own)).collect::<Vec<_>>()[..] {
+                [Some(quality), Some(freshness), Some(lineage)] => {
+                    json!({"quality": quality, "freshness": freshness, "lineage": lineage})
+                }
+                _ => return Err(unfit("three numbers, such as 50, 30, 20")),
+            },
+            "questions" => {
+                let lines = typed.get(name).lines().filter(|line| !line.trim().is_empty());
+                let pairs =
+                    lines.map(|line| line.split_once(':').map(|(own, text)| (own.trim().to_lowercase(), text.trim())));
+                pairs.collect::<Option<_>>().ok_or_else(|| unfit("a name, a colon and a question on each line"))?
+            }
+            _ if kind == Kind::Check => json!(typed.is_on(name)),
+            _ => json!(number(typed.get(name)).ok_or_else(|| unfit("a number"))?),
+        };
+        Ok((name.to_owned(), value))
+    };
+    TERMS.into_iter().filter(|(name, ..)| typed.changed(name).is_some()).map(read).collect()
+}
+
+impl Preview {
+    /// Each table that would newly fall short, and how.
+    fn lacking(&self) -> Vec<(&str, String)> {
+        let lacking = self.0.tables.iter().filter(|table| !table.newly_unmet.is_empty());
+        lacking
+            .map(|table| {
+                (&*table.fqn, table.newly_unmet.iter().map(|unmet| &*unmet.message).collect::<Vec<_>>().join("; "))
+            })
+            .collect()
+    }
+}

@@ -1,0 +1,129 @@
+//! A table's people, policy, schedule and exceptions.
+
+use axum::response::Response;
+use hallmark_service::{DatasetChange, NewException, NewRefresh, Result};
+
+use super::or_none;
+use crate::portal::frame::Notice;
+use crate::portal::sheet::{Field, Kind, Sheet};
+use crate::portal::viewer::Viewer;
+
+pub async fn settings(viewer: Viewer) -> Result<Sheet> {
+    let (table, people, config) = (viewer.table().await?, viewer.app.people().await?, viewer.app.settings());
+    let (dataset, settings) = (&table.facts.dataset, &table.facts.dataset.settings);
+    // What it has now is a choice even if it is gone, so that saving another field does not clear it.
+    let select = |name, label, none, now: &Option<String>, choices: &[String]| {
+        let gone = now.clone().filter(|now| !choices.contains(now));
+        Kind::Select
+            .field(name, label)
+            .options(or_none(none, choices.iter().cloned().chain(gone)))
+            .values(now)
+            .tracked()
+            .half()
+    };
+    let policies: Vec<_> = config.policies.all.iter().map(|own| own.first.name.clone()).collect();
+    let domains = config.policies.all.iter().flat_map(|own| &own.domains);
+    let mut fields = vec![
+        select("owner", "Owner", "Nobody", &dataset.owner, &people).help("Certifies and revokes."),
+        select("steward", "Steward", "Nobody", &dataset.steward, &people).help("Reviews, and looks into alarms."),
+        Kind::Text
+            .field("domain", "Domain")
+            .values(&settings.domain)
+            .suggests(domains)
+            .tracked()
+            .half()
+            .help("Such as finance."),
+        select("policy", "Policy", "That of its domain, or the default", &settings.policy, &policies)
+            .help("An owner may choose a stricter one."),
+    ];
+    let hooks = config.reprocessing_hooks();
+    fields.extend((!hooks.is_empty()).then(|| {
+        select("reprocessing", "Reprocessing hook", "None", &settings.reprocessing, &hooks)
+            .help("Called when its checks fail.")
+    }));
+    fields.extend(
+        viewer.is_admin().then(|| {
+            Kind::Check.field("origin", "Lineage may end here: it is an origin").on(table.view.origin).tracked()
+        }),
+    );
+    Ok(Sheet::on(
+        &table,
+        "People and policy",
+        "Who answers for the table, and what its approval takes.",
+        "Save",
+        fields,
+    ))
+}
+
+pub async fn configure(viewer: Viewer) -> Result<Response> {
+    let typed = &viewer.typed;
+    let [owner, steward, domain, policy, reprocessing, origin] =
+        ["owner", "steward", "domain", "policy", "reprocessing", "origin"].map(|name| typed.changed(name));
+    let change = DatasetChange {
+        owner,
+        steward,
+        domain,
+        policy,
+        reprocessing,
+        origin: origin.map(|own| own.is_some()),
+        refresh: None,
+    };
+    let view = viewer.app.change_dataset(&viewer.actor, &viewer.name, change).await?;
+    viewer.done(Notice::done("Saved.").with_warnings(view.warnings))
+}
+
+pub async fn schedule(viewer: Viewer) -> Result<Sheet> {
+    let table = viewer.table().await?;
+    let now = table.facts.dataset.refresh.as_ref();
+    let fields = vec![
+        Kind::Text
+            .field("refresh", "When a load is due")
+            .values(now.map(|own| &own.cron))
+            .suggests(["0 6 * * *", "0 6 * * 1-5", "0 * * * *"])
+            .help("As cron: `0 6 * * 1-5` is weekdays by 06:00. Leave it blank for no schedule."),
+        Kind::Text.field("time_zone", "Time zone").value(now.map_or(viewer.moment.zone, |own| own.time_zone)).half(),
+        Kind::Number.field("grace_minutes", "Minutes of grace").value(now.map_or(0, |own| own.grace_minutes)).half(),
+        Kind::Text
+            .field("days_off", "Days off")
+            .values(now.map(|own| own.days_off.join(", ")))
+            .help("Such as `sun, 2026-12-25`."),
+    ];
+    let intro = "The table is checked after each deadline. On a certified table, a change waits for its owner.";
+    Ok(Sheet::on(&table, "Set the schedule", intro, "Save", fields))
+}
+
+pub async fn set_schedule(viewer: Viewer) -> Result<Response> {
+    let typed = &viewer.typed;
+    let grace_minutes = typed.filled("grace_minutes").map(|_| typed.number("grace_minutes")).transpose()?;
+    let (time_zone, days_off) = (typed.filled("time_zone"), typed.list("days_off"));
+    let refresh =
+        typed.filled("refresh").map(|cron| NewRefresh { cron, time_zone, grace_minutes, grace: None, days_off });
+    let change = DatasetChange { refresh: Some(refresh), ..DatasetChange::default() };
+    viewer.done(
+        Notice::done("Saved.")
+            .with_warnings(viewer.app.change_dataset(&viewer.actor, &viewer.name, change).await?.warnings),
+    )
+}
+
+pub async fn exception(viewer: Viewer) -> Result<Sheet> {
+    let fields: Vec<Field> = vec![
+        Kind::Text.field("consumer", "Consumer").required().half().help("The name that it gives the gate."),
+        Kind::Date.field("expires", "Last day").required().half().help("Within a year."),
+        Kind::Email.field("account", "Only for the account").help("Any account may use it, if this is blank."),
+        Kind::Area.field("reason", "Reason").required(),
+    ];
+    let intro = "One pipeline may use the table even when the gate would stop it. The badge does not change, and each use is logged.";
+    Ok(Sheet::on(&viewer.table().await?, "Grant an exception", intro, "Grant", fields))
+}
+
+pub async fn grant_exception(viewer: Viewer) -> Result<Response> {
+    let [consumer, reason, expires] = ["consumer", "reason", "expires"].map(|name| viewer.typed.text(name));
+    let body = NewException { consumer, account: viewer.typed.filled("account"), reason, expires };
+    viewer.app.grant_exception(&viewer.actor, &viewer.name, body).await?;
+    viewer.done(Notice::done("The exception is granted."))
+}
+
+pub async fn end_exception(viewer: Viewer) -> Result<Notice> {
+    viewer.app.end_exception(&viewer.actor, &viewer.name, viewer.typed.get("consumer")).await?;
+    Ok(Notice::done("The exception has ended."))
+}

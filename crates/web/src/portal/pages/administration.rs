@@ -1,0 +1,179 @@
+//! People, sources, policies and deliveries.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use askama::Template;
+use hallmark_governance::Policy;
+use hallmark_lineage::Unmatched;
+use hallmark_measure::{names, words};
+use hallmark_service::{
+    AccountView, Announcement, Card, Config, DeliveryView, OriginsView, Page, Paging, must_administer,
+};
+
+use crate::portal::Shown;
+use crate::portal::address::link;
+use crate::portal::parts::{Markup, count, empty, icon, label, lists, prose, segment, sentence, terms, unique};
+use crate::portal::viewer::Viewer;
+
+const MOST_NAMES: usize = 30;
+
+#[derive(Template)]
+#[template(path = "pages/people.html")]
+struct People<'a> {
+    viewer: &'a Viewer,
+    accounts: Vec<AccountView>,
+    /// How many tables each owns or stewards.
+    tables: HashMap<&'a str, usize>,
+    pager: Markup,
+}
+
+#[derive(Template)]
+#[template(path = "pages/sources.html")]
+struct Sources {
+    config: Arc<Config>,
+    cards: Vec<Arc<Card>>,
+    origins: OriginsView,
+    unmatched: Page<Unmatched>,
+}
+
+#[derive(Template)]
+#[template(path = "pages/policies.html")]
+struct Policies<'a> {
+    viewer: &'a Viewer,
+    config: Arc<Config>,
+    cards: Vec<Arc<Card>>,
+    announcements: Vec<Announcement>,
+}
+
+#[derive(Template)]
+#[template(path = "pages/outbox.html")]
+struct Outbox<'a> {
+    viewer: &'a Viewer,
+    page: Page<DeliveryView>,
+}
+
+pub(super) async fn people(viewer: Viewer) -> Shown {
+    let (mut accounts, cards) = (viewer.app.accounts(&viewer.actor).await?.items, viewer.app.cards().await?);
+    let (matches, mut tables) = (lists::matcher(&viewer.address), HashMap::new());
+    accounts.retain(|own| matches(&[&own.actor.email]));
+    accounts.sort_by_key(|own| own.has_left);
+    for dataset in cards.iter().map(|card| &card.dataset) {
+        let named = dataset.owner.iter().chain(dataset.steward.iter().filter(|_| dataset.steward != dataset.owner));
+        named.for_each(|email| *tables.entry(email.as_str()).or_default() += 1);
+    }
+    let (accounts, pager) = lists::page_of(&viewer.address, accounts, lists::ROWS);
+    viewer.page("People", &People { viewer: &viewer, accounts, tables, pager })
+}
+
+pub(super) async fn sources(viewer: Viewer) -> Shown {
+    must_administer(&viewer.actor, "see the sources' settings")?;
+    let (app, few) = (&viewer.app, Paging { cursor: None, limit: Some(MOST_NAMES as u64) });
+    viewer.page(
+        "Sources",
+        &Sources {
+            config: app.settings(),
+            cards: app.cards().await?,
+            origins: app.origins(),
+            unmatched: app.unmatched(&few)?,
+        },
+    )
+}
+
+pub(super) async fn policies(viewer: Viewer) -> Shown {
+    let app = &viewer.app;
+    viewer.page(
+        "Policies",
+        &Policies {
+            viewer: &viewer,
+            config: app.settings(),
+            cards: app.cards().await?,
+            announcements: app.announcements()?,
+        },
+    )
+}
+
+pub(super) async fn outbox(viewer: Viewer) -> Shown {
+    viewer.page(
+        "Deliveries",
+        &Outbox { viewer: &viewer, page: viewer.app.outbox(&viewer.actor, &lists::paging(&viewer.address)).await? },
+    )
+}
+
+impl Sources {
+    /// The first of the datasets that dbt takes for its sources, one on each line.
+    fn offered(&self) -> String {
+        self.origins.offered.iter().take(MOST_NAMES).map(|name| format!("{name}\n")).collect()
+    }
+
+    fn tables(&self, source: &str) -> u64 {
+        let source = names::fold(source);
+        self.cards.iter().filter(|card| names::fold(&card.dataset.fqn.source) == source).count() as u64
+    }
+}
+
+impl Policies<'_> {
+    fn tables(&self, policy: &str) -> u64 {
+        self.cards.iter().filter(|card| card.policy == policy).count() as u64
+    }
+
+    fn terms(policy: &Policy) -> [(&'static str, String); 6] {
+        let days = |count: u16, kind: &str| words::counted(count.into(), kind);
+        let (people, time) = match (policy.takes_three(), days(policy.steward_days, "business day")) {
+            (true, time) => (
+                "An engineer submits, the steward recommends and the owner certifies.",
+                format!("{time} for the steward, and {} for the owner", policy.owner_days),
+            ),
+            (false, time) if policy.owner_alone => ("One steward or owner. An owner may act alone.", time),
+            (false, time) => ("One steward or owner, who did not make the request.", time),
+        };
+        let part = |part: &hallmark_governance::Part| match part.name() {
+            "quality" => format!("quality ({} of passing)", days(policy.streak_days, "day")),
+            "lineage" => format!("lineage ({} traced)", words::percent(policy.min_coverage)),
+            name => name.to_owned(),
+        };
+        let more = [
+            (!policy.checks.is_empty()).then(|| format!("checks of the kind {}", words::quoted(&policy.checks))),
+            (policy.min_score > 0.0).then(|| format!("a score of {}", policy.min_score)),
+            (policy.min_success_rate > 0.0)
+                .then(|| format!("a success rate of {}", words::percent(policy.min_success_rate))),
+        ];
+        let asked: Vec<_> = policy.parts.iter().map(part).chain(more.into_iter().flatten()).collect();
+        let weights = policy.weights;
+        [
+            ("Who approves", people.to_owned()),
+            (
+                "Evidence",
+                if asked.is_empty() {
+                    "a current run that passed, if the table can be measured".to_owned()
+                } else {
+                    words::listed(asked)
+                },
+            ),
+            (
+                "Questions",
+                format!(
+                    "{}, {}",
+                    policy.questions.len(),
+                    if policy.answers_required { "all to be answered" } else { "optional" }
+                ),
+            ),
+            ("Time to decide", time),
+            (
+                "Once certified",
+                format!(
+                    "a review may stay open for {}, and losing {}% of the rows opens one",
+                    days(policy.grace_days, "day"),
+                    policy.drop_percent
+                ),
+            ),
+            (
+                "Score",
+                format!(
+                    "quality weighs {}, freshness {} and lineage {}",
+                    weights.quality, weights.freshness, weights.lineage
+                ),
+            ),
+        ]
+    }
+}

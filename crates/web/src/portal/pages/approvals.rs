@@ -1,0 +1,222 @@
+//! `/governance/approvals`: a card for each decision that waits, with all that it takes to make it.
+
+use askama::Template;
+use axum::http::StatusCode;
+use axum::response::Response;
+use hallmark_governance::{Status, Subject};
+use hallmark_service::{Acceptance, Card, Comparison, Decision, Error, Rejection, Renewal, Result, Review};
+
+use crate::portal::address::Address;
+use crate::portal::forms::certify;
+use crate::portal::frame::Notice;
+use crate::portal::parts::badge::Look;
+use crate::portal::parts::remedies::review_path;
+use crate::portal::parts::{
+    Markup, checks, contract_path, count, diff, empty, entries, evidence, icon, lists, prose, sentence, table_link,
+    table_path, terms,
+};
+use crate::portal::viewer::{Sender, Viewer};
+use crate::portal::{Failure, Shown};
+use crate::problem::Problem;
+
+const PATH: &str = "/governance/approvals";
+const CARDS: usize = 8;
+const MOST_CHECKS: usize = 60;
+
+#[derive(Template)]
+#[template(path = "pages/approvals.html")]
+struct Approvals<'a> {
+    viewer: &'a Viewer,
+    /// Absent while one table is shown.
+    filters: Option<Markup>,
+    reviews: Vec<Review>,
+    pager: Markup,
+    /// Why the decision that was just sent was refused.
+    problem: Option<&'a Problem>,
+}
+
+pub(super) async fn page(viewer: Viewer) -> Shown {
+    render(&viewer, None).await
+}
+
+pub(super) async fn decide(Sender(viewer): Sender) -> Shown {
+    let (app, typed) = (&viewer.app, &viewer.typed);
+    let table = app.certification(typed.get("cert_id")).await?.certification.table_fqn.to_string();
+    let outcome = match typed.get("action") {
+        "run" => app.run_and_wait(&viewer.actor, &table).await.map(Notice::of_run),
+        _ => match send(&viewer, &table).await {
+            Ok(response) => return Ok(response),
+            Err(error) => Err(error),
+        },
+    };
+    // The card is shown again as it now is, with what was typed.
+    let outcome = outcome.map_err(Problem::from);
+    let notice = outcome.as_ref().map_or_else(Notice::refused, Notice::clone);
+    let address = Address::of(
+        &review_path(&table).parse().map_err(|_| Failure::from(Error::invalid("cert_id", "it has no page")))?,
+    );
+    render(&Viewer { address, notice: Some(notice), ..viewer.clone() }, outcome.as_ref().err()).await
+}
+
+async fn send(viewer: &Viewer, table: &str) -> Result<Response> {
+    let (app, actor, typed) = (&viewer.app, &viewer.actor, &viewer.typed);
+    let (cert_id, action, reviewer_notes) =
+        (typed.text("cert_id"), typed.text("action"), typed.filled("reviewer_notes"));
+    let subject = if typed.get("subject") == "refresh" { Subject::Refresh } else { Subject::Contract };
+    let given = typed.pairs().filter_map(|(name, _)| Some((name.strip_prefix("answer.")?, name)));
+    let answers = given.filter_map(|(question, name)| Some((question.to_owned(), typed.changed(name)??))).collect();
+    // They are an approval's, and a rejection must not be refused over them.
+    let [next_review_date, expiry_date] =
+        ["next_review_date", "expiry_date"].map(|name| typed.filled(name).filter(|_| action != "reject"));
+    let evidence = typed.filled("evidence");
+    let notice = match action.as_str() {
+        "accept" => {
+            let body = Acceptance { digest: Some(typed.text("seen")), proposed_at: None, reviewer_notes };
+            Notice::done(format!("The change to {table} is accepted."))
+                .with_warnings(app.accept(actor, table, subject, body).await?.warnings)
+        }
+        "drop" => {
+            app.drop_proposal(actor, table, subject, Rejection { reason: reviewer_notes }).await?;
+            Notice::done(format!("The change to {table} is dropped."))
+        }
+        "renew" => {
+            let body = Renewal {
+                reviewer_notes,
+                answers,
+                revision: Some(typed.number("revision")?),
+                evidence,
+                next_review_date,
+                expiry_date,
+            };
+            certify::notice(&app.renew(actor, &cert_id, body).await?)
+        }
+        _ => {
+            let revision = Some(typed.number("revision")?);
+            let body = Decision {
+                cert_id,
+                action,
+                reviewer_notes,
+                answers,
+                revision,
+                evidence,
+                next_review_date,
+                expiry_date,
+            };
+            certify::notice(&app.decide(actor, body).await?)
+        }
+    };
+    Ok(notice.then(PATH))
+}
+
+async fn render(viewer: &Viewer, problem: Option<&Problem>) -> Shown {
+    let (address, mut filters, mut pager) = (&viewer.address, None, Markup::default());
+    let mut names: Vec<_> = address.query.filled("table_fqn").into_iter().collect();
+    if names.is_empty() {
+        let mut cards = viewer.app.cards().await?;
+        cards.retain(|card| card.awaits_decision());
+        let is = |card: &Card, filter: &str| match filter {
+            "mine" => {
+                card.tasks_of(&viewer.actor).any(|task| ["review", "recertification", "proposal"].contains(&task.kind))
+            }
+            "requests" => card.dataset.status() == Some(Status::PendingReview),
+            "recertifications" => card.dataset.certified().is_some_and(|own| !own.review.is_empty()),
+            "proposals" => card.dataset.proposal.is_some() || card.dataset.refresh_proposal.is_some(),
+            _ => true,
+        };
+        let choices = [
+            ("", "All"),
+            ("mine", "Mine to decide"),
+            ("requests", "Requests"),
+            ("recertifications", "Recertifications"),
+            ("proposals", "Proposed changes"),
+        ];
+        let choices =
+            choices.map(|(name, words)| (name, words, Some(cards.iter().filter(|card| is(card, name)).count())));
+        filters = Some(lists::filters(address, "show", "What waits", choices));
+        cards.retain(|card| is(card, address.get("show")));
+        cards.sort_by_cached_key(|card| (!is(card, "mine"), card.due.is_none(), card.due));
+        let shown;
+        (shown, pager) = lists::page_of(address, cards, CARDS);
+        names = shown.iter().map(|card| card.name.clone()).collect();
+    }
+    let mut reviews = Vec::new();
+    for name in names {
+        reviews.extend(viewer.app.review(&viewer.actor, &name).await?);
+    }
+    let status = problem.map_or(StatusCode::OK, Problem::status);
+    viewer.page_as(status, "Approvals", &Approvals { viewer, filters, reviews, pager, problem }, None)
+}
+
+impl Approvals<'_> {
+    /// What was typed into a field of the card's decision or, with a subject, of that proposal.
+    fn typed(&self, subject: &str, name: &str) -> Option<&str> {
+        let typed = &self.viewer.typed;
+        typed.given(name).filter(|_| self.viewer.has_sent && typed.get("subject") == subject)
+    }
+
+    fn answer<'a>(&'a self, review: &'a Review, question: &str) -> (&'a str, &'a str) {
+        let kept = review.request.certification.answers.get(question).map_or("", String::as_str);
+        (kept, self.typed("", &format!("answer.{question}")).unwrap_or(kept))
+    }
+
+    fn is_faulty(&self, field: &str) -> bool {
+        self.problem.is_some_and(|problem| problem.field() == Some(field))
+    }
+
+    /// Whether it has a request or a review to decide, beside any proposals.
+    fn has_decision(&self, review: &Review) -> bool {
+        let own = &review.request.certification;
+        review.proposals.is_empty() || !own.review.is_empty() || self.filters.is_none()
+    }
+
+    fn kind(&self, review: &Review) -> &'static str {
+        let own = &review.request.certification;
+        match own.status {
+            Status::Certified if !self.has_decision(review) => "Proposed change",
+            Status::Certified => "Recertification",
+            _ if own.downgraded => "Failed recertification",
+            _ => "Request",
+        }
+    }
+
+    fn due(review: &Review) -> Option<chrono::NaiveDate> {
+        let tasks = review.detail.facts.tasks(review.detail.moment);
+        tasks.into_iter().find(|task| ["review", "recertification"].contains(&task.kind))?.due
+    }
+
+    /// A proposal's name in the form, its author, and what names the one that is shown.
+    fn proposal<'a>(review: &'a Review, subject: &Subject) -> (&'static str, &'a str, String) {
+        match (subject, &review.detail.view.proposal, &review.detail.view.refresh_proposal) {
+            (Subject::Contract, Some(own), _) => ("contract", &own.author, own.digest.clone()),
+            (.., own) => (
+                "refresh",
+                own.as_ref().map_or("", |own| &own.author),
+                own.as_ref().map(|own| own.at.to_rfc3339()).unwrap_or_default(),
+            ),
+        }
+    }
+
+    /// What a comparison is with, and the lines that differ.
+    fn difference(own: &Comparison) -> (String, Markup) {
+        let number = own.version.number;
+        match &own.earlier {
+            Some((earlier, _)) if earlier.digest == own.version.digest => {
+                (format!("Version {number}, as at the last decision."), Markup::default())
+            }
+            Some((earlier, text)) => {
+                let which = if earlier.was_judged { "at the last decision" } else { "before it" };
+                (
+                    format!(
+                        "Version {number}, by {}, against version {}, the one {which}.",
+                        own.version.by, earlier.number
+                    ),
+                    diff::between(text, &own.text),
+                )
+            }
+            None => (
+                format!("Version {number}, by {}. It is the first, so there is nothing to compare.", own.version.by),
+                Markup::default(),
+            ),
+        }
+    }
+}

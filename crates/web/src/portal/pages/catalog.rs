@@ -1,0 +1,41 @@
+//! `/data-quality/catalog-browser`: each table's badge beside its scores.
+
+use std::sync::Arc;
+
+use askama::Template;
+use hallmark_governance::Stage;
+use hallmark_service::Card;
+
+use crate::portal::Shown;
+use crate::portal::parts::{Markup, badge, charts, empty, lists, table_link, terms};
+use crate::portal::viewer::Viewer;
+
+#[derive(Template)]
+#[template(path = "pages/catalog.html")]
+struct Catalog<'a> {
+    viewer: &'a Viewer,
+    filters: Markup,
+    cards: Vec<Arc<Card>>,
+    pager: Markup,
+}
+
+pub(super) async fn page(viewer: Viewer) -> Shown {
+    let (address, mut cards, matches) = (&viewer.address, viewer.app.cards().await?, lists::matcher(&viewer.address));
+    cards.retain(|card| matches(&[&card.name, card.dataset.owner.as_deref().unwrap_or_default()]));
+    let count = |stage| Some(cards.iter().filter(|card| card.stage == stage).count());
+    let choices = Stage::ALL.map(|stage| (stage.name(), badge::stage(&stage, true).0, count(stage)));
+    let filters =
+        lists::filters(address, "stage", "Stage", [("", "All", Some(cards.len()))].into_iter().chain(choices));
+    let chosen = Stage::ALL.into_iter().find(|stage| stage.name() == address.get("stage"));
+    cards.retain(|card| chosen.is_none_or(|stage| card.stage == stage));
+    lists::sort(address, &mut cards, |key, left, right| match key {
+        "table" => Some(left.key.cmp(&right.key)),
+        "quality" => left.scores.quality.partial_cmp(&right.scores.quality),
+        "freshness" => left.scores.freshness.partial_cmp(&right.scores.freshness),
+        "lineage" => left.scores.lineage.partial_cmp(&right.scores.lineage),
+        "score" => left.scores.overall.partial_cmp(&right.scores.overall),
+        _ => Some(left.rank().cmp(&right.rank())),
+    });
+    let (cards, pager) = lists::page_of(address, cards, lists::ROWS);
+    viewer.page("Catalog", &Catalog { viewer: &viewer, filters, cards, pager })
+}

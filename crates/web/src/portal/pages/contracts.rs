@@ -1,0 +1,62 @@
+//! `/governance/contracts`: the contracts, and each one's versions.
+
+use std::sync::Arc;
+
+use askama::Template;
+use hallmark_governance::Action;
+use hallmark_service::{Card, Comparison, Detail, Error, Version};
+
+use crate::portal::Shown;
+use crate::portal::parts::badge::{self, Look};
+use crate::portal::parts::remedies::review_path;
+use crate::portal::parts::{Markup, checks, contract_path, count, diff, empty, lists, table_link, terms};
+use crate::portal::viewer::Viewer;
+
+#[derive(Template)]
+#[template(path = "pages/contracts.html")]
+struct Contracts<'a> {
+    viewer: &'a Viewer,
+    filters: Markup,
+    cards: Vec<Arc<Card>>,
+    pager: Markup,
+}
+
+#[derive(Template)]
+#[template(path = "pages/versions.html")]
+struct Versions<'a> {
+    viewer: &'a Viewer,
+    table: Detail,
+    versions: Vec<Version>,
+    shown: Option<Comparison>,
+}
+
+pub(super) async fn list(viewer: Viewer) -> Shown {
+    let (address, mut cards, matches) = (&viewer.address, viewer.app.cards().await?, lists::matcher(&viewer.address));
+    cards.retain(|card| matches(&[&card.name]));
+    let is = |card: &Card, filter: &str| match filter {
+        "proposals" => card.dataset.proposal.is_some(),
+        _ => card.dataset.contract.is_none() == (filter == "without"),
+    };
+    let choices = [("", "With a contract"), ("proposals", "Change proposed"), ("without", "Without one")];
+    let choices = choices.map(|(name, words)| (name, words, Some(cards.iter().filter(|card| is(card, name)).count())));
+    cards.retain(|card| is(card, address.get("show")));
+    lists::sort(address, &mut cards, |key, left, right| {
+        let saved = |card: &Card| card.dataset.contract.as_ref().map(|own| own.at);
+        Some(if key == "saved" { saved(left).cmp(&saved(right)) } else { left.key.cmp(&right.key) })
+    });
+    let (cards, pager) = lists::page_of(address, cards, lists::ROWS);
+    viewer.page(
+        "Contracts",
+        &Contracts { viewer: &viewer, filters: lists::filters(address, "show", "Which tables", choices), cards, pager },
+    )
+}
+
+pub(super) async fn versions(viewer: Viewer) -> Shown {
+    let (table, versions) = (viewer.table().await?, viewer.app.contract_versions(&viewer.name).await?);
+    let shown = match viewer.address.query.filled("version").map_or(Ok(versions.len()), |number| number.parse()) {
+        Ok(0) => None,
+        Ok(number) => Some(viewer.app.contract_version(&viewer.name, number).await?),
+        Err(_) => return Err(Error::not_found("the contract has no such version").into()),
+    };
+    viewer.page(&format!("Contract of {}", table.view.fqn), &Versions { viewer: &viewer, table, versions, shown })
+}

@@ -1,0 +1,201 @@
+//! `/datasets/{fqn}`: all that is known of one table; and one of its runs.
+
+use askama::Template;
+use hallmark_contract::{Check, ColumnOutline, Outcome, Report};
+use hallmark_governance::{Action, Certification, PillarScore, RunSummary, Score, Stage, Status};
+use hallmark_lineage::ColumnPath;
+use hallmark_measure::{names, words};
+use hallmark_service::{ConsumerView, Detail, Feedback, Paging, RunView, Surroundings};
+
+use super::{Badges, changes, query};
+use crate::portal::Shown;
+use crate::portal::address::link;
+use crate::portal::parts::badge::{self, Look};
+use crate::portal::parts::offers::{self, Offer};
+use crate::portal::parts::{
+    Markup, charts, checks, contract_path, count, entries, evidence, icon, label, lineage, prose, remedies, segment,
+    sentence, table_link, table_path, terms,
+};
+use crate::portal::viewer::Viewer;
+
+const MOST_CHECKS: usize = 150;
+const MOST_LISTED: usize = 8;
+const MOST_COLUMNS: usize = 1000;
+
+#[derive(Template)]
+#[template(path = "pages/dataset.html")]
+struct Dataset<'a> {
+    viewer: &'a Viewer,
+    table: &'a Detail,
+    path: String,
+    look: Look,
+    score: Score,
+    offers: Vec<Offer>,
+    run: Option<RunView>,
+    reports: Vec<Report>,
+    runs: Vec<RunSummary>,
+    around: Surroundings,
+    history: Markup,
+    has_history: bool,
+    feedback: Vec<Feedback>,
+    consumers: Vec<ConsumerView>,
+    others: Badges,
+}
+
+#[derive(Template)]
+#[template(path = "pages/run.html")]
+struct Run<'a> {
+    viewer: &'a Viewer,
+    table: Detail,
+    run: RunView,
+}
+
+/// A column, as the table, its contract and its lineage know it.
+struct Column<'a> {
+    name: &'a str,
+    data_type: &'a str,
+    outline: Option<&'a ColumnOutline>,
+    path: &'a ColumnPath,
+}
+
+pub(super) async fn page(viewer: Viewer) -> Shown {
+    let (app, name) = (&viewer.app, viewer.table().await?.view.fqn);
+    // First, since it may read the table's columns, and so change its coverage.
+    let (around, table) = (app.surroundings(&name).await?, viewer.table().await?);
+    let (few, dataset) = (Paging { cursor: None, limit: Some(MOST_LISTED as u64) }, &table.facts.dataset);
+    let run = match &table.facts.evidence.latest {
+        Some(run) => Some(app.run(&viewer.actor, &run.id).await?),
+        None => None,
+    };
+    let replacement = dataset.certification.iter().flat_map(|own| &own.replaced_by).map(ToString::to_string);
+    let latest = app.changes(Some(&name), &few).await?.items;
+    let page = Dataset {
+        viewer: &viewer,
+        table: &table,
+        path: table_path(&name),
+        look: Look::of_detail(&table),
+        score: table.facts.score(table.moment),
+        offers: offers::offers(&table.actions, dataset),
+        run,
+        reports: app.recent_reports(&table).await?,
+        runs: app.runs(&name, &few).await?.items,
+        around,
+        history: changes::history(&viewer, &latest, false),
+        has_history: !latest.is_empty(),
+        feedback: app.feedback(Some(&name), None, &Paging::default()).await?.items,
+        consumers: app.direct_consumers(&table).await?,
+        others: Badges::of(&viewer, replacement.collect()).await?,
+    };
+    viewer.page(&name, &page)
+}
+
+pub(super) async fn run(viewer: Viewer) -> Shown {
+    let run = viewer.app.run(&viewer.actor, &viewer.name).await?;
+    let table = viewer.app.detail(&viewer.actor, &run.table_fqn, false).await?;
+    viewer.page(&format!("Run of {}", run.table_fqn), &Run { viewer: &viewer, table, run })
+}
+
+impl Dataset<'_> {
+    fn may(&self, action: Action) -> bool {
+        self.table.actions.contains(&action)
+    }
+
+    /// The step that takes the table towards its badge.
+    fn next_step(&self) -> Option<&Offer> {
+        let (dataset, stage) = (&self.table.facts.dataset, self.table.standing.stage);
+        let wanted = match dataset.status() {
+            Some(Status::PendingReview) => Action::Review,
+            Some(Status::Certified) if dataset.live().is_some_and(|own| !own.review.is_empty()) => Action::Renew,
+            Some(Status::Certified | Status::Deprecated) => return None,
+            _ if dataset.contract.is_none() && self.table.facts.is_in_source => Action::WriteContract,
+            _ if stage == Stage::Raw && self.may(Action::Run) && !dataset.is_revoked => return None,
+            _ => Action::Request,
+        };
+        self.offers.iter().find(|offer| offer.action == wanted)
+    }
+
+    fn people(&self) -> [(&'static str, terms::Term, &Option<String>); 2] {
+        [("Owner", terms::OWNER, &self.table.view.owner), ("Steward", terms::STEWARD, &self.table.view.steward)]
+    }
+
+    fn scores(&self) -> [(&'static str, &PillarScore); 3] {
+        [("Quality", &self.score.quality), ("Freshness", &self.score.freshness), ("Lineage", &self.score.lineage)]
+    }
+
+    fn with_certificate(&self) -> Option<&Certification> {
+        self.table.facts.dataset.certification.as_ref().filter(|own| own.certificate.is_some())
+    }
+
+    fn limitations(&self) -> Vec<&String> {
+        let facts = &self.table.facts;
+        let given = facts.dataset.live().and_then(|own| own.terms.known_limitations.as_ref());
+        let mut all: Vec<_> = given.into_iter().chain(facts.outline.iter().flat_map(|own| &own.limitations)).collect();
+        all.dedup();
+        all
+    }
+
+    fn columns(&self) -> Vec<Column<'_>> {
+        let facts = &self.table.facts;
+        let stored = facts.evidence.conclusive.iter().flat_map(|run| &run.columns);
+        let types: std::collections::HashMap<_, _> =
+            stored.map(|own| (names::fold(&own.name), own.data_type.as_str())).collect();
+        let described = facts.outline.iter().flat_map(|outline| &outline.columns);
+        let outlines: std::collections::HashMap<_, _> = described.map(|own| (names::fold(&own.stored), own)).collect();
+        let paths = self.around.lineage.columns.iter().take(MOST_COLUMNS);
+        let column = |path| {
+            let ColumnPath { column: name, .. }: &ColumnPath = path;
+            let outline = outlines.get(&names::fold(name)).copied();
+            let known = self.around.types.get(&names::fold(name)).map(String::as_str);
+            let data_type = types
+                .get(&names::fold(name))
+                .copied()
+                .or(known)
+                .filter(|name| *name != "untyped")
+                .or(outline.and_then(|own| own.logical).map(|own| own.name()));
+            Column { name, data_type: data_type.unwrap_or_default(), outline, path }
+        };
+        paths.map(column).collect()
+    }
+
+    /// Each gap's cause, once, with its first gap and the columns that it breaks.
+    fn gaps(&self) -> Vec<(&hallmark_service::Gap, String)> {
+        let all = &self.around.lineage.gaps;
+        let same = |left: &hallmark_service::Gap, right: &hallmark_service::Gap| {
+            (&left.hop.dataset, &left.hop.job, left.code) == (&right.hop.dataset, &right.hop.job, right.code)
+        };
+        let firsts = all
+            .iter()
+            .enumerate()
+            .filter(|(place, gap)| !all[..*place].iter().any(|other| same(gap, other)))
+            .take(MOST_LISTED);
+        firsts
+            .map(|(_, gap)| (gap, words::quoted(all.iter().filter(|other| same(gap, other)).map(|own| &own.column))))
+            .collect()
+    }
+
+    /// The badge as Markdown and as HTML, each leading to this page.
+    fn embeds(&self) -> [(&'static str, String); 2] {
+        let (picture, page) = (
+            format!("{}{}", self.viewer.site, self.table.view.badge_url),
+            format!("{}{}", self.viewer.site, self.path),
+        );
+        [
+            ("Markdown", format!("[![Hallmark badge]({picture})]({page})")),
+            ("HTML", format!(r#"<a href="{page}"><img src="{picture}" alt="Hallmark badge"></a>"#)),
+        ]
+    }
+
+    /// A form that comes back to this page.
+    fn form(&self, path: &str, key: &str, value: &str) -> String {
+        link(path, [(key, value), ("back", self.path.as_str())])
+    }
+}
+
+impl Run<'_> {
+    fn may_dismiss(&self, report: &Report) -> bool {
+        let is_alarm = report.outcome == Outcome::Failed || report.checks.iter().any(Check::is_anomalous);
+        is_alarm
+            && self.viewer.actor.reviews(&self.table.facts.dataset)
+            && !self.table.facts.dataset.is_dismissed(&self.run.id)
+    }
+}

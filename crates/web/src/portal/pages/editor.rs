@@ -1,0 +1,122 @@
+//! The contract editor.
+
+use askama::Template;
+use axum::http::StatusCode;
+use hallmark_contract::{Outcome, Report};
+use hallmark_governance::must_build;
+use hallmark_service::{Detail, Error, Result};
+
+use crate::portal::Shown;
+use crate::portal::frame::Notice;
+use crate::portal::parts::{Markup, checks, contract_path, diff, icon, sentence, table_link, table_path, terms};
+use crate::portal::viewer::{Sender, Viewer};
+use crate::problem::Problem;
+
+const MOST_CHECKS: usize = 2000;
+
+#[derive(Template)]
+#[template(path = "pages/editor.html")]
+struct Editor<'a> {
+    viewer: &'a Viewer,
+    table: Detail,
+    text: String,
+    /// The digest of the version that this one is to follow.
+    seen: String,
+    /// Where the text came from.
+    origin: &'static str,
+    problem: Option<Problem>,
+    trial: Option<Report>,
+    /// What another person has saved meanwhile, against this text.
+    clash: Option<Markup>,
+}
+
+pub(super) async fn page(viewer: Viewer) -> Shown {
+    let (app, table) = (&viewer.app, viewer.app.detail(&viewer.actor, &viewer.name, true).await?);
+    must_build(&table.facts, &viewer.actor, "write a contract").map_err(Error::from)?;
+    let ((seen, saved), mut problem) = (newest(&viewer, &table).await?, None);
+    let (text, origin) = match saved.filter(|_| !viewer.address.query.is_on("profile")) {
+        Some(text) if table.view.proposal.is_some() => {
+            (text, "This is the change that waits for the table's owner. Saving replaces it.")
+        }
+        Some(text) => (text, "This is the contract in force."),
+        None => match app.draft_contract(&viewer.actor, &viewer.name).await {
+            Ok(text) => (
+                text,
+                "Drafted from the table's data as it is now, and not saved yet. Read each rule before you rely on it.",
+            ),
+            Err(error) => {
+                problem = Some(Problem::from(error));
+                (outline(&table), "The table could not be profiled, so this is a bare outline.")
+            }
+        },
+    };
+    viewer.page(
+        "Contract editor",
+        &Editor { viewer: &viewer, table, text, seen, origin, problem, trial: None, clash: None },
+    )
+}
+
+pub(super) async fn submit(Sender(viewer): Sender) -> Shown {
+    let (app, actor, name, text) = (&viewer.app, &viewer.actor, &viewer.name, viewer.typed.text("text"));
+    let (mut seen, mut clash) = (viewer.typed.text("seen"), None);
+    let tried = match viewer.typed.get("action") {
+        "save" => match app.replace_contract(actor, name, text.as_bytes(), Some(&seen)).await {
+            Ok(view) => {
+                return Ok(Notice::done("The contract is saved.")
+                    .with_warnings(view.warnings)
+                    .then(&table_path(view.table_fqn)));
+            }
+            Err(error) => Err(error),
+        },
+        _ => app.try_contract(actor, name, &text).await,
+    };
+    let (table, tried) = (app.detail(actor, name, true).await?, tried.map_err(Problem::from));
+    if tried.as_ref().is_err_and(|problem| problem.code == "stale_revision") {
+        let (digest, saved) = newest(&viewer, &table).await?;
+        (seen, clash) = (digest, Some(diff::between(&saved.unwrap_or_default(), &text)));
+    }
+    let (trial, problem) = tried.map_or_else(|problem| (None, Some(problem)), |report| (Some(report), None));
+    let status = problem.as_ref().map_or(StatusCode::OK, Problem::status);
+    let editor = Editor { viewer: &viewer, table, text, seen, origin: "This is not saved yet.", problem, trial, clash };
+    viewer.page_as(status, "Contract editor", &editor, None)
+}
+
+/// The digest and the text of the table's proposal, or else of its contract.
+async fn newest(viewer: &Viewer, table: &Detail) -> Result<(String, Option<String>)> {
+    if table.view.contract.is_none() {
+        return Ok((String::new(), None));
+    }
+    let own = viewer.app.contract(&table.view.fqn).await?;
+    Ok(own
+        .proposal
+        .map_or((own.version.digest, Some(own.text)), |proposal| (proposal.version.digest, Some(proposal.text))))
+}
+
+fn outline(table: &Detail) -> String {
+    let name = serde_json::Value::from(table.facts.dataset.fqn.table.as_str());
+    format!(
+        "apiVersion: v3.2.0\nkind: DataContract\nid: {name}\nversion: 0.1.0\nstatus: draft\nschema:\n  - name: {name}\n    quality:\n      - {{metric: rowCount, mustBeGreaterThan: 0}}\n"
+    )
+}
+
+impl Editor<'_> {
+    fn faulty_line(&self) -> Option<usize> {
+        Some(self.problem.as_ref()?.place()?.0.clamp(1, self.text.split('\n').count()))
+    }
+
+    /// For each line of the text, what is wrong on it.
+    fn marks(&self) -> Vec<Option<&str>> {
+        let mut marks = vec![None; self.text.split('\n').count()];
+        let unsound = self
+            .trial
+            .iter()
+            .flat_map(|report| &report.checks)
+            .filter(|check| matches!(check.outcome, Outcome::Failed | Outcome::Error));
+        let fault = self.problem.as_ref().and_then(|problem| Some((problem.place()?.0, problem.detail.as_str())));
+        for (line, words) in unsound.map(|check| (check.line, check.message.as_str())).chain(fault) {
+            let last = marks.len();
+            marks[line.clamp(1, last) - 1].get_or_insert(words);
+        }
+        marks
+    }
+}

@@ -1,0 +1,77 @@
+//! `/explore`: sources, schemas and tables.
+
+use std::sync::Arc;
+
+use askama::Template;
+use hallmark_measure::{names, words};
+use hallmark_service::Card;
+
+use crate::portal::Shown;
+use crate::portal::address::link;
+use crate::portal::parts::{Markup, badge, empty, icon, lists, table_link, terms};
+use crate::portal::viewer::Viewer;
+
+/// With more schemas than this in all, only those of the chosen source are listed.
+const MOST_OPEN: usize = 60;
+
+#[derive(Template)]
+#[template(path = "pages/explore.html")]
+struct Explore<'a> {
+    viewer: &'a Viewer,
+    branches: Vec<Branch<'a>>,
+    cards: Vec<&'a Arc<Card>>,
+    pager: Markup,
+}
+
+/// A source, or one of its schemas.
+struct Branch<'a> {
+    name: &'a str,
+    is_schema: bool,
+    is_chosen: bool,
+    path: String,
+    tables: usize,
+}
+
+pub(super) async fn page(viewer: Viewer) -> Shown {
+    let (address, all, matches) = (&viewer.address, viewer.app.cards().await?, lists::matcher(&viewer.address));
+    let same = |left: &str, right: &str| {
+        left == right || (left.len() == right.len() && names::fold(left) == names::fold(right))
+    };
+    let (source, schema, mut branches, mut cards) =
+        (address.get("source"), address.get("schema"), Vec::new(), Vec::new());
+    let schemas = |cards: &'_ [Arc<Card>]| {
+        cards
+            .chunk_by(|left, right| same(&left.dataset.fqn.schema, &right.dataset.fqn.schema))
+            .map(<[_]>::len)
+            .collect::<Vec<_>>()
+    };
+    let is_small = schemas(&all).len() <= MOST_OPEN;
+    for mut of_source in all.chunk_by(|left, right| same(&left.dataset.fqn.source, &right.dataset.fqn.source)) {
+        let name = of_source[0].dataset.fqn.source.as_str();
+        let (is_open, path) = (same(name, source), link("/explore", [("source", name)]));
+        branches.push(Branch {
+            name,
+            is_schema: false,
+            is_chosen: is_open && schema.is_empty(),
+            path,
+            tables: of_source.len(),
+        });
+        for tables in schemas(of_source) {
+            let own;
+            (own, of_source) = of_source.split_at(tables);
+            let (fqn, is_chosen) = (&own[0].dataset.fqn, is_open && same(&own[0].dataset.fqn.schema, schema));
+            let path = || link("/explore", [("source", name), ("schema", &fqn.schema)]);
+            branches.extend((is_small || is_open).then(|| Branch {
+                name: &fqn.schema,
+                is_schema: true,
+                is_chosen,
+                path: path(),
+                tables,
+            }));
+            let is_listed = source.is_empty() || is_chosen || (is_open && schema.is_empty());
+            cards.extend(own.iter().filter(|card| is_listed && matches(&[&card.name])));
+        }
+    }
+    let (cards, pager) = lists::page_of(address, cards, lists::ROWS);
+    viewer.page("Explore", &Explore { viewer: &viewer, branches, cards, pager })
+}

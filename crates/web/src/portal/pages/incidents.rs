@@ -1,0 +1,79 @@
+//! `/incidents`, and one of them.
+
+use askama::Template;
+use hallmark_governance::Incident;
+use hallmark_measure::words;
+use hallmark_service::{IncidentView, Page};
+
+use super::Badges;
+use crate::portal::Shown;
+use crate::portal::address::link;
+use crate::portal::parts::{Markup, empty, icon, lists, prose, sentence, table_link, terms};
+use crate::portal::viewer::Viewer;
+
+const MOST_AFFECTED: usize = 20;
+
+#[derive(Template)]
+#[template(path = "pages/incidents.html")]
+struct Incidents<'a> {
+    viewer: &'a Viewer,
+    filters: Markup,
+    page: Page<Incident>,
+    badges: Badges,
+}
+
+#[derive(Template)]
+#[template(path = "pages/incident.html")]
+struct One<'a> {
+    viewer: &'a Viewer,
+    view: &'a IncidentView,
+    affects: &'a [String],
+    alternatives: &'a [String],
+    may_act: bool,
+    badges: Badges,
+}
+
+pub(super) async fn list(viewer: Viewer) -> Shown {
+    let (address, table) = (&viewer.address, viewer.address.query.filled("table_fqn"));
+    let is_open = [("open", true), ("closed", false)]
+        .into_iter()
+        .find(|(name, _)| *name == address.get("show"))
+        .map(|(_, is_open)| is_open);
+    let page = viewer.app.incident_list(table.as_deref(), is_open, &lists::paging(address)).await?;
+    let badges = Badges::of(&viewer, page.items.iter().map(|own| own.table_fqn.to_string()).collect()).await?;
+    let filters = lists::filters(
+        address,
+        "show",
+        "State",
+        [("", "All", None), ("open", "Open", None), ("closed", "Closed", None)],
+    );
+    viewer.page("Incidents", &Incidents { viewer: &viewer, filters, page, badges })
+}
+
+pub(super) async fn page(viewer: Viewer) -> Shown {
+    let view = viewer.app.incident(&viewer.actor, &viewer.name).await?;
+    let (affects, alternatives) =
+        (view.affects.as_deref().unwrap_or_default(), view.alternatives.as_deref().unwrap_or_default());
+    let table = view.incident.table_fqn.to_string();
+    let may_act = viewer.app.cards_of([&table]).await?.iter().any(|card| viewer.actor.builds(&card.dataset));
+    let mentioned = affects.iter().take(MOST_AFFECTED).chain(alternatives).chain([&table]).cloned().collect();
+    let badges = Badges::of(&viewer, mentioned).await?;
+    viewer.page(
+        &format!("Incident on {table}"),
+        &One { viewer: &viewer, view: &view, affects, alternatives, may_act, badges },
+    )
+}
+
+fn state(incident: &Incident) -> Markup {
+    let (tone, sign, words) = match incident {
+        Incident { closed_at: None, acknowledged_by: None, .. } => ("red", "alert", "Open"),
+        Incident { closed_at: None, .. } => ("amber", "clock", "Taken on"),
+        Incident { closing_run: Some(_), .. } => ("green", "tick", "Mended"),
+        _ => ("grey", "dash", "Closed"),
+    };
+    Markup(format!(r#"<span class="state {tone}">{}{words}</span>"#, icon(sign)))
+}
+
+fn length(incident: &Incident, viewer: &Viewer) -> String {
+    words::duration((incident.closed_at.unwrap_or(viewer.moment.now) - incident.opened_at).num_seconds())
+}

@@ -1,0 +1,76 @@
+//! Each page: what it reads, and the template that shows it.
+
+mod administration;
+mod approvals;
+mod catalog;
+mod certifications;
+mod changes;
+mod contracts;
+mod dataset;
+mod editor;
+mod explore;
+mod incidents;
+mod outcomes;
+mod overview;
+mod personal;
+mod query;
+mod search;
+mod sla;
+mod verify;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::routing::{get, post};
+use hallmark_measure::names;
+use hallmark_service::{App, Card, Result};
+
+use super::parts::{Markup, badge};
+use super::viewer::Viewer;
+
+pub(super) fn routes() -> Router<App> {
+    Router::new()
+        .route("/governance", get(overview::page))
+        .route("/governance/signs", get(overview::signs))
+        .route("/governance/outcomes", get(outcomes::page))
+        .route("/governance/outcomes.csv", get(outcomes::export))
+        .route("/governance/certifications", get(certifications::page))
+        .route("/governance/approvals", get(approvals::page))
+        .route("/portal/decide", post(approvals::decide))
+        .route("/governance/changes", get(changes::page))
+        .route("/governance/contracts", get(contracts::list))
+        .route("/governance/contracts/{fqn}", get(contracts::versions))
+        .route("/governance/contracts/{fqn}/edit", get(editor::page).post(editor::submit))
+        .route("/governance/sla", get(sla::page))
+        .route("/governance/search", get(search::page))
+        .route("/ai-assistant", get(search::assistant))
+        .route("/explore", get(explore::page))
+        .route("/data-quality/catalog-browser", get(catalog::page))
+        .route("/datasets/{fqn}", get(dataset::page))
+        .route("/runs/{id}", get(dataset::run))
+        .route("/query", get(query::page).post(query::run))
+        .route("/incidents", get(incidents::list))
+        .route("/incidents/{id}", get(incidents::page))
+        .route("/inbox", get(personal::inbox))
+        .route("/tasks", get(personal::tasks))
+        .route("/tokens", get(personal::tokens))
+        .route("/verify", get(verify::page).post(verify::check))
+        .route("/policies", get(administration::policies))
+        .route("/admin/people", get(administration::people))
+        .route("/admin/sources", get(administration::sources))
+        .route("/admin/outbox", get(administration::outbox))
+}
+
+/// The badges of the tables that a page mentions.
+struct Badges(Vec<Arc<Card>>);
+
+impl Badges {
+    async fn of(viewer: &Viewer, tables: Vec<String>) -> Result<Self> {
+        viewer.app.cards_of(tables).await.map(Self)
+    }
+
+    fn pill(&self, table: impl ToString) -> Markup {
+        let key = names::fold(&table.to_string());
+        self.0.iter().find(|card| names::fold(&card.name) == key).map(|card| badge::pill(card)).unwrap_or_default()
+    }
+}

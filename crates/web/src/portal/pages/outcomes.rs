@@ -1,0 +1,167 @@
+//! Outcomes over time: as tiles on the overview, as a report to print, and as CSV.
+
+use askama::Template;
+use hallmark_governance::Outcomes;
+use hallmark_measure::words;
+use hallmark_service::{OutcomeReport, Period, Result};
+
+use crate::portal::Shown;
+use crate::portal::parts::terms::{self, Term};
+use crate::portal::parts::{Markup, charts, icon, lists};
+use crate::portal::viewer::Viewer;
+use crate::spreadsheet;
+
+/// One figure: its name, its column in the export, how it is read, and how it is written.
+struct Figure(&'static str, &'static str, fn(&Outcomes) -> Option<f64>, fn(f64) -> String);
+
+const FIGURES: [Figure; 9] = [
+    Figure(
+        "Incidents before certification",
+        "incidents_per_100_days_before",
+        |own| own.before.per_hundred_days(),
+        tenths,
+    ),
+    Figure("Incidents after certification", "incidents_per_100_days_after", |own| own.after.per_hundred_days(), tenths),
+    Figure("Time to detect", "median_seconds_to_detect", |own| own.seconds_to_detect.map(|own| own as f64), length),
+    Figure("Time to mend", "median_seconds_to_mend", |own| own.seconds_to_mend.map(|own| own as f64), length),
+    Figure("Time to certify", "median_seconds_to_certify", |own| own.seconds_to_certify.map(|own| own as f64), length),
+    Figure(
+        "Use that is of certified data",
+        "certified_share_of_use",
+        |own| own.usage.certified_share(),
+        words::percent,
+    ),
+    Figure("Found the badge useful", "useful_share", |own| own.usage.useful_share(), words::percent),
+    Figure(
+        "Time saved, each time",
+        "mean_minutes_saved",
+        |own| own.usage.mean_minutes_saved(),
+        |own| format!("{own:.0} min"),
+    ),
+    Figure(
+        "Confidence in results",
+        "mean_confidence_of_5",
+        |own| own.usage.mean_confidence(),
+        |own| format!("{own:.1} of 5"),
+    ),
+];
+
+#[derive(Template)]
+#[template(path = "parts/outcomes.html")]
+struct Tiles<'a> {
+    viewer: &'a Viewer,
+    tiles: Vec<Tile>,
+    span: String,
+    periods: Markup,
+}
+
+struct Tile {
+    name: &'static str,
+    term: Term,
+    value: Option<String>,
+    basis: String,
+    chart: Markup,
+}
+
+#[derive(Template)]
+#[template(path = "pages/outcomes.html")]
+struct Report<'a> {
+    viewer: &'a Viewer,
+    tiles: Markup,
+    report: OutcomeReport,
+}
+
+pub(super) async fn tiles(viewer: &Viewer) -> Result<Markup> {
+    Ok(tiles_of(viewer, &read(viewer).await?))
+}
+
+pub(super) async fn page(viewer: Viewer) -> Shown {
+    let report = read(&viewer).await?;
+    viewer.page("Outcome report", &Report { viewer: &viewer, tiles: tiles_of(&viewer, &report), report })
+}
+
+pub(super) async fn export(viewer: Viewer) -> Shown {
+    const COUNTS: [&str; 6] =
+        ["incidents_before", "table_days_before", "incidents_after", "table_days_after", "uses", "opinions"];
+    let report = read(&viewer).await?;
+    let row = |(kind, own): (&str, &Outcomes)| {
+        let (before, after) = (own.before, own.after);
+        let counts = [
+            before.incidents as f64,
+            before.table_days,
+            after.incidents as f64,
+            after.table_days,
+            own.usage.uses as f64,
+            own.usage.opinions as f64,
+        ];
+        let numbers = FIGURES.iter().map(|figure| figure.2(own)).chain(counts.map(Some));
+        let numbers =
+            numbers.map(|number| number.map(|own| ((own * 1000.0).round() / 1000.0).to_string()).unwrap_or_default());
+        [kind.to_owned(), own.from.to_string(), own.to.to_string()].into_iter().chain(numbers).collect()
+    };
+    let header = ["row", "from", "to"]
+        .into_iter()
+        .chain(FIGURES.iter().map(|figure| figure.1))
+        .chain(COUNTS)
+        .map(str::to_owned)
+        .collect();
+    let rows = report.periods.iter().map(|own| ("period", own)).chain([("total", &report.total)]).map(row);
+    Ok(spreadsheet::file(&format!("outcomes-{}.csv", viewer.moment.today()), [header].into_iter().chain(rows)))
+}
+
+async fn read(viewer: &Viewer) -> Result<OutcomeReport> {
+    viewer.app.outcomes(if viewer.address.get("by") == "month" { Period::Month } else { Period::Week }).await
+}
+
+fn tiles_of(viewer: &Viewer, report: &OutcomeReport) -> Markup {
+    let (total, [before, after, detect, mend, certify, share, useful, saved, confidence]) = (&report.total, &FIGURES);
+    let series = |figure: &Figure| {
+        report
+            .periods
+            .iter()
+            .map(|own| (figure.2(own), format!("{}, from {}: {}", figure.0, own.from, figure.of(own))))
+            .collect()
+    };
+    let tile = |figure: &Figure, term, basis: String, most| Tile {
+        name: figure.0,
+        term,
+        value: figure.2(total).map(figure.3),
+        basis,
+        chart: charts::bars(&[("bar", series(figure))], most),
+    };
+    let (answers, median) = (words::counted(total.usage.opinions, "answer"), || "Median".to_owned());
+    let incidents = Tile {
+        name: "Incidents, before → after",
+        term: terms::INCIDENT_RATE,
+        value: before.2(total).or(after.2(total)).map(|_| format!("{} → {}", before.of(total), after.of(total))),
+        basis: "Per 100 days; hollow is before".to_owned(),
+        chart: charts::bars(&[("hollow", series(before)), ("bar", series(after))], None),
+    };
+    let tiles = vec![
+        incidents,
+        tile(detect, terms::TIME_TO_DETECT, median(), None),
+        tile(mend, terms::TIME_TO_MEND, median(), None),
+        tile(certify, terms::TIME_TO_CERTIFY, median(), None),
+        tile(share, terms::CERTIFIED_USE, format!("Of {}", words::counted(total.usage.uses, "use")), Some(1.0)),
+        tile(useful, terms::OPINIONS, format!("Of {answers}"), Some(1.0)),
+        tile(saved, terms::OPINIONS, format!("Mean of {answers}"), None),
+        tile(confidence, terms::OPINIONS, format!("Mean of {answers}"), Some(5.0)),
+    ];
+    let periods =
+        lists::filters(&viewer.address, "by", "Period", [("", "12 weeks", None), ("month", "12 months", None)]);
+    Markup::of(Tiles { viewer, tiles, span: format!("{} to {}", total.from, total.to), periods })
+}
+
+impl Figure {
+    fn of(&self, outcomes: &Outcomes) -> String {
+        self.2(outcomes).map_or("–".to_owned(), self.3)
+    }
+}
+
+fn tenths(number: f64) -> String {
+    format!("{number:.1}")
+}
+
+fn length(seconds: f64) -> String {
+    words::duration(seconds as i64)
+}

@@ -1,0 +1,63 @@
+//! `/query`: read-only SQL with the viewer's rights.
+
+use askama::Template;
+use axum::http::StatusCode;
+use hallmark_governance::Fqn;
+use hallmark_measure::names;
+use hallmark_service::{Query, Rows};
+
+use super::Badges;
+use crate::portal::Shown;
+use crate::portal::parts::{Markup, checks, count, icon, sentence, table_link};
+use crate::portal::viewer::{Sender, Viewer};
+use crate::problem::Problem;
+
+#[derive(Template)]
+#[template(path = "pages/query.html")]
+struct Answer<'a> {
+    form: Markup,
+    /// With the tables that it read.
+    answer: Option<(&'a Rows, Badges)>,
+}
+
+#[derive(Template)]
+#[template(path = "parts/query.html")]
+struct Form<'a> {
+    viewer: &'a Viewer,
+    sql: &'a str,
+    problem: Option<&'a Problem>,
+}
+
+/// A link only fills the box in. Running a query is recorded, so it takes a form.
+pub(super) async fn page(viewer: Viewer) -> Shown {
+    viewer.page(
+        "Query",
+        &Answer {
+            form: Markup::of(Form { viewer: &viewer, sql: viewer.typed.get("sql"), problem: None }),
+            answer: None,
+        },
+    )
+}
+
+pub(super) async fn run(Sender(viewer): Sender) -> Shown {
+    let sql = viewer.typed.text("sql");
+    let answered = viewer.app.query_with_tables(&viewer.actor, Query { sql: sql.clone() }).await.map_err(Problem::from);
+    let answer = match &answered {
+        Ok((rows, tables)) => Some((rows, Badges::of(&viewer, tables.clone()).await?)),
+        Err(_) => None,
+    };
+    let (problem, status) =
+        (answered.as_ref().err(), answered.as_ref().map_or_else(Problem::status, |_| StatusCode::OK));
+    viewer.page_as(
+        status,
+        "Query",
+        &Answer { form: Markup::of(Form { viewer: &viewer, sql: &sql, problem }), answer },
+        None,
+    )
+}
+
+/// The box on a table's page.
+pub(super) fn of_table(viewer: &Viewer, fqn: &Fqn) -> Markup {
+    let name = [&fqn.source, &fqn.schema, &fqn.table].map(|part| names::quote(part)).join(".");
+    Markup::of(Form { viewer, sql: &format!("SELECT * FROM {name} LIMIT 20"), problem: None })
+}

@@ -1,0 +1,58 @@
+//! `/governance/sla`: the freshness of the certified tables.
+
+use askama::Template;
+use hallmark_governance::{Outage, Sla, SlaState};
+use hallmark_measure::words;
+use hallmark_service::Card;
+
+use crate::portal::Shown;
+use crate::portal::parts::{Markup, badge, charts, empty, icon, lists, table_link, terms};
+use crate::portal::viewer::Viewer;
+
+const ROWS: usize = 25;
+/// Each state's name in an address, its words, its tone and its icon.
+const STATES: [(SlaState, &str, &str, &str, &str); 4] = [
+    (SlaState::OnTime, "on_time", "On time", "green", "tick"),
+    (SlaState::Late, "late", "Late", "amber", "clock"),
+    (SlaState::Broken, "broken", "Broken", "red", "cross"),
+    (SlaState::NotMeasured, "not_measured", "No SLA", "grey", "dash"),
+];
+
+#[derive(Template)]
+#[template(path = "pages/sla.html")]
+struct Freshness<'a> {
+    viewer: &'a Viewer,
+    filters: Markup,
+    rows: Vec<(&'a Card, &'a Sla)>,
+    pager: Markup,
+}
+
+pub(super) async fn page(viewer: Viewer) -> Shown {
+    let (address, cards, matches) = (&viewer.address, viewer.app.cards().await?, lists::matcher(&viewer.address));
+    let mut rows: Vec<_> = cards
+        .iter()
+        .filter_map(|card| Some((&**card, card.sla.as_ref()?)))
+        .filter(|(card, _)| matches(&[&card.name]))
+        .collect();
+    let choices = STATES
+        .map(|(state, name, words, ..)| (name, words, Some(rows.iter().filter(|(_, sla)| sla.state == state).count())));
+    let filters =
+        lists::filters(address, "state", "Freshness", [("", "All", Some(rows.len()))].into_iter().chain(choices));
+    let chosen = STATES.into_iter().find(|(_, name, ..)| *name == address.get("state"));
+    rows.retain(|(_, sla)| chosen.is_none_or(|(state, ..)| sla.state == state));
+    rows.sort_by_key(|(_, sla)| sla.state);
+    let (rows, pager) = lists::page_of(address, rows, ROWS);
+    viewer.page("Freshness", &Freshness { viewer: &viewer, filters, rows, pager })
+}
+
+fn state(sla: &Sla) -> Markup {
+    let (.., words, tone, sign) = STATES.into_iter().find(|(state, ..)| *state == sla.state).unwrap_or(STATES[3]);
+    Markup(format!(r#"<span class="state {tone}">{}{words}</span>"#, icon(sign)))
+}
+
+impl Freshness<'_> {
+    fn outage(&self, outage: &Outage) -> String {
+        let (from, cycles) = (self.viewer.on(&outage.from), words::counted(outage.cycles, "cycle"));
+        if outage.until.is_some() { format!("{from}, for {cycles}") } else { format!("Since {from}") }
+    }
+}

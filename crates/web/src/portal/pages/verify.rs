@@ -1,0 +1,45 @@
+//! `/verify`: checks a bundle, as `hallmark verify` does.
+
+use askama::Template;
+use axum::http::StatusCode;
+use hallmark_proof::Verifier;
+use hallmark_service::{Verification, read_bundle};
+
+use crate::portal::Shown;
+use crate::portal::parts::{icon, prose, sentence, terms};
+use crate::portal::viewer::{Sender, Viewer};
+
+#[derive(Template)]
+#[template(path = "pages/verify.html")]
+struct Verify<'a> {
+    viewer: &'a Viewer,
+    key: String,
+    verification: Option<Verification>,
+    /// A field, and what is wrong with it.
+    fault: Option<(&'static str, String)>,
+}
+
+pub(super) async fn page(viewer: Viewer) -> Shown {
+    viewer.page(
+        "Verify a bundle",
+        &Verify { viewer: &viewer, key: viewer.app.verifier_key(), verification: None, fault: None },
+    )
+}
+
+pub(super) async fn check(Sender(viewer): Sender) -> Shown {
+    let key = viewer.typed.text("key");
+    let verify = || {
+        let bundle = read_bundle(viewer.typed.get("bundle")).map_err(|cause| ("bundle", format!("this {cause}")))?;
+        let key: Verifier = key.parse().map_err(|flaw| ("key", format!("{flaw}: it is name+id+key")))?;
+        Ok(Verification::of(&bundle, &key, viewer.moment.now))
+    };
+    let (verification, fault) = verify().map_or_else(|fault| (None, Some(fault)), |own| (Some(own), None));
+    let status = if fault.is_some() { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK };
+    viewer.page_as(status, "Verify a bundle", &Verify { viewer: &viewer, key, verification, fault }, None)
+}
+
+impl Verify<'_> {
+    fn fault(&self, field: &str) -> Option<&str> {
+        self.fault.as_ref().filter(|(own, _)| *own == field).map(|(_, cause)| cause.as_str())
+    }
+}

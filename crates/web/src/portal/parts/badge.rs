@@ -1,0 +1,143 @@
+//! How a badge and a stage look, wherever they are shown.
+
+use askama::Template;
+use hallmark_governance::{Badge, BadgeState, Certification, Pillar, Reason, Stage};
+use hallmark_service::{Card, Detail};
+
+use super::{Markup, capitalised, icon, unique};
+use crate::{Picture, Tone};
+
+pub struct Look {
+    pub icon: &'static str,
+    pub tone: &'static str,
+    pub label: String,
+    /// What it means for someone who would use the table.
+    pub meaning: &'static str,
+    pub state: BadgeState,
+    causes: Vec<&'static str>,
+}
+
+#[derive(Template)]
+#[template(path = "parts/badge.html")]
+struct Pill<'a> {
+    look: &'a Look,
+    /// Absent on a certification that a newer one has followed.
+    table: Option<&'a str>,
+}
+
+impl Look {
+    pub fn of(badge: &Badge, stage: Stage) -> Self {
+        let look = Self::of_state(badge.state, badge.measured);
+        let (label, meaning) = match (badge.state, stage) {
+            (BadgeState::Certified, _) if badge.imported => (
+                "Imported, not measured",
+                "It was certified in another system. Nothing has been measured or reviewed here.",
+            ),
+            (BadgeState::Certified, _) if badge.measured && badge.reported_by.is_some() => (
+                "Certified, as reported",
+                "A person approved it, and its own pipeline reports that it passes. The server cannot measure it.",
+            ),
+            (_, Stage::Recommended) => ("Recommended", "It is not certified now, and waits for a final decision."),
+            _ => (look.label.as_str(), look.meaning),
+        };
+        Self { label: label.to_owned(), meaning, causes: badge.reasons.iter().map(cause).collect(), ..look }
+    }
+
+    pub fn of_card(card: &Card) -> Self {
+        Self::of(&card.badge, card.stage)
+    }
+
+    pub fn of_detail(detail: &Detail) -> Self {
+        Self::of(&detail.standing.badge, detail.standing.stage)
+    }
+
+    pub fn of_earlier(certification: &Certification) -> Self {
+        Self {
+            meaning: "This certification has ended. The table has a newer one.",
+            ..Self::of_state(certification.status.into(), false)
+        }
+    }
+
+    pub fn emblem(&self) -> Markup {
+        Markup(format!(
+            r#"<span class="emblem {}" role="img" aria-label="{}">{}</span>"#,
+            self.tone,
+            self.label,
+            icon(self.icon)
+        ))
+    }
+
+    pub fn pill(&self, table: Option<&str>) -> Markup {
+        Markup::of(Pill { look: self, table })
+    }
+
+    fn of_state(state: BadgeState, is_measured: bool) -> Self {
+        let (words, tone) = Picture::words(state, is_measured);
+        let (icon, meaning) = match state {
+            BadgeState::Certified if tone == Tone::Green => {
+                ("seal", "A person approved it, and it passes its checks now. You can rely on it.")
+            }
+            BadgeState::Certified => ("pen", "A person signed it off, but no check stands behind that."),
+            BadgeState::AtRisk => {
+                ("alert", "It was approved, and something has gone wrong since. Read why before you use it.")
+            }
+            BadgeState::PendingReview => {
+                ("clock", "Someone has asked for it to be certified. Nobody has approved it yet.")
+            }
+            BadgeState::Draft => ("draft", "A request for certification has been begun. Nobody has approved it."),
+            BadgeState::Deprecated => ("archive", "It is being retired. Build nothing new on it."),
+            BadgeState::Revoked => ("cross", "Its owner has withdrawn its certification. Stop relying on it."),
+            BadgeState::Uncertified => ("dash", "Nobody has vouched for it. Check it yourself before you rely on it."),
+        };
+        let tone = if state == BadgeState::PendingReview { "violet" } else { tone.name() };
+        Self { icon, tone, label: capitalised(words), meaning, state, causes: Vec::new() }
+    }
+}
+
+pub fn pill(card: &Card) -> Markup {
+    Look::of_card(card).pill(Some(&card.name))
+}
+
+/// A reason in a few words.
+pub fn cause(reason: &Reason) -> &'static str {
+    match reason.code {
+        "run_failed" => "Its checks fail",
+        "no_recent_pass" => "No recent pass",
+        "sla_lapsed" => "Its data is late",
+        "upstream_failed" => "A table above it fails",
+        "upstream_revoked" => "A table above it was revoked",
+        "contract_changed" => "Its rules have changed",
+        "review_overdue" => "Its review is overdue",
+        "owner_left" => "Its owner has left",
+        _ => "A review is open",
+    }
+}
+
+/// The reasons of a card. One that counts the minutes is given in a few words, since a card is not made every minute.
+pub fn causes(card: &Card) -> Vec<&str> {
+    card.badge
+        .reasons
+        .iter()
+        .map(|reason| if reason.code == "sla_lapsed" { cause(reason) } else { &reason.message })
+        .collect()
+}
+
+/// Its name, and its medal.
+pub fn stage(stage: &Stage, has_contract: bool) -> (&'static str, &'static str) {
+    match stage {
+        Stage::Certified => ("Certified", "Gold"),
+        Stage::Recommended => ("Recommended", "Gold, pending"),
+        Stage::Validated => ("Validated", "Silver"),
+        Stage::Raw if has_contract => ("Raw", "Bronze"),
+        Stage::Raw => ("Not assessed", "Bronze"),
+    }
+}
+
+/// A pillar's icon and tone.
+pub fn pillar(pillar: &Pillar) -> (Markup, &'static str) {
+    match pillar {
+        Pillar::Met => (icon("tick"), "green"),
+        Pillar::NotMet => (icon("cross"), "red"),
+        Pillar::NotMeasured => (icon("dash"), "grey"),
+    }
+}

@@ -1,0 +1,146 @@
+//! Small charts, as SVG. Each state has its own shape as well as its colour, and each chart says in words what it shows.
+
+use askama::Template;
+use hallmark_contract::Outcome;
+use hallmark_governance::{Cycle, Sla};
+use hallmark_measure::words;
+
+use super::Markup;
+use crate::portal::viewer::Viewer;
+
+#[derive(Template)]
+#[template(path = "parts/chart.html")]
+struct Chart {
+    kind: &'static str,
+    size: (usize, usize),
+    summary: String,
+    /// The class, the outline and the tooltip of each.
+    shapes: Vec<(&'static str, String, String)>,
+}
+
+/// A value, and the words for it.
+pub type Point = (Option<f64>, String);
+
+/// A score from 0 to 100.
+pub fn meter(score: &Option<f64>) -> Markup {
+    Markup(score.map_or(r#"<span class="soft">Not measured</span>"#.to_owned(), |score| {
+        let bar = format!(r#"<svg viewBox="0 0 100 6" preserveAspectRatio="none" aria-hidden="true"><rect class="track" width="100" height="6"/><rect width="{score}" height="6"/></svg>"#);
+        format!(r#"<span class="meter"><b>{score}</b>{bar}</span>"#)
+    }))
+}
+
+/// One bar in parts, each with its class and its count.
+pub fn shares(parts: &[(&'static str, &str, usize)]) -> Markup {
+    let (total, mut start) = (parts.iter().map(|(.., count)| count).sum::<usize>().max(1) as f64, 0.0);
+    let shape = |(class, name, count): &(&'static str, &str, usize)| {
+        let (from, width) = (start, 1000.0 * *count as f64 / total);
+        start += width;
+        (
+            *class,
+            format!("M{from:.1} 0h{:.1}v10H{from:.1}z", (width - 2.0).max(1.0)),
+            format!("{name}: {}", words::grouped(count)),
+        )
+    };
+    let shapes: Vec<_> = parts.iter().filter(|(.., count)| *count > 0).map(shape).collect();
+    if shapes.is_empty() {
+        return Markup::default();
+    }
+    Markup::of(Chart { kind: "shares", size: (998, 10), summary: summary(&shapes), shapes })
+}
+
+/// A bar for each period and series. `None` is a period with nothing to measure.
+pub fn bars(series: &[(&'static str, Vec<Point>)], most: Option<f64>) -> Markup {
+    const STEP: f64 = 20.0;
+    const HEIGHT: f64 = 44.0;
+    let highest =
+        series.iter().flat_map(|(_, points)| points).filter_map(|(value, _)| *value).fold(f64::MIN_POSITIVE, f64::max);
+    let (width, mut shapes, mut told) = (16.0 / series.len() as f64, Vec::new(), Vec::new());
+    for (place, (class, points)) in series.iter().enumerate() {
+        for (period, (value, words)) in points.iter().enumerate() {
+            let height = value.map_or(1.0, |value| (HEIGHT * value / most.unwrap_or(highest)).max(2.5));
+            let outline = format!(
+                "M{:.1} {HEIGHT}v-{height:.1}h{width:.1}V{HEIGHT}z",
+                period as f64 * STEP + place as f64 * width
+            );
+            shapes.push((if value.is_some() { *class } else { "none" }, outline, words.clone()));
+            told.extend(value.map(|_| words.as_str()));
+        }
+    }
+    let periods = series.first().map_or(1, |(_, points)| points.len());
+    let summary = if told.is_empty() { "Nothing to show yet".to_owned() } else { told.join("; ") };
+    Markup::of(Chart { kind: "bars", size: (periods * STEP as usize - 4, HEIGHT as usize), summary, shapes })
+}
+
+/// A check's value from run to run, with a cross where it failed.
+pub fn trend(points: &[(Outcome, Option<f64>)]) -> Markup {
+    let values = || points.iter().filter_map(|(_, value)| *value);
+    let (low, high) = (values().fold(f64::MAX, f64::min), values().fold(f64::MIN, f64::max));
+    let place = |run: usize, value: Option<f64>| {
+        let share = value.filter(|_| high > low).map_or(0.0, |value| (value - low) / (high - low));
+        (115.0 - (points.len() - 1 - run) as f64 * 110.0 / 29.0, if high > low { 23.0 - 18.0 * share } else { 14.0 })
+    };
+    let (mut line, mut crosses, mut dots) = (String::new(), String::new(), String::new());
+    for (run, (outcome, value)) in points.iter().enumerate() {
+        let (x, y) = place(run, *value);
+        match outcome {
+            Outcome::Error | Outcome::Skipped => dots += &format!("M{x:.1} 26v1"),
+            _ => line += &format!("{}{x:.1} {y:.1}", if line.is_empty() { "M" } else { "L" }),
+        }
+        crosses.extend((*outcome == Outcome::Failed).then(|| format!("M{:.1} {:.1}l6 6m0-6l-6 6", x - 3.0, y - 3.0)));
+    }
+    let failed = points.iter().filter(|(outcome, _)| *outcome == Outcome::Failed).count();
+    let range = if high > low {
+        format!("; its value ran from {} to {}", words::grouped(low), words::grouped(high))
+    } else {
+        String::new()
+    };
+    let summary = format!("Failed in {failed} of the last {}{range}", words::counted(points.len() as u64, "run"));
+    let shapes = [("line", if line.is_empty() { line } else { line + "h0" }), ("unread", dots), ("failed", crosses)];
+    let shapes = shapes
+        .into_iter()
+        .filter(|(_, outline)| !outline.is_empty())
+        .map(|(class, outline)| (class, outline, summary.clone()));
+    Markup::of(Chart { kind: "trend", size: (120, 28), shapes: shapes.collect(), summary })
+}
+
+/// The latest cycles, the newest at the right.
+pub fn timeline(sla: &Sla, viewer: &Viewer) -> Markup {
+    let first = Sla::CYCLES - sla.cycles.len();
+    let shape = |(place, (start, cycle)): (usize, &(_, Cycle))| {
+        let (class, outline, words) = cycle_look(*cycle);
+        (class, format!("M{} 0{outline}", (first + place) * 9), format!("{}: {words}", viewer.at(start)))
+    };
+    let count =
+        |kind: Cycle| format!("{} {}", sla.cycles.iter().filter(|(_, own)| *own == kind).count(), cycle_look(kind).2);
+    let summary = format!("Cycles: {}", CYCLES.map(count).join(", "));
+    Markup::of(Chart {
+        kind: "timeline",
+        size: (Sla::CYCLES * 9 - 2, 22),
+        summary,
+        shapes: sla.cycles.iter().enumerate().map(shape).collect(),
+    })
+}
+
+pub fn timeline_key() -> Markup {
+    let entry = |(class, outline, words)| {
+        format!(
+            r#"<li><svg class="timeline" viewBox="0 0 7 22" aria-hidden="true"><path class="{class}" d="M0 0{outline}"/></svg>{words}</li>"#
+        )
+    };
+    Markup(format!(r#"<ul class="key">{}</ul>"#, CYCLES.map(cycle_look).map(entry).concat()))
+}
+
+const CYCLES: [Cycle; 4] = [Cycle::OnTime, Cycle::Late, Cycle::Unreadable, Cycle::NotChecked];
+
+fn cycle_look(cycle: Cycle) -> (&'static str, &'static str, &'static str) {
+    match cycle {
+        Cycle::OnTime => ("green", "h7v22h-7z", "on time"),
+        Cycle::Late => ("amber", "m0 12h7v10h-7z", "late"),
+        Cycle::Unreadable => ("red", "h7v14h-7zm0 17h7v5h-7z", "could not be read"),
+        Cycle::NotChecked => ("none", "m0 19h7v3h-7z", "not checked"),
+    }
+}
+
+fn summary(shapes: &[(&str, String, String)]) -> String {
+    shapes.iter().map(|(.., words)| words.as_str()).collect::<Vec<_>>().join("; ")
+}

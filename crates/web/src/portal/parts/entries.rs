@@ -1,0 +1,145 @@
+//! The log's entries, in words.
+
+use hallmark_governance::{BadgeState, Entry, Event, Refresh};
+use hallmark_measure::words;
+
+use super::label;
+
+pub struct Told {
+    pub title: String,
+    pub icon: &'static str,
+    pub tone: &'static str,
+    pub detail: String,
+}
+
+pub fn title(kind: &str) -> String {
+    match kind {
+        "verdict_changed" => "Check result changed".to_owned(),
+        "contract_set" => "Contract saved".to_owned(),
+        "configured" => "Settings changed".to_owned(),
+        "dismissed" => "False alarm dismissed".to_owned(),
+        "replayed" => "History replayed".to_owned(),
+        "returned" => "Returned to draft".to_owned(),
+        "coverage_changed" => "Lineage coverage changed".to_owned(),
+        _ => label(kind),
+    }
+}
+
+pub fn told(entry: &Entry) -> Told {
+    let (icon, tone) = match &entry.event {
+        Event::Certified { rules: Some(_), .. } | Event::BadgeChanged { state: BadgeState::Certified, .. } => {
+            ("seal", "grey")
+        }
+        Event::Revoked { .. } | Event::Rejected { .. } | Event::Downgraded { .. } => ("cross", "red"),
+        Event::BadgeChanged { state: BadgeState::AtRisk, .. }
+        | Event::IncidentOpened { .. }
+        | Event::ReviewOpened { .. } => ("alert", "amber"),
+        Event::Requested { .. } | Event::Recommended { .. } => ("clock", "violet"),
+        Event::Deprecated { .. } | Event::Expired { .. } => ("archive", "grey"),
+        Event::ContractSet { .. } | Event::ContractProposed { .. } | Event::Drafted { .. } => ("draft", "grey"),
+        Event::CertificateIssued { .. } => ("key", "grey"),
+        _ => ("history", "grey"),
+    };
+    let title = match &entry.event {
+        Event::Certified { is_renewal: true, .. } => "Renewed".to_owned(),
+        Event::Certified { rules: None, .. } => "Signed off".to_owned(),
+        event => title(&event.kind()),
+    };
+    Told { title, icon, tone, detail: detail(&entry.event) }
+}
+
+pub fn schedule(refresh: &Option<Refresh>) -> String {
+    let Some(Refresh { cron, time_zone, grace_minutes, days_off }) = refresh else { return "no schedule".to_owned() };
+    let fields: Vec<_> = cron.split_whitespace().collect();
+    let time = fields
+        .first()
+        .and_then(|minute| minute.parse::<u8>().ok())
+        .zip(fields.get(1).and_then(|hour| hour.parse::<u8>().ok()));
+    let due = match (time, fields.get(2..).unwrap_or_default()) {
+        (Some((minute, hour)), ["*", "*", "*"]) => format!("daily by {hour:02}:{minute:02}"),
+        (Some((minute, hour)), ["*", "*", "1-5"]) => format!("weekdays by {hour:02}:{minute:02}"),
+        _ => format!("`{cron}`"),
+    };
+    let grace = (*grace_minutes > 0).then(|| format!(", with {grace_minutes} min of grace"));
+    let off = (!days_off.is_empty()).then(|| format!(", not on {}", words::listed(days_off)));
+    format!("{due} {time_zone}{}{}", grace.unwrap_or_default(), off.unwrap_or_default())
+}
+
+fn detail(event: &Event) -> String {
+    let or = |text: &Option<String>, otherwise: &str| text.clone().unwrap_or(otherwise.to_owned());
+    let with = |first: String, text: &Option<String>| text.iter().fold(first, |first, text| format!("{first}: {text}"));
+    let short = |digest: &str| format!("`{}`", digest.chars().take(12).collect::<String>());
+    match event {
+        Event::AccountAdded { email, roles, .. } | Event::AccountChanged { email, roles, .. } => {
+            format!("{email}, as {}", words::listed(roles.iter().map(|role| role.name())))
+        }
+        Event::AccountClosed { email } | Event::PersonLeft { email } | Event::AccessIssued { email } => email.clone(),
+        Event::SourceSet { source, url, .. } => {
+            format!("`{source}` {}", if url.is_some() { "was added or changed" } else { "was removed" })
+        }
+        Event::PolicyEdited { policy, .. } | Event::PolicySet { policy, from: None, .. } => format!("`{policy}`"),
+        Event::PolicySet { policy, from: Some(from), .. } => format!("`{policy}`, from {from}"),
+        Event::PeopleNamed { owner, steward } => {
+            format!("Owner: {}. Steward: {}.", or(owner, "nobody"), or(steward, "nobody"))
+        }
+        Event::Configured { settings } => {
+            format!("Domain: {}. Own policy: {}.", or(&settings.domain, "none"), or(&settings.policy, "none"))
+        }
+        Event::ContractSet { digest, .. }
+        | Event::ContractProposed { digest, .. }
+        | Event::CertificateIssued { digest, .. } => short(digest),
+        Event::ScheduleSet { refresh, .. } | Event::ScheduleProposed { refresh } => schedule(refresh),
+        Event::Drafted { cert_id, terms }
+        | Event::Requested { cert_id, terms, .. }
+        | Event::Imported { cert_id, terms, .. } => with(cert_id.clone(), &terms.notes),
+        Event::Rejected { cert_id, reviewer_notes } | Event::Recommended { cert_id, reviewer_notes, .. } => {
+            with(cert_id.clone(), reviewer_notes)
+        }
+        Event::Certified { cert_id, reviewer_notes, policy, acted_alone, .. } => with(
+            format!("{cert_id}, under `{policy}`{}", if *acted_alone { ", acting alone" } else { "" }),
+            reviewer_notes,
+        ),
+        Event::Withdrawn { cert_id } | Event::LineageLearned { cert_id, .. } => cert_id.clone(),
+        Event::EvidenceChanged { .. } => "The table was loaded again while its request was pending.".to_owned(),
+        Event::Answered { answers, .. } => {
+            answers.iter().map(|(name, text)| format!("{}: {text}", label(name))).collect::<Vec<_>>().join("\n")
+        }
+        Event::Returned { reason, .. }
+        | Event::Downgraded { reason, .. }
+        | Event::Revoked { reason, .. }
+        | Event::Dismissed { reason, .. } => reason.clone(),
+        Event::ProposalDropped { reason: text, .. }
+        | Event::ExhibitAdded { note: text, .. }
+        | Event::IncidentAcknowledged { note: text, .. } => or(text, ""),
+        Event::ReviewOpened { cause, .. } => super::capitalised(&cause.detail),
+        Event::Deprecated { reason, replaced_by, .. } => {
+            replaced_by.iter().fold(or(reason, ""), |text, other| format!("{text} (replaced by {other})"))
+        }
+        Event::Expired { expiry_date, .. } => format!("Its last day was {expiry_date}."),
+        Event::VerdictChanged { verdict } => {
+            with(label(verdict.outcome.name()), &(!verdict.failed.is_empty()).then(|| words::quoted(&verdict.failed)))
+        }
+        Event::CoverageChanged { coverage } => coverage.map_or("No lineage is known.".to_owned(), |own| {
+            format!("{} of its columns are traced.", words::percent(own.share()))
+        }),
+        Event::OriginMarked { name, is_origin } => {
+            format!("{name} is {} an origin.", if *is_origin { "now" } else { "no longer" })
+        }
+        Event::JobForgotten { job, reason } => format!("`{job}`: {reason}"),
+        Event::BadgeChanged { state, reasons } => with(
+            format!("To {}", state.name().replace('_', " ")),
+            &(!reasons.is_empty()).then(|| words::quoted(reasons)),
+        ),
+        Event::Replayed { runs, failed, .. } => {
+            format!("{}, of which {failed} failed", words::counted(*runs, "past run"))
+        }
+        Event::ExceptionGranted { consumer, reason, expires, .. } => format!("`{consumer}`, up to {expires}: {reason}"),
+        Event::ExceptionEnded { consumer } | Event::ExceptionUsed { consumer, .. } => format!("`{consumer}`"),
+        Event::IncidentOpened { incident_id: id, .. }
+        | Event::IncidentEscalated { incident_id: id, .. }
+        | Event::ReprocessingCalled { incident_id: id, .. }
+        | Event::IncidentClosed { incident_id: id, .. }
+        | Event::IncidentJoined { into: id, .. } => id.clone(),
+        Event::FixRecorded { fix, .. } => fix.clone(),
+    }
+}

@@ -1,0 +1,65 @@
+//! A table's three pillars and its checklist.
+
+use askama::Template;
+use hallmark_governance::{Checklist, Part, Pillar, PillarScore};
+use hallmark_measure::words;
+use hallmark_service::Detail;
+
+use super::terms::{self, Term};
+use super::{Markup, badge, icon, label, remedies, sentence};
+
+#[derive(Template)]
+#[template(path = "parts/pillars.html")]
+struct Pillars {
+    pillars: [(&'static str, Pillar, PillarScore, Term); 3],
+}
+
+#[derive(Template)]
+#[template(path = "parts/checklist.html")]
+struct Parts<'a> {
+    table: &'a str,
+    checklist: Checklist,
+    today: chrono::NaiveDate,
+    /// Whether the viewer could follow a remedy's link.
+    has_links: bool,
+}
+
+pub fn pillars(detail: &Detail) -> Markup {
+    let (own, score) = (detail.standing.badge.pillars, detail.facts.score(detail.moment));
+    Markup::of(Pillars {
+        pillars: [
+            ("Quality", own.quality, score.quality, terms::QUALITY),
+            ("Freshness", own.freshness, score.freshness, terms::FRESHNESS),
+            ("Lineage", own.lineage, score.lineage, terms::LINEAGE),
+        ],
+    })
+}
+
+pub fn checklist(detail: &Detail) -> Markup {
+    let (checklist, today) = (detail.facts.checklist(detail.moment), detail.moment.today());
+    Markup::of(Parts { table: &detail.view.fqn, checklist, today, has_links: !detail.actions.is_empty() })
+}
+
+impl Parts<'_> {
+    /// What a part asks for.
+    fn asks(&self, part: &Part) -> String {
+        match part {
+            Part::Quality => {
+                let rate = self
+                    .checklist
+                    .success_rate
+                    .map(|rate| format!("; {} of the past 30 days' cycles passed", words::percent(rate)));
+                format!("Its rules keep passing{}", rate.unwrap_or_default())
+            }
+            Part::Freshness => "An SLA is declared and met".to_owned(),
+            Part::Lineage => "Its columns are traced to their origins".to_owned(),
+            Part::Documentation => "Its purpose, columns, pipeline and limitations are described".to_owned(),
+            Part::Ownership => "It has an owner and a steward".to_owned(),
+            Part::Classification => "Every column is classified".to_owned(),
+        }
+    }
+
+    fn stands_in_the_way(&self, part: &Part) -> bool {
+        self.checklist.unmet.iter().any(|unmet| unmet.part == *part)
+    }
+}

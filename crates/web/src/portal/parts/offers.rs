@@ -1,0 +1,53 @@
+//! The actions that a viewer may take on a table, as a menu.
+
+use askama::Template;
+use hallmark_governance::{Action, Dataset, Status};
+
+use super::remedies::{certify_path, review_path};
+use super::{Markup, contract_path, icon, table_path, unique};
+
+#[derive(Clone)]
+pub struct Offer {
+    pub action: Action,
+    pub words: &'static str,
+    pub path: String,
+}
+
+#[derive(Template)]
+#[template(path = "parts/menu.html")]
+struct Menu<'a> {
+    table: &'a str,
+    offers: &'a [Offer],
+}
+
+/// Running the checks is a button of its own, and is not among them.
+pub fn offers(actions: &[Action], dataset: &Dataset) -> Vec<Offer> {
+    let name = dataset.fqn.to_string();
+    let form = |form: &str| format!("{}/{form}", table_path(&name));
+    let offer = |action: &Action| {
+        let (words, path) = match action {
+            Action::Request if dataset.status() == Some(Status::Draft) => ("Edit or submit", certify_path(&name)),
+            Action::Request => ("Request certification", certify_path(&name)),
+            Action::Review => ("Review", review_path(&name)),
+            Action::Renew => ("Renew", review_path(&name)),
+            Action::Withdraw => ("Withdraw", form("withdraw")),
+            Action::OpenReview => ("Open a review", form("review")),
+            Action::Deprecate => ("Deprecate", form("deprecate")),
+            Action::Revoke => ("Revoke", form("revoke")),
+            Action::WriteContract if dataset.contract.is_none() => {
+                ("Write a contract", format!("{}/edit", contract_path(&name)))
+            }
+            Action::WriteContract => ("Edit the contract", format!("{}/edit", contract_path(&name))),
+            Action::Schedule => ("Set the schedule", form("schedule")),
+            Action::Configure => ("People and policy", form("settings")),
+            Action::GrantException => ("Grant an exception", form("exception")),
+            Action::Run => return None,
+        };
+        Some(Offer { action: *action, words, path })
+    };
+    actions.iter().filter_map(offer).collect()
+}
+
+pub fn menu(table: &str, offers: &[Offer]) -> Markup {
+    Markup::of(Menu { table, offers })
+}

@@ -1,0 +1,120 @@
+//! What was typed into a form, and whether that form came from one of our pages.
+
+use std::str::FromStr;
+
+use axum::extract::{FromRequest, Multipart, Request};
+use axum::http::{HeaderMap, StatusCode, header};
+use hallmark_measure::encoding;
+use hallmark_service::{App, Error, Result};
+
+use super::Failure;
+use crate::api::input::Raw;
+use crate::problem::Problem;
+
+/// Each field's name and value. That of a file is its text.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Typed(Vec<(String, String)>);
+
+impl Typed {
+    pub fn of_pairs(encoded: &[u8]) -> Self {
+        Self(serde_urlencoded::from_bytes(encoded).unwrap_or_default())
+    }
+
+    pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.pairs().filter(move |(own, _)| *own == name).map(|(_, value)| value)
+    }
+
+    /// `None` if the form has no such field.
+    pub fn given(&self, name: &str) -> Option<&str> {
+        self.pairs().find(|(own, _)| *own == name).map(|(_, value)| value)
+    }
+
+    pub fn get(&self, name: &str) -> &str {
+        self.given(name).unwrap_or_default()
+    }
+
+    pub fn text(&self, name: &str) -> String {
+        self.get(name).replace("\r\n", "\n")
+    }
+
+    /// `None` if it is blank.
+    pub fn filled(&self, name: &str) -> Option<String> {
+        Some(self.text(name)).filter(|text| !text.trim().is_empty())
+    }
+
+    pub fn is_on(&self, name: &str) -> bool {
+        !["", "false", "0", "off"].contains(&self.get(name))
+    }
+
+    /// Items between commas, or on lines of their own.
+    pub fn list(&self, name: &str) -> Vec<String> {
+        self.get(name).split([',', '\n']).map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
+    }
+
+    pub fn number<T: FromStr>(&self, name: &'static str) -> Result<T> {
+        self.get(name)
+            .trim()
+            .parse()
+            .map_err(|_| Error::invalid(name, format!("`{name}` must be a whole number in its range")))
+    }
+
+    /// A field's value, if that is not what the form opened with.
+    pub fn changed(&self, name: &str) -> Option<Option<String>> {
+        let [now, was] =
+            [name, &format!("was.{name}")].map(|name| self.all(name).collect::<Vec<_>>().join(",").replace('\r', ""));
+        (now.trim() != was.trim()).then(|| self.filled(name))
+    }
+}
+
+impl FromRequest<App> for Typed {
+    type Rejection = Failure;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self, Failure> {
+        if is_cross_site(request.headers()) {
+            return Err(foreign_form());
+        }
+        if !request.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/")) {
+            return Ok(Self::of_pairs(&Raw::from_request(request, app).await.map_err(Failure)?.0));
+        }
+        let malformed = |status, cause| {
+            Failure(Problem::new(status, "malformed_form", format!("the form cannot be read: {cause}")))
+        };
+        let broken = |error: axum::extract::multipart::MultipartError| malformed(error.status(), error.body_text());
+        let (mut parts, mut pairs) = (
+            Multipart::from_request(request, app).await.map_err(|own| malformed(own.status(), own.body_text()))?,
+            Vec::new(),
+        );
+        while let Some(part) = parts.next_field().await.map_err(broken)? {
+            let name = part.name().unwrap_or_default().to_owned();
+            let text = encoding::decode(&part.bytes().await.map_err(broken)?);
+            pairs.push((name, text.map_err(|cause| malformed(StatusCode::UNPROCESSABLE_ENTITY, cause))?));
+        }
+        // A file stands for the text field beside it, which a refusal can show again.
+        let files = pairs.iter().filter(|(_, text)| !text.is_empty());
+        let files = files.filter_map(|(name, text)| Some((name.strip_suffix(".file")?.to_owned(), text.clone())));
+        Ok(Self(files.collect::<Vec<_>>().into_iter().chain(pairs).collect()))
+    }
+}
+
+fn is_cross_site(headers: &HeaderMap) -> bool {
+    let text = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
+    match (text("sec-fetch-site"), text("origin")) {
+        (Some(site), _) => !matches!(site, "same-origin" | "none"),
+        (None, Some(origin)) => {
+            origin.split_once("://").map(|(_, host)| host) != text("x-forwarded-host").or(text("host"))
+        }
+        (None, None) => false,
+    }
+}
+
+pub(super) fn foreign_form() -> Failure {
+    Failure(Problem::new(
+        StatusCode::FORBIDDEN,
+        "foreign_form",
+        "this form did not come from a page of your session; open the page again",
+    ))
+}

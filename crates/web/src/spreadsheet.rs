@@ -1,0 +1,36 @@
+//! CSV that a spreadsheet shows as it is written.
+
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+
+/// The byte order mark makes Excel read it as UTF-8.
+pub(crate) const START: &[u8] = b"\xEF\xBB\xBF";
+
+pub(crate) fn download(name: &str, kind: &'static str, body: impl IntoResponse) -> Response {
+    let name: String =
+        name.chars().map(|c| if c.is_ascii_alphanumeric() || "._-".contains(c) { c } else { '_' }).collect();
+    let headers = [
+        (header::CONTENT_TYPE, kind.to_owned()),
+        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{name}\"")),
+    ];
+    (headers, body).into_response()
+}
+
+pub(crate) fn file(name: &str, rows: impl IntoIterator<Item = Vec<String>>) -> Response {
+    download(name, "text/csv; charset=utf-8", [START, &lines(rows)].concat())
+}
+
+pub(crate) fn lines(rows: impl IntoIterator<Item = Vec<String>>) -> Vec<u8> {
+    // Always quoted, since a spreadsheet that splits on semicolons would else find a new cell inside one.
+    let mut writer =
+        csv::WriterBuilder::new().flexible(true).quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
+    rows.into_iter().for_each(|row| _ = writer.write_record(row.into_iter().map(inert)));
+    writer.into_inner().unwrap_or_default()
+}
+
+/// An apostrophe keeps a cell from being run as a formula.
+fn inert(cell: String) -> String {
+    let is_formula = cell.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+        || cell.starts_with(['\t', '\r', '\n']);
+    if is_formula { format!("'{cell}") } else { cell }
+}
