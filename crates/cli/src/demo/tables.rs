@@ -7,7 +7,7 @@ use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
 
 use crate::output;
 
-const CUSTOMERS: u64 = 800;
+const CUSTOMERS: u64 = 200;
 /// The days of orders that the first load has.
 const BACKLOG: i64 = 30;
 
@@ -45,7 +45,7 @@ pub fn load(lake: &Path, now: DateTime<Utc>, age: i64, ago: i64) -> Result<()> {
         ("day,orders,revenue\n".to_owned(), "day,channel,spend\n".to_owned(), 100_000);
     for day in (0..=age + BACKLOG).map(|days| first + TimeDelta::days(days)) {
         let (mut paid, mut cents) = (0, 0);
-        for _ in 0..30 + dice.below(20) {
+        for _ in 0..10 + dice.below(8) {
             let (status, total) =
                 (dice.pick(&["paid", "paid", "paid", "paid", "refunded", "cancelled"]), 500 + dice.below(30_000));
             let at = day - TimeDelta::seconds(dice.below(1 + day.timestamp().unsigned_abs() % 86_400) as i64);

@@ -35,6 +35,6 @@ schema:
         logicalTypeOptions: {minimum: 0}
       - {name: ordered_at, description: When it was placed, classification: internal, logicalType: timestamp, required: true}
     quality:
-      - {metric: rowCount, mustBeGreaterThan: 1000}
+      - {metric: rowCount, mustBeGreaterThan: 300}
 slaProperties:
   - {property: latency, element: orders.ordered_at, value: 30, unit: d}
