@@ -2,15 +2,18 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 import yaml
+from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).parent.parent
 BINARY = os.environ.get("HALLMARK_BINARY", str(ROOT / "target/debug/hallmark"))
 NOW = "2026-03-10T12:00:00Z"
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
 def contract(properties, quality=None, sla=None, name="t"):
@@ -47,3 +50,10 @@ def causes(report):
 @pytest.fixture
 def hallmark(tmp_path):
     return Hallmark(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        path = os.environ.get("CHROMIUM") or shutil.which("chromium")
+        yield playwright.chromium.launch(executable_path=path, args=OFFLINE)

@@ -1,5 +1,7 @@
 //! `hallmark demo`, used as its greeting says.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use crate::server::Serving;
@@ -20,19 +22,26 @@ fn demo(workspace: &Workspace) -> (Serving, Vec<[String; 3]>) {
 }
 
 #[test]
-fn it_has_a_green_an_amber_and_a_pending_table_and_its_commands_certify_another() {
+fn it_has_every_stage_and_badge_a_month_of_runs_and_a_gap_and_its_commands_certify_another_table() {
     let workspace = Workspace::new();
     let (serving, curls) = demo(&workspace);
-    let states = || {
-        let list = serving.send(Some(&curls[0][0]), "GET", "/api/v1/datasets", "").ok();
-        list["items"]
+    let get = |path: &str| serving.send(Some(&curls[0][0]), "GET", &format!("/api/v1/datasets{path}"), "").ok();
+    let all = |pointer: &str| {
+        get("")["items"]
             .as_array()
             .unwrap()
             .iter()
-            .map(|item| text(&item["badge"]["state"]).to_owned())
-            .collect::<Vec<_>>()
+            .map(|item| text(item.pointer(pointer).unwrap()).to_owned())
+            .collect::<BTreeSet<_>>()
+    };
+    assert_eq!((all("/stage").len(), all("/badge/state").len()), (4, 7));
+    let states = || {
+        let tables = ["finance.daily_revenue", "marketing.campaign_spend", "sales.customers", "sales.orders"];
+        tables.map(|table| get(&format!("/prod_warehouse.{table}"))["badge"]["state"].clone())
     };
     assert_eq!(states(), ["certified", "at_risk", "pending_review", "uncertified"]);
+    assert_eq!(get("/prod_warehouse.finance.daily_revenue/checklist")["success"], json!({"good": 30, "measured": 30}));
+    assert_eq!(get("/prod_warehouse.marketing.channel_roi/lineage")["gaps"][0]["column"], "target_ratio");
     for [token, path, body] in &curls {
         serving.send(Some(token), "POST", path, body).ok();
     }

@@ -20,4 +20,5 @@ mod saved_files;
 mod server;
 mod server_queries;
 mod silent_passes;
+mod upgrades;
 mod workspace;

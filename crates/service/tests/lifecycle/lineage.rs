@@ -34,6 +34,7 @@ fn mark(story: &Story, name: &str) {
 }
 
 fn lineage(story: &Story) -> Value {
+    story.card(ORDERS);
     story.json(story.app.lineage(ORDERS, None))
 }
 
@@ -59,6 +60,7 @@ fn add_mart(story: &Story) {
 }
 
 fn reasons_of_mart(story: &Story) -> Vec<String> {
+    story.card(MART);
     column(&story.json(story.app.dataset(MART))["badge"]["reasons"], "code")
 }
 

@@ -1,5 +1,7 @@
 //! The lifecycle, told through the use cases: on a real database and real files, with a clock that the tests turn.
 
+mod administration;
+mod catalog;
 mod certifying;
 mod consumers;
 mod evidence;
@@ -9,6 +11,7 @@ mod lineage;
 mod model;
 mod notices;
 mod organisation;
+mod outcomes;
 mod proposals;
 mod recertifying;
 mod scheduling;

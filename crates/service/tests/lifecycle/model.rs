@@ -6,7 +6,7 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use hallmark_governance::Subject;
+use hallmark_governance::{Action, Subject};
 use hallmark_service::Error;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -139,7 +139,23 @@ impl Model {
             }
             Step::Measure => _ = story.measure(),
             Step::Command(command, name) => {
+                let offered = story.card(ORDERS).actions(&who(name));
                 let error = self.command(command, name);
+                let needed = match command {
+                    Command::Request(_) => Some(Action::Request),
+                    Command::Renew => Some(Action::Renew),
+                    Command::Withdraw => Some(Action::Withdraw),
+                    Command::Revoke => Some(Action::Revoke),
+                    Command::Review => Some(Action::OpenReview),
+                    Command::Deprecate => Some(Action::Deprecate),
+                    Command::Contract { .. } => Some(Action::WriteContract),
+                    Command::Name(..) => Some(Action::Configure),
+                    _ => None,
+                };
+                assert!(
+                    error.is_some() || needed.is_none_or(|action| offered.contains(&action)),
+                    "{name} was not offered {command:?}"
+                );
                 assert!(matches!(error, None | Some(Error::Refused(_) | Error::NotFound { .. })), "{error:?}");
             }
         }
@@ -239,6 +255,7 @@ fn no_sequence_of_commands_gives_an_undeserved_badge_a_doubled_role_or_an_unlogg
                 model.play(step);
                 let (dataset, log) = (model.story.dataset(), model.story.log());
                 model.green_is_deserved(&dataset, &log);
+                model.story.card(ORDERS);
                 takes_three.then(|| three_people_certified(&log));
                 // What time does while no server is awake is logged when one next writes.
                 if matches!(step, Step::Measure | Step::Progress | Step::Wait { is_awake: true, .. }) {

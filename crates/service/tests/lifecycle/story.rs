@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use chrono::{DateTime, TimeDelta, Utc};
-use hallmark_governance::{Actor, Refusal, Role};
-use hallmark_service::{App, CertificationView, Config, Error, Paging, Result};
+use hallmark_governance::{Actor, Badge, Refusal, Role};
+use hallmark_service::{App, Card, CertificationView, Config, Error, Paging, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -15,6 +15,8 @@ use crate::lake::Lake;
 pub const ORDERS: &str = "lake.sales.orders";
 /// A Monday.
 pub const START: &str = "2026-01-05T09:00:00Z";
+/// How far [`Story::measure`] turns the clock first.
+pub const MEASURING: TimeDelta = TimeDelta::seconds(1);
 /// `governed`, without its lineage part.
 pub const STANDARD: &str = r#"
 default_policy = "standard"
@@ -189,7 +191,7 @@ impl Story {
     }
 
     pub fn measure(&self) -> Value {
-        self.skip(TimeDelta::seconds(1));
+        self.skip(MEASURING);
         self.json(self.app.run_and_wait(&who("engineer"), ORDERS))
     }
 
@@ -234,6 +236,18 @@ impl Story {
 
     pub fn dataset(&self) -> Value {
         self.json(self.app.dataset(ORDERS))
+    }
+
+    /// A table's card, once it is seen to say what a reading of the database does.
+    #[track_caller]
+    pub fn card(&self, name: &str) -> Arc<Card> {
+        let card = self.wait(self.app.cards()).unwrap().into_iter().find(|card| card.name == name).unwrap();
+        let view = self.wait(self.app.dataset(name)).unwrap();
+        let gist = |badge: &Badge| {
+            (badge.state, badge.pillars, badge.measured, badge.reasons.iter().map(|own| own.code).collect::<Vec<_>>())
+        };
+        assert_eq!((gist(&card.badge), card.stage, card.scores.overall), (gist(&view.badge), view.stage, view.score));
+        card
     }
 
     pub fn cert_id(&self) -> String {
