@@ -71,7 +71,7 @@ def install(browser, tmp_path):
 
 def open_table(page, name=ORDERS):
     follow(page, "Explore")
-    follow(page, name)
+    page.locator("a.table", has_text=name).click()
 
 
 def act(page, action):
@@ -215,7 +215,7 @@ def test_an_incident_is_found_taken_dismissed_and_mended(install):
     install.load([*range(10), 3])
     press(page, "Run checks")
     expect(badge(page)).to_have_text("At risk")
-    expect(page.get_by_role("group", name="Samples of").first).to_contain_text("line")
+    expect(page.get_by_role("group", name="Samples of").first).to_contain_text("2 rows")
     follow(page, "An incident is open")
     follow(page, "Take it on")
     press(page, "Save")

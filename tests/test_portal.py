@@ -188,7 +188,7 @@ def test_a_request_is_made_rejected_made_again_and_approved(demo):
     decide(steward, "Approve", "Matches the monthly close")
 
     follow(engineer, "Certifications")
-    engineer.get_by_role("link", name="Certified").click()
+    engineer.get_by_label("Status filter").get_by_role("link", name="Certified").click()
     expect(row).to_contain_text(re.compile(r"Certified.*steward@example\.com.*Quarterly", re.DOTALL))
     expect(engineer.get_by_role("row").filter(has_text="customers")).to_have_count(0)
 
