@@ -171,6 +171,7 @@ def test_a_stale_page_approves_nothing_that_its_reader_did_not_see(install):
     owner, steward, engineer = install.certify_alone(), install.invite("steward"), install.invite("engineer")
     act(steward, "Renew")
     install.load(range(11))
+    open_table(owner)
     press(owner, "Run checks")
     fill(steward, {"Reviewer notes": "Ten rows, all good"})
     press(steward, "Renew")
@@ -274,7 +275,7 @@ def test_users_text_stays_text_in_pages_links_and_pictures(install):
     fill(page, {"Reason": HOSTILE, "Replaced by": f'lake.sales."{name}"'})
     press(page, "Deprecate")
     expect(page.locator(".hero")).to_contain_text(HOSTILE)
-    page.locator(".picture a").last.click()
+    page.locator(".picture a", has_text="<b onclick").click()
     expect(page.get_by_role("heading", level=1)).to_have_text(name)
     pages = ["/governance", "/governance/changes", "/governance/certifications", "/admin/sources", "/explore"]
     for address in [page.url, f"/datasets/{ORDERS}", f"/ai-assistant?q=orders{HOSTILE}", f"/explore?x={HOSTILE}", *pages]:

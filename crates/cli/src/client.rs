@@ -10,12 +10,14 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
+use crate::output;
+
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Client {
     http: blocking::Client,
     base: Url,
-    token: String,
+    token: Option<String>,
 }
 
 /// One request to the API.
@@ -38,12 +40,18 @@ pub struct Refused {
 
 impl Client {
     pub fn from_environment() -> Result<Self> {
+        let client = Self::for_anyone()?;
+        client.token.as_ref().context("set HALLMARK_TOKEN to an API token, which `hallmark user add` prints")?;
+        Ok(client)
+    }
+
+    /// For the routes that need no token.
+    pub fn for_anyone() -> Result<Self> {
         let variable =
             |name| std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
         let url = variable("HALLMARK_URL")
             .context("set HALLMARK_URL to the server's address, such as http://127.0.0.1:8080")?;
-        let token = variable("HALLMARK_TOKEN")
-            .context("set HALLMARK_TOKEN to an API token, which `hallmark user add` prints")?;
+        let token = variable("HALLMARK_TOKEN");
         let base = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let base = base.context("HALLMARK_URL must start with http:// or https://")?;
         // A run may take an hour, and the server limits that itself.
@@ -58,25 +66,47 @@ impl Client {
     }
 
     pub fn send<T: DeserializeOwned>(&self, call: &Call) -> Result<T> {
-        let (mut url, server) = (self.base.clone(), self.base.origin().ascii_serialization());
+        let foreign = |_| anyhow!("{} does not answer as Hallmark does; see HALLMARK_URL", self.server());
+        serde_json::from_slice(&self.bytes(call)?).map_err(foreign)
+    }
+
+    pub fn bytes(&self, call: &Call) -> Result<Vec<u8>> {
+        Ok(self.answer(call)?.bytes().map_err(|error| self.unreachable(error))?.into())
+    }
+
+    /// Copies the answer to standard output as it comes.
+    pub fn print(&self, call: &Call) -> Result<()> {
+        output::finish(std::io::copy(&mut self.answer(call)?, &mut std::io::stdout().lock()).map(drop))
+    }
+
+    fn answer(&self, call: &Call) -> Result<blocking::Response> {
+        let mut url = self.base.clone();
         url.path_segments_mut()
             .map_err(|()| anyhow!("HALLMARK_URL has no path"))?
             .pop_if_empty()
             .extend(["api", "v1"])
             .extend(&call.path);
         call.query.iter().for_each(|(key, value)| _ = url.query_pairs_mut().append_pair(key, value));
-        let request = self.http.request(call.method.clone(), url).bearer_auth(&self.token).body(call.body.clone());
-        let unreachable = |error: reqwest::Error| {
-            anyhow!("{server} cannot be reached: {}", anyhow::Error::from(error.without_url()).root_cause())
-        };
-        let response = request.send().map_err(unreachable)?;
-        let (status, body) = (response.status(), response.bytes().map_err(unreachable)?);
-        match serde_json::from_slice::<Refused>(&body) {
-            _ if status.is_success() => serde_json::from_slice(&body)
-                .map_err(|_| anyhow!("{server} does not answer as Hallmark does; see HALLMARK_URL")),
-            Ok(refused) => Err(refused.into()),
-            Err(_) => bail!("{server} answered {status}; see HALLMARK_URL"),
+        let request = self.http.request(call.method.clone(), url).body(call.body.clone());
+        let request = self.token.iter().fold(request, |request, token| request.bearer_auth(token));
+        let response = request.send().map_err(|error| self.unreachable(error))?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
         }
+        match serde_json::from_slice::<Refused>(&response.bytes().map_err(|error| self.unreachable(error))?) {
+            Ok(refused) => Err(refused.into()),
+            Err(_) => bail!("{} answered {status}; see HALLMARK_URL", self.server()),
+        }
+    }
+
+    /// Without any password that its address has.
+    fn server(&self) -> String {
+        self.base.origin().ascii_serialization()
+    }
+
+    fn unreachable(&self, error: reqwest::Error) -> anyhow::Error {
+        anyhow!("{} cannot be reached: {}", self.server(), anyhow::Error::from(error.without_url()).root_cause())
     }
 
     /// The items of a list, page after page, up to `most`. `next` says whether there are more.

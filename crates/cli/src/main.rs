@@ -38,6 +38,12 @@ enum Exit {
     CouldNotRun = 2,
 }
 
+impl Exit {
+    fn of(has_passed: bool) -> Self {
+        if has_passed { Self::Passed } else { Self::Failed }
+    }
+}
+
 fn main() -> ExitCode {
     let command = Cli::parse().command;
     // A decoder that panics on a corrupt file is reported as that file's error, so its own words are only noise.

@@ -38,7 +38,7 @@ pub fn printable(text: &str) -> String {
     text.chars().map(|c| if c.is_control() { c.escape_debug().to_string() } else { c.to_string() }).collect()
 }
 
-pub fn write_file(path: &Path, contents: &str) -> Result<()> {
+pub fn write_file(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     std::fs::write(path, contents).with_context(|| format!("{} cannot be written", path.display()))
 }
 
@@ -70,7 +70,8 @@ impl Drop for Progress {
     }
 }
 
-fn finish(written: std::io::Result<()>) -> Result<()> {
+/// The end of writing a result.
+pub fn finish(written: std::io::Result<()>) -> Result<()> {
     match written.and_then(|()| std::io::stdout().flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error).context("the result cannot be written"),
         _ => Ok(()),

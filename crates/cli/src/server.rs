@@ -15,6 +15,8 @@ use crate::folders::Folders;
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
 const TICK: Duration = Duration::from_secs(1);
+/// How often the server audits itself, thins old runs and looks at certified versions.
+const HOUSEKEEPING: Duration = Duration::from_secs(6 * 3600);
 /// How long requests in progress may take to finish, once the server is told to stop.
 const GRACE: Duration = Duration::from_secs(5);
 
@@ -65,18 +67,26 @@ pub async fn serve(app: App, listener: TcpListener) -> Result<()> {
             tokio::time::sleep(if prepared.is_ok() { TICK } else { TICK * 60 }).await;
         }
     };
+    let house = async {
+        for turn in 0.. {
+            let _ =
+                app.keep_house(turn == 0).await.inspect_err(|error| tracing::error!("housekeeping failed: {error}"));
+            tokio::time::sleep(HOUSEKEEPING).await;
+        }
+    };
     let serving = axum::serve(listener, hallmark_web::router(app.clone())).with_graceful_shutdown(stopped());
     let overdue = async {
         stopped().await;
         tokio::time::sleep(GRACE).await;
     };
     tokio::select! {
-            served = serving => served?,
-            () = schedule => {}
-            () = post => {}
-    () = pages => {}
-            () = overdue => {}
-        }
+        served = serving => served?,
+        () = schedule => {}
+        () = post => {}
+        () = pages => {}
+        () = house => {}
+        () = overdue => {}
+    }
     let _ = tokio::time::timeout(GRACE, app.close()).await;
     Ok(())
 }

@@ -7,7 +7,7 @@ use hallmark_contract::Outcome;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{BadgeState, Basis, Coverage, Dossier, Fqn, Refresh, Role, Settings, Terms, Triggered};
+use crate::{BadgeState, Basis, Coverage, Dossier, Fqn, Recording, Refresh, Role, Settings, Terms, Triggered};
 
 /// One entry of the log: who did what, when, and to which table.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -38,6 +38,12 @@ pub enum Event {
     AccountClosed {
         email: String,
     },
+    AccountDisabled {
+        email: String,
+    },
+    AccountEnabled {
+        email: String,
+    },
     /// An admin was given a link that sets this account's password, or a token that acts as it.
     AccessIssued {
         email: String,
@@ -59,6 +65,48 @@ pub enum Event {
         policy: String,
         digest: String,
         from: Option<NaiveDate>,
+    },
+    /// Which policy applies to a table that has none of its own: that of its domain, or else the default.
+    PoliciesApplied {
+        default: String,
+        domains: BTreeMap<String, String>,
+    },
+    /// `rotation` is the DSSE envelope in which both keys have signed for it.
+    KeyRotated {
+        previous: String,
+        next: String,
+        reason: Option<String>,
+        #[schema(value_type = Object)]
+        rotation: serde_json::Value,
+    },
+    /// What the key signed before `since` is still believed.
+    KeyCompromised {
+        key: String,
+        since: Option<DateTime<Utc>>,
+        reason: String,
+    },
+    /// The server went on from a backup, from an earlier database, or with rows written again from the log.
+    Restored {
+        reason: String,
+        backup_taken_at: Option<DateTime<Utc>>,
+        /// The last checkpoint that is known to have been signed before, if the log no longer extends it.
+        lost_checkpoint: Option<String>,
+        /// The rows that were written again.
+        rebuilt: Vec<String>,
+        /// Whether a review of each certified table was opened.
+        opens_reviews: bool,
+    },
+    ReportRecorded {
+        #[serde(flatten)]
+        recording: Recording,
+    },
+    /// The table stands behind a report, whose `report_recorded` entry follows.
+    SnapshotPinned {
+        report_id: String,
+        name: String,
+        snapshot: String,
+        version: Option<u64>,
+        run: Option<String>,
     },
 
     PeopleNamed {
@@ -311,6 +359,17 @@ impl Event {
     pub fn is_kind(name: &str) -> bool {
         let read = serde_json::from_value::<Self>(serde_json::json!({"kind": name}));
         !read.is_err_and(|error| error.to_string().starts_with("unknown variant"))
+    }
+
+    /// The digest of the kept text that it names.
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::PolicySet { digest, .. }
+            | Self::ContractSet { digest, .. }
+            | Self::ContractProposed { digest, .. }
+            | Self::ExhibitAdded { digest, .. } => Some(digest),
+            _ => None,
+        }
     }
 
     pub fn cert_id(&self) -> Option<&str> {

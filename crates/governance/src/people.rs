@@ -70,6 +70,11 @@ impl Actor {
         [Role::Engineer, Role::Steward, Role::Owner].into_iter().any(|role| self.has(role))
     }
 
+    /// Whether it may take the record away: Change History as a file, and any audit pack.
+    pub fn exports(&self) -> bool {
+        self.has(Role::Auditor) || self.has(Role::Admin)
+    }
+
     pub fn builds(&self, dataset: &Dataset) -> bool {
         self.is_builder() || self.is_named_on(dataset)
     }

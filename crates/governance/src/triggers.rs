@@ -27,6 +27,10 @@ pub enum Trigger {
     CoverageLost,
     /// A steward's word, such as that a source system above the table was replaced.
     Declared,
+    /// The key that signed its certificate has been marked compromised.
+    KeyCompromised,
+    /// The server has gone back to an earlier state, so a later revocation may have been lost.
+    Restored,
 }
 
 /// One cause of an open review.
@@ -51,6 +55,8 @@ impl Trigger {
             Self::OriginChange => "origin_change",
             Self::CoverageLost => "coverage_lost",
             Self::Declared => "declared",
+            Self::KeyCompromised => "key_compromised",
+            Self::Restored => "restored",
         }
     }
 }

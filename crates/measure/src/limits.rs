@@ -30,6 +30,12 @@ pub struct Limits {
     pub replay_runs: u64,
     /// The size of a request that brings lineage, also unzipped.
     pub lineage_mib: u64,
+    /// The size of an audit pack, unzipped.
+    pub pack_mib: u64,
+    /// The wrong passwords for one address in ten minutes.
+    pub sign_in_attempts: u64,
+    /// The requests of one account, and of all who have none together.
+    pub requests_per_minute: u64,
 }
 
 impl Default for Limits {
@@ -49,6 +55,9 @@ impl Default for Limits {
             run_mib: 8192,
             replay_runs: 1000,
             lineage_mib: 128,
+            pack_mib: 1024,
+            sign_in_attempts: 10,
+            requests_per_minute: 600_000,
         }
     }
 }

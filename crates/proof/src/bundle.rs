@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use chrono::{DateTime, Utc};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::envelope::decode;
-use crate::merkle::{self, Hash};
-use crate::{Checkpoint, Envelope, Flaw, Signer, Verifier, sha256};
+use crate::envelope::{decode, parse};
+use crate::merkle::Hash;
+use crate::{Checkpoint, Compromise, Envelope, Flaw, Keys, Proven, Signer, Verifier, sha256};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Bundle {
@@ -24,6 +22,9 @@ pub struct Bundle {
     pub checkpoint: String,
     /// A [`Standing`].
     pub status: Envelope,
+    /// The log's key rotations, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub keys: Vec<Envelope>,
 }
 
 /// A certificate's body: an in-toto Statement.
@@ -53,6 +54,8 @@ pub struct Standing {
     pub reasons: Vec<Reason>,
     pub issued_at: DateTime<Utc>,
     pub valid_until: DateTime<Utc>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub compromised: Vec<Compromise>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,6 +70,9 @@ pub struct Verified {
     pub statement: Statement,
     pub standing: Standing,
     pub checkpoint: Checkpoint,
+    /// The key that signed the certificate, and when the log says that it did.
+    pub signer: Verifier,
+    pub signed_at: DateTime<Utc>,
 }
 
 impl Statement {
@@ -88,6 +94,26 @@ impl Statement {
     pub fn seal(&self, signer: &Signer) -> serde_json::Result<(Envelope, String)> {
         let body = serde_json::to_vec(self)?;
         Ok((Envelope::seal(signer, Self::PAYLOAD_TYPE, &body), sha256(&body)))
+    }
+
+    /// The body of a certificate that `key` signed, and its digest.
+    pub fn open(envelope: &Envelope, key: &Verifier) -> Result<(Self, String), Flaw> {
+        let body = envelope.open(key, Self::PAYLOAD_TYPE, "the certificate")?;
+        let statement: Self = parse(&body, "the certificate")?;
+        if statement.kind != Self::TYPE || statement.predicate_type != Self::PREDICATE_TYPE {
+            return Err(Flaw::Mismatch("the envelope holds something other than a Hallmark certificate"));
+        }
+        Ok((statement, sha256(&body)))
+    }
+
+    /// What a certificate says, whoever signed it.
+    pub fn unchecked(envelope: &Envelope) -> Option<Self> {
+        serde_json::from_slice(&decode(&envelope.payload)?).ok()
+    }
+
+    /// The digests of its contract, policy and lineage.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        ["contract", "policy", "lineage"].into_iter().filter_map(|part| self.predicate[part]["sha256"].as_str())
     }
 }
 
@@ -114,39 +140,29 @@ impl Bundle {
         checkpoint: String,
         status: Envelope,
     ) -> Self {
-        let proof = proof.iter().map(|hash| BASE64_STANDARD.encode(hash)).collect();
-        Self { format: Self::FORMAT, envelope, entry: BASE64_STANDARD.encode(entry), index, proof, checkpoint, status }
+        let Proven { index, entry, proof } = Proven::new(index, entry, proof);
+        Self { format: Self::FORMAT, envelope, entry, index, proof, checkpoint, status, keys: Vec::new() }
     }
 
-    /// Checks every signature and every link between the parts. The key never comes from the bundle.
-    pub fn verify(&self, key: &Verifier) -> Result<Verified, Flaw> {
-        let body = self.envelope.open(key, Statement::PAYLOAD_TYPE, "the certificate")?;
-        let (statement, digest): (Statement, _) = (parse(&body, "the certificate")?, sha256(&body));
-        if statement.kind != Statement::TYPE || statement.predicate_type != Statement::PREDICATE_TYPE {
-            return Err(Flaw::Mismatch("the envelope holds something other than a Hallmark certificate"));
-        }
+    /// Checks every signature and every link between the parts. The trusted key never comes from the bundle.
+    pub fn verify(&self, trusted: &Verifier) -> Result<Verified, Flaw> {
+        let keys = Keys::follow(&self.keys, trusted)?;
+        let signer = keys.at(self.index).clone();
+        let (statement, digest) = Statement::open(&self.envelope, &signer)?;
 
-        let checkpoint = Checkpoint::open(&self.checkpoint, key)?;
-        let entry = decode(&self.entry).ok_or(Flaw::Malformed("the log entry"))?;
-        let proof: Option<Vec<Hash>> = self.proof.iter().map(|hash| decode(hash)?.try_into().ok()).collect();
-        let proof = proof.ok_or(Flaw::Malformed("the inclusion proof"))?;
-        if !merkle::verify_inclusion(self.index, checkpoint.size, merkle::leaf_hash(&entry), &proof, &checkpoint.root) {
-            return Err(Flaw::Mismatch("the log entry is not in the log that the checkpoint describes"));
-        }
-        let entry: serde_json::Value = parse(&entry, "the log entry")?;
+        let checkpoint = Checkpoint::open(&self.checkpoint, keys.newest())?;
+        let entry =
+            Proven { index: self.index, entry: self.entry.clone(), proof: self.proof.clone() }.open(&checkpoint)?;
         if entry["kind"] != "certificate_issued" || entry["digest"] != digest {
             return Err(Flaw::Mismatch("the log entry is not about this certificate"));
         }
+        let signed_at = entry["at"].as_str().and_then(|at| at.parse().ok()).ok_or(Flaw::Malformed("the log entry"))?;
 
-        let standing: Standing =
-            parse(&self.status.open(key, Standing::PAYLOAD_TYPE, "the badge's statement")?, "the badge's statement")?;
+        let what = "the badge's statement";
+        let standing: Standing = parse(&self.status.open(keys.newest(), Standing::PAYLOAD_TYPE, what)?, what)?;
         if standing.certificate != digest {
             return Err(Flaw::Mismatch("the badge's statement is about another certificate"));
         }
-        Ok(Verified { statement, standing, checkpoint })
+        Ok(Verified { statement, standing, checkpoint, signer, signed_at })
     }
-}
-
-fn parse<T: DeserializeOwned>(bytes: &[u8], what: &'static str) -> Result<T, Flaw> {
-    serde_json::from_slice(bytes).map_err(|_| Flaw::Malformed(what))
 }

@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::merkle::Hash;
+use crate::merkle::{self, Hash};
 use crate::{Flaw, Signer, Verifier};
 
 const WHAT: &str = "the checkpoint";
@@ -14,6 +14,16 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
+    /// That of a log with no entries.
+    pub fn empty() -> Self {
+        Self { size: 0, root: merkle::root(&[]) }
+    }
+
+    /// Whether a consistency proof shows that the log of `later` starts with this one.
+    pub fn is_start_of(&self, later: &Self, proof: &[Hash]) -> bool {
+        *self == Self::empty() || merkle::verify_consistency(self.size, later.size, proof, &self.root, &later.root)
+    }
+
     /// The signed note. Its origin is the key's name.
     pub fn sign(&self, signer: &Signer) -> String {
         let verifier = signer.verifier();

@@ -1,6 +1,7 @@
 //! DSSE, the envelope that certificates and statements are signed in.
 
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::{Flaw, Signer, Verifier};
@@ -52,4 +53,8 @@ impl Envelope {
 /// Base64 in either alphabet, as DSSE requires of a verifier.
 pub(crate) fn decode(text: &str) -> Option<Vec<u8>> {
     BASE64_STANDARD_NO_PAD.decode(text.trim_end_matches('=').replace('-', "+").replace('_', "/")).ok()
+}
+
+pub(crate) fn parse<T: DeserializeOwned>(bytes: &[u8], what: &'static str) -> Result<T, Flaw> {
+    serde_json::from_slice(bytes).map_err(|_| Flaw::Malformed(what))
 }

@@ -1,18 +1,24 @@
 //! Signs, proves and verifies. It knows nothing of the server, and is meant to be read whole.
 //!
-//! Start at [`Bundle::verify`], which uses all the rest.
+//! Start at [`Bundle::verify`]. [`Pack::verify`] and [`Extension::verify`] are made of the same parts.
 
 mod bundle;
 mod checkpoint;
 mod envelope;
 mod keys;
+mod log;
 pub mod merkle;
+mod pack;
+mod succession;
 
 pub use bundle::{Bundle, Reason, Standing, Statement, Subject, Verified};
 pub use checkpoint::{Checkpoint, open_note};
 pub use envelope::Envelope;
 pub use keys::{Signer, Verifier};
+pub use log::{Extension, Proven, spell};
+pub use pack::{Manifest, Pack, Unpacked};
 use sha2::{Digest, Sha256};
+pub use succession::{Compromise, Keys, Rotation};
 
 /// Why something does not verify.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -25,6 +31,9 @@ pub enum Flaw {
     Forged(&'static str),
     #[error("{0}")]
     Mismatch(&'static str),
+    /// A file of a pack, and what has become of it.
+    #[error("its file `{0}` {1}")]
+    File(String, &'static str),
 }
 
 /// SHA-256, in lower-case hex.

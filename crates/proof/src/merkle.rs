@@ -72,6 +72,34 @@ pub fn verify_inclusion(index: u64, size: u64, leaf: Hash, proof: &[Hash], root:
     index < size && path.len() == proof.len() && path.iter().zip(proof).fold(leaf, climb) == *root
 }
 
-fn node_hash(left: &Hash, right: &Hash) -> Hash {
+/// The parts of a tree of `new` leaves whose roots prove that it starts with the tree of `old`, from the lowest up.
+pub fn consistency_path(old: u64, new: u64) -> Vec<Range<u64>> {
+    let (mut part, mut path) = (0..new, Vec::new());
+    while (1..new).contains(&old) && part.end > old {
+        let middle = part.start + (1 << (part.end - part.start - 1).ilog2());
+        let (left, right) = (part.start..middle, middle..part.end);
+        let (own, other) = if old <= middle { (left, right) } else { (right, left) };
+        path.push(other);
+        part = own;
+    }
+    // Where it is the whole of the old tree, the verifier has its root.
+    path.extend(Some(part).filter(|part| part.start > 0));
+    path.reverse();
+    path
+}
+
+/// The empty tree is the start of every other, which no proof can show: it is refused here.
+pub fn verify_consistency(old: u64, new: u64, proof: &[Hash], old_root: &Hash, new_root: &Hash) -> bool {
+    let path = consistency_path(old, new);
+    let mut steps = path.iter().zip(proof).peekable();
+    let start = *steps.next_if(|(part, _)| part.end == old).map_or(old_root, |(_, hash)| hash);
+    let climb = |(before, after): (Hash, Hash), (part, sibling): (&Range<u64>, &Hash)| match part.start < old {
+        true => (node_hash(sibling, &before), node_hash(sibling, &after)),
+        false => (before, node_hash(&after, sibling)),
+    };
+    (1..=new).contains(&old) && path.len() == proof.len() && steps.fold((start, start), climb) == (*old_root, *new_root)
+}
+
+pub fn node_hash(left: &Hash, right: &Hash) -> Hash {
     Sha256::new().chain_update([1]).chain_update(left).chain_update(right).finalize().into()
 }

@@ -22,6 +22,7 @@ pub use export::Export;
 pub use files::{Files, Locator, Options, Progress};
 pub use formats::delta::At;
 pub use formats::delta_commits::{Commit, commits_since};
+pub use formats::delta_retention::kept_until;
 use hallmark_measure::SourceError;
 pub use layout::Format;
 pub use layout::is_delta;

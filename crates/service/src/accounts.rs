@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use hallmark_governance::{Actor, Entry, Event, Role};
 use hallmark_measure::names;
 use hallmark_proof::sha256;
-use hallmark_store::{Credential, Transaction};
+use hallmark_store::{Account, Credential, Transaction};
 
 use crate::ledger::Ledger;
 use crate::{App, Error, Result, input, people, secrets};
@@ -16,6 +16,7 @@ const TOKEN_PREFIX: &str = "hm_";
 const SESSION_LIFE: TimeDelta = TimeDelta::hours(12);
 pub(crate) const LINK_LIFE: TimeDelta = TimeDelta::days(7);
 const PASSWORD_CHARACTERS: std::ops::RangeInclusive<usize> = 10..=256;
+const DISABLED: &str = "this account is disabled; an admin can enable it";
 const SPENT_LINK: &str = "this link has been used, or has expired";
 
 /// A new API token and, for a person, the code of a one-time link that sets their password.
@@ -146,11 +147,11 @@ impl App {
         let Some(Some(email)) = transaction.credential(kind, &sha256(secret), self.moment().now).await? else {
             return Ok(None);
         };
-        Ok(transaction.account(&email).await?.map(|account| account.actor))
+        transaction.account(&email).await?.map(enabled).transpose()
     }
 
     async fn actor_of_password(&self, email: &str, password: &str) -> Result<Actor> {
-        self.sign_ins.admit(&sha256(email), self.moment().now)?;
+        self.sign_ins.admit(&sha256(email), self.moment().now, self.config.limits.sign_in_attempts)?;
         let account = self.store.read().await?.account(email).await?;
         let (stored, password) = (account.as_ref().and_then(|account| account.password.clone()), password.to_owned());
         let _turn = self.hashing.acquire().await.map_err(Error::internal)?;
@@ -164,7 +165,7 @@ impl App {
         let account =
             account.filter(|_| is_right).ok_or(Error::Unauthenticated("that email and password do not match"))?;
         self.sign_ins.forgive(&sha256(email));
-        Ok(account.actor)
+        enabled(account)
     }
 
     async fn invite(&self, transaction: &mut Transaction, actor: &Actor, days: u16) -> Result<Invitation> {
@@ -183,6 +184,11 @@ impl App {
         email: Option<&str>,
         life: TimeDelta,
     ) -> Result<String> {
+        if let Some(email) = email
+            && transaction.account(email).await?.is_some_and(|account| account.is_disabled)
+        {
+            return Err(Error::conflict("account_disabled", DISABLED));
+        }
         let secret = format!("{}{}", if kind == Credential::Token { TOKEN_PREFIX } else { "" }, secrets::random(20)?);
         transaction.add_credential(kind, &sha256(&secret), email, self.moment().now + life).await?;
         Ok(secret)
@@ -210,6 +216,10 @@ pub(crate) async fn add(
     ledger.transaction.save_account(&actor).await?;
     ledger.note(by, Event::AccountAdded { email, roles, groups, is_service }).await?;
     Ok(actor)
+}
+
+fn enabled(account: Account) -> Result<Actor> {
+    if account.is_disabled { Err(Error::Unauthenticated(DISABLED)) } else { Ok(account.actor) }
 }
 
 async fn hash_password(password: &str) -> Result<String> {

@@ -1,13 +1,15 @@
 //! Issuing certificates, and bundling them with their proof.
 
 use chrono::TimeDelta;
-use hallmark_governance::{BadgeState, Dataset, Entry, Event, Facts, Fqn, standing};
+use hallmark_governance::{BadgeState, Dataset, Event, Facts, standing};
 use hallmark_measure::{Covers, Snapshot};
-use hallmark_proof::{Bundle, Checkpoint, Reason, Standing, Statement, merkle, sha256};
-use hallmark_store::{StoredCertificate, Transaction};
+use hallmark_proof::{Bundle, Proven, Reason, Standing, Statement, sha256};
+use hallmark_store::{LogFilter, StoredCertificate, Transaction};
 use serde_json::json;
 
-use crate::ledger::{Ledger, inclusion_proof};
+use crate::keys::KeyHistory;
+use crate::ledger::Ledger;
+use crate::tree::{Logged, Prover};
 use crate::{App, Error, Result};
 
 /// How long a statement of a badge's state may be believed, unless time alone will turn the badge sooner.
@@ -16,7 +18,7 @@ const STATEMENT_LIFE: TimeDelta = TimeDelta::hours(24);
 impl App {
     /// The key that verifies all that this server signs.
     pub fn verifier_key(&self) -> String {
-        self.home.signer.verifier().to_string()
+        self.home.signer().verifier().to_string()
     }
 
     pub fn checkpoint(&self) -> Result<String> {
@@ -26,26 +28,24 @@ impl App {
     /// The table's newest certificate, with its proof and a fresh statement of its badge.
     pub async fn bundle(&self, name: &str) -> Result<Bundle> {
         let fqn = self.resolve("fqn", name).await?;
-        // Under the write lock, so that the database and the checkpoint are of one moment.
-        let mut ledger = self.ledger().await?;
-        let (moment, (checkpoint, note)) = (ledger.moment, self.home.checkpoint()?);
-        let transaction = &mut ledger.transaction;
+        self.must_be_audited().await?;
+        // Under the write lock, so that the database, the lineage and the checkpoint are of one moment.
+        let (mut ledger, mut prover) = (self.ledger().await?, self.prover()?);
+        let (moment, transaction) = (ledger.moment, &mut ledger.transaction);
         let facts = self.facts_of(transaction, &fqn, moment).await?;
-        let entries = proven_entries(transaction, &facts, &checkpoint).await?;
-        let issued = entries.iter().rev().find_map(|(_, text, entry)| match &entry.event {
-            Event::CertificateIssued { digest, .. } => Some((text, digest)),
+        let entries = history(&mut prover, transaction, &facts).await?;
+        let issued = entries.iter().rev().find_map(|own| match &own.entry.event {
+            Event::CertificateIssued { digest, .. } => Some((own.proven.clone(), digest)),
             _ => None,
         });
-        let (entry, digest) = issued
+        let (Proven { index, entry, proof }, digest) = issued
             .ok_or_else(|| Error::not_found(format!("{fqn} has never been certified, so it has no certificate")))?;
-        let certificate = transaction
-            .certificate(digest)
-            .await?
-            .ok_or_else(|| Error::Tampered("a certificate is missing".to_owned()))?;
+        let (certificate, keys) =
+            (certificate(transaction, digest).await?, KeyHistory::read(&mut prover, transaction).await?);
 
         let now = standing(&facts, moment);
         let own = now.certification.as_ref().filter(|own| own.cert_id == certificate.cert_id);
-        let was_revoked = |(.., entry): &(u64, String, Entry)| matches!(&entry.event, Event::Revoked { cert_id, .. } if *cert_id == certificate.cert_id);
+        let was_revoked = |own: &Logged| matches!(&own.entry.event, Event::Revoked { cert_id, .. } if *cert_id == certificate.cert_id);
         let state = match own {
             Some(_) => now.badge.state,
             None if entries.iter().any(was_revoked) => BadgeState::Revoked,
@@ -65,11 +65,18 @@ impl App {
             reasons: reasons.filter(|_| own.is_some()).chain(ended).collect(),
             issued_at: moment.now,
             valid_until: now.green_until.into_iter().fold(moment.now + STATEMENT_LIFE, Ord::min),
+            compromised: keys.compromises(),
         };
-        let proof = inclusion_proof(transaction, certificate.position, checkpoint.size).await?;
-        let (envelope, status) = (serde_json::from_str(&certificate.envelope)?, status.seal(&self.home.signer)?);
-        Ok(Bundle::new(envelope, entry.as_bytes(), certificate.position, &proof, note, status))
+        let (signer, checkpoint, keys) = (self.home.signer(), prover.note, keys.rotations()?);
+        let (envelope, status) = (serde_json::from_str(&certificate.envelope)?, status.seal(&signer)?);
+        let bundle = Bundle { format: Bundle::FORMAT, envelope, entry, index, proof, checkpoint, status, keys };
+        bundle.verify(&signer.verifier()).map_err(|flaw| Error::Tampered(flaw.to_string()))?;
+        Ok(bundle)
     }
+}
+
+pub(crate) async fn certificate(transaction: &mut Transaction, digest: &str) -> Result<StoredCertificate> {
+    transaction.certificate(digest).await?.ok_or_else(|| Error::Tampered("a certificate is missing".to_owned()))
 }
 
 /// Signs the certificate for an approval that has just been applied, and gives the event that names it.
@@ -143,7 +150,7 @@ pub(crate) async fn issue(ledger: &mut Ledger<'_>, facts: &Facts, certified: &Ev
         "next_review_date": certification.next_review_date,
         "expiry_date": certification.terms.expiry_date,
     });
-    let (envelope, digest) = Statement::new(&name, &snapshot.digest, predicate).seal(&ledger.app.home.signer)?;
+    let (envelope, digest) = Statement::new(&name, &snapshot.digest, predicate).seal(&ledger.app.home.signer())?;
     let (cert_id, position) = (certification.cert_id.clone(), ledger.next_position());
     let stored = StoredCertificate {
         digest: digest.clone(),
@@ -156,28 +163,11 @@ pub(crate) async fn issue(ledger: &mut Ledger<'_>, facts: &Facts, certified: &Ev
 }
 
 /// A table's entries, oldest first, once each is shown to be in the signed log and all to add up to what is stored.
-async fn proven_entries(
-    transaction: &mut Transaction,
-    facts: &Facts,
-    checkpoint: &Checkpoint,
-) -> Result<Vec<(u64, String, Entry)>> {
-    let fqn: &Fqn = &facts.dataset.fqn;
-    let (mut replayed, mut entries) = (Dataset::new(fqn.clone()), Vec::new());
-    for (position, text) in transaction.entries(Some(fqn), checkpoint.size, u64::MAX).await?.into_iter().rev() {
-        let proof = inclusion_proof(transaction, position, checkpoint.size).await?;
-        if !merkle::verify_inclusion(
-            position,
-            checkpoint.size,
-            merkle::leaf_hash(text.as_bytes()),
-            &proof,
-            &checkpoint.root,
-        ) {
-            return Err(Error::Tampered(format!("entry {position} of its log is not the one that was signed")));
-        }
-        let entry: Entry = serde_json::from_str(&text)?;
-        replayed.apply(&entry);
-        entries.push((position, text, entry));
-    }
+pub(crate) async fn history(prover: &mut Prover, transaction: &mut Transaction, facts: &Facts) -> Result<Vec<Logged>> {
+    let fqn = &facts.dataset.fqn;
+    let (mut replayed, entries) =
+        (Dataset::new(fqn.clone()), prover.entries(transaction, &LogFilter::of_table(fqn)).await?);
+    entries.iter().for_each(|own| replayed.apply(&own.entry));
     let verdict = facts.evidence.latest.as_ref().map(|run| run.outcome);
     if replayed != facts.dataset || verdict != replayed.logged_verdict.map(|verdict| verdict.outcome) {
         return Err(Error::Tampered(format!("what it holds about {fqn} is not what its log says")));

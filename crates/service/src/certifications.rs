@@ -135,7 +135,7 @@ impl App {
             request.replaces = Some(self.ad_hoc_tables(names, &people).await?);
         }
         if request.status == Status::Certified {
-            self.must_be_there(&fqn).await?;
+            self.must_be_signable(&fqn).await?;
         }
         let mut ledger = self.ledger().await?;
         unchanged(&mut ledger, &fqn, body.evidence.filter(|_| request.status == Status::Certified)).await?;
@@ -246,7 +246,7 @@ impl App {
     ) -> Result<CertificationView> {
         let fqn = find(&mut self.store.read().await?, cert_id).await?.table_fqn;
         if let Command::Approve(_) | Command::Renew(_) = command {
-            self.must_be_there(&fqn).await?;
+            self.must_be_signable(&fqn).await?;
         }
         let mut ledger = self.ledger().await?;
         unchanged(&mut ledger, &fqn, seen).await?;
@@ -255,8 +255,10 @@ impl App {
         self.newest_view(&facts, moment)
     }
 
-    /// Refuses a sign-off of a table that its source no longer has. One that is measured has its runs to say so.
-    async fn must_be_there(&self, fqn: &Fqn) -> Result<()> {
+    /// What must hold before a certificate is signed. A sign-off's table must still be in its source; one that is
+    /// measured has its runs to say so.
+    async fn must_be_signable(&self, fqn: &Fqn) -> Result<()> {
+        self.must_be_audited().await?;
         if self.present(fqn).await?.0.is_measurable() { Ok(()) } else { self.look_up(fqn).await.map(drop) }
     }
 

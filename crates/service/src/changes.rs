@@ -1,6 +1,6 @@
 //! Change History: the log, for reading.
 
-use hallmark_governance::{Entry, Event};
+use hallmark_governance::{Actor, Entry, Event, Refusal};
 use hallmark_measure::names;
 use hallmark_store::LogFilter;
 use serde::{Deserialize, Serialize};
@@ -54,10 +54,24 @@ impl App {
             kinds: kind.into_iter().collect(),
             since: from.and_then(|day| moment.end_of(day.pred_opt()?)),
             until: to.and_then(|day| moment.end_of(day)),
+            holds: None,
         };
         let entries = self.store.read().await?.entries_where(&filter, paging.before()?, paging.size() + 1).await?;
         let change = |(index, text): (u64, String)| Ok((index, Change { index, entry: serde_json::from_str(&text)? }));
         Ok(paging.page(entries.into_iter().map(change).collect::<Result<_>>()?))
+    }
+
+    /// A page of an export.
+    pub async fn changes_for_export(
+        &self,
+        actor: &Actor,
+        filter: &ChangeFilter,
+        cursor: Option<String>,
+    ) -> Result<Page<Change>> {
+        if !actor.exports() {
+            return Err(Refusal::forbidden("only an auditor or an admin may export Change History").into());
+        }
+        self.changes_where(filter, &Paging { cursor, limit: Some(1000) }).await
     }
 
     /// The kinds of entry that the log has.

@@ -14,7 +14,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::ledger::Ledger;
-use crate::{App, Error, Page, Paging, Result, input, page};
+use crate::{App, Error, Page, Paging, Result, Then, input, page};
 
 /// The tables that the sources had when they were last listed, how long that took, and until when it will do.
 #[derive(Default)]
@@ -61,6 +61,9 @@ pub struct DatasetView {
     /// Those that have not expired.
     pub exceptions: Vec<Exception>,
     pub warnings: Vec<String>,
+    /// Only with `as_of`, when all else is of that time too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub then: Option<Box<Then>>,
 }
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -262,7 +265,8 @@ impl App {
                 .into_iter()
                 .filter(|exception| exception.expires >= moment.today())
                 .collect(),
-            warnings: lost.into_iter().chain(waiting).collect(),
+            warnings: lost.into_iter().chain(waiting).chain(self.retention_warning(facts, moment)).collect(),
+            then: None,
         }
     }
 

@@ -15,8 +15,12 @@ pub enum Error {
     /// `nearest` are the names most like the one that was asked for.
     #[error("{message}")]
     NotFound { message: String, nearest: Vec<String> },
-    #[error("there have been too many attempts; wait ten minutes")]
+    #[error("there have been too many attempts; wait ten minutes (the limit `sign_in_attempts`)")]
     TooManyAttempts,
+    #[error("there have been over {most} requests in a minute (the limit `requests_per_minute`); wait {seconds} s")]
+    TooManyRequests { most: u64, seconds: i64 },
+    #[error("the disk is full, or cannot be written to; nothing was changed")]
+    DiskFull,
     #[error("{0}")]
     SourceUnavailable(String),
     /// The database does not agree with the signed log, so nothing is signed or decided.
@@ -48,6 +52,7 @@ impl From<hallmark_store::Error> for Error {
     fn from(error: hallmark_store::Error) -> Self {
         match error {
             hallmark_store::Error::Edited(_) => Self::Tampered(error.to_string()),
+            _ if error.is_disk_full() => Self::DiskFull,
             _ => Self::internal(error),
         }
     }

@@ -27,6 +27,7 @@ impl App {
         dataset: Dataset,
         moment: Moment,
     ) -> Result<Facts> {
+        self.must_be_trusted()?;
         let (policy, cycles) = (
             self.settings().policies.of(&dataset.settings, moment.today()),
             Cycles::new(dataset.refresh.as_ref(), moment.zone),
@@ -84,11 +85,15 @@ impl App {
         if let Some((_, outline)) = known {
             return Ok(Some(outline));
         }
-        // A contract that no longer loads, as under lower limits, must not hide its table: it documents nothing.
-        let loaded = self.load_contract(&self.text(transaction, &version.digest).await?, &dataset.fqn).await;
-        let outline = Arc::new(loaded.map(|(contract, position)| contract.outline(position)).unwrap_or_default());
+        let outline = self.outline_of(&self.text(transaction, &version.digest).await?, &dataset.fqn).await;
         locked(&self.outlines.0).insert(dataset.fqn.key(), (version.digest.clone(), outline.clone()));
         Ok(Some(outline))
+    }
+
+    /// A contract that no longer loads, as under lower limits, must not hide its table: it documents nothing.
+    pub(crate) async fn outline_of(&self, contract: &str, fqn: &Fqn) -> Arc<Outline> {
+        let loaded = self.load_contract(contract, fqn).await;
+        Arc::new(loaded.map(|(contract, position)| contract.outline(position)).unwrap_or_default())
     }
 
     /// The text behind a digest.

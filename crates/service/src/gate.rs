@@ -68,6 +68,7 @@ impl App {
             snapshots.push(self.prepare(fqn, caller, body.measure).await?);
         }
 
+        self.must_be_audited().await?;
         // Judged last and under the lock, so that a revocation during the measuring is not missed.
         let (mut ledger, mut tables) = (self.ledger().await?, Vec::new());
         for (fqn, present) in fqns.iter().zip(&snapshots) {

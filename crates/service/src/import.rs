@@ -66,6 +66,7 @@ type Cells = [Option<String>; COLUMNS.len()];
 impl App {
     pub async fn import(&self, admin: &Actor, body: &[u8], is_dry_run: bool) -> Result<ImportView> {
         people::must_administer(admin, "import")?;
+        self.must_be_audited().await?;
         let mut resolved = Vec::new();
         for (line, cells) in read(body).map_err(|cause| Error::invalid("body", cause))? {
             resolved.push((

@@ -1,7 +1,7 @@
 //! Reads the fields of a request, each with an error that names it.
 
-use chrono::NaiveDate;
-use hallmark_governance::Fqn;
+use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
+use hallmark_governance::{Fqn, Moment};
 use hallmark_measure::{names, spelling};
 use serde::{Deserialize, Deserializer};
 
@@ -62,6 +62,32 @@ pub(crate) fn date(field: &'static str, text: Option<&str>) -> Result<Option<Nai
         spelling::date(text, None).ok_or_else(impossible)
     };
     text.map(str::trim).filter(|text| !text.is_empty()).map(read).transpose()
+}
+
+/// A time, or a date for its first instant.
+pub(crate) fn start(field: &'static str, text: &str, moment: Moment) -> Result<DateTime<Utc>> {
+    time(field, text, moment, |day| moment.end_of(day.pred_opt()?))
+}
+
+/// A time, or a date for its last instant.
+pub(crate) fn end(field: &'static str, text: &str, moment: Moment) -> Result<DateTime<Utc>> {
+    time(field, text, moment, |day| Some(moment.end_of(day)? - TimeDelta::microseconds(1)))
+}
+
+fn time(
+    field: &'static str,
+    text: &str,
+    moment: Moment,
+    of_day: impl Fn(NaiveDate) -> Option<DateTime<Utc>>,
+) -> Result<DateTime<Utc>> {
+    let text = text.trim();
+    // In a URL, the + of an offset that was not escaped arrives as a space.
+    let mended =
+        text.rsplit_once(' ').filter(|(time, _)| time.contains(':')).map(|(time, offset)| format!("{time}+{offset}"));
+    let read = |text: &str| spelling::timestamp(text, None, moment.zone);
+    let of_date = spelling::date(text, None).filter(|_| !text.contains(':')).and_then(of_day);
+    let time = of_date.or_else(|| read(text)).or_else(|| read(&mended?));
+    time.ok_or_else(|| Error::invalid(field, format!("write `{field}` as 2026-03-31, or 2026-03-31T09:00:00Z")))
 }
 
 /// The one of `choices` that has this name, in any letter case.

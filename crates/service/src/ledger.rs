@@ -3,19 +3,22 @@
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::ops::Range;
+use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use hallmark_governance::{Actor, Command, Dataset, Entry, Event, Facts, Fqn, Incident, Moment, decide, settle};
+use hallmark_governance::{
+    Actor, Command, Dataset, Entry, Event, Facts, Fqn, Incident, Moment, Trigger, decide, settle,
+};
 use hallmark_lineage::Claim;
-use hallmark_proof::Checkpoint;
-use hallmark_proof::merkle::{self, Hash};
+use hallmark_proof::{Checkpoint, Signer, merkle};
 use hallmark_store::Transaction;
 use tokio::sync::MutexGuard;
 
 use crate::certifications::next_id;
 use crate::lineage::Map;
 use crate::notices::{self, Bag};
+use crate::resuming::Pause;
+use crate::tree::{Prover, Tree};
 use crate::{App, Error, Result, certificates};
 
 /// How many of the tables that a write reaches through lineage it logs itself. The scheduler logs the others next.
@@ -38,18 +41,25 @@ pub(crate) struct Ledger<'a> {
     wakes: Vec<(Fqn, DateTime<Utc>)>,
     /// Whether it has recorded the first run since a source was down.
     ends_outage: bool,
+    /// The key that it rotates to.
+    pub next_key: Option<Signer>,
+    tree: Tree,
     size: u64,
     signed_size: u64,
-    _locks: (File, MutexGuard<'a, ()>),
+    _locks: Locks<'a>,
 }
+
+type Locks<'a> = (File, MutexGuard<'a, ()>);
 
 impl App {
     pub(crate) async fn ledger(&self) -> Result<Ledger<'_>> {
-        let queued = self.writing.lock().await;
-        let locks = (self.home.lock_log().await?, queued);
-        let mut transaction = self.store.write().await?;
-        let size = transaction.log_size().await?;
-        self.vouch_for(&Checkpoint { size, root: root(&mut transaction, 0..size).await? })?;
+        Pause::must_be_over(self.home.folder())?;
+        self.ledger_while_paused().await
+    }
+
+    pub(crate) async fn ledger_while_paused(&self) -> Result<Ledger<'_>> {
+        let (mut transaction, size, locks) = self.vouched().await?;
+        self.must_be_trusted()?;
         if !self.map.is_sure() {
             self.map.set(self.read_map(&mut transaction).await?);
             self.catalog.drop_all(&self.map.get());
@@ -66,10 +76,31 @@ impl App {
             reached: Some(BTreeSet::new()),
             wakes,
             ends_outage,
+            next_key: None,
+            tree: Tree::default(),
             size,
             signed_size: size,
             _locks: locks,
         })
+    }
+
+    /// Takes the locks, and gives a write on a log that is the signed one, with its size.
+    pub(crate) async fn vouched(&self) -> Result<(Transaction, u64, Locks<'_>)> {
+        let queued = self.writing.lock().await;
+        let locks = (self.home.lock_log().await?, queued);
+        let mut transaction = self.store.write().await?;
+        let size = transaction.log_size().await?;
+        let found = Tree::default().checkpoint(&mut transaction, size).await?;
+        self.vouch_for(&found)?;
+        self.settle_key(&mut transaction, &found).await?;
+        Ok((transaction, size, locks))
+    }
+
+    /// A reading whose database, checkpoint and key are of one moment, and which holds up no write.
+    pub(crate) async fn still_reading(&self) -> Result<(Transaction, Prover, Arc<Signer>)> {
+        let (_ledger, mut transaction) = (self.ledger().await?, self.store.read().await?);
+        transaction.log_size().await?;
+        Ok((transaction, self.prover()?, self.home.signer()))
     }
 
     /// Refuses a log that is not the signed one. The exception is one last commit that a crash left unsigned.
@@ -79,7 +110,7 @@ impl App {
             _ if *found == signed => return Ok(()),
             Ordering::Greater if self.home.was_intended(found) => return self.home.store_checkpoint(found),
             Ordering::Greater => "it has entries that this server did not write",
-            Ordering::Less => "it has been rolled back",
+            Ordering::Less => "it has been rolled back; if that is meant, `hallmark resume` logs it and goes on",
             Ordering::Equal => "it has been edited",
         };
         Err(Error::Tampered(format!(
@@ -179,6 +210,26 @@ impl Ledger<'_> {
         self.append(&entry).await
     }
 
+    /// Opens a review of those of these tables that are certified, and gives their names.
+    pub async fn open_reviews(
+        &mut self,
+        tables: Vec<Fqn>,
+        actor: &str,
+        trigger: Trigger,
+        detail: &str,
+    ) -> Result<Vec<String>> {
+        let mut opened = Vec::new();
+        for fqn in tables {
+            let mut facts = self.settled(&fqn).await?;
+            let Some(cert_id) = facts.dataset.certified().map(|own| own.cert_id.clone()) else { continue };
+            let cause = facts.triggered(trigger, detail.to_owned(), self.moment.today());
+            self.record(&mut facts, actor, Event::ReviewOpened { cert_id, cause }).await?;
+            self.settled(&fqn).await?;
+            opened.push(fqn.to_string());
+        }
+        Ok(opened)
+    }
+
     /// Logs an event that is about no table.
     pub async fn note(&mut self, actor: &str, event: Event) -> Result<()> {
         self.append(&Entry { at: self.moment.now, actor: actor.to_owned(), table_fqn: None, event }).await
@@ -191,10 +242,12 @@ impl Ledger<'_> {
 
     /// Logs an entry that changes no stored table.
     pub async fn append(&mut self, entry: &Entry) -> Result<()> {
-        let (text, subtrees) = (serde_json::to_string(entry)?, hashes(&mut self.transaction, 0..self.size).await?);
+        let (text, subtrees) =
+            (serde_json::to_string(entry)?, self.tree.hashes(&mut self.transaction, 0..self.size).await?);
         self.transaction.add_entry(self.size, entry, &text).await?;
         for (node, hash) in merkle::append(self.size, &subtrees, merkle::leaf_hash(text.as_bytes())) {
             self.transaction.add_node(node.level, node.index, &hex::encode(hash)).await?;
+            self.tree.add(node, hash);
         }
         self.size += 1;
         Ok(())
@@ -220,11 +273,8 @@ impl Ledger<'_> {
             }
         }
         self.post().await?;
-        let checkpoint = Checkpoint { size: self.size, root: root(&mut self.transaction, 0..self.size).await? };
-        let has_grown = self.size > self.signed_size;
-        if has_grown {
-            self.app.home.intend(&checkpoint)?;
-        }
+        let checkpoint = self.tree.checkpoint(&mut self.transaction, self.size).await?;
+        let room = (self.size > self.signed_size).then(|| self.app.home.intend(&checkpoint)).transpose()?;
         self.app.map.doubt();
         self.transaction.commit().await?;
         self.app.map.set(self.map.clone());
@@ -233,28 +283,10 @@ impl Ledger<'_> {
             None => self.app.catalog.drop_all(&self.map),
         }
         self.wakes.iter().for_each(|(fqn, at)| self.app.agenda.wake(fqn, *at));
-        if has_grown { self.app.home.store_checkpoint(&checkpoint) } else { Ok(()) }
+        match (room, self.next_key) {
+            (_, Some(next)) => self.app.home.take_up(next, &checkpoint),
+            (Some(room), None) => room.fill(checkpoint.sign(&self.app.home.signer())),
+            (None, None) => Ok(()),
+        }
     }
-}
-
-pub(crate) async fn inclusion_proof(transaction: &mut Transaction, position: u64, size: u64) -> Result<Vec<Hash>> {
-    let mut proof = Vec::new();
-    for part in merkle::inclusion_path(position, size) {
-        proof.push(root(transaction, part).await?);
-    }
-    Ok(proof)
-}
-
-async fn root(transaction: &mut Transaction, leaves: Range<u64>) -> Result<Hash> {
-    Ok(merkle::root(&hashes(transaction, leaves).await?))
-}
-
-async fn hashes(transaction: &mut Transaction, leaves: Range<u64>) -> Result<Vec<Hash>> {
-    let mut hashes = Vec::new();
-    for node in merkle::subtrees(leaves) {
-        let hash =
-            transaction.node(node.level, node.index).await?.and_then(|hash| hex::decode(hash).ok()?.try_into().ok());
-        hashes.push(hash.ok_or_else(|| Error::Tampered("a hash of its log is missing".to_owned()))?);
-    }
-    Ok(hashes)
 }

@@ -2,6 +2,8 @@
 
 mod accounts;
 mod administration;
+mod audit;
+mod backup;
 mod catalog;
 mod certificates;
 mod certifications;
@@ -20,14 +22,21 @@ mod home;
 mod import;
 mod incidents;
 mod input;
+mod keys;
 mod ledger;
 mod lineage;
 mod notices;
 mod outcomes;
+mod packs;
 mod page;
+mod past;
 mod people;
 mod policies;
+mod proofs;
 mod queries;
+mod reports;
+mod resuming;
+mod retention;
 mod reviews;
 mod runs;
 mod scheduler;
@@ -36,6 +45,7 @@ mod settings;
 mod tasks;
 mod throttle;
 mod tokens;
+mod tree;
 mod verification;
 mod versions;
 mod warehouse;
@@ -45,6 +55,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use accounts::{Invitation, Joined};
 pub use administration::{PolicyChange, SourceChange};
+pub use audit::{Audit, Brought, Fault, FaultKind};
+pub use backup::Restored;
 pub use catalog::{Card, Hit, Matching, Place, Scores};
 pub use certifications::{CertificationView, Decision, Deprecation, NewCertification, Renewal, Revocation};
 pub use changes::{Change, ChangeFilter};
@@ -61,23 +73,30 @@ use hallmark_store::Store;
 pub use home::Home;
 pub use import::ImportView;
 pub use incidents::{Acknowledgement, Fix, IncidentView};
+pub use keys::{Exposure, KeyChange, KeyView, NewKey};
 pub use lineage::{
     BatchView, DbtView, Forgetting, Gap, ImpactView, LineageView, Migration, Neighbour, OriginChange, OriginsView,
     Surroundings, Tables,
 };
 pub use notices::{DeliveryView, Marked, NoticeView, Reading, Topic};
 pub use outcomes::{NewOpinion, OutcomeReport, Period};
+pub use packs::{PackView, Summary, is_pack, read_pack};
 pub use page::{Page, Paging};
+pub use past::Then;
 pub use people::{AccountChange, AccountView, Handover, Succession, must_administer};
 pub use policies::{Amendment, Announcement, Impact, PolicyView};
+pub use proofs::Inclusion;
 pub use queries::{ExhibitView, NewExhibit, Query};
+pub use reports::{NewReport, ReportView, Used};
+pub use resuming::Resumption;
+pub use retention::Retention;
 pub use reviews::Review;
 pub use runs::{Reasoned, Replay, ReplayView, RunView};
 pub use settings::{DatasetChange, NewRefresh};
-pub use tokens::{Access, TokenView};
-pub use verification::{Finding, Verification, read_bundle};
+pub use tokens::{Access, NewToken, TokenView};
+pub use verification::{Finding, Verification, kept_size, read_bundle};
 pub use versions::{Comparison, Version};
-pub use warehouse::{Job, Listed, Measure, Measured, Rows, Target, Warehouse, Working};
+pub use warehouse::{Job, Listed, Measure, Measured, Pinned, Rows, Target, Warehouse, Working};
 
 /// The only source of the time.
 pub type Clock = Arc<dyn Fn() -> DateTime<Utc> + Send + Sync>;
@@ -109,6 +128,9 @@ pub struct Shared {
     hashing: tokio::sync::Semaphore,
     listing: datasets::Listing,
     sign_ins: throttle::Throttle,
+    rates: throttle::Rates,
+    watch: audit::Watch,
+    retentions: retention::Retentions,
     /// What each badge's share token is derived from.
     share_secret: String,
 }
@@ -141,6 +163,9 @@ impl App {
             hashing: tokio::sync::Semaphore::new(cores),
             listing: datasets::Listing::default(),
             sign_ins: throttle::Throttle::default(),
+            rates: throttle::Rates::default(),
+            watch: audit::Watch::default(),
+            retentions: retention::Retentions::default(),
             share_secret,
         })))
     }
@@ -155,6 +180,11 @@ impl App {
 
     pub fn moment(&self) -> Moment {
         Moment { now: (self.clock)().trunc_subsecs(3), zone: self.config.time_zone }
+    }
+
+    /// A time, for people.
+    pub fn spell(&self, at: DateTime<Utc>) -> String {
+        at.with_timezone(&self.config.time_zone).format("%Y-%m-%d %H:%M %Z").to_string()
     }
 }
 

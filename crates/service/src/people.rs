@@ -13,6 +13,7 @@ pub struct AccountView {
     #[serde(flatten)]
     pub actor: Actor,
     pub has_left: bool,
+    pub disabled: bool,
 }
 
 /// A field that is left out keeps its value.
@@ -21,6 +22,8 @@ pub struct AccountView {
 pub struct AccountChange {
     pub roles: Option<Vec<Role>>,
     pub groups: Option<Vec<String>>,
+    /// While it is, no token or password of it works. It keeps its tables.
+    pub disabled: Option<bool>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, ToSchema)]
@@ -40,15 +43,11 @@ pub struct Handover {
 impl App {
     pub async fn accounts(&self, actor: &Actor) -> Result<Page<AccountView>> {
         must_administer(actor, "list accounts")?;
-        Ok(Page::whole(
-            self.store
-                .read()
-                .await?
-                .accounts()
-                .await?
-                .into_iter()
-                .map(|account| AccountView { actor: account.actor, has_left: account.has_left }),
-        ))
+        Ok(Page::whole(self.store.read().await?.accounts().await?.into_iter().map(|own| AccountView {
+            actor: own.actor,
+            has_left: own.has_left,
+            disabled: own.is_disabled,
+        })))
     }
 
     /// The addresses of those who can own or steward a table.
@@ -79,8 +78,25 @@ impl App {
             let Actor { email, roles, groups, .. } = actor.clone();
             ledger.note(&admin.email, Event::AccountChanged { email, roles, groups }).await?;
         }
+        let was_disabled = ledger.transaction.account(&actor.email).await?.is_some_and(|own| own.is_disabled);
+        let (disabled, email) = (change.disabled.unwrap_or(was_disabled), actor.email.clone());
+        if disabled && email == admin.email {
+            return Err(Error::invalid(
+                "disabled",
+                "another admin must disable your account, so that one is always left",
+            ));
+        }
+        if disabled != was_disabled {
+            ledger.transaction.disable_account(&email, disabled.then_some(ledger.moment.now)).await?;
+            ledger
+                .note(
+                    &admin.email,
+                    if disabled { Event::AccountDisabled { email } } else { Event::AccountEnabled { email } },
+                )
+                .await?;
+        }
         ledger.commit().await?;
-        Ok(AccountView { actor, has_left: false })
+        Ok(AccountView { actor, has_left: false, disabled })
     }
 
     /// Hands all of a person's tables to a successor.

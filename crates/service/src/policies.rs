@@ -101,7 +101,15 @@ impl App {
     /// Logs and announces the terms that are new since the last time, and reminds a policy's owner of its review.
     pub(crate) async fn attend_to_policies(&self) -> Result<()> {
         let mut ledger = self.ledger().await?;
-        let today = ledger.moment.today();
+        let (today, policies) = (ledger.moment.today(), self.settings().policies.clone());
+        let of = |own: &Definition| {
+            own.domains.iter().map(|domain| (domain.clone(), own.first.name.clone())).collect::<Vec<_>>()
+        };
+        let applied =
+            Event::PoliciesApplied { domains: policies.all.iter().flat_map(of).collect(), default: policies.default };
+        if ledger.transaction.change_setting("policies applied", &serde_json::to_string(&applied)?).await? {
+            ledger.note(Entry::SYSTEM, applied).await?;
+        }
         for own in &self.settings().policies.all {
             let (policy, name) = (own.on(today), &own.first.name);
             let later = own.changes.iter().filter(|(from, _)| *from > today).map(|(from, later)| (Some(*from), later));

@@ -2,18 +2,22 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 use hallmark_governance::{Entry, Fqn};
 use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 
+use crate::resuming::Pause;
 use crate::{App, Error, Result, locked};
 
 /// How soon a table is looked at again while its run waits, or after attending to it failed.
 const PAUSE: TimeDelta = TimeDelta::minutes(1);
 /// The tables that one write attends to: few enough that no request waits long behind it.
 const AT_ONCE: usize = 50;
+/// A log of up to this many entries is audited before the server answers anything, and a longer one meanwhile.
+const QUICKLY_AUDITED: u64 = 20_000;
 
 pub(crate) struct Agenda {
     /// When each table next needs attention. This is derived, so it is not stored.
@@ -24,6 +28,8 @@ pub(crate) struct Agenda {
     /// One fewer than all the places for runs, so that a person never waits behind the schedule.
     places: Semaphore,
     day: Mutex<Option<NaiveDate>>,
+    /// Whether the server started after an audit had failed, and has yet to take up its work.
+    is_held_up: AtomicBool,
 }
 
 impl Agenda {
@@ -34,6 +40,7 @@ impl Agenda {
             written: Mutex::default(),
             places: Semaphore::new(places - 1),
             day: Mutex::default(),
+            is_held_up: AtomicBool::default(),
         }
     }
 
@@ -55,7 +62,28 @@ impl Agenda {
 
 impl App {
     /// Ends the runs that the last server on this folder left unfinished, and puts every table on the agenda.
+    ///
+    /// A log that is not the signed one is refused. After any other fault the server starts, to say what is wrong.
     pub async fn recover(&self) -> Result<()> {
+        Pause::must_be_over(self.home.folder())?;
+        let (_, size, _) = self.vouched().await?;
+        if size <= QUICKLY_AUDITED || self.must_be_trusted().is_err() {
+            self.audit().await?;
+        }
+        self.agenda.is_held_up.store(self.must_be_trusted().is_err(), Ordering::Relaxed);
+        if self.agenda.is_held_up.load(Ordering::Relaxed) { Ok(()) } else { self.take_up_work().await }
+    }
+
+    /// What is done a few times a day, apart from the schedule.
+    pub async fn keep_house(&self, is_first: bool) -> Result<()> {
+        if !is_first {
+            self.audit().await?;
+        }
+        self.thin_runs().await?;
+        self.watch_versions().await
+    }
+
+    async fn take_up_work(&self) -> Result<()> {
         self.ledger().await?.commit().await?;
         let unfinished = self.store.read().await?.unfinished_runs().await?;
         for id in unfinished {
@@ -64,19 +92,21 @@ impl App {
                 self.finish_run(&run, Err("the server stopped during the run".to_owned())).await?;
             }
         }
-        self.store
-            .read()
-            .await?
-            .datasets()
-            .await?
-            .iter()
-            .for_each(|dataset| self.agenda.wake(&dataset.fqn, DateTime::UNIX_EPOCH));
+        self.map.get().tables().for_each(|known| self.agenda.wake(&known.fqn, DateTime::UNIX_EPOCH));
         self.attend_to_policies().await
     }
 
     /// Does all that is due, and gives the runs that it has begun. They go on if these are dropped.
     pub async fn tick(&self) -> Vec<JoinHandle<()>> {
         let (moment, mut runs) = (self.moment(), Vec::new());
+        if self.must_be_trusted().is_err() {
+            return runs;
+        }
+        if self.agenda.is_held_up.load(Ordering::Relaxed) {
+            let taken_up =
+                self.take_up_work().await.inspect_err(|error| tracing::error!("the work cannot go on: {error}"));
+            self.agenda.is_held_up.store(taken_up.is_err(), Ordering::Relaxed);
+        }
         if locked(&self.agenda.day).replace(moment.today()) != Some(moment.today()) {
             self.attend_to_policies()
                 .await

@@ -2,9 +2,10 @@
 
 use chrono::{DateTime, Utc};
 use hallmark_governance::{Actor, Event, Role};
+use hallmark_measure::names;
 use hallmark_proof::sha256;
 use hallmark_store::Credential;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::accounts::{self, LINK_LIFE};
@@ -24,6 +25,15 @@ pub struct TokenView {
     pub expires_at: DateTime<Utc>,
 }
 
+#[derive(Debug, Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewToken {
+    /// What it is for.
+    pub label: String,
+    /// How long it is good for: a year by default, and up to 3,660 days.
+    pub days: Option<u16>,
+}
+
 /// A secret, which is shown once.
 pub enum Access {
     /// The code of a person's one-time link.
@@ -32,7 +42,20 @@ pub enum Access {
     Token(String),
 }
 
+impl TokenView {
+    pub fn id_of(token: &str) -> String {
+        sha256(token)[..ID_LENGTH].to_owned()
+    }
+}
+
 impl App {
+    /// The account whose tokens are meant: the caller's own, or for an admin any other.
+    pub async fn token_holder(&self, actor: &Actor, email: Option<&str>) -> Result<Actor> {
+        let Some(email) = email.filter(|email| names::fold(email) != actor.email) else { return Ok(actor.clone()) };
+        people::must_administer(actor, "see or revoke another's tokens")?;
+        people::active(&mut self.store.read().await?, "account", email).await
+    }
+
     pub async fn tokens(&self, actor: &Actor) -> Result<Vec<TokenView>> {
         let tokens = self.store.read().await?.tokens(&actor.email, self.moment().now).await?.into_iter();
         let view = |own: hallmark_store::StoredToken| TokenView {
@@ -64,7 +87,7 @@ impl App {
             .await?
             .into_iter()
             .find(|own| own.digest.get(..ID_LENGTH) == Some(id));
-        let own = own.ok_or_else(|| Error::not_found("you have no token with this id"))?;
+        let own = own.ok_or_else(|| Error::not_found("the account has no token with this id"))?;
         transaction.remove_credential(Credential::Token, &own.digest, now).await?;
         Ok(transaction.commit().await?)
     }

@@ -1,7 +1,8 @@
-//! What a bundle shows, in plain words. It needs no server.
+//! What a bundle or an audit pack shows, in plain words. It needs no server.
 
 use chrono::{DateTime, TimeDelta, Utc};
-use hallmark_proof::{Bundle, Verified, Verifier};
+use hallmark_measure::words;
+use hallmark_proof::{Bundle, Compromise, Flaw, Pack, Statement, Unpacked, Verified, Verifier};
 
 /// How far a verifier's clock may be behind the server's.
 const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
@@ -10,11 +11,12 @@ const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
 pub type Finding = (bool, String);
 
 pub struct Verification {
-    /// Only if it is genuine.
+    /// Only for a bundle that is genuine.
     pub verified: Option<Verified>,
     /// What was certified, by whom and when.
     pub story: Vec<String>,
     pub findings: Vec<Finding>,
+    pub is_of_wrong_key: bool,
 }
 
 /// The cause of a refusal follows the name of whatever held the text.
@@ -27,15 +29,67 @@ pub fn read_bundle(text: &str) -> Result<Bundle, String> {
     }
 }
 
+/// A checkpoint as it was signed, whatever saving it has done to its lines, and the size that it claims.
+pub fn kept_size(text: &str) -> Result<(String, u64), &'static str> {
+    let note: String = text.trim().lines().map(|line| line.trim().to_owned() + "\n").collect();
+    let size = note.lines().nth(1).and_then(|line| line.parse().ok()).filter(|_| note.contains("\n\n\u{2014} "));
+    Ok((note, size.ok_or("is not a checkpoint, as /api/v1/log/checkpoint gives one")?))
+}
+
 impl Verification {
     pub fn of(bundle: &Bundle, key: &Verifier, now: DateTime<Utc>) -> Self {
         match bundle.verify(key) {
             Ok(own) => {
-                Self { story: story(&own), findings: findings(&own, key, bundle.index, now), verified: Some(own) }
+                let mut findings = findings(&own, key, bundle.index, now);
+                findings.extend(distrust(&own.standing.compromised, key));
+                findings
+                    .extend(taint(&own.standing.compromised, &own.signer, own.signed_at).map(|words| (false, words)));
+                Self { story: story(&own.statement), findings, verified: Some(own), is_of_wrong_key: false }
             }
-            Err(flaw) => {
-                Self { verified: None, story: Vec::new(), findings: vec![(false, format!("not genuine: {flaw}"))] }
-            }
+            Err(flaw) => Self::refused(&flaw),
+        }
+    }
+
+    /// A pack is a record: it holds for good, whatever the badges in it were.
+    pub fn of_pack(pack: &Pack, key: &Verifier) -> (Self, Option<Unpacked>) {
+        let own = match pack.verify(key) {
+            Ok(own) => own,
+            Err(flaw) => return (Self::refused(&flaw), None),
+        };
+        let (manifest, mut lines) = (&own.manifest, Vec::new());
+        for (place, statement) in &own.certificates {
+            let (index, entry) = &own.entries[*place];
+            let at = entry["at"].as_str().and_then(|at| at.parse().ok()).unwrap_or(manifest.made_at);
+            lines.extend(story(statement));
+            lines
+                .extend(taint(&manifest.compromised, own.keys.at(*index), at).map(|words| format!("Beware: {words}.")));
+        }
+        let made = format!("made for {} on {}", manifest.made_by, manifest.made_at.format("%Y-%m-%d %H:%M UTC"));
+        let (entries, certificates) = (own.entries.len(), words::counted(own.certificates.len() as u64, "certificate"));
+        let mut findings = vec![
+            (true, format!("genuine: the audit pack of {}, {made}, and signed by {}", manifest.subject, key.name())),
+            (true, format!("whole: {} files, with {certificates} and the texts behind their digests", pack.0.len())),
+            (true, format!("each of its {entries} entries is in the log of {}", own.checkpoint.size)),
+        ];
+        findings.extend(distrust(&manifest.compromised, key));
+        if !manifest.withheld.is_empty() {
+            let exhibits = words::counted(manifest.withheld.len() as u64, "exhibit");
+            lines.push(format!("It leaves out the rows of {exhibits}, which {} may not see.", manifest.made_by));
+        }
+        (Self { verified: None, story: lines, findings, is_of_wrong_key: false }, Some(own))
+    }
+
+    fn refused(flaw: &Flaw) -> Self {
+        let words = match flaw {
+            Flaw::WrongKey(_) => format!("wrong key: {flaw}; it is another server's, or older than the key"),
+            Flaw::Forged(_) => format!("not genuine: {flaw}"),
+            _ => format!("not genuine, but forged or damaged: {flaw}"),
+        };
+        Self {
+            verified: None,
+            story: Vec::new(),
+            findings: vec![(false, words)],
+            is_of_wrong_key: matches!(flaw, Flaw::WrongKey(_)),
         }
     }
 
@@ -77,8 +131,19 @@ fn findings(verified: &Verified, key: &Verifier, index: u64, now: DateTime<Utc>)
     ]
 }
 
-fn story(verified: &Verified) -> Vec<String> {
-    let facts = &verified.statement.predicate;
+/// Whoever has a compromised key can sign anything, so nothing is shown by trusting it.
+fn distrust(compromised: &[Compromise], trusted: &Verifier) -> Option<Finding> {
+    let words = "the key that you trust is marked as compromised; get the present one from someone whom you trust";
+    compromised.iter().any(|own| own.key == trusted.to_string()).then(|| (false, words.to_owned()))
+}
+
+fn taint(compromised: &[Compromise], signer: &Verifier, at: DateTime<Utc>) -> Option<String> {
+    let words = || format!("the certificate was signed by the key {}, which is compromised", hex::encode(signer.id()));
+    compromised.iter().any(|own| own.taints(signer, at)).then(words)
+}
+
+fn story(statement: &Statement) -> Vec<String> {
+    let facts = &statement.predicate;
     let text = |value: &serde_json::Value| value.as_str().unwrap_or_default().to_owned();
     let signed = |step: &str| {
         format!("on {} by {}", text(&facts[step]["at"]).chars().take(10).collect::<String>(), text(&facts[step]["by"]))
@@ -99,7 +164,7 @@ fn story(verified: &Verified) -> Vec<String> {
     };
     let dismissed = facts["dismissed"].as_array().into_iter().flatten();
     let lines = [
-        Some(format!("{}  {}", verified.statement.subject[0].name, text(&facts["cert_id"]))),
+        Some(format!("{}  {}", statement.subject[0].name, text(&facts["cert_id"]))),
         facts["recommended"].is_object().then(|| format!("Recommended {}.", signed("recommended"))),
         Some(approval),
         facts["renewed"].is_object().then(|| format!("Renewed {}.", signed("renewed"))),

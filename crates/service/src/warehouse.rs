@@ -6,7 +6,7 @@ use std::pin::Pin;
 use chrono::{DateTime, Utc};
 use hallmark_contract::{DaysOff, Observation, Report};
 use hallmark_governance::Fqn;
-use hallmark_measure::{Limits, SourceError};
+use hallmark_measure::{Limits, Snapshot, SourceError};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -48,6 +48,8 @@ pub enum Job {
     Measure(Box<Measure>),
     /// Gives the digest of the table as it is now, read as its contract says.
     Snapshot { target: Target, contract: String, position: usize },
+    /// Gives a [`Pinned`]: the table as it is now or at a version, read as its contract says if it has one.
+    Pin { target: Target, contract: Option<(String, usize)>, version: Option<u64> },
     /// Gives the table's columns, as a report has them.
     Columns { target: Target },
     /// Gives the text of a contract that the table passes.
@@ -80,6 +82,14 @@ pub struct Measured {
     pub report: Report,
     /// The table's path within its source, if it is there.
     pub path: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Pinned {
+    pub snapshot: Snapshot,
+    pub version: Option<u64>,
+    /// When a Delta table may first drop that version.
+    pub kept_until: Option<DateTime<Utc>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

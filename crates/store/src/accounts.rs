@@ -8,6 +8,7 @@ pub struct Account {
     /// The password's hash, as a PHC string.
     pub password: Option<String>,
     pub has_left: bool,
+    pub is_disabled: bool,
 }
 
 pub struct StoredToken {
@@ -38,12 +39,13 @@ impl Credential {
 
 impl Transaction {
     pub async fn account(&mut self, email: &str) -> Result<Option<Account>> {
-        let query = sqlx::query_as("SELECT state, password, left_at FROM accounts WHERE email = $1").bind(email);
+        let query =
+            sqlx::query_as("SELECT state, password, left_at, disabled_at FROM accounts WHERE email = $1").bind(email);
         query.fetch_optional(&mut *self.0).await?.map(account).transpose()
     }
 
     pub async fn accounts(&mut self) -> Result<Vec<Account>> {
-        let query = sqlx::query_as("SELECT state, password, left_at FROM accounts ORDER BY email");
+        let query = sqlx::query_as("SELECT state, password, left_at, disabled_at FROM accounts ORDER BY email");
         query.fetch_all(&mut *self.0).await?.into_iter().map(account).collect()
     }
 
@@ -52,6 +54,13 @@ impl Transaction {
         let query = sqlx::query("UPDATE accounts SET left_at = $1, password = NULL WHERE email = $2");
         query.bind(at.timestamp_micros()).bind(email).execute(&mut *self.0).await?;
         self.remove_credentials_of(email).await
+    }
+
+    /// Shuts an account out from a time or, with none, lets it in again. Its tokens are kept, and its sessions end.
+    pub async fn disable_account(&mut self, email: &str, at: Option<DateTime<Utc>>) -> Result<()> {
+        let query = sqlx::query("UPDATE accounts SET disabled_at = $1 WHERE email = $2");
+        query.bind(at.map(|at| at.timestamp_micros())).bind(email).execute(&mut *self.0).await?;
+        self.end_sessions(email).await
     }
 
     pub async fn has_accounts(&mut self) -> Result<bool> {
@@ -73,6 +82,10 @@ impl Transaction {
             .bind(email)
             .execute(&mut *self.0)
             .await?;
+        self.end_sessions(email).await
+    }
+
+    async fn end_sessions(&mut self, email: &str) -> Result<()> {
         sqlx::query("DELETE FROM credentials WHERE email = $1 AND kind <> 'token'")
             .bind(email)
             .execute(&mut *self.0)
@@ -146,6 +159,8 @@ impl Transaction {
     }
 }
 
-fn account((state, password, left_at): (String, Option<String>, Option<i64>)) -> Result<Account> {
-    Ok(Account { actor: parse(state)?, password, has_left: left_at.is_some() })
+fn account(
+    (state, password, left_at, disabled_at): (String, Option<String>, Option<i64>, Option<i64>),
+) -> Result<Account> {
+    Ok(Account { actor: parse(state)?, password, has_left: left_at.is_some(), is_disabled: disabled_at.is_some() })
 }

@@ -3,7 +3,7 @@
 use hallmark_governance::{Certification, Dataset, Fqn};
 
 use crate::log::signed;
-use crate::{Result, Transaction, parse, positioned};
+use crate::{Error, Result, Transaction, parse, positioned};
 
 pub struct StoredCertificate {
     pub digest: String,
@@ -12,6 +12,12 @@ pub struct StoredCertificate {
     pub position: u64,
     /// The DSSE envelope, as JSON.
     pub envelope: String,
+}
+
+impl StoredCertificate {
+    pub(crate) fn of_row((digest, cert_id, position, envelope): (String, String, i64, String)) -> Self {
+        Self { digest, cert_id, position: position as u64, envelope }
+    }
 }
 
 impl Transaction {
@@ -32,14 +38,18 @@ impl Transaction {
         );
         query.bind(dataset.fqn.key()).bind(self.1.close(&dataset.fqn.key(), dataset)?).execute(&mut *self.0).await?;
         let Some(certification) = &dataset.certification else { return Ok(()) };
+        self.save_certification(certification).await
+    }
+
+    pub async fn save_certification(&mut self, certification: &Certification) -> Result<()> {
         let query = sqlx::query(
             "INSERT INTO certifications (cert_id, position, dataset, state)
              VALUES ($1, (SELECT COALESCE(MAX(position), 0) + 1 FROM certifications), $2, $3)
-             ON CONFLICT (cert_id) DO UPDATE SET state = $3",
+             ON CONFLICT (cert_id) DO UPDATE SET dataset = $2, state = $3",
         );
         query
             .bind(&certification.cert_id)
-            .bind(dataset.fqn.key())
+            .bind(certification.table_fqn.key())
             .bind(serde_json::to_string(certification)?)
             .execute(&mut *self.0)
             .await?;
@@ -97,13 +107,7 @@ impl Transaction {
     pub async fn certificate(&mut self, digest: &str) -> Result<Option<StoredCertificate>> {
         let query = sqlx::query_as("SELECT digest, cert_id, position, envelope FROM certificates WHERE digest = $1")
             .bind(digest);
-        let row: Option<(String, String, i64, String)> = query.fetch_optional(&mut *self.0).await?;
-        Ok(row.map(|(digest, cert_id, position, envelope)| StoredCertificate {
-            digest,
-            cert_id,
-            position: position as u64,
-            envelope,
-        }))
+        Ok(query.fetch_optional(&mut *self.0).await?.map(StoredCertificate::of_row))
     }
 
     pub async fn keep_text(&mut self, digest: &str, body: &str) -> Result<()> {
@@ -113,6 +117,7 @@ impl Transaction {
     }
 
     pub async fn text(&mut self, digest: &str) -> Result<String> {
-        Ok(sqlx::query_scalar("SELECT body FROM texts WHERE digest = $1").bind(digest).fetch_one(&mut *self.0).await?)
+        let query = sqlx::query_scalar("SELECT body FROM texts WHERE digest = $1").bind(digest);
+        query.fetch_optional(&mut *self.0).await?.ok_or_else(|| Error::Edited(format!("the digest {digest}")))
     }
 }

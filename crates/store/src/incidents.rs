@@ -12,7 +12,7 @@ impl Transaction {
         let query = sqlx::query(
             "INSERT INTO incidents (id, position, dataset, is_open, state)
              VALUES ($1, (SELECT COALESCE(MAX(position), 0) + 1 FROM incidents), $2, $3, $4)
-             ON CONFLICT (id) DO UPDATE SET is_open = $3, state = $4",
+             ON CONFLICT (id) DO UPDATE SET dataset = $2, is_open = $3, state = $4",
         );
         let query = query.bind(&incident.incident_id).bind(incident.table_fqn.key()).bind(incident.closed_at.is_none());
         query.bind(serde_json::to_string(incident)?).execute(&mut *self.0).await?;

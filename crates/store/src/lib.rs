@@ -4,11 +4,13 @@ mod accounts;
 mod consumers;
 mod datasets;
 mod incidents;
+mod inspection;
 mod lineage;
 mod log;
 mod migrate;
 mod notices;
 mod outbox;
+mod past_runs;
 mod runs;
 mod seal;
 mod usage;
@@ -21,10 +23,13 @@ use chrono::{DateTime, Utc};
 pub use consumers::Consumer;
 pub use datasets::StoredCertificate;
 use hallmark_governance::Fqn;
+pub use inspection::{Derived, LogRow};
 pub use lineage::LineageRow;
 pub use log::LogFilter;
 pub use notices::Notice;
+pub use past_runs::Thinned;
 pub use runs::{Run, Samples};
+pub use seal::SealKey;
 use serde::de::DeserializeOwned;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{Sqlite, SqlitePool};
@@ -46,6 +51,8 @@ pub enum Error {
     Edited(String),
     #[error("the database has schema {found}, from a later Hallmark; this one knows up to {known}")]
     TooNew { found: i64, known: i64 },
+    #[error("the database was opened without the key that seals its rows")]
+    NoSealKey,
 }
 
 #[derive(Clone)]
@@ -57,9 +64,33 @@ pub struct Store {
 /// Sees one state of the database. Unless it is committed, it changes nothing.
 pub struct Transaction(sqlx::Transaction<'static, Sqlite>, Seal);
 
+impl Error {
+    pub fn is_disk_full(&self) -> bool {
+        // SQLITE_FULL, and the two that a write or the growing of the shared-memory file gives instead.
+        const CODES: [&str; 3] = ["13", "778", "4874"];
+        let Self::Database(sqlx::Error::Database(cause)) = self else { return false };
+        cause.code().is_some_and(|code| CODES.contains(&&*code))
+    }
+}
+
 impl Store {
     /// Opens the database, making or upgrading it if need be. What decides a badge is sealed with `secret`.
     pub async fn open(path: &Path, secret: &[u8]) -> Result<Self> {
+        Self::open_sealed(path, Some(&SealKey::derived_from(secret))).await
+    }
+
+    /// Opens it for reading alone, and says whether it needs no migration. Without a key, seals are not checked.
+    pub async fn inspect(path: &Path, key: Option<&SealKey>) -> Result<(Self, bool)> {
+        let options = SqliteConnectOptions::new().filename(path).read_only(true).busy_timeout(Duration::from_secs(30));
+        let store = Self {
+            pool: SqlitePoolOptions::new().max_connections(1).connect_with(options).await?,
+            seal: Seal::new(key),
+        };
+        let is_current = store.read().await?.is_current().await?;
+        Ok((store, is_current))
+    }
+
+    pub async fn open_sealed(path: &Path, key: Option<&SealKey>) -> Result<Self> {
         let options = SqliteConnectOptions::new()
             .filename(path)
             .create_if_missing(true)
@@ -68,7 +99,7 @@ impl Store {
             .busy_timeout(Duration::from_secs(30));
         let store = Self {
             pool: SqlitePoolOptions::new().max_connections(8).connect_with(options).await?,
-            seal: Seal::new(secret),
+            seal: Seal::new(key),
         };
         let mut transaction = store.write().await?;
         transaction.migrate().await?;

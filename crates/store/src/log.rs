@@ -14,6 +14,18 @@ pub struct LogFilter {
     pub kinds: Vec<String>,
     pub since: Option<DateTime<Utc>>,
     pub until: Option<DateTime<Utc>>,
+    /// Some text that the entry's JSON must have. No index serves it.
+    pub holds: Option<String>,
+}
+
+impl LogFilter {
+    pub fn of_kinds(kinds: &[&str]) -> Self {
+        Self { kinds: kinds.iter().map(|kind| (*kind).to_owned()).collect(), ..Self::default() }
+    }
+
+    pub fn of_table(fqn: &Fqn) -> Self {
+        Self { fqn: Some(fqn.clone()), ..Self::default() }
+    }
 }
 
 impl Transaction {
@@ -72,6 +84,9 @@ impl Transaction {
             let mut kinds = query.push(format!(" AND {other}kind IN (")).separated(", ");
             filter.kinds.iter().for_each(|kind| _ = kinds.push_bind(kind));
             query.push(")");
+        }
+        if let Some(text) = &filter.holds {
+            query.push(" AND instr(entry, ").push_bind(text).push(") > 0");
         }
         query.push(" ORDER BY position DESC LIMIT ").push_bind(signed(most));
         let rows: Vec<(i64, String)> = query.build_query_as().fetch_all(&mut *self.0).await?;

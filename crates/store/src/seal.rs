@@ -7,28 +7,40 @@ use sha2::{Digest, Sha512};
 
 use crate::{Error, Result, parse};
 
+/// What rows are sealed with.
 #[derive(Clone)]
-pub(crate) struct Seal(Hmac<sha2::Sha256>);
+pub struct SealKey(pub [u8; 64]);
+
+/// With no key, rows are read unchecked, and none can be written.
+#[derive(Clone)]
+pub(crate) struct Seal(Option<Hmac<sha2::Sha256>>);
+
+impl SealKey {
+    pub fn derived_from(secret: &[u8]) -> Self {
+        Self(Sha512::new().chain_update("seal\n").chain_update(secret).finalize().into())
+    }
+}
 
 impl Seal {
-    pub fn new(secret: &[u8]) -> Self {
-        Self(Hmac::new(&Sha512::new().chain_update("seal\n").chain_update(secret).finalize()))
+    pub fn new(key: Option<&SealKey>) -> Self {
+        Self(key.map(|key| Hmac::new(&key.0.into())))
     }
 
     /// The value's JSON, after a tag that binds it to its dataset.
     pub fn close(&self, dataset: &str, value: &impl Serialize) -> Result<String> {
         let json = serde_json::to_string(value)?;
-        Ok(format!("{} {json}", hex::encode(self.over(dataset, &json).finalize().into_bytes())))
+        let mac = self.over(dataset, &json).ok_or(Error::NoSealKey)?;
+        Ok(format!("{} {json}", hex::encode(mac.finalize().into_bytes())))
     }
 
     pub fn open<T: DeserializeOwned>(&self, dataset: &str, sealed: &str) -> Result<T> {
         let is_whole = |(tag, json): &(&str, &str)| {
-            hex::decode(tag).is_ok_and(|tag| self.over(dataset, json).verify_slice(&tag).is_ok())
+            self.over(dataset, json).is_none_or(|mac| hex::decode(tag).is_ok_and(|tag| mac.verify_slice(&tag).is_ok()))
         };
         parse(sealed.split_once(' ').filter(is_whole).ok_or_else(|| Error::Edited(dataset.to_owned()))?.1)
     }
 
-    fn over(&self, dataset: &str, json: &str) -> Hmac<sha2::Sha256> {
-        self.0.clone().chain_update(dataset).chain_update("\n").chain_update(json)
+    fn over(&self, dataset: &str, json: &str) -> Option<Hmac<sha2::Sha256>> {
+        Some(self.0.clone()?.chain_update(dataset).chain_update("\n").chain_update(json))
     }
 }

@@ -5,7 +5,7 @@ use axum::extract::State;
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use hallmark_governance::Badge;
-use hallmark_service::App;
+use hallmark_service::{App, Error};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -44,7 +44,7 @@ pub(crate) async fn show(
         .ok_or_else(|| Problem::invalid("file", "a badge's address ends in .svg or .json"))?;
     let is_open = app.config.public_badges || access.token.is_some_and(|token| app.is_share_token(name, &token));
     let is_signed_in = match identify(&app, &headers, true).await {
-        Err(error) if !is_open => return Err(error.into()),
+        Err(error) if !is_open || matches!(error, Error::TooManyRequests { .. }) => return Err(error.into()),
         identified => identified.is_ok(),
     };
     let found = app.dataset(name).await;

@@ -21,17 +21,32 @@ impl FromRequestParts<App> for Caller {
     }
 }
 
-/// The actor, and the secret that stood for them.
+/// A caller of a route that needs no sign-in.
+pub(crate) struct Anyone;
+
+impl FromRequestParts<App> for Anyone {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
+        match identify(app, &parts.headers, true).await {
+            Err(error @ Error::TooManyRequests { .. }) => Err(error.into()),
+            _ => Ok(Self),
+        }
+    }
+}
+
+/// Counts the request, and gives the actor and the secret that stood for them.
 pub(crate) async fn identify<'a>(
     app: &App,
     headers: &'a HeaderMap,
     takes_session: bool,
 ) -> Result<(Actor, &'a str), Error> {
-    match (bearer(headers), cookie(headers, SESSION_COOKIE).filter(|_| takes_session)) {
-        (Some(token), _) => Ok((app.actor_of_token(token).await?, token)),
-        (None, Some(session)) => Ok((app.actor_of_session(session).await?, session)),
+    let found = match (bearer(headers), cookie(headers, SESSION_COOKIE).filter(|_| takes_session)) {
+        (Some(token), _) => app.actor_of_token(token).await.map(|actor| (actor, token)),
+        (None, Some(session)) => app.actor_of_session(session).await.map(|actor| (actor, session)),
         (None, None) => Err(Error::Unauthenticated("this needs a token")),
-    }
+    };
+    app.count_request(found.as_ref().ok().map(|(actor, _)| actor.email.as_str())).and(found)
 }
 
 pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {

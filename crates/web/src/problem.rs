@@ -44,6 +44,9 @@ struct More {
     column: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     hint: Option<String>,
+    /// The seconds to wait, as the header `Retry-After` has them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    retry_after: Option<i64>,
 }
 
 impl Problem {
@@ -107,6 +110,14 @@ impl From<Error> for Problem {
                 Self::new(StatusCode::NOT_FOUND, "not_found", detail).with(More { nearest, ..more })
             }
             Error::TooManyAttempts => Self::new(StatusCode::TOO_MANY_REQUESTS, "too_many_attempts", detail),
+            Error::TooManyRequests { seconds, .. } => {
+                Self::new(StatusCode::TOO_MANY_REQUESTS, "too_many_requests", detail)
+                    .with(More { retry_after: Some(seconds), ..more })
+            }
+            Error::DiskFull => {
+                tracing::error!("{detail}");
+                Self::new(StatusCode::INSUFFICIENT_STORAGE, "disk_full", detail)
+            }
             Error::SourceUnavailable(_) => Self::new(StatusCode::SERVICE_UNAVAILABLE, "source_unavailable", detail),
             Error::Tampered(_) => {
                 tracing::error!("{detail}");
@@ -127,7 +138,7 @@ impl From<Error> for Problem {
 
 impl IntoResponse for Problem {
     fn into_response(mut self) -> Response {
-        let status = self.status();
+        let (status, wait) = (self.status(), self.more.retry_after);
         if status == StatusCode::UNAUTHORIZED {
             self.detail = format!("{}; {HOW_TO_GET_A_TOKEN}", self.detail);
         }
@@ -136,6 +147,7 @@ impl IntoResponse for Problem {
         if status == StatusCode::UNAUTHORIZED {
             response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
+        response.headers_mut().extend(wait.map(|seconds| (header::RETRY_AFTER, HeaderValue::from(seconds))));
         response
     }
 }

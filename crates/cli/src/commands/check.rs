@@ -67,7 +67,7 @@ impl Check {
         if let Some(path) = &self.badge {
             // Written even when nothing could be checked, so that an earlier "passed" does not stay behind.
             let report = checked.as_ref().ok().and_then(Option::as_ref).map(|(report, _)| report);
-            output::write_file(path, &render::badge(report, now))?;
+            output::write_file(path, render::badge(report, now))?;
         }
         let Some((report, publication)) = checked? else { return Ok(Exit::CouldNotRun) };
         match self.format {

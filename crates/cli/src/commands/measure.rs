@@ -6,8 +6,8 @@ use anyhow::{Context as _, Result};
 use chrono::{DateTime, Utc};
 use hallmark_contract::{ColumnReport, Context, Contract, Draft};
 use hallmark_measure::{Limits, Source, SourceError, Wanted};
-use hallmark_scan::{At, Files, Format, Options, Place, commits_since, is_delta};
-use hallmark_service::{Job, Measure, Measured, Target};
+use hallmark_scan::{At, Files, Format, Options, Place, commits_since, is_delta, kept_until};
+use hallmark_service::{Job, Measure, Measured, Pinned, Target};
 use serde_json::to_string;
 
 use crate::folders::{confined, locate, path_of};
@@ -37,11 +37,9 @@ pub fn answer(job: Job, limits: Limits) -> Result<String> {
     Ok(match job {
         Job::Measure(job) => to_string(&measure(*job, limits)?)?,
         Job::Snapshot { target, contract, position } => {
-            let (wanted, options) =
-                (Contract::load(&contract, &limits)?.tables[position].wanted(), digesting(&target, limits));
-            let table = Files::new(Box::new(move |_| path_of(&target).map(Place::at)), options).open(&wanted)?;
-            to_string(&table.snapshot.context("the table has no digest")?.digest)?
+            to_string(&pin(target, Some((contract, position)), None, limits)?.snapshot.digest)?
         }
+        Job::Pin { target, contract, version } => to_string(&pin(target, contract, version, limits)?)?,
         Job::Columns { target } => {
             let (wanted, options) = (
                 Wanted { name: target.table.table.clone(), ..Wanted::default() },
@@ -87,6 +85,19 @@ fn measure(job: Measure, limits: Limits) -> Result<Measured> {
         .ok()
         .and_then(|path| Some(path.strip_prefix(&job.target.source).ok()?.to_string_lossy().into_owned()));
     Ok(Measured { report: hallmark_contract::check(&contract, source.as_mut(), context).report, path })
+}
+
+fn pin(target: Target, contract: Option<(String, usize)>, version: Option<u64>, limits: Limits) -> Result<Pinned> {
+    let wanted = match contract {
+        Some((text, position)) => Contract::load(&text, &limits)?.tables[position].wanted(),
+        None => Wanted { name: target.table.table.clone(), ..Wanted::default() },
+    };
+    let (path, options) = (path_of(&target)?, digesting(&target, limits));
+    anyhow::ensure!(version.is_none() || is_delta(&path), "it is not a Delta table, so it has no versions");
+    let place = Place { at: version.map(At::Version).unwrap_or_default(), ..Place::at(&path) };
+    let table = Files::new(Box::new(move |_| Ok(place.clone())), options.clone()).open(&wanted)?;
+    let kept_until = version.map(|version| kept_until(&path, version, &options)).transpose()?.flatten();
+    Ok(Pinned { snapshot: table.snapshot.context("the table has no digest")?, version: table.version, kept_until })
 }
 
 fn profile(target: Target, now: DateTime<Utc>, limits: Limits) -> Result<String> {

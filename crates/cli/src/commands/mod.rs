@@ -1,5 +1,7 @@
 //! One file for each command.
 
+mod audit;
+mod backup;
 mod check;
 mod demo;
 mod init;
@@ -35,8 +37,23 @@ pub enum Command {
     /// Add accounts to a server's folder, and give them tokens
     #[command(subcommand)]
     User(user::User),
-    /// Verify a certificate's bundle, offline
+    /// Verify a certificate's bundle or an audit pack, offline
     Verify(verify::Verify),
+    /// Check the log, prove that it only grew, and export the record
+    #[command(subcommand)]
+    Audit(audit::Audit),
+    /// Record a report or a model, and see what data stood behind it
+    Report(Group<remote::reports::Report>),
+    /// Copy a server's database, key and checkpoint to a new folder, while it runs
+    Backup(backup::Backup),
+    /// Put a backup in a server's folder
+    Restore(backup::Restore),
+    /// Log that a server goes on after a restore, a rollback or an edit to its database
+    Resume(backup::Resume),
+    /// See and rotate the server's signing keys
+    Key(Group<remote::secrets::Key>),
+    /// Make, list and revoke API tokens on a running server
+    Token(Group<remote::secrets::Token>),
     /// Exit 0 only if every badge is green, and measured on the table's present snapshot
     Gate(One<remote::gate::Gate>),
     /// See, set up and measure the server's tables
@@ -79,6 +96,13 @@ impl Command {
             Self::Serve(command) => command.run(),
             Self::User(command) => command.run(),
             Self::Verify(command) => command.run(),
+            Self::Audit(command) => command.run(),
+            Self::Report(command) => command.run(),
+            Self::Backup(command) => command.run(),
+            Self::Restore(command) => command.run(),
+            Self::Resume(command) => command.run(),
+            Self::Key(command) => command.run(),
+            Self::Token(command) => command.run(),
             Self::Gate(command) => command.run(),
             Self::Dataset(command) => command.run(),
             Self::Contract(command) => command.run(),

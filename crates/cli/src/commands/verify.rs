@@ -1,57 +1,80 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use chrono::{DateTime, Utc};
 use clap::Args;
 use hallmark_measure::{Source, Wanted, encoding};
 use hallmark_proof::{Verified, Verifier};
 use hallmark_scan::{At, Files, Options, Place};
-use hallmark_service::{Finding, Verification, read_bundle};
+use hallmark_service::{Finding, Verification, is_pack, read_bundle, read_pack};
 
-use super::time;
-use crate::output::{self, GREEN, RED, printable};
-use crate::{Exit, data};
+use super::{LimitArgs, time};
+use crate::render::{findings, remote};
+use crate::{Exit, data, output};
 
 #[derive(Args)]
 pub struct Verify {
-    /// The JSON from /api/v1/datasets/{fqn}/certificate
+    /// The JSON from /api/v1/datasets/{fqn}/certificate, or an audit pack
     bundle: PathBuf,
-    /// The key that you trust, from /api/v1/log/key, or a file that holds it
-    #[arg(long, value_name = "VERIFIER_KEY")]
-    key: String,
+    /// The key that you trust, from /api/v1/log/key, or a file with one on each line; may repeat
+    #[arg(long = "key", value_name = "VERIFIER_KEY", required = true)]
+    keys: Vec<String>,
     /// Also check that this table is the snapshot which was certified
     #[arg(long, value_name = "PATH")]
     data: Option<String>,
     /// Judge the badge's statement as if this were the time
     #[arg(long, value_name = "TIME", value_parser = time)]
     now: Option<DateTime<Utc>>,
+    #[command(flatten)]
+    limits: LimitArgs,
 }
 
 impl Verify {
     pub fn run(self) -> Result<Exit> {
-        let key = if Path::new(&self.key).is_file() { read(Path::new(&self.key))? } else { self.key.clone() };
-        let key: Verifier = key.parse().map_err(|flaw| {
-            anyhow!("{flaw}: it is name+id+key, as /api/v1/log/key gives it, or a file that holds that")
-        })?;
-        let bundle = read_bundle(&read(&self.bundle)?).map_err(|cause| anyhow!("{} {cause}", self.bundle.display()))?;
-        let Verification { verified, story, mut findings } =
-            Verification::of(&bundle, &key, self.now.unwrap_or_else(Utc::now));
-        if let Some((verified, data)) = verified.as_ref().zip(self.data.as_deref()) {
-            findings.push(compare(verified, data::path(data)?)?);
+        let keys = self.keys.iter().map(|given| trusted_keys(given)).collect::<Result<Vec<_>>>()?.concat();
+        let bytes = std::fs::read(&self.bundle).with_context(|| format!("{} cannot be read", self.bundle.display()))?;
+        let unfit = |cause| anyhow!("{} {cause}", self.bundle.display());
+        if is_pack(&bytes) {
+            ensure!(
+                self.data.is_none() && self.now.is_none(),
+                "--data and --now are for a bundle, and this is an audit pack"
+            );
+            let pack = read_pack(&bytes, &self.limits.limits()?).map_err(unfit)?;
+            let (own, said) = best(keys.iter().map(|key| Verification::of_pack(&pack, key)))?;
+            let standing = said.and_then(|_| serde_json::from_slice(pack.0.get("standing.json")?).ok());
+            let standing = standing.map(|own| remote::audit::pack(&own) + "\n").unwrap_or_default();
+            output::styled(
+                &(standing + &findings::verdict(&own.story, &own.findings, " (as a record, and not as today's badge)")),
+            )?;
+            return Ok(Exit::of(own.holds()));
         }
-        let aside = if verified.is_some_and(|verified| !verified.standing.measured) { " (not measured)" } else { "" };
-        let mut lines: Vec<_> = story.iter().map(|line| printable(line)).collect();
-        let is_verified = findings.iter().all(|(holds, _)| *holds);
-        let mark = |holds| if holds { format!("{GREEN}ok  {GREEN:#}") } else { format!("{RED}FAIL{RED:#}") };
-        lines.extend(findings.iter().map(|(holds, words)| format!("  {} {}", mark(*holds), printable(words))));
-        lines.push(if is_verified {
-            format!("{GREEN}VERIFIED{GREEN:#}{aside}\n")
-        } else {
-            format!("{RED}NOT VERIFIED{RED:#}\n")
-        });
-        output::styled(&lines.join("\n"))?;
-        Ok(if is_verified { Exit::Passed } else { Exit::Failed })
+        let (bundle, now) = (read_bundle(&read(&self.bundle)?).map_err(unfit)?, self.now.unwrap_or_else(Utc::now));
+        let (mut own, ()) = best(keys.iter().map(|key| (Verification::of(&bundle, key, now), ())))?;
+        if let Some((verified, data)) = own.verified.as_ref().zip(self.data.as_deref()) {
+            own.findings.push(compare(verified, data::path(data)?)?);
+        }
+        output::styled(&findings::verdict(
+            &own.story,
+            &own.findings,
+            if own.is_measured() { "" } else { " (not measured)" },
+        ))?;
+        Ok(Exit::of(own.holds()))
     }
+}
+
+/// One key, or those in a file.
+pub(super) fn trusted_keys(given: &str) -> Result<Vec<Verifier>> {
+    let text = if Path::new(given).is_file() { read(Path::new(given))? } else { given.to_owned() };
+    let keys = text.lines().filter(|line| !line.trim().is_empty()).map(str::parse).collect::<Result<Vec<_>, _>>();
+    keys.ok().filter(|keys| !keys.is_empty()).context(
+        "the verifier key is malformed: it is name+id+key, as /api/v1/log/key gives it, or a file that holds that",
+    )
+}
+
+/// What the key that gets furthest finds.
+fn best<T>(tried: impl Iterator<Item = (Verification, T)>) -> Result<(Verification, T)> {
+    let good = |own: &Verification| own.findings.iter().filter(|(holds, _)| *holds).count();
+    tried.max_by_key(|(own, _)| (own.holds(), good(own), !own.is_of_wrong_key)).context("there is no key")
 }
 
 /// Whether the table at `path` is, as it now stands, the snapshot that was certified.
@@ -82,7 +105,7 @@ fn compare(verified: &Verified, path: PathBuf) -> Result<Finding> {
     Ok((false, format!("the data differs from the snapshot that was certified{hint}")))
 }
 
-fn read(path: &Path) -> Result<String> {
+pub(super) fn read(path: &Path) -> Result<String> {
     let text = std::fs::read(path).map_err(|error| error.to_string()).and_then(|bytes| encoding::decode(&bytes));
     text.map_err(|cause| anyhow!("{} cannot be read: {cause}", path.display()))
 }

@@ -84,6 +84,11 @@ pub async fn stage(home: &Path) -> Result<Cast> {
         }
         let gate = json!({"tables": story::read_by_dashboard(ago).map(full_name), "allow": ["unmeasured"], "consumer": "sales-dashboard"});
         past.app.gate(&past.actors["consumer"], body(gate)?).await?;
+        if ago == story::REPORTED_AGO {
+            let datasets = ["finance.daily_revenue", "sales.customers"].map(full_name);
+            let report = json!({"name": "Revenue for the board", "datasets": datasets, "notes": "A sample report."});
+            past.app.record_report(&past.actors["analyst"], body(report)?).await?;
+        }
         for (place, step) in (0..).zip(story::STEPS).filter(|(_, step)| step.0 == ago) {
             past.turn_to(past.app.moment().now + TimeDelta::minutes(100 + place * 37 % 60));
             past.play(step).await.with_context(|| format!("the demo's step on {}, {ago} days ago, failed", step.2))?;

@@ -87,3 +87,6 @@ pub fn read_by_dashboard(ago: i64) -> [&'static str; 4] {
         if ago % 2 == 0 { "sales.orders" } else { "operations.inventory" },
     ]
 }
+
+/// How many days ago the analyst recorded a report.
+pub const REPORTED_AGO: i64 = 3;

@@ -2,6 +2,7 @@
 
 mod badge;
 mod failing_rows;
+pub mod findings;
 mod grid;
 mod html;
 mod junit;

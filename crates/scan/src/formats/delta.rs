@@ -12,6 +12,7 @@ use delta_kernel::history_manager::{HistoryCommitType, latest_version_as_of};
 use delta_kernel::object_store::local::LocalFileSystem;
 use delta_kernel::scan::state::ScanFile;
 use delta_kernel::table_features::ColumnMappingMode;
+use delta_kernel::table_properties::TableProperties;
 use delta_kernel::{Engine, Snapshot as Log, SnapshotRef};
 use delta_kernel_default_engine::DefaultEngineBuilder;
 use hallmark_measure::{Covers, LastChange, Snapshot, SourceError};
@@ -50,9 +51,19 @@ pub(crate) fn open(path: &Path, at: At, options: &Options) -> Result<Table> {
             confine(&entry, options.within.as_deref())?;
         }
     }
-    let store = LocalFileSystem::new_with_prefix(path).map_err(|error| unreadable(path, error))?;
-    let engine = DefaultEngineBuilder::new(Arc::new(store)).build();
+    let engine = engine_for(path)?;
     surviving_panics(path, || read_log(path, boundary, &pin(path, &engine, at)?, &engine))
+}
+
+/// Those of the latest version, of a table that [`open`] has found to be within its source.
+pub(super) fn properties(path: &Path) -> Result<TableProperties> {
+    let engine = engine_for(path)?;
+    surviving_panics(path, || Ok(pin(path, &engine, At::Latest)?.table_properties().clone()))
+}
+
+fn engine_for(path: &Path) -> Result<impl Engine + use<>> {
+    let store = LocalFileSystem::new_with_prefix(path).map_err(|error| unreadable(path, error))?;
+    Ok(DefaultEngineBuilder::new(Arc::new(store)).build())
 }
 
 fn pin(path: &Path, engine: &dyn Engine, at: At) -> Result<SnapshotRef> {

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use chrono::{DateTime, Utc};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::layout::{file_name, is_delta};
 use crate::{Result, unreadable};
@@ -18,15 +19,18 @@ pub struct Commit {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Action {
-    add: Option<FileAction>,
-    remove: Option<FileAction>,
+pub(super) struct Action {
+    pub add: Option<FileAction>,
+    pub remove: Option<FileAction>,
     commit_info: Option<CommitInfo>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct FileAction {
+pub(super) struct FileAction {
+    #[serde(default)]
+    pub path: String,
+    pub deletion_vector: Option<IgnoredAny>,
     data_change: Option<bool>,
 }
 
@@ -65,26 +69,39 @@ pub(super) fn last_change(table: &Path, version: u64) -> Result<Option<DateTime<
 
 /// The commits from `version` back, as far as the log has them.
 fn back_from(table: &Path, version: u64) -> impl Iterator<Item = Result<Commit>> {
-    let paths = (0..=version).rev().map(|version| (version, table.join(format!("_delta_log/{version:020}.json"))));
+    each_of(table, (0..=version).rev()).map(|found| found.map(|(commit, _)| commit))
+}
+
+/// The commits from `version` on, each with what it did to files.
+pub(super) fn onward_from(table: &Path, version: u64) -> impl Iterator<Item = Result<(Commit, Vec<Action>)>> {
+    each_of(table, version..u64::MAX)
+}
+
+fn each_of(table: &Path, versions: impl Iterator<Item = u64>) -> impl Iterator<Item = Result<(Commit, Vec<Action>)>> {
+    let paths = versions.map(|version| (version, table.join(format!("_delta_log/{version:020}.json"))));
     paths
         .take_while(|(_, path)| path.is_file())
         .map(|(version, path)| read(&path, version).map_err(|error| unreadable(&path, error)))
 }
 
-fn read(path: &Path, version: u64) -> std::io::Result<Commit> {
+fn read(path: &Path, version: u64) -> std::io::Result<(Commit, Vec<Action>)> {
     let file = std::fs::File::open(path)?;
     let (modified, mut info, mut changes_rows) = (file.metadata()?.modified()?.into(), CommitInfo::default(), false);
+    let mut actions = Vec::new();
     for line in BufReader::new(file).lines() {
-        let Ok(action) = serde_json::from_str::<Action>(&line?) else { continue };
-        changes_rows |= action.add.or(action.remove).is_some_and(|file| file.data_change != Some(false));
-        info = action.commit_info.unwrap_or(info);
+        let Ok(mut action) = serde_json::from_str::<Action>(&line?) else { continue };
+        changes_rows |=
+            action.add.as_ref().or(action.remove.as_ref()).is_some_and(|file| file.data_change != Some(false));
+        info = action.commit_info.take().unwrap_or(info);
+        actions.push(action);
     }
     // Copying a table resets its files' times, and must not make it look fresh.
     let written = info.timestamp.and_then(|millis| DateTime::from_timestamp_millis(millis.as_i64()?));
     let without_protocol = written.map_or(modified, |written| written.min(modified));
-    Ok(Commit {
+    let commit = Commit {
         version,
         at: info.in_commit_timestamp.and_then(DateTime::from_timestamp_millis).unwrap_or(without_protocol),
         changes_rows: changes_rows && info.operation.is_none_or(|operation| operation != "OPTIMIZE"),
-    })
+    };
+    Ok((commit, actions))
 }

@@ -4,6 +4,7 @@ mod conform;
 mod csv;
 pub(crate) mod delta;
 pub(crate) mod delta_commits;
+pub(crate) mod delta_retention;
 mod header;
 pub(crate) mod json;
 mod parquet;

@@ -88,6 +88,7 @@ impl App {
     }
 
     async fn cards_among(&self, keys: Option<BTreeSet<String>>) -> Result<Vec<Arc<Card>>> {
+        self.must_be_trusted()?;
         let moment = self.moment();
         let look = |slot: &Slot| {
             slot.card

@@ -1,6 +1,6 @@
 //! What people say about the graph: which datasets are origins, which jobs are gone, and what has been replaced.
 
-use hallmark_governance::{Actor, Event, Facts, Fqn, Refusal, Role, Trigger};
+use hallmark_governance::{Actor, Event, Fqn, Refusal, Role, Trigger};
 use hallmark_lineage::{Claim, Name};
 use hallmark_measure::names;
 use serde::{Deserialize, Serialize};
@@ -75,22 +75,17 @@ impl App {
     /// Opens a review of each certified table below a source system that has been replaced.
     pub async fn declare_migration(&self, actor: &Actor, body: Migration) -> Result<Tables> {
         let (scope, reason) = (self.scope("name", &body.name).await?, input::required("reason", &body.reason)?);
-        let (mut ledger, mut tables) = (self.ledger().await?, Vec::new());
+        let mut ledger = self.ledger().await?;
         let map = ledger.map.clone();
         let below = map.graph.below(&scope).ok_or_else(|| Error::not_found(format!("no lineage names {scope}")))?;
         let is_reviewer = !actor.is_service && (actor.has(Role::Steward) || actor.has(Role::Owner));
         if !is_reviewer && map.table(&scope).is_none_or(|known| !known.people.contains(&actor.email)) {
             return Err(Refusal::forbidden("only a steward or an owner may declare a migration").into());
         }
-        for known in below.into_iter().filter_map(|key| map.table(key)).filter(|known| known.is_certified) {
-            let mut facts: Facts = ledger.settled(&known.fqn).await?;
-            let Some(cert_id) = facts.dataset.certified().map(|own| own.cert_id.clone()) else { continue };
-            let cause =
-                facts.triggered(Trigger::Declared, format!("{scope} was replaced: {reason}"), ledger.moment.today());
-            ledger.record(&mut facts, &actor.email, Event::ReviewOpened { cert_id, cause }).await?;
-            ledger.settled(&known.fqn).await?;
-            tables.push(known.fqn.to_string());
-        }
+        let certified = below.into_iter().filter_map(|key| map.table(key)).filter(|known| known.is_certified);
+        let (certified, detail) =
+            (certified.map(|known| known.fqn.clone()).collect(), format!("{scope} was replaced: {reason}"));
+        let tables = ledger.open_reviews(certified, &actor.email, Trigger::Declared, &detail).await?;
         ledger.commit().await?;
         Ok(Tables { tables })
     }

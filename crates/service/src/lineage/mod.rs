@@ -71,6 +71,10 @@ impl SharedMap {
 }
 
 impl Map {
+    pub fn of_graph(graph: Arc<Graph>) -> Self {
+        Self { graph, ..Self::default() }
+    }
+
     pub fn table(&self, label: &str) -> Option<&Known> {
         self.tables.get(&names::fold(label)).map(|known| &**known)
     }
@@ -146,7 +150,7 @@ impl Map {
 impl App {
     /// The map as the database has it.
     pub(crate) async fn read_map(&self, transaction: &mut Transaction) -> Result<Map> {
-        let mut map = Map { graph: self.read_graph(transaction, None).await?, ..Map::default() };
+        let mut map = Map::of_graph(self.read_graph(transaction, None).await?);
         transaction.datasets().await?.iter().for_each(|dataset| _ = map.note(dataset));
         Ok(map)
     }
@@ -158,7 +162,7 @@ impl App {
 }
 
 /// A table's own columns once it has been read. Until then, all that lineage or its contract knows of.
-fn columns(graph: &Graph, key: &str, outline: Option<&Outline>) -> Vec<String> {
+pub(crate) fn columns(graph: &Graph, key: &str, outline: Option<&Outline>) -> Vec<String> {
     let mut columns = graph.columns(key);
     if let Some(outline) = outline.filter(|_| graph.claim(&claims::of_columns(key)).is_none()) {
         let known: BTreeSet<_> = columns.iter().map(|name| names::fold(name)).collect();

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use chrono::NaiveDate;
+use chrono::{DateTime, NaiveDate, Utc};
 use hallmark_governance::{Fqn, Origins, Role};
 use hallmark_lineage::{Affected, ColumnPath, Ending, Fault, Graph, Hop, Link, Name, Overview, Unmatched};
-use hallmark_measure::{names, spelling};
+use hallmark_measure::names;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -166,14 +166,11 @@ impl App {
 
     /// A date stands for its end.
     async fn graph_as_of(&self, as_of: Option<&str>) -> Result<Arc<Graph>> {
-        let Some(text) = as_of.map(str::trim) else { return Ok(self.map.get().graph) };
-        let of_date =
-            spelling::date(text, None).filter(|_| !text.contains(':')).and_then(|day| self.moment().end_of(day));
-        let time = of_date
-            .map(|end| end - chrono::TimeDelta::microseconds(1))
-            .or_else(|| spelling::timestamp(text, None, self.config.time_zone));
-        let time =
-            time.ok_or_else(|| Error::invalid("as_of", "write `as_of` as 2026-03-31, or 2026-03-31T09:00:00Z"))?;
+        let Some(text) = as_of else { return Ok(self.map.get().graph) };
+        self.graph_at(input::end("as_of", text, self.moment())?).await
+    }
+
+    pub(crate) async fn graph_at(&self, time: DateTime<Utc>) -> Result<Arc<Graph>> {
         let _turn = self.reading.acquire().await.map_err(Error::internal)?;
         self.read_graph(&mut self.store.read().await?, Some(time)).await
     }

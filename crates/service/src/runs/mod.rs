@@ -2,6 +2,7 @@
 
 mod replay;
 mod reported;
+mod thinning;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use hallmark_contract::{Check, Outcome, Report};
@@ -161,7 +162,14 @@ impl App {
         self.begin(&run).await?;
         let job = self.job(&facts, &run).await?;
         let measured = self.measure(&mut run, job).await;
-        self.finish_run(&run, measured).await
+        self.finish_run(&run, measured).await?;
+        if facts.evidence.approved.is_some_and(|approved| approved.version.is_some()) {
+            let watched = self.watch_version(&run.fqn).await;
+            watched.unwrap_or_else(|error| {
+                tracing::error!("the certified version of {} could not be looked at: {error}", run.fqn)
+            });
+        }
+        Ok(())
     }
 
     async fn job(&self, facts: &Facts, run: &Run) -> Result<Measure> {

@@ -12,7 +12,7 @@ use estate::{TABLES, name};
 const REQUESTS: usize = 100;
 
 /// `{table}` is another table each time, `{words}` another search, and `{n}` a number from 1 to 20.
-const PAGES: [&str; 29] = [
+const PAGES: [&str; 30] = [
     "/governance",
     "/governance/outcomes?by=month",
     "/governance/signs?sign=needless&page={n}",
@@ -37,6 +37,7 @@ const PAGES: [&str; 29] = [
     "/inbox",
     "/tasks",
     "/tokens",
+    "/audit",
     "/verify",
     "/policies",
     "/admin/people",

@@ -9,7 +9,6 @@ use utoipa::IntoParams;
 use super::Answer;
 use super::input::{Body, Name, Params};
 use crate::caller::Caller;
-use crate::problem::Problem;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -20,9 +19,11 @@ pub(super) struct Search {
     certified: Option<bool>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub(super) struct When {
-    as_of: Option<String>,
+    /// A past time, or a date for its end.
+    pub as_of: Option<String>,
 }
 
 /// List the tables of every source, and all others that have a history
@@ -36,22 +37,18 @@ pub(super) async fn list(
     Ok(Json(app.datasets(&search.q.unwrap_or_default(), search.certified, &paging).await?))
 }
 
-/// Get a table's stage and badge
-#[utoipa::path(get, path = "/api/v1/datasets/{fqn}", operation_id = "get_dataset", params(("fqn" = String, Path)), responses((status = 200, body = DatasetView)))]
+/// Get a table's stage and badge, now or as they were
+#[utoipa::path(get, path = "/api/v1/datasets/{fqn}", operation_id = "get_dataset", params(("fqn" = String, Path), When), responses((status = 200, body = DatasetView)))]
 pub(super) async fn show(
     State(app): State<App>,
     _: Caller,
     Name(fqn): Name,
     Params(when): Params<When>,
 ) -> Answer<DatasetView> {
-    // Ignoring it would pass today's badge off as that day's.
-    if when.as_of.is_some() {
-        return Err(Problem::invalid(
-            "as_of",
-            "a past standing is not available; /api/v1/changes has the table's history",
-        ));
-    }
-    Ok(Json(app.dataset(&fqn).await?))
+    Ok(Json(match when.as_of {
+        Some(as_of) => app.dataset_as_of(&fqn, &as_of).await?,
+        None => app.dataset(&fqn).await?,
+    }))
 }
 
 /// Set a table's people, domain, policy and schedule

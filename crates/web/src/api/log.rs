@@ -1,11 +1,43 @@
+//! The log: its entries, its keys and its proofs.
+
 use axum::Json;
+use axum::body::Body as Stream;
 use axum::extract::State;
-use hallmark_service::{App, Change, ChangeFilter, Page, Paging};
+use axum::response::Response;
+use futures::stream::{self, StreamExt};
+use hallmark_proof::Extension;
+use hallmark_service::{
+    App, Audit, Change, ChangeFilter, Exposure, Inclusion, KeyChange, KeyView, NewKey, Page, Paging,
+};
+use serde::Deserialize;
+use utoipa::IntoParams;
 
 use super::Answer;
-use super::input::Params;
-use crate::caller::Caller;
+use super::input::{Body, Name, Params};
+use crate::caller::{Anyone, Caller};
 use crate::problem::Problem;
+use crate::{portal, spreadsheet};
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+// A misspelt size must not give a proof for another log than was meant.
+#[serde(deny_unknown_fields)]
+pub(super) struct Place {
+    /// The entry's position, from 0.
+    index: u64,
+    /// The size of the log to prove it in; the latest by default.
+    size: Option<u64>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Sizes {
+    /// The size of the earlier log: the second line of its checkpoint.
+    from: u64,
+    /// That of the later one; the latest by default.
+    to: Option<u64>,
+}
 
 /// List the log's entries, newest first
 #[utoipa::path(get, path = "/api/v1/changes", params(ChangeFilter, Paging), responses((status = 200, body = Page<Change>)))]
@@ -18,14 +50,96 @@ pub(super) async fn changes(
     Ok(Json(app.changes_where(&filter, &paging).await?))
 }
 
-/// Get the C2SP verifier key of all that the server signs
+/// Export the log's entries as CSV, newest first
+#[utoipa::path(get, path = "/api/v1/changes.csv", params(ChangeFilter), responses((status = 200, body = String, content_type = "text/csv")))]
+pub(super) async fn export_changes(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Params(filter): Params<ChangeFilter>,
+) -> Result<Response, Problem> {
+    let first = app.changes_for_export(&actor, &filter, None).await?;
+    let header = ["index", "at", "actor", "table_fqn", "kind", "detail", "entry"].map(str::to_owned).to_vec();
+    let start = [spreadsheet::START, &spreadsheet::lines([header]), &lines(&first.items)].concat();
+    // An error breaks the connection, so that a file which is cut short cannot pass for a whole one.
+    let rest = stream::try_unfold((app, actor, filter, first.next), async |(app, actor, filter, cursor)| {
+        let Some(cursor) = cursor else { return Ok(None) };
+        let page = app.changes_for_export(&actor, &filter, Some(cursor)).await?;
+        Ok::<_, hallmark_service::Error>(Some((lines(&page.items), (app, actor, filter, page.next))))
+    });
+    let body = Stream::from_stream(stream::iter([Ok(start)]).chain(rest));
+    Ok(spreadsheet::download("changes.csv", "text/csv; charset=utf-8", body))
+}
+
+/// Get the C2SP verifier key that the server signs with
 #[utoipa::path(get, path = "/api/v1/log/key", security(()), responses((status = 200, body = String)))]
-pub(super) async fn key(State(app): State<App>) -> String {
+pub(super) async fn key(State(app): State<App>, _: Anyone) -> String {
     app.verifier_key() + "\n"
 }
 
 /// Get the log's latest signed checkpoint
 #[utoipa::path(get, path = "/api/v1/log/checkpoint", security(()), responses((status = 200, body = String)))]
-pub(super) async fn checkpoint(State(app): State<App>) -> Result<String, Problem> {
+pub(super) async fn checkpoint(State(app): State<App>, _: Anyone) -> Result<String, Problem> {
     Ok(app.checkpoint()?)
+}
+
+/// Get an entry, with the proof that the log has it
+#[utoipa::path(get, path = "/api/v1/log/proofs/inclusion", params(Place), responses((status = 200, body = Object)))]
+pub(super) async fn inclusion(State(app): State<App>, _: Caller, Params(place): Params<Place>) -> Answer<Inclusion> {
+    Ok(Json(app.inclusion(place.index, place.size).await?))
+}
+
+/// Get the proof that the log has only been added to since it had an earlier size
+#[utoipa::path(get, path = "/api/v1/log/proofs/consistency", params(Sizes), security(()), responses((status = 200, body = Object)))]
+pub(super) async fn consistency(State(app): State<App>, _: Anyone, Params(sizes): Params<Sizes>) -> Answer<Extension> {
+    Ok(Json(app.consistency(sizes.from, sizes.to).await?))
+}
+
+/// List every key that the log has had, newest first
+#[utoipa::path(get, path = "/api/v1/log/keys", security(()), responses((status = 200, body = Page<KeyView>)))]
+pub(super) async fn keys(State(app): State<App>, _: Anyone) -> Answer<Page<KeyView>> {
+    Ok(Json(app.keys().await?))
+}
+
+/// Put a new key in use, and destroy the old one
+#[utoipa::path(post, path = "/api/v1/log/keys/rotate", request_body = NewKey, responses((status = 200, body = KeyChange)))]
+pub(super) async fn rotate_key(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Body(body): Body<NewKey>,
+) -> Answer<KeyChange> {
+    Ok(Json(app.rotate_key(&actor, body).await?))
+}
+
+/// Mark a key as compromised, after rotating it if it is in use
+#[utoipa::path(post, path = "/api/v1/log/keys/{id}/compromised", params(("id" = String, Path)), request_body = Exposure, responses((status = 200, body = KeyChange)))]
+pub(super) async fn mark_compromised(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(id): Name,
+    Body(body): Body<Exposure>,
+) -> Answer<KeyChange> {
+    Ok(Json(app.mark_compromised(&actor, &id, body).await?))
+}
+
+/// Have the server check its whole log, and replay it against the stored state
+#[utoipa::path(post, path = "/api/v1/log/audit", responses((status = 200, body = Audit)))]
+pub(super) async fn audit(State(app): State<App>, Caller(actor): Caller) -> Answer<Audit> {
+    Ok(Json(app.audit_for(&actor).await?))
+}
+
+fn lines(changes: &[Change]) -> Vec<u8> {
+    let row = |Change { index, entry }: &Change| {
+        let (table, json) = (entry.table_fqn.iter().map(ToString::to_string).collect(), serde_json::to_string(entry));
+        let at = entry.at.to_rfc3339_opts(chrono::SecondsFormat::Millis, true);
+        vec![
+            index.to_string(),
+            at,
+            entry.actor.clone(),
+            table,
+            entry.event.kind(),
+            portal::detail(&entry.event),
+            json.unwrap_or_default(),
+        ]
+    };
+    spreadsheet::lines(changes.iter().map(row))
 }

@@ -11,7 +11,9 @@ mod lineage;
 mod log;
 mod notices;
 mod organisation;
+mod reports;
 mod runs;
+mod tokens;
 mod using;
 
 use axum::routing::{get, post};
@@ -96,6 +98,19 @@ pub(crate) fn routes() -> Router<App> {
         .routes(routes!(log::changes))
         .routes(routes!(log::key))
         .routes(routes!(log::checkpoint))
+        .routes(routes!(log::export_changes))
+        .routes(routes!(log::inclusion))
+        .routes(routes!(log::consistency))
+        .routes(routes!(log::keys))
+        .routes(routes!(log::rotate_key))
+        .routes(routes!(log::mark_compromised))
+        .routes(routes!(log::audit))
+        .routes(routes!(reports::reports, reports::record_report))
+        .routes(routes!(reports::report))
+        .routes(routes!(reports::report_pack))
+        .routes(routes!(reports::dataset_pack))
+        .routes(routes!(tokens::tokens, tokens::create_token))
+        .routes(routes!(tokens::revoke_token))
         .routes(routes!(badges::show))
         .split_for_parts();
     let scheme = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));

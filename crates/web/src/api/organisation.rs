@@ -44,7 +44,7 @@ pub(super) async fn accounts(State(app): State<App>, Caller(actor): Caller) -> A
     Ok(Json(app.accounts(&actor).await?))
 }
 
-/// Set an account's roles and groups
+/// Set an account's roles and groups, or disable it
 #[utoipa::path(patch, path = "/api/v1/accounts/{email}", params(("email" = String, Path)), request_body = AccountChange, responses((status = 200, body = AccountView)))]
 pub(super) async fn change_account(
     State(app): State<App>,

@@ -43,6 +43,7 @@ const MENU: [(&str, &[Entry]); 4] = [
         "Prove",
         &[
             ("/governance/changes", "history", "Change History"),
+            ("/audit", "tasks", "Audit"),
             ("/verify", "key", "Verify a bundle"),
             ("/policies", "book", "Policies"),
         ],

@@ -16,6 +16,8 @@ use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use hallmark_service::{App, Error};
+pub(crate) use parts::entries::detail;
+pub(crate) use parts::past::summary;
 use parts::{sentence, table_link};
 
 use crate::problem::Problem;

@@ -55,6 +55,11 @@ impl Typed {
         self.get(name).split([',', '\n']).map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
     }
 
+    /// The lines that are not blank.
+    pub fn lines(&self, name: &str) -> Vec<String> {
+        self.get(name).lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect()
+    }
+
     pub fn number<T: FromStr>(&self, name: &'static str) -> Result<T> {
         self.get(name)
             .trim()

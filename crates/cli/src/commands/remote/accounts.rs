@@ -24,6 +24,10 @@ pub enum Account {
         #[arg(long = "group", value_name = "NAME", group = "change", value_delimiter = ',', num_args = 0..=1)]
         groups: Option<Vec<String>>,
     },
+    /// Shut an account out for now; it keeps its tables
+    Disable { email: String },
+    /// Let a disabled account in again, with the tokens that it had
+    Enable { email: String },
     /// Hand all of a person's tables to a successor
     Reassign {
         email: String,
@@ -41,11 +45,14 @@ pub enum Account {
 
 impl Ask for Account {
     fn ask(self) -> Result<Request> {
+        let change = |email: &str, body| {
+            Call::new(Method::PATCH, &["accounts", email]).body(given(body).to_string()).shown(view::accounts)
+        };
         Ok(match self {
             Self::List => Call::get(&["accounts"]).shown(view::accounts),
-            Self::Set { email, roles, groups } => Call::new(Method::PATCH, &["accounts", &email])
-                .body(given(json!({"roles": roles, "groups": groups})).to_string())
-                .shown(view::accounts),
+            Self::Set { email, roles, groups } => change(&email, json!({"roles": roles, "groups": groups})),
+            Self::Disable { email } => change(&email, json!({"disabled": true})),
+            Self::Enable { email } => change(&email, json!({"disabled": false})),
             Self::Reassign { email, to } => {
                 Call::post(&["accounts", &email, "reassign"], json!({"successor": to})).shown(view::handover)
             }

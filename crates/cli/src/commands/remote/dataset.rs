@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Ask, Most, Request};
 use crate::client::{Call, given};
-use crate::render::remote::{evidence, messages, tables};
+use crate::render::remote::{audit, evidence, messages, tables};
 
 #[derive(Subcommand)]
 pub enum Dataset {
@@ -21,7 +21,12 @@ pub enum Dataset {
         most: Most,
     },
     /// Show a table's stage, badge and people
-    Show { fqn: String },
+    Show {
+        fqn: String,
+        /// As they were at a time, or at the end of a date
+        #[arg(long, value_name = "TIME")]
+        as_of: Option<String>,
+    },
     /// Set a table's people, domain and policy
     Set {
         fqn: String,
@@ -57,13 +62,41 @@ pub enum Dataset {
     Consumers { fqn: String },
     /// List the log's entries, newest first
     Changes {
-        /// Only those about this table
-        fqn: Option<String>,
+        #[command(flatten)]
+        filter: ChangeFilter,
         #[command(flatten)]
         most: Most,
     },
     /// Print the bundle that `hallmark verify` checks
     Certificate { fqn: String },
+}
+
+#[derive(Args)]
+pub struct ChangeFilter {
+    /// Only the entries about this table
+    fqn: Option<String>,
+    /// Only those of this person, or of `hallmark`
+    #[arg(long, value_name = "EMAIL")]
+    actor: Option<String>,
+    /// Only those of this kind, such as revoked
+    #[arg(long)]
+    kind: Option<String>,
+    /// The first day
+    #[arg(long, value_name = "DATE")]
+    from: Option<String>,
+    /// The last day
+    #[arg(long, value_name = "DATE")]
+    to: Option<String>,
+}
+
+impl ChangeFilter {
+    pub fn on(self, call: Call) -> Call {
+        call.with("table_fqn", self.fqn)
+            .with("actor", self.actor)
+            .with("kind", self.kind)
+            .with("from", self.from)
+            .with("to", self.to)
+    }
 }
 
 #[derive(Args, Serialize)]
@@ -92,7 +125,8 @@ impl Ask for Dataset {
                 let call = Call::get(&["datasets"]).with("q", Some(search.join(" ")));
                 call.with("certified", certified.then_some(true)).listed(most, tables::datasets)
             }
-            Self::Show { fqn } => Call::get(&["datasets", &fqn]).shown(tables::dataset),
+            Self::Show { fqn, as_of: None } => Call::get(&["datasets", &fqn]).shown(tables::dataset),
+            Self::Show { fqn, as_of } => Call::get(&["datasets", &fqn]).with("as_of", as_of).shown(audit::standing),
             Self::Set { fqn, settings } => {
                 let mut body = given(&settings);
                 for name in &settings.clear {
@@ -118,9 +152,7 @@ impl Ask for Dataset {
                 Call::post(&["runs", &run, "dismiss"], json!({"reason": reason})).shown(tables::dataset)
             }
             Self::Consumers { fqn } => Call::get(&["datasets", &fqn, "consumers"]).shown(messages::consumers),
-            Self::Changes { fqn, most } => {
-                Call::get(&["changes"]).with("table_fqn", fqn).listed(most, messages::changes)
-            }
+            Self::Changes { filter, most } => filter.on(Call::get(&["changes"])).listed(most, messages::changes),
             Self::Certificate { fqn } => {
                 Call::get(&["datasets", &fqn, "certificate"]).shown(|bundle| format!("{bundle:#}\n"))
             }

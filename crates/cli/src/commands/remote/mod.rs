@@ -10,6 +10,8 @@ pub mod incident;
 pub mod lineage;
 pub mod notices;
 pub mod policy;
+pub mod reports;
+pub mod secrets;
 
 use std::path::Path;
 
@@ -54,10 +56,10 @@ pub struct Group<T: Subcommand> {
 }
 
 #[derive(Args, Clone, Copy)]
-struct Shown {
-    /// json prints the server's answer as it is
+pub struct Shown {
+    /// json is for programs
     #[arg(long, value_enum, global = true, default_value_t = Format::Text)]
-    format: Format,
+    pub format: Format,
 }
 
 #[derive(Args)]
@@ -68,7 +70,7 @@ pub struct Most {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Format {
+pub enum Format {
     Text,
     Json,
 }
@@ -89,7 +91,7 @@ impl Shown {
     fn show(self, answer: &Value, view: View) -> Result<()> {
         match self.format {
             Format::Text => output::styled(&view(answer))?,
-            Format::Json => output::document(&(serde_json::to_string_pretty(answer)? + "\n"))?,
+            Format::Json => print_json(answer)?,
         }
         answer["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str).for_each(output::note);
         Ok(())
@@ -134,6 +136,10 @@ impl Request {
     fn failing_if(self, has_failed: fn(&Value) -> bool) -> Self {
         Self { has_failed, ..self }
     }
+}
+
+pub fn print_json(answer: &impl serde::Serialize) -> Result<()> {
+    output::document(&(serde_json::to_string_pretty(answer)? + "\n"))
 }
 
 fn read(path: &Path) -> Result<Vec<u8>> {

@@ -92,6 +92,8 @@ pub fn changes(answer: &Value) -> String {
             "detail",
             "reviewer_notes",
             "fix",
+            "report_id",
+            "name",
         ];
         let details: Vec<_> = keys.iter().map(|key| say(&entry[key])).filter(|text| !text.is_empty()).collect();
         json!([entry["index"], entry["at"], entry["actor"], entry["table_fqn"], entry["kind"], details])

@@ -1,5 +1,6 @@
 //! The server's answers, for a terminal. They are read as plain JSON, so a newer server's extra fields do no harm.
 
+pub mod audit;
 pub mod certifications;
 pub mod evidence;
 pub mod lineage;
@@ -14,7 +15,7 @@ use serde_json::Value;
 use super::grid::grid;
 use crate::output::{BOLD, DIM, GREEN, RED, YELLOW, printable};
 
-const LABEL_WIDTH: usize = 14;
+const LABEL_WIDTH: usize = 15;
 
 /// Any value as printable text on one line; empty if it is null.
 fn say(value: &Value) -> String {

@@ -1,4 +1,4 @@
-//! Policies and accounts.
+//! Policies, accounts, tokens and keys.
 
 use serde_json::{Value, json};
 
@@ -48,7 +48,14 @@ pub fn impact(own: &Value) -> String {
 pub fn accounts(answer: &Value) -> String {
     let row = |own: &Value| {
         let kind = if own["is_service"] == true { "service" } else { "person" };
-        json!([own["email"], own["roles"], own["groups"], if own["has_left"] == true { "has left" } else { kind }])
+        let state = if own["has_left"] == true {
+            "has left"
+        } else if own["disabled"] == true {
+            "disabled"
+        } else {
+            kind
+        };
+        json!([own["email"], own["roles"], own["groups"], state])
     };
     let rows: Vec<_> = items(answer).into_iter().map(row).collect();
     table(
@@ -60,4 +67,30 @@ pub fn accounts(answer: &Value) -> String {
 
 pub fn handover(own: &Value) -> String {
     tables_listed("Re-assigned", &own["reassigned"])
+}
+
+pub fn tokens(answer: &Value) -> String {
+    let columns = [("id", "{/id}"), ("for", "{/label}"), ("made", "{/created_at}"), ("expires", "{/expires_at}")];
+    table(items(answer), &columns, "There is no token.")
+}
+
+/// Alone, for a shell to capture.
+pub fn token(own: &Value) -> String {
+    fill(own, "{/token}\n")
+}
+
+pub fn keys(answer: &Value) -> String {
+    let columns = [
+        ("id", "{/id}"),
+        ("state", "{/state}"),
+        ("from", "{/used_from}"),
+        ("until", "{/used_until}"),
+        ("key", "{/key}"),
+    ];
+    table(items(answer), &columns, "There is no key.")
+}
+
+pub fn key_change(own: &Value) -> String {
+    let to_renew = each(&own["tables"]).next().map(|_| tables_listed("A review is open of", &own["tables"]));
+    fill(own, "The key in use is {/key}\n") + &to_renew.unwrap_or_default()
 }

@@ -95,9 +95,20 @@ pub async fn roles(viewer: Viewer) -> Result<Sheet> {
 }
 
 pub async fn set_roles(viewer: Viewer) -> Result<Response> {
-    let change = AccountChange { roles: Some(chosen_roles(&viewer)), groups: Some(viewer.typed.list("groups")) };
+    let change =
+        AccountChange { roles: Some(chosen_roles(&viewer)), groups: Some(viewer.typed.list("groups")), disabled: None };
     viewer.app.change_account(&viewer.actor, &viewer.name, change).await?;
     Ok(Notice::done("Saved.").then(PEOPLE))
+}
+
+pub async fn set_disabled(viewer: Viewer) -> Result<Notice> {
+    let change = AccountChange { disabled: Some(viewer.typed.is_on("disabled")), ..AccountChange::default() };
+    let own = viewer.app.change_account(&viewer.actor, &viewer.name, change).await?;
+    Ok(Notice::done(if own.disabled {
+        "The account is disabled. It keeps its tables."
+    } else {
+        "The account is enabled."
+    }))
 }
 
 pub async fn handover(viewer: Viewer) -> Result<Sheet> {

@@ -1,6 +1,7 @@
 //! Each thing that a person may do, as a form. The use case that a form calls decides whether they may.
 
 mod access;
+mod auditing;
 pub(super) mod certify;
 mod consuming;
 mod ending;
@@ -49,6 +50,12 @@ pub(super) fn routes() -> Router<App> {
         .route("/admin/people/{email}/access", form(access::restoration, access::restore))
         .route("/admin/people/{email}/roles", form(access::roles, access::set_roles))
         .route("/admin/people/{email}/handover", form(access::handover, access::hand_over))
+        .route("/admin/people/{email}/disabled", button(access::set_disabled))
+        .route("/audit/record", form(auditing::report, auditing::record_report))
+        .route("/audit/check", button(auditing::check))
+        .route("/audit/extends", form(auditing::checkpoint, auditing::check_checkpoint))
+        .route("/audit/keys/rotate", form(auditing::rotation, auditing::rotate))
+        .route("/audit/keys/{id}/compromised", form(auditing::exposure, auditing::mark_compromised))
         .route("/admin/sources/edit", form(organisation::source, organisation::save_source))
         .route("/admin/sources/remove", form(organisation::removal, organisation::remove_source))
         .route("/admin/sources/origins", form(organisation::origins, organisation::mark_origins))

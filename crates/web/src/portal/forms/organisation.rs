@@ -91,8 +91,7 @@ pub async fn origins(viewer: Viewer) -> Result<Sheet> {
 }
 
 pub async fn mark_origins(viewer: Viewer) -> Result<Response> {
-    let names =
-        viewer.typed.get("names").lines().map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned).collect();
+    let names = viewer.typed.lines("names");
     viewer
         .app
         .mark_origins(&viewer.actor, OriginChange { names, offered: false, origin: Some(viewer.typed.is_on("origin")) })

@@ -51,9 +51,7 @@ fn filter(viewer: &Viewer) -> ChangeFilter {
 }
 
 impl Changes<'_> {
-    /// The attributes of a filter's field.
     fn marks(&self, name: &str) -> Markup {
-        let is_faulty = self.found.as_ref().is_err_and(|problem| problem.field().unwrap_or("table_fqn") == name);
-        Markup(if is_faulty { r#"aria-invalid="true" aria-describedby="fault""#.to_owned() } else { String::new() })
+        lists::marks(self.found.as_ref().is_err_and(|problem| problem.field().unwrap_or("table_fqn") == name))
     }
 }

@@ -2,6 +2,7 @@
 
 mod administration;
 mod approvals;
+mod audit;
 mod catalog;
 mod certifications;
 mod changes;
@@ -54,6 +55,9 @@ pub(super) fn routes() -> Router<App> {
         .route("/inbox", get(personal::inbox))
         .route("/tasks", get(personal::tasks))
         .route("/tokens", get(personal::tokens))
+        .route("/audit", get(audit::page))
+        .route("/audit/past", get(audit::standing))
+        .route("/audit/reports/{id}", get(audit::report))
         .route("/verify", get(verify::page).post(verify::check))
         .route("/policies", get(administration::policies))
         .route("/admin/people", get(administration::people))

@@ -37,7 +37,9 @@ pub fn told(entry: &Entry) -> Told {
         Event::Requested { .. } | Event::Recommended { .. } => ("clock", "violet"),
         Event::Deprecated { .. } | Event::Expired { .. } => ("archive", "grey"),
         Event::ContractSet { .. } | Event::ContractProposed { .. } | Event::Drafted { .. } => ("draft", "grey"),
-        Event::CertificateIssued { .. } => ("key", "grey"),
+        Event::CertificateIssued { .. } | Event::KeyRotated { .. } => ("key", "grey"),
+        Event::KeyCompromised { .. } | Event::Restored { .. } => ("alert", "red"),
+        Event::ReportRecorded { .. } | Event::SnapshotPinned { .. } => ("book", "grey"),
         _ => ("history", "grey"),
     };
     let title = match &entry.event {
@@ -65,15 +67,44 @@ pub fn schedule(refresh: &Option<Refresh>) -> String {
     format!("{due} {time_zone}{}{}", grace.unwrap_or_default(), off.unwrap_or_default())
 }
 
-fn detail(event: &Event) -> String {
+pub fn detail(event: &Event) -> String {
     let or = |text: &Option<String>, otherwise: &str| text.clone().unwrap_or(otherwise.to_owned());
     let with = |first: String, text: &Option<String>| text.iter().fold(first, |first, text| format!("{first}: {text}"));
+    let key_id = |key: &str| format!("`{}`", key.split('+').nth(1).unwrap_or_default());
     let short = |digest: &str| format!("`{}`", digest.chars().take(12).collect::<String>());
     match event {
         Event::AccountAdded { email, roles, .. } | Event::AccountChanged { email, roles, .. } => {
             format!("{email}, as {}", words::listed(roles.iter().map(|role| role.name())))
         }
-        Event::AccountClosed { email } | Event::PersonLeft { email } | Event::AccessIssued { email } => email.clone(),
+        Event::AccountClosed { email }
+        | Event::PersonLeft { email }
+        | Event::AccessIssued { email }
+        | Event::AccountDisabled { email }
+        | Event::AccountEnabled { email } => email.clone(),
+        Event::PoliciesApplied { default, domains } => {
+            domains.iter().fold(format!("`{default}` by default"), |text, (domain, policy)| {
+                format!("{text}, `{policy}` for {domain}")
+            })
+        }
+        Event::KeyRotated { previous, next, reason, .. } => {
+            with(format!("From {} to {}", key_id(previous), key_id(next)), reason)
+        }
+        Event::KeyCompromised { key, reason, .. } => format!("{}: {reason}", key_id(key)),
+        Event::Restored { reason, rebuilt, .. } if rebuilt.is_empty() => reason.clone(),
+        Event::Restored { reason, rebuilt, .. } => {
+            format!("{reason}\nWritten again from the log: {}", words::listed(rebuilt))
+        }
+        Event::ReportRecorded { recording } => {
+            format!(
+                "{} ({}), from {}",
+                recording.name,
+                recording.report_id,
+                words::listed(recording.pins.iter().map(|pin| &pin.fqn))
+            )
+        }
+        Event::SnapshotPinned { report_id, name, snapshot, .. } => {
+            format!("{}, for {name} ({report_id})", short(snapshot))
+        }
         Event::SourceSet { source, url, .. } => {
             format!("`{source}` {}", if url.is_some() { "was added or changed" } else { "was removed" })
         }

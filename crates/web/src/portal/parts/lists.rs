@@ -84,6 +84,11 @@ pub fn filters<'a>(
     Markup::of(Filters { name, choices })
 }
 
+/// The attributes of a filter's field, which point to the fault if it is in this one.
+pub fn marks(is_faulty: bool) -> Markup {
+    Markup(if is_faulty { r#"aria-invalid="true" aria-describedby="fault""#.to_owned() } else { String::new() })
+}
+
 /// A box that narrows the list, and keeps its other filters.
 pub fn finder(address: &Address, words: &str) -> Markup {
     Markup::of(Finder { address, words })

@@ -9,6 +9,7 @@ pub(super) mod evidence;
 pub(super) mod lineage;
 pub(super) mod lists;
 pub(super) mod offers;
+pub(super) mod past;
 pub(super) mod remedies;
 pub(super) mod terms;
 
@@ -102,7 +103,7 @@ pub(super) fn table_link(name: impl ToString) -> Markup {
     #[derive(Template)]
     #[template(
         ext = "html",
-        source = r#"<a class="table" href="{{ self::table_path(name) }}">{% for part in name.split_inclusive('.') %}{% if loop.last %}<b>{{ part }}</b>{% else %}{{ part }}{% endif %}{% endfor %}</a>"#
+        source = r#"<a class="table" href="{{ self::table_path(name) }}" aria-label="{{ name }}">{% for part in name.split_inclusive('.') %}{% if loop.last %}<b>{{ part }}</b>{% else %}{{ part }}{% endif %}{% endfor %}</a>"#
     )]
     struct Link {
         name: String,

@@ -1,23 +1,30 @@
 //! The server's folder. The key and the latest checkpoint are files, so that whoever can edit or roll back the
 //! database cannot also make the result look signed.
 
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+pub(crate) mod files;
+mod keys;
 
-use hallmark_proof::{Checkpoint, Signer, merkle};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use files::{Room, failure, private_file, read, replace};
+use hallmark_proof::{Checkpoint, Flaw, Signer};
 use hallmark_store::Store;
+pub(crate) use keys::{seal_key, signer_in};
 
 use crate::{Config, Error, Result, secrets};
 
-const DATABASE: &str = "hallmark.db";
-const KEY: &str = "hallmark.key";
-const CHECKPOINT: &str = "checkpoint";
-const INTENT: &str = "checkpoint.next";
+pub(crate) const DATABASE: &str = "hallmark.db";
+pub(crate) const KEY: &str = "hallmark.key";
+pub(crate) const SEAL_KEY: &str = "seal.key";
+pub(crate) const CHECKPOINT: &str = "checkpoint";
+pub(crate) const INTENT: &str = "checkpoint.next";
+pub(crate) const LOG_LOCK: &str = "log.lock";
 
 pub struct Home {
     folder: PathBuf,
-    pub(crate) signer: Signer,
+    signer: Mutex<Arc<Signer>>,
 }
 
 impl Home {
@@ -28,22 +35,30 @@ impl Home {
         Ok(file)
     }
 
+    /// Refuses a folder that no server has used, which opening would make into a new one.
+    pub fn must_exist(folder: &Path) -> Result<()> {
+        let missing =
+            || Error::internal(format!("{} is not a server's folder: it has no {DATABASE}", folder.display()));
+        folder.join(DATABASE).is_file().then_some(()).ok_or_else(missing)
+    }
+
     pub(crate) async fn open(folder: &Path) -> Result<(Self, Store)> {
         let _lock = lock_log(folder).await?;
         let is_new = !folder.join(CHECKPOINT).exists();
         if is_new && !folder.join(KEY).exists() && !folder.join(DATABASE).exists() {
             let signer = Signer::new(&format!("hallmark/{}", secrets::random(6)?), &secrets::bytes()?);
-            replace(folder, KEY, &signer.to_secret_text())?;
+            replace(folder, KEY, signer.to_secret_text())?;
         }
-        let signer = Signer::from_secret_text(&read(folder, KEY)?).map_err(|flaw| failure(&folder.join(KEY), flaw))?;
+        let signer = Mutex::new(Arc::new(signer_in(folder, KEY)?));
         // SQLite gives its side files the permissions of this one. Closing a file that it has open would drop its locks.
         if !folder.join(DATABASE).exists() {
             private_file(folder, DATABASE)?;
         }
-        let store = Store::open(&folder.join(DATABASE), signer.to_secret_text().as_bytes()).await?;
+        let store = Store::open_sealed(&folder.join(DATABASE), Some(&seal_key(folder)?)).await?;
+        [KEY, SEAL_KEY].into_iter().for_each(|name| files::make_private(&folder.join(name)));
         let home = Self { folder: folder.to_owned(), signer };
         if is_new && store.read().await?.log_size().await? == 0 {
-            home.store_checkpoint(&Checkpoint { size: 0, root: merkle::root(&[]) })?;
+            home.store_checkpoint(&Checkpoint::empty())?;
         }
         Ok((home, store))
     }
@@ -69,7 +84,8 @@ impl Home {
                 Config::FILE
             )));
         }
-        replace(path.parent().unwrap_or(&self.folder), &name, text).map_err(|error| locked(error.to_string()))?;
+        replace(path.parent().unwrap_or(&self.folder), &name, text)
+            .map_err(|error| if let Error::DiskFull = error { error } else { locked(error.to_string()) })?;
         before
             .map_or(Ok(()), |file| fs::set_permissions(&path, file.permissions()))
             .map_err(|error| failure(&path, error))
@@ -77,13 +93,23 @@ impl Home {
 
     /// The latest checkpoint, and the signed note that it came in.
     pub(crate) fn checkpoint(&self) -> Result<(Checkpoint, String)> {
-        let note = read(&self.folder, CHECKPOINT)?;
-        Ok((Checkpoint::open(&note, &self.signer.verifier()).map_err(|flaw| Error::Tampered(flaw.to_string()))?, note))
+        let open = || {
+            let note = read(&self.folder, CHECKPOINT)?;
+            Ok::<_, Error>(Checkpoint::open(&note, &self.signer().verifier()).map(|own| (own, note)))
+        };
+        let opened = match open()? {
+            Err(Flaw::WrongKey(_)) => self.reload_key().and_then(|()| open())?,
+            opened => opened,
+        };
+        opened.map_err(|flaw| Error::Tampered(flaw.to_string()))
     }
 
     /// Notes the checkpoint that a commit is about to lead to. It is not signed, since the commit may yet fail.
-    pub(crate) fn intend(&self, checkpoint: &Checkpoint) -> Result<()> {
-        replace(&self.folder, INTENT, &intent(checkpoint))
+    ///
+    /// It gives room for the signed one, so that a disk which is full refuses the write before that has committed.
+    pub(crate) fn intend(&self, checkpoint: &Checkpoint) -> Result<Room> {
+        replace(&self.folder, INTENT, intent(checkpoint))?;
+        Room::for_file(self.folder.join(CHECKPOINT), 512)
     }
 
     pub(crate) fn was_intended(&self, checkpoint: &Checkpoint) -> bool {
@@ -91,50 +117,15 @@ impl Home {
     }
 
     pub(crate) fn store_checkpoint(&self, checkpoint: &Checkpoint) -> Result<()> {
-        replace(&self.folder, CHECKPOINT, &checkpoint.sign(&self.signer))
+        replace(&self.folder, CHECKPOINT, checkpoint.sign(&self.signer()))
     }
 }
 
-fn intent(checkpoint: &Checkpoint) -> String {
+pub(crate) fn intent(checkpoint: &Checkpoint) -> String {
     format!("{} {}\n", checkpoint.size, hex::encode(checkpoint.root))
 }
 
-async fn lock_log(folder: &Path) -> Result<File> {
-    let file = private_file(folder, "log.lock")?;
+pub(crate) async fn lock_log(folder: &Path) -> Result<File> {
+    let file = private_file(folder, LOG_LOCK)?;
     tokio::task::spawn_blocking(move || file.lock().map(|()| file)).await?.map_err(|error| failure(folder, error))
-}
-
-/// Opens a file that only its user can read, making it and its folder if need be.
-fn private_file(folder: &Path, name: &str) -> Result<File> {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    fs::create_dir_all(folder)
-        .and_then(|()| options.create(true).append(true).open(folder.join(name)))
-        .map_err(|error| failure(folder, error))
-}
-
-fn read(folder: &Path, name: &str) -> Result<String> {
-    fs::read_to_string(folder.join(name)).map_err(|error| match error.kind() {
-        io::ErrorKind::NotFound => {
-            failure(&folder.join(name), "it is missing, and the log is not new; restore it from a backup")
-        }
-        _ => failure(&folder.join(name), error),
-    })
-}
-
-/// Writes a private file whole or not at all, and waits for the disk.
-fn replace(folder: &Path, name: &str, text: &str) -> Result<()> {
-    let write = || {
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(text.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(folder.join(name))?;
-        if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
-    };
-    write().map_err(|error| failure(&folder.join(name), error))
-}
-
-fn failure(path: &Path, cause: impl std::fmt::Display) -> Error {
-    Error::internal(format!("{} cannot be used: {cause}", path.display()))
 }

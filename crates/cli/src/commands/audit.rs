@@ -1,0 +1,163 @@
+//! What an auditor runs: the full check of a server's folder, the proof that a log only grew, and exports.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use chrono::Utc;
+use clap::{Args, Subcommand};
+use hallmark_proof::{Extension, Flaw};
+use hallmark_service::{Brought, kept_size};
+
+use super::remote::dataset::ChangeFilter;
+use super::remote::{Format, Shown};
+use super::verify::{read, trusted_keys};
+use super::{HomeArg, remote};
+use crate::client::{Call, Client, Refused};
+use crate::render::findings;
+use crate::{Exit, output, server};
+
+#[derive(Subcommand)]
+pub enum Audit {
+    /// Check a server's log, and replay it against the stored state; exits 1 if they are not as they were signed
+    Verify(Verify),
+    /// Prove that a server's log has only been added to since a checkpoint that you kept
+    Extends(Extends),
+    /// Print the server's latest checkpoint, to keep
+    Checkpoint,
+    /// Write the audit pack of a table or a report, which `hallmark verify` checks offline
+    #[command(group = clap::ArgGroup::new("subject").required(true))]
+    Pack {
+        #[arg(group = "subject")]
+        fqn: Option<String>,
+        /// A report's id, or a name for the newest that has it
+        #[arg(long, group = "subject", value_name = "ID")]
+        report: Option<String>,
+        /// Show the table as it stood at a time, or at the end of a date
+        #[arg(long, value_name = "TIME", conflicts_with = "report")]
+        as_of: Option<String>,
+        #[arg(long, short, value_name = "FILE.zip")]
+        output: PathBuf,
+    },
+    /// Print Change History as CSV, newest first
+    Export(ChangeFilter),
+}
+
+#[derive(Args)]
+pub struct Verify {
+    #[command(flatten)]
+    home: HomeArg,
+    /// A checkpoint that you kept, which the log must extend
+    #[arg(long, value_name = "FILE")]
+    checkpoint: Option<PathBuf>,
+    /// The key that you trust, or a file that holds it; needed where the folder is a copy without the private key
+    #[arg(long, value_name = "VERIFIER_KEY")]
+    key: Option<String>,
+    #[command(flatten)]
+    shown: Shown,
+}
+
+#[derive(Args)]
+pub struct Extends {
+    /// The file that you kept
+    checkpoint: PathBuf,
+    /// The key that you trust, or a file that holds it
+    #[arg(long, value_name = "VERIFIER_KEY")]
+    key: String,
+    /// The JSON from /api/v1/log/proofs/consistency, in the place of asking HALLMARK_URL
+    #[arg(long, value_name = "FILE")]
+    proof: Option<PathBuf>,
+    /// Where to keep the later checkpoint, if the proof holds
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+}
+
+impl Audit {
+    pub fn run(self) -> Result<Exit> {
+        match self {
+            Self::Verify(command) => return command.run(),
+            Self::Extends(command) => return command.run(),
+            Self::Checkpoint => Client::for_anyone()?.print(&Call::get(&["log", "checkpoint"]))?,
+            Self::Export(filter) => Client::from_environment()?.print(&filter.on(Call::get(&["changes.csv"])))?,
+            Self::Pack { fqn, report, as_of, output } => {
+                let kind = if report.is_some() { "reports" } else { "datasets" };
+                let call = Call::get(&[kind, &report.or(fqn).unwrap_or_default(), "pack"]).with("as_of", as_of);
+                output::write_file(&output, Client::from_environment()?.bytes(&call)?)?;
+                output::note(&format!(
+                    "`hallmark verify {} --key KEY` checks it; summary.html in it is for reading",
+                    output.display()
+                ));
+            }
+        }
+        Ok(Exit::Passed)
+    }
+}
+
+impl Verify {
+    fn run(self) -> Result<Exit> {
+        let brought = Brought {
+            key: self.key.as_deref().map(trusted_keys).transpose()?.and_then(|keys| keys.into_iter().next()),
+            checkpoint: self.checkpoint.as_deref().map(kept).transpose()?.map(|(note, _)| note),
+        };
+        let folder = &self.home.folder;
+        let audit = server::block_on(async {
+            let audit = hallmark_service::Audit::of_folder(folder, &brought, Utc::now()).await?;
+            match (audit.leave_verdict(folder).await, audit.objection()) {
+                (Err(error), _) => {
+                    output::note(&format!("a server on this folder cannot be told of the result: {error}"))
+                }
+                (Ok(()), Some(_)) => {
+                    output::note("a server on this folder now decides and signs nothing, until an audit passes")
+                }
+                (Ok(()), None) => {}
+            }
+            Ok(audit)
+        })?;
+        match self.shown.format {
+            Format::Text => output::styled(&findings::audit(&audit))?,
+            Format::Json => remote::print_json(&audit)?,
+        }
+        Ok(Exit::of(audit.passed))
+    }
+}
+
+impl Extends {
+    fn run(self) -> Result<Exit> {
+        let ((note, size), keys) = (kept(&self.checkpoint)?, trusted_keys(&self.key)?);
+        let proof: Extension = match &self.proof {
+            Some(path) => serde_json::from_str(&read(path)?)
+                .with_context(|| format!("{} is not a consistency proof", path.display()))?,
+            None => {
+                let (client, call) = (Client::for_anyone()?, Call::get(&["log", "proofs", "consistency"]));
+                match client.send(&call.clone().with("from", Some(size))) {
+                    // Its own checkpoint, beside the one that was kept, is the proof of that.
+                    Err(error)
+                        if error.downcast_ref::<Refused>().is_some_and(|refused| refused.code == "log_shorter") =>
+                    {
+                        client.send(&call.with("from", Some(0)))?
+                    }
+                    sent => sent?,
+                }
+            }
+        };
+        let tried = keys.iter().map(|key| proof.verify(&note, key));
+        let verified =
+            tried.min_by_key(|own| (own.is_err(), matches!(own, Err(Flaw::WrongKey(_))))).context("there is no key")?;
+        let finding = match &verified {
+            Ok((old, new)) => (
+                true,
+                format!(
+                    "history was only added to: the log of {} entries starts with the {} that you kept",
+                    new.size, old.size
+                ),
+            ),
+            Err(flaw) => (false, flaw.to_string()),
+        };
+        output::styled(&findings::verdict(&[], &[finding], ""))?;
+        self.save.filter(|_| verified.is_ok()).map(|path| output::write_file(&path, &proof.checkpoint)).transpose()?;
+        Ok(Exit::of(verified.is_ok()))
+    }
+}
+
+fn kept(path: &Path) -> Result<(String, u64)> {
+    kept_size(&read(path)?).map_err(|cause| anyhow!("{} {cause}", path.display()))
+}

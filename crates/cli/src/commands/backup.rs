@@ -1,0 +1,119 @@
+//! Backing a server's folder up, restoring it, and going on afterwards.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow};
+use chrono::Utc;
+use clap::Args;
+use hallmark_measure::words;
+use hallmark_service::{App, Audit, Config, Home, Resumption};
+
+use super::HomeArg;
+use crate::render::findings;
+use crate::{Exit, output, server};
+
+#[derive(Args)]
+pub struct Backup {
+    /// A new or empty folder. It gets the private key, so guard it as you do the server's own
+    to: PathBuf,
+    #[command(flatten)]
+    home: HomeArg,
+}
+
+#[derive(Args)]
+pub struct Restore {
+    /// A folder that `hallmark backup` wrote
+    backup: PathBuf,
+    #[command(flatten)]
+    home: HomeArg,
+}
+
+#[derive(Args)]
+pub struct Resume {
+    #[command(flatten)]
+    home: HomeArg,
+    /// What happened, for the log
+    #[arg(long)]
+    reason: String,
+    /// You know that no revocation was lost, so no certified table need be renewed
+    #[arg(long)]
+    keep_badges: bool,
+}
+
+impl Backup {
+    pub fn run(self) -> Result<Exit> {
+        let audit = on_home(&self.home, async |app| Ok(app.back_up(&self.to).await?))?;
+        if !audit.passed {
+            return refused(&audit, "no backup was made, since it could not be restored");
+        }
+        output::document(&format!(
+            "Backed up a log of {} entries to {}, and checked it.\n",
+            audit.entries,
+            self.to.display()
+        ))?;
+        Ok(Exit::Passed)
+    }
+}
+
+impl Restore {
+    pub fn run(self) -> Result<Exit> {
+        let folder = &self.home.folder;
+        let restored = server::block_on(async { Ok(Home::restore(&self.backup, folder, Utc::now()).await?) })?;
+        if !restored.audit.passed {
+            return refused(&restored.audit, "nothing was restored, since the backup is not as it was signed");
+        }
+        let taken = restored.taken_at.map(|at| at.format(", as of %Y-%m-%d %H:%M UTC").to_string()).unwrap_or_default();
+        output::document(&format!("Restored a log of {} entries{taken}.\n", restored.audit.entries))?;
+        restored.set_aside.inspect(|aside| output::note(&format!("what the folder held is in {}", aside.display())));
+        if restored.changes_key {
+            output::note("the key had been rotated since the backup, and the old one is in use again; rotate it anew");
+        }
+        output::note(&format!(
+            "the server starts once you run `hallmark resume --home {} --reason TEXT`",
+            folder.display()
+        ));
+        Ok(Exit::Passed)
+    }
+}
+
+impl Resume {
+    pub fn run(self) -> Result<Exit> {
+        Home::must_exist(&self.home.folder)?;
+        let _claim = Home::claim(&self.home.folder)?;
+        match on_home(&self.home, async |app| Ok(app.resume(&self.reason, self.keep_badges).await?))? {
+            Resumption::Refused(audit) => refused(&audit, "that cannot be mended from the log; restore a backup"),
+            Resumption::Resumed { rebuilt, may_have_lost, reviewed } => {
+                let rebuilt: String = rebuilt
+                    .iter()
+                    .map(|row| format!("Wrote {} again, from the log.\n", output::printable(row)))
+                    .collect();
+                output::document(&format!("{rebuilt}It is logged, and the server may start.\n"))?;
+                if !reviewed.is_empty() {
+                    let tables = words::counted(reviewed.len() as u64, "certified table");
+                    output::note(&format!("a revocation may have been lost, so a review is open of {tables}"));
+                }
+                if may_have_lost {
+                    output::note("revoke again any token, and disable again any account, that was shut out since");
+                }
+                Ok(Exit::Passed)
+            }
+        }
+    }
+}
+
+fn on_home<T>(home: &HomeArg, work: impl AsyncFnOnce(&App) -> Result<T>) -> Result<T> {
+    Home::must_exist(&home.folder)?;
+    let config = Config::load(&home.folder).map_err(|cause| anyhow!(cause))?;
+    server::block_on(async {
+        let app = server::open(&home.folder, config).await?;
+        let done = work(&app).await;
+        app.close().await;
+        done
+    })
+}
+
+fn refused(audit: &Audit, why: &str) -> Result<Exit> {
+    output::styled(&findings::audit(audit))?;
+    output::error(why);
+    Ok(Exit::Failed)
+}

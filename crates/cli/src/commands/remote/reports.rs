@@ -1,0 +1,60 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Subcommand;
+use serde_json::json;
+
+use super::{Ask, Most, Request, read};
+use crate::client::Call;
+use crate::render::remote::audit as view;
+
+#[derive(Subcommand)]
+pub enum Report {
+    /// Record a report or a model, and pin the snapshots of the tables that it used
+    Record {
+        name: String,
+        /// Each an FQN, for the table as it is now, or FQN@7 for a version of a Delta table
+        #[arg(required = true, value_name = "FQN")]
+        datasets: Vec<String>,
+        /// It is a model
+        #[arg(long)]
+        model: bool,
+        /// Its own file, whose SHA-256 is recorded; the file is not sent
+        #[arg(long)]
+        file: Option<PathBuf>,
+        #[arg(long)]
+        notes: Option<String>,
+    },
+    /// Show what data stood behind one, who approved it, and against what
+    Show {
+        /// Its id, or a name for the newest that has it
+        id: String,
+    },
+    /// List them, newest first
+    List {
+        /// Only those that used this table
+        fqn: Option<String>,
+        /// Only those of exactly this name
+        #[arg(long)]
+        name: Option<String>,
+        #[command(flatten)]
+        most: Most,
+    },
+}
+
+impl Ask for Report {
+    fn ask(self) -> Result<Request> {
+        Ok(match self {
+            Self::Record { name, datasets, model, file, notes } => {
+                let (sha256, work) =
+                    (file.as_deref().map(read).transpose()?.map(hallmark_proof::sha256), model.then_some("model"));
+                let body = json!({"name": name, "datasets": datasets, "type": work, "sha256": sha256, "notes": notes});
+                Call::post(&["reports"], body).shown(view::report)
+            }
+            Self::Show { id } => Call::get(&["reports", &id]).shown(view::report),
+            Self::List { fqn, name, most } => {
+                Call::get(&["reports"]).with("table_fqn", fqn).with("name", name).listed(most, view::reports)
+            }
+        })
+    }
+}

@@ -1,0 +1,84 @@
+//! The server's signing keys, and API tokens.
+
+use anyhow::Result;
+use clap::Subcommand;
+use reqwest::Method;
+use serde_json::json;
+
+use super::{Ask, Request};
+use crate::client::Call;
+use crate::render::remote::organisation as view;
+
+#[derive(Subcommand)]
+pub enum Key {
+    /// List every key that the log has had, newest first
+    List,
+    /// Put a new key in use, and destroy the old one; all certificates still verify
+    Rotate {
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Mark a key as compromised, after rotating it if it is in use; what it signed must be renewed
+    Compromised {
+        id: String,
+        #[arg(long)]
+        reason: String,
+        /// What it signed before this is still believed
+        #[arg(long, value_name = "TIME")]
+        since: Option<String>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum Token {
+    /// List your tokens that are still good
+    List {
+        /// For an admin, another account's
+        #[arg(long, value_name = "EMAIL")]
+        account: Option<String>,
+    },
+    /// Print a new token that acts as you
+    New {
+        /// What it is for
+        label: String,
+        /// How long it is good for; a year by default
+        #[arg(long)]
+        days: Option<u16>,
+    },
+    /// Revoke a token, at once
+    Revoke {
+        id: String,
+        /// For an admin, another account's
+        #[arg(long, value_name = "EMAIL")]
+        account: Option<String>,
+    },
+}
+
+impl Ask for Key {
+    fn ask(self) -> Result<Request> {
+        Ok(match self {
+            Self::List => Call::get(&["log", "keys"]).shown(view::keys),
+            Self::Rotate { reason } => {
+                Call::post(&["log", "keys", "rotate"], json!({"reason": reason})).shown(view::key_change)
+            }
+            Self::Compromised { id, reason, since } => {
+                Call::post(&["log", "keys", &id, "compromised"], json!({"reason": reason, "since": since}))
+                    .shown(view::key_change)
+            }
+        })
+    }
+}
+
+impl Ask for Token {
+    fn ask(self) -> Result<Request> {
+        Ok(match self {
+            Self::List { account } => Call::get(&["tokens"]).with("account", account).shown(view::tokens),
+            Self::New { label, days } => {
+                Call::post(&["tokens"], json!({"label": label, "days": days})).shown(view::token)
+            }
+            Self::Revoke { id, account } => {
+                Call::new(Method::DELETE, &["tokens", &id]).with("account", account).shown(view::tokens)
+            }
+        })
+    }
+}

@@ -1,0 +1,30 @@
+//! What a verification found, and its verdict.
+
+use hallmark_measure::words;
+use hallmark_service::{Audit, Finding};
+
+use crate::output::{GREEN, RED, printable};
+
+/// `aside` follows the verdict, if that is good.
+pub fn verdict(story: &[String], findings: &[Finding], aside: &str) -> String {
+    let mark = |holds| if holds { format!("{GREEN}ok  {GREEN:#}") } else { format!("{RED}FAIL{RED:#}") };
+    let found = findings.iter().map(|(holds, words)| format!("  {} {}\n", mark(*holds), printable(words)));
+    let last = match findings.iter().all(|(holds, _)| *holds) {
+        true => format!("{GREEN}VERIFIED{GREEN:#}{aside}\n"),
+        false => format!("{RED}NOT VERIFIED{RED:#}\n"),
+    };
+    story.iter().map(|line| printable(line) + "\n").chain(found).chain([last]).collect()
+}
+
+pub fn audit(audit: &Audit) -> String {
+    let (tables, certificates) =
+        (words::counted(audit.tables, "table"), words::counted(audit.certificates, "certificate"));
+    let whole = [
+        format!("the log's {} entries are those that were signed", words::grouped(audit.entries)),
+        format!("what is stored of {tables} and {certificates} is what the log says"),
+    ];
+    let good = whole.into_iter().filter(|_| audit.objection().is_none()).chain(audit.notes.clone());
+    let more = (audit.more_faults > 0).then(|| format!("and {} more", words::grouped(audit.more_faults)));
+    let bad = audit.faults.iter().map(|fault| fault.message.clone()).chain(more);
+    verdict(&[], &good.map(|words| (true, words)).chain(bad.map(|words| (false, words))).collect::<Vec<_>>(), "")
+}

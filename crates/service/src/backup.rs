@@ -1,0 +1,157 @@
+//! Taking a backup while the server runs, and putting one in place.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use chrono::{DateTime, Utc};
+use hallmark_store::Store;
+
+use crate::audit::{Audit, Brought, VERDICT};
+use crate::home::files::{self, failure, io_failure};
+use crate::home::{self, CHECKPOINT, DATABASE, INTENT, KEY, SEAL_KEY};
+use crate::resuming::Pause;
+use crate::tree::Tree;
+use crate::{App, Config, Error, Home, Result};
+
+/// What a backup must have, less the database and the checkpoint.
+const KEYS: [&str; 2] = [KEY, SEAL_KEY];
+
+pub struct Restored {
+    pub audit: Audit,
+    pub taken_at: Option<DateTime<Utc>>,
+    /// Where what the folder held before has been put.
+    pub set_aside: Option<PathBuf>,
+    /// Whether the folder had another key than the backup has.
+    pub changes_key: bool,
+}
+
+impl App {
+    /// Writes the database, the keys, a checkpoint and the settings to a new folder, and checks that in full.
+    ///
+    /// The folder is there only if the audit that this gives has passed.
+    pub async fn back_up(&self, to: &Path) -> Result<Audit> {
+        if to.exists() && !to.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
+            return Err(failure(to, "a backup goes to a new or empty folder"));
+        }
+        let (to, home) = (std::path::absolute(to).map_err(|error| failure(to, error))?, self.home.folder());
+        let draft = private_folder(to.parent().unwrap_or(&to))?;
+        let (copy, signer, taken_at) = (draft.path().join(DATABASE), self.home.signer(), self.moment().now);
+        drop(files::private_file(draft.path(), DATABASE)?);
+        self.store.copy_to(&copy).await?;
+        fs::File::open(&copy).and_then(|file| file.sync_all()).map_err(|error| io_failure(&copy, error))?;
+
+        let (store, _) = Store::inspect(&copy, None).await?;
+        let mut transaction = store.read().await?;
+        let size = transaction.log_size().await?;
+        let found = Tree::default().checkpoint(&mut transaction, size).await?;
+        drop(transaction);
+        store.close().await;
+
+        // The copy gets a checkpoint only once the signed log is shown to start with it.
+        let (mut transaction, _, locks) = self.vouched().await?;
+        if self.prover()?.start(&mut transaction, size).await?.0 != found {
+            return Err(Error::Tampered("the copy of its log is not the one that was signed".to_owned()));
+        }
+        if self.home.signer().verifier() != signer.verifier() {
+            return Err(Error::internal("the key was rotated during the backup; take it again"));
+        }
+        copy_small(home, draft.path(), &[&KEYS[..], &[Config::FILE]].concat())?;
+        drop((transaction, locks));
+        files::replace(draft.path(), CHECKPOINT, found.sign(&signer))?;
+        Pause { backup_taken_at: Some(taken_at), ..Pause::default() }.store(draft.path())?;
+
+        let audit = Audit::of_folder(draft.path(), &Brought::default(), taken_at).await?;
+        if audit.passed {
+            files::rename(draft.path(), &to)?;
+        }
+        Ok(audit)
+    }
+}
+
+impl Home {
+    /// Checks a backup in full and, if that passes, puts it in the place of what `folder` holds, which is set aside.
+    pub async fn restore(backup: &Path, folder: &Path, now: DateTime<Utc>) -> Result<Restored> {
+        Self::must_exist(backup)?;
+        let key = home::signer_in(backup, KEY)?.verifier();
+        if folder.canonicalize().is_ok_and(|own| backup.canonicalize().is_ok_and(|other| own == other)) {
+            return Err(failure(folder, "it is the backup itself; `hallmark resume` goes on from it where it is"));
+        }
+        let (_claim, _lock) = (Self::claim(folder)?, home::lock_log(folder).await?);
+        let before = home::signer_in(folder, KEY).ok().map(|signer| signer.verifier());
+        if before.as_ref().is_some_and(|own| own.name() != key.name()) {
+            return Err(failure(folder, "it is the folder of another server than the backup is of; name a new one"));
+        }
+
+        // What is checked is the copy, so that nothing can differ between the two.
+        let draft = private_folder(folder)?;
+        let (store, _) = Store::inspect(&backup.join(DATABASE), None).await?;
+        drop(files::private_file(draft.path(), DATABASE)?);
+        store.copy_to(&draft.path().join(DATABASE)).await?;
+        store.close().await;
+        let small = [&KEYS[..], &[CHECKPOINT, INTENT]].concat();
+        copy_small(backup, draft.path(), &small)?;
+        let audit = Audit::of_folder(draft.path(), &Brought::default(), now).await?;
+        let taken_at = Pause::of(backup)?.and_then(|pause| pause.backup_taken_at);
+        let changes_key = before.is_some_and(|own| own != key);
+        if !audit.passed {
+            return Ok(Restored { audit, taken_at, set_aside: None, changes_key });
+        }
+
+        // From here a crash leaves a folder that does not serve, and that another restore mends.
+        let lost = Pause::of(folder)?.and_then(|pause| pause.last_checkpoint);
+        let last_checkpoint = lost.or(files::read_if_there(folder, CHECKPOINT)?);
+        Pause { backup_taken_at: taken_at, last_checkpoint, ..Pause::default() }.store(folder)?;
+        let set_aside = set_aside(folder, now)?;
+        let copy = draft.path().join(DATABASE);
+        fs::File::open(&copy).and_then(|file| file.sync_all()).map_err(|error| io_failure(&copy, error))?;
+        for name in small.into_iter().chain([DATABASE]).filter(|name| draft.path().join(name).exists()) {
+            files::rename(&draft.path().join(name), &folder.join(name))?;
+        }
+        if !folder.join(Config::FILE).exists() {
+            copy_small(backup, folder, &[Config::FILE])?;
+        }
+        Ok(Restored { audit, taken_at, set_aside, changes_key })
+    }
+}
+
+/// Moves a folder's state into a new folder inside it, if it has any.
+fn set_aside(folder: &Path, now: DateTime<Utc>) -> Result<Option<PathBuf>> {
+    let names = [
+        DATABASE,
+        "hallmark.db-wal",
+        "hallmark.db-shm",
+        KEY,
+        "hallmark.key.next",
+        SEAL_KEY,
+        CHECKPOINT,
+        INTENT,
+        VERDICT,
+    ];
+    let there: Vec<_> = names.into_iter().filter(|name| folder.join(name).exists()).collect();
+    if there.is_empty() {
+        return Ok(None);
+    }
+    let aside = folder.join(format!("before-restore-{}", now.format("%Y%m%dT%H%M%S%3fZ")));
+    files::rename(&private_folder(folder)?.keep(), &aside)?;
+    there.into_iter().try_for_each(|name| files::rename(&folder.join(name), &aside.join(name)))?;
+    Ok(Some(aside))
+}
+
+/// It is removed when this is dropped, unless it has been renamed.
+fn private_folder(within: &Path) -> Result<tempfile::TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    fs::create_dir_all(within)
+        .and_then(|()| builder.prefix(".hallmark-").tempdir_in(within))
+        .map_err(|error| io_failure(within, error))
+}
+
+/// Copies those of the files that are there, byte for byte.
+fn copy_small(from: &Path, to: &Path, names: &[&str]) -> Result<()> {
+    for name in names.iter().filter(|name| from.join(name).exists()) {
+        let bytes = fs::read(from.join(name)).map_err(|error| io_failure(&from.join(name), error))?;
+        files::replace(to, name, bytes)?;
+    }
+    Ok(())
+}

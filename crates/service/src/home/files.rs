@@ -1,0 +1,116 @@
+//! Files that only their user can read, and that are written whole or not at all.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use crate::{Error, Result};
+
+/// Room on the disk for a file's next contents. Until it is filled, the file is as it was.
+pub(crate) struct Room {
+    file: File,
+    path: PathBuf,
+}
+
+impl Room {
+    /// Only under the log's lock, since its name is fixed: a crash then leaves no litter that grows.
+    pub fn for_file(path: PathBuf, bytes: usize) -> Result<Self> {
+        let make = || {
+            let _ = fs::remove_file(draft(&path));
+            let mut file = private().write(true).create_new(true).open(draft(&path))?;
+            file.write_all(&vec![b' '; bytes]).map(|()| file)
+        };
+        Ok(Self { file: make().map_err(|error| io_failure(&path, error))?, path })
+    }
+
+    /// Waits for the disk.
+    pub fn fill(mut self, contents: impl AsRef<[u8]>) -> Result<()> {
+        let text = contents.as_ref();
+        let mut write = || {
+            self.file.rewind()?;
+            self.file.write_all(text)?;
+            self.file.set_len(text.len() as u64)?;
+            self.file.sync_all()
+        };
+        write().map_err(|error| io_failure(&self.path, error))?;
+        rename(&draft(&self.path), &self.path)
+    }
+}
+
+pub(crate) fn replace(folder: &Path, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
+    Room::for_file(folder.join(name), 0)?.fill(contents)
+}
+
+/// Waits for the disk.
+pub(crate) fn rename(from: &Path, to: &Path) -> Result<()> {
+    let folder = to.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let sync = || if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) };
+    fs::rename(from, to).and_then(|()| sync()).map_err(|error| io_failure(to, error))
+}
+
+/// One that is not there is no error.
+pub(crate) fn remove(folder: &Path, name: &str) -> Result<()> {
+    match fs::remove_file(folder.join(name)) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(io_failure(&folder.join(name), error)),
+        _ => Ok(()),
+    }
+}
+
+/// Opens a file, making it and its folder if need be.
+pub(crate) fn private_file(folder: &Path, name: &str) -> Result<File> {
+    fs::create_dir_all(folder)
+        .and_then(|()| private().create(true).append(true).open(folder.join(name)))
+        .map_err(|error| io_failure(folder, error))
+}
+
+/// Takes away what others may do with a file, as after a careless copy.
+pub(super) fn make_private(path: &Path) {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        if path.metadata().is_ok_and(|file| file.permissions().mode() & 0o077 != 0) {
+            let outcome = match fs::set_permissions(path, fs::Permissions::from_mode(0o600)) {
+                Ok(()) => "it is private now".to_owned(),
+                Err(error) => format!("that cannot be changed ({error})"),
+            };
+            tracing::warn!("other users could read {}; {outcome}", path.display());
+        }
+    }
+}
+
+pub(crate) fn read(folder: &Path, name: &str) -> Result<String> {
+    let missing = || failure(&folder.join(name), "it is missing, and the log is not new; restore it from a backup");
+    read_if_there(folder, name)?.ok_or_else(missing)
+}
+
+pub(crate) fn read_if_there(folder: &Path, name: &str) -> Result<Option<String>> {
+    match fs::read(folder.join(name)) {
+        Ok(bytes) => Ok(Some(String::from_utf8_lossy(&bytes).into_owned())),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(io_failure(&folder.join(name), error)),
+    }
+}
+
+pub(crate) fn failure(path: &Path, cause: impl std::fmt::Display) -> Error {
+    Error::internal(format!("{} cannot be used: {cause}", path.display()))
+}
+
+pub(crate) fn io_failure(path: &Path, error: io::Error) -> Error {
+    use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+    if matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge) {
+        Error::DiskFull
+    } else {
+        failure(path, error)
+    }
+}
+
+fn draft(path: &Path) -> PathBuf {
+    path.with_added_extension("part")
+}
+
+fn private() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options
+}

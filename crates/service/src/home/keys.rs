@@ -1,0 +1,64 @@
+//! The private keys: the one that signs, the one that is to follow it, and the one that seals the database's rows.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use hallmark_proof::{Checkpoint, Signer};
+use hallmark_store::SealKey;
+
+use super::files::{self, failure, read, read_if_there, replace};
+use super::{CHECKPOINT, Home, KEY, SEAL_KEY};
+use crate::{Result, locked, secrets};
+
+const NEXT_KEY: &str = "hallmark.key.next";
+
+impl Home {
+    pub(crate) fn signer(&self) -> Arc<Signer> {
+        locked(&self.signer).clone()
+    }
+
+    /// Makes and stores a key to follow the present one. It is used only once the log tells of it.
+    pub(crate) fn prepare_key(&self) -> Result<Signer> {
+        // The first key is destroyed when it is retired, so what was derived from it needs a file.
+        replace(&self.folder, SEAL_KEY, hex::encode(seal_key(&self.folder)?.0) + "\n")?;
+        let next = Signer::new(self.signer().verifier().name(), &secrets::bytes()?);
+        replace(&self.folder, NEXT_KEY, next.to_secret_text()).map(|()| next)
+    }
+
+    pub(crate) fn prepared_key(&self) -> Result<Option<Signer>> {
+        self.folder.join(NEXT_KEY).exists().then(|| signer_in(&self.folder, NEXT_KEY)).transpose()
+    }
+
+    pub(crate) fn discard_prepared_key(&self) -> Result<()> {
+        files::remove(&self.folder, NEXT_KEY)
+    }
+
+    /// Puts the prepared key in the place of the present one.
+    pub(crate) fn take_up(&self, next: Signer, checkpoint: &Checkpoint) -> Result<()> {
+        // Signed by both, so that it opens whichever of the two a crash leaves in use.
+        let (note, by_next) = (checkpoint.sign(&self.signer()), checkpoint.sign(&next));
+        replace(&self.folder, CHECKPOINT, &(note + by_next.rsplit("\n\n").next().unwrap_or_default()))?;
+        files::rename(&self.folder.join(NEXT_KEY), &self.folder.join(KEY))?;
+        *locked(&self.signer) = Arc::new(next);
+        Ok(())
+    }
+
+    /// Reads the key again, since another process may have rotated it.
+    pub(super) fn reload_key(&self) -> Result<()> {
+        let mut signer = locked(&self.signer);
+        *signer = Arc::new(signer_in(&self.folder, KEY)?);
+        Ok(())
+    }
+}
+
+pub(crate) fn signer_in(folder: &Path, name: &str) -> Result<Signer> {
+    Signer::from_secret_text(&read(folder, name)?).map_err(|flaw| failure(&folder.join(name), flaw))
+}
+
+pub(crate) fn seal_key(folder: &Path) -> Result<SealKey> {
+    let Some(text) = read_if_there(folder, SEAL_KEY)? else {
+        return Ok(SealKey::derived_from(signer_in(folder, KEY)?.to_secret_text().as_bytes()));
+    };
+    let key = hex::decode(text.trim()).ok().and_then(|bytes| bytes.try_into().ok());
+    key.map(SealKey).ok_or_else(|| failure(&folder.join(SEAL_KEY), "it is malformed"))
+}

@@ -1,0 +1,107 @@
+//! Going on after a restore, a rollback or an edit to the database. It is never done in passing, and it is logged.
+
+use std::path::Path;
+
+use chrono::{DateTime, Utc};
+use hallmark_governance::{Entry, Event, Trigger};
+use hallmark_proof::Checkpoint;
+use serde::{Deserialize, Serialize};
+
+use crate::audit::{Audit, FaultKind};
+use crate::home::{CHECKPOINT, files};
+use crate::tree::Tree;
+use crate::{App, Error, Result, input};
+
+const FILE: &str = "paused.json";
+
+/// What the log is to say when the server goes on. While a folder has this, nothing else is written to its log.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Pause {
+    pub backup_taken_at: Option<DateTime<Utc>>,
+    /// The last that the folder had before.
+    pub last_checkpoint: Option<String>,
+    pub rebuilt: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Resumption {
+    /// Nothing was changed, since the audit found more than can be mended here.
+    Refused(Audit),
+    Resumed {
+        /// The rows that were written again from the log.
+        rebuilt: Vec<String>,
+        /// Whether entries may have been lost.
+        may_have_lost: bool,
+        /// The tables that are at risk until they are renewed.
+        reviewed: Vec<String>,
+    },
+}
+
+impl Pause {
+    pub fn of(folder: &Path) -> Result<Option<Self>> {
+        let read =
+            |text: String| serde_json::from_str(&text).map_err(|error| files::failure(&folder.join(FILE), error));
+        files::read_if_there(folder, FILE)?.map(read).transpose()
+    }
+
+    pub fn store(&self, folder: &Path) -> Result<()> {
+        files::replace(folder, FILE, serde_json::to_string_pretty(self)? + "\n")
+    }
+
+    pub fn must_be_over(folder: &Path) -> Result<()> {
+        let message = "it is a backup, or has been restored from one; `hallmark resume` logs that, and lets it go on";
+        if folder.join(FILE).exists() { Err(Error::Tampered(message.to_owned())) } else { Ok(()) }
+    }
+}
+
+impl App {
+    /// Unless `keeps_badges`, a log that may have lost a revocation has a review opened of each certified table.
+    pub async fn resume(&self, reason: &str, keeps_badges: bool) -> Result<Resumption> {
+        let (reason, folder) = (input::required("reason", reason)?, self.home.folder());
+        let ((audit, replay), pause) = (self.audit_in_turn().await?, Pause::of(folder)?);
+        if audit.passed && pause.is_none() {
+            return Err(Error::conflict(
+                "wrong_status",
+                "it has not been restored and its audit passes, so it serves as it is",
+            ));
+        }
+        // Rows are written only from a log that is the signed one, and a log is signed only if sealed rows bear it out.
+        if !audit.has_only(FaultKind::State) && !audit.has_only(FaultKind::RolledBack) {
+            return Ok(Resumption::Refused(audit));
+        }
+        let (mut pause, lock) = (pause.unwrap_or_default(), self.home.lock_log().await?);
+        let mut transaction = self.store.write().await?;
+        let found = Tree::default().checkpoint(&mut transaction, audit.entries).await?;
+        let is_backup = pause.backup_taken_at.is_some();
+        if !audit.passed && pause.last_checkpoint.is_none() && (!is_backup || audit.has_only(FaultKind::RolledBack)) {
+            pause.last_checkpoint = files::read_if_there(folder, CHECKPOINT)?;
+        }
+        pause.rebuilt.extend(replay.rebuild(&mut transaction).await?);
+        pause.store(folder)?;
+        transaction.commit().await?;
+        self.home.store_checkpoint(&found)?;
+        drop(lock);
+        if let audit @ Audit { passed: false, .. } = self.audit().await? {
+            return Ok(Resumption::Refused(audit));
+        }
+
+        let Pause { backup_taken_at, last_checkpoint, rebuilt } = pause;
+        let is_whole = |note: &String| Checkpoint::open(note, &self.home.signer().verifier()) == Ok(found);
+        let may_have_lost = !last_checkpoint.as_ref().is_some_and(is_whole);
+        let (lost_checkpoint, opens_reviews) =
+            (last_checkpoint.filter(|_| may_have_lost), may_have_lost && !keeps_badges);
+        let mut ledger = self.ledger_while_paused().await?;
+        let event =
+            Event::Restored { reason, backup_taken_at, lost_checkpoint, rebuilt: rebuilt.clone(), opens_reviews };
+        ledger.note(Entry::SYSTEM, event).await?;
+        let certified = ledger.map.tables().filter(|known| known.is_certified && opens_reviews);
+        let mut certified: Vec<_> = certified.map(|known| known.fqn.clone()).collect();
+        certified.sort_by_key(|fqn| fqn.key());
+        let detail = "the server went back to an earlier state, and later decisions may have been lost";
+        let reviewed = ledger.open_reviews(certified, Entry::SYSTEM, Trigger::Restored, detail).await?;
+        ledger.commit().await?;
+        files::remove(folder, FILE)?;
+        Ok(Resumption::Resumed { rebuilt, may_have_lost, reviewed })
+    }
+}

@@ -1,0 +1,78 @@
+//! Thins old routine runs to a summary of their day.
+
+use std::collections::HashSet;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use hallmark_governance::RunSummary;
+use hallmark_store::{Thinned, Transaction};
+
+use crate::{App, Result};
+
+const KEPT_DAYS: i64 = 90;
+const PROGRESS: &str = "runs thinned until";
+
+impl App {
+    /// Gives how many runs it has thinned. A day keeps its first and last run, each that differs from the one before
+    /// it, and each that the log cites.
+    pub async fn thin_runs(&self) -> Result<u64> {
+        self.must_be_audited().await?;
+        let settings = self.settings();
+        let terms =
+            settings.policies.all.iter().flat_map(|own| own.changes.iter().map(|(_, later)| later).chain([&own.first]));
+        // No streak may look back as far as a thinned day.
+        let days = terms.map(|policy| 33 + i64::from(policy.streak_days)).fold(KEPT_DAYS, i64::max);
+        let (until, mut transaction) = (self.moment().now - TimeDelta::days(days), self.store.write().await?);
+        let from = transaction.setting(PROGRESS, "").await?.parse().unwrap_or(DateTime::UNIX_EPOCH);
+        transaction.commit().await?;
+
+        let (busy, mut count) = (self.store.read().await?.busy_days(from, until).await?, 0);
+        for of_table in busy.chunk_by(|left, right| left.0 == right.0) {
+            let (key, mut transaction) = (&of_table[0].0, self.store.write().await?);
+            let cited = self.cited_runs(&mut transaction, key).await?;
+            for (_, day) in of_table {
+                let runs = routine(&transaction.runs_of_day(key, *day).await?, &cited);
+                if !runs.is_empty() {
+                    count += runs.len() as u64;
+                    transaction.thin_runs(key, *day, runs).await?;
+                }
+            }
+            transaction.commit().await?;
+        }
+        let mut transaction = self.store.write().await?;
+        transaction.change_setting(PROGRESS, &until.max(from).to_rfc3339()).await?;
+        transaction.commit().await?;
+        Ok(count)
+    }
+
+    async fn cited_runs(&self, transaction: &mut Transaction, key: &str) -> Result<HashSet<String>> {
+        let fqn = key.parse().map_err(crate::Error::Internal)?;
+        let run_in =
+            |text: &str| Some(serde_json::from_str::<serde_json::Value>(text).ok()?["run"].as_str()?.to_owned());
+        Ok(transaction
+            .entries(Some(&fqn), u64::MAX, u64::MAX)
+            .await?
+            .iter()
+            .filter_map(|(_, text)| run_in(text))
+            .collect())
+    }
+}
+
+fn routine(runs: &[(RunSummary, DateTime<Utc>)], cited: &HashSet<String>) -> Vec<Thinned> {
+    let repeats = |before: &RunSummary, own: &RunSummary| {
+        (before.outcome, &before.rules, &before.origin, &before.failed)
+            == (own.outcome, &own.rules, &own.origin, &own.failed)
+            && (&before.columns, &before.days_off) == (&own.columns, &own.days_off)
+            && (before.quality, before.freshness) == (own.quality, own.freshness)
+            && before.anomalies.is_empty()
+            && own.anomalies.is_empty()
+    };
+    let thinned = |[(before, _), (own, finished_at), _]: &[(RunSummary, DateTime<Utc>); 3]| {
+        (repeats(before, own) && !cited.contains(&own.id)).then(|| Thinned {
+            mark: own.mark(),
+            rules: own.rules.clone(),
+            finished_at: *finished_at,
+            fresh_until: own.fresh_until,
+        })
+    };
+    runs.array_windows().filter_map(thinned).collect()
+}

@@ -1,0 +1,58 @@
+use axum::Json;
+use axum::extract::State;
+use hallmark_service::{App, NewToken, Page, TokenView};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::Answer;
+use super::input::{Body, Name, Params};
+use crate::caller::Caller;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Holder {
+    /// For an admin, another account than the caller's.
+    account: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Issued {
+    id: String,
+    /// It is not shown again.
+    token: String,
+}
+
+/// List the tokens that are still good
+#[utoipa::path(get, path = "/api/v1/tokens", params(Holder), responses((status = 200, body = Page<TokenView>)))]
+pub(super) async fn tokens(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Params(holder): Params<Holder>,
+) -> Answer<Page<TokenView>> {
+    let holder = app.token_holder(&actor, holder.account.as_deref()).await?;
+    Ok(Json(Page { items: app.tokens(&holder).await?, next: None }))
+}
+
+/// Make a token that acts as the caller
+#[utoipa::path(post, path = "/api/v1/tokens", request_body = NewToken, responses((status = 200, body = Issued)))]
+pub(super) async fn create_token(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Body(body): Body<NewToken>,
+) -> Answer<Issued> {
+    let token = app.create_token(&actor, &body.label, body.days.unwrap_or(App::TOKEN_DAYS)).await?;
+    Ok(Json(Issued { id: TokenView::id_of(&token), token }))
+}
+
+/// Revoke a token, and list those that are left
+#[utoipa::path(delete, path = "/api/v1/tokens/{id}", params(("id" = String, Path), Holder), responses((status = 200, body = Page<TokenView>)))]
+pub(super) async fn revoke_token(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(id): Name,
+    Params(holder): Params<Holder>,
+) -> Answer<Page<TokenView>> {
+    let holder = app.token_holder(&actor, holder.account.as_deref()).await?;
+    app.revoke_token(&holder, &id).await?;
+    Ok(Json(Page { items: app.tokens(&holder).await?, next: None }))
+}

@@ -1,0 +1,87 @@
+//! `/audit`: the state of the log and its keys, past standings, and what stood behind each report.
+
+use askama::Template;
+use axum::http::StatusCode;
+use hallmark_service::{Audit, DatasetView, KeyView, Page, ReportView};
+
+use crate::portal::Shown;
+use crate::portal::address::link;
+use crate::portal::parts::{Markup, count, empty, icon, label, lists, past, segment, sentence, table_link};
+use crate::portal::viewer::Viewer;
+use crate::problem::Problem;
+
+#[derive(Template)]
+#[template(path = "pages/audit.html")]
+struct Overview<'a> {
+    viewer: &'a Viewer,
+    checkpoint: String,
+    audit: Option<Audit>,
+    /// Why the server stands still, if it does.
+    objection: Option<String>,
+    keys: Vec<KeyView>,
+    reports: Page<ReportView>,
+}
+
+#[derive(Template)]
+#[template(path = "pages/past.html")]
+struct Past<'a> {
+    viewer: &'a Viewer,
+    found: Option<Result<DatasetView, Problem>>,
+}
+
+#[derive(Template)]
+#[template(path = "pages/report.html")]
+struct Report<'a> {
+    viewer: &'a Viewer,
+    report: &'a ReportView,
+    tables: Markup,
+}
+
+pub(super) async fn page(viewer: Viewer) -> Shown {
+    let (app, table) = (&viewer.app, viewer.address.query.filled("table_fqn"));
+    let page = Overview {
+        viewer: &viewer,
+        checkpoint: app.checkpoint()?,
+        audit: app.latest_audit(),
+        objection: app.must_be_trusted().err().map(|error| error.to_string()),
+        keys: app.keys().await?.items,
+        reports: app.reports(table.as_deref(), None, &lists::paging(&viewer.address)).await?,
+    };
+    viewer.page("Audit", &page)
+}
+
+pub(super) async fn standing(viewer: Viewer) -> Shown {
+    let (query, mut found) = (&viewer.address.query, None);
+    if let Some((table, as_of)) = query.filled("table_fqn").zip(query.filled("as_of")) {
+        found = Some(viewer.app.dataset_as_of(&table, &as_of).await.map_err(Problem::from));
+    }
+    let status = found.as_ref().and_then(|found| found.as_ref().err()).map_or(StatusCode::OK, Problem::status);
+    viewer.page_as(status, "A past standing", &Past { viewer: &viewer, found }, None)
+}
+
+pub(super) async fn report(viewer: Viewer) -> Shown {
+    let report = viewer.app.report(&viewer.name).await?;
+    let tables = past::behind(Some(&report), &report.datasets);
+    viewer.page(&report.recording.name, &Report { viewer: &viewer, report: &report, tables })
+}
+
+impl Overview<'_> {
+    /// Whether the server's own last check found nothing, as when another process has found the fault.
+    fn has_no_faults(&self) -> bool {
+        self.audit.as_ref().is_none_or(|own| own.passed)
+    }
+}
+
+impl Past<'_> {
+    fn marks(&self, name: &str) -> Markup {
+        let is_faulty = |problem: &Problem| (problem.field() == Some("as_of")) == (name == "as_of");
+        lists::marks(self.found.as_ref().is_some_and(|found| found.as_ref().is_err_and(is_faulty)))
+    }
+
+    /// Where its audit pack is, if the viewer may have it.
+    fn pack(&self, view: &DatasetView) -> Option<String> {
+        let (actor, path) = (&self.viewer.actor, format!("/api/v1/datasets/{}/pack", segment(&view.fqn)));
+        let is_theirs = [&view.owner, &view.steward].into_iter().flatten().any(|named| *named == actor.email);
+        (actor.exports() || is_theirs).then(|| link(&path, [("as_of", self.viewer.address.get("as_of"))]))
+    }
+}
