@@ -183,17 +183,17 @@ def test_a_stale_page_approves_nothing_that_its_reader_did_not_see(install):
 
     for page in [engineer, steward]:
         act(page, "Edit the contract")
-    edit(engineer, "{minimum: 0}", "{minimum: 1}")
+    edit(engineer, "value: 2", "value: 3")
     press(engineer, "Save or propose")
     follow(owner, "Approvals")
-    expect(owner.locator("ins")).to_contain_text("minimum: 1")
-    edit(steward, "{minimum: 0}", "{minimum: -9}")
+    expect(owner.locator("ins")).to_contain_text("value: 3")
+    edit(steward, "value: 2", "value: 9")
     press(steward, "Save or propose")
     said(steward, "changed the contract since you opened it")
     press(steward, "Save or propose")
     press(owner, "Accept")
     said(owner, "the proposal has changed".capitalize())
-    expect(owner.locator("ins")).to_contain_text("minimum: -9")
+    expect(owner.locator("ins")).to_contain_text("value: 9")
     press(owner, "Accept")
     said(owner, "is accepted")
 
@@ -260,9 +260,14 @@ def test_users_text_stays_text_in_pages_links_and_pictures(install):
     install.load(name=name, column="<i>x</i>")
     job = {"namespace": HOSTILE, "name": HOSTILE, "facets": {"documentation": {"description": HOSTILE}}}
     event = {"eventType": "COMPLETE", "eventTime": datetime.now(UTC).isoformat(), "run": {"runId": "1"}, "job": job}
-    inputs = [{"namespace": "javascript://x", "name": HOSTILE}, {"namespace": "hallmark", "name": f'lake.sales."{name}"'}]
+    inputs = [
+        {"namespace": "javascript://x", "name": HOSTILE},
+        {"namespace": "hallmark", "name": f'lake.sales."{name}"'},
+    ]
     follow(page, "Upload lineage")
-    page.locator("textarea").fill(json.dumps(event | {"inputs": inputs, "outputs": [{"namespace": "hallmark", "name": ORDERS}]}))
+    page.locator("textarea").fill(
+        json.dumps(event | {"inputs": inputs, "outputs": [{"namespace": "hallmark", "name": ORDERS}]})
+    )
     press(page, "Upload")
     follow(page, "Tell its steward")
     fill(page, {"What you found, or need": HOSTILE})
@@ -278,7 +283,13 @@ def test_users_text_stays_text_in_pages_links_and_pictures(install):
     page.locator(".picture a", has_text="<b onclick").click()
     expect(page.get_by_role("heading", level=1)).to_have_text(name)
     pages = ["/governance", "/governance/changes", "/governance/certifications", "/admin/sources", "/explore"]
-    for address in [page.url, f"/datasets/{ORDERS}", f"/ai-assistant?q=orders{HOSTILE}", f"/explore?x={HOSTILE}", *pages]:
+    for address in [
+        page.url,
+        f"/datasets/{ORDERS}",
+        f"/ai-assistant?q=orders{HOSTILE}",
+        f"/explore?x={HOSTILE}",
+        *pages,
+    ]:
         page.goto(address)
         expect(page.locator("script, [onerror], [onclick], a:not([href^='/'], [href^='#'])")).to_have_count(0)
 

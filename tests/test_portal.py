@@ -127,7 +127,9 @@ def test_the_outcomes_export_has_the_demos_incidents(demo):
         follow(page, "Export")
     with open(download.value.path(), encoding="utf-8-sig") as file:
         *periods, total = csv.DictReader(file)
-    assert len(periods) == 12 and sum(int(own["incidents_after"]) for own in periods) == int(total["incidents_after"]) == 4
+    assert (
+        len(periods) == 12 and sum(int(own["incidents_after"]) for own in periods) == int(total["incidents_after"]) == 4
+    )
     assert total["median_seconds_to_mend"] == "86400"
 
 
@@ -200,5 +202,3 @@ def test_an_engineer_cannot_approve_and_a_wrong_password_opens_nothing(demo):
     forged = {"form_token": "", "cert_id": "x", "revision": 1, "action": "approve", "reviewer_notes": ""}
     assert demo.sign_in("steward").request.post("/portal/decide", form=forged).status == 403
     expect(demo.sign_in("owner", "not the password").get_by_role("alert")).to_contain_text("do not match")
-
-

@@ -85,17 +85,22 @@ def open_envelope(envelope: dict, kind: str, key: str) -> tuple[dict, str]:
     return json.loads(body.decode()), sha256(body).hexdigest()
 
 
-def open_checkpoint(note: str, keys: list[str]) -> tuple[int, bytes]:
-    """The size and root of a checkpoint that one of these keys has signed."""
-    parts = re.fullmatch(r"((.+)\n(0|[1-9][0-9]*)\n(.+)\n)\n((?:— \S+ \S+\n)+)", note)
+def open_certificate(envelope: dict, key: str) -> tuple[dict, str]:
+    certificate, digest = open_envelope(envelope, CERTIFICATE, key)
+    need(certificate["_type"] == "https://in-toto.io/Statement/v1", "the _type is wrong")
+    need(certificate["predicateType"] == "urn:hallmark:certificate:v1", "the predicateType is wrong")
+    return certificate, digest
+
+
+def open_checkpoint(note: str, key: str) -> tuple[int, bytes]:
+    """The size and root of a checkpoint that this key has signed."""
+    parts = re.fullmatch(r"((.+)\n(0|[1-9][0-9]*)\n(.+)\n(?:.+\n)*)\n((?:— \S+ \S+\n)+)", note)
     need(parts is not None, "the checkpoint is not a signed note")
     text, origin, size, root, lines = parts.groups()
-    for signer, encoded in re.findall(r"— (\S+) (\S+)\n", lines):
-        raw = unbase64(encoded)
-        for key in keys:
-            if origin == signer and parse_key(key)[:2] == (signer, raw[:4]) and signed(key, raw[4:], text.encode()):
-                return int(size), unbase64(root)
-    raise Refused("the checkpoint is not signed by the key")
+    signatures = [(signer, unbase64(encoded)) for signer, encoded in re.findall(r"— (\S+) (\S+)\n", lines)]
+    own = [signed(key, raw[4:], text.encode()) for signer, raw in signatures if parse_key(key)[:2] == (signer, raw[:4])]
+    need(bool(own) and all(own) and origin == parse_key(key)[0], "the checkpoint is not signed by the key")
+    return int(size), unbase64(root)
 
 
 class Chain:
@@ -110,12 +115,20 @@ class Chain:
             open_envelope(envelope, ROTATION, previous)
             open_envelope(envelope, ROTATION, body["next"])
         need(all(a < b for a, b in pairwise(self.sizes)), "the rotations' sizes do not rise")
-        need(len({parse_key(key)[0] for key in self.keys}) == 1, "the keys differ in name")
         need(trusted in self.keys, "the chain does not have the trusted key")
         self.newest = self.keys[-1]
 
     def key_of(self, index: int) -> str:
         return self.keys[sum(size <= count(index) for size in self.sizes)]
+
+    def open(self, note: str) -> tuple[int, bytes]:
+        """The size and root of a checkpoint that one of its keys speaks for."""
+        for key, retired_at in zip(self.keys, [*self.sizes, None], strict=True):
+            with suppress(Refused):
+                size, root = open_checkpoint(note, key)
+                if retired_at is None or size <= retired_at:
+                    return size, root
+        raise Refused("no key of the chain speaks for the checkpoint")
 
 
 def node(left: bytes, right: bytes) -> bytes:
@@ -169,11 +182,9 @@ def verify_bundle(bundle: dict, trusted: str, now: datetime) -> dict:
         chain = Chain(bundle.get("keys", []), trusted)
     with rule("bundle rule 2"):
         signer = chain.key_of(bundle["index"])
-        certificate, digest = open_envelope(bundle["envelope"], CERTIFICATE, signer)
-        need(certificate["_type"] == "https://in-toto.io/Statement/v1", "the _type is wrong")
-        need(certificate["predicateType"] == "urn:hallmark:certificate:v1", "the predicateType is wrong")
+        certificate, digest = open_certificate(bundle["envelope"], signer)
     with rule("bundle rule 3"):
-        size, root = open_checkpoint(bundle["checkpoint"], [chain.newest])
+        size, root = open_checkpoint(bundle["checkpoint"], chain.newest)
         status, _ = open_envelope(bundle["status"], STATUS, chain.newest)
     with rule("bundle rule 4"):
         entry = open_entry(bundle, size, root)
@@ -201,7 +212,7 @@ def verify_pack(data: bytes, trusted: str) -> dict:
     with rule("pack rule 1"):
         chain = Chain(json.loads(files["keys.json"].decode()), trusted)
         manifest, _ = open_envelope(json.loads(files.pop("manifest.json").decode()), PACK, chain.newest)
-        size, root = open_checkpoint(manifest["checkpoint"], [chain.newest])
+        size, root = open_checkpoint(manifest["checkpoint"], chain.newest)
     with rule("pack format"):
         need(count(manifest["format"]) == 1, "it is not 1")
     with rule("pack rule 2"):
@@ -214,7 +225,7 @@ def verify_pack(data: bytes, trusted: str) -> dict:
         with rule("pack rule 4"):
             if entry["kind"] == "certificate_issued":
                 envelope = json.loads(files[f"certificates/{entry['digest']}.json"].decode())
-                certificate, digest = open_envelope(envelope, CERTIFICATE, chain.key_of(index))
+                certificate, digest = open_certificate(envelope, chain.key_of(index))
                 need(digest == entry["digest"], f"entry {index} is of another certificate")
                 for part in ("contract", "policy", "lineage"):
                     text = (certificate["predicate"][part] or {}).get("sha256")
@@ -233,9 +244,9 @@ def verify_extension(kept: str, answer: dict, trusted: str) -> None:
     with rule("extension keys"):
         chain = Chain(answer["keys"], trusted)
     with rule("kept checkpoint"):
-        m, old = open_checkpoint(kept, chain.keys)
+        m, old = chain.open(kept)
     with rule("new checkpoint"):
-        n, new = open_checkpoint(answer["checkpoint"], chain.keys)
+        n, new = chain.open(answer["checkpoint"])
     with rule("consistency proof"):
         proof = [unbase64(text) for text in items(answer["proof"])]
         need(count(answer["from"]) == m, "it is from another size than the kept checkpoint's")

@@ -62,6 +62,38 @@ fn the_published_inclusion_proofs_are_accepted_or_refused() {
 }
 
 #[test]
+fn the_published_consistency_proofs_are_accepted_or_refused() {
+    let Some(cases) = vectors("consistency.json") else { return };
+    let hash = |value: &Value| Hash::try_from(BASE64_STANDARD.decode(value.as_str()?).ok()?).ok();
+    // Some roots stand for "any value", and are not of a hash's length.
+    let root = |value: &Value| hash(value).unwrap_or_else(|| merkle::leaf_hash(value.to_string().as_bytes()));
+    for case in cases.as_array().unwrap() {
+        let verify = || {
+            let proof: Vec<_> = case["proof"].as_array().into_iter().flatten().map(hash).collect::<Option<_>>()?;
+            let (old, new) = (case["size1"].as_u64()?, case["size2"].as_u64()?);
+            Some(merkle::verify_consistency(old, new, &proof, &root(&case["root1"]), &root(&case["root2"])))
+        };
+        assert_eq!(verify() == Some(true), case["wantErr"] == false, "{}", case["file"]);
+    }
+}
+
+#[test]
+fn a_tree_is_proven_to_start_with_each_of_its_earlier_selves_and_with_no_other() {
+    let (mut tree, mut roots) = (Tree::default(), Vec::new());
+    for new in 1..=33u8 {
+        tree.push(&[new]);
+        roots.push(merkle::root(&tree.hashes(0..tree.size)));
+        for old in 1..=tree.size {
+            let path = merkle::consistency_path(old, tree.size);
+            let proof: Vec<_> = path.into_iter().map(|part| merkle::root(&tree.hashes(part))).collect();
+            let accepts =
+                |root: &&Hash| merkle::verify_consistency(old, tree.size, &proof, root, &roots[roots.len() - 1]);
+            assert_eq!(roots.iter().filter(accepts).collect::<Vec<_>>(), [&roots[old as usize - 1]]);
+        }
+    }
+}
+
+#[test]
 fn each_leaf_is_proven_at_its_own_place_and_at_no_other() {
     let mut tree = Tree::default();
     for size in 1..=33u8 {

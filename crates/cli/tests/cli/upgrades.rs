@@ -31,6 +31,7 @@ fn each_opens_whole_and_goes_on() {
     for home in homes {
         let workspace = Workspace::new();
         copy(&workspace, &home, "home");
+        workspace.run(&["audit", "verify", "--home", "home"]).exits(0);
         let read = |name: &str| serde_json::from_str::<Value>(&workspace.read(&format!("home/{name}"))).unwrap();
         let (serving, token) = (
             Serving::start(workspace.command(&["serve", "--home", "home"]), "listening"),
@@ -54,6 +55,11 @@ fn each_opens_whole_and_goes_on() {
         assert_eq!(send("POST", &format!("/api/v1/datasets/{ORDERS}/runs?wait=true"), "").ok()["outcome"], "passed");
         for page in ["/governance", "/governance/sla", "/tokens", &format!("/datasets/{ORDERS}")] {
             assert_eq!(send("GET", page, "").status, 200, "{page}");
+        }
+        workspace.run(&["audit", "verify", "--home", "home", "--key", "home/verifier.key"]).exits(0);
+        if workspace.path("home/pack.zip").exists() {
+            workspace.run(&["verify", "home/pack.zip", "--key", "home/verifier.key"]).exits(0);
+            assert_eq!(get("reports/Q4")["datasets"][0]["standing"]["badge"]["state"], "certified");
         }
     }
 }

@@ -124,7 +124,8 @@ impl Blocks<'_> {
             )));
         }
         // A long row doubles the read, so that it is not searched once for every block in it.
-        let wanted = BLOCK_BYTES.max(self.pending.len());
+        let room = Limits::bytes(limits.row_mib).saturating_add(1) - self.pending.len();
+        let wanted = BLOCK_BYTES.max(self.pending.len()).min(room);
         let mut bytes = Vec::with_capacity(wanted);
         self.input.by_ref().take(wanted as u64).read_to_end(&mut bytes).map_err(|error| match error.kind() {
             io::ErrorKind::UnexpectedEof => file.error("it is truncated: the gzip stream ends early"),

@@ -1,17 +1,20 @@
 //! The lifecycle, told through the use cases: on a real database and real files, with a clock that the tests turn.
 
+mod access;
 mod administration;
 mod catalog;
 mod certifying;
 mod consumers;
 mod evidence;
 mod incidents;
+mod keys;
 mod lake;
 mod lineage;
 mod model;
 mod notices;
 mod organisation;
 mod outcomes;
+mod past;
 mod proposals;
 mod recertifying;
 mod scheduling;

@@ -250,7 +250,7 @@ fn no_sequence_of_commands_gives_an_undeserved_badge_a_doubled_role_or_an_unlogg
     let outcome = TestRunner::new(config).run(
         &(prop::bool::weighted(0.7), prop::collection::vec(step(), 1..120)),
         |(takes_three, steps)| {
-            let mut model = Model::new(takes_three);
+            let (mut model, mut seen) = (Model::new(takes_three), Vec::new());
             for step in steps {
                 model.play(step);
                 let (dataset, log) = (model.story.dataset(), model.story.log());
@@ -260,6 +260,8 @@ fn no_sequence_of_commands_gives_an_undeserved_badge_a_doubled_role_or_an_unlogg
                 // What time does while no server is awake is logged when one next writes.
                 if matches!(step, Step::Measure | Step::Progress | Step::Wait { is_awake: true, .. }) {
                     assert_eq!(status_by(&log), dataset["status"].as_str());
+                    seen.push((model.story.now(), gist(&dataset)));
+                    model.story.skip(MEASURING);
                     let logged =
                         log.iter().rfind(|entry| entry["kind"] == "badge_changed").map(|entry| &entry["state"]);
                     assert!(dataset["status"] != "certified" || logged == Some(&dataset["badge"]["state"]));
@@ -270,6 +272,10 @@ fn no_sequence_of_commands_gives_an_undeserved_badge_a_doubled_role_or_an_unlogg
             }
             // A bundle is given only if the whole log adds up to what is stored.
             assert!(matches!(model.story.wait(model.story.app.bundle(ORDERS)), Ok(_) | Err(Error::NotFound { .. })));
+            assert_eq!(model.story.wait(model.story.app.audit()).unwrap().faults, []);
+            for (at, gist) in &seen {
+                assert_eq!(&model.story.gist_as_of(*at), gist, "as of {at}");
+            }
             Ok(())
         },
     );

@@ -260,6 +260,14 @@ impl Story {
         [vec![text(&badge["state"]).to_owned()], column(&badge["reasons"], "code")].concat().join(" ")
     }
 
+    pub fn as_of(&self, at: DateTime<Utc>) -> Value {
+        self.json(self.app.dataset_as_of(ORDERS, &at.to_rfc3339()))
+    }
+
+    pub fn gist_as_of(&self, at: DateTime<Utc>) -> Value {
+        gist(&self.as_of(at))
+    }
+
     pub fn open_reviews(&self) -> Vec<String> {
         column(&self.dataset()["certification"]["review"], "trigger")
     }
@@ -324,6 +332,13 @@ pub fn body<T: DeserializeOwned>(value: Value) -> T {
 #[track_caller]
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_else(|| panic!("not text: {value}"))
+}
+
+/// What a table's standing at a past time must have in common with what was said then.
+pub fn gist(dataset: &Value) -> Value {
+    let (badge, people) = (&dataset["badge"], [&dataset["owner"], &dataset["steward"]]);
+    let reasons = column(&badge["reasons"], "code");
+    json!([dataset["status"], dataset["stage"], badge["state"], reasons, people, dataset["contract"]["rules"]])
 }
 
 /// One field of each item.

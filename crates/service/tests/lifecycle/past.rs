@@ -1,0 +1,65 @@
+//! A table's standing at a past time, and the thinning of old runs.
+
+use chrono::{DateTime, TimeDelta, Utc};
+use serde_json::json;
+
+use crate::story::*;
+
+#[test]
+fn a_past_standing_has_the_people_contract_policy_and_results_of_its_time() {
+    let mut story = Story::certified();
+    let green = story.now();
+    story.spoil();
+    let amber = story.now();
+    story.skip(TimeDelta::days(1));
+    story.revoke("owner").unwrap();
+    story.set("admin", json!({"steward": email("everything")})).unwrap();
+    story.put_contract("owner", &CONTRACT.replace("value: 26", "value: 99")).unwrap();
+    story.restart(&format!("{STANDARD}streak_days = 3"));
+
+    let (then, later, now) = (story.as_of(green), story.as_of(amber), story.as_of(story.now()));
+    let failed = |own: &serde_json::Value| column(&own["then"]["checks"], "outcome").contains(&"failed".to_owned());
+    assert_eq!((text(&then["badge"]["state"]), failed(&then)), ("certified", false));
+    assert_eq!((text(&later["badge"]["state"]), failed(&later)), ("at_risk", true));
+    assert_eq!((text(&then["steward"]), text(&then["then"]["contract"])), ("steward@example.com", CONTRACT));
+    assert_eq!((text(&now["status"]), text(&now["steward"])), ("revoked", "everything@example.com"));
+    assert_eq!([&then, &now].map(|own| own["then"]["policy"]["streak_days"].as_u64()), [Some(14), Some(3)]);
+    assert_eq!(story.as_of(green - TimeDelta::days(400))["badge"]["state"], "uncertified");
+    assert_eq!(refusal(story.wait(story.app.dataset_as_of(ORDERS, "2030-01-01"))), "as_of");
+}
+
+#[test]
+fn a_time_when_no_server_was_awake_is_amber_once_the_evidence_had_aged() {
+    let story = Story::certified();
+    let last = story.now();
+    story.resume("2026-01-28T09:00:00Z");
+    assert_eq!(story.as_of(last + TimeDelta::hours(20))["badge"]["state"], "certified");
+    assert_eq!(story.as_of(last + TimeDelta::days(5))["badge"]["state"], "at_risk");
+}
+
+#[test]
+fn thinning_keeps_what_is_cited_or_recent_and_changes_no_past_badge() {
+    let story = Story::at(START, "");
+    story.put_contract("engineer", &CONTRACT.replace("value: 26", "value: 2")).unwrap();
+    let mut runs = Vec::new();
+    for turn in 0..12 {
+        story.skip(TimeDelta::hours(1));
+        runs.push(text(&if turn == 7 { story.spoil() } else { story.mend() }["id"]).to_owned());
+        if turn == 2 {
+            story.request("engineer", json!({})).unwrap();
+            story.approve("owner").unwrap();
+        }
+    }
+    let start: DateTime<Utc> = START.parse().unwrap();
+    story.skip(TimeDelta::days(89));
+    let past = || (0..32).map(|turn| story.gist_as_of(start + TimeDelta::minutes(30 * turn + 5))).collect::<Vec<_>>();
+    let before = past();
+    assert_eq!(story.wait(story.app.thin_runs()).unwrap(), 0);
+    story.skip(TimeDelta::days(3));
+    assert_eq!(story.wait(story.app.thin_runs()).unwrap(), 7);
+
+    let is_kept = |turn: &usize| story.wait(story.app.run(&who("engineer"), &runs[*turn])).is_ok();
+    assert_eq!((0..12).filter(is_kept).collect::<Vec<_>>(), [0, 2, 7, 8, 11]);
+    assert_eq!(past(), before);
+    assert_eq!(story.wait(story.app.audit()).unwrap().faults, []);
+}

@@ -1,0 +1,192 @@
+"""Kills, a full disk, backups and restores."""
+
+import http.client
+import itertools
+import json
+import random
+import resource
+import shutil
+import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from datetime import UTC, datetime
+
+import pytest
+from servers import Server, eventually
+from verifier import verify_bundle, verify_extension
+
+VERIFY = ["audit", "verify", "--home", "."]
+SERVE = ["serve", "--home", ".", "--listen", "127.0.0.1:0"]
+
+
+def sign_off(server, table, notes=None):
+    request = {"table_fqn": f"elsewhere.sales.{table}", "status": "certified", "notes": notes}
+    return server.send("owner", "POST", "certifications", request)
+
+
+def stored(server, sql):
+    with closing(sqlite3.connect(f"file:{server.folder}/hallmark.db?mode=ro", uri=True)) as database:
+        return {row[0] for row in database.execute(sql)}
+
+
+def test_fifty_kills_under_writes_lose_nothing_that_was_acknowledged(hallmark, tmp_path):
+    server, chance, numbers = Server(tmp_path), random.Random(7), itertools.count()
+    certified, revoked, runs, keys = set(), set(), set(), set()
+
+    def certify_and_revoke():
+        certified.add(cert_id := sign_off(server, f"t{next(numbers)}").ok()["cert_id"])
+        server.send("owner", "POST", f"certifications/{cert_id}/revoke", {"reason": "A reason"}).ok()
+        revoked.add(cert_id)
+
+    def measure():
+        runs.add(server.measure("orders", [1, 1 + next(numbers) % 2])["id"])
+
+    def rotate():
+        if len(keys) <= turn // 2:
+            keys.add(server.send("admin", "POST", "log/keys/rotate", {}).ok()["key"])
+        certify_and_revoke()
+
+    def until_killed(write):
+        with suppress(OSError, http.client.HTTPException):
+            while True:
+                write()
+
+    with server:
+        server.certify("orders")
+        key, checkpoint = server.text("log/key").strip(), server.text("log/checkpoint")
+    for turn in range(50):
+        with server, ThreadPoolExecutor() as pool:
+            extension = server.get(f"log/proofs/consistency?from={checkpoint.split()[1]}")
+            verify_extension(checkpoint, extension, key)
+            checkpoint, acknowledged = extension["checkpoint"], len(certified)
+            writers = [pool.submit(until_killed, own) for own in [certify_and_revoke, measure, rotate]]
+            try:
+                # Every other kill waits for a write to be acknowledged, so that a slow machine tests as much.
+                eventually(lambda: turn % 2 or len(certified) > acknowledged)  # noqa: B023
+                time.sleep(chance.uniform(0, 0.15))
+            finally:
+                server.process.kill()
+            for writer in writers:
+                writer.result()
+        hallmark.run(*VERIFY, exits=0)
+        logged = "SELECT entry ->> '{}' FROM log WHERE kind = '{}'".format
+        assert certified <= stored(server, logged("cert_id", "certificate_issued"))
+        assert revoked <= stored(server, logged("cert_id", "revoked"))
+        assert keys <= stored(server, logged("next", "key_rotated"))
+        assert runs <= stored(server, "SELECT id FROM runs WHERE outcome IS NOT NULL")
+    assert revoked and runs and keys
+
+
+def test_a_full_disk_gives_a_5xx_and_no_damage_and_the_server_goes_on_once_there_is_room(hallmark, tmp_path):
+    server, room = Server(tmp_path), resource.RLIM_INFINITY
+    # With that signal ignored, a file at its size limit fails a write as a full disk does.
+    server.launcher = ["sh", "-c", "trap '' XFSZ; exec \"$@\"", "sh"]
+    with server:
+        server.certify("orders")
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (2 << 20, room))
+        answers = [sign_off(server, f"t{number}", "x" * 5000) for number in range(40)]
+        assert {answer.status // 100 for answer in answers} == {2, 5}
+        acknowledged = {answer.ok()["cert_id"] for answer in answers if answer.status < 300}
+        assert stored(server, "SELECT cert_id FROM certifications WHERE dataset LIKE 'elsewhere%'") == acknowledged
+        assert server.badge("orders") == "certified"
+        hallmark.run(*VERIFY, exits=0)
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (room, room))
+        sign_off(server, "later").ok()
+    hallmark.run(*VERIFY, exits=0)
+
+
+@pytest.fixture
+def backed_up(hallmark, tmp_path):
+    """A server at rest, whose certified table was backed up while it ran."""
+    with Server(tmp_path) as server:
+        server.cert_id = server.certify("orders")
+        hallmark.run("backup", "backup", "--home", ".", exits=0)
+        hallmark.run("restore", "backup", "--home", ".", exits=2)
+    return server
+
+
+def test_a_restore_that_loses_a_revocation_waits_for_resume_is_logged_and_leaves_no_green(hallmark, backed_up):
+    with backed_up as server:
+        server.run("owner", "cert", "revoke", server.cert_id, "--reason", "Doubled")
+        (server.folder / "kept").write_text(lost := server.text("log/checkpoint"))
+        key = server.text("log/key").strip()
+    hallmark.run("restore", "backup", "--home", ".", exits=0)
+    assert "hallmark resume" in hallmark.run(*SERVE, exits=2).stderr
+    assert next(server.folder.glob("before-restore-*/checkpoint")).read_text() == lost
+    hallmark.run("resume", "--home", ".", "--reason", "The disk failed", exits=0)
+    with server:
+        [entry] = server.get("changes?kind=restored")["items"]
+        assert (entry["reason"], entry["lost_checkpoint"], server.badge("orders")) == (
+            "The disk failed",
+            lost,
+            "at_risk",
+        )
+        server.command("admin", "audit", "extends", "kept", "--key", key, exits=1)
+        server.run("owner", "cert", "renew", server.cert_id)
+        verify_bundle(server.get("datasets/lake.sales.orders/certificate"), key, datetime.now(UTC))
+    hallmark.run(*VERIFY, exits=0)
+
+
+@pytest.mark.parametrize(
+    ("is_folder_lost", "options", "badge"),
+    [(False, [], "certified"), (True, [], "at_risk"), (True, ["--keep-badges"], "certified")],
+)
+def test_badges_stay_green_only_if_nothing_can_have_been_lost(hallmark, backed_up, is_folder_lost, options, badge):
+    for path in backed_up.folder.iterdir():
+        if is_folder_lost and path.is_file():
+            path.unlink()
+    hallmark.run("restore", "backup", "--home", ".", exits=0)
+    hallmark.run("resume", "--home", ".", "--reason", "A move", *options, exits=0)
+    with backed_up as server:
+        assert server.badge("orders") == badge
+
+
+def test_an_edited_backup_is_not_restored(hallmark, backed_up):
+    with closing(sqlite3.connect(backed_up.folder / "backup/hallmark.db")) as database, database:
+        database.execute("UPDATE log SET entry = entry || ' ' WHERE position = 2")
+    assert "entry 2" in hallmark.run("restore", "backup", "--home", ".", exits=1).stdout
+    with backed_up as server:
+        assert server.badge("orders") == "certified"
+
+
+def test_keys_are_private_to_their_user_and_no_backup_is_written_over(hallmark, backed_up):
+    (backed_up.folder / "hallmark.key").chmod(0o644)
+    with backed_up as server:
+        server.run("admin", "key", "rotate")
+    for name in ["hallmark.key", "seal.key", "hallmark.db", "backup/hallmark.key", "backup/hallmark.db"]:
+        assert (server.folder / name).stat().st_mode & 0o077 == 0, name
+    hallmark.run("backup", "backup", "--home", ".", exits=2)
+
+
+@pytest.mark.parametrize(
+    "command", [SERVE, VERIFY, ["backup", "more", "--home", "."], ["resume", "--home", ".", "--reason", "x"]]
+)
+def test_a_newer_database_is_refused_untouched(hallmark, backed_up, command):
+    path = backed_up.folder / "hallmark.db"
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("UPDATE migrations SET version = 999 WHERE version = (SELECT MAX(version) FROM migrations)")
+    shutil.copy(path, before := path.with_name("before"))
+    assert "a later Hallmark" in hallmark.run(*command, exits=2).stderr
+    assert path.read_bytes() == before.read_bytes()
+
+
+def test_no_secret_reaches_the_log_an_error_or_an_export(tmp_path):
+    hook = "[webhooks.chat]\nkind = 'slack'\nurl_env = 'CHAT'\n"
+    server = Server(tmp_path, hook, HALLMARK_LOG="trace")
+    with (tmp_path / "log").open("w") as server.log, Server(tmp_path / "other") as other:
+        # The other server has no such route, so the delivery fails and its cause is told.
+        server.environment["CHAT"] = f"{other.url}/hooks/a-secret-path"
+        with server:
+            server.run("owner", "cert", "revoke", server.certify("orders"), "--reason", "Doubled")
+            form = {"content-type": "application/x-www-form-urlencoded"}
+            said = [server.send(None, "POST", "/sign-in", "email=a@example.com&password=a-secret-word", **form)]
+            said += [server.send(None, "GET", "datasets", authorization="Bearer hm_a-secret-guess")]
+            key = (tmp_path / "hallmark.key").read_text().strip()
+            server.run("admin", "key", "rotate")
+            eventually(lambda: "404" in json.dumps(server.get("outbox")))
+            said += [server.send("admin", "GET", path) for path in ["changes.csv", "outbox", "tokens", "accounts"]]
+    told = (tmp_path / "log").read_text() + "".join(answer.body.decode() for answer in said)
+    assert "TRACE" in told or "DEBUG" in told
+    for secret in ["a-secret-", key[-30:], *(token.strip() for token in server.tokens.values())]:
+        assert secret not in told
