@@ -156,7 +156,7 @@ PAGES = """
     /governance /governance/signs /governance/outcomes /governance/outcomes.csv /governance/certifications
     /governance/approvals /governance/changes /governance/contracts /governance/contracts/{fqn} /governance/sla
     /governance/search /ai-assistant /explore /data-quality/catalog-browser /datasets/{fqn} /runs/{id:run} /query
-    /incidents /incidents/{id:incident} /inbox /tasks /tokens /audit /audit/past?table={fqn}&as_of={today}
+    /incidents /incidents/{id:incident} /inbox /tasks /tokens /audit /audit/past?table_fqn={fqn}&as_of={today}
     /audit/reports/{id:recorded} /verify /policies /badges/{file}
 """
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from browsing import Site, fill, follow, press, violations
 from playwright.sync_api import expect
+from servers import eventually
 
 ORDERS = "lake.sales.orders"
 PASSWORD = "a long enough password"
@@ -280,7 +281,10 @@ def test_users_text_stays_text_in_pages_links_and_pictures(install):
     fill(page, {"Reason": HOSTILE, "Replaced by": f'lake.sales."{name}"'})
     press(page, "Deprecate")
     expect(page.locator(".hero")).to_contain_text(HOSTILE)
-    page.locator(".picture a", has_text="<b onclick").click()
+    # A busy server may take a while to list the new file.
+    link = page.locator(".picture a", has_text="<b onclick")
+    eventually(lambda: page.reload() and link.count())
+    link.click()
     expect(page.get_by_role("heading", level=1)).to_have_text(name)
     pages = ["/governance", "/governance/changes", "/governance/certifications", "/admin/sources", "/explore"]
     for address in [

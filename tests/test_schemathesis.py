@@ -1,4 +1,7 @@
-"""Requests that Schemathesis makes from the OpenAPI document."""
+"""Requests that Schemathesis makes from the OpenAPI document.
+
+`HALLMARK_SEED`, `HALLMARK_EXAMPLES` and `HALLMARK_PHASES` (such as `coverage,fuzzing,stateful`) widen the search.
+"""
 
 import os
 import subprocess
@@ -26,10 +29,11 @@ def test_no_generated_request_gets_a_5xx_or_damages_the_log(tmp_path):
                 "-H",
                 f"Authorization: Bearer {token}",
             ]
-            command += ["--checks", "not_a_server_error", "--phases", os.environ.get("PHASES", "fuzzing")]
+            command += ["--checks", "not_a_server_error", "--phases", os.environ.get("HALLMARK_PHASES", "fuzzing")]
             command += ["--seed", os.environ.get("HALLMARK_SEED", "1"), "--generation-database", "none"]
-            command += ["--max-examples", os.environ.get("EXAMPLES", "8"), "--suppress-health-check", "all"]
+            command += ["--max-examples", os.environ.get("HALLMARK_EXAMPLES", "8"), "--suppress-health-check", "all"]
             ran = subprocess.run(command, cwd=tmp_path, env=server.environment, capture_output=True, text=True)
             assert ran.returncode == 0, ran.stdout + ran.stderr
-            print(ran.stdout)
+            # It has not shut itself out, after which every answer would be a 401.
+            assert server.send(None, "GET", "accounts", authorization=f"Bearer {token}").status == 200
     hallmark.run("audit", "verify", "--home", ".", exits=0)
