@@ -136,10 +136,30 @@ def test_badges_stay_green_only_if_nothing_can_have_been_lost(hallmark, backed_u
     for path in backed_up.folder.iterdir():
         if is_folder_lost and path.is_file():
             path.unlink()
-    hallmark.run("restore", "backup", "--home", ".", exits=0)
+    # The second must not take the checkpoint that the first put there for the folder's last.
+    for _ in range(2):
+        hallmark.run("restore", "backup", "--home", ".", exits=0)
     hallmark.run("resume", "--home", ".", "--reason", "A move", *options, exits=0)
     with backed_up as server:
         assert server.badge("orders") == badge
+
+
+def test_a_backup_goes_into_an_empty_folder_and_nothing_is_restored_over_it(hallmark, backed_up):
+    (backed_up.folder / "volume").mkdir()
+    (backed_up.folder / "link").symlink_to("volume")
+    hallmark.run("backup", "link", "--home", ".", exits=0)
+    assert "it is a backup" in hallmark.run("restore", ".", "--home", "volume", exits=2).stderr
+    hallmark.run("restore", "volume", "--home", "new", exits=0)
+
+
+@pytest.mark.parametrize("name", ["hallmark.db", "seal.key", "hallmark.key"])
+def test_a_missing_file_is_named_and_nothing_goes_on_without_it(hallmark, backed_up, name):
+    with backed_up as server:
+        server.run("admin", "key", "rotate")
+    (server.folder / name).unlink()
+    for command in [SERVE, VERIFY, ["resume", "--home", ".", "--reason", "x"]]:
+        assert name in hallmark.run(*command, exits=2).stderr
+    assert not (server.folder / name).exists()
 
 
 def test_an_edited_backup_is_not_restored(hallmark, backed_up):

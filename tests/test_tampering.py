@@ -101,5 +101,13 @@ def test_an_auditor_checks_a_copy_with_no_private_key(hallmark, server):
     assert "--key" in hallmark.run(*VERIFY, exits=2).stderr
     brought = ["--key", "home/key", "--checkpoint", "home/checkpoint"]
     assert "checkpoint that you kept" in hallmark.run(*VERIFY, *brought, exits=0).stdout
+    with Server(server.folder / "other", roles=[]) as other:
+        (server.folder / "keys").write_text(
+            (foreign := other.text("log/key")) + (server.folder / "key").read_text() + foreign
+        )
+    hallmark.run(*VERIFY, "--key", "home/keys", exits=0)
+    said = hallmark.run(*VERIFY, "--key", foreign.strip(), exits=1).stdout
+    assert "wrong key" in said and said.count("\n") == 2
     edit(server, UNREVOKE("datasets"))
     assert "lake.sales.old" in hallmark.run(*VERIFY, *brought, exits=1).stdout
+    assert not (server.folder / "audit.failed").exists()

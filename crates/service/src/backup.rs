@@ -9,7 +9,7 @@ use hallmark_store::Store;
 use crate::audit::{Audit, Brought, VERDICT};
 use crate::home::files::{self, failure, io_failure};
 use crate::home::{self, CHECKPOINT, DATABASE, INTENT, KEY, SEAL_KEY};
-use crate::resuming::Pause;
+use crate::resuming::{PAUSED, Pause};
 use crate::tree::Tree;
 use crate::{App, Config, Error, Home, Result};
 
@@ -28,13 +28,14 @@ pub struct Restored {
 impl App {
     /// Writes the database, the keys, a checkpoint and the settings to a new folder, and checks that in full.
     ///
-    /// The folder is there only if the audit that this gives has passed.
+    /// The backup is there only if the audit that this gives has passed.
     pub async fn back_up(&self, to: &Path) -> Result<Audit> {
         if to.exists() && !to.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
             return Err(failure(to, "a backup goes to a new or empty folder"));
         }
         let (to, home) = (std::path::absolute(to).map_err(|error| failure(to, error))?, self.home.folder());
-        let draft = private_folder(to.parent().unwrap_or(&to))?;
+        let was_there = to.exists();
+        let draft = private_folder(to.parent().filter(|_| !was_there).unwrap_or(&to))?;
         let (copy, signer, taken_at) = (draft.path().join(DATABASE), self.home.signer(), self.moment().now);
         drop(files::private_file(draft.path(), DATABASE)?);
         self.store.copy_to(&copy).await?;
@@ -61,8 +62,10 @@ impl App {
         Pause { backup_taken_at: Some(taken_at), ..Pause::default() }.store(draft.path())?;
 
         let audit = Audit::of_folder(draft.path(), &Brought::default(), taken_at).await?;
-        if audit.passed {
-            files::rename(draft.path(), &to)?;
+        match audit.passed {
+            true if was_there => move_in(draft.path(), &to)?,
+            true => files::rename(draft.path(), &to)?,
+            false => {}
         }
         Ok(audit)
     }
@@ -76,6 +79,13 @@ impl Home {
         if folder.canonicalize().is_ok_and(|own| backup.canonicalize().is_ok_and(|other| own == other)) {
             return Err(failure(folder, "it is the backup itself; `hallmark resume` goes on from it where it is"));
         }
+        let pause = Pause::of(folder)?;
+        if pause.as_ref().is_some_and(|own| own.backup_taken_at.is_some() && !own.is_restored) {
+            return Err(failure(
+                folder,
+                "it is a backup, and nothing is restored over one; --home is the server's folder",
+            ));
+        }
         let (_claim, _lock) = (Self::claim(folder)?, home::lock_log(folder).await?);
         let before = home::signer_in(folder, KEY).ok().map(|signer| signer.verifier());
         if before.as_ref().is_some_and(|own| own.name() != key.name()) {
@@ -84,12 +94,11 @@ impl Home {
 
         // What is checked is the copy, so that nothing can differ between the two.
         let draft = private_folder(folder)?;
-        let (store, _) = Store::inspect(&backup.join(DATABASE), None).await?;
+        let (store, _) = home::inspect(backup, None).await?;
         drop(files::private_file(draft.path(), DATABASE)?);
         store.copy_to(&draft.path().join(DATABASE)).await?;
         store.close().await;
-        let small = [&KEYS[..], &[CHECKPOINT, INTENT]].concat();
-        copy_small(backup, draft.path(), &small)?;
+        copy_small(backup, draft.path(), &[&KEYS[..], &[CHECKPOINT, INTENT]].concat())?;
         let audit = Audit::of_folder(draft.path(), &Brought::default(), now).await?;
         let taken_at = Pause::of(backup)?.and_then(|pause| pause.backup_taken_at);
         let changes_key = before.is_some_and(|own| own != key);
@@ -98,20 +107,29 @@ impl Home {
         }
 
         // From here a crash leaves a folder that does not serve, and that another restore mends.
-        let lost = Pause::of(folder)?.and_then(|pause| pause.last_checkpoint);
-        let last_checkpoint = lost.or(files::read_if_there(folder, CHECKPOINT)?);
-        Pause { backup_taken_at: taken_at, last_checkpoint, ..Pause::default() }.store(folder)?;
+        // The checkpoint of a folder that is paused is that of an earlier restore, and tells nothing of what was lost.
+        let last_checkpoint = match pause {
+            Some(pause) => pause.last_checkpoint,
+            None => files::read_if_there(folder, CHECKPOINT)?,
+        };
+        Pause { backup_taken_at: taken_at, last_checkpoint, is_restored: true, rebuilt: Vec::new() }.store(folder)?;
         let set_aside = set_aside(folder, now)?;
         let copy = draft.path().join(DATABASE);
         fs::File::open(&copy).and_then(|file| file.sync_all()).map_err(|error| io_failure(&copy, error))?;
-        for name in small.into_iter().chain([DATABASE]).filter(|name| draft.path().join(name).exists()) {
-            files::rename(&draft.path().join(name), &folder.join(name))?;
-        }
+        move_in(draft.path(), folder)?;
         if !folder.join(Config::FILE).exists() {
             copy_small(backup, folder, &[Config::FILE])?;
         }
         Ok(Restored { audit, taken_at, set_aside, changes_key })
     }
+}
+
+/// The database goes last, since a folder without one is neither served nor restored from.
+fn move_in(draft: &Path, folder: &Path) -> Result<()> {
+    let names = [KEY, SEAL_KEY, CHECKPOINT, INTENT, Config::FILE, PAUSED, DATABASE].into_iter();
+    names
+        .filter(|name| draft.join(name).exists())
+        .try_for_each(|name| files::rename(&draft.join(name), &folder.join(name)))
 }
 
 /// Moves a folder's state into a new folder inside it, if it has any.

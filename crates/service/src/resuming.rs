@@ -12,7 +12,7 @@ use crate::home::{CHECKPOINT, files};
 use crate::tree::Tree;
 use crate::{App, Error, Result, input};
 
-const FILE: &str = "paused.json";
+pub(crate) const PAUSED: &str = "paused.json";
 
 /// What the log is to say when the server goes on. While a folder has this, nothing else is written to its log.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -22,6 +22,8 @@ pub(crate) struct Pause {
     /// The last that the folder had before.
     pub last_checkpoint: Option<String>,
     pub rebuilt: Vec<String>,
+    /// Whether `restore` has written the folder. If not, and it has a backup's time, it is that backup.
+    pub is_restored: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -41,17 +43,17 @@ pub enum Resumption {
 impl Pause {
     pub fn of(folder: &Path) -> Result<Option<Self>> {
         let read =
-            |text: String| serde_json::from_str(&text).map_err(|error| files::failure(&folder.join(FILE), error));
-        files::read_if_there(folder, FILE)?.map(read).transpose()
+            |text: String| serde_json::from_str(&text).map_err(|error| files::failure(&folder.join(PAUSED), error));
+        files::read_if_there(folder, PAUSED)?.map(read).transpose()
     }
 
     pub fn store(&self, folder: &Path) -> Result<()> {
-        files::replace(folder, FILE, serde_json::to_string_pretty(self)? + "\n")
+        files::replace(folder, PAUSED, serde_json::to_string_pretty(self)? + "\n")
     }
 
     pub fn must_be_over(folder: &Path) -> Result<()> {
         let message = "it is a backup, or has been restored from one; `hallmark resume` logs that, and lets it go on";
-        if folder.join(FILE).exists() { Err(Error::Tampered(message.to_owned())) } else { Ok(()) }
+        if folder.join(PAUSED).exists() { Err(Error::Tampered(message.to_owned())) } else { Ok(()) }
     }
 }
 
@@ -67,13 +69,14 @@ impl App {
             ));
         }
         // Rows are written only from a log that is the signed one, and a log is signed only if sealed rows bear it out.
-        if !audit.has_only(FaultKind::State) && !audit.has_only(FaultKind::RolledBack) {
+        let is_emptied = audit.entries == 0 && !audit.passed;
+        if is_emptied || (!audit.has_only(FaultKind::State) && !audit.has_only(FaultKind::RolledBack)) {
             return Ok(Resumption::Refused(audit));
         }
         let (mut pause, lock) = (pause.unwrap_or_default(), self.home.lock_log().await?);
         let mut transaction = self.store.write().await?;
         let found = Tree::default().checkpoint(&mut transaction, audit.entries).await?;
-        let is_backup = pause.backup_taken_at.is_some();
+        let is_backup = pause.is_restored || pause.backup_taken_at.is_some();
         if !audit.passed && pause.last_checkpoint.is_none() && (!is_backup || audit.has_only(FaultKind::RolledBack)) {
             pause.last_checkpoint = files::read_if_there(folder, CHECKPOINT)?;
         }
@@ -86,7 +89,7 @@ impl App {
             return Ok(Resumption::Refused(audit));
         }
 
-        let Pause { backup_taken_at, last_checkpoint, rebuilt } = pause;
+        let Pause { backup_taken_at, last_checkpoint, rebuilt, .. } = pause;
         let is_whole = |note: &String| Checkpoint::open(note, &self.home.signer().verifier()) == Ok(found);
         let may_have_lost = !last_checkpoint.as_ref().is_some_and(is_whole);
         let (lost_checkpoint, opens_reviews) =
@@ -101,7 +104,7 @@ impl App {
         let detail = "the server went back to an earlier state, and later decisions may have been lost";
         let reviewed = ledger.open_reviews(certified, Entry::SYSTEM, Trigger::Restored, detail).await?;
         ledger.commit().await?;
-        files::remove(folder, FILE)?;
+        files::remove(folder, PAUSED)?;
         Ok(Resumption::Resumed { rebuilt, may_have_lost, reviewed })
     }
 }

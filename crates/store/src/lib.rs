@@ -82,12 +82,17 @@ impl Store {
     /// Opens it for reading alone, and says whether it needs no migration. Without a key, seals are not checked.
     pub async fn inspect(path: &Path, key: Option<&SealKey>) -> Result<(Self, bool)> {
         let options = SqliteConnectOptions::new().filename(path).read_only(true).busy_timeout(Duration::from_secs(30));
-        let store = Self {
-            pool: SqlitePoolOptions::new().max_connections(1).connect_with(options).await?,
-            seal: Seal::new(key),
+        let open = async |options| {
+            let pool = SqlitePoolOptions::new().max_connections(1).connect_with(options).await?;
+            let store = Self { pool, seal: Seal::new(key) };
+            let is_current = store.read().await?.is_current().await?;
+            Ok((store, is_current))
         };
-        let is_current = store.read().await?.is_current().await?;
-        Ok((store, is_current))
+        match open(options.clone()).await {
+            // A reader makes side files, which a read-only folder forbids. Where there are none, there is no writer.
+            Err(Error::Database(_)) if !path.with_extension("db-wal").exists() => open(options.immutable(true)).await,
+            opened => opened,
+        }
     }
 
     pub async fn open_sealed(path: &Path, key: Option<&SealKey>) -> Result<Self> {

@@ -94,21 +94,23 @@ impl Audit {
 
 impl Verify {
     fn run(self) -> Result<Exit> {
-        let brought = Brought {
-            key: self.key.as_deref().map(trusted_keys).transpose()?.and_then(|keys| keys.into_iter().next()),
-            checkpoint: self.checkpoint.as_deref().map(kept).transpose()?.map(|(note, _)| note),
-        };
-        let folder = &self.home.folder;
+        let (mut keys, folder) =
+            (self.key.as_deref().map(trusted_keys).transpose()?.unwrap_or_default(), &self.home.folder);
+        let checkpoint = self.checkpoint.as_deref().map(kept).transpose()?.map(|(note, _)| note);
         let audit = server::block_on(async {
-            let audit = hallmark_service::Audit::of_folder(folder, &brought, Utc::now()).await?;
-            match (audit.leave_verdict(folder).await, audit.objection()) {
-                (Err(error), _) => {
-                    output::note(&format!("a server on this folder cannot be told of the result: {error}"))
+            let audit = loop {
+                let brought = Brought { key: keys.pop(), checkpoint: checkpoint.clone() };
+                let audit = hallmark_service::Audit::of_folder(folder, &brought, Utc::now()).await?;
+                if keys.is_empty() || !audit.is_of_wrong_key() {
+                    break audit;
                 }
-                (Ok(()), Some(_)) => {
+            };
+            match audit.leave_verdict(folder).await {
+                Err(error) => output::note(&format!("a server on this folder cannot be told of the result: {error}")),
+                Ok(true) => {
                     output::note("a server on this folder now decides and signs nothing, until an audit passes")
                 }
-                (Ok(()), None) => {}
+                Ok(false) => {}
             }
             Ok(audit)
         })?;

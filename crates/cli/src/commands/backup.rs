@@ -66,7 +66,9 @@ impl Restore {
         output::document(&format!("Restored a log of {} entries{taken}.\n", restored.audit.entries))?;
         restored.set_aside.inspect(|aside| output::note(&format!("what the folder held is in {}", aside.display())));
         if restored.changes_key {
-            output::note("the key had been rotated since the backup, and the old one is in use again; rotate it anew");
+            output::note(
+                "the key had been rotated since the backup, and the old one is in use again; rotate it anew or, if it was marked as compromised, mark it anew",
+            );
         }
         output::note(&format!(
             "the server starts once you run `hallmark resume --home {} --reason TEXT`",
@@ -93,7 +95,9 @@ impl Resume {
                     output::note(&format!("a revocation may have been lost, so a review is open of {tables}"));
                 }
                 if may_have_lost {
-                    output::note("revoke again any token, and disable again any account, that was shut out since");
+                    output::note(
+                        "do again what was done since: revoking tokens, disabling accounts, marking keys as compromised",
+                    );
                 }
                 Ok(Exit::Passed)
             }

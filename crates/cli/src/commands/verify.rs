@@ -22,7 +22,7 @@ pub struct Verify {
     /// Also check that this table is the snapshot which was certified
     #[arg(long, value_name = "PATH")]
     data: Option<String>,
-    /// Judge the badge's statement as if this were the time
+    /// Judge the badge's statement as if this were the time; a date alone is its start, in UTC
     #[arg(long, value_name = "TIME", value_parser = time)]
     now: Option<DateTime<Utc>>,
     #[command(flatten)]
@@ -64,7 +64,8 @@ impl Verify {
 
 /// One key, or those in a file.
 pub(super) fn trusted_keys(given: &str) -> Result<Vec<Verifier>> {
-    let text = if Path::new(given).is_file() { read(Path::new(given))? } else { given.to_owned() };
+    let text =
+        if Path::new(given).is_file() || !given.contains('+') { read(Path::new(given))? } else { given.to_owned() };
     let keys = text.lines().filter(|line| !line.trim().is_empty()).map(str::parse).collect::<Result<Vec<_>, _>>();
     keys.ok().filter(|keys| !keys.is_empty()).context(
         "the verifier key is malformed: it is name+id+key, as /api/v1/log/key gives it, or a file that holds that",

@@ -23,7 +23,10 @@ pub fn audit(audit: &Audit) -> String {
         format!("the log's {} entries are those that were signed", words::grouped(audit.entries)),
         format!("what is stored of {tables} and {certificates} is what the log says"),
     ];
-    let good = whole.into_iter().filter(|_| audit.objection().is_none()).chain(audit.notes.clone());
+    let good = whole
+        .into_iter()
+        .filter(|_| audit.objection().is_none() && !audit.is_of_wrong_key())
+        .chain(audit.notes.clone());
     let more = (audit.more_faults > 0).then(|| format!("and {} more", words::grouped(audit.more_faults)));
     let bad = audit.faults.iter().map(|fault| fault.message.clone()).chain(more);
     verdict(&[], &good.map(|words| (true, words)).chain(bad.map(|words| (false, words))).collect::<Vec<_>>(), "")

@@ -27,6 +27,7 @@ use crate::{Error, Home, Result};
 const BATCH: u64 = 2048;
 /// After one entry is removed, every later one is out of place. The first few tell all that there is to tell.
 const MOST_OF_A_KIND: usize = 10;
+const WRONG_KEY: &str = "wrong key: the one that you gave is not one that this log has had";
 
 #[derive(Debug, Clone, Default, Serialize, ToSchema)]
 pub struct Audit {
@@ -87,12 +88,15 @@ impl Audit {
         Home::must_exist(folder)?;
         let has_keys = folder.join(KEY).exists();
         let seal_key = has_keys.then(|| home::seal_key(folder)).transpose()?;
-        let (mut store, is_current) = Store::inspect(&folder.join(DATABASE), seal_key.as_ref()).await?;
+        let (mut store, is_current) = home::inspect(folder, seal_key.as_ref()).await?;
         let scratch = (!is_current).then(tempfile::tempdir).transpose().map_err(Error::internal)?;
         let lock = lock_if_possible(folder).await?;
         if let Some(copy) = scratch.as_ref().map(|scratch| scratch.path().join(DATABASE)) {
             store.copy_to(&copy).await?;
             store = Store::open_sealed(&copy, seal_key.as_ref()).await?;
+        }
+        if has_keys {
+            home::must_have_seal_key(folder, &store).await?;
         }
         let own_key = has_keys.then(|| home::signer_in(folder, KEY)).transpose()?.map(|signer| signer.verifier());
         let key = own_key.or(brought.key.clone());
@@ -100,8 +104,9 @@ impl Audit {
         let scene = Scene::of(folder, &store).await?;
         drop(lock);
         let (mut audit, _) = Self::of_scene(scene, &key, brought, now).await?;
-        let unsealed = "with no private key here, the seals on runs and lineage were not checked";
-        audit.notes.extend((!has_keys).then(|| unsealed.to_owned()));
+        if !has_keys {
+            audit.explain_copy(folder, &key);
+        }
         store.close().await;
         Ok(audit)
     }
@@ -109,6 +114,30 @@ impl Audit {
     /// Why the server must not go on, if so. What an auditor brought is not the server's to judge by.
     pub fn objection(&self) -> Option<&str> {
         self.faults.iter().find(|fault| fault.kind != FaultKind::Kept).map(|fault| fault.message.as_str())
+    }
+
+    /// Whether the key that was brought is none of the log's.
+    pub fn is_of_wrong_key(&self) -> bool {
+        self.faults.iter().any(|fault| fault.message == WRONG_KEY)
+    }
+
+    /// For a folder that has no private key, and was checked with the one that was brought.
+    fn explain_copy(&mut self, folder: &Path, key: &Verifier) {
+        let note = files::read(folder, CHECKPOINT).unwrap_or_default();
+        let is_foreign = |flaw: Flaw| self.faults.iter().any(|fault| fault.message == flaw.to_string());
+        if matches!(Checkpoint::open(&note, key), Err(Flaw::WrongKey(_)))
+            && ["the log", "the checkpoint"].map(Flaw::WrongKey).into_iter().any(is_foreign)
+        {
+            (self.faults, self.more_faults) = (vec![Fault { kind: FaultKind::Kept, message: WRONG_KEY.to_owned() }], 0);
+            return;
+        }
+        self.notes.push("with no private key here, the seals on runs and lineage were not checked".to_owned());
+        if !folder.join("hallmark.db-wal").metadata().is_ok_and(|own| own.len() > 0) {
+            let rolled_back = self.faults.iter_mut().filter(|fault| fault.kind == FaultKind::RolledBack);
+            rolled_back.for_each(|fault| {
+                fault.message += "; a copy of a running server's database needs `hallmark.db-wal` too"
+            });
+        }
     }
 
     pub(crate) fn has_only(&self, kind: FaultKind) -> bool {
@@ -160,7 +189,7 @@ impl Audit {
         let followed = Keys::follow(&rotations, key).inspect_err(|flaw| self.add(FaultKind::Log, flaw.to_string()));
         let is_foreign = |other: &Verifier| followed.is_ok() && Keys::follow(&rotations, other) != followed;
         if brought.key.as_ref().is_some_and(is_foreign) {
-            self.add(FaultKind::Kept, "the key that you gave is not one that this log has had".to_owned());
+            self.add(FaultKind::Kept, WRONG_KEY.to_owned());
         }
         followed.or_else(|_| Keys::follow(&[], key)).map_err(Error::internal)
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use hallmark_lineage::Claim;
-use hallmark_proof::{Keys, Statement, sha256};
+use hallmark_proof::{Flaw, Keys, Statement, sha256};
 use hallmark_store::{StoredCertificate, Transaction};
 
 use super::{Audit, FaultKind, Replay};
@@ -55,10 +55,11 @@ fn open(stored: &StoredCertificate, logged: Option<&(u64, String)>, keys: &Keys)
     if logged.is_none_or(|(index, cert_id)| (*index, cert_id) != (stored.position, &stored.cert_id)) {
         return Err("is not one that the log has there");
     }
-    let opened = serde_json::from_str(&stored.envelope)
-        .ok()
-        .and_then(|own| Statement::open(&own, keys.at(stored.position)).ok());
-    opened.filter(|(_, digest)| *digest == stored.digest).map(|(statement, _)| statement).ok_or("has been edited")
+    match serde_json::from_str(&stored.envelope).map(|own| Statement::open(&own, keys.at(stored.position))) {
+        Ok(Ok((statement, digest))) if digest == stored.digest => Ok(statement),
+        Ok(Err(Flaw::WrongKey(_))) => Err("is of another key: it was replaced, or the log has lost a key rotation"),
+        _ => Err("has been edited"),
+    }
 }
 
 /// Older runs are checked when they are read.

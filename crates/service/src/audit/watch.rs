@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use hallmark_governance::{Actor, Refusal};
 
 use super::{Audit, Brought, Replay, Scene};
-use crate::home::{files, lock_log};
+use crate::home::{KEY, files, lock_log};
 use crate::{App, Error, Result, locked};
 
 /// The file that holds the first fault of an audit that failed, until one passes.
@@ -21,15 +21,16 @@ pub(crate) struct Watch {
 }
 
 impl Audit {
-    /// Tells any server on the folder to stand still, or that it may go on.
-    pub async fn leave_verdict(&self, folder: &Path) -> Result<()> {
-        if self.objection().is_none() && !folder.join(VERDICT).exists() {
-            return Ok(());
+    /// Tells any server on the folder to stand still, or that it may go on. Gives whether it must stand still.
+    pub async fn leave_verdict(&self, folder: &Path) -> Result<bool> {
+        // No server runs on a folder that has no key.
+        if !folder.join(KEY).exists() || (self.objection().is_none() && !folder.join(VERDICT).exists()) {
+            return Ok(false);
         }
         let _lock = lock_log(folder).await?;
         match self.objection() {
-            Some(fault) => files::replace(folder, VERDICT, format!("{fault}\n")),
-            None => files::remove(folder, VERDICT),
+            Some(fault) => files::replace(folder, VERDICT, format!("{fault}\n")).map(|()| true),
+            None => files::remove(folder, VERDICT).map(|()| false),
         }
     }
 }
@@ -85,7 +86,7 @@ impl App {
         audit
             .objection()
             .inspect(|fault| tracing::error!("the audit failed, so nothing is decided or signed: {fault}"));
-        let is_written = audit.leave_verdict(self.home.folder()).await.is_ok();
+        let is_written = audit.leave_verdict(self.home.folder()).await.unwrap_or(false);
         *locked(&self.watch.unwritten) = audit.objection().filter(|_| !is_written).map(str::to_owned);
         *locked(&self.watch.latest) = Some(audit.clone());
         Ok((audit, replay))

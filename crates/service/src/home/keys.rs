@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use hallmark_proof::{Checkpoint, Signer};
-use hallmark_store::SealKey;
+use hallmark_store::{LogFilter, SealKey, Store};
 
 use super::files::{self, failure, read, read_if_there, replace};
 use super::{CHECKPOINT, Home, KEY, SEAL_KEY};
@@ -53,6 +53,15 @@ impl Home {
 
 pub(crate) fn signer_in(folder: &Path, name: &str) -> Result<Signer> {
     Signer::from_secret_text(&read(folder, name)?).map_err(|flaw| failure(&folder.join(name), flaw))
+}
+
+/// Once the first key is gone, a seal key that is derived from another would make every row look edited.
+pub(crate) async fn must_have_seal_key(folder: &Path, store: &Store) -> Result<()> {
+    let rotations = store.read().await?.entries_where(&LogFilter::of_kinds(&["key_rotated"]), u64::MAX, 1).await?;
+    match rotations.is_empty() || folder.join(SEAL_KEY).exists() {
+        true => Ok(()),
+        false => Err(failure(&folder.join(SEAL_KEY), "it is missing; any backup since the first key rotation has it")),
+    }
 }
 
 pub(crate) fn seal_key(folder: &Path) -> Result<SealKey> {

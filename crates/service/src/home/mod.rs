@@ -10,8 +10,8 @@ use std::sync::{Arc, Mutex};
 
 use files::{Room, failure, private_file, read, replace};
 use hallmark_proof::{Checkpoint, Flaw, Signer};
-use hallmark_store::Store;
-pub(crate) use keys::{seal_key, signer_in};
+use hallmark_store::{SealKey, Store};
+pub(crate) use keys::{must_have_seal_key, seal_key, signer_in};
 
 use crate::{Config, Error, Result, secrets};
 
@@ -51,10 +51,13 @@ impl Home {
         }
         let signer = Mutex::new(Arc::new(signer_in(folder, KEY)?));
         // SQLite gives its side files the permissions of this one. Closing a file that it has open would drop its locks.
-        if !folder.join(DATABASE).exists() {
-            private_file(folder, DATABASE)?;
+        match folder.join(DATABASE).exists() {
+            false if is_new => drop(private_file(folder, DATABASE)?),
+            false => return Err(failure(&folder.join(DATABASE), "it is missing; put it back, or restore a backup")),
+            true => {}
         }
         let store = Store::open_sealed(&folder.join(DATABASE), Some(&seal_key(folder)?)).await?;
+        must_have_seal_key(folder, &store).await?;
         [KEY, SEAL_KEY].into_iter().for_each(|name| files::make_private(&folder.join(name)));
         let home = Self { folder: folder.to_owned(), signer };
         if is_new && store.read().await?.log_size().await? == 0 {
@@ -119,6 +122,15 @@ impl Home {
     pub(crate) fn store_checkpoint(&self, checkpoint: &Checkpoint) -> Result<()> {
         replace(&self.folder, CHECKPOINT, checkpoint.sign(&self.signer()))
     }
+}
+
+/// Opens a folder's database for reading alone, and says whether it needs no migration.
+pub(crate) async fn inspect(folder: &Path, key: Option<&SealKey>) -> Result<(Store, bool)> {
+    let path = folder.join(DATABASE);
+    Store::inspect(&path, key).await.map_err(|error| match error {
+        hallmark_store::Error::Database(cause) => failure(&path, format!("it is damaged, or cannot be read ({cause})")),
+        other => other.into(),
+    })
 }
 
 pub(crate) fn intent(checkpoint: &Checkpoint) -> String {

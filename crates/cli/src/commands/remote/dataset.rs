@@ -24,7 +24,7 @@ pub enum Dataset {
     Show {
         fqn: String,
         /// As they were at a time, or at the end of a date
-        #[arg(long, value_name = "TIME")]
+        #[arg(long, value_name = "TIME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
         as_of: Option<String>,
     },
     /// Set a table's people, domain and policy
