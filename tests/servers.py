@@ -121,7 +121,8 @@ class Server:
 
 def eventually(find):
     """What `find` gives, once that is anything."""
-    for _ in range(600):
+    deadline = time.monotonic() + 90
+    while time.monotonic() < deadline:
         if found := find():
             return found
         time.sleep(0.1)

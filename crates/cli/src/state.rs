@@ -1,4 +1,4 @@
-//! The history that `--state` keeps: for each contract, a file with one observation on each line.
+//! What `--state` keeps for each contract: a file with one observation on each line, and a folder for the scan.
 
 use std::fs::{self, OpenOptions};
 use std::io::{ErrorKind, Write};
@@ -16,11 +16,20 @@ pub struct History {
     ends_mid_line: bool,
 }
 
+/// The folder that keeps what was measured of each data file.
+pub fn of_files(folder: &Path, contract: &Contract) -> PathBuf {
+    path_of(folder, contract, "files-1")
+}
+
+fn path_of(folder: &Path, contract: &Contract, ending: &str) -> PathBuf {
+    let name: String = url::form_urlencoded::byte_serialize(contract.id.as_bytes()).collect();
+    folder.join(format!("{name}.{ending}"))
+}
+
 impl History {
     pub fn open(folder: &Path, contract: &Contract) -> Result<Self> {
         fs::create_dir_all(folder).with_context(|| format!("the state folder {} cannot be made", folder.display()))?;
-        let name: String = url::form_urlencoded::byte_serialize(contract.id.as_bytes()).collect();
-        let path = folder.join(format!("{name}.history-1.jsonl"));
+        let path = path_of(folder, contract, "history-1.jsonl");
         let bytes = match fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
             read => read.with_context(|| format!("{} cannot be read", path.display()))?,

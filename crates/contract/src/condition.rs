@@ -113,10 +113,10 @@ impl Lowering<'_, '_> {
                 negated(!*not, all(unequal.collect::<Result<_, Halt>>()?))
             }
             Expr::Like { negated: not, any: false, expr, pattern, escape_char: None } => {
-                negated(*not, self.matches(expr, pattern, |like| like_pattern(like, "s"))?)
+                negated(*not, self.matches(expr, pattern, |like| Pattern::of_like(like, false))?)
             }
             Expr::ILike { negated: not, any: false, expr, pattern, escape_char: None } => {
-                negated(*not, self.matches(expr, pattern, |like| like_pattern(like, "si"))?)
+                negated(*not, self.matches(expr, pattern, |like| Pattern::of_like(like, true))?)
             }
             Expr::IsNull(inner) | Expr::IsNotNull(inner) => {
                 let Operand::Column(spec) = self.operand(inner, depth)? else { return Err(unsupported(expression)) };
@@ -168,7 +168,7 @@ impl Lowering<'_, '_> {
                 Predicate::Relate(self.term(left_side, left)?, comparison, self.term(right_side, right)?)
             }
         };
-        Ok(two_valued(holds))
+        Ok(holds.with_failure())
     }
 
     /// Two columns in one kind. Without a type there is no telling whether 9 comes before 10.
@@ -207,7 +207,7 @@ impl Lowering<'_, '_> {
         };
         let unusable = |error| Halt::error(format!("the pattern `{text}` cannot be used: {error}"));
         let pattern = Pattern::new(&respell(&text), self.limits).map_err(unusable)?;
-        Ok(two_valued(Predicate::Matches(self.bind(&spec, Kind::Text)?.scalar()?.read_as(Kind::Text), pattern)))
+        Ok(Predicate::Matches(self.bind(&spec, Kind::Text)?.scalar()?.read_as(Kind::Text), pattern).with_failure())
     }
 
     fn operand(&mut self, expression: &Expr, depth: usize) -> Result<Operand, Halt> {
@@ -308,14 +308,6 @@ impl Lowering<'_, '_> {
     }
 }
 
-/// A test fails where all that it reads has a value and it does not hold.
-fn two_valued(holds: Predicate) -> Pair {
-    let mut fails = Vec::new();
-    holds.visit_fields(&mut |field| fails.push(Predicate::HasValue(field.clone())));
-    fails.push(!holds.clone());
-    (holds, Predicate::And(fails))
-}
-
 fn arithmetic(left: Term, operation: Operation, right: Term) -> Operand {
     Operand::Number(Term::Arithmetic(Box::new(left), operation, Box::new(right)))
 }
@@ -327,15 +319,6 @@ fn arguments(function: &ast::Function) -> Vec<Option<&Expr>> {
         _ => None,
     });
     plain.collect()
-}
-
-fn like_pattern(like: &str, flags: &str) -> String {
-    let respell = |c: char| match c {
-        '%' => ".*".to_owned(),
-        '_' => ".".to_owned(),
-        _ => format!("\\x{{{:x}}}", u32::from(c)),
-    };
-    format!("(?{flags})^{}$", like.chars().map(respell).collect::<String>())
 }
 
 fn deeper(depth: usize) -> Result<usize, Halt> {

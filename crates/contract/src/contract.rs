@@ -173,6 +173,7 @@ impl Table {
         Wanted {
             name: self.physical_name.clone(),
             columns: self.stored_columns().map(|column| column.column.clone()).collect(),
+            masked: self.masked_columns().map(str::to_owned).collect(),
             contract: self.contract.clone(),
             reading: self.reading.clone(),
         }

@@ -9,6 +9,7 @@ mod pattern;
 mod predicate;
 mod schema;
 mod source;
+mod stencil;
 mod value;
 
 pub mod encoding;

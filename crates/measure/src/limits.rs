@@ -18,6 +18,8 @@ pub struct Limits {
     pub unzip_ratio: u64,
     /// The size of a workbook, unzipped.
     pub workbook_mib: u64,
+    /// The keys that a run holds in memory. The rest go to a temporary file.
+    pub keys_mib: u64,
     /// The rows that `hallmark query` prints.
     pub query_rows: u64,
     pub query_seconds: u64,
@@ -48,6 +50,7 @@ impl Default for Limits {
             row_mib: 32,
             unzip_ratio: 400,
             workbook_mib: 1024,
+            keys_mib: 256,
             query_rows: 100_000,
             query_seconds: 120,
             query_mib: 2048,

@@ -1,11 +1,46 @@
 //! Matching the names that people type to the names that exist.
 
+use std::collections::HashMap;
+
 /// The result of looking a name up.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Match {
     One(usize),
     None,
     Several(Vec<usize>),
+}
+
+/// Names to look many others up in, as [`find`] would.
+#[derive(Debug, Clone, Default)]
+pub struct Index(HashMap<String, Vec<(usize, String)>>);
+
+impl Match {
+    pub fn first(&self) -> Option<usize> {
+        match self {
+            Self::One(position) => Some(*position),
+            Self::Several(positions) => positions.first().copied(),
+            Self::None => None,
+        }
+    }
+}
+
+impl Index {
+    pub fn new<'a>(names: impl Iterator<Item = &'a str>) -> Self {
+        let mut all = HashMap::<_, Vec<_>>::new();
+        names
+            .enumerate()
+            .for_each(|(position, name)| all.entry(fold(name)).or_default().push((position, name.to_owned())));
+        Self(all)
+    }
+
+    pub fn find(&self, wanted: &str) -> Match {
+        let alike = self.0.get(&fold(wanted)).map_or(&[][..], Vec::as_slice);
+        match find(wanted, alike.iter().map(|(_, name)| name.as_str())) {
+            Match::One(own) => Match::One(alike[own].0),
+            Match::Several(all) => Match::Several(all.into_iter().map(|own| alike[own].0).collect()),
+            Match::None => Match::None,
+        }
+    }
 }
 
 /// Finds `wanted` exactly, or else without regard to case and surrounding spaces.
@@ -75,6 +110,9 @@ mod tests {
         assert_eq!(find("total", names.into_iter()), Match::One(2));
         assert_eq!(find("Id", names.into_iter()), Match::Several(vec![0, 1]));
         assert_eq!(find("sum", names.into_iter()), Match::None);
+        for wanted in ["ID", "total", "Id", "sum"] {
+            assert_eq!(Index::new(names.into_iter()).find(wanted), find(wanted, names.into_iter()));
+        }
     }
 
     #[test]

@@ -1,13 +1,18 @@
+use std::fmt;
+use std::sync::Arc;
+
 use regex::bytes::{Regex, RegexBuilder};
 use regex_syntax::ast;
 
 use crate::Limits;
+use crate::stencil::Stencil;
 
 /// A regular expression with JSON Schema's meaning: searched for, not anchored, with ASCII `\d`, `\w` and `\b`.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Pattern {
     source: String,
     regex: Regex,
+    stencil: Option<Arc<Stencil>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -34,7 +39,7 @@ impl Pattern {
             kind => PatternError::Invalid(kind.to_string()),
         })?;
         match RegexBuilder::new(&translated).size_limit(Limits::bytes(limits.pattern_mib)).build() {
-            Ok(regex) => Ok(Self { source: source.to_owned(), regex }),
+            Ok(regex) => Ok(Self { source: source.to_owned(), regex, stencil: Stencil::of(&translated).map(Arc::new) }),
             Err(regex::Error::CompiledTooBig(_)) => Err(PatternError::TooLarge("pattern_mib")),
             Err(error) => {
                 let message = error.to_string();
@@ -48,8 +53,25 @@ impl Pattern {
         &self.source
     }
 
+    /// The source of the pattern that means what this one of SQL's `LIKE` does.
+    pub fn of_like(like: &str, ignores_case: bool) -> String {
+        let respell = |c: char| match c {
+            '%' => ".*".to_owned(),
+            '_' => ".".to_owned(),
+            _ => format!("\\x{{{:x}}}", u32::from(c)),
+        };
+        format!("(?s{})^{}$", if ignores_case { "i" } else { "" }, like.chars().map(respell).collect::<String>())
+    }
+
+    #[inline]
     pub fn is_match(&self, text: &[u8]) -> bool {
-        self.regex.is_match(text)
+        self.stencil.as_ref().is_some_and(|stencil| stencil.fits(text)) || self.regex.is_match(text)
+    }
+}
+
+impl fmt::Debug for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Pattern").field(&self.source).finish()
     }
 }
 

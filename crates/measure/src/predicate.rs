@@ -78,6 +78,14 @@ impl Predicate {
         Self::HasValue(field.clone()).and(!requirement)
     }
 
+    /// A test of values, and where it fails as SQL has it: all that it reads has a value, and it does not hold.
+    pub fn with_failure(self) -> (Self, Self) {
+        let mut fails = Vec::new();
+        self.visit_fields(&mut |field| fails.push(Self::HasValue(field.clone())));
+        fails.push(!self.clone());
+        (self, Self::And(fails))
+    }
+
     pub fn and(self, other: Self) -> Self {
         match (self, other) {
             (Self::Always, only) | (only, Self::Always) => only,

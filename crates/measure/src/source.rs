@@ -34,6 +34,8 @@ pub struct Wanted {
     pub name: String,
     /// The columns expected, by which a text file's header is told from the titles above it.
     pub columns: Vec<String>,
+    /// The columns whose cells no report shows, and which a source must therefore not store.
+    pub masked: Vec<String>,
     /// The other contract that describes it, as a relationship spells that file.
     pub contract: Option<String>,
     pub reading: Reading,

@@ -3,6 +3,7 @@
 //! A query sees only the tables that are handed to it: the engine has no file store, no catalog and no disk.
 
 mod arithmetic;
+mod counting;
 mod engine;
 mod exact_sum;
 mod provider;
@@ -12,8 +13,8 @@ mod widening;
 
 use chrono::{DateTime, Utc};
 use hallmark_measure::{
-    Column, Measured, Metric, Predicate, Remarks, Request, Sample, Source, SourceError, Sql, TableId, TableInfo,
-    Wanted, names,
+    Column, Measured, Metric, Predicate, Remarks, Request, Sample, Source, SourceError, Sql, SqlTable, TableId,
+    TableInfo, Value, Wanted, names,
 };
 use hallmark_scan::Files;
 pub use rows::{Cell, Rows};
@@ -59,17 +60,22 @@ impl WithSql {
         Rows::new(&result, opened.into_iter().flat_map(|id| self.files.remarks(id).notes).collect())
     }
 
+    /// The requests that answer a query in the shared pass: its count, and that of the rows which put the count in doubt.
+    fn counts(&self, sql: &Sql) -> Option<[Request; 2]> {
+        let query = Query::parse(&sql.query, &[]).ok()?;
+        let [table] = &query.tables[..] else { return None };
+        let table = known(sql, table).ok()?;
+        let count = counting::count(query, table, self.files.columns(table.id), self.files.limits())?;
+        Some([count.rows, count.doubt].map(|own| Request {
+            table: table.id,
+            metric: Metric::Count(own),
+            show: Vec::new(),
+        }))
+    }
+
     fn scalar(&self, sql: &Sql) -> Result<Measured, SourceError> {
         let export = |table: TableRef| {
-            if table.at.is_some() {
-                return Err(failure("a rule cannot use AS OF: all the checks of a run see one snapshot"));
-            }
-            let is_named = |name: &str| sql.tables.iter().find(|known| names::fold(&known.name) == name);
-            // A warehouse's query names the schema too, which files do not have.
-            let known = is_named(&table.name).or_else(|| is_named(table.name.rsplit('.').next()?));
-            let known = known.ok_or_else(|| {
-                failure(format!("the query reads `{}`, which is not one of the contract's tables", table.name))
-            })?;
+            let known = known(sql, &table)?;
             Ok((table.key, self.files.export(known.id, Some(&known.fields), &known.filter)?))
         };
         let tables = Query::parse(&sql.query, &[])?.tables.into_iter().map(export).collect::<Result<_, _>>()?;
@@ -83,12 +89,22 @@ impl Source for WithSql {
     }
 
     fn measure(&mut self, requests: &[Request]) -> Vec<Result<Measured, SourceError>> {
-        let answer = |(request, scanned): (&Request, _), this: &Self| match &request.metric {
-            Metric::Sql(sql) => this.scalar(sql),
-            _ => scanned,
+        let (mut all, mut places) = (requests.to_vec(), Vec::new());
+        for request in requests {
+            let counts = if let Metric::Sql(sql) = &request.metric { self.counts(sql) } else { None };
+            places.push(counts.is_some().then_some(all.len()));
+            all.extend(counts.into_iter().flatten());
+        }
+        let scanned = self.files.measure(&all);
+        let answer = |((request, own), place): ((&Request, &Result<_, _>), Option<usize>)| match (
+            &request.metric,
+            place.map(|place| &scanned[place..place + 2]),
+        ) {
+            (_, Some([Ok(count), Ok(doubt)])) if doubt.value == Value::count(0) => Ok(count.clone()),
+            (Metric::Sql(sql), _) => self.scalar(sql),
+            _ => own.clone(),
         };
-        let scanned = self.files.measure(requests);
-        requests.iter().zip(scanned).map(|pair| answer(pair, self)).collect()
+        requests.iter().zip(&scanned).zip(places).map(answer).collect()
     }
 
     fn list_rows(&mut self, requests: &[Request], each: &mut dyn FnMut(usize, Sample)) -> Result<(), SourceError> {
@@ -102,6 +118,17 @@ impl Source for WithSql {
     fn remarks(&self, table: TableId) -> Remarks {
         self.files.remarks(table)
     }
+}
+
+/// The table of a rule that a name in its query stands for.
+fn known<'a>(sql: &'a Sql, table: &TableRef) -> Result<&'a SqlTable, SourceError> {
+    if table.at.is_some() {
+        return Err(failure("a rule cannot use AS OF: all the checks of a run see one snapshot"));
+    }
+    let is_named = |name: &str| sql.tables.iter().find(|known| names::fold(&known.name) == name);
+    // A warehouse's query names the schema too, which files do not have.
+    let known = is_named(&table.name).or_else(|| is_named(table.name.rsplit('.').next()?));
+    known.ok_or_else(|| failure(format!("the query reads `{}`, which is not one of the contract's tables", table.name)))
 }
 
 fn failure(message: impl Into<String>) -> SourceError {

@@ -10,8 +10,8 @@ pub(crate) struct Batch {
     /// In the order in which they were asked for.
     pub columns: Vec<Raw>,
     pub places: Places,
-    /// Which file, and which part of it, the rows are from: the order of the table.
-    pub order: (usize, usize),
+    /// The position in the table of the file that the rows are from.
+    pub order: usize,
     /// The file's name, where the table has several.
     pub file: Option<Arc<str>>,
 }
@@ -71,12 +71,12 @@ impl Batch {
     /// `line 14`, or `row 14 of part-0.parquet`.
     pub fn place(&self, row: usize) -> String {
         let unit = if matches!(self.places, Places::Lines(_)) { "line" } else { "row" };
-        format!(
-            "{unit} {}{}",
-            self.number(row),
-            self.file.as_ref().map(|file| format!(" of {file}")).unwrap_or_default()
-        )
+        place(unit, self.number(row), self.file.as_deref())
     }
+}
+
+pub(crate) fn place(unit: &str, number: u64, file: Option<&str>) -> String {
+    format!("{unit} {number}{}", file.map(|file| format!(" of {file}")).unwrap_or_default())
 }
 
 impl Raw {

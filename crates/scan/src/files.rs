@@ -1,6 +1,7 @@
 //! Files and Delta tables as a [`Source`].
 
 use std::cmp::Ordering;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,8 +10,8 @@ use hallmark_measure::{
     TableId, TableInfo, Value, Wanted, words,
 };
 
-use crate::keys::{self, Found, Sorted};
-use crate::pass::{self, Job};
+use crate::keys::{self, Bag, Found, Parents, Room};
+use crate::pass::{self, Job, Setting};
 use crate::table::Table;
 use crate::{At, Export, Place, Result, listing, survey};
 
@@ -27,6 +28,10 @@ pub struct Options {
     /// The folder outside which nothing is read, even by way of a link.
     pub within: Option<PathBuf>,
     pub progress: Option<Progress>,
+    /// A folder that keeps what is measured of each Parquet file, for later runs of the same contract.
+    pub state: Option<PathBuf>,
+    /// The rows from which a row group's statistics are used, in the place of the usual number.
+    pub trusted_rows: Option<u64>,
 }
 
 pub struct Files {
@@ -41,7 +46,14 @@ type Slot = (usize, usize);
 /// What a job came to.
 enum Finished {
     Value(Measured),
-    Keys(Sorted),
+    Keys(Bag),
+}
+
+/// The jobs of each table.
+struct Plan<'a> {
+    jobs: Vec<Vec<Job<'a>>>,
+    /// For a job that gathers keys only to look them up in another table, the job that gathers those.
+    parents: HashMap<Slot, Slot>,
 }
 
 impl Files {
@@ -51,6 +63,10 @@ impl Files {
 
     pub fn limits(&self) -> &Limits {
         &self.options.limits
+    }
+
+    pub fn columns(&self, table: TableId) -> &[Column] {
+        &self.tables[table.0].columns
     }
 
     /// Opens a table at a version of its own, or else the one that the locator gives.
@@ -77,13 +93,38 @@ impl Files {
         Export::new(self.tables[table.0].clone(), declared, filter)
     }
 
-    fn run(&self, table: &Table, jobs: &[Job]) -> Vec<Result<Finished>> {
-        let finish =
-            |state: pass::State| state.finish().map_or_else(|bag| Finished::Keys(bag.sorted()), Finished::Value);
-        match pass::run(table, jobs, self.options.progress.as_ref()) {
-            Ok(states) => states.into_iter().map(|state| state.map(finish)).collect(),
-            Err(error) => jobs.iter().map(|_| Err(error.clone())).collect(),
-        }
+    /// Runs one table's jobs. The keys that a finished parent is known to have are not gathered.
+    fn run(
+        &self,
+        table: usize,
+        plan: &Plan,
+        finished: &[Vec<Result<Finished>>],
+        room: &Room,
+    ) -> Result<Vec<Result<Finished>>> {
+        let known = |job| match plan.parents.get(&(table, job)).and_then(|(table, job)| finished[*table].get(*job)) {
+            Some(Ok(Finished::Keys(parent))) => Parents::of(parent, room),
+            _ => None,
+        };
+        let known: Vec<_> = (0..plan.jobs[table].len()).map(known).collect();
+        let jobs = plan.jobs[table].iter().zip(&known).map(|(job, known)| match job {
+            Job::Keys(key, _) => Job::Keys(key, known.as_ref()),
+            other => *other,
+        });
+        let memory = self.memory_of(table);
+        let setting = Setting { options: &self.options, room, memory: memory.as_deref() };
+        let finish = |state: pass::State| {
+            state.finish().map_or_else(|bag| bag.closed(room).map(Finished::Keys), |own| Ok(Finished::Value(own)))
+        };
+        let states = pass::run(&self.tables[table], &jobs.collect::<Vec<_>>(), &setting)?;
+        Ok(states.into_iter().map(|state| state.and_then(finish)).collect())
+    }
+
+    /// The file that keeps a table's states. A contract may describe one table twice.
+    fn memory_of(&self, position: usize) -> Option<PathBuf> {
+        let table = Some(&self.tables[position]).filter(|own| own.stored.is_some())?;
+        let (folder, earlier) =
+            (self.options.state.as_ref()?, self.tables[..position].iter().filter(|own| own.path == table.path));
+        Some(folder.join(pass::digest(&format!("{:?} {}", table.path.canonicalize().ok()?, earlier.count()))))
     }
 }
 
@@ -93,23 +134,26 @@ impl Source for Files {
     }
 
     fn measure(&mut self, requests: &[Request]) -> Vec<Result<Measured>> {
-        let mut jobs = vec![Vec::new(); self.tables.len()];
-        let slots: Vec<_> = requests.iter().map(|request| plan(request, &mut jobs)).collect();
-        let finished: Vec<_> = self
-            .tables
-            .iter()
-            .zip(&jobs)
-            .map(|(table, jobs)| if jobs.is_empty() { Vec::new() } else { self.run(table, jobs) })
-            .collect();
+        let mut plan = Plan { jobs: vec![Vec::new(); self.tables.len()], parents: HashMap::new() };
+        let slots: Vec<_> = requests.iter().map(|request| plan.add(request)).collect();
+        let room =
+            Room::new(self.limits(), plan.jobs.iter().flatten().filter(|job| matches!(job, Job::Keys(..))).count());
+        let mut order: Vec<_> = (0..self.tables.len()).filter(|table| !plan.jobs[*table].is_empty()).collect();
+        order.sort_by_key(|table| plan.parents.keys().any(|(child, _)| child == table));
+        let mut finished: Vec<_> = self.tables.iter().map(|_| Vec::new()).collect();
+        for table in order {
+            let failed = |error: SourceError| plan.jobs[table].iter().map(|_| Err(error.clone())).collect();
+            finished[table] = self.run(table, &plan, &finished, &room).unwrap_or_else(failed);
+        }
         let answer = |(request, slots): (&Request, Vec<Slot>)| {
             let parts: Vec<_> = slots
                 .iter()
                 .map(|(table, job)| finished[*table][*job].as_ref().map_err(Clone::clone))
                 .collect::<Result<_>>()?;
             match (&request.metric, &parts[..]) {
-                (Metric::Surplus(key), [Finished::Keys(keys)]) => Ok(of_keys(keys.surplus(), key)),
-                (Metric::Orphans { key, .. }, [Finished::Keys(keys), Finished::Keys(parent)]) => {
-                    Ok(of_keys(keys.orphans(parent), key))
+                (Metric::Surplus(key), [Finished::Keys(own)]) => Ok(of_keys(&keys::surplus(own, &room)?, key)),
+                (Metric::Orphans { key, .. }, [Finished::Keys(own), Finished::Keys(parent)]) => {
+                    Ok(of_keys(&keys::orphans(own, parent, &room)?, key))
                 }
                 (_, [Finished::Value(measured)]) => Ok(measured.clone()),
                 _ => Err(SourceError::Unreadable("this build of Hallmark has no SQL engine".to_owned())),
@@ -145,36 +189,47 @@ impl Source for Files {
     }
 }
 
-/// Adds the jobs that a request needs. Requests about one key share its bag.
-fn plan<'a>(request: &'a Request, jobs: &mut [Vec<Job<'a>>]) -> Vec<Slot> {
-    let own = request.table;
-    let needed = match &request.metric {
-        Metric::Count(predicate) => vec![(own, Job::Count(predicate, &request.show))],
-        Metric::Min(field, filter) => vec![(own, Job::Extreme(field, filter, Ordering::Less))],
-        Metric::Max(field, filter) => vec![(own, Job::Extreme(field, filter, Ordering::Greater))],
-        Metric::Sum(field, filter) => vec![(own, Job::Sum(field, filter))],
-        Metric::Tally { term, filter, most } => vec![(own, Job::Tally(term, filter, *most))],
-        Metric::Surplus(key) => vec![(own, Job::Keys(key))],
-        Metric::Orphans { key, parent, parent_key } => vec![(own, Job::Keys(key)), (*parent, Job::Keys(parent_key))],
-        Metric::Sql(_) => Vec::new(),
-    };
-    let place = |(TableId(table), job): (TableId, Job<'a>)| {
-        let jobs = &mut jobs[table];
-        let shared = matches!(job, Job::Keys(_)).then(|| jobs.iter().position(|other| *other == job)).flatten();
-        (
-            table,
-            shared.unwrap_or_else(|| {
-                jobs.push(job);
-                jobs.len() - 1
-            }),
-        )
-    };
-    needed.into_iter().map(place).collect()
+impl<'a> Plan<'a> {
+    /// Adds the jobs that a request needs.
+    fn add(&mut self, request: &'a Request) -> Vec<Slot> {
+        let own = request.table;
+        let job = match &request.metric {
+            Metric::Count(predicate) => Job::Count(predicate, &request.show),
+            Metric::Min(field, filter) => Job::Extreme(field, filter, Ordering::Less),
+            Metric::Max(field, filter) => Job::Extreme(field, filter, Ordering::Greater),
+            Metric::Sum(field, filter) => Job::Sum(field, filter),
+            Metric::Tally { term, filter, most } => Job::Tally(term, filter, *most),
+            Metric::Surplus(key) => return vec![self.all_keys(own, key)],
+            Metric::Orphans { key, parent, parent_key } if *parent == own => {
+                return vec![self.all_keys(own, key), self.all_keys(own, parent_key)];
+            }
+            Metric::Orphans { key, parent, parent_key } => {
+                let (child, parent) = (self.push(own, Job::Keys(key, None)), self.all_keys(*parent, parent_key));
+                self.parents.insert(child, parent);
+                return vec![child, parent];
+            }
+            Metric::Sql(_) => return Vec::new(),
+        };
+        vec![self.push(own, job)]
+    }
+
+    /// Requests about one key share its bag.
+    fn all_keys(&mut self, table: TableId, key: &'a Key) -> Slot {
+        let job = Job::Keys(key, None);
+        let mut alike =
+            self.jobs[table.0].iter().enumerate().filter(|(_, other)| **other == job).map(|(own, _)| (table.0, own));
+        alike.find(|slot| !self.parents.contains_key(slot)).unwrap_or_else(|| self.push(table, job))
+    }
+
+    fn push(&mut self, TableId(table): TableId, job: Job<'a>) -> Slot {
+        self.jobs[table].push(job);
+        (table, self.jobs[table].len() - 1)
+    }
 }
 
-fn of_keys(found: Found, key: &Key) -> Measured {
+fn of_keys(found: &Found, key: &Key) -> Measured {
     let kinds: Vec<_> = key.parts.iter().chain(&key.payload).map(|field| field.kind).collect();
     let noun = if key.parts[0].enclosing_list().is_some() { "item" } else { "row" };
     let sample = |(key, rows)| Sample { place: words::counted(rows, noun), values: keys::decode(key, &kinds) };
-    Measured { samples: found.keys.into_iter().map(sample).collect(), ..Value::count(found.count).into() }
+    Measured { samples: found.keys().map(sample).collect(), ..Value::count(found.count).into() }
 }

@@ -2,10 +2,11 @@
 //!
 //! A table is cut into parts that are read in parallel: row groups, or blocks of text. Each worker turns the
 //! columns that are needed into [`cells`], evaluates every metric on them, and keeps a state that merges with the
-//! other workers'. Only keys are held until the end of a pass.
+//! other workers'. Only keys are held until the end of a pass. `docs/performance.md` says what is left unread, and why.
 
 mod batch;
 mod cells;
+mod data_file;
 mod eval;
 mod export;
 mod files;

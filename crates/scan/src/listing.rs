@@ -1,18 +1,11 @@
 //! Every row that a metric counts, in the order of the table.
 
-use foldhash::HashSet;
 use hallmark_measure::{Key, Metric, Request, Sample};
 
 use crate::Result;
 use crate::eval::{Projection, View};
-use crate::keys::Encoded;
+use crate::keys::Counts;
 use crate::table::Table;
-
-#[derive(Default)]
-struct KeySet {
-    packed: HashSet<u64>,
-    bytes: HashSet<Vec<u8>>,
-}
 
 /// Lists the rows of `requests`, which are all of one table and each come with their position.
 pub(crate) fn list(
@@ -31,8 +24,8 @@ pub(crate) fn list(
             _ => {}
         }
         sets.push(match &request.metric {
-            Metric::Orphans { parent, parent_key, .. } => KeySet::of(&tables[parent.0], parent_key)?,
-            _ => KeySet::default(),
+            Metric::Orphans { parent, parent_key, .. } => keys_of(&tables[parent.0], parent_key)?,
+            _ => Counts::default(),
         });
     }
     table.each_batch(&projection.names, &mut |batch| {
@@ -41,7 +34,7 @@ pub(crate) fn list(
             match &request.metric {
                 Metric::Count(predicate) => hits.extend(view.rows(predicate)?.set_indices().map(|row| (row, slot))),
                 Metric::Surplus(key) => {
-                    view.each_key(key, |key, row| hits.extend((!set.insert(key)).then_some((row, slot))))?
+                    view.each_key(key, |key, row| hits.extend((!set.add(key)).then_some((row, slot))))?
                 }
                 Metric::Orphans { key, .. } => {
                     view.each_key(key, |key, row| hits.extend((!set.contains(key)).then_some((row, slot))))?
@@ -59,28 +52,11 @@ pub(crate) fn list(
     })
 }
 
-impl KeySet {
-    fn of(table: &Table, key: &Key) -> Result<Self> {
-        let (mut set, mut projection) = (Self::default(), Projection::default());
-        key.visit_fields(&mut |field| projection.add(&field.column));
-        table.each_batch(&projection.names, &mut |batch| {
-            View::new(table, &projection, batch).each_key(key, |key, _| _ = set.insert(key))
-        })?;
-        Ok(set)
-    }
-
-    /// Whether the key is new.
-    fn insert(&mut self, key: Encoded) -> bool {
-        match key {
-            Encoded::Packed(packed) => self.packed.insert(packed),
-            Encoded::Bytes(bytes) => self.bytes.insert(bytes.to_vec()),
-        }
-    }
-
-    fn contains(&self, key: Encoded) -> bool {
-        match key {
-            Encoded::Packed(packed) => self.packed.contains(&packed),
-            Encoded::Bytes(bytes) => self.bytes.contains(bytes),
-        }
-    }
+fn keys_of(table: &Table, key: &Key) -> Result<Counts> {
+    let (mut set, mut projection) = (Counts::default(), Projection::default());
+    key.visit_fields(&mut |field| projection.add(&field.column));
+    table.each_batch(&projection.names, &mut |batch| {
+        View::new(table, &projection, batch).each_key(key, |key, _| _ = set.add(key))
+    })?;
+    Ok(set)
 }

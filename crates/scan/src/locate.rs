@@ -110,7 +110,7 @@ pub fn is_one_table(path: &Path, name: Option<&str>, options: &Options) -> bool 
         return false;
     }
     let Ok(layout) = Layout::of(&Place::at(path)) else { return false };
-    let is_partition = |entry: &PathBuf| file_name(entry).contains('=');
+    let is_partition = |entry: &PathBuf| file_name(entry).contains('=') && entry.is_dir();
     let is_part = |file: &PathBuf| {
         let first_word: String = table_name(file).to_lowercase().chars().take_while(|c| c.is_alphabetic()).collect();
         file.parent() == Some(path) && ["part", "data", "chunk", "shard"].contains(&first_word.as_str())

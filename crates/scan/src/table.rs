@@ -1,20 +1,20 @@
 //! One table, pinned: its columns, its files, and the parts that they are read in.
 
-use std::fs;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::time::SystemTime;
 
-use arrow::array::{StringViewArray, UInt32Array};
-use arrow::datatypes::SchemaRef;
+use arrow::array::StringViewArray;
+use arrow::datatypes::{DataType as Arrow, SchemaRef};
 use hallmark_measure::{
     Column, Covers, DataType, LastChange, Reading, Remarks, Snapshot, SourceError, Wanted, names, words,
 };
 use sha2::{Digest, Sha256};
 
 use crate::batch::{Batch, Raw, Texts};
-use crate::formats::{self, Contents, Part};
+use crate::data_file::{DataFile, Stamp};
+use crate::formats::{self, Bounds, Part};
 use crate::layout::{Layout, is_delta, may_hold_rows};
 use crate::survey::Survey;
 use crate::{At, Format, Options, Place, Result, unreadable};
@@ -32,23 +32,8 @@ pub(crate) struct Table {
     pub survey: OnceLock<Survey>,
     pub notes: Notes,
     pub blank_rows: AtomicU64,
-}
-
-pub(crate) struct DataFile {
-    pub path: PathBuf,
-    /// Its path within the table.
-    pub name: Arc<str>,
-    pub stamp: Stamp,
-    /// The value, as a column of one row, of each partition column.
-    pub constants: Vec<(String, Raw)>,
-    pub contents: Box<dyn Contents>,
-}
-
-/// A file's size and time of modification, by which a change during the run is noticed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Stamp {
-    pub bytes: u64,
-    modified: SystemTime,
+    /// The folded names of the columns whose cells must not be stored.
+    pub masked: HashSet<String>,
 }
 
 /// The choices made in reading a table, each once.
@@ -59,12 +44,18 @@ pub(crate) struct Notes(Arc<Mutex<Vec<String>>>);
 pub(crate) struct Work<'a> {
     table: &'a Table,
     wanted: &'a [String],
-    order: (usize, usize),
+    /// The position of its file.
+    pub file: usize,
     part: Part<'a>,
 }
 
 impl Table {
     pub fn open(place: &Place, wanted: &Wanted, options: &Options) -> Result<Self> {
+        let masked = wanted.masked.iter().map(|name| names::fold(name)).collect();
+        Self::read(place, wanted, options).map(|table| Self { masked, ..table })
+    }
+
+    fn read(place: &Place, wanted: &Wanted, options: &Options) -> Result<Self> {
         if place.path.exists() {
             confine(&place.path, options.within.as_deref())?;
         }
@@ -98,7 +89,8 @@ impl Table {
             };
             let name = path.strip_prefix(&layout.root).unwrap_or(path).to_string_lossy().into();
             let constants = layout.partitions(path).into_iter().map(constant).collect();
-            table.files.push(DataFile { path: path.clone(), name, stamp, constants, contents });
+            let (partition, absent) = (format!("{:?}", layout.partitions(path)), Default::default());
+            table.files.push(DataFile { path: path.clone(), name, stamp, partition, constants, contents, absent });
         }
         table.stored = stored;
         table.gather_columns();
@@ -127,27 +119,58 @@ impl Table {
             survey,
             notes,
             blank_rows,
+            masked: HashSet::new(),
         }
     }
 
-    /// The parts of the table, in order, that hold the `wanted` columns.
-    pub fn work<'a>(&'a self, wanted: &'a [String]) -> impl Iterator<Item = Result<Work<'a>>> + Send + 'a {
-        self.files.iter().enumerate().flat_map(move |(position, file)| {
-            let parts = file.contents.parts(wanted).unwrap_or_else(|error| Box::new(std::iter::once(Err(error))));
-            parts
-                .enumerate()
-                .map(move |(number, part)| Ok(Work { table: self, wanted, order: (position, number), part: part? }))
+    /// The parts, in order, that hold the `wanted` columns of the files at some positions.
+    pub fn work_of<'a>(
+        &'a self,
+        is_read: impl Fn(usize) -> bool,
+        wanted: &'a [String],
+        workers: usize,
+    ) -> impl Iterator<Item = Result<Work<'a>>> + Send + 'a {
+        let files: Vec<_> = (0..self.files.len()).filter(|file| is_read(*file)).collect();
+        let workers = if files.len() < 2 * workers { workers } else { 1 };
+        files.into_iter().flat_map(move |file| {
+            let parts = self.files[file].contents.parts(wanted, workers);
+            let parts = parts.unwrap_or_else(|error| Box::new(std::iter::once(Err(error))));
+            parts.map(move |part| Ok(Work { table: self, wanted, file, part: part? }))
         })
     }
 
     /// Calls `each` with every batch, in order, on this thread.
     pub fn each_batch(&self, wanted: &[String], each: &mut dyn FnMut(&Batch) -> Result<()>) -> Result<()> {
-        self.work(wanted).try_for_each(|work| work?.read(each).map(drop))?;
+        let needed = vec![true; wanted.len()];
+        self.work_of(|_| true, wanted, 1).try_for_each(|work| work?.read(&needed, each).map(drop))?;
         self.verify_unchanged()
     }
 
+    /// The name of the file at a position, where the table has several.
+    pub fn name_of(&self, file: usize) -> Option<Arc<str>> {
+        (self.files.len() > 1).then(|| self.files[file].name.clone())
+    }
+
+    /// All that the table adds to how a file is read.
+    pub fn reading(&self) -> String {
+        let mut fields: Vec<_> = self.stored.iter().flat_map(|schema| schema.fields()).map(AsRef::as_ref).collect();
+        let mut text = String::new();
+        while let Some(field) = fields.pop() {
+            let metadata: BTreeMap<_, _> = field.metadata().iter().collect();
+            let stored = formats::types::data_type(field.data_type());
+            let exact = Some(field.data_type()).filter(|own| !own.is_nested());
+            text += &format!("{:?} {stored:?} {exact:?} {metadata:?}\n", field.name());
+            match field.data_type() {
+                Arrow::Struct(members) => fields.extend(members.iter().map(AsRef::as_ref)),
+                Arrow::List(inner) | Arrow::Map(inner, _) => fields.push(inner),
+                _ => {}
+            }
+        }
+        text
+    }
+
     pub fn verify_unchanged(&self) -> Result<()> {
-        match self.files.iter().find(|file| Stamp::of(&file.path).ok() != Some(file.stamp)) {
+        match self.files.iter().find(|file| !Stamp::of(&file.path).is_ok_and(|now| now.is_like(&file.stamp))) {
             Some(file) => {
                 Err(unreadable(&file.path, "it changed while it was being read; run again when the write is done"))
             }
@@ -179,7 +202,7 @@ impl Table {
         let fields = self.stored.iter().flat_map(|schema| schema.fields());
         let mut columns: Vec<_> = fields.map(|field| formats::types::column(field)).collect();
         let untyped = |name: &String| Column { name: name.clone(), data_type: DataType::Untyped };
-        let mut seen: std::collections::HashSet<_> = columns.iter().map(|column| names::fold(&column.name)).collect();
+        let mut seen: HashSet<_> = columns.iter().map(|column| names::fold(&column.name)).collect();
         let own = self.files.iter().map(|file| file.contents.columns().to_vec());
         let partitions = self.files.iter().map(|file| file.constants.iter().map(|(key, _)| key.clone()).collect());
         for names in own.chain(partitions) {
@@ -220,51 +243,33 @@ impl Work<'_> {
         self.part.bytes
     }
 
-    /// Calls `each` with the part's batches, and gives the number of blank rows that it skipped.
-    pub fn read(self, each: &mut dyn FnMut(&Batch) -> Result<()>) -> Result<u64> {
-        let (table, file) = (self.table, &self.table.files[self.order.0]);
+    /// The rows that its statistics are of.
+    pub fn rows(&self) -> u64 {
+        self.part.rows
+    }
+
+    /// Those of the wanted column at a position.
+    pub fn bounds(&self, column: usize) -> Option<Bounds> {
+        (self.part.bounds)(column)
+    }
+
+    /// Calls `each` with the part's batches, and gives the number of blank rows that it skipped. Of the wanted columns,
+    /// only those that are `needed` may be looked at.
+    pub fn read(self, needed: &[bool], each: &mut dyn FnMut(&Batch) -> Result<()>) -> Result<u64> {
+        let (table, file) = (self.table, &self.table.files[self.file]);
         let mut blank_rows = 0;
         formats::surviving_panics(&file.path, || {
-            (self.part.read)(&mut |chunk| {
+            (self.part.read)(needed, &mut |chunk| {
                 blank_rows += chunk.blank_rows;
                 let fill = |(own, name): (Option<Raw>, &String)| {
                     own.map_or_else(|| file.constant(name, chunk.rows, &table.notes), Ok)
                 };
                 let columns = chunk.columns.into_iter().zip(self.wanted).map(fill).collect::<Result<_>>()?;
-                let file = (table.files.len() > 1).then(|| file.name.clone());
-                each(&Batch { rows: chunk.rows, columns, places: chunk.places, order: self.order, file })
+                let file = table.name_of(self.file);
+                each(&Batch { rows: chunk.rows, columns, places: chunk.places, order: self.file, file })
             })
         })?;
         Ok(blank_rows)
-    }
-}
-
-impl DataFile {
-    /// A column that the file itself does not hold: a partition's value, or else NULL.
-    fn constant(&self, name: &str, rows: usize, notes: &Notes) -> Result<Raw> {
-        let Some((_, value)) = self.constants.iter().find(|(key, _)| names::fold(key) == names::fold(name)) else {
-            notes.add(format!("`{name}` is missing from some of the files, and is NULL there"));
-            return Ok(Raw::nulls(rows));
-        };
-        Ok(match value {
-            Raw::Spelled(texts) => {
-                Raw::Spelled(Texts::written(std::iter::repeat_n(texts.get(0).map(|(text, _)| text), rows).collect()))
-            }
-            Raw::Stored(array) => {
-                let repeated = arrow::compute::take(array, &UInt32Array::from_value(0, rows), None);
-                Raw::Stored(repeated.map_err(|error| unreadable(&self.path, error))?)
-            }
-        })
-    }
-}
-
-impl Stamp {
-    pub fn of(path: &Path) -> Result<Self> {
-        let metadata = fs::metadata(path).map_err(|error| unreadable(path, error))?;
-        if !metadata.is_file() {
-            return Err(unreadable(path, "it is not a regular file"));
-        }
-        Ok(Self { bytes: metadata.len(), modified: metadata.modified().map_err(|error| unreadable(path, error))? })
     }
 }
 

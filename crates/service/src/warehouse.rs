@@ -75,6 +75,8 @@ pub struct Measure {
     pub history: Vec<Observation>,
     pub days_off: Option<DaysOff>,
     pub anomaly_tolerance: f64,
+    /// The folder that keeps what is measured of each file, for the table's next run.
+    pub state: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -11,7 +11,7 @@ use hallmark_scan::{At, Options};
 use super::{LimitArgs, time};
 use crate::output::{self, Progress};
 use crate::publish::Publication;
-use crate::state::History;
+use crate::state::{self, History};
 use crate::{Exit, data, render};
 
 #[derive(Args)]
@@ -35,7 +35,7 @@ pub struct Check {
     /// Judge freshness as if this were the time
     #[arg(long, value_name = "TIME", value_parser = time)]
     now: Option<DateTime<Utc>>,
-    /// Keep history here, for anomaly rules
+    /// Keep history here for anomaly rules, and what was measured of each file so that only changes are read again
     #[arg(long, value_name = "DIR")]
     state: Option<PathBuf>,
     /// Write a dated picture that says passed or failed
@@ -110,8 +110,14 @@ impl Check {
         let data = self.data.as_deref().map(data::path).transpose()?;
         let at = self.at_version.map(At::Version).or(self.as_of.map(At::Time)).unwrap_or_default();
         let progress = Progress::new();
-        let options =
-            Options { limits, digests: publication.is_some(), progress: progress.reporter(), ..Options::default() };
+        let state = self.state.as_ref().map(|folder| state::of_files(folder, &contract));
+        let options = Options {
+            limits,
+            digests: publication.is_some(),
+            progress: progress.reporter(),
+            state,
+            ..Options::default()
+        };
         let locator = data::locator(&contract, folder, data.as_deref(), self.server.as_deref(), at, &options)?;
         let mut source = data::source(locator, options, now);
         let context = Context {

@@ -78,7 +78,9 @@ fn measure(job: Measure, limits: Limits) -> Result<Measured> {
         });
         if version.is_some() { as_it_was(place, now) } else { Ok(place) }
     };
-    let mut source = data::source(Box::new(locator), digesting(&job.target, limits), now);
+    let limits = Limits { keys_mib: limits.keys_mib.min(limits.run_mib / 4), ..limits };
+    let options = Options { state: job.state.clone(), ..digesting(&job.target, limits) };
+    let mut source = data::source(Box::new(locator), options, now);
     let (history, only, days_off) = (Some(&job.history[..]), Some(job.position), job.days_off.as_ref());
     let context = Context { now, history, only, days_off, anomaly_tolerance: job.anomaly_tolerance };
     let path = path_of(&job.target)

@@ -65,6 +65,14 @@ fn a_sources_readers_are_people_or_groups() {
 }
 
 #[test]
+fn a_file_with_an_equals_sign_in_its_name_is_a_table_and_no_partition() {
+    let server = Server::new();
+    server.workspace.write("lake/odd/a=b.csv", GOOD).write("lake/odd/names.csv", "name\nx\n");
+    query(&server, "engineer", "SELECT * FROM lake.default.odd").exits(2);
+    query(&server, "engineer", "SELECT COUNT(*) AS n FROM lake.odd.\"a=b\"").says(0, &["n\n2\n"]);
+}
+
+#[test]
 fn tables_that_differ_only_in_case_are_reported_and_never_merged() {
     let server = Server::new();
     server.workspace.write("lake/sales/ORDERS.csv", "id\n1\n");

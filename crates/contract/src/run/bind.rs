@@ -115,7 +115,11 @@ impl Bound {
 impl Table {
     /// Whether the column that is stored as `name` is masked, under any spelling of that name.
     pub fn hides(&self, name: &str) -> bool {
-        self.stored_columns().any(|column| column.is_masked && names::fold(&column.column) == names::fold(name))
+        self.masked_columns().any(|column| names::fold(column) == names::fold(name))
+    }
+
+    pub(crate) fn masked_columns(&self) -> impl Iterator<Item = &str> {
+        self.stored_columns().filter(|column| column.is_masked).map(|column| column.column.as_str())
     }
 }
 

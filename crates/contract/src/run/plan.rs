@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
+use hallmark_measure::names::{Index, Match};
 use hallmark_measure::{Field, Kind, Metric, Predicate, Request, Source, SourceError, TableInfo, words};
 
 use super::answers::Question;
@@ -28,6 +29,9 @@ pub(crate) struct Plan<'a> {
     questions: Vec<Question>,
     row_counts: HashMap<usize, Ask>,
     keys: HashMap<usize, Vec<Bound>>,
+    /// Of each table's stored columns, and of those that it masks. A wide table has a rule for each.
+    indexes: HashMap<usize, Index>,
+    masked: HashMap<usize, Index>,
     /// Counts of the malformed cells that the rule being planned would pass over and no `type` check would count.
     unguarded: Vec<(Ask, Bound)>,
 }
@@ -45,6 +49,8 @@ impl<'a> Plan<'a> {
             questions: Vec::new(),
             row_counts: HashMap::new(),
             keys: HashMap::new(),
+            indexes: HashMap::new(),
+            masked: HashMap::new(),
             unguarded: Vec::new(),
         }
     }
@@ -116,7 +122,14 @@ impl<'a> Plan<'a> {
         fallback: Kind,
     ) -> Result<Result<Bound, Missing>, Halt> {
         let described = &self.contract.tables[table];
-        Ok(Bound::new(spec, described, &self.info(table)?.columns, fallback))
+        if !self.indexes.contains_key(&table) {
+            let index = Index::new(self.info(table)?.columns.iter().map(|column| column.name.as_str()));
+            self.indexes.insert(table, index);
+        }
+        let (found, columns) = (self.indexes[&table].find(&spec.column), &self.info(table)?.columns);
+        // All of them are needed only to say why there is no one.
+        let columns = if let Match::One(position) = found { &columns[position..=position] } else { columns };
+        Ok(Bound::new(spec, described, columns, fallback))
     }
 
     /// A column of the rule's own table. If nothing gives it a type, it is text.
@@ -162,10 +175,14 @@ impl<'a> Plan<'a> {
             keys.iter().filter(|key| shown.iter().all(|bound| bound.label() != key.label())).collect();
         shown.extend(unshown);
         let described = &self.contract.tables[table];
+        let masked = self.masked.entry(table).or_insert_with(|| Index::new(described.masked_columns()));
         let label = |bound: &&Bound| {
             // A sample of an item shows its whole row's array, with every other member of it.
             let shows_whole = bound.field.enclosing_list().is_some() || bound.spec.steps.is_empty();
-            (bound.label().to_owned(), bound.spec.is_masked || (shows_whole && described.hides(&bound.field.column)))
+            (
+                bound.label().to_owned(),
+                bound.spec.is_masked || (shows_whole && masked.find(&bound.field.column) != Match::None),
+            )
         };
         let request = Request { table: id, metric, show: shown.iter().map(|bound| bound.field.clone()).collect() };
         self.questions.push(Question { table, request, labels: shown.iter().map(label).collect() });

@@ -1,6 +1,7 @@
 //! A column of a batch, read as one kind.
 
 pub(crate) mod nested;
+mod plain;
 mod spelled;
 mod stored;
 
@@ -66,6 +67,7 @@ impl Cells {
     }
 
     /// The bytes of a row that has a text value.
+    #[inline]
     pub fn text(&self, row: usize) -> Option<&[u8]> {
         match &self.values {
             Values::Text(texts) => Some(texts.value(row)),
@@ -107,8 +109,14 @@ impl Cells {
         match &self.values {
             Values::Coded { codes, entries } if entries.len() <= codes.len() => {
                 let verdicts: Vec<_> = entries.iter().map(|entry| entry.is_some_and(&test)).collect();
-                &BooleanBuffer::collect_bool(codes.len(), |row| verdicts.get(codes[row] as usize) == Some(&true))
-                    & &self.present
+                match (verdicts.contains(&true), verdicts.contains(&false)) {
+                    (_, false) => self.present.clone(),
+                    (false, _) => BooleanBuffer::new_unset(self.len()),
+                    _ => &bits(codes, |code| verdicts.get(code as usize) == Some(&true)) & &self.present,
+                }
+            }
+            Values::Text(texts) if self.present.count_set_bits() == self.len() => {
+                BooleanBuffer::collect_bool(self.len(), |row| test(texts.value(row)))
             }
             _ => self.rows_where(|row| self.text(row).is_some_and(&test)),
         }
@@ -131,6 +139,31 @@ impl Digits {
             Err(_) => Self::I128(digits.into()),
         }
     }
+}
+
+/// A bit for each value. It is worked out 64 at a time and without branches, so that the compiler can vectorise it.
+#[inline]
+pub(crate) fn bits<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> BooleanBuffer {
+    paired_bits(values, values, |value, _| test(value))
+}
+
+/// As [`bits`], for two values of each row.
+#[inline]
+pub(crate) fn paired_bits<T: Copy>(left: &[T], right: &[T], test: impl Fn(T, T) -> bool) -> BooleanBuffer {
+    let word = |left: &[T], right: &[T]| {
+        let mut flags = [0u8; 64];
+        flags
+            .iter_mut()
+            .zip(left.iter().zip(right))
+            .for_each(|(flag, (left, right))| *flag = test(*left, *right).into());
+        // The product gathers the low bit of each byte in its top byte.
+        let gathered = |eight: &[u8; 8]| (u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+        u64::from_ne_bytes(std::array::from_fn(|byte| gathered(&flags.as_chunks().0[byte])))
+    };
+    let ((firsts, last), (seconds, other)) = (left.as_chunks::<64>(), right.as_chunks::<64>());
+    let words: Vec<_> =
+        firsts.iter().zip(seconds).map(|(left, right)| word(left, right)).chain([word(last, other)]).collect();
+    BooleanBuffer::new(words.into(), 0, left.len())
 }
 
 /// The value of `kind` that is `digits` times ten to the minus `scale`.

@@ -6,13 +6,16 @@ use arrow::array::{Array, BooleanBufferBuilder};
 use arrow::buffer::BooleanBuffer;
 use hallmark_measure::{Field, Kind, Value, spelling};
 
-use super::{Cells, Digits, Values};
+use super::{Cells, Digits, Values, plain};
 use crate::batch::{Class, Texts};
 use crate::formats::json;
 use crate::survey::{self, Convention};
 
 /// Reads `texts` as the field's kind. Also says whether some cell would be a value under another convention.
 pub(crate) fn read(texts: &Texts, field: &Field, convention: &Convention) -> (Cells, bool) {
+    if let Some(cells) = plain::read(texts, field, convention) {
+        return (cells, false);
+    }
     let mut reader = Reader {
         texts,
         field,

@@ -5,22 +5,21 @@ use bigdecimal::{BigDecimal, RoundingMode, Signed, ToPrimitive, Zero};
 use foldhash::HashSet;
 use hallmark_measure::{Comparison, Value};
 
-use crate::cells::{Cells, Digits, Values};
+use crate::cells::{Cells, Digits, Values, bits, paired_bits};
 
-pub(super) fn with_literal(cells: &Cells, comparison: Comparison, literal: &Value) -> BooleanBuffer {
+pub(crate) fn with_literal(cells: &Cells, comparison: Comparison, literal: &Value) -> BooleanBuffer {
     let accepts = |order: Option<std::cmp::Ordering>| order.is_some_and(|order| comparison.accepts(order));
-    let float = literal.approximate().unwrap_or(f64::NAN);
+    let is_float = matches!(cells.values, Values::F32(_) | Values::F64(_));
+    let float = is_float.then(|| literal.approximate()).flatten().unwrap_or(f64::NAN);
     let hits = match (&cells.values, literal.exact(), literal) {
         (Values::Exact { digits, scale }, Some(number), _) => match range(comparison, &scaled(&number, *scale)) {
             Some((least, most)) => within(digits, least, most),
             None => BooleanBuffer::new_unset(cells.len()),
         },
-        (Values::F64(floats), ..) => {
-            BooleanBuffer::collect_bool(floats.len(), |row| accepts(floats[row].partial_cmp(&float)))
-        }
+        (Values::F64(floats), ..) => ordered(floats, floats, comparison, |own, _| (own, float)),
         // A literal too large for the column would round to infinity, and so equal it.
         (Values::F32(floats), ..) if (float as f32).is_finite() || !float.is_finite() => {
-            BooleanBuffer::collect_bool(floats.len(), |row| accepts(floats[row].partial_cmp(&(float as f32))))
+            ordered(floats, floats, comparison, |own, _| (own, float as f32))
         }
         (_, _, Value::Text(text)) => return cells.texts_where(|cell| comparison.accepts(cell.cmp(text.as_bytes()))),
         _ => return cells.rows_where(|row| accepts(cells.value(row).compare(literal))),
@@ -32,8 +31,21 @@ pub(super) fn pairwise(left: &Cells, comparison: Comparison, right: &Cells) -> B
     let both = &left.present & &right.present;
     match (&left.values, &right.values) {
         (Values::Exact { digits: first, scale }, Values::Exact { digits: second, scale: other }) if scale == other => {
-            &BooleanBuffer::collect_bool(both.len(), |row| comparison.accepts(first.get(row).cmp(&second.get(row))))
-                & &both
+            &both
+                & &match (first, second) {
+                    (Digits::I32(first), Digits::I32(second)) => {
+                        ordered(first, second, comparison, |left, right| (left, right))
+                    }
+                    (Digits::I64(first), Digits::I64(second)) => {
+                        ordered(first, second, comparison, |left, right| (left, right))
+                    }
+                    _ => BooleanBuffer::collect_bool(both.len(), |row| {
+                        comparison.accepts(first.get(row).cmp(&second.get(row)))
+                    }),
+                }
+        }
+        (Values::F64(first), Values::F64(second)) => {
+            &both & &ordered(first, second, comparison, |left, right| (left, right))
         }
         _ => BooleanBuffer::collect_bool(both.len(), |row| {
             let order = || match (left.text(row), right.text(row)) {
@@ -80,6 +92,50 @@ pub(super) fn multiple_of(cells: &Cells, step: &BigDecimal) -> BooleanBuffer {
     cells.rows_where(|row| cells.value(row).exact().is_some_and(|number| (number % step).is_zero()))
 }
 
+/// Compares the two values that `sides` makes of each row's. There is a loop for each comparison, so none branches.
+fn ordered<T: Copy + PartialOrd>(
+    left: &[T],
+    right: &[T],
+    comparison: Comparison,
+    sides: impl Fn(T, T) -> (T, T),
+) -> BooleanBuffer {
+    macro_rules! by {
+        ($operator:tt) => {
+            paired_bits(left, right, |left, right| {
+                let (left, right) = sides(left, right);
+                left $operator right
+            })
+        };
+    }
+    match comparison {
+        Comparison::Less => by!(<),
+        Comparison::AtMost => by!(<=),
+        Comparison::Equal => by!(==),
+        Comparison::AtLeast => by!(>=),
+        Comparison::Greater => by!(>),
+    }
+}
+
+/// Compares the characters of each text with `limit`. They are counted only where its bytes leave that open.
+pub(super) fn length(cells: &Cells, comparison: Comparison, limit: u64) -> BooleanBuffer {
+    let fits = |length: u64| comparison.accepts(length.cmp(&limit));
+    // Every character of UTF-8 has one byte that is not a continuation.
+    let characters = |text: &[u8]| {
+        if text.is_ascii() { text.len() } else { text.iter().filter(|byte| **byte as i8 >= -0x40).count() }
+    };
+    let most = match (&cells.values, comparison) {
+        (Values::Lengths(lengths), _) => return cells.rows_where(|row| fits(lengths[row])),
+        (Values::Text(texts), Comparison::AtMost) => bits(texts.views(), |view| u64::from(view as u32) <= limit),
+        _ => return cells.texts_where(|text| fits(characters(text) as u64)),
+    };
+    match (&cells.present & &!&most).count_set_bits() {
+        0 => cells.present.clone(),
+        _ => {
+            cells.rows_where(|row| most.value(row) || cells.text(row).is_some_and(|text| fits(characters(text) as u64)))
+        }
+    }
+}
+
 /// The number in units of ten to the minus `scale`.
 fn scaled(number: &BigDecimal, scale: i32) -> BigDecimal {
     let (digits, own) = number.as_bigint_and_exponent();
@@ -109,9 +165,9 @@ fn within(digits: &Digits, least: i128, most: i128) -> BooleanBuffer {
         limits: (T, T),
     ) -> BooleanBuffer {
         match (T::try_from(least.max(limits.0.into())), T::try_from(most.min(limits.1.into()))) {
-            (Ok(least), Ok(most)) => {
-                BooleanBuffer::collect_bool(digits.len(), |row| (least <= digits[row]) & (digits[row] <= most))
-            }
+            (Ok(least), Ok(most)) if least == limits.0 => bits(digits, |own| own <= most),
+            (Ok(least), Ok(most)) if most == limits.1 => bits(digits, |own| least <= own),
+            (Ok(least), Ok(most)) => bits(digits, |own| (least <= own) & (own <= most)),
             _ => BooleanBuffer::new_unset(digits.len()),
         }
     }

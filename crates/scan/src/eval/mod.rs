@@ -7,6 +7,7 @@ mod term;
 use std::rc::Rc;
 
 use arrow::error::ArrowError;
+pub(crate) use compare::with_literal;
 use foldhash::HashMap;
 use hallmark_measure::{Field, SourceError, Step, Value};
 
@@ -40,6 +41,14 @@ impl Projection {
             self.positions.insert(column.to_owned(), self.names.len());
             self.names.push(column.to_owned());
         }
+    }
+
+    pub fn has(&self, column: &str) -> bool {
+        self.positions.contains_key(column)
+    }
+
+    pub fn position(&self, column: &str) -> usize {
+        self.positions[column]
     }
 }
 
@@ -95,7 +104,7 @@ impl<'a> View<'a> {
 
     pub fn raw(&mut self, column: &str, steps: &[Step]) -> Result<Raw> {
         match steps.split_last() {
-            None => Ok(self.batch.columns[self.projection.positions[column]].clone()),
+            None => Ok(self.batch.columns[self.projection.position(column)].clone()),
             Some((Step::Item, above)) => Ok(self.items_at(column, above)?.raw.clone()),
             Some((Step::Member(name), above)) => {
                 nested::member(&self.raw(column, above)?, name).map_err(|error| self.fault(error))

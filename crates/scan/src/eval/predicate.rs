@@ -6,7 +6,6 @@ use hallmark_measure::{Kind, Predicate};
 use super::{View, compare};
 use crate::Result;
 use crate::batch::Raw;
-use crate::cells::Values;
 use crate::formats::json;
 use crate::keys::encode_cell;
 
@@ -33,14 +32,12 @@ impl View<'_> {
             }
             Predicate::OneOf(field, literals) => compare::one_of(&*self.cells(field)?, literals),
             Predicate::MultipleOf(field, step) => compare::multiple_of(&*self.cells(field)?, step),
-            Predicate::Matches(field, pattern) => self.cells(field)?.texts_where(|text| pattern.is_match(text)),
-            Predicate::Length(field, comparison, limit) => {
-                let (cells, fits) = (self.cells(field)?, |length: u64| comparison.accepts(length.cmp(limit)));
-                match &cells.values {
-                    Values::Lengths(lengths) => cells.rows_where(|row| fits(lengths[row])),
-                    _ => cells.texts_where(|text| fits(characters(text))),
-                }
+            Predicate::Matches(field, pattern) => {
+                // A copy has its own scratch space, which other threads do not contend for.
+                let pattern = pattern.clone();
+                self.cells(field)?.texts_where(|text| pattern.is_match(text))
             }
+            Predicate::Length(field, comparison, limit) => compare::length(&*self.cells(field)?, *comparison, *limit),
             Predicate::AnyItem(list, inner) => {
                 let items = self.items(list)?;
                 let hits = self.test(inner, items.raw.len())?;
@@ -72,9 +69,4 @@ impl View<'_> {
             })?,
         })
     }
-}
-
-/// Every character of UTF-8 has one byte that is not a continuation.
-fn characters(text: &[u8]) -> u64 {
-    text.iter().filter(|byte| (**byte as i8) >= -0x40).count() as u64
 }

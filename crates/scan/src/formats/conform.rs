@@ -7,7 +7,7 @@ use arrow::compute::{CastOptions, cast, cast_with_options};
 use arrow::datatypes::{DataType, Field, Fields};
 use arrow::error::ArrowError;
 use hallmark_measure::DataType as Ours;
-use hallmark_measure::names::{self, Match};
+use hallmark_measure::names;
 
 use super::types::data_type;
 
@@ -26,15 +26,15 @@ impl Mapping {
         physical.map_or(field.name().as_str(), |name| name.as_str())
     }
 
-    /// The position of `field` among a file's.
-    pub fn find(self, field: &Field, stored: &Fields) -> Option<usize> {
-        let id = field.metadata().get("delta.columnMapping.id").filter(|_| self == Self::Ids);
-        let by_id = id.and_then(|id| stored.iter().position(|own| own.metadata().get("PARQUET:field_id") == Some(id)));
-        by_id.or_else(|| match names::find(self.stored_name(field), stored.iter().map(|own| own.name().as_str())) {
-            Match::One(position) => Some(position),
-            Match::Several(positions) => positions.first().copied(),
-            Match::None => None,
-        })
+    /// Gives the position of a field among these of a file.
+    pub fn finder(self, stored: &Fields) -> impl Fn(&Field) -> Option<usize> {
+        let names = names::Index::new(stored.iter().map(|own| own.name().as_str()));
+        move |field| {
+            let id = field.metadata().get("delta.columnMapping.id").filter(|_| self == Self::Ids);
+            let by_id =
+                id.and_then(|id| stored.iter().position(|own| own.metadata().get("PARQUET:field_id") == Some(id)));
+            by_id.or_else(|| names.find(self.stored_name(field)).first())
+        }
     }
 
     /// Leaves dictionaries, views and narrow decimals as they are, since they are quicker to measure.
@@ -51,7 +51,8 @@ impl Mapping {
         let nulls = array.nulls().cloned();
         Ok(match (array.data_type(), target) {
             (DataType::Struct(stored), DataType::Struct(members)) => {
-                let member = |field: &Arc<Field>| match self.find(field, stored) {
+                let find = self.finder(stored);
+                let member = |field: &Arc<Field>| match find(field) {
                     Some(position) => self.exactly(array.as_struct().column(position), field.data_type()),
                     None => Ok(new_null_array(field.data_type(), array.len())),
                 };

@@ -21,10 +21,11 @@ use sha2::{Digest, Sha256};
 
 use super::conform::Mapping;
 use super::delta_commits::last_change;
-use super::parquet::ParquetFile;
+use super::parquet::{ParquetFile, deletions_digest};
 use super::{surviving_panics, types};
 use crate::batch::Raw;
-use crate::table::{DataFile, Stamp, Table, confine};
+use crate::data_file::{DataFile, Stamp};
+use crate::table::{Table, confine};
 use crate::{Options, Result, unreadable};
 
 /// The kernel sees the table's folder as the root of a store, so no path in the log can lead it elsewhere.
@@ -138,9 +139,9 @@ fn read_log(path: &Path, boundary: &Path, log: &SnapshotRef, engine: &dyn Engine
             }
         })?;
         let deleted = deleted.unwrap_or_default();
-        let removed = deleted.iter().fold(Sha256::new(), |digest, row| digest.chain_update(row.to_be_bytes()));
+        let removed = hex::encode(deletions_digest(&deleted));
         let partition = serde_json::json!(file.partition_values.iter().collect::<std::collections::BTreeMap<_, _>>());
-        digest.update(format!("{} {} {} {partition}\n", file.path, stamp.bytes, hex::encode(removed.finalize())));
+        digest.update(format!("{} {} {removed} {partition}\n", file.path, stamp.bytes));
         let constant = |field: &Field| {
             let text = file.partition_values.get(mapping.stored_name(field)).filter(|text| !text.is_empty());
             let value =
@@ -159,6 +160,8 @@ fn read_log(path: &Path, boundary: &Path, log: &SnapshotRef, engine: &dyn Engine
             }),
             path: file_path,
             stamp,
+            partition: partition.to_string(),
+            absent: Default::default(),
         });
     }
     // Where the commits have been cleaned up, the newest file is the best witness that is left.

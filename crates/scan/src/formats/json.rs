@@ -103,14 +103,11 @@ impl Contents for JsonLines {
         false
     }
 
-    fn parts<'a>(&'a self, wanted: &'a [String]) -> Result<Parts<'a>> {
+    fn parts<'a>(&'a self, wanted: &'a [String], _: usize) -> Result<Parts<'a>> {
         let (mut blocks, wanted) = (self.file.blocks()?, positions(wanted, &self.names));
         Ok(Box::new(std::iter::from_fn(move || {
             let wanted = wanted.clone();
-            let part = |block: Block| Part {
-                bytes: block.bytes,
-                read: Box::new(move |sink| self.read(&block, &wanted, sink)),
-            };
+            let part = |block: Block| Part::plain(block.bytes, move |sink| self.read(&block, &wanted, sink));
             Some(blocks.next(|text| last_line_end(text.as_bytes()))?.map(part))
         })))
     }

@@ -8,6 +8,7 @@ pub(crate) mod delta_retention;
 mod header;
 pub(crate) mod json;
 mod parquet;
+mod statistics;
 mod text;
 pub(crate) mod types;
 mod workbook;
@@ -16,9 +17,10 @@ use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
+use arrow::array::ArrayRef;
 use arrow::datatypes::SchemaRef;
-use hallmark_measure::names::{self, Match};
-use hallmark_measure::{Limits, Wanted};
+use hallmark_measure::names;
+use hallmark_measure::{Kind, Limits, Wanted};
 
 use crate::batch::{Places, Raw};
 use crate::layout::Layout;
@@ -42,17 +44,45 @@ pub(crate) trait Contents: Send + Sync {
         None
     }
 
-    /// Cuts it into parts. This is done on one thread, so it leaves all that it can to the parts.
-    fn parts<'a>(&'a self, wanted: &'a [String]) -> Result<Parts<'a>>;
+    /// All that decides its rows, beside its bytes and its table's types. `None` if other files have a say in them.
+    fn identity(&self) -> Option<String> {
+        None
+    }
+
+    /// Cuts it into parts, for this many idle workers. This is done on one thread, so it leaves all that it can to the parts.
+    fn parts<'a>(&'a self, wanted: &'a [String], workers: usize) -> Result<Parts<'a>>;
 }
 
 pub(crate) type Parts<'a> = Box<dyn Iterator<Item = Result<Part<'a>>> + Send + 'a>;
 pub(crate) type Sink<'a> = dyn FnMut(Chunk) -> Result<()> + 'a;
-type Read<'a> = dyn FnOnce(&mut Sink) -> Result<()> + Send + 'a;
+/// It is told which of the wanted columns are needed. What it gives for the others means nothing.
+type Read<'a> = dyn FnOnce(&[bool], &mut Sink) -> Result<()> + Send + 'a;
 
 pub(crate) struct Part<'a> {
     pub bytes: u64,
+    /// The rows that its statistics are of.
+    pub rows: u64,
+    /// Those of the wanted column at a position.
+    pub bounds: Box<dyn Fn(usize) -> Option<Bounds> + Send + 'a>,
     pub read: Box<Read<'a>>,
+}
+
+/// What is known of a part's column without reading it.
+pub(crate) struct Bounds {
+    /// That which it is stored as.
+    pub kind: Kind,
+    pub nulls: Option<u64>,
+    /// Two values that all of its own lie between.
+    pub ends: Option<ArrayRef>,
+    /// Whether the file has rows with those two values. They may have been deleted.
+    pub are_reached: bool,
+}
+
+impl<'a> Part<'a> {
+    /// One that has no statistics, and reads all its columns.
+    fn plain(bytes: u64, read: impl FnOnce(&mut Sink) -> Result<()> + Send + 'a) -> Self {
+        Self { bytes, rows: 0, bounds: Box::new(|_| None), read: Box::new(|_, sink| read(sink)) }
+    }
 }
 
 /// Some rows of one file.
@@ -109,10 +139,6 @@ pub(crate) fn surviving_panics<T>(path: &Path, read: impl FnOnce() -> Result<T>)
 
 /// The position in `own` of each wanted column. The files of one table may spell a name in different cases.
 fn positions(wanted: &[String], own: &[String]) -> Vec<Option<usize>> {
-    let position = |name: &String| match names::find(name, own.iter().map(String::as_str)) {
-        Match::One(position) => Some(position),
-        Match::Several(positions) => positions.first().copied(),
-        Match::None => None,
-    };
-    wanted.iter().map(position).collect()
+    let own = names::Index::new(own.iter().map(String::as_str));
+    wanted.iter().map(|name| own.find(name).first()).collect()
 }

@@ -1,22 +1,30 @@
-//! Parquet, one row group to a part.
+//! Parquet, a row group to a part.
 
+use std::collections::HashMap;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow::array::{BooleanArray, RecordBatch};
 use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef, TimeUnit};
-use hallmark_measure::SourceError;
+use hallmark_measure::{SourceError, names};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::basic::{LogicalType, Type as Physical};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
+use sha2::{Digest, Sha256};
 
 use super::conform::Mapping;
-use super::{Chunk, Contents, Part, Parts, Sink, open_file, surviving_panics, types};
+use super::{Bounds, Chunk, Contents, Part, Parts, Sink, open_file, statistics, surviving_panics, types};
 use crate::batch::{Places, Raw};
 use crate::{Result, unreadable};
 
-const BATCH_ROWS: usize = 16_384;
+const BATCH_ROWS: usize = 8192;
+const LEAST_BATCH_ROWS: usize = 2048;
+/// A wide table has fewer rows in a batch.
+const BATCH_CELLS: usize = 1 << 20;
+/// A file with too few row groups for the cores has each read in shares, of at least this many rows and this many cells.
+const LEAST_SHARE: (u64, u64) = (10_000, 250_000);
 
 pub(super) struct ParquetFile {
     pub path: PathBuf,
@@ -29,8 +37,31 @@ pub(super) struct ParquetFile {
     pub own: Option<Fields>,
 }
 
-/// A wanted column's position in the file, and its type in the table.
-type Source<'a> = Option<(usize, &'a DataType)>;
+/// Where a file has a wanted column.
+struct Source<'a> {
+    root: usize,
+    /// Only of a column that is not nested.
+    leaf: Option<usize>,
+    /// Its type in the table.
+    target: &'a DataType,
+}
+
+/// A row group, or a share of one.
+struct Span<'a> {
+    file: &'a ParquetFile,
+    footer: ArrowReaderMetadata,
+    sources: Arc<[Option<Source<'a>>]>,
+    group: usize,
+    /// That of the group, in the file.
+    first_row: u64,
+    /// Its rows, in the group.
+    own: Range<u64>,
+}
+
+/// Each row's number as eight bytes, big-endian.
+pub(super) fn deletions_digest(deleted: &[u64]) -> [u8; 32] {
+    deleted.iter().fold(Sha256::new(), |digest, row| digest.chain_update(row.to_be_bytes())).finalize().into()
+}
 
 /// The files, with a schema that holds the columns of them all.
 pub(super) fn open_all(paths: &[PathBuf]) -> Result<(Vec<Box<dyn Contents>>, SchemaRef)> {
@@ -58,82 +89,119 @@ pub(super) fn open_all(paths: &[PathBuf]) -> Result<(Vec<Box<dyn Contents>>, Sch
 
 impl Contents for ParquetFile {
     fn lacks(&self, column: &str) -> bool {
-        let (Some(own), Ok(field)) = (&self.own, self.schema.field_with_name(column)) else { return false };
-        self.mapping.find(field, own).is_none()
+        let Some(own) = self.own.as_ref().filter(|own| own.len() < self.schema.fields().len()) else { return false };
+        names::find(column, own.iter().map(|own| own.name().as_str())) == names::Match::None
+            && self.schema.field_with_name(column).is_ok()
     }
 
-    fn parts<'a>(&'a self, wanted: &'a [String]) -> Result<Parts<'a>> {
+    fn identity(&self) -> Option<String> {
+        Some(format!("{:?} {}", self.mapping, hex::encode(deletions_digest(&self.deleted))))
+    }
+
+    fn parts<'a>(&'a self, wanted: &'a [String], workers: usize) -> Result<Parts<'a>> {
         let footer = for_speed(footer(&self.path)?);
+        let (schema, groups) = (footer.parquet_schema(), footer.metadata().num_row_groups());
+        let is_flat =
+            |leaf: &usize| schema.get_column_root(*leaf).is_primitive() && schema.column(*leaf).max_rep_level() == 0;
+        let leaves: HashMap<_, _> =
+            (0..schema.num_columns()).filter(is_flat).map(|leaf| (schema.get_column_root_idx(leaf), leaf)).collect();
+        let fields: HashMap<_, _> = self.schema.fields().iter().rev().map(|field| (field.name(), field)).collect();
+        let find = self.mapping.finder(footer.schema().fields());
         let source = |name: &String| {
-            let field = self.schema.field_with_name(name).ok()?;
-            Some((self.mapping.find(field, footer.schema().fields())?, field.data_type()))
+            let (field, root) = fields.get(name).and_then(|field| Some((field, find(field)?)))?;
+            Some(Source { root, leaf: leaves.get(&root).copied(), target: field.data_type() })
         };
         let sources: Arc<[_]> = wanted.iter().map(source).collect();
-        let mut next_row = 0u64;
-        Ok(Box::new((0..footer.metadata().num_row_groups()).map(move |group| {
-            let metadata = footer.metadata().row_group(group);
-            let bytes = metadata
-                .columns()
-                .iter()
-                .fold(0u64, |sum, chunk| sum.saturating_add(chunk.compressed_size().unsigned_abs()));
-            let (first_row, footer, sources) = (next_row, footer.clone(), sources.clone());
-            next_row = next_row.saturating_add(metadata.num_rows().unsigned_abs());
-            Ok(Part { bytes, read: Box::new(move |sink| self.read(footer, group, first_row, &sources, sink)) })
-        })))
+        drop(find);
+        let may_split = groups < 2 * workers && sources.iter().flatten().all(|source| source.leaf.is_some());
+        let (mut first_row, mut parts) = (0u64, Vec::new());
+        for (group, metadata) in footer.metadata().row_groups().iter().enumerate() {
+            let rows = metadata.num_rows().unsigned_abs();
+            let sizes = metadata.columns().iter().map(|chunk| chunk.compressed_size().unsigned_abs());
+            let bytes = sizes.fold(0, u64::saturating_add);
+            let shares = (rows / LEAST_SHARE.0).min(rows.saturating_mul(wanted.len() as u64) / LEAST_SHARE.1);
+            let cuts = if may_split { shares.clamp(1, workers as u64) } else { 1 };
+            for cut in 0..cuts {
+                let end = if cut + 1 == cuts { rows } else { rows / cuts * (cut + 1) };
+                let (footer, sources) = (footer.clone(), sources.clone());
+                let span =
+                    Arc::new(Span { file: self, footer, sources, group, first_row, own: rows / cuts * cut..end });
+                let same = span.clone();
+                let (bounds, read) = (
+                    move |column| same.bounds(column),
+                    move |needed: &[bool], sink: &mut Sink| span.read(needed, sink),
+                );
+                parts.push(Ok(Part { bytes: bytes / cuts, rows, bounds: Box::new(bounds), read: Box::new(read) }));
+            }
+            first_row = first_row.saturating_add(rows);
+        }
+        Ok(Box::new(parts.into_iter()))
     }
 }
 
-impl ParquetFile {
-    fn read(
-        &self,
-        footer: ArrowReaderMetadata,
-        group: usize,
-        first_row: u64,
-        sources: &[Source],
-        sink: &mut Sink,
-    ) -> Result<()> {
-        let mut roots: Vec<_> = sources.iter().flatten().map(|(root, _)| *root).collect();
+impl Span<'_> {
+    fn bounds(&self, column: usize) -> Option<Bounds> {
+        let (source, group) = (self.sources[column].as_ref()?, self.footer.metadata().row_group(self.group));
+        let (chunk, stored) = (group.columns().get(source.leaf?)?, self.footer.schema().field(source.root).data_type());
+        let kind = types::data_type(source.target).kind();
+        let kind =
+            kind.filter(|_| chunk.num_values() == group.num_rows() && types::data_type(stored).kind() == kind)?;
+        let is_kept = self.file.deleted_among(self.first_row, group.num_rows().unsigned_abs()).is_empty();
+        let ends = statistics::ends(chunk, stored).and_then(|ends| self.file.mapping.column(&ends, source.target).ok());
+        let is_whole = is_kept && self.own == (0..group.num_rows().unsigned_abs());
+        let nulls = statistics::nulls(chunk).filter(|nulls| *nulls == 0 || is_whole);
+        Some(Bounds { kind, nulls, ends, are_reached: is_kept })
+    }
+
+    fn read(&self, needed: &[bool], sink: &mut Sink) -> Result<()> {
+        let (file, sources) = (self.file, || self.sources.iter().zip(needed));
+        let mut roots: Vec<_> =
+            sources().filter(|(_, needed)| **needed).filter_map(|(own, _)| Some(own.as_ref()?.root)).collect();
         roots.sort_unstable();
         roots.dedup();
-        let promised = footer.metadata().row_group(group).num_rows();
-        let projection = ProjectionMask::roots(footer.parquet_schema(), roots.iter().copied());
-        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(open_file(&self.path)?, footer);
-        let builder = builder.with_row_groups(vec![group]).with_projection(projection).with_batch_size(BATCH_ROWS);
+        let (promised, first_row) = (self.own.end - self.own.start, self.first_row + self.own.start);
+        let projection = ProjectionMask::roots(self.footer.parquet_schema(), roots.iter().copied());
+        let batch_rows = (BATCH_CELLS / roots.len().max(1)).clamp(LEAST_BATCH_ROWS, BATCH_ROWS);
+        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(open_file(&file.path)?, self.footer.clone());
+        let mut builder =
+            builder.with_row_groups(vec![self.group]).with_projection(projection).with_batch_size(batch_rows);
+        if self.footer.metadata().row_group(self.group).num_rows() != promised as i64 {
+            builder = builder.with_offset(self.own.start as usize).with_limit(promised as usize);
+        }
         let mut row = first_row;
-        for batch in builder.build().map_err(|error| damaged(&self.path, error))? {
-            let batch = batch.map_err(|error| damaged(&self.path, error))?;
+        for batch in builder.build().map_err(|error| damaged(&file.path, error))? {
+            let batch = batch.map_err(|error| damaged(&file.path, error))?;
             let read = batch.num_rows() as u64;
-            let (batch, places) = self.without_deleted(batch, row)?;
-            let column = |source: &Source| {
-                let conform = |(root, target)| {
-                    self.mapping.column(batch.column(roots.partition_point(|other| *other < root)), target)
-                };
-                source
-                    .map(conform)
-                    .transpose()
-                    .map(|array| array.map(Raw::Stored))
-                    .map_err(|error| unreadable(&self.path, error))
+            let (batch, places) = file.without_deleted(batch, row)?;
+            let column = |(source, is_needed): (&Option<Source>, &bool)| match source {
+                Some(Source { root, target, .. }) if *is_needed => {
+                    let array = file.mapping.column(batch.column(roots.partition_point(|other| other < root)), target);
+                    array.map(|array| Some(Raw::Stored(array))).map_err(|error| unreadable(&file.path, error))
+                }
+                _ => Ok(source.as_ref().map(|_| Raw::nulls(0))),
             };
-            sink(Chunk {
-                rows: batch.num_rows(),
-                columns: sources.iter().map(column).collect::<Result<_>>()?,
-                places,
-                blank_rows: 0,
-            })?;
+            let columns = sources().map(column).collect::<Result<_>>()?;
+            sink(Chunk { rows: batch.num_rows(), columns, places, blank_rows: 0 })?;
             row += read;
         }
-        if i64::try_from(row - first_row) != Ok(promised) {
+        if row - first_row != promised {
             return Err(damaged(
-                &self.path,
+                &file.path,
                 format!("a row group promises {promised} rows and holds {}", row - first_row),
             ));
         }
         Ok(())
     }
+}
+
+impl ParquetFile {
+    fn deleted_among(&self, first_row: u64, rows: u64) -> &[u64] {
+        let position = |row: u64| self.deleted.partition_point(|deleted| *deleted < row);
+        &self.deleted[position(first_row)..position(first_row.saturating_add(rows))]
+    }
 
     fn without_deleted(&self, batch: RecordBatch, first_row: u64) -> Result<(RecordBatch, Places)> {
-        let position = |row: u64| self.deleted.partition_point(|deleted| *deleted < row);
-        let deleted = &self.deleted[position(first_row)..position(first_row + batch.num_rows() as u64)];
+        let deleted = self.deleted_among(first_row, batch.num_rows() as u64);
         if deleted.is_empty() {
             return Ok((batch, Places::RowsFrom(first_row + 1)));
         }

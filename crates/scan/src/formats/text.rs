@@ -147,7 +147,7 @@ impl Blocks<'_> {
     fn decode(&mut self, bytes: &[u8]) -> Result<()> {
         if self.decoder.is_none() {
             let Some(found) = encoding::detect(bytes, self.is_finished) else {
-                self.pending.push_str(&String::from_utf8_lossy(bytes));
+                self.pending.push_str(str::from_utf8(bytes).map_err(|error| self.file.error(error))?);
                 return Ok(());
             };
             if found != UTF_8 {

@@ -102,14 +102,14 @@ impl Contents for Sheet {
         &self.names
     }
 
-    fn parts<'a>(&'a self, wanted: &'a [String]) -> Result<Parts<'a>> {
+    fn parts<'a>(&'a self, wanted: &'a [String], _: usize) -> Result<Parts<'a>> {
         let wanted = positions(wanted, &self.names);
         if let Some(error) = wanted.iter().find_map(|own| self.uncomputed[(*own)?].clone()) {
             return Err(error);
         }
         Ok(Box::new((0..self.rows.len()).step_by(BATCH_ROWS).map(move |start| {
             let wanted = wanted.clone();
-            Ok(Part { bytes: 0, read: Box::new(move |sink| sink(self.chunk(start, &wanted))) })
+            Ok(Part::plain(0, move |sink| sink(self.chunk(start, &wanted))))
         })))
     }
 }

@@ -1,141 +1,195 @@
 //! All the keys of a table, split by hash into partitions that are searched apart and in parallel.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
-use foldhash::HashMap;
 use foldhash::quality::FixedState;
-use hallmark_measure::SAMPLE_LIMIT;
-use rayon::prelude::*;
 
 use super::Encoded;
 use super::encode::{push_bytes, take_bytes};
+use super::room::{Block, Room};
+use crate::Result;
 
-const PARTITIONS: usize = 256;
+const PARTITION_BITS: u32 = 9;
+pub(super) const PARTITIONS: usize = 1 << PARTITION_BITS;
+/// A partition of more bytes than this is read a piece at a time. One key that repeats can make it of any size.
+const MOST_LOADED: usize = 16 << 20;
 
 #[derive(Default)]
 pub(crate) struct Bag {
-    /// Empty until the first key comes.
-    partitions: Vec<Partition>,
-}
-
-#[derive(Default, Clone)]
-struct Partition {
+    /// The keys that are in no run yet. Each of `spelled` follows its length.
     packed: Vec<u64>,
-    /// Each key after its length.
-    bytes: Vec<u8>,
+    spelled: Vec<u8>,
+    runs: Vec<Run>,
 }
 
-/// A bag that takes no more keys.
-pub(crate) struct Sorted(Vec<Partition>);
+/// Some keys of one form, in the order of their partitions.
+struct Run {
+    block: Block,
+    /// Where each partition ends.
+    ends: Vec<usize>,
+    keys: usize,
+    /// The least and the greatest, if they are packed.
+    span: Option<(u64, u64)>,
+}
 
-/// The rows that a search counted, and the least few of their keys with the rows of each.
+/// One partition of a bag, which can be gone through several times.
 #[derive(Default)]
-pub(crate) struct Found<'a> {
-    pub count: u64,
-    pub keys: Vec<(Encoded<'a>, u64)>,
+pub(super) struct Partition<'a> {
+    packed: Vec<u8>,
+    spelled: Vec<u8>,
+    unloaded: Vec<(&'a Run, Range<usize>)>,
+    pub bytes: usize,
 }
 
 impl Bag {
-    pub fn add(&mut self, key: Encoded) {
-        if self.partitions.is_empty() {
-            self.partitions = vec![Partition::default(); PARTITIONS];
-        }
-        let partition = &mut self.partitions[partition_of(key)];
+    pub(super) fn add(&mut self, key: Encoded) {
         match key {
-            Encoded::Packed(packed) => partition.packed.push(packed),
-            Encoded::Bytes(bytes) => push_bytes(&mut partition.bytes, bytes),
+            Encoded::Packed(packed) => self.packed.push(packed),
+            Encoded::Bytes(bytes) => push_bytes(&mut self.spelled, bytes),
         }
+    }
+
+    /// Adds keys as [`push_bytes`] writes them.
+    pub(super) fn add_spelled(&mut self, keys: &[u8]) {
+        self.spelled.extend_from_slice(keys);
+    }
+
+    pub(super) fn add_packed(&mut self, keys: impl Iterator<Item = u64>) {
+        self.packed.extend(keys);
     }
 
     pub fn merge(&mut self, other: Self) {
-        if self.partitions.is_empty() {
-            *self = other;
-            return;
-        }
-        for (own, other) in self.partitions.iter_mut().zip(other.partitions) {
-            own.packed.extend(other.packed);
-            own.bytes.extend(other.bytes);
-        }
+        self.packed.extend(other.packed);
+        self.spelled.extend(other.spelled);
+        self.runs.extend(other.runs);
     }
 
-    pub fn sorted(mut self) -> Sorted {
-        self.partitions.resize(PARTITIONS, Partition::default());
-        self.partitions.par_iter_mut().for_each(|partition| partition.packed.sort_unstable());
-        Sorted(self.partitions)
+    /// Moves the keys that have been added into runs, once they take `least` bytes.
+    pub fn seal(&mut self, room: &Room, least: usize) -> Result<()> {
+        if self.packed.len() * 8 > least {
+            let keys = || self.packed.iter().map(|key| (Encoded::Packed(*key), key.to_le_bytes()));
+            let span = self.packed.iter().fold((u64::MAX, 0), |(least, most), key| (least.min(*key), most.max(*key)));
+            self.runs.push(Run::of(keys, Some(span), room)?);
+            self.packed.clear();
+        }
+        if self.spelled.len() > least {
+            self.runs.push(Run::of(|| spelled(&self.spelled), None, room)?);
+            self.spelled.clear();
+        }
+        Ok(())
+    }
+
+    /// The bag with every key in a run, as a search needs it.
+    pub fn closed(mut self, room: &Room) -> Result<Self> {
+        self.seal(room, 0).map(|()| Self { runs: self.runs, ..Self::default() })
+    }
+
+    /// The least and the greatest key, if all are packed.
+    pub(super) fn span(&self) -> Option<(u64, u64)> {
+        let spans = self.runs.iter().map(|run| run.span);
+        spans.reduce(|all, own| all.zip(own).map(|(all, own)| (all.0.min(own.0), all.1.max(own.1))))?
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.runs.iter().map(|run| run.ends[PARTITIONS - 1]).sum()
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.runs.iter().map(|run| run.keys).sum()
+    }
+
+    /// The bytes of each run, and whether its keys are packed. `None` if any is on disk.
+    pub(super) fn held(&self) -> Option<Vec<(&[u8], bool)>> {
+        self.runs
+            .iter()
+            .map(|run| if let Block::Held(bytes) = &run.block { Some((&bytes[..], run.span.is_some())) } else { None })
+            .collect()
     }
 }
 
-impl Sorted {
-    pub fn surplus(&self) -> Found<'_> {
-        let search = |partition| Found::of(Partition::groups(partition).map(|(key, rows)| (key, rows, rows - 1)));
-        self.0.par_iter().map(search).reduce(Found::default, Found::merge)
-    }
-
-    pub fn orphans(&self, parent: &Self) -> Found<'_> {
-        let search = |(own, parent): (_, &Partition)| {
-            let (spelled, mut packed) = (parent.spelled(), parent.packed.iter().peekable());
-            Found::of(Partition::groups(own).map(|(key, rows)| {
-                let has_parent = match key {
-                    Encoded::Bytes(bytes) => spelled.contains_key(bytes),
-                    Encoded::Packed(wanted) => {
-                        while packed.next_if(|key| **key < wanted).is_some() {}
-                        packed.peek() == Some(&&wanted)
-                    }
-                };
-                (key, rows, if has_parent { 0 } else { rows })
-            }))
+impl Run {
+    /// `keys` gives each key with the bytes that stand for it.
+    fn of<'k, B: AsRef<[u8]>, I: Iterator<Item = (Encoded<'k>, B)>>(
+        keys: impl Fn() -> I,
+        span: Option<(u64, u64)>,
+        room: &Room,
+    ) -> Result<Self> {
+        let (mut next, mut total) = ([0; PARTITIONS], 0);
+        let count = |(key, bytes): (Encoded, B)| {
+            let partition = hash(key) >> (64 - PARTITION_BITS);
+            next[partition as usize] += bytes.as_ref().len();
+            partition as u16
         };
-        self.0.par_iter().zip(&parent.0).map(search).reduce(Found::default, Found::merge)
+        let partitions: Vec<_> = keys().map(count).collect();
+        for start in &mut next {
+            total += std::mem::replace(start, total);
+        }
+        let mut block = vec![0; total];
+        for ((_, bytes), partition) in keys().zip(&partitions) {
+            let (bytes, next) = (bytes.as_ref(), &mut next[usize::from(*partition) % PARTITIONS]);
+            block[*next..][..bytes.len()].copy_from_slice(bytes);
+            *next += bytes.len();
+        }
+        Ok(Self { block: room.keep(block)?, ends: next.to_vec(), keys: partitions.len(), span })
     }
 }
 
-impl Partition {
-    /// Each distinct key with its rows. The packed ones come in order.
-    fn groups(&self) -> impl Iterator<Item = (Encoded<'_>, u64)> {
-        let packed =
-            self.packed.chunk_by(|left, right| left == right).map(|run| (Encoded::Packed(run[0]), run.len() as u64));
-        packed.chain(self.spelled().into_iter().map(|(bytes, rows)| (Encoded::Bytes(bytes), rows)))
-    }
-
-    fn spelled(&self) -> HashMap<&[u8], u64> {
-        let (mut rest, mut counts) = (&self.bytes[..], HashMap::default());
-        while !rest.is_empty() {
-            *counts.entry(take_bytes(&mut rest)).or_default() += 1;
+impl<'a> Partition<'a> {
+    /// Becomes a bag's partition of this number, in the memory that it had.
+    pub fn load(&mut self, bag: &'a Bag, number: usize, room: &Room) -> Result<()> {
+        self.packed.clear();
+        self.spelled.clear();
+        (self.unloaded, self.bytes) = (Vec::new(), 0);
+        for run in &bag.runs {
+            let piece = number.checked_sub(1).map_or(0, |before| run.ends[before])..run.ends[number];
+            self.bytes += piece.len();
+            match run.span {
+                _ if piece.is_empty() => {}
+                _ if self.bytes > MOST_LOADED.min(room.most) => self.unloaded.push((run, piece)),
+                Some(_) => room.read(&run.block, piece, &mut self.packed)?,
+                None => room.read(&run.block, piece, &mut self.spelled)?,
+            }
         }
-        counts
-    }
-}
-
-impl<'a> Found<'a> {
-    /// From each key, its rows, and how many of them count.
-    fn of(groups: impl Iterator<Item = (Encoded<'a>, u64, u64)>) -> Self {
-        let mut found = Self::default();
-        for (key, rows, counted) in groups.filter(|(.., counted)| *counted > 0) {
-            found.count += counted;
-            found.keep(key, rows);
-        }
-        found
+        Ok(())
     }
 
-    fn merge(mut self, other: Self) -> Self {
-        self.count += other.count;
-        other.keys.into_iter().for_each(|(key, rows)| self.keep(key, rows));
-        self
-    }
-
-    fn keep(&mut self, key: Encoded<'a>, rows: u64) {
-        let position = self.keys.partition_point(|(other, _)| *other < key);
-        if position < SAMPLE_LIMIT {
-            self.keys.insert(position, (key, rows));
-            self.keys.truncate(SAMPLE_LIMIT);
+    #[inline(always)]
+    pub fn each(&self, room: &Room, mut visit: impl FnMut(Encoded)) -> Result<()> {
+        let (mut pieces, mut piece) = (self.unloaded.iter(), Vec::new());
+        let mut keys = (&self.packed[..], &self.spelled[..]);
+        loop {
+            packed(keys.0).for_each(|key| visit(Encoded::Packed(key)));
+            spelled(keys.1).for_each(|(key, _)| visit(key));
+            let Some((run, range)) = pieces.next() else { return Ok(()) };
+            piece.clear();
+            room.read(&run.block, range.clone(), &mut piece)?;
+            keys = if run.span.is_some() { (&piece, &[]) } else { (&[], &piece) };
         }
     }
 }
 
-fn partition_of(key: Encoded) -> usize {
-    let hash = match key {
-        Encoded::Packed(packed) => packed.wrapping_mul(0x9E37_79B9_7F4A_7C15),
+/// It only says where to look: keys are equal when their bytes are.
+#[inline(always)]
+pub(super) fn hash(key: Encoded) -> u64 {
+    match key {
+        Encoded::Packed(packed) => {
+            let product = u128::from(packed) * 0x9E37_79B9_7F4A_7C15;
+            (product >> 64) as u64 ^ product as u64
+        }
         Encoded::Bytes(bytes) => FixedState::with_seed(0).hash_one(bytes),
-    };
-    (hash >> 56) as usize
+    }
+}
+
+pub(super) fn packed(bytes: &[u8]) -> impl Iterator<Item = u64> {
+    bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes)
+}
+
+/// Each key, and the same with its length before it.
+pub(super) fn spelled(mut rest: &[u8]) -> impl Iterator<Item = (Encoded<'_>, &[u8])> {
+    std::iter::from_fn(move || {
+        let whole = Some(rest).filter(|rest| !rest.is_empty())?;
+        let key = Encoded::Bytes(take_bytes(&mut rest));
+        Some((key, &whole[..whole.len() - rest.len()]))
+    })
 }

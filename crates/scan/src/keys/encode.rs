@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
+use arrow::buffer::BooleanBuffer;
 use bigdecimal::ToPrimitive;
 use hallmark_measure::{Kind, Value};
 
-use crate::cells::{Cells, Values, exact_value};
+use crate::cells::{Cells, Digits, Values, exact_value};
 
 const ABSENT: u8 = 0;
 const WHOLE: u8 = 1;
@@ -33,6 +34,58 @@ pub(super) fn encode<'a>(parts: &[Rc<Cells>], row: usize, scratch: &'a mut Vec<u
     })
 }
 
+/// The keys of all these places: those that are packed, and the others as [`push_bytes`] writes them.
+pub(super) fn encode_all(parts: &[Rc<Cells>], places: &BooleanBuffer) -> (Vec<u64>, Vec<u8>) {
+    if let Some(packed) = pack_all(parts, places) {
+        return (packed, Vec::new());
+    }
+    let (mut packed, mut spelled, mut scratch) = (Vec::new(), Vec::new(), Vec::new());
+    let has_text = parts.iter().any(|part| matches!(part.values, Values::Text(_) | Values::Coded { .. }));
+    for place in places.set_indices() {
+        if has_text {
+            // Written in place, after a guess that its length takes one byte.
+            let start = spelled.len();
+            spelled.push(0);
+            parts.iter().for_each(|part| encode_cell(part, place, &mut spelled));
+            if let Ok(length @ ..0x80) = u8::try_from(spelled.len() - start - 1) {
+                spelled[start] = length;
+                continue;
+            }
+            spelled.truncate(start);
+        }
+        match encode(parts, place, &mut scratch) {
+            Encoded::Packed(key) => packed.push(key),
+            Encoded::Bytes(key) => push_bytes(&mut spelled, key),
+        }
+    }
+    (packed, spelled)
+}
+
+/// `None` unless each key is packed, and their columns are plain integers.
+fn pack_all(parts: &[Rc<Cells>], places: &BooleanBuffer) -> Option<Vec<u64>> {
+    /// Gives all the bits that any of them has.
+    fn append<T: Copy + Into<i64>>(keys: &mut [u64], digits: &[T], bits: u32) -> u64 {
+        keys.iter_mut().zip(digits).fold(0, |any, (key, digits)| {
+            let whole = (*digits).into() as u64;
+            *key = *key << (bits % 64) | whole;
+            any | whole
+        })
+    }
+    let (bits, mut keys, count) = (64 / parts.len() as u32, vec![0; places.len()], places.count_set_bits());
+    for part in parts {
+        let any = match &part.values {
+            Values::Exact { digits: Digits::I32(digits), scale: 0 } => append(&mut keys, digits, bits),
+            Values::Exact { digits: Digits::I64(digits), scale: 0 } => append(&mut keys, digits, bits),
+            _ => return None,
+        };
+        if any.unbounded_shr(bits) != 0 || (places & &part.present).count_set_bits() < count {
+            return None;
+        }
+    }
+    Some(if count == keys.len() { keys } else { places.set_indices().map(|place| keys[place]).collect() })
+}
+
+#[inline]
 pub(crate) fn encode_cell(cells: &Cells, row: usize, out: &mut Vec<u8>) {
     if !cells.present.value(row) {
         out.push(ABSENT);
@@ -84,6 +137,7 @@ pub(crate) fn decode(key: Encoded, kinds: &[Kind]) -> Vec<Value> {
 }
 
 /// The cell, if it is a whole number of 64 bits.
+#[inline]
 fn whole(cells: &Cells, row: usize) -> Option<i64> {
     match &cells.values {
         _ if !cells.present.value(row) => None,
@@ -99,16 +153,19 @@ fn whole(cells: &Cells, row: usize) -> Option<i64> {
     }
 }
 
+#[inline]
 pub(super) fn push_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
     push_varint(out, bytes.len() as u64);
     out.extend_from_slice(bytes);
 }
 
+#[inline]
 pub(super) fn take_bytes<'a>(rest: &mut &'a [u8]) -> &'a [u8] {
     let length = take_varint(rest) as usize;
     rest.split_off(..length).unwrap_or_default()
 }
 
+#[inline]
 fn push_varint(out: &mut Vec<u8>, mut number: u64) {
     while number >= 0x80 {
         out.push(number as u8 | 0x80);
@@ -117,6 +174,7 @@ fn push_varint(out: &mut Vec<u8>, mut number: u64) {
     out.push(number as u8);
 }
 
+#[inline]
 fn take_varint(rest: &mut &[u8]) -> u64 {
     let (mut number, mut shift) = (0, 0);
     while let Some(byte) = rest.split_off_first() {

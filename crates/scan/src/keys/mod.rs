@@ -2,17 +2,65 @@
 
 mod bag;
 mod encode;
+mod parents;
+mod room;
+mod search;
+mod sets;
 
-pub(crate) use bag::{Bag, Found, Sorted};
+use std::rc::Rc;
+
+use arrow::buffer::BooleanBuffer;
+pub(crate) use bag::Bag;
 pub(crate) use encode::{Encoded, decode, encode_cell};
 use hallmark_measure::Key;
+pub(crate) use parents::Parents;
+pub(crate) use room::Room;
+pub(crate) use search::{Found, orphans, surplus};
+pub(crate) use sets::Counts;
+use sets::Dense;
 
 use crate::Result;
+use crate::cells::Cells;
 use crate::eval::View;
+
+/// A key's cells in one batch.
+struct Keyed {
+    cells: Vec<Rc<Cells>>,
+    /// The rows, or items, that have a key.
+    places: BooleanBuffer,
+    /// The row of each, where they are items.
+    rows: Option<Vec<Option<usize>>>,
+}
 
 impl View<'_> {
     /// Calls `each` with the key of every row, or item, that has one, and with its row.
     pub fn each_key(&mut self, key: &Key, mut each: impl FnMut(Encoded, usize)) -> Result<()> {
+        let (Keyed { cells, places, rows }, mut scratch) = (self.keyed(key)?, Vec::new());
+        for place in places.set_indices() {
+            let row = rows.as_ref().and_then(|rows| rows[place]).unwrap_or(place);
+            each(encode::encode(&cells, place, &mut scratch), row);
+        }
+        Ok(())
+    }
+
+    /// Adds the batch's keys to a bag, but for those that `parents` has.
+    pub fn gather_keys(&mut self, key: &Key, parents: Option<&Parents>, bag: &mut Bag) -> Result<()> {
+        let Keyed { cells, places, .. } = self.keyed(key)?;
+        let (whole, texts) = encode::encode_all(&cells, &places);
+        match parents {
+            Some(parents) => {
+                parents.sift(whole.into_iter().map(Encoded::Packed), bag);
+                parents.sift(bag::spelled(&texts).map(|(key, _)| key), bag);
+            }
+            None => {
+                bag.add_packed(whole.into_iter());
+                bag.add_spelled(&texts);
+            }
+        }
+        Ok(())
+    }
+
+    fn keyed(&mut self, key: &Key) -> Result<Keyed> {
         let cells: Vec<_> =
             key.parts.iter().chain(&key.payload).map(|field| self.cells(field)).collect::<Result<_>>()?;
         let (in_scope, rows) = (self.rows(&key.filter)?, self.rows_of(&key.parts[0])?);
@@ -20,12 +68,7 @@ impl View<'_> {
             Some(rows) => rows.iter().map(|row| row.is_some_and(|row| in_scope.value(row))).collect(),
             None => in_scope,
         };
-        let keyed = cells[..key.parts.len()].iter().fold(in_scope, |keyed, part| &keyed & &part.present);
-        let mut scratch = Vec::new();
-        for position in keyed.set_indices() {
-            let row = rows.as_ref().and_then(|rows| rows[position]).unwrap_or(position);
-            each(encode::encode(&cells, position, &mut scratch), row);
-        }
-        Ok(())
+        let places = cells[..key.parts.len()].iter().fold(in_scope, |keyed, part| &keyed & &part.present);
+        Ok(Keyed { cells, places, rows })
     }
 }

@@ -8,7 +8,7 @@ use hallmark_measure::{Field, Key, Kind, Measured, Predicate, SAMPLE_LIMIT, Samp
 use super::totals::{Sum, extreme};
 use crate::Result;
 use crate::eval::View;
-use crate::keys::{self, Bag, Encoded};
+use crate::keys::{self, Bag, Encoded, Parents, Room};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Job<'a> {
@@ -17,11 +17,12 @@ pub(crate) enum Job<'a> {
     Extreme(&'a Field, &'a Predicate, Ordering),
     Sum(&'a Field, &'a Predicate),
     Tally(&'a Term, &'a Predicate, usize),
-    Keys(&'a Key),
+    /// Those that the parents have are left out.
+    Keys(&'a Key, Option<&'a Parents<'a>>),
 }
 
-/// Where a row stands in its table: its file, its part, and its number.
-type Order = (usize, usize, u64);
+/// Where a row stands in its table: its file, and its number.
+type Order = (usize, u64);
 
 pub(crate) enum State {
     Count(u64, Vec<(Order, Sample)>),
@@ -50,7 +51,7 @@ impl<'a> Job<'a> {
                 };
                 State::Tally { rows: HashMap::default(), most: *most, kind }
             }
-            Self::Keys(_) => State::Keys(Bag::default()),
+            Self::Keys(..) => State::Keys(Bag::default()),
         }
     }
 
@@ -66,7 +67,7 @@ impl<'a> Job<'a> {
                 term.visit_fields(visit);
                 filter.visit_fields(visit);
             }
-            Self::Keys(key) => key.visit_fields(visit),
+            Self::Keys(key, _) => key.visit_fields(visit),
         }
     }
 
@@ -74,7 +75,7 @@ impl<'a> Job<'a> {
         if let Self::Count(_, shown) = self { shown } else { &[] }
     }
 
-    pub fn update(&self, state: &mut State, view: &mut View) -> Result<()> {
+    pub fn update(&self, state: &mut State, view: &mut View, room: &Room) -> Result<()> {
         match (*self, state) {
             (Self::Count(predicate, shown), State::Count(count, samples)) => {
                 let (hits, batch) = (view.rows(predicate)?, view.batch);
@@ -82,7 +83,7 @@ impl<'a> Job<'a> {
                 // A worker takes its parts in order, so its first samples are its earliest.
                 for row in hits.set_indices().take(if shown.is_empty() { 0 } else { SAMPLE_LIMIT - samples.len() }) {
                     let sample = Sample { place: batch.place(row), values: view.show(shown, row)? };
-                    samples.push(((batch.order.0, batch.order.1, batch.number(row)), sample));
+                    samples.push(((batch.order, batch.number(row)), sample));
                 }
             }
             (Self::Extreme(field, filter, order), state) => {
@@ -101,7 +102,10 @@ impl<'a> Job<'a> {
                     }
                 }
             }
-            (Self::Keys(key), State::Keys(bag)) => view.each_key(key, |key, _| bag.add(key))?,
+            (Self::Keys(key, parents), State::Keys(bag)) => {
+                view.gather_keys(key, parents, bag)?;
+                bag.seal(room, room.staged)?;
+            }
             _ => {}
         }
         Ok(())

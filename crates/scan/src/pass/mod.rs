@@ -1,40 +1,74 @@
 //! The one pass over a table that serves all its metrics.
 
 mod job;
+mod memory;
+mod proofs;
+mod record;
 mod totals;
 
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use hallmark_measure::SourceError;
 pub(crate) use job::{Job, State};
+use memory::Memory;
+pub(crate) use memory::digest;
+use proofs::Prover;
 use rayon::prelude::*;
 
 use crate::batch::Batch;
 use crate::eval::{Projection, View};
-use crate::table::Table;
-use crate::{Progress, Result, survey};
+use crate::keys::Room;
+use crate::table::{Table, Work};
+use crate::{Options, Progress, Result, survey};
+
+/// Below this, reading a row group costs next to nothing, and shows that its pages are sound.
+const TRUSTED_ROWS: u64 = 50_000;
+
+/// What a pass needs beside its table and its jobs.
+pub(crate) struct Setting<'a> {
+    pub options: &'a Options,
+    pub room: &'a Room,
+    /// The file that keeps states between runs.
+    pub memory: Option<&'a Path>,
+}
+
+struct Pass<'a> {
+    table: &'a Table,
+    jobs: &'a [Job<'a>],
+    setting: &'a Setting<'a>,
+    projection: Projection,
+    memory: Option<Memory<'a>>,
+    /// For each file, the jobs that it has to be read for. Most files share their list.
+    open: Vec<Arc<[usize]>>,
+    is_in_doubt: &'a AtomicBool,
+}
+
+/// One worker's states: of the whole table for each job, and by file and job for those that will be kept.
+struct States {
+    whole: Vec<State>,
+    apart: BTreeMap<(usize, usize), State>,
+}
 
 /// Gives the final state of each job, or the cause of why its cells have no one meaning.
-pub(crate) fn run(table: &Table, jobs: &[Job], progress: Option<&Progress>) -> Result<Vec<Result<State>>> {
+pub(crate) fn run(table: &Table, jobs: &[Job], setting: &Setting) -> Result<Vec<Result<State>>> {
+    let progress = setting.options.progress.as_ref();
     // Files with semicolons come from places where 1.234 may be a thousand and more, and that is not malformed.
     if table.files.iter().any(|file| file.contents.delimiter() == Some(b';')) {
         survey::of(table, progress)?;
     }
-    let must_restart = AtomicBool::new(false);
-    let first = attempt(table, jobs, progress, &must_restart);
-    if !must_restart.load(Ordering::Relaxed) {
+    let is_in_doubt = AtomicBool::new(false);
+    let first = attempt(table, jobs, setting, &is_in_doubt);
+    if !is_in_doubt.load(Ordering::Relaxed) {
         return first;
     }
     survey::of(table, progress)?;
-    attempt(table, jobs, progress, &must_restart)
+    attempt(table, jobs, setting, &is_in_doubt)
 }
 
-fn attempt(
-    table: &Table,
-    jobs: &[Job],
-    progress: Option<&Progress>,
-    must_restart: &AtomicBool,
-) -> Result<Vec<Result<State>>> {
+fn attempt(table: &Table, jobs: &[Job], setting: &Setting, is_in_doubt: &AtomicBool) -> Result<Vec<Result<State>>> {
     let mut projection = Projection::default();
     let mut states: Vec<Result<State>> = Vec::new();
     for job in jobs {
@@ -48,39 +82,116 @@ fn attempt(
         job.shown().iter().for_each(|field| projection.add(&field.column));
         states.push(state);
     }
-    let live: Vec<_> = jobs.iter().zip(&states).filter(|(_, state)| state.is_ok()).map(|(job, _)| job).collect();
-    let update = |states: &mut Vec<State>, batch: &Batch| {
-        let mut view = View::new(table, &projection, batch);
-        live.iter().zip(states).try_for_each(|(job, state)| job.update(state, &mut view))?;
-        if view.is_in_doubt && table.survey.get().is_none() {
-            must_restart.store(true, Ordering::Relaxed);
-            return Err(SourceError::Unreadable("the table's conventions are in doubt".to_owned()));
-        }
-        Ok(())
-    };
-    let merge = |all: &mut Vec<State>, other: Vec<State>| {
-        all.iter_mut().zip(other).for_each(|(state, other)| state.merge(other))
-    };
-    let merged =
-        fold(table, &projection.names, progress, || live.iter().map(|job| job.start()).collect(), update, merge)?;
+    let jobs: Vec<_> = jobs.iter().zip(&states).filter(|(_, state)| state.is_ok()).map(|(job, _)| *job).collect();
+    // Under a survey, what one file's cells mean depends on the others.
+    let memory = setting.memory.filter(|_| table.survey.get().is_none());
+    let memory = memory.map(|path| Memory::open(path, table, &jobs, &projection));
+    let merged = Pass { table, jobs: &jobs, setting, projection, memory, open: Vec::new(), is_in_doubt }.run()?;
     states.iter_mut().flatten().zip(merged).for_each(|(state, merged)| *state = merged);
     Ok(states)
 }
 
-/// Reads the table on every core, each with a state of its own, and merges the states.
-pub(crate) fn fold<S: Send>(
+impl Pass<'_> {
+    fn run(mut self) -> Result<Vec<State>> {
+        let (table, mut all) = (self.table, self.start().whole);
+        for file in 0..table.files.len() {
+            let is_open = |job: &usize| {
+                let recalled = self.memory.as_ref().and_then(|memory| memory.recall(file, *job));
+                recalled.map(|state| all[*job].merge(state)).is_none()
+            };
+            let own: Arc<[_]> = (0..self.jobs.len()).filter(is_open).collect();
+            self.open.push(self.open.last().filter(|last| **last == own).unwrap_or(&own).clone());
+        }
+        let work =
+            table.work_of(|file| !self.open[file].is_empty(), &self.projection.names, rayon::current_num_threads());
+        let (progress, read) = (self.setting.options.progress.as_ref(), |own: &mut _, work| self.read(own, work));
+        let States { whole, mut apart } = fold(table, work, progress, || self.start(), read, States::merge)?;
+
+        all.iter_mut().zip(whole).for_each(|(state, read)| state.merge(read));
+        if let Some(mut memory) = self.memory {
+            for (file, job) in
+                self.open.iter().enumerate().flat_map(|(file, jobs)| jobs.iter().map(move |job| (file, *job)))
+            {
+                if memory.keeps(file, job) {
+                    let state = apart.remove(&(file, job)).unwrap_or_else(|| self.jobs[job].start());
+                    memory.note(file, job, &state);
+                    all[job].merge(state);
+                }
+            }
+            memory.save();
+        }
+        Ok(all)
+    }
+
+    fn start(&self) -> States {
+        States { whole: self.jobs.iter().map(Job::start).collect(), apart: BTreeMap::new() }
+    }
+
+    /// Reads, of one part, the columns of the jobs that its statistics do not answer.
+    fn read(&self, states: &mut States, work: Work) -> Result<u64> {
+        let (file, projection) = (work.file, &self.projection);
+        let is_trusted = work.rows() >= self.setting.options.trusted_rows.unwrap_or(TRUSTED_ROWS)
+            || self.memory.as_ref().is_some_and(|memory| memory.knows(file));
+        let (mut unproven, mut needed) = (Vec::new(), vec![false; projection.names.len()]);
+        for (number, job) in self.open[file].iter().map(|number| (*number, &self.jobs[*number])) {
+            let state = self.state(states, file, number);
+            match is_trusted.then(|| Prover { work: &work, projection }.state(job, state)).flatten() {
+                Some(proven) => state.merge(proven),
+                None => {
+                    let mut need = |field: &hallmark_measure::Field| needed[projection.position(&field.column)] = true;
+                    job.visit_fields(&mut need);
+                    job.shown().iter().for_each(need);
+                    unproven.push(number);
+                }
+            }
+        }
+        work.read(&needed, &mut |batch: &Batch| {
+            let mut view = View::new(self.table, projection, batch);
+            for job in &unproven {
+                self.jobs[*job].update(self.state(states, file, *job), &mut view, self.setting.room)?;
+            }
+            if view.is_in_doubt && self.table.survey.get().is_none() {
+                self.is_in_doubt.store(true, Ordering::Relaxed);
+                return Err(SourceError::Unreadable("the table's conventions are in doubt".to_owned()));
+            }
+            Ok(())
+        })
+    }
+
+    fn state<'s>(&self, states: &'s mut States, file: usize, job: usize) -> &'s mut State {
+        match self.memory.as_ref().is_some_and(|memory| memory.keeps(file, job)) {
+            true => states.apart.entry((file, job)).or_insert_with(|| self.jobs[job].start()),
+            false => &mut states.whole[job],
+        }
+    }
+}
+
+impl States {
+    fn merge(&mut self, other: Self) {
+        self.whole.iter_mut().zip(other.whole).for_each(|(state, other)| state.merge(other));
+        for (place, other) in other.apart {
+            match self.apart.get_mut(&place) {
+                Some(state) => state.merge(other),
+                None => drop(self.apart.insert(place, other)),
+            }
+        }
+    }
+}
+
+/// Reads parts on every core, each with a state of its own, and merges the states. `read` gives a part's blank rows.
+pub(crate) fn fold<'a, S: Send>(
     table: &Table,
-    columns: &[String],
+    work: impl Iterator<Item = Result<Work<'a>>> + Send,
     progress: Option<&Progress>,
     start: impl Fn() -> S + Sync,
-    update: impl Fn(&mut S, &Batch) -> Result<()> + Sync,
+    read: impl Fn(&mut S, Work<'a>) -> Result<u64> + Sync,
     merge: impl Fn(&mut S, S) + Sync,
 ) -> Result<S> {
     let (done, blank_rows, total) = (AtomicU64::new(0), AtomicU64::new(0), table.bytes());
-    let read = |state: Option<S>, work: Result<crate::table::Work>| {
+    let step = |state: Option<S>, work: Result<Work<'a>>| {
         let (mut state, work) = (state.unwrap_or_else(&start), work?);
         let bytes = work.bytes();
-        blank_rows.fetch_add(work.read(&mut |batch| update(&mut state, batch))?, Ordering::Relaxed);
+        blank_rows.fetch_add(read(&mut state, work)?, Ordering::Relaxed);
         let done = done.fetch_add(bytes, Ordering::Relaxed).saturating_add(bytes);
         progress.inspect(|progress| progress(&table.path, done.min(total), total));
         Ok(Some(state))
@@ -92,7 +203,7 @@ pub(crate) fn fold<S: Send>(
         }
         (left, right) => Ok(left.or(right)),
     };
-    let merged: Result<_> = table.work(columns).par_bridge().try_fold(|| None, read).try_reduce(|| None, combine);
+    let merged: Result<_> = work.par_bridge().try_fold(|| None, step).try_reduce(|| None, combine);
     // A file that is being rewritten also looks corrupt, and the rewrite is the better explanation.
     table.verify_unchanged()?;
     table.blank_rows.store(blank_rows.into_inner(), Ordering::Relaxed);

@@ -6,7 +6,7 @@ use arrow::buffer::BooleanBuffer;
 use bigdecimal::BigDecimal;
 use hallmark_measure::Value;
 
-use crate::cells::{Cells, Values};
+use crate::cells::{Cells, Digits, Values, exact_value};
 
 /// The value in `rows` that stands in `order` to all the others, NaN aside.
 pub(super) fn extreme(cells: &Cells, rows: &BooleanBuffer, order: Ordering) -> Value {
@@ -18,6 +18,20 @@ pub(super) fn extreme(cells: &Cells, rows: &BooleanBuffer, order: Ordering) -> V
             .map(|(row, _)| row)
     }
     let rows = rows & &cells.present;
+    fn quick<T: Copy + Ord + Into<i128>>(digits: &[T], order: Ordering) -> Option<i128> {
+        let digits = digits.iter().copied();
+        if order.is_lt() { digits.min() } else { digits.max() }.map(Into::into)
+    }
+    if let Values::Exact { digits, scale } = &cells.values
+        && rows.count_set_bits() == rows.len()
+    {
+        let found = match digits {
+            Digits::I32(digits) => quick(digits, order),
+            Digits::I64(digits) => quick(digits, order),
+            Digits::I128(digits) => quick(digits, order),
+        };
+        return found.map_or(Value::Null, |digits| exact_value(cells.kind, digits, *scale));
+    }
     let row = match &cells.values {
         Values::Exact { digits, .. } => best(&rows, order, |row| digits.get(row)),
         Values::F32(floats) => best(&rows, order, |row| floats[row]),
@@ -39,6 +53,11 @@ pub(crate) struct Sum {
 }
 
 impl Sum {
+    /// The sum whose [`Sum::value`] this is.
+    pub fn of(value: Value) -> Self {
+        Self { is_nan: !matches!(value, Value::Number(_)), total: value.exact().unwrap_or_default() }
+    }
+
     pub fn add(&mut self, cells: &Cells, rows: &BooleanBuffer) {
         const MILLIONTHS: f64 = 1e6;
         // Most terms fit one machine integer at one scale. The rest go the long way.
@@ -70,7 +89,7 @@ impl Sum {
         self.is_nan |= other.is_nan;
     }
 
-    pub fn value(self) -> Value {
-        if self.is_nan { Value::Float(f64::NAN) } else { Value::Number(self.total) }
+    pub fn value(&self) -> Value {
+        if self.is_nan { Value::Float(f64::NAN) } else { Value::Number(self.total.clone()) }
     }
 }

@@ -13,8 +13,8 @@ pub(crate) use dates::{clock, respell_date};
 use evidence::{Evidence, Numbers};
 use hallmark_measure::{Column, DataType, DecimalMark, Field, Kind, SourceError, Step, spelling};
 
-use crate::batch::{Batch, Raw};
-use crate::table::{Notes, Table};
+use crate::batch::Raw;
+use crate::table::{Notes, Table, Work};
 use crate::{Progress, Result, pass};
 
 const MARKS: [DecimalMark; 2] = [DecimalMark::Point, DecimalMark::Comma];
@@ -48,20 +48,21 @@ pub(crate) fn of<'a>(table: &'a Table, progress: Option<&Progress>) -> Result<&'
         .collect();
     names.sort();
     names.dedup();
-    let update = |all: &mut Vec<Evidence>, batch: &Batch| {
-        for (evidence, raw) in all.iter_mut().zip(&batch.columns) {
-            if let Raw::Spelled(texts) = raw {
-                texts.iter().flatten().for_each(|(text, class)| evidence.add(text, class, 0));
+    let read = |all: &mut Vec<Evidence>, work: Work| {
+        work.read(&vec![true; names.len()], &mut |batch| {
+            for (evidence, raw) in all.iter_mut().zip(&batch.columns) {
+                if let Raw::Spelled(texts) = raw {
+                    texts.iter().flatten().for_each(|(text, class)| evidence.add(text, class, 0));
+                }
             }
-        }
-        Ok(())
+            Ok(())
+        })
     };
     let merge = |all: &mut Vec<Evidence>, other: Vec<Evidence>| {
         all.iter_mut().zip(other).for_each(|(own, other)| own.merge(other))
     };
     let start = || vec![Evidence::default(); names.len()];
-    let evidence =
-        if names.is_empty() { Vec::new() } else { pass::fold(table, &names, progress, start, update, merge)? };
+    let evidence = pass::fold(table, table.work_of(|_| !names.is_empty(), &names, 1), progress, start, read, merge)?;
     let delimiter = table.files.iter().find_map(|file| file.contents.delimiter());
     let filled = table.files.iter().filter(|file| !file.contents.columns().is_empty());
     let is_motley = agreed(filled.map(|file| file.contents.delimiter() == Some(b';'))).is_none() && delimiter.is_some();

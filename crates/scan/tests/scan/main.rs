@@ -2,11 +2,13 @@
 
 mod fuzz;
 mod oracle;
+mod shortcuts;
 mod tables;
 
 use std::path::Path;
 
 use hallmark_contract::{Context, Contract, Report};
+use hallmark_measure::Limits;
 use hallmark_scan::{Files, Options, Place, find_table};
 use proptest::test_runner::{Config, RngSeed};
 
@@ -21,12 +23,22 @@ fn seeded(cases: u32) -> Config {
     }
 }
 
-fn files(folder: &Path) -> Files {
+fn files(folder: &Path, options: Options) -> Files {
     let folder = folder.to_owned();
-    Files::new(Box::new(move |wanted| find_table(&folder, &wanted.name).map(Place::at)), Options::default())
+    Files::new(Box::new(move |wanted| find_table(&folder, &wanted.name).map(Place::at)), options)
+}
+
+/// `tables` follows `schema:`.
+fn contract(tables: &str) -> Contract {
+    let text = format!("apiVersion: v3.2.0\nkind: DataContract\nid: c\nversion: '1'\nschema:{tables}");
+    Contract::load(&text, &Limits::default()).unwrap()
 }
 
 fn check(contract: &Contract, folder: &Path) -> Report {
+    check_with(contract, folder, Options::default())
+}
+
+fn check_with(contract: &Contract, folder: &Path, options: Options) -> Report {
     let context = Context { history: Some(&[]), ..Context::at("2026-03-10T12:00:00Z".parse().unwrap()) };
-    hallmark_contract::check(contract, &mut files(folder), context).report
+    hallmark_contract::check(contract, &mut files(folder, options), context).report
 }

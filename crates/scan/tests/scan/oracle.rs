@@ -2,8 +2,8 @@
 
 use std::cmp::Ordering;
 
-use hallmark_contract::Contract;
 use hallmark_measure::Limits;
+use hallmark_scan::Options;
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 
@@ -11,7 +11,11 @@ use crate::tables::{self, Cell, Row, Type};
 
 /// Each pattern, with what it means.
 type Meaning = (&'static str, fn(&str) -> bool);
-const PATTERNS: [Meaning; 5] = [
+const PATTERNS: [Meaning; 6] = [
+    ("^[a-c]{1,2}1$", |text| {
+        text.strip_suffix('1')
+            .is_some_and(|rest| (1..3).contains(&rest.len()) && rest.chars().all(|c| "abc".contains(c)))
+    }),
     ("a", |text| text.contains('a')),
     (r"\d", |text| text.contains(|c: char| c.is_ascii_digit())),
     (r"^\w+$", |text| text.chars().all(|c| c.is_ascii_alphanumeric())),
@@ -165,13 +169,15 @@ proptest! {
         (rows, parent) in (tables::rows(), tables::rows()),
         (saved, parent_saved) in (tables::saved(), tables::saved()),
         rules in prop::collection::vec((rule(), prop::option::weighted(0.25, -2..3i64)), 1..8),
+        (trusted_rows, keys_mib) in (prop::option::of(Just(0)), select(vec![0, 256])),
     ) {
         let folder = tempfile::tempdir().unwrap();
         saved.write(folder.path(), "t", &rows);
         parent_saved.write(folder.path(), "parent", &parent);
-        let mut text = format!("apiVersion: v3.2.0\nkind: DataContract\nid: c\nversion: '1'\nschema:\n  - {{name: parent, properties: [{}]}}\n", properties(|_| ""));
+        let mut text = format!("\n  - {{name: parent, properties: [{}]}}\n", properties(|_| ""));
         text.extend(rules.iter().enumerate().map(|(position, (rule, floor))| rule.table(&format!("t{position}"), *floor)));
-        let report = crate::check(&Contract::load(&text, &Limits::default()).unwrap(), folder.path());
+        let options = Options { trusted_rows, limits: Limits { keys_mib, ..Limits::default() }, ..Options::default() };
+        let report = crate::check_with(&crate::contract(&text), folder.path(), options);
 
         let (shapes, checks): (Vec<_>, Vec<_>) = report.checks.iter().partition(|check| matches!(check.kind.as_str(), "present" | "type"));
         prop_assert_eq!(shapes.iter().find(|check| !check.outcome.is_passing()), None);

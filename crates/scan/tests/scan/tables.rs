@@ -3,7 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Date32Array, Decimal128Array, Float64Array, Int64Array, RecordBatch, StringArray};
+use arrow::array::{Array, ArrayRef, Date32Array, Decimal128Array, Float64Array, Int64Array, RecordBatch, StringArray};
+use arrow::compute::cast;
+use arrow::datatypes::DataType;
 use bigdecimal::BigDecimal;
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::WriterProperties;
@@ -129,7 +131,18 @@ impl Cell {
 pub fn rows() -> impl Strategy<Value = Vec<Row>> {
     let rows =
         |most| prop::collection::vec(Type::ALL.map(|own| prop::option::weighted(0.8, own.cells())).to_vec(), 0..most);
-    prop_oneof![rows(8), rows(40)]
+    // Without their widest values, columns take the narrow forms that most real ones have.
+    let is_narrow = |cell: &Cell| match cell {
+        Cell::Integer(value) => i32::try_from(*value).is_ok(),
+        Cell::Decimal(units) => units.abs() < 10_000,
+        Cell::Float(value) => value.abs() < 9.0 && value.to_string().len() < 9,
+        _ => true,
+    };
+    let narrowed = move |mut rows: Vec<Row>| {
+        rows.iter_mut().flatten().for_each(|cell| *cell = cell.take().filter(is_narrow));
+        rows
+    };
+    prop_oneof![3 => rows(8), 3 => rows(40), 3 => rows(12).prop_map(narrowed), 1 => rows(200).prop_map(narrowed)]
 }
 
 pub fn saved() -> impl Strategy<Value = Saved> {
@@ -184,18 +197,29 @@ pub fn parquet(rows: &[Row], rows_in_group: usize, has_dictionary: bool) -> Vec<
             }))
         };
     }
+    // As narrow as they fit, since each width has its own loops and its own statistics.
+    let (integers, decimals): (ArrayRef, _) =
+        (Arc::new(column!(Int64Array, Integer)), column!(Decimal128Array, Decimal));
+    let narrow = cast(&integers, &DataType::Int32).unwrap();
+    let fits = |digits: &u8| decimals.iter().flatten().all(|own| own.abs() < 10i128.pow((*digits).into()));
+    let precision =
+        [4, 18].into_iter().find(|digits| fits(digits) && (rows.len() % 2 == 0 || *digits > 9)).unwrap_or(38);
     let columns: [ArrayRef; 5] = [
-        Arc::new(column!(Int64Array, Integer)),
-        Arc::new(column!(Decimal128Array, Decimal).with_precision_and_scale(38, 3).unwrap()),
+        if narrow.null_count() == integers.null_count() { narrow } else { integers },
+        Arc::new(decimals.with_precision_and_scale(precision, 3).unwrap()),
         Arc::new(column!(Float64Array, Float)),
         Arc::new(column!(StringArray, Text)),
         Arc::new(column!(Date32Array, Date)),
     ];
-    let batch = RecordBatch::try_from_iter(Type::ALL.map(Type::column).into_iter().zip(columns)).unwrap();
     let properties = WriterProperties::builder()
         .set_max_row_group_row_count(Some(rows_in_group))
         .set_dictionary_enabled(has_dictionary);
-    let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.build())).unwrap();
+    parquet_of(Type::ALL.map(Type::column).into_iter().zip(columns).collect(), properties.build())
+}
+
+pub fn parquet_of(columns: Vec<(&str, ArrayRef)>, properties: WriterProperties) -> Vec<u8> {
+    let batch = RecordBatch::try_from_iter(columns).unwrap();
+    let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties)).unwrap();
     writer.write(&batch).unwrap();
     writer.into_inner().unwrap()
 }

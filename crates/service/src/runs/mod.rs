@@ -17,6 +17,8 @@ use crate::{App, DatasetView, Error, Job, Measure, Measured, Page, Paging, Resul
 
 /// How far back anomaly rules look.
 const HISTORY: TimeDelta = TimeDelta::days(400);
+/// The folder, in the server's own, that keeps what was measured of each data file.
+const MEASURED: &str = "files-1";
 /// How far back a source's record of false alarms goes.
 const RECORD: TimeDelta = TimeDelta::days(90);
 
@@ -174,7 +176,8 @@ impl App {
 
     async fn job(&self, facts: &Facts, run: &Run) -> Result<Measure> {
         let contract = self.text(&mut self.store.read().await?, &run.contract).await?;
-        self.job_under(facts, contract, run.started_at).await
+        let state = Some(self.home.folder().join(MEASURED).join(hallmark_proof::sha256(run.fqn.key())));
+        Ok(Measure { state, ..self.job_under(facts, contract, run.started_at).await? })
     }
 
     pub(crate) async fn job_under(&self, facts: &Facts, contract: String, now: DateTime<Utc>) -> Result<Measure> {
@@ -185,6 +188,7 @@ impl App {
             contract,
             now,
             version: None,
+            state: None,
             history: transaction.observations(fqn, now - HISTORY).await?,
             days_off: facts.dataset.days_off(),
             anomaly_tolerance: self.anomaly_tolerance(&mut transaction, &fqn.source).await?,

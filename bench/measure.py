@@ -1,0 +1,166 @@
+"""Times Hallmark and DuckDB as whole processes, in turn, and prints the rows of docs/performance.md."""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.metadata import files
+from pathlib import Path
+
+import yaml
+from tables import NAMES, Tables
+
+# Each count of DuckDB's, and the check of Hallmark's that must give the same.
+COUNTS = {
+    "l_suppkey_nulls": "lineitem.l_suppkey.required",
+    "l_quantity_below": "lineitem.l_quantity.minimum",
+    "l_discount_above": "lineitem.l_discount.maximum",
+    "l_shipmode_invalid": "lineitem.l_shipmode.invalidValues",
+    "l_comment_mismatch": "lineitem.l_comment.pattern",
+    "received_before_shipping": "received_after_shipping",
+    "duplicate_rows": "lineitem.l_orderkey+l_linenumber.primaryKey",
+    "orphans": "lineitem.l_orderkey.relationship",
+}
+
+
+@dataclass
+class Timed:
+    seconds: float
+    mib: float
+    output: str
+
+    def __str__(self) -> str:
+        return f"{self.seconds * 1000:,.0f} ms | {self.mib:,.0f} MiB"
+
+    def values(self) -> dict[str, object]:
+        report = json.loads(self.output)
+        assert report["outcome"] != "error", self.output
+        return {check["id"]: check["value"] for check in report["checks"]}
+
+
+def run(*command: object) -> Timed:
+    """A small program starts the command, since a process inherits its parent's peak memory."""
+    starter = "import os,sys,time;t=time.perf_counter();p=os.posix_spawn(sys.argv[1],sys.argv[1:],os.environ);"
+    starter += "u=os.wait4(p,0)[2];print(time.perf_counter()-t,u.ru_maxrss,file=sys.stderr)"
+    ran = subprocess.run([sys.executable, "-S", "-c", starter, *map(str, command)], capture_output=True, text=True)
+    seconds, peak = map(float, ran.stderr.split()[-2:])
+    assert ran.stdout, ran.stderr
+    return Timed(seconds, peak / (1 << 20 if sys.platform == "darwin" else 1 << 10), ran.stdout)
+
+
+class Bench:
+    def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
+        self.options, self.scratch, self.tables = options, scratch, Tables(options.work, options.data)
+        self.duckdb = next(own.locate() for own in files("duckdb-cli") if own.parts == ("duckdb_cli", "duckdb"))
+
+    def in_turn(self, *works: Callable[[], Timed]) -> list[Timed]:
+        """The median time and the highest peak of each, after a turn that warms the page cache."""
+        turns = [[work() for work in works] for _ in range(self.options.turns + 1)][1:]
+        median = statistics.median
+        return [
+            Timed(median(t.seconds for t in own), max(t.mib for t in own), own[0].output)
+            for own in zip(*turns, strict=True)
+        ]
+
+    def contract(self) -> dict:
+        return yaml.safe_load((self.options.work / "lineitem.odcs.yaml").read_text())
+
+    def check(self, contract: dict, data: Path, *more: object) -> Callable[[], Timed]:
+        handle, path = tempfile.mkstemp(".yaml", dir=self.scratch)
+        with os.fdopen(handle, "w") as file:
+            yaml.safe_dump(contract, file)
+        return lambda: run(self.options.binary, "check", path, "--data", data, "--format", "json", *more)
+
+    def against_duckdb(self, title: str, data: Path, contract: dict | None = None) -> None:
+        views = "".join(f"CREATE VIEW {name} AS FROM '{next(data.glob(f'{name}.*'))}';\n" for name in NAMES)
+        (script := self.scratch / "fused.sql").write_text(views + (self.options.work / "fused.sql").read_text())
+        peer = [self.duckdb, "-no-init", "-jsonlines", "-f", script]
+        own, other = self.in_turn(self.check(contract or self.contract(), data), lambda: run(*peer))
+        counts = {name: count for line in other.output.splitlines() for name, count in json.loads(line).items()}
+        assert {name: own.values()[check] for name, check in COUNTS.items()} == {name: counts[name] for name in COUNTS}
+        print(f"| {title} | {own} | {other} | {own.seconds / other.seconds:.2f} |")
+
+    def plain(self) -> None:
+        self.against_duckdb("Scale 1", self.tables.plain(1))
+
+    def unaided(self) -> None:
+        self.against_duckdb("Without statistics", self.tables.without_statistics())
+
+    def shuffled(self) -> None:
+        contract = self.contract()
+        for table in contract["schema"]:
+            table["properties"][0]["logicalType"] = "string"
+        self.against_duckdb("Shuffled, with text keys and zstd", self.tables.shuffled(), contract)
+
+    def csv(self) -> None:
+        self.against_duckdb("CSV", self.tables.csv())
+
+    def scale(self) -> None:
+        one, ten = self.in_turn(*(self.check(self.contract(), self.tables.plain(scale)) for scale in (1, 10)))
+        assert ten.values()
+        print(f"| Scale 10 | {ten} | {ten.seconds / one.seconds:.1f} times scale 1 ({one}) |")
+
+    def append(self, scale: int = 1) -> None:
+        contract, table, state = self.contract(), self.tables.delta(scale) / "lineitem", self.scratch / "state"
+        del contract["schema"][1]
+        for column in contract["schema"][0]["properties"]:
+            for key in ["primaryKey", "primaryKeyPosition", "relationships"]:
+                column.pop(key, None)
+        before, after = (self.check(contract, table, "--state", state, "--at-version", own) for own in (0, 1))
+
+        def again() -> Timed:
+            shutil.rmtree(state, ignore_errors=True)
+            before()
+            return after()
+
+        own, full = self.in_turn(again, self.check(contract, table))
+        assert all(value == full.values()[id] for id, value in own.values().items() if "latency" not in id)
+        print(
+            f"| After a 1% append, at scale {scale} | {own} | {own.seconds / full.seconds:.2f} of a full check ({full}) |"
+        )
+
+    def append10(self) -> None:
+        self.append(10)
+
+    def small(self) -> None:
+        [own] = self.in_turn(self.check(self.contract(), self.tables.small()))
+        assert own.values()
+        print(f"| 100 rows | {own} |")
+
+    def wide(self) -> None:
+        for columns, rows in [(250, 100_000), (1000, 25_000), (1000, 100_000), (4000, 100_000)]:
+            rules = {"logicalType": "integer", "required": True, "logicalTypeOptions": {"minimum": 0, "maximum": 998}}
+            table = {"name": "wide", "properties": [{"name": f"c{column}"} | rules for column in range(columns)]}
+            contract = json.loads(json.dumps(self.contract() | {"schema": [table], "slaProperties": []}))
+            [own] = self.in_turn(self.check(contract, self.tables.wide(columns, rows)))
+            assert own.values()["wide.c0.maximum"] == rows // 1000
+            print(
+                f"| {columns:,} columns of {rows:,} rows | {own} | {own.seconds * 1e9 / columns / rows:.1f} ns a cell |"
+            )
+
+
+def main() -> None:
+    rows = ["plain", "unaided", "shuffled", "csv", "scale", "append", "append10", "small", "wide"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", help=f"any of {', '.join(rows)}; all by default")
+    parser.add_argument("--turns", type=int, default=7)
+    for name in ["--binary", "--work", "--data"]:
+        parser.add_argument(name, type=lambda path: Path(path).resolve(), required=True)
+    options = parser.parse_args()
+    if unknown := set(options.rows) - set(rows):
+        parser.error(f"there is no row {unknown.pop()}")
+    if not (options.work / "fused.sql").exists():
+        parser.error(f"{options.work} has no fused.sql; HALLMARK_BENCH names the folder that has the benchmark's work")
+    with tempfile.TemporaryDirectory() as scratch:
+        for row in options.rows or rows:
+            getattr(Bench(options, Path(scratch)), row)()
+
+
+if __name__ == "__main__":
+    main()

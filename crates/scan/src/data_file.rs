@@ -1,0 +1,112 @@
+//! One file of a table, and how a change to it is noticed.
+
+use std::collections::BTreeSet;
+use std::fs::{self, Metadata};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use arrow::array::UInt32Array;
+use hallmark_measure::names;
+
+use crate::batch::{Raw, Texts};
+use crate::formats::Contents;
+use crate::table::Notes;
+use crate::{Result, unreadable};
+
+pub(crate) struct DataFile {
+    pub path: PathBuf,
+    /// Its path within the table.
+    pub name: Arc<str>,
+    pub stamp: Stamp,
+    /// Its partition values, as they are spelled.
+    pub partition: String,
+    /// The value, as a column of one row, of each partition column.
+    pub constants: Vec<(String, Raw)>,
+    pub contents: Box<dyn Contents>,
+    /// The columns that it has been asked for, and lacks.
+    pub absent: Mutex<BTreeSet<String>>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Stamp {
+    pub bytes: u64,
+    pub modified: SystemTime,
+    /// When the system last saw it change, which no program can set. `None` if a change just now might not show in it.
+    changed: Option<Duration>,
+}
+
+impl DataFile {
+    /// What tells it from every file that has other rows, if anything does.
+    pub fn identity(&self) -> Option<String> {
+        let Stamp { bytes, modified, changed } = self.stamp;
+        Some(format!(
+            "{:?} {bytes} {modified:?} {:?} {} {}",
+            self.name,
+            changed?,
+            self.partition,
+            self.contents.identity()?
+        ))
+    }
+
+    /// A column that the file itself does not hold: a partition's value, or else NULL.
+    pub fn constant(&self, name: &str, rows: usize, notes: &Notes) -> Result<Raw> {
+        let Some((_, value)) = self.constants.iter().find(|(key, _)| names::fold(key) == names::fold(name)) else {
+            self.note_absent(name, notes);
+            return Ok(Raw::nulls(rows));
+        };
+        Ok(match value {
+            Raw::Spelled(texts) => {
+                Raw::Spelled(Texts::written(std::iter::repeat_n(texts.get(0).map(|(text, _)| text), rows).collect()))
+            }
+            Raw::Stored(array) => {
+                let repeated = arrow::compute::take(array, &UInt32Array::from_value(0, rows), None);
+                Raw::Stored(repeated.map_err(|error| unreadable(&self.path, error))?)
+            }
+        })
+    }
+
+    pub fn note_absent(&self, name: &str, notes: &Notes) {
+        if self.absent.lock().unwrap_or_else(PoisonError::into_inner).insert(name.to_owned()) {
+            notes.add(format!("`{name}` is missing from some of the files, and is NULL there"));
+        }
+    }
+
+    pub fn absent(&self) -> BTreeSet<String> {
+        self.absent.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> Result<Self> {
+        let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        let metadata = fs::metadata(path).map_err(|error| unreadable(path, error))?;
+        if !metadata.is_file() {
+            return Err(unreadable(path, "it is not a regular file"));
+        }
+        // Two writes within one tick of the file system's clock leave the same time.
+        let tick = |at: &Duration| Duration::from_millis(if at.subsec_nanos() == 0 { 2000 } else { 20 });
+        let changed = change_time(&metadata).filter(|at| *at + tick(at) < now);
+        Ok(Self {
+            bytes: metadata.len(),
+            modified: metadata.modified().map_err(|error| unreadable(path, error))?,
+            changed,
+        })
+    }
+
+    /// Whether nothing was written between the two.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.bytes, self.modified) == (other.bytes, other.modified)
+    }
+}
+
+#[cfg(unix)]
+fn change_time(metadata: &Metadata) -> Option<Duration> {
+    use std::os::unix::fs::MetadataExt;
+    Some(Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec().try_into().ok()?))
+}
+
+#[cfg(not(unix))]
+fn change_time(_: &Metadata) -> Option<Duration> {
+    None
+}

@@ -1,0 +1,133 @@
+//! A parent table's keys in a form that is quick to look into, so that only a child's orphans need be gathered.
+
+use std::fmt;
+
+use super::bag::{hash, packed, spelled};
+use super::{Bag, Dense, Encoded, Room};
+
+/// The keys that are looked up together, so that their waits for memory overlap.
+const TOGETHER: usize = 32;
+
+pub(crate) enum Parents<'a> {
+    Dense(Dense),
+    Index(Index<'a>),
+}
+
+/// An open-addressed table of where each key is in its bag.
+pub(crate) struct Index<'a> {
+    runs: Vec<(&'a [u8], bool)>,
+    /// 0, or from the top: 16 bits of a key's hash, 16 for its run counting from 1, and 32 for its offset in that.
+    slots: Vec<u64>,
+}
+
+impl<'a> Parents<'a> {
+    /// `None` if they take too much memory.
+    pub fn of(bag: &'a Bag, room: &Room) -> Option<Self> {
+        let runs = bag.held()?;
+        if let Some(mut dense) = bag.span().and_then(|span| Dense::within(span, bag.bytes().min(room.most / 8))) {
+            runs.iter().flat_map(|(bytes, _)| packed(bytes)).for_each(|key| dense.insert(key));
+            return Some(Self::Dense(dense));
+        }
+        let slots = (bag.len() * 2).next_power_of_two();
+        let fits = runs.len() < u16::MAX.into() && runs.iter().all(|(bytes, _)| u32::try_from(bytes.len()).is_ok());
+        (fits && slots * 8 <= room.most / 4 && room.take(slots * 8)).then(|| Self::Index(Index::new(runs, slots)))
+    }
+
+    /// Adds to `orphans` each key that is not among them.
+    pub(super) fn sift<'k>(&self, mut keys: impl Iterator<Item = Encoded<'k>>, orphans: &mut Bag) {
+        let index = match self {
+            Self::Index(index) => index,
+            Self::Dense(dense) => {
+                let has = |key: &Encoded| matches!(key, Encoded::Packed(key) if dense.contains(*key));
+                return keys.filter(|key| !has(key)).for_each(|key| orphans.add(key));
+            }
+        };
+        let mut some = Vec::with_capacity(TOGETHER);
+        loop {
+            some.clear();
+            some.extend(keys.by_ref().take(TOGETHER).map(|key| (key, hash(key), 0)));
+            if some.is_empty() {
+                return;
+            }
+            // Two short loops of loads that do not depend on one another bring in what the third will read.
+            some.iter_mut().for_each(|(_, hash, slot)| *slot = index.slots[index.start(*hash)]);
+            std::hint::black_box(some.iter().fold(0, |any, (.., slot)| any | index.touch(*slot)));
+            some.iter()
+                .filter(|(key, hash, _)| index.find(*key, *hash).is_err())
+                .for_each(|(key, ..)| orphans.add(*key));
+        }
+    }
+}
+
+impl<'a> Index<'a> {
+    fn new(runs: Vec<(&'a [u8], bool)>, slots: usize) -> Self {
+        let mut index = Self { runs: runs.clone(), slots: vec![0; slots] };
+        for (number, (bytes, is_packed)) in (1u64..).zip(runs) {
+            let mut offset = 0;
+            let mut insert = |key, length: usize| {
+                let hash = hash(key);
+                if let Err(free) = index.find(key, hash) {
+                    index.slots[free] = hash << 48 | number << 32 | offset;
+                }
+                offset += length as u64;
+            };
+            match is_packed {
+                true => packed(bytes).for_each(|key| insert(Encoded::Packed(key), 8)),
+                false => spelled(bytes).for_each(|(key, whole)| insert(key, whole.len())),
+            }
+        }
+        index
+    }
+
+    /// By the top of the hash, as a run is ordered, so that filling the table goes through it in order.
+    #[inline]
+    fn start(&self, hash: u64) -> usize {
+        hash.unbounded_shr(64 - self.slots.len().ilog2()) as usize
+    }
+
+    /// The free slot where the key would go, if it is not there.
+    #[inline]
+    fn find(&self, key: Encoded, hash: u64) -> Result<(), usize> {
+        let mut place = self.start(hash);
+        loop {
+            match self.slots[place] {
+                0 => return Err(place),
+                slot if slot >> 48 == hash & 0xffff && self.key(slot) == Some(key) => return Ok(()),
+                _ => place = (place + 1) & (self.slots.len() - 1),
+            }
+        }
+    }
+
+    #[inline]
+    fn bytes(&self, slot: u64) -> Option<(&'a [u8], bool)> {
+        let (bytes, is_packed) = self.runs.get(usize::from((slot >> 32) as u16).wrapping_sub(1))?;
+        Some((bytes.get(slot as u32 as usize..)?, *is_packed))
+    }
+
+    #[inline]
+    fn key(&self, slot: u64) -> Option<Encoded<'a>> {
+        match self.bytes(slot)? {
+            (bytes, true) => packed(bytes).next().map(Encoded::Packed),
+            (bytes, false) => spelled(bytes).next().map(|(key, _)| key),
+        }
+    }
+
+    /// Reads the one or two cache lines that a key of a usual length is in.
+    #[inline]
+    fn touch(&self, slot: u64) -> u8 {
+        let bytes = self.bytes(slot).map_or(&[][..], |(bytes, _)| bytes);
+        bytes.first().unwrap_or(&0) | bytes.get(40).unwrap_or(&0)
+    }
+}
+
+impl fmt::Debug for Parents<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Parents")
+    }
+}
+
+impl PartialEq for Parents<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}

@@ -1,0 +1,127 @@
+//! Finds the keys that repeat, and those that have no parent.
+
+use hallmark_measure::SAMPLE_LIMIT;
+use rayon::prelude::*;
+
+use super::bag::{PARTITIONS, Partition, hash};
+use super::{Bag, Counts, Dense, Encoded, Room};
+use crate::Result;
+
+/// The most bits of a sieve.
+const MOST_BITS: u64 = 1 << 26;
+/// Fewer than this are not worth waking another thread for.
+const FEW_KEYS: usize = 100;
+
+/// The rows that a search counted, and the least few of their keys with the rows of each.
+#[derive(Default)]
+pub(crate) struct Found {
+    pub count: u64,
+    keys: Vec<(Owned, u64)>,
+}
+
+enum Owned {
+    Packed(u64),
+    Bytes(Box<[u8]>),
+}
+
+/// What a worker uses again from one partition to the next.
+#[derive(Default)]
+struct Scratch<'a> {
+    keys: Partition<'a>,
+    parents: Partition<'a>,
+    seen: Dense,
+    seen_twice: Dense,
+    known: Counts,
+    counted: Counts,
+}
+
+/// Only keys whose hashes meet can be equal, and only those are compared.
+pub(crate) fn surplus(bag: &Bag, room: &Room) -> Result<Found> {
+    search(bag, room, |Scratch { keys, seen, seen_twice, counted, .. }, _| {
+        let bits = (keys.bytes as u64 * 4).next_power_of_two().min(MOST_BITS);
+        let place = |key: Encoded| hash(key) & (bits - 1);
+        seen.reset(bits);
+        seen_twice.reset(bits);
+        keys.each(room, |key| match place(key) {
+            place if seen.contains(place) => seen_twice.insert(place),
+            place => seen.insert(place),
+        })?;
+        keys.each(room, |key| _ = seen_twice.contains(place(key)) && counted.add(key))?;
+        Ok(Found::of(counted, 1))
+    })
+}
+
+pub(crate) fn orphans<'a>(bag: &'a Bag, parent: &'a Bag, room: &Room) -> Result<Found> {
+    search(bag, room, |Scratch { keys, parents, known, counted, .. }, number| {
+        known.clear();
+        parents.load(parent, number, room)?;
+        if keys.bytes * 8 < parents.bytes {
+            // Few keys: the parents are looked up among them.
+            keys.each(room, |key| _ = counted.add(key))?;
+            parents.each(room, |key| _ = counted.contains(key) && known.add(key))?;
+            counted.clear();
+        } else {
+            parents.each(room, |key| _ = known.add(key))?;
+        }
+        keys.each(room, |key| _ = !known.contains(key) && counted.add(key))?;
+        Ok(Found::of(counted, 0))
+    })
+}
+
+fn search<'a>(
+    bag: &'a Bag,
+    room: &Room,
+    within: impl Fn(&mut Scratch<'a>, usize) -> Result<Found> + Sync + Send,
+) -> Result<Found> {
+    let partition = |scratch: &mut Scratch<'a>, number| {
+        scratch.counted.clear();
+        scratch.keys.load(bag, number, room)?;
+        if scratch.keys.bytes == 0 { Ok(Found::default()) } else { within(scratch, number) }
+    };
+    let together = if bag.len() < FEW_KEYS { PARTITIONS } else { PARTITIONS / 4 / rayon::current_num_threads() };
+    let all = (0..PARTITIONS).into_par_iter().with_min_len(together);
+    all.map_init(Scratch::default, partition).try_reduce(Found::default, |all, own| Ok(all.merge(own)))
+}
+
+impl Found {
+    pub fn keys(&self) -> impl Iterator<Item = (Encoded<'_>, u64)> {
+        self.keys.iter().map(|(key, rows)| (key.borrowed(), *rows))
+    }
+
+    /// Counts the rows of each key but for the first `allowed`.
+    fn of(counts: &Counts, allowed: u64) -> Self {
+        let mut found = Self::default();
+        for (key, rows) in counts.iter().filter(|(_, rows)| *rows > allowed) {
+            found.count += rows - allowed;
+            found.keep(key, rows);
+        }
+        found
+    }
+
+    fn merge(mut self, other: Self) -> Self {
+        self.count += other.count;
+        other.keys().for_each(|(key, rows)| self.keep(key, rows));
+        self
+    }
+
+    fn keep(&mut self, key: Encoded, rows: u64) {
+        let position = self.keys.partition_point(|(other, _)| other.borrowed() < key);
+        if position < SAMPLE_LIMIT {
+            let key = match key {
+                Encoded::Packed(packed) => Owned::Packed(packed),
+                Encoded::Bytes(bytes) => Owned::Bytes(bytes.into()),
+            };
+            self.keys.insert(position, (key, rows));
+            self.keys.truncate(SAMPLE_LIMIT);
+        }
+    }
+}
+
+impl Owned {
+    fn borrowed(&self) -> Encoded<'_> {
+        match self {
+            Self::Packed(packed) => Encoded::Packed(*packed),
+            Self::Bytes(bytes) => Encoded::Bytes(bytes),
+        }
+    }
+}

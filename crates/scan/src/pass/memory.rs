@@ -1,0 +1,131 @@
+//! What earlier runs measured of each of a table's files, so that a run reads only what has changed.
+//!
+//! A state is filed under a digest of all that it depends on: the job, the file, how the table reads that file, and this
+//! program. So nothing is ever brought up to date: what has changed is simply not found.
+
+use std::collections::{BTreeSet, HashMap};
+use std::io::{self, Write};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::record::Record;
+use super::{Job, State};
+use crate::eval::Projection;
+use crate::table::Table;
+
+/// The file holds the SHA-256 of this as JSON, in hex, a line feed, and the JSON.
+#[derive(Default, Serialize, Deserialize)]
+struct Stored {
+    jobs: Vec<String>,
+    files: HashMap<String, Filed>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Filed {
+    /// The table's columns that the file was found to lack.
+    absent: BTreeSet<String>,
+    /// One for each job.
+    records: Vec<Option<Record>>,
+}
+
+pub(super) struct Memory<'a> {
+    path: &'a Path,
+    table: &'a Table,
+    jobs: &'a [Job<'a>],
+    /// The digest of each job whose states can be kept.
+    digests: Vec<Option<String>>,
+    /// For each file that can be told from a later one of its name, its digest and its states by job.
+    files: Vec<Option<(String, Filed)>>,
+    has_changed: bool,
+}
+
+impl<'a> Memory<'a> {
+    pub fn open(path: &'a Path, table: &'a Table, jobs: &'a [Job<'a>], projection: &Projection) -> Self {
+        let mut stored = read(path).unwrap_or_else(|cause| {
+            table.notes.add(format!("what earlier runs kept of its files {cause}, so it is dropped and all are read"));
+            Stored { jobs: vec![String::new()], ..Stored::default() }
+        });
+        let digests: Vec<_> =
+            jobs.iter().map(|job| Record::suits(job, table).then(|| digest(&format!("{job:?}")))).collect();
+        let places: HashMap<_, _> = stored.jobs.iter().enumerate().map(|(place, digest)| (digest, place)).collect();
+        let places: Vec<_> = digests.iter().map(|own| places.get(own.as_ref()?).copied()).collect();
+
+        let program = std::env::current_exe().and_then(|path| path.metadata()).map(|own| own.len()).ok();
+        let mut masked: Vec<_> = table.masked.iter().collect();
+        masked.sort();
+        let shared = digest(&format!("{} {program:?} {masked:?} {}", env!("CARGO_PKG_VERSION"), table.reading()));
+        let files = table.files.iter().map(|file| {
+            let name = digest(&format!("{shared} {}", file.identity()?));
+            let Filed { absent, records } = stored.files.remove(&name).unwrap_or_default();
+            absent.iter().filter(|name| projection.has(name)).for_each(|name| file.note_absent(name, &table.notes));
+            let records = places.iter().map(|place| records.get((*place)?)?.clone()).collect();
+            Some((name, Filed { absent, records }))
+        });
+        let files = files.collect();
+        let has_changed = !stored.files.is_empty() || !stored.jobs.iter().eq(digests.iter().flatten());
+        Self { path, table, jobs, digests, files, has_changed }
+    }
+
+    /// Whether this job's state for this file would be kept.
+    pub fn keeps(&self, file: usize, job: usize) -> bool {
+        self.digests[job].is_some() && self.files[file].is_some()
+    }
+
+    /// Whether an earlier run has read this very file.
+    pub fn knows(&self, file: usize) -> bool {
+        self.files[file].as_ref().is_some_and(|(_, filed)| filed.records.iter().any(Option::is_some))
+    }
+
+    pub fn recall(&self, file: usize, job: usize) -> Option<State> {
+        self.files[file].as_ref()?.1.records[job].as_ref()?.state(&self.jobs[job], self.table, file)
+    }
+
+    pub fn note(&mut self, file: usize, job: usize, state: &State) {
+        if let Some((_, filed)) = &mut self.files[file] {
+            filed.records[job] = Record::of(state, &self.jobs[job], self.table);
+            self.has_changed |= filed.records[job].is_some();
+        }
+    }
+
+    /// Keeps the states of this run's jobs and files, and no others. A failure costs only time, so it is a note.
+    pub fn save(self) {
+        let Self { path, table, digests, files, has_changed: true, .. } = self else { return };
+        let files = files.into_iter().zip(&table.files).filter_map(|(own, file)| {
+            let (name, Filed { mut absent, records }) = own?;
+            absent.extend(file.absent());
+            let records = records.into_iter().zip(&digests).filter(|(_, digest)| digest.is_some());
+            Some((name, Filed { absent, records: records.map(|(record, _)| record).collect() }))
+        });
+        let stored = Stored { files: files.collect(), jobs: digests.into_iter().flatten().collect() };
+        if let Err(error) = write(path, &stored) {
+            table
+                .notes
+                .add(format!("what was measured of its files cannot be kept for the next run: {}", error.kind()));
+        }
+    }
+}
+
+fn read(path: &Path) -> Result<Stored, String> {
+    let bytes = match std::fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Stored::default()),
+        read => read.map_err(|error| format!("cannot be read ({})", error.kind()))?,
+    };
+    let whole =
+        bytes.split_at_checked(65).filter(|(sum, json)| sum[..64] == *hex::encode(Sha256::digest(json)).as_bytes());
+    whole.and_then(|(_, json)| serde_json::from_slice(json).ok()).ok_or_else(|| "is damaged".to_owned())
+}
+
+/// Whole or not at all, so that runs at the same time cannot spoil it. Only its user can read it.
+fn write(path: &Path, stored: &Stored) -> io::Result<()> {
+    let (folder, json) = (path.parent().unwrap_or(path), serde_json::to_vec(stored)?);
+    std::fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(&[hex::encode(Sha256::digest(&json)).as_bytes(), b"\n", &json].concat())?;
+    file.persist(path).map(drop).map_err(|error| error.error)
+}
+
+pub(crate) fn digest(text: &str) -> String {
+    hex::encode(&Sha256::digest(text)[..16])
+}

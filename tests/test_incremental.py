@@ -1,0 +1,155 @@
+"""What `--state` and the server keep of each data file, and keys that go to disk."""
+
+import json
+import os
+import random
+import resource
+import shutil
+import signal
+import struct
+import subprocess
+import time
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from conftest import BINARY, NOW, causes, contract
+from deltalake import DeltaTable, write_deltalake
+from servers import Server
+
+Z85 = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#"
+
+
+def rules(most=7, name="t"):
+    columns = [
+        {"name": "id", "logicalType": "integer", "unique": True, "logicalTypeOptions": {"maximum": most}},
+        {"name": "pin", "logicalType": "string", "classification": "pii", "logicalTypeOptions": {"pattern": "^x"}},
+        {"name": "shop", "logicalType": "string", "logicalTypeOptions": {"maxLength": 1}},
+        {"name": "note", "logicalType": "string", "required": True},
+        {"name": "day", "logicalType": "date"},
+    ]
+    count = {"type": "sql", "query": "SELECT COUNT(*) FROM {object} WHERE id < 3 AND shop = 'a'", "mustBe": 0}
+    return contract(
+        columns, [count], [{"property": "latency", "element": f"{name}.day", "value": 1, "unit": "d"}], name
+    )
+
+
+def rows(chance, has_notes=False):
+    ids = [chance.choice([None, *range(10)]) for _ in range(chance.randint(1, 9))]
+    columns = {
+        "id": pa.array(ids, pa.int64()),
+        "pin": [f"secret-{id}" for id in ids],
+        "shop": [chance.choice(["a", "bb"]) for _ in ids],
+        "day": pa.array([chance.randint(20_400, 20_530) for _ in ids], pa.date32()),
+    }
+    return pa.table(
+        columns | ({"note": pa.array([chance.choice([None, "n"]) for _ in ids], pa.string())} if has_notes else {})
+    )
+
+
+def inline_vector(deleted):
+    """A deletion vector in the log itself: one 32-bit Roaring bitmap with one array container, in Z85."""
+    data = struct.pack(f"<IQIIIHHI{len(deleted)}H", 1681511377, 1, 0, 12346, 1, 0, len(deleted) - 1, 16, *deleted)
+    words = [word for (word,) in struct.iter_unpack(">I", data + bytes(-len(data) % 4))]
+    text = "".join(Z85[word // 85**place % 85] for word in words for place in range(4, -1, -1))
+    return {"storageType": "i", "pathOrInlineDv": text, "sizeInBytes": len(data), "cardinality": len(deleted)}
+
+
+def delete_by_vector(table, chance):
+    commits, live = sorted((table / "_delta_log").glob("*.json")), {}
+    for action in (json.loads(line) for commit in commits for line in commit.read_text().splitlines()):
+        live.pop(action.get("remove", {}).get("path"), None)
+        live |= {action["add"]["path"]: action["add"]} if "add" in action else {}
+    if live:
+        old = chance.choice(sorted(live.items()))[1]
+        count = pq.read_metadata(table / old["path"]).num_rows
+        new = old | {"deletionVector": inline_vector(sorted(chance.sample(range(count), chance.randint(1, count))))}
+        features = {"readerFeatures": ["deletionVectors"], "writerFeatures": ["deletionVectors"]}
+        actions = [
+            {"protocol": {"minReaderVersion": 3, "minWriterVersion": 7} | features},
+            {"remove": old},
+            {"add": new},
+        ]
+        (table / f"_delta_log/{len(commits):020}.json").write_text("\n".join(map(json.dumps, actions)))
+
+
+def settled():
+    """A file that has only just been written is not kept."""
+    time.sleep(0.025)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_after_random_commits_a_check_with_state_equals_a_full_one(hallmark, tmp_path, seed):
+    chance, table, most = random.Random(f"{os.environ.get('HALLMARK_SEED')} {seed}"), tmp_path / "t", 7
+
+    def replace():
+        shutil.rmtree(table, ignore_errors=True)
+        write_deltalake(table, rows(chance), partition_by=chance.choice([None, ["shop"]]))
+
+    def append(has_notes=False):
+        write_deltalake(table, rows(chance, has_notes), mode="append", schema_mode="merge")
+
+    changes = [append, append, append, lambda: append(has_notes=True), lambda: DeltaTable(table).optimize.compact()]
+    changes += [lambda: DeltaTable(table).delete(f"id = {chance.randrange(10)}")]
+    changes += [lambda: DeltaTable(table).update({"id": "id + 1"}, predicate="id > 6")]
+    for _ in range(2):
+        # delta-rs writes no deletion vectors, so they come last.
+        for change in [replace, *chance.sample(changes, len(changes)), *[lambda: delete_by_vector(table, chance)] * 3]:
+            change()
+            settled()
+            most = chance.choice([most, most, chance.randrange(9)])
+            full = hallmark.check(table, rules(most), "--now", NOW)
+            assert hallmark.check(table, rules(most), "--now", NOW, "--state", "state") == full
+            assert full["tables"][0]["rows"] is not None, causes(full)
+            [kept] = (tmp_path / "state/c.files-1").iterdir()
+            assert b"secret" not in kept.read_bytes()
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda kept: kept[:-9], lambda kept: b"", lambda kept: kept.replace(b'{"Count":[0', b'{"Count":[1', 1)]
+)
+def test_damaged_state_is_dropped_with_a_notice_and_made_again(hallmark, tmp_path, damage):
+    write_deltalake(tmp_path / "t", rows(random.Random(1), has_notes=True))
+    settled()
+    check = ["t", rules(most=9), "--now", NOW, "--state", "state"]
+    whole = hallmark.check(*check)
+    [kept] = (tmp_path / "state/c.files-1").iterdir()
+    kept.write_bytes(damage(kept.read_bytes()))
+    report = hallmark.check(*check)
+    assert report["checks"] == whole["checks"] and "is damaged" in report["tables"][0]["notes"][0]
+    assert hallmark.check(*check) == whole
+
+
+def test_the_server_keeps_state_for_its_runs_and_replays_and_no_masked_cell(tmp_path):
+    def files_kept():
+        [kept] = tmp_path.glob("files-1/*/*")
+        assert b"secret" not in kept.read_bytes()
+        return len(json.loads(kept.read_text().splitlines()[1])["files"])
+
+    with Server(tmp_path) as server:
+        for seed in range(2):
+            write_deltalake(tmp_path / "lake/sales/orders", rows(random.Random(seed), True), mode="append")
+        settled()
+        server.put_contract("lake.sales.orders", rules(name="orders"))
+        for command in ["run", "replay"]:
+            shutil.rmtree(tmp_path / "files-1", ignore_errors=True)
+            server.send(
+                "engineer", "POST", f"datasets/lake.sales.orders/{command.replace('run', 'runs?wait=true')}", {}
+            ).ok()
+            assert files_kept() == 2
+
+
+def test_keys_go_to_disk_just_past_their_limit_where_a_full_disk_is_an_error_that_leaves_nothing(tmp_path):
+    def fill_disk():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4, 4))
+
+    (tmp_path / "c.yaml").write_text(contract([{"name": "id", "unique": True}]))
+    (spill := tmp_path / "spill").mkdir()
+    command = [BINARY, "check", "c.yaml", "--data", "t.parquet", "--limit", "keys_mib=1"]
+    for more, start, exits in [(0, fill_disk, 0), (1, None, 0), (1, fill_disk, 2)]:
+        pq.write_table(pa.table({"id": range((1 << 17) + more)}), tmp_path / "t.parquet")
+        environment = os.environ | {"TMPDIR": str(spill)}
+        ran = subprocess.run(command, cwd=tmp_path, env=environment, preexec_fn=start, capture_output=True, text=True)
+        assert (ran.returncode, list(spill.iterdir())) == (exits, [])
+    assert "keys_mib" in ran.stderr and str(spill) in ran.stderr
