@@ -121,9 +121,8 @@ class Bench:
 
         own, full = self.in_turn(again, self.check(contract, table))
         assert all(value == full.values()[id] for id, value in own.values().items() if "latency" not in id)
-        print(
-            f"| After a 1% append, at scale {scale} | {own} | {own.seconds / full.seconds:.2f} of a full check ({full}) |"
-        )
+        share = own.seconds / full.seconds
+        print(f"| After a 1% append, at scale {scale} | {own} | {share:.2f} of a full check ({full}) |")
 
     def append10(self) -> None:
         self.append(10)

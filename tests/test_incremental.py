@@ -120,6 +120,29 @@ def test_damaged_state_is_dropped_with_a_notice_and_made_again(hallmark, tmp_pat
     assert hallmark.check(*check) == whole
 
 
+def test_state_does_not_vouch_for_a_column_that_no_run_has_read(hallmark, tmp_path):
+    pq.write_table(pa.table({"id": [1, 2], "v": [3, 4]}), path := tmp_path / "t.parquet", use_dictionary=False)
+    start = pq.read_metadata(path).row_group(0).column(1).data_page_offset
+    with path.open("r+b") as file:
+        file.seek(start)
+        file.write(b"\xff" * 16)
+    settled()
+    columns = [{"name": name, "required": True} for name in ["id", "v"]]
+    hallmark.check(path, contract(columns[:1]), "--state", "state", exits=0)
+    assert "corrupt" in causes(hallmark.check(path, contract(columns), "--state", "state", exits=2))
+
+
+def test_state_has_nothing_of_a_masked_column_by_way_of_its_reference(hallmark, tmp_path):
+    for name in ["t", "ledger"]:
+        pq.write_table(pa.table({"pay": [7654321]}), tmp_path / f"{name}.parquet")
+    settled()
+    check = {"check": "reconcile", "reference": "ledger", "measure": "sum", "column": "pay"}
+    rule = {"type": "custom", "engine": "hallmark", "implementation": check}
+    hallmark.check(".", contract([{"name": "pay", "classification": "pii"}], [rule]), "--state", "state", exits=0)
+    kept = b"".join(path.read_bytes() for path in tmp_path.glob("state/c.files-1/*"))
+    assert kept and b"7654321" not in kept
+
+
 def test_the_server_keeps_state_for_its_runs_and_replays_and_no_masked_cell(tmp_path):
     def files_kept():
         [kept] = tmp_path.glob("files-1/*/*")

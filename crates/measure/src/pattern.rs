@@ -1,4 +1,5 @@
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use regex::bytes::{Regex, RegexBuilder};
@@ -61,6 +62,11 @@ impl Pattern {
             _ => format!("\\x{{{:x}}}", u32::from(c)),
         };
         format!("(?s{})^{}$", if ignores_case { "i" } else { "" }, like.chars().map(respell).collect::<String>())
+    }
+
+    /// Some ranges of bytes and some lengths, such that every text of those matches. Only `^[class]+$` and its like have them.
+    pub fn as_run(&self) -> Option<(Vec<RangeInclusive<u8>>, RangeInclusive<usize>)> {
+        self.stencil.as_ref()?.as_run()
     }
 
     #[inline]

@@ -47,6 +47,14 @@ impl Stencil {
         Some(stencil)
     }
 
+    /// The ranges of its class and the lengths that it allows, if it is only a run.
+    pub fn as_run(&self) -> Option<(Vec<RangeInclusive<u8>>, RangeInclusive<usize>)> {
+        let (class, lengths) = self.run.as_ref().filter(|_| self.head.is_empty() && self.tail.is_empty())?;
+        let members: Vec<u8> = (0..128).filter(|byte| !class[usize::from(*byte)]).collect();
+        let ranges = members.chunk_by(|left, right| left + 1 == *right).map(|own| own[0]..=own[own.len() - 1]);
+        Some((ranges.collect(), lengths.clone()))
+    }
+
     /// A text that fits matches the pattern. One that does not may match it too, if it is not ASCII.
     #[inline]
     pub fn fits(&self, text: &[u8]) -> bool {

@@ -111,7 +111,9 @@ impl Files {
             other => *other,
         });
         let memory = self.memory_of(table);
-        let setting = Setting { options: &self.options, room, memory: memory.as_deref() };
+        let neighbour_masks =
+            self.tables.iter().enumerate().any(|(other, own)| other != table && !own.masked.is_empty());
+        let setting = Setting { options: &self.options, room, memory: memory.as_deref(), neighbour_masks };
         let finish = |state: pass::State| {
             state.finish().map_or_else(|bag| bag.closed(room).map(Finished::Keys), |own| Ok(Finished::Value(own)))
         };

@@ -7,3 +7,7 @@ CREATE TABLE run_days (
     runs    TEXT NOT NULL,
     PRIMARY KEY (dataset, day)
 );
+
+-- A table's marks lie together in this. Its rows are each on another page, among those of all tables for that day.
+DROP INDEX runs_by_dataset;
+CREATE INDEX runs_by_dataset ON runs (dataset, started_at, position, rules, mark);

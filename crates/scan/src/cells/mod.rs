@@ -156,14 +156,20 @@ pub(crate) fn paired_bits<T: Copy>(left: &[T], right: &[T], test: impl Fn(T, T) 
             .iter_mut()
             .zip(left.iter().zip(right))
             .for_each(|(flag, (left, right))| *flag = test(*left, *right).into());
-        // The product gathers the low bit of each byte in its top byte.
-        let gathered = |eight: &[u8; 8]| (u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
-        u64::from_ne_bytes(std::array::from_fn(|byte| gathered(&flags.as_chunks().0[byte])))
+        u64::from_ne_bytes(gathered(&flags))
     };
     let ((firsts, last), (seconds, other)) = (left.as_chunks::<64>(), right.as_chunks::<64>());
     let words: Vec<_> =
         firsts.iter().zip(seconds).map(|(left, right)| word(left, right)).chain([word(last, other)]).collect();
     BooleanBuffer::new(words.into(), 0, left.len())
+}
+
+/// Bytes that are each 0 or 1, as bits.
+#[inline]
+pub(crate) fn gathered(flags: &[u8; 64]) -> [u8; 8] {
+    // The product has the low bit of each byte in its top byte.
+    let of = |eight: [u8; 8]| (u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+    std::array::from_fn(|byte| of(flags.as_chunks().0[byte]))
 }
 
 /// The value of `kind` that is `digits` times ten to the minus `scale`.

@@ -1,6 +1,7 @@
 //! Evaluates the algebra on one batch.
 
 mod compare;
+mod matching;
 mod predicate;
 mod term;
 

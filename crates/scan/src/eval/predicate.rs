@@ -3,7 +3,7 @@
 use arrow::buffer::BooleanBuffer;
 use hallmark_measure::{Kind, Predicate};
 
-use super::{View, compare};
+use super::{View, compare, matching};
 use crate::Result;
 use crate::batch::Raw;
 use crate::formats::json;
@@ -32,11 +32,7 @@ impl View<'_> {
             }
             Predicate::OneOf(field, literals) => compare::one_of(&*self.cells(field)?, literals),
             Predicate::MultipleOf(field, step) => compare::multiple_of(&*self.cells(field)?, step),
-            Predicate::Matches(field, pattern) => {
-                // A copy has its own scratch space, which other threads do not contend for.
-                let pattern = pattern.clone();
-                self.cells(field)?.texts_where(|text| pattern.is_match(text))
-            }
+            Predicate::Matches(field, pattern) => matching::matches(&*self.cells(field)?, pattern),
             Predicate::Length(field, comparison, limit) => compare::length(&*self.cells(field)?, *comparison, *limit),
             Predicate::AnyItem(list, inner) => {
                 let items = self.items(list)?;

@@ -4,6 +4,7 @@ use std::hash::BuildHasher;
 use std::ops::Range;
 
 use foldhash::quality::FixedState;
+use rayon::prelude::*;
 
 use super::Encoded;
 use super::encode::{push_bytes, take_bytes};
@@ -21,6 +22,8 @@ pub(crate) struct Bag {
     packed: Vec<u64>,
     spelled: Vec<u8>,
     runs: Vec<Run>,
+    /// Those of other workers, which have no runs of their own.
+    merged: Vec<Self>,
 }
 
 /// Some keys of one form, in the order of their partitions.
@@ -60,9 +63,9 @@ impl Bag {
     }
 
     pub fn merge(&mut self, other: Self) {
-        self.packed.extend(other.packed);
-        self.spelled.extend(other.spelled);
         self.runs.extend(other.runs);
+        self.merged.extend(other.merged);
+        self.merged.push(Self { packed: other.packed, spelled: other.spelled, ..Self::default() });
     }
 
     /// Moves the keys that have been added into runs, once they take `least` bytes.
@@ -82,7 +85,15 @@ impl Bag {
 
     /// The bag with every key in a run, as a search needs it.
     pub fn closed(mut self, room: &Room) -> Result<Self> {
-        self.seal(room, 0).map(|()| Self { runs: self.runs, ..Self::default() })
+        let mut all = std::mem::take(&mut self.merged);
+        all.push(self);
+        let together = if all.iter().map(|own| own.packed.len() + own.spelled.len()).sum::<usize>() < 10_000 {
+            all.len()
+        } else {
+            1
+        };
+        all.par_iter_mut().with_min_len(together).try_for_each(|own| own.seal(room, 0))?;
+        Ok(Self { runs: all.into_iter().flat_map(|own| own.runs).collect(), ..Self::default() })
     }
 
     /// The least and the greatest key, if all are packed.
@@ -116,12 +127,10 @@ impl Run {
         room: &Room,
     ) -> Result<Self> {
         let (mut next, mut total) = ([0; PARTITIONS], 0);
-        let count = |(key, bytes): (Encoded, B)| {
-            let partition = hash(key) >> (64 - PARTITION_BITS);
-            next[partition as usize] += bytes.as_ref().len();
-            partition as u16
-        };
-        let partitions: Vec<_> = keys().map(count).collect();
+        let partitions: Vec<_> = keys().map(|(key, _)| (hash(key) >> (64 - PARTITION_BITS)) as u16).collect();
+        for ((_, bytes), partition) in keys().zip(&partitions) {
+            next[usize::from(*partition) % PARTITIONS] += bytes.as_ref().len();
+        }
         for start in &mut next {
             total += std::mem::replace(start, total);
         }

@@ -11,7 +11,7 @@ use hallmark_measure::{Limits, SourceError};
 use crate::Result;
 
 /// A batch of keys this large is split into partitions within a core's cache.
-const MOST_STAGED: usize = 2 << 20;
+const MOST_STAGED: usize = 1 << 20;
 const LEAST_STAGED: usize = 64 << 10;
 
 pub(crate) struct Room {

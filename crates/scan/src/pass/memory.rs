@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::record::Record;
-use super::{Job, State};
+use super::{Job, Setting, State};
 use crate::eval::Projection;
 use crate::table::Table;
 
@@ -19,6 +19,8 @@ use crate::table::Table;
 #[derive(Default, Serialize, Deserialize)]
 struct Stored {
     jobs: Vec<String>,
+    /// Those that the jobs have read, in each of the files.
+    columns: BTreeSet<String>,
     files: HashMap<String, Filed>,
 }
 
@@ -28,6 +30,8 @@ struct Filed {
     absent: BTreeSet<String>,
     /// One for each job.
     records: Vec<Option<Record>>,
+    #[serde(skip)]
+    is_known: bool,
 }
 
 pub(super) struct Memory<'a> {
@@ -38,17 +42,27 @@ pub(super) struct Memory<'a> {
     digests: Vec<Option<String>>,
     /// For each file that can be told from a later one of its name, its digest and its states by job.
     files: Vec<Option<(String, Filed)>>,
+    /// The columns that the last run's jobs read, and those of this run's.
+    columns: [BTreeSet<String>; 2],
     has_changed: bool,
 }
 
 impl<'a> Memory<'a> {
-    pub fn open(path: &'a Path, table: &'a Table, jobs: &'a [Job<'a>], projection: &Projection) -> Self {
+    pub fn open(
+        path: &'a Path,
+        table: &'a Table,
+        jobs: &'a [Job<'a>],
+        projection: &Projection,
+        setting: &Setting,
+    ) -> Self {
         let mut stored = read(path).unwrap_or_else(|cause| {
             table.notes.add(format!("what earlier runs kept of its files {cause}, so it is dropped and all are read"));
             Stored { jobs: vec![String::new()], ..Stored::default() }
         });
-        let digests: Vec<_> =
-            jobs.iter().map(|job| Record::suits(job, table).then(|| digest(&format!("{job:?}")))).collect();
+        let digests: Vec<_> = jobs
+            .iter()
+            .map(|job| Record::suits(job, table, setting.neighbour_masks).then(|| digest(&format!("{job:?}"))))
+            .collect();
         let places: HashMap<_, _> = stored.jobs.iter().enumerate().map(|(place, digest)| (digest, place)).collect();
         let places: Vec<_> = digests.iter().map(|own| places.get(own.as_ref()?).copied()).collect();
 
@@ -58,14 +72,18 @@ impl<'a> Memory<'a> {
         let shared = digest(&format!("{} {program:?} {masked:?} {}", env!("CARGO_PKG_VERSION"), table.reading()));
         let files = table.files.iter().map(|file| {
             let name = digest(&format!("{shared} {}", file.identity()?));
-            let Filed { absent, records } = stored.files.remove(&name).unwrap_or_default();
+            let is_known = stored.files.contains_key(&name);
+            let Filed { absent, records, .. } = stored.files.remove(&name).unwrap_or_default();
             absent.iter().filter(|name| projection.has(name)).for_each(|name| file.note_absent(name, &table.notes));
             let records = places.iter().map(|place| records.get((*place)?)?.clone()).collect();
-            Some((name, Filed { absent, records }))
+            Some((name, Filed { absent, records, is_known }))
         });
         let files = files.collect();
-        let has_changed = !stored.files.is_empty() || !stored.jobs.iter().eq(digests.iter().flatten());
-        Self { path, table, jobs, digests, files, has_changed }
+        let mut read = BTreeSet::new();
+        jobs.iter().for_each(|job| job.visit_fields(&mut |field| _ = read.insert(field.column.clone())));
+        let has_changed =
+            !stored.files.is_empty() || stored.columns != read || !stored.jobs.iter().eq(digests.iter().flatten());
+        Self { path, table, jobs, digests, files, columns: [stored.columns, read], has_changed }
     }
 
     /// Whether this job's state for this file would be kept.
@@ -73,9 +91,11 @@ impl<'a> Memory<'a> {
         self.digests[job].is_some() && self.files[file].is_some()
     }
 
-    /// Whether an earlier run has read this very file.
-    pub fn knows(&self, file: usize) -> bool {
-        self.files[file].as_ref().is_some_and(|(_, filed)| filed.records.iter().any(Option::is_some))
+    /// Whether an earlier run has read this job's columns in this very file.
+    pub fn has_read(&self, file: usize, job: usize) -> bool {
+        let mut has_read = self.files[file].as_ref().is_some_and(|(_, filed)| filed.is_known);
+        self.jobs[job].visit_fields(&mut |field| has_read &= self.columns[0].contains(&field.column));
+        has_read
     }
 
     pub fn recall(&self, file: usize, job: usize) -> Option<State> {
@@ -91,14 +111,14 @@ impl<'a> Memory<'a> {
 
     /// Keeps the states of this run's jobs and files, and no others. A failure costs only time, so it is a note.
     pub fn save(self) {
-        let Self { path, table, digests, files, has_changed: true, .. } = self else { return };
+        let Self { path, table, digests, files, columns: [_, columns], has_changed: true, .. } = self else { return };
         let files = files.into_iter().zip(&table.files).filter_map(|(own, file)| {
-            let (name, Filed { mut absent, records }) = own?;
+            let (name, Filed { mut absent, records, is_known }) = own?;
             absent.extend(file.absent());
             let records = records.into_iter().zip(&digests).filter(|(_, digest)| digest.is_some());
-            Some((name, Filed { absent, records: records.map(|(record, _)| record).collect() }))
+            Some((name, Filed { absent, records: records.map(|(record, _)| record).collect(), is_known }))
         });
-        let stored = Stored { files: files.collect(), jobs: digests.into_iter().flatten().collect() };
+        let stored = Stored { files: files.collect(), columns, jobs: digests.into_iter().flatten().collect() };
         if let Err(error) = write(path, &stored) {
             table
                 .notes

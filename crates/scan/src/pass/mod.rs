@@ -33,6 +33,8 @@ pub(crate) struct Setting<'a> {
     pub room: &'a Room,
     /// The file that keeps states between runs.
     pub memory: Option<&'a Path>,
+    /// Whether another table of the run has a masked column.
+    pub neighbour_masks: bool,
 }
 
 struct Pass<'a> {
@@ -85,7 +87,7 @@ fn attempt(table: &Table, jobs: &[Job], setting: &Setting, is_in_doubt: &AtomicB
     let jobs: Vec<_> = jobs.iter().zip(&states).filter(|(_, state)| state.is_ok()).map(|(job, _)| *job).collect();
     // Under a survey, what one file's cells mean depends on the others.
     let memory = setting.memory.filter(|_| table.survey.get().is_none());
-    let memory = memory.map(|path| Memory::open(path, table, &jobs, &projection));
+    let memory = memory.map(|path| Memory::open(path, table, &jobs, &projection, setting));
     let merged = Pass { table, jobs: &jobs, setting, projection, memory, open: Vec::new(), is_in_doubt }.run()?;
     states.iter_mut().flatten().zip(merged).for_each(|(state, merged)| *state = merged);
     Ok(states)
@@ -130,10 +132,10 @@ impl Pass<'_> {
     /// Reads, of one part, the columns of the jobs that its statistics do not answer.
     fn read(&self, states: &mut States, work: Work) -> Result<u64> {
         let (file, projection) = (work.file, &self.projection);
-        let is_trusted = work.rows() >= self.setting.options.trusted_rows.unwrap_or(TRUSTED_ROWS)
-            || self.memory.as_ref().is_some_and(|memory| memory.knows(file));
+        let is_large = work.rows() >= self.setting.options.trusted_rows.unwrap_or(TRUSTED_ROWS);
         let (mut unproven, mut needed) = (Vec::new(), vec![false; projection.names.len()]);
         for (number, job) in self.open[file].iter().map(|number| (*number, &self.jobs[*number])) {
+            let is_trusted = is_large || self.memory.as_ref().is_some_and(|memory| memory.has_read(file, number));
             let state = self.state(states, file, number);
             match is_trusted.then(|| Prover { work: &work, projection }.state(job, state)).flatten() {
                 Some(proven) => state.merge(proven),

@@ -37,7 +37,7 @@ pub(super) enum Cell {
 
 impl Record {
     /// Whether a job's states can be kept.
-    pub fn suits(job: &Job, table: &Table) -> bool {
+    pub fn suits(job: &Job, table: &Table, neighbour_masks: bool) -> bool {
         match job {
             Job::Keys(..) => false,
             // A member of a masked struct may be shown, or may not.
@@ -45,7 +45,8 @@ impl Record {
                 .iter()
                 .all(|own| own.steps.is_empty() || own.steps.contains(&Step::Item) || !is_masked(own, table)),
             _ => {
-                let mut is_open = true;
+                // A reconciliation's reference has the values of the column that it is compared with.
+                let mut is_open = !neighbour_masks;
                 job.visit_fields(&mut |field| is_open &= !is_masked(field, table));
                 is_open
             }
