@@ -56,6 +56,7 @@ class Site:
         page.get_by_label("Email").fill(f"{role}@example.com")
         page.get_by_label("Password").fill(password or re.search(r"password (\S+)", self.greeting)[1])
         press(page, "Sign in")
+        page.wait_for_load_state()
         return page
 
 

@@ -203,7 +203,7 @@ pub fn parquet(rows: &[Row], rows_in_group: usize, has_dictionary: bool) -> Vec<
     let narrow = cast(&integers, &DataType::Int32).unwrap();
     let fits = |digits: &u8| decimals.iter().flatten().all(|own| own.abs() < 10i128.pow((*digits).into()));
     let precision =
-        [4, 18].into_iter().find(|digits| fits(digits) && (rows.len() % 2 == 0 || *digits > 9)).unwrap_or(38);
+        [4, 18].into_iter().find(|digits| fits(digits) && (rows.len().is_multiple_of(2) || *digits > 9)).unwrap_or(38);
     let columns: [ArrayRef; 5] = [
         if narrow.null_count() == integers.null_count() { narrow } else { integers },
         Arc::new(decimals.with_precision_and_scale(precision, 3).unwrap()),
