@@ -10,6 +10,8 @@ import pytest
 import yaml
 from playwright.sync_api import sync_playwright
 
+pytest_plugins = ["engines"]
+
 ROOT = Path(__file__).parent.parent
 BINARY = os.environ.get("HALLMARK_BINARY", str(ROOT / "target/debug/hallmark"))
 NOW = "2026-03-10T12:00:00Z"
@@ -26,10 +28,11 @@ class Hallmark:
     """Runs the binary in a folder."""
 
     def __init__(self, folder):
-        self.folder = folder
+        self.folder, self.environment = folder, {}
 
     def run(self, *args, exits=None):
-        ran = subprocess.run([BINARY, *map(str, args)], cwd=self.folder, capture_output=True, text=True)
+        command, environment = [BINARY, *map(str, args)], os.environ | self.environment
+        ran = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True)
         assert exits in (None, ran.returncode), ran.stdout + ran.stderr
         return ran
 

@@ -29,7 +29,7 @@ class Install:
         follow(page, "Open the portal")
         self.faults = violations(page)
         follow(page, "Add a source")
-        fill(page, {"Name": "lake", "Folder": str(folder / "lake")})
+        fill(page, {"Name": "lake", "Folder or URL": str(folder / "lake")})
         press(page, "Save")
 
     def load(self, ids=range(10), name="orders", column="total"):

@@ -1,60 +1,63 @@
 //! Where a command's tables are: at `--data`, or where the contract's `servers` say.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
-use chrono::{DateTime, Utc};
 use hallmark_contract::{Contract, Server};
-use hallmark_measure::{Reading, Source, SourceError, Wanted, names};
+use hallmark_measure::{Reading, SourceError, Wanted, names};
+use hallmark_pushdown::{Address, Engine};
 use hallmark_scan::{
-    At, Files, Format, Locator, Options, Place, find_schema, find_table, is_delta, is_one_table, table_name,
+    At, Format, Options, Place, answers, exists, find_schema, find_table, is_bucket, is_delta, is_one_table, mount,
+    table_name,
 };
 
+use crate::federation::{Route, Router};
+
+const KINDS: &str = "a file or a folder, or at s3://, az://, gs://, postgres://, sc://, databricks:// or trino://";
 const PLACEHOLDERS: [&str; 3] = ["{object}", "{table}", "{model}"];
 
 /// The tables of one contract.
 #[derive(Clone)]
 pub struct Home {
-    /// A table, a folder of tables, or a path with a placeholder for a table's name.
-    place: Result<Place, String>,
+    site: Result<Site, String>,
     /// The stored names of the tables that the contract describes.
     described: Vec<String>,
 }
 
-/// Files, with SQL where this build has it.
-pub fn source(locator: Locator, options: Options, now: DateTime<Utc>) -> Box<dyn Source> {
-    let files = Files::new(locator, options);
-    #[cfg(feature = "sql")]
-    return Box::new(hallmark_query::WithSql::new(files, now));
-    #[cfg(not(feature = "sql"))]
-    return (Box::new(files), now).0;
+#[derive(Clone)]
+enum Site {
+    /// A table, a folder of tables, or a path with a placeholder for a table's name.
+    Files(Place),
+    Database(String),
 }
 
-/// The path that `--data` names, which may be a `file://` URL.
+/// The path that `--data` names, which may be a `file://` URL or that of a bucket.
 pub fn path(text: &str) -> Result<PathBuf> {
-    let path = match url::Url::parse(text).ok().filter(|_| text.contains("://")) {
-        Some(url) if url.scheme() == "file" => {
-            url.to_file_path().map_err(|()| anyhow!("write a file URL as file:///absolute/path"))?
-        }
-        Some(url) => bail!("{}:// is not supported: the data must be a file, a folder or a Delta table", url.scheme()),
+    let path = match text.split_once("://").filter(|(scheme, _)| scheme.chars().all(char::is_alphanumeric)) {
+        Some(_) if is_bucket(text) => mount(text)?,
+        Some(("file", _)) => url::Url::parse(text)
+            .ok()
+            .and_then(|url| url.to_file_path().ok())
+            .ok_or_else(|| anyhow!("write a file URL as file:///absolute/path"))?,
+        Some((scheme, _)) => bail!("{scheme}:// is not supported: the data must be {KINDS}"),
         None => PathBuf::from(text),
     };
-    if !path.exists() && !text.contains(['*', '?', '{']) {
+    if !exists(&path) && !path.to_string_lossy().contains(['*', '?', '{']) {
+        answers(&path)?;
         bail!("{} does not exist", path.display());
     }
     Ok(path)
 }
 
 /// Finds the tables of `contract`, whose file is in `folder`.
-pub fn locator(
+pub fn router(
     contract: &Contract,
     folder: &Path,
-    data: Option<&Path>,
+    data: Option<&str>,
     server: Option<&str>,
     at: At,
     options: &Options,
-) -> Result<Locator> {
+) -> Result<Router> {
     let described = contract.described().map(|(_, table)| table.physical_name.clone()).collect();
     let chosen = match server {
         Some(name) => {
@@ -64,46 +67,68 @@ pub fn locator(
         }
         None => &contract.servers[..],
     };
-    let own = Home { place: data.map_or_else(|| place_of(chosen, folder), |data| Ok(Place::at(data))), described };
-    let linked_home = |(file, servers): (&String, &Vec<Server>)| {
-        let place = place_of(servers, folder.join(file).parent().unwrap_or(folder));
-        (file.clone(), Home { place, described: Vec::new() })
+    let site = match data {
+        Some(url) if Engine::of(url).is_some() => Ok(Address::parse(url).map(|_| Site::Database(url.to_owned()))?),
+        Some(data) => Ok(Site::Files(Place::at(path(data)?))),
+        None => site_of(chosen, folder),
     };
-    let linked: BTreeMap<_, _> =
-        contract.linked.iter().map(linked_home).filter(|(_, home)| home.place.is_ok()).collect();
+    let own = Home { site, described };
+    let (folder, linked, servers) = (folder.to_owned(), contract.linked.clone(), contract.servers.clone());
     let (options, has_data) = (options.clone(), data.is_some());
     Ok(Box::new(move |wanted| {
         let is_own = wanted.contract.is_none() && own.described.contains(&wanted.name);
-        let place = match wanted.contract.as_ref().and_then(|file| linked.get(file)) {
-            // `--data` need not hold another contract's tables.
-            Some(other) if has_data => {
-                own.find(wanted, false, &options).or_else(|_| other.find(wanted, true, &options))
-            }
-            Some(other) => other.find(wanted, true, &options),
-            None => own.find(wanted, is_own, &options),
-        }?;
         // A version number means nothing to a table that is only referred to, but a time does.
-        let follows = is_own || (matches!(at, At::Time(_)) && is_delta(&place.path));
-        Ok(Place { at: if follows { at } else { At::Latest }, ..place })
+        let at = if is_own || matches!(at, At::Time(_)) { at } else { At::Latest };
+        let route = |home: &Home, wanted: &Wanted, is_sole: bool| match &home.site {
+            Ok(Site::Database(url)) => {
+                Ok(Route::Database { url: url.clone(), home: None, name: wanted.name.clone(), at, is_own })
+            }
+            _ => {
+                let place = home.find(wanted, is_sole, &options)?;
+                Ok(Route::Files(Place { at: if is_own || is_delta(&place.path) { at } else { At::Latest }, ..place }))
+            }
+        };
+        let elsewhere =
+            |servers: &[Server], folder: &Path| Home { site: site_of(servers, folder), described: Vec::new() };
+        let other =
+            wanted.contract.as_ref().and_then(|file| Some(elsewhere(linked.get(file)?, folder.join(file).parent()?)));
+        if let Some(other) = other.filter(|other| other.site.is_ok()) {
+            // `--data` need not hold another contract's tables.
+            let here = has_data.then(|| route(&own, wanted, false)).filter(Result::is_ok);
+            return here.into_iter().chain([route(&other, wanted, true)]).collect();
+        }
+        // A table that is only referred to may start with the name of the server that has it.
+        let named = wanted.name.split_once('.').filter(|_| !is_own).and_then(|(first, rest)| {
+            let server = servers.iter().find(|server| names::fold(&server.name) == names::fold(first))?;
+            Some(route(
+                &elsewhere(std::slice::from_ref(server), &folder),
+                &Wanted { name: rest.to_owned(), ..wanted.clone() },
+                false,
+            ))
+        });
+        [route(&own, wanted, is_own)].into_iter().chain(named).collect()
     }))
 }
 
 impl Home {
     /// A path that holds these tables.
     pub fn at(path: &Path, tables: Vec<String>) -> Self {
-        Self { place: Ok(Place::at(path)), described: tables }
+        Self { site: Ok(Site::Files(Place::at(path))), described: tables }
     }
 
     /// Finds a table. One that is not the home's own is never taken to be its only table.
     pub fn find(&self, wanted: &Wanted, is_own: bool, options: &Options) -> Result<Place, SourceError> {
-        let (place, name) = (self.place.clone().map_err(SourceError::Unreadable)?, wanted.name.as_str());
+        let (Site::Files(place), name) = (self.site.clone().map_err(SourceError::Unreadable)?, wanted.name.as_str())
+        else {
+            return Err(SourceError::Unreadable("a database has no files".to_owned()));
+        };
         let written = place.path.to_string_lossy();
         if PLACEHOLDERS.iter().any(|placeholder| written.contains(placeholder)) {
             let fill = |path: String, placeholder: &&str| {
                 path.replace(&format!("${placeholder}"), name).replace(placeholder, name)
             };
             let path = PathBuf::from(PLACEHOLDERS.iter().fold(written.into_owned(), fill));
-            let respelled = || find_table(path.parent()?, &table_name(&path)).ok().filter(|_| !path.exists());
+            let respelled = || find_table(path.parent()?, &table_name(&path)).ok().filter(|_| !exists(&path));
             return Ok(Place { path: respelled().unwrap_or_else(|| path.clone()), ..place });
         }
         let is_sole = is_own && self.described.len() <= 1;
@@ -130,27 +155,35 @@ fn find_within(folder: &Path, name: &str) -> Result<PathBuf, SourceError> {
     })
 }
 
-fn place_of(servers: &[Server], folder: &Path) -> Result<Place, String> {
-    let local =
-        servers.iter().find_map(|server| Some((server, server.path.as_ref().filter(|_| server.kind == "local")?)));
-    let Some((server, path)) = local else {
+/// The first local server, or else the first that can be read.
+fn site_of(servers: &[Server], folder: &Path) -> Result<Site, String> {
+    let located = || servers.iter().filter_map(|server| Some((server, server.path.as_ref()?)));
+    let local = located().find(|(server, _)| server.kind == "local");
+    let Some((server, path)) = local.or_else(|| located().find(|(_, url)| is_bucket(url) || Engine::of(url).is_some()))
+    else {
         return Err(match servers.first() {
             Some(server) => format!(
-                "the server `{}` is of type {}, which cannot be read; name files with --data",
+                "the server `{}` is of type {}, which cannot be read; name the data with --data",
                 server.name, server.kind
             ),
             None => "the contract has no `servers`; name the data with --data".to_owned(),
         });
     };
+    if local.is_none() && Engine::of(path).is_some() {
+        return Ok(Site::Database(path.clone()));
+    }
     let named = |format: &String| {
         Format::named(format)
             .ok_or_else(|| format!("the format `{format}` cannot be read; csv, jsonl, xlsx, parquet and delta can"))
     };
-    let path = folder.join(path.strip_prefix("file://").unwrap_or(path)).components().collect();
-    Ok(Place {
+    let path = match local {
+        Some(_) => folder.join(path.strip_prefix("file://").unwrap_or(path)).components().collect(),
+        None => mount(path).map_err(|error| error.to_string())?,
+    };
+    Ok(Site::Files(Place {
         path,
         format: server.format.as_ref().map(named).transpose()?,
         reading: server.reading.clone(),
         ..Place::default()
-    })
+    }))
 }

@@ -1,11 +1,15 @@
-//! The server's sources, which are folders. Tables are read by a child process, within limits.
+//! The server's sources: folders, buckets and databases. Tables are read by a child process, within limits.
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
 use hallmark_measure::{Limits, SourceError, names};
-use hallmark_scan::{Options, find_schema, find_table, is_one_table, list_tables, table_name, without_namesake};
+use hallmark_pushdown::{Address, Database, Engine, Name};
+use hallmark_scan::{
+    Options, Place, answers, exists, find_schema, find_table, is_bucket, is_one_table, list_tables, mount, refresh,
+    table_name, without_namesake,
+};
 use hallmark_service::{Job, Listed, Target, Warehouse, Working};
 use tokio::io::AsyncWriteExt;
 
@@ -28,10 +32,37 @@ impl Folders {
     pub fn trusted() -> Self {
         Self { program: None }
     }
+
+    /// For reading its catalog, which is all that this process does there.
+    fn database(&self, source: &Path) -> Result<Option<Database>, SourceError> {
+        let options = hallmark_pushdown::Options { is_confined: true, ..Default::default() };
+        database_url(source).map(|url| Database::connect(Address::parse(url)?, options)).transpose()
+    }
 }
 
 impl Warehouse for Folders {
+    fn answers(&self, source: &Path) -> Result<(), SourceError> {
+        match self.database(source)? {
+            Some(mut database) => database.schemas().map(drop),
+            None if is_bucket(&source.to_string_lossy()) => {
+                let root = afresh(source)?;
+                if exists(&root) {
+                    Ok(())
+                } else {
+                    answers(&root).and(Err(SourceError::Unreadable(format!("{} holds nothing", root.display()))))
+                }
+            }
+            None => source.read_dir().map(drop).map_err(|_| {
+                SourceError::Unreadable(format!("{} is not a folder that the server can read", source.display()))
+            }),
+        }
+    }
+
     fn list(&self, source: &Path) -> Result<Vec<Listed>, SourceError> {
+        if let Some(mut database) = self.database(source)? {
+            return Ok(database.list()?.into_iter().map(listed).collect());
+        }
+        let source = &afresh(source)?;
         let (mut listed, options) = (Vec::new(), confined(source));
         for (name, path) in list_tables(source)? {
             if is_one_table(&path, None, &options) {
@@ -45,10 +76,14 @@ impl Warehouse for Folders {
                 );
             }
         }
-        Ok(listed)
+        answers(source).map(|()| listed)
     }
 
     fn find(&self, source: &Path, schema: &str, table: &str) -> Result<Listed, SourceError> {
+        if let Some(mut database) = self.database(source)? {
+            return database.find(schema, table).map(listed);
+        }
+        let source = &afresh(source)?;
         let path = locate(source, schema, table)?;
         let schema = path.parent().filter(|folder| *folder != source).map_or(DEFAULT_SCHEMA.to_owned(), table_name);
         Ok(Listed { schema, table: table_name(&path) })
@@ -66,7 +101,7 @@ impl Warehouse for Folders {
 }
 
 /// The path of a table. Names are matched against what the folders hold, so no name can lead out of them.
-pub fn locate(source: &Path, schema: &str, table: &str) -> Result<PathBuf, SourceError> {
+fn locate(source: &Path, schema: &str, table: &str) -> Result<PathBuf, SourceError> {
     let table_in = |folder: &Path| without_namesake(find_table(folder, table)?, false);
     let in_schema = || table_in(&without_namesake(find_schema(source, schema)?, true)?);
     if names::fold(schema) != DEFAULT_SCHEMA {
@@ -80,11 +115,32 @@ pub fn locate(source: &Path, schema: &str, table: &str) -> Result<PathBuf, Sourc
     }
 }
 
-pub fn path_of(target: &Target) -> Result<PathBuf, SourceError> {
-    locate(&target.source, &target.table.schema, &target.table.table)
+/// A table in a folder or a bucket, with the bound on what may be read for it.
+pub fn place_of(Target { source, table }: &Target) -> Result<Place, SourceError> {
+    let root = root(source)?;
+    let path = locate(&root, &table.schema, &table.table);
+    Ok(Place { within: Some(root.clone()), ..Place::at(answers(&root).and(path)?) })
 }
 
-pub fn confined(source: &Path) -> Options {
+/// The URL of a source that is a database.
+pub fn database_url(source: &Path) -> Option<&str> {
+    source.to_str().filter(|url| Engine::of(url).is_some())
+}
+
+/// The folder of a source that has files.
+pub fn root(source: &Path) -> Result<PathBuf, SourceError> {
+    source.to_str().filter(|url| is_bucket(url)).map_or_else(|| Ok(source.to_owned()), mount)
+}
+
+fn afresh(source: &Path) -> Result<PathBuf, SourceError> {
+    root(source).inspect(|root| refresh(root))
+}
+
+fn listed(Name { schema, table }: Name) -> Listed {
+    Listed { schema, table }
+}
+
+fn confined(source: &Path) -> Options {
     Options { within: Some(source.to_owned()), ..Options::default() }
 }
 
@@ -94,10 +150,10 @@ async fn in_child(program: PathBuf, job: Job, limits: Limits) -> Result<String, 
         _ => ("run", limits.run_seconds, "run_seconds"),
     };
     let mut command = tokio::process::Command::new(program);
-    command.arg("measure").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+    command.arg("measure").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let run = async {
         let mut child = command.spawn()?;
-        // The pipe stays open to the end: by its closing, the child learns that the server has gone.
+        // The pipe stays open to the end: by its closing, the child learns to cancel its query and exit.
         let mut input = child.stdin.take().ok_or(std::io::ErrorKind::BrokenPipe)?;
         input.write_all((serde_json::to_string(&(job, limits))? + "\n").as_bytes()).await?;
         child.wait_with_output().await

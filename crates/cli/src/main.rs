@@ -2,9 +2,12 @@
 
 mod client;
 mod commands;
+mod crossing;
 mod data;
 mod demo;
+mod federation;
 mod folders;
+mod interrupt;
 mod lineage_files;
 mod output;
 mod publish;

@@ -34,6 +34,7 @@ pub struct Server {
     pub name: String,
     /// Its `type`, in lower case.
     pub kind: String,
+    /// A path, or the URL of a bucket or a database. It names no credentials.
     pub path: Option<String>,
     pub format: Option<String>,
     pub reading: Reading,

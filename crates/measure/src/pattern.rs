@@ -54,6 +54,11 @@ impl Pattern {
         &self.source
     }
 
+    /// The same in the syntax of the `regex` crate.
+    pub fn translated(&self) -> &str {
+        self.regex.as_str()
+    }
+
     /// The source of the pattern that means what this one of SQL's `LIKE` does.
     pub fn of_like(like: &str, ignores_case: bool) -> String {
         let respell = |c: char| match c {

@@ -49,6 +49,9 @@ pub enum Kind {
 }
 
 impl DataType {
+    /// A decimal whose digits are not declared, such as PostgreSQL's `numeric`.
+    pub const ANY_DECIMAL: Self = Self::Decimal { precision: 0, scale: i8::MAX };
+
     /// The kind that the cells have by themselves, if they have one.
     pub fn kind(&self) -> Option<Kind> {
         Some(match self {
@@ -105,6 +108,7 @@ impl fmt::Display for DataType {
             Self::Null => f.write_str("null"),
             Self::Boolean => f.write_str("boolean"),
             Self::Integer => f.write_str("integer"),
+            Self::Decimal { precision: 0, .. } => f.write_str("decimal"),
             Self::Decimal { precision, scale } => write!(f, "decimal({precision},{scale})"),
             Self::Float => f.write_str("float"),
             Self::Text => f.write_str("string"),

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::encoding::Encoding;
-use crate::{Column, Field, Metric, Value};
+use crate::{Column, Field, Key, Metric, Step, Value, names};
 
 /// The most sample rows that a back end brings back for one metric.
 pub const SAMPLE_LIMIT: usize = 5;
@@ -26,6 +26,20 @@ pub trait Source {
 
     /// What came to light while the table was read.
     fn remarks(&self, table: TableId) -> Remarks;
+
+    /// Calls `each` with the key of every row that has one, so that it can be looked for in another source.
+    fn each_key(&mut self, _table: TableId, _key: &Key, _each: &mut dyn FnMut(&[Value])) -> Result<(), SourceError> {
+        Err(SourceError::Unreadable("this source's keys cannot be compared with another's".to_owned()))
+    }
+
+    /// How the source's SQL names a column, or a member of it.
+    fn sql_name(&self, _table: TableId, column: &str, steps: &[Step]) -> Result<String, SourceError> {
+        let members = steps.iter().map_while(|step| match step {
+            Step::Member(name) => Some(format!("['{}']", name.replace('\'', "''"))),
+            Step::Item => None,
+        });
+        Ok(names::quote(column) + &members.collect::<String>())
+    }
 }
 
 /// A table as a contract names it.
@@ -96,6 +110,8 @@ pub enum Covers {
     FileList,
     /// Only the table's name: nothing was measured.
     Name,
+    /// What was observed of a table in a database: its columns, and its version or a checksum of its rows.
+    Observed,
 }
 
 /// When a table's rows last changed, and how that is known.
@@ -103,6 +119,8 @@ pub enum Covers {
 pub enum LastChange {
     Commit(DateTime<Utc>),
     FileModified(DateTime<Utc>),
+    /// The source keeps no record of changes.
+    Unrecorded,
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -13,7 +13,7 @@ mod widening;
 
 use chrono::{DateTime, Utc};
 use hallmark_measure::{
-    Column, Measured, Metric, Predicate, Remarks, Request, Sample, Source, SourceError, Sql, SqlTable, TableId,
+    Column, Key, Measured, Metric, Predicate, Remarks, Request, Sample, Source, SourceError, Sql, SqlTable, TableId,
     TableInfo, Value, Wanted, names,
 };
 use hallmark_scan::Files;
@@ -83,6 +83,12 @@ impl WithSql {
     }
 }
 
+impl AsMut<Files> for WithSql {
+    fn as_mut(&mut self) -> &mut Files {
+        &mut self.files
+    }
+}
+
 impl Source for WithSql {
     fn open(&mut self, wanted: &Wanted) -> Result<TableInfo, SourceError> {
         self.files.open(wanted)
@@ -109,6 +115,10 @@ impl Source for WithSql {
 
     fn list_rows(&mut self, requests: &[Request], each: &mut dyn FnMut(usize, Sample)) -> Result<(), SourceError> {
         self.files.list_rows(requests, each)
+    }
+
+    fn each_key(&mut self, table: TableId, key: &Key, each: &mut dyn FnMut(&[Value])) -> Result<(), SourceError> {
+        self.files.each_key(table, key, each)
     }
 
     fn typed_columns(&mut self, table: TableId) -> Result<Vec<Column>, SourceError> {

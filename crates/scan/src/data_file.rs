@@ -8,9 +8,11 @@ use std::time::{Duration, SystemTime};
 
 use arrow::array::UInt32Array;
 use hallmark_measure::names;
+use sha2::{Digest, Sha256};
 
 use crate::batch::{Raw, Texts};
 use crate::formats::Contents;
+use crate::storage::Bucket;
 use crate::table::Notes;
 use crate::{Result, unreadable};
 
@@ -34,16 +36,18 @@ pub(crate) struct Stamp {
     pub modified: SystemTime,
     /// When the system last saw it change, which no program can set. `None` if a change just now might not show in it.
     changed: Option<Duration>,
+    /// Of an object, the start of the SHA-256 of its ETag.
+    tag: Option<u128>,
 }
 
 impl DataFile {
     /// What tells it from every file that has other rows, if anything does.
     pub fn identity(&self) -> Option<String> {
-        let Stamp { bytes, modified, changed } = self.stamp;
+        let Stamp { bytes, modified, changed, tag } = self.stamp;
         Some(format!(
             "{:?} {bytes} {modified:?} {:?} {} {}",
             self.name,
-            changed?,
+            changed.map(|own| own.as_nanos()).or(tag)?,
             self.partition,
             self.contents.identity()?
         ))
@@ -79,6 +83,11 @@ impl DataFile {
 
 impl Stamp {
     pub fn of(path: &Path) -> Result<Self> {
+        if let Some((bucket, key)) = Bucket::of(path) {
+            let own = bucket.object(&key).map_err(|error| unreadable(path, error))?;
+            let tag = own.e_tag.and_then(|tag| Some(u128::from_le_bytes(*Sha256::digest(tag).first_chunk()?)));
+            return Ok(Self { bytes: own.size, modified: own.last_modified.into(), changed: None, tag });
+        }
         let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         let metadata = fs::metadata(path).map_err(|error| unreadable(path, error))?;
         if !metadata.is_file() {
@@ -91,12 +100,13 @@ impl Stamp {
             bytes: metadata.len(),
             modified: metadata.modified().map_err(|error| unreadable(path, error))?,
             changed,
+            tag: None,
         })
     }
 
     /// Whether nothing was written between the two.
     pub fn is_like(&self, other: &Self) -> bool {
-        (self.bytes, self.modified) == (other.bytes, other.modified)
+        (self.bytes, self.tag) == (other.bytes, other.tag) && (self.tag.is_some() || self.modified == other.modified)
     }
 }
 

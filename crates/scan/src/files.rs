@@ -13,7 +13,7 @@ use hallmark_measure::{
 use crate::keys::{self, Bag, Found, Parents, Room};
 use crate::pass::{self, Job, Setting};
 use crate::table::Table;
-use crate::{At, Export, Place, Result, listing, survey};
+use crate::{At, Export, Place, Result, listing, storage, survey};
 
 /// Says where a table is.
 pub type Locator = Box<dyn Fn(&Wanted) -> Result<Place> + Send + Sync>;
@@ -72,8 +72,13 @@ impl Files {
     /// Opens a table at a version of its own, or else the one that the locator gives.
     pub fn open_at(&mut self, wanted: &Wanted, at: Option<At>) -> Result<TableInfo> {
         let place = (self.locator)(wanted)?;
+        self.open_place(Place { at: at.unwrap_or(place.at), ..place }, wanted)
+    }
+
+    /// Opens a table without asking the locator.
+    pub fn open_place(&mut self, place: Place, wanted: &Wanted) -> Result<TableInfo> {
         let options = Options { within: place.within.clone().or(self.options.within.clone()), ..self.options.clone() };
-        let table = Table::open(&Place { at: at.unwrap_or(place.at), ..place }, wanted, &options)?;
+        let table = Table::open(&place, wanted, &options)?;
         let info = TableInfo {
             id: TableId(self.tables.len()),
             columns: table.columns.clone(),
@@ -126,7 +131,13 @@ impl Files {
         let table = Some(&self.tables[position]).filter(|own| own.stored.is_some())?;
         let (folder, earlier) =
             (self.options.state.as_ref()?, self.tables[..position].iter().filter(|own| own.path == table.path));
-        Some(folder.join(pass::digest(&format!("{:?} {}", table.path.canonicalize().ok()?, earlier.count()))))
+        Some(folder.join(pass::digest(&format!("{:?} {}", storage::real(&table.path).ok()?, earlier.count()))))
+    }
+}
+
+impl AsMut<Self> for Files {
+    fn as_mut(&mut self) -> &mut Self {
+        self
     }
 }
 
@@ -172,6 +183,11 @@ impl Source for Files {
             }
         }
         Ok(())
+    }
+
+    fn each_key(&mut self, table: TableId, key: &Key, each: &mut dyn FnMut(&[Value])) -> Result<()> {
+        let kinds: Vec<_> = key.parts.iter().chain(&key.payload).map(|field| field.kind).collect();
+        listing::each_key(&self.tables[table.0], key, |key| each(&keys::decode(key, &kinds)))
     }
 
     fn typed_columns(&mut self, table: TableId) -> Result<Vec<Column>> {

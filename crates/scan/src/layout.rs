@@ -1,12 +1,12 @@
 //! Which files make up a table, and what kind they are.
 
-use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use hallmark_measure::{SourceError, words};
 use percent_encoding::percent_decode_str;
 
+use crate::storage::{self, Bucket, is_dir, is_file};
 use crate::{Place, Result, unreadable};
 
 /// How deep a table's folders may go. A loop of links would otherwise have no end.
@@ -72,7 +72,7 @@ impl Format {
 impl Layout {
     pub fn of(place: &Place) -> Result<Self> {
         let path = &place.path;
-        let (root, mut all) = if path.is_file() {
+        let (root, mut all) = if is_file(path) {
             let is_text = || {
                 (!file_name(path).contains('.') || file_name(path).to_lowercase().contains(".txt"))
                     .then_some(Format::Csv)
@@ -82,13 +82,14 @@ impl Layout {
             })?;
             let root = path.parent().unwrap_or(Path::new("")).to_owned();
             return Ok(Self { format, root, files: vec![path.clone()], ignored: Vec::new() });
-        } else if path.is_dir() {
+        } else if is_dir(path) {
+            storage::survey(path)?;
             (path.clone(), walk(path, 0)?)
         } else {
             matching(path)?
         };
         all.sort();
-        let format_of = |file: &PathBuf| Format::of_file(file).or(place.format.filter(|_| !path.is_dir()));
+        let format_of = |file: &PathBuf| Format::of_file(file).or(place.format.filter(|_| !is_dir(path)));
         let (files, ignored): (Vec<_>, Vec<_>) = all.into_iter().partition(|file| format_of(file).is_some());
         let mut formats: Vec<_> = files.iter().filter_map(format_of).collect();
         formats.sort_by_key(|format| format.name());
@@ -114,7 +115,7 @@ impl Layout {
 }
 
 pub fn is_delta(path: &Path) -> bool {
-    path.join("_delta_log").is_dir()
+    is_dir(&path.join("_delta_log"))
 }
 
 /// Whether a file of no known format is more likely a part of a table than a note or a leftover beside it.
@@ -124,7 +125,7 @@ pub(crate) fn may_hold_rows(path: &Path) -> bool {
     let name = file_name(path).to_lowercase();
     let is_note = ["readme", "license", "notice", "notes", "manifest"].iter().any(|word| name.starts_with(word));
     let is_data = name.rsplit_once('.').is_none_or(|(_, extension)| OF_DATA.contains(&extension));
-    is_data && !is_note && path.metadata().is_ok_and(|metadata| metadata.len() > 0)
+    is_data && !is_note && storage::size(path).is_some_and(|bytes| bytes > 0)
 }
 
 pub(crate) fn file_name(path: &Path) -> String {
@@ -133,15 +134,12 @@ pub(crate) fn file_name(path: &Path) -> String {
 
 pub(crate) fn starts_with(path: &Path, magic: &[u8]) -> bool {
     let mut head = vec![0; magic.len()];
-    path.is_file() && fs::File::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok() && head == magic
+    is_file(path) && storage::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok() && head == magic
 }
 
 /// The entries of a folder, less those that writers and editors keep for themselves.
 pub(crate) fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
-    let listing = fs::read_dir(if folder.as_os_str().is_empty() { Path::new(".") } else { folder });
-    let names = listing.and_then(|listing| listing.map(|entry| Ok(entry?.file_name())).collect::<Result<Vec<_>, _>>());
-    let mut paths: Vec<_> =
-        names.map_err(|error| unreadable(folder, error))?.iter().map(|name| folder.join(name)).collect();
+    let mut paths = storage::list(folder).map_err(|error| unreadable(folder, error))?;
     paths.retain(|path| !is_hidden(&file_name(path)));
     paths.sort();
     Ok(paths)
@@ -160,7 +158,7 @@ fn walk(folder: &Path, depth: usize) -> Result<Vec<PathBuf>> {
     }
     let mut files = Vec::new();
     for path in entries(folder)? {
-        if path.is_dir() { files.extend(walk(&path, depth + 1)?) } else { files.push(path) }
+        if is_dir(&path) { files.extend(walk(&path, depth + 1)?) } else { files.push(path) }
     }
     Ok(files)
 }
@@ -169,10 +167,19 @@ fn walk(folder: &Path, depth: usize) -> Result<Vec<PathBuf>> {
 fn matching(pattern: &Path) -> Result<(PathBuf, Vec<PathBuf>)> {
     let is_wild = |part: &std::ffi::OsStr| part.to_string_lossy().contains(['*', '?']);
     if !pattern.iter().any(is_wild) {
+        storage::answers(pattern)?;
         return Err(SourceError::NoSuchTable(format!("{} does not exist", pattern.display())));
     }
     let root: PathBuf = pattern.iter().take_while(|part| !is_wild(part)).collect();
     let wild: PathBuf = pattern.iter().skip_while(|part| !is_wild(part)).collect();
+    if Bucket::of(pattern).is_some() {
+        let root = pattern.ancestors().nth(wild.iter().count()).unwrap_or(&root);
+        let wild = glob::Pattern::new(&wild.to_string_lossy()).map_err(|error| unreadable(pattern, error))?;
+        let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
+        let mut files = storage::survey(root).and_then(|()| walk(root, 0))?;
+        files.retain(|file| file.strip_prefix(root).is_ok_and(|below| wild.matches_path_with(below, options)));
+        return Ok((root.to_owned(), files));
+    }
     let escaped = Path::new(&glob::Pattern::escape(&root.to_string_lossy())).join(wild);
     let mut files = Vec::new();
     for found in glob::glob(&escaped.to_string_lossy()).map_err(|error| unreadable(pattern, error))? {

@@ -16,6 +16,7 @@ mod layout;
 mod listing;
 mod locate;
 mod pass;
+mod storage;
 mod survey;
 mod table;
 
@@ -28,6 +29,7 @@ use hallmark_measure::SourceError;
 pub use layout::Format;
 pub use layout::is_delta;
 pub use locate::{Place, find_schema, find_table, is_one_table, list_tables, table_name, without_namesake};
+pub use storage::{answers, exists, is_bucket, mount, refresh};
 
 type Result<T, E = SourceError> = std::result::Result<T, E>;
 

@@ -4,7 +4,7 @@ use hallmark_measure::{Key, Metric, Request, Sample};
 
 use crate::Result;
 use crate::eval::{Projection, View};
-use crate::keys::Counts;
+use crate::keys::{Counts, Encoded};
 use crate::table::Table;
 
 /// Lists the rows of `requests`, which are all of one table and each come with their position.
@@ -53,10 +53,14 @@ pub(crate) fn list(
 }
 
 fn keys_of(table: &Table, key: &Key) -> Result<Counts> {
-    let (mut set, mut projection) = (Counts::default(), Projection::default());
+    let mut set = Counts::default();
+    each_key(table, key, |key| _ = set.add(key)).map(|()| set)
+}
+
+pub(crate) fn each_key(table: &Table, key: &Key, mut each: impl FnMut(Encoded)) -> Result<()> {
+    let mut projection = Projection::default();
     key.visit_fields(&mut |field| projection.add(&field.column));
     table.each_batch(&projection.names, &mut |batch| {
-        View::new(table, &projection, batch).each_key(key, |key, _| _ = set.add(key))
-    })?;
-    Ok(set)
+        View::new(table, &projection, batch).each_key(key, |key, _| each(key))
+    })
 }

@@ -6,6 +6,7 @@ use hallmark_measure::names::{self, Match};
 use hallmark_measure::{Reading, SourceError, Wanted, words};
 
 use crate::layout::{Layout, entries, file_name, is_delta};
+use crate::storage::{self, is_dir};
 use crate::table::Table;
 use crate::{At, Format, Options, Result};
 
@@ -41,11 +42,12 @@ pub fn table_name(path: &Path) -> String {
 
 /// The name and path of each table directly in `folder`.
 pub fn list_tables(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
-    let is_table = |path: &PathBuf| match path.is_dir() {
+    let is_table = |path: &PathBuf| match is_dir(path) {
         true => is_delta(path) || !matches!(Layout::of(&Place::at(path)), Err(SourceError::NoSuchTable(_))),
         false => Format::of_file(path).is_some(),
     };
-    Ok(entries(folder)?.into_iter().filter(is_table).map(|path| (table_name(&path), path)).collect())
+    let tables = entries(folder)?.into_iter().filter(is_table).map(|path| (table_name(&path), path)).collect();
+    storage::answers(folder).map(|()| tables)
 }
 
 /// The table called `name` in `folder`, in any letter case. Two that it could mean are reported, never merged.
@@ -70,11 +72,11 @@ pub fn without_namesake(path: PathBuf, is_schema: bool) -> Result<PathBuf> {
 }
 
 fn could_be_table(path: &Path) -> bool {
-    path.is_dir() || Format::of_file(path).is_some()
+    is_dir(path) || Format::of_file(path).is_some()
 }
 
 fn could_be_schema(path: &Path) -> bool {
-    path.is_dir() && !is_delta(path)
+    is_dir(path) && !is_delta(path)
 }
 
 fn ambiguous<'a>(name: &str, rivals: impl Iterator<Item = &'a PathBuf>, folder: &Path) -> SourceError {
@@ -103,14 +105,14 @@ fn find(folder: &Path, name: &str, noun: &str, is_candidate: fn(&Path) -> bool) 
 /// `name` is that of the one table which is expected there, if any. Then files that have the same columns are
 /// its parts whatever they are called.
 pub fn is_one_table(path: &Path, name: Option<&str>, options: &Options) -> bool {
-    if !path.is_dir() || is_delta(path) {
+    if !is_dir(path) || is_delta(path) {
         return true;
     }
     if name.is_some_and(|name| !matches!(find_table(path, name), Err(SourceError::NoSuchTable(_)))) {
         return false;
     }
     let Ok(layout) = Layout::of(&Place::at(path)) else { return false };
-    let is_partition = |entry: &PathBuf| file_name(entry).contains('=') && entry.is_dir();
+    let is_partition = |entry: &PathBuf| file_name(entry).contains('=') && is_dir(entry);
     let is_part = |file: &PathBuf| {
         let first_word: String = table_name(file).to_lowercase().chars().take_while(|c| c.is_alphabetic()).collect();
         file.parent() == Some(path) && ["part", "data", "chunk", "shard"].contains(&first_word.as_str())

@@ -17,7 +17,7 @@ use crate::data_file::{DataFile, Stamp};
 use crate::formats::{self, Bounds, Part};
 use crate::layout::{Layout, is_delta, may_hold_rows};
 use crate::survey::Survey;
-use crate::{At, Format, Options, Place, Result, unreadable};
+use crate::{At, Format, Options, Place, Result, storage, unreadable};
 
 pub(crate) struct Table {
     pub path: PathBuf,
@@ -52,11 +52,12 @@ pub(crate) struct Work<'a> {
 impl Table {
     pub fn open(place: &Place, wanted: &Wanted, options: &Options) -> Result<Self> {
         let masked = wanted.masked.iter().map(|name| names::fold(name)).collect();
-        Self::read(place, wanted, options).map(|table| Self { masked, ..table })
+        let read = Self::read(place, wanted, options);
+        storage::answers(&place.path).and(read).map(|table| Self { masked, ..table })
     }
 
     fn read(place: &Place, wanted: &Wanted, options: &Options) -> Result<Self> {
-        if place.path.exists() {
+        if storage::exists(&place.path) {
             confine(&place.path, options.within.as_deref())?;
         }
         if is_delta(&place.path) {
@@ -102,7 +103,7 @@ impl Table {
         }
         let newest = table.files.iter().map(|file| file.stamp.modified).max();
         table.last_change = newest.map(|newest| LastChange::FileModified(newest.into()));
-        table.snapshot = options.digests.then(|| table.digest_contents(place.path.is_file())).transpose()?;
+        table.snapshot = options.digests.then(|| table.digest_contents(storage::is_file(&place.path))).transpose()?;
         Ok(table)
     }
 
@@ -287,7 +288,7 @@ impl Notes {
 
 /// Refuses a path that, with its links followed, is outside `root`.
 pub(crate) fn confine(path: &Path, root: Option<&Path>) -> Result<()> {
-    let real = |path: &Path| path.canonicalize().map_err(|error| unreadable(path, error));
+    let real = |path: &Path| storage::real(path).map_err(|error| unreadable(path, error));
     match root {
         Some(root) if !real(path)?.starts_with(real(root)?) => Err(SourceError::Unreadable(format!(
             "{} leads outside {}, and is not read",

@@ -58,11 +58,12 @@ impl App {
         let edited = self.edited("url", |file| file.set("sources", name, &members(values)))?;
         let source = edited.1.source(name).cloned().ok_or_else(|| Error::internal("the source was not kept"))?;
         let has_moved = before.is_none_or(|before| before.folder != source.folder);
-        if has_moved && source.folder.read_dir().is_err() {
-            return Err(Error::invalid(
-                "url",
-                format!("{} is not a folder that the server can read", source.folder.display()),
-            ));
+        if has_moved && source.has_credentials() {
+            let message = "this source has credentials, which would go to the new address; change it in hallmark.toml";
+            return Err(Error::invalid("url", message));
+        }
+        if has_moved {
+            self.answers(&source.folder).await.map_err(|cause| Error::invalid("url", cause))?;
         }
         ledger
             .note(

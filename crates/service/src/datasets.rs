@@ -1,7 +1,6 @@
 //! Finding tables, and what is known of each.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
 use hallmark_governance::{
@@ -15,18 +14,6 @@ use utoipa::ToSchema;
 
 use crate::ledger::Ledger;
 use crate::{App, Error, Page, Paging, Result, Then, input, page};
-
-/// The tables that the sources had when they were last listed, how long that took, and until when it will do.
-#[derive(Default)]
-pub(crate) struct Listing(tokio::sync::Mutex<Option<(Instant, Timed)>>);
-
-type Timed = (Vec<Fqn>, Duration);
-
-impl Listing {
-    pub async fn forget(&self) {
-        *self.0.lock().await = None;
-    }
-}
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct DatasetView {
@@ -178,40 +165,11 @@ impl App {
         match tokio::task::spawn_blocking(move || warehouse.find(&folder, &wanted.schema, &wanted.table)).await? {
             Ok(found) => Ok(Fqn::new(&source.name, &found.schema, &found.table)),
             Err(SourceError::NoSuchTable(_)) => Err(self.no_such_table(fqn).await?),
-            Err(SourceError::Unreadable(cause)) if source.folder.is_dir() => {
+            Err(SourceError::Unreadable(cause)) if self.answers(&source.folder).await.is_ok() => {
                 Err(Error::conflict("ambiguous_table", self.settings().without_paths(&cause)))
             }
             Err(SourceError::Unreadable(cause)) => Err(Error::SourceUnavailable(self.settings().without_paths(&cause))),
         }
-    }
-
-    /// The tables of all the sources. One that cannot be listed has none.
-    pub async fn listed(&self) -> Result<Vec<Fqn>> {
-        Ok(self.timed_listing().await?.0)
-    }
-
-    pub(crate) async fn timed_listing(&self) -> Result<Timed> {
-        let mut cached = self.listing.0.lock().await;
-        if let Some((_, tables)) = cached.as_ref().filter(|(until, _)| Instant::now() < *until) {
-            return Ok(tables.clone());
-        }
-        let (started, warehouse, sources) = (Instant::now(), self.warehouse.clone(), self.settings().sources.clone());
-        let list = move || {
-            let mut tables = Vec::new();
-            for source in sources {
-                match warehouse.list(&source.folder) {
-                    Ok(found) => {
-                        tables.extend(found.iter().map(|found| Fqn::new(&source.name, &found.schema, &found.table)))
-                    }
-                    Err(error) => tracing::warn!("the source `{}` cannot be listed: {error}", source.name),
-                }
-            }
-            tables
-        };
-        let (tables, took) = (tokio::task::spawn_blocking(list).await?, started.elapsed());
-        // A small lake is listed afresh each time, and a large one takes at most a twentieth of the time.
-        let keep = Some(took).filter(|took| *took > Duration::from_millis(50)).unwrap_or_default() * 20;
-        Ok(cached.insert((Instant::now() + keep, (tables, took))).1.clone())
     }
 
     async fn no_such_table(&self, fqn: &Fqn) -> Result<Error> {

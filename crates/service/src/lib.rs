@@ -25,6 +25,7 @@ mod input;
 mod keys;
 mod ledger;
 mod lineage;
+mod listing;
 mod notices;
 mod outcomes;
 mod packs;
@@ -118,6 +119,7 @@ pub struct Shared {
     /// Queues this process's writers, so that only one waits on the lock file.
     writing: tokio::sync::Mutex<()>,
     measuring: tokio::sync::Semaphore,
+    turns: runs::Turns,
     /// Queries and snapshots, which must not wait behind long runs.
     reading: tokio::sync::Semaphore,
     agenda: scheduler::Agenda,
@@ -126,7 +128,7 @@ pub struct Shared {
     map: lineage::SharedMap,
     /// Each check of a password takes megabytes.
     hashing: tokio::sync::Semaphore,
-    listing: datasets::Listing,
+    listing: listing::Listing,
     sign_ins: throttle::Throttle,
     rates: throttle::Rates,
     watch: audit::Watch,
@@ -155,13 +157,14 @@ impl App {
             warehouse,
             writing: tokio::sync::Mutex::default(),
             measuring: tokio::sync::Semaphore::new(places),
+            turns: runs::Turns::default(),
             reading: tokio::sync::Semaphore::new(places),
             agenda: scheduler::Agenda::new(places),
             couriers: notices::Couriers::default(),
             outlines: facts::Outlines::default(),
             map: lineage::SharedMap::default(),
             hashing: tokio::sync::Semaphore::new(cores),
-            listing: datasets::Listing::default(),
+            listing: listing::Listing::default(),
             sign_ins: throttle::Throttle::default(),
             rates: throttle::Rates::default(),
             watch: audit::Watch::default(),

@@ -27,6 +27,7 @@ pub(crate) struct Agenda {
     written: Mutex<HashMap<String, DateTime<Utc>>>,
     /// One fewer than all the places for runs, so that a person never waits behind the schedule.
     places: Semaphore,
+    turns: crate::runs::Turns,
     day: Mutex<Option<NaiveDate>>,
     /// Whether the server started after an audit had failed, and has yet to take up its work.
     is_held_up: AtomicBool,
@@ -39,6 +40,7 @@ impl Agenda {
             queued: Mutex::default(),
             written: Mutex::default(),
             places: Semaphore::new(places - 1),
+            turns: Default::default(),
             day: Mutex::default(),
             is_held_up: AtomicBool::default(),
         }
@@ -169,6 +171,7 @@ impl App {
     }
 
     async fn check_if_due(&self, fqn: &Fqn) -> Result<()> {
+        let _own = self.agenda.turns.take(self.settings().source(&fqn.source)).await;
         let _place = self.agenda.places.acquire().await.map_err(Error::internal)?;
         let (facts, moment) = self.present(fqn).await?;
         if facts.next_check().is_some_and(|at| at <= moment.now) {

@@ -17,7 +17,15 @@ use crate::{App, Error, Result};
 /// A job's answer as JSON, or the cause of why it has none.
 pub type Working = Pin<Box<dyn Future<Output = Result<String, String>> + Send>>;
 
+/// A source is a folder, or the URL of a database or a bucket.
 pub trait Warehouse: Send + Sync {
+    /// Whether a source can be reached. This may block.
+    fn answers(&self, source: &Path) -> Result<(), SourceError> {
+        let unfit =
+            |_| SourceError::Unreadable(format!("{} is not a folder that the server can read", source.display()));
+        source.read_dir().map(drop).map_err(unfit)
+    }
+
     /// Every table of a source. This may block.
     fn list(&self, source: &Path) -> Result<Vec<Listed>, SourceError>;
 
@@ -77,6 +85,9 @@ pub struct Measure {
     pub anomaly_tolerance: f64,
     /// The folder that keeps what is measured of each file, for the table's next run.
     pub state: Option<PathBuf>,
+    /// The sources whose tables the contract may name by their FQNs.
+    #[serde(default)]
+    pub sources: Vec<(String, PathBuf)>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -114,6 +125,12 @@ impl App {
         };
         let source = self.settings().source(&fqn.source).ok_or_else(outside)?.folder.clone();
         Ok(Target { source, table: Listed { schema: fqn.schema.clone(), table: fqn.table.clone() } })
+    }
+
+    pub(crate) async fn answers(&self, source: &Path) -> Result<(), String> {
+        let (warehouse, source) = (self.warehouse.clone(), source.to_owned());
+        let answer = tokio::task::spawn_blocking(move || warehouse.answers(&source)).await;
+        answer.map_err(|error| error.to_string())?.map_err(|error| error.to_string())
     }
 
     pub(crate) async fn ask<T: DeserializeOwned>(&self, job: Job) -> Result<T, String> {

@@ -9,6 +9,7 @@ use hallmark_measure::{Limits, encoding, words};
 use hallmark_scan::{At, Options};
 
 use super::{LimitArgs, time};
+use crate::federation::Federation;
 use crate::output::{self, Progress};
 use crate::publish::Publication;
 use crate::state::{self, History};
@@ -18,10 +19,10 @@ use crate::{Exit, data, render};
 pub struct Check {
     /// An ODCS v3 contract, in YAML or JSON
     contract: PathBuf,
-    /// One table, or a folder that holds the tables by name; replaces the contract's servers
+    /// One table, or a folder, bucket or database that holds the tables by name; replaces the contract's servers
     #[arg(long, value_name = "PATH|URL")]
     data: Option<String>,
-    /// Which of the contract's servers to read; the first local one by default
+    /// Which of the contract's servers to read; by default the first local one, or else the first
     #[arg(long, value_name = "NAME", conflicts_with = "data")]
     server: Option<String>,
     #[arg(long, value_enum, default_value_t = Format::Text)]
@@ -107,7 +108,6 @@ impl Check {
         let publication =
             self.publish.as_ref().map(|fqn| Publication::prepare(fqn.as_deref(), &contract, &text)).transpose()?;
         let history = self.state.as_ref().map(|folder| History::open(folder, &contract)).transpose()?;
-        let data = self.data.as_deref().map(data::path).transpose()?;
         let at = self.at_version.map(At::Version).or(self.as_of.map(At::Time)).unwrap_or_default();
         let progress = Progress::new();
         let state = self.state.as_ref().map(|folder| state::of_files(folder, &contract));
@@ -118,15 +118,15 @@ impl Check {
             state,
             ..Options::default()
         };
-        let locator = data::locator(&contract, folder, data.as_deref(), self.server.as_deref(), at, &options)?;
-        let mut source = data::source(locator, options, now);
+        let router = data::router(&contract, folder, self.data.as_deref(), self.server.as_deref(), at, &options)?;
+        let mut source = Federation::new(router, options, false, now);
         let context = Context {
             history: history.as_ref().map(|history| &history.observations[..]),
             only: publication.as_ref().map(|publication| publication.position),
             days_off: publication.as_ref().and_then(|publication| publication.days_off.as_ref()),
             ..Context::at(now)
         };
-        let checked = hallmark_contract::check(&contract, source.as_mut(), context);
+        let checked = hallmark_contract::check(&contract, &mut source, context);
         drop(progress);
 
         // An old version's values are not today's.
@@ -134,7 +134,7 @@ impl Check {
             history.record(&checked.report)?;
         }
         if let Some(path) = &self.failing_rows {
-            let rows = render::failing_rows(&checked, &contract, source.as_mut(), path)?;
+            let rows = render::failing_rows(&checked, &contract, &mut source, path)?;
             output::note(&format!("wrote {} to {}", words::counted(rows, "failing row"), path.display()));
         }
         Ok(Some((checked.report, publication)))

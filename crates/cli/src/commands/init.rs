@@ -1,34 +1,46 @@
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use chrono::Utc;
 use clap::Args;
 use hallmark_contract::{Draft, Server};
 use hallmark_measure::Reading;
-use hallmark_scan::{Files, Format, Options, is_one_table, list_tables, table_name};
+use hallmark_pushdown::{Address, Engine, Name};
+use hallmark_scan::{Files, Format, Options, is_bucket, is_one_table, list_tables, table_name};
 
 use super::LimitArgs;
 use crate::Exit;
 use crate::data::{self, Home};
+use crate::federation::connect;
 use crate::output::{self, Progress};
 
 #[derive(Args)]
 pub struct Init {
-    /// A file, a Delta table, a folder of one table's files, or a folder of tables
+    /// A file, a Delta table, a folder of one table's files, a folder of tables, or the URL of a bucket or a database
     data: String,
     /// The sheet to read, where a workbook has several tables
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
+    /// In a database, a table to describe; may repeat. By default, all of them
+    #[arg(long = "table", value_name = "NAME")]
+    tables: Vec<String>,
     #[command(flatten)]
     limits: LimitArgs,
 }
 
 impl Init {
     pub fn run(self) -> Result<Exit> {
-        // In full, because nobody knows yet which folder the contract will be saved in.
-        let path = std::path::absolute(data::path(&self.data)?)?;
-        let path =
-            path.canonicalize().ok().filter(|_| path.file_name().is_none()).unwrap_or(path.components().collect());
+        if Engine::of(&self.data).is_some() {
+            return self.of_database();
+        }
+        ensure!(self.tables.is_empty(), "--table is for a database; name a file or a folder itself");
+        let mut path = data::path(&self.data)?;
+        if !is_bucket(&self.data) {
+            // In full, because nobody knows yet which folder the contract will be saved in.
+            path = std::path::absolute(path)?;
+            path =
+                path.canonicalize().ok().filter(|_| path.file_name().is_none()).unwrap_or(path.components().collect());
+        }
         let progress = Progress::new();
         let options = Options { limits: self.limits.limits()?, progress: progress.reporter(), ..Options::default() };
         let (tables, format) = if is_one_table(&path, None, &options) {
@@ -43,7 +55,8 @@ impl Init {
             let format = Format::of_table(&tables[0].1)?;
             (tables.into_iter().map(|(name, _)| name).collect(), format)
         };
-        let server = local_server(&path, format);
+        let server =
+            if is_bucket(&self.data) { remote_server(&self.data, Some(format)) } else { local_server(&path, format) };
         let (home, own_options) = (Home::at(&path, tables.clone()), options.clone());
         let mut files = Files::new(Box::new(move |wanted| home.find(wanted, true, &own_options)), options);
         let contract = hallmark_contract::draft(
@@ -53,6 +66,44 @@ impl Init {
         drop(progress);
         output::document(&contract)?;
         Ok(Exit::Passed)
+    }
+
+    fn of_database(self) -> Result<Exit> {
+        let (address, limits) = (Address::parse(&self.data)?, self.limits.limits()?);
+        let mut database = connect(&self.data, hallmark_pushdown::Options { limits, ..Default::default() })?;
+        let found = match &self.tables[..] {
+            [] => database.list()?,
+            names => names.iter().map(|name| database.locate(name)).collect::<Result<_, _>>()?,
+        };
+        let first = found.first().with_context(|| format!("{address} holds no tables"))?;
+        let is_one_schema = found.iter().all(|own| own.schema == first.schema);
+        let name = |own: &Name| {
+            if own.schema == first.schema { own.table.clone() } else { format!("{}.{}", own.schema, own.table) }
+        };
+        let tables: Vec<_> = found.iter().map(name).collect();
+        let mut url = url::Url::parse(&self.data)?;
+        if address.schema.is_none() {
+            url.query_pairs_mut().append_pair("schema", &first.schema);
+        }
+        database.home = Some(first.schema.clone());
+        let name = match &found[..] {
+            [one] => &one.table,
+            _ => address.catalog.as_ref().filter(|_| !is_one_schema).unwrap_or(&first.schema),
+        };
+        let draft = Draft { name, tables: &tables, server: &remote_server(url.as_str(), None), now: Utc::now() };
+        output::document(&hallmark_contract::draft(&mut database, &draft)?)?;
+        Ok(Exit::Passed)
+    }
+}
+
+/// The contract gets the parts of the URL that say where the data is, and no credentials.
+pub(super) fn remote_server(url: &str, format: Option<Format>) -> Server {
+    Server {
+        name: "source".to_owned(),
+        kind: "custom".to_owned(),
+        path: Some(url.to_owned()),
+        format: format.map(|format| format.name().to_owned()),
+        reading: Reading::default(),
     }
 }
 

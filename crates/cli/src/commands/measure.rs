@@ -2,16 +2,21 @@
 //!
 //! Exit 0 comes with the answer as JSON, and exit 1 with the cause of why there is none.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::{Context as _, Result};
 use chrono::{DateTime, Utc};
-use hallmark_contract::{ColumnReport, Context, Contract, Draft};
-use hallmark_measure::{Limits, Source, SourceError, Wanted};
-use hallmark_scan::{At, Files, Format, Options, Place, commits_since, is_delta, kept_until};
-use hallmark_service::{Job, Measure, Measured, Pinned, Target};
+use hallmark_contract::{ColumnReport, Context, Contract, Draft, Server};
+use hallmark_governance::Fqn;
+use hallmark_measure::{Limits, Source, SourceError, Wanted, names};
+use hallmark_pushdown::{Database, Name};
+use hallmark_scan::{At, Format, Options, Place, commits_since, is_delta, kept_until};
+use hallmark_service::{Job, Listed, Measure, Measured, Pinned, Target};
 use serde_json::to_string;
 
-use crate::folders::{confined, locate, path_of};
-use crate::{Exit, data, output};
+use crate::federation::{Federation, Route, connect};
+use crate::folders::{database_url, place_of, root};
+use crate::{Exit, interrupt, output};
 
 pub fn run() -> Result<Exit> {
     let mut line = String::new();
@@ -19,7 +24,7 @@ pub fn run() -> Result<Exit> {
     let (job, limits): (Job, Limits) = serde_json::from_str(&line)?;
     std::thread::spawn(|| {
         let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
-        std::process::exit(Exit::CouldNotRun as i32);
+        interrupt::exit();
     });
     #[cfg(unix)]
     {
@@ -41,18 +46,11 @@ pub fn answer(job: Job, limits: Limits) -> Result<String> {
         }
         Job::Pin { target, contract, version } => to_string(&pin(target, contract, version, limits)?)?,
         Job::Columns { target } => {
-            let (wanted, options) = (
-                Wanted { name: target.table.table.clone(), ..Wanted::default() },
-                Options { limits, ..confined(&target.source) },
-            );
-            let table = Files::new(Box::new(move |_| path_of(&target).map(Place::at)), options).open(&wanted)?;
+            let table = only(&target, At::Latest, Options { limits, ..Options::default() }).open(&wanted(&target))?;
             to_string(&table.columns.iter().map(ColumnReport::from).collect::<Vec<_>>())?
         }
         Job::Profile { target, now } => to_string(&profile(target, now, limits)?)?,
-        Job::Versions { target, since } => {
-            let commits = commits_since(&path_of(&target)?, since)?;
-            to_string(&commits.iter().rev().map(|commit| (commit.at, commit.version)).collect::<Vec<_>>())?
-        }
+        Job::Versions { target, since } => to_string(&versions(&target, since, limits)?)?,
         #[cfg(feature = "sql")]
         Job::Tables { sql } => to_string(&hallmark_query::WithSql::tables_in(&sql)?)?,
         #[cfg(feature = "sql")]
@@ -63,51 +61,103 @@ pub fn answer(job: Job, limits: Limits) -> Result<String> {
 }
 
 fn measure(job: Measure, limits: Limits) -> Result<Measured> {
-    let (contract, target, version, now) =
-        (Contract::load(&job.contract, &limits)?, job.target.clone(), job.version, job.now);
-    let own_name = contract.tables[job.position].physical_name.clone();
-    // The contract's `servers` are never looked at: its other tables are this one's neighbours.
-    let locator = move |wanted: &Wanted| {
+    let (contract, target, sources) =
+        (Contract::load(&job.contract, &limits)?, job.target.clone(), job.sources.clone());
+    let (own_name, now) = (contract.tables[job.position].physical_name.clone(), job.now);
+    let (at, then) = job.version.map_or_else(Default::default, |version| (At::Version(version), At::Time(now)));
+    // The contract's `servers` are never looked at: its other tables are this one's neighbours, or are named in full.
+    let router = move |wanted: &Wanted| {
         if wanted.name == own_name {
-            return Ok(Place { at: version.map(At::Version).unwrap_or_default(), ..Place::at(path_of(&target)?) });
+            return vec![route(&target, at, true)];
         }
-        let beside = locate(&target.source, &target.table.schema, &wanted.name);
-        let place = Place::at(match wanted.name.split_once('.') {
-            Some((schema, name)) => beside.or_else(|_| locate(&target.source, schema, name))?,
-            None => beside?,
+        let at = |source: &Path, schema: &str, table: &str| {
+            let table = Listed { schema: schema.to_owned(), table: table.to_owned() };
+            route(&Target { source: source.to_owned(), table }, then, false)
+        };
+        let in_schema = wanted.name.split_once('.').map(|(schema, table)| at(&target.source, schema, table));
+        let in_source = wanted.name.parse::<Fqn>().ok().and_then(|fqn| {
+            let (_, source) = sources.iter().find(|(name, _)| names::fold(name) == names::fold(&fqn.source))?;
+            Some(at(source, &fqn.schema, &fqn.table))
         });
-        if version.is_some() { as_it_was(place, now) } else { Ok(place) }
+        [at(&target.source, &target.table.schema, &wanted.name)].into_iter().chain(in_schema).chain(in_source).collect()
     };
     let limits = Limits { keys_mib: limits.keys_mib.min(limits.run_mib / 4), ..limits };
-    let options = Options { state: job.state.clone(), ..digesting(&job.target, limits) };
-    let mut source = data::source(Box::new(locator), options, now);
+    let mut source =
+        Federation::new(Box::new(router), Options { state: job.state.clone(), ..digesting(limits) }, true, now);
     let (history, only, days_off) = (Some(&job.history[..]), Some(job.position), job.days_off.as_ref());
     let context = Context { now, history, only, days_off, anomaly_tolerance: job.anomaly_tolerance };
-    let path = path_of(&job.target)
-        .ok()
-        .and_then(|path| Some(path.strip_prefix(&job.target.source).ok()?.to_string_lossy().into_owned()));
-    Ok(Measured { report: hallmark_contract::check(&contract, source.as_mut(), context).report, path })
+    let path = database_url(&job.target.source).is_none().then(|| within_source(&job.target).ok()).flatten();
+    let report = hallmark_contract::check(&contract, &mut source, context).report;
+    let path = path.map(|path| path.to_string_lossy().into_owned());
+    Ok(Measured { report, path: path.or(source.found.take().map(|own| format!("{}.{}", own.schema, own.table))) })
 }
 
 fn pin(target: Target, contract: Option<(String, usize)>, version: Option<u64>, limits: Limits) -> Result<Pinned> {
     let wanted = match contract {
         Some((text, position)) => Contract::load(&text, &limits)?.tables[position].wanted(),
-        None => Wanted { name: target.table.table.clone(), ..Wanted::default() },
+        None => wanted(&target),
     };
-    let (path, options) = (path_of(&target)?, digesting(&target, limits));
-    anyhow::ensure!(version.is_none() || is_delta(&path), "it is not a Delta table, so it has no versions");
-    let place = Place { at: version.map(At::Version).unwrap_or_default(), ..Place::at(&path) };
-    let table = Files::new(Box::new(move |_| Ok(place.clone())), options.clone()).open(&wanted)?;
-    let kept_until = version.map(|version| kept_until(&path, version, &options)).transpose()?.flatten();
+    let place = database_url(&target.source).is_none().then(|| place_of(&target)).transpose()?;
+    let has_versions = place.as_ref().is_none_or(|place| is_delta(&place.path));
+    anyhow::ensure!(version.is_none() || has_versions, "it is not a Delta table, so it has no versions");
+    let table = only(&target, version.map(At::Version).unwrap_or_default(), digesting(limits)).open(&wanted)?;
+    let kept_until = match (version, place) {
+        (Some(version), Some(place)) => {
+            kept_until(&place.path, version, &Options { within: place.within, ..digesting(limits) })?
+        }
+        (Some(version), None) => {
+            in_database(&target, limits).and_then(|(mut database, name)| database.kept_until(&name, version))?
+        }
+        (None, _) => None,
+    };
     Ok(Pinned { snapshot: table.snapshot.context("the table has no digest")?, version: table.version, kept_until })
 }
 
 fn profile(target: Target, now: DateTime<Utc>, limits: Limits) -> Result<String> {
-    let (path, tables) = (path_of(&target)?, [target.table.table.clone()]);
-    // Within its source, since the server's own folders are nothing to those who read the contract.
-    let server = super::init::local_server(path.strip_prefix(&target.source)?, Format::of_table(&path)?);
-    let mut files = Files::new(Box::new(move |_| Ok(Place::at(&path))), Options { limits, ..confined(&target.source) });
-    Ok(hallmark_contract::draft(&mut files, &Draft { name: &tables[0], tables: &tables, server: &server, now })?)
+    // Within its source, since the server's own folders and hosts are nothing to those who read the contract.
+    let server = match database_url(&target.source) {
+        Some(_) => Server { path: None, ..super::init::remote_server("", None) },
+        None => super::init::local_server(&within_source(&target)?, Format::of_table(&place_of(&target)?.path)?),
+    };
+    let (mut source, tables) =
+        (only(&target, At::Latest, Options { limits, ..Options::default() }), [target.table.table]);
+    Ok(hallmark_contract::draft(&mut source, &Draft { name: &tables[0], tables: &tables, server: &server, now })?)
+}
+
+/// Those after `since` and the last one before, oldest first.
+fn versions(target: &Target, since: DateTime<Utc>, limits: Limits) -> Result<Vec<(DateTime<Utc>, u64)>> {
+    if database_url(&target.source).is_none() {
+        return Ok(commits_since(&place_of(target)?.path, since)?
+            .iter()
+            .rev()
+            .map(|own| (own.at, own.version))
+            .collect());
+    }
+    let (mut database, name) = in_database(target, limits)?;
+    let commits = database.history(&name)?.context("its database tells no Delta versions of it")?;
+    let count = commits.iter().position(|own| own.at <= since).map_or(commits.len(), |last| last + 1);
+    Ok(commits[..count].iter().rev().map(|own| (own.at, own.version)).collect())
+}
+
+/// A source of this one table, by whatever name.
+fn only(target: &Target, at: At, options: Options) -> Federation {
+    let target = target.clone();
+    Federation::new(Box::new(move |_| vec![route(&target, at, true)]), options, true, DateTime::UNIX_EPOCH)
+}
+
+fn route(target: &Target, at: At, is_own: bool) -> Result<Route, SourceError> {
+    if let Some(url) = database_url(&target.source) {
+        let Listed { schema, table } = target.table.clone();
+        return Ok(Route::Database { url: url.to_owned(), home: Some(schema), name: table, at, is_own });
+    }
+    let place = place_of(target)?;
+    Ok(Route::Files(if let At::Time(then) = at { as_it_was(place, then)? } else { Place { at, ..place } }))
+}
+
+fn in_database(target: &Target, limits: Limits) -> Result<(Database, Name), SourceError> {
+    let options = hallmark_pushdown::Options { limits, digests: false, is_confined: true };
+    let mut database = connect(&target.source.to_string_lossy(), options)?;
+    database.find(&target.table.schema, &target.table.table).map(|name| (database, name))
 }
 
 /// A neighbour in a replay. Only a Delta table has a past; any other is read as it is now.
@@ -121,6 +171,14 @@ fn as_it_was(place: Place, then: DateTime<Utc>) -> Result<Place, SourceError> {
     Ok(Place { at: At::Version(commit.ok_or_else(too_early)?.version), ..place })
 }
 
-fn digesting(target: &Target, limits: Limits) -> Options {
-    Options { limits, digests: true, ..confined(&target.source) }
+fn within_source(target: &Target) -> Result<PathBuf> {
+    Ok(place_of(target)?.path.strip_prefix(root(&target.source)?)?.to_owned())
+}
+
+fn wanted(target: &Target) -> Wanted {
+    Wanted { name: target.table.table.clone(), ..Wanted::default() }
+}
+
+fn digesting(limits: Limits) -> Options {
+    Options { limits, digests: true, ..Options::default() }
 }

@@ -1,16 +1,18 @@
 use anyhow::{Context, Result};
 use chrono::{DateTime, Utc};
 use clap::{Args, ValueEnum};
-use hallmark_measure::{Limits, SourceError};
+use hallmark_measure::{Limits, SourceError, names, spelling};
+use hallmark_pushdown::{Answer, Engine, Shape};
 use hallmark_query::{Cell, Rows, WithSql};
-use hallmark_scan::{Files, Options, Place};
+use hallmark_scan::{Files, Options};
 use hallmark_service::Target;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::{LimitArgs, time};
 use crate::client::{Call, Client};
 use crate::data::{self, Home};
-use crate::folders::path_of;
+use crate::federation::connect;
+use crate::folders::{database_url, place_of};
 use crate::render::rows;
 use crate::{Exit, output};
 
@@ -18,7 +20,7 @@ use crate::{Exit, output};
 pub struct Query {
     /// One SELECT
     sql: String,
-    /// A folder that holds the tables by name, or one table, which the query may call anything. Without it, the
+    /// A folder, bucket or database that holds the tables by name, or one table, which the query may call anything. Without it, the
     /// server runs the query with your rights, on tables named by their FQNs
     #[arg(long, value_name = "PATH")]
     data: Option<String>,
@@ -51,6 +53,12 @@ impl Query {
     }
 
     fn here(&self, data: &str) -> Result<Rows> {
+        if Engine::of(data).is_some() {
+            anyhow::ensure!(self.now.is_none(), "--now is for files: a database has its own clock");
+            let mut database =
+                connect(data, hallmark_pushdown::Options { limits: self.limits.limits()?, ..Default::default() })?;
+            return Ok(rows_of(database.query(&self.sql, |database, parts| database.locate(&parts.join(".")))?));
+        }
         let options = Options { limits: self.limits.limits()?, ..Options::default() };
         let (home, own_options) = (Home::at(&data::path(data)?, WithSql::tables_in(&self.sql)?), options.clone());
         let files = Files::new(Box::new(move |wanted| home.find(wanted, true, &own_options)), options);
@@ -79,14 +87,28 @@ pub(super) fn for_server(
     now: DateTime<Utc>,
     limits: Limits,
 ) -> Result<hallmark_service::Rows> {
-    let locator = move |wanted: &hallmark_measure::Wanted| {
-        let found = tables.iter().find(|(name, _)| *name == wanted.name);
-        let (_, target) =
-            found.ok_or_else(|| SourceError::NoSuchTable(format!("there is no table `{}`", wanted.name)))?;
-        Ok(Place { within: Some(target.source.clone()), ..Place::at(path_of(target)?) })
+    let database = tables.iter().find_map(|(_, target)| database_url(&target.source)).map(str::to_owned);
+    let is_alone = tables.iter().all(|(_, target)| database_url(&target.source) == database.as_deref());
+    anyhow::ensure!(is_alone, "a query runs inside one database, so all its tables must be of that source");
+    let target = move |name: &str| {
+        let found = tables.iter().find(|(own, _)| own == name).map(|(_, target)| target.clone());
+        found.ok_or_else(|| SourceError::NoSuchTable(format!("there is no table `{name}`")))
     };
-    let answer =
-        WithSql::new(Files::new(Box::new(locator), Options { limits, ..Options::default() }), now).query(sql)?;
+    let answer = match database {
+        Some(url) => {
+            let mut database = connect(&url, hallmark_pushdown::Options { limits, digests: false, is_confined: true })?;
+            let spell = |part: &String| if part.contains(['.', '"']) { names::quote(part) } else { part.clone() };
+            rows_of(database.query(sql, |database, parts| {
+                let Target { table, .. } =
+                    target(&parts.iter().map(|part| spell(&names::fold(part))).collect::<Vec<_>>().join("."))?;
+                database.find(&table.schema, &table.table)
+            })?)
+        }
+        None => {
+            let locator = Box::new(move |wanted: &hallmark_measure::Wanted| place_of(&target(&wanted.name)?));
+            WithSql::new(Files::new(locator, Options { limits, ..Options::default() }), now).query(sql)?
+        }
+    };
     let raw = |cell: Cell| match cell {
         Cell::Null => to_raw_value(&()),
         Cell::Boolean(flag) => to_raw_value(&flag),
@@ -95,4 +117,19 @@ pub(super) fn for_server(
     };
     let rows = answer.rows.into_iter().map(|row| row.into_iter().map(raw).collect()).collect::<Result<_, _>>()?;
     Ok(hallmark_service::Rows { columns: answer.columns, rows, notes: answer.notes })
+}
+
+fn rows_of(Answer { columns, rows }: Answer) -> Rows {
+    let cell = |(text, shape): (Option<String>, Shape)| match (text, shape) {
+        (None, _) => Cell::Null,
+        (Some(text), Shape::Boolean) => Cell::Boolean(spelling::boolean(&text) == Some(true)),
+        (Some(text), Shape::Exact | Shape::Float) if spelling::number(&text).is_some() => Cell::Number(text),
+        (Some(text), _) => Cell::Text(text),
+    };
+    let row = |row: Vec<Option<String>>| row.into_iter().zip(columns.iter().map(|own| own.shape)).map(cell).collect();
+    Rows {
+        rows: rows.into_iter().map(row).collect(),
+        columns: columns.into_iter().map(|own| own.name).collect(),
+        notes: Vec::new(),
+    }
 }

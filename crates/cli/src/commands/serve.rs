@@ -1,10 +1,11 @@
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 use hallmark_service::{Config, Home, SourceConfig};
 
 use super::HomeArg;
+use crate::folders::{database_url, root};
 use crate::{Exit, output, server};
 
 #[derive(Args)]
@@ -40,7 +41,14 @@ impl Serve {
             };
             config.add_source(source).map_err(|cause| anyhow!(cause))?;
         }
-        for source in config.sources.iter().filter(|source| !source.folder.is_dir()) {
+        for source in config.sources.iter().filter(|source| source.is_remote()) {
+            let is_sound = match database_url(&source.folder) {
+                Some(url) => hallmark_pushdown::Address::parse(url).and_then(|address| address.has_secret()),
+                None => root(&source.folder).map(drop),
+            };
+            is_sound.with_context(|| format!("in the source `{}`", source.name))?;
+        }
+        for source in config.sources.iter().filter(|source| !source.is_remote() && !source.folder.is_dir()) {
             output::note(&format!(
                 "the source `{}` is at {}, which is not a folder now",
                 source.name,

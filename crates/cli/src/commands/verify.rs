@@ -5,10 +5,11 @@ use chrono::{DateTime, Utc};
 use clap::Args;
 use hallmark_measure::{Source, Wanted, encoding};
 use hallmark_proof::{Verified, Verifier};
-use hallmark_scan::{At, Files, Options, Place};
+use hallmark_scan::{At, Options, Place};
 use hallmark_service::{Finding, Verification, is_pack, read_bundle, read_pack};
 
 use super::{LimitArgs, time};
+use crate::federation::{Federation, Route};
 use crate::render::{findings, remote};
 use crate::{Exit, data, output};
 
@@ -20,7 +21,7 @@ pub struct Verify {
     #[arg(long = "key", value_name = "VERIFIER_KEY", required = true)]
     keys: Vec<String>,
     /// Also check that this table is the snapshot which was certified
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, value_name = "PATH|URL")]
     data: Option<String>,
     /// Judge the badge's statement as if this were the time; a date alone is its start, in UTC
     #[arg(long, value_name = "TIME", value_parser = time)]
@@ -51,7 +52,7 @@ impl Verify {
         let (bundle, now) = (read_bundle(&read(&self.bundle)?).map_err(unfit)?, self.now.unwrap_or_else(Utc::now));
         let (mut own, ()) = best(keys.iter().map(|key| (Verification::of(&bundle, key, now), ())))?;
         if let Some((verified, data)) = own.verified.as_ref().zip(self.data.as_deref()) {
-            own.findings.push(compare(verified, data::path(data)?)?);
+            own.findings.push(compare(verified, data)?);
         }
         output::styled(&findings::verdict(
             &own.story,
@@ -78,30 +79,44 @@ fn best<T>(tried: impl Iterator<Item = (Verification, T)>) -> Result<(Verificati
     tried.max_by_key(|(own, _)| (own.holds(), good(own), !own.is_of_wrong_key)).context("there is no key")
 }
 
-/// Whether the table at `path` is, as it now stands, the snapshot that was certified.
-fn compare(verified: &Verified, path: PathBuf) -> Result<Finding> {
+/// Whether the table at `data` is, as it now stands, the snapshot that was certified.
+fn compare(verified: &Verified, data: &str) -> Result<Finding> {
     let (subject, snapshot) = (&verified.statement.subject[0], &verified.statement.predicate["snapshot"]);
     if snapshot["covers"] == "name" {
         return Ok((false, "the data cannot be compared: nothing was measured for this certificate".to_owned()));
     }
-    let mut files =
-        Files::new(Box::new(move |_| Ok(Place::at(&path))), Options { digests: true, ..Options::default() });
+    let fqn = subject.name.parse::<hallmark_governance::Fqn>().ok();
+    let (home, name) = fqn.map_or_else(Default::default, |fqn| (Some(fqn.schema), fqn.table));
+    let path = hallmark_pushdown::Engine::of(data).is_none().then(|| data::path(data)).transpose()?;
+    let open = |wanted: &Wanted, at: At| {
+        let (path, url, home) = (path.clone(), data.to_owned(), home.clone());
+        let route = move |wanted: &Wanted| match &path {
+            Some(path) => vec![Ok(Route::Files(Place { at, ..Place::at(path) }))],
+            None => vec![Ok(Route::Database {
+                url: url.clone(),
+                home: home.clone(),
+                name: wanted.name.clone(),
+                at,
+                is_own: true,
+            })],
+        };
+        Federation::new(Box::new(route), Options { digests: true, ..Options::default() }, false, Utc::now())
+            .open(wanted)
+    };
     let columns = verified.statement.predicate["schema"]
         .as_array()
         .into_iter()
         .flatten()
         .filter_map(|column| Some(column["name"].as_str()?.to_owned()));
-    let name = subject.name.parse::<hallmark_governance::Fqn>().map(|fqn| fqn.table).unwrap_or_default();
     let wanted = Wanted { name, columns: columns.collect(), ..Wanted::default() };
     let is_certified = |table: &hallmark_measure::TableInfo| {
         table.snapshot.as_ref().map(|own| &own.digest) == subject.digest.get("sha256")
     };
-    if is_certified(&files.open(&wanted)?) {
+    if is_certified(&open(&wanted, At::Latest)?) {
         return Ok((true, "the data is the snapshot that was certified".to_owned()));
     }
     let version = snapshot["version"].as_str().and_then(|version| version.parse().ok());
-    let kept = version
-        .filter(|version| files.open_at(&wanted, Some(At::Version(*version))).is_ok_and(|table| is_certified(&table)));
+    let kept = version.filter(|version| open(&wanted, At::Version(*version)).is_ok_and(|table| is_certified(&table)));
     let hint = kept.map(|version| format!("; that is still there, as VERSION AS OF {version}")).unwrap_or_default();
     Ok((false, format!("the data differs from the snapshot that was certified{hint}")))
 }

@@ -41,14 +41,29 @@ pub(super) fn contract(draft: &Draft, tables: &[TableProfile]) -> String {
     out.add(0, "apiVersion: v3.2.0\nkind: DataContract");
     out.add(0, format!("id: {0}\nname: {0}\nversion: 0.1.0\nstatus: draft", scalar(draft.name)));
     out.add(0, format!("servers:\n  - server: {}", scalar(&draft.server.name)));
-    out.add(2, format!("type: {}", scalar(&draft.server.kind)));
-    for (key, value) in [("format", &draft.server.format), ("path", &draft.server.path)] {
-        value.iter().for_each(|value| out.add(2, format!("{key}: {}", scalar(value))));
-    }
+    server(&mut out, draft.server);
     out.add(0, "schema:");
     tables.iter().for_each(|profile| table(&mut out, profile));
     freshness(&mut out, tables, draft.now);
     out.0
+}
+
+fn server(out: &mut Lines, server: &crate::Server) {
+    let remote = server.path.as_deref().filter(|_| server.kind != "local").and_then(crate::odcs::remote::fields);
+    let Some([fields, properties]) = remote else {
+        out.add(2, format!("type: {}", scalar(&server.kind)));
+        for (key, value) in [("format", &server.format), ("path", &server.path)] {
+            value.iter().for_each(|value| out.add(2, format!("{key}: {}", scalar(value))));
+        }
+        return;
+    };
+    for (key, value) in fields.into_iter().chain(server.format.clone().map(|format| ("format".to_owned(), format))) {
+        out.add(2, format!("{key}: {}", if key == "port" { value } else { scalar(&value) }));
+    }
+    if !properties.is_empty() {
+        out.add(2, "customProperties:");
+    }
+    properties.iter().for_each(|(key, value)| out.add(3, format!("- {{property: {key}, value: {}}}", scalar(value))));
 }
 
 #[derive(Default)]

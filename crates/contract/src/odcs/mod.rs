@@ -4,6 +4,7 @@ mod date_format;
 mod digest;
 mod keys;
 mod reference;
+pub(crate) mod remote;
 mod schema;
 mod settings;
 
@@ -94,11 +95,14 @@ fn servers(root: &Node) -> Result<Vec<Server>, Problem> {
         node.closed("a server", &[keys::SERVER])?;
         let kind = node.need("type", "a server")?.text()?.trim().to_lowercase();
         let is_local = kind == "local";
-        let path =
-            if is_local { Some(node.need("path", "a local server")?.text()?) } else { node.text_of("location")? };
+        let path = if is_local {
+            Some(node.need("path", "a local server")?.text()?.to_owned())
+        } else {
+            remote::url(node, &kind)?
+        };
         Ok(Server {
             name: node.text_of("server")?.unwrap_or(&kind).to_owned(),
-            path: path.map(str::to_owned),
+            path,
             format: node.text_of("format")?.map(str::to_lowercase),
             reading: if is_local { settings::server_reading(node)? } else { Default::default() },
             kind,

@@ -119,6 +119,10 @@ impl Latency {
             Some(LastChange::FileModified(at)) => {
                 (at, "the newest file, by its modification time, which copying resets,")
             }
+            Some(LastChange::Unrecorded) => {
+                let halt = Halt::error("the source keeps no record of when this table's rows last changed");
+                return Err(halt.remedy("name a date or timestamp column as the SLA's `element`"));
+            }
             None => return Err(Halt::failed("no change to the table's rows is on record").remedy(REMEDY)),
         };
         let verdict = self.judge(at.min(now), now, days_off, subject);

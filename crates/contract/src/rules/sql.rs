@@ -37,11 +37,7 @@ impl Test for Query {
         let mut query = fill(&self.text, TABLE_WORDS, &names::quote(&contract.tables[plan.table].physical_name));
         if let Some(spec) = &self.column {
             let field = plan.find(plan.table, spec, Kind::Text)??.field;
-            let members = field.steps.iter().map_while(|step| match step {
-                hallmark_measure::Step::Member(name) => Some(format!("['{}']", name.replace('\'', "''"))),
-                hallmark_measure::Step::Item => None,
-            });
-            query = fill(&query, COLUMN_WORDS, &(names::quote(&field.column) + &members.collect::<String>()));
+            query = fill(&query, COLUMN_WORDS, &plan.sql_name(&field)?);
         }
         let (mut tables, folded) = (Vec::new(), names::fold(&query));
         for (position, table) in contract.described() {

@@ -114,6 +114,12 @@ impl<'a> Plan<'a> {
         })
     }
 
+    /// How a query names a field of the rule's own table.
+    pub fn sql_name(&mut self, field: &Field) -> Result<String, Halt> {
+        let id = self.info(self.table)?.id;
+        self.source.sql_name(id, &field.column, &field.steps).map_err(|error| Halt::error(error.to_string()))
+    }
+
     /// Finds a column, without regard to its malformed cells.
     pub fn find(
         &mut self,

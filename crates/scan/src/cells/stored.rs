@@ -25,13 +25,14 @@ pub(crate) fn read(array: &ArrayRef, field: &Field) -> Result<Cells, ArrowError>
     }
     if (own, field.kind) == (Kind::Date, Kind::Timestamp) {
         let days = natural(array, own, field.zone)?;
-        let start = |row| spelling::instant_in(field.zone, days.value(row).as_date()?.and_time(NaiveTime::MIN));
+        // By the day and not the row, since what a NULL's slot holds may be the next row's day.
+        let start = |day| spelling::instant_in(field.zone, Value::Date(day).as_date()?.and_time(NaiveTime::MIN));
         // Runs of one date are the rule, so the last answer is nearly always the next one too.
         let (Values::Exact { digits, .. }, mut last) = (&days.values, None) else { return Ok(days) };
         let seconds = (0..days.len()).map(|row| match (digits.get(row) as i64, last) {
             (day, _) if field.zone == Tz::UTC => day * 86_400,
             (day, Some((known, seconds))) if known == day => seconds,
-            (day, _) => last.insert((day, start(row).map_or(day * 86_400, |start| start.timestamp()))).1,
+            (day, _) => last.insert((day, start(day).map_or(day * 86_400, |start| start.timestamp()))).1,
         });
         return Ok(Cells::new(
             field.kind,

@@ -9,7 +9,6 @@ use chrono::{DateTime, SecondsFormat, Utc};
 use delta_kernel::engine::arrow_conversion::TryIntoArrow;
 use delta_kernel::history_manager::error::{LogHistoryError, NearestTimestamp};
 use delta_kernel::history_manager::{HistoryCommitType, latest_version_as_of};
-use delta_kernel::object_store::local::LocalFileSystem;
 use delta_kernel::scan::state::ScanFile;
 use delta_kernel::table_features::ColumnMappingMode;
 use delta_kernel::table_properties::TableProperties;
@@ -25,6 +24,7 @@ use super::parquet::{ParquetFile, deletions_digest};
 use super::{surviving_panics, types};
 use crate::batch::Raw;
 use crate::data_file::{DataFile, Stamp};
+use crate::storage::{self, Bucket};
 use crate::table::{Table, confine};
 use crate::{Options, Result, unreadable};
 
@@ -53,7 +53,11 @@ pub(crate) fn open(path: &Path, at: At, options: &Options) -> Result<Table> {
         }
     }
     let engine = engine_for(path)?;
-    surviving_panics(path, || read_log(path, boundary, &pin(path, &engine, at)?, &engine))
+    surviving_panics(path, || {
+        let log = pin(path, &engine, at)?;
+        storage::survey(path)?;
+        read_log(path, boundary, &log, &engine)
+    })
 }
 
 /// Those of the latest version, of a table that [`open`] has found to be within its source.
@@ -63,8 +67,8 @@ pub(super) fn properties(path: &Path) -> Result<TableProperties> {
 }
 
 fn engine_for(path: &Path) -> Result<impl Engine + use<>> {
-    let store = LocalFileSystem::new_with_prefix(path).map_err(|error| unreadable(path, error))?;
-    Ok(DefaultEngineBuilder::new(Arc::new(store)).build())
+    let store = storage::store_at(path).map_err(|error| unreadable(path, error))?;
+    Ok(DefaultEngineBuilder::new(store).build())
 }
 
 fn pin(path: &Path, engine: &dyn Engine, at: At) -> Result<SnapshotRef> {
@@ -186,6 +190,7 @@ fn live_files(log: &SnapshotRef, engine: &dyn Engine) -> Result<Vec<ScanFile>, d
 /// A path in the log is a URL, and usually a relative one.
 fn resolve(table: &Path, listed: &str) -> Result<PathBuf> {
     match url::Url::parse(listed) {
+        Ok(url) if let Some(path) = Bucket::of(table).and_then(|(bucket, _)| bucket.path_of(&url)) => Ok(path),
         Ok(url) => url
             .to_file_path()
             .map_err(|()| unreadable(table, format!("its log names a file elsewhere, on {}:", url.scheme()))),
@@ -195,6 +200,9 @@ fn resolve(table: &Path, listed: &str) -> Result<PathBuf> {
 
 fn faulty(path: &Path, cause: impl std::fmt::Display) -> SourceError {
     let cause = cause.to_string().replace(ROOT, "");
+    // The URL of a request may hold a signature.
+    let cause =
+        cause.split(' ').filter(|word| !(word.contains("://") && word.contains('?'))).collect::<Vec<_>>().join(" ");
     let what = if cause.to_lowercase().contains("supported") {
         "it needs something that this reader lacks"
     } else {

@@ -7,8 +7,9 @@ use chrono::{DateTime, Utc};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use crate::data_file::Stamp;
 use crate::layout::{file_name, is_delta};
-use crate::{Result, unreadable};
+use crate::{Result, storage, unreadable};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Commit {
@@ -47,8 +48,8 @@ pub fn commits_since(table: &Path, since: DateTime<Utc>) -> Result<Vec<Commit>> 
     if !is_delta(table) {
         return Err(unreadable(table, "it is not a Delta table, so it has no log and no versions"));
     }
-    let log = std::fs::read_dir(table.join("_delta_log")).map_err(|error| unreadable(table, error))?;
-    let latest = log.flatten().filter_map(|entry| file_name(&entry.path()).strip_suffix(".json")?.parse().ok()).max();
+    let log = storage::list(&table.join("_delta_log")).map_err(|error| unreadable(table, error))?;
+    let latest = log.iter().filter_map(|entry| file_name(entry).strip_suffix(".json")?.parse().ok()).max();
     let mut commits: Vec<Commit> = Vec::new();
     for commit in latest.into_iter().flat_map(|latest| back_from(table, latest)) {
         let commit = commit?;
@@ -80,13 +81,14 @@ pub(super) fn onward_from(table: &Path, version: u64) -> impl Iterator<Item = Re
 fn each_of(table: &Path, versions: impl Iterator<Item = u64>) -> impl Iterator<Item = Result<(Commit, Vec<Action>)>> {
     let paths = versions.map(|version| (version, table.join(format!("_delta_log/{version:020}.json"))));
     paths
-        .take_while(|(_, path)| path.is_file())
+        .take_while(|(_, path)| storage::is_file(path))
         .map(|(version, path)| read(&path, version).map_err(|error| unreadable(&path, error)))
 }
 
 fn read(path: &Path, version: u64) -> std::io::Result<(Commit, Vec<Action>)> {
-    let file = std::fs::File::open(path)?;
-    let (modified, mut info, mut changes_rows) = (file.metadata()?.modified()?.into(), CommitInfo::default(), false);
+    let file = storage::open(path)?;
+    let (modified, mut info, mut changes_rows) =
+        (Stamp::of(path).map_err(std::io::Error::other)?.modified.into(), CommitInfo::default(), false);
     let mut actions = Vec::new();
     for line in BufReader::new(file).lines() {
         let Ok(mut action) = serde_json::from_str::<Action>(&line?) else { continue };

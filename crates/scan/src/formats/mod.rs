@@ -13,7 +13,6 @@ mod text;
 pub(crate) mod types;
 mod workbook;
 
-use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
@@ -127,8 +126,8 @@ pub(crate) fn open(layout: &Layout, wanted: &Wanted, limits: &Limits, notes: &No
     Ok((contents, None))
 }
 
-pub(crate) fn open_file(path: &Path) -> Result<File> {
-    File::open(path).map_err(|error| unreadable(path, error))
+pub(crate) fn open_file(path: &Path) -> Result<crate::storage::Opened> {
+    crate::storage::open(path).map_err(|error| unreadable(path, error))
 }
 
 /// The decoders that we use panic on some corrupt files.

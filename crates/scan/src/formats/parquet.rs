@@ -12,13 +12,17 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::basic::{LogicalType, Type as Physical};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
+use parquet::file::reader::{ChunkReader, Length};
 use sha2::{Digest, Sha256};
 
 use super::conform::Mapping;
 use super::{Bounds, Chunk, Contents, Part, Parts, Sink, open_file, statistics, surviving_panics, types};
 use crate::batch::{Places, Raw};
+use crate::storage::Opened;
 use crate::{Result, unreadable};
 
+/// What is fetched from the end of an object, in the hope that its footer is all there.
+const USUAL_FOOTER: u64 = 64 << 10;
 const BATCH_ROWS: usize = 8192;
 const LEAST_BATCH_ROWS: usize = 2048;
 /// A wide table has fewer rows in a batch.
@@ -159,10 +163,38 @@ impl Span<'_> {
             sources().filter(|(_, needed)| **needed).filter_map(|(own, _)| Some(own.as_ref()?.root)).collect();
         roots.sort_unstable();
         roots.dedup();
+        let object = match open_file(&file.path)? {
+            Opened::Local(own) => return self.decode(own, &roots, needed, sink),
+            Opened::Remote(object) => object,
+        };
+        let (schema, chunks) = (self.footer.parquet_schema(), self.footer.metadata().row_group(self.group).columns());
+        let chunks = chunks
+            .iter()
+            .enumerate()
+            .filter(|(leaf, _)| roots.binary_search(&schema.get_column_root_idx(*leaf)).is_ok());
+        let ranges =
+            chunks.map(|(_, chunk)| chunk.byte_range()).map(|(start, length)| start..start.saturating_add(length));
+        self.decode(
+            object.holding(ranges.collect()).map_err(|error| unreadable(&file.path, error))?,
+            &roots,
+            needed,
+            sink,
+        )
+    }
+
+    /// `roots` are the file's columns that are needed, in order.
+    fn decode(
+        &self,
+        input: impl ChunkReader + 'static,
+        roots: &[usize],
+        needed: &[bool],
+        sink: &mut Sink,
+    ) -> Result<()> {
+        let (file, sources) = (self.file, || self.sources.iter().zip(needed));
         let (promised, first_row) = (self.own.end - self.own.start, self.first_row + self.own.start);
         let projection = ProjectionMask::roots(self.footer.parquet_schema(), roots.iter().copied());
         let batch_rows = (BATCH_CELLS / roots.len().max(1)).clamp(LEAST_BATCH_ROWS, BATCH_ROWS);
-        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(open_file(&file.path)?, self.footer.clone());
+        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(input, self.footer.clone());
         let mut builder =
             builder.with_row_groups(vec![self.group]).with_projection(projection).with_batch_size(batch_rows);
         if self.footer.metadata().row_group(self.group).num_rows() != promised as i64 {
@@ -217,7 +249,17 @@ impl ParquetFile {
 fn footer(path: &Path) -> Result<ArrowReaderMetadata> {
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
     let plain = surviving_panics(path, || {
-        ArrowReaderMetadata::load(&open_file(path)?, options).map_err(|error| damaged(path, error))
+        let loaded = match open_file(path)? {
+            Opened::Local(own) => ArrowReaderMetadata::load(&own, options),
+            Opened::Remote(object) => {
+                let end = object.len().saturating_sub(USUAL_FOOTER)..object.len();
+                ArrowReaderMetadata::load(
+                    &object.holding([end].into()).map_err(|error| unreadable(path, error))?,
+                    options,
+                )
+            }
+        };
+        loaded.map_err(|error| damaged(path, error))
     })?;
     // Spark's old timestamps are instants, and their range overflows nanoseconds.
     let instant = DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into()));

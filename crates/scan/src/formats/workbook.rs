@@ -20,7 +20,7 @@ const BATCH_ROWS: usize = 8192;
 /// Stands for a formula that was saved without its result, as libraries that write workbooks do.
 const UNCOMPUTED: &str = "#UNCOMPUTED";
 
-type Workbook = Xlsx<BufReader<std::fs::File>>;
+type Workbook = Xlsx<BufReader<crate::storage::Opened>>;
 
 pub(super) struct Sheet {
     names: Vec<String>,
@@ -223,7 +223,7 @@ fn spell_moment(moment: &ExcelDateTime) -> String {
 /// Unzips everything once and keeps nothing, since the sizes that an archive declares may be false.
 fn refuse_bomb(path: &Path, limits: &Limits) -> Result<()> {
     let file = open_file(path)?;
-    let packed = file.metadata().map_err(|error| unreadable(path, error))?.len();
+    let packed = crate::data_file::Stamp::of(path)?.bytes;
     let mut archive = zip::ZipArchive::new(BufReader::new(file)).map_err(|error| damaged(path, error))?;
     let mut unpacked = 0;
     for position in 0..archive.len() {

@@ -3,9 +3,10 @@
 mod channels;
 mod edit;
 mod policies;
+mod sources;
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 pub use channels::{Smtp, Tls, Webhook, WebhookKind};
@@ -13,11 +14,12 @@ use chrono::{NaiveDate, TimeDelta};
 use chrono_tz::Tz;
 pub(crate) use edit::Document;
 use hallmark_governance::Fqn;
-use hallmark_lineage::{Name, Naming, SourceNames};
+use hallmark_lineage::{Naming, SourceNames};
 use hallmark_measure::{Limits, encoding, names, spelling};
 pub(crate) use policies::amended;
 pub use policies::{Definition, Policies};
 use serde::Deserialize;
+pub use sources::SourceConfig;
 use toml::Spanned;
 
 #[derive(Debug, Clone)]
@@ -38,26 +40,10 @@ pub struct Config {
     pub limits: Limits,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct SourceConfig {
-    pub name: String,
-    /// As the settings spell it.
-    pub url: String,
-    pub folder: PathBuf,
-    /// The people and groups who may see its rows; everyone, if absent.
-    pub readers: Option<Vec<String>>,
-    /// What stands before the schema in the other names that lineage has for its tables.
-    pub aliases: Vec<String>,
-    /// Whether each of its tables is an origin.
-    pub is_origin: bool,
-    /// Whether the command line gave it, so that the file does not have it.
-    pub is_from_command: bool,
-}
-
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct File {
-    sources: BTreeMap<Spanned<String>, SourceEntry>,
+    sources: BTreeMap<Spanned<String>, sources::Entry>,
     default_policy: Option<Spanned<String>>,
     owner_alone: Option<bool>,
     policies: BTreeMap<Spanned<String>, toml::Table>,
@@ -70,17 +56,6 @@ struct File {
     time_zone: Option<Spanned<String>>,
     public_badges: bool,
     limits: Limits,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct SourceEntry {
-    url: Spanned<String>,
-    readers: Option<Vec<String>>,
-    #[serde(default)]
-    aliases: Vec<String>,
-    #[serde(default)]
-    origin: bool,
 }
 
 /// A fault, and the offset in the file where it is.
@@ -138,19 +113,10 @@ impl Config {
     }
 
     pub(crate) fn naming(&self) -> Naming {
-        let names = |source: &SourceConfig| {
-            // A producer may have been given the path as it is written here, or have followed its links.
-            let mut tidy = PathBuf::new();
-            source
-                .folder
-                .components()
-                .for_each(|part| if part == Component::ParentDir { _ = tidy.pop() } else { tidy.push(part) });
-            let folders = [tidy]
-                .into_iter()
-                .chain(source.folder.canonicalize())
-                .map(|path| Name::new("file", &path.to_string_lossy()));
-            let prefixes = folders.chain(source.aliases.iter().map(|alias| Name::of_place(alias)));
-            SourceNames { name: source.name.clone(), prefixes: prefixes.collect(), is_origin: source.is_origin }
+        let names = |own: &SourceConfig| SourceNames {
+            name: own.name.clone(),
+            prefixes: own.prefixes(),
+            is_origin: own.is_origin,
         };
         Naming(self.sources.iter().map(names).collect())
     }
@@ -162,9 +128,7 @@ impl Config {
     /// A message with each source's name in the place of its folder, which is nothing to those who use the server.
     pub(crate) fn without_paths(&self, message: &str) -> String {
         let named = self.sources.iter().filter(|source| source.folder.parent().is_some());
-        named.fold(message.to_owned(), |message, source| {
-            message.replace(source.folder.to_string_lossy().trim_end_matches('/'), &source.name)
-        })
+        named.fold(message.to_owned(), |message, source| message.replace(&source.place(), &source.name))
     }
 
     pub fn add_source(&mut self, source: SourceConfig) -> Result<(), String> {
@@ -206,39 +170,11 @@ impl Config {
             limits: file.limits,
         };
         for (name, entry) in file.sources {
-            let folder =
-                folder(entry.url.get_ref().trim(), home).map_err(|message| (entry.url.span().start, message))?;
-            let readers = entry.readers.map(|readers| readers.iter().map(|reader| names::fold(reader)).collect());
-            let source = SourceConfig {
-                name: name.get_ref().trim().to_owned(),
-                url: entry.url.into_inner(),
-                folder,
-                readers,
-                aliases: entry.aliases,
-                is_origin: entry.origin,
-                is_from_command: false,
-            };
+            let start = entry.url.span().start;
+            let source = entry.read(name.get_ref(), home).map_err(|message| (start, message))?;
             config.add_source(source).map_err(|message| (name.span().start, message))?;
         }
         Ok(config)
-    }
-}
-
-/// A `file://` URL, or a path, which starts at the server's folder.
-fn folder(text: &str, home: &Path) -> Result<PathBuf, String> {
-    if text.is_empty() {
-        return Err("a source's `url` is empty; write it as file:///data/lake".to_owned());
-    }
-    // In a URL these two would end the path, and the source would be some folder above the one that was meant.
-    let escaped = text.replace('#', "%23").replace('?', "%3F");
-    match url::Url::parse(&escaped).ok().filter(|_| text.contains(":/")) {
-        Some(url) if url.scheme() == "file" => {
-            url.to_file_path().map_err(|()| "a file URL has three slashes: file:///data/lake".to_owned())
-        }
-        Some(url) => {
-            Err(format!("{}:// is not supported: a source is a folder, such as file:///data/lake", url.scheme()))
-        }
-        None => std::path::absolute(home.join(text)).map_err(|error| error.to_string()),
     }
 }
 

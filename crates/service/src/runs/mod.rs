@@ -3,6 +3,7 @@
 mod replay;
 mod reported;
 mod thinning;
+mod turns;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use hallmark_contract::{Check, Outcome, Report};
@@ -11,6 +12,7 @@ use hallmark_store::{Run, Transaction};
 pub use replay::{Replay, ReplayView};
 use serde::{Deserialize, Serialize};
 use tokio::task::JoinHandle;
+pub(crate) use turns::Turns;
 use utoipa::ToSchema;
 
 use crate::{App, DatasetView, Error, Job, Measure, Measured, Page, Paging, Result, input, secrets};
@@ -157,6 +159,7 @@ impl App {
     }
 
     async fn carry_out(&self, run: Run) -> Result<()> {
+        let _own = self.turns.take(self.settings().source(&run.fqn.source)).await;
         let _turn = self.measuring.acquire().await.map_err(Error::internal)?;
         // The rules may have changed while it waited its turn.
         let (facts, moment) = self.present(&run.fqn).await?;
@@ -182,7 +185,12 @@ impl App {
 
     pub(crate) async fn job_under(&self, facts: &Facts, contract: String, now: DateTime<Utc>) -> Result<Measure> {
         let (mut transaction, fqn) = (self.store.read().await?, &facts.dataset.fqn);
+        let settings = self.settings();
+        // Its samples may show the other's keys.
+        let sources =
+            settings.sources.iter().filter(|other| settings.source(&fqn.source).is_some_and(|own| own.may_read(other)));
         Ok(Measure {
+            sources: sources.map(|own| (own.name.clone(), own.folder.clone())).collect(),
             position: self.load_contract(&contract, fqn).await?.1,
             target: self.target(fqn)?,
             contract,
@@ -197,19 +205,19 @@ impl App {
 
     /// Measures, and notes in `run` where the table was found.
     async fn measure(&self, run: &mut Run, job: Measure) -> Result<Report, String> {
-        let folder = job.target.source.clone();
-        let answers = async || {
-            let folder = folder.clone();
-            tokio::task::spawn_blocking(move || folder.read_dir().is_ok()).await.unwrap_or(false)
-        };
-        let measured = if answers().await { Some(self.ask::<Measured>(Job::Measure(job.into())).await) } else { None };
-        // A source that went away during the run would make its table look gone.
-        run.origin.unreachable = measured.is_none() || !answers().await;
+        let (folder, settings) = (job.target.source.clone(), self.settings());
+        let source = settings.source(&run.fqn.source).cloned().unwrap_or_default();
+        let is_there = source.is_remote() || self.answers(&folder).await.is_ok();
+        let measured = if is_there { Some(self.ask::<Measured>(Job::Measure(job.into())).await) } else { None };
+        let has_erred = !matches!(&measured, Some(Ok(own)) if own.report.outcome != Outcome::Error);
+        // A folder that went away during the run would make its table look gone. Any other source gives its own error.
+        run.origin.unreachable =
+            !is_there || ((has_erred || !source.is_remote()) && self.answers(&folder).await.is_err());
         let down = || format!("the source `{}` cannot be reached", run.fqn.source);
-        let Measured { mut report, path } = measured.filter(|_| !run.origin.unreachable).ok_or_else(down)??;
-        report.checks.iter_mut().for_each(|check| check.message = self.settings().without_paths(&check.message));
-        let settings = self.settings();
-        let url = settings.source(&run.fqn.source).map_or("", |source| source.url.trim_end_matches('/'));
+        let Measured { mut report, path } =
+            measured.filter(|_| source.is_remote() || !run.origin.unreachable).ok_or_else(down)??;
+        report.checks.iter_mut().for_each(|check| check.message = settings.without_paths(&check.message));
+        let url = if source.is_remote() { source.place() } else { source.url.trim_end_matches('/').to_owned() };
         run.origin.location = path.map(|path| format!("{url}/{path}"));
         Ok(report)
     }

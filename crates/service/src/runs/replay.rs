@@ -47,6 +47,7 @@ impl App {
 
         let mut measured = Vec::new();
         for (at, version) in points {
+            let _own = self.turns.take(self.settings().source(&fqn.source)).await;
             let _turn = self.measuring.acquire().await.map_err(Error::internal)?;
             let mut run = self.new_run(&facts, actor, at, Origin { replayed: true, ..Origin::default() })?;
             let report = self.measure(&mut run, Measure { now: at, version: Some(version), ..job.clone() }).await;

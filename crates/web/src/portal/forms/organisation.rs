@@ -22,8 +22,10 @@ pub async fn source(viewer: Viewer) -> Result<Sheet> {
             .value(own.name)
             .required()
             .help("The first part of its tables' names, such as `lake`."),
-        Kind::Text.field("url", "Folder").value(own.url).required().help(
-            "On the server's machine, such as `/data/lake`. Its `sales/orders.csv` becomes the table `sales.orders`.",
+        Kind::Text.field("url", "Folder or URL").value(own.url).required().help(
+            "A folder on the server's machine, such as `/data/lake`, whose `sales/orders.csv` becomes the table `sales.orders`. \
+             Or a URL, such as `s3://bucket/lake` or `trino://host/catalog`. One that needs a password or a token is added \
+             in `hallmark.toml`.",
         ),
         Kind::Text
             .field("readers", "Who may see its rows")

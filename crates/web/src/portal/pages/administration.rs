@@ -31,6 +31,7 @@ struct People<'a> {
 #[derive(Template)]
 #[template(path = "pages/sources.html")]
 struct Sources {
+    app: hallmark_service::App,
     config: Arc<Config>,
     cards: Vec<Arc<Card>>,
     origins: OriginsView,
@@ -72,6 +73,7 @@ pub(super) async fn sources(viewer: Viewer) -> Shown {
     viewer.page(
         "Sources",
         &Sources {
+            app: app.clone(),
             config: app.settings(),
             cards: app.cards().await?,
             origins: app.origins(),

@@ -61,6 +61,7 @@ fn covered(covers: &Covers) -> &'static str {
     match covers {
         Covers::Contents => "every byte of its files",
         Covers::FileList => "the version's schema and list of files",
+        Covers::Observed => "what was observed in its database: the columns, and a version or a checksum",
         Covers::Name => "only its name: the server saw no data",
     }
 }

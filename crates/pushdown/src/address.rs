@@ -1,0 +1,258 @@
+//! The URL of a database.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use hallmark_measure::names;
+use percent_encoding::percent_decode_str;
+use url::{Host, Url};
+
+use crate::{Result, failure};
+
+const SHARED: [&str; 5] = ["schema", "functions", "ca_file", "password_env", "token_env"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Engine {
+    Postgres,
+    Spark,
+    Databricks,
+    Trino,
+}
+
+/// Where a database is, and how to sign in to it. It prints without its secret.
+#[derive(Clone)]
+pub struct Address {
+    pub engine: Engine,
+    pub host: String,
+    pub port: u16,
+    pub user: Option<String>,
+    /// PostgreSQL's database, or another engine's catalog.
+    pub catalog: Option<String>,
+    /// Where a table is looked for when its name has no schema.
+    pub schema: Option<String>,
+    pub(crate) parameters: BTreeMap<String, String>,
+    written: Option<Secret>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Secret {
+    Password(String),
+    Token(String),
+}
+
+impl Engine {
+    /// The engine whose scheme a URL has.
+    pub fn of(url: &str) -> Option<Self> {
+        Some(match url.trim().split_once("://")?.0.to_lowercase().as_str() {
+            "postgres" | "postgresql" => Self::Postgres,
+            "sc" => Self::Spark,
+            "databricks" => Self::Databricks,
+            "trino" => Self::Trino,
+            _ => return None,
+        })
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Postgres => "PostgreSQL",
+            Self::Spark => "Spark",
+            Self::Databricks => "Databricks",
+            Self::Trino => "Trino",
+        }
+    }
+
+    pub fn scheme(self) -> &'static str {
+        match self {
+            Self::Postgres => "postgres",
+            Self::Spark => "sc",
+            Self::Databricks => "databricks",
+            Self::Trino => "trino",
+        }
+    }
+
+    fn example(self) -> &'static str {
+        match self {
+            Self::Postgres => "postgres://user@host:5432/database",
+            Self::Spark => "sc://host:15002/;use_ssl=true",
+            Self::Databricks => "databricks://host/catalog?warehouse=ID",
+            Self::Trino => "trino://user@host:8080/catalog",
+        }
+    }
+
+    /// Spark Connect sends any other parameter as a header.
+    fn parameters(self) -> Option<&'static [&'static str]> {
+        match self {
+            Self::Postgres => Some(&["sslmode", "sslrootcert", "sslcert", "sslkey", "user", "password"]),
+            Self::Spark => None,
+            Self::Databricks => Some(&["warehouse", "tls"]),
+            Self::Trino => Some(&["tls"]),
+        }
+    }
+}
+
+impl Address {
+    /// No error quotes the text, which may hold a password.
+    pub fn parse(text: &str) -> Result<Self> {
+        let engine = Engine::of(text).ok_or_else(|| failure("this is not the URL of a database"))?;
+        let malformed = |what: &str| {
+            let (name, example) = (engine.name(), engine.example());
+            failure(format!(
+                "the URL of {name} {what}; write it as {example}, and percent-encode any / ? # or @ in a part"
+            ))
+        };
+        let url = Url::parse(text.trim()).map_err(|error| malformed(&format!("is malformed ({error})")))?;
+        if url[url::Position::BeforePath..].contains('@')
+            && !url.query().is_some_and(|own| own.contains('@'))
+            && engine != Engine::Spark
+            || url.fragment().is_some()
+        {
+            return Err(malformed("is malformed"));
+        }
+        let host = url.host_str().filter(|host| !host.is_empty()).ok_or_else(|| malformed("names no host"))?;
+        let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        let (path, listed) = url.path().split_once(';').unwrap_or((url.path(), ""));
+        let pairs = listed.split(';').chain(url.query().unwrap_or_default().split('&')).filter(|pair| !pair.is_empty());
+        let pairs =
+            pairs.map(|pair| pair.split_once('=').map(|(key, value)| (decode(key).to_lowercase(), decode(value))));
+        let mut parameters: BTreeMap<_, _> =
+            pairs.collect::<Option<_>>().ok_or_else(|| malformed("has a parameter with no value"))?;
+        if let Some(own) = engine.parameters() {
+            let known = || SHARED.iter().chain(own).copied();
+            if let Some(key) = parameters.keys().find(|key| known().all(|known| known != *key)) {
+                return Err(failure(format!(
+                    "{} has no parameter `{key}`: {}",
+                    engine.name(),
+                    names::hint(key, known())
+                )));
+            }
+        }
+        let mut parts = path.split('/').filter(|part| !part.is_empty()).map(decode);
+        let (catalog, schema) = (parts.next().or(parameters.remove("catalog")), parts.next());
+        match engine {
+            _ if parts.next().is_some() => return Err(malformed("has more in its path than a database and a schema")),
+            Engine::Postgres if catalog.is_none() => return Err(malformed("names no database")),
+            Engine::Trino if catalog.is_none() => return Err(malformed("names no catalog")),
+            Engine::Databricks if !parameters.contains_key("warehouse") => return Err(malformed("names no warehouse")),
+            _ => {}
+        }
+        let password = url.password().map(decode).or(parameters.remove("password")).map(Secret::Password);
+        let mut address = Self {
+            engine,
+            host: decode(host),
+            port: 0,
+            user: Some(decode(url.username())).filter(|user| !user.is_empty()).or(parameters.remove("user")),
+            catalog,
+            schema: schema.or(parameters.remove("schema")),
+            written: password.or(parameters.remove("token").map(Secret::Token)),
+            parameters,
+        };
+        let asks_tls = address.asks_tls()?;
+        address.port = url.port().unwrap_or(match engine {
+            Engine::Postgres => 5432,
+            Engine::Spark => 15002,
+            Engine::Trino if asks_tls != Some(true) => 8080,
+            Engine::Trino | Engine::Databricks => 443,
+        });
+        Ok(address)
+    }
+
+    pub fn parameter(&self, key: &str) -> Option<&str> {
+        self.parameters.get(key).map(String::as_str)
+    }
+
+    /// Checks that the environment has the secret which the URL names, if it names one.
+    pub fn has_secret(&self) -> Result<()> {
+        self.secret(false).map(drop)
+    }
+
+    /// `is_ambient` allows the variables that the engine's own clients read.
+    pub(crate) fn secret(&self, is_ambient: bool) -> Result<Option<Secret>> {
+        let read = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let named = |key: &str| {
+            let unset = |name| failure(format!("the environment variable {name}, which `{key}` names, is not set"));
+            self.parameter(key).map(|name| read(name).ok_or_else(|| unset(name))).transpose()
+        };
+        let ambient = match self.engine {
+            Engine::Postgres => read("PGPASSWORD").map(Secret::Password),
+            Engine::Spark => read("SPARK_CONNECT_AUTHENTICATE_TOKEN").map(Secret::Token),
+            Engine::Databricks => read("DATABRICKS_TOKEN").map(Secret::Token),
+            Engine::Trino => read("TRINO_PASSWORD").map(Secret::Password),
+        };
+        let named = named("password_env")?.map(Secret::Password).or(named("token_env")?.map(Secret::Token));
+        Ok(self.written.clone().or(named).or(ambient.filter(|_| is_ambient)))
+    }
+
+    /// The start of each request's URL, for an engine that speaks HTTP. A secret leaves this machine only under TLS.
+    pub(crate) fn origin(&self, secret: Option<&Secret>) -> Result<String> {
+        let needs_tls = secret.is_some() && !self.is_loopback();
+        let is_usual = needs_tls || self.engine == Engine::Databricks || matches!(self.port, 443 | 8443);
+        match self.asks_tls()?.unwrap_or(is_usual) {
+            true => Ok(format!("https://{}:{}", self.host, self.port)),
+            false if needs_tls => Err(failure(format!("a password or token is sent to {self} only under TLS"))),
+            false => Ok(format!("http://{}:{}", self.host, self.port)),
+        }
+    }
+
+    /// The certificates of a private authority, in PEM.
+    pub(crate) fn authority(&self) -> Result<Option<Vec<u8>>> {
+        let read = |path| std::fs::read(path).map_err(|error| failure(format!("`ca_file` cannot be read: {error}")));
+        self.parameter("ca_file").map(read).transpose()
+    }
+
+    pub(crate) fn is_loopback(&self) -> bool {
+        match Host::parse(&self.host) {
+            Ok(Host::Domain(name)) => name == "localhost",
+            Ok(Host::Ipv4(own)) => own.is_loopback(),
+            Ok(Host::Ipv6(own)) => own.is_loopback(),
+            Err(_) => false,
+        }
+    }
+
+    fn asks_tls(&self) -> Result<Option<bool>> {
+        let key = if self.engine == Engine::Spark { "use_ssl" } else { "tls" };
+        let read = |text: &str| text.to_lowercase().parse().map_err(|_| failure(format!("`{key}` is true or false")));
+        self.parameter(key).map(read).transpose()
+    }
+}
+
+impl Secret {
+    pub fn text(&self) -> &str {
+        let (Self::Password(text) | Self::Token(text)) = self;
+        text
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}://{}:{}", self.engine.scheme(), self.host, self.port)?;
+        self.catalog.iter().try_for_each(|catalog| write!(f, "/{catalog}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_read_and_never_printed() {
+        for url in
+            ["postgres://ana:hunter%32@db/shop", "sc://db/shop;token=hunter2", "postgres://db/shop?password=hunter2"]
+        {
+            let address = Address::parse(url).unwrap();
+            assert_eq!(address.secret(false).unwrap().unwrap().text(), "hunter2");
+            assert!(!address.to_string().contains("hunter"));
+        }
+        for url in ["postgres://ana:hunter/2@db/shop", "postgres://ana:12/hunter@db", "trino://ana:1#hunter@db/lake"] {
+            assert!(!Address::parse(url).err().unwrap().to_string().contains("hunter"), "{url}");
+        }
+    }
+
+    #[test]
+    fn a_secret_leaves_the_machine_only_under_tls() {
+        let origin = |url| Address::parse(url).unwrap().origin(Some(&Secret::Token("t".into())));
+        assert_eq!(origin("trino://db:8080/lake").unwrap(), "https://db:8080");
+        assert_eq!(origin("sc://127.0.0.1").unwrap(), "http://127.0.0.1:15002");
+        assert!(origin("sc://db/;use_ssl=false").is_err());
+        assert!(origin("databricks://db/main?warehouse=1&tls=false").is_err());
+    }
+}

@@ -1,0 +1,168 @@
+//! How each engine spells what the lowering needs. Arguments and results are SQL, unless their types say otherwise.
+
+mod postgres;
+mod spark;
+mod trino;
+
+use chrono::{DateTime, Utc};
+use chrono_tz::Tz;
+use hallmark_measure::names;
+pub(crate) use postgres::Postgres;
+pub(crate) use spark::Spark;
+pub(crate) use trino::Trino;
+
+use crate::Engine;
+use crate::stored::{Spelling, Stored, Width};
+
+/// A column or a part of one, as the table stores it.
+#[derive(Clone)]
+pub(crate) struct Raw {
+    pub sql: String,
+    pub stored: Stored,
+}
+
+pub(crate) fn of(engine: Engine) -> &'static dyn Dialect {
+    match engine {
+        Engine::Postgres => &Postgres,
+        Engine::Spark | Engine::Databricks => &Spark,
+        Engine::Trino => &Trino,
+    }
+}
+
+pub(crate) trait Dialect: Texts + Numbers + Times + Nests {
+    /// The parser for what users write.
+    fn grammar(&self) -> &dyn sqlparser::dialect::Dialect;
+
+    /// The most entries of a select list, and the most bytes of a statement.
+    fn most(&self) -> (usize, usize);
+
+    /// An aggregate, of the rows for which a condition holds.
+    fn aggregate(&self, function: &str, value: &str, condition: &str) -> String {
+        format!("{function}({value}) FILTER (WHERE {condition})")
+    }
+
+    /// What follows a table `c` to leave its rows that match none of a table `p`, whose column `k0` is never NULL.
+    fn unmatched(&self, parent: &str, matches: &str) -> String {
+        format!("WHERE NOT EXISTS (SELECT 1 FROM ({parent}) p WHERE {matches})")
+    }
+
+    /// Aggregates of a table `t` that change when its rows do, in whatever order they come.
+    fn checksum(&self, columns: &[Raw]) -> String;
+}
+
+pub(crate) trait Texts {
+    fn quote(&self, name: &str) -> String {
+        names::quote(name)
+    }
+
+    fn string(&self, text: &str) -> String {
+        format!("'{}'", text.replace('\'', "''"))
+    }
+
+    fn cast_to_text(&self, value: &str) -> String;
+
+    /// Text that is compared by its bytes.
+    fn plain_text(&self, value: &str, spelling: Spelling) -> String;
+
+    fn hex(&self, bytes: &str) -> String;
+
+    fn matches(&self, text: &str, pattern: &str) -> String;
+
+    /// A character in a pattern.
+    fn escape(&self, c: char) -> String {
+        format!("\\x{{{:x}}}", u32::from(c))
+    }
+
+    /// The very end of the text, in a pattern.
+    fn end_of_text(&self) -> &'static str {
+        "\\z"
+    }
+}
+
+pub(crate) trait Numbers {
+    /// Whether decimals have any width, and hold NaN and the infinities. If not, they have 38 digits.
+    fn has_wide_decimals(&self) -> bool {
+        false
+    }
+
+    fn decimal(&self, digits: &str) -> String;
+
+    /// NULL where it does not fit.
+    fn cast_to_decimal(&self, value: &str, width: Width) -> String {
+        format!("TRY_CAST({value} AS DECIMAL({}, {}))", width.digits().max(1), width.scale)
+    }
+
+    fn float_type(&self, is_single: bool) -> &'static str {
+        if is_single { "REAL" } else { "DOUBLE" }
+    }
+
+    fn is_nan(&self, value: &str) -> String;
+
+    /// A float's shortest spelling.
+    fn float_text(&self, value: &str) -> String;
+
+    /// What is equal where two floats are, also for NaN and for -0.0. `None` if the float itself will do.
+    fn float_key(&self, _value: &str) -> Option<String> {
+        None
+    }
+}
+
+/// An "instant" is whatever the dialect makes of a timestamp. It compares as one, whatever the session's zone.
+pub(crate) trait Times {
+    /// The type that the bare word `timestamp` means.
+    fn timestamp(&self) -> Stored;
+
+    /// The nanoseconds between neighbouring instants or times.
+    fn tick(&self) -> i64 {
+        1000
+    }
+
+    /// The instant of a timestamp, or of the start of a date. A time that the clocks show twice is the first.
+    fn instant(&self, raw: &Raw, zone: Tz) -> String;
+
+    fn instant_literal(&self, at: DateTime<Utc>) -> String;
+
+    /// In ISO 8601 and UTC, or as microseconds since 1970.
+    fn instant_text(&self, instant: &str) -> String;
+
+    /// The type that ISO 8601 text is cast to, with and without an offset.
+    fn timestamp_type(&self, has_offset: bool) -> &'static str;
+
+    fn time_type(&self) -> &'static str;
+
+    fn day(&self, instant: &str, zone: Tz) -> String;
+
+    /// Rounded up.
+    fn seconds(&self, from: &str, to: &str) -> String;
+}
+
+/// `name` is that of a variable which stands for each item. [`Nests::item`] says how to refer to it.
+pub(crate) trait Nests {
+    /// Any value at all as text, for a sample.
+    fn show(&self, raw: &Raw) -> String;
+
+    fn member(&self, object: &str, name: &str, position: usize) -> String;
+
+    fn item(&self, name: &str) -> String {
+        name.to_owned()
+    }
+
+    fn any_item(&self, list: &Raw, name: &str, condition: &str) -> String;
+
+    fn repeats_item(&self, list: &Raw, name: &str, key: &str) -> String {
+        let keys = format!("filter(transform({}, {name} -> {key}), {name} -> {name} IS NOT NULL)", list.sql);
+        format!("cardinality({keys}) > cardinality(array_distinct({keys}))")
+    }
+
+    /// The sum, in order, of a double for each item.
+    fn sum_of_items(&self, list: &Raw, name: &str, value: &str) -> String {
+        format!("reduce({}, CAST(0 AS DOUBLE), (total, {name}) -> total + {value}, total -> total)", list.sql)
+    }
+
+    /// What follows a table in FROM to give a row for each item.
+    fn each_item(&self, list: &Raw, name: &str) -> String;
+}
+
+fn iso(at: DateTime<Utc>) -> impl std::fmt::Display {
+    at.format("%Y-%m-%d %H:%M:%S%.9f")
+}

@@ -1,0 +1,184 @@
+//! PostgreSQL. The session's zone is UTC, so a timestamp without a zone is an instant as it stands.
+
+use chrono::{DateTime, Utc};
+use chrono_tz::Tz;
+
+use super::{Dialect, Nests, Numbers, Raw, Texts, Times, iso};
+use crate::stored::{Spelling, Stored, Width};
+
+pub(crate) struct Postgres;
+
+impl Dialect for Postgres {
+    fn grammar(&self) -> &dyn sqlparser::dialect::Dialect {
+        &sqlparser::dialect::PostgreSqlDialect {}
+    }
+
+    fn most(&self) -> (usize, usize) {
+        (1664, 64 << 20)
+    }
+
+    fn checksum(&self, _: &[Raw]) -> String {
+        "count(*), sum(hashtextextended(ROW(t.*)::text, 0))".to_owned()
+    }
+}
+
+impl Texts for Postgres {
+    fn cast_to_text(&self, value: &str) -> String {
+        format!("({value})::text")
+    }
+
+    fn plain_text(&self, value: &str, spelling: Spelling) -> String {
+        // `concat` spells a value as its type does, where a cast adds a mask to an address.
+        match spelling {
+            Spelling::Special => format!("(CASE WHEN {value} IS NOT NULL THEN concat({value}) END COLLATE \"C\")"),
+            _ => format!("(({value})::text COLLATE \"C\")"),
+        }
+    }
+
+    fn hex(&self, bytes: &str) -> String {
+        format!("encode({bytes}, 'hex')")
+    }
+
+    fn matches(&self, text: &str, pattern: &str) -> String {
+        format!("({text} ~ {pattern})")
+    }
+
+    fn escape(&self, c: char) -> String {
+        format!("\\U{:08x}", u32::from(c))
+    }
+
+    fn end_of_text(&self) -> &'static str {
+        "\\Z"
+    }
+}
+
+impl Numbers for Postgres {
+    fn has_wide_decimals(&self) -> bool {
+        true
+    }
+
+    fn decimal(&self, digits: &str) -> String {
+        format!("({digits})")
+    }
+
+    fn cast_to_decimal(&self, value: &str, _: Width) -> String {
+        format!("({value})::numeric")
+    }
+
+    fn float_type(&self, is_single: bool) -> &'static str {
+        if is_single { "real" } else { "float8" }
+    }
+
+    fn is_nan(&self, value: &str) -> String {
+        format!("({value} = 'NaN')")
+    }
+
+    fn float_text(&self, value: &str) -> String {
+        self.cast_to_text(value)
+    }
+}
+
+impl Times for Postgres {
+    fn timestamp(&self) -> Stored {
+        Stored::Local
+    }
+
+    fn instant(&self, raw: &Raw, zone: Tz) -> String {
+        let local = format!("({})::timestamp", raw.sql);
+        match raw.stored {
+            Stored::Instant => raw.sql.clone(),
+            _ if zone == Tz::UTC => local,
+            _ => {
+                // Left to itself, it takes the second of a time that comes twice. The day before has the first's offset.
+                let zone = self.zone(zone);
+                let first = format!("(({local} - interval '24 hours') AT TIME ZONE {zone} + interval '24 hours')");
+                format!(
+                    "CASE WHEN {first} AT TIME ZONE {zone} = {local} THEN {first} ELSE {local} AT TIME ZONE {zone} END"
+                )
+            }
+        }
+    }
+
+    fn instant_literal(&self, at: DateTime<Utc>) -> String {
+        format!("'{}'", iso(at))
+    }
+
+    fn instant_text(&self, instant: &str) -> String {
+        format!("({instant})::timestamp::text")
+    }
+
+    fn timestamp_type(&self, has_offset: bool) -> &'static str {
+        if has_offset { "timestamptz" } else { "timestamp" }
+    }
+
+    fn time_type(&self) -> &'static str {
+        "time"
+    }
+
+    fn day(&self, instant: &str, zone: Tz) -> String {
+        match zone {
+            Tz::UTC => format!("({instant})::date"),
+            _ => format!("(({instant})::timestamptz AT TIME ZONE {})::date", self.zone(zone)),
+        }
+    }
+
+    fn seconds(&self, from: &str, to: &str) -> String {
+        format!("ceil(extract(epoch FROM {to})::numeric - extract(epoch FROM {from})::numeric)")
+    }
+}
+
+impl Nests for Postgres {
+    fn show(&self, raw: &Raw) -> String {
+        match raw.stored {
+            Stored::Json => format!("(({})::jsonb #>> '{{}}')", raw.sql),
+            _ => self.cast_to_text(&raw.sql),
+        }
+    }
+
+    fn member(&self, object: &str, name: &str, _: usize) -> String {
+        format!("(({object})::jsonb -> {})", self.string(name))
+    }
+
+    fn item(&self, name: &str) -> String {
+        format!("{name}.item")
+    }
+
+    fn any_item(&self, list: &Raw, name: &str, condition: &str) -> String {
+        format!("EXISTS (SELECT FROM {} WHERE {condition})", items(list, name))
+    }
+
+    fn repeats_item(&self, list: &Raw, name: &str, key: &str) -> String {
+        format!("(SELECT count({key}) > count(DISTINCT {key}) FROM {})", items(list, name))
+    }
+
+    fn sum_of_items(&self, list: &Raw, name: &str, value: &str) -> String {
+        format!("(SELECT coalesce(sum({value}), 0) FROM {})", items(list, name))
+    }
+
+    fn each_item(&self, list: &Raw, name: &str) -> String {
+        format!("CROSS JOIN LATERAL {}", items(list, name))
+    }
+}
+
+impl Postgres {
+    /// It would take these four for abbreviations, which have no summer time.
+    fn zone(&self, zone: Tz) -> String {
+        self.string(match zone.name() {
+            "CET" | "MET" => "Europe/Brussels",
+            "EET" => "Europe/Athens",
+            "WET" => "Europe/Lisbon",
+            name => name,
+        })
+    }
+}
+
+fn items(Raw { sql, stored }: &Raw, name: &str) -> String {
+    match stored {
+        Stored::Json => {
+            format!(
+                "jsonb_array_elements(CASE jsonb_typeof(({sql})::jsonb) WHEN 'array' THEN ({sql})::jsonb END) {name}(item)"
+            )
+        }
+        _ => format!("unnest({sql}) {name}(item)"),
+    }
+}

@@ -1,0 +1,151 @@
+//! The metrics that group rows: duplicates, orphans and tallies. Each is one statement.
+
+use hallmark_measure::{Key, Measured, Metric, Predicate, Request, SAMPLE_LIMIT, Sample, TableId, Term, Value, words};
+
+use crate::catalog::Table;
+use crate::fused::count;
+use crate::link::Row;
+use crate::lower::{Class, Lowering, Scalar};
+use crate::{Database, Result, failure};
+
+/// The keys of one table, as columns `k0`, `k1` and so on.
+struct Side<'a> {
+    lowering: Lowering<'a>,
+    table: &'a Table,
+    values: Vec<Scalar>,
+    /// How many of them are parts, which are never NULL.
+    parts: usize,
+    filter: String,
+}
+
+/// The rows that a metric of keys counts.
+pub(crate) struct Faults {
+    /// From FROM on. It calls them `c`.
+    pub clauses: String,
+    /// Each key's column, and its text.
+    keys: Vec<(String, String, Class)>,
+}
+
+impl Database {
+    pub(crate) fn of_keys(&mut self, request: &Request) -> Result<Measured> {
+        let (key, spared) = match &request.metric {
+            Metric::Surplus(key) => (key, 1),
+            Metric::Orphans { key, .. } => (key, 0),
+            _ => return Err(failure("this metric has no key")),
+        };
+        let Faults { clauses, keys } = self.faults(request, &[])?;
+        let (names, texts): (Vec<_>, Vec<_>) =
+            keys.iter().map(|(name, text, _)| (name.as_str(), text.as_str())).unzip();
+        let (names, texts) = (names.join(", "), texts.join(", "));
+        // The total and the samples come from one reading.
+        let groups = format!("SELECT {names}, count(*) AS n {clauses} GROUP BY {names} HAVING count(*) > {spared}");
+        let sql = format!(
+            "SELECT sum(n - {spared}) OVER (), n, {texts} FROM ({groups}) c ORDER BY {names} LIMIT {SAMPLE_LIMIT}"
+        );
+        let rows = self.ask(&sql)?.rows;
+        let noun = if key.parts[0].enclosing_list().is_some() { "item" } else { "row" };
+        let sample =
+            |row: &Row| Ok(Sample { place: words::counted(count(&row[1])?, noun), values: values(&keys, &row[2..]) });
+        let total = rows.first().map_or(Ok(0), |row| count(&row[0]))?;
+        Ok(Measured { samples: rows.iter().map(sample).collect::<Result<_>>()?, ..Value::count(total).into() })
+    }
+
+    /// `more` are further columns for `c`. For duplicates it has every row that has a key.
+    pub(crate) fn faults(&mut self, request: &Request, more: &[String]) -> Result<Faults> {
+        let table = self.table(request.table);
+        let (key, parent, parent_key) = match &request.metric {
+            Metric::Orphans { key, parent, parent_key } => (key, self.table(*parent), parent_key),
+            Metric::Surplus(key) => return self.all_keys(&table, key, more),
+            _ => return Err(failure("this metric has no key")),
+        };
+        let (mut child, mut parent) = (self.side(&table, key)?, self.side(&parent, parent_key)?);
+        let mut matches = Vec::new();
+        for (position, (own, other)) in child.values.iter_mut().zip(&mut parent.values).enumerate() {
+            let class = child.lowering.common(own, other)?;
+            (*own, *other) =
+                (child.lowering.convert_key(own.clone(), class)?, parent.lowering.convert_key(other.clone(), class)?);
+            let is = if position < child.parts { "=" } else { "IS NOT DISTINCT FROM" };
+            matches.push(format!("c.k{position} {is} p.k{position}"));
+        }
+        let (own, other) = (self.select(&child, more)?, self.select(&parent, &[])?);
+        Ok(Faults {
+            clauses: format!("FROM ({own}) c {}", self.dialect.unmatched(&other, &matches.join(" AND "))),
+            keys: child.keys(),
+        })
+    }
+
+    pub(crate) fn tally(&mut self, table: TableId, term: &Term, filter: &Predicate, most: usize) -> Result<Measured> {
+        let table = self.table(table);
+        let mut lowering = Lowering::new(self.dialect, &table);
+        let (values, filter) = (vec![lowering.term(term)?], lowering.condition(filter)?);
+        let side = Side { lowering, table: &table, values, parts: 1, filter };
+        let (own, keys) = (self.select(&side, &[])?, side.keys());
+        let sql = format!("SELECT count(*), {} FROM ({own}) c GROUP BY c.k0 LIMIT {}", keys[0].1, most + 1);
+        let group = |row: &Row| Ok((self::values(&keys, &row[1..]).remove(0), count(&row[0])?));
+        let mut groups: Vec<_> = self.ask(&sql)?.rows.iter().map(group).collect::<Result<_>>()?;
+        if groups.len() > most {
+            return Ok(Value::Null.into());
+        }
+        let is_nan = |value: &Value| value.compare(value).is_none();
+        groups.sort_by(|(left, _), (right, _)| left.compare(right).unwrap_or_else(|| is_nan(left).cmp(&is_nan(right))));
+        Ok(Measured { value: Value::count(groups.len() as u64), samples: Vec::new(), groups })
+    }
+
+    /// Calls `each` with the key of every row that has one.
+    pub(crate) fn list_keys(&mut self, table: TableId, key: &Key, each: &mut dyn FnMut(&[Value])) -> Result<()> {
+        let Faults { clauses, keys } = self.all_keys(&self.table(table), key, &[])?;
+        if keys.iter().any(|(.., class)| *class == Class::Bytes) {
+            return Err(failure("a binary key cannot be compared with one in another source"));
+        }
+        let texts: Vec<_> = keys.iter().map(|(_, text, _)| text.as_str()).collect();
+        self.session.run(&format!("SELECT {} {clauses}", texts.join(", ")), self.patience(), &mut |row| {
+            each(&values(&keys, &row));
+            Ok(())
+        })?;
+        Ok(())
+    }
+
+    fn all_keys(&mut self, table: &Table, key: &Key, more: &[String]) -> Result<Faults> {
+        let side = self.side(table, key)?;
+        Ok(Faults { clauses: format!("FROM ({}) c", self.select(&side, more)?), keys: side.keys() })
+    }
+
+    fn side<'a>(&self, table: &'a Table, key: &Key) -> Result<Side<'a>> {
+        let mut lowering = Lowering::new(self.dialect, table);
+        let filter = lowering.condition(&key.filter)?;
+        lowering.spread(&key.parts[0])?;
+        let values = key.parts.iter().chain(&key.payload).map(|field| lowering.scalar(field)).collect::<Result<_>>()?;
+        Ok(Side { lowering, table, values, parts: key.parts.len(), filter })
+    }
+
+    fn select(&mut self, side: &Side, more: &[String]) -> Result<String> {
+        let from = side.lowering.from();
+        self.clear(side.table, &from, &side.lowering.doubts)?;
+        let keys =
+            side.values.iter().enumerate().map(|(position, own)| format!("{} AS k{position}", side.lowering.key(own)));
+        let columns: Vec<_> = keys.chain(more.iter().cloned()).collect();
+        let present: String =
+            side.values[..side.parts].iter().map(|own| format!(" AND {} IS NOT NULL", own.sql)).collect();
+        Ok(format!("SELECT {} FROM {from} WHERE {}{present}", columns.join(", "), side.filter))
+    }
+}
+
+impl Faults {
+    pub fn key_names(&self) -> String {
+        self.keys.iter().map(|(name, ..)| name.as_str()).collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl Side<'_> {
+    fn keys(&self) -> Vec<(String, String, Class)> {
+        let key = |(position, own): (usize, &Scalar)| {
+            let name = format!("c.k{position}");
+            (name.clone(), self.lowering.key_text(&name, own.class), own.class)
+        };
+        self.values.iter().enumerate().map(key).collect()
+    }
+}
+
+fn values(keys: &[(String, String, Class)], cells: &[Option<String>]) -> Vec<Value> {
+    keys.iter().zip(cells).map(|((.., class), cell)| class.read(cell.as_deref())).collect()
+}

@@ -1,0 +1,143 @@
+//! PostgreSQL. A session is one read-only, repeatable-read transaction.
+
+use std::time::Duration;
+
+use futures::TryStreamExt;
+use sqlx::postgres::{PgConnectOptions, PgConnection, PgDatabaseError, PgSslMode};
+use sqlx::{AssertSqlSafe, Column, ConnectOptions, Connection, Executor, Row, SqlSafeStr, Statement, TypeInfo};
+
+use super::{Fault, Head, Shape, Sink};
+use crate::Address;
+use crate::address::Secret;
+
+/// With `row_security` off, a policy that would hide rows is an error, where it would else give a pass on some of them.
+/// Compiling a statement of many aggregates can take longer than running it.
+const BEGIN: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL TimeZone = 'UTC'; \
+    SET LOCAL DateStyle = 'ISO'; SET LOCAL extra_float_digits = 1; SET LOCAL standard_conforming_strings = on; \
+    SET LOCAL row_security = off; SET LOCAL jit = off; SAVEPOINT statement";
+/// From version 14, and not on every system: a statement ends when its client has gone.
+const WATCH: &str = "SET LOCAL client_connection_check_interval = 1000";
+
+pub(super) struct Postgres {
+    connection: Option<PgConnection>,
+    options: PgConnectOptions,
+    /// The server's process, and when it started, by which it is told from a later one of its number.
+    backend: (i32, String),
+    is_running: bool,
+}
+
+impl Postgres {
+    pub async fn open(address: &Address, secret: Option<&Secret>, is_ambient: bool) -> Result<Self, Fault> {
+        let options = options(address, secret, is_ambient)?;
+        let mut connection = options.connect().await.map_err(fault)?;
+        connection.execute(BEGIN).await.map_err(fault)?;
+        if connection.execute(WATCH).await.is_err() {
+            connection.execute("ROLLBACK TO statement").await.map_err(fault)?;
+        }
+        let own = "SELECT pid, backend_start::text FROM pg_stat_activity WHERE pid = pg_backend_pid()";
+        let row = connection.fetch_one(own).await.map_err(fault)?;
+        let backend = (row.try_get(0).map_err(fault)?, row.try_get(1).map_err(fault)?);
+        Ok(Self { connection: Some(connection), options, backend, is_running: false })
+    }
+
+    pub async fn run(&mut self, sql: &str, allowed: Duration, each: Sink<'_>) -> Result<Vec<Head>, Fault> {
+        let connection = self.connection.as_mut().ok_or_else(|| Fault::Lost("the connection is closed".to_owned()))?;
+        self.is_running = true;
+        let started = std::time::Instant::now();
+        let ran = async {
+            let millis = allowed.as_millis().max(1);
+            let before = format!("RELEASE statement; SAVEPOINT statement; SET LOCAL statement_timeout = {millis}");
+            connection.execute(AssertSqlSafe(before)).await.map_err(fault)?;
+            // The server prepares only one statement at a time, so this also refuses a text that holds two.
+            let prepared = connection.prepare(AssertSqlSafe(sql).into_sql_str()).await.map_err(fault)?;
+            let head = |own: &sqlx::postgres::PgColumn| Head {
+                name: own.name().to_owned(),
+                shape: Shape::of(own.type_info().name()),
+            };
+            let heads: Vec<_> = prepared.columns().iter().map(head).collect();
+            let mut rows = connection.fetch(AssertSqlSafe(sql));
+            while let Some(row) = rows.try_next().await.map_err(fault)? {
+                each((0..row.len()).map(|own| row.try_get_unchecked(own)).collect::<Result<_, _>>().map_err(fault)?)?;
+            }
+            Ok(heads)
+        };
+        let ran = ran.await;
+        if matches!(ran, Err(Fault::Refused { .. } | Fault::Late(_))) {
+            connection.execute("ROLLBACK TO statement").await.map_err(fault)?;
+        }
+        self.is_running = matches!(ran, Err(Fault::Lost(_)));
+        match ran {
+            // Someone has cancelled it, and would not want it tried again in parts.
+            Err(Fault::Late(cause)) if started.elapsed() < allowed => Err(Fault::Lost(cause)),
+            ran => ran,
+        }
+    }
+
+    pub async fn cancel(&mut self) {
+        if std::mem::take(&mut self.is_running)
+            && let Ok(mut other) = self.options.connect().await
+        {
+            let sql = "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE pid = $1 AND backend_start = $2::timestamptz";
+            let _ = sqlx::query(sql).bind(self.backend.0).bind(&self.backend.1).execute(&mut other).await;
+            let _ = other.close().await;
+        }
+    }
+
+    pub async fn close(&mut self) {
+        if let Some(mut connection) = self.connection.take() {
+            let _ = connection.execute("ROLLBACK").await;
+            let _ = connection.close().await;
+        }
+    }
+}
+
+fn options(address: &Address, secret: Option<&Secret>, is_ambient: bool) -> Result<PgConnectOptions, Fault> {
+    let mut options = PgConnectOptions::new_without_pgpass()
+        .host(address.host.trim_matches(['[', ']']))
+        .port(address.port)
+        .database(address.catalog.as_deref().unwrap_or_default())
+        .application_name("hallmark")
+        .extra_float_digits(None)
+        .statement_cache_capacity(1)
+        .disable_statement_logging();
+    if let Some(user) = &address.user {
+        options = options.username(user);
+    }
+    if secret.is_some() || !is_ambient {
+        options = options.password(secret.map_or("", Secret::text));
+    }
+    if let Some(path) = address.parameter("sslrootcert").or(address.parameter("ca_file")) {
+        options = options.ssl_root_cert(path).ssl_mode(PgSslMode::VerifyFull);
+    }
+    if let Some((certificate, key)) = address.parameter("sslcert").zip(address.parameter("sslkey")) {
+        options = options.ssl_client_cert(certificate).ssl_client_key(key);
+    }
+    if let Some(mode) = address.parameter("sslmode") {
+        options = options.ssl_mode(mode.parse().map_err(fault)?);
+    }
+    Ok(options)
+}
+
+fn fault(error: sqlx::Error) -> Fault {
+    let Some(own) = error.as_database_error().and_then(|own| own.try_downcast_ref::<PgDatabaseError>()) else {
+        return match &error {
+            sqlx::Error::Io(cause) if cause.kind() == std::io::ErrorKind::UnexpectedEof => {
+                Fault::Lost("the connection was lost".to_owned())
+            }
+            sqlx::Error::Io(cause) => Fault::lost(cause),
+            _ => Fault::lost(&error),
+        };
+    };
+    let (code, message) = (own.code(), own.message().to_owned());
+    match code.get(..2).unwrap_or_default() {
+        _ if code == "57014" => Fault::Late(message),
+        "08" | "28" | "3D" | "40" | "57" => Fault::Lost(message),
+        // These are about the statement or the server, and so quote no cell.
+        "0A" | "21" | "25" | "3F" | "42" | "53" | "54" | "55" => Fault::refused(message),
+        _ if matches!(code, "22012" | "2201B") => Fault::refused(message),
+        _ => Fault::Refused {
+            cause: format!("a value does not suit the query (SQLSTATE {code})"),
+            detail: Some(message),
+        },
+    }
+}

@@ -1,0 +1,103 @@
+//! Trino's client protocol: a statement is posted, and its pages are followed to the end.
+
+use reqwest::Method;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::http::{Http, send};
+use super::{Fault, Head, Shape, Sink};
+use crate::Address;
+use crate::address::Secret;
+
+pub(super) struct Trino {
+    http: Http,
+    /// The next page of the statement that is under way.
+    next: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Page {
+    #[serde(rename = "id")]
+    _id: String,
+    next_uri: Option<String>,
+    columns: Option<Vec<Column>>,
+    data: Option<Vec<Vec<Box<RawValue>>>>,
+    error: Option<Error>,
+}
+
+#[derive(Deserialize)]
+struct Column {
+    name: String,
+    r#type: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Error {
+    message: String,
+    error_name: String,
+    error_type: String,
+}
+
+impl Trino {
+    pub fn new(address: &Address, secret: Option<&Secret>) -> Result<Self, Fault> {
+        Ok(Self { http: Http::new(address, secret)?, next: None })
+    }
+
+    pub async fn run(&mut self, sql: &str, each: Sink<'_>) -> Result<Vec<Head>, Fault> {
+        let request = self.request(Method::POST, "/v1/statement").header("x-trino-source", "hallmark");
+        // Without this capability, times are rounded to milliseconds.
+        let request =
+            request.header("x-trino-time-zone", "UTC").header("x-trino-client-capabilities", "PARAMETRIC_DATETIME");
+        let (mut page, mut heads) = (send::<Page>(request.body(sql.to_owned()), false).await?, Vec::new());
+        loop {
+            self.next = page.next_uri;
+            if let Some(error) = page.error {
+                return Err(error.into());
+            }
+            if let Some(columns) = page.columns {
+                heads = columns.into_iter().map(|own| Head { shape: Shape::of(&own.r#type), name: own.name }).collect();
+            }
+            let cell = |raw: &RawValue| serde_json::from_str(raw.get()).unwrap_or_else(|_| Some(raw.get().to_owned()));
+            page.data.into_iter().flatten().try_for_each(|row| each(row.iter().map(|raw| cell(raw)).collect()))?;
+            let Some(next) = &self.next else { return Ok(heads) };
+            page = send(self.request(Method::GET, next), true).await?;
+        }
+    }
+
+    pub async fn cancel(&mut self) {
+        if let Some(next) = self.next.take() {
+            let _ = self.request(Method::DELETE, &next).send().await;
+        }
+    }
+
+    fn request(&self, method: Method, link: &str) -> reqwest::RequestBuilder {
+        self.http.request(method, link).header("x-trino-user", &self.http.user)
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(Error { message, error_name: name, error_type }: Error) -> Self {
+        // These are about the statement or the server, and so quote no cell.
+        let is_plain = message.starts_with("line ") && !name.starts_with("INVALID_") && !name.starts_with("NUMERIC")
+            || error_type == "INSUFFICIENT_RESOURCES"
+            || name.ends_with("_NOT_FOUND")
+            || matches!(
+                name.as_str(),
+                "PERMISSION_DENIED" | "DIVISION_BY_ZERO" | "NOT_SUPPORTED" | "QUERY_TEXT_TOO_LARGE"
+            );
+        match name.as_str() {
+            "USER_CANCELED"
+            | "ADMINISTRATIVELY_KILLED"
+            | "ADMINISTRATIVELY_PREEMPTED"
+            | "SERVER_STARTING_UP"
+            | "SERVER_SHUTTING_DOWN"
+            | "NO_NODES_AVAILABLE"
+            | "QUERY_QUEUE_FULL"
+            | "EXCEEDED_TIME_LIMIT" => Self::Lost(message),
+            _ if is_plain => Self::refused(message),
+            _ => Self::Refused { cause: name, detail: Some(message) },
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! Finding a field in a table, and reading it as its kind.
+
+use hallmark_measure::{Field, Kind, Step};
+
+use super::{Class, Lowering, Scalar, not};
+use crate::dialect::Raw;
+use crate::stored::{Spelling, Stored, Width};
+use crate::{Result, failure};
+
+impl Lowering<'_> {
+    pub fn is_null(&mut self, field: &Field) -> Result<String> {
+        let raw = self.raw(&field.column, &field.steps)?;
+        Ok(match raw.stored {
+            Stored::Json => format!("(coalesce({}, 'null') = 'null')", json_type(&raw)),
+            Stored::Text(own) if field.kind != Kind::Text => {
+                self.spells_null(&self.dialect.plain_text(&raw.sql, own))?
+            }
+            // PostgreSQL calls a row NULL when its members are.
+            Stored::Other(_) => format!("({} IS NULL)", self.dialect.show(&raw)),
+            _ => format!("({} IS NULL)", raw.sql),
+        })
+    }
+
+    pub fn has_value(&mut self, field: &Field) -> Result<String> {
+        let raw = self.raw(&field.column, &field.steps)?;
+        Ok(match (&raw.stored, field.kind) {
+            (Stored::Json, Kind::List) => format!("({} = 'array')", json_type(&raw)),
+            (Stored::Json, Kind::Map | Kind::Opaque) => format!("({} = 'object')", json_type(&raw)),
+            (Stored::Other(_), _) if is_natural(&raw.stored, field.kind) => not(&self.is_null(field)?),
+            (stored, kind) if is_natural(stored, kind) => format!("({} IS NOT NULL)", raw.sql),
+            _ => format!("({} IS NOT NULL)", self.scalar(field)?.sql),
+        })
+    }
+
+    pub fn is_malformed(&mut self, field: &Field) -> Result<String> {
+        if is_natural(&self.raw(&field.column, &field.steps)?.stored, field.kind) {
+            return Ok("false".to_owned());
+        }
+        Ok(not(&format!("({} OR {})", self.is_null(field)?, self.has_value(field)?)))
+    }
+
+    pub fn scalar(&mut self, field: &Field) -> Result<Scalar> {
+        let raw = self.raw(&field.column, &field.steps)?;
+        let unfit = |own: &Self| {
+            let (stored, noun) = (raw.stored.data_type(), field.kind.noun());
+            own.untranslatable(format!("`{}` is stored as {stored}, and is needed as {noun}", field.column))
+        };
+        match (&raw.stored, field.kind) {
+            (Stored::Date, Kind::Timestamp) => {
+                Ok(Scalar::of(field, self.dialect.instant(&raw, field.zone), Class::Instant))
+            }
+            (Stored::Null, _) => self.spelled(&self.dialect.cast_to_text("NULL"), field),
+            (stored, kind) if is_natural(stored, kind) => self.natural(&raw, field).ok_or_else(|| unfit(self)),
+            (_, Kind::List | Kind::Map | Kind::Opaque) => Err(unfit(self)),
+            (Stored::Json, _) => self.of_json(&raw, field),
+            (Stored::Text(own), _) => self.spelled(&self.dialect.plain_text(&raw.sql, *own), field),
+            (Stored::Boolean | Stored::Integer(_) | Stored::Decimal(_) | Stored::Date, _) => {
+                let text = self.dialect.plain_text(&self.dialect.cast_to_text(&raw.sql), Spelling::Plain);
+                self.spelled(&text, &Field { format: None, ..field.clone() })
+            }
+            _ => Err(unfit(self)),
+        }
+    }
+
+    /// A cell as its table has it, as text. For a field inside a list, that is the whole list.
+    pub fn shown(&mut self, field: &Field) -> Result<(String, Class)> {
+        let depth = field.steps.iter().position(|step| *step == Step::Item).unwrap_or(field.steps.len());
+        let raw = self.raw(&field.column, &field.steps[..depth])?;
+        Ok(match self.natural(&raw, field) {
+            Some(own) => (self.text(&own.sql, own.class), own.class),
+            None => (self.dialect.show(&raw), Class::Text),
+        })
+    }
+
+    /// Puts a list's item in scope. Gives the list, with a map as its entries, and the name of the item.
+    pub(super) fn enter(&mut self, list: &Field) -> Result<(Raw, String)> {
+        let (mut raw, name) = (self.raw(&list.column, &list.steps)?, format!("hallmark_item{}", self.items.len()));
+        let stored = match raw.stored.clone() {
+            Stored::List(item) => *item,
+            Stored::Json => Stored::Json,
+            Stored::Map(key, value) => {
+                raw.sql = format!("map_entries({})", raw.sql);
+                Stored::Struct(vec![("key".to_owned(), *key), ("value".to_owned(), *value)])
+            }
+            other => {
+                return Err(self.untranslatable(format!(
+                    "`{}` is stored as {}, not as an array",
+                    list.column,
+                    other.data_type()
+                )));
+            }
+        };
+        self.items.push(((list.column.clone(), list.steps.clone()), Raw { sql: self.dialect.item(&name), stored }));
+        Ok((raw, name))
+    }
+
+    /// Lowers something of a list's items, and lifts the doubts that come with it to the list.
+    pub(super) fn within<T>(
+        &mut self,
+        list: &Field,
+        lower: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<(Raw, String, T)> {
+        let (raw, name) = self.enter(list)?;
+        let outer = std::mem::take(&mut self.doubts);
+        let lowered = lower(self);
+        self.items.pop();
+        for doubt in std::mem::replace(&mut self.doubts, outer) {
+            self.doubt(self.dialect.any_item(&raw, &name, &doubt.condition), doubt.cause);
+        }
+        Ok((raw, name, lowered?))
+    }
+
+    /// The characters of a string, the items of a list, or the members of an object that are not NULL.
+    pub(super) fn length(&mut self, field: &Field) -> Result<String> {
+        if field.kind.is_scalar() {
+            return Ok(format!("length({})", self.characters(field)?));
+        }
+        let (raw, has_value) = (self.raw(&field.column, &field.steps)?, self.has_value(field)?);
+        let length = match (&raw.stored, field.kind) {
+            (Stored::Json, Kind::List) => format!("jsonb_array_length({})", raw.sql),
+            (Stored::Json, _) => {
+                format!("(SELECT count(*) FROM jsonb_each({}) own WHERE own.value <> 'null')", raw.sql)
+            }
+            (Stored::List(_) | Stored::Map(..), _) => format!("cardinality({})", raw.sql),
+            (Stored::Struct(members), _) => {
+                let filled = |(position, (name, _)): (usize, &(String, Stored))| {
+                    format!("IF({} IS NULL, 0, 1)", self.dialect.member(&raw.sql, name, position))
+                };
+                members.iter().enumerate().map(filled).collect::<Vec<_>>().join(" + ")
+            }
+            _ => return Err(self.untranslatable(format!("`{}` has no length", field.column))),
+        };
+        Ok(format!("CASE WHEN {has_value} THEN {length} END"))
+    }
+
+    /// Text of which the engine knows the characters.
+    pub(super) fn characters(&mut self, field: &Field) -> Result<String> {
+        match self.scalar(field)? {
+            own if own.class != Class::Text => Err(self.untranslatable(format!("`{}` is not text", field.column))),
+            _ if !self.table.is_unicode => Err(self.untranslatable("the database's encoding is not UTF8")),
+            own => Ok(own.sql),
+        }
+    }
+
+    fn raw(&self, column: &str, steps: &[Step]) -> Result<Raw> {
+        let gone = || failure(format!("the table has no `{column}` that is nested as the contract says"));
+        let Some((last, above)) = steps.split_last() else {
+            let stored = self.table.column(column).ok_or_else(gone)?.clone();
+            return Ok(Raw { sql: format!("t.{}", self.dialect.quote(column)), stored });
+        };
+        let Step::Member(name) = last else {
+            let item = self.items.iter().rfind(|((own, steps), _)| own == column && steps == above);
+            return item.map(|(_, item)| item.clone()).ok_or_else(gone);
+        };
+        let object = self.raw(column, above)?;
+        let (position, stored) = match &object.stored {
+            Stored::Json => (0, Stored::Json),
+            Stored::Struct(members) => {
+                let position = members.iter().position(|(own, _)| own == name).ok_or_else(gone)?;
+                (position, members[position].1.clone())
+            }
+            _ => return Err(self.untranslatable(format!("`{column}` holds its members as text"))),
+        };
+        Ok(Raw { sql: self.dialect.member(&object.sql, name, position), stored })
+    }
+
+    fn natural(&self, raw: &Raw, field: &Field) -> Option<Scalar> {
+        let (sql, class) = match &raw.stored {
+            Stored::Boolean => (format!("CAST({} AS INTEGER)", raw.sql), Class::Boolean),
+            Stored::Integer(whole) => (raw.sql.clone(), Class::Exact(Some(Width { whole: *whole, scale: 0 }))),
+            Stored::Decimal(width) => (raw.sql.clone(), Class::Exact(*width)),
+            Stored::F32 => (raw.sql.clone(), Class::F32),
+            Stored::F64 => (raw.sql.clone(), Class::F64),
+            Stored::Text(own) => (self.dialect.plain_text(&raw.sql, *own), Class::Text),
+            Stored::Binary => (self.dialect.hex(&raw.sql), Class::Bytes),
+            Stored::Date => (raw.sql.clone(), Class::Date),
+            Stored::Local | Stored::Instant => (self.dialect.instant(raw, field.zone), Class::Instant),
+            Stored::Time => (format!("CAST({} AS {})", raw.sql, self.dialect.time_type()), Class::Time),
+            _ => return None,
+        };
+        let is_wide = matches!(raw.stored, Stored::Decimal(_)) && self.dialect.has_wide_decimals();
+        Some(Scalar { may_be_nan: is_wide || class.is_float(), ..Scalar::of(field, sql, class) })
+    }
+
+    /// A JSON value is of a kind only if it is of the JSON type that spells that kind.
+    fn of_json(&mut self, raw: &Raw, field: &Field) -> Result<Scalar> {
+        let (own, text) = (json_type(raw), self.dialect.plain_text(&self.dialect.show(raw), Spelling::Plain));
+        let when = |wanted: &str, value: &str| format!("CASE WHEN {own} = '{wanted}' THEN {value} END");
+        let number = when("number", &format!("{text}::numeric"));
+        Ok(match field.kind {
+            Kind::Text if !field.is_declared => Scalar::of(field, text, Class::Text),
+            Kind::Boolean => Scalar::of(field, when("boolean", &format!("({text} = 'true')::integer")), Class::Boolean),
+            Kind::Number => Scalar::of(field, number, Class::Exact(None)),
+            Kind::Integer => {
+                let whole = format!("CASE WHEN {number} % 1 = 0 AND abs({number}) < 1e38 THEN trunc({number}) END");
+                Scalar::of(field, whole, Class::Exact(None))
+            }
+            _ => self.spelled(&when("string", &text), field)?,
+        })
+    }
+}
+
+impl Scalar {
+    pub(super) fn of(field: &Field, sql: String, class: Class) -> Self {
+        Self { sql, class, may_be_nan: false, label: format!("`{}`", field.column) }
+    }
+}
+
+/// Whether cells that are stored so are of a kind as they stand.
+fn is_natural(stored: &Stored, kind: Kind) -> bool {
+    let own = stored.data_type().kind();
+    *stored == Stored::Null
+        || (own, kind) == (Some(Kind::Date), Kind::Timestamp)
+        || own.is_some_and(|own| own == kind || own.is_comparable_with(kind))
+}
+
+fn json_type(raw: &Raw) -> String {
+    format!("jsonb_typeof({})", raw.sql)
+}

@@ -1,0 +1,136 @@
+//! Comparisons with a literal, which is first put into the column's own form so that the engine converts nothing.
+
+use bigdecimal::{BigDecimal, RoundingMode, Signed, ToPrimitive};
+use hallmark_measure::{Comparison, Value};
+
+use super::{Class, Lowering, Scalar};
+use crate::Result;
+
+/// Where a literal stands among the values that a column can hold.
+enum Place {
+    On(String),
+    /// Between this one and the next.
+    After(String),
+    AboveAll,
+    BelowAll,
+    /// It is NaN, or of another kind.
+    Nowhere,
+}
+
+impl Lowering<'_> {
+    pub(super) fn compare(&self, own: &Scalar, comparison: Comparison, literal: &Value) -> Result<String> {
+        use Comparison::{AtLeast, AtMost, Greater, Less};
+        if own.class == Class::Text && comparison != Comparison::Equal && !self.table.is_unicode {
+            return Err(self.untranslatable("the database's encoding is not UTF8"));
+        }
+        let test = |comparison, literal: String| format!("({} {} {literal})", own.sql, operator(comparison));
+        let (condition, takes_nan) = match (self.place(own, literal)?, comparison) {
+            (Place::On(literal), _) => (test(comparison, literal), matches!(comparison, AtLeast | Greater)),
+            (Place::After(literal), Less | AtMost) => (test(AtMost, literal), false),
+            (Place::After(literal), AtLeast | Greater) => (test(Greater, literal), true),
+            (Place::AboveAll, Less | AtMost) | (Place::BelowAll, AtLeast | Greater) => {
+                (format!("({} IS NOT NULL)", own.sql), true)
+            }
+            _ => ("false".to_owned(), false),
+        };
+        // Two of the engines put NaN above every number.
+        Ok(if takes_nan { self.without_nan(condition, &[own]) } else { condition })
+    }
+
+    pub(super) fn one_of(&self, own: &Scalar, literals: &[Value]) -> Result<String> {
+        let (mut listed, mut tests) = (Vec::new(), Vec::new());
+        for literal in literals {
+            match self.place(own, literal)? {
+                Place::On(literal) => listed.push(literal),
+                _ if own.may_be_nan && literal.approximate().is_some_and(f64::is_nan) => {
+                    tests.push(self.dialect.is_nan(&own.sql))
+                }
+                _ => {}
+            }
+        }
+        if own.class.is_float() {
+            // In a long list, Spark tells -0.0 from 0.0.
+            tests.extend(listed.iter().map(|literal| format!("{} = {literal}", own.sql)));
+        } else if !listed.is_empty() {
+            tests.push(format!("{} IN ({})", own.sql, listed.join(", ")));
+        }
+        Ok(if tests.is_empty() { "false".to_owned() } else { format!("({})", tests.join(" OR ")) })
+    }
+
+    pub fn without_nan(&self, condition: String, values: &[&Scalar]) -> String {
+        let guarded = values.iter().filter(|own| own.may_be_nan);
+        guarded.fold(condition, |condition, own| format!("({condition} AND NOT {})", self.dialect.is_nan(&own.sql)))
+    }
+
+    pub(super) fn float(&self, value: f64, is_single: bool) -> String {
+        let text = match value {
+            f64::INFINITY => "Infinity".to_owned(),
+            f64::NEG_INFINITY => "-Infinity".to_owned(),
+            _ if is_single => format!("{:e}", value as f32),
+            _ => format!("{value:e}"),
+        };
+        format!("CAST('{text}' AS {})", self.dialect.float_type(is_single))
+    }
+
+    pub(super) fn number(&self, number: &BigDecimal) -> String {
+        match number.to_i64().filter(|own| number.is_integer() && *own != i64::MIN) {
+            Some(whole) => format!("({whole})"),
+            None => self.dialect.decimal(&number.to_plain_string()),
+        }
+    }
+
+    fn place(&self, own: &Scalar, literal: &Value) -> Result<Place> {
+        let (dialect, tick) = (self.dialect, self.dialect.tick());
+        let on_or_after = |is_on: bool, sql: String| if is_on { Place::On(sql) } else { Place::After(sql) };
+        let far = || self.untranslatable(format!("{literal} is too far off"));
+        Ok(match (own.class, literal) {
+            (_, Value::Float(float)) if float.is_nan() => Place::Nowhere,
+            (Class::F32 | Class::F64, _) => literal.approximate().map_or(Place::Nowhere, |float| {
+                let is_single = own.class == Class::F32 && ((float as f32).is_finite() || !float.is_finite());
+                Place::On(self.float(float, is_single))
+            }),
+            (Class::Exact(None), Value::Float(float)) if float.is_infinite() => {
+                Place::On(format!("'{}Infinity'::numeric", if *float < 0.0 { "-" } else { "" }))
+            }
+            (Class::Exact(_), Value::Float(f64::INFINITY)) => Place::AboveAll,
+            (Class::Exact(_), Value::Float(f64::NEG_INFINITY)) => Place::BelowAll,
+            (Class::Exact(width), _) => match (literal.exact(), width) {
+                (None, _) => Place::Nowhere,
+                (Some(number), None) => Place::On(self.number(&number)),
+                (Some(number), Some(width)) => {
+                    let floor = number.with_scale_round(width.scale.into(), RoundingMode::Floor);
+                    match floor.abs() >= BigDecimal::new(1.into(), -i64::from(width.whole)) {
+                        true if floor.is_negative() => Place::BelowAll,
+                        true => Place::AboveAll,
+                        false => on_or_after(floor == number, self.number(&floor)),
+                    }
+                }
+            },
+            (Class::Boolean, Value::Boolean(flag)) => Place::On(u8::from(*flag).to_string()),
+            (Class::Text, Value::Text(text)) => Place::On(dialect.string(text)),
+            (Class::Bytes, Value::Text(text)) => Place::On(dialect.string(&hex::encode(text))),
+            (Class::Date, Value::Date(_)) => Place::On(format!("DATE '{}'", literal.as_date().ok_or_else(far)?)),
+            (Class::Instant, Value::Timestamp(nanos)) => {
+                let excess = nanos.rem_euclid(tick.into());
+                on_or_after(
+                    excess == 0,
+                    dialect.instant_literal(Value::Timestamp(nanos - excess).as_instant().ok_or_else(far)?),
+                )
+            }
+            (Class::Time, Value::Time(nanos)) => {
+                on_or_after(nanos % tick == 0, format!("TIME '{}'", Value::Time(nanos - nanos % tick)))
+            }
+            _ => return Err(self.untranslatable(format!("{} is compared with a value of another kind", own.label))),
+        })
+    }
+}
+
+pub(super) fn operator(comparison: Comparison) -> &'static str {
+    match comparison {
+        Comparison::Less => "<",
+        Comparison::AtMost => "<=",
+        Comparison::Equal => "=",
+        Comparison::AtLeast => ">=",
+        Comparison::Greater => ">",
+    }
+}

@@ -1,0 +1,152 @@
+//! The algebra as SQL over one table, which is called `t`.
+//!
+//! A condition is TRUE where its predicate holds, and FALSE or NULL elsewhere.
+
+mod cells;
+mod literal;
+mod numbers;
+mod pattern;
+mod predicate;
+mod spelled;
+mod term;
+
+use std::fmt::Display;
+
+use chrono::DateTime;
+use hallmark_measure::{Field, SourceError, Step, Value, spelling};
+
+use crate::catalog::Table;
+use crate::dialect::{Dialect, Raw};
+use crate::failure;
+use crate::stored::Width;
+
+pub(crate) struct Lowering<'a> {
+    pub dialect: &'a dyn Dialect,
+    table: &'a Table,
+    /// The item that is in scope, for each list that has been stepped into.
+    items: Vec<((String, Vec<Step>), Raw)>,
+    /// What follows the table in FROM.
+    joins: String,
+    pub doubts: Vec<Doubt>,
+}
+
+/// The rows for which the SQL would not mean what its metric does.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Doubt {
+    pub condition: String,
+    pub cause: String,
+}
+
+/// One value of a row, which is NULL where there is none.
+#[derive(Clone)]
+pub(crate) struct Scalar {
+    pub sql: String,
+    pub class: Class,
+    pub may_be_nan: bool,
+    /// What it is, for messages.
+    pub label: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Class {
+    /// 0 or 1.
+    Boolean,
+    /// Of any width, if it has none.
+    Exact(Option<Width>),
+    F32,
+    F64,
+    Text,
+    /// In hex.
+    Bytes,
+    Date,
+    Instant,
+    Time,
+}
+
+impl<'a> Lowering<'a> {
+    pub fn new(dialect: &'a dyn Dialect, table: &'a Table) -> Self {
+        Self { dialect, table, items: Vec::new(), joins: String::new(), doubts: Vec::new() }
+    }
+
+    /// The rows, or the items that [`Lowering::spread`] has made rows of.
+    pub fn from(&self) -> String {
+        format!("{} t{}", self.table.from, self.joins)
+    }
+
+    /// Gives each item of the lists that `field` is in a row of its own.
+    pub fn spread(&mut self, field: &Field) -> crate::Result<()> {
+        let Some(list) = field.enclosing_list() else { return Ok(()) };
+        self.spread(&list)?;
+        let (raw, name) = self.enter(&list)?;
+        self.joins += &format!(" {}", self.dialect.each_item(&raw, &name));
+        Ok(())
+    }
+
+    /// The text that [`Class::read`] reads.
+    pub fn text(&self, value: &str, class: Class) -> String {
+        match class {
+            Class::Text | Class::Bytes => value.to_owned(),
+            Class::F32 | Class::F64 => self.dialect.float_text(value),
+            Class::Instant => self.dialect.instant_text(value),
+            _ => self.dialect.cast_to_text(value),
+        }
+    }
+
+    /// What is equal exactly where two values are. [`Lowering::key_text`] spells it.
+    pub fn key(&self, scalar: &Scalar) -> String {
+        self.dialect.float_key(&scalar.sql).filter(|_| scalar.class.is_float()).unwrap_or_else(|| scalar.sql.clone())
+    }
+
+    pub fn key_text(&self, key: &str, class: Class) -> String {
+        if class.is_float() && self.dialect.float_key(key).is_some() { key.to_owned() } else { self.text(key, class) }
+    }
+
+    fn doubt(&mut self, condition: String, cause: String) {
+        let doubt = Doubt { condition, cause };
+        if !self.doubts.contains(&doubt) {
+            self.doubts.push(doubt);
+        }
+    }
+
+    fn untranslatable(&self, what: impl Display) -> SourceError {
+        failure(format!("this cannot be measured in {}: {what}", self.table.engine.name()))
+    }
+}
+
+impl Doubt {
+    pub fn error(&self, table: &Table, rows: u64) -> SourceError {
+        let rows = hallmark_measure::words::counted(rows, "row");
+        failure(format!("this cannot be measured exactly in {}: in {rows}, {}", table.engine.name(), self.cause))
+    }
+}
+
+impl Class {
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64)
+    }
+
+    /// What has no counterpart here, such as PostgreSQL's date `infinity`, stays text.
+    pub fn read(self, text: Option<&str>) -> Value {
+        let Some(text) = text else { return Value::Null };
+        let float = || text.parse().ok().map(Value::Float);
+        let value = match self {
+            Self::Boolean => spelling::boolean(text).map(Value::Boolean),
+            Self::Exact(_) => spelling::number(text).map(Value::Number).or_else(float),
+            Self::F32 => text.parse::<f32>().ok().and_then(|own| own.to_string().parse().ok()).map(Value::Float),
+            Self::F64 => float(),
+            Self::Text | Self::Bytes => None,
+            Self::Date => spelling::date(text, None).map(Value::from),
+            Self::Instant => match text.parse() {
+                Ok(micros) => DateTime::from_timestamp_micros(micros).map(Value::from),
+                Err(_) => spelling::timestamp(text, None, chrono_tz::Tz::UTC).map(Value::from),
+            },
+            Self::Time => spelling::time(text, None).map(Value::from),
+        };
+        value.unwrap_or_else(|| Value::Text(text.to_owned()))
+    }
+}
+
+/// The negation of a condition.
+pub(crate) fn not(condition: &str) -> String {
+    format!("(NOT coalesce({condition}, false))")
+}

@@ -1,0 +1,73 @@
+//! Predicates, as conditions.
+
+use hallmark_measure::{Comparison, Predicate};
+
+use super::literal::operator;
+use super::{Class, Lowering, not};
+use crate::Result;
+
+impl Lowering<'_> {
+    pub fn condition(&mut self, predicate: &Predicate) -> Result<String> {
+        let dialect = self.dialect;
+        Ok(match predicate {
+            Predicate::Always => "true".to_owned(),
+            Predicate::IsNull(field) => self.is_null(field)?,
+            Predicate::IsMalformed(field) => self.is_malformed(field)?,
+            Predicate::HasValue(field) => self.has_value(field)?,
+            Predicate::Compare(field, comparison, literal) => {
+                let own = self.scalar(field)?;
+                self.compare(&own, *comparison, literal)?
+            }
+            Predicate::OneOf(field, literals) => {
+                let own = self.scalar(field)?;
+                self.one_of(&own, literals)?
+            }
+            Predicate::Relate(left, comparison, right) => {
+                let (left, right) = (self.term(left)?, self.term(right)?);
+                let [left, right] = self.align(left, right)?;
+                if left.class == Class::Text && *comparison != Comparison::Equal && !self.table.is_unicode {
+                    return Err(self.untranslatable("the database's encoding is not UTF8"));
+                }
+                self.without_nan(format!("({} {} {})", left.sql, operator(*comparison), right.sql), &[&left, &right])
+            }
+            Predicate::Matches(field, pattern) => {
+                let text = self.characters(field)?;
+                self.matches(&text, pattern)?
+            }
+            Predicate::Length(field, comparison, limit) => {
+                format!("({} {} {})", self.length(field)?, operator(*comparison), limit.min(&(i64::MAX as u64)))
+            }
+            Predicate::MultipleOf(field, step) => {
+                let (mut own, step) = (self.scalar(field)?, self.constant(step)?);
+                if own.class.is_float() {
+                    own.sql =
+                        format!("CASE WHEN abs({0}) < {1} THEN {0} END", own.sql, self.float(f64::INFINITY, false));
+                }
+                let [own, step] = self.align(own, step)?;
+                format!("({} % {} = 0)", own.sql, step.sql)
+            }
+            Predicate::AnyItem(list, inner) => {
+                let (list, name, inner) = self.within(list, |own| own.condition(inner))?;
+                dialect.any_item(&list, &name, &inner)
+            }
+            Predicate::RepeatsItem { list, item } => {
+                let key = |own: &mut Self| {
+                    let item = own.scalar(item)?;
+                    // Adding zero turns -0.0 into 0.0, which Spark's arrays tell apart.
+                    let is_bare = item.class.is_float() && dialect.float_key(&item.sql).is_none();
+                    Ok(if is_bare { format!("({} + {})", item.sql, own.float(0.0, false)) } else { own.key(&item) })
+                };
+                let (list, name, key) = self.within(list, key)?;
+                format!("({} IS NOT NULL AND {})", list.sql, dialect.repeats_item(&list, &name, &key))
+            }
+            Predicate::Not(inner) => not(&self.condition(inner)?),
+            Predicate::And(parts) => self.joined(parts, " AND ", "true")?,
+            Predicate::Or(parts) => self.joined(parts, " OR ", "false")?,
+        })
+    }
+
+    fn joined(&mut self, parts: &[Predicate], by: &str, empty: &str) -> Result<String> {
+        let parts: Vec<_> = parts.iter().map(|part| self.condition(part)).collect::<Result<_>>()?;
+        Ok(if parts.is_empty() { empty.to_owned() } else { format!("({})", parts.join(by)) })
+    }
+}

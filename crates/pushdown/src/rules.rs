@@ -1,0 +1,99 @@
+//! Running what users write: SQL rules, and queries.
+
+use hallmark_measure::{Measured, Predicate, Sql, SqlTable, TableId, Value, names, spelling, words};
+
+use crate::link::Fault;
+use crate::lower::{Class, Lowering};
+use crate::query::Reference;
+use crate::{Answer, At, Database, Name, Result, Shape, failure};
+
+impl Database {
+    /// Runs a query for one who may see the rows. `locate` says which table each name stands for.
+    pub fn query(&mut self, sql: &str, locate: impl Fn(&mut Self, &[String]) -> Result<Name>) -> Result<Answer> {
+        let (query, mut tables) = (self.parse(sql)?, Vec::new());
+        for Reference { parts, at } in &query.tables {
+            let name = locate(self, parts)?;
+            let id = self.open_table(&name, *at, false)?.id;
+            tables.push(self.tables[id.0].from.clone());
+        }
+        let (most, mut rows, mut bytes) = (self.options.limits, Vec::new(), 0);
+        let mut excess = None;
+        let ran = self.session.run(&query.with(&tables), self.brief_patience(), &mut |row| {
+            bytes += row.iter().flatten().map(String::len).sum::<usize>();
+            rows.push(row);
+            if rows.len() as u64 > most.query_rows {
+                excess = Some(format!(
+                    "more than {}; add LIMIT, or raise the limit `query_rows`",
+                    words::counted(most.query_rows, "row")
+                ));
+            } else if bytes > hallmark_measure::Limits::bytes(most.query_mib) {
+                excess = Some(format!("over {} MiB (the limit `query_mib`)", most.query_mib));
+            }
+            excess.clone().map_or(Ok(()), |excess| Err(Fault::Lost(excess)))
+        });
+        let columns = ran.map_err(|fault| {
+            failure(excess.map_or_else(|| fault.told(true), |own| format!("the query gives {own}")))
+        })?;
+        Ok(Answer { columns, rows })
+    }
+
+    pub(crate) fn rule(&mut self, sql: &Sql) -> Result<Measured> {
+        let (query, mut tables) = (self.parse(&sql.query)?, Vec::new());
+        for reference in &query.tables {
+            let known = self.known(sql, reference)?;
+            let table = self.table(known.id);
+            let mut lowering = Lowering::new(self.dialect, &table);
+            let filter = lowering.condition(&known.filter)?;
+            self.clear(&table, &lowering.from(), &lowering.doubts)?;
+            tables.push(format!("(SELECT t.* FROM {} WHERE {filter})", lowering.from()));
+        }
+        let answer = self.ask_briefly(&format!("SELECT * FROM ({}) answer LIMIT 2", query.with(&tables)))?;
+        let wrong = |what: &str| {
+            Err(failure(format!(
+                "the query must give one value, and it gave {what}; to count rows, use SELECT COUNT(*)"
+            )))
+        };
+        let (shape, cell) = match (&answer.columns[..], &answer.rows[..]) {
+            (_, []) => return wrong("no rows"),
+            ([head], [row]) => (head.shape, row[0].as_deref()),
+            ([_], _) => return wrong("several rows"),
+            (columns, _) => return wrong(&format!("{} columns", columns.len())),
+        };
+        Ok(Measured::from(match shape {
+            Shape::Boolean => Class::Boolean.read(cell),
+            Shape::Float => Class::F64.read(cell),
+            Shape::Exact => Class::Exact(None).read(cell),
+            Shape::Text => cell.and_then(spelling::number).map_or_else(|| Class::Text.read(cell), Value::Number),
+        }))
+    }
+
+    /// For a rule that merely counts rows of this table, the rows that it sees and its own condition.
+    pub(crate) fn counted<'a>(&self, sql: &'a Sql, table: TableId) -> Option<(&'a Predicate, String)> {
+        let query = self.parse(&sql.query).ok()?;
+        let known = self.known(sql, query.tables.first()?).ok().filter(|known| known.id == table)?;
+        Some((&known.filter, query.counted?))
+    }
+
+    fn is_called(&self, table: TableId, parts: &[String]) -> bool {
+        let is_in = |schema: &String| names::fold(schema) == names::fold(&self.tables[table.0].schema);
+        match parts {
+            [schema, _] => is_in(schema),
+            [catalog, schema, _] => is_in(schema) && self.is_own_catalog(catalog),
+            _ => false,
+        }
+    }
+
+    /// The table of a rule that a name in its query stands for.
+    fn known<'a>(&self, sql: &'a Sql, Reference { parts, at }: &Reference) -> Result<&'a SqlTable> {
+        if *at != At::Latest {
+            return Err(failure("a rule cannot use AS OF: all the checks of a run see one snapshot"));
+        }
+        let (name, is_named) =
+            (parts.join("."), |name: &str| sql.tables.iter().find(|own| names::fold(&own.name) == names::fold(name)));
+        // With its schema, a name must be that very table's: another schema may have one of the same name.
+        let qualified = || is_named(parts.last()?).filter(|known| self.is_called(known.id, parts));
+        is_named(&name)
+            .or_else(qualified)
+            .ok_or_else(|| failure(format!("the query reads `{name}`, which is not one of the contract's tables")))
+    }
+}

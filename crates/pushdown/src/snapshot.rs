@@ -1,0 +1,141 @@
+//! Opening a table: pinning its snapshot where the engine can, and telling one snapshot from another.
+
+use hallmark_measure::{Covers, LastChange, Snapshot, TableId, TableInfo};
+use sha2::{Digest, Sha256};
+
+use crate::catalog::Table;
+use crate::dialect::Raw;
+use crate::link::Fault;
+use crate::{At, Database, Engine, Name, Result, failure, stored};
+
+const UNPINNED: &str =
+    "the engine pins no snapshot of this table, so a write during the run may be seen by only some checks";
+
+/// The tables in use whose files are not those of the transaction's snapshot, which would see them as empty.
+const REWRITTEN: &str = "SELECT 1 FROM pg_locks LEFT JOIN pg_class c ON c.oid = relation \
+    WHERE pid = pg_backend_pid() AND locktype = 'relation' AND relation >= 16384 \
+    AND (c.oid IS NULL OR (relkind IN ('r', 'm') AND relfilenode <> pg_relation_filenode(c.oid)))";
+
+/// What is known of a table before its rows are read.
+#[derive(Default)]
+struct Pin {
+    /// What follows its name in FROM.
+    clause: String,
+    /// Of a Delta table.
+    version: Option<u64>,
+    last_change: Option<LastChange>,
+    /// What tells this snapshot from any other of the table.
+    identity: Option<String>,
+    /// Aggregates that do so more cheaply than a checksum of its rows.
+    fingerprint: Option<&'static str>,
+    is_stable: bool,
+    has_foreign_encoding: bool,
+}
+
+impl Database {
+    /// Only a table that is asked to be `digested` may be read for that.
+    pub fn open_table(&mut self, name: &Name, at: At, digested: bool) -> Result<TableInfo> {
+        let (own, engine) = (self.qualified(&[&name.schema, &name.table]), self.address.engine);
+        let pin = match engine {
+            Engine::Postgres => self.lock(name, &own)?,
+            Engine::Spark | Engine::Databricks => self.pin_delta(name, at)?,
+            Engine::Trino => self.pin_iceberg(name)?,
+        };
+        if at != At::Latest && pin.version.is_none() {
+            return Err(failure(format!("{} tells no Delta versions of `{}`", engine.name(), name.table)));
+        }
+        let from = own + &pin.clause;
+        let columns = self.columns_of(name, &from)?;
+        let table = Table {
+            engine,
+            schema: name.schema.clone(),
+            from,
+            positions: columns.iter().enumerate().map(|(position, (name, _))| (name.clone(), position)).collect(),
+            columns,
+            is_unicode: !pin.has_foreign_encoding,
+            notes: (!pin.is_stable).then(|| UNPINNED.to_owned()).into_iter().collect(),
+        };
+        let info = TableInfo {
+            id: TableId(self.tables.len()),
+            columns: stored::columns(&table.columns),
+            partial: Vec::new(),
+            version: pin.version,
+            snapshot: (digested || pin.identity.is_some()).then(|| self.digest(&table, &pin)).transpose()?,
+            last_change: pin.last_change.or(pin.version.is_none().then_some(LastChange::Unrecorded)),
+        };
+        self.tables.push(table.into());
+        Ok(info)
+    }
+
+    /// TRUNCATE and the swapping of tables do not keep to snapshots, so they are held off, and one that came first is found.
+    fn lock(&mut self, name: &Name, own: &str) -> Result<Pin> {
+        self.ask(&format!("SELECT FROM {own} LIMIT 0"))?;
+        if !self.ask(REWRITTEN)?.rows.is_empty() {
+            return Err(failure(format!("`{}` was replaced or truncated as the run began; run again", name.table)));
+        }
+        let about = self.ask(&format!(
+            "SELECT current_setting('server_encoding') AS encoding, relkind::text AS kind, EXISTS (SELECT FROM pg_locks \
+             JOIN pg_foreign_table ON ftrelid = relation WHERE pid = pg_backend_pid()) AS is_foreign \
+             FROM pg_class WHERE oid = {}::regclass",
+            self.dialect.string(own)
+        ))?;
+        let [encoding, kind, is_foreign] = ["encoding", "kind", "is_foreign"].map(|own| about.column(&[own]).concat());
+        // Each row has the transaction that wrote it.
+        let writers = "count(*), sum(hashtextextended(t.xmin::text, t.tableoid::bigint))";
+        Ok(Pin {
+            fingerprint: (kind != "v" && is_foreign == "f").then_some(writers),
+            is_stable: is_foreign == "f",
+            has_foreign_encoding: encoding != "UTF8",
+            ..Pin::default()
+        })
+    }
+
+    fn pin_delta(&mut self, name: &Name, at: At) -> Result<Pin> {
+        let Some(commits) = self.history(name)? else { return Ok(Pin::default()) };
+        let commits = &commits[at.among(&commits, &name.table)?..];
+        Ok(Pin {
+            clause: format!(" VERSION AS OF {}", commits[0].version),
+            version: Some(commits[0].version),
+            last_change: commits.iter().find(|commit| commit.changes_rows).map(|commit| LastChange::Commit(commit.at)),
+            identity: Some(format!("{} {}", commits[0].version, commits[0].at.timestamp_millis())),
+            is_stable: true,
+            ..Pin::default()
+        })
+    }
+
+    fn pin_iceberg(&mut self, name: &Name) -> Result<Pin> {
+        let references = self.qualified(&[&name.schema, &format!("{}$refs", name.table)]);
+        let sql = format!("SELECT snapshot_id FROM {references} WHERE name = 'main'");
+        let id = match self.session.ask(&sql, self.patience()) {
+            Err(Fault::Refused { .. }) => None,
+            answer => answer?.column(&["snapshot_id"]).concat().parse::<i64>().ok(),
+        };
+        let pin = |id| Pin {
+            clause: format!(" FOR VERSION AS OF {id}"),
+            identity: Some(format!("{id}")),
+            is_stable: true,
+            ..Pin::default()
+        };
+        Ok(id.map(pin).unwrap_or_default())
+    }
+
+    fn digest(&mut self, table: &Table, pin: &Pin) -> Result<Snapshot> {
+        let identity = match &pin.identity {
+            Some(identity) => identity.clone(),
+            None => {
+                let raw = |(name, stored): &(String, stored::Stored)| Raw {
+                    sql: format!("t.{}", self.dialect.quote(name)),
+                    stored: stored.clone(),
+                };
+                let checksum = || self.dialect.checksum(&table.columns.iter().map(raw).collect::<Vec<_>>());
+                let aggregates = pin.fingerprint.map_or_else(checksum, str::to_owned);
+                let cells = self.ask(&format!("SELECT {aggregates} FROM {} t", table.from))?.rows.concat();
+                cells.into_iter().map(Option::unwrap_or_default).collect::<Vec<_>>().join(" ")
+            }
+        };
+        let columns: Vec<_> =
+            table.columns.iter().map(|(name, stored)| [name.clone(), stored.data_type().to_string()]).collect();
+        let digest = Sha256::digest(serde_json::json!([columns, identity]).to_string());
+        Ok(Snapshot { digest: hex::encode(digest), covers: Covers::Observed })
+    }
+}

@@ -1,0 +1,184 @@
+//! The buckets that this process has mounted, and what they were last seen to hold.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use futures::TryStreamExt;
+use hallmark_measure::SourceError;
+use object_store::path::Path as Key;
+use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
+use percent_encoding::percent_decode_str;
+use tokio::runtime::Runtime;
+use url::{Position, Url};
+
+use super::credentials::{cause, connect};
+use crate::Result;
+
+const SCHEMES: [&str; 6] = ["s3", "s3a", "gs", "az", "abfs", "abfss"];
+
+static MOUNTED: Mutex<Vec<Arc<Bucket>>> = Mutex::new(Vec::new());
+
+pub(crate) struct Bucket {
+    /// What its paths start with: its URL, and a number if it is mounted in several ways.
+    root: PathBuf,
+    /// Its URL and settings.
+    origin: (String, String),
+    pub store: Arc<dyn ObjectStore>,
+    pub runtime: Runtime,
+    seen: Mutex<Seen>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Entry {
+    Folder,
+    Object(ObjectMeta),
+}
+
+type Folder = BTreeMap<String, Entry>;
+
+#[derive(Default)]
+struct Seen {
+    folders: HashMap<String, Arc<Folder>>,
+    /// What was asked for by its key, since the right to list what is above it may be lacking.
+    objects: HashMap<String, Option<ObjectMeta>>,
+    fault: Option<String>,
+}
+
+/// Whether a URL is that of a bucket.
+pub fn is_bucket(url: &str) -> bool {
+    url.split_once("://").is_some_and(|(scheme, _)| SCHEMES.contains(&scheme.trim().to_lowercase().as_str()))
+}
+
+/// Gives the path by which the rest of this crate reads what a URL names. It sends no request.
+pub fn mount(url: &str) -> Result<PathBuf> {
+    let parsed =
+        Url::parse(&url.trim().replace('#', "%23")).ok().filter(|own| own.has_host() && own.password().is_none());
+    let malformed =
+        || SourceError::Unreadable("write a bucket's URL as s3://bucket/folder, with no secret in it".to_owned());
+    let url = parsed.ok_or_else(malformed)?;
+    let (origin, mut mounted) =
+        ((url[..Position::BeforePath].to_owned(), url.query().unwrap_or_default().to_owned()), locked(&MOUNTED));
+    let root = match mounted.iter().find(|own| own.origin == origin) {
+        Some(known) => known.root.clone(),
+        None => {
+            let failed = |cause: String| SourceError::Unreadable(format!("{} cannot be read: {cause}", origin.0));
+            let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+            let runtime = runtime.map_err(|error| failed(error.to_string()))?;
+            let store = connect(&url, runtime.handle()).map_err(failed)?;
+            let root = PathBuf::from(match mounted.iter().filter(|own| own.origin.0 == origin.0).count() {
+                0 => origin.0.clone(),
+                others => format!("{}#{}", origin.0, others + 1),
+            });
+            mounted.push(Arc::new(Bucket { root: root.clone(), origin, store, runtime, seen: Mutex::default() }));
+            root
+        }
+    };
+    let path = percent_decode_str(url.path()).decode_utf8_lossy().into_owned();
+    Ok(path.split('/').filter(|part| !part.is_empty()).fold(root, |path, part| path.join(part)))
+}
+
+/// Forgets what the bucket of `path` was seen to hold, and that it did not answer.
+pub fn refresh(path: &Path) {
+    if let Some((bucket, _)) = Bucket::of(path) {
+        *locked(&bucket.seen) = Seen::default();
+    }
+}
+
+impl Bucket {
+    /// With the key of `path` in it.
+    pub fn of(path: &Path) -> Option<(Arc<Self>, String)> {
+        locked(&MOUNTED).iter().find_map(|own| {
+            let parts: Vec<_> = path.strip_prefix(&own.root).ok()?.iter().map(|part| part.to_string_lossy()).collect();
+            Some((own.clone(), parts.join("/")))
+        })
+    }
+
+    /// The path of a URL, if that is in this bucket.
+    pub fn path_of(&self, url: &Url) -> Option<PathBuf> {
+        let plain = |own: &str| own.replacen("s3a:", "s3:", 1).replacen("abfss:", "abfs:", 1);
+        let key = percent_decode_str(url.path().trim_start_matches('/')).decode_utf8_lossy();
+        (plain(&url[..Position::BeforePath]) == plain(&self.origin.0))
+            .then(|| self.root.join(key.trim_start_matches('/')))
+    }
+
+    pub fn is_sound(&self) -> io::Result<()> {
+        locked(&self.seen).fault.clone().map_or(Ok(()), |cause| Err(io::Error::other(cause)))
+    }
+
+    pub fn entry(&self, key: &str) -> io::Result<Option<Entry>> {
+        let (above, name) = key.rsplit_once('/').unwrap_or(("", key));
+        let known = locked(&self.seen).folders.get(above).cloned();
+        if let Some(folder) = known.filter(|_| !key.is_empty()) {
+            return Ok(folder.get(name).cloned());
+        }
+        if !self.folder(key)?.is_empty() || key.is_empty() {
+            return Ok(Some(Entry::Folder));
+        }
+        if let Some(known) = locked(&self.seen).objects.get(key) {
+            return Ok(known.clone().map(Entry::Object));
+        }
+        let head = async {
+            match self.store.head(&Key::parse(key)?).await {
+                Err(object_store::Error::NotFound { .. }) => Ok(None),
+                found => found.map(Some),
+            }
+        };
+        let found = self.request(head)?;
+        locked(&self.seen).objects.insert(key.to_owned(), found.clone());
+        Ok(found.map(Entry::Object))
+    }
+
+    pub fn object(&self, key: &str) -> io::Result<ObjectMeta> {
+        match self.entry(key)? {
+            Some(Entry::Object(own)) => Ok(own),
+            _ => Err(io::Error::new(io::ErrorKind::NotFound, "there is no such object")),
+        }
+    }
+
+    pub fn folder(&self, key: &str) -> io::Result<Arc<Folder>> {
+        if let Some(known) = locked(&self.seen).folders.get(key) {
+            return Ok(known.clone());
+        }
+        let listed = self.request(async { self.store.list_with_delimiter(Some(&Key::parse(key)?)).await })?;
+        let name = |own: &Key| own.filename().unwrap_or_default().to_owned();
+        // Some tools mark a folder with an empty object of its own name.
+        let objects = listed.objects.into_iter().filter(|own| own.location.as_ref() != key);
+        let objects = objects.map(|own| (name(&own.location), Entry::Object(own)));
+        let folder =
+            Arc::new(objects.chain(listed.common_prefixes.iter().map(|own| (name(own), Entry::Folder))).collect());
+        locked(&self.seen).folders.insert(key.to_owned(), Arc::clone(&folder));
+        Ok(folder)
+    }
+
+    pub fn survey(&self, key: &str) -> io::Result<()> {
+        let all: Vec<_> = self.request(async { self.store.list(Some(&Key::parse(key)?)).try_collect().await })?;
+        let mut folders = HashMap::from([(key.to_owned(), Folder::new())]);
+        for object in all {
+            let (mut path, mut entry) = (object.location.to_string(), Entry::Object(object));
+            while path.len() > key.len() {
+                let (above, name) = path.rsplit_once('/').unwrap_or(("", &path));
+                let place =
+                    folders.entry(above.to_owned()).or_default().entry(name.to_owned()).or_insert(entry.clone());
+                if matches!(entry, Entry::Folder) {
+                    *place = Entry::Folder;
+                }
+                (path, entry) = (above.to_owned(), Entry::Folder);
+            }
+        }
+        locked(&self.seen).folders.extend(folders.into_iter().map(|(key, folder)| (key, Arc::new(folder))));
+        Ok(())
+    }
+
+    fn request<T>(&self, request: impl Future<Output = object_store::Result<T>>) -> io::Result<T> {
+        self.is_sound()?;
+        self.runtime
+            .block_on(request)
+            .map_err(|error| io::Error::other(locked(&self.seen).fault.insert(cause(&error)).clone()))
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

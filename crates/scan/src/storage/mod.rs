@@ -1,0 +1,110 @@
+//! Where files are: on a disk, or in a bucket that has been mounted. A path in a bucket is spelled as its URL.
+
+mod bucket;
+mod credentials;
+mod object;
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub(crate) use bucket::{Bucket, Entry};
+pub use bucket::{is_bucket, mount, refresh};
+pub(crate) use object::Object;
+use object_store::ObjectStore;
+
+use crate::{Result, unreadable};
+
+/// An open file.
+#[expect(clippy::large_enum_variant, reason = "few are open at once")]
+pub(crate) enum Opened {
+    Local(File),
+    Remote(Object),
+}
+
+/// False also where a bucket does not answer. [`answers`] tells that apart.
+pub(crate) fn is_dir(path: &Path) -> bool {
+    Bucket::of(path)
+        .map_or_else(|| path.is_dir(), |(bucket, key)| matches!(bucket.entry(&key), Ok(Some(Entry::Folder))))
+}
+
+pub(crate) fn is_file(path: &Path) -> bool {
+    size(path).is_some()
+}
+
+pub fn exists(path: &Path) -> bool {
+    Bucket::of(path).map_or_else(|| path.exists(), |(bucket, key)| matches!(bucket.entry(&key), Ok(Some(_))))
+}
+
+/// Of a regular file.
+pub(crate) fn size(path: &Path) -> Option<u64> {
+    match Bucket::of(path) {
+        Some((bucket, key)) => bucket.object(&key).ok().map(|own| own.size),
+        None => path.metadata().ok().filter(|own| own.is_file()).map(|own| own.len()),
+    }
+}
+
+/// Fails once any request to the bucket of `path` has, since what was concluded from that cannot be trusted.
+pub fn answers(path: &Path) -> Result<()> {
+    Bucket::of(path).map_or(Ok(()), |(bucket, _)| bucket.is_sound().map_err(|error| unreadable(path, error)))
+}
+
+/// Everything directly in a folder.
+pub(crate) fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    if let Some((bucket, key)) = Bucket::of(folder) {
+        return Ok(bucket.folder(&key)?.keys().map(|name| folder.join(name)).collect());
+    }
+    let listing = fs::read_dir(if folder.as_os_str().is_empty() { Path::new(".") } else { folder })?;
+    listing.map(|entry| Ok(folder.join(entry?.file_name()))).collect()
+}
+
+/// Lists all that is below a folder in a bucket afresh, in the place of a request for each folder.
+pub(crate) fn survey(folder: &Path) -> Result<()> {
+    Bucket::of(folder).map_or(Ok(()), |(bucket, key)| bucket.survey(&key).map_err(|error| unreadable(folder, error)))
+}
+
+pub(crate) fn open(path: &Path) -> io::Result<Opened> {
+    match Bucket::of(path) {
+        Some((bucket, key)) => Ok(Opened::Remote(Object::new(bucket.object(&key)?, bucket))),
+        None => File::open(path).map(Opened::Local),
+    }
+}
+
+/// With its links followed. A bucket has none.
+pub(crate) fn real(path: &Path) -> io::Result<PathBuf> {
+    match Bucket::of(path) {
+        Some(_) if path.iter().any(|part| part == "..") => Err(io::Error::other("a path in a bucket cannot hold `..`")),
+        Some(_) => Ok(path.to_owned()),
+        None => path.canonicalize(),
+    }
+}
+
+/// A store whose root is this folder.
+pub(crate) fn store_at(folder: &Path) -> object_store::Result<Arc<dyn ObjectStore>> {
+    Ok(match Bucket::of(folder) {
+        Some((bucket, key)) => Arc::new(object_store::prefix::PrefixStore::new(
+            bucket.store.clone(),
+            object_store::path::Path::parse(key)?,
+        )),
+        None => Arc::new(object_store::local::LocalFileSystem::new_with_prefix(folder)?),
+    })
+}
+
+impl Read for Opened {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self {
+            Self::Local(file) => file.read(buffer),
+            Self::Remote(object) => object.read(buffer),
+        }
+    }
+}
+
+impl Seek for Opened {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        match self {
+            Self::Local(file) => file.seek(to),
+            Self::Remote(object) => object.seek(to),
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! The sources in `hallmark.toml`.
+
+use std::num::NonZeroU16;
+use std::path::{Component, Path, PathBuf};
+
+use hallmark_lineage::Name;
+use hallmark_measure::names;
+use serde::Deserialize;
+use toml::Spanned;
+use url::Url;
+
+/// The scheme of each kind of database, and its usual port.
+const DATABASES: [(&str, u16); 5] =
+    [("postgres", 5432), ("postgresql", 5432), ("sc", 15002), ("databricks", 443), ("trino", 8080)];
+const BUCKETS: [&str; 6] = ["s3", "s3a", "gs", "az", "abfs", "abfss"];
+/// The runs at once on a source that is not a folder, unless it says otherwise.
+const RUNS: u16 = 2;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct SourceConfig {
+    pub name: String,
+    /// As the settings spell it. It holds no secret.
+    pub url: String,
+    /// What the warehouse is handed: a folder, or else the URL with the settings that name its credentials.
+    pub folder: PathBuf,
+    /// The people and groups who may see its rows; everyone, if absent.
+    pub readers: Option<Vec<String>>,
+    /// What stands before the schema in the other names that lineage has for its tables.
+    pub aliases: Vec<String>,
+    /// Whether each of its tables is an origin.
+    pub is_origin: bool,
+    /// Whether the command line gave it, so that the file does not have it.
+    pub is_from_command: bool,
+    pub concurrent_runs: Option<NonZeroU16>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Entry {
+    pub url: Spanned<String>,
+    readers: Option<Vec<String>>,
+    #[serde(default)]
+    aliases: Vec<String>,
+    #[serde(default)]
+    origin: bool,
+    password_env: Option<String>,
+    token_env: Option<String>,
+    /// Whether the cloud's metadata service may be asked for credentials.
+    #[serde(default)]
+    metadata: bool,
+    concurrent_runs: Option<NonZeroU16>,
+}
+
+impl SourceConfig {
+    /// Whether it is a database or a bucket.
+    pub fn is_remote(&self) -> bool {
+        remote(&self.url).is_some()
+    }
+
+    /// Whether the server's own secrets or identity are used on it.
+    pub(crate) fn has_credentials(&self) -> bool {
+        self.is_remote() && self.folder.as_os_str() != self.url.trim()
+    }
+
+    pub(crate) fn most_runs(&self) -> Option<usize> {
+        self.concurrent_runs.map(NonZeroU16::get).or(self.is_remote().then_some(RUNS)).map(usize::from)
+    }
+
+    /// Whether all who may see this source's rows may see the other's.
+    pub(crate) fn may_read(&self, other: &Self) -> bool {
+        let is_among = |theirs: &Vec<String>| {
+            self.readers.as_ref().is_some_and(|own| own.iter().all(|reader| theirs.contains(reader)))
+        };
+        other.readers.as_ref().is_none_or(is_among)
+    }
+
+    /// Where it is, without the settings in its URL: as messages spell that, and lineage.
+    pub(crate) fn place(&self) -> String {
+        let Some(url) = remote(&self.url) else {
+            return self.folder.to_string_lossy().trim_end_matches('/').to_owned();
+        };
+        let (host, path) = (url.host_str().unwrap_or_default(), url.path().split(';').next().unwrap_or_default());
+        let place = match DATABASES.iter().find(|(scheme, _)| *scheme == url.scheme()) {
+            Some((scheme, port)) => {
+                let catalog = path.split('/').nth(1).unwrap_or_default();
+                format!(
+                    "{}://{host}:{}/{catalog}",
+                    scheme.replace("postgresql", "postgres"),
+                    url.port().unwrap_or(*port)
+                )
+            }
+            None => url[..url::Position::AfterPath].to_owned(),
+        };
+        place.trim_end_matches('/').to_owned()
+    }
+
+    /// What stands before the schema in the names that lineage has for its tables.
+    pub(super) fn prefixes(&self) -> Vec<Name> {
+        // A producer may have been given the path as it is written here, or have followed its links.
+        let mut tidy = PathBuf::new();
+        self.folder
+            .components()
+            .for_each(|part| if part == Component::ParentDir { _ = tidy.pop() } else { tidy.push(part) });
+        let folders =
+            [tidy].into_iter().chain(self.folder.canonicalize()).map(|path| Name::new("file", &path.to_string_lossy()));
+        let own: Vec<_> = if self.is_remote() { vec![Name::parse(&self.place())] } else { folders.collect() };
+        own.into_iter().chain(self.aliases.iter().map(|alias| Name::of_place(alias))).collect()
+    }
+}
+
+impl Entry {
+    pub fn read(self, name: &str, home: &Path) -> Result<SourceConfig, String> {
+        let text = self.url.get_ref().trim();
+        let metadata = self.metadata.then(|| "true".to_owned());
+        let settings = [("password_env", self.password_env), ("token_env", self.token_env), ("metadata", metadata)];
+        let mut settings = settings.into_iter().filter_map(|(key, value)| Some((key, value?))).peekable();
+        let folder = match (remote(text), settings.peek()) {
+            (Some(url), _) if holds_secret(&url) => {
+                return Err("a source's `url` holds no credentials: name them with `password_env`, `token_env` or `metadata` beside it".to_owned());
+            }
+            (Some(_), None) => text.into(),
+            (Some(mut url), _) => url.query_pairs_mut().extend_pairs(settings).finish().as_str().into(),
+            (None, Some((key, _))) if !text.contains("://") || text.starts_with("file:") => {
+                return Err(format!("a folder needs no `{key}`"));
+            }
+            (None, _) => folder(text, home)?,
+        };
+        Ok(SourceConfig {
+            name: name.trim().to_owned(),
+            url: self.url.into_inner(),
+            folder,
+            readers: self.readers.map(|readers| readers.iter().map(|reader| names::fold(reader)).collect()),
+            aliases: self.aliases,
+            is_origin: self.origin,
+            is_from_command: false,
+            concurrent_runs: self.concurrent_runs,
+        })
+    }
+}
+
+fn remote(text: &str) -> Option<Url> {
+    let is_known =
+        |url: &Url| BUCKETS.contains(&url.scheme()) || DATABASES.iter().any(|(scheme, _)| *scheme == url.scheme());
+    text.contains("://").then(|| Url::parse(text.trim()).ok()).flatten().filter(is_known)
+}
+
+fn holds_secret(url: &Url) -> bool {
+    let listed = url.path().split(';').skip(1).flat_map(|pair| url::form_urlencoded::parse(pair.as_bytes()));
+    let is_secret =
+        |key: &str| matches!(key, "password" | "token" | "authorization" | "metadata") || key.ends_with("_env");
+    url.password().is_some()
+        || url.fragment().is_some()
+        || listed.chain(url.query_pairs()).any(|(key, _)| is_secret(&key.to_lowercase()))
+}
+
+/// A `file://` URL, or a path, which starts at the server's folder.
+fn folder(text: &str, home: &Path) -> Result<PathBuf, String> {
+    if text.is_empty() {
+        return Err("a source's `url` is empty; write it as file:///data/lake".to_owned());
+    }
+    // In a URL these two would end the path, and the source would be some folder above the one that was meant.
+    let escaped = text.replace('#', "%23").replace('?', "%3F");
+    match Url::parse(&escaped).ok().filter(|_| text.contains(":/")) {
+        Some(url) if url.scheme() == "file" => {
+            url.to_file_path().map_err(|()| "a file URL has three slashes: file:///data/lake".to_owned())
+        }
+        Some(url) => Err(format!(
+            "{}:// is not supported: a source is a folder, or at s3://, az://, gs://, postgres://, sc://, databricks:// or trino://",
+            url.scheme()
+        )),
+        None if text.contains("://") => {
+            Err("a source's `url` is malformed; write it as postgres://user@host:5432/database".to_owned())
+        }
+        None => std::path::absolute(home.join(text)).map_err(|error| error.to_string()),
+    }
+}

@@ -1,0 +1,53 @@
+"""Real servers on loopback, each started once. `load` gives one some Arrow tables, and returns their URL."""
+
+import pytest
+
+from .databricks import Databricks
+from .postgres import Postgres
+from .s3 import S3
+from .spark import Spark
+from .trino import Trino
+
+DATABASES = ["postgres", "spark", "databricks", "trino"]
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as own:
+        yield own
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    with Spark(tmp_path_factory.mktemp("spark")) as own:
+        yield own
+
+
+@pytest.fixture(scope="session")
+def databricks(spark):
+    with Databricks(spark) as own:
+        yield own
+
+
+@pytest.fixture(scope="session")
+def trino(tmp_path_factory):
+    with Trino(tmp_path_factory.mktemp("trino")) as own:
+        yield own
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    with S3(tmp_path_factory.mktemp("s3")) as own:
+        yield own
+
+
+@pytest.fixture
+def engine(request, hallmark):
+    """The one that the test is parametrised with. Its credentials are in the binary's environment."""
+    own = request.getfixturevalue(request.param)
+    hallmark.environment |= own.environment
+    return own
+
+
+def on(*names):
+    return pytest.mark.parametrize("engine", names, indirect=True)

@@ -1,0 +1,107 @@
+"""Every source gives the values that files do."""
+
+import io
+import os
+
+import duckdb
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+import pytest
+import random_tables
+from conftest import NOW, ROOT, contract, verdicts
+from engines import DATABASES, on
+from test_cases import CASES
+
+FLIGHTS = ROOT / "tests/data/flights"
+SEED = int(os.environ.get("HALLMARK_SEED", 0))
+
+
+def on_files(hallmark, tables, text, now=NOW):
+    (hallmark.folder / "files").mkdir()
+    for name, table in tables.items():
+        pq.write_table(table, hallmark.folder / f"files/{name}.parquet")
+    return hallmark.check("files", text, "--now", now)
+
+
+def assert_alike(report, expected):
+    said, found, wanted = {own["id"]: own["message"] for own in report["checks"]}, verdicts(report), verdicts(expected)
+    assert found.keys() == wanted.keys()
+    if unlike := [f"{id}: {found[id]}, not {wanted[id]}: {said[id]}" for id in found if found[id] != wanted[id]]:
+        pytest.fail("\n".join(unlike))
+
+
+@on("s3", "postgres", "spark", "trino")
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def test_a_case_gives_its_stated_result(hallmark, engine, case):
+    """A case's CSV becomes columns of text."""
+    if "csv" in case:
+        as_text = dict.fromkeys(case["csv"].split("\n")[0].split(","), pa.string())
+        options = pa.csv.ConvertOptions(column_types=as_text, strings_can_be_null=True)
+        table = pa.csv.read_csv(io.BytesIO(case["csv"].encode()), convert_options=options)
+    else:
+        table = pa.table(duckdb.sql(case["parquet"]))
+    properties = [own | ({"physicalType": "string"} if "csv" in case else {}) for own in case["properties"]]
+    text = contract(properties, case.get("quality"), case.get("sla"))
+    checks = hallmark.check(engine.load(t=table), text, "--now", case.get("now", NOW), exits=case["exit"])["checks"]
+    for kind, column, outcome, value in case["expect"]:
+        found = [check for check in checks if check["kind"] == kind and (not column or check["columns"] == [column])]
+        assert [(check["outcome"], check["value"]) for check in found] == [(outcome, value)]
+
+
+@on("s3", *DATABASES)
+def test_the_flights_have_their_known_faults(hallmark, engine):
+    paths = {name: next(FLIGHTS.glob(f"{name}.csv*")) for name in ["flights", "airlines", "airports", "planes"]}
+    tables = {name: pa.csv.read_csv(path) for name, path in paths.items()}
+    flights, text = tables["flights"], (FLIGHTS / "flights.odcs.yaml").read_text()
+    hours = flights["time_hour"].cast(pa.timestamp("us", "UTC"))
+    tables["flights"] = flights.drop_columns("time_hour").append_column("time_hour", hours)
+    report = hallmark.check(engine.load(**tables), text, "--now", "2014-01-01T12:00:00Z", exits=1)
+    failed = [check for check in report["checks"] if check["outcome"] == "failed"]
+    assert sorted(check["value"] for check in failed) == [1, 24, 29, 70, 2516, 7602, 8255, 52606]
+    assert all(len(check["samples"]) >= min(4, check["value"]) for check in failed)
+    assert_alike(report, on_files(hallmark, tables, text, "2014-01-01T12:00:00Z"))
+
+
+@on("s3", *DATABASES)
+@pytest.mark.parametrize("seed", [SEED, SEED + 1])
+def test_random_tables_give_the_values_that_files_do(hallmark, engine, seed):
+    tables, text = random_tables.tables(seed), contract(*random_tables.rules(seed))
+    expected = on_files(hallmark, tables, text)
+    assert not [check["message"] for check in expected["checks"] if check["outcome"] == "error"]
+    assert_alike(hallmark.check(engine.load(**tables), text, "--now", NOW), expected)
+
+
+@on("spark", "trino")
+def test_maps_and_arrays_of_structs_give_the_values_that_files_do(hallmark, engine):
+    lines = [[{"sku": "a", "n": [1, -1]}, {"sku": "a", "n": None}], [], None, [{"sku": None, "n": [2]}]]
+    stock = pa.array([{"a": 1, "bb": -1}, {}, None, {"c": None}], pa.map_(pa.string(), pa.int64()))
+    positive = {"logicalType": "integer", "required": True, "logicalTypeOptions": {"minimum": 0}}
+    members = [{"name": "sku", "required": True, "unique": True}, {"name": "n", "items": positive | {"unique": True}}]
+    key = {"logicalType": "string", "logicalTypeOptions": {"maxLength": 1}}
+    text = contract(
+        [
+            {"name": "lines", "logicalType": "array", "items": {"logicalType": "object", "properties": members}},
+            {"name": "stock", "logicalType": "map", "map": {"key": key, "value": positive}},
+        ]
+    )
+    tables = {"t": pa.table({"lines": lines, "stock": stock})}
+    report = hallmark.check(engine.load(**tables), text, exits=1)
+    assert_alike(report, on_files(hallmark, tables, text))
+    assert all(check["samples"] for check in report["checks"] if check["outcome"] == "failed")
+
+
+@on("postgres", "spark", "trino")
+def test_what_cannot_be_translated_is_an_error_and_spoils_nothing_else(hallmark, engine):
+    table = pa.table({"n": ["1", "1e3"], "day": ["03/04/2026", None], "f": [1e300, 1.0], "id": [1, 1]})
+    properties = [
+        {"name": "n", "logicalType": "number", "physicalType": "string", "logicalTypeOptions": {"maximum": 5}},
+        {"name": "day", "logicalType": "date", "logicalTypeOptions": {"format": "dd/MM/yyyy"}},
+        {"name": "f", "logicalType": "number", "logicalTypeOptions": {"multipleOf": 1}},
+        {"name": "id", "logicalType": "integer", "unique": True},
+    ]
+    report = hallmark.check(engine.load(t=table), contract(properties, sla=[{"property": "latency", "value": 1}]))
+    found = verdicts(report)
+    assert [found[id][0] for id in ["t.n.type", "t.n.maximum", "t.day.type", "t.latency"]] == ["error"] * 4
+    assert found["t.f.multipleOf"] == (("passed", 0) if "PGPASSWORD" in engine.environment else ("error", None))
+    assert found["t.id.unique"] == ("failed", 1)
