@@ -81,3 +81,7 @@ class Tables:
         values = [pa.array((row * 7919 + shift) % 1000 for row in range(rows)) for shift in range(10)]
         table = pa.table({f"c{column}": values[column % 10] for column in range(columns)})
         pq.write_table(table, folder / "wide.parquet", write_statistics=False)
+
+
+if __name__ == "__main__":
+    Tables(*map(Path, sys.argv[1:])).plain(1)

@@ -7,7 +7,27 @@ from decimal import Decimal
 import pyarrow as pa
 
 NAN, INF = float("nan"), float("inf")
-TEXTS = ["", " ", "a", "A", "a ", "ab", "é", "É", "ß", "😀", "a😀b", "x\n", "\nx", "a\r", "12", "٤٢", "it's", "a\\b", "%"]
+TEXTS = [
+    "",
+    " ",
+    "a",
+    "A",
+    "a ",
+    "ab",
+    "é",
+    "É",
+    "ß",
+    "😀",
+    "a😀b",
+    "x\n",
+    "\nx",
+    "a\r",
+    "12",
+    "٤٢",
+    "it's",
+    "a\\b",
+    "%",
+]
 TEXTS += ['"q"', "${env:HOME}", "a b", "a_b", "éa", "ana@example.com", "10.0.0.1", "::1", "Z", "a" * 300, "K", "\u212a"]
 PATTERNS = ["^a", "x$", "^x", r"^\d+$", r"^\w+$", r"\s", "^.$", "^.{3}$", r"\ba\b", "(?i)^k$", "(?m)^x$", "[^a]", "^$"]
 PATTERNS += ["^a{256,400}$", "^(a|é)+?$", r"\\", "'", r"\$\{", "^[[:upper:]]$", r"^\p{Lu}", "^a.$", "(?s)^x.$", "[]a-]"]
@@ -41,7 +61,12 @@ COLUMNS = {
     "vector": (pa.list_(pa.float64()), [[0.6, 0.8], [1.0, 1.0], [0.0, -0.0], [NAN, NAN], [1.0], [0.6, None]]),
     "place": (
         pa.struct([("city", pa.string()), ("zip", pa.int32()), ("floors", pa.list_(pa.int32()))]),
-        [{"city": city, "zip": zip, "floors": floors} for city in ["Oslo", None] for zip in [1, None] for floors in [[1, 1], [-2], None]],
+        [
+            {"city": city, "zip": zip, "floors": floors}
+            for city in ["Oslo", None]
+            for zip in [1, None]
+            for floors in [[1, 1], [-2], None]
+        ],
     ),
 } | {f"{kind}_text": (pa.string(), texts) for kind, texts in SPELLED.items()}
 
@@ -68,7 +93,13 @@ def rules(seed):
     draw, zone = random.Random(seed), {"defaultTimezone": ["Europe/Berlin", "UTC"][seed % 2]}
 
     def column(name, kind, parent=None, quality=(), **options):
-        own = {"name": name, "logicalType": kind, "required": True, "logicalTypeOptions": options, "quality": [*quality]}
+        own = {
+            "name": name,
+            "logicalType": kind,
+            "required": True,
+            "logicalTypeOptions": options,
+            "quality": [*quality],
+        }
         own |= {"physicalType": "string"} if name.endswith("_text") else {}
         return own | ({"unique": True, "relationships": [{"to": f"parent.{parent}"}]} if parent else {})
 
@@ -85,7 +116,9 @@ def rules(seed):
     properties = [{"name": "id", "logicalType": "integer", "primaryKey": True}]
     for name, parent in [("i", "d"), ("big", "big"), ("d", "f"), ("wide", "i"), ("f", "f"), ("single", "single")]:
         step = draw.choice([2, 0.01, 0.5])
-        properties.append(column(name, "number", parent, listed([0, 0.1, 2, 2**53]), multipleOf=step, **bounds(numbers)))
+        properties.append(
+            column(name, "number", parent, listed([0, 0.1, 2, 2**53]), multipleOf=step, **bounds(numbers))
+        )
     properties += [
         column("wild", "number", "wild", listed([0, 1e300]), format="f32", **bounds(numbers)),
         column("s", "string", "s", listed(draw.sample(TEXTS, 15)) + patterns, minLength=2, maxLength=3),
@@ -106,9 +139,31 @@ def rules(seed):
         column("timestamp_text", "timestamp", "at", **bounds(times), **zone),
         column("time_text", "time", maximum="12:00:00"),
     ]
-    conditions = ["i + big > d", "d * i <= 7", "f + 0.2 = 0.3", "f + f = d * 2", "abs(i - 1) < wide", "f < d", "single = f"]
-    conditions += ["s < other", "s = other", "s >= 'a'", "s LIKE 'a_'", "s ILIKE '_A'", "i LIKE '1%'", "wild <= f", "flag"]
-    conditions += ["local < at", "length(s) = 1 OR i IS NULL", "NOT (i BETWEEN 1 AND 3 AND f IN (0, 0.1))", "abs(big) > 0"]
+    conditions = [
+        "i + big > d",
+        "d * i <= 7",
+        "f + 0.2 = 0.3",
+        "f + f = d * 2",
+        "abs(i - 1) < wide",
+        "f < d",
+        "single = f",
+    ]
+    conditions += [
+        "s < other",
+        "s = other",
+        "s >= 'a'",
+        "s LIKE 'a_'",
+        "s ILIKE '_A'",
+        "i LIKE '1%'",
+        "wild <= f",
+        "flag",
+    ]
+    conditions += [
+        "local < at",
+        "length(s) = 1 OR i IS NULL",
+        "NOT (i BETWEEN 1 AND 3 AND f IN (0, 0.1))",
+        "abs(big) > 0",
+    ]
     quality = [own("consistency", condition=condition) | {"id": f"c{n}"} for n, condition in enumerate(conditions)]
     sums = ["i", "big", "d", "wide", "f", "single", "number_text"]
     few = {"customProperties": [{"property": "rowFilter", "value": "f < 9999 AND single < 1e9"}]}

@@ -163,7 +163,11 @@ PAGES = """
 OTHERS = [
     *[(f"GET {path}", ALL) for path in PAGES.split()],
     *[(f"GET /admin/{page}", ADMIN) for page in ["people", "sources", "outbox"]],
-    *[(f"GET {path}", PUBLIC) for path in ["/", "/healthz", "/sign-in", "/assets/portal.css", "/assets/mark.svg"]],
+    *[
+        (f"GET {path}", PUBLIC)
+        for path in ["/", "/healthz", "/readyz", "/sign-in", "/assets/portal.css", "/assets/mark.svg"]
+    ],
+    ("GET /metrics", ALL),
     ("GET /join/{code}", PUBLIC),
     ("POST /join/{code}", PUBLIC, {"email": "spare@example.com", "password": "a long enough password"}),
     ("POST /sign-in", PUBLIC, {"email": "member@example.com", "password": "a long enough password"}),

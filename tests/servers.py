@@ -36,8 +36,9 @@ class Server:
         (folder / "lake/sales").mkdir(parents=True, exist_ok=True)
         (folder / "hallmark.toml").write_text(f"{settings}\n[sources.lake]\nurl = 'lake'\n")
         self.folder, self.launcher, self.log = folder, [], None
-        add = ["user", "add", "--home", "."]
-        self.tokens = {r: Hallmark(folder).run(*add, f"{r}@example.com", "--role", r, exits=0).stdout for r in roles}
+        add, hallmark = ["user", "add", "--home", "."], Hallmark(folder)
+        hallmark.environment = secrets
+        self.tokens = {r: hallmark.run(*add, f"{r}@example.com", "--role", r, exits=0).stdout for r in roles}
         self.environment = os.environ | {"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"} | secrets
 
     def __enter__(self):

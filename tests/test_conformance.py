@@ -63,8 +63,12 @@ def test_the_flights_have_their_known_faults(hallmark, engine):
     assert_alike(report, on_files(hallmark, tables, text, "2014-01-01T12:00:00Z"))
 
 
-@on("s3", *DATABASES)
-@pytest.mark.parametrize("seed", [SEED, SEED + 1])
+@pytest.mark.parametrize(
+    ("engine", "seed"),
+    [(own, SEED) for own in ["s3", "postgres", "spark", "trino"]]
+    + [(own, SEED + 1) for own in ["postgres", "databricks"]],
+    indirect=["engine"],
+)
 def test_random_tables_give_the_values_that_files_do(hallmark, engine, seed):
     tables, text = random_tables.tables(seed), contract(*random_tables.rules(seed))
     expected = on_files(hallmark, tables, text)

@@ -1,5 +1,7 @@
 """Real servers on loopback, each started once. `load` gives one some Arrow tables, and returns their URL."""
 
+import os
+
 import pytest
 
 from .databricks import Databricks
@@ -8,7 +10,8 @@ from .s3 import S3
 from .spark import Spark
 from .trino import Trino
 
-DATABASES = ["postgres", "spark", "databricks", "trino"]
+ON_JAVA = ["spark", "databricks", "trino"]
+DATABASES = ["postgres", *ON_JAVA]
 
 
 @pytest.fixture(scope="session")
@@ -44,6 +47,8 @@ def s3(tmp_path_factory):
 @pytest.fixture
 def engine(request, hallmark):
     """The one that the test is parametrised with. Its credentials are in the binary's environment."""
+    if request.param in ON_JAVA and "TRINO_PREFIX" not in os.environ:
+        pytest.skip("Spark and Trino are started only by `scripts/test --all`")
     own = request.getfixturevalue(request.param)
     hallmark.environment |= own.environment
     return own

@@ -72,7 +72,8 @@ class Databricks:
             case []:
                 request = json.loads(body)
                 assert request["warehouse_id"] == "w1" and request["wait_timeout"] == "0s"
-                self.statements[id := fresh_name()] = {"statement_id": id, "status": {"state": "PENDING"}}
+                id = fresh_name()
+                self.statements[id] = {"statement_id": id, "status": {"state": "PENDING"}}
                 threading.Thread(target=self.execute, args=[id, request["statement"]], daemon=True).start()
                 return 200, self.statements[id]
             case [id]:

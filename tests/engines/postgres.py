@@ -77,5 +77,9 @@ class Postgres(Process):
                         copy.write_row([psycopg.types.json.Jsonb(own) if type(own) is dict else own for own in row])
         return f"{self.address}/postgres?schema={self.schema}"
 
+    def store(self):
+        """The line of hallmark.toml that keeps a server's state in a new schema."""
+        return f"store = '{self.load()}'\nstore_password_env = 'STORE_PASSWORD'\n"
+
     def running(self):
         return self.sql("SELECT query FROM pg_stat_activity WHERE application_name = 'hallmark' AND state = 'active'")

@@ -16,20 +16,30 @@ class S3(Process):
     def __init__(self, folder):
         self.folder, self.port = folder, free_port()
         self.endpoint = f"http://127.0.0.1:{self.port}"
-        self.environment = {"AWS_ACCESS_KEY_ID": KEY, "AWS_SECRET_ACCESS_KEY": SECRET, "AWS_ENDPOINT_URL": self.endpoint}
+        self.environment = {
+            "AWS_ACCESS_KEY_ID": KEY,
+            "AWS_SECRET_ACCESS_KEY": SECRET,
+            "AWS_ENDPOINT_URL": self.endpoint,
+        }
 
     def __enter__(self):
         credentials = [{"accessKey": KEY, "secretKey": SECRET}]
         identity = {"name": "sample", "credentials": credentials, "actions": ["Admin", "Read", "List", "Write"]}
         (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-        ports = {f"{part}.port{kind}": free_port() for part in ["master", "volume", "filer", "s3"] for kind in ["", ".grpc"]}
+        ports = {
+            f"{part}.port{kind}": free_port() for part in ["master", "volume", "filer", "s3"] for kind in ["", ".grpc"]
+        }
         ports |= {"s3.port": self.port, "s3.port.iceberg": 0}
         command = [os.environ["WEED"], "server", "-s3", "-s3.config=s3.json", "-dir=.", "-ip=127.0.0.1"]
         command += ["-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.volumeSizeLimitMB=256", "-volume.max=64"]
         command += ["-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"]
         os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
         self.files = S3FileSystem(
-            access_key=KEY, secret_key=SECRET, region="us-east-1", endpoint_override=self.endpoint, allow_bucket_creation=True
+            access_key=KEY,
+            secret_key=SECRET,
+            region="us-east-1",
+            endpoint_override=self.endpoint,
+            allow_bucket_creation=True,
         )
 
         def is_ready():

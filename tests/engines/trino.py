@@ -79,7 +79,9 @@ class Trino(Process):
                 for own, field in zip(plain.column_names, table.schema, strict=True)
             ]
             select = ", ".join(f"{cell} AS {quoted(own)}" for cell, own in zip(cells, table.column_names, strict=True))
-            self.sql(f"CREATE TABLE memory.{self.schema}.{quoted(name)} AS SELECT {select} FROM hive.loads.{folder.name}")
+            self.sql(
+                f"CREATE TABLE memory.{self.schema}.{quoted(name)} AS SELECT {select} FROM hive.loads.{folder.name}"
+            )
         return f"{self.address}/memory/{self.schema}"
 
     def running(self):

@@ -3,12 +3,13 @@
 use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use chrono::Utc;
 use hallmark_service::{App, Config};
 use tokio::net::TcpListener;
+use tokio::task::JoinSet;
 use tracing_subscriber::EnvFilter;
 
 use crate::folders::Folders;
@@ -17,13 +18,19 @@ pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
 const TICK: Duration = Duration::from_secs(1);
 /// How often the server audits itself, thins old runs and looks at certified versions.
 const HOUSEKEEPING: Duration = Duration::from_secs(6 * 3600);
-/// How long requests in progress may take to finish, once the server is told to stop.
+/// How long runs in progress may take to finish, once the server is told to stop.
+const DRAINING: Duration = Duration::from_secs(20);
+/// How long requests may take after that.
 const GRACE: Duration = Duration::from_secs(5);
 
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let filter = EnvFilter::try_from_env("HALLMARK_LOG").unwrap_or_else(|_| EnvFilter::new("error,hallmark=info"));
-    let _ =
-        tracing_subscriber::fmt().with_env_filter(filter).with_writer(anstream::stderr).with_target(false).try_init();
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(anstream::stderr).with_target(false);
+    let _ = match std::env::var("HALLMARK_LOG_FORMAT").unwrap_or_default().as_str() {
+        "json" => log.json().flatten_event(true).try_init(),
+        "" | "text" => log.try_init(),
+        _ => anyhow::bail!("HALLMARK_LOG_FORMAT is `text` or `json`"),
+    };
     let runtime = tokio::runtime::Runtime::new()?;
     let result = runtime.block_on(work);
     runtime.shutdown_timeout(GRACE);
@@ -45,20 +52,20 @@ pub async fn listen(address: &str) -> Result<(TcpListener, String)> {
 }
 
 pub async fn serve(app: App, listener: TcpListener) -> Result<()> {
-    let schedule = async {
+    let schedule = |app: App| async move {
         loop {
             app.tick().await;
             tokio::time::sleep(TICK).await;
         }
     };
     // Apart from the schedule, so that a revocation is not held up while a thousand tables are attended to.
-    let post = async {
+    let post = |app: App| async move {
         loop {
             let _ = app.deliver().await.inspect_err(|error| tracing::error!("the outbox cannot be read: {error}"));
             tokio::time::sleep(TICK).await;
         }
     };
-    let pages = async {
+    let pages = |app: App| async move {
         loop {
             let prepared = app
                 .prepare_pages()
@@ -67,27 +74,51 @@ pub async fn serve(app: App, listener: TcpListener) -> Result<()> {
             tokio::time::sleep(if prepared.is_ok() { TICK } else { TICK * 60 }).await;
         }
     };
-    let house = async {
+    let house = |app: App| async move {
         for turn in 0.. {
             let _ =
                 app.keep_house(turn == 0).await.inspect_err(|error| tracing::error!("housekeeping failed: {error}"));
             tokio::time::sleep(HOUSEKEEPING).await;
         }
     };
-    let serving = axum::serve(listener, hallmark_web::router(app.clone())).with_graceful_shutdown(stopped());
-    let overdue = async {
+    let lease = async {
+        loop {
+            tokio::time::sleep(app.lease() / 6).await;
+            let _ =
+                app.renew_lease().await.inspect_err(|error| tracing::debug!("the lease cannot be renewed: {error}"));
+        }
+    };
+    let (drained, is_drained) = tokio::sync::oneshot::channel::<()>();
+    let serving =
+        axum::serve(listener, hallmark_web::router(app.clone())).with_graceful_shutdown(async { _ = is_drained.await });
+    // Each has a task, so that one which waits on the database or on a lock cannot keep the lease from being renewed.
+    let mut duties = JoinSet::new();
+    duties.spawn(schedule(app.clone()));
+    duties.spawn(post(app.clone()));
+    duties.spawn(pages(app.clone()));
+    duties.spawn(house(app.clone()));
+    let stopping = async {
         stopped().await;
+        app.begin_to_stop();
+        let end = Instant::now() + DRAINING;
+        while app.runs_in_progress() > 0 && Instant::now() < end {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        drop(drained);
         tokio::time::sleep(GRACE).await;
     };
     tokio::select! {
         served = serving => served?,
-        () = schedule => {}
-        () = post => {}
-        () = pages => {}
-        () = house => {}
-        () = overdue => {}
+        Some(ended) = duties.join_next() => ended?,
+        () = lease => {}
+        () = stopping => {}
     }
-    let _ = tokio::time::timeout(GRACE, app.close()).await;
+    duties.shutdown().await;
+    let _ = tokio::time::timeout(GRACE, async {
+        let _ = app.end_lease().await;
+        app.close().await
+    })
+    .await;
     Ok(())
 }
 

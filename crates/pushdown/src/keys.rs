@@ -13,8 +13,9 @@ struct Side<'a> {
     lowering: Lowering<'a>,
     table: &'a Table,
     values: Vec<Scalar>,
-    /// How many of them are parts, which are never NULL.
+    /// How many of them are parts, and the rest payload.
     parts: usize,
+    /// Holds for the rows that have a key.
     filter: String,
 }
 
@@ -62,8 +63,9 @@ impl Database {
         let mut matches = Vec::new();
         for (position, (own, other)) in child.values.iter_mut().zip(&mut parent.values).enumerate() {
             let class = child.lowering.common(own, other)?;
-            (*own, *other) =
-                (child.lowering.convert_key(own.clone(), class)?, parent.lowering.convert_key(other.clone(), class)?);
+            let must_keep_nan = position >= child.parts || (own.may_be_nan && other.may_be_nan);
+            child.lowering.convert_key(own, class, must_keep_nan)?;
+            parent.lowering.convert_key(other, class, must_keep_nan)?;
             let is = if position < child.parts { "=" } else { "IS NOT DISTINCT FROM" };
             matches.push(format!("c.k{position} {is} p.k{position}"));
         }
@@ -78,7 +80,7 @@ impl Database {
         let table = self.table(table);
         let mut lowering = Lowering::new(self.dialect, &table);
         let (values, filter) = (vec![lowering.term(term)?], lowering.condition(filter)?);
-        let side = Side { lowering, table: &table, values, parts: 1, filter };
+        let side = Side::new(lowering, &table, values, 1, filter);
         let (own, keys) = (self.select(&side, &[])?, side.keys());
         let sql = format!("SELECT count(*), {} FROM ({own}) c GROUP BY c.k0 LIMIT {}", keys[0].1, most + 1);
         let group = |row: &Row| Ok((self::values(&keys, &row[1..]).remove(0), count(&row[0])?));
@@ -115,7 +117,7 @@ impl Database {
         let filter = lowering.condition(&key.filter)?;
         lowering.spread(&key.parts[0])?;
         let values = key.parts.iter().chain(&key.payload).map(|field| lowering.scalar(field)).collect::<Result<_>>()?;
-        Ok(Side { lowering, table, values, parts: key.parts.len(), filter })
+        Ok(Side::new(lowering, table, values, key.parts.len(), filter))
     }
 
     fn select(&mut self, side: &Side, more: &[String]) -> Result<String> {
@@ -124,9 +126,7 @@ impl Database {
         let keys =
             side.values.iter().enumerate().map(|(position, own)| format!("{} AS k{position}", side.lowering.key(own)));
         let columns: Vec<_> = keys.chain(more.iter().cloned()).collect();
-        let present: String =
-            side.values[..side.parts].iter().map(|own| format!(" AND {} IS NOT NULL", own.sql)).collect();
-        Ok(format!("SELECT {} FROM {from} WHERE {}{present}", columns.join(", "), side.filter))
+        Ok(format!("SELECT {} FROM {from} WHERE {}", columns.join(", "), side.filter))
     }
 }
 
@@ -136,7 +136,12 @@ impl Faults {
     }
 }
 
-impl Side<'_> {
+impl<'a> Side<'a> {
+    fn new(lowering: Lowering<'a>, table: &'a Table, values: Vec<Scalar>, parts: usize, filter: String) -> Self {
+        let filter = values[..parts].iter().fold(filter, |filter, own| format!("{filter} AND {} IS NOT NULL", own.sql));
+        Self { lowering, table, values, parts, filter }
+    }
+
     fn keys(&self) -> Vec<(String, String, Class)> {
         let key = |(position, own): (usize, &Scalar)| {
             let name = format!("c.k{position}");

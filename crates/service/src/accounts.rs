@@ -143,11 +143,7 @@ impl App {
     }
 
     async fn actor_of(&self, kind: Credential, secret: &str) -> Result<Option<Actor>> {
-        let mut transaction = self.store.read().await?;
-        let Some(Some(email)) = transaction.credential(kind, &sha256(secret), self.moment().now).await? else {
-            return Ok(None);
-        };
-        transaction.account(&email).await?.map(enabled).transpose()
+        self.store.account_by(kind, &sha256(secret), self.moment().now).await?.map(enabled).transpose()
     }
 
     async fn actor_of_password(&self, email: &str, password: &str) -> Result<Actor> {

@@ -186,9 +186,8 @@ impl App {
         // If this write goes no further, the next reads the map again.
         self.map.doubt();
         ledger.map = self.read_map(&mut ledger.transaction).await?;
-        for known in moved.into_iter().flat_map(|source| ledger.map.in_source(source)) {
-            self.agenda.note_write(&known.fqn, ledger.moment.now);
-        }
+        let map = ledger.map.clone();
+        moved.into_iter().flat_map(|source| map.in_source(source)).for_each(|known| ledger.note_write(&known.fqn));
         ledger.touched.extend(ledger.map.keys().map(str::to_owned));
         ledger.reach_all();
         ledger.commit().await?;

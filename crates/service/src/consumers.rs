@@ -74,8 +74,7 @@ impl App {
             true => transaction.note_consumer(&fqn, &self.consumer(actor, &actor.email, SUBSCRIBER)).await?,
             false => transaction.forget_consumer(&fqn, &actor.email, SUBSCRIBER).await?,
         }
-        transaction.commit().await?;
-        self.catalog.drop_cards([&*fqn.key()], &self.map.get());
+        self.commit_reaching(transaction, [fqn.key()]).await?;
         Ok(Subscription { table_fqn: fqn.to_string(), subscribed })
     }
 

@@ -67,6 +67,16 @@ impl App {
         Ok(self.dataset_view(&facts, moment))
     }
 
+    /// With the table's FQN. It comes from the table's card, and so seldom needs the database.
+    pub async fn badge(&self, name: &str) -> Result<(String, Badge)> {
+        let key = input::fqn("fqn", name)?.key();
+        let is_stored = self.map.is_sure() && self.map.get().table(&key).is_some();
+        match self.cards_of(is_stored.then_some(key)).await?.pop() {
+            Some(card) => Ok((card.name.clone(), card.badge.clone())),
+            None => self.dataset(name).await.map(|own| (own.fqn, own.badge)),
+        }
+    }
+
     pub async fn checklist(&self, name: &str) -> Result<Checklist> {
         let (facts, moment) = self.present(&self.resolve("fqn", name).await?).await?;
         Ok(facts.checklist(moment))

@@ -23,6 +23,10 @@ pub enum Error {
     DiskFull,
     #[error("{0}")]
     SourceUnavailable(String),
+    #[error("the server's database cannot be reached just now; try again shortly")]
+    StoreUnavailable,
+    #[error("the server is stopping")]
+    Stopping,
     /// The database does not agree with the signed log, so nothing is signed or decided.
     #[error("the database cannot be trusted: {0}")]
     Tampered(String),
@@ -53,6 +57,10 @@ impl From<hallmark_store::Error> for Error {
         match error {
             hallmark_store::Error::Edited(_) => Self::Tampered(error.to_string()),
             _ if error.is_disk_full() => Self::DiskFull,
+            _ if error.is_passing() => {
+                tracing::debug!("{error}");
+                Self::StoreUnavailable
+            }
             _ => Self::internal(error),
         }
     }

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::sync::Arc;
 
-use chrono::{DateTime, Utc};
 use hallmark_governance::{
     Actor, Command, Dataset, Entry, Event, Facts, Fqn, Incident, Moment, Trigger, decide, settle,
 };
@@ -15,6 +14,7 @@ use hallmark_store::Transaction;
 use tokio::sync::MutexGuard;
 
 use crate::certifications::next_id;
+use crate::fleet::Change;
 use crate::lineage::Map;
 use crate::notices::{self, Bag};
 use crate::resuming::Pause;
@@ -35,10 +35,7 @@ pub(crate) struct Ledger<'a> {
     pub claims: BTreeMap<String, Claim>,
     /// The keys of the tables whose lineage, or whose upstream tables, it has changed.
     pub touched: BTreeSet<String>,
-    /// The keys of the tables whose cards it outdates, or `None` for all.
-    reached: Option<BTreeSet<String>>,
-    /// When each table that was looked at next needs attention.
-    wakes: Vec<(Fqn, DateTime<Utc>)>,
+    pub change: Change,
     /// Whether it has recorded the first run since a source was down.
     ends_outage: bool,
     /// The key that it rotates to.
@@ -60,11 +57,8 @@ impl App {
     pub(crate) async fn ledger_while_paused(&self) -> Result<Ledger<'_>> {
         let (mut transaction, size, locks) = self.vouched().await?;
         self.must_be_trusted()?;
-        if !self.map.is_sure() {
-            self.map.set(self.read_map(&mut transaction).await?);
-            self.catalog.drop_all(&self.map.get());
-        }
-        let (bag, claims, touched, wakes, ends_outage) = Default::default();
+        self.refresh_memory(&mut transaction).await?;
+        let (bag, claims, touched, change, ends_outage) = Default::default();
         Ok(Ledger {
             app: self,
             transaction,
@@ -73,8 +67,7 @@ impl App {
             map: self.map.get(),
             claims,
             touched,
-            reached: Some(BTreeSet::new()),
-            wakes,
+            change,
             ends_outage,
             next_key: None,
             tree: Tree::default(),
@@ -130,14 +123,18 @@ impl Ledger<'_> {
     }
 
     pub fn reach(&mut self, keys: impl IntoIterator<Item = String>) {
-        if let Some(reached) = &mut self.reached {
-            reached.extend(keys);
-        }
+        self.change.reached.extend(keys);
+    }
+
+    /// Has a table checked soon.
+    pub fn note_write(&mut self, fqn: &Fqn) {
+        self.app.agenda.note_write(fqn, self.app.moment().now);
+        self.change.written.push((fqn.clone(), self.app.moment().now));
     }
 
     /// For a change that may bear on any table.
     pub fn reach_all(&mut self) {
-        self.reached = None;
+        self.change.reaches_all = true;
     }
 
     async fn stored_facts(&mut self, fqn: &Fqn) -> Result<Facts> {
@@ -151,7 +148,7 @@ impl Ledger<'_> {
             self.record(&mut facts, Entry::SYSTEM, event).await?;
         }
         if facts.dataset.is_watched() {
-            self.wakes.push((facts.dataset.fqn.clone(), facts.next_wake(self.moment)));
+            self.change.wakes.push((facts.dataset.fqn.clone(), facts.next_wake(self.moment)));
         }
         Ok(facts)
     }
@@ -190,6 +187,8 @@ impl Ledger<'_> {
         let entry = Entry { at: self.moment.now, actor: actor.to_owned(), table_fqn: Some(fqn.clone()), event };
         facts.dataset.apply(&entry);
         self.transaction.save_dataset(&facts.dataset).await?;
+        self.change.saved.insert(fqn.key(), fqn.clone());
+        self.reach([fqn.key()]);
         if self.map.note(&facts.dataset) {
             self.touched.extend(self.map.graph.below(&fqn.key()).into_iter().flatten().map(str::to_owned));
         }
@@ -268,21 +267,23 @@ impl Ledger<'_> {
                     self.catch_up(facts).await?;
                     settled += 1;
                 }
-                Some(fqn) => self.wakes.push((fqn, self.moment.now)),
+                Some(fqn) => self.change.wakes.push((fqn, self.moment.now)),
                 None => {}
             }
         }
         self.post().await?;
         let checkpoint = self.tree.checkpoint(&mut self.transaction, self.size).await?;
+        let position = self.app.add_to_journal(&mut self.transaction, &self.change).await?;
         let room = (self.size > self.signed_size).then(|| self.app.home.intend(&checkpoint)).transpose()?;
         self.app.map.doubt();
         self.transaction.commit().await?;
         self.app.map.set(self.map.clone());
-        match &self.reached {
-            Some(keys) => self.app.catalog.drop_cards(keys.iter().map(String::as_str), &self.map),
-            None => self.app.catalog.drop_all(&self.map),
+        match self.change.reaches_all {
+            true => self.app.catalog.drop_all(&self.map),
+            false => self.app.catalog.drop_cards(self.change.reached.iter().map(String::as_str), &self.map),
         }
-        self.wakes.iter().for_each(|(fqn, at)| self.app.agenda.wake(fqn, *at));
+        self.app.agenda.follow(&self.change);
+        self.app.has_seen(position);
         match (room, self.next_key) {
             (_, Some(next)) => self.app.home.take_up(next, &checkpoint),
             (Some(room), None) => room.fill(checkpoint.sign(&self.app.home.signer())),

@@ -17,6 +17,7 @@ mod diagnosis;
 mod drafts;
 mod error;
 mod facts;
+mod fleet;
 mod gate;
 mod home;
 mod import;
@@ -26,6 +27,7 @@ mod keys;
 mod ledger;
 mod lineage;
 mod listing;
+mod metrics;
 mod notices;
 mod outcomes;
 mod packs;
@@ -62,7 +64,7 @@ pub use catalog::{Card, Hit, Matching, Place, Scores};
 pub use certifications::{CertificationView, Decision, Deprecation, NewCertification, Renewal, Revocation};
 pub use changes::{Change, ChangeFilter};
 use chrono::{DateTime, SubsecRound, Utc};
-pub use config::{Config, SourceConfig};
+pub use config::{Config, SourceConfig, StoreConfig};
 pub use consumers::{ConsumerView, Feedback, FeedbackAnswer, FeedbackKind, NewFeedback, Subscription};
 pub use contracts::{Acceptance, ContractView, Rejection, table_in};
 pub use datasets::{DatasetView, ScoreView};
@@ -124,6 +126,8 @@ pub struct Shared {
     reading: tokio::sync::Semaphore,
     agenda: scheduler::Agenda,
     couriers: notices::Couriers,
+    fleet: fleet::Fleet,
+    metrics: metrics::Metrics,
     outlines: facts::Outlines,
     map: lineage::SharedMap,
     /// Each check of a password takes megabytes.
@@ -140,7 +144,7 @@ pub struct Shared {
 impl App {
     /// Opens the server's folder, making what it lacks.
     pub async fn open(folder: &Path, config: Config, warehouse: Arc<dyn Warehouse>, clock: Clock) -> Result<Self> {
-        let (home, store) = Home::open(folder).await?;
+        let (home, store) = Home::open(folder, &config).await?;
         let mut transaction = store.write().await?;
         let share_secret = transaction.setting("share_secret", &secrets::random(32)?).await?;
         transaction.commit().await?;
@@ -161,6 +165,8 @@ impl App {
             reading: tokio::sync::Semaphore::new(places),
             agenda: scheduler::Agenda::new(places),
             couriers: notices::Couriers::default(),
+            fleet: fleet::Fleet::new()?,
+            metrics: metrics::Metrics::default(),
             outlines: facts::Outlines::default(),
             map: lineage::SharedMap::default(),
             hashing: tokio::sync::Semaphore::new(cores),

@@ -127,8 +127,7 @@ impl App {
             let (dataset, user) = (&facts.dataset, self.consumer(actor, &actor.email, "queried"));
             self.note_use(&mut transaction, &dataset.fqn, dataset.certified().is_some(), user).await?;
         }
-        transaction.commit().await?;
-        read.iter().for_each(|facts| self.catalog.drop_cards([&*facts.dataset.fqn.key()], &self.map.get()));
+        self.commit_reaching(transaction, read.iter().map(|facts| facts.dataset.fqn.key()).collect::<Vec<_>>()).await?;
         Ok((rows, read))
     }
 

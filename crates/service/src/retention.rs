@@ -83,11 +83,13 @@ impl App {
 
     /// `None` if the table's source does not answer, which says nothing of the version.
     pub(crate) async fn retention(&self, fqn: &Fqn, version: u64, digest: &str) -> Result<Option<Retention>> {
-        let Some(target) = self.target(fqn).ok().filter(|target| target.source.is_dir()) else { return Ok(None) };
+        let Ok(target) = self.target(fqn) else { return Ok(None) };
+        let source = target.source.clone();
         let _turn = self.reading.acquire().await.map_err(Error::internal)?;
         let (kept_until, cause) = match self.ask(Job::Pin { target, contract: None, version: Some(version) }).await {
             Ok(Pinned { snapshot, kept_until, .. }) if snapshot.digest == digest => (kept_until, None),
             Ok(_) => (None, Some("the table has been replaced, and that version now holds other data".to_owned())),
+            Err(_) if self.answers(&source).await.is_err() => return Ok(None),
             Err(cause) => (None, Some(cause)),
         };
         Ok(Some(Retention { version, query: query_of(fqn, version), readable: cause.is_none(), kept_until, cause }))

@@ -5,10 +5,11 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
-use hallmark_governance::{Entry, Fqn};
+use hallmark_governance::Fqn;
 use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 
+use crate::fleet::Change;
 use crate::resuming::Pause;
 use crate::{App, Error, Result, locked};
 
@@ -31,6 +32,8 @@ pub(crate) struct Agenda {
     day: Mutex<Option<NaiveDate>>,
     /// Whether the server started after an audit had failed, and has yet to take up its work.
     is_held_up: AtomicBool,
+    /// Whether the database was away at the last tick.
+    is_cut_off: AtomicBool,
 }
 
 impl Agenda {
@@ -43,6 +46,7 @@ impl Agenda {
             turns: Default::default(),
             day: Mutex::default(),
             is_held_up: AtomicBool::default(),
+            is_cut_off: AtomicBool::default(),
         }
     }
 
@@ -51,6 +55,12 @@ impl Agenda {
         let at = now + TimeDelta::milliseconds(1);
         locked(&self.written).insert(fqn.key(), at);
         locked(&self.wakes).entry(fqn.key()).and_modify(|(_, wake)| *wake = at.min(*wake));
+    }
+
+    /// Takes in a write that has committed.
+    pub fn follow(&self, change: &Change) {
+        change.wakes.iter().for_each(|(fqn, at)| self.wake(fqn, *at));
+        change.written.iter().for_each(|(fqn, at)| self.note_write(fqn, *at));
     }
 
     pub fn written_at(&self, fqn: &Fqn) -> Option<DateTime<Utc>> {
@@ -87,7 +97,10 @@ impl App {
 
     async fn take_up_work(&self) -> Result<()> {
         self.ledger().await?.commit().await?;
-        let unfinished = self.store.read().await?.unfinished_runs().await?;
+        self.renew_lease().await?;
+        // On a shared store they may be another's, and those that are not will be taken over.
+        let unfinished =
+            if self.store.is_shared() { Vec::new() } else { self.store.read().await?.unfinished_runs().await? };
         for id in unfinished {
             let run = self.store.read().await?.run(&id).await?;
             if let Some(run) = run {
@@ -101,8 +114,17 @@ impl App {
     /// Does all that is due, and gives the runs that it has begun. They go on if these are dropped.
     pub async fn tick(&self) -> Vec<JoinHandle<()>> {
         let (moment, mut runs) = (self.moment(), Vec::new());
-        if self.must_be_trusted().is_err() {
+        if self.must_be_trusted().is_err() || self.is_stopping() {
             return runs;
+        }
+        let caught_up = self.catch_up().await;
+        match (self.agenda.is_cut_off.swap(caught_up.is_err(), Ordering::Relaxed), caught_up) {
+            (true, Ok(())) => tracing::info!("the database answers again"),
+            (false, Ok(())) => {}
+            (was_cut_off, Err(error)) => {
+                (!was_cut_off).then(|| tracing::error!("the schedule waits: {error}"));
+                return runs;
+            }
         }
         if self.agenda.is_held_up.load(Ordering::Relaxed) {
             let taken_up =
@@ -120,8 +142,15 @@ impl App {
         if !self.map.is_sure() {
             let _ = self.ledger().await.inspect_err(|error| tracing::error!("the lineage could not be read: {error}"));
         }
+        if self.store.is_shared() {
+            let taken = self.take_over_runs().await;
+            runs.extend(
+                taken.inspect_err(|error| tracing::error!("runs could not be taken over: {error}")).unwrap_or_default(),
+            );
+        }
         let mut due: Vec<_> =
             locked(&self.agenda.wakes).values().filter(|(_, at)| *at <= moment.now).cloned().collect();
+        due.retain(|(fqn, _)| self.fleet.is_mine(&fqn.key()));
         due.sort_by_key(|(fqn, at)| (*at, fqn.key()));
         let (due, mut to_check) = (due.into_iter().map(|(fqn, _)| fqn).collect::<Vec<_>>(), Vec::new());
         for batch in due.chunks(AT_ONCE) {
@@ -173,10 +202,6 @@ impl App {
     async fn check_if_due(&self, fqn: &Fqn) -> Result<()> {
         let _own = self.agenda.turns.take(self.settings().source(&fqn.source)).await;
         let _place = self.agenda.places.acquire().await.map_err(Error::internal)?;
-        let (facts, moment) = self.present(fqn).await?;
-        if facts.next_check().is_some_and(|at| at <= moment.now) {
-            self.spawn_run(&facts, Entry::SYSTEM).await?.1.await??;
-        }
-        Ok(())
+        self.run_if_due(fqn).await
     }
 }

@@ -1,7 +1,7 @@
 use chrono::{DateTime, Utc};
 use hallmark_governance::Actor;
 
-use crate::{Result, Transaction, parse, time};
+use crate::{Result, Store, Transaction, parse, sql, time};
 
 pub struct Account {
     pub actor: Actor,
@@ -37,58 +37,70 @@ impl Credential {
     }
 }
 
+impl Store {
+    /// The account that a secret belongs to, if the secret is still good.
+    pub async fn account_by(&self, kind: Credential, digest: &str, now: DateTime<Utc>) -> Result<Option<Account>> {
+        let query = sql::query_as(
+            "SELECT state, password, left_at, disabled_at FROM credentials JOIN accounts USING (email)
+             WHERE digest = $1 AND kind = $2 AND expires_at > $3",
+        );
+        let query = query.bind(digest).bind(kind.name()).bind(now.timestamp_micros());
+        query.fetch_alone(&self.pool).await?.pop().map(account).transpose()
+    }
+}
+
 impl Transaction {
     pub async fn account(&mut self, email: &str) -> Result<Option<Account>> {
         let query =
-            sqlx::query_as("SELECT state, password, left_at, disabled_at FROM accounts WHERE email = $1").bind(email);
-        query.fetch_optional(&mut *self.0).await?.map(account).transpose()
+            sql::query_as("SELECT state, password, left_at, disabled_at FROM accounts WHERE email = $1").bind(email);
+        query.fetch_optional(&mut self.0).await?.map(account).transpose()
     }
 
     pub async fn accounts(&mut self) -> Result<Vec<Account>> {
-        let query = sqlx::query_as("SELECT state, password, left_at, disabled_at FROM accounts ORDER BY email");
-        query.fetch_all(&mut *self.0).await?.into_iter().map(account).collect()
+        let query = sql::query_as("SELECT state, password, left_at, disabled_at FROM accounts ORDER BY email");
+        query.fetch_all(&mut self.0).await?.into_iter().map(account).collect()
     }
 
     /// Marks an account as one whose holder has left, and ends all its secrets.
     pub async fn close_account(&mut self, email: &str, at: DateTime<Utc>) -> Result<()> {
-        let query = sqlx::query("UPDATE accounts SET left_at = $1, password = NULL WHERE email = $2");
-        query.bind(at.timestamp_micros()).bind(email).execute(&mut *self.0).await?;
+        let query = sql::query("UPDATE accounts SET left_at = $1, password = NULL WHERE email = $2");
+        query.bind(at.timestamp_micros()).bind(email).execute(&mut self.0).await?;
         self.remove_credentials_of(email).await
     }
 
     /// Shuts an account out from a time or, with none, lets it in again. Its tokens are kept, and its sessions end.
     pub async fn disable_account(&mut self, email: &str, at: Option<DateTime<Utc>>) -> Result<()> {
-        let query = sqlx::query("UPDATE accounts SET disabled_at = $1 WHERE email = $2");
-        query.bind(at.map(|at| at.timestamp_micros())).bind(email).execute(&mut *self.0).await?;
+        let query = sql::query("UPDATE accounts SET disabled_at = $1 WHERE email = $2");
+        query.bind(at.map(|at| at.timestamp_micros())).bind(email).execute(&mut self.0).await?;
         self.end_sessions(email).await
     }
 
     pub async fn has_accounts(&mut self) -> Result<bool> {
-        Ok(sqlx::query("SELECT 1 FROM accounts LIMIT 1").fetch_optional(&mut *self.0).await?.is_some())
+        Ok(sql::query("SELECT 1 FROM accounts LIMIT 1").fetch_optional(&mut self.0).await?.is_some())
     }
 
     pub async fn save_account(&mut self, actor: &Actor) -> Result<()> {
-        let query = sqlx::query(
+        let query = sql::query(
             "INSERT INTO accounts (email, state) VALUES ($1, $2) ON CONFLICT (email) DO UPDATE SET state = $2",
         );
-        query.bind(&actor.email).bind(serde_json::to_string(actor)?).execute(&mut *self.0).await?;
+        query.bind(&actor.email).bind(serde_json::to_string(actor)?).execute(&mut self.0).await?;
         Ok(())
     }
 
     /// Also ends the account's sessions and links.
     pub async fn set_password(&mut self, email: &str, hash: &str) -> Result<()> {
-        sqlx::query("UPDATE accounts SET password = $1 WHERE email = $2")
+        sql::query("UPDATE accounts SET password = $1 WHERE email = $2")
             .bind(hash)
             .bind(email)
-            .execute(&mut *self.0)
+            .execute(&mut self.0)
             .await?;
         self.end_sessions(email).await
     }
 
     async fn end_sessions(&mut self, email: &str) -> Result<()> {
-        sqlx::query("DELETE FROM credentials WHERE email = $1 AND kind <> 'token'")
+        sql::query("DELETE FROM credentials WHERE email = $1 AND kind <> 'token'")
             .bind(email)
-            .execute(&mut *self.0)
+            .execute(&mut self.0)
             .await?;
         Ok(())
     }
@@ -100,31 +112,31 @@ impl Transaction {
         email: Option<&str>,
         expires_at: DateTime<Utc>,
     ) -> Result<()> {
-        let query = sqlx::query("INSERT INTO credentials (digest, kind, email, expires_at) VALUES ($1, $2, $3, $4)");
+        let query = sql::query("INSERT INTO credentials (digest, kind, email, expires_at) VALUES ($1, $2, $3, $4)");
         query
             .bind(digest)
             .bind(kind.name())
             .bind(email)
             .bind(expires_at.timestamp_micros())
-            .execute(&mut *self.0)
+            .execute(&mut self.0)
             .await?;
         Ok(())
     }
 
     pub async fn describe_token(&mut self, digest: &str, label: Option<&str>, created_at: DateTime<Utc>) -> Result<()> {
-        let query = sqlx::query("UPDATE credentials SET label = $1, created_at = $2 WHERE digest = $3");
-        query.bind(label).bind(created_at.timestamp_micros()).bind(digest).execute(&mut *self.0).await?;
+        let query = sql::query("UPDATE credentials SET label = $1, created_at = $2 WHERE digest = $3");
+        query.bind(label).bind(created_at.timestamp_micros()).bind(digest).execute(&mut self.0).await?;
         Ok(())
     }
 
     /// An account's tokens that are still good, newest first.
     pub async fn tokens(&mut self, email: &str, now: DateTime<Utc>) -> Result<Vec<StoredToken>> {
-        let query = sqlx::query_as(
+        let query = sql::query_as(
             "SELECT digest, label, created_at, expires_at FROM credentials
              WHERE email = $1 AND kind = 'token' AND expires_at > $2 ORDER BY COALESCE(created_at, 0) DESC, digest",
         );
         let rows: Vec<(String, Option<String>, Option<i64>, i64)> =
-            query.bind(email).bind(now.timestamp_micros()).fetch_all(&mut *self.0).await?;
+            query.bind(email).bind(now.timestamp_micros()).fetch_all(&mut self.0).await?;
         let token = |(digest, label, created_at, expires_at): (_, _, Option<i64>, _)| StoredToken {
             digest,
             label,
@@ -141,20 +153,19 @@ impl Transaction {
         digest: &str,
         now: DateTime<Utc>,
     ) -> Result<Option<Option<String>>> {
-        let query =
-            sqlx::query_scalar("SELECT email FROM credentials WHERE digest = $1 AND kind = $2 AND expires_at > $3");
-        Ok(query.bind(digest).bind(kind.name()).bind(now.timestamp_micros()).fetch_optional(&mut *self.0).await?)
+        let query = sql::query_as("SELECT email FROM credentials WHERE digest = $1 AND kind = $2 AND expires_at > $3");
+        Ok(query.bind(digest).bind(kind.name()).bind(now.timestamp_micros()).fetch_optional(&mut self.0).await?)
     }
 
     /// Removes one secret, and all that have expired.
     pub async fn remove_credential(&mut self, kind: Credential, digest: &str, now: DateTime<Utc>) -> Result<()> {
-        let query = sqlx::query("DELETE FROM credentials WHERE (digest = $1 AND kind = $2) OR expires_at <= $3");
-        query.bind(digest).bind(kind.name()).bind(now.timestamp_micros()).execute(&mut *self.0).await?;
+        let query = sql::query("DELETE FROM credentials WHERE (digest = $1 AND kind = $2) OR expires_at <= $3");
+        query.bind(digest).bind(kind.name()).bind(now.timestamp_micros()).execute(&mut self.0).await?;
         Ok(())
     }
 
     pub async fn remove_credentials_of(&mut self, email: &str) -> Result<()> {
-        sqlx::query("DELETE FROM credentials WHERE email = $1").bind(email).execute(&mut *self.0).await?;
+        sql::query("DELETE FROM credentials WHERE email = $1").bind(email).execute(&mut self.0).await?;
         Ok(())
     }
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::log::signed;
-use crate::{Result, Transaction, time};
+use crate::{Result, Transaction, sql, time};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Consumer {
@@ -19,26 +19,26 @@ pub struct Consumer {
 
 impl Transaction {
     pub async fn note_consumer(&mut self, fqn: &Fqn, consumer: &Consumer) -> Result<()> {
-        let query = sqlx::query(
+        let query = sql::query(
             "INSERT INTO consumers (dataset, account, name, how, last_at) VALUES ($1, $2, $3, $4, $5)
              ON CONFLICT (dataset, account, name, how) DO UPDATE SET last_at = $5",
         );
         let query = query.bind(fqn.key()).bind(&consumer.account).bind(&consumer.name).bind(&consumer.how);
-        query.bind(consumer.last_at.timestamp_micros()).execute(&mut *self.0).await?;
+        query.bind(consumer.last_at.timestamp_micros()).execute(&mut self.0).await?;
         Ok(())
     }
 
     pub async fn forget_consumer(&mut self, fqn: &Fqn, account: &str, how: &str) -> Result<()> {
-        let query = sqlx::query("DELETE FROM consumers WHERE dataset = $1 AND account = $2 AND how = $3");
-        query.bind(fqn.key()).bind(account).bind(how).execute(&mut *self.0).await?;
+        let query = sql::query("DELETE FROM consumers WHERE dataset = $1 AND account = $2 AND how = $3");
+        query.bind(fqn.key()).bind(account).bind(how).execute(&mut self.0).await?;
         Ok(())
     }
 
     pub async fn consumers(&mut self, fqn: &Fqn) -> Result<Vec<Consumer>> {
-        let query = sqlx::query_as(
+        let query = sql::query_as(
             "SELECT account, name, how, last_at FROM consumers WHERE dataset = $1 ORDER BY account, name, how",
         );
-        let rows: Vec<(String, String, String, i64)> = query.bind(fqn.key()).fetch_all(&mut *self.0).await?;
+        let rows: Vec<(String, String, String, i64)> = query.bind(fqn.key()).fetch_all(&mut self.0).await?;
         Ok(rows
             .into_iter()
             .map(|(account, name, how, last_at)| Consumer { account, name, how, last_at: time(last_at) })
@@ -53,13 +53,13 @@ impl Transaction {
         is_open: bool,
         state: &impl Serialize,
     ) -> Result<u64> {
-        let query = sqlx::query_scalar::<_, i64>(
+        let query = sql::query_as::<i64>(
             "INSERT INTO feedback (position, dataset, is_open, state)
              VALUES (COALESCE($1, (SELECT COALESCE(MAX(position), 0) + 1 FROM feedback)), $2, $3, $4)
              ON CONFLICT (position) DO UPDATE SET is_open = $3, state = $4 RETURNING position",
         );
         let query = query.bind(position.map(signed)).bind(fqn.key()).bind(is_open).bind(serde_json::to_string(state)?);
-        Ok(query.fetch_one(&mut *self.0).await? as u64)
+        Ok(query.fetch_one(&mut self.0).await? as u64)
     }
 
     /// The newest feedback before a position, each with its own.

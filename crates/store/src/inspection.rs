@@ -1,12 +1,11 @@
 //! Whole tables, for an audit: a row that cannot be believed is given as such, and hides no other.
 
 use std::ops::Range;
-use std::path::Path;
 
 use hallmark_governance::Dataset;
 
 use crate::log::signed;
-use crate::{Result, Store, StoredCertificate, Transaction};
+use crate::{Result, StoredCertificate, Transaction, sql};
 
 /// A row of the log, with the copies of its entry's fields that lists are filtered by.
 pub struct LogRow {
@@ -27,22 +26,14 @@ pub enum Derived {
     Accounts,
 }
 
-impl Store {
-    /// Writes the database, as it is at one moment, to a new file. Writers go on meanwhile.
-    pub async fn copy_to(&self, path: &Path) -> Result<()> {
-        sqlx::query("VACUUM INTO $1").bind(path.to_string_lossy()).execute(&self.pool).await?;
-        Ok(())
-    }
-}
-
 impl Transaction {
     /// The rows from a position on, oldest first.
     pub async fn log_rows(&mut self, first: u64, most: u64) -> Result<Vec<LogRow>> {
-        let query = sqlx::query_as(
-            "SELECT position, CAST(entry AS BLOB), dataset, kind, actor, at FROM log WHERE position >= $1 ORDER BY position LIMIT $2",
+        let query = sql::query_as(
+            "SELECT position, entry, dataset, kind, actor, at FROM log WHERE position >= $1 ORDER BY position LIMIT $2",
         );
         let rows: Vec<(i64, Vec<u8>, _, _, _, _)> =
-            query.bind(signed(first)).bind(signed(most)).fetch_all(&mut *self.0).await?;
+            query.bind(signed(first)).bind(signed(most)).fetch_all(&mut self.0).await?;
         let row = |(position, entry, dataset, kind, actor, at): (i64, Vec<u8>, _, _, _, _)| {
             let entry = String::from_utf8_lossy(&entry).into_owned();
             LogRow { position: position as u64, entry, dataset, kind, actor, at }
@@ -52,24 +43,23 @@ impl Transaction {
 
     /// How many rows of the log are at a position that no entry can have.
     pub async fn count_stray_entries(&mut self) -> Result<u64> {
-        let query = sqlx::query_scalar::<_, i64>("SELECT COUNT(*) FROM log WHERE position < 0");
-        Ok(query.fetch_one(&mut *self.0).await? as u64)
+        let query = sql::query_as::<i64>("SELECT COUNT(*) FROM log WHERE position < 0");
+        Ok(query.fetch_one(&mut self.0).await? as u64)
     }
 
     /// The hashes of one level of the log's tree, each with its position.
     pub async fn nodes(&mut self, level: u32, positions: Range<u64>) -> Result<Vec<(u64, String)>> {
-        let query = sqlx::query_as(
-            "SELECT position, hash FROM log_nodes WHERE level = $1 AND position >= $2 AND position < $3",
-        );
+        let query =
+            sql::query_as("SELECT position, hash FROM log_nodes WHERE level = $1 AND position >= $2 AND position < $3");
         let query = query.bind(i64::from(level)).bind(signed(positions.start)).bind(signed(positions.end));
-        let rows: Vec<(i64, String)> = query.fetch_all(&mut *self.0).await?;
+        let rows: Vec<(i64, String)> = query.fetch_all(&mut self.0).await?;
         Ok(rows.into_iter().map(|(position, hash)| (position as u64, hash)).collect())
     }
 
     /// Each dataset by its key; `None` if this server did not write the row.
     pub async fn dataset_rows(&mut self) -> Result<Vec<(String, Option<Dataset>)>> {
-        let query = sqlx::query_as::<_, (String, String)>("SELECT dataset, state FROM datasets ORDER BY dataset");
-        let rows = query.fetch_all(&mut *self.0).await?.into_iter();
+        let query = sql::query_as::<(String, String)>("SELECT dataset, state FROM datasets ORDER BY dataset");
+        let rows = query.fetch_all(&mut self.0).await?.into_iter();
         Ok(rows.map(|(key, state)| (self.1.open(&key, &state).ok(), key)).map(|(own, key)| (key, own)).collect())
     }
 
@@ -85,7 +75,7 @@ impl Transaction {
                  FROM accounts"
             }
         };
-        Ok(sqlx::query_as(query).fetch_all(&mut *self.0).await?)
+        Ok(sql::query_as(query).fetch_all(&mut self.0).await?)
     }
 
     /// Removes a row, and with an account its secrets.
@@ -98,28 +88,27 @@ impl Transaction {
                 "DELETE FROM accounts WHERE email = $1"
             }
         };
-        sqlx::query(query).bind(id).execute(&mut *self.0).await?;
+        sql::query(query).bind(id).execute(&mut self.0).await?;
         Ok(())
     }
 
     pub async fn remove_dataset(&mut self, key: &str) -> Result<()> {
-        sqlx::query("DELETE FROM datasets WHERE dataset = $1").bind(key).execute(&mut *self.0).await?;
+        sql::query("DELETE FROM datasets WHERE dataset = $1").bind(key).execute(&mut self.0).await?;
         Ok(())
     }
 
     /// The certificates whose digests sort after `after`, in that order.
     pub async fn certificates_after(&mut self, after: &str, most: u64) -> Result<Vec<StoredCertificate>> {
-        let query = sqlx::query_as(
+        let query = sql::query_as(
             "SELECT digest, cert_id, position, envelope FROM certificates WHERE digest > $1 ORDER BY digest LIMIT $2",
         );
-        let rows = query.bind(after).bind(signed(most)).fetch_all(&mut *self.0).await?;
+        let rows = query.bind(after).bind(signed(most)).fetch_all(&mut self.0).await?;
         Ok(rows.into_iter().map(StoredCertificate::of_row).collect())
     }
 
     /// The same of the texts, each after its digest.
     pub async fn texts_after(&mut self, after: &str, most: u64) -> Result<Vec<(String, Vec<u8>)>> {
-        let query =
-            sqlx::query_as("SELECT digest, CAST(body AS BLOB) FROM texts WHERE digest > $1 ORDER BY digest LIMIT $2");
-        Ok(query.bind(after).bind(signed(most)).fetch_all(&mut *self.0).await?)
+        let query = sql::query_as("SELECT digest, body FROM texts WHERE digest > $1 ORDER BY digest LIMIT $2");
+        Ok(query.bind(after).bind(signed(most)).fetch_all(&mut self.0).await?)
     }
 }

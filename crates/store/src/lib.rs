@@ -1,7 +1,8 @@
-//! The server's database. All reading and writing is done on a [`Transaction`], and no rule lives here.
+//! The server's database, in SQLite or PostgreSQL. All reading and writing is done on a [`Transaction`], and no rule lives here.
 
 mod accounts;
 mod consumers;
+mod copy;
 mod datasets;
 mod incidents;
 mod inspection;
@@ -11,8 +12,11 @@ mod migrate;
 mod notices;
 mod outbox;
 mod past_runs;
+mod postgres;
 mod runs;
 mod seal;
+mod servers;
+mod sql;
 mod usage;
 
 use std::path::Path;
@@ -28,16 +32,17 @@ pub use lineage::LineageRow;
 pub use log::LogFilter;
 pub use notices::Notice;
 pub use past_runs::Thinned;
+pub use postgres::Postgres;
 pub use runs::{Run, Samples};
 pub use seal::SealKey;
 use serde::de::DeserializeOwned;
+pub use servers::Lease;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
-use sqlx::{Sqlite, SqlitePool};
-
 pub use usage::Opinion;
 
 use crate::log::signed;
 use crate::seal::Seal;
+use crate::sql::{Connection, Pool};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -57,17 +62,18 @@ pub enum Error {
 
 #[derive(Clone)]
 pub struct Store {
-    pool: SqlitePool,
+    pool: Pool,
     seal: Seal,
 }
 
 /// Sees one state of the database. Unless it is committed, it changes nothing.
-pub struct Transaction(sqlx::Transaction<'static, Sqlite>, Seal);
+pub struct Transaction(Connection, Seal);
 
 impl Error {
     pub fn is_disk_full(&self) -> bool {
         // SQLITE_FULL, and the two that a write or the growing of the shared-memory file gives instead.
-        const CODES: [&str; 3] = ["13", "778", "4874"];
+        // Then PostgreSQL's.
+        const CODES: [&str; 4] = ["13", "778", "4874", "53100"];
         let Self::Database(sqlx::Error::Database(cause)) = self else { return false };
         cause.code().is_some_and(|code| CODES.contains(&&*code))
     }
@@ -84,7 +90,7 @@ impl Store {
         let options = SqliteConnectOptions::new().filename(path).read_only(true).busy_timeout(Duration::from_secs(30));
         let open = async |options| {
             let pool = SqlitePoolOptions::new().max_connections(1).connect_with(options).await?;
-            let store = Self { pool, seal: Seal::new(key) };
+            let store = Self { pool: Pool::Sqlite(pool), seal: Seal::new(key) };
             let is_current = store.read().await?.is_current().await?;
             Ok((store, is_current))
         };
@@ -102,49 +108,68 @@ impl Store {
             .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Full)
             .busy_timeout(Duration::from_secs(30));
-        let store = Self {
-            pool: SqlitePoolOptions::new().max_connections(8).connect_with(options).await?,
-            seal: Seal::new(key),
-        };
-        let mut transaction = store.write().await?;
+        let pool = SqlitePoolOptions::new().max_connections(8).test_before_acquire(false).connect_with(options).await?;
+        Self { pool: Pool::Sqlite(pool), seal: Seal::new(key) }.upgraded().await
+    }
+
+    /// Makes or upgrades its tables, if need be.
+    pub async fn upgraded(self) -> Result<Self> {
+        let mut transaction = self.write().await?;
         transaction.migrate().await?;
-        transaction.commit().await?;
-        Ok(store)
+        transaction.commit().await.map(|()| self)
     }
 
     pub async fn read(&self) -> Result<Transaction> {
-        Ok(Transaction(self.pool.begin().await?, self.seal.clone()))
+        self.begin("BEGIN", postgres::READ).await
     }
 
     /// Takes the write lock at once, so that what is read inside stays true until the commit.
     pub async fn write(&self) -> Result<Transaction> {
-        Ok(Transaction(self.pool.begin_with("BEGIN IMMEDIATE").await?, self.seal.clone()))
+        self.begin("BEGIN IMMEDIATE", postgres::WRITE).await
     }
 
     /// Waits for the open transactions, and folds the write-ahead log into the database file.
     pub async fn close(&self) {
-        self.pool.close().await;
+        match &self.pool {
+            Pool::Sqlite(own) => own.close().await,
+            Pool::Postgres(own) => own.close().await,
+        }
+    }
+
+    async fn begin(&self, on_sqlite: &'static str, on_postgres: &'static str) -> Result<Transaction> {
+        let connection = match self.pool.clone() {
+            Pool::Sqlite(own) => Connection::Sqlite(own.begin_with(on_sqlite).await?),
+            // In a task, since a caller who hung up in the middle would leave a connection in the pool that has the lock.
+            Pool::Postgres(own) => {
+                let begun = tokio::spawn(async move { postgres::begin(&own, on_postgres).await }).await;
+                Connection::Postgres(begun.unwrap_or(Err(sqlx::Error::PoolClosed))?)
+            }
+        };
+        Ok(Transaction(connection, self.seal.clone()))
     }
 }
 
 impl Transaction {
     pub async fn commit(self) -> Result<()> {
-        Ok(self.0.commit().await?)
+        match self.0 {
+            Connection::Sqlite(own) => Ok(own.commit().await?),
+            Connection::Postgres(own) => Ok(own.commit().await?),
+        }
     }
 
     /// The value of a setting, which is `initial` from now on if it had none.
     pub async fn setting(&mut self, name: &str, initial: &str) -> Result<String> {
-        let insert = sqlx::query("INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT DO NOTHING");
-        insert.bind(name).bind(initial).execute(&mut *self.0).await?;
-        Ok(sqlx::query_scalar("SELECT value FROM settings WHERE name = $1").bind(name).fetch_one(&mut *self.0).await?)
+        let insert = sql::query("INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT DO NOTHING");
+        insert.bind(name).bind(initial).execute(&mut self.0).await?;
+        Ok(sql::query_as("SELECT value FROM settings WHERE name = $1").bind(name).fetch_one(&mut self.0).await?)
     }
 
     /// Sets a setting, and gives whether that changed it.
     pub async fn change_setting(&mut self, name: &str, value: &str) -> Result<bool> {
-        let query = sqlx::query(
+        let query = sql::query(
             "INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2 WHERE settings.value <> $2",
         );
-        Ok(query.bind(name).bind(value).execute(&mut *self.0).await?.rows_affected() > 0)
+        Ok(query.bind(name).bind(value).execute(&mut self.0).await? > 0)
     }
 
     /// The newest rows before a position, each with its own, in a table of matters that are open or closed.
@@ -159,11 +184,11 @@ impl Transaction {
         // With `OR`, no index would be used.
         let (of_dataset, of_state) =
             (fqn.map_or("$1 IS NULL", |_| "dataset = $1"), is_open.map_or("$2 IS NULL", |_| "is_open = $2"));
-        let query = sqlx::query_as(sqlx::AssertSqlSafe(format!(
+        let query = sql::query_as(format!(
             "SELECT position, state FROM {table} WHERE {of_dataset} AND {of_state} AND position < $3 ORDER BY position DESC LIMIT $4"
-        )));
+        ));
         let query = query.bind(fqn.map(Fqn::key)).bind(is_open).bind(signed(before)).bind(signed(most));
-        positioned(query.fetch_all(&mut *self.0).await?)
+        positioned(query.fetch_all(&mut self.0).await?)
     }
 }
 

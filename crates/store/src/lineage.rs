@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Result, Transaction};
+use crate::{Result, Transaction, sql};
 
 /// What one run, or one other statement, says on a subject.
 pub struct LineageRow<'a, T> {
@@ -21,12 +21,12 @@ pub struct LineageRow<'a, T> {
 impl Transaction {
     /// What a run's events have said: `None` if the run is new, and `Some(None)` if that is no longer kept.
     pub async fn lineage_events(&mut self, subject: &str, run: &str) -> Result<Option<Option<String>>> {
-        let query = sqlx::query_scalar("SELECT events FROM lineage WHERE subject = $1 AND run = $2");
-        Ok(query.bind(subject).bind(run).fetch_optional(&mut *self.0).await?)
+        let query = sql::query_as("SELECT events FROM lineage WHERE subject = $1 AND run = $2");
+        Ok(query.bind(subject).bind(run).fetch_optional(&mut self.0).await?)
     }
 
     pub async fn save_lineage<T: Serialize>(&mut self, row: LineageRow<'_, T>) -> Result<()> {
-        let query = sqlx::query(
+        let query = sql::query(
             "INSERT INTO lineage (subject, run, at, seen_at, fingerprint, claim, events, is_idle)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
              ON CONFLICT (subject, run) DO UPDATE SET at = $3, seen_at = $4, fingerprint = $5, claim = $6, events = $7, is_idle = $8",
@@ -34,28 +34,28 @@ impl Transaction {
         let sealed = row.claim.as_ref().map(|(claim, ..)| self.1.close(row.subject, claim)).transpose()?;
         let (at, fingerprint) = row.claim.map(|(_, at, fingerprint)| (at.timestamp_micros(), fingerprint)).unzip();
         let query = query.bind(row.subject).bind(row.run).bind(at).bind(row.seen_at.timestamp_micros());
-        query.bind(fingerprint).bind(sealed).bind(row.events).bind(row.is_idle).execute(&mut *self.0).await?;
+        query.bind(fingerprint).bind(sealed).bind(row.events).bind(row.is_idle).execute(&mut self.0).await?;
         Ok(())
     }
 
     /// The claim in force on a subject, and its run.
     pub async fn newest_claim<T: DeserializeOwned>(&mut self, subject: &str) -> Result<Option<(String, T)>> {
-        let query = sqlx::query_as(
+        let query = sql::query_as(
             "SELECT run, claim FROM lineage WHERE subject = $1 AND at IS NOT NULL ORDER BY is_idle, at DESC, run DESC LIMIT 1",
         );
-        let row: Option<(String, String)> = query.bind(subject).fetch_optional(&mut *self.0).await?;
+        let row: Option<(String, String)> = query.bind(subject).fetch_optional(&mut self.0).await?;
         row.map(|(run, claim)| Ok((run, self.1.open(subject, &claim)?))).transpose()
     }
 
     /// The claim on each subject that was in force at a time, or is now.
     pub async fn claims<T: DeserializeOwned>(&mut self, as_of: Option<DateTime<Utc>>) -> Result<Vec<(String, T)>> {
-        let query = sqlx::query_as(
+        let query = sql::query_as(
             "SELECT lineage.subject, claim FROM (SELECT DISTINCT subject FROM lineage) AS subjects JOIN lineage
              ON lineage.subject = subjects.subject
              AND run = (SELECT run FROM lineage WHERE subject = subjects.subject AND at <= $1 ORDER BY is_idle, at DESC, run DESC LIMIT 1)",
         );
         let rows: Vec<(String, String)> =
-            query.bind(as_of.map_or(i64::MAX, |at| at.timestamp_micros())).fetch_all(&mut *self.0).await?;
+            query.bind(as_of.map_or(i64::MAX, |at| at.timestamp_micros())).fetch_all(&mut self.0).await?;
         rows.into_iter().map(|(subject, claim)| self.1.open(&subject, &claim).map(|claim| (subject, claim))).collect()
     }
 
@@ -71,7 +71,7 @@ impl Transaction {
              AND at < (SELECT MAX(at) FROM lineage AS other WHERE other.subject = lineage.subject)",
         ];
         for statement in STATEMENTS {
-            sqlx::query(statement).bind(before.timestamp_micros()).execute(&mut *self.0).await?;
+            sql::query(statement).bind(before.timestamp_micros()).execute(&mut self.0).await?;
         }
         Ok(())
     }

@@ -2,9 +2,8 @@
 
 use chrono::{DateTime, Utc};
 use hallmark_governance::{Entry, Fqn};
-use sqlx::QueryBuilder;
 
-use crate::{Result, Transaction};
+use crate::{Result, Transaction, sql};
 
 #[derive(Debug, Clone, Default)]
 pub struct LogFilter {
@@ -30,20 +29,20 @@ impl LogFilter {
 
 impl Transaction {
     pub async fn log_size(&mut self) -> Result<u64> {
-        let query = sqlx::query_scalar::<_, i64>("SELECT COALESCE(MAX(position) + 1, 0) FROM log");
-        Ok(query.fetch_one(&mut *self.0).await? as u64)
+        let query = sql::query_as::<i64>("SELECT COALESCE(MAX(position) + 1, 0) FROM log");
+        Ok(query.fetch_one(&mut self.0).await? as u64)
     }
 
     /// `text` is the entry's JSON, exactly as it is hashed.
     pub async fn add_entry(&mut self, position: u64, entry: &Entry, text: &str) -> Result<()> {
         let query =
-            sqlx::query("INSERT INTO log (position, dataset, entry, kind, actor, at) VALUES ($1, $2, $3, $4, $5, $6)");
+            sql::query("INSERT INTO log (position, dataset, entry, kind, actor, at) VALUES ($1, $2, $3, $4, $5, $6)");
         let query = query.bind(signed(position)).bind(entry.table_fqn.as_ref().map(Fqn::key)).bind(text);
         query
             .bind(entry.event.kind())
             .bind(&entry.actor)
             .bind(entry.at.timestamp_micros())
-            .execute(&mut *self.0)
+            .execute(&mut self.0)
             .await?;
         Ok(())
     }
@@ -62,63 +61,63 @@ impl Transaction {
         let mut positions = (0, signed(before) - 1);
         // A clock can go back, so times only narrow the positions down.
         if filter.since.or(filter.until).is_some() {
-            let query = sqlx::query_as("SELECT MIN(position), MAX(position) FROM log WHERE at >= $1 AND at < $2");
+            let query = sql::query_as("SELECT MIN(position), MAX(position) FROM log WHERE at >= $1 AND at < $2");
             let (first, last): (Option<i64>, Option<i64>) =
-                query.bind(since).bind(until).fetch_one(&mut *self.0).await?;
+                query.bind(since).bind(until).fetch_one(&mut self.0).await?;
             positions = (first.unwrap_or(0), positions.1.min(last.unwrap_or(-1)));
         }
-        let mut query = QueryBuilder::new("SELECT position, entry FROM log WHERE position >= ");
-        query.push_bind(positions.0).push(" AND position <= ").push_bind(positions.1);
-        // A `+` keeps the planner from an index, so that it takes that of the dataset, which is the narrowest.
-        let other = if filter.fqn.is_some() { "+" } else { "" };
+        let query = sql::query_as("SELECT position, entry FROM log");
+        let mut query = query.then(" WHERE position >= ", positions.0).then(" AND position <= ", positions.1);
+        // A `+` keeps SQLite's planner from an index, so that it takes that of the dataset, which is the narrowest.
+        let (never, find) = if self.0.is_postgres() { ("", "strpos") } else { ("+", "instr") };
+        let other = if filter.fqn.is_some() { never } else { "" };
         if filter.since.or(filter.until).is_some() {
-            query.push(" AND +at >= ").push_bind(since).push(" AND +at < ").push_bind(until);
+            query = query.then(&format!(" AND {never}at >= "), since).then(&format!(" AND {never}at < "), until);
         }
         if let Some(fqn) = &filter.fqn {
-            query.push(" AND dataset = ").push_bind(fqn.key());
+            query = query.then(" AND dataset = ", fqn.key());
         }
         if let Some(actor) = &filter.actor {
-            query.push(format!(" AND {other}actor = ")).push_bind(actor);
+            query = query.then(&format!(" AND {other}actor = "), actor);
         }
-        if !filter.kinds.is_empty() {
-            let mut kinds = query.push(format!(" AND {other}kind IN (")).separated(", ");
-            filter.kinds.iter().for_each(|kind| _ = kinds.push_bind(kind));
-            query.push(")");
+        if let Some((first, others)) = filter.kinds.split_first() {
+            query = query.then(&format!(" AND {other}kind IN ("), first);
+            query = others.iter().fold(query, |query, kind| query.then(", ", kind)).and(")");
         }
         if let Some(text) = &filter.holds {
-            query.push(" AND instr(entry, ").push_bind(text).push(") > 0");
+            query = query.then(&format!(" AND {find}(entry, "), text).and(") > 0");
         }
-        query.push(" ORDER BY position DESC LIMIT ").push_bind(signed(most));
-        let rows: Vec<(i64, String)> = query.build_query_as().fetch_all(&mut *self.0).await?;
+        let rows: Vec<(i64, String)> =
+            query.then(" ORDER BY position DESC LIMIT ", signed(most)).fetch_all(&mut self.0).await?;
         Ok(rows.into_iter().map(|(position, entry)| (position as u64, entry)).collect())
     }
 
     /// The entries from a position on, oldest first.
     pub async fn entries_from(&mut self, first: u64, most: u64) -> Result<Vec<(u64, String)>> {
-        let query = sqlx::query_as("SELECT position, entry FROM log WHERE position >= $1 ORDER BY position LIMIT $2");
-        let rows: Vec<(i64, String)> = query.bind(signed(first)).bind(signed(most)).fetch_all(&mut *self.0).await?;
+        let query = sql::query_as("SELECT position, entry FROM log WHERE position >= $1 ORDER BY position LIMIT $2");
+        let rows: Vec<(i64, String)> = query.bind(signed(first)).bind(signed(most)).fetch_all(&mut self.0).await?;
         Ok(rows.into_iter().map(|(position, entry)| (position as u64, entry)).collect())
     }
 
     /// The kinds of entry that the log has, found by hopping along their index.
     pub async fn log_kinds(&mut self) -> Result<Vec<String>> {
-        let query = sqlx::query_scalar(
+        let query = sql::query_as(
             "WITH RECURSIVE kinds (kind) AS (SELECT MIN(kind) FROM log UNION ALL
                  SELECT (SELECT MIN(kind) FROM log WHERE kind > kinds.kind) FROM kinds WHERE kind IS NOT NULL)
              SELECT kind FROM kinds WHERE kind IS NOT NULL",
         );
-        Ok(query.fetch_all(&mut *self.0).await?)
+        Ok(query.fetch_all(&mut self.0).await?)
     }
 
     pub async fn add_node(&mut self, level: u32, position: u64, hash: &str) -> Result<()> {
-        let query = sqlx::query("INSERT INTO log_nodes (level, position, hash) VALUES ($1, $2, $3)");
-        query.bind(i64::from(level)).bind(signed(position)).bind(hash).execute(&mut *self.0).await?;
+        let query = sql::query("INSERT INTO log_nodes (level, position, hash) VALUES ($1, $2, $3)");
+        query.bind(i64::from(level)).bind(signed(position)).bind(hash).execute(&mut self.0).await?;
         Ok(())
     }
 
     pub async fn node(&mut self, level: u32, position: u64) -> Result<Option<String>> {
-        let query = sqlx::query_scalar("SELECT hash FROM log_nodes WHERE level = $1 AND position = $2");
-        Ok(query.bind(i64::from(level)).bind(signed(position)).fetch_optional(&mut *self.0).await?)
+        let query = sql::query_as("SELECT hash FROM log_nodes WHERE level = $1 AND position = $2");
+        Ok(query.bind(i64::from(level)).bind(signed(position)).fetch_optional(&mut self.0).await?)
     }
 }
 

@@ -1,34 +1,41 @@
-use crate::{Error, Result, Transaction};
+use crate::{Error, Result, Transaction, sql};
 
 /// In order. One that has been released is never edited: a change is a new file.
-const MIGRATIONS: [&str; 4] = [
+const MIGRATIONS: [&str; 5] = [
     include_str!("../migrations/0001_foundation.sql"),
     include_str!("../migrations/0002_lineage.sql"),
     include_str!("../migrations/0003_portal.sql"),
     include_str!("../migrations/0004_audit.sql"),
+    include_str!("../migrations/0005_servers.sql"),
 ];
 
 impl Transaction {
     /// Whether it needs no migration.
-    pub(crate) async fn is_current(&mut self) -> Result<bool> {
+    pub async fn is_current(&mut self) -> Result<bool> {
         Ok(self.version().await? == MIGRATIONS.len() as i64)
     }
 
     pub(crate) async fn migrate(&mut self) -> Result<()> {
-        sqlx::query("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)").execute(&mut *self.0).await?;
+        sql::query("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)").execute(&mut self.0).await?;
         let found = self.version().await?;
-        for (version, migration) in (1..).zip(MIGRATIONS).filter(|(version, _)| *version > found) {
-            sqlx::raw_sql(migration).execute(&mut *self.0).await?;
-            sqlx::query("INSERT INTO migrations (version) VALUES ($1)").bind(version).execute(&mut *self.0).await?;
+        for (version, migration) in (1i64..).zip(MIGRATIONS).filter(|(version, _)| *version > found) {
+            self.0.run(if self.0.is_postgres() { for_postgres(migration) } else { migration.to_owned() }).await?;
+            sql::query("INSERT INTO migrations (version) VALUES ($1)").bind(version).execute(&mut self.0).await?;
         }
         Ok(())
     }
 
     async fn version(&mut self) -> Result<i64> {
-        let query = sqlx::query_scalar("SELECT COALESCE(MAX(version), 0) FROM migrations");
-        let (found, known) = (query.fetch_one(&mut *self.0).await?, MIGRATIONS.len() as i64);
+        let query = sql::query_as("SELECT COALESCE(MAX(version), 0) FROM migrations");
+        let (found, known) = (query.fetch_one(&mut self.0).await?, MIGRATIONS.len() as i64);
         if found > known { Err(Error::TooNew { found, known }) } else { Ok(found) }
     }
+}
+
+/// Text is compared by its bytes there too. A new database has no rows to bring up to date in SQLite's own words.
+fn for_postgres(migration: &str) -> String {
+    let statements = migration.split_inclusive(";\n").filter(|own| !own.contains("json_extract("));
+    statements.collect::<String>().replace(" TEXT", " TEXT COLLATE \"C\"")
 }
 
 #[cfg(test)]
@@ -40,7 +47,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("hallmark.db");
         let store = Store::open(&path, b"secret").await.unwrap();
-        sqlx::query("INSERT INTO migrations (version) VALUES (999)").execute(&store.pool).await.unwrap();
+        crate::sql::query("INSERT INTO migrations (version) VALUES (999)").fetch_alone(&store.pool).await.unwrap();
         assert!(matches!(Store::open(&path, b"secret").await, Err(Error::TooNew { found: 999, .. })));
     }
 }

@@ -5,7 +5,7 @@ use hallmark_contract::Outcome;
 use hallmark_governance::{Dataset, Evidence, Mark, RunSummary};
 use serde::{Deserialize, Serialize};
 
-use crate::{Result, Transaction, time};
+use crate::{Result, Transaction, sql, time};
 
 const DAY: i64 = 86_400_000_000;
 
@@ -34,19 +34,19 @@ impl Transaction {
         let approved = dataset.certified().and_then(|own| own.approved_run.as_deref());
         let mut found = Vec::new();
         for (query, argument) in [(LATEST, None), (LATEST, Some(rules)), (BY_ID, approved)] {
-            let query = sqlx::query_scalar::<_, String>(query).bind(&key).bind(argument).bind(at.timestamp_micros());
-            let summary = query.fetch_optional(&mut *self.0).await?;
+            let query = sql::query_as::<String>(query).bind(&key).bind(argument).bind(at.timestamp_micros());
+            let summary = query.fetch_optional(&mut self.0).await?;
             found.push(summary.map(|summary| self.1.open::<RunSummary>(&key, &summary)).transpose()?);
         }
         let (approved, conclusive, latest) = (found.pop().flatten(), found.pop().flatten(), found.pop().flatten());
         let conclusive = conclusive.filter(|run| run.rules == rules && run.outcome != Outcome::Error);
 
-        let query = sqlx::query_scalar::<_, String>(
+        let query = sql::query_as::<String>(
             "SELECT mark FROM runs WHERE dataset = $1 AND rules = $2 AND started_at BETWEEN $3 AND $4 AND finished_at <= $4
              ORDER BY started_at DESC, position DESC",
         );
         let query = query.bind(&key).bind(rules).bind(marks_since.timestamp_micros()).bind(at.timestamp_micros());
-        let (sealed, of_rules) = (query.fetch_all(&mut *self.0).await?, format!("{key} {rules}"));
+        let (sealed, of_rules) = (query.fetch_all(&mut self.0).await?, format!("{key} {rules}"));
         let mut marks = sealed.iter().map(|mark| self.1.open(&of_rules, mark)).collect::<Result<Vec<Mark>>>()?;
         let mut thinned = self.thinned(&key, day_of(marks_since), day_of(at)).await?;
         thinned.retain(|run| run.rules == rules && run.mark.at >= marks_since && run.finished_at <= at);
@@ -58,23 +58,23 @@ impl Transaction {
 
     /// The days, in UTC and between two times, on which a dataset had more than two runs: each one's start, by key.
     pub async fn busy_days(&mut self, from: DateTime<Utc>, to: DateTime<Utc>) -> Result<Vec<(String, DateTime<Utc>)>> {
-        let query = sqlx::query_as(
+        let query = sql::query_as(
             "SELECT dataset, runs.started_at / $1 AS day FROM datasets JOIN runs USING (dataset)
              WHERE started_at >= $2 AND started_at < $3 GROUP BY dataset, day HAVING COUNT(*) > 2 ORDER BY dataset, day",
         );
         let query = query.bind(DAY).bind(day_of(from) * DAY).bind(day_of(to) * DAY);
-        let rows: Vec<(String, i64)> = query.fetch_all(&mut *self.0).await?;
+        let rows: Vec<(String, i64)> = query.fetch_all(&mut self.0).await?;
         Ok(rows.into_iter().map(|(key, day)| (key, time(day * DAY))).collect())
     }
 
     /// The finished runs of a day that are not replays, oldest first, each with when it finished.
     pub async fn runs_of_day(&mut self, key: &str, day: DateTime<Utc>) -> Result<Vec<(RunSummary, DateTime<Utc>)>> {
-        let query = sqlx::query_as(
+        let query = sql::query_as(
             "SELECT summary, finished_at FROM runs WHERE dataset = $1 AND started_at >= $2 AND started_at < $2 + $3
              AND outcome IS NOT NULL AND NOT is_replay ORDER BY started_at, position",
         );
         let rows: Vec<(String, i64)> =
-            query.bind(key).bind(day.timestamp_micros()).bind(DAY).fetch_all(&mut *self.0).await?;
+            query.bind(key).bind(day.timestamp_micros()).bind(DAY).fetch_all(&mut self.0).await?;
         rows.into_iter().map(|(summary, at)| Ok((self.1.open(key, &summary)?, time(at)))).collect()
     }
 
@@ -82,35 +82,35 @@ impl Transaction {
     pub async fn thin_runs(&mut self, key: &str, day: DateTime<Utc>, runs: Vec<Thinned>) -> Result<()> {
         for run in &runs {
             for statement in ["DELETE FROM samples WHERE run = $1", "DELETE FROM runs WHERE id = $1"] {
-                sqlx::query(statement).bind(&run.mark.id).execute(&mut *self.0).await?;
+                sql::query(statement).bind(&run.mark.id).execute(&mut self.0).await?;
             }
         }
         let mut all = [self.thinned(key, day_of(day), day_of(day)).await?, runs].concat();
         all.sort_by_key(|run| run.mark.at);
-        let query = sqlx::query(
+        let query = sql::query(
             "INSERT INTO run_days (dataset, day, runs) VALUES ($1, $2, $3) ON CONFLICT (dataset, day) DO UPDATE SET runs = $3",
         );
-        query.bind(key).bind(day_of(day)).bind(self.1.close(key, &all)?).execute(&mut *self.0).await?;
+        query.bind(key).bind(day_of(day)).bind(self.1.close(key, &all)?).execute(&mut self.0).await?;
         Ok(())
     }
 
     /// The latest run that measured this snapshot, and passed or failed, among a dataset's last `most`.
     pub async fn run_on(&mut self, key: &str, snapshot: &str, most: u32) -> Result<Option<RunSummary>> {
-        let query = sqlx::query_scalar::<_, String>(
+        let query = sql::query_as::<String>(
             "SELECT summary FROM (SELECT summary, outcome FROM runs WHERE dataset = $1 ORDER BY started_at DESC, position DESC LIMIT $3)
              AS recent WHERE outcome <> 'error' AND summary LIKE '%' || $2 || '%' LIMIT 1",
         );
-        let found = query.bind(key).bind(snapshot).bind(most).fetch_optional(&mut *self.0).await?;
+        let found = query.bind(key).bind(snapshot).bind(i64::from(most)).fetch_optional(&mut self.0).await?;
         let found = found.map(|summary| self.1.open::<RunSummary>(key, &summary)).transpose()?;
         Ok(found.filter(|run| run.snapshot.as_deref() == Some(snapshot)))
     }
 
     /// Oldest first.
     async fn thinned(&mut self, key: &str, first_day: i64, last_day: i64) -> Result<Vec<Thinned>> {
-        let query = sqlx::query_scalar::<_, String>(
+        let query = sql::query_as::<String>(
             "SELECT runs FROM run_days WHERE dataset = $1 AND day BETWEEN $2 AND $3 ORDER BY day",
         );
-        let days = query.bind(key).bind(first_day).bind(last_day).fetch_all(&mut *self.0).await?;
+        let days = query.bind(key).bind(first_day).bind(last_day).fetch_all(&mut self.0).await?;
         Ok(days.iter().map(|runs| self.1.open::<Vec<Thinned>>(key, runs)).collect::<Result<Vec<_>>>()?.concat())
     }
 }

@@ -7,7 +7,7 @@ use hallmark_contract::{CheckSample, Observation, Outcome, Report};
 use hallmark_governance::{Dataset, Evidence, Fqn, Origin, RunSummary};
 
 use crate::log::signed;
-use crate::{Error, Result, Transaction, parse, time};
+use crate::{Error, Result, Transaction, parse, sql, time};
 
 const SAMPLES_KEPT_FOR: TimeDelta = TimeDelta::days(30);
 
@@ -32,59 +32,59 @@ type Row = (String, String, String, i64, String, Option<i64>, Option<String>, Op
 impl Transaction {
     /// Stores a run that has not finished or, if it is stored, makes it the one that started last.
     pub async fn begin_run(&mut self, run: &Run) -> Result<()> {
-        let query = sqlx::query(
+        let query = sql::query(
             "INSERT INTO runs (id, position, dataset, started_by, started_at, contract, is_replay)
              VALUES ($1, (SELECT COALESCE(MAX(position), 0) + 1 FROM runs), $2, $3, $4, $5, $6)
              ON CONFLICT (id) DO UPDATE SET position = excluded.position, started_at = $4, contract = $5",
         );
         let query =
             query.bind(&run.id).bind(run.fqn.key()).bind(&run.started_by).bind(run.started_at.timestamp_micros());
-        query.bind(&run.contract).bind(run.origin.replayed).execute(&mut *self.0).await?;
+        query.bind(&run.contract).bind(run.origin.replayed).execute(&mut self.0).await?;
         Ok(())
     }
 
     /// Stores a run's report. Its samples are kept apart, and only for a while.
     pub async fn finish_run(&mut self, run: &Run, report: &Report, at: DateTime<Utc>) -> Result<()> {
         let (key, summary) = (run.fqn.key(), RunSummary::new(&run.id, report, run.origin.clone()));
-        let query = sqlx::query(
+        let query = sql::query(
             "UPDATE runs SET finished_at = $1, outcome = $2, rules = $3, summary = $4, mark = $5, report = $6 WHERE id = $7",
         );
         let query = query.bind(at.timestamp_micros()).bind(report.outcome.name()).bind(&report.rules_digest);
         let query = query
             .bind(self.1.close(&key, &summary)?)
             .bind(self.1.close(&format!("{key} {}", summary.rules), &summary.mark())?);
-        query.bind(self.1.close(&key, &report.clone().without_samples())?).bind(&run.id).execute(&mut *self.0).await?;
+        query.bind(self.1.close(&key, &report.clone().without_samples())?).bind(&run.id).execute(&mut self.0).await?;
         for seen in report.observations() {
-            let query = sqlx::query("INSERT INTO observations (dataset, series, at, value) VALUES ($1, $2, $3, $4)");
+            let query = sql::query("INSERT INTO observations (dataset, series, at, value) VALUES ($1, $2, $3, $4)");
             query
                 .bind(&key)
                 .bind(seen.series)
                 .bind(seen.at.timestamp_micros())
                 .bind(seen.value)
-                .execute(&mut *self.0)
+                .execute(&mut self.0)
                 .await?;
         }
         if !summary.anomalies.is_empty() && !run.origin.replayed {
-            let query = sqlx::query("INSERT INTO alarms (run, source, at) VALUES ($1, $2, $3)");
+            let query = sql::query("INSERT INTO alarms (run, source, at) VALUES ($1, $2, $3)");
             query
                 .bind(&run.id)
                 .bind(run.fqn.source.to_lowercase())
                 .bind(run.started_at.timestamp_micros())
-                .execute(&mut *self.0)
+                .execute(&mut self.0)
                 .await?;
         }
-        let query = sqlx::query("DELETE FROM samples WHERE dataset = $1 AND at < $2");
-        query.bind(&key).bind((at - SAMPLES_KEPT_FOR).timestamp_micros()).execute(&mut *self.0).await?;
+        let query = sql::query("DELETE FROM samples WHERE dataset = $1 AND at < $2");
+        query.bind(&key).bind((at - SAMPLES_KEPT_FOR).timestamp_micros()).execute(&mut self.0).await?;
         let shown = report.checks.iter().filter(|check| !check.samples.is_empty());
         let samples: Samples = shown.map(|check| (check.id.clone(), check.samples.clone())).collect();
         if !samples.is_empty() {
-            let query = sqlx::query("INSERT INTO samples (run, dataset, at, body) VALUES ($1, $2, $3, $4)");
+            let query = sql::query("INSERT INTO samples (run, dataset, at, body) VALUES ($1, $2, $3, $4)");
             query
                 .bind(&run.id)
                 .bind(&key)
                 .bind(at.timestamp_micros())
                 .bind(serde_json::to_string(&samples)?)
-                .execute(&mut *self.0)
+                .execute(&mut self.0)
                 .await?;
         }
         Ok(())
@@ -92,11 +92,11 @@ impl Transaction {
 
     /// A run, whose report has no samples.
     pub async fn run(&mut self, id: &str) -> Result<Option<Run>> {
-        let query = sqlx::query_as(
+        let query = sql::query_as(
             "SELECT dataset, state, started_by, started_at, contract, finished_at, summary, report
              FROM runs JOIN datasets USING (dataset) WHERE id = $1",
         );
-        let row: Option<Row> = query.bind(id).fetch_optional(&mut *self.0).await?;
+        let row: Option<Row> = query.bind(id).fetch_optional(&mut self.0).await?;
         let Some((key, state, started_by, started_at, contract, finished_at, summary, report)) = row else {
             return Ok(None);
         };
@@ -114,34 +114,32 @@ impl Transaction {
     }
 
     pub async fn samples(&mut self, run: &str) -> Result<Samples> {
-        let query = sqlx::query_scalar::<_, String>("SELECT body FROM samples WHERE run = $1").bind(run);
-        query.fetch_optional(&mut *self.0).await?.map_or(Ok(Samples::new()), parse)
+        let query = sql::query_as::<String>("SELECT body FROM samples WHERE run = $1").bind(run);
+        query.fetch_optional(&mut self.0).await?.map_or(Ok(Samples::new()), parse)
     }
 
     pub async fn unfinished_runs(&mut self) -> Result<Vec<String>> {
-        Ok(sqlx::query_scalar("SELECT id FROM runs WHERE outcome IS NULL ORDER BY position")
-            .fetch_all(&mut *self.0)
-            .await?)
+        Ok(sql::query_as("SELECT id FROM runs WHERE outcome IS NULL ORDER BY position").fetch_all(&mut self.0).await?)
     }
 
     /// A dataset's finished runs that started before the one at a position, the latest first, each with its own.
     pub async fn runs(&mut self, fqn: &Fqn, before: u64, most: u64) -> Result<Vec<(u64, RunSummary)>> {
-        let query = sqlx::query_as(
+        let query = sql::query_as(
             "SELECT position, summary FROM runs WHERE dataset = $1 AND outcome IS NOT NULL
              AND (started_at, position) < (COALESCE((SELECT started_at FROM runs WHERE position = $2), 9223372036854775807), $2)
              ORDER BY started_at DESC, position DESC LIMIT $3",
         );
         let rows: Vec<(i64, String)> =
-            query.bind(fqn.key()).bind(signed(before)).bind(signed(most)).fetch_all(&mut *self.0).await?;
+            query.bind(fqn.key()).bind(signed(before)).bind(signed(most)).fetch_all(&mut self.0).await?;
         rows.into_iter().map(|(position, summary)| Ok((position as u64, self.1.open(&fqn.key(), &summary)?))).collect()
     }
 
     /// The reports of a dataset's latest finished runs, the latest first.
     pub async fn reports(&mut self, fqn: &Fqn, most: u64) -> Result<Vec<Report>> {
-        let query = sqlx::query_scalar::<_, String>(
+        let query = sql::query_as::<String>(
             "SELECT report FROM runs WHERE dataset = $1 AND report IS NOT NULL ORDER BY started_at DESC, position DESC LIMIT $2",
         );
-        let reports = query.bind(fqn.key()).bind(signed(most)).fetch_all(&mut *self.0).await?;
+        let reports = query.bind(fqn.key()).bind(signed(most)).fetch_all(&mut self.0).await?;
         reports.iter().map(|report| self.1.open(&fqn.key(), report)).collect()
     }
 
@@ -166,10 +164,10 @@ impl Transaction {
         }) {
             return Err(Error::Edited(key));
         }
-        let query = sqlx::query_scalar::<_, String>(
+        let query = sql::query_as::<String>(
             "SELECT mark FROM runs WHERE dataset = $1 AND rules = $2 AND started_at >= $3 ORDER BY started_at DESC, position DESC",
         );
-        let marks = query.bind(&key).bind(rules).bind(marks_since.timestamp_micros()).fetch_all(&mut *self.0).await?;
+        let marks = query.bind(&key).bind(rules).bind(marks_since.timestamp_micros()).fetch_all(&mut self.0).await?;
         let key = format!("{key} {rules}");
         let marks = marks.iter().map(|mark| self.1.open(&key, mark)).collect::<Result<_>>()?;
         Ok(Evidence { latest, conclusive, approved, marks })
@@ -177,30 +175,29 @@ impl Transaction {
 
     pub async fn observations(&mut self, fqn: &Fqn, since: DateTime<Utc>) -> Result<Vec<Observation>> {
         let query =
-            sqlx::query_as("SELECT series, at, value FROM observations WHERE dataset = $1 AND at >= $2 ORDER BY at");
+            sql::query_as("SELECT series, at, value FROM observations WHERE dataset = $1 AND at >= $2 ORDER BY at");
         let rows: Vec<(String, i64, f64)> =
-            query.bind(fqn.key()).bind(since.timestamp_micros()).fetch_all(&mut *self.0).await?;
+            query.bind(fqn.key()).bind(since.timestamp_micros()).fetch_all(&mut self.0).await?;
         Ok(rows.into_iter().map(|(series, at, value)| Observation { series, at: time(at), value }).collect())
     }
 
     pub async fn mark_false_alarm(&mut self, run: &str) -> Result<()> {
-        sqlx::query("UPDATE alarms SET is_false = TRUE WHERE run = $1").bind(run).execute(&mut *self.0).await?;
+        sql::query("UPDATE alarms SET is_false = TRUE WHERE run = $1").bind(run).execute(&mut self.0).await?;
         Ok(())
     }
 
     /// How many anomaly alarms a source's tables have raised, and how many of them were false.
     pub async fn alarms(&mut self, source: &str, since: DateTime<Utc>) -> Result<(u64, u64)> {
-        let query = sqlx::query_as(
+        let query = sql::query_as(
             "SELECT COUNT(*), COUNT(*) FILTER (WHERE is_false) FROM alarms WHERE source = $1 AND at >= $2",
         );
         let (all, false_ones): (i64, i64) =
-            query.bind(source.to_lowercase()).bind(since.timestamp_micros()).fetch_one(&mut *self.0).await?;
+            query.bind(source.to_lowercase()).bind(since.timestamp_micros()).fetch_one(&mut self.0).await?;
         Ok((all as u64, false_ones as u64))
     }
 
     async fn summary(&mut self, query: &'static str, key: &str, argument: Option<&str>) -> Result<Option<RunSummary>> {
-        let summary: Option<String> =
-            sqlx::query_scalar(query).bind(key).bind(argument).fetch_optional(&mut *self.0).await?;
+        let summary: Option<String> = sql::query_as(query).bind(key).bind(argument).fetch_optional(&mut self.0).await?;
         summary.map(|summary| self.1.open(key, &summary)).transpose()
     }
 }

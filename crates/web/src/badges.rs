@@ -47,17 +47,16 @@ pub(crate) async fn show(
         Err(error) if !is_open || matches!(error, Error::TooManyRequests { .. }) => return Err(error.into()),
         identified => identified.is_ok(),
     };
-    let found = app.dataset(name).await;
+    let found = app.badge(name).await;
     // Whoever has only the badge learns its state, and not who to ask, what failed, or which other tables there are.
-    let dataset =
+    let (fqn, mut badge) =
         found.map_err(Problem::from).map_err(|problem| if is_signed_in { problem } else { problem.reticent() })?;
-    let mut badge = dataset.badge;
     for reason in badge.reasons.iter_mut().filter(|_| !is_signed_in) {
         (reason.message, reason.responsible, reason.path) = (reason.code.replace('_', " "), None, Vec::new());
     }
     badge.reported_by.iter_mut().filter(|_| !is_signed_in).for_each(|reporter| *reporter = "its pipeline".to_owned());
     Ok(match format {
-        "json" => Json(NamedBadge { fqn: dataset.fqn, badge }).into_response(),
-        _ => ([(header::CONTENT_TYPE, "image/svg+xml")], Picture::of_badge(&dataset.fqn, &badge).svg()).into_response(),
+        "json" => Json(NamedBadge { fqn, badge }).into_response(),
+        _ => ([(header::CONTENT_TYPE, "image/svg+xml")], Picture::of_badge(&fqn, &badge).svg()).into_response(),
     })
 }

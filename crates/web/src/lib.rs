@@ -3,6 +3,7 @@
 mod api;
 mod badges;
 mod caller;
+mod operation;
 mod picture;
 mod portal;
 mod problem;
@@ -13,7 +14,6 @@ use axum::extract::{DefaultBodyLimit, Request};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
 use hallmark_measure::Limits;
 use hallmark_service::App;
 pub use picture::{Picture, Tone};
@@ -39,10 +39,11 @@ pub fn router(app: App) -> Router {
     };
     api::routes()
         .merge(portal::routes())
-        .route("/healthz", get(async || "ok\n"))
+        .merge(operation::routes())
         .fallback(unknown)
         .method_not_allowed_fallback(wrong_method)
         .layer(DefaultBodyLimit::max(Limits::bytes(app.config.limits.contract_mib)))
+        .layer(middleware::from_fn_with_state(app.clone(), operation::around))
         .layer(middleware::from_fn(guard))
         .with_state(app)
 }

@@ -119,6 +119,9 @@ impl From<Error> for Problem {
                 Self::new(StatusCode::INSUFFICIENT_STORAGE, "disk_full", detail)
             }
             Error::SourceUnavailable(_) => Self::new(StatusCode::SERVICE_UNAVAILABLE, "source_unavailable", detail),
+            Error::StoreUnavailable => Self::new(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", detail)
+                .with(More { retry_after: Some(5), ..more }),
+            Error::Stopping => Self::new(StatusCode::SERVICE_UNAVAILABLE, "stopping", detail),
             Error::Tampered(_) => {
                 tracing::error!("{detail}");
                 Self::new(StatusCode::SERVICE_UNAVAILABLE, "log_mismatch", detail)

@@ -116,7 +116,7 @@ fn on_home<T>(home: &HomeArg, work: impl AsyncFnOnce(&App) -> Result<T>) -> Resu
     })
 }
 
-fn refused(audit: &Audit, why: &str) -> Result<Exit> {
+pub(super) fn refused(audit: &Audit, why: &str) -> Result<Exit> {
     output::styled(&findings::audit(audit))?;
     output::error(why);
     Ok(Exit::Failed)

@@ -10,6 +10,7 @@ pub mod measure;
 mod query;
 mod remote;
 mod serve;
+mod store;
 mod user;
 mod verify;
 
@@ -50,6 +51,9 @@ pub enum Command {
     Restore(backup::Restore),
     /// Log that a server goes on after a restore, a rollback or an edit to its database
     Resume(backup::Resume),
+    /// Move a server's state from SQLite to PostgreSQL
+    #[command(subcommand)]
+    Store(store::Store),
     /// See and rotate the server's signing keys
     Key(Group<remote::secrets::Key>),
     /// Make, list and revoke API tokens on a running server
@@ -101,6 +105,7 @@ impl Command {
             Self::Backup(command) => command.run(),
             Self::Restore(command) => command.run(),
             Self::Resume(command) => command.run(),
+            Self::Store(command) => command.run(),
             Self::Key(command) => command.run(),
             Self::Token(command) => command.run(),
             Self::Gate(command) => command.run(),
@@ -165,7 +170,7 @@ fn time(text: &str) -> Result<DateTime<Utc>, String> {
 }
 
 #[derive(Args)]
-struct HomeArg {
+pub struct HomeArg {
     /// The server's folder: hallmark.toml (optional), hallmark.db and the key
     #[arg(long = "home", value_name = "DIR", env = "HALLMARK_HOME", default_value = ".hallmark")]
     folder: std::path::PathBuf,

@@ -55,7 +55,7 @@ impl Serve {
                 source.folder.display()
             ));
         }
-        let _claim = Home::claim(home)?;
+        let _claim = Home::claim_to_serve(home, &config)?;
         server::block_on(async {
             let app = server::open(home, config).await?;
             app.recover().await?;

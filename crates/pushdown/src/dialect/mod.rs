@@ -41,7 +41,7 @@ pub(crate) trait Dialect: Texts + Numbers + Times + Nests {
         format!("{function}({value}) FILTER (WHERE {condition})")
     }
 
-    /// What follows a table `c` to leave its rows that match none of a table `p`, whose column `k0` is never NULL.
+    /// What follows a table `c` to leave its rows that match none of a table `p`. A match has a `k0` that is not NULL.
     fn unmatched(&self, parent: &str, matches: &str) -> String {
         format!("WHERE NOT EXISTS (SELECT 1 FROM ({parent}) p WHERE {matches})")
     }

@@ -93,16 +93,14 @@ impl Lowering<'_> {
         })
     }
 
-    /// The same for a key, in which NaN is a value.
-    pub fn convert_key(&mut self, own: Scalar, class: Class) -> Result<Scalar> {
+    /// The same for a key. NaN may become NULL and so match nothing, which is in doubt if it `must_keep_nan`.
+    pub fn convert_key(&mut self, own: &mut Scalar, class: Class, must_keep_nan: bool) -> Result<()> {
         let converted = self.convert(own.clone(), class)?;
-        if own.may_be_nan && !converted.may_be_nan {
-            self.doubt(
-                self.dialect.is_nan(&own.sql),
-                format!("{} is NaN, which the other key's type lacks", own.label),
-            );
+        if must_keep_nan && own.may_be_nan && !converted.may_be_nan {
+            self.doubt(self.dialect.is_nan(&own.sql), format!("{} is NaN, and the two keys' types differ", own.label));
         }
-        Ok(converted)
+        *own = converted;
+        Ok(())
     }
 
     /// Values whose sums add up to that of `own`, and where it is NaN or infinite and they cannot say so.

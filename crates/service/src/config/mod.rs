@@ -4,8 +4,10 @@ mod channels;
 mod edit;
 mod policies;
 mod sources;
+mod store;
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU16;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -20,7 +22,10 @@ pub(crate) use policies::amended;
 pub use policies::{Definition, Policies};
 use serde::Deserialize;
 pub use sources::SourceConfig;
+pub use store::StoreConfig;
 use toml::Spanned;
+
+const LEASE_SECONDS: NonZeroU16 = NonZeroU16::new(30).unwrap();
 
 #[derive(Debug, Clone)]
 pub struct Config {
@@ -38,6 +43,10 @@ pub struct Config {
     /// Whether badges need no sign-in.
     pub public_badges: bool,
     pub limits: Limits,
+    /// Where the state is, if not in SQLite.
+    pub store: Option<StoreConfig>,
+    /// How long a server on a shared store may be silent before its work is taken over.
+    pub lease_seconds: NonZeroU16,
 }
 
 #[derive(Default, Deserialize)]
@@ -56,6 +65,9 @@ struct File {
     time_zone: Option<Spanned<String>>,
     public_badges: bool,
     limits: Limits,
+    store: Option<Spanned<String>>,
+    store_password_env: Option<String>,
+    lease_seconds: Option<NonZeroU16>,
 }
 
 /// A fault, and the offset in the file where it is.
@@ -157,6 +169,9 @@ impl Config {
         if let Some(fault) = of_smtp.chain(of_hooks).next() {
             return Err(fault);
         }
+        let store = |url: Spanned<String>| {
+            StoreConfig::new(url.get_ref(), file.store_password_env).map_err(|message| (url.span().start, message))
+        };
         let mut config = Self {
             sources: Vec::new(),
             policies: Policies::read(file.policies, file.default_policy, file.owner_alone)?,
@@ -168,6 +183,8 @@ impl Config {
             time_zone: file.time_zone.map_or(Ok(Tz::UTC), zone)?,
             public_badges: file.public_badges,
             limits: file.limits,
+            store: file.store.map(store).transpose()?,
+            lease_seconds: file.lease_seconds.unwrap_or(LEASE_SECONDS),
         };
         for (name, entry) in file.sources {
             let start = entry.url.span().start;

@@ -59,7 +59,7 @@ pub(crate) fn remove(folder: &Path, name: &str) -> Result<()> {
 /// Opens a file, making it and its folder if need be.
 pub(crate) fn private_file(folder: &Path, name: &str) -> Result<File> {
     fs::create_dir_all(folder)
-        .and_then(|()| private().create(true).append(true).open(folder.join(name)))
+        .and_then(|()| private().create(true).read(true).append(true).open(folder.join(name)))
         .map_err(|error| io_failure(folder, error))
 }
 

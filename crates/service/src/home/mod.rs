@@ -3,6 +3,7 @@
 
 pub(crate) mod files;
 mod keys;
+mod shared;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -35,28 +36,53 @@ impl Home {
         Ok(file)
     }
 
+    /// The same for a server, which lets others in if the state is in a store that they can share.
+    pub fn claim_to_serve(folder: &Path, config: &Config) -> Result<File> {
+        if Self::awaits_move(folder, config) {
+            return Err(failure(
+                folder,
+                format!("its state is still in {DATABASE}; `hallmark store move` takes it to `store`"),
+            ));
+        }
+        if config.store.is_none() {
+            return Self::claim(folder);
+        }
+        let file = private_file(folder, "server.lock")?;
+        file.try_lock_shared()
+            .map_err(|_| failure(folder, "a restore, a move or a server on SQLite has it to itself"))?;
+        Ok(file)
+    }
+
     /// Refuses a folder that no server has used, which opening would make into a new one.
     pub fn must_exist(folder: &Path) -> Result<()> {
         let missing =
             || Error::internal(format!("{} is not a server's folder: it has no {DATABASE}", folder.display()));
-        folder.join(DATABASE).is_file().then_some(()).ok_or_else(missing)
+        let is_shared = || folder.join(CHECKPOINT).exists() && shared::store_of(folder).is_ok_and(|own| own.is_some());
+        (folder.join(DATABASE).is_file() || is_shared()).then_some(()).ok_or_else(missing)
     }
 
-    pub(crate) async fn open(folder: &Path) -> Result<(Self, Store)> {
+    pub(crate) async fn open(folder: &Path, config: &Config) -> Result<(Self, Store)> {
         let _lock = lock_log(folder).await?;
         let is_new = !folder.join(CHECKPOINT).exists();
+        let place = config.store.as_ref().filter(|_| !folder.join(DATABASE).exists());
         if is_new && !folder.join(KEY).exists() && !folder.join(DATABASE).exists() {
+            if let Some(place) = place {
+                shared::must_be_empty(place, folder).await?;
+            }
             let signer = Signer::new(&format!("hallmark/{}", secrets::random(6)?), &secrets::bytes()?);
             replace(folder, KEY, signer.to_secret_text())?;
         }
         let signer = Mutex::new(Arc::new(signer_in(folder, KEY)?));
         // SQLite gives its side files the permissions of this one. Closing a file that it has open would drop its locks.
-        match folder.join(DATABASE).exists() {
+        match folder.join(DATABASE).exists() || place.is_some() {
             false if is_new => drop(private_file(folder, DATABASE)?),
             false => return Err(failure(&folder.join(DATABASE), "it is missing; put it back, or restore a backup")),
             true => {}
         }
-        let store = Store::open_sealed(&folder.join(DATABASE), Some(&seal_key(folder)?)).await?;
+        let store = match place {
+            Some(place) => shared::connect(place, Some(&seal_key(folder)?)).await?.upgraded().await?,
+            None => Store::open_sealed(&folder.join(DATABASE), Some(&seal_key(folder)?)).await?,
+        };
         must_have_seal_key(folder, &store).await?;
         [KEY, SEAL_KEY].into_iter().for_each(|name| files::make_private(&folder.join(name)));
         let home = Self { folder: folder.to_owned(), signer };
@@ -126,6 +152,11 @@ impl Home {
 
 /// Opens a folder's database for reading alone, and says whether it needs no migration.
 pub(crate) async fn inspect(folder: &Path, key: Option<&SealKey>) -> Result<(Store, bool)> {
+    if let Some(place) = shared::store_of(folder)? {
+        let store = shared::connect(&place, key).await?;
+        let is_current = store.read().await?.is_current().await?;
+        return Ok((store, is_current));
+    }
     let path = folder.join(DATABASE);
     Store::inspect(&path, key).await.map_err(|error| match error {
         hallmark_store::Error::Database(cause) => failure(&path, format!("it is damaged, or cannot be read ({cause})")),

@@ -55,6 +55,7 @@ impl Ledger<'_> {
     /// Brings the graph up to date with this write's claims.
     pub(crate) async fn redraw(&mut self) -> Result<()> {
         if !self.claims.is_empty() {
+            self.change.subjects.extend(self.claims.keys().cloned());
             let (base, claims) = (self.map.graph.clone(), std::mem::take(&mut self.claims));
             self.map.graph = Arc::new(tokio::task::spawn_blocking(move || base.with(claims)).await?);
             let changed = self.map.graph.changed().filter(|key| self.map.table(key).is_some());

@@ -74,11 +74,7 @@ impl App {
         let tables = written.iter().filter_map(|(name, is_new)| Some((graph.table(name)?, is_new)));
         let (tables, are_new): (Vec<_>, Vec<bool>) = tables.unzip();
         // Under the lock, so that no other write puts these tables off to their next deadline.
-        tables
-            .iter()
-            .zip(are_new)
-            .filter(|(_, is_new)| *is_new)
-            .for_each(|(fqn, _)| self.agenda.note_write(fqn, self.moment().now));
+        tables.iter().zip(are_new).filter(|(_, is_new)| *is_new).for_each(|(fqn, _)| ledger.note_write(fqn));
         ledger.commit().await?;
         self.look_at(tables.iter().flat_map(|fqn| graph.schemas_wanted_for(&fqn.key()))).await?;
         let (failed, status) =

@@ -18,6 +18,7 @@ use crate::{App, Error, Page, Paging, Result, locked, people, secrets};
 
 /// The seconds before each retry: about three days in all.
 const RETRIES: [i64; 10] = [5, 60, 300, 1800, 7200, 18_000, 36_000, 50_400, 72_000, 86_400];
+const LONGEST_ATTEMPT: TimeDelta = TimeDelta::seconds(45);
 
 /// The channels that a task is delivering to.
 #[derive(Default)]
@@ -69,7 +70,7 @@ impl App {
     /// Delivers what is due, with a task for each channel, so that one which is down holds up no other.
     pub async fn deliver(&self) -> Result<Vec<JoinHandle<()>>> {
         let mut channels = self.store.read().await?.due_channels(self.moment().now).await?;
-        channels.retain(|channel| locked(&self.couriers.0).insert(channel.clone()));
+        channels.retain(|channel| self.fleet.is_mine(channel) && locked(&self.couriers.0).insert(channel.clone()));
         let courier = |channel: String| {
             let app = self.clone();
             tokio::spawn(async move {
@@ -107,8 +108,7 @@ impl App {
 
     async fn drain(&self, channel: &str) -> Result<()> {
         loop {
-            let due = self.store.read().await?.due_delivery::<Delivery>(channel, self.moment().now).await?;
-            let Some((position, mut own)) = due else { return Ok(()) };
+            let Some((position, mut own)) = self.claim_delivery(channel).await? else { return Ok(()) };
             let setback = self.attempt(&mut own).await?.err();
             // Each call of a reprocessing hook may start a job, so only its incident decides on another.
             let retry =
@@ -124,6 +124,18 @@ impl App {
             own.save(&mut transaction, Some(position)).await?;
             transaction.commit().await?;
         }
+    }
+
+    /// On a shared store it is put off for as long as an attempt can take, so that no other server makes one meanwhile.
+    async fn claim_delivery(&self, channel: &str) -> Result<Option<(u64, Delivery)>> {
+        if !self.store.is_shared() {
+            return Ok(self.store.read().await?.due_delivery(channel, self.moment().now).await?);
+        }
+        let (mut transaction, now) = (self.store.write().await?, self.moment().now);
+        let Some((position, own)) = transaction.due_delivery::<Delivery>(channel, now).await? else { return Ok(None) };
+        transaction.save_delivery(Some(position), channel, Some(now + LONGEST_ATTEMPT), &own).await?;
+        transaction.commit().await?;
+        Ok(Some((position, own)))
     }
 
     async fn attempt(&self, own: &mut Delivery) -> Result<Result<(), Setback>> {

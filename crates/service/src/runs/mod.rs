@@ -1,5 +1,6 @@
 //! Measuring a table on the server.
 
+mod leases;
 mod replay;
 mod reported;
 mod thinning;
@@ -7,7 +8,7 @@ mod turns;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use hallmark_contract::{Check, Outcome, Report};
-use hallmark_governance::{Actor, Command, Facts, Origin, RunSummary, must_build, standing};
+use hallmark_governance::{Actor, Command, Entry, Facts, Fqn, Origin, RunSummary, must_build, standing};
 use hallmark_store::{Run, Transaction};
 pub use replay::{Replay, ReplayView};
 use serde::{Deserialize, Serialize};
@@ -55,7 +56,13 @@ impl App {
     pub async fn run_and_wait(&self, actor: &Actor, name: &str) -> Result<RunView> {
         let (run, finished) = self.spawn_run(&self.to_run(actor, name).await?, &actor.email).await?;
         finished.await??;
-        self.run(actor, &run.id).await
+        // Another server may have taken it over.
+        loop {
+            match self.run(actor, &run.id).await? {
+                RunView { report: None, .. } => tokio::time::sleep(std::time::Duration::from_millis(250)).await,
+                finished => return Ok(finished),
+            }
+        }
     }
 
     /// A run, with its samples if `actor` may see the table's rows.
@@ -104,7 +111,8 @@ impl App {
         let (app, own, (stored, is_stored)) = (self.clone(), run.clone(), tokio::sync::oneshot::channel());
         // Storing it is part of the task, so that a caller who hangs up cannot leave a run that nothing will finish.
         let task = tokio::spawn(async move {
-            app.begin(&own).await?;
+            let _at_work = app.at_work(&own);
+            app.begin(app.store.write().await?, &own).await?;
             let _ = stored.send(());
             app.carry_out(own).await.inspect_err(|error| tracing::error!("a run could not be recorded: {error}"))
         });
@@ -114,16 +122,37 @@ impl App {
         }
     }
 
+    /// Decided in the write that stores the run, so that two servers cannot both find it due.
+    pub(crate) async fn run_if_due(&self, fqn: &Fqn) -> Result<()> {
+        let (mut transaction, moment) = (self.store.write().await?, self.moment());
+        let facts = self.facts_of(&mut transaction, fqn, moment).await?.on(moment).into_owned();
+        let is_begun = self.store.is_shared() && transaction.is_running(fqn, Entry::SYSTEM).await?;
+        if is_begun || self.is_stopping() || facts.next_check().is_none_or(|at| at > moment.now) {
+            return Ok(());
+        }
+        let run = self.new_run(&facts, Entry::SYSTEM, moment.now, Origin::default())?;
+        let (_at_work, _) = (self.at_work(&run), self.target(fqn)?);
+        self.begin(transaction, &run).await?;
+        self.carry_out(run).await
+    }
+
     /// Ends a run with this report or, where there is none, with every check erring for that cause.
     pub(crate) async fn finish_run(&self, run: &Run, measured: Result<Report, String>) -> Result<()> {
         let report = self.report_of(run, measured).await?;
         let mut ledger = self.ledger().await?;
+        if !self.holds(&mut ledger.transaction, run).await? {
+            return Ok(());
+        }
         // What time has done so far is logged before what the run does.
         ledger.settled(&run.fqn).await?;
         ledger.transaction.finish_run(run, &report, ledger.moment.now).await?;
         ledger.note_columns_in(&run.fqn, &report).await?;
         ledger.settled(&run.fqn).await?;
-        ledger.commit().await
+        let (outcome, seconds) = (report.outcome.name(), (ledger.moment.now - run.started_at).as_seconds_f64());
+        ledger.commit().await?;
+        self.metrics.count_run(&run.fqn.source, outcome, seconds);
+        tracing::debug!(run = run.id, table = %run.fqn, outcome, seconds, "a run has finished");
+        Ok(())
     }
 
     async fn to_run(&self, actor: &Actor, name: &str) -> Result<Facts> {
@@ -152,9 +181,9 @@ impl App {
         })
     }
 
-    async fn begin(&self, run: &Run) -> Result<()> {
-        let mut transaction = self.store.write().await?;
+    async fn begin(&self, mut transaction: Transaction, run: &Run) -> Result<()> {
         transaction.begin_run(run).await?;
+        transaction.hand_over(&run.id, None, &self.fleet.id).await?;
         Ok(transaction.commit().await?)
     }
 
@@ -164,9 +193,17 @@ impl App {
         // The rules may have changed while it waited its turn.
         let (facts, moment) = self.present(&run.fqn).await?;
         let mut run = Run { id: run.id, ..self.new_run(&facts, &run.started_by, moment.now, run.origin)? };
-        self.begin(&run).await?;
+        let mut transaction = self.store.write().await?;
+        if !self.holds(&mut transaction, &run).await? {
+            return Ok(());
+        }
+        self.begin(transaction, &run).await?;
         let job = self.job(&facts, &run).await?;
         let measured = self.measure(&mut run, job).await;
+        // Its process may have been ended along with this one, which says nothing of the table.
+        if measured.is_err() && self.is_stopping() {
+            return Err(Error::Stopping);
+        }
         self.finish_run(&run, measured).await?;
         if facts.evidence.approved.is_some_and(|approved| approved.version.is_some()) {
             let watched = self.watch_version(&run.fqn).await;

@@ -3,7 +3,6 @@
 use chrono::TimeDelta;
 use hallmark_service::Error;
 use serde_json::json;
-use sqlx::Connection;
 
 use crate::story::*;
 
@@ -135,10 +134,7 @@ fn an_edited_database_gives_no_green_badge() {
     for edit in edits {
         let story = Story::reviewed(START, "", json!({}));
         story.spoil();
-        story.wait(async {
-            let url = format!("sqlite://{}", story.path("hallmark.db").display());
-            sqlx::query(edit).execute(&mut sqlx::SqliteConnection::connect(&url).await.unwrap()).await.unwrap();
-        });
+        story.wait(crate::story::execute(&story.path(""), edit));
         assert!(matches!(story.wait(story.app.dataset(ORDERS)), Err(Error::Tampered(_))), "{edit}");
         assert!(matches!(story.wait(story.app.bundle(ORDERS)), Err(Error::Tampered(_))), "{edit}");
     }

@@ -1,6 +1,6 @@
 //! A server with one table, its people, and a clock.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use chrono::{DateTime, TimeDelta, Utc};
@@ -9,9 +9,11 @@ use hallmark_service::{App, Card, CertificationView, Config, Error, Paging, Resu
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use sqlx::{AssertSqlSafe, Connection};
 
 use crate::lake::Lake;
 
+const STORE: &str = "HALLMARK_TEST_STORE";
 pub const ORDERS: &str = "lake.sales.orders";
 /// A Monday.
 pub const START: &str = "2026-01-05T09:00:00Z";
@@ -304,11 +306,38 @@ impl Story {
 
 async fn open(folder: PathBuf, settings: &str, now: Arc<Mutex<DateTime<Utc>>>) -> App {
     let source = if settings.contains("[sources.lake]") { "" } else { "[sources.lake]\nurl = 'lake'" };
-    std::fs::write(folder.join("hallmark.toml"), format!("{settings}\n{source}")).unwrap();
+    let store = store_setting(&folder).await;
+    std::fs::write(folder.join("hallmark.toml"), format!("{store}{settings}\n{source}")).unwrap();
     let clock = Arc::new(move || *now.lock().unwrap());
     let app = App::open(&folder, Config::load(&folder).unwrap(), Arc::new(Lake), clock).await.unwrap();
     app.recover().await.unwrap();
     app
+}
+
+/// With `HALLMARK_TEST_STORE`, each story has a schema of its own in that PostgreSQL.
+async fn store_setting(folder: &Path) -> String {
+    let Ok(url) = std::env::var(STORE) else { return String::new() };
+    execute(folder, &format!("CREATE SCHEMA IF NOT EXISTS \"{}\"", schema(folder))).await;
+    format!("store = '{url}?schema={}'\n", schema(folder))
+}
+
+fn schema(folder: &Path) -> String {
+    folder.file_name().unwrap().to_string_lossy().replace('.', "story_")
+}
+
+/// Goes behind the server's back.
+pub async fn execute(folder: &Path, sql: &str) {
+    match std::env::var(STORE) {
+        Ok(url) => {
+            let sql = sqlx::raw_sql(AssertSqlSafe(format!("SET search_path = \"{}\"; {sql}", schema(folder))));
+            sql.execute(&mut sqlx::PgConnection::connect(&url).await.unwrap()).await.unwrap();
+        }
+        Err(_) => {
+            let url = format!("sqlite://{}", folder.join("hallmark.db").display());
+            let sql = sqlx::raw_sql(AssertSqlSafe(sql));
+            sql.execute(&mut sqlx::SqliteConnection::connect(&url).await.unwrap()).await.unwrap();
+        }
+    }
 }
 
 pub fn email(name: &str) -> String {

@@ -1,0 +1,36 @@
+use anyhow::{Result, anyhow};
+use chrono::Utc;
+use clap::Subcommand;
+use hallmark_service::{Config, Home};
+
+use super::HomeArg;
+use super::backup::refused;
+use crate::{Exit, output, server};
+
+#[derive(Subcommand)]
+pub enum Store {
+    /// Move a stopped server's SQLite database into the PostgreSQL that `store` names in hallmark.toml
+    Move {
+        #[command(flatten)]
+        home: HomeArg,
+    },
+}
+
+impl Store {
+    pub fn run(self) -> Result<Exit> {
+        let Self::Move { home: HomeArg { folder } } = self;
+        let config = Config::load(&folder).map_err(|cause| anyhow!(cause))?;
+        let audit = server::block_on(async { Ok(Home::move_to_store(&folder, &config, Utc::now()).await?) })?;
+        if !audit.passed {
+            let outcome = if Home::awaits_move(&folder, &config) {
+                "nothing was moved"
+            } else {
+                "hallmark.db.moved has it as it was"
+            };
+            return refused(&audit, &format!("the database is not as it was signed; {outcome}"));
+        }
+        output::document(&format!("Moved a log of {} entries to PostgreSQL, and checked it there.\n", audit.entries))?;
+        output::note("hallmark.db.moved is no longer used, and may be deleted");
+        Ok(Exit::Passed)
+    }
+}

@@ -1,0 +1,102 @@
+//! What servers that share a database keep in it: their leases, who has each run, and the journal of their writes.
+
+use std::time::Duration;
+
+use hallmark_governance::Fqn;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::log::signed;
+use crate::sql::{query, query_as};
+use crate::{Result, Store, Transaction};
+
+/// In microseconds. The servers' own clocks may disagree.
+const NOW: &str = "(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000)::bigint";
+/// A server that is further behind than this reads everything afresh.
+const JOURNAL_KEPT: i64 = 1000;
+
+/// A run that has not finished.
+pub struct Lease {
+    pub run: String,
+    pub server: Option<String>,
+    pub takeovers: u64,
+}
+
+impl Store {
+    /// Renews a server's lease, and gives all that have one. It waits for no writer.
+    pub async fn renew(&self, server: &str, lease: Duration) -> Result<Vec<String>> {
+        let renew = query_as(format!(
+            "WITH own AS (INSERT INTO servers (id, expires_at) VALUES ($1, {NOW} + $2)
+                 ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at RETURNING id),
+             gone AS (DELETE FROM servers WHERE id <> $1 AND expires_at < {NOW} - 1000 * $2)
+             SELECT id FROM own UNION SELECT id FROM servers WHERE expires_at > {NOW}"
+        ));
+        Ok(renew.bind(server).bind(lease.as_micros() as i64).fetch_alone(&self.pool).await?)
+    }
+
+    pub async fn leave(&self, server: &str) -> Result<()> {
+        query("DELETE FROM servers WHERE id = $1").bind(server).fetch_alone(&self.pool).await?;
+        Ok(())
+    }
+
+    /// The position of the journal's last entry. It also shows that the database answers.
+    pub async fn journal_end(&self) -> Result<u64> {
+        let end = query_as::<i64>("SELECT COALESCE(MAX(position), 0) FROM journal").fetch_alone(&self.pool).await?;
+        Ok(end.first().map_or(0, |end| *end as u64))
+    }
+}
+
+impl Transaction {
+    /// Gives the entry's position.
+    pub async fn add_to_journal(&mut self, entry: &impl Serialize) -> Result<u64> {
+        let position = self.journal_end().await? as i64 + 1;
+        let insert = query("INSERT INTO journal (position, state) VALUES ($1, $2)").bind(position);
+        insert.bind(self.1.close(&format!("journal {position}"), entry)?).execute(&mut self.0).await?;
+        query("DELETE FROM journal WHERE position <= $1").bind(position - JOURNAL_KEPT).execute(&mut self.0).await?;
+        Ok(position as u64)
+    }
+
+    pub async fn journal_end(&mut self) -> Result<u64> {
+        Ok(query_as::<i64>("SELECT COALESCE(MAX(position), 0) FROM journal").fetch_one(&mut self.0).await? as u64)
+    }
+
+    /// The entries after a position, in order; `None` if one is missing or cannot be believed.
+    pub async fn journal_after<T: DeserializeOwned>(&mut self, position: u64) -> Result<Option<Vec<T>>> {
+        let query = query_as::<String>("SELECT state FROM journal WHERE position > $1 ORDER BY position");
+        let entries = query.bind(signed(position)).fetch_all(&mut self.0).await?;
+        Ok(entries
+            .iter()
+            .zip(position + 1..)
+            .map(|(own, position)| self.1.open(&format!("journal {position}"), own).ok())
+            .collect())
+    }
+
+    /// Oldest first.
+    pub async fn leases(&mut self) -> Result<Vec<Lease>> {
+        let query =
+            query_as::<(_, _, i64)>("SELECT id, server, takeovers FROM runs WHERE outcome IS NULL ORDER BY position");
+        let lease = |(run, server, takeovers)| Lease { run, server, takeovers: takeovers as u64 };
+        Ok(query.fetch_all(&mut self.0).await?.into_iter().map(lease).collect())
+    }
+
+    /// Gives an unfinished run to a server, unless it has left the one that is said to have it.
+    pub async fn hand_over(&mut self, run: &str, from: Option<&str>, to: &str) -> Result<bool> {
+        let update = query(
+            "UPDATE runs SET takeovers = takeovers + CASE WHEN server IS NULL THEN 0 ELSE 1 END, server = $3
+             WHERE id = $1 AND outcome IS NULL AND server IS NOT DISTINCT FROM $2",
+        );
+        Ok(update.bind(run).bind(from).bind(to).execute(&mut self.0).await? > 0)
+    }
+
+    /// Whether a run is unfinished, and this server's.
+    pub async fn holds(&mut self, server: &str, run: &str) -> Result<bool> {
+        let query = query("SELECT 1 FROM runs WHERE id = $1 AND server = $2 AND outcome IS NULL");
+        Ok(query.bind(run).bind(server).fetch_optional(&mut self.0).await?.is_some())
+    }
+
+    /// Whether a table has an unfinished run that this actor started.
+    pub async fn is_running(&mut self, fqn: &Fqn, started_by: &str) -> Result<bool> {
+        let query = query("SELECT 1 FROM runs WHERE outcome IS NULL AND dataset = $1 AND started_by = $2 LIMIT 1");
+        Ok(query.bind(fqn.key()).bind(started_by).fetch_optional(&mut self.0).await?.is_some())
+    }
+}

@@ -1,0 +1,236 @@
+"""The commands on databases: drafts, queries, snapshots, and what goes wrong."""
+
+import csv
+import json
+import os
+import signal
+import subprocess
+
+import pyarrow as pa
+import pytest
+import yaml
+from conftest import BINARY, causes, contract, verdicts
+from engines import DATABASES, on
+from engines.process import free_port
+from servers import eventually
+from test_valid_odcs import CORPUS, validate
+
+ORDERS = pa.table({"id": range(300), "customer_id": [n % 3 for n in range(300)], 'Say "it\'s"': ["x"] * 300})
+CUSTOMERS = pa.table({"id": [0, 1, 2]})
+UNIQUE = [{"name": "id", "logicalType": "integer", "unique": True}]
+
+
+def endless(engine):
+    # Spark looks for a cancellation only between the batches of what it streams.
+    if type(engine).__name__ in ["Spark", "Databricks"]:
+        return sql("SELECT max(hash(id)) FROM range(0, 100000000000000, 1, 1)")
+    return sql("SELECT max(a.id * b.id + c.id * d.id + e.id) FROM t a, t b, t c, t d, t e")
+
+
+def sql(query, id="q"):
+    return {"id": id, "type": "sql", "query": query, "mustBe": 0}
+
+
+def started(hallmark, url, text, *more):
+    (hallmark.folder / "c.yaml").write_text(text)
+    command = [BINARY, "check", "c.yaml", "--data", url, "--format", "json", *more]
+    options = {"cwd": hallmark.folder, "env": os.environ | hallmark.environment, "text": True}
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
+
+
+@on("s3", *DATABASES)
+def test_a_draft_is_valid_odcs_names_its_server_and_passes(hallmark, engine):
+    orders = ORDERS.rename_columns(["id", "customer_id", "note"])
+    draft = hallmark.run("init", engine.load(orders=orders, customers=CUSTOMERS), exits=0).stdout
+    assert "relationships: [{to: customers.id}]" in draft and "s3cret" not in draft
+    (hallmark.folder / "draft.yaml").write_text(draft)
+    hallmark.run("check", "draft.yaml", exits=0)
+    if not CORPUS.is_dir():
+        pytest.skip("the corpus, which has the schema of ODCS, is not there")
+    validate(yaml.safe_load(draft))
+
+
+@on(*DATABASES)
+def test_a_query_gives_every_page_of_its_rows_with_their_types(hallmark, engine):
+    url, query = engine.load(t=ORDERS), ["query", "--format", "json", "--data"]
+    many = "SELECT a.id * 300 + b.id AS n, a.id = 0 AS first, 1.50 AS d, NULL AS none FROM t a, t b WHERE b.id < 40"
+    rows = json.loads(hallmark.run(*query, url, many + " ORDER BY 1", exits=0).stdout)["rows"]
+    assert len(rows) == 12_000 and rows[0] == [0, True, 1.5, None] and rows[-1][0] == 299 * 300 + 39
+    assert "query_rows" in hallmark.run(*query, url, many, "--limit", "query_rows=11999", exits=2).stderr
+    for writing in ["DELETE FROM t", "SELECT 1; DROP TABLE t", "SELECT * INTO u FROM t"]:
+        assert "only one read-only query" in hallmark.run(*query, url, writing, exits=2).stderr
+    assert "did you mean `t`" in hallmark.run(*query, url, "SELECT * FROM tt", exits=2).stderr
+
+
+@on("postgres", "spark", "trino")
+def test_names_and_values_stay_names_and_values_and_no_message_quotes_a_cell(hallmark, engine):
+    name, values = "a\"b`c'd; --", ["it's", "a\\", "'); DROP TABLE t; --", "${env:HOME}"]
+    rules = [{"metric": "invalidValues", "arguments": {"validValues": values}, "mustBe": 0}]
+    rules += [sql("SELECT count(*) FROM {object} WHERE {property} IS NULL", "nulls")]
+    rules += [sql("SELECT sum(CAST({property} AS integer)) FROM {object}", "cast")]
+    url = engine.load(**{"t": pa.table({name: [*values, "private", None]})})
+    report = hallmark.check(url, contract([{"name": name, "classification": "pii", "quality": rules}]), exits=1)
+    assert list(verdicts(report).values())[1:] == [("failed", 1), ("failed", 1), ("error", None)]
+    assert not any(value in json.dumps(report) for value in ["it's", "private"])
+
+
+@on("postgres", "spark", "trino")
+def test_every_failing_row_is_listed(hallmark, engine):
+    url = engine.load(t=pa.table({"id": [1, 1, 1, None, 9], "n": range(5)}), customers=CUSTOMERS)
+    rules = [UNIQUE[0] | {"required": True, "relationships": [{"to": "customers.id"}]}]
+    hallmark.check(url, contract(rules), "--failing-rows", "rows.csv", exits=1)
+    with open(hallmark.folder / "rows.csv", encoding="utf-8-sig") as file:
+        rows = sorted((row["check"], row["id"]) for row in csv.DictReader(file))
+    assert rows == [("t.id.relationship", "9"), ("t.id.required", ""), ("t.id.unique", "1"), ("t.id.unique", "1")]
+
+
+@on("s3", "postgres", "spark", "databricks")
+def test_wrong_credentials_are_an_error_that_hides_them(hallmark, engine):
+    url = engine.load(t=CUSTOMERS)
+    hallmark.environment = {key: own.replace("s3cret", "wr0ng") for key, own in engine.environment.items()}
+    (hallmark.folder / "c.yaml").write_text(contract(UNIQUE))
+    ran = hallmark.run("check", "c.yaml", "--data", url, exits=2)
+    assert any(words in ran.stderr for words in ["authentication failed", "refuses the credentials", "Signature"])
+    assert "wr0ng" not in ran.stdout + ran.stderr
+
+
+@pytest.mark.parametrize("url", ["postgres://a:s3cret@{}/d", "sc://{}/;token=s3cret", "trino://a:s3cret@{}/c"])
+def test_a_source_that_is_not_there_is_an_error_that_names_it(hallmark, url):
+    report = hallmark.check(url.format(host := f"127.0.0.1:{free_port()}"), contract(UNIQUE), exits=2)
+    assert host in causes(report) and "refused" in causes(report) and "s3cret" not in causes(report)
+
+
+@on(*DATABASES)
+def test_a_late_query_is_cancelled_and_spoils_nothing_else(hallmark, engine):
+    text = contract(UNIQUE, [endless(engine), sql("SELECT min(id) FROM t", "after")])
+    report = hallmark.check(engine.load(t=ORDERS), text, "--limit", "query_seconds=4", exits=2)
+    assert [id for id, (outcome, _) in verdicts(report).items() if outcome != "passed"] == ["q"]
+    assert "over 4 s (the limit `query_seconds`)" in causes(report)
+    eventually(lambda: not engine.running())
+
+
+@on(*DATABASES)
+def test_a_cancelled_run_cancels_its_query(hallmark, engine):
+    run = started(hallmark, engine.load(t=ORDERS), contract([{"name": "id"}], [endless(engine)]))
+    seen = []
+    eventually(lambda: seen.append(bool(engine.running())) or seen[-15:] == [True] * 15)
+    run.send_signal(signal.SIGINT)
+    assert "cancelled" in run.communicate()[1] and run.returncode == 2
+    eventually(lambda: not engine.running())
+
+
+@on("postgres")
+def test_a_run_is_one_read_only_snapshot_and_a_lost_connection_is_an_error(hallmark, engine):
+    url, table = engine.load(t=CUSTOMERS), f"{engine.schema}.t"
+    engine.sql("CREATE SEQUENCE numbers")
+    waiting = sql("SELECT count(pg_advisory_lock_shared(7)) - 1", "wait")
+    text = contract(UNIQUE, [waiting, sql("SELECT count(id) - 3 FROM t", "same"), sql("SELECT nextval('numbers')")])
+
+    def during(action):
+        with engine.connect() as holder:
+            holder.execute("SELECT pg_advisory_lock(7)")
+            run = started(hallmark, url, text)
+            eventually(lambda: engine.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
+            engine.sql(action)
+        return json.loads(run.communicate()[0])
+
+    report = during(f"INSERT INTO {table} VALUES (1)")
+    assert verdicts(report)["same"] == ("passed", 0) and "read-only transaction" in causes(report)
+    report = during("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'hallmark'")
+    assert verdicts(report)["same"] == ("error", None) and "terminating connection" in causes(report)
+
+
+@on("postgres")
+def test_a_table_that_is_reloaded_as_the_run_begins_is_not_taken_for_empty(hallmark, engine):
+    url = engine.load(t=CUSTOMERS)
+    with engine.connect() as loader, loader.transaction():
+        loader.execute(f"TRUNCATE {engine.schema}.t; INSERT INTO {engine.schema}.t VALUES (1), (1)")
+        run = started(hallmark, url, contract(UNIQUE))
+        eventually(lambda: engine.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
+    assert "replaced or truncated" in causes(json.loads(run.communicate()[0])) and run.returncode == 2
+
+
+@on("postgres")
+def test_rows_that_a_policy_would_hide_are_an_error(hallmark, engine):
+    url, schema = engine.load(t=pa.table({"id": [1, 2, 2]})), engine.schema
+    engine.sql(f"CREATE USER narrow PASSWORD 'p'; GRANT USAGE ON SCHEMA {schema} TO narrow")
+    engine.sql(f"GRANT SELECT ON {schema}.t TO narrow; ALTER TABLE {schema}.t ENABLE ROW LEVEL SECURITY")
+    engine.sql(f"CREATE POLICY few ON {schema}.t USING (id = 1)")
+    assert "row-level security" in causes(
+        hallmark.check(url.replace("hallmark@", "narrow:p@"), contract(UNIQUE), exits=2)
+    )
+
+
+@on("postgres")
+def test_the_rules_of_a_table_share_a_statement_up_to_the_engines_limit(hallmark, engine):
+    def scans(columns):
+        url = engine.load(t=pa.table({f"c{n}": [n] for n in range(columns)}))
+        options = {"logicalType": "integer", "required": True, "logicalTypeOptions": {"minimum": 0, "maximum": 999}}
+        counted = sql("SELECT COUNT(*) FROM {object} WHERE c0 > c1")
+        hallmark.check(url, contract([{"name": f"c{n}"} | options for n in range(columns)], [counted]), exits=0)
+        asked = f"SELECT seq_scan FROM pg_stat_user_tables WHERE schemaname = '{engine.schema}' AND seq_scan > 0"
+        return eventually(lambda: engine.sql(asked))[0][0]
+
+    assert [scans(554), scans(555)] == [1, 2]
+
+
+@on("postgres")
+def test_postgresqls_own_types_are_drafted_and_checked(hallmark, engine):
+    url, schema = engine.load(), engine.schema
+    engine.sql(f"""SET search_path = {schema};
+        CREATE TYPE mood AS ENUM ('b', 'a'); CREATE DOMAIN price AS numeric(5, 2); CREATE TYPE pair AS (a int, b int);
+        CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level1', deterministic = false);
+        CREATE TABLE t (u uuid, m mood, p price[], n numeric, c char(4), ip inet, j json, jb jsonb, i interval,
+            pr pair, b bytea, d date, s text COLLATE loose, mo money);
+        INSERT INTO t VALUES (gen_random_uuid(), 'a', '{{1.5}}', 'NaN', 'ab', '10.0.0.1', '{{"a": 1}}', '[1]', '1 day',
+            '(,)', '\\xff', 'infinity', 'a', 1), (gen_random_uuid(), 'b', NULL, 1e60, 'abcd', '10.0.0.2',
+            '{{"a": "x"}}', '[]', NULL, NULL, '', '2026-01-01', 'A', 2);
+        CREATE VIEW v AS SELECT * FROM t""")
+    hallmark.check(url, hallmark.run("init", url, exits=0).stdout, exits=0)
+    options = {"u": {"format": "uuid"}, "ip": {"format": "ipv4"}, "c": {"minLength": 3}, "m": {"pattern": "a"}}
+    properties = [{"name": name, "logicalType": "string", "logicalTypeOptions": own} for name, own in options.items()]
+    properties += [
+        {"name": "n", "logicalType": "number", "logicalTypeOptions": {"minimum": 0}},
+        {"name": "j", "logicalType": "object", "properties": [{"name": "a", "logicalType": "integer"}]},
+        {"name": "s", "unique": True},
+        {"name": "pr", "required": True},
+    ]
+    found = verdicts(hallmark.check(url, contract(properties, name="v"), exits=1))
+    faults = ["v.c.minLength", "v.m.pattern", "v.n.minimum", "v.j.a.type", "v.pr.required"]
+    assert {id: own for id, own in found.items() if own[0] != "passed"} == dict.fromkeys(faults, ("failed", 1))
+
+
+@on("trino")
+def test_trino_pins_an_iceberg_table_and_says_that_it_pins_no_other(hallmark, engine):
+    [table] = hallmark.check(engine.load(t=CUSTOMERS), contract(UNIQUE), exits=0)["tables"]
+    assert "pins no snapshot" in table["notes"][0]
+    engine.sql(f"CREATE SCHEMA iceberg.{engine.schema}")
+    engine.sql(f"CREATE TABLE iceberg.{engine.schema}.t AS SELECT 1 AS id")
+    [table] = hallmark.check(f"{engine.address}/iceberg/{engine.schema}", contract(UNIQUE), exits=0)["tables"]
+    assert not table.get("notes") and table["snapshot"]["covers"] == "observed"
+    assert engine.sql("SELECT 1 FROM system.runtime.queries WHERE source = 'hallmark' AND query LIKE '%FOR VERSION%'")
+
+
+@on("s3", "spark", "trino")
+def test_a_table_is_reconciled_with_one_in_another_source(hallmark, engine, postgres):
+    hallmark.environment |= postgres.environment
+    postgres.load(ledger=pa.table({"id": [1, 2, 3], "paid": pa.array([1.5, 2, 4]).cast(pa.decimal128(9, 2))}))
+    url = engine.load(t=pa.table({"id": [1, 2, 4], "paid": [1.5, 2.25, 4.0]}))
+    rules = [
+        {"measure": "rowCount"},
+        {"measure": "sum", "column": "paid"},
+        {"measure": "rows", "key": "id", "compare": "paid"},
+    ]
+    reference = {"check": "reconcile", "reference": f"books.{postgres.schema}.ledger"}
+    rules = [
+        {"id": own["measure"], "type": "custom", "engine": "hallmark", "implementation": reference | own}
+        for own in rules
+    ]
+    books = {"server": "books", "type": "custom", "location": f"{postgres.address}/postgres"}
+    report = hallmark.check(url, contract([{"name": "id"}], rules) + yaml.safe_dump({"servers": [books]}), exits=1)
+    assert [verdicts(report)[id] for id in ["rowCount", "sum", "rows"]] == [
+        ("passed", 0),
+        ("failed", 0.25),
+        ("failed", 3),
+    ]
+    assert "1 missing, 1 extra, 1 different" in report["checks"][-1]["message"]

@@ -1,0 +1,184 @@
+"""The server, with databases and buckets as its sources."""
+
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from conftest import contract
+from deltalake import DeltaTable, write_deltalake
+from engines import DATABASES, on
+from servers import UNIQUE_ID, Server, eventually
+
+IDS = pa.table({"id": [1, 2, 3]})
+
+
+def source(engine, url, name="wh", **more):
+    """The settings of a source, and the environment that they need."""
+    variable, secret = next(((key, own) for key, own in engine.environment.items() if "s3cret" in own), (None, None))
+    if url.startswith("s3:"):
+        url = f"s3://lake?endpoint={engine.endpoint}&access_key_id=sample-key"
+    more |= {"url": url} | ({"token_env" if "TOKEN" in variable else "password_env": name.upper()} if secret else {})
+    lines = "".join(f"{key} = {json.dumps(value)}\n" for key, value in more.items())
+    return f"[sources.{name}]\n{lines}", {name.upper(): secret} if secret else {}
+
+
+def serving(folder, *sources):
+    return Server(folder, "".join(own for own, _ in sources), **{k: v for _, own in sources for k, v in own.items()})
+
+
+def run(server, fqn, text=None):
+    if text:
+        server.send("engineer", "PUT", f"datasets/{fqn}/contract", text).ok()
+    return server.send("engineer", "POST", f"datasets/{fqn}/runs?wait=true").ok()
+
+
+def certify(server, fqn):
+    assert run(server, fqn, contract(UNIQUE_ID))["outcome"] == "passed"
+    server.send("owner", "POST", "certifications", {"table_fqn": fqn, "status": "certified"}).ok()
+
+
+def change(engine):
+    """Other rows, as many as before."""
+    name = f"{engine.schema}.t"
+    match type(engine).__name__:
+        case "S3":
+            pq.write_table(pa.table({"id": [1, 2, 2]}), f"lake/{engine.schema}/t.parquet", filesystem=engine.files)
+        case "Postgres":
+            engine.sql(f"UPDATE {name} SET id = 2 WHERE id = 3")
+        case kind:
+            name = f"memory.{name}" if kind == "Trino" else name
+            engine.sql(f"DROP TABLE {name}")
+            engine.sql(f"CREATE TABLE {name} AS SELECT CAST(n AS bigint) AS id FROM (VALUES 1, 2, 2) AS own(n)")
+
+
+@on("s3", *DATABASES)
+def test_a_table_is_certified_where_it_lives_and_its_gate_shuts_when_it_changes(hallmark, engine, tmp_path):
+    url = engine.load(t=IDS)
+    fqn, data = f"wh.{engine.schema}.t", f"{url}/t.parquet" if url.startswith("s3:") else url
+    with serving(tmp_path, source(engine, url)) as server:
+        eventually(lambda: server.get(f"datasets?q={fqn}")["items"])
+        assert server.send("admin", "GET", f"datasets/{fqn}x").status == 404
+        assert "logicalType: integer" in server.text(f"/governance/contracts/{fqn}/edit", "engineer")
+        certify(server, fqn.upper())
+        server.command("analyst", "gate", fqn)
+        assert server.send("analyst", "POST", "query", {"sql": f"SELECT sum(id) FROM {fqn}"}).ok()["rows"] == [[6]]
+        (tmp_path / "bundle.json").write_text(server.text(f"datasets/{fqn}/certificate", "admin"))
+        verify = ["verify", "bundle.json", "--key", server.text("log/key").strip(), "--data", data]
+        hallmark.run(*verify, exits=0)
+
+        change(engine)
+        server.command("analyst", "gate", fqn, exits=1)
+        assert "the data differs" in hallmark.run(*verify, exits=1).stdout
+        assert run(server, fqn)["outcome"] == "failed"
+        assert server.get(f"datasets/{fqn}")["badge"]["state"] == "at_risk"
+
+
+@on("databricks")
+def test_delta_versions_are_pinned_certified_and_replayed_by_sql(hallmark, engine, tmp_path):
+    for ids in [[1], [1], [2]]:
+        write_deltalake(tmp_path / "t", pa.table({"id": ids}), mode="append")
+    write_deltalake(tmp_path / "t", IDS, mode="overwrite")
+    write_deltalake(tmp_path / "t", pa.table({"id": [4]}), mode="append")
+    DeltaTable(tmp_path / "t").optimize.compact()
+    url, times = engine.load(t=tmp_path / "t"), [own["timestamp"] for own in DeltaTable(tmp_path / "t").history()]
+    assert hallmark.check(url, contract(UNIQUE_ID), "--at-version", 1, exits=1)["tables"][0]["version"] == 1
+    assert "has versions 0 to 5" in hallmark.check(url, contract(UNIQUE_ID), "--at-version", 9)["checks"][0]["message"]
+    old = hallmark.run("query", "SELECT count(*) FROM t VERSION AS OF 2", "--data", url, "--format", "csv", exits=0)
+    assert old.stdout.split()[-1] == "3"
+    fresh = contract(UNIQUE_ID, sla=[{"property": "latency", "value": 1}])
+    age = hallmark.check(url, fresh, "--now", "2100-01-01T00:00:00Z")["checks"][-1]["value"]
+    assert age == pytest.approx(4_102_444_800 - times[1] / 1000, abs=1)
+
+    with serving(tmp_path, source(engine, url)) as server:
+        certify(server, fqn := f"wh.{engine.schema}.t")
+        runs = server.send("engineer", "POST", f"datasets/{fqn}/replay", {"days": 1}).ok()["runs"]
+        assert [(own["version"], own["outcome"] == "passed") for own in runs] == [
+            (n, n not in [1, 2]) for n in range(6)
+        ]
+        server.send("analyst", "POST", "reports", {"name": "Q4", "datasets": [fqn]}).ok()
+        assert "VERSION AS OF 5" in json.dumps(server.get("reports/Q4"))
+
+
+@on("postgres", "spark", "trino")
+def test_sql_on_the_server_reads_only_what_its_author_may(engine, tmp_path):
+    url = engine.load(t=IDS, raw=pa.table({"id": [31337]}))
+    own, raw = f"wh.{engine.schema}.t", f"{engine.schema}.raw"
+    queries = [
+        f"SELECT * FROM wh.{raw}",
+        f"SELECT (WITH raw AS (SELECT 1) SELECT 1), (SELECT id FROM raw) FROM {own}",
+        f"SELECT query_to_xml('SELECT * FROM {raw}', true, true, '') FROM {own}",
+        f"SELECT ('SELECT to_tsvector(id::text) FROM {raw}'::text).ts_stat FROM {own}",
+        f"SELECT u.ts_stat FROM {own}, unnest(ARRAY['SELECT to_tsvector(id::text) FROM {raw}']) u",
+        f"SELECT reflect('java.lang.String', 'valueOf', 31337) FROM {own}",
+        f"SELECT * FROM {own}, IDENTIFIER('{raw}')",
+        f"SELECT id FROM {own} UNION ALL TABLE {raw}",
+    ]
+    with serving(tmp_path, source(engine, url)) as server:
+        certify(server, own)
+        for query in queries:
+            assert server.send("analyst", "POST", "query", {"sql": query}).status in [403, 404, 422], query
+        rules = [{"type": "sql", "query": f"SELECT max(id) FROM {name}", "mustBe": 0} for name in [raw, "other.t"]]
+        checks = run(server, f"wh.{raw}", contract([{"name": "id"}], rules[1:], name="raw"))["checks"]
+        assert "not one of the contract's tables" in checks[-1]["message"]
+
+
+def test_a_reference_in_another_source_is_read_unless_that_has_fewer_readers(postgres, tmp_path):
+    url = postgres.load(ledger=IDS)
+    with serving(tmp_path, source(postgres, url), source(postgres, url, "closed", readers=["finance"])) as server:
+        (tmp_path / "lake/sales/t.csv").write_text("id\n1\n2\n7\n")
+        for name, found in [("wh", ("failed", 2)), ("closed", ("error", None))]:
+            rule = {
+                "check": "reconcile",
+                "reference": f"{name}.{postgres.schema}.ledger",
+                "measure": "rows",
+                "key": "id",
+            }
+            text = contract(UNIQUE_ID, [{"type": "custom", "engine": "hallmark", "implementation": rule}])
+            check = run(server, "lake.sales.t", text)["checks"][-1]
+            assert (check["outcome"], check["value"]) == found
+
+
+def test_a_source_that_is_down_errs_and_a_table_that_is_gone_fails(postgres, tmp_path):
+    with serving(tmp_path, source(postgres, postgres.load(t=IDS))) as server:
+        certify(server, fqn := f"wh.{postgres.schema}.t")
+        postgres.stop()
+        try:
+            down, looked_up = run(server, fqn), server.send("admin", "GET", f"datasets/{fqn}x")
+        finally:
+            postgres.resume()
+        assert (down["outcome"], down["unreachable"], looked_up.status) == ("error", True, 503)
+        assert down["checks"][0]["message"].startswith("wh cannot be read: Connection refused")
+        postgres.sql(f"DROP TABLE {postgres.schema}.t")
+        assert run(server, fqn)["outcome"] == "failed"
+
+
+def test_a_source_has_only_so_many_runs_at_once_and_a_late_one_is_cancelled(postgres, tmp_path):
+    settings, secrets = source(postgres, postgres.load(t=IDS), concurrent_runs=1)
+    with serving(tmp_path, (settings + "[limits]\nrun_seconds = 4\n", secrets)) as server, postgres.connect() as holder:
+        run(server, fqn := f"wh.{postgres.schema}.t", contract(UNIQUE_ID))
+        holder.execute(f"BEGIN; LOCK {postgres.schema}.t")
+        ids, most = [server.send("engineer", "POST", f"datasets/{fqn}/runs").ok()["id"] for _ in range(2)], []
+        assert server.validate("orders")["outcome"] == "passed"
+        eventually(
+            lambda: most.append(len(postgres.running())) or all(server.get(f"runs/{id}").get("outcome") for id in ids)
+        )
+        assert sorted(most)[len(most) * 9 // 10] == 1
+        assert all("run_seconds" in server.get(f"runs/{id}")["checks"][0]["message"] for id in ids)
+        eventually(lambda: not postgres.running())
+
+
+@pytest.mark.parametrize(
+    ("lines", "words"),
+    [
+        ("url = 'postgres://a:s3cret@127.0.0.1/d'", "holds no credentials"),
+        ("url = 'sc://127.0.0.1/;token=s3cret'", "holds no credentials"),
+        ("url = 'postgres://127.0.0.1/d'\npassword_env = 'UNSET'", "UNSET, which `password_env` names, is not set"),
+        ("url = 'trino://127.0.0.1'", "names no catalog"),
+        ("url = 'postgres://127.0.0.1/d?sslmod=require'", "did you mean `sslmode`"),
+    ],
+)
+def test_a_faulty_source_keeps_the_server_from_starting(hallmark, lines, words):
+    (hallmark.folder / "hallmark.toml").write_text(f"[sources.wh]\n{lines}\n")
+    said = hallmark.run("serve", "--home", ".", "--listen", "127.0.0.1:0", exits=2).stderr
+    assert words in said and "s3cret" not in said
