@@ -38,6 +38,13 @@ def pair(hallmark, postgres, tmp_path):
     hallmark.run(*VERIFY, exits=0)
 
 
+def tell_of_write(server, table, *inputs):
+    named = [{"namespace": "hallmark", "name": f"lake.sales.{own}"} for own in [table, *inputs]]
+    event = {"eventTime": datetime.now(UTC).isoformat(), "eventType": "COMPLETE", "run": {"runId": table}}
+    event |= {"job": {"namespace": "n", "name": table}, "inputs": named[1:], "outputs": named[:1]}
+    server.send("engineer", "POST", "lineage", event).ok()
+
+
 def test_what_one_acknowledges_the_other_answers_with_at_once(pair):
     one, other = pair()
     with one, other:
@@ -48,17 +55,14 @@ def test_what_one_acknowledges_the_other_answers_with_at_once(pair):
 
         cert_id, _ = one.certify("orders"), one.certify("revenue")
         assert seen("orders") == seen("revenue") == {"certified"}
-        event = {"eventTime": datetime.now(UTC).isoformat(), "eventType": "COMPLETE", "run": {"runId": "r"}}
-        tables = [[{"namespace": "hallmark", "name": f"lake.sales.{own}"}] for own in ["orders", "revenue"]]
-        event |= {"job": {"namespace": "n", "name": "j"}, "inputs": tables[0], "outputs": tables[1]}
-        one.send("engineer", "POST", "lineage", event).ok()
+        tell_of_write(one, "revenue", "orders")
         one.run("owner", "cert", "revoke", cert_id, "--reason", "Doubled")
         assert (seen("orders"), seen("revenue")) == ({"revoked"}, {"at_risk"})
 
         key = other.text("log/key").strip()
         one.run("admin", "key", "rotate")
-        other.certify("refunds")
         assert other.text("log/key") == one.text("log/key") != key + "\n"
+        other.certify("refunds")
         verify_bundle(one.get("datasets/lake.sales.refunds/certificate"), key, datetime.now(UTC))
 
         one.run("admin", "account", "disable", "analyst@example.com")
@@ -70,7 +74,6 @@ def test_a_dead_servers_run_is_taken_over_and_a_live_ones_is_not(pair, postgres)
     one, other = pair(f"[sources.wh]\nurl = '{url}'\npassword_env = 'STORE_PASSWORD'\n")
     with one, other, postgres.connect() as holder:
         one.send("engineer", "PUT", f"datasets/wh.{schema}.t/contract", contract(UNIQUE_ID)).ok()
-        eventually(lambda: one.rows("SELECT 1 FROM runs WHERE outcome = 'passed'"))
         holder.execute(f"BEGIN; LOCK {schema}.t")
         run = one.send("engineer", "POST", f"datasets/wh.{schema}.t/runs").ok()["id"]
         takeovers = f"SELECT takeovers FROM runs WHERE id = '{run}'"
@@ -102,10 +105,11 @@ def test_killing_one_under_load_loses_no_job_and_applies_none_twice(pair):
     scheduled, asked, revoked = [], [], []
 
     def work(server):
-        """A contract for the schedule to measure, a run that nobody waits for, and a revocation to announce."""
+        """A load for the schedule to measure, a run that nobody waits for, and a revocation to announce."""
         name = f"t{next(numbers)}x"
         (server.folder / f"lake/sales/{name}.csv").write_text("id\n1\n1\n")
         server.send("engineer", "PUT", f"datasets/lake.sales.{name}/contract", contract(UNIQUE_ID, name=name)).ok()
+        tell_of_write(server, name)
         scheduled.append(f"lake.sales.{name}")
         asked.append(server.send("engineer", "POST", "datasets/lake.sales.orders/runs").ok()["id"])
         request = {"table_fqn": f"elsewhere.sales.{name}", "status": "certified"}

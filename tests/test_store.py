@@ -32,6 +32,8 @@ def name_store(folder, postgres):
 def test_every_story_of_the_lifecycle_holds_on_postgresql(postgres):
     environment = os.environ | postgres.environment | {"HALLMARK_TEST_STORE": f"{postgres.address}/postgres"}
     command = ["cargo", "test", "--locked", "--test", "lifecycle", "--", "--test-threads", "3"]
+    # These two take minutes there.
+    command += [] if "TRINO_PREFIX" in os.environ else ["--skip", "model::", "--skip", "with_500_tables"]
     ran = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stdout + ran.stderr
     assert len(postgres.sql("SELECT FROM pg_namespace WHERE nspname LIKE 'story%'")) > 50

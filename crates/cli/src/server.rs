@@ -114,11 +114,7 @@ pub async fn serve(app: App, listener: TcpListener) -> Result<()> {
         () = stopping => {}
     }
     duties.shutdown().await;
-    let _ = tokio::time::timeout(GRACE, async {
-        let _ = app.end_lease().await;
-        app.close().await
-    })
-    .await;
+    let _ = tokio::time::timeout(GRACE, app.close()).await;
     Ok(())
 }
 

@@ -128,8 +128,10 @@ impl Ledger<'_> {
 
     /// Has a table checked soon.
     pub fn note_write(&mut self, fqn: &Fqn) {
-        self.app.agenda.note_write(fqn, self.app.moment().now);
-        self.change.written.push((fqn.clone(), self.app.moment().now));
+        // A run that began in the same millisecond may not have seen it.
+        let at = self.app.moment().now + chrono::TimeDelta::milliseconds(1);
+        self.app.agenda.note_write(fqn, at);
+        self.change.written.push((fqn.clone(), at));
     }
 
     /// For a change that may bear on any table.
@@ -272,6 +274,9 @@ impl Ledger<'_> {
             }
         }
         self.post().await?;
+        for (fqn, at) in &self.change.written {
+            self.transaction.note_write(fqn, *at).await?;
+        }
         let checkpoint = self.tree.checkpoint(&mut self.transaction, self.size).await?;
         let position = self.app.add_to_journal(&mut self.transaction, &self.change).await?;
         let room = (self.size > self.signed_size).then(|| self.app.home.intend(&checkpoint)).transpose()?;

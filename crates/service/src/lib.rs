@@ -180,6 +180,7 @@ impl App {
     }
 
     pub async fn close(&self) {
+        let _ = self.end_lease().await;
         self.store.close().await;
     }
 

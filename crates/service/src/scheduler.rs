@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 use hallmark_governance::Fqn;
+use hallmark_store::Transaction;
 use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 
@@ -24,7 +25,7 @@ pub(crate) struct Agenda {
     /// When each table next needs attention. This is derived, so it is not stored.
     wakes: Mutex<HashMap<String, (Fqn, DateTime<Utc>)>>,
     queued: Mutex<HashSet<String>>,
-    /// When lineage last said that each table was written. One that a stop loses is checked at its next deadline.
+    /// When lineage last said that each table was written.
     written: Mutex<HashMap<String, DateTime<Utc>>>,
     /// One fewer than all the places for runs, so that a person never waits behind the schedule.
     places: Semaphore,
@@ -50,9 +51,7 @@ impl Agenda {
         }
     }
 
-    pub fn note_write(&self, fqn: &Fqn, now: DateTime<Utc>) {
-        // A run that began in the same millisecond may not have seen it.
-        let at = now + TimeDelta::milliseconds(1);
+    pub fn note_write(&self, fqn: &Fqn, at: DateTime<Utc>) {
         locked(&self.written).insert(fqn.key(), at);
         locked(&self.wakes).entry(fqn.key()).and_modify(|(_, wake)| *wake = at.min(*wake));
     }
@@ -107,8 +106,16 @@ impl App {
                 self.finish_run(&run, Err("the server stopped during the run".to_owned())).await?;
             }
         }
-        self.map.get().tables().for_each(|known| self.agenda.wake(&known.fqn, DateTime::UNIX_EPOCH));
+        self.wake_all(&mut self.store.read().await?).await?;
         self.attend_to_policies().await
+    }
+
+    /// For a server that does not know what it has missed.
+    pub(crate) async fn wake_all(&self, transaction: &mut Transaction) -> Result<()> {
+        let writes = transaction.writes().await?;
+        locked(&self.agenda.written).extend(writes);
+        self.map.get().tables().for_each(|known| self.agenda.wake(&known.fqn, DateTime::UNIX_EPOCH));
+        Ok(())
     }
 
     /// Does all that is due, and gives the runs that it has begun. They go on if these are dropped.

@@ -13,3 +13,9 @@ CREATE TABLE journal (
     position BIGINT PRIMARY KEY,
     state    TEXT NOT NULL
 );
+
+-- When each table was last said to have been written. It is checked soon after that.
+CREATE TABLE writes (
+    dataset    TEXT PRIMARY KEY,
+    written_at BIGINT NOT NULL
+);

@@ -1,7 +1,8 @@
-//! What servers that share a database keep in it: their leases, who has each run, and the journal of their writes.
+//! What outlives a server: the leases, who has each run, the loads that await a check, and the journal.
 
 use std::time::Duration;
 
+use chrono::{DateTime, Utc};
 use hallmark_governance::Fqn;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -92,6 +93,19 @@ impl Transaction {
     pub async fn holds(&mut self, server: &str, run: &str) -> Result<bool> {
         let query = query("SELECT 1 FROM runs WHERE id = $1 AND server = $2 AND outcome IS NULL");
         Ok(query.bind(run).bind(server).fetch_optional(&mut self.0).await?.is_some())
+    }
+
+    pub async fn note_write(&mut self, fqn: &Fqn, at: DateTime<Utc>) -> Result<()> {
+        let insert = query(
+            "INSERT INTO writes (dataset, written_at) VALUES ($1, $2) ON CONFLICT (dataset) DO UPDATE SET written_at = $2",
+        );
+        Ok(insert.bind(fqn.key()).bind(at.timestamp_micros()).execute(&mut self.0).await.map(drop)?)
+    }
+
+    /// By the keys of the tables.
+    pub async fn writes(&mut self) -> Result<Vec<(String, DateTime<Utc>)>> {
+        let rows = query_as::<(String, i64)>("SELECT dataset, written_at FROM writes").fetch_all(&mut self.0).await?;
+        Ok(rows.into_iter().map(|(key, at)| (key, crate::time(at))).collect())
     }
 
     /// Whether a table has an unfinished run that this actor started.

@@ -49,7 +49,9 @@ impl User {
         let home = &account.home.folder;
         ensure!(home.is_dir() || matches!(self, Self::Add { .. }), "{} does not exist", home.display());
         let config = Config::load(home).map_err(|cause| anyhow!(cause))?;
-        if !["hallmark.db", "hallmark.key"].iter().any(|name| home.join(name).exists()) && matches!(self, Self::Add { .. }) {
+        if !["hallmark.db", "hallmark.key"].iter().any(|name| home.join(name).exists())
+            && matches!(self, Self::Add { .. })
+        {
             output::note(&format!("starting a new server's folder in {}", home.display()));
         }
         let invitation = server::block_on(async {

@@ -72,7 +72,7 @@ impl App {
         }
         match changes {
             Some(changes) => changes.iter().for_each(|change| self.agenda.follow(change)),
-            None => self.map.get().tables().for_each(|known| self.agenda.wake(&known.fqn, DateTime::UNIX_EPOCH)),
+            None => self.wake_all(transaction).await?,
         }
         *locked(&self.fleet.seen) = Some(end);
         Ok(())

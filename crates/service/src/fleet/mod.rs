@@ -60,7 +60,7 @@ impl App {
     }
 
     /// Lets the others take over its work at once.
-    pub async fn end_lease(&self) -> Result<()> {
+    pub(crate) async fn end_lease(&self) -> Result<()> {
         if self.store.is_shared() { Ok(self.store.leave(&self.fleet.id).await?) } else { Ok(()) }
     }
 

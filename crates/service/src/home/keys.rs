@@ -14,6 +14,10 @@ const NEXT_KEY: &str = "hallmark.key.next";
 
 impl Home {
     pub(crate) fn signer(&self) -> Arc<Signer> {
+        // The checkpoint would not tell of another server's rotation, since the retired key signs the first one too.
+        if self.is_shared {
+            let _ = self.reload_key();
+        }
         locked(&self.signer).clone()
     }
 
@@ -46,7 +50,9 @@ impl Home {
     /// Reads the key again, since another process may have rotated it.
     pub(super) fn reload_key(&self) -> Result<()> {
         let mut signer = locked(&self.signer);
-        *signer = Arc::new(signer_in(&self.folder, KEY)?);
+        if read(&self.folder, KEY)? != signer.to_secret_text() {
+            *signer = Arc::new(signer_in(&self.folder, KEY)?);
+        }
         Ok(())
     }
 }

@@ -26,6 +26,7 @@ pub(crate) const LOG_LOCK: &str = "log.lock";
 pub struct Home {
     folder: PathBuf,
     signer: Mutex<Arc<Signer>>,
+    is_shared: bool,
 }
 
 impl Home {
@@ -85,7 +86,7 @@ impl Home {
         };
         must_have_seal_key(folder, &store).await?;
         [KEY, SEAL_KEY].into_iter().for_each(|name| files::make_private(&folder.join(name)));
-        let home = Self { folder: folder.to_owned(), signer };
+        let home = Self { folder: folder.to_owned(), signer, is_shared: store.is_shared() };
         if is_new && store.read().await?.log_size().await? == 0 {
             home.store_checkpoint(&Checkpoint::empty())?;
         }
