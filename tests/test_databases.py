@@ -54,8 +54,8 @@ def test_a_draft_is_valid_odcs_names_its_server_and_passes(hallmark, engine):
 def test_a_query_gives_every_page_of_its_rows_with_their_types(hallmark, engine):
     url, query = engine.load(t=ORDERS), ["query", "--format", "json", "--data"]
     many = "SELECT a.id * 300 + b.id AS n, a.id = 0 AS first, 1.50 AS d, NULL AS none FROM t a, t b WHERE b.id < 40"
-    rows = json.loads(hallmark.run(*query, url, many + " ORDER BY 1", exits=0).stdout)["rows"]
-    assert len(rows) == 12_000 and rows[0] == [0, True, 1.5, None] and rows[-1][0] == 299 * 300 + 39
+    rows = json.loads(hallmark.run(*query, url, many + " ORDER BY 1", exits=0).stdout)
+    assert len(rows) == 12_000 and list(rows[0].values()) == [0, True, 1.5, None] and rows[-1]["n"] == 299 * 300 + 39
     assert "query_rows" in hallmark.run(*query, url, many, "--limit", "query_rows=11999", exits=2).stderr
     for writing in ["DELETE FROM t", "SELECT 1; DROP TABLE t", "SELECT * INTO u FROM t"]:
         assert "only one read-only query" in hallmark.run(*query, url, writing, exits=2).stderr
@@ -80,7 +80,7 @@ def test_every_failing_row_is_listed(hallmark, engine):
     rules = [UNIQUE[0] | {"required": True, "relationships": [{"to": "customers.id"}]}]
     hallmark.check(url, contract(rules), "--failing-rows", "rows.csv", exits=1)
     with open(hallmark.folder / "rows.csv", encoding="utf-8-sig") as file:
-        rows = sorted((row["check"], row["id"]) for row in csv.DictReader(file))
+        rows = sorted((row["_check"], row["id"]) for row in csv.DictReader(file))
     assert rows == [("t.id.relationship", "9"), ("t.id.required", ""), ("t.id.unique", "1"), ("t.id.unique", "1")]
 
 

@@ -14,6 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import grpc
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pyarrow.parquet as pq
 from conftest import causes, contract, verdicts
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -126,8 +127,9 @@ def test_only_the_needed_columns_of_an_object_are_fetched(hallmark, engine):
         engine.port, lambda request: fetched.extend(re.findall(r"(\d+)-(\d+)", request.headers.get("range", "")))
     ) as port:
         hallmark.check(f"{url}?endpoint=http://127.0.0.1:{port}", contract(UNIQUE), exits=0)
-    size = engine.files.get_file_info(f"lake/{engine.schema}/t.parquet").size
-    assert 0 < sum(int(last) - int(first) for first, last in fetched) < size / 3
+    footer = pq.read_metadata(f"lake/{engine.schema}/t.parquet", filesystem=engine.files)
+    ids, unread = (sum(footer.row_group(n).column(own).total_compressed_size for n in range(3)) for own in [0, 1])
+    assert ids <= sum(int(last) + 1 - int(first) for first, last in fetched) < ids + unread / 10
 
 
 @on("s3")

@@ -33,7 +33,7 @@ class Postgres(Process):
     """Its zone and its collation are not those that Hallmark needs, as a user's may not be."""
 
     stop_signal = signal.SIGINT
-    environment = {"PGPASSWORD": PASSWORD}
+    environment = {"PGPASSWORD": PASSWORD, "PGUSER": "hallmark"}
 
     def __enter__(self):
         self.folder, self.port = Path(tempfile.mkdtemp(prefix="hallmark-postgres")), free_port()

@@ -55,7 +55,7 @@ pub(super) fn table(source: &mut dyn Source, name: &str, now: DateTime<Utc>) -> 
     notes.dedup();
     let fields: Vec<_> =
         columns.iter().map(|column| Field::new(&column.name, column.data_type.kind().unwrap_or(Kind::Text))).collect();
-    let questions: Vec<_> = fields.iter().map(questions).collect();
+    let questions: Vec<_> = columns.iter().zip(&fields).map(questions).collect();
     let metrics = questions.iter().flatten().map(|(_, metric)| metric.clone());
     let mut answers = measure(source, id, [Metric::Count(Predicate::Always)].into_iter().chain(metrics))?.into_iter();
     let rows = answers.next().map_or(0, |rows| count(&rows));
@@ -114,7 +114,7 @@ enum Question {
     Greatest,
 }
 
-fn questions(field: &Field) -> Vec<(Question, Metric)> {
+fn questions((column, field): (&Column, &Field)) -> Vec<(Question, Metric)> {
     let mut questions = vec![(Question::Nulls, Metric::Count(Predicate::IsNull(field.clone())))];
     let breaking = |requirement| Metric::Count(Predicate::breaks(field, requirement));
     if matches!(field.kind, Kind::Integer | Kind::Text) {
@@ -125,6 +125,9 @@ fn questions(field: &Field) -> Vec<(Question, Metric)> {
             Question::Negatives,
             breaking(Predicate::Compare(field.clone(), Comparison::AtLeast, Value::count(0))),
         ));
+    }
+    if column.data_type == DataType::Binary {
+        return questions;
     }
     if field.kind == Kind::Text {
         questions.extend(

@@ -154,21 +154,22 @@ fn a_declared_migration_opens_a_review_of_all_that_is_below() {
 }
 
 #[test]
-fn a_write_starts_one_check_and_a_repeated_or_failed_event_starts_none() {
-    let story = traced();
-    let runs = || {
+fn a_write_starts_one_check_even_after_a_restart_and_a_repeated_or_failed_event_starts_none() {
+    let mut story = traced();
+    let runs = |story: &Story| {
         story.skip(TimeDelta::seconds(1));
         story.tick();
         story.json(story.app.runs(ORDERS, &all()))["items"].as_array().unwrap().len()
     };
-    let (before, mut written) = (runs(), event(&story, RAW, ORDERS, NIGHTLY));
+    let (before, mut written) = (runs(&story), event(&story, RAW, ORDERS, NIGHTLY));
     story.write("orders.csv", story.rows((0..10).chain([3])));
     send(&story, &written);
-    assert_eq!((runs(), story.badge().as_str()), (before + 1, "at_risk run_failed"));
+    story.restart("");
+    assert_eq!((runs(&story), story.badge().as_str()), (before + 1, "at_risk run_failed"));
     send(&story, &written);
     (written["run"]["runId"], written["eventType"]) = (json!("another"), json!("FAIL"));
     send(&story, &written);
-    assert_eq!(runs(), before + 1);
+    assert_eq!(runs(&story), before + 1);
 }
 
 #[test]
