@@ -63,7 +63,7 @@ fn main() {
     server.kill().and_then(|()| server.wait()).unwrap();
 }
 
-/// Each table has a contract, a run and a certificate, and nine in ten have column lineage.
+/// Each table has a contract, a run and a certificate. With `HALLMARK_BENCH_LINEAGE`, nine in ten have column lineage.
 async fn certify(home: &Path, tables: usize) {
     for table in 0..tables {
         let path = home.join(name(table).replace('.', "/")).with_extension("csv");
@@ -75,7 +75,8 @@ async fn certify(home: &Path, tables: usize) {
     let app = estate::open(home, &clock).await;
     let token = app.add_account(OWNER, &[Role::Owner, Role::Admin, Role::Engineer], &[], false, 9).await.unwrap().token;
     let owner = app.actor_of_token(&token).await.unwrap();
-    let events: Vec<_> = (0..tables).filter_map(|table| estate::lineage(table, app.moment().now)).collect();
+    let traced = if std::env::var_os("HALLMARK_BENCH_LINEAGE").is_some() { tables } else { 0 };
+    let events: Vec<_> = (0..traced).filter_map(|table| estate::lineage(table, app.moment().now)).collect();
     for batch in events.chunks(1000) {
         let batch = batch.iter().map(|event| serde_json::value::to_raw_value(event).unwrap());
         app.take_events(&owner, batch.collect()).await.unwrap();

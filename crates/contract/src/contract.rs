@@ -84,7 +84,7 @@ pub struct ColumnSpec {
     pub(crate) is_computed: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum LogicalType {
     String,
     Integer,

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use hallmark_measure::names;
+use serde::{Deserialize, Serialize};
 
 use crate::{Contract, LogicalType};
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Outline {
     /// The contract's own `version`.
     pub version: String,
@@ -21,7 +22,7 @@ pub struct Outline {
 }
 
 /// A top-level column.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ColumnOutline {
     /// Its name in the contract.
     pub label: String,

@@ -1,18 +1,24 @@
 //! Gathers what is stored about a table, and what the settings say of it.
 
 use std::collections::HashMap;
+use std::io::Read;
 use std::sync::{Arc, Mutex};
 
+use flate2::Compression;
+use flate2::bufread::{DeflateDecoder, DeflateEncoder};
 use hallmark_contract::Outline;
 use hallmark_governance::{Cycles, Dataset, Facts, Fqn, Lineage, Moment};
 use hallmark_store::Transaction;
 
 use crate::lineage::Map;
-use crate::{App, Result, locked};
+use crate::{App, Error, Result, locked};
 
 /// The outline of each table's contract, with that contract's digest.
 #[derive(Default)]
-pub(crate) struct Outlines(Mutex<HashMap<String, (String, Arc<Outline>)>>);
+pub(crate) struct Outlines(Mutex<HashMap<String, (String, Packed)>>);
+
+/// Deflated JSON. An outline as it is would be most of what a server holds of a table.
+type Packed = Arc<[u8]>;
 
 impl App {
     pub(crate) async fn facts(&self, transaction: &mut Transaction, dataset: Dataset, moment: Moment) -> Result<Facts> {
@@ -82,11 +88,15 @@ impl App {
         let Some(version) = &dataset.contract else { return Ok(None) };
         let known =
             locked(&self.outlines.0).get(&dataset.fqn.key()).filter(|(digest, _)| *digest == version.digest).cloned();
-        if let Some((_, outline)) = known {
-            return Ok(Some(outline));
+        if let Some((_, packed)) = known {
+            let mut text = Vec::new();
+            DeflateDecoder::new(&*packed).read_to_end(&mut text).map_err(Error::internal)?;
+            return Ok(Some(Arc::new(serde_json::from_slice(&text)?)));
         }
         let outline = self.outline_of(&self.text(transaction, &version.digest).await?, &dataset.fqn).await;
-        locked(&self.outlines.0).insert(dataset.fqn.key(), (version.digest.clone(), outline.clone()));
+        let (text, mut packed) = (serde_json::to_vec(&*outline)?, Vec::new());
+        DeflateEncoder::new(&*text, Compression::default()).read_to_end(&mut packed).map_err(Error::internal)?;
+        locked(&self.outlines.0).insert(dataset.fqn.key(), (version.digest.clone(), packed.into()));
         Ok(Some(outline))
     }
 
@@ -99,6 +109,6 @@ impl App {
     /// The text behind a digest.
     pub(crate) async fn text(&self, transaction: &mut Transaction, digest: &str) -> Result<String> {
         let text = Some(transaction.text(digest).await?).filter(|text| hallmark_proof::sha256(text) == digest);
-        text.ok_or_else(|| crate::Error::Tampered(format!("the text behind the digest {digest} has been edited")))
+        text.ok_or_else(|| Error::Tampered(format!("the text behind the digest {digest} has been edited")))
     }
 }

@@ -60,7 +60,7 @@ pub use accounts::{Invitation, Joined};
 pub use administration::{PolicyChange, SourceChange};
 pub use audit::{Audit, Brought, Fault, FaultKind};
 pub use backup::Restored;
-pub use catalog::{Card, Hit, Matching, Place, Scores};
+pub use catalog::{Card, Gist, Hit, Matching, Place, Scores};
 pub use certifications::{CertificationView, Decision, Deprecation, NewCertification, Renewal, Revocation};
 pub use changes::{Change, ChangeFilter};
 use chrono::{DateTime, SubsecRound, Utc};

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::Arc;
 
 use chrono::{DateTime, NaiveDate, Utc};
 use hallmark_contract::{Outcome, Outline};
@@ -26,7 +25,7 @@ pub struct Card {
     pub scores: Scores,
     /// The policy of its next approval.
     pub policy: String,
-    pub outline: Option<Arc<Outline>>,
+    pub outline: Option<Gist>,
     pub description: Option<String>,
     /// When its latest run started, and what it found.
     pub checked: Option<(DateTime<Utc>, Outcome)>,
@@ -47,6 +46,13 @@ pub struct Card {
     pub(super) holds: Range<DateTime<Utc>>,
     /// With the facts that say whose they are.
     tasks: Option<Box<(Vec<Task>, Facts)>>,
+}
+
+/// Of its contract.
+pub struct Gist {
+    pub checks: usize,
+    pub columns: usize,
+    pub limitations: Option<String>,
 }
 
 /// Each from 0 to 100, and `None` if it was not measured.
@@ -138,7 +144,11 @@ impl App {
                 lineage: measured(score.lineage),
             },
             policy: facts.policy.name.clone(),
-            outline: facts.outline.clone(),
+            outline: facts.outline.as_ref().map(|own| Gist {
+                checks: own.checks.len(),
+                columns: own.columns.len(),
+                limitations: own.limitations.clone(),
+            }),
             columns: self.column_words(facts.outline.as_deref()),
             terms,
             description,

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-pub use card::{Card, Scores};
+pub use card::{Card, Gist, Scores};
 use hallmark_governance::Fqn;
 use hallmark_measure::names;
 pub use search::{Hit, Matching, Place};

@@ -31,9 +31,12 @@ const MOST_TROUBLES: usize = 5;
 #[derive(Clone, Default)]
 pub(crate) struct Map {
     pub graph: Arc<Graph>,
-    tables: Arc<HashMap<String, Arc<Known>>>,
+    /// By a hash of their keys, so that a write copies only the part that it changes.
+    tables: Arc<HashMap<u8, Arc<Part>>>,
     troubled: Arc<BTreeSet<String>>,
 }
+
+type Part = HashMap<String, Arc<Known>>;
 
 #[derive(PartialEq)]
 pub(crate) struct Known {
@@ -76,15 +79,16 @@ impl Map {
     }
 
     pub fn table(&self, label: &str) -> Option<&Known> {
-        self.tables.get(&names::fold(label)).map(|known| &**known)
+        let key = names::fold(label);
+        self.tables.get(&part_of(&key))?.get(&key).map(|known| &**known)
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &str> {
-        self.tables.keys().map(String::as_str)
+        self.tables.values().flat_map(|part| part.keys()).map(String::as_str)
     }
 
     pub fn tables(&self) -> impl Iterator<Item = &Known> {
-        self.tables.values().map(|known| &**known)
+        self.tables.values().flat_map(|part| part.values()).map(|known| &**known)
     }
 
     pub fn in_source(&self, source: &str) -> impl Iterator<Item = &Known> {
@@ -103,14 +107,15 @@ impl Map {
             dataset.fqn.key(),
             Known { fqn: dataset.fqn.clone(), people, is_certified, is_watched, trouble: dataset.trouble() },
         );
-        let old = self.tables.get(&key).cloned();
+        let old = self.tables.get(&part_of(&key)).and_then(|part| part.get(&key)).cloned();
         let is_news = old.as_ref().and_then(|old| old.trouble.as_ref()) != new.trouble.as_ref();
         if is_news {
             let troubled = Arc::make_mut(&mut self.troubled);
             _ = if new.trouble.is_some() { troubled.insert(key.clone()) } else { troubled.remove(&key) };
         }
         if old.is_none_or(|old| *old != new) {
-            Arc::make_mut(&mut self.tables).insert(key, Arc::new(new));
+            let part = Arc::make_mut(&mut self.tables).entry(part_of(&key)).or_default();
+            Arc::make_mut(part).insert(key, Arc::new(new));
         }
         is_news
     }
@@ -159,6 +164,10 @@ impl App {
         let (claims, naming) = (transaction.claims(as_of).await?, self.settings().naming());
         Ok(Arc::new(tokio::task::spawn_blocking(move || Graph::new(naming).with(claims)).await?))
     }
+}
+
+fn part_of(key: &str) -> u8 {
+    key.bytes().fold(0, |hash: u8, byte| hash.wrapping_mul(31).wrapping_add(byte))
 }
 
 /// A table's own columns once it has been read. Until then, all that lineage or its contract knows of.
