@@ -63,7 +63,7 @@ fn main() {
     server.kill().and_then(|()| server.wait()).unwrap();
 }
 
-/// Each table has a contract, a run and a certificate. With `HALLMARK_BENCH_LINEAGE`, nine in ten have column lineage.
+/// `HALLMARK_BENCH_ESTATE` is `measured`, `traced` or `imported`, as docs/benchmarks.md describes.
 async fn certify(home: &Path, tables: usize) {
     for table in 0..tables {
         let path = home.join(name(table).replace('.', "/")).with_extension("csv");
@@ -75,14 +75,23 @@ async fn certify(home: &Path, tables: usize) {
     let app = estate::open(home, &clock).await;
     let token = app.add_account(OWNER, &[Role::Owner, Role::Admin, Role::Engineer], &[], false, 9).await.unwrap().token;
     let owner = app.actor_of_token(&token).await.unwrap();
-    let traced = if std::env::var_os("HALLMARK_BENCH_LINEAGE").is_some() { tables } else { 0 };
+    let (traced, measured) = match std::env::var("HALLMARK_BENCH_ESTATE").as_deref().unwrap_or("measured") {
+        "measured" => (0, tables),
+        "traced" => (tables, tables),
+        "imported" => (0, 0),
+        other => panic!("there is no estate `{other}`"),
+    };
+    for batch in (measured..tables).collect::<Vec<_>>().chunks(5000) {
+        let rows: String = batch.iter().map(|table| format!("{},certified,{OWNER}\n", name(*table))).collect();
+        app.import(&owner, format!("table_fqn,status,owner\n{rows}").as_bytes(), false).await.unwrap();
+    }
     let events: Vec<_> = (0..traced).filter_map(|table| estate::lineage(table, app.moment().now)).collect();
     for batch in events.chunks(1000) {
         let batch = batch.iter().map(|event| serde_json::value::to_raw_value(event).unwrap());
         app.take_events(&owner, batch.collect()).await.unwrap();
     }
     clock.turn_to(Utc::now());
-    for table in 0..tables {
+    for table in 0..measured {
         app.put_contract(&owner, &name(table), estate::contract(table).as_bytes()).await.unwrap();
         app.run_and_wait(&owner, &name(table)).await.unwrap();
         let status = Some("certified".to_owned());
