@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 from counts import COUNTS
@@ -28,6 +29,12 @@ def fused(work: Path, matches: str, anti_join: str) -> list[str]:
     """DuckDB's three queries, in another engine's words."""
     text = re.sub(r"regexp_matches\((\w+), ('.*?')\)", matches, re.sub("--.*", "", (work / "fused.sql").read_text()))
     return re.split(r";\n", text.replace("ANTI JOIN orders ON l_orderkey = o_orderkey", anti_join))[:3]
+
+
+def plain(batch: pa.RecordBatch) -> pa.RecordBatch:
+    return batch.cast(
+        pa.schema((own.name, pa.string() if own.type == pa.string_view() else own.type) for own in batch.schema)
+    )
 
 
 def compare(options: argparse.Namespace, title: str, url: str, queries: list[str], ask: Ask) -> None:
@@ -53,7 +60,9 @@ def postgres(options: argparse.Namespace) -> None:
         for name in NAMES:
             with connection.cursor().copy(f"COPY {name} FROM STDIN (FORMAT csv)") as copy:
                 for batch in pq.ParquetFile(options.data / f"{name}.parquet").iter_batches():
-                    pyarrow.csv.write_csv(batch, text := io.BytesIO(), pyarrow.csv.WriteOptions(include_header=False))
+                    pyarrow.csv.write_csv(
+                        plain(batch), text := io.BytesIO(), pyarrow.csv.WriteOptions(include_header=False)
+                    )
                     copy.write(text.getvalue())
         connection.execute("VACUUM ANALYZE")
 

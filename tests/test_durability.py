@@ -59,11 +59,12 @@ def test_fifty_kills_under_writes_lose_nothing_that_was_acknowledged(hallmark, t
         with server, ThreadPoolExecutor() as pool:
             extension = server.get(f"log/proofs/consistency?from={checkpoint.split()[1]}")
             verify_extension(checkpoint, extension, key)
-            checkpoint, acknowledged = extension["checkpoint"], len(certified)
+            checkpoint, acknowledged, measured = extension["checkpoint"], len(certified), len(runs)
             writers = [pool.submit(until_killed, own) for own in [certify_and_revoke, measure, rotate]]
             try:
                 # Every other kill waits for a write to be acknowledged, so that a slow machine tests as much.
                 eventually(lambda: turn % 2 or len(certified) > acknowledged)  # noqa: B023
+                eventually(lambda: turn % 10 or len(runs) > measured)  # noqa: B023
                 time.sleep(chance.uniform(0, 0.15))
             finally:
                 server.process.kill()

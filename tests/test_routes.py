@@ -16,7 +16,7 @@ import pytest
 from conftest import ROOT, Hallmark, contract
 from deltalake import write_deltalake
 from routes import EVENT, EXCEPTION, FEEDBACK, FORMS, PUBLIC, ROWS, Missing
-from servers import EVERY_ROLE, UNIQUE_ID, Server
+from servers import EVERY_ROLE, UNIQUE_ID, Server, eventually
 
 FORM = {"content-type": "application/x-www-form-urlencoded"}
 
@@ -65,6 +65,10 @@ def stage(tmp_path_factory):
         server.send("engineer", "PATCH", f"datasets/{names['proposed']}", {"refresh": {"cron": "0 6 * * *"}}).ok()
         server.put_contract(names["outside"], rules := contract(UNIQUE_ID, name="fresh"))
         server.send("engineer", "POST", "lineage", EVENT).ok()
+        # The check that it calls for would else start in the middle of a test.
+        with closing(sqlite3.connect(folder / "hallmark.db")) as database:
+            checked = "SELECT 1 FROM runs WHERE started_by = 'hallmark' AND outcome IS NOT NULL"
+            eventually(lambda: database.execute(checked).fetchall())
         server.send("owner", "POST", f"datasets/{names['broken']}/exceptions", filled(EXCEPTION, names)).ok()
         report = {"name": "Q3", "datasets": [names["fqn"]]}
         names |= {

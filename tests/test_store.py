@@ -36,7 +36,7 @@ def test_every_story_of_the_lifecycle_holds_on_postgresql(postgres):
     command += [] if "TRINO_PREFIX" in os.environ else ["--skip", "model::", "--skip", "with_500_tables"]
     ran = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stdout + ran.stderr
-    assert len(postgres.sql("SELECT FROM pg_namespace WHERE nspname LIKE 'story%'")) > 50
+    assert len(postgres.sql("SELECT 1 FROM pg_namespace WHERE nspname LIKE 'story%'")) > 50
 
 
 def test_a_home_is_moved_with_its_log_and_goes_on(hallmark, postgres, tmp_path):

@@ -12,7 +12,7 @@ from .process import Process, free_port, fresh_name
 
 PASSWORD = "pg-s3cret/+@"
 TYPES = {"bool": "boolean", "int32": "integer", "int64": "bigint", "float": "real", "double": "float8"}
-TYPES |= {"string": "text", "date32[day]": "date", "time64[us]": "time", "binary": "bytea"}
+TYPES |= {"string": "text", "string_view": "text", "date32[day]": "date", "time64[us]": "time", "binary": "bytea"}
 
 
 def quoted(name):

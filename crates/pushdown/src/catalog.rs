@@ -123,6 +123,10 @@ impl Database {
                     format!("SELECT typeof(first({})) AS type FROM {from} WHERE false", self.dialect.quote(&name));
                 text = self.ask(&whole)?.column(&["type"]).concat();
             }
+            // Each use casts it. Trino's type of that name is another.
+            if self.address.engine == Engine::Postgres && text.trim_end_matches("[]") == "json" {
+                text.insert(4, 'b');
+            }
             columns.push((name, Stored::parse(&text, &self.dialect.timestamp())));
         }
         Ok(columns)

@@ -109,7 +109,7 @@ impl Source for Database {
         let mut columns = stored::columns(&table.columns);
         for (column, _) in columns.iter_mut().zip(&table.columns).filter(|(_, (_, stored))| *stored == Stored::Json) {
             let sql = format!(
-                "SELECT DISTINCT jsonb_typeof({}) AS type FROM {}",
+                "SELECT DISTINCT jsonb_typeof({}::jsonb) AS type FROM {}",
                 self.dialect.quote(&column.name),
                 table.from
             );

@@ -117,9 +117,9 @@ impl Lowering<'_> {
         }
         let (raw, has_value) = (self.raw(&field.column, &field.steps)?, self.has_value(field)?);
         let length = match (&raw.stored, field.kind) {
-            (Stored::Json, Kind::List) => format!("jsonb_array_length({})", raw.sql),
+            (Stored::Json, Kind::List) => format!("jsonb_array_length(({})::jsonb)", raw.sql),
             (Stored::Json, _) => {
-                format!("(SELECT count(*) FROM jsonb_each({}) own WHERE own.value <> 'null')", raw.sql)
+                format!("(SELECT count(*) FROM jsonb_each(({})::jsonb) own WHERE own.value <> 'null')", raw.sql)
             }
             (Stored::List(_) | Stored::Map(..), _) => format!("cardinality({})", raw.sql),
             (Stored::Struct(members), _) => {
@@ -215,5 +215,5 @@ fn is_natural(stored: &Stored, kind: Kind) -> bool {
 }
 
 fn json_type(raw: &Raw) -> String {
-    format!("jsonb_typeof({})", raw.sql)
+    format!("jsonb_typeof(({})::jsonb)", raw.sql)
 }
