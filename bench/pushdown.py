@@ -65,6 +65,9 @@ def postgres(options: argparse.Namespace) -> None:
                     )
                     copy.write(text.getvalue())
         connection.execute("VACUUM ANALYZE")
+        # With the default of 4 MB, the hand-fused query of the key spills for minutes.
+        for statement in ["ALTER SYSTEM SET work_mem = '256MB'", "SELECT pg_reload_conf()"]:
+            connection.execute(statement)
 
         def ask(query: str) -> dict[str, object]:
             cursor = connection.execute(query)
