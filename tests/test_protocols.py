@@ -14,7 +14,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import grpc
 import pyarrow as pa
 import pyarrow.parquet as pq
-import pyarrow.parquet as pq
 from conftest import causes, contract, verdicts
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
