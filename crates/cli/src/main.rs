@@ -7,6 +7,7 @@ mod data;
 mod demo;
 mod federation;
 mod folders;
+mod heap;
 mod interrupt;
 mod lineage_files;
 mod output;

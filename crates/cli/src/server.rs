@@ -18,6 +18,7 @@ pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
 const TICK: Duration = Duration::from_secs(1);
 /// How often the server audits itself, thins old runs and looks at certified versions.
 const HOUSEKEEPING: Duration = Duration::from_secs(6 * 3600);
+const TRIMMING: Duration = Duration::from_secs(2);
 /// How long runs in progress may take to finish, once the server is told to stop.
 const DRAINING: Duration = Duration::from_secs(20);
 /// How long requests may take after that.
@@ -97,6 +98,12 @@ pub async fn serve(app: App, listener: TcpListener) -> Result<()> {
     duties.spawn(post(app.clone()));
     duties.spawn(pages(app.clone()));
     duties.spawn(house(app.clone()));
+    duties.spawn(async {
+        loop {
+            tokio::time::sleep(TRIMMING).await;
+            let _ = tokio::task::spawn_blocking(crate::heap::trim).await;
+        }
+    });
     let stopping = async {
         stopped().await;
         app.begin_to_stop();

@@ -87,7 +87,7 @@ pub struct Certification {
     pub requested_at: Option<DateTime<Utc>>,
     /// When it was last submitted or downgraded.
     pub pending_since: Option<DateTime<Utc>>,
-    pub dossier: Option<Dossier>,
+    pub dossier: Option<Box<Dossier>>,
     /// The digest of the data that its reviewers have before them.
     pub snapshot: Option<String>,
     /// Those who changed the table's rules or schedule while it was pending.
@@ -95,7 +95,7 @@ pub struct Certification {
     pub exhibits: Vec<Exhibit>,
     /// The reviewers' answers to the policy's questions.
     pub answers: BTreeMap<String, String>,
-    pub recommendation: Option<Recommendation>,
+    pub recommendation: Option<Box<Recommendation>>,
     pub certified_by: Option<String>,
     pub certified_at: Option<DateTime<Utc>>,
     pub renewed_by: Option<String>,
@@ -116,7 +116,7 @@ pub struct Certification {
     /// The lineage that it was approved on, with what has been learned of it since.
     pub lineage: Basis,
     /// Present until it has been reviewed here.
-    pub imported: Option<Imported>,
+    pub imported: Option<Box<Imported>>,
     /// The digest of its latest certificate.
     pub certificate: Option<String>,
     /// Why it was deprecated, revoked, downgraded or returned to draft.
@@ -147,7 +147,7 @@ impl Certification {
             Event::Drafted { terms, .. } => (self.terms, self.drafted_by) = (terms, actor),
             Event::Requested { terms, dossier, snapshot, .. } => {
                 (self.status, self.terms, self.dossier, self.snapshot) =
-                    (Status::PendingReview, terms, Some(dossier), snapshot);
+                    (Status::PendingReview, terms, Some(dossier.into()), snapshot);
                 (self.drafted_by, self.requested_by, self.requested_at, self.pending_since) =
                     (actor.clone(), actor, at, at);
                 (self.rules_changed_by, self.reason) = (Vec::new(), None);
@@ -165,7 +165,7 @@ impl Certification {
             }
             Event::Recommended { reviewer_notes, .. } => {
                 self.recommendation =
-                    Some(Recommendation { by: entry.actor.clone(), at: entry.at, notes: reviewer_notes.clone() });
+                    Some(Recommendation { by: entry.actor.clone(), at: entry.at, notes: reviewer_notes.clone() }.into());
                 self.reviewer_notes = reviewer_notes;
             }
             Event::Certified {
@@ -195,7 +195,7 @@ impl Certification {
                 (self.status, self.terms, self.next_review_date) = (Status::Certified, terms, Some(next_review_date));
                 (self.policy, self.certified_by, self.certified_at) =
                     (Some(Policy::IMPORTED.to_owned()), certified_by.clone(), at);
-                self.imported = Some(Imported { imported_by: entry.actor.clone(), certified_by, certified_on });
+                self.imported = Some(Imported { imported_by: entry.actor.clone(), certified_by, certified_on }.into());
             }
             Event::LineageLearned { lineage, .. } => self.lineage = lineage,
             Event::CertificateIssued { digest, .. } => self.certificate = Some(digest),

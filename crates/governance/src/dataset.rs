@@ -9,6 +9,7 @@ use crate::{
     BadgeState, Certification, Coverage, Entry, Event, Exception, Fqn, Incident, Refresh, Status, Subject, Verdict,
 };
 
+/// What most tables lack is boxed, since a server holds one of these for each.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Dataset {
     pub fqn: Fqn,
@@ -20,9 +21,9 @@ pub struct Dataset {
     /// The contract in force.
     pub contract: Option<ContractVersion>,
     /// A change to a certified table's rules, which waits for its owner.
-    pub proposal: Option<ContractVersion>,
+    pub proposal: Option<Box<ContractVersion>>,
     pub refresh: Option<Refresh>,
-    pub refresh_proposal: Option<RefreshProposal>,
+    pub refresh_proposal: Option<Box<RefreshProposal>>,
     /// The newest certification.
     pub certification: Option<Certification>,
     /// Whether it has been revoked, and not certified since.
@@ -37,11 +38,11 @@ pub struct Dataset {
     pub dismissals_shown: usize,
     pub exceptions: Vec<Exception>,
     /// The open incident.
-    pub incident: Option<Incident>,
+    pub incident: Option<Box<Incident>>,
     /// The run that opened the newest incident.
     pub last_incident_run: Option<String>,
     /// The verdict, the coverage and the badge as they were last logged. They serve only to notice a change.
-    pub logged_verdict: Option<Verdict>,
+    pub logged_verdict: Option<Box<Verdict>>,
     pub logged_coverage: Option<Coverage>,
     pub logged_badge: Option<(BadgeState, Vec<String>)>,
 }
@@ -226,7 +227,7 @@ impl Dataset {
                 return same.is_none();
             }
             Event::ContractProposed { digest, rules } => {
-                self.proposal = Some(ContractVersion { digest, rules, author: actor, accepted_by: None, at })
+                self.proposal = Some(ContractVersion { digest, rules, author: actor, accepted_by: None, at }.into())
             }
             Event::ScheduleSet { refresh, author } => {
                 self.certification.iter_mut().for_each(|own| own.change_rules(&author));
@@ -234,7 +235,7 @@ impl Dataset {
                 return true;
             }
             Event::ScheduleProposed { refresh } => {
-                self.refresh_proposal = Some(RefreshProposal { refresh, author: actor, at })
+                self.refresh_proposal = Some(RefreshProposal { refresh, author: actor, at }.into())
             }
             Event::ProposalDropped { subject: Subject::Contract, .. } => self.proposal = None,
             Event::ProposalDropped { subject: Subject::Refresh, .. } => self.refresh_proposal = None,
@@ -257,7 +258,7 @@ impl Dataset {
             Event::VerdictChanged { verdict } => {
                 self.is_failing =
                     verdict.outcome == Outcome::Failed || (self.is_failing && verdict.outcome == Outcome::Error);
-                self.logged_verdict = Some(verdict);
+                self.logged_verdict = Some(verdict.into());
                 return true;
             }
             Event::CoverageChanged { coverage } => {
@@ -268,8 +269,8 @@ impl Dataset {
             Event::IncidentJoined { run, .. } => self.last_incident_run = Some(run),
             Event::BadgeChanged { state, reasons } => self.logged_badge = Some((state, reasons)),
             _ => {
-                self.incident =
-                    Incident::after(self.incident.take(), entry, &self.fqn).filter(|own| own.closed_at.is_none());
+                let after = Incident::after(self.incident.take().map(|own| *own), entry, &self.fqn);
+                self.incident = after.filter(|own| own.closed_at.is_none()).map(Box::new);
                 self.last_incident_run =
                     self.incident.as_ref().map(|own| own.run.clone()).or(self.last_incident_run.take());
             }

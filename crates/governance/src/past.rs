@@ -62,6 +62,7 @@ impl Past {
             Event::Certified { rules, .. } => {
                 self.certified_since = self.certified_since.or(rules.as_ref().map(|_| at));
                 self.approvals.extend(self.request.take().map(|(_, requested_at)| (at, at - requested_at)));
+                self.approvals.shrink_to_fit();
             }
             Event::Deprecated { .. } | Event::Expired { .. } => self.retired_at = Some(at),
             Event::IncidentOpened { good_until, .. } => {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
+use compact_str::CompactString;
 use hallmark_measure::names;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -87,8 +88,8 @@ pub enum Authority {
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Column {
-    pub name: String,
-    pub data_type: Option<String>,
+    pub name: CompactString,
+    pub data_type: Option<CompactString>,
 }
 
 /// Another tool's result. It is shown, and is never evidence.
@@ -105,6 +106,17 @@ impl Claim {
     /// Whether it is of a job that filled nothing. Such a run does not replace the edges of one that did.
     pub fn is_idle(&self) -> bool {
         self.job.as_ref().is_some_and(|job| job.outputs.iter().all(|output| output.is_structural))
+    }
+
+    /// Gives back the room that reading it left spare, since a graph keeps it for long.
+    pub(crate) fn shrink(&mut self) {
+        self.datasets.shrink_to_fit();
+        self.datasets.iter_mut().flat_map(|own| &mut own.schema).for_each(Vec::shrink_to_fit);
+        let Some(job) = &mut self.job else { return };
+        job.inputs.shrink_to_fit();
+        job.outputs.shrink_to_fit();
+        let columns = job.outputs.iter_mut().flat_map(|own| &mut own.columns);
+        columns.flat_map(BTreeMap::values_mut).for_each(Vec::shrink_to_fit);
     }
 
     /// The same for two claims that differ only in their times, senders, results of tests, and dates in SQL.
@@ -133,6 +145,6 @@ impl Job {
 
 impl Column {
     pub fn new(name: &str, data_type: Option<&str>) -> Self {
-        Self { name: name.to_owned(), data_type: data_type.map(str::to_owned) }
+        Self { name: name.into(), data_type: data_type.map(Into::into) }
     }
 }

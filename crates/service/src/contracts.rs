@@ -78,7 +78,7 @@ impl App {
         ledger.transaction.keep_text(&digest, &text).await?;
         let Facts { outline: in_force, dataset, .. } = ledger.settled(&fqn).await?;
         if seen
-            .is_some_and(|seen| seen != dataset.proposal.or(dataset.contract).map(|own| own.digest).unwrap_or_default())
+            .is_some_and(|seen| seen != dataset.proposal.map(|own| *own).or(dataset.contract).map(|own| own.digest).unwrap_or_default())
         {
             return Err(Error::conflict("stale_revision", "someone has changed the contract since you opened it"));
         }
@@ -176,7 +176,7 @@ impl App {
             dataset.contract.clone().ok_or_else(|| Error::not_found(format!("{} has no contract", dataset.fqn)))?;
         let text = self.text(transaction, &version.digest).await?;
         let mut proposal = None;
-        if let Some(version) = dataset.proposal.clone() {
+        if let Some(version) = dataset.proposal.as_deref().cloned() {
             let proposed = self.text(transaction, &version.digest).await?;
             let (before, after) =
                 (self.load_contract(&text, &dataset.fqn).await?, self.load_contract(&proposed, &dataset.fqn).await?);

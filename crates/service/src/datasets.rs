@@ -185,7 +185,7 @@ impl App {
     async fn no_such_table(&self, fqn: &Fqn) -> Result<Error> {
         let mut known: Vec<_> = self.listed().await?.iter().map(Fqn::to_string).collect();
         let map = self.map.get();
-        let stored = map.tables().map(|known| &known.fqn);
+        let stored = map.tables().map(|known| &*known.fqn);
         known.extend(stored.filter(|fqn| self.settings().source(&fqn.source).is_none()).map(|fqn| fqn.to_string()));
         let mut ranked = names::by_likeness(&fqn.to_string(), known.iter().map(String::as_str));
         ranked.dedup();
@@ -221,9 +221,9 @@ impl App {
             coverage: facts.coverage(),
             origin: facts.lineage.basis.coverage.is_some_and(|own| own.is_origin),
             contract: dataset.contract,
-            proposal: dataset.proposal,
+            proposal: dataset.proposal.map(|own| *own),
             refresh: dataset.refresh,
-            refresh_proposal: dataset.refresh_proposal,
+            refresh_proposal: dataset.refresh_proposal.map(|own| *own),
             reprocessing: dataset.settings.reprocessing,
             latest_run: facts.evidence.latest.clone(),
             next_check: facts.next_check(),

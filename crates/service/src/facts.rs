@@ -15,7 +15,7 @@ use crate::{App, Error, Result, locked};
 
 /// The outline of each table's contract, with that contract's digest.
 #[derive(Default)]
-pub(crate) struct Outlines(Mutex<HashMap<String, (String, Packed)>>);
+pub(crate) struct Outlines(Mutex<HashMap<Box<str>, (Box<str>, Packed)>>);
 
 /// Deflated JSON. An outline as it is would be most of what a server holds of a table.
 type Packed = Arc<[u8]>;
@@ -72,8 +72,8 @@ impl App {
         moment: Moment,
         is_wanted: impl Fn(&Dataset) -> bool,
     ) -> Result<Vec<Facts>> {
-        let (mut datasets, mut all) = (transaction.datasets().await?, Vec::new());
-        datasets.retain(is_wanted);
+        let (mut datasets, mut all) = (Vec::new(), Vec::new());
+        transaction.each_dataset(|dataset| datasets.extend(is_wanted(&dataset).then_some(dataset))).await?;
         for dataset in datasets {
             all.push(self.facts(transaction, dataset, moment).await?.on(moment).into_owned());
         }
@@ -87,7 +87,7 @@ impl App {
     ) -> Result<Option<Arc<Outline>>> {
         let Some(version) = &dataset.contract else { return Ok(None) };
         let known =
-            locked(&self.outlines.0).get(&dataset.fqn.key()).filter(|(digest, _)| *digest == version.digest).cloned();
+            locked(&self.outlines.0).get(&*dataset.fqn.key()).filter(|(digest, _)| **digest == version.digest).cloned();
         if let Some((_, packed)) = known {
             let mut text = Vec::new();
             DeflateDecoder::new(&*packed).read_to_end(&mut text).map_err(Error::internal)?;
@@ -96,7 +96,7 @@ impl App {
         let outline = self.outline_of(&self.text(transaction, &version.digest).await?, &dataset.fqn).await;
         let (text, mut packed) = (serde_json::to_vec(&*outline)?, Vec::new());
         DeflateEncoder::new(&*text, Compression::default()).read_to_end(&mut packed).map_err(Error::internal)?;
-        locked(&self.outlines.0).insert(dataset.fqn.key(), (version.digest.clone(), packed.into()));
+        locked(&self.outlines.0).insert(dataset.fqn.key().into(), (version.digest.as_str().into(), packed.into()));
         Ok(Some(outline))
     }
 

@@ -100,7 +100,7 @@ impl App {
         let affects = below
             .into_iter()
             .filter_map(|key| map.table(key))
-            .filter(|known| known.is_certified && known.fqn != incident.table_fqn);
+            .filter(|known| known.is_certified && *known.fqn != incident.table_fqn);
         let affects = Some(affects.map(|known| known.fqn.to_string()).collect());
         Ok(IncidentView { alternatives, affects, ..view(&mut transaction, incident, &facts).await? })
     }

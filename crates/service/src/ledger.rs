@@ -260,7 +260,7 @@ impl Ledger<'_> {
         let mut settled = 0;
         while let Some(key) = self.touched.pop_first() {
             self.reach([key.clone()]);
-            match self.map.table(&key).filter(|known| known.is_watched).map(|known| known.fqn.clone()) {
+            match self.map.table(&key).filter(|known| known.is_watched).map(|known| Fqn::clone(&known.fqn)) {
                 // A table whose rows have been edited must not block a write to another.
                 Some(fqn)
                     if settled < MOST_SETTLED

@@ -18,7 +18,7 @@ const MOST_MINUTES: u16 = 2400;
 
 /// Each table's past, by its key, and how much of the log that takes in.
 #[derive(Default)]
-pub(crate) struct Pasts(Mutex<(HashMap<String, Past>, u64)>);
+pub(crate) struct Pasts(Mutex<(HashMap<String, Box<Past>>, u64)>);
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -59,7 +59,7 @@ impl App {
         };
         let usage = self.store.read().await?.usage(start(PERIODS)).await?;
         let pasts = self.pasts().await?;
-        let pasts: Vec<_> = pasts.0.values().collect();
+        let pasts: Vec<_> = pasts.0.values().map(|own| &**own).collect();
         let of = |from: NaiveDate, to: NaiveDate| Outcomes::of(from..to, &pasts, &usage, moment);
         let periods = (0..PERIODS).rev().map(|ago| of(start(ago + 1), start(ago))).collect();
         Ok(OutcomeReport { periods, total: of(start(PERIODS), start(0)) })
@@ -105,7 +105,7 @@ impl App {
     }
 
     /// The pasts, once they have taken in the whole log.
-    pub(crate) async fn pasts(&self) -> Result<MutexGuard<'_, (HashMap<String, Past>, u64)>> {
+    pub(crate) async fn pasts(&self) -> Result<MutexGuard<'_, (HashMap<String, Box<Past>>, u64)>> {
         const STRIDE: u64 = 2000;
         let mut pasts = self.pasts.0.lock().await;
         loop {

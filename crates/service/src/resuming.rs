@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use chrono::{DateTime, Utc};
-use hallmark_governance::{Entry, Event, Trigger};
+use hallmark_governance::{Entry, Event, Fqn, Trigger};
 use hallmark_proof::Checkpoint;
 use serde::{Deserialize, Serialize};
 
@@ -99,7 +99,7 @@ impl App {
             Event::Restored { reason, backup_taken_at, lost_checkpoint, rebuilt: rebuilt.clone(), opens_reviews };
         ledger.note(Entry::SYSTEM, event).await?;
         let certified = ledger.map.tables().filter(|known| known.is_certified && opens_reviews);
-        let mut certified: Vec<_> = certified.map(|known| known.fqn.clone()).collect();
+        let mut certified: Vec<_> = certified.map(|known| Fqn::clone(&known.fqn)).collect();
         certified.sort_by_key(|fqn| fqn.key());
         let detail = "the server went back to an earlier state, and later decisions may have been lost";
         let reviewed = ledger.open_reviews(certified, Entry::SYSTEM, Trigger::Restored, detail).await?;

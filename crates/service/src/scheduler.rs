@@ -22,8 +22,8 @@ const AT_ONCE: usize = 50;
 const QUICKLY_AUDITED: u64 = 20_000;
 
 pub(crate) struct Agenda {
-    /// When each table next needs attention. This is derived, so it is not stored.
-    wakes: Mutex<HashMap<String, (Fqn, DateTime<Utc>)>>,
+    /// When each stored table next needs attention, by its key. This is derived, so it is not stored.
+    wakes: Mutex<HashMap<Box<str>, DateTime<Utc>>>,
     queued: Mutex<HashSet<String>>,
     /// When lineage last said that each table was written.
     written: Mutex<HashMap<String, DateTime<Utc>>>,
@@ -53,7 +53,7 @@ impl Agenda {
 
     pub fn note_write(&self, fqn: &Fqn, at: DateTime<Utc>) {
         locked(&self.written).insert(fqn.key(), at);
-        locked(&self.wakes).entry(fqn.key()).and_modify(|(_, wake)| *wake = at.min(*wake));
+        locked(&self.wakes).entry(fqn.key().into()).and_modify(|wake| *wake = at.min(*wake));
     }
 
     /// Takes in a write that has committed.
@@ -62,12 +62,19 @@ impl Agenda {
         change.written.iter().for_each(|(fqn, at)| self.note_write(fqn, *at));
     }
 
+    /// The keys of those that need attention, the one that has waited longest first.
+    fn due(&self, now: DateTime<Utc>) -> Vec<Box<str>> {
+        let mut due: Vec<_> = locked(&self.wakes).iter().filter(|(_, at)| **at <= now).map(|(key, at)| (*at, key.clone())).collect();
+        due.sort();
+        due.into_iter().map(|(_, key)| key).collect()
+    }
+
     pub fn written_at(&self, fqn: &Fqn) -> Option<DateTime<Utc>> {
         locked(&self.written).get(&fqn.key()).copied()
     }
 
     pub fn wake(&self, fqn: &Fqn, at: DateTime<Utc>) {
-        locked(&self.wakes).insert(fqn.key(), (fqn.clone(), at));
+        locked(&self.wakes).insert(fqn.key().into(), at);
     }
 }
 
@@ -155,13 +162,10 @@ impl App {
                 taken.inspect_err(|error| tracing::error!("runs could not be taken over: {error}")).unwrap_or_default(),
             );
         }
-        let mut due: Vec<_> =
-            locked(&self.agenda.wakes).values().filter(|(_, at)| *at <= moment.now).cloned().collect();
-        due.retain(|(fqn, _)| self.fleet.is_mine(&fqn.key()));
-        due.sort_by_key(|(fqn, at)| (*at, fqn.key()));
-        let (due, mut to_check) = (due.into_iter().map(|(fqn, _)| fqn).collect::<Vec<_>>(), Vec::new());
-        for batch in due.chunks(AT_ONCE) {
-            to_check.extend(self.attend_to_each(batch).await);
+        let (due, mut to_check) = (self.agenda.due(moment.now), Vec::new());
+        for keys in due.into_iter().filter(|key| self.fleet.is_mine(key)).collect::<Vec<_>>().chunks(AT_ONCE) {
+            let batch: Vec<_> = keys.iter().filter_map(|key| Some(Fqn::clone(&self.map.get().table(key)?.fqn))).collect();
+            to_check.extend(self.attend_to_each(&batch).await);
         }
         for fqn in to_check {
             self.agenda.wake(&fqn, moment.now + PAUSE);

@@ -27,8 +27,18 @@ impl Transaction {
     }
 
     pub async fn datasets(&mut self) -> Result<Vec<Dataset>> {
+        let mut all = Vec::new();
+        self.each_dataset(|dataset| all.push(dataset)).await.map(|()| all)
+    }
+
+    pub async fn each_dataset(&mut self, mut each: impl FnMut(Dataset)) -> Result<()> {
+        self.each_dataset_row(|_, dataset| dataset.map(&mut each)).await
+    }
+
+    /// Each by its key, with an error in the place of one that this server did not write.
+    pub async fn each_dataset_row(&mut self, mut each: impl FnMut(&str, Result<Dataset>) -> Result<()>) -> Result<()> {
         let query = sql::query_as::<(String, String)>("SELECT dataset, state FROM datasets ORDER BY dataset");
-        query.fetch_all(&mut self.0).await?.into_iter().map(|(key, state)| self.1.open(&key, &state)).collect()
+        query.fetch_each(&mut self.0, |(key, state)| each(&key, self.1.open(&key, &state))).await
     }
 
     /// Stores a dataset and its newest certification.

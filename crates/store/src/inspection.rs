@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use hallmark_governance::Dataset;
-
 use crate::log::signed;
 use crate::{Result, StoredCertificate, Transaction, sql};
 
@@ -56,15 +54,8 @@ impl Transaction {
         Ok(rows.into_iter().map(|(position, hash)| (position as u64, hash)).collect())
     }
 
-    /// Each dataset by its key; `None` if this server did not write the row.
-    pub async fn dataset_rows(&mut self) -> Result<Vec<(String, Option<Dataset>)>> {
-        let query = sql::query_as::<(String, String)>("SELECT dataset, state FROM datasets ORDER BY dataset");
-        let rows = query.fetch_all(&mut self.0).await?.into_iter();
-        Ok(rows.map(|(key, state)| (self.1.open(&key, &state).ok(), key)).map(|(own, key)| (key, own)).collect())
-    }
-
     /// Each row's id, its JSON, and the columns beside that: the dataset, whether it is open, or why it is shut out.
-    pub async fn derived_rows(&mut self, table: Derived) -> Result<Vec<(String, String, String)>> {
+    pub async fn each_derived(&mut self, table: Derived, mut each: impl FnMut(&str, &str, &str)) -> Result<()> {
         let query = match table {
             Derived::Certifications => "SELECT cert_id, state, dataset FROM certifications",
             Derived::Incidents => {
@@ -75,7 +66,11 @@ impl Transaction {
                  FROM accounts"
             }
         };
-        Ok(sql::query_as(query).fetch_all(&mut self.0).await?)
+        let row = |(id, json, beside): (String, String, String)| {
+            each(&id, &json, &beside);
+            Ok(())
+        };
+        sql::query_as(query).fetch_each(&mut self.0, row).await
     }
 
     /// Removes a row, and with an account its secrets.

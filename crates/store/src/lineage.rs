@@ -49,14 +49,18 @@ impl Transaction {
 
     /// The claim on each subject that was in force at a time, or is now.
     pub async fn claims<T: DeserializeOwned>(&mut self, as_of: Option<DateTime<Utc>>) -> Result<Vec<(String, T)>> {
+        let mut all = Vec::new();
+        self.each_claim(as_of, |subject, claim| all.push((subject, claim))).await.map(|()| all)
+    }
+
+    pub async fn each_claim<T: DeserializeOwned>(&mut self, as_of: Option<DateTime<Utc>>, mut each: impl FnMut(String, T)) -> Result<()> {
         let query = sql::query_as(
             "SELECT lineage.subject, claim FROM (SELECT DISTINCT subject FROM lineage) AS subjects JOIN lineage
              ON lineage.subject = subjects.subject
              AND run = (SELECT run FROM lineage WHERE subject = subjects.subject AND at <= $1 ORDER BY is_idle, at DESC, run DESC LIMIT 1)",
         );
-        let rows: Vec<(String, String)> =
-            query.bind(as_of.map_or(i64::MAX, |at| at.timestamp_micros())).fetch_all(&mut self.0).await?;
-        rows.into_iter().map(|(subject, claim)| self.1.open(&subject, &claim).map(|claim| (subject, claim))).collect()
+        let row = |(subject, claim): (String, String)| self.1.open(&subject, &claim).map(|claim| each(subject, claim));
+        query.bind(as_of.map_or(i64::MAX, |at| at.timestamp_micros())).fetch_each(&mut self.0, row).await
     }
 
     /// Of what was last heard of before a time, keeps only the claims that changed something, and the newest.

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::marker::PhantomData;
 
+use futures::{StreamExt, TryStreamExt};
 use sqlx::postgres::PgRow;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{AssertSqlSafe, Database, Encode, Postgres, Row as _, Sqlite, Type};
@@ -123,6 +124,20 @@ impl<T: Record> Query<T> {
                 records(self.escaped().bound::<Postgres>().fetch_all(&mut **own).await?, Row::Postgres)
             }
         }
+    }
+
+    /// Holds only a few rows at a time.
+    pub async fn fetch_each(self, on: &mut Connection, mut each: impl FnMut(T) -> crate::Result<()>) -> crate::Result<()> {
+        let mut rows = match on {
+            Connection::Sqlite(own) => self.bound::<Sqlite>().fetch(&mut **own).map_ok(Row::Sqlite).boxed(),
+            Connection::Postgres(own) => {
+                self.escaped().bound::<Postgres>().fetch(&mut **own).map_ok(Row::Postgres).boxed()
+            }
+        };
+        while let Some(row) = rows.try_next().await? {
+            each(T::of(row)?)?;
+        }
+        Ok(())
     }
 
     /// Outside any transaction, which saves two round trips.

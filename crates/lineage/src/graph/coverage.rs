@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 use super::trace::{Blame, Fault, Verdict};
 use super::{Graph, Node};
-use crate::{ALL_COLUMNS, sha256, version};
+use crate::{ALL_COLUMNS, Column, sha256, version};
 
 /// A longer path keeps this many hops at each end.
 const HOPS_AT_AN_END: usize = 25;
@@ -60,9 +60,14 @@ impl Graph {
     /// All the columns that lineage knows a dataset to have.
     pub fn columns(&self, label: &str) -> Vec<String> {
         let Some(node) = self.node(label) else { return Vec::new() };
-        let mut columns: Vec<_> = node.trace.schema.iter().flatten().map(|column| column.name.clone()).collect();
+        let named = |schema: Option<&[Column]>| schema.into_iter().flatten().map(|own| own.name.to_string()).collect();
+        if node.writers.is_empty() {
+            return named(node.schema().map(|(schema, ..)| schema));
+        }
+        let trace = self.trace(node);
+        let mut columns: Vec<String> = named(trace.schema.as_deref());
         let (known, all) =
-            (columns.iter().map(|name| names::fold(name)).collect::<Vec<_>>(), &node.trace.columns[ALL_COLUMNS]);
+            (columns.iter().map(|name| names::fold(name)).collect::<Vec<_>>(), &trace.columns[ALL_COLUMNS]);
         columns.extend(all.edges.iter().map(|edge| edge.column.clone()).filter(|name| !known.contains(name)));
         columns
     }
@@ -75,7 +80,7 @@ impl Graph {
         }
         let node = self.node(label).filter(|node| !node.writers.is_empty())?;
         let is_traced = |name: &&String| {
-            node.trace
+            self.trace(node)
                 .columns
                 .get(&names::fold(name))
                 .is_some_and(|own| own.verdicts[usize::from(allows_declared)].is_traced())
@@ -87,7 +92,7 @@ impl Graph {
         let (mut path, mut tail, mut hops_left_out, mut inputs) = (Vec::new(), VecDeque::new(), 0, Vec::new());
         let mut ending = if self.is_origin(label) { Ending::Origin } else { Ending::Gap { fault: Fault::NoLineage } };
         let folded = names::fold(column);
-        let mut next = self.node(label).map(|node| (node, folded.as_str(), node.trace.columns.get(&folded)));
+        let mut next = self.node(label).map(|node| (node, folded.as_str(), self.trace(node).columns.get(&folded)));
         if let Some((_, _, Some(own))) = next {
             let input = |edge: &super::trace::Edge| {
                 let (dataset, job) = (
@@ -112,14 +117,14 @@ impl Graph {
                     ending = Ending::Origin;
                     None
                 }
-                None => blamed(&node.trace.otherwise),
+                None => blamed(&self.trace(node).otherwise),
                 Some((own, Verdict::Broken(fault))) => {
                     blamed(&own.blame.clone().unwrap_or_else(|| Blame { fault, job: only_job() }))
                 }
                 Some((own, Verdict::Through(edge) | Verdict::Behind(edge))) => {
                     let (edge, above) =
                         (&own.edges[edge as usize], &self.nodes[self.index[&own.edges[edge as usize].from]]);
-                    next = Some((above, &edge.column, above.trace.find(&edge.column).map(|(_, own)| own)));
+                    next = Some((above, &edge.column, self.trace(above).find(&edge.column).map(|(_, own)| own)));
                     edge.job.clone()
                 }
                 Some(_) => {
@@ -165,14 +170,15 @@ impl Graph {
             let first = origins.iter().take(ORIGINS_NAMED).map(|name| name.to_string()).collect();
             if origins.is_empty() { Origins::default() } else { Origins { count: origins.len() as u64, first, digest } }
         };
-        self.nodes[position].origins.get_or_init(find).clone()
+        self.nodes[position].origins.get_or_init(|| Box::new(find())).as_ref().clone()
     }
 
     /// All that a dataset's coverage rests on, as JSON. Its own edges are there in full, and others' by their digest.
     pub fn evidence(&self, label: &str) -> String {
         let edges = |node: &Node| {
             let edge = |edge: &super::trace::Edge| json!([&*edge.from, edge.column, edge.job.as_deref()]);
-            let own = node.trace.columns.iter().filter(|(name, _)| *name != ALL_COLUMNS);
+            let trace = self.passing_trace(node);
+            let own = trace.columns.iter().filter(|(name, _)| *name != ALL_COLUMNS);
             serde_json::Value::from_iter(
                 own.map(|(name, own)| (name.clone(), own.edges.iter().map(edge).collect::<Vec<_>>())),
             )
@@ -183,7 +189,7 @@ impl Graph {
             inputs.sort_unstable();
             let (jobs, digest) = (
                 node.writers.iter().map(job).collect::<Vec<_>>(),
-                node.trace.digest.get_or_init(|| sha256(&edges(node).to_string())),
+                self.passing_trace(node).digest.get_or_init(|| sha256(&edges(node).to_string())).clone(),
             );
             (
                 node.place().key.to_string(),

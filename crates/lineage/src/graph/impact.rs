@@ -148,7 +148,7 @@ impl Graph {
                         .is_none_or(|all| all.contains(name) || all.contains(name.split('.').next().unwrap_or(name)))
             };
             for &reader in &self.nodes[above].readers {
-                let trace = &self.nodes[reader].trace;
+                let trace = self.trace(&self.nodes[reader]);
                 let made = trace.columns.iter().filter(|(_, own)| {
                     own.edges.iter().any(|edge| edge.job.is_some() && edge.from == *key && is_changed(&edge.column))
                 });

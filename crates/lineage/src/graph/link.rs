@@ -18,11 +18,12 @@ pub(super) struct Entry {
     inputs: Vec<Arc<Place>>,
     outputs: Vec<Arc<Place>>,
     /// For each description, its name and then its others.
-    pub datasets: Vec<Vec<Arc<Place>>>,
+    pub datasets: Vec<Box<[Arc<Place>]>>,
 }
 
 impl Entry {
-    pub fn new(subject: Arc<str>, claim: Claim, naming: &Naming) -> Self {
+    pub fn new(subject: Arc<str>, mut claim: Claim, naming: &Naming) -> Self {
+        claim.shrink();
         let mut known = HashMap::new();
         let mut place =
             |name: &Name| known.entry(name.clone()).or_insert_with(|| Arc::new(Place::new(name, naming))).clone();
@@ -139,6 +140,8 @@ impl Graph {
         let node = self.node_mut(position);
         node.flows.sort_by(|left, right| left.entry.subject.cmp(&right.entry.subject));
         node.notes.sort_by(|(left, _), (right, _)| left.subject.cmp(&right.subject));
+        node.notes.shrink_to_fit();
+        node.flows.shrink_to_fit();
         // Spark tells of CREATE TABLE AS twice: once with no inputs, and once as the insert that fills it.
         let is_filled = node.flows.iter().any(|flow| !flow.output().is_structural && !flow.job().is_declared);
         let has_query =

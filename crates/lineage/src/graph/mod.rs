@@ -68,8 +68,9 @@ struct Node {
     own_signature: Option<u64>,
     /// The same with all that is above it.
     signature: u64,
-    trace: Arc<Trace>,
-    origins: OnceLock<Origins>,
+    /// That of a dataset which no job writes is worked out when it is first needed: see [`Graph::trace`].
+    trace: OnceLock<Arc<Trace>>,
+    origins: OnceLock<Box<Origins>>,
 }
 
 /// One job's writing of one dataset.

@@ -130,8 +130,8 @@ impl Graph {
 
     /// The tables whose columns the SQL that writes a dataset may need, if some job's SQL leaves a column unexplained.
     pub fn schemas_wanted_for(&self, label: &str) -> Vec<Fqn> {
-        let Some(node) = self.node(label) else { return Vec::new() };
-        let has_gap = node.trace.is_vague || node.trace.columns.values().any(|own| own.blame.is_some());
+        let Some(node) = self.node(label).filter(|node| !node.writers.is_empty()) else { return Vec::new() };
+        let has_gap = self.trace(node).is_vague || self.trace(node).columns.values().any(|own| own.blame.is_some());
         let of_sql =
             node.writers.iter().filter(|flow| has_gap && flow.job().sql.is_some() && flow.output().columns.is_none());
         let nodes = of_sql.flat_map(|flow| flow.inputs.iter().map(|input| &*self.nodes[*input]).chain([node]));
@@ -143,11 +143,11 @@ impl Graph {
         let stored: BTreeMap<_, _> = schema.iter().map(|column| (names::fold(&column.name), column)).collect();
         let described = node.descriptions().flat_map(|(_, own)| own.schema.iter().flatten());
         let described = described.map(|column| (column.name.as_str(), column.data_type.as_deref()));
-        let written = node.trace.columns.keys().map(String::as_str);
+        let written = self.trace(node).columns.keys().map(String::as_str);
         let edges = node
             .readers
             .iter()
-            .flat_map(|reader| self.nodes[*reader].trace.columns.values())
+            .flat_map(|reader| self.trace(&self.nodes[*reader]).columns.values())
             .flat_map(|own| &own.edges);
         let read = edges.filter(|edge| edge.from == node.place().key).map(|edge| edge.column.as_str());
         let mismatch = |(field, given): (&str, Option<&str>)| {

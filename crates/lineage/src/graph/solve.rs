@@ -19,12 +19,11 @@ pub(super) fn trace(graph: &mut Graph, touched: BTreeSet<usize>, before: &Graph)
         region.extend((std::mem::replace(&mut graph.node_mut(position).own_signature, own) != own).then_some(position));
     }
     region.extend(graph.walk(region.clone(), |node| &node.readers).into_iter().map(|(below, _)| below));
-    let (mut links, mut places, untraced) =
-        (DiGraph::<usize, (), usize>::default(), vec![None; graph.nodes.len()], Arc::default());
+    let (mut links, mut places) = (DiGraph::<usize, (), usize>::default(), vec![None; graph.nodes.len()]);
     for &position in &region {
         places[position] = Some(links.add_node(position));
         let node = graph.node_mut(position);
-        (node.signature, node.trace, node.origins) = (0, Arc::clone(&untraced), OnceLock::new());
+        (node.signature, node.trace, node.origins) = Default::default();
     }
     let inputs =
         region.iter().flat_map(|position| graph.nodes[*position].inputs.iter().map(move |input| (*position, *input)));
@@ -45,7 +44,10 @@ pub(super) fn trace(graph: &mut Graph, touched: BTreeSet<usize>, before: &Graph)
         };
         let traces = group.iter().map(kept).collect::<Option<Vec<_>>>().unwrap_or_else(|| {
             graph.changed.extend(group.iter().map(|position| graph.nodes[*position].place().key.clone()));
-            solve(graph, &group)
+            match group[..] {
+                [only] if graph.nodes[only].writers.is_empty() => vec![OnceLock::new()],
+                _ => solve(graph, &group).into_iter().map(OnceLock::from).collect(),
+            }
         });
         for (position, trace) in group.into_iter().zip(traces) {
             let node = graph.node_mut(position);
@@ -54,6 +56,17 @@ pub(super) fn trace(graph: &mut Graph, touched: BTreeSet<usize>, before: &Graph)
     }
     if region.len() == graph.nodes.len() {
         graph.changed.extend(before.index.keys().filter(|key| !graph.index.contains_key(*key)).cloned());
+    }
+}
+
+impl Graph {
+    pub(super) fn trace<'a>(&self, node: &'a Node) -> &'a Trace {
+        node.trace.get_or_init(|| self.passing_trace(node))
+    }
+
+    /// The same, but it is not kept if it was not there.
+    pub(super) fn passing_trace(&self, node: &Node) -> Arc<Trace> {
+        node.trace.get().cloned().unwrap_or_else(|| solve(self, &[self.index[&node.place().key]]).remove(0))
     }
 }
 
@@ -90,7 +103,9 @@ fn solve(graph: &Graph, group: &[usize]) -> Vec<Arc<Trace>> {
     let target = |edge: &super::trace::Edge| {
         let position = graph.index[&edge.from];
         let (node, member) = (&graph.nodes[position], members.get(&position));
-        match (member, member.map_or(&*node.trace, |member| &drafts[*member]).find(&edge.column)) {
+        // No column is traced of a dataset that is no origin and that no job writes.
+        let trace = member.map(|member| &drafts[*member]).or(node.trace.get().map(|own| &**own));
+        match (member, trace.and_then(|own| own.find(&edge.column))) {
             _ if node.is_origin => Target::Outside { is_traced: [true; 2] },
             (Some(member), Some((name, _))) => {
                 Target::Inside(columns.partition_point(|(own, other, _)| (own, *other) < (member, name)))

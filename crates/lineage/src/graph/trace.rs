@@ -143,8 +143,9 @@ impl Trace {
         let mut columns: BTreeMap<_, _> = known.union(&written).map(column).collect();
         let is_measured = node.schema().is_some_and(|(_, authority, _)| authority == Authority::Measured);
         let own = columns.keys().filter(|name| *name != ALL_COLUMNS && (!is_measured || known.contains(*name)));
-        let edges: Vec<_> =
+        let mut edges: Vec<_> =
             own.map(|name| Edge { from: node.place().key.clone(), column: name.clone(), job: None }).collect();
+        edges.shrink_to_fit();
         columns.insert(
             ALL_COLUMNS.to_owned(),
             Traced { blame: edges.is_empty().then(|| otherwise.clone()), edges, ..Traced::default() },
@@ -182,6 +183,7 @@ impl Traced {
             };
             traced.blame = traced.blame.take().or(fault.map(|fault| Blame { fault, job: name }));
         }
+        traced.edges.shrink_to_fit();
         traced.edges.sort_by(|left, right| (&left.from, &left.column).cmp(&(&right.from, &right.column)));
         traced
     }
@@ -240,7 +242,7 @@ fn derive(graph: &Graph, target: usize, flow: &Flow) -> Option<(Vec<usize>, Deri
                 && name.rsplit('/').next().is_some_and(|last| stem(last).matches('.').count() == 2)
         };
         let is_partial = node.schema().is_some_and(|(_, authority, _)| authority == Authority::Read);
-        let schema = node.schema().map(|(schema, ..)| schema).or(node.trace.schema.as_deref());
+        let schema = node.schema().map(|(schema, ..)| schema).or_else(|| node.trace.get()?.schema.as_deref());
         Table {
             names: names.iter().map(|name| segments(name)).collect(),
             has_database: names.iter().any(is_qualified),

@@ -76,7 +76,7 @@ async fn check_evidence(transaction: &mut Transaction, replay: &Replay, audit: &
             audit.add(FaultKind::Record, format!("the runs of {} are not those that the log tells of", dataset.fqn));
         }
     }
-    if unless_edited(transaction.claims::<Claim>(None).await)?.is_none() {
+    if unless_edited(transaction.each_claim(None, |_, _: Claim| {}).await)?.is_none() {
         audit.add(FaultKind::Record, "the lineage has a row that this server did not write".to_owned());
     }
     Ok(())

@@ -141,17 +141,22 @@ impl Replay {
     }
 
     async fn differences(&self, transaction: &mut Transaction) -> Result<Vec<(Place, String)>> {
-        let datasets = self.datasets.iter().map(|(key, own)| (key.as_str(), (own, String::new())));
-        let stored = transaction.dataset_rows().await?.into_iter().map(|(key, own)| (key, own, String::new()));
-        let mut found = compare(None, datasets, stored);
+        let awaited = self.datasets.iter().map(|(key, own)| (key.as_str(), (own, String::new()))).collect();
+        let mut datasets = Comparison { table: None, awaited, found: Vec::new() };
+        let row = |key: &str, stored: hallmark_store::Result<Dataset>| {
+            datasets.take(key, stored.ok(), "");
+            Ok(())
+        };
+        transaction.each_dataset_row(row).await?;
+        let mut found = datasets.end();
 
         let certifications = self.certifications().into_iter().map(|(id, own)| (id, (own, own.table_fqn.key())));
-        found.extend(compare_rows(transaction, Derived::Certifications, certifications).await?);
+        found.extend(compare_rows(transaction, Derived::Certifications, certifications.collect()).await?);
         let state = |own: &Incident| own.table_fqn.key() + if own.closed_at.is_none() { " open" } else { "" };
         let incidents = self.incidents.iter().map(|(id, own)| (id.as_str(), (own, state(own))));
-        found.extend(compare_rows(transaction, Derived::Incidents, incidents).await?);
+        found.extend(compare_rows(transaction, Derived::Incidents, incidents.collect()).await?);
         let accounts = self.accounts.iter().map(|(email, own)| (email.as_str(), (&own.actor, own.state().to_owned())));
-        found.extend(compare_rows(transaction, Derived::Accounts, accounts).await?);
+        found.extend(compare_rows(transaction, Derived::Accounts, accounts.collect()).await?);
         Ok(found)
     }
 }
@@ -177,38 +182,42 @@ impl Place {
     }
 }
 
-/// What the log gives for a row: its id, its value, and the columns beside that.
-type Expected<'a, T> = (&'a str, (&'a T, String));
+/// The rows of one table that the log gives, each by its id and with the columns beside its value.
+struct Comparison<'a, T> {
+    table: Option<Derived>,
+    awaited: BTreeMap<&'a str, (&'a T, String)>,
+    found: Vec<(Place, String)>,
+}
 
 async fn compare_rows<'a, T: PartialEq + Serialize + DeserializeOwned + 'a>(
     transaction: &mut Transaction,
     table: Derived,
-    expected: impl Iterator<Item = Expected<'a, T>>,
+    awaited: BTreeMap<&'a str, (&'a T, String)>,
 ) -> Result<Vec<(Place, String)>> {
-    let rows = transaction.derived_rows(table).await?.into_iter();
-    Ok(compare(Some(table), expected, rows.map(|(id, json, beside)| (id, serde_json::from_str(&json).ok(), beside))))
+    let mut rows = Comparison { table: Some(table), awaited, found: Vec::new() };
+    transaction.each_derived(table, |id, json, beside| rows.take(id, serde_json::from_str(json).ok(), beside)).await?;
+    Ok(rows.end())
 }
 
-fn compare<'a, T: PartialEq + Serialize + 'a>(
-    table: Option<Derived>,
-    expected: impl Iterator<Item = Expected<'a, T>>,
-    stored: impl Iterator<Item = (String, Option<T>, String)>,
-) -> Vec<(Place, String)> {
-    let (mut expected, mut found): (BTreeMap<_, _>, _) = (expected.collect(), Vec::new());
-    for (id, own, beside) in stored {
-        let what = match (expected.remove(id.as_str()), own) {
+impl<T: PartialEq + Serialize> Comparison<'_, T> {
+    fn take(&mut self, id: &str, stored: Option<T>, beside: &str) {
+        let what = match (self.awaited.remove(id), stored) {
             (None, _) => "is there, and the log does not tell of it".to_owned(),
             (Some(_), None) => "has been edited: this server did not write it".to_owned(),
             (Some((logged, _)), Some(own)) if *logged != own => {
                 format!("is not what the log says{}", first_difference(logged, &own).unwrap_or_default())
             }
             (Some((_, logged)), _) if logged != beside => format!("is marked `{beside}`, and the log says `{logged}`"),
-            _ => continue,
+            _ => return,
         };
-        found.push((Place(table, id), what));
+        self.found.push((Place(self.table, id.to_owned()), what));
     }
-    found.extend(expected.into_keys().map(|id| (Place(table, id.to_owned()), "is missing".to_owned())));
-    found
+
+    fn end(mut self) -> Vec<(Place, String)> {
+        let missing = self.awaited.into_keys().map(|id| (Place(self.table, id.to_owned()), "is missing".to_owned()));
+        self.found.extend(missing);
+        self.found
+    }
 }
 
 fn first_difference<T: Serialize>(logged: &T, stored: &T) -> Option<String> {

@@ -19,6 +19,7 @@ use crate::{App, Result, locked};
 pub struct Card {
     /// Its FQN.
     pub name: String,
+    /// Less its digests and all else that only a decision needs.
     pub dataset: Dataset,
     pub stage: Stage,
     pub badge: Badge,
@@ -65,6 +66,20 @@ pub struct Scores {
 }
 
 impl Card {
+    /// A list asks only whether a digest is there.
+    fn shed(&mut self) {
+        let dataset = &mut self.dataset;
+        (dataset.logged_verdict, dataset.logged_badge, dataset.last_incident_run) = (None, None, None);
+        dataset.dismissals = Vec::new();
+        dataset.contract.iter_mut().for_each(|own| (own.digest, own.rules, own.accepted_by) = Default::default());
+        for own in dataset.certification.iter_mut().chain(&mut self.earlier) {
+            (own.dossier, own.lineage, own.exhibits, own.answers) = Default::default();
+            let digests = [&mut own.snapshot, &mut own.approved_rules, &mut own.approved_run, &mut own.certificate];
+            digests.into_iter().flatten().for_each(|digest| *digest = String::new());
+        }
+        self.sla.iter_mut().for_each(|own| own.cycles.shrink_to_fit());
+    }
+
     pub fn tasks_of<'a>(&'a self, actor: &'a Actor) -> impl Iterator<Item = &'a Task> {
         let all = self.tasks.iter().filter(|_| actor.builds(&self.dataset));
         all.flat_map(move |own| own.0.iter().filter(move |task| task.is_for(actor, &own.1)))
@@ -166,7 +181,7 @@ impl App {
             holds: moment.now..facts.holds_until(moment),
             tasks: None,
         };
-        card.dataset.certification.iter_mut().chain(&mut card.earlier).for_each(|own| own.dossier = None);
+        card.shed();
         facts.evidence = Default::default();
         card.tasks = (!tasks.is_empty()).then(|| Box::new((tasks, facts)));
         Ok(card)

@@ -41,7 +41,7 @@ struct Slots {
 }
 
 struct Slot {
-    fqn: Fqn,
+    fqn: Arc<Fqn>,
     is_stored: bool,
     card: Option<Arc<Card>>,
     /// The write that last dropped its card. One that was being worked out meanwhile is not kept.
@@ -82,7 +82,7 @@ impl App {
         let Slots { by_key, writes } = &mut *locked(&self.catalog.slots);
         by_key.retain(|key, slot| slot.is_stored || listed.contains_key(key));
         for (key, fqn) in listed {
-            by_key.entry(key).or_insert(Slot { fqn, is_stored: false, card: None, write: *writes });
+            by_key.entry(key).or_insert_with(|| Slot { fqn: fqn.into(), is_stored: false, card: None, write: *writes });
         }
         Ok(())
     }

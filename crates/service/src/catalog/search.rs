@@ -42,7 +42,26 @@ pub enum Place {
     ColumnDescription,
 }
 
-pub(super) type Term = (u32, Place);
+/// A word's position in the vocabulary, and its place.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Term(u32);
+
+impl Term {
+    const PLACES: [Place; 7] =
+        [Place::Name, Place::Tag, Place::Schema, Place::Column, Place::Description, Place::Notes, Place::ColumnDescription];
+
+    fn new(word: u32, place: Place) -> Self {
+        Self(word << 3 | place as u32)
+    }
+
+    fn word(self) -> usize {
+        (self.0 >> 3) as usize
+    }
+
+    fn place(self) -> Place {
+        Self::PLACES[(self.0 & 7) as usize]
+    }
+}
 
 /// Every word that a card has had. A query is compared with each word once, and not once for each table.
 #[derive(Default)]
@@ -87,7 +106,7 @@ impl App {
         hits.sort_by_key(|(position, points)| (cards[*position].rank(), Reverse(*points)));
         let hit = |(position, _): &(usize, u32)| {
             let terms = found.iter().filter_map(|of_word| of_word[*position]);
-            let matches = terms.map(|(_, (word, place))| (known[word as usize].to_string(), place)).collect();
+            let matches = terms.map(|(_, term)| (known[term.word()].to_string(), term.place())).collect();
             Hit { card: cards[*position].clone(), matches }
         };
         Ok((hits.len(), hits.iter().skip(skip).take(most).map(hit).collect()))
@@ -99,11 +118,11 @@ impl Vocabulary {
         let mut terms = Vec::new();
         for (place, texts) in texts {
             terms.extend(
-                texts.iter().flat_map(|text| words(text).chain(joined(text))).map(|word| (self.position(word), *place)),
+                texts.iter().flat_map(|text| words(text).chain(joined(text))).map(|word| Term::new(self.position(word), *place)),
             );
         }
         terms.sort_unstable();
-        terms.dedup_by_key(|(word, _)| *word);
+        terms.dedup_by_key(|term| term.word());
         terms.into()
     }
 
@@ -122,9 +141,9 @@ impl Vocabulary {
 fn best_terms(word: &str, known: &[Arc<str>], cards: &[Arc<Card>]) -> Vec<Option<(u32, Term)>> {
     let by = |likeness: fn(&str, &str) -> u8| -> Vec<_> {
         let likeness: Vec<_> = known.iter().map(|known| likeness(word, known)).collect();
-        let points = |term: &Term| match likeness[term.0 as usize] {
+        let points = |term: &Term| match likeness[term.word()] {
             0 => None,
-            likeness => Some((u32::from(likeness) * [10, 7, 5, 5, 5, 4, 3][term.1 as usize], *term)),
+            likeness => Some((u32::from(likeness) * [10, 7, 5, 5, 5, 4, 3][term.place() as usize], *term)),
         };
         cards.iter().map(|card| card.terms.iter().filter_map(points).max_by_key(|(points, _)| *points)).collect()
     };

@@ -84,7 +84,7 @@ impl App {
         }
         let certified = below.into_iter().filter_map(|key| map.table(key)).filter(|known| known.is_certified);
         let (certified, detail) =
-            (certified.map(|known| known.fqn.clone()).collect(), format!("{scope} was replaced: {reason}"));
+            (certified.map(|known| Fqn::clone(&known.fqn)).collect(), format!("{scope} was replaced: {reason}"));
         let tables = ledger.open_reviews(certified, &actor.email, Trigger::Declared, &detail).await?;
         ledger.commit().await?;
         Ok(Tables { tables })

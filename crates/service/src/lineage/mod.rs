@@ -40,13 +40,13 @@ type Part = HashMap<String, Arc<Known>>;
 
 #[derive(PartialEq)]
 pub(crate) struct Known {
-    pub fqn: Fqn,
+    pub fqn: Arc<Fqn>,
     /// Its owner and steward.
-    pub people: Vec<String>,
+    pub people: Box<[String]>,
     pub is_certified: bool,
     /// Whether it has a contract or a live certification.
     pub is_watched: bool,
-    trouble: Option<Trouble>,
+    trouble: Option<Box<Trouble>>,
 }
 
 /// The map, and whether it is known to be that of the database. It is not before it is first read, or after a commit
@@ -105,7 +105,7 @@ impl Map {
         let (is_certified, is_watched) = (dataset.certified().is_some(), dataset.is_watched());
         let (key, new) = (
             dataset.fqn.key(),
-            Known { fqn: dataset.fqn.clone(), people, is_certified, is_watched, trouble: dataset.trouble() },
+            Known { fqn: dataset.fqn.clone().into(), people, is_certified, is_watched, trouble: dataset.trouble().map(Box::new) },
         );
         let old = self.tables.get(&part_of(&key)).and_then(|part| part.get(&key)).cloned();
         let is_news = old.as_ref().and_then(|old| old.trouble.as_ref()) != new.trouble.as_ref();
@@ -132,7 +132,7 @@ impl Map {
         };
         let paths = graph.paths_from(self.troubled.iter().map(String::as_str), &key, MOST_TROUBLES);
         let trouble = |path: Vec<&str>| {
-            Some((self.table(path.first()?)?.trouble.clone()?, path.into_iter().map(str::to_owned).collect()))
+            Some((*self.table(path.first()?)?.trouble.clone()?, path.into_iter().map(str::to_owned).collect()))
         };
         Lineage { basis, troubles: paths.into_iter().filter_map(trouble).collect(), written_at: None }
     }
@@ -156,7 +156,7 @@ impl App {
     /// The map as the database has it.
     pub(crate) async fn read_map(&self, transaction: &mut Transaction) -> Result<Map> {
         let mut map = Map::of_graph(self.read_graph(transaction, None).await?);
-        transaction.datasets().await?.iter().for_each(|dataset| _ = map.note(dataset));
+        transaction.each_dataset(|dataset| _ = map.note(&dataset)).await?;
         Ok(map)
     }
 
