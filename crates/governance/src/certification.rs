@@ -164,8 +164,9 @@ impl Certification {
                 self.reviewer_notes = reviewer_notes;
             }
             Event::Recommended { reviewer_notes, .. } => {
-                self.recommendation =
-                    Some(Recommendation { by: entry.actor.clone(), at: entry.at, notes: reviewer_notes.clone() }.into());
+                self.recommendation = Some(
+                    Recommendation { by: entry.actor.clone(), at: entry.at, notes: reviewer_notes.clone() }.into(),
+                );
                 self.reviewer_notes = reviewer_notes;
             }
             Event::Certified {
@@ -212,9 +213,9 @@ impl Certification {
             Event::Expired { expiry_date, .. } => {
                 self.end(Status::Deprecated, Some(format!("It expired after {expiry_date}.")))
             }
-            Event::Revoked { reason, expected_resolution, .. } => {
+            Event::Revoked { reason, expected_resolution, replaced_by, .. } => {
                 self.end(Status::Revoked, Some(reason));
-                self.expected_resolution = expected_resolution;
+                (self.expected_resolution, self.replaced_by) = (expected_resolution, replaced_by);
             }
             _ => {}
         }

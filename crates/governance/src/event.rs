@@ -244,6 +244,9 @@ pub enum Event {
         cert_id: String,
         reason: String,
         expected_resolution: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schema(value_type = Option<String>)]
+        replaced_by: Option<Fqn>,
     },
 
     VerdictChanged {

@@ -72,8 +72,12 @@ impl Facts {
         let is_ignored = |own: &&Incident| {
             own.acknowledged_by.is_none() && own.fix.is_none() && !self.dataset.is_dismissed(&own.run)
         };
-        let own =
-            self.dataset.incident.as_deref().filter(is_ignored).filter(|own| is_relied_on && own.escalations < LEVELS)?;
+        let own = self
+            .dataset
+            .incident
+            .as_deref()
+            .filter(is_ignored)
+            .filter(|own| is_relied_on && own.escalations < LEVELS)?;
         Some(own.opened_at + TimeDelta::hours(i64::from(self.policy.escalate_hours) * i64::from(own.escalations + 1)))
     }
 

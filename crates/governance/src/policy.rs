@@ -24,6 +24,7 @@ pub struct Policy {
     pub parts: BTreeSet<Part>,
     /// The kinds of check that the contract must have.
     pub checks: BTreeSet<String>,
+    /// For how many days the rules must have passed in every cycle.
     pub streak_days: u16,
     /// The least share of the past 30 days' cycles that must have passed, from 0 to 1.
     pub min_success_rate: f64,
@@ -35,12 +36,15 @@ pub struct Policy {
     pub gap_days: u16,
     /// The least overall score, from 0 to 100.
     pub min_score: f64,
+    /// Each pillar's share of the overall score, as `{ quality = 50, freshness = 30, lineage = 20 }`.
     pub weights: Weights,
     /// What the steward is asked, by a name for each question.
     pub questions: BTreeMap<String, String>,
+    /// Whether an approval needs an answer to each.
     pub answers_required: bool,
     /// The business days that the steward has, or under a policy of one person the reviewer.
     pub steward_days: u16,
+    /// The business days that the owner has after that.
     pub owner_days: u16,
     /// The days that a recertification may stay open, from its review date or its trigger.
     pub grace_days: u16,

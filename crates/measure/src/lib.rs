@@ -15,6 +15,7 @@ mod value;
 pub mod encoding;
 pub mod names;
 pub mod spelling;
+pub mod tags;
 pub mod words;
 
 pub use bigdecimal::BigDecimal;

@@ -1,7 +1,8 @@
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 /// How much reading and measuring may take. A message about a limit gives its name as it is spelled here.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     /// The size of a contract, also once its YAML aliases are expanded.
@@ -22,7 +23,9 @@ pub struct Limits {
     pub keys_mib: u64,
     /// The rows that `hallmark query` prints.
     pub query_rows: u64,
+    /// The time of a query.
     pub query_seconds: u64,
+    /// The memory of a query.
     pub query_mib: u64,
     /// The time of one run on the server.
     pub run_seconds: u64,

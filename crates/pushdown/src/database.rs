@@ -23,6 +23,14 @@ pub struct Options {
     /// For a server, whose users do not hold the credentials: their SQL calls only harmless functions, the address's
     /// schema is the only one, and the only secret is the one that the address names.
     pub is_confined: bool,
+    /// Whether tags are to be written. No user's SQL may run on such a connection.
+    pub writes: bool,
+}
+
+impl Options {
+    pub fn confined(limits: Limits) -> Self {
+        Self { limits, is_confined: true, ..Self::default() }
+    }
 }
 
 pub struct Database {
@@ -40,7 +48,8 @@ pub struct Database {
 
 impl Database {
     pub fn connect(address: Address, options: Options) -> Result<Self> {
-        let (session, dialect) = (Session::open(&address, !options.is_confined)?, dialect::of(address.engine));
+        let (session, dialect) =
+            (Session::open(&address, !options.is_confined, options.writes)?, dialect::of(address.engine));
         let (home, tables, listings) = Default::default();
         Ok(Self { home, address, options, session, dialect, tables, listings, opened: Instant::now() })
     }

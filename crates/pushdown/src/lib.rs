@@ -19,6 +19,7 @@ mod rules;
 mod samples;
 mod snapshot;
 mod stored;
+mod tagging;
 
 pub use address::{Address, Engine};
 pub use catalog::Name;

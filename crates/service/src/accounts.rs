@@ -13,7 +13,7 @@ use crate::ledger::Ledger;
 use crate::{App, Error, Result, input, people, secrets};
 
 const TOKEN_PREFIX: &str = "hm_";
-const SESSION_LIFE: TimeDelta = TimeDelta::hours(12);
+pub(crate) const SESSION_LIFE: TimeDelta = TimeDelta::hours(12);
 pub(crate) const LINK_LIFE: TimeDelta = TimeDelta::days(7);
 const PASSWORD_CHARACTERS: std::ops::RangeInclusive<usize> = 10..=256;
 const DISABLED: &str = "this account is disabled; an admin can enable it";
@@ -161,6 +161,12 @@ impl App {
         let account =
             account.filter(|_| is_right).ok_or(Error::Unauthenticated("that email and password do not match"))?;
         self.sign_ins.forgive(&sha256(email));
+        // Else someone whom the provider has shut out could keep their roles, by never asking it again.
+        if let Some(oidc) = &self.config.oidc
+            && self.store.read().await?.is_linked(&oidc.issuer, email).await?
+        {
+            return Err(Error::Unauthenticated("this account signs in through the identity provider"));
+        }
         enabled(account)
     }
 
@@ -214,7 +220,7 @@ pub(crate) async fn add(
     Ok(actor)
 }
 
-fn enabled(account: Account) -> Result<Actor> {
+pub(crate) fn enabled(account: Account) -> Result<Actor> {
     if account.is_disabled { Err(Error::Unauthenticated(DISABLED)) } else { Ok(account.actor) }
 }
 

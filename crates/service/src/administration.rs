@@ -5,11 +5,13 @@ use std::sync::Arc;
 use chrono::NaiveDate;
 use hallmark_governance::{Actor, Event, Policy};
 use hallmark_measure::names;
+use serde::Serialize;
 use serde_json::{Map, Value, json};
+use utoipa::ToSchema;
 
 use crate::config::{Config, Document, amended};
 use crate::ledger::Ledger;
-use crate::{App, Error, Result, input, locked, people};
+use crate::{App, Error, Page, Result, input, locked, people};
 
 #[derive(Debug, Clone, Default)]
 pub struct SourceChange {
@@ -38,7 +40,31 @@ pub struct PolicyChange {
     pub is_default: bool,
 }
 
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct SourceView {
+    pub name: String,
+    pub url: String,
+    /// Everyone, if null.
+    pub readers: Option<Vec<String>>,
+    /// Whether badges are written to its catalog.
+    pub write_back: bool,
+    /// Why it could not be listed, the last time.
+    pub error: Option<String>,
+}
+
 impl App {
+    pub async fn sources(&self, admin: &Actor) -> Result<Page<SourceView>> {
+        people::must_administer(admin, "list the sources")?;
+        self.listed().await?;
+        Ok(Page::whole(self.settings().sources.iter().map(|own| SourceView {
+            name: own.name.clone(),
+            url: own.url.clone(),
+            readers: own.readers.clone(),
+            write_back: own.writer.is_some(),
+            error: self.source_fault(own),
+        })))
+    }
+
     pub async fn save_source(&self, admin: &Actor, change: SourceChange) -> Result<()> {
         people::must_administer(admin, "change the sources")?;
         let (mut ledger, name) = (self.ledger().await?, change.name.trim());

@@ -91,6 +91,8 @@ pub struct Deprecation {
 pub struct Revocation {
     pub reason: String,
     pub expected_resolution: Option<String>,
+    /// The FQN of the table to use instead.
+    pub replaced_by: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -191,18 +193,21 @@ impl App {
 
     pub async fn deprecate(&self, actor: &Actor, cert_id: &str, body: Deprecation) -> Result<CertificationView> {
         let reason = input::required("reason", &body.reason)?;
-        let replaced_by = match input::text("replaced_by", body.replaced_by.as_deref())? {
-            Some(name) => Some(self.resolve_or_admit("replaced_by", &name).await?),
-            None => None,
-        };
+        let replaced_by = self.replacement(body.replaced_by).await?;
         self.act_on(cert_id, actor, Command::Deprecate { cert_id: cert_id.to_owned(), reason, replaced_by }, None).await
     }
 
     pub async fn revoke(&self, actor: &Actor, cert_id: &str, body: Revocation) -> Result<CertificationView> {
         let reason = input::required("reason", &body.reason)?;
         let expected_resolution = input::text("expected_resolution", body.expected_resolution.as_deref())?;
-        self.act_on(cert_id, actor, Command::Revoke { cert_id: cert_id.to_owned(), reason, expected_resolution }, None)
-            .await
+        let replaced_by = self.replacement(body.replaced_by).await?;
+        self.act_on(
+            cert_id,
+            actor,
+            Command::Revoke { cert_id: cert_id.to_owned(), reason, expected_resolution, replaced_by },
+            None,
+        )
+        .await
     }
 
     pub async fn certification(&self, cert_id: &str) -> Result<CertificationView> {
@@ -260,6 +265,11 @@ impl App {
     async fn must_be_signable(&self, fqn: &Fqn) -> Result<()> {
         self.must_be_audited().await?;
         if self.present(fqn).await?.0.is_measurable() { Ok(()) } else { self.look_up(fqn).await.map(drop) }
+    }
+
+    async fn replacement(&self, name: Option<String>) -> Result<Option<Fqn>> {
+        let Some(name) = input::text("replaced_by", name.as_deref())? else { return Ok(None) };
+        self.resolve_or_admit("replaced_by", &name).await.map(Some)
     }
 
     async fn ad_hoc_tables(&self, names: &[String], people: &[String]) -> Result<Vec<Fqn>> {

@@ -77,9 +77,9 @@ impl App {
         let digest = sha256(&text);
         ledger.transaction.keep_text(&digest, &text).await?;
         let Facts { outline: in_force, dataset, .. } = ledger.settled(&fqn).await?;
-        if seen
-            .is_some_and(|seen| seen != dataset.proposal.map(|own| *own).or(dataset.contract).map(|own| own.digest).unwrap_or_default())
-        {
+        if seen.is_some_and(|seen| {
+            seen != dataset.proposal.map(|own| *own).or(dataset.contract).map(|own| own.digest).unwrap_or_default()
+        }) {
             return Err(Error::conflict("stale_revision", "someone has changed the contract since you opened it"));
         }
         let declassifies =

@@ -198,7 +198,6 @@ impl App {
     pub(crate) fn dataset_view(&self, facts: &Facts, moment: Moment) -> DatasetView {
         let (facts, standing) = (&*facts.on(moment), standing(facts, moment));
         let dataset = facts.dataset.clone();
-        let path: String = url::form_urlencoded::byte_serialize(dataset.fqn.to_string().as_bytes()).collect();
         let lost = dataset.settings.policy.as_ref().filter(|name| **name != facts.policy.name);
         let lost =
             lost.map(|name| format!("its policy `{name}` is no longer defined, so `{}` applies", facts.policy.name));
@@ -211,7 +210,7 @@ impl App {
             stage: standing.stage,
             status: dataset.status(),
             badge: standing.badge,
-            badge_url: format!("/badges/{}.svg?token={}", path.replace('+', "%20"), self.share_token(&dataset.fqn)),
+            badge_url: format!("/badges/{}.svg?token={}", segment(&dataset.fqn), self.share_token(&dataset.fqn)),
             owner: dataset.owner,
             steward: dataset.steward,
             domain: dataset.settings.domain,
@@ -241,4 +240,9 @@ impl App {
     fn share_token(&self, fqn: &Fqn) -> String {
         sha256(format!("{}\n{}", self.share_secret, fqn.key()))[..32].to_owned()
     }
+}
+
+/// As a part of a URL's path.
+pub(crate) fn segment(fqn: &Fqn) -> String {
+    url::form_urlencoded::byte_serialize(fqn.to_string().as_bytes()).collect::<String>().replace('+', "%20")
 }

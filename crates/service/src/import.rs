@@ -63,20 +63,37 @@ impl From<Dataset> for Outcome {
 /// A row's cells that are not blank, in the order of [`COLUMNS`].
 type Cells = [Option<String>; COLUMNS.len()];
 
+pub(crate) struct Row {
+    line: u64,
+    fqn: Result<Fqn>,
+    cells: Cells,
+    warnings: Vec<String>,
+}
+
+impl Row {
+    /// With cells by the names of their columns.
+    pub fn of(line: u64, fqn: Fqn, given: &[(&str, Option<String>)], warnings: Vec<String>) -> Self {
+        let mut cells = COLUMNS.map(|column| given.iter().find(|(name, _)| *name == column)?.1.clone());
+        cells[0] = Some(fqn.to_string());
+        Self { line, fqn: Ok(fqn), cells, warnings }
+    }
+}
+
 impl App {
     pub async fn import(&self, admin: &Actor, body: &[u8], is_dry_run: bool) -> Result<ImportView> {
         people::must_administer(admin, "import")?;
-        self.must_be_audited().await?;
         let mut resolved = Vec::new();
         for (line, cells) in read(body).map_err(|cause| Error::invalid("body", cause))? {
-            resolved.push((
-                line,
-                self.resolve_or_admit("table_fqn", cells[0].as_deref().unwrap_or_default()).await,
-                cells,
-            ));
+            let fqn = self.resolve_or_admit("table_fqn", cells[0].as_deref().unwrap_or_default()).await;
+            resolved.push(Row { line, fqn, cells, warnings: Vec::new() });
         }
+        self.import_rows(admin, resolved, is_dry_run).await
+    }
+
+    pub(crate) async fn import_rows(&self, admin: &Actor, resolved: Vec<Row>, is_dry_run: bool) -> Result<ImportView> {
+        self.must_be_audited().await?;
         let (mut ledger, mut rows, mut seen) = (self.ledger().await?, Vec::new(), std::collections::HashMap::new());
-        for (line, fqn, cells) in resolved {
+        for Row { line, fqn, cells, warnings: earlier } in resolved {
             let (table_fqn, size) = (cells[0].clone().unwrap_or_default(), ledger.next_position());
             let done = match fqn {
                 Ok(fqn) if let Some(first) = seen.insert(fqn.key(), line) => {
@@ -97,7 +114,7 @@ impl App {
                 table_fqn,
                 changes: error.is_none() && ledger.next_position() > size,
                 result,
-                warnings,
+                warnings: [earlier, warnings].concat(),
                 error,
             });
         }

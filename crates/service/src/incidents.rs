@@ -1,19 +1,15 @@
 //! Incidents: what failed, who has it, how to look into it, and what the fix did.
 
-use std::cmp::Reverse;
-use std::sync::Arc;
-
 use hallmark_contract::{Check, Outcome, Report};
-use hallmark_governance::{Actor, BadgeState, Command, Facts, Incident};
+use hallmark_governance::{Actor, Command, Facts, Incident};
 use hallmark_store::Transaction;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::diagnosis::{self, Probe};
-use crate::{App, Card, Error, Page, Paging, Result, input};
+use crate::{App, Error, Page, Paging, Result, input};
 
 const MOST_FINDINGS: usize = 20;
-const MOST_ALTERNATIVES: usize = 5;
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct IncidentView {
@@ -93,7 +89,8 @@ impl App {
         let (mut transaction, moment) = (self.store.read().await?, self.moment());
         let incident = find(&mut transaction, id).await?;
         let facts = self.facts_of(&mut transaction, &incident.table_fqn, moment).await?;
-        let alternatives = Some(self.alternatives(actor, &facts).await?);
+        let alternatives =
+            Some(self.alternatives(actor, &incident.table_fqn).await?.iter().map(|card| card.name.clone()).collect());
         let map = self.map.get();
         let below =
             map.graph.below(&incident.table_fqn.key()).filter(|_| incident.closed_at.is_none()).unwrap_or_default();
@@ -126,20 +123,6 @@ impl App {
         ledger.command(&fqn, actor, command).await?;
         ledger.commit().await?;
         self.incident(actor, id).await
-    }
-
-    async fn alternatives(&self, actor: &Actor, own: &Facts) -> Result<Vec<String>> {
-        let wanted = self.column_words(own.outline.as_deref());
-        let (cards, settings, mut ranked) = (self.cards().await?, self.settings(), Vec::new());
-        let is_green = |other: &&Arc<Card>| other.badge.state == BadgeState::Certified && other.badge.measured;
-        for other in cards.iter().filter(is_green).filter(|other| other.dataset.fqn != own.dataset.fqn) {
-            let shared = other.columns.iter().filter(|column| wanted.binary_search(column).is_ok()).count();
-            let is_readable =
-                || actor.may_see_rows(&other.dataset, other.stage, settings.readers(&other.dataset.fqn)).is_ok();
-            ranked.extend((shared * 2 > wanted.len() && is_readable()).then_some((Reverse(shared), &other.name)));
-        }
-        ranked.sort();
-        Ok(ranked.into_iter().take(MOST_ALTERNATIVES).map(|(_, fqn)| fqn.clone()).collect())
     }
 }
 

@@ -36,6 +36,8 @@ pub(crate) struct Ledger<'a> {
     /// The keys of the tables whose lineage, or whose upstream tables, it has changed.
     pub touched: BTreeSet<String>,
     pub change: Change,
+    /// The tables whose catalogs are to be told of it, by their sources and keys.
+    pub restanding: BTreeMap<String, BTreeMap<String, Fqn>>,
     /// Whether it has recorded the first run since a source was down.
     ends_outage: bool,
     /// The key that it rotates to.
@@ -58,7 +60,7 @@ impl App {
         let (mut transaction, size, locks) = self.vouched().await?;
         self.must_be_trusted()?;
         self.refresh_memory(&mut transaction).await?;
-        let (bag, claims, touched, change, ends_outage) = Default::default();
+        let (bag, claims, touched, change, restanding, ends_outage) = Default::default();
         Ok(Ledger {
             app: self,
             transaction,
@@ -68,6 +70,7 @@ impl App {
             claims,
             touched,
             change,
+            restanding,
             ends_outage,
             next_key: None,
             tree: Tree::default(),
@@ -207,6 +210,7 @@ impl Ledger<'_> {
         if let Some(news) = notices::news_of(&entry.event, &before, facts, self.ends_outage, self.moment) {
             self.tell(news, facts, actor).await?;
         }
+        self.note_standing(&before, &facts.dataset);
         self.call_hook(&entry.event, facts).await?;
         self.append(&entry).await
     }
@@ -274,6 +278,7 @@ impl Ledger<'_> {
             }
         }
         self.post().await?;
+        self.queue_write_back().await?;
         for (fqn, at) in &self.change.written {
             self.transaction.note_write(fqn, *at).await?;
         }

@@ -2,6 +2,7 @@
 
 mod accounts;
 mod administration;
+mod assistant;
 mod audit;
 mod backup;
 mod catalog;
@@ -29,7 +30,9 @@ mod lineage;
 mod listing;
 mod metrics;
 mod notices;
+mod oidc;
 mod outcomes;
+mod outgoing;
 mod packs;
 mod page;
 mod past;
@@ -48,16 +51,19 @@ mod settings;
 mod tasks;
 mod throttle;
 mod tokens;
+mod tools;
 mod tree;
 mod verification;
 mod versions;
 mod warehouse;
+mod write_back;
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use accounts::{Invitation, Joined};
-pub use administration::{PolicyChange, SourceChange};
+pub use administration::{PolicyChange, SourceChange, SourceView};
+pub use assistant::{AnswerView, MOST_OFFERED, Question, TriedQuery};
 pub use audit::{Audit, Brought, Fault, FaultKind};
 pub use backup::Restored;
 pub use catalog::{Card, Gist, Hit, Matching, Place, Scores};
@@ -82,6 +88,7 @@ pub use lineage::{
     Surroundings, Tables,
 };
 pub use notices::{DeliveryView, Marked, NoticeView, Reading, Topic};
+pub use oidc::Departure;
 pub use outcomes::{NewOpinion, OutcomeReport, Period};
 pub use packs::{PackView, Summary, is_pack, read_pack};
 pub use page::{Page, Paging};
@@ -97,9 +104,11 @@ pub use reviews::Review;
 pub use runs::{Reasoned, Replay, ReplayView, RunView};
 pub use settings::{DatasetChange, NewRefresh};
 pub use tokens::{Access, NewToken, TokenView};
+pub use tools::{Badged, Found, Mention, Tool};
 pub use verification::{Finding, Verification, kept_size, read_bundle};
 pub use versions::{Comparison, Version};
 pub use warehouse::{Job, Listed, Measure, Measured, Pinned, Rows, Target, Warehouse, Working};
+pub use write_back::WriteBackView;
 
 /// The only source of the time.
 pub type Clock = Arc<dyn Fn() -> DateTime<Utc> + Send + Sync>;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::to_raw_value;
 use utoipa::ToSchema;
 
-use crate::{App, Error, Job, Page, Result, Rows, input};
+use crate::{App, Error, Job, Page, Result, Rows, Target, input};
 
 /// The rows of each query that an exhibit keeps.
 const KEPT_ROWS: usize = 100;
@@ -112,16 +112,14 @@ impl App {
     }
 
     /// A query's rows, and the tables that it read.
-    async fn answer(&self, actor: &Actor, field: &'static str, sql: &str) -> Result<(Rows, Vec<Facts>)> {
-        let (sql, faulty) = (input::required(field, sql)?, |cause: String| Error::invalid(field, cause));
+    pub(crate) async fn answer(&self, actor: &Actor, field: &'static str, sql: &str) -> Result<(Rows, Vec<Facts>)> {
+        let sql = input::required(field, sql)?;
         let _turn = self.reading.acquire().await.map_err(Error::internal)?;
-        let (mut tables, mut read) = (Vec::new(), Vec::new());
-        for name in self.ask::<Vec<String>>(Job::Tables { sql: sql.clone() }).await.map_err(faulty)? {
-            let facts = self.readable(actor, &self.resolve(field, &name).await?).await?;
-            tables.push((name, self.target(&facts.dataset.fqn)?));
-            read.push(facts);
-        }
-        let rows = self.ask(Job::Query { sql, tables, now: self.moment().now }).await.map_err(faulty)?;
+        let (tables, read) = self.named_in(actor, field, &sql).await?;
+        let rows = self
+            .ask(Job::Query { sql, tables, now: self.moment().now })
+            .await
+            .map_err(|cause| Error::invalid(field, cause))?;
         let mut transaction = self.store.write().await?;
         for facts in &read {
             let (dataset, user) = (&facts.dataset, self.consumer(actor, &actor.email, "queried"));
@@ -129,6 +127,23 @@ impl App {
         }
         self.commit_reaching(transaction, read.iter().map(|facts| facts.dataset.fqn.key()).collect::<Vec<_>>()).await?;
         Ok((rows, read))
+    }
+
+    /// The tables that a query names, if `actor` may read them all. No row is read.
+    pub(crate) async fn named_in(
+        &self,
+        actor: &Actor,
+        field: &'static str,
+        sql: &str,
+    ) -> Result<(Vec<(String, Target)>, Vec<Facts>)> {
+        let (names, mut tables, mut read) =
+            (self.ask::<Vec<String>>(Job::Tables { sql: sql.to_owned() }).await, Vec::new(), Vec::new());
+        for name in names.map_err(|cause| Error::invalid(field, cause))? {
+            let facts = self.readable(actor, &self.resolve(field, &name).await?).await?;
+            tables.push((name, self.target(&facts.dataset.fqn)?));
+            read.push(facts);
+        }
+        Ok((tables, read))
     }
 
     pub(crate) async fn readable(&self, actor: &Actor, fqn: &Fqn) -> Result<Facts> {
@@ -150,7 +165,7 @@ fn contents_of(answer: &Rows) -> Vec<Vec<String>> {
 }
 
 /// Masks each column of the answer that is made from a classified one, or of which that cannot be told.
-fn mask(answer: &mut Rows, query: &str, read: &[Facts]) -> Result<()> {
+pub(crate) fn mask(answer: &mut Rows, query: &str, read: &[Facts]) -> Result<()> {
     let table = |facts: &Facts| {
         let (fqn, run) = (&facts.dataset.fqn, facts.evidence.conclusive.as_ref());
         let columns = run.map(|run| run.columns.iter().map(|column| names::fold(&column.name)).collect());

@@ -64,7 +64,8 @@ impl Agenda {
 
     /// The keys of those that need attention, the one that has waited longest first.
     fn due(&self, now: DateTime<Utc>) -> Vec<Box<str>> {
-        let mut due: Vec<_> = locked(&self.wakes).iter().filter(|(_, at)| **at <= now).map(|(key, at)| (*at, key.clone())).collect();
+        let mut due: Vec<_> =
+            locked(&self.wakes).iter().filter(|(_, at)| **at <= now).map(|(key, at)| (*at, key.clone())).collect();
         due.sort();
         due.into_iter().map(|(_, key)| key).collect()
     }
@@ -97,6 +98,7 @@ impl App {
         if !is_first {
             self.audit().await?;
         }
+        self.sweep_catalogs().await?;
         self.thin_runs().await?;
         self.watch_versions().await
     }
@@ -164,7 +166,8 @@ impl App {
         }
         let (due, mut to_check) = (self.agenda.due(moment.now), Vec::new());
         for keys in due.into_iter().filter(|key| self.fleet.is_mine(key)).collect::<Vec<_>>().chunks(AT_ONCE) {
-            let batch: Vec<_> = keys.iter().filter_map(|key| Some(Fqn::clone(&self.map.get().table(key)?.fqn))).collect();
+            let batch: Vec<_> =
+                keys.iter().filter_map(|key| Some(Fqn::clone(&self.map.get().table(key)?.fqn))).collect();
             to_check.extend(self.attend_to_each(&batch).await);
         }
         for fqn in to_check {

@@ -120,12 +120,13 @@ impl App {
         self.give_access(ledger, &actor).await
     }
 
-    /// For an account that has lost its password or its token. It is logged, since the admin could use it.
+    /// For an account that has lost its password, its token or its identity at the provider. It is logged, since the admin could use it.
     pub async fn restore_access(&self, admin: &Actor, email: &str) -> Result<Access> {
         people::must_administer(admin, "give access to an account")?;
         let mut ledger = self.ledger().await?;
         let actor = people::active(&mut ledger.transaction, "email", email).await?;
         ledger.note(&admin.email, Event::AccessIssued { email: actor.email.clone() }).await?;
+        ledger.transaction.unlink(&actor.email).await?;
         self.give_access(ledger, &actor).await
     }
 

@@ -6,6 +6,7 @@ use std::pin::Pin;
 use chrono::{DateTime, Utc};
 use hallmark_contract::{DaysOff, Observation, Report};
 use hallmark_governance::Fqn;
+use hallmark_measure::tags::Retagging;
 use hallmark_measure::{Limits, Snapshot, SourceError};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -68,6 +69,10 @@ pub enum Job {
     Tables { sql: String },
     /// Gives a query's [`Rows`]. It sees only these tables, each under its name.
     Query { sql: String, tables: Vec<(String, Target)>, now: DateTime<Utc> },
+    /// Gives the [`Tagged`](hallmark_measure::tags::Tagged) tables of these names; with none, all.
+    Tags { source: PathBuf, names: Vec<String> },
+    /// Gives a [`Retagged`](hallmark_measure::tags::Retagged) for each change.
+    Retag { source: PathBuf, changes: Vec<Retagging>, is_dry_run: bool },
 }
 
 /// All that one run needs.
@@ -134,11 +139,11 @@ impl App {
     }
 
     pub(crate) async fn ask<T: DeserializeOwned>(&self, job: Job) -> Result<T, String> {
-        let answer = self
-            .warehouse
-            .work(job, self.config.limits)
-            .await
-            .map_err(|cause| self.settings().without_paths(&cause))?;
+        self.ask_within(job, self.config.limits).await
+    }
+
+    pub(crate) async fn ask_within<T: DeserializeOwned>(&self, job: Job, limits: Limits) -> Result<T, String> {
+        let answer = self.warehouse.work(job, limits).await.map_err(|cause| self.settings().without_paths(&cause))?;
         serde_json::from_str(&answer).map_err(|error| format!("the answer of the job cannot be read: {error}"))
     }
 }

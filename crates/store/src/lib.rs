@@ -4,6 +4,7 @@ mod accounts;
 mod consumers;
 mod copy;
 mod datasets;
+mod identities;
 mod incidents;
 mod inspection;
 mod lineage;
@@ -18,6 +19,7 @@ mod seal;
 mod servers;
 mod sql;
 mod usage;
+mod written_tags;
 
 use std::path::Path;
 use std::time::Duration;

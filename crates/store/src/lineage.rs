@@ -53,7 +53,11 @@ impl Transaction {
         self.each_claim(as_of, |subject, claim| all.push((subject, claim))).await.map(|()| all)
     }
 
-    pub async fn each_claim<T: DeserializeOwned>(&mut self, as_of: Option<DateTime<Utc>>, mut each: impl FnMut(String, T)) -> Result<()> {
+    pub async fn each_claim<T: DeserializeOwned>(
+        &mut self,
+        as_of: Option<DateTime<Utc>>,
+        mut each: impl FnMut(String, T),
+    ) -> Result<()> {
         let query = sql::query_as(
             "SELECT lineage.subject, claim FROM (SELECT DISTINCT subject FROM lineage) AS subjects JOIN lineage
              ON lineage.subject = subjects.subject

@@ -1,12 +1,13 @@
 use crate::{Error, Result, Transaction, sql};
 
 /// In order. One that has been released is never edited: a change is a new file.
-const MIGRATIONS: [&str; 5] = [
+const MIGRATIONS: [&str; 6] = [
     include_str!("../migrations/0001_foundation.sql"),
     include_str!("../migrations/0002_lineage.sql"),
     include_str!("../migrations/0003_portal.sql"),
     include_str!("../migrations/0004_audit.sql"),
     include_str!("../migrations/0005_servers.sql"),
+    include_str!("../migrations/0006_integrations.sql"),
 ];
 
 impl Transaction {

@@ -127,7 +127,11 @@ impl<T: Record> Query<T> {
     }
 
     /// Holds only a few rows at a time.
-    pub async fn fetch_each(self, on: &mut Connection, mut each: impl FnMut(T) -> crate::Result<()>) -> crate::Result<()> {
+    pub async fn fetch_each(
+        self,
+        on: &mut Connection,
+        mut each: impl FnMut(T) -> crate::Result<()>,
+    ) -> crate::Result<()> {
         let mut rows = match on {
             Connection::Sqlite(own) => self.bound::<Sqlite>().fetch(&mut **own).map_ok(Row::Sqlite).boxed(),
             Connection::Postgres(own) => {

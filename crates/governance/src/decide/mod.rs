@@ -54,6 +54,7 @@ pub enum Command {
         cert_id: String,
         reason: String,
         expected_resolution: Option<String>,
+        replaced_by: Option<Fqn>,
     },
     /// `declassifies` if a column would lose its classification or its mask.
     PutContract {
@@ -143,17 +144,14 @@ pub fn decide(facts: &Facts, command: Command, actor: &Actor, moment: Moment) ->
         Command::Deprecate { cert_id, reason, replaced_by } => {
             must_review(facts, actor, "deprecate it")?;
             current(facts, &cert_id, &LIVE, "deprecated")?;
-            if replaced_by.as_ref().is_some_and(|other| other.key() == dataset.fqn.key()) {
-                return Err(Refusal::invalid("replaced_by", "a table cannot replace itself"));
-            }
-            Event::Deprecated { cert_id, reason: Some(reason), replaced_by }
+            Event::Deprecated { cert_id, reason: Some(reason), replaced_by: another(facts, replaced_by)? }
         }
-        Command::Revoke { cert_id, reason, expected_resolution } => {
+        Command::Revoke { cert_id, reason, expected_resolution, replaced_by } => {
             must_own(facts, actor, "revoke its certification")?;
             // One that was downgraded still has a certificate, and people who rely on it.
             let was_certified = dataset.live().is_some_and(|own| own.downgraded);
             current(facts, &cert_id, if was_certified { &LIVE } else { &[Status::Certified] }, "revoked")?;
-            Event::Revoked { cert_id, reason, expected_resolution }
+            Event::Revoked { cert_id, reason, expected_resolution, replaced_by: another(facts, replaced_by)? }
         }
         Command::Dismiss { run, is_alarm, reason } => {
             must_review(facts, actor, "dismiss a false alarm")?;
@@ -192,6 +190,15 @@ pub fn decide(facts: &Facts, command: Command, actor: &Actor, moment: Moment) ->
         }
     };
     Ok(vec![event])
+}
+
+fn another(facts: &Facts, replacement: Option<Fqn>) -> Result<Option<Fqn>, Refusal> {
+    match replacement {
+        Some(other) if other.key() == facts.dataset.fqn.key() => {
+            Err(Refusal::invalid("replaced_by", "a table cannot replace itself"))
+        }
+        other => Ok(other),
+    }
 }
 
 /// The certification that a command names, if it is the table's newest and in one of these statuses.

@@ -95,14 +95,16 @@ pub fn stop() {
 }
 
 impl Session {
-    pub fn open(address: &Address, is_ambient: bool) -> Result<Self> {
+    pub fn open(address: &Address, is_ambient: bool, writes: bool) -> Result<Self> {
         let (secret, label) = (address.secret(is_ambient)?, address.to_string());
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| failure(error.to_string()))?;
         let own = secret.as_ref();
         let connect = async {
             Ok(match address.engine {
-                Engine::Postgres => Link::Postgres(postgres::Postgres::open(address, own, is_ambient).await?.into()),
+                Engine::Postgres => {
+                    Link::Postgres(postgres::Postgres::open(address, own, is_ambient, writes).await?.into())
+                }
                 Engine::Spark => Link::Spark(spark::Spark::open(address, own).await?.into()),
                 Engine::Databricks => Link::Databricks(databricks::Databricks::new(address, own)?),
                 Engine::Trino => Link::Trino(trino::Trino::new(address, own)?),
@@ -112,6 +114,16 @@ impl Session {
         let link = runtime.block_on(async { timeout(CONNECTING, connect).await.unwrap_or_else(silent) });
         let link = link.map_err(|fault: Fault| Fault::Lost(fault.told(true)).of(address.engine, &label, own))?;
         Ok(Self { link, runtime, engine: address.engine, label, secret, lost: None })
+    }
+
+    /// Keeps what has been written, and goes on. Only PostgreSQL has a transaction.
+    pub fn commit(&mut self) -> Result<(), Fault> {
+        let (Link::Postgres(postgres), None) = (&mut self.link, &self.lost) else {
+            return self.lost.clone().map_or(Ok(()), Err);
+        };
+        let silent = |_| Err(Fault::Lost("it did not answer".to_owned()));
+        let done = self.runtime.block_on(async { timeout(CONNECTING, postgres.commit()).await.unwrap_or_else(silent) });
+        done.map_err(|fault| fault.of(self.engine, &self.label, self.secret.as_ref()))
     }
 
     pub fn ask(&mut self, sql: &str, patience: Patience) -> Result<Answer, Fault> {

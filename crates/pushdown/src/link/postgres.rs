@@ -1,4 +1,4 @@
-//! PostgreSQL. A session is one read-only, repeatable-read transaction.
+//! PostgreSQL. A session is one read-only, repeatable-read transaction, unless it is for writing comments.
 
 use std::time::Duration;
 
@@ -15,6 +15,9 @@ use crate::address::Secret;
 const BEGIN: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL TimeZone = 'UTC'; \
     SET LOCAL DateStyle = 'ISO'; SET LOCAL extra_float_digits = 1; SET LOCAL standard_conforming_strings = on; \
     SET LOCAL row_security = off; SET LOCAL jit = off; SAVEPOINT statement";
+/// A comment waits for no long lock, such as a vacuum's: it is tried again later.
+const BEGIN_WRITING: &str = "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SET LOCAL standard_conforming_strings = on; \
+    SET LOCAL lock_timeout = 5000; SAVEPOINT statement";
 /// From version 14, and not on every system: a statement ends when its client has gone.
 const WATCH: &str = "SET LOCAL client_connection_check_interval = 1000";
 
@@ -27,10 +30,15 @@ pub(super) struct Postgres {
 }
 
 impl Postgres {
-    pub async fn open(address: &Address, secret: Option<&Secret>, is_ambient: bool) -> Result<Self, Fault> {
+    pub async fn open(
+        address: &Address,
+        secret: Option<&Secret>,
+        is_ambient: bool,
+        writes: bool,
+    ) -> Result<Self, Fault> {
         let options = options(address, secret, is_ambient)?;
         let mut connection = options.connect().await.map_err(fault)?;
-        connection.execute(BEGIN).await.map_err(fault)?;
+        connection.execute(if writes { BEGIN_WRITING } else { BEGIN }).await.map_err(fault)?;
         if connection.execute(WATCH).await.is_err() {
             connection.execute("ROLLBACK TO statement").await.map_err(fault)?;
         }
@@ -71,6 +79,12 @@ impl Postgres {
             Err(Fault::Late(cause)) if started.elapsed() < allowed => Err(Fault::Lost(cause)),
             ran => ran,
         }
+    }
+
+    pub async fn commit(&mut self) -> Result<(), Fault> {
+        let Some(connection) = &mut self.connection else { return Ok(()) };
+        connection.execute("COMMIT").await.map_err(fault)?;
+        connection.execute(BEGIN_WRITING).await.map(drop).map_err(fault)
     }
 
     pub async fn cancel(&mut self) {

@@ -14,7 +14,7 @@ use hallmark_proof::{Checkpoint, Flaw, Keys, Verifier};
 use hallmark_store::{LogFilter, Store, Transaction};
 use hashes::Walk;
 pub(crate) use replay::Replay;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 pub(crate) use watch::{VERDICT, Watch};
 
@@ -29,7 +29,7 @@ const BATCH: u64 = 2048;
 const MOST_OF_A_KIND: usize = 10;
 const WRONG_KEY: &str = "wrong key: the one that you gave is not one that this log has had";
 
-#[derive(Debug, Clone, Default, Serialize, ToSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 pub struct Audit {
     pub at: DateTime<Utc>,
     pub passed: bool,
@@ -43,14 +43,14 @@ pub struct Audit {
     pub notes: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Fault {
     pub kind: FaultKind,
     /// It starts with the place.
     pub message: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum FaultKind {
     /// The log's entries are not those that were signed.

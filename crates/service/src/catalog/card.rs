@@ -99,6 +99,19 @@ impl Card {
             || dataset.refresh_proposal.is_some()
     }
 
+    /// Whether it is certified on measured evidence, with no reason against it.
+    pub fn is_green(&self) -> bool {
+        self.rank() == 0
+    }
+
+    /// The table that was named to take its place, when its certification ended.
+    pub fn replacement(&self) -> Option<&Fqn> {
+        let newest = self.dataset.certification.as_ref()?;
+        // A new request does not undo a revocation.
+        let revoked = self.earlier.iter().filter(|own| self.dataset.is_revoked && own.status == Status::Revoked);
+        newest.replaced_by.as_ref().or_else(|| revoked.max_by_key(|own| own.certified_at)?.replaced_by.as_ref())
+    }
+
     /// The lower, the more it can be relied on.
     pub fn rank(&self) -> u8 {
         match (self.badge.state, self.stage) {

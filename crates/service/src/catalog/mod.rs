@@ -7,12 +7,13 @@
 mod card;
 mod search;
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 pub use card::{Card, Gist, Scores};
-use hallmark_governance::Fqn;
+use hallmark_governance::{Actor, Fqn};
 use hallmark_measure::names;
 pub use search::{Hit, Matching, Place};
 
@@ -23,6 +24,7 @@ use crate::{App, Result, locked};
 const QUICK_LISTING: Duration = Duration::from_millis(5);
 /// How often they are listed instead.
 const RELISTING: Duration = Duration::from_secs(15);
+const MOST_ALTERNATIVES: usize = 5;
 
 #[derive(Default)]
 pub(crate) struct Catalog {
@@ -61,6 +63,29 @@ impl App {
     /// The cards of those of these names that are tables.
     pub async fn cards_of(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vec<Arc<Card>>> {
         self.cards_among(Some(names.into_iter().map(|name| names::fold(name.as_ref())).collect())).await
+    }
+
+    /// The card of a table that need not have been listed yet.
+    pub(crate) async fn card_of(&self, fqn: &Fqn) -> Result<Arc<Card>> {
+        match self.cards_of([fqn.key()]).await?.pop() {
+            Some(card) => Ok(card),
+            None => Ok(self.card(&mut self.store.read().await?, fqn, self.moment()).await?.into()),
+        }
+    }
+
+    /// The green tables that have most of a table's columns, and whose rows `actor` may see. The most alike come first.
+    pub(crate) async fn alternatives(&self, actor: &Actor, fqn: &Fqn) -> Result<Vec<Arc<Card>>> {
+        let (own, cards, mut ranked) = (self.card_of(fqn).await?, self.cards().await?, Vec::new());
+        for other in cards.into_iter().filter(|other| other.is_green() && other.key != own.key) {
+            let shared = other.columns.iter().filter(|column| own.columns.binary_search(column).is_ok()).count();
+            ranked.extend((shared * 2 > own.columns.len() && self.may_query(actor, &other)).then_some((shared, other)));
+        }
+        ranked.sort_by_key(|(shared, _)| Reverse(*shared));
+        Ok(ranked.into_iter().take(MOST_ALTERNATIVES).map(|(_, card)| card).collect())
+    }
+
+    pub(crate) fn may_query(&self, actor: &Actor, card: &Card) -> bool {
+        actor.may_see_rows(&card.dataset, card.stage, self.settings().readers(&card.dataset.fqn)).is_ok()
     }
 
     /// Does ahead of time what the next reader would have to.

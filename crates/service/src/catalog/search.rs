@@ -47,8 +47,15 @@ pub enum Place {
 pub(super) struct Term(u32);
 
 impl Term {
-    const PLACES: [Place; 7] =
-        [Place::Name, Place::Tag, Place::Schema, Place::Column, Place::Description, Place::Notes, Place::ColumnDescription];
+    const PLACES: [Place; 7] = [
+        Place::Name,
+        Place::Tag,
+        Place::Schema,
+        Place::Column,
+        Place::Description,
+        Place::Notes,
+        Place::ColumnDescription,
+    ];
 
     fn new(word: u32, place: Place) -> Self {
         Self(word << 3 | place as u32)
@@ -99,9 +106,13 @@ impl App {
         };
         let mut hits: Vec<_> = cards.iter().enumerate().filter_map(weigh).collect();
         if is_question {
-            // Else a certified table that shares one weak word would come before the table that was asked for.
+            // Else a certified table that shares one weak word of several would come before the table that was asked for.
             let best = hits.iter().map(|(_, points)| points % 1000).max().unwrap_or(0);
-            hits.retain(|(_, points)| points * 2 >= best);
+            let count = |position: usize| found.iter().filter(|of_word| of_word[position].is_some()).count();
+            let most = hits.iter().map(|(position, _)| count(*position)).max().unwrap_or(0);
+            hits.retain(|(position, points)| {
+                points * 2 >= best || (cards[*position].is_green() && count(*position) == most)
+            });
         }
         hits.sort_by_key(|(position, points)| (cards[*position].rank(), Reverse(*points)));
         let hit = |(position, _): &(usize, u32)| {
@@ -118,7 +129,10 @@ impl Vocabulary {
         let mut terms = Vec::new();
         for (place, texts) in texts {
             terms.extend(
-                texts.iter().flat_map(|text| words(text).chain(joined(text))).map(|word| Term::new(self.position(word), *place)),
+                texts
+                    .iter()
+                    .flat_map(|text| words(text).chain(joined(text)))
+                    .map(|word| Term::new(self.position(word), *place)),
             );
         }
         terms.sort_unstable();

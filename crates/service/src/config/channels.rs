@@ -4,22 +4,30 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use chrono::TimeDelta;
 use hallmark_governance::Reprocessing;
 use serde::Deserialize;
+use utoipa::ToSchema;
 
+use super::variable;
 use crate::notices::Topic;
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Smtp {
+    /// The mail server.
     pub host: String,
+    /// The usual one for `tls`, by default.
     pub port: Option<u16>,
+    /// The sender's address.
     pub from: String,
+    /// `starttls` by default.
     #[serde(default)]
     pub tls: Tls,
+    /// The account to sign in with.
     pub username: Option<String>,
+    /// The variable that holds its password.
     pub password_env: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Tls {
     #[default]
@@ -28,23 +36,27 @@ pub enum Tls {
     None,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Webhook {
+    /// `standard` by default. A `reprocess` hook gets no notices: incidents call it.
     #[serde(default)]
     pub kind: WebhookKind,
+    /// Its address.
     url: Option<String>,
+    /// The variable that holds its address, if that is a secret.
     url_env: Option<String>,
+    /// The variable that holds the secret which signs each message.
     secret_env: Option<String>,
-    /// All of them, if left out.
+    /// The notices that it gets; all, if left out.
     pub topics: Option<Vec<Topic>>,
-    /// For `reprocess`: the most calls in one incident.
+    /// For `reprocess`: the most calls in one incident. 3 by default.
     attempts: Option<u8>,
-    /// For `reprocess`: how long after a call the table is measured again.
+    /// For `reprocess`: how long after a call the table is measured again. 30 by default.
     wait_minutes: Option<u16>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum WebhookKind {
     #[default]
@@ -115,8 +127,4 @@ impl Webhook {
         };
         self.secret_env.as_deref().map(read).transpose()
     }
-}
-
-fn variable(name: &str) -> Result<String, String> {
-    std::env::var(name).map_err(|_| format!("the environment variable {name} is not set"))
 }

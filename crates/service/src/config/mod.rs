@@ -1,7 +1,9 @@
 //! `hallmark.toml`.
 
+mod assistant;
 mod channels;
 mod edit;
+mod oidc;
 mod policies;
 mod sources;
 mod store;
@@ -11,6 +13,7 @@ use std::num::NonZeroU16;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use assistant::Assistant;
 pub use channels::{Smtp, Tls, Webhook, WebhookKind};
 use chrono::{NaiveDate, TimeDelta};
 use chrono_tz::Tz;
@@ -18,12 +21,15 @@ pub(crate) use edit::Document;
 use hallmark_governance::Fqn;
 use hallmark_lineage::{Naming, SourceNames};
 use hallmark_measure::{Limits, encoding, names, spelling};
+pub use oidc::Oidc;
 pub(crate) use policies::amended;
 pub use policies::{Definition, Policies};
 use serde::Deserialize;
+pub(crate) use sources::Showcase;
 pub use sources::SourceConfig;
 pub use store::StoreConfig;
 use toml::Spanned;
+use utoipa::{PartialSchema, ToSchema};
 
 const LEASE_SECONDS: NonZeroU16 = NonZeroU16::new(30).unwrap();
 
@@ -47,27 +53,66 @@ pub struct Config {
     pub store: Option<StoreConfig>,
     /// How long a server on a shared store may be silent before its work is taken over.
     pub lease_seconds: NonZeroU16,
+    pub assistant: Option<Assistant>,
+    pub oidc: Option<Oidc>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+/// Its doc comments are the reference of the settings.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 struct File {
-    sources: BTreeMap<Spanned<String>, sources::Entry>,
-    default_policy: Option<Spanned<String>>,
-    owner_alone: Option<bool>,
-    policies: BTreeMap<Spanned<String>, toml::Table>,
-    smtp: Option<Spanned<Smtp>>,
-    webhooks: BTreeMap<Spanned<String>, Webhook>,
-    gather_seconds: Option<u16>,
-    public_url: Option<String>,
-    holidays: Vec<Spanned<toml::Value>>,
+    /// The zone whose days count, for reviews and expiry. UTC by default.
     #[serde(alias = "timezone")]
+    #[schema(value_type = Option<String>)]
     time_zone: Option<Spanned<String>>,
+    /// The dates that are not business days.
+    #[serde(default)]
+    #[schema(value_type = Vec<String>)]
+    holidays: Vec<Spanned<toml::Value>>,
+    /// The portal's address, for mail, embed codes, catalogs and the identity provider.
+    public_url: Option<String>,
+    /// Whether badges need no sign-in.
+    #[serde(default)]
     public_badges: bool,
-    limits: Limits,
+    /// The policy of a table that has none by itself or its domain. `review` by default.
+    #[schema(value_type = Option<String>)]
+    default_policy: Option<Spanned<String>>,
+    /// Whether an owner may approve their own request under `review`. True by default.
+    owner_alone: Option<bool>,
+    /// How long a notice gathers more of its kind before it is sent. 10 by default.
+    gather_seconds: Option<u16>,
+    /// The PostgreSQL that holds the server's state, as `postgres://user@host/database`. Without it, that is in SQLite.
+    #[schema(value_type = Option<String>)]
     store: Option<Spanned<String>>,
+    /// The variable that holds the store's password.
     store_password_env: Option<String>,
+    /// How long a server on a shared store may be silent before its work is taken over. 30 by default.
+    #[schema(value_type = Option<u16>)]
     lease_seconds: Option<NonZeroU16>,
+    /// The places whose tables the server lists and measures. See [Databases and buckets](../sources.md).
+    #[serde(default)]
+    #[schema(value_type = BTreeMap<String, sources::Entry>)]
+    sources: BTreeMap<Spanned<String>, sources::Entry>,
+    /// What approval takes. A term that is left out is that of `based_on`. [Policies](../policies.md) has that key, `domains`, `owner`, `review_date` and `changes`.
+    #[serde(default)]
+    #[schema(value_type = BTreeMap<String, hallmark_governance::Policy>)]
+    policies: BTreeMap<Spanned<String>, toml::Table>,
+    /// Where mail is sent. See [Notices](../notices.md#mail-and-webhooks).
+    #[schema(value_type = Option<Smtp>)]
+    smtp: Option<Spanned<Smtp>>,
+    /// Where notices are posted. See [Notices](../notices.md#mail-and-webhooks).
+    #[serde(default)]
+    #[schema(value_type = BTreeMap<String, Webhook>)]
+    webhooks: BTreeMap<Spanned<String>, Webhook>,
+    /// The language model that answers questions. See [Assistants](../assistants.md).
+    #[schema(value_type = Option<Assistant>)]
+    assistant: Option<Spanned<Assistant>>,
+    /// The identity provider. See [Single sign-on](../sign-in.md).
+    #[schema(value_type = Option<Oidc>)]
+    oidc: Option<Spanned<Oidc>>,
+    /// What reading and measuring may take. On the command line, `--limit NAME=VALUE` sets the same.
+    #[serde(default)]
+    limits: Limits,
 }
 
 /// A fault, and the offset in the file where it is.
@@ -86,6 +131,14 @@ impl Config {
         })
     }
 
+    /// The JSON Schema of the file, with those that it refers to under `components.schemas`.
+    pub fn schema() -> serde_json::Value {
+        let (mut others, mut own) = (Vec::new(), serde_json::json!(File::schema()));
+        File::schemas(&mut others);
+        own["components"] = serde_json::json!({"schemas": BTreeMap::from_iter(others)});
+        own
+    }
+
     pub fn source(&self, name: &str) -> Option<&SourceConfig> {
         self.sources.iter().find(|source| names::fold(&source.name) == names::fold(name))
     }
@@ -98,6 +151,11 @@ impl Config {
     /// Checks that the environment has each secret which the settings name.
     pub fn check_secrets(&self) -> Result<(), String> {
         self.smtp.iter().try_for_each(|smtp| smtp.login().map(drop)).map_err(|cause| format!("in `smtp`: {cause}"))?;
+        self.assistant
+            .iter()
+            .try_for_each(|own| own.token().map(drop))
+            .map_err(|cause| format!("in `assistant`: {cause}"))?;
+        self.oidc.iter().try_for_each(|own| own.secret().map(drop)).map_err(|cause| format!("in `oidc`: {cause}"))?;
         let check = |(name, hook): (&String, &Webhook)| {
             hook.url().and(hook.secret()).map(drop).map_err(|cause| format!("in the webhook `{name}`: {cause}"))
         };
@@ -166,7 +224,12 @@ impl Config {
         };
         let of_smtp = file.smtp.iter().filter_map(|smtp| Some((smtp.span().start, smtp.get_ref().fault()?.to_owned())));
         let of_hooks = file.webhooks.iter().filter_map(|(name, hook)| Some((name.span().start, hook.fault()?)));
-        if let Some(fault) = of_smtp.chain(of_hooks).next() {
+        let of_assistant = file.assistant.iter().filter_map(|own| Some((own.span().start, own.get_ref().fault()?)));
+        let of_oidc = file
+            .oidc
+            .iter()
+            .filter_map(|own| Some((own.span().start, own.get_ref().fault(file.public_url.as_deref())?.to_owned())));
+        if let Some(fault) = of_smtp.chain(of_hooks).chain(of_assistant).chain(of_oidc).next() {
             return Err(fault);
         }
         let store = |url: Spanned<String>| {
@@ -185,6 +248,8 @@ impl Config {
             limits: file.limits,
             store: file.store.map(store).transpose()?,
             lease_seconds: file.lease_seconds.unwrap_or(LEASE_SECONDS),
+            assistant: file.assistant.map(Spanned::into_inner),
+            oidc: file.oidc.map(Spanned::into_inner),
         };
         for (name, entry) in file.sources {
             let start = entry.url.span().start;
@@ -193,6 +258,10 @@ impl Config {
         }
         Ok(config)
     }
+}
+
+fn variable(name: &str) -> Result<String, String> {
+    std::env::var(name).map_err(|_| format!("the environment variable {name} is not set"))
 }
 
 /// Puts the likely key in the place of serde's list of them all.

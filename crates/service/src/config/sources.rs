@@ -8,6 +8,7 @@ use hallmark_measure::names;
 use serde::Deserialize;
 use toml::Spanned;
 use url::Url;
+use utoipa::ToSchema;
 
 /// The scheme of each kind of database, and its usual port.
 const DATABASES: [(&str, u16); 5] =
@@ -32,23 +33,48 @@ pub struct SourceConfig {
     /// Whether the command line gave it, so that the file does not have it.
     pub is_from_command: bool,
     pub concurrent_runs: Option<NonZeroU16>,
+    /// If badges are written back to it, what the warehouse is handed for that.
+    pub writer: Option<PathBuf>,
 }
 
-#[derive(Deserialize)]
+/// Where a source can show a badge.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Showcase {
+    Tags,
+    Comment,
+}
+
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Entry {
+    /// A folder, a bucket or a database. It holds no secret. A relative path starts at the server's folder.
+    #[schema(value_type = String)]
     pub url: Spanned<String>,
+    /// The groups and people who may see its rows; everyone, if left out.
     readers: Option<Vec<String>>,
+    /// What stands before the schema in the other names that lineage has for its tables.
     #[serde(default)]
     aliases: Vec<String>,
+    /// Whether each of its tables is an origin.
     #[serde(default)]
     origin: bool,
+    /// The variable that holds its password.
     password_env: Option<String>,
+    /// The variable that holds its token.
     token_env: Option<String>,
     /// Whether the cloud's metadata service may be asked for credentials.
     #[serde(default)]
     metadata: bool,
+    /// The most runs on it at once; 2 by default, unless it is a folder.
+    #[schema(value_type = Option<u16>)]
     concurrent_runs: Option<NonZeroU16>,
+    /// Whether badges are written to its catalog. For Databricks and PostgreSQL.
+    #[serde(default)]
+    write_back: bool,
+    /// The PostgreSQL role that writes them, if not the one that reads.
+    write_user: Option<String>,
+    /// The variable that holds the password or token for writing them, if not the one for reading.
+    write_secret_env: Option<String>,
 }
 
 impl SourceConfig {
@@ -59,7 +85,11 @@ impl SourceConfig {
 
     /// Whether the server's own secrets or identity are used on it.
     pub(crate) fn has_credentials(&self) -> bool {
-        self.is_remote() && self.folder.as_os_str() != self.url.trim()
+        self.writer.is_some() || (self.is_remote() && self.folder.as_os_str() != self.url.trim())
+    }
+
+    pub(crate) fn showcase(&self) -> Option<Showcase> {
+        showcase(&self.url)
     }
 
     pub(crate) fn most_runs(&self) -> Option<usize> {
@@ -111,6 +141,7 @@ impl SourceConfig {
 impl Entry {
     pub fn read(self, name: &str, home: &Path) -> Result<SourceConfig, String> {
         let text = self.url.get_ref().trim();
+        let (write_user, write_secret) = (self.write_user, self.write_secret_env);
         let metadata = self.metadata.then(|| "true".to_owned());
         let settings = [("password_env", self.password_env), ("token_env", self.token_env), ("metadata", metadata)];
         let mut settings = settings.into_iter().filter_map(|(key, value)| Some((key, value?))).peekable();
@@ -125,7 +156,13 @@ impl Entry {
             }
             (None, _) => folder(text, home)?,
         };
+        let writer = match showcase(text) {
+            _ if !self.write_back => None,
+            Some(_) => Some(writer(&folder, write_user, write_secret)?),
+            None => return Err("`write_back` is for a source at databricks:// or postgres://".to_owned()),
+        };
         Ok(SourceConfig {
+            writer,
             name: name.trim().to_owned(),
             url: self.url.into_inner(),
             folder,
@@ -142,6 +179,29 @@ fn remote(text: &str) -> Option<Url> {
     let is_known =
         |url: &Url| BUCKETS.contains(&url.scheme()) || DATABASES.iter().any(|(scheme, _)| *scheme == url.scheme());
     text.contains("://").then(|| Url::parse(text.trim()).ok()).flatten().filter(is_known)
+}
+
+fn showcase(url: &str) -> Option<Showcase> {
+    match remote(url)?.scheme() {
+        "databricks" => Some(Showcase::Tags),
+        "postgres" | "postgresql" => Some(Showcase::Comment),
+        _ => None,
+    }
+}
+
+/// The reader's URL, with another user or secret if those are given.
+fn writer(reader: &Path, user: Option<String>, secret_env: Option<String>) -> Result<PathBuf, String> {
+    let mut url = Url::parse(&reader.to_string_lossy()).map_err(|error| error.to_string())?;
+    if let Some(user) = user {
+        url.set_username(&user).map_err(|()| "a source's `url` names no host")?;
+    }
+    if let Some(name) = secret_env {
+        let kept =
+            url.query().unwrap_or_default().split('&').filter(|pair| !pair.is_empty() && !pair.contains("_env="));
+        url.set_query(Some(&kept.collect::<Vec<_>>().join("&")));
+        url.query_pairs_mut().append_pair("password_env", &name);
+    }
+    Ok(url.as_str().into())
 }
 
 fn holds_secret(url: &Url) -> bool {

@@ -105,7 +105,13 @@ impl Map {
         let (is_certified, is_watched) = (dataset.certified().is_some(), dataset.is_watched());
         let (key, new) = (
             dataset.fqn.key(),
-            Known { fqn: dataset.fqn.clone().into(), people, is_certified, is_watched, trouble: dataset.trouble().map(Box::new) },
+            Known {
+                fqn: dataset.fqn.clone().into(),
+                people,
+                is_certified,
+                is_watched,
+                trouble: dataset.trouble().map(Box::new),
+            },
         );
         let old = self.tables.get(&part_of(&key)).and_then(|part| part.get(&key)).cloned();
         let is_news = old.as_ref().and_then(|old| old.trouble.as_ref()) != new.trouble.as_ref();

@@ -74,7 +74,9 @@ impl App {
         let datasets = shown.iter().map(neighbour).collect();
         let read = graph.claim(&of_columns(&names::fold(&lineage.fqn))).into_iter().flat_map(|claim| &claim.datasets);
         let columns = read.flat_map(|own| own.schema.iter().flatten());
-        let types = columns.filter_map(|column| Some((names::fold(&column.name), column.data_type.as_deref()?.to_owned()))).collect();
+        let types = columns
+            .filter_map(|column| Some((names::fold(&column.name), column.data_type.as_deref()?.to_owned())))
+            .collect();
         Ok(Surroundings { lineage, types, datasets, links })
     }
 }

@@ -96,12 +96,13 @@ pub(crate) fn of(event: &Event, before: &Dataset, facts: &Facts, ends_outage: bo
         Event::Expired { expiry_date, .. } => {
             (Topic::Deprecated, vec![Team, Consumers], format!("Its certification expired after {expiry_date}."))
         }
-        Event::Revoked { reason, expected_resolution, .. } => {
+        Event::Revoked { reason, expected_resolution, replaced_by, .. } => {
+            let instead = replaced_by.as_ref().map(|other| format!("\nUse {other} instead.")).unwrap_or_default();
             let resolution = expected_resolution.as_deref().unwrap_or("none was given");
             (
                 Topic::Revoked,
                 vec![Team, Consumers],
-                format!("Stop relying on it. The issue: {reason}\nExpected resolution: {resolution}"),
+                format!("Stop relying on it. The issue: {reason}\nExpected resolution: {resolution}{instead}"),
             )
         }
         Event::VerdictChanged { verdict } if verdict.unreachable => (

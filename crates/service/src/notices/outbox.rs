@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Mutex;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use hallmark_governance::{Actor, Event, Facts};
+use hallmark_governance::{Actor, Event, Facts, Fqn};
 use hallmark_store::Transaction;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -29,6 +29,8 @@ pub(crate) struct Couriers(Mutex<HashSet<String>>);
 pub(crate) enum Channel {
     Mail,
     Webhook(String),
+    /// That of the source with this name.
+    Catalog(String),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -40,6 +42,9 @@ pub struct Delivery {
     /// A call of a reprocessing hook has none, and has its `body` from the start.
     notice: Option<u64>,
     body: Option<String>,
+    /// For a catalog; all of its tables, if empty.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    tables: Vec<Fqn>,
     due_at: Option<DateTime<Utc>>,
     attempts: usize,
     error: Option<String>,
@@ -110,9 +115,7 @@ impl App {
         loop {
             let Some((position, mut own)) = self.claim_delivery(channel).await? else { return Ok(()) };
             let setback = self.attempt(&mut own).await?.err();
-            // Each call of a reprocessing hook may start a job, so only its incident decides on another.
-            let retry =
-                RETRIES.get(own.attempts).filter(|_| own.notice.is_some()).map(|seconds| TimeDelta::seconds(*seconds));
+            let retry = own.retries().get(own.attempts).map(|seconds| TimeDelta::seconds(*seconds));
             let wait = setback
                 .as_ref()
                 .filter(|setback| !setback.is_final)
@@ -147,7 +150,7 @@ impl App {
                 notice = Some(view(&mut transaction, stored).await?);
             }
         }
-        let (now, config) = (self.moment().now, &self.config);
+        let (now, config, settings) = (self.moment().now, &self.config, self.settings());
         Ok(match (&own.channel, &config.smtp, notice) {
             (Channel::Mail, Some(smtp), Some(notice)) => {
                 mail::send(smtp, own, &notice, config.public_url.as_deref()).await
@@ -157,6 +160,11 @@ impl App {
                     .body
                     .get_or_insert_with(|| notice.map(|notice| webhook::body(hook.kind, &notice)).unwrap_or_default());
                 webhook::send(hook, &own.id, body, now).await
+            }
+            (Channel::Catalog(name), ..)
+                if let Some(source) = settings.source(name).filter(|own| own.writer.is_some()) =>
+            {
+                self.show_badges(source, &own.tables).await.map_err(Setback::passing)
             }
             _ => Err(Setback::lasting("its channel is no longer in the settings")),
         })
@@ -194,14 +202,34 @@ impl Delivery {
             recipient,
             notice: Some(notice),
             body: None,
+            tables: Vec::new(),
             due_at: Some(due_at),
             attempts: 0,
             error: None,
         })
     }
 
-    pub(super) async fn save(&self, transaction: &mut Transaction, position: Option<u64>) -> Result<()> {
+    pub(crate) fn to_catalog(source: &str, tables: Vec<Fqn>, now: DateTime<Utc>) -> Result<Self> {
+        let recipient = match &tables[..] {
+            [] => "every table".to_owned(),
+            [only] => only.to_string(),
+            [first, others @ ..] => format!("{first} and {} more", others.len()),
+        };
+        Ok(Self { notice: None, tables, ..Self::of_notice(Channel::Catalog(source.to_owned()), recipient, 0, now)? })
+    }
+
+    pub(crate) async fn save(&self, transaction: &mut Transaction, position: Option<u64>) -> Result<()> {
         Ok(transaction.save_delivery(position, &self.channel.to_string(), self.due_at, self).await?)
+    }
+
+    fn retries(&self) -> &'static [i64] {
+        match self.channel {
+            // By the end of these, the next sweep of the catalog is near.
+            Channel::Catalog(_) => &RETRIES[..5],
+            // Each call of a reprocessing hook may start a job, so only its incident decides on another.
+            _ if self.notice.is_none() => &[],
+            _ => &RETRIES,
+        }
     }
 
     fn view(self, id: u64) -> DeliveryView {
@@ -231,6 +259,7 @@ impl fmt::Display for Channel {
             Self::Mail => f.write_str("mail"),
             // No email address has a space in it, so this is nobody's inbox.
             Self::Webhook(name) => write!(f, "webhook {name}"),
+            Self::Catalog(name) => write!(f, "catalog {name}"),
         }
     }
 }

@@ -1,17 +1,17 @@
 //! A notice as a Standard Webhook, or as a message for Slack and its likes.
 
-use std::error::Error;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use chrono::{DateTime, TimeDelta, Utc};
 use hmac::{Hmac, KeyInit, Mac};
-use reqwest::{Client, StatusCode, redirect};
+use reqwest::StatusCode;
 use serde_json::json;
 
 use super::NoticeView;
 use super::outbox::Setback;
 use crate::config::{Webhook, WebhookKind};
+use crate::outgoing;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -35,20 +35,13 @@ pub(super) fn body(kind: WebhookKind, notice: &NoticeView) -> String {
 
 pub(super) async fn send(hook: &Webhook, id: &str, body: &str, now: DateTime<Utc>) -> Result<(), Setback> {
     let url = hook.url().map_err(Setback::passing)?;
-    let client = Client::builder().redirect(redirect::Policy::none()).timeout(TIMEOUT).user_agent("hallmark");
-    // A machine need not have any certificates to send in the clear.
-    let client = if url.scheme() == "http" { client.tls_certs_only([]) } else { client };
-    let mut request = client.build().map_err(Setback::passing)?.post(url).header("content-type", "application/json");
+    let mut request =
+        outgoing::client(&url, TIMEOUT).map_err(Setback::passing)?.post(url).header("content-type", "application/json");
     request = request.header("webhook-id", id).header("webhook-timestamp", now.timestamp());
     if let Some(secret) = hook.secret().map_err(Setback::passing)? {
         request = request.header("webhook-signature", signature(&secret, id, now.timestamp(), body)?);
     }
-    let response = request.body(body.to_owned()).send().await.map_err(|error| {
-        let error = error.without_url();
-        Setback::passing(
-            std::iter::successors(Some(&error as &dyn Error), |error| (*error).source()).last().unwrap_or(&error),
-        )
-    })?;
+    let response = request.body(body.to_owned()).send().await.map_err(outgoing::cause).map_err(Setback::passing)?;
     let seconds = response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.parse::<u32>().ok());
     let retry_after = seconds.map(|seconds| TimeDelta::seconds(seconds.min(86_400).into()));
     match response.status() {

@@ -1,0 +1,175 @@
+//! A model's turns with the tools, and what it is allowed to learn from them.
+
+use hallmark_governance::{Actor, Fqn};
+use hallmark_measure::words;
+use serde_json::{Value, json};
+
+use super::TriedQuery;
+use super::model::{self, Function, Reply};
+use crate::config::Assistant;
+use crate::queries::mask;
+use crate::tools::{Sql, exact_rows, read, warnings};
+use crate::{App, Error, Job, Mention, Result, Rows, Target, Tool, input};
+
+const ROWS_FOR_MODEL: usize = 50;
+const ROWS_FOR_READER: usize = 100;
+const CALLS_IN_A_STEP: usize = 8;
+/// A tool's result is cut here, so that one wide table cannot fill the model's context.
+const MOST_BYTES: usize = 24_000;
+
+pub(super) struct Conversation<'a> {
+    app: &'a App,
+    actor: &'a Actor,
+    settings: &'a Assistant,
+    /// What the search found for the question.
+    offered: &'a [Mention],
+    /// The tables that it has been steered away from once.
+    advised: Vec<String>,
+    pub queries: Vec<TriedQuery>,
+}
+
+impl<'a> Conversation<'a> {
+    pub fn new(app: &'a App, actor: &'a Actor, settings: &'a Assistant, offered: &'a [Mention]) -> Self {
+        Self { app, actor, settings, offered, advised: Vec::new(), queries: Vec::new() }
+    }
+
+    /// The model's last word, or the cause of why there is none.
+    pub async fn hold(&mut self, question: &str) -> Result<Reply, String> {
+        let mut messages =
+            vec![json!({"role": "system", "content": self.briefing()}), json!({"role": "user", "content": question})];
+        for step in 1..=self.settings.steps() {
+            let is_last = step == self.settings.steps();
+            let reply = model::ask(self.settings, &messages, !is_last).await?;
+            match (reply.calls.is_empty(), reply.text.is_empty()) {
+                (true, true) => return Err("its answer was empty".to_owned()),
+                (true, false) => return Ok(reply),
+                _ if is_last => break,
+                _ => messages.push(reply.message()),
+            }
+            for (position, call) in reply.calls.iter().enumerate() {
+                let result = match position < CALLS_IN_A_STEP {
+                    true => self.call(&call.function).await.unwrap_or_else(|error| json!({"error": told(&error)})),
+                    false => json!({"error": format!("make at most {CALLS_IN_A_STEP} calls at once")}),
+                };
+                let mut content = result.to_string();
+                if content.len() > MOST_BYTES {
+                    content.replace_range(content.floor_char_boundary(MOST_BYTES).., " (cut short)");
+                }
+                messages.push(json!({"role": "tool", "tool_call_id": call.id, "content": content}));
+            }
+        }
+        Err(format!(
+            "it had not finished after {} (the setting `max_steps`)",
+            words::counted(self.settings.steps().into(), "step")
+        ))
+    }
+
+    fn briefing(&self) -> String {
+        let table = |own: &Mention| {
+            let (description, closed) = (own.description.as_deref().unwrap_or_default(), " The user may not query it.");
+            format!("\n- {} {description:.300}{}", own.table.advice, if own.table.may_query { "" } else { closed })
+        };
+        let rows = match self.settings.send_rows {
+            true => "Give only figures that a query returned.",
+            false => {
+                "You are not shown a query's rows, but the user is: say what the result shows, and give no figures."
+            }
+        };
+        format!(
+            "You answer questions about an organisation's data, briefly and in plain text. {} {rows} Today is {}.\n\
+             A search for the question found:{}",
+            Tool::GUIDANCE,
+            self.app.moment().today(),
+            if self.offered.is_empty() { " nothing".to_owned() } else { self.offered.iter().map(table).collect() },
+        )
+    }
+
+    async fn call(&mut self, function: &Function) -> Result<Value> {
+        let broken = |error| Error::invalid("arguments", format!("the arguments are not JSON: {error}"));
+        match (Tool::named(&function.name)?, function.arguments().map_err(broken)?) {
+            (Tool::Query, arguments) => self.query(input::required("sql", &read::<Sql>(arguments)?.sql)?).await,
+            (tool, arguments) => self.app.use_tool(self.actor, tool, arguments).await,
+        }
+    }
+
+    async fn query(&mut self, sql: String) -> Result<Value> {
+        let (app, actor) = (self.app, self.actor);
+        let mut tried = TriedQuery { sql: sql.clone(), tables: Vec::new(), answer: None, row_count: 0, error: None };
+        let admitted = self.admit(&sql).await;
+        let ran = match admitted {
+            Ok(targets) => app.answer(actor, "sql", &sql).await.map_err(|error| (error, Some(targets))),
+            Err(error) => Err((error, None)),
+        };
+        let (mut answer, facts) = match ran {
+            Ok(ran) => ran,
+            Err((error, targets)) => {
+                self.queries.push(TriedQuery { error: Some(told(&error)), ..tried });
+                return Err(match targets {
+                    Some(targets) => self.without_cells(&sql, targets).await,
+                    None => error,
+                });
+            }
+        };
+        (tried.tables, tried.row_count) =
+            (facts.iter().map(|own| own.dataset.fqn.clone()).collect(), answer.rows.len());
+        answer.rows.truncate(ROWS_FOR_READER);
+        self.queries.push(TriedQuery { answer: Some(answer.clone()), ..tried.clone() });
+        let mut result =
+            json!({"warnings": warnings(&app.mentions(actor, tried.tables).await?), "columns": answer.columns});
+        if self.settings.send_rows {
+            mask(&mut answer, &sql, &facts)?;
+            result["row_count"] = tried.row_count.into();
+            result["rows"] = json!(exact_rows(&answer, ROWS_FOR_MODEL));
+        } else {
+            result["note"] = "The query ran, and the user sees its rows.".into();
+        }
+        Ok(result)
+    }
+
+    /// Refuses a query that the caller may not run and, once for each table, one that passes over a green table.
+    async fn admit(&mut self, sql: &str) -> Result<Vec<(String, Target)>> {
+        let turn = self.app.reading.acquire().await;
+        let (targets, facts) = self.app.named_in(self.actor, "sql", sql).await?;
+        drop(turn);
+        let tables: Vec<Fqn> = facts.into_iter().map(|own| own.dataset.fqn).collect();
+        let read = self.app.mentions(self.actor, tables).await?;
+        let doubtful: Vec<_> =
+            read.iter().filter(|own| !own.table.green && !self.advised.contains(&own.table.fqn)).collect();
+        let pointed = doubtful.iter().flat_map(|own| own.replaced_by.iter().chain(&own.alternatives));
+        let mut better: Vec<&str> = Vec::new();
+        for other in pointed.chain(self.offered.iter().map(|own| &own.table)) {
+            let is_new = !better.contains(&other.fqn.as_str()) && read.iter().all(|own| own.table.fqn != other.fqn);
+            better.extend((other.green && other.may_query && is_new).then_some(other.fqn.as_str()));
+        }
+        if doubtful.is_empty() || better.is_empty() {
+            return Ok(targets);
+        }
+        self.advised.extend(doubtful.iter().map(|own| own.table.fqn.clone()));
+        let advice: Vec<_> = doubtful.iter().map(|own| own.table.advice.as_str()).collect();
+        let message = format!(
+            "It was not run. {} Certified tables may fit: {}. Query one of those or, if none can answer, send this query again.",
+            advice.join(" "),
+            words::listed(better)
+        );
+        Err(Error::conflict("certified_table_fits", message))
+    }
+
+    /// An engine's error may quote a cell, so the model is told only one that also arises when no row is read.
+    async fn without_cells(&self, sql: &str, tables: Vec<(String, Target)>) -> Error {
+        let sql = format!("SELECT * FROM (\n{}\n) AS planned LIMIT 0", sql.trim().trim_end_matches(';'));
+        let _turn = self.app.reading.acquire().await;
+        let planned = self.app.ask::<Rows>(Job::Query { sql, tables, now: self.app.moment().now }).await;
+        let on_rows = "it failed while it read rows, as when a value does not suit a cast, or a limit is passed";
+        Error::invalid("sql", planned.err().unwrap_or(on_rows.to_owned()))
+    }
+}
+
+fn told(error: &Error) -> String {
+    match error {
+        Error::Internal(cause) => {
+            tracing::error!("a tool failed: {cause}");
+            "the server failed; its log has the cause".to_owned()
+        }
+        error => error.to_string(),
+    }
+}

@@ -1,0 +1,133 @@
+//! Signing in through an OpenID Connect provider, whose groups decide a person's roles.
+
+mod provider;
+
+use hallmark_governance::{Actor, Entry, Event, Refusal, Role};
+use hallmark_measure::names;
+use hallmark_proof::sha256;
+use hallmark_store::{Account, Credential};
+use provider::{Identity, Provider, derived};
+
+use crate::accounts::{self, SESSION_LIFE};
+use crate::config::Oidc;
+use crate::ledger::Ledger;
+use crate::{App, Error, Result, input, secrets};
+
+const NO_ROLE: &str = "none of your groups has a role in Hallmark; ask an admin to add you to one";
+
+/// The start of a sign-in.
+pub struct Departure {
+    /// The provider's page.
+    pub address: String,
+    /// For the browser to keep, and bring back.
+    pub secret: String,
+}
+
+impl App {
+    pub async fn begin_sign_in(&self) -> Result<Departure> {
+        let secret = secrets::random(32)?;
+        Ok(Departure { address: self.provider().await?.address(&secret), secret })
+    }
+
+    /// Opens a session for whoever the provider has sent back with `code`.
+    pub async fn finish_sign_in(&self, secret: &str, state: &str, code: &str) -> Result<String> {
+        let settings = self.oidc()?;
+        if secret.is_empty() || sha256(derived("state", secret)) != sha256(state) {
+            return Err(Error::Unauthenticated("this sign-in has expired, or began in another browser; try again"));
+        }
+        let identified = self.provider().await?.identify(secret, code).await;
+        let identity = identified
+            .map_err(|cause| refusal(format!("the identity provider did not confirm the sign-in: {cause}")))?;
+        let mut ledger = self.ledger().await?;
+        let Some(email) = admit(&mut ledger, settings, identity).await? else {
+            ledger.commit().await?;
+            return Err(refusal(NO_ROLE));
+        };
+        let session = self.issue(&mut ledger.transaction, Credential::Session, Some(&email), SESSION_LIFE).await?;
+        ledger.commit().await.map(|()| session)
+    }
+
+    fn oidc(&self) -> Result<&Oidc> {
+        self.config.oidc.as_ref().ok_or_else(|| Error::not_found("this server has no identity provider"))
+    }
+
+    async fn provider(&self) -> Result<Provider<'_>> {
+        let site = self.config.public_url.as_deref().unwrap_or_default().trim_end_matches('/');
+        Provider::discover(self.oidc()?, format!("{site}/sign-in/oidc/callback")).await.map_err(|cause| {
+            tracing::warn!("the identity provider cannot be used: {cause}");
+            Error::SourceUnavailable(format!("the identity provider cannot be used: {cause}"))
+        })
+    }
+}
+
+/// Makes or updates a person's account, and gives its address. One that is left with no role is shut out.
+async fn admit(ledger: &mut Ledger<'_>, settings: &Oidc, identity: Identity) -> Result<Option<String>> {
+    let linked = ledger.transaction.email_of_subject(&settings.issuer, &identity.subject).await?;
+    let email = match &linked {
+        Some(email) => email.clone(),
+        None => unclaimed_address(ledger, settings, &identity).await?,
+    };
+    let given: Vec<_> = identity.groups.iter().flatten().map(|group| names::fold(group)).collect();
+    // A group that is named like an address may give roles, but among a source's readers it would pass for a person.
+    let usable: Vec<_> =
+        given.iter().filter(|group| input::groups(std::slice::from_ref(group)).is_ok()).cloned().collect();
+    let (mut roles, mut groups) = (settings.roles_of(&given), input::groups(&usable)?);
+    let before = match ledger.transaction.account(&email).await? {
+        None if roles.is_empty() => return Err(refusal(NO_ROLE)),
+        None => accounts::add(ledger, Entry::SYSTEM, &email, &roles, &groups, false).await?,
+        Some(own) if own.actor.is_service => {
+            return Err(refusal(format!("{email} is a service, which cannot sign in")));
+        }
+        Some(own) if own.has_left => return Err(refusal(format!("the account of {email} has been closed"))),
+        Some(own) => accounts::enabled(own)?,
+    };
+    if settings.roles.is_empty() {
+        (roles, groups) =
+            (before.roles.clone(), if identity.groups.is_some() { groups } else { before.groups.clone() });
+    } else if roles.is_empty() && linked.is_none() {
+        return Err(refusal(NO_ROLE));
+    }
+    let is_shut_out = roles.is_empty() && !settings.roles.is_empty();
+    let actor = Actor { roles, groups, ..before.clone() };
+    if before.has(Role::Admin) && !actor.has(Role::Admin) {
+        let is_other_admin =
+            |own: &Account| own.actor.has(Role::Admin) && own.actor.email != email && !own.has_left && !own.is_disabled;
+        if !ledger.transaction.accounts().await?.iter().any(is_other_admin) {
+            tracing::warn!("{email} was the last admin; put someone in a group that gives that role");
+        }
+    }
+    if actor != before {
+        ledger.transaction.save_account(&actor).await?;
+        ledger
+            .note(Entry::SYSTEM, Event::AccountChanged { email: actor.email, roles: actor.roles, groups: actor.groups })
+            .await?;
+    }
+    if is_shut_out {
+        ledger.transaction.remove_credentials_of(&email).await?;
+        return Ok(None);
+    }
+    if linked.is_none() {
+        ledger.transaction.link_subject(&settings.issuer, &identity.subject, &email).await?;
+    }
+    Ok(Some(email))
+}
+
+/// An address may be given to another person later, so it finds an account only at the first sign-in.
+async fn unclaimed_address(ledger: &mut Ledger<'_>, settings: &Oidc, identity: &Identity) -> Result<String> {
+    let email = identity.email.as_deref().ok_or_else(|| refusal("the identity provider gave no email address"))?;
+    let email = input::email("email", email)?;
+    match identity.is_verified {
+        Some(false) => Err(refusal(format!("the identity provider has not verified {email}"))),
+        None if !settings.trust_email => Err(refusal(format!(
+            "the identity provider does not say that {email} is verified; an admin can set `trust_email`"
+        ))),
+        _ if ledger.transaction.is_linked(&settings.issuer, &email).await? => Err(refusal(format!(
+            "the account of {email} belongs to another identity; an admin can release it, by giving it a new link"
+        ))),
+        _ => Ok(email),
+    }
+}
+
+fn refusal(message: impl Into<String>) -> Error {
+    Refusal::Forbidden { code: "sign_in_refused", message: message.into() }.into()
+}
