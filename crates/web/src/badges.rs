@@ -9,16 +9,30 @@ use hallmark_service::{App, Error};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::Picture;
 use crate::api::input::{Name, Params};
 use crate::caller::identify;
 use crate::problem::Problem;
+use crate::{Picture, Tone};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub(crate) struct Access {
     /// The badge's share token, from the dataset's `badge_url`.
     token: Option<String>,
+    /// `shields` leaves in the JSON only what shields.io takes.
+    format: Option<String>,
+}
+
+/// The members of a shields.io endpoint badge.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Shield {
+    schema_version: u8,
+    label: String,
+    message: String,
+    color: &'static str,
+    /// True unless it is green, so that shields.io lets no address choose another colour.
+    is_error: bool,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -26,6 +40,8 @@ pub(crate) struct NamedBadge {
     fqn: String,
     #[serde(flatten)]
     badge: Badge,
+    #[serde(flatten)]
+    shield: Shield,
 }
 
 /// Get a badge: `file` is the FQN, then `.svg` or `.json`
@@ -55,8 +71,23 @@ pub(crate) async fn show(
         (reason.message, reason.responsible, reason.path) = (reason.code.replace('_', " "), None, Vec::new());
     }
     badge.reported_by.iter_mut().filter(|_| !is_signed_in).for_each(|reporter| *reporter = "its pipeline".to_owned());
-    Ok(match format {
-        "json" => Json(NamedBadge { fqn, badge }).into_response(),
-        _ => ([(header::CONTENT_TYPE, "image/svg+xml")], Picture::of_badge(&fqn, &badge).svg()).into_response(),
+    let picture = Picture::of_badge(&fqn, &badge);
+    Ok(match (format, access.format.as_deref()) {
+        ("json", Some("shields")) => Json(Shield::of(picture)).into_response(),
+        ("json", _) => Json(NamedBadge { fqn, badge, shield: Shield::of(picture) }).into_response(),
+        _ => ([(header::CONTENT_TYPE, "image/svg+xml")], picture.svg()).into_response(),
     })
+}
+
+impl Shield {
+    fn of(Picture { name, state, tone, .. }: Picture) -> Self {
+        let color = match tone {
+            Tone::Green => "brightgreen",
+            Tone::Amber => "orange",
+            Tone::Red => "red",
+            Tone::Blue => "blue",
+            Tone::Grey => "lightgrey",
+        };
+        Self { schema_version: 1, label: name, message: state, color, is_error: tone != Tone::Green }
+    }
 }

@@ -1,14 +1,16 @@
-//! The REST API and the portal: two thin faces of the same use cases. No rule lives here.
+//! The REST API, the portal and MCP: three thin faces of the same use cases. No rule lives here.
 
 mod api;
 mod badges;
 mod caller;
+mod mcp;
 mod operation;
 mod picture;
 mod portal;
 mod problem;
 mod spreadsheet;
 
+pub use api::description;
 use axum::Router;
 use axum::extract::{DefaultBodyLimit, Request};
 use axum::http::{HeaderValue, StatusCode, header};
@@ -39,6 +41,7 @@ pub fn router(app: App) -> Router {
     };
     api::routes()
         .merge(portal::routes())
+        .merge(mcp::routes())
         .merge(operation::routes())
         .fallback(unknown)
         .method_not_allowed_fallback(wrong_method)

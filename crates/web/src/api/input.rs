@@ -29,6 +29,15 @@ pub(crate) struct Filter {
     pub open: Option<bool>,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+// A misspelt `dry_run` must not make it real.
+#[serde(deny_unknown_fields)]
+pub(crate) struct Rehearsal {
+    /// Say what would be done, and change nothing.
+    pub dry_run: Option<bool>,
+}
+
 impl FromRequest<App> for Raw {
     type Rejection = Problem;
 

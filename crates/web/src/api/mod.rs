@@ -1,5 +1,6 @@
 //! The JSON API, and its description.
 
+mod asking;
 mod bulk;
 mod certifications;
 mod consumers;
@@ -13,6 +14,7 @@ mod notices;
 mod organisation;
 mod reports;
 mod runs;
+mod sources;
 mod tokens;
 mod using;
 
@@ -34,7 +36,20 @@ type Answer<T> = Result<Json<T>, Problem>;
 #[openapi(info(title = "Hallmark", description = "Dataset certification."), components(schemas(Problem)), security(("token" = [])))]
 struct Description;
 
+/// The OpenAPI document.
+pub fn description() -> utoipa::openapi::OpenApi {
+    described().1
+}
+
 pub(crate) fn routes() -> Router<App> {
+    let (router, _) = described();
+    router
+        .route("/api/v1/openapi.json", get(async || Json(description())))
+        .route("/governance/certifications", post(certifications::request))
+        .route("/governance/certifications/approve", post(certifications::decide))
+}
+
+fn described() -> (Router<App>, utoipa::openapi::OpenApi) {
     let (router, mut description) = OpenApiRouter::with_openapi(Description::openapi())
         .routes(routes!(certifications::list, certifications::request))
         .routes(routes!(certifications::decide))
@@ -64,6 +79,11 @@ pub(crate) fn routes() -> Router<App> {
         .routes(routes!(using::grant_exception))
         .routes(routes!(using::end_exception))
         .routes(routes!(using::query))
+        .routes(routes!(asking::search))
+        .routes(routes!(asking::assist))
+        .routes(routes!(sources::sources))
+        .routes(routes!(sources::write_back))
+        .routes(routes!(sources::import_tags))
         .routes(routes!(incidents::incidents))
         .routes(routes!(incidents::incident))
         .routes(routes!(incidents::acknowledge))
@@ -127,8 +147,5 @@ pub(crate) fn routes() -> Router<App> {
             operation.responses.responses.insert("default".to_owned(), problem.clone().into());
         }
     }
-    router
-        .route("/api/v1/openapi.json", get(async move || Json(description)))
-        .route("/governance/certifications", post(certifications::request))
-        .route("/governance/certifications/approve", post(certifications::decide))
+    (router, description)
 }

@@ -5,21 +5,10 @@ use axum::extract::State;
 use hallmark_service::{
     AccountChange, AccountView, Amendment, App, Handover, Impact, ImportView, Page, PolicyView, Succession,
 };
-use serde::Deserialize;
-use utoipa::IntoParams;
 
 use super::Answer;
-use super::input::{Body, Name, Params, Raw};
+use super::input::{Body, Name, Params, Raw, Rehearsal};
 use crate::caller::Caller;
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-// A misspelt `dry_run` must not make the import real.
-#[serde(deny_unknown_fields)]
-pub(super) struct Rehearsal {
-    /// Say what each row would do, and change nothing.
-    dry_run: Option<bool>,
-}
 
 /// List the policies, with their announced changes
 #[utoipa::path(get, path = "/api/v1/policies", responses((status = 200, body = Page<PolicyView>)))]

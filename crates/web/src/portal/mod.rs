@@ -3,6 +3,7 @@
 mod address;
 mod forms;
 mod frame;
+mod oidc;
 mod pages;
 mod parts;
 mod sheet;
@@ -41,6 +42,8 @@ pub(crate) fn routes() -> Router<App> {
         .merge(forms::routes())
         .route("/", get(async || Redirect::to(HOME)))
         .route("/sign-in", get(sign_in::page).post(sign_in::submit))
+        .route("/sign-in/oidc", get(oidc::depart))
+        .route("/sign-in/oidc/callback", get(oidc::arrive))
         .route("/sign-out", post(sign_in::sign_out))
         .route("/join/{code}", get(sign_in::join_page).post(sign_in::join))
         .route("/assets/portal.css", asset("text/css; charset=utf-8", STYLES))

@@ -20,6 +20,8 @@ use crate::problem::Problem;
 struct SignIn {
     fields: Typed,
     error: Option<String>,
+    /// The identity provider's name, and the address that leads there.
+    provider: Option<(String, String)>,
 }
 
 #[derive(Template)]
@@ -37,15 +39,25 @@ struct Welcome {
     token: String,
 }
 
-pub(super) async fn page(uri: Uri) -> Response {
-    show(StatusCode::OK, &SignIn { fields: Address::of(&uri).query, error: None })
+pub(super) async fn page(State(app): State<App>, uri: Uri) -> Response {
+    form(&app, Address::of(&uri).query, None)
+}
+
+pub(super) fn form(app: &App, fields: Typed, problem: Option<Problem>) -> Response {
+    // By the public address, since the provider sends the browser back there, and the cookie must come with it.
+    let provider = app.config.oidc.as_ref().zip(app.config.public_url.as_deref()).map(|(oidc, site)| {
+        let path = address::link("/sign-in/oidc", [("next", fields.get("next"))]);
+        (oidc.name.clone().unwrap_or("single sign-on".to_owned()), format!("{}{path}", site.trim_end_matches('/')))
+    });
+    let status = problem.as_ref().map_or(StatusCode::OK, Problem::status);
+    show(status, &SignIn { fields, error: problem.map(|own| own.detail), provider })
 }
 
 pub(super) async fn submit(State(app): State<App>, headers: HeaderMap, fields: Typed) -> Response {
     match app.sign_in(fields.get("email"), fields.get("password")).await.map_err(Problem::from) {
         Ok(session) => (cookie(&session, &headers), Redirect::to(address::ours(fields.get("next")).unwrap_or(HOME)))
             .into_response(),
-        Err(problem) => show(problem.status(), &SignIn { fields, error: Some(problem.detail) }),
+        Err(problem) => form(&app, fields, Some(problem)),
     }
 }
 
@@ -82,8 +94,12 @@ pub(super) async fn join(
 
 fn cookie(value: &str, request: &HeaderMap) -> [(header::HeaderName, String); 1] {
     let is_secure = request.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https://"));
-    [(
+    [set_cookie(SESSION_COOKIE, value, is_secure)]
+}
+
+pub(super) fn set_cookie(name: &str, value: &str, is_secure: bool) -> (header::HeaderName, String) {
+    (
         header::SET_COOKIE,
-        format!("{SESSION_COOKIE}={value}; Path=/; HttpOnly; SameSite=Lax{}", if is_secure { "; Secure" } else { "" }),
-    )]
+        format!("{name}={value}; Path=/; HttpOnly; SameSite=Lax{}", if is_secure { "; Secure" } else { "" }),
+    )
 }

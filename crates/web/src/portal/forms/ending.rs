@@ -1,11 +1,11 @@
 //! Taking a request back, and ending or questioning a certification.
 
 use axum::response::Response;
-use hallmark_service::{Deprecation, Error, NewCertification, Reasoned, Result, Revocation};
+use hallmark_service::{Deprecation, Detail, Error, NewCertification, Reasoned, Result, Revocation};
 
 use super::certify::notice;
 use super::seen_certification;
-use crate::portal::sheet::{Kind, Sheet};
+use crate::portal::sheet::{Field, Kind, Sheet};
 use crate::portal::viewer::Viewer;
 
 pub async fn withdrawal(viewer: Viewer) -> Result<Sheet> {
@@ -26,27 +26,27 @@ pub async fn revocation(viewer: Viewer) -> Result<Sheet> {
         seen_certification(&table),
         Kind::Area.field("reason", "Reason").required().help("What is wrong. Its users will read this."),
         Kind::Text.field("expected_resolution", "Expected resolution").help("What will be done, and by when."),
+        replacement(&viewer, &table).await?,
     ];
     Ok(Sheet::on(&table, "Revoke the certification", intro, "Revoke", fields).grave())
 }
 
 pub async fn revoke(viewer: Viewer) -> Result<Response> {
     let typed = &viewer.typed;
-    let body = Revocation { reason: typed.text("reason"), expected_resolution: typed.filled("expected_resolution") };
+    let body = Revocation {
+        reason: typed.text("reason"),
+        expected_resolution: typed.filled("expected_resolution"),
+        replaced_by: typed.filled("replaced_by"),
+    };
     viewer.done(notice(&viewer.app.revoke(&viewer.actor, typed.get("cert_id"), body).await?))
 }
 
 pub async fn deprecation(viewer: Viewer) -> Result<Sheet> {
-    let (table, cards) = (viewer.table().await?, viewer.app.cards().await?);
-    let others =
-        cards.iter().filter(|card| card.rank() == 0 && card.name != table.view.fqn).take(500).map(|card| &card.name);
+    let table = viewer.table().await?;
     let fields = vec![
         seen_certification(&table),
         Kind::Area.field("reason", "Reason").required(),
-        Kind::Text
-            .field("replaced_by", "Replaced by")
-            .suggests(others)
-            .help("The table to use instead. This one's page will point to it."),
+        replacement(&viewer, &table).await?,
     ];
     Ok(Sheet::on(
         &table,
@@ -90,4 +90,14 @@ pub async fn review(viewer: Viewer) -> Result<Sheet> {
 pub async fn open_review(viewer: Viewer) -> Result<Response> {
     let body = Reasoned { reason: viewer.typed.text("reason") };
     viewer.done(notice(&viewer.app.open_review(&viewer.actor, viewer.typed.get("cert_id"), body).await?))
+}
+
+async fn replacement(viewer: &Viewer, table: &Detail) -> Result<Field> {
+    let cards = viewer.app.cards().await?;
+    let others =
+        cards.iter().filter(|card| card.is_green() && card.name != table.view.fqn).take(500).map(|card| &card.name);
+    Ok(Kind::Text
+        .field("replaced_by", "Replaced by")
+        .suggests(others)
+        .help("The table to use instead. This one's page will point to it."))
 }

@@ -173,15 +173,18 @@ impl Dataset<'_> {
             .collect()
     }
 
-    /// The badge as Markdown and as HTML, each leading to this page.
-    fn embeds(&self) -> [(&'static str, String); 2] {
+    /// The badge as Markdown, as HTML and through shields.io, each leading to this page.
+    fn embeds(&self) -> [(&'static str, String); 3] {
         let (picture, page) = (
             format!("{}{}", self.viewer.site, self.table.view.badge_url),
             format!("{}{}", self.viewer.site, self.path),
         );
+        let endpoint = picture.replace(".svg?", ".json?format=shields&");
+        let shield = link("https://img.shields.io/endpoint", [("url", endpoint.as_str())]);
         [
             ("Markdown", format!("[![Hallmark badge]({picture})]({page})")),
             ("HTML", format!(r#"<a href="{page}"><img src="{picture}" alt="Hallmark badge"></a>"#)),
+            ("Markdown, through shields.io", format!("[![Hallmark badge]({shield})]({page})")),
         ]
     }
 

@@ -2,6 +2,7 @@
 
 mod administration;
 mod approvals;
+mod assistant;
 mod audit;
 mod catalog;
 mod certifications;
@@ -44,7 +45,7 @@ pub(super) fn routes() -> Router<App> {
         .route("/governance/contracts/{fqn}/edit", get(editor::page).post(editor::submit))
         .route("/governance/sla", get(sla::page))
         .route("/governance/search", get(search::page))
-        .route("/ai-assistant", get(search::assistant))
+        .route("/ai-assistant", get(assistant::page).post(assistant::ask))
         .route("/explore", get(explore::page))
         .route("/data-quality/catalog-browser", get(catalog::page))
         .route("/datasets/{fqn}", get(dataset::page))

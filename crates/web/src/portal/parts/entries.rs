@@ -135,6 +135,7 @@ pub fn detail(event: &Event) -> String {
         Event::Answered { answers, .. } => {
             answers.iter().map(|(name, text)| format!("{}: {text}", label(name))).collect::<Vec<_>>().join("\n")
         }
+        Event::Revoked { reason, replaced_by: Some(other), .. } => format!("{reason} (replaced by {other})"),
         Event::Returned { reason, .. }
         | Event::Downgraded { reason, .. }
         | Event::Revoked { reason, .. }

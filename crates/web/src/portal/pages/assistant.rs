@@ -1,0 +1,109 @@
+//! `/ai-assistant`: a link answers from search, and the form asks the model, if there is one.
+
+use askama::Template;
+use hallmark_contract::Outcome;
+use hallmark_governance::BadgeState;
+use hallmark_service::{AnswerView, Card, Hit, MOST_OFFERED, Matching, Question};
+
+use super::Badges;
+use super::search::found_in;
+use crate::portal::Shown;
+use crate::portal::parts::{badge, checks, count, empty, icon, prose, sentence, table_link};
+use crate::portal::viewer::{Sender, Viewer};
+
+const MOST_SUGGESTED: usize = 3;
+
+#[derive(Template)]
+#[template(path = "pages/assistant.html")]
+struct Assistant<'a> {
+    viewer: &'a Viewer,
+    question: &'a str,
+    answer: Option<AnswerView>,
+    /// Empty if the model has answered.
+    hits: Vec<Hit>,
+    /// Those of the answer's tables, and of all that replace one.
+    badges: Badges,
+    suggestions: Vec<String>,
+}
+
+pub(super) async fn page(viewer: Viewer) -> Shown {
+    show(&viewer, None).await
+}
+
+/// A model's queries are recorded and may cost money, so no link starts them.
+pub(super) async fn ask(Sender(viewer): Sender) -> Shown {
+    let Some(question) = viewer.typed.filled("q") else { return show(&viewer, None).await };
+    show(&viewer, Some(viewer.app.assist(&viewer.actor, Question { question }).await?)).await
+}
+
+async fn show(viewer: &Viewer, answer: Option<AnswerView>) -> Shown {
+    let (question, mut hits, mut suggestions) = (viewer.typed.get("q").trim(), Vec::new(), Vec::new());
+    if question.is_empty() {
+        let cards = viewer.app.cards().await?;
+        let green = cards.iter().filter(|card| card.is_green()).take(MOST_SUGGESTED);
+        suggestions.extend(
+            green.map(|card| format!("Which table should I use for {}?", card.dataset.fqn.table.replace('_', " "))),
+        );
+    } else if answer.as_ref().is_none_or(|own| own.model.is_none()) {
+        (_, hits) = viewer.app.search(question, Matching::BestOfQuestion, false, (0, MOST_OFFERED)).await?;
+    }
+    let mentioned =
+        answer.iter().flat_map(|own| &own.tables).flat_map(|own| own.replaced_by.iter().chain([&own.table]));
+    let names = mentioned.map(|own| own.fqn.clone()).chain(hits.iter().filter_map(|hit| replacement(&hit.card)));
+    let badges = Badges::of(viewer, names.collect()).await?;
+    viewer.page("Assistant", &Assistant { viewer, question, answer, hits, badges, suggestions })
+}
+
+fn replacement(card: &Card) -> Option<String> {
+    card.replacement().map(ToString::to_string)
+}
+
+impl Assistant<'_> {
+    fn is_answered_by_model(&self) -> bool {
+        self.answer.as_ref().is_some_and(|own| own.model.is_some())
+    }
+
+    /// What the first hit is worth.
+    fn verdict(card: &Card) -> &'static str {
+        match card.badge.state {
+            BadgeState::Certified if card.badge.measured => "Use this one. It is certified, and passes its checks now.",
+            BadgeState::Certified => "This one is signed off, but nothing about it has been measured.",
+            BadgeState::AtRisk => "No table with a green badge fits. This one is certified, but at risk now.",
+            BadgeState::Deprecated | BadgeState::Revoked => "Only tables that should no longer be used fit.",
+            _ => "No certified table fits. This is the nearest, and nobody has vouched for it.",
+        }
+    }
+
+    fn reasons(&self, hit: &Hit) -> Vec<String> {
+        let (card, newest) = (&hit.card, hit.card.dataset.certification.as_ref());
+        let approval = card.dataset.certified().and_then(|own| {
+            Some(format!(
+                "{} approved it on {}, under `{}`",
+                own.certified_by.as_ref()?,
+                self.viewer.on(&own.certified_at?),
+                card.badge.policy
+            ))
+        });
+        let run = match card.checked {
+            Some((at, Outcome::Error)) => format!("it could not be measured at {}", self.viewer.at(&at)),
+            Some((at, outcome)) => format!("its checks {} at {}", outcome.name(), self.viewer.at(&at)),
+            None => "it has never been measured".to_owned(),
+        };
+        let ended = newest
+            .filter(|own| own.status.has_ended())
+            .and_then(|own| Some(format!("it was {}: {}", own.status.name(), own.reason.as_ref()?)));
+        let given = card.dataset.live().and_then(|own| own.terms.known_limitations.as_ref());
+        let limitations = given
+            .or(card.outline.as_ref().and_then(|own| own.limitations.as_ref()))
+            .map(|text| format!("known limitations: {text}"));
+        let causes = badge::causes(card).into_iter().map(str::to_owned);
+        [format!("it has {}", found_in(hit))]
+            .into_iter()
+            .chain(ended)
+            .chain(causes)
+            .chain(approval)
+            .chain([run])
+            .chain(limitations)
+            .collect()
+    }
+}
