@@ -24,7 +24,7 @@ pub struct Client {
 #[derive(Clone)]
 pub struct Call {
     method: Method,
-    /// The segments after `/api/v1`.
+    /// Its segments.
     path: Vec<String>,
     query: Vec<(&'static str, String)>,
     body: Vec<u8>,
@@ -81,11 +81,7 @@ impl Client {
 
     fn answer(&self, call: &Call) -> Result<blocking::Response> {
         let mut url = self.base.clone();
-        url.path_segments_mut()
-            .map_err(|()| anyhow!("HALLMARK_URL has no path"))?
-            .pop_if_empty()
-            .extend(["api", "v1"])
-            .extend(&call.path);
+        url.path_segments_mut().map_err(|()| anyhow!("HALLMARK_URL has no path"))?.pop_if_empty().extend(&call.path);
         call.query.iter().for_each(|(key, value)| _ = url.query_pairs_mut().append_pair(key, value));
         let request = self.http.request(call.method.clone(), url).body(call.body.clone());
         let request = self.token.iter().fold(request, |request, token| request.bearer_auth(token));
@@ -128,7 +124,7 @@ impl Call {
     pub fn new(method: Method, path: &[&str]) -> Self {
         Self {
             method,
-            path: path.iter().map(|segment| (*segment).to_owned()).collect(),
+            path: ["api", "v1"].iter().chain(path).map(|segment| (*segment).to_owned()).collect(),
             query: Vec::new(),
             body: Vec::new(),
         }
@@ -141,6 +137,11 @@ impl Call {
     /// A field of `body` that is null is left out.
     pub fn post(path: &[&str], body: impl Serialize) -> Self {
         Self::new(Method::POST, path).body(given(body).to_string())
+    }
+
+    /// The same, for a route that is not under `/api/v1`.
+    pub fn at_top(self) -> Self {
+        Self { path: self.path[2..].to_vec(), ..self }
     }
 
     pub fn body(self, body: impl Into<Vec<u8>>) -> Self {

@@ -53,7 +53,8 @@ type Member = Option<usize>;
 
 impl Federation {
     pub fn new(router: Router, options: Options, is_confined: bool, now: DateTime<Utc>) -> Self {
-        let own = hallmark_pushdown::Options { limits: options.limits, digests: options.digests, is_confined };
+        let own =
+            hallmark_pushdown::Options { limits: options.limits, digests: options.digests, is_confined, writes: false };
         let nowhere = |wanted: &Wanted| Err(SourceError::NoSuchTable(format!("there is no table `{}`", wanted.name)));
         let files = Files::new(Box::new(nowhere), options);
         #[cfg(feature = "sql")]

@@ -35,7 +35,7 @@ impl Folders {
 
     /// For reading its catalog, which is all that this process does there.
     fn database(&self, source: &Path) -> Result<Option<Database>, SourceError> {
-        let options = hallmark_pushdown::Options { is_confined: true, ..Default::default() };
+        let options = hallmark_pushdown::Options::confined(Limits::default());
         database_url(source).map(|url| Database::connect(Address::parse(url)?, options)).transpose()
     }
 }

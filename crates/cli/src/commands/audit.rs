@@ -7,6 +7,7 @@ use chrono::Utc;
 use clap::{Args, Subcommand};
 use hallmark_proof::{Extension, Flaw};
 use hallmark_service::{Brought, kept_size};
+use serde_json::{Value, json};
 
 use super::remote::dataset::ChangeFilter;
 use super::remote::{Format, Shown};
@@ -24,6 +25,18 @@ pub enum Audit {
     Extends(Extends),
     /// Print the server's latest checkpoint, to keep
     Checkpoint,
+    /// Print the key that the server signs with, to keep
+    Key,
+    /// Print an entry of the log, with the proof that the log has it, as JSON
+    Entry {
+        /// Its position, from 0
+        index: u64,
+        /// The size of the log to prove it in; the latest by default
+        #[arg(long, value_name = "N")]
+        size: Option<u64>,
+    },
+    /// Have a running server check itself as `verify` would; exits 1 if it finds a fault
+    Server,
     /// Write the audit pack of a table or a report, which `hallmark verify` checks offline
     #[command(group = clap::ArgGroup::new("subject").required(true))]
     Pack {
@@ -38,7 +51,7 @@ pub enum Audit {
         #[arg(long, short, value_name = "FILE.zip")]
         output: PathBuf,
     },
-    /// Print Change History as CSV, newest first
+    /// Print Change History as CSV or JSON, newest first
     Export(ChangeFilter),
 }
 
@@ -52,8 +65,6 @@ pub struct Verify {
     /// The key that you trust, or a file that holds it; needed where the folder is a copy without the private key
     #[arg(long, value_name = "VERIFIER_KEY")]
     key: Option<String>,
-    #[command(flatten)]
-    shown: Shown,
 }
 
 #[derive(Args)]
@@ -72,16 +83,37 @@ pub struct Extends {
 }
 
 impl Audit {
-    pub fn run(self) -> Result<Exit> {
+    pub fn run(self, shown: Shown) -> Result<Exit> {
+        let note = |name: &str| {
+            let text = String::from_utf8(Client::for_anyone()?.bytes(&Call::get(&["log", name]))?)?;
+            shown.either(&text, &json!({name: if name == "key" { text.trim() } else { &text }}))
+        };
         match self {
-            Self::Verify(command) => return command.run(),
-            Self::Extends(command) => return command.run(),
-            Self::Checkpoint => Client::for_anyone()?.print(&Call::get(&["log", "checkpoint"]))?,
-            Self::Export(filter) => Client::from_environment()?.print(&filter.on(Call::get(&["changes.csv"])))?,
+            Self::Verify(command) => return command.run(shown),
+            Self::Extends(command) => return command.run(shown),
+            Self::Checkpoint => note("checkpoint")?,
+            Self::Key => note("key")?,
+            Self::Entry { index, size } => {
+                let call = Call::get(&["log", "proofs", "inclusion"]).with("index", Some(index)).with("size", size);
+                remote::print_json(&Client::from_environment()?.send::<Value>(&call)?)?;
+            }
+            Self::Server => {
+                let audit: hallmark_service::Audit =
+                    Client::from_environment()?.send(&Call::post(&["log", "audit"], json!({})))?;
+                shown.either(&findings::audit(&audit), &audit)?;
+                return Ok(Exit::of(audit.passed));
+            }
+            Self::Export(filter) => match (Client::from_environment()?, shown.format) {
+                (client, Format::Text) => client.print(&filter.on(Call::get(&["changes.csv"])))?,
+                (client, Format::Json) => {
+                    remote::print_json(&client.list(&filter.on(Call::get(&["changes"])), usize::MAX)?)?
+                }
+            },
             Self::Pack { fqn, report, as_of, output } => {
                 let kind = if report.is_some() { "reports" } else { "datasets" };
                 let call = Call::get(&[kind, &report.or(fqn).unwrap_or_default(), "pack"]).with("as_of", as_of);
                 output::write_file(&output, Client::from_environment()?.bytes(&call)?)?;
+                shown.either("", &json!({"path": output.display().to_string()}))?;
                 output::note(&format!(
                     "`hallmark verify {} --key KEY` checks it; summary.html in it is for reading",
                     output.display()
@@ -93,7 +125,7 @@ impl Audit {
 }
 
 impl Verify {
-    fn run(self) -> Result<Exit> {
+    fn run(self, shown: Shown) -> Result<Exit> {
         let (mut keys, folder) =
             (self.key.as_deref().map(trusted_keys).transpose()?.unwrap_or_default(), &self.home.folder);
         let checkpoint = self.checkpoint.as_deref().map(kept).transpose()?.map(|(note, _)| note);
@@ -114,16 +146,13 @@ impl Verify {
             }
             Ok(audit)
         })?;
-        match self.shown.format {
-            Format::Text => output::styled(&findings::audit(&audit))?,
-            Format::Json => remote::print_json(&audit)?,
-        }
+        shown.either(&findings::audit(&audit), &audit)?;
         Ok(Exit::of(audit.passed))
     }
 }
 
 impl Extends {
-    fn run(self) -> Result<Exit> {
+    fn run(self, shown: Shown) -> Result<Exit> {
         let ((note, size), keys) = (kept(&self.checkpoint)?, trusted_keys(&self.key)?);
         let proof: Extension = match &self.proof {
             Some(path) => serde_json::from_str(&read(path)?)
@@ -154,7 +183,8 @@ impl Extends {
             ),
             Err(flaw) => (false, flaw.to_string()),
         };
-        output::styled(&findings::verdict(&[], &[finding], ""))?;
+        let found = [finding];
+        shown.either(&findings::verdict(&[], &found, ""), &findings::json(&[], &found))?;
         self.save.filter(|_| verified.is_ok()).map(|path| output::write_file(&path, &proof.checkpoint)).transpose()?;
         Ok(Exit::of(verified.is_ok()))
     }

@@ -7,8 +7,10 @@ use chrono::Utc;
 use clap::Args;
 use hallmark_measure::words;
 use hallmark_service::{App, Audit, Config, Home, Resumption};
+use serde_json::json;
 
 use super::HomeArg;
+use super::remote::Shown;
 use crate::render::findings;
 use crate::{Exit, output, server};
 
@@ -18,6 +20,8 @@ pub struct Backup {
     to: PathBuf,
     #[command(flatten)]
     home: HomeArg,
+    #[command(flatten)]
+    shown: Shown,
 }
 
 #[derive(Args)]
@@ -26,12 +30,16 @@ pub struct Restore {
     backup: PathBuf,
     #[command(flatten)]
     home: HomeArg,
+    #[command(flatten)]
+    shown: Shown,
 }
 
 #[derive(Args)]
 pub struct Resume {
     #[command(flatten)]
     home: HomeArg,
+    #[command(flatten)]
+    shown: Shown,
     /// What happened, for the log
     #[arg(long)]
     reason: String,
@@ -44,13 +52,10 @@ impl Backup {
     pub fn run(self) -> Result<Exit> {
         let audit = on_home(&self.home, async |app| Ok(app.back_up(&self.to).await?))?;
         if !audit.passed {
-            return refused(&audit, "no backup was made, since it could not be restored");
+            return refused(self.shown, &audit, "no backup was made, since it could not be restored");
         }
-        output::document(&format!(
-            "Backed up a log of {} entries to {}, and checked it.\n",
-            audit.entries,
-            self.to.display()
-        ))?;
+        let text = format!("Backed up a log of {} entries to {}, and checked it.\n", audit.entries, self.to.display());
+        self.shown.either(&text, &audit)?;
         Ok(Exit::Passed)
     }
 }
@@ -60,10 +65,15 @@ impl Restore {
         let folder = &self.home.folder;
         let restored = server::block_on(async { Ok(Home::restore(&self.backup, folder, Utc::now()).await?) })?;
         if !restored.audit.passed {
-            return refused(&restored.audit, "nothing was restored, since the backup is not as it was signed");
+            return refused(
+                self.shown,
+                &restored.audit,
+                "nothing was restored, since the backup is not as it was signed",
+            );
         }
         let taken = restored.taken_at.map(|at| at.format(", as of %Y-%m-%d %H:%M UTC").to_string()).unwrap_or_default();
-        output::document(&format!("Restored a log of {} entries{taken}.\n", restored.audit.entries))?;
+        self.shown
+            .either(&format!("Restored a log of {} entries{taken}.\n", restored.audit.entries), &restored.audit)?;
         restored.set_aside.inspect(|aside| output::note(&format!("what the folder held is in {}", aside.display())));
         if restored.changes_key {
             output::note(
@@ -83,13 +93,17 @@ impl Resume {
         Home::must_exist(&self.home.folder)?;
         let _claim = Home::claim(&self.home.folder)?;
         match on_home(&self.home, async |app| Ok(app.resume(&self.reason, self.keep_badges).await?))? {
-            Resumption::Refused(audit) => refused(&audit, "that cannot be mended from the log; restore a backup"),
+            Resumption::Refused(audit) => {
+                refused(self.shown, &audit, "that cannot be mended from the log; restore a backup")
+            }
             Resumption::Resumed { rebuilt, may_have_lost, reviewed } => {
+                let json =
+                    json!({"passed": true, "rebuilt": rebuilt, "may_have_lost": may_have_lost, "reviewed": reviewed});
                 let rebuilt: String = rebuilt
                     .iter()
                     .map(|row| format!("Wrote {} again, from the log.\n", output::printable(row)))
                     .collect();
-                output::document(&format!("{rebuilt}It is logged, and the server may start.\n"))?;
+                self.shown.either(&format!("{rebuilt}It is logged, and the server may start.\n"), &json)?;
                 if !reviewed.is_empty() {
                     let tables = words::counted(reviewed.len() as u64, "certified table");
                     output::note(&format!("a revocation may have been lost, so a review is open of {tables}"));
@@ -116,8 +130,8 @@ fn on_home<T>(home: &HomeArg, work: impl AsyncFnOnce(&App) -> Result<T>) -> Resu
     })
 }
 
-pub(super) fn refused(audit: &Audit, why: &str) -> Result<Exit> {
-    output::styled(&findings::audit(audit))?;
+pub(super) fn refused(shown: Shown, audit: &Audit, why: &str) -> Result<Exit> {
+    shown.either(&findings::audit(audit), audit)?;
     output::error(why);
     Ok(Exit::Failed)
 }

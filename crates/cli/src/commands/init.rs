@@ -9,10 +9,11 @@ use hallmark_pushdown::{Address, Engine, Name};
 use hallmark_scan::{Files, Format, Options, is_bucket, is_one_table, list_tables, table_name};
 
 use super::LimitArgs;
+use super::remote::Shown;
 use crate::Exit;
 use crate::data::{self, Home};
 use crate::federation::connect;
-use crate::output::{self, Progress};
+use crate::output::Progress;
 
 #[derive(Args)]
 pub struct Init {
@@ -26,6 +27,8 @@ pub struct Init {
     tables: Vec<String>,
     #[command(flatten)]
     limits: LimitArgs,
+    #[command(flatten)]
+    shown: Shown,
 }
 
 impl Init {
@@ -64,7 +67,7 @@ impl Init {
             &Draft { name: &name_of(&path), tables: &tables, server: &server, now: Utc::now() },
         )?;
         drop(progress);
-        output::document(&contract)?;
+        self.shown.contract(&contract)?;
         Ok(Exit::Passed)
     }
 
@@ -91,7 +94,7 @@ impl Init {
             _ => address.catalog.as_ref().filter(|_| !is_one_schema).unwrap_or(&first.schema),
         };
         let draft = Draft { name, tables: &tables, server: &remote_server(url.as_str(), None), now: Utc::now() };
-        output::document(&hallmark_contract::draft(&mut database, &draft)?)?;
+        self.shown.contract(&hallmark_contract::draft(&mut database, &draft)?)?;
         Ok(Exit::Passed)
     }
 }

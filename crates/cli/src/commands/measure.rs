@@ -51,6 +51,11 @@ pub fn answer(job: Job, limits: Limits) -> Result<String> {
         }
         Job::Profile { target, now } => to_string(&profile(target, now, limits)?)?,
         Job::Versions { target, since } => to_string(&versions(&target, since, limits)?)?,
+        Job::Tags { source, names } => to_string(&confined(&source, limits, false)?.tagged(&names)?)?,
+        Job::Retag { source, changes, is_dry_run } => {
+            let mut database = confined(&source, limits, !is_dry_run)?;
+            to_string(&changes.iter().map(|change| database.retag(change)).collect::<Vec<_>>())?
+        }
         #[cfg(feature = "sql")]
         Job::Tables { sql } => to_string(&hallmark_query::WithSql::tables_in(&sql)?)?,
         #[cfg(feature = "sql")]
@@ -155,9 +160,15 @@ fn route(target: &Target, at: At, is_own: bool) -> Result<Route, SourceError> {
 }
 
 fn in_database(target: &Target, limits: Limits) -> Result<(Database, Name), SourceError> {
-    let options = hallmark_pushdown::Options { limits, digests: false, is_confined: true };
-    let mut database = connect(&target.source.to_string_lossy(), options)?;
+    let mut database = confined(&target.source, limits, false)?;
     database.find(&target.table.schema, &target.table.table).map(|name| (database, name))
+}
+
+fn confined(source: &Path, limits: Limits, writes: bool) -> Result<Database, SourceError> {
+    connect(
+        &source.to_string_lossy(),
+        hallmark_pushdown::Options { writes, ..hallmark_pushdown::Options::confined(limits) },
+    )
 }
 
 /// A neighbour in a replay. Only a Delta table has a past; any other is read as it is now.

@@ -3,11 +3,13 @@
 mod audit;
 mod backup;
 mod check;
+mod completions;
 mod demo;
 mod init;
 pub mod measure;
 #[cfg(feature = "sql")]
 mod query;
+mod reference;
 mod remote;
 mod serve;
 mod store;
@@ -36,13 +38,11 @@ pub enum Command {
     /// Serve the portal and the API
     Serve(serve::Serve),
     /// Add accounts to a server's folder, and give them tokens
-    #[command(subcommand)]
-    User(user::User),
+    User(Group<user::User>),
     /// Verify a certificate's bundle or an audit pack, offline
     Verify(verify::Verify),
     /// Check the log, prove that it only grew, and export the record
-    #[command(subcommand)]
-    Audit(audit::Audit),
+    Audit(Group<audit::Audit>),
     /// Record a report or a model, and see what data stood behind it
     Report(Group<remote::reports::Report>),
     /// Copy a server's database, key and checkpoint to a new folder, while it runs
@@ -52,14 +52,17 @@ pub enum Command {
     /// Log that a server goes on after a restore, a rollback or an edit to its database
     Resume(backup::Resume),
     /// Move a server's state from SQLite to PostgreSQL
-    #[command(subcommand)]
-    Store(store::Store),
+    Store(Group<store::Store>),
     /// See and rotate the server's signing keys
     Key(Group<remote::secrets::Key>),
     /// Make, list and revoke API tokens on a running server
     Token(Group<remote::secrets::Token>),
     /// Exit 0 only if every badge is green, and measured on the table's present snapshot
     Gate(One<remote::gate::Gate>),
+    /// Find tables, the certified first
+    Search(One<remote::asking::Search>),
+    /// Ask the server's assistant a question
+    Ask(One<remote::asking::Question>),
     /// See, set up and measure the server's tables
     Dataset(Group<remote::dataset::Dataset>),
     /// Set a table's contract, and decide on changes to it
@@ -86,8 +89,15 @@ pub enum Command {
     Policy(Group<remote::policy::Policy>),
     /// Change accounts on a running server, and re-assign a leaver's tables
     Account(Group<remote::accounts::Account>),
-    /// See and retry deliveries by mail and webhook
+    /// See the sources, and show badges in their catalogs
+    Source(Group<remote::source::Source>),
+    /// See and retry deliveries by mail, by webhook and to catalogs
     Outbox(Group<remote::notices::Outbox>),
+    /// Print a script that completes these commands in a shell
+    Completions(completions::Completions),
+    /// Prints a page of the manual's reference
+    #[command(hide = true)]
+    Reference(reference::Reference),
     /// The child process in which the server reads tables
     #[command(hide = true)]
     Measure,
@@ -98,14 +108,14 @@ impl Command {
         match self {
             Self::Demo(command) => command.run(),
             Self::Serve(command) => command.run(),
-            Self::User(command) => command.run(),
+            Self::User(Group { command, shown }) => command.run(shown),
             Self::Verify(command) => command.run(),
-            Self::Audit(command) => command.run(),
+            Self::Audit(Group { command, shown }) => command.run(shown),
             Self::Report(command) => command.run(),
             Self::Backup(command) => command.run(),
             Self::Restore(command) => command.run(),
             Self::Resume(command) => command.run(),
-            Self::Store(command) => command.run(),
+            Self::Store(Group { command, shown }) => command.run(shown),
             Self::Key(command) => command.run(),
             Self::Token(command) => command.run(),
             Self::Gate(command) => command.run(),
@@ -123,6 +133,11 @@ impl Command {
             Self::Policy(command) => command.run(),
             Self::Account(command) => command.run(),
             Self::Outbox(command) => command.run(),
+            Self::Search(command) => command.run(),
+            Self::Ask(command) => command.run(),
+            Self::Source(command) => command.run(),
+            Self::Completions(command) => command.run(),
+            Self::Reference(command) => command.run(),
             Self::Measure => measure::run(),
             Self::Init(command) => command.run(),
             Self::Check(command) => command.run(),

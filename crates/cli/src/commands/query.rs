@@ -96,7 +96,7 @@ pub(super) fn for_server(
     };
     let answer = match database {
         Some(url) => {
-            let mut database = connect(&url, hallmark_pushdown::Options { limits, digests: false, is_confined: true })?;
+            let mut database = connect(&url, hallmark_pushdown::Options::confined(limits))?;
             let spell = |part: &String| if part.contains(['.', '"']) { names::quote(part) } else { part.clone() };
             rows_of(database.query(sql, |database, parts| {
                 let Target { table, .. } =

@@ -43,7 +43,10 @@ impl Serve {
         }
         for source in config.sources.iter().filter(|source| source.is_remote()) {
             let is_sound = match database_url(&source.folder) {
-                Some(url) => hallmark_pushdown::Address::parse(url).and_then(|address| address.has_secret()),
+                Some(url) => [url]
+                    .into_iter()
+                    .chain(source.writer.as_deref().and_then(database_url))
+                    .try_for_each(|url| hallmark_pushdown::Address::parse(url)?.has_secret()),
                 None => root(&source.folder).map(drop),
             };
             is_sound.with_context(|| format!("in the source `{}`", source.name))?;

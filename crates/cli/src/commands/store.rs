@@ -5,6 +5,7 @@ use hallmark_service::{Config, Home};
 
 use super::HomeArg;
 use super::backup::refused;
+use super::remote::Shown;
 use crate::{Exit, output, server};
 
 #[derive(Subcommand)]
@@ -17,7 +18,7 @@ pub enum Store {
 }
 
 impl Store {
-    pub fn run(self) -> Result<Exit> {
+    pub fn run(self, shown: Shown) -> Result<Exit> {
         let Self::Move { home: HomeArg { folder } } = self;
         let config = Config::load(&folder).map_err(|cause| anyhow!(cause))?;
         let audit = server::block_on(async { Ok(Home::move_to_store(&folder, &config, Utc::now()).await?) })?;
@@ -27,9 +28,12 @@ impl Store {
             } else {
                 "hallmark.db.moved has it as it was"
             };
-            return refused(&audit, &format!("the database is not as it was signed; {outcome}"));
+            return refused(shown, &audit, &format!("the database is not as it was signed; {outcome}"));
         }
-        output::document(&format!("Moved a log of {} entries to PostgreSQL, and checked it there.\n", audit.entries))?;
+        shown.either(
+            &format!("Moved a log of {} entries to PostgreSQL, and checked it there.\n", audit.entries),
+            &audit,
+        )?;
         output::note("hallmark.db.moved is no longer used, and may be deleted");
         Ok(Exit::Passed)
     }

@@ -3,8 +3,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 use hallmark_governance::Role;
 use hallmark_service::{App, Config};
+use serde_json::json;
 
 use super::HomeArg;
+use super::remote::Shown;
 use crate::{Exit, output, server};
 
 #[derive(Subcommand)]
@@ -44,7 +46,7 @@ pub struct Account {
 }
 
 impl User {
-    pub fn run(self) -> Result<Exit> {
+    pub fn run(self, shown: Shown) -> Result<Exit> {
         let (Self::Add { account, .. } | Self::Token { account, .. }) = &self;
         let home = &account.home.folder;
         ensure!(home.is_dir() || matches!(self, Self::Add { .. }), "{} does not exist", home.display());
@@ -65,7 +67,9 @@ impl User {
             app.close().await;
             Ok(invitation?)
         })?;
-        output::document(&(invitation.token + "\n"))?;
+        let join_path = invitation.link.as_ref().map(|code| format!("/join/{code}"));
+        shown
+            .either(&format!("{}\n", invitation.token), &json!({"token": invitation.token, "join_path": join_path}))?;
         if let Some(code) = invitation.link {
             output::note(&format!(
                 "the token also signs in to the portal; to choose a password, open /join/{code} there within a week"

@@ -8,10 +8,11 @@ use hallmark_proof::{Verified, Verifier};
 use hallmark_scan::{At, Options, Place};
 use hallmark_service::{Finding, Verification, is_pack, read_bundle, read_pack};
 
+use super::remote::Shown;
 use super::{LimitArgs, time};
 use crate::federation::{Federation, Route};
 use crate::render::{findings, remote};
-use crate::{Exit, data, output};
+use crate::{Exit, data};
 
 #[derive(Args)]
 pub struct Verify {
@@ -28,6 +29,8 @@ pub struct Verify {
     now: Option<DateTime<Utc>>,
     #[command(flatten)]
     limits: LimitArgs,
+    #[command(flatten)]
+    shown: Shown,
 }
 
 impl Verify {
@@ -43,10 +46,11 @@ impl Verify {
             let pack = read_pack(&bytes, &self.limits.limits()?).map_err(unfit)?;
             let (own, said) = best(keys.iter().map(|key| Verification::of_pack(&pack, key)))?;
             let standing = said.and_then(|_| serde_json::from_slice(pack.0.get("standing.json")?).ok());
-            let standing = standing.map(|own| remote::audit::pack(&own) + "\n").unwrap_or_default();
-            output::styled(
-                &(standing + &findings::verdict(&own.story, &own.findings, " (as a record, and not as today's badge)")),
-            )?;
+            let text = standing.as_ref().map(|own| remote::audit::pack(own) + "\n").unwrap_or_default()
+                + &findings::verdict(&own.story, &own.findings, " (as a record, and not as today's badge)");
+            let mut json = findings::json(&own.story, &own.findings);
+            json["standing"] = standing.unwrap_or_default();
+            self.shown.either(&text, &json)?;
             return Ok(Exit::of(own.holds()));
         }
         let (bundle, now) = (read_bundle(&read(&self.bundle)?).map_err(unfit)?, self.now.unwrap_or_else(Utc::now));
@@ -54,11 +58,10 @@ impl Verify {
         if let Some((verified, data)) = own.verified.as_ref().zip(self.data.as_deref()) {
             own.findings.push(compare(verified, data)?);
         }
-        output::styled(&findings::verdict(
-            &own.story,
-            &own.findings,
-            if own.is_measured() { "" } else { " (not measured)" },
-        ))?;
+        let (aside, mut json) =
+            (if own.is_measured() { "" } else { " (not measured)" }, findings::json(&own.story, &own.findings));
+        json["measured"] = own.is_measured().into();
+        self.shown.either(&findings::verdict(&own.story, &own.findings, aside), &json)?;
         Ok(Exit::of(own.holds()))
     }
 }

@@ -2,6 +2,7 @@
 
 use hallmark_measure::words;
 use hallmark_service::{Audit, Finding};
+use serde_json::{Value, json};
 
 use crate::output::{GREEN, RED, printable};
 
@@ -30,4 +31,10 @@ pub fn audit(audit: &Audit) -> String {
     let more = (audit.more_faults > 0).then(|| format!("and {} more", words::grouped(audit.more_faults)));
     let bad = audit.faults.iter().map(|fault| fault.message.clone()).chain(more);
     verdict(&[], &good.map(|words| (true, words)).chain(bad.map(|words| (false, words))).collect::<Vec<_>>(), "")
+}
+
+/// The same as [`verdict`], for programs.
+pub fn json(story: &[String], findings: &[Finding]) -> Value {
+    let all: Vec<_> = findings.iter().map(|(holds, words)| json!({"holds": holds, "message": words})).collect();
+    json!({"passed": findings.iter().all(|(holds, _)| *holds), "story": story, "findings": all})
 }

@@ -39,8 +39,12 @@ pub enum Cert {
     Revoke {
         #[command(flatten)]
         why: Reasoned,
+        /// What will be done, and by when
         #[arg(long)]
         expected_resolution: Option<String>,
+        /// The table to use instead
+        #[arg(long, value_name = "FQN")]
+        replaced_by: Option<String>,
     },
     /// Deprecate; for a table with no certification, use `request --status deprecated`
     Deprecate {
@@ -138,10 +142,7 @@ impl Ask for Cert {
             }
             Self::Import { file, dry_run } => {
                 let call = Call::new(Method::POST, &["imports"]).with("dry_run", Some(dry_run)).body(read(&file)?);
-                let is_faulty = |import: &Value| {
-                    import["rows"].as_array().into_iter().flatten().any(|row| row["error"].is_string())
-                };
-                return Ok(call.shown(view::import).failing_if(is_faulty));
+                return Ok(call.shown(view::import).failing_if(|import| super::source::has_error(&import["rows"])));
             }
             Self::Show { cert_id } => Call::get(&["certifications", &cert_id]),
             Self::Request(submission) => Call::post(&["certifications"], submission),
@@ -150,9 +151,11 @@ impl Ask for Cert {
             Self::Renew(decision) => act(&decision.cert_id, "renew", decision.body()),
             Self::Withdraw { cert_id } => act(&cert_id, "withdraw", json!({})),
             Self::Review(why) => act(&why.cert_id, "review", json!({"reason": why.reason})),
-            Self::Revoke { why, expected_resolution } => {
-                act(&why.cert_id, "revoke", json!({"reason": why.reason, "expected_resolution": expected_resolution}))
-            }
+            Self::Revoke { why, expected_resolution, replaced_by } => act(
+                &why.cert_id,
+                "revoke",
+                json!({"reason": why.reason, "expected_resolution": expected_resolution, "replaced_by": replaced_by}),
+            ),
             Self::Deprecate { why, replaced_by } => {
                 act(&why.cert_id, "deprecate", json!({"reason": why.reason, "replaced_by": replaced_by}))
             }

@@ -45,6 +45,13 @@ pub enum Dataset {
         #[command(flatten)]
         most: Most,
     },
+    /// Show one run, with its report
+    ShowRun {
+        /// Its id, from `dataset runs`
+        run: String,
+    },
+    /// Show a table's badge alone; its JSON also has the members that shields.io takes
+    Badge { fqn: String },
     /// Measure a Delta table's past versions, so that they count towards its streak
     Replay {
         fqn: String,
@@ -145,6 +152,8 @@ impl Ask for Dataset {
                 call.shown(evidence::run).failing_if(|answer| answer["outcome"] != "passed")
             }
             Self::Runs { fqn, most } => Call::get(&["datasets", &fqn, "runs"]).listed(most, evidence::runs),
+            Self::ShowRun { run } => Call::get(&["runs", &run]).shown(evidence::run),
+            Self::Badge { fqn } => Call::get(&["badges", &format!("{fqn}.json")]).at_top().shown(tables::badge_of),
             Self::Replay { fqn, days } => {
                 Call::post(&["datasets", &fqn, "replay"], json!({"days": days})).shown(evidence::replay)
             }

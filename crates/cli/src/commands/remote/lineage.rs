@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{Ask, Most, Request, Shown};
 use crate::client::Call;
 use crate::render::remote::lineage as view;
-use crate::{Exit, lineage_files, output};
+use crate::{Exit, lineage_files};
 
 #[derive(Args)]
 pub struct Lineage {
@@ -105,7 +105,7 @@ impl Lineage {
                 Ok(if loaded["refused"] == json!([]) { Exit::Passed } else { Exit::Failed })
             }
             Command::Contract { target, model } => {
-                output::document(&lineage_files::contract(&target, &model)?).map(|()| Exit::Passed)
+                self.shown.contract(&lineage_files::contract(&target, &model)?).map(|()| Exit::Passed)
             }
             Command::Other(command) => self.shown.run(command),
         }

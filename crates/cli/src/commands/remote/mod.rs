@@ -1,6 +1,7 @@
 //! The commands that talk to a server. Each makes one call of the API, and shows its answer.
 
 pub mod accounts;
+pub mod asking;
 pub mod cert;
 pub mod consuming;
 pub mod contract;
@@ -12,6 +13,7 @@ pub mod notices;
 pub mod policy;
 pub mod reports;
 pub mod secrets;
+pub mod source;
 
 use std::path::Path;
 
@@ -50,9 +52,9 @@ pub struct One<T: Args> {
 #[derive(Args)]
 pub struct Group<T: Subcommand> {
     #[command(subcommand)]
-    command: T,
+    pub command: T,
     #[command(flatten)]
-    shown: Shown,
+    pub shown: Shown,
 }
 
 #[derive(Args, Clone, Copy)]
@@ -88,6 +90,22 @@ impl<T: Subcommand + Ask> Group<T> {
 }
 
 impl Shown {
+    /// Prints the one that was asked for.
+    pub fn either(self, text: &str, json: &impl serde::Serialize) -> Result<()> {
+        match self.format {
+            Format::Text => output::styled(text),
+            Format::Json => print_json(json),
+        }
+    }
+
+    /// Prints a contract as it is, or as the member `text`.
+    pub fn contract(self, text: &str) -> Result<()> {
+        match self.format {
+            Format::Text => output::document(text),
+            Format::Json => print_json(&serde_json::json!({"text": text})),
+        }
+    }
+
     fn show(self, answer: &Value, view: View) -> Result<()> {
         match self.format {
             Format::Text => output::styled(&view(answer))?,

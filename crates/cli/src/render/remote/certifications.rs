@@ -72,15 +72,6 @@ pub fn exhibits(answer: &Value) -> String {
 }
 
 pub fn exhibit(own: &Value) -> String {
-    let query = |query: &Value| {
-        let cell = |cell: &Value| {
-            if cell.is_null() { "NULL".to_owned() } else { cell.as_str().map_or(cell.to_string(), printable) }
-        };
-        let header: Vec<_> = each(&query["answer"]["columns"]).map(cell).collect();
-        let rows: Vec<_> = each(&query["answer"]["rows"]).map(|row| each(row).map(cell).collect()).collect();
-        let count = words::counted(query["row_count"].as_u64().unwrap_or(0), "row");
-        format!("\n{}\n{}({count})\n", say(&query["sql"]), grid(&header, &rows, |_| false))
-    };
     let comparison =
         own["matches"].as_bool().map(|matches| if matches { "the two give the same rows" } else { "the two DIFFER" });
     let hidden = own["queries"].is_null().then_some("you may not see the rows of all the tables that it read");
@@ -88,6 +79,17 @@ pub fn exhibit(own: &Value) -> String {
         + &line("comparison", comparison.unwrap_or_default())
         + &line("hidden", hidden.unwrap_or_default());
     title(fill(own, "Kept by {/by} at {/at}"), "") + &about + &each(&own["queries"]).map(query).collect::<String>()
+}
+
+/// Its SQL, and its rows.
+pub(super) fn query(query: &Value) -> String {
+    let cell = |cell: &Value| {
+        if cell.is_null() { "NULL".to_owned() } else { cell.as_str().map_or(cell.to_string(), printable) }
+    };
+    let header: Vec<_> = each(&query["answer"]["columns"]).map(cell).collect();
+    let rows: Vec<_> = each(&query["answer"]["rows"]).map(|row| each(row).map(cell).collect()).collect();
+    let count = words::counted(query["row_count"].as_u64().unwrap_or(0), "row");
+    format!("\n{}\n{}({count})\n", say(&query["sql"]), grid(&header, &rows, |_| false))
 }
 
 pub fn import(answer: &Value) -> String {
@@ -122,6 +124,6 @@ pub fn import(answer: &Value) -> String {
             ("next review", "{/4}"),
             ("result", "{/5}"),
         ],
-        "The file has no rows.",
+        "There is nothing to import.",
     ) + ending
 }

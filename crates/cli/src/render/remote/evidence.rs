@@ -11,7 +11,8 @@ use crate::output::{DIM, printable};
 pub fn run(answer: &Value) -> String {
     let report =
         serde_json::from_value(answer.clone()).map(|report| crate::render::text(&report, Path::new("contract")));
-    report.unwrap_or_else(|_| fill(answer, "{/outcome}\n")) + &fill(answer, "This is {/id}.\n")
+    report.unwrap_or_else(|_| fill(answer, "{/status}\n") + &fill(answer, "{/outcome}\n"))
+        + &fill(answer, "This is {/id}.\n")
 }
 
 pub fn runs(answer: &Value) -> String {

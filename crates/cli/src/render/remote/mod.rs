@@ -1,5 +1,6 @@
 //! The server's answers, for a terminal. They are read as plain JSON, so a newer server's extra fields do no harm.
 
+pub mod answers;
 pub mod audit;
 pub mod certifications;
 pub mod evidence;

@@ -1,8 +1,9 @@
-//! Policies, accounts, tokens and keys.
+//! Policies, accounts, tokens, keys and sources.
 
 use serde_json::{Value, json};
 
 use super::{each, fill, items, line, lines, say, table, tables_listed, title};
+use crate::output::printable;
 
 pub fn policies(answer: &Value) -> String {
     let fields = [
@@ -93,4 +94,32 @@ pub fn keys(answer: &Value) -> String {
 pub fn key_change(own: &Value) -> String {
     let to_renew = each(&own["tables"]).next().map(|_| tables_listed("A review is open of", &own["tables"]));
     fill(own, "The key in use is {/key}\n") + &to_renew.unwrap_or_default()
+}
+
+pub fn sources(answer: &Value) -> String {
+    let columns = [
+        ("source", "{/name}"),
+        ("url", "{/url}"),
+        ("readers", "{/readers}"),
+        ("write-back", "{/write_back}"),
+        ("error", "{/error}"),
+    ];
+    table(items(answer), &columns, "There is no source.")
+}
+
+/// As a script of SQL.
+pub fn write_back(answer: &Value) -> String {
+    let statement = |sql: &Value| {
+        sql.as_str().unwrap_or_default().split('\n').map(printable).collect::<Vec<_>>().join("\n") + ";\n"
+    };
+    let table = |own: &Value| {
+        fill(own, "-- {/table_fqn}: {/error}\n") + &each(&own["statements"]).map(statement).collect::<String>()
+    };
+    let script: String = each(&answer["tables"]).map(table).collect();
+    let ending = match () {
+        () if script.is_empty() => "The catalog shows every badge as it is.",
+        () if answer["queued"] == true => "This is in the outbox; `hallmark outbox list` shows how it goes.",
+        () => "This was a dry run: nothing was changed.",
+    };
+    format!("{script}-- {ending}\n")
 }

@@ -57,6 +57,10 @@ pub fn dataset(own: &Value) -> String {
     title(say(&own["fqn"]), "") + &parts.concat()
 }
 
+pub fn badge_of(own: &Value) -> String {
+    title(say(&own["fqn"]), "") + &badge(own)
+}
+
 pub fn contract(own: &Value) -> String {
     let change = |change: &Value| {
         let kind = match (&change["before"], &change["after"]) {

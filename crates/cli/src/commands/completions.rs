@@ -1,0 +1,22 @@
+use anyhow::Result;
+use clap::{Args, CommandFactory};
+use clap_complete::Shell;
+
+use crate::{Cli, Exit, output};
+
+#[derive(Args)]
+pub struct Completions {
+    /// The shell that will read the script
+    shell: Shell,
+}
+
+impl Completions {
+    pub fn run(self) -> Result<Exit> {
+        // The scripts would offer hidden commands too.
+        let (all, mut script) = (Cli::command(), Vec::new());
+        let shown = all.get_subcommands().filter(|own| !own.is_hide_set()).cloned();
+        let mut command = clap::Command::new("hallmark").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
+        clap_complete::generate(self.shell, &mut command, "hallmark", &mut script);
+        output::document(&String::from_utf8(script)?).map(|()| Exit::Passed)
+    }
+}

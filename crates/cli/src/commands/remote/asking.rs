@@ -1,0 +1,42 @@
+//! Search, and the assistant.
+
+use anyhow::Result;
+use clap::Args;
+use serde_json::json;
+
+use super::{Ask, Request};
+use crate::client::Call;
+use crate::render::remote::answers as view;
+
+#[derive(Args)]
+pub struct Search {
+    /// Words of a table's name, columns, description or tags
+    #[arg(required = true)]
+    words: Vec<String>,
+    /// Only the certified ones
+    #[arg(long)]
+    certified: bool,
+    /// The most tables to list
+    #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u8).range(1..=100))]
+    limit: u8,
+}
+
+#[derive(Args)]
+pub struct Question {
+    /// In your own words
+    #[arg(required = true)]
+    question: Vec<String>,
+}
+
+impl Ask for Search {
+    fn ask(self) -> Result<Request> {
+        let call = Call::get(&["search"]).with("q", Some(self.words.join(" "))).with("limit", Some(self.limit));
+        Ok(call.with("certified", self.certified.then_some(true)).shown(view::found))
+    }
+}
+
+impl Ask for Question {
+    fn ask(self) -> Result<Request> {
+        Ok(Call::post(&["assistant"], json!({"question": self.question.join(" ")})).shown(view::answer))
+    }
+}

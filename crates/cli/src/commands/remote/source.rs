@@ -1,0 +1,48 @@
+use anyhow::Result;
+use clap::Subcommand;
+use serde_json::{Value, json};
+
+use super::{Ask, Request};
+use crate::client::Call;
+use crate::render::remote::{certifications, organisation as view};
+
+#[derive(Subcommand)]
+pub enum Source {
+    /// List the sources
+    List,
+    /// Print the SQL that would make a source's catalog show its badges, and have the outbox run it
+    WriteBack {
+        name: String,
+        /// Only print it; the source need not have opted in
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Import the certifications and owners that Unity Catalog's tags tell of: all, or none
+    ImportTags {
+        name: String,
+        /// Say what each table's tags would do, and change nothing; exits 1 if one is faulty
+        #[arg(long)]
+        dry_run: bool,
+    },
+}
+
+impl Ask for Source {
+    fn ask(self) -> Result<Request> {
+        let act = |name: &str, action, dry_run| {
+            Call::post(&["sources", name, action], json!({})).with("dry_run", Some(dry_run))
+        };
+        Ok(match self {
+            Self::List => Call::get(&["sources"]).shown(view::sources),
+            Self::WriteBack { name, dry_run } => act(&name, "write-back", dry_run)
+                .shown(view::write_back)
+                .failing_if(|answer| has_error(&answer["tables"])),
+            Self::ImportTags { name, dry_run } => act(&name, "import-tags", dry_run)
+                .shown(certifications::import)
+                .failing_if(|answer| has_error(&answer["rows"])),
+        })
+    }
+}
+
+pub(super) fn has_error(items: &Value) -> bool {
+    items.as_array().into_iter().flatten().any(|item| item["error"].is_string())
+}
