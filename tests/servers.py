@@ -35,14 +35,14 @@ class Server:
     def __init__(self, folder, settings="", roles=ROLES, **secrets):
         (folder / "lake/sales").mkdir(parents=True, exist_ok=True)
         (folder / "hallmark.toml").write_text(f"{settings}\n[sources.lake]\nurl = 'lake'\n")
-        self.folder, self.launcher, self.log = folder, [], None
+        self.folder, self.launcher, self.log, self.port = folder, [], None, 0
         add, hallmark = ["user", "add", "--home", "."], Hallmark(folder)
         hallmark.environment = secrets
         self.tokens = {r: hallmark.run(*add, f"{r}@example.com", "--role", r, exits=0).stdout for r in roles}
         self.environment = os.environ | {"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"} | secrets
 
     def __enter__(self):
-        command = [*self.launcher, BINARY, "serve", "--home", ".", "--listen", "127.0.0.1:0"]
+        command = [*self.launcher, BINARY, "serve", "--home", ".", "--listen", f"127.0.0.1:{self.port}"]
         self.process = subprocess.Popen(
             command, cwd=self.folder, env=self.environment, stdout=subprocess.PIPE, stderr=self.log, text=True
         )

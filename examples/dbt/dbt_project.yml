@@ -1,0 +1,4 @@
+name: gated
+profile: gated
+flags:
+  send_anonymous_usage_stats: false

@@ -1,0 +1,4 @@
+gated:
+  target: dev
+  outputs:
+    dev: {type: duckdb, path: lake.duckdb, schema: sales}

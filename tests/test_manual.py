@@ -1,0 +1,106 @@
+"""The manual and the examples, run as they are written."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+import yaml
+from conftest import BINARY, ROOT
+from engines.process import free_port
+from servers import Server
+
+PATH = f"{Path(BINARY).parent}:{os.environ['PATH']}"
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def blocks(page):
+    return re.findall(r"^```(sh|text)\n(.*?)^```", (ROOT / page).read_text(), re.S | re.M)
+
+
+def shell(folder, script, **environment):
+    """What a script prints, which must succeed. A server that it leaves behind is ended."""
+    script, printed = script.replace("127.0.0.1:8080", f"127.0.0.1:{free_port()}"), folder / "printed"
+    with printed.open("w") as output:
+        options = {"cwd": folder, "stdout": output, "stderr": output, "start_new_session": True}
+        process = subprocess.Popen(["sh", "-ec", script], env=os.environ | {"PATH": PATH} | environment, **options)
+        try:
+            assert process.wait(240) == 0, printed.read_text()
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGTERM)
+    return printed.read_text()
+
+
+@pytest.mark.parametrize("own_table", [None, "planes.csv"])
+def test_the_tutorial_says_what_happens(tmp_path, own_table):
+    steps = blocks("docs/tutorial.md")
+    script = "".join(text if kind == "sh" else "echo ==== \n" for kind, text in steps)
+    if own_table:
+        script = re.sub(r"printf .* >", f"cat '{ROOT}/tests/data/flights/{own_table}' >", script, count=1)
+    promised = [text for kind, text in steps if kind == "text"]
+    for lines, printed in zip(promised, shell(tmp_path, script).split("====\n")[:-1], strict=True):
+        assert all(line in printed for line in lines.splitlines()), printed
+
+
+@pytest.mark.parametrize("page", ["commands", "settings", "api"])
+def test_a_reference_is_what_the_source_gives(hallmark, page):
+    made = hallmark.run("reference", page, exits=0).stdout
+    assert made == (ROOT / f"docs/reference/{page}.md").read_text(), "run scripts/reference"
+
+
+def test_every_link_leads_somewhere():
+    def anchors(page):
+        return [re.sub(r"[^\w -]", "", own).lower().replace(" ", "-") for own in re.findall("(?m)^#+ (.*)", page.read_text())]
+
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists() and (not anchor or anchor in anchors(target)), f"{page.name}: {path}#{anchor}"
+
+
+def test_the_guide_answers_every_reason_that_a_badge_can_give():
+    source = ROOT / "crates/governance/src"
+    codes = re.findall(r'\(\s*"([a-z]+_[a-z_]+)",', (source / "standing.rs").read_text())
+    codes += re.findall(r'Self::\w+ => "(\w+)"', (source / "triggers.rs").read_text())
+    guided = re.findall(r"(?m)^\| `(\w+)` \|", (ROOT / "docs/roles.md").read_text())
+    assert set(guided) == set(codes) - {"review_date"}
+
+
+def test_bash_completes_a_command_and_its_options(tmp_path):
+    ask = 'COMP_WORDS=(hallmark $1); COMP_CWORD=$2; _hallmark hallmark "${COMP_WORDS[$2]}" x; echo "${COMPREPLY[@]}"'
+    (tmp_path / "try").write_text(f'eval "$(hallmark completions bash)"; {ask}')
+    said = shell(tmp_path, "bash try 'cert rev' 2; bash try 'gate --me' 2; bash try re 1")
+    assert said.splitlines() == ["review revoke", "--measure", "report restore resume"]
+
+
+def test_the_dbt_example_builds_only_on_a_green_source(tmp_path):
+    project, built = shutil.copytree(ROOT / "examples/dbt", tmp_path / "dbt"), tmp_path / "lake/sales/order_count.parquet"
+    with Server(tmp_path) as server:
+        environment = {"HALLMARK_URL": server.url, "HALLMARK_TOKEN": server.tokens["engineer"], "DO_NOT_TRACK": "1"}
+        environment |= {"LAKE": str(tmp_path / "lake")}
+        server.certify("orders")
+        (tmp_path / "lake/sales/orders.csv").write_text("id\n1\n1\n")
+        said = shell(project, "./run.sh || echo exit $?", **environment)
+        assert "run_failed" in said and said.endswith("exit 1\n") and not built.exists()
+
+        (tmp_path / "lake/sales/orders.csv").write_text("id\n1\n2\n3\n")
+        shell(project, "./run.sh", **environment)
+        assert server.run("engineer", "query", "SELECT * FROM lake.sales.order_count") == [{"orders": 3}]
+        assert server.get("datasets/lake.sales.order_count/lineage")["inputs"] == ["lake.sales.orders"]
+
+
+def test_the_gates_of_the_other_examples_stop_on_an_amber_badge(tmp_path):
+    job = yaml.safe_load((ROOT / "examples/ci/github-actions.yml").read_text())["jobs"]["gate"]
+    task = re.search(r'"(hallmark gate .*)"', (ROOT / "examples/airflow/gated_report.py").read_text())[1]
+    script = "".join(f"{gate} >/dev/null && echo 0 || echo $?\n" for gate in [job["steps"][-1]["run"], task])
+    with Server(tmp_path) as server:
+        environment = {"HALLMARK_URL": server.url, "HALLMARK_TOKEN": server.tokens["engineer"], "GITHUB_REPOSITORY": "a/b"}
+        server.certify("orders")
+        assert shell(tmp_path, script, **environment) == "0\n0\n"
+        server.measure("orders", [1, 1])
+        assert shell(tmp_path, script, **environment) == "1\n1\n"
