@@ -185,7 +185,7 @@ def test_the_page_shows_the_sql_the_rows_and_each_badge(serving, model, browser)
         assert model.heard == []
 
         sql = f"SELECT city, sum(g.amount) AS revenue FROM {GREEN} g JOIN {OLD} USING (city) GROUP BY city"
-        model.script = [queries(sql), queries(sql), says("<b>By city</b>, as below.")]
+        model.script = [queries(sql), says("<b>By city</b>, as below.")]
         press(page, "Ask")
         expect(page.locator(".answer")).to_contain_text("<b>By city</b>")
         expect(page.locator("pre").last).to_have_text(sql)

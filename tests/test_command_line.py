@@ -24,13 +24,12 @@ MORE = [
     "check c.yaml --data t.csv --publish a.b.t",
     "contract put a.b.c c.yaml",
     "dataset set a.b.c --owner a",
-    "feedback give a.b.c text",
     "inbox --mark-read",
     "lineage load event.json",
     "lineage load manifest.json",
     "lineage origins a.b.c",
     "policy preview a b=1",
-    "subscribe a.b.c --stop",
+    "subscribe a.b.c --end",
 ]
 
 

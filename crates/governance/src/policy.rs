@@ -30,7 +30,7 @@ pub struct Policy {
     pub min_success_rate: f64,
     /// The least share of columns that must be traced, from 0 to 1.
     pub min_coverage: f64,
-    /// Whether an edge that is only declared counts towards that.
+    /// Whether an edge that is only declared counts towards the coverage.
     pub allow_declared: bool,
     /// The business days in which a gap in the lineage is to be closed.
     pub gap_days: u16,
@@ -40,11 +40,11 @@ pub struct Policy {
     pub weights: Weights,
     /// What the steward is asked, by a name for each question.
     pub questions: BTreeMap<String, String>,
-    /// Whether an approval needs an answer to each.
+    /// Whether an approval needs an answer to each question.
     pub answers_required: bool,
     /// The business days that the steward has, or under a policy of one person the reviewer.
     pub steward_days: u16,
-    /// The business days that the owner has after that.
+    /// The business days that the owner has, after the steward.
     pub owner_days: u16,
     /// The days that a recertification may stay open, from its review date or its trigger.
     pub grace_days: u16,

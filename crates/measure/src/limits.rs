@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
-    /// The size of a contract, also once its YAML aliases are expanded.
+    /// The size of a contract, also once its YAML aliases are expanded, and of any request but lineage's.
     pub contract_mib: u64,
     /// The nesting of a contract.
     pub contract_depth: u64,
@@ -21,11 +21,11 @@ pub struct Limits {
     pub workbook_mib: u64,
     /// The keys that a run holds in memory. The rest go to a temporary file.
     pub keys_mib: u64,
-    /// The rows that `hallmark query` prints.
+    /// The rows of a query's answer.
     pub query_rows: u64,
-    /// The time of a query.
+    /// The time of a query or an SQL rule.
     pub query_seconds: u64,
-    /// The memory of a query.
+    /// The memory of a query or an SQL rule.
     pub query_mib: u64,
     /// The time of one run on the server.
     pub run_seconds: u64,
@@ -35,9 +35,9 @@ pub struct Limits {
     pub replay_runs: u64,
     /// The size of a request that brings lineage, also unzipped.
     pub lineage_mib: u64,
-    /// The size of an audit pack, unzipped.
+    /// The size of an audit pack that `verify` reads, unzipped.
     pub pack_mib: u64,
-    /// The wrong passwords for one address in ten minutes.
+    /// The wrong passwords for one address in ten minutes, and 200 times as many for all together.
     pub sign_in_attempts: u64,
     /// The requests of one account, and of all who have none together.
     pub requests_per_minute: u64,

@@ -57,7 +57,7 @@ impl App {
             let own = outline.column(name);
             json!({
                 "name": name,
-                "type": own.and_then(|own| own.logical).map_or(json!(stored.map(|own| &own.data_type)), |logical| json!(format!("{logical:?}").to_lowercase())),
+                "type": own.and_then(|own| own.logical).map_or(json!(stored.map(|own| &own.data_type)), |logical| json!(logical.name())),
                 "description": own.and_then(|own| own.description.as_ref()),
                 "classification": own.and_then(|own| own.classification.as_ref()),
             })
