@@ -38,6 +38,7 @@ impl Database {
         let (names, texts): (Vec<_>, Vec<_>) =
             keys.iter().map(|(name, text, _)| (name.as_str(), text.as_str())).unzip();
         let (names, texts) = (names.join(", "), texts.join(", "));
+        let clauses = if spared == 1 { self.dialect.nearly_unique(clauses, &names) } else { clauses };
         // The total and the samples come from one reading.
         let groups = format!("SELECT {names}, count(*) AS n {clauses} GROUP BY {names} HAVING count(*) > {spared}");
         let sql = format!(

@@ -46,6 +46,11 @@ pub(crate) trait Dialect: Texts + Numbers + Times + Nests {
         format!("WHERE NOT EXISTS (SELECT 1 FROM ({parent}) p WHERE {matches})")
     }
 
+    /// What follows FROM, for rows `c` that are to be grouped by `keys`, which are all but unique.
+    fn nearly_unique(&self, clauses: String, _keys: &str) -> String {
+        clauses
+    }
+
     /// Aggregates of a table `t` that change when its rows do, in whatever order they come.
     fn checksum(&self, columns: &[Raw]) -> String;
 }

@@ -17,6 +17,11 @@ impl Dialect for Postgres {
         (1664, 64 << 20)
     }
 
+    fn nearly_unique(&self, clauses: String, keys: &str) -> String {
+        // The planner expects few groups, and has each worker hash its rows for nothing before it sorts them.
+        format!("FROM (SELECT {keys} {clauses} ORDER BY {keys}) c")
+    }
+
     fn checksum(&self, _: &[Raw]) -> String {
         "count(*), sum(hashtextextended(ROW(t.*)::text, 0))".to_owned()
     }
