@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from browsing import NARROW, WIDE, press, violations
 from playwright.sync_api import expect
-from shop import GREEN, LATE, OLD, RAW, open_shop
+from shop import GREEN, LATE, OLD, RAW, ROWS, WRONG, open_shop
 
 KEY = "sk-s3cret"
 CELLS = ["700.25", "777.25", "hidden@example.com", "Troms", "Ushuaia"]
@@ -91,6 +91,10 @@ def test_with_no_model_it_answers_from_search(stocked):
         answer = stocked.run("consumer", "ask", "Which table has our revenue?")
         assert answer["model"] is None and answer["answer"].startswith(f"Use this one: {GREEN} is certified")
         assert stocked.run("consumer", "ask", "Any penguins?")["tables"] == []
+        assert stocked.run("consumer", "ask", "Is lake.sales.penguins certified?")["tables"] == []
+        assert stocked.run("consumer", "ask", "Which sales table has payroll?")["tables"] == []
+        assert stocked.run("consumer", "ask", "Can I trust `sales.revenue_wrong`?")["answer"].startswith(f"{WRONG} is revoked")
+        assert "you named has no green badge" in stocked.text(f"/ai-assistant?q=Is+{RAW}+certified", "consumer")
         assert "at risk" in stocked.command("consumer", "search", "revenue").stdout
 
 
@@ -99,7 +103,7 @@ def test_no_cell_reaches_the_model_unless_an_admin_allows_it(serving, model):
         answer = server.ask(
             calls("describe_dataset", {"fqn": GREEN}),
             queries(f"SELECT CAST(city AS INT) FROM {GREEN};"),
-            queries(f"SELECT totl FROM {GREEN}"),
+            queries(f"SELECT totl FROM {GREEN}; -- the total"),
             queries(f"SELECT sum(amount) AS total FROM {GREEN}"),
             says("<think>Easy.</think> The result shows the total."),
             role="consumer",
@@ -134,7 +138,18 @@ def test_it_is_steered_to_the_certified_table_and_labelled_if_it_insists(serving
         invented = server.ask(says("Revenue was 9 million, says `revenue_v2`.", finish_reason="length"))
         for words in ["read no table", "cut short", f"{OLD} is deprecated"]:
             assert words in " ".join(invented["warnings"])
-        assert [own["fqn"] for own in invented["tables"]] == [OLD]
+        assert [own["fqn"] for own in invented["tables"]] == [OLD, GREEN] and GREEN in invented["warnings"][-1]
+        for words, named in [("The `revenue` one is sound.", [RAW]), ("Use the revenue table.", [RAW]), ("Revenue rose.", [])]:
+            answer = server.ask(queries(f"SELECT 1 FROM {GREEN}"), says(words))
+            assert [own["fqn"] for own in answer["tables"][1:]] == named and len(answer["warnings"]) == len(named)
+
+
+def test_rows_that_no_run_has_passed_are_not_called_certified(serving, model):
+    with serving("send_rows = true") as server:
+        (server.folder / "lake/sales/takings.csv").write_text(ROWS + "2,1,,Oslo\n")
+        answer = server.ask(queries(f"SELECT count(*) FROM {GREEN}"), says("Three certified rows."))
+    said = f"The badge of {GREEN} does not vouch for these rows: the table has changed since it was last measured."
+    assert answer["warnings"] == results(model)[0]["warnings"] == [said]
 
 
 def test_the_model_has_only_the_askers_rights_and_can_decide_nothing(serving, model):

@@ -1,6 +1,6 @@
 """Badges where tables are looked up: Unity Catalog's tags, PostgreSQL's comments, and shields.io."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
 import pytest
@@ -128,8 +128,9 @@ def test_existing_tags_are_imported_as_not_measured(tmp_path, unity):
     today = datetime.now(UTC).date()
     theirs = {"Certification_Status": "Certified", "certified_by": "The old team", "data_owner": "Owner@example.com"}
     unity.tag("orders", theirs | {"certified_date": str(today), ENDORSEMENT: "certified"})
+    unity.tag("orders", {"recertification_due": (due := str(today + timedelta(days=200)))})
     unity.tag("report", {ENDORSEMENT: "certified", "certified_date": "last spring", "data_owner": "gone@example.com"})
-    unity.tag("report", {"recertification_due": str(today)})
+    unity.tag("report", {"recertification_due": "2020-01-01"})
     unity.tag("legacy", {"certification_status": "certified", ENDORSEMENT: "deprecated"})
     unity.tag("scratch", THEIRS)
     with on_unity(tmp_path, unity) as server:
@@ -137,6 +138,9 @@ def test_existing_tags_are_imported_as_not_measured(tmp_path, unity):
         assert [row["result"]["certification"]["status"] for row in rows] == ["deprecated", "certified", "certified"]
         assert "gone@example.com" in rows[2]["warnings"][0] and "last spring" in rows[2]["warnings"][1]
         assert rows[2]["result"]["certification"]["review_frequency"] == "monthly"
+        assert [row["result"]["certification"]["next_review_date"] for row in rows[1:]] == [due, str(today)]
+        assert "not on 2020-01-01" in rows[2]["warnings"][2]
+        assert "orders is not certified here" in server.run("admin", "source", "write-back", "uc", "--dry-run")["warnings"][1]
         assert server.get("certifications")["items"] == []
 
         server.run("admin", "source", "import-tags", "uc")
@@ -184,6 +188,10 @@ def test_the_badge_goes_into_a_comment_beside_peoples_own_text(tmp_path, postgre
         assert comment() == f"{theirs} And more."
         certify(server, f"pg.{schema}.v")
         assert comment(f"{schema}.v").startswith("[Hallmark: signed off, not measured;")
+
+        postgres.sql(f"ALTER VIEW {schema}.v RENAME TO old; CREATE VIEW {schema}.v AS SELECT 2 AS id")
+        server.run("admin", "source", "write-back", "pg")
+        assert comment(f"{schema}.old") is None and "signed off" in comment(f"{schema}.v")
 
 
 def test_a_badge_is_json_that_shields_takes(tmp_path):

@@ -4,10 +4,14 @@ import asyncio
 import json
 
 import httpx2
+import pyarrow as pa
 import pytest
+from conftest import contract
+from deltalake import write_deltalake
 from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
 from routes import EVENT
+from servers import UNIQUE_ID, Server
 from shop import GREEN, LATE, OLD, OLDER, RAW, WRONG, open_shop
 
 
@@ -107,6 +111,28 @@ def test_a_query_has_its_callers_rights_and_its_tables_badges(server):
     mixed = use(server, "engineer", "run_query", sql=joined)
     assert mixed["rows"] == [[2]] and mixed["warnings"] == [f"{RAW} is not certified: nobody has vouched for it."]
     assert use(server, "owner", "run_query", True, sql=f"DELETE FROM {GREEN}")["status"] == 422
+
+
+def test_a_green_badge_does_not_vouch_for_another_version_or_a_revoked_replacement(tmp_path):
+    fqn, folder = "lake.sales.loads", tmp_path / "lake/sales/loads"
+    for ids in [[7, 7], [1, 2]]:
+        write_deltalake(folder, pa.table({"id": ids}), mode="overwrite")
+    with Server(tmp_path) as server:
+        server.put_contract(fqn, contract(UNIQUE_ID, name="loads"))
+        server.run("engineer", "dataset", "run", fqn)
+        cert_id = server.run("owner", "cert", "request", fqn, "--status", "certified")["cert_id"]
+
+        def warnings(more=""):
+            return " ".join(use(server, "engineer", "run_query", sql=f"SELECT * FROM {fqn} {more}")["warnings"])
+
+        assert warnings() == "" and "a past version" in warnings("VERSION AS OF 0")
+        write_deltalake(folder, pa.table({"id": [2]}), mode="append")
+        assert "has changed" in warnings()
+
+        old = server.certify("orders")
+        server.run("owner", "cert", "deprecate", old, "--reason", "Old", "--replaced-by", fqn)
+        server.run("owner", "cert", "revoke", cert_id, "--reason", "Wrong")
+        assert f"but {fqn} is revoked" in use(server, "engineer", "explain_badge", fqn="lake.sales.orders")["advice"]
 
 
 def test_a_browsers_session_opens_nothing(server):

@@ -1,6 +1,7 @@
 """Signing in through a real OpenID provider, in a real browser."""
 
 import json
+import re
 import os
 import shutil
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -84,6 +85,8 @@ def test_groups_give_roles_and_each_sign_in_brings_them_up_to_date(provider, sig
         assert [own["kind"] for own in server.get("changes")["items"][:2]] == ["account_changed", "account_added"]
 
         server.tokens["sam"] = hallmark.run("user", "token", "sample@example.com", "--home", ".", exits=0).stdout
+        refused(sign_in(groups=None), "sent no claim `groups`")
+        assert server.send("sam", "GET", "datasets").status == 200
         refused(sign_in(groups=["interns"]), "None of your groups has a role")
         assert page.request.get("/api/v1/datasets").status == server.send("sam", "GET", "datasets").status == 401
         assert sign_in().url.endswith("/governance")
@@ -106,6 +109,15 @@ def test_nobody_gets_an_account_that_is_not_theirs(provider, sign_in, tmp_path, 
         refused(sign_in("another"), "belongs to another identity")
         server.send("admin", "PATCH", "accounts/sample@example.com", {"disabled": True}).ok()
         refused(sign_in(), "disabled")
+
+
+def test_a_link_from_before_the_first_sign_in_is_spent(provider, sign_in, tmp_path, hallmark):
+    with provider.serve(tmp_path) as server:
+        added = hallmark.run("user", "add", "sample@example.com", "--role", "analyst", "--home", ".", exits=0)
+        link = re.search(r"/join\S+", added.stderr)[0]
+        assert server.send(None, "GET", link).status == 200
+        sign_in()
+        assert server.send(None, "GET", link).status == 404
 
 
 def test_a_way_back_works_once_and_only_in_the_browser_that_set_out(provider, sign_in, tmp_path):

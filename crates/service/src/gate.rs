@@ -127,7 +127,8 @@ impl App {
         self.snapshot(&facts).await
     }
 
-    async fn snapshot(&self, facts: &Facts) -> Result<Result<String, String>> {
+    /// The digest of the table as it is now, or the cause of why that is not known.
+    pub(crate) async fn snapshot(&self, facts: &Facts) -> Result<Result<String, String>> {
         let (fqn, digest) =
             (&facts.dataset.fqn, facts.dataset.contract.as_ref().map_or("", |contract| &contract.digest));
         let contract = self.text(&mut self.store.read().await?, digest).await?;

@@ -11,7 +11,7 @@ use crate::certifications::next_id;
 use crate::ledger::Ledger;
 use crate::{App, DatasetChange, Error, Result, input, people};
 
-const COLUMNS: [&str; 11] = [
+const COLUMNS: [&str; 12] = [
     "table_fqn",
     "status",
     "owner",
@@ -21,6 +21,7 @@ const COLUMNS: [&str; 11] = [
     "certified_by",
     "certified_on",
     "review_frequency",
+    "next_review_date",
     "expiry_date",
     "notes",
 ];
@@ -136,7 +137,7 @@ impl App {
 
     /// Gives the row's warnings.
     async fn import_row(&self, ledger: &mut Ledger<'_>, admin: &Actor, fqn: &Fqn, cells: Cells) -> Result<Vec<String>> {
-        let [_, status, owner, steward, domain, policy, certified_by, certified_on, frequency, expiry_date, notes] =
+        let [_, status, owner, steward, domain, policy, certified_by, certified_on, frequency, due, expiry_date, notes] =
             cells;
         let (known, mut warnings) = (ledger.settled(fqn).await?.dataset, Vec::new());
         // What was set here is never overwritten by what was set elsewhere.
@@ -156,7 +157,7 @@ impl App {
         };
         self.apply_change(ledger, admin, fqn, change).await?;
         let Some(status) = status else {
-            let is_lost = [certified_by, certified_on, frequency, expiry_date, notes].iter().any(Option::is_some);
+            let is_lost = [certified_by, certified_on, frequency, due, expiry_date, notes].iter().any(Option::is_some);
             return if is_lost {
                 Err(Error::invalid("status", "the row tells of a certification, so it needs a `status`"))
             } else {
@@ -171,7 +172,9 @@ impl App {
             expiry_date: input::date("expiry_date", expiry_date.as_deref())?,
             ..Terms::default()
         };
+        let due = input::date("next_review_date", due.as_deref())?;
         let import = Import {
+            next_review_date: due,
             new_id: next_id(&mut ledger.transaction, ledger.moment).await?,
             status: input::choice("status", &status, &Status::ALL, Status::name)?,
             terms,
@@ -179,6 +182,10 @@ impl App {
             certified_on: input::date("certified_on", certified_on.as_deref())?,
         };
         let facts = ledger.command(fqn, admin, Command::Import(import)).await?;
+        let set = facts.dataset.certified().and_then(|own| own.next_review_date);
+        if let Some((given, set)) = due.zip(set).filter(|(given, set)| given != set) {
+            warnings.push(format!("its review is due on {set}, and not on {given}"));
+        }
         Ok([warnings, self.newest_view(&facts, ledger.moment)?.warnings].concat())
     }
 }

@@ -164,6 +164,12 @@ impl Transaction {
         Ok(())
     }
 
+    pub async fn remove_links_of(&mut self, email: &str) -> Result<()> {
+        let query = sql::query("DELETE FROM credentials WHERE email = $1 AND kind = $2");
+        query.bind(email).bind(Credential::Link.name()).execute(&mut self.0).await?;
+        Ok(())
+    }
+
     pub async fn remove_credentials_of(&mut self, email: &str) -> Result<()> {
         sql::query("DELETE FROM credentials WHERE email = $1").bind(email).execute(&mut self.0).await?;
         Ok(())

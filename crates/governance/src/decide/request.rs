@@ -29,6 +29,7 @@ pub struct Import {
     pub terms: Terms,
     pub certified_by: Option<String>,
     pub certified_on: Option<NaiveDate>,
+    pub next_review_date: Option<NaiveDate>,
 }
 
 pub(super) fn request(facts: &Facts, request: Request, actor: &Actor, moment: Moment) -> Result<Vec<Event>, Refusal> {
@@ -85,7 +86,7 @@ pub(super) fn import(facts: &Facts, import: Import, actor: &Actor, moment: Momen
         Some(own) if own.status != Status::Draft || own.requested_by.is_some() => return Err(clash(facts)),
         _ => {}
     }
-    let Import { new_id, status, terms, certified_by, certified_on } = import;
+    let Import { new_id, status, terms, certified_by, certified_on, next_review_date } = import;
     let (cert_id, today) = (facts.dataset.live().map_or(new_id, |own| own.cert_id.clone()), moment.today());
     if certified_on.is_some_and(|day| day > today) {
         return Err(Refusal::invalid("certified_on", "the day of its certification is in the future"));
@@ -97,7 +98,8 @@ pub(super) fn import(facts: &Facts, import: Import, actor: &Actor, moment: Momen
         }
         Status::Certified => {
             // A review that is long overdue is due today, so that it has its grace period.
-            let next_review_date = terms.review_frequency.after(certified_on.unwrap_or(today)).max(today);
+            let due = next_review_date.unwrap_or(terms.review_frequency.after(certified_on.unwrap_or(today)));
+            let next_review_date = due.clamp(today, crate::ReviewFrequency::Yearly.after(today));
             vec![Event::Imported { cert_id, terms, certified_by, certified_on, next_review_date }]
         }
         _ => return Err(Refusal::invalid("status", "an imported status is `certified`, `deprecated` or `draft`")),

@@ -4,11 +4,12 @@ use std::collections::{BTreeSet, HashSet};
 use std::ops::ControlFlow;
 
 use sqlparser::ast::{
-    AccessExpr, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Query, Value, Visit, Visitor,
+    AccessExpr, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, ObjectName, Query, Value, Visit,
+    Visitor,
 };
 
 use super::query::Deriver;
-use super::scope::{Scope, last, word};
+use super::scope::{Scope, last, parts, word};
 use super::{Sources, union, union_of};
 
 const UNITS: &str =
@@ -66,6 +67,14 @@ impl Finder<'_> {
         }
     }
 
+    /// A wildcard that stands for values, as in `to_json(t.*)`.
+    fn whole_row(&mut self, qualifier: Option<&ObjectName>) {
+        let relation =
+            qualifier.map_or_else(|| Some(self.scope.all()), |own| self.scope.relation(&parts(own)).cloned());
+        let known = relation.filter(|own| own.open.is_empty() && own.table.is_none());
+        self.add(known.and_then(|own| union_of(own.columns.into_iter().map(|(_, sources)| sources))));
+    }
+
     fn call(&mut self, function: &Function) {
         let name = last(&function.name);
         self.counts_rows |= function.over.is_some() || ["count", "sum"].contains(&name.as_str());
@@ -83,9 +92,18 @@ impl Finder<'_> {
                         lacks_unit = !self.skipped.insert(unit);
                     }
                 }
-                FunctionArg::Unnamed(FunctionArgExpr::Expr(_)) | FunctionArg::Named { .. } => {}
-                FunctionArg::Unnamed(_) => self.add(self.scope.rows()),
                 FunctionArg::ExprNamed { name, .. } => _ = self.skipped.insert(name),
+                _ => {}
+            }
+            let (FunctionArg::Unnamed(value)
+            | FunctionArg::Named { arg: value, .. }
+            | FunctionArg::ExprNamed { arg: value, .. }) = arg;
+            match value {
+                FunctionArgExpr::Expr(_) => {}
+                _ if ["count", "count_big"].contains(&name.as_str()) => self.add(self.scope.rows()),
+                FunctionArgExpr::Wildcard => self.whole_row(None),
+                FunctionArgExpr::QualifiedWildcard(qualifier) => self.whole_row(Some(qualifier)),
+                _ => self.found = None,
             }
         }
     }
@@ -137,7 +155,8 @@ impl Visitor for Finder<'_> {
             }
             Expr::Lambda(lambda) => self.parameters.extend(lambda.params.iter().map(|parameter| word(&parameter.name))),
             Expr::Function(function) => self.call(function),
-            Expr::Wildcard(_) | Expr::QualifiedWildcard(..) => self.add(self.scope.rows()),
+            Expr::Wildcard(_) => self.whole_row(None),
+            Expr::QualifiedWildcard(qualifier, _) => self.whole_row(Some(qualifier)),
             _ => {}
         }
         ControlFlow::Continue(())

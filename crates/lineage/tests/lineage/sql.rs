@@ -61,6 +61,10 @@ fn joins_ctes_unions_and_subqueries_are_followed() {
             "SELECT s.n a, (SELECT MAX(city || total) FROM shops) b FROM (SELECT id n, total FROM orders) s",
             "a <- orders.id; b <- orders.total shops.city",
         ),
+        (
+            "SELECT to_json(o.*) a, count(o.*) b, hash(*) c FROM (SELECT id, total FROM orders) o",
+            "a <- orders.id orders.total; b <- orders.*; c <- orders.id orders.total",
+        ),
         ("SELECT count(*) a, EXISTS (SELECT 1 FROM shops) b FROM orders", "a <- orders.*; b <- shops.*"),
         (
             "SELECT CASE WHEN id > 1 THEN 'x' END a, sum(total) OVER (PARTITION BY shop) b FROM orders",

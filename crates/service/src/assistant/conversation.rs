@@ -1,5 +1,7 @@
 //! A model's turns with the tools, and what it is allowed to learn from them.
 
+use std::collections::BTreeSet;
+
 use hallmark_governance::{Actor, Fqn};
 use hallmark_measure::words;
 use serde_json::{Value, json};
@@ -8,6 +10,7 @@ use super::TriedQuery;
 use super::model::{self, Function, Reply};
 use crate::config::Assistant;
 use crate::queries::mask;
+use crate::tools::statement::unended;
 use crate::tools::{Sql, exact_rows, read, warnings};
 use crate::{App, Error, Job, Mention, Result, Rows, Target, Tool, input};
 
@@ -26,11 +29,13 @@ pub(super) struct Conversation<'a> {
     /// The tables that it has been steered away from once.
     advised: Vec<String>,
     pub queries: Vec<TriedQuery>,
+    /// The warnings of rows that a green badge does not cover.
+    pub unmeasured: BTreeSet<String>,
 }
 
 impl<'a> Conversation<'a> {
     pub fn new(app: &'a App, actor: &'a Actor, settings: &'a Assistant, offered: &'a [Mention]) -> Self {
-        Self { app, actor, settings, offered, advised: Vec::new(), queries: Vec::new() }
+        Self { app, actor, settings, offered, advised: Vec::new(), queries: Vec::new(), unmeasured: BTreeSet::new() }
     }
 
     /// The model's last word, or the cause of why there is none.
@@ -113,9 +118,13 @@ impl<'a> Conversation<'a> {
         (tried.tables, tried.row_count) =
             (facts.iter().map(|own| own.dataset.fqn.clone()).collect(), answer.rows.len());
         answer.rows.truncate(ROWS_FOR_READER);
+        let (read, unmeasured) =
+            (app.mentions(actor, tried.tables.clone()).await?, app.unmeasured(&sql, &facts).await?);
+        let said: Vec<_> = warnings(&read).into_iter().chain(&unmeasured).collect();
+        let mut result = json!({"warnings": said, "columns": answer.columns});
+        // Together, so that a time-out cannot leave the rows without their warnings.
+        self.unmeasured.extend(unmeasured);
         self.queries.push(TriedQuery { answer: Some(answer.clone()), ..tried.clone() });
-        let mut result =
-            json!({"warnings": warnings(&app.mentions(actor, tried.tables).await?), "columns": answer.columns});
         if self.settings.send_rows {
             mask(&mut answer, &sql, &facts)?;
             result["row_count"] = tried.row_count.into();
@@ -156,7 +165,7 @@ impl<'a> Conversation<'a> {
 
     /// An engine's error may quote a cell, so the model is told only one that also arises when no row is read.
     async fn without_cells(&self, sql: &str, tables: Vec<(String, Target)>) -> Error {
-        let sql = format!("SELECT * FROM (\n{}\n) AS planned LIMIT 0", sql.trim().trim_end_matches(';'));
+        let sql = format!("SELECT * FROM (\n{}\n) AS planned LIMIT 0", unended(sql));
         let _turn = self.app.reading.acquire().await;
         let planned = self.app.ask::<Rows>(Job::Query { sql, tables, now: self.app.moment().now }).await;
         let on_rows = "it failed while it read rows, as when a value does not suit a cast, or a limit is passed";

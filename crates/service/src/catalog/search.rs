@@ -10,16 +10,20 @@ use super::Card;
 use crate::{App, Result, locked};
 
 const MOST_WORDS: usize = 12;
+/// The words of a question that are read, with its filler.
+const MOST_READ: usize = 200;
 const MOST_LETTERS: usize = 64;
 /// The words of a question that say nothing of the table which is wanted.
-const FILLER: &str = "a about all an and any are at be best by can could data dataset do does each find for from get give has \
-    have how i in is it list look many me much my need of on or our per please see should show table tell that the there this to \
+const FILLER: &str = "a about all an and any are at be best by can certified could data dataset do does each find for from get give has \
+    have how i in is it list look many me much my need of on or our per please see should show table tell that the there this to trust \
     use used want was we were what when where which who with would you";
 
 pub struct Hit {
     pub card: Arc<Card>,
     /// Each of the table's words that matched, and where it is.
     pub matches: Vec<(String, Place)>,
+    /// Whether the question gives its name, after its schema.
+    pub is_asked_about: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -78,7 +82,8 @@ pub(super) struct Vocabulary {
 }
 
 impl App {
-    /// How many tables match, and some of them from `skip` on: the certified first, and then the most relevant.
+    /// How many tables match, and some of them from `skip` on: those that a question names, the certified, and then the
+    /// most relevant.
     pub async fn search(
         &self,
         text: &str,
@@ -90,7 +95,8 @@ impl App {
         let is_telling = |word: &String| {
             !is_question || FILLER.split_whitespace().all(|filler| filler != stem(word) && filler != word)
         };
-        let mut wanted: Vec<_> = words(text).filter(is_telling).take(MOST_WORDS).collect();
+        let (asked_about, rest) = if is_question { names_in(text, &cards) } else { (Vec::new(), text.to_owned()) };
+        let mut wanted: Vec<_> = words(&rest).filter(is_telling).take(MOST_WORDS).collect();
         wanted.dedup();
         let known = locked(&self.catalog.vocabulary).words.clone();
         let found: Vec<_> = wanted.iter().map(|word| best_terms(word, &known, &cards)).collect();
@@ -98,10 +104,13 @@ impl App {
         let weigh = |(position, card): (usize, &Arc<Card>)| {
             let points = || found.iter().filter_map(|of_word| of_word[position]).map(|(points, _)| points);
             let is_named = card.key == whole || card.dataset.fqn.table.eq_ignore_ascii_case(&whole);
-            let is_hit = if is_question { points().next().is_some() } else { points().count() == wanted.len() };
-            let is_hit = is_hit
-                && (!wanted.is_empty() || whole.is_empty())
-                && (!only_certified || card.dataset.certified().is_some());
+            // To be in the same schema is not to be the table that was asked for.
+            let has_own_word =
+                || found.iter().filter_map(|of_word| of_word[position]).any(|(_, term)| term.place() != Place::Schema);
+            let fits = (points().count() == wanted.len() || (is_question && has_own_word()))
+                && (!wanted.is_empty() || whole.is_empty());
+            let is_hit =
+                (fits || asked_about.contains(&position)) && (!only_certified || card.dataset.certified().is_some());
             is_hit.then(|| (position, points().sum::<u32>() + if is_named { 1000 } else { 0 }))
         };
         let mut hits: Vec<_> = cards.iter().enumerate().filter_map(weigh).collect();
@@ -111,14 +120,18 @@ impl App {
             let count = |position: usize| found.iter().filter(|of_word| of_word[position].is_some()).count();
             let most = hits.iter().map(|(position, _)| count(*position)).max().unwrap_or(0);
             hits.retain(|(position, points)| {
-                points * 2 >= best || (cards[*position].is_green() && count(*position) == most)
+                points * 2 >= best
+                    || asked_about.contains(position)
+                    || (cards[*position].is_green() && count(*position) == most)
             });
         }
-        hits.sort_by_key(|(position, points)| (cards[*position].rank(), Reverse(*points)));
+        hits.sort_by_key(|(position, points)| {
+            (!asked_about.contains(position), cards[*position].rank(), Reverse(*points))
+        });
         let hit = |(position, _): &(usize, u32)| {
             let terms = found.iter().filter_map(|of_word| of_word[*position]);
             let matches = terms.map(|(_, term)| (known[term.word()].to_string(), term.place())).collect();
-            Hit { card: cards[*position].clone(), matches }
+            Hit { card: cards[*position].clone(), matches, is_asked_about: asked_about.contains(position) }
         };
         Ok((hits.len(), hits.iter().skip(skip).take(most).map(hit).collect()))
     }
@@ -148,6 +161,24 @@ impl Vocabulary {
             position
         })
     }
+}
+
+/// The positions of the tables that a question names after their schemas, and the question without those schemas.
+fn names_in(question: &str, cards: &[Arc<Card>]) -> (Vec<usize>, String) {
+    let (mut named, mut rest) = (Vec::new(), Vec::new());
+    for word in question.split_whitespace().take(MOST_READ) {
+        let name = word.trim_matches(|letter: char| !letter.is_alphanumeric() && letter != '_');
+        let Some((qualifier, table)) = name.rsplit_once('.') else {
+            rest.push(word);
+            continue;
+        };
+        let (before, name) = (named.len(), names::fold(name));
+        let is_named =
+            |card: &Card| card.key.strip_suffix(&name).is_some_and(|own| own.is_empty() || own.ends_with('.'));
+        named.extend((0..cards.len()).filter(|position| is_named(&cards[*position])));
+        rest.push(if named.len() > before || qualifier.contains('.') { table } else { word });
+    }
+    (named, rest.join(" "))
 }
 
 /// For each card, the term that is most like a word, with its points. A misspelling counts only if no table has the

@@ -72,6 +72,13 @@ async fn admit(ledger: &mut Ledger<'_>, settings: &Oidc, identity: Identity) -> 
     let usable: Vec<_> =
         given.iter().filter(|group| input::groups(std::slice::from_ref(group)).is_ok()).cloned().collect();
     let (mut roles, mut groups) = (settings.roles_of(&given), input::groups(&usable)?);
+    if identity.groups.is_none() && roles.is_empty() && !settings.roles.is_empty() {
+        // That may be a fault in the provider's set-up, which must not cost everyone their tokens.
+        let claim = settings.groups_claim();
+        return Err(refusal(format!(
+            "the identity provider sent no claim `{claim}`, so you have no role; ask an admin"
+        )));
+    }
     let before = match ledger.transaction.account(&email).await? {
         None if roles.is_empty() => return Err(refusal(NO_ROLE)),
         None => accounts::add(ledger, Entry::SYSTEM, &email, &roles, &groups, false).await?,
@@ -108,6 +115,7 @@ async fn admit(ledger: &mut Ledger<'_>, settings: &Oidc, identity: Identity) -> 
     }
     if linked.is_none() {
         ledger.transaction.link_subject(&settings.issuer, &identity.subject, &email).await?;
+        ledger.transaction.remove_links_of(&email).await?;
     }
     Ok(Some(email))
 }

@@ -1,13 +1,14 @@
 //! What each tool gives.
 
 use hallmark_contract::ColumnReport;
-use hallmark_governance::{Actor, Fqn};
+use hallmark_governance::{Actor, Facts, Fqn};
 use hallmark_measure::{names, spelling};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
+use super::statement::reads_past;
 use super::{Mention, TABLES, within};
 use crate::{App, Job, Matching, Result, Rows, input};
 
@@ -138,9 +139,10 @@ impl App {
 
     pub(super) async fn run_query(&self, actor: &Actor, sql: &str, most: usize) -> Result<Value> {
         let (answer, read) = self.answer(actor, "sql", sql).await?;
-        let tables = self.mentions(actor, read.into_iter().map(|facts| facts.dataset.fqn).collect()).await?;
+        let tables = self.mentions(actor, read.iter().map(|facts| facts.dataset.fqn.clone()).collect()).await?;
+        let unmeasured = self.unmeasured(sql, &read).await?;
         Ok(json!({
-            "warnings": warnings(&tables),
+            "warnings": warnings(&tables).into_iter().chain(&unmeasured).collect::<Vec<_>>(),
             "columns": answer.columns,
             "rows": exact_rows(&answer, most),
             "row_count": answer.rows.len(),
@@ -148,6 +150,27 @@ impl App {
             "notes": answer.notes,
             "tables": tables,
         }))
+    }
+
+    /// A sentence for each green table of which a query, that has just run, may have read rows that no run has passed.
+    pub(crate) async fn unmeasured(&self, sql: &str, read: &[Facts]) -> Result<Vec<String>> {
+        let mut said = Vec::new();
+        for facts in read {
+            let (fqn, run) = (&facts.dataset.fqn, facts.evidence.conclusive.as_ref());
+            if !self.card_of(fqn).await?.is_green() {
+                continue;
+            }
+            let cause = match reads_past(sql) {
+                true => "the query may read a past version",
+                false => match self.snapshot(facts).await? {
+                    Ok(present) if run.is_some_and(|run| run.snapshot.as_ref() == Some(&present)) => continue,
+                    Ok(_) => "the table has changed since it was last measured",
+                    Err(_) => "it cannot be told whether the table has changed since it was last measured",
+                },
+            };
+            said.push(format!("The badge of {fqn} does not vouch for these rows: {cause}."));
+        }
+        Ok(said)
     }
 
     /// A table's mention, with more members.

@@ -50,7 +50,10 @@ impl App {
             false => Vec::new(),
         };
         let mut table = self.badged(actor, card);
-        table.advice.extend(replaced_by.as_ref().map(|other| format!(" It is replaced by {}.", other.fqn)));
+        table.advice.extend(replaced_by.as_ref().map(|other| match other.green {
+            true => format!(" It is replaced by {}.", other.fqn),
+            false => format!(" It is replaced by {}, but {}", other.fqn, other.advice),
+        }));
         Ok(Mention {
             table,
             description: card.description.clone(),

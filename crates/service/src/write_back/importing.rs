@@ -72,7 +72,7 @@ fn row(line: u64, fqn: Fqn, table: &Tagged, people: &[String], today: NaiveDate)
         read
     };
     let (since, due) = (date(CERTIFIED_DATE, today), date(DUE, NaiveDate::MAX));
-    // The longest that does not put its review off.
+    // The longest that fits between those dates.
     let frequency = due.map(|due| {
         let fits =
             |(months, _): &&(u32, &str)| since.unwrap_or(today) + Months::new(*months) <= due.succ_opt().unwrap_or(due);
@@ -83,6 +83,7 @@ fn row(line: u64, fqn: Fqn, table: &Tagged, people: &[String], today: NaiveDate)
         ("owner", owner.filter(|owner| people.contains(owner))),
         ("certified_by", certified(CERTIFIED_BY).map(str::to_owned)),
         ("certified_on", since.map(|day| day.to_string())),
+        ("next_review_date", due.map(|day| day.to_string())),
         ("review_frequency", frequency.map(str::to_owned)),
     ];
     Some(Row::of(line, fqn, &cells, warnings))

@@ -10,11 +10,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hallmark_governance::{Actor, Dataset, Fqn};
 use hallmark_measure::tags::{COMMENT, ENDORSEMENT, Retagged, Retagging, Tagged, Tags};
-use hallmark_measure::{Limits, words};
+use hallmark_measure::{Limits, names, words};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use utoipa::ToSchema;
 
+use self::shown::STATUS;
+use crate::config::Showcase;
 use crate::ledger::Ledger;
 use crate::notices::Delivery;
 use crate::{App, Error, Job, Result, SourceConfig, people};
@@ -137,11 +139,15 @@ impl App {
             }
         }
         let (mut plans, mut warnings, mut found) = (Vec::new(), Vec::new(), BTreeMap::<_, Vec<_>>::new());
-        if concerned.is_empty() {
+        if concerned.is_empty() && !tables.is_empty() {
             return Ok((plans, warnings));
         }
-        let names = concerned.iter().filter(|_| concerned.len() <= AT_ONCE).map(|(fqn, _)| fqn.table.clone()).collect();
-        let job = Job::Tags { source: source.writer.clone().unwrap_or(source.folder.clone()), names };
+        let asked_for = concerned
+            .iter()
+            .filter(|_| (1..=AT_ONCE).contains(&tables.len()))
+            .map(|(fqn, _)| fqn.table.clone())
+            .collect();
+        let job = Job::Tags { source: source.writer.clone().unwrap_or(source.folder.clone()), names: asked_for };
         for table in self.ask_catalog::<Vec<Tagged>>(job).await? {
             found.entry(Fqn::new(&source.name, &table.schema, &table.table).key()).or_default().push(table);
         }
@@ -159,6 +165,17 @@ impl App {
                 ));
             }
             plans.push(plan);
+        }
+        // A table that is renamed takes its comment and its tags with it, and leaves its badge behind.
+        for table in found.into_values().flatten().filter(|_| tables.is_empty()) {
+            let fqn = Fqn::new(&source.name, &table.schema, &table.table);
+            let says_certified = |tag: &str| table.tags.get(tag).is_some_and(|value| names::fold(value) == "certified");
+            if source.showcase() == Some(Showcase::Comment) && !table.tags.is_empty() {
+                let written = table.tags.clone().into_iter().collect();
+                plans.push(Plan::new(self.wanted(source, &fqn).await?, fqn, written, table));
+            } else if says_certified(ENDORSEMENT) || says_certified(STATUS) {
+                warnings.push(format!("{fqn} is not certified here, but its tags say so; import them, or remove them"));
+            }
         }
         Ok((plans, warnings))
     }
@@ -229,11 +246,11 @@ impl Plan {
             && !self.change.unset.iter().any(|tag| tag == ENDORSEMENT)
     }
 
-    /// All that may be ours while the change is made. An endorsement that we would have written is taken over, so that
-    /// one which was imported does not outlast the badge.
+    /// All that may be ours while the change is made. An endorsement or a status that we would have written is taken
+    /// over, so that one which was imported does not outlast the badge.
     fn meanwhile(&self) -> Pairs {
-        let endorsement = self.wanted.get(ENDORSEMENT).map(|value| (ENDORSEMENT.to_owned(), value.clone()));
-        self.written.iter().cloned().chain(self.change.set.clone()).chain(endorsement).collect()
+        let claims = self.wanted.clone().into_iter().filter(|(tag, _)| [ENDORSEMENT, STATUS].contains(&tag.as_str()));
+        self.written.iter().cloned().chain(self.change.set.clone()).chain(claims).collect()
     }
 
     /// The endorsement stays ours while we show anything, so that one which is put back by hand goes again.

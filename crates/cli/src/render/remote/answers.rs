@@ -10,7 +10,7 @@ pub fn found(answer: &Value) -> String {
     let columns = [
         ("table", "{/fqn}"),
         ("badge", "{/badge_words}"),
-        ("use instead", "{/replaced_by/fqn}"),
+        ("replaced by", "{/replaced_by/fqn} ({/replaced_by/badge/state})"),
         ("description", "{/description}"),
     ];
     let (rows, total) = (with_badges(answer), answer["total"].as_u64().unwrap_or(0) as usize);
@@ -27,7 +27,7 @@ pub fn answer(own: &Value) -> String {
             "\n{}{}{}",
             title(say(&own["fqn"]), ""),
             badge(&own["badge"]),
-            lines(own, &[("use instead", "{/replaced_by/fqn}")])
+            lines(own, &[("replaced by", "{/replaced_by/fqn} ({/replaced_by/badge/state})")])
         )
     };
     words

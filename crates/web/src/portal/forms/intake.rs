@@ -28,7 +28,7 @@ pub async fn certifications(viewer: Viewer) -> Result<Sheet> {
         evidence = Some(rehearsed.map_or_else(super::refusal, |view| Markup::of(Rehearsal(view))));
     }
     let help = "It needs the column `table_fqn`, and may have `status`, `owner`, `steward`, `domain`, `policy`, `certified_by`, \
-                `certified_on`, `review_frequency`, `expiry_date` and `notes`.";
+                `certified_on`, `review_frequency`, `next_review_date`, `expiry_date` and `notes`.";
     let intro = "Every row is imported, or none. Nothing that was decided here is overwritten.";
     let sheet = Sheet::new(
         "Import certifications",

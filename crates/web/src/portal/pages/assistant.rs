@@ -64,8 +64,9 @@ impl Assistant<'_> {
     }
 
     /// What the first hit is worth.
-    fn verdict(card: &Card) -> &'static str {
+    fn verdict(Hit { card, is_asked_about, .. }: &Hit) -> &'static str {
         match card.badge.state {
+            _ if *is_asked_about && !card.is_green() => "The table that you named has no green badge.",
             BadgeState::Certified if card.badge.measured => "Use this one. It is certified, and passes its checks now.",
             BadgeState::Certified => "This one is signed off, but nothing about it has been measured.",
             BadgeState::AtRisk => "No table with a green badge fits. This one is certified, but at risk now.",
@@ -97,7 +98,8 @@ impl Assistant<'_> {
             .or(card.outline.as_ref().and_then(|own| own.limitations.as_ref()))
             .map(|text| format!("known limitations: {text}"));
         let causes = badge::causes(card).into_iter().map(str::to_owned);
-        [format!("it has {}", found_in(hit))]
+        (!hit.is_asked_about)
+            .then(|| format!("it has {}", found_in(hit)))
             .into_iter()
             .chain(ended)
             .chain(causes)
