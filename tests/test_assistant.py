@@ -93,7 +93,9 @@ def test_with_no_model_it_answers_from_search(stocked):
         assert stocked.run("consumer", "ask", "Any penguins?")["tables"] == []
         assert stocked.run("consumer", "ask", "Is lake.sales.penguins certified?")["tables"] == []
         assert stocked.run("consumer", "ask", "Which sales table has payroll?")["tables"] == []
-        assert stocked.run("consumer", "ask", "Can I trust `sales.revenue_wrong`?")["answer"].startswith(f"{WRONG} is revoked")
+        assert stocked.run("consumer", "ask", "Can I trust `sales.revenue_wrong`?")["answer"].startswith(
+            f"{WRONG} is revoked"
+        )
         assert "you named has no green badge" in stocked.text(f"/ai-assistant?q=Is+{RAW}+certified", "consumer")
         assert "at risk" in stocked.command("consumer", "search", "revenue").stdout
 
@@ -139,7 +141,11 @@ def test_it_is_steered_to_the_certified_table_and_labelled_if_it_insists(serving
         for words in ["read no table", "cut short", f"{OLD} is deprecated"]:
             assert words in " ".join(invented["warnings"])
         assert [own["fqn"] for own in invented["tables"]] == [OLD, GREEN] and GREEN in invented["warnings"][-1]
-        for words, named in [("The `revenue` one is sound.", [RAW]), ("Use the revenue table.", [RAW]), ("Revenue rose.", [])]:
+        for words, named in [
+            ("The `revenue` one is sound.", [RAW]),
+            ("Use the revenue table.", [RAW]),
+            ("Revenue rose.", []),
+        ]:
             answer = server.ask(queries(f"SELECT 1 FROM {GREEN}"), says(words))
             assert [own["fqn"] for own in answer["tables"][1:]] == named and len(answer["warnings"]) == len(named)
 

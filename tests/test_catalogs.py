@@ -107,7 +107,9 @@ def test_drift_is_repaired_and_what_others_wrote_stays(tmp_path, unity):
         unity.tag("orders", {"recertification_due": "ask finance"})
         server.run("owner", "cert", "revoke", cert_id, "--reason", "Wrong")
         settle(server)
-        assert unity.tags("orders")["recertification_due"] == "ask finance" and "certified_by" not in unity.tags("orders")
+        assert unity.tags("orders")["recertification_due"] == "ask finance" and "certified_by" not in unity.tags(
+            "orders"
+        )
 
 
 def test_a_late_delivery_writes_what_holds_then_and_a_missing_privilege_is_named(tmp_path, unity):
@@ -140,12 +142,19 @@ def test_existing_tags_are_imported_as_not_measured(tmp_path, unity):
         assert rows[2]["result"]["certification"]["review_frequency"] == "monthly"
         assert [row["result"]["certification"]["next_review_date"] for row in rows[1:]] == [due, str(today)]
         assert "not on 2020-01-01" in rows[2]["warnings"][2]
-        assert "orders is not certified here" in server.run("admin", "source", "write-back", "uc", "--dry-run")["warnings"][1]
+        assert (
+            "orders is not certified here"
+            in server.run("admin", "source", "write-back", "uc", "--dry-run")["warnings"][1]
+        )
         assert server.get("certifications")["items"] == []
 
         server.run("admin", "source", "import-tags", "uc")
         orders = server.get(f"datasets/{ORDERS}")
-        assert (orders["owner"], orders["badge"]["imported"], orders["badge"]["measured"]) == ("owner@example.com", True, False)
+        assert (orders["owner"], orders["badge"]["imported"], orders["badge"]["measured"]) == (
+            "owner@example.com",
+            True,
+            False,
+        )
         settle(server)
         assert server.run("admin", "source", "import-tags", "uc")["rows"] == []
         server.run("owner", "cert", "review", orders["certification"]["cert_id"], "--reason", "Moved")
@@ -180,7 +189,9 @@ def test_the_badge_goes_into_a_comment_beside_peoples_own_text(tmp_path, postgre
             postgres.sql(f"INSERT INTO {table} VALUES (2)")
             server.run("engineer", "dataset", "run", fqn, exits=1)
             eventually(lambda: postgres.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
-        assert comment().startswith(f"{theirs}\n[Hallmark: at risk (run_failed); ") and comment().endswith("] And more.")
+        assert comment().startswith(f"{theirs}\n[Hallmark: at risk (run_failed); ") and comment().endswith(
+            "] And more."
+        )
 
         server.run("owner", "cert", "deprecate", cert["cert_id"], "--reason", "Old", "--replaced-by", f"pg.{schema}.v")
         assert f"[Hallmark: deprecated; use pg.{schema}.v instead" in comment()

@@ -50,7 +50,12 @@ class Recorder(BaseHTTPRequestHandler):
 def test_each_route_has_a_command(tmp_path):
     with Server(tmp_path) as server:
         paths = server.get("openapi.json")["paths"]
-        files = {"checkpoint": server.text("log/checkpoint"), "key": server.text("log/key"), "t.csv": "id\n1\n", "1": ""}
+        files = {
+            "checkpoint": server.text("log/checkpoint"),
+            "key": server.text("log/key"),
+            "t.csv": "id\n1\n",
+            "1": "",
+        }
     files |= {"c.yaml": contract(UNIQUE_ID), "event.json": json.dumps(EVENT), "manifest.json": json.dumps(MANIFEST)}
     for name, text in files.items():
         (tmp_path / name).write_text(text)
@@ -63,7 +68,9 @@ def test_each_route_has_a_command(tmp_path):
             subprocess.run([BINARY, *line], cwd=tmp_path, env=environment, capture_output=True)
         recorder.shutdown()
     routes = [f"{method.upper()} {path}" for path, methods in paths.items() for method in methods]
-    missed = [own for own in routes if not any(re.fullmatch(re.sub("{.*?}", "[^/]+", own), one) for one in recorder.heard)]
+    missed = [
+        own for own in routes if not any(re.fullmatch(re.sub("{.*?}", "[^/]+", own), one) for one in recorder.heard)
+    ]
     # One event is sent as a batch of one.
     assert missed == ["POST /api/v1/lineage"]
 
@@ -81,7 +88,9 @@ def test_proofs_and_backups_answer_in_json(tmp_path):
         assert server.run("analyst", "dataset", "show-run", run["id"])["outcome"] == "passed"
         key = server.run("analyst", "audit", "key")["key"]
         (server.folder / "kept").write_text(server.run("analyst", "audit", "checkpoint")["checkpoint"])
-        (server.folder / "bundle").write_text(server.command("analyst", "dataset", "certificate", run["table_fqn"]).stdout)
+        (server.folder / "bundle").write_text(
+            server.command("analyst", "dataset", "certificate", run["table_fqn"]).stdout
+        )
         assert server.run("admin", "audit", "pack", run["table_fqn"], "-o", "p.zip") == {"path": "p.zip"}
         for line in [["verify", "bundle"], ["verify", "p.zip"], ["audit", "extends", "kept"]]:
             assert server.run("analyst", *line, "--key", key)["passed"] is True
@@ -91,5 +100,9 @@ def test_proofs_and_backups_answer_in_json(tmp_path):
         assert server.run("admin", "audit", "entry", 0)["index"] == 0
         assert "VERIFIED" in server.command("admin", "audit", "server").stdout
         assert "DataContract" in server.run("admin", "init", "lake/sales/orders.csv")["text"]
-    for line in [["backup", "../b", "--home", "."], ["restore", "../b", "--home", "."], ["resume", "--home", ".", "--reason", "A drill"]]:
+    for line in [
+        ["backup", "../b", "--home", "."],
+        ["restore", "../b", "--home", "."],
+        ["resume", "--home", ".", "--reason", "A drill"],
+    ]:
         assert server.run("admin", *line)["passed"] is True

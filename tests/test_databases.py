@@ -200,6 +200,54 @@ def test_postgresqls_own_types_are_drafted_and_checked(hallmark, engine):
     assert {id: own for id, own in found.items() if own[0] != "passed"} == dict.fromkeys(faults, ("failed", 1))
 
 
+@on("postgres", "spark", "trino")
+def test_two_signs_do_not_become_a_comment(hallmark, engine):
+    query = ["query", "SELECT 5 - - -id AS n, - -3 AS m FROM t WHERE id = 2", "--format", "json"]
+    assert json.loads(hallmark.run(*query, "--data", engine.load(t=CUSTOMERS), exits=0).stdout) == [{"n": 3, "m": 3}]
+
+
+@on("postgres")
+@pytest.mark.parametrize("long_ago", ["-infinity", "0044-03-15 BC"])
+def test_a_time_outside_the_calendar_passes_no_rule_on_waiting(hallmark, engine, long_ago):
+    url, table = engine.load(), f"{engine.schema}.t"
+    engine.sql(f"CREATE TABLE {table} AS SELECT now() a, now() b; INSERT INTO {table} VALUES ('{long_ago}', now())")
+    rules = [
+        {"check": "backlog", "arrived": "a", "pending": "b IS NOT NULL", "measure": "oldest"},
+        {"check": "delay", "from": "a", "to": "b", "statistic": "worst"},
+    ]
+    custom = {"type": "custom", "engine": "hallmark"}
+    rules = [custom | {"id": own["check"], "implementation": own | {"mustBeLessThan": "1h"}} for own in rules]
+    found = verdicts(hallmark.check(url, contract([{"name": "a"}, {"name": "b"}], rules)))
+    assert (found["backlog"][0], found["delay"][0]) == ("error", "error" if "infinity" in long_ago else "failed")
+
+
+@on("postgres")
+def test_a_draft_of_a_schema_leaves_out_what_cannot_be_read_and_says_so(hallmark, engine):
+    url = engine.load(t=CUSTOMERS)
+    engine.sql(f"CREATE MATERIALIZED VIEW {engine.schema}.later AS SELECT 1 AS n WITH NO DATA")
+    ran = hallmark.run("init", url, exits=0)
+    assert [own["name"] for own in yaml.safe_load(ran.stdout)["schema"]] == ["t"]
+    assert "`later` cannot be read" in ran.stderr and "not been populated" in ran.stderr
+    assert "`later`" in hallmark.run("init", url, "--table", "t", "--table", "later", exits=2).stderr
+
+
+@pytest.mark.parametrize(
+    "location",
+    [
+        "postgres://a@{}/d?password_env=UNSET",
+        "postgres://a@{}/d;password_env=UNSET",
+        "\u00a0trino://a@{}/c?token_env=UNSET",
+        "sc://{}/;token_env=UNSET",
+        "s3://b/t?anonymous=true&endpoint=http://{}/#&password_env=UNSET",
+    ],
+)
+def test_a_contract_cannot_name_a_variable_to_be_sent(hallmark, location):
+    server = {"server": "s", "type": "custom", "location": location.format(f"127.0.0.1:{free_port()}")}
+    (hallmark.folder / "c.yaml").write_text(contract(UNIQUE) + yaml.safe_dump({"servers": [server]}))
+    ran = hallmark.run("check", "c.yaml", exits=2)
+    assert "refused" in ran.stdout + ran.stderr and "UNSET" not in ran.stdout + ran.stderr
+
+
 @on("trino")
 def test_trino_pins_an_iceberg_table_and_says_that_it_pins_no_other(hallmark, engine):
     [table] = hallmark.check(engine.load(t=CUSTOMERS), contract(UNIQUE), exits=0)["tables"]

@@ -1,11 +1,14 @@
 """Two servers on one store."""
 
 import copy
+import fcntl
 import http.client
 import http.server
 import itertools
 import json
+import os
 import random
+import signal
 import threading
 import time
 from collections import Counter
@@ -83,6 +86,27 @@ def test_a_dead_servers_run_is_taken_over_and_a_live_ones_is_not(pair, postgres)
         eventually(lambda: one.rows(takeovers) == [(1,)])
         holder.execute("COMMIT")
         assert eventually(lambda: other.get(f"runs/{run}").get("outcome")) == "passed"
+
+
+def test_a_connection_that_falls_silent_in_a_write_gives_503_on_each_server(pair, postgres):
+    one, other = pair()
+    request = ("owner", "POST", "certifications", {"table_fqn": "elsewhere.sales.t", "status": "certified"})
+    with one, other, postgres.connect() as holder, ThreadPoolExecutor() as pool:
+        holder.execute(f"BEGIN; LOCK {postgres.schema}.log IN SHARE MODE")
+        first = pool.submit(one.send, *request)
+        [[backend]] = eventually(lambda: postgres.sql("SELECT pid FROM pg_locks WHERE NOT granted AND relation > 0"))
+        os.kill(backend, signal.SIGSTOP)
+        try:
+            holder.execute("COMMIT")
+            with open(one.folder / "log.lock") as lock:
+                # This waits as another server would, and then hangs as one might.
+                taken = pool.submit(fcntl.flock, lock, fcntl.LOCK_EX)
+                second = pool.submit(other.send, *request)
+                assert first.result().problem() == second.result().problem() == (503, "store_unavailable")
+                taken.result(60)
+        finally:
+            os.kill(backend, signal.SIGCONT)
+        other.send(*request).ok()
 
 
 class Hook(http.server.BaseHTTPRequestHandler):

@@ -55,7 +55,10 @@ def test_a_reference_is_what_the_source_gives(hallmark, page):
 
 def test_every_link_leads_somewhere():
     def anchors(page):
-        return [re.sub(r"[^\w -]", "", own).lower().replace(" ", "-") for own in re.findall("(?m)^#+ (.*)", page.read_text())]
+        return [
+            re.sub(r"[^\w -]", "", own).lower().replace(" ", "-")
+            for own in re.findall("(?m)^#+ (.*)", page.read_text())
+        ]
 
     for page in PAGES:
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
@@ -79,7 +82,10 @@ def test_bash_completes_a_command_and_its_options(tmp_path):
 
 
 def test_the_dbt_example_builds_only_on_a_green_source(tmp_path):
-    project, built = shutil.copytree(ROOT / "examples/dbt", tmp_path / "dbt"), tmp_path / "lake/sales/order_count.parquet"
+    project, built = (
+        shutil.copytree(ROOT / "examples/dbt", tmp_path / "dbt"),
+        tmp_path / "lake/sales/order_count.parquet",
+    )
     with Server(tmp_path) as server:
         environment = {"HALLMARK_URL": server.url, "HALLMARK_TOKEN": server.tokens["engineer"], "DO_NOT_TRACK": "1"}
         environment |= {"LAKE": str(tmp_path / "lake")}
@@ -99,7 +105,11 @@ def test_the_gates_of_the_other_examples_stop_on_an_amber_badge(tmp_path):
     task = re.search(r'"(hallmark gate .*)"', (ROOT / "examples/airflow/gated_report.py").read_text())[1]
     script = "".join(f"{gate} >/dev/null && echo 0 || echo $?\n" for gate in [job["steps"][-1]["run"], task])
     with Server(tmp_path) as server:
-        environment = {"HALLMARK_URL": server.url, "HALLMARK_TOKEN": server.tokens["engineer"], "GITHUB_REPOSITORY": "a/b"}
+        environment = {
+            "HALLMARK_URL": server.url,
+            "HALLMARK_TOKEN": server.tokens["engineer"],
+            "GITHUB_REPOSITORY": "a/b",
+        }
         server.certify("orders")
         assert shell(tmp_path, script, **environment) == "0\n0\n"
         server.measure("orders", [1, 1])

@@ -20,6 +20,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from deltalake import DeltaTable, write_deltalake
 from engines import on
+from engines.postgres import Postgres
 
 UNIQUE = [{"name": "id", "logicalType": "integer", "unique": True}]
 IDS = pa.table({"id": [1, 1, 2]})
@@ -68,6 +69,27 @@ def certificate():
     pem = serialization.Encoding.PEM
     secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
     return secret, own.sign(key, hashes.SHA256()).public_bytes(pem)
+
+
+def test_postgresql_is_verified_against_the_authority_that_is_named(hallmark):
+    (key, pem), (_, other) = certificate(), certificate()
+    with Postgres() as postgres:
+        for name, contents in [("server.key", key), ("server.crt", pem)]:
+            (path := postgres.folder / "data" / name).write_bytes(contents)
+            path.chmod(0o600)
+            os.chown(path, postgres.folder.stat().st_uid, -1)
+        postgres.sql("ALTER SYSTEM SET ssl = on")
+        postgres.stop()
+        url = postgres.resume().load(t=IDS) + "&sslmode=require&sslrootcert=ca.pem"
+        hallmark.environment |= postgres.environment
+        (hallmark.folder / "hallmark.toml").write_text(f"store = '{url}'\nstore_password_env = 'PGPASSWORD'")
+        add = ["user", "add", "admin@example.com", "--role", "admin", "--home", "."]
+        (hallmark.folder / "ca.pem").write_bytes(other)
+        assert "certificate" in causes(hallmark.check(url, contract(UNIQUE), exits=2))
+        assert "certificate" in hallmark.run(*add, exits=2).stderr
+        (hallmark.folder / "ca.pem").write_bytes(pem)
+        hallmark.check(url, contract(UNIQUE), exits=1)
+        hallmark.run(*add, exits=0)
 
 
 @on("spark")

@@ -105,7 +105,9 @@ def decisions(server):
 
 def call(server, role, method, path, body):
     """The status that the call comes to, whichever way the portal tells of it."""
-    headers = {"content-type": "application/json", "accept": "application/json, text/event-stream"} if path == "/mcp" else {}
+    headers = (
+        {"content-type": "application/json", "accept": "application/json, text/event-stream"} if path == "/mcp" else {}
+    )
     if method == "POST" and not path.startswith("/api/") and not isinstance(body, str):
         token = hashlib.sha256(f"form\n{server.tokens.get(role, '').strip()}".encode()).hexdigest()
         body, headers = urlencode(dict(parse_qsl(urlsplit(path).query)) | (body or {}) | {"form_token": token}), FORM

@@ -85,7 +85,7 @@ def test_groups_give_roles_and_each_sign_in_brings_them_up_to_date(provider, sig
         assert [own["kind"] for own in server.get("changes")["items"][:2]] == ["account_changed", "account_added"]
 
         server.tokens["sam"] = hallmark.run("user", "token", "sample@example.com", "--home", ".", exits=0).stdout
-        refused(sign_in(groups=None), "sent no claim `groups`")
+        refused(sign_in(groups=None), "sent no claim groups")
         assert server.send("sam", "GET", "datasets").status == 200
         refused(sign_in(groups=["interns"]), "None of your groups has a role")
         assert page.request.get("/api/v1/datasets").status == server.send("sam", "GET", "datasets").status == 401
@@ -142,7 +142,10 @@ def test_without_a_table_of_roles_admins_set_them_and_a_password_no_longer_works
         assert (account(server)["roles"], account(server)["groups"]) == (["consumer"], ["sales"])
 
         invited = hallmark.run("user", "token", "owner@example.com", "--home", ".", "--format", "json", exits=0)
-        typed, form = "email=owner@example.com&password=a+long+password", {"content-type": "application/x-www-form-urlencoded"}
+        typed, form = (
+            "email=owner@example.com&password=a+long+password",
+            {"content-type": "application/x-www-form-urlencoded"},
+        )
         server.send(None, "POST", json.loads(invited.stdout)["join_path"], typed, **form)
         assert server.send(None, "POST", "/sign-in", typed, **form).status == 303
         sign_in("o1", email="owner@example.com")

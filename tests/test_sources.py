@@ -74,6 +74,35 @@ def test_a_table_is_certified_where_it_lives_and_its_gate_shuts_when_it_changes(
         assert server.get(f"datasets/{fqn}")["badge"]["state"] == "at_risk"
 
 
+@pytest.mark.parametrize(
+    ("column", "then"),
+    [
+        ("text", "ALTER TABLE t DROP COLUMN c, ADD COLUMN c text"),
+        ("timestamp", "ALTER TABLE t ALTER c TYPE timestamptz"),
+        ("era", "ALTER TYPE era RENAME VALUE 'epoch' TO 'other'"),
+    ],
+)
+def test_the_gate_shuts_on_a_change_that_writes_no_row(postgres, tmp_path, column, then):
+    url, inside = postgres.load(), f"SET timezone = 'UTC'; SET search_path = {postgres.schema};"
+    postgres.sql(f"{inside} CREATE TYPE era AS ENUM ('epoch'); CREATE TABLE t AS SELECT 1 id, 'epoch'::{column} c")
+    with serving(tmp_path, source(postgres, url)) as server:
+        certify(server, fqn := f"wh.{postgres.schema}.t")
+        server.command("analyst", "gate", fqn)
+        postgres.sql(inside + then)
+        server.command("analyst", "gate", fqn, exits=1)
+
+
+def test_an_account_with_grants_by_column_can_certify(postgres, tmp_path):
+    url, schema = postgres.load(t=IDS.append_column("secret", IDS["id"])), postgres.schema
+    postgres.sql(f"CREATE USER some_columns PASSWORD '{postgres.environment['PGPASSWORD']}'")
+    postgres.sql(f"GRANT USAGE ON SCHEMA {schema} TO some_columns; GRANT SELECT (id) ON {schema}.t TO some_columns")
+    with serving(tmp_path, source(postgres, url.replace("hallmark@", "some_columns@"))) as server:
+        certify(server, fqn := f"wh.{schema}.t")
+        server.command("analyst", "gate", fqn)
+        change(postgres)
+        server.command("analyst", "gate", fqn, exits=1)
+
+
 @on("databricks")
 def test_delta_versions_are_pinned_certified_and_replayed_by_sql(hallmark, engine, tmp_path):
     for ids in [[1], [1], [2]]:
@@ -113,6 +142,7 @@ def test_sql_on_the_server_reads_only_what_its_author_may(engine, tmp_path):
         f"SELECT reflect('java.lang.String', 'valueOf', 31337) FROM {own}",
         f"SELECT * FROM {own}, IDENTIFIER('{raw}')",
         f"SELECT id FROM {own} UNION ALL TABLE {raw}",
+        f"SELECT 1 - - -'\n1, (SELECT id FROM {raw}) --' FROM {own}",
     ]
     with serving(tmp_path, source(engine, url)) as server:
         certify(server, own)

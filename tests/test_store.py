@@ -124,7 +124,7 @@ def test_while_the_database_is_away_the_answer_is_503_and_then_the_server_recove
         ("store = 'mysql://127.0.0.1/d'", "write `store` as"),
         ("store = '{}/postgres'\nstore_password_env = 'UNSET'", "UNSET, which `store_password_env` names"),
         ("store = '{}/postgres'\nstore_password_env = 'WRONG'", "password authentication failed"),
-        ("store = '{}/postgres?schema=absent'\nstore_password_env = 'STORE_PASSWORD'", "schema"),
+        ("store = '{}/postgres?schema=absent'\nstore_password_env = 'STORE_PASSWORD'", "schema is not there"),
     ],
 )
 def test_a_faulty_store_is_named_and_leaves_no_key(hallmark, postgres, settings, words):

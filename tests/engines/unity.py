@@ -24,7 +24,9 @@ class Unity(Databricks):
         self.statements, self.altered, self.is_down, self.may_endorse = {}, [], False, True
         self.database, self.lock = sqlite3.connect(":memory:", check_same_thread=False), threading.Lock()
         self.query("CREATE TABLE tables (table_schema, table_name, table_type)")
-        self.query("CREATE TABLE table_tags (schema_name, table_name, tag_name, tag_value, UNIQUE (table_name, tag_name))")
+        self.query(
+            "CREATE TABLE table_tags (schema_name, table_name, tag_name, tag_value, UNIQUE (table_name, tag_name))"
+        )
         for name, kind in kinds.items():
             self.query("INSERT INTO tables VALUES ('sales', ?, ?)", name, kind)
 

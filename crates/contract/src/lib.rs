@@ -19,7 +19,7 @@ mod yaml;
 pub use baseline::{Baseline, Observation, Scale};
 pub use contract::{ColumnSpec, Contract, LogicalType, Server, Table};
 pub use days_off::DaysOff;
-pub use draft::{Draft, draft};
+pub use draft::{Draft, draft, draft_readable};
 pub use duration::parse as parse_duration;
 pub use outline::{ColumnOutline, Outline};
 pub use problem::Problem;

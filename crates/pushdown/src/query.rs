@@ -57,9 +57,18 @@ impl Database {
         let allowed = self.options.is_confined.then_some(more);
         std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || {
-                let (tables, scopes, functions, qualified) = Default::default();
-                Rewriter { engine, allowed, tables, scopes, functions, qualified }
-                    .rewrite(sql, crate::dialect::of(engine).grammar())
+                let rewrite = |sql: &str| {
+                    let ((tables, scopes, functions, qualified), allowed) = (Default::default(), allowed.clone());
+                    Rewriter { engine, allowed, tables, scopes, functions, qualified }
+                        .rewrite(sql, crate::dialect::of(engine).grammar())
+                };
+                // What was checked is a tree, and what runs is its text. So that must read as the same tree.
+                let query = rewrite(sql)?;
+                let again = rewrite(&query.with(&vec!["hallmark_table".to_owned(); query.tables.len()]));
+                match again.is_ok_and(|again| again.text == query.text) {
+                    true => Ok(query),
+                    false => Err(failure("the query cannot be passed on unchanged; put brackets round its operands")),
+                }
             });
             thread
                 .ok()
@@ -224,6 +233,10 @@ impl VisitorMut for Rewriter<'_> {
     fn pre_visit_expr(&mut self, expression: &mut Expr) -> Flow {
         match expression {
             Expr::Function(own) => self.call(&own.name)?,
+            // Two signs would be printed as one operator, or as the start of a comment.
+            Expr::UnaryOp { expr, .. } if expr.to_string().starts_with(|own| "+-~!@#|/*?".contains(own)) => {
+                **expr = Expr::Nested(expr.clone());
+            }
             Expr::CompoundIdentifier(parts) => {
                 self.qualified
                     .extend(parts.windows(2).map(|pair| (names::fold(&pair[0].value), names::fold(&pair[1].value))));

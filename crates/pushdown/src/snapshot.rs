@@ -16,6 +16,16 @@ const REWRITTEN: &str = "SELECT 1 FROM pg_locks LEFT JOIN pg_class c ON c.oid = 
     WHERE pid = pg_backend_pid() AND locktype = 'relation' AND relation >= 16384 \
     AND (c.oid IS NULL OR (relkind IN ('r', 'm') AND relfilenode <> pg_relation_filenode(c.oid)))";
 
+/// Of the table `{}`: its columns as they are defined, and those that may not be read. It `tells_writers` if its rows say which
+/// transaction wrote them, and cannot change without one, as they do when an enum's label is renamed.
+const ABOUT: &str = "SELECT current_setting('server_encoding') AS encoding, EXISTS (SELECT FROM pg_locks \
+    JOIN pg_foreign_table ON ftrelid = relation WHERE pid = pg_backend_pid()) AS is_foreign, \
+    relkind <> 'v' AND has_table_privilege(c.oid, 'SELECT') AND is_plain AS tells_writers, defined, withheld \
+    FROM pg_class c, LATERAL (SELECT bool_and(atttypid < 16384 AND attgenerated <> 'v') AS is_plain, \
+    string_agg(concat_ws(' ', attnum, format_type(atttypid, atttypmod)), ',' ORDER BY attnum) AS defined, \
+    json_agg(attname) FILTER (WHERE NOT has_column_privilege(attrelid, attnum, 'SELECT')) AS withheld \
+    FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) columns WHERE c.oid = {}::regclass";
+
 /// What is known of a table before its rows are read.
 #[derive(Default)]
 struct Pin {
@@ -27,7 +37,9 @@ struct Pin {
     /// What tells this snapshot from any other of the table.
     identity: Option<String>,
     /// Aggregates that do so more cheaply than a checksum of its rows.
-    fingerprint: Option<&'static str>,
+    fingerprint: Option<String>,
+    /// The columns that the account may not read.
+    withheld: Vec<String>,
     is_stable: bool,
     has_foreign_encoding: bool,
 }
@@ -73,17 +85,15 @@ impl Database {
         if !self.ask(REWRITTEN)?.rows.is_empty() {
             return Err(failure(format!("`{}` was replaced or truncated as the run began; run again", name.table)));
         }
-        let about = self.ask(&format!(
-            "SELECT current_setting('server_encoding') AS encoding, relkind::text AS kind, EXISTS (SELECT FROM pg_locks \
-             JOIN pg_foreign_table ON ftrelid = relation WHERE pid = pg_backend_pid()) AS is_foreign \
-             FROM pg_class WHERE oid = {}::regclass",
-            self.dialect.string(own)
-        ))?;
-        let [encoding, kind, is_foreign] = ["encoding", "kind", "is_foreign"].map(|own| about.column(&[own]).concat());
-        // Each row has the transaction that wrote it.
-        let writers = "count(*), sum(hashtextextended(t.xmin::text, t.tableoid::bigint))";
+        let about = self.ask(&ABOUT.replace("{}", &self.dialect.string(own)))?;
+        let [encoding, is_foreign, tells_writers, defined, withheld] =
+            ["encoding", "is_foreign", "tells_writers", "defined", "withheld"].map(|own| about.column(&[own]).concat());
+        // A column that is dropped and added again has other values, and no row was written.
+        let defined = self.dialect.string(&defined);
+        let writers = format!("{defined}, count(*), sum(hashtextextended(t.xmin::text, t.tableoid::bigint))");
         Ok(Pin {
-            fingerprint: (kind != "v" && is_foreign == "f").then_some(writers),
+            fingerprint: (tells_writers == "t" && is_foreign == "f").then_some(writers),
+            withheld: serde_json::from_str(&withheld).unwrap_or_default(),
             is_stable: is_foreign == "f",
             has_foreign_encoding: encoding != "UTF8",
             ..Pin::default()
@@ -127,8 +137,9 @@ impl Database {
                     sql: format!("t.{}", self.dialect.quote(name)),
                     stored: stored.clone(),
                 };
-                let checksum = || self.dialect.checksum(&table.columns.iter().map(raw).collect::<Vec<_>>());
-                let aggregates = pin.fingerprint.map_or_else(checksum, str::to_owned);
+                let readable = table.columns.iter().filter(|(name, _)| !pin.withheld.contains(name));
+                let checksum = || self.dialect.checksum(&readable.map(raw).collect::<Vec<_>>());
+                let aggregates = pin.fingerprint.clone().unwrap_or_else(checksum);
                 let cells = self.ask(&format!("SELECT {aggregates} FROM {} t", table.from))?.rows.concat();
                 cells.into_iter().map(Option::unwrap_or_default).collect::<Vec<_>>().join(" ")
             }

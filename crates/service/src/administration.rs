@@ -85,7 +85,7 @@ impl App {
         let source = edited.1.source(name).cloned().ok_or_else(|| Error::internal("the source was not kept"))?;
         let has_moved = before.is_none_or(|before| before.folder != source.folder);
         if has_moved && source.has_credentials() {
-            let message = "this source has credentials, which would go to the new address; change it in hallmark.toml";
+            let message = "this source would be sent the server's credentials, so its address is set in hallmark.toml; a public bucket has `anonymous=true`";
             return Err(Error::invalid("url", message));
         }
         if has_moved {

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::sync::Arc;
+use std::time::Duration;
 
 use hallmark_governance::{
     Actor, Command, Dataset, Entry, Event, Facts, Fqn, Incident, Moment, Trigger, decide, settle,
@@ -23,6 +24,8 @@ use crate::{App, Error, Result, certificates};
 
 /// How many of the tables that a write reaches through lineage it logs itself. The scheduler logs the others next.
 const MOST_SETTLED: usize = 50;
+/// For a turn to write, where there are several servers.
+const LONGEST_WAIT: Duration = Duration::from_secs(40);
 
 /// A write in progress. While it lasts nothing else writes, in this process or another.
 pub(crate) struct Ledger<'a> {
@@ -82,8 +85,15 @@ impl App {
 
     /// Takes the locks, and gives a write on a log that is the signed one, with its size.
     pub(crate) async fn vouched(&self) -> Result<(Transaction, u64, Locks<'_>)> {
-        let queued = self.writing.lock().await;
-        let locks = (self.home.lock_log().await?, queued);
+        let turn = async {
+            let queued = self.writing.lock().await;
+            self.home.lock_log().await.map(|file| (file, queued))
+        };
+        // Another server may hang in the middle of its write.
+        let locks = match self.store.is_shared() {
+            true => tokio::time::timeout(LONGEST_WAIT, turn).await.map_err(|_| Error::StoreUnavailable)??,
+            false => turn.await?,
+        };
         let mut transaction = self.store.write().await?;
         let size = transaction.log_size().await?;
         let found = Tree::default().checkpoint(&mut transaction, size).await?;

@@ -60,6 +60,8 @@ pub enum Error {
     TooNew { found: i64, known: i64 },
     #[error("the database was opened without the key that seals its rows")]
     NoSealKey,
+    #[error("its schema is not there, or this account may not use it; make it with CREATE SCHEMA")]
+    NoSchema,
 }
 
 #[derive(Clone)]
@@ -157,7 +159,7 @@ impl Transaction {
     pub async fn commit(self) -> Result<()> {
         match self.0 {
             Connection::Sqlite(own) => Ok(own.commit().await?),
-            Connection::Postgres(own) => Ok(own.commit().await?),
+            Connection::Postgres(own) => Ok(postgres::answered(own.commit()).await?),
         }
     }
 

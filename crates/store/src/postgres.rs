@@ -1,9 +1,10 @@
 //! PostgreSQL as the database, which several servers may share.
 
+use std::io::ErrorKind;
 use std::time::Duration;
 
 use sqlx::ConnectOptions;
-use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions, PgSslMode};
 
 use crate::seal::Seal;
 use crate::sql::Pool;
@@ -22,6 +23,9 @@ const CONNECTIONS: u32 = 16;
 /// How long a request waits for a database that is away.
 const PATIENCE: Duration = Duration::from_secs(3);
 
+/// How long a statement may go unanswered. A connection can fall silent, and its writer holds up all the others.
+const SILENCE: Duration = Duration::from_secs(35);
+
 /// Where it is. It has no `Debug`, since it may hold the password.
 #[derive(Clone)]
 pub struct Postgres(PgConnectOptions);
@@ -31,9 +35,14 @@ impl Postgres {
     pub fn at(url: &str, password: Option<&str>) -> Result<Self> {
         let mut url = url::Url::parse(url).map_err(sqlx::Error::config)?;
         let (schema, others): (Vec<_>, Vec<_>) = url.query_pairs().into_owned().partition(|(key, _)| key == "schema");
+        let has_authority = others.iter().any(|(key, _)| ["sslrootcert", "ssl-root-cert", "ssl-ca"].contains(&&**key));
         url.query_pairs_mut().clear().extend_pairs(others);
         let schema = schema.into_iter().map(|(_, name)| ("search_path", hallmark_measure::names::quote(&name)));
-        let options = PgConnectOptions::from_url(&url)?.application_name("hallmark-store").options(schema);
+        let mut options = PgConnectOptions::from_url(&url)?.application_name("hallmark-store").options(schema);
+        // As in libpq, an authority that is named is also asked.
+        if has_authority && matches!(options.get_ssl_mode(), PgSslMode::Prefer | PgSslMode::Require) {
+            options = options.ssl_mode(PgSslMode::VerifyCa);
+        }
         Ok(Self(password.into_iter().fold(options, PgConnectOptions::password).disable_statement_logging()))
     }
 }
@@ -44,7 +53,13 @@ impl Store {
         // A pool would try again until it is out of patience, and then not say why.
         let first =
             tokio::time::timeout(PATIENCE * 5, place.0.connect()).await.unwrap_or(Err(sqlx::Error::PoolTimedOut));
-        let _ = sqlx::Connection::close(first.map_err(Error::Database)?).await;
+        let mut first = first?;
+        let schema = sqlx::query_scalar("SELECT current_schema() IS NOT NULL").fetch_one(&mut first);
+        let has_schema: bool = answered(schema).await?;
+        let _ = sqlx::Connection::close(first).await;
+        if !has_schema {
+            return Err(Error::NoSchema);
+        }
         let pool = PgPoolOptions::new().max_connections(CONNECTIONS).acquire_timeout(PATIENCE);
         Ok(Self { pool: Pool::Postgres(pool.connect_lazy_with(place.0.clone())), seal: Seal::new(key) })
     }
@@ -57,11 +72,15 @@ impl Store {
 
 /// `how` is [`READ`] or [`WRITE`].
 pub(crate) async fn begin(pool: &sqlx::PgPool, how: &'static str) -> sqlx::Result<sqlx::PgTransaction<'static>> {
-    let mut transaction = pool.begin_with(how).await?;
+    let mut transaction = answered(pool.begin_with(how)).await?;
     if how == WRITE {
-        sqlx::raw_sql(LOCK).execute(&mut *transaction).await?;
+        answered(sqlx::raw_sql(LOCK).execute(&mut *transaction)).await?;
     }
     Ok(transaction)
+}
+
+pub(crate) async fn answered<T>(asked: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {
+    tokio::time::timeout(SILENCE, asked).await.unwrap_or_else(|_| Err(sqlx::Error::Io(ErrorKind::TimedOut.into())))
 }
 
 impl Error {

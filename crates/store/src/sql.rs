@@ -3,10 +3,13 @@
 use std::borrow::Cow;
 use std::marker::PhantomData;
 
+use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use sqlx::postgres::PgRow;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{AssertSqlSafe, Database, Encode, Postgres, Row as _, Sqlite, Type};
+
+use crate::postgres::answered;
 
 type Result<T> = sqlx::Result<T>;
 
@@ -112,7 +115,7 @@ impl<T: Record> Query<T> {
         match on {
             Connection::Sqlite(own) => Ok(self.bound::<Sqlite>().execute(&mut **own).await?.rows_affected()),
             Connection::Postgres(own) => {
-                Ok(self.escaped().bound::<Postgres>().execute(&mut **own).await?.rows_affected())
+                Ok(answered(self.escaped().bound::<Postgres>().execute(&mut **own)).await?.rows_affected())
             }
         }
     }
@@ -121,21 +124,25 @@ impl<T: Record> Query<T> {
         match on {
             Connection::Sqlite(own) => records(self.bound::<Sqlite>().fetch_all(&mut **own).await?, Row::Sqlite),
             Connection::Postgres(own) => {
-                records(self.escaped().bound::<Postgres>().fetch_all(&mut **own).await?, Row::Postgres)
+                records(answered(self.escaped().bound::<Postgres>().fetch_all(&mut **own)).await?, Row::Postgres)
             }
         }
     }
 
     /// Holds only a few rows at a time.
-    pub async fn fetch_each(
+    pub async fn fetch_each<'c>(
         self,
-        on: &mut Connection,
+        on: &'c mut Connection,
         mut each: impl FnMut(T) -> crate::Result<()>,
     ) -> crate::Result<()> {
         let mut rows = match on {
             Connection::Sqlite(own) => self.bound::<Sqlite>().fetch(&mut **own).map_ok(Row::Sqlite).boxed(),
             Connection::Postgres(own) => {
-                self.escaped().bound::<Postgres>().fetch(&mut **own).map_ok(Row::Postgres).boxed()
+                let rows = self.escaped().bound::<Postgres>().fetch(&mut **own);
+                let next = |mut rows: BoxStream<'c, Result<PgRow>>| async move {
+                    Ok(answered(rows.try_next()).await?.map(|row| (Row::Postgres(row), rows)))
+                };
+                futures::stream::try_unfold(rows, next).boxed()
             }
         };
         while let Some(row) = rows.try_next().await? {
@@ -148,7 +155,9 @@ impl<T: Record> Query<T> {
     pub async fn fetch_alone(self, on: &Pool) -> Result<Vec<T>> {
         match on {
             Pool::Sqlite(own) => records(self.bound::<Sqlite>().fetch_all(own).await?, Row::Sqlite),
-            Pool::Postgres(own) => records(self.escaped().bound::<Postgres>().fetch_all(own).await?, Row::Postgres),
+            Pool::Postgres(own) => {
+                records(answered(self.escaped().bound::<Postgres>().fetch_all(own)).await?, Row::Postgres)
+            }
         }
     }
 

@@ -13,7 +13,7 @@ use super::remote::Shown;
 use crate::Exit;
 use crate::data::{self, Home};
 use crate::federation::connect;
-use crate::output::Progress;
+use crate::output::{self, Progress};
 
 #[derive(Args)]
 pub struct Init {
@@ -94,7 +94,10 @@ impl Init {
             _ => address.catalog.as_ref().filter(|_| !is_one_schema).unwrap_or(&first.schema),
         };
         let draft = Draft { name, tables: &tables, server: &remote_server(url.as_str(), None), now: Utc::now() };
-        self.shown.contract(&hallmark_contract::draft(&mut database, &draft)?)?;
+        let (contract, faults) = hallmark_contract::draft_readable(&mut database, &draft)?;
+        ensure!(self.tables.is_empty() || faults.is_empty(), "{}", faults.join("; "));
+        faults.iter().for_each(|fault| output::note(&format!("{fault}. It is left out")));
+        self.shown.contract(&contract)?;
         Ok(Exit::Passed)
     }
 }

@@ -28,3 +28,19 @@ pub fn draft(source: &mut dyn Source, draft: &Draft) -> Result<String, SourceErr
     profile::relate(source, &mut tables)?;
     Ok(write::contract(draft, &tables))
 }
+
+/// The same without the tables that cannot be read, and why each of those is left out. It fails if that is all of them.
+pub fn draft_readable(source: &mut dyn Source, draft: &Draft) -> Result<(String, Vec<String>), SourceError> {
+    let (mut tables, mut faults) = (Vec::new(), Vec::new());
+    for name in draft.tables {
+        match profile::table(source, name, draft.now) {
+            Ok(table) => tables.push(table),
+            Err(cause) => faults.push(format!("`{name}` cannot be read: {cause}")),
+        }
+    }
+    if let Some(fault) = faults.first().filter(|_| tables.is_empty()) {
+        return Err(SourceError::Unreadable(fault.clone()));
+    }
+    profile::relate(source, &mut tables)?;
+    Ok((write::contract(draft, &tables), faults))
+}

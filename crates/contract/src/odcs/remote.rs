@@ -13,8 +13,18 @@ const DATABASES: [(&str, &str, &str); 4] = [
     ("databricks", "databricks", "catalog"),
 ];
 /// The parameters that say where the data is. A contract sets no other, so it cannot name a secret to be sent.
-const PARAMETERS: [&str; 9] =
-    ["schema", "endpoint", "region", "account", "warehouse", "sslmode", "tls", "use_ssl", "x-databricks-cluster-id"];
+const PARAMETERS: [&str; 10] = [
+    "schema",
+    "endpoint",
+    "region",
+    "account",
+    "anonymous",
+    "warehouse",
+    "sslmode",
+    "tls",
+    "use_ssl",
+    "x-databricks-cluster-id",
+];
 
 /// `None` if its fields make none.
 pub(super) fn url(node: &Node, kind: &str) -> Result<Option<String>, Problem> {
@@ -32,7 +42,9 @@ pub(super) fn url(node: &Node, kind: &str) -> Result<Option<String>, Problem> {
         });
     let written = from_host.or(node.text_of("location")?.map(str::to_owned));
     let Some(written) = written else { return Ok(None) };
-    let Some(mut url) = Url::parse(&written).ok().filter(Url::has_host) else { return Ok(Some(written)) };
+    // As those who use it read it, so that no parameter gets past here as something else.
+    let parsed = Url::parse(&written.trim().replace('#', "%23"));
+    let Some(mut url) = parsed.ok().filter(Url::has_host) else { return Ok(Some(written)) };
     let mut pairs = parameters(&url);
     for (key, field) in
         [("schema", "schema"), ("endpoint", "endpointUrl"), ("region", "region"), ("warehouse", "warehouse")]
@@ -85,8 +97,13 @@ pub(crate) fn fields(url: &str) -> Option<[Vec<(String, String)>; 2]> {
     Some([fields.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect(), others])
 }
 
+/// Whose path may end in parameters, each after a semicolon.
+fn is_database(url: &Url) -> bool {
+    url.scheme() == "sc" || DATABASES.iter().any(|(kind, ..)| *kind == url.scheme())
+}
+
 fn parameters(url: &Url) -> Vec<(String, String)> {
-    let listed = url.path().split(';').skip(1).filter(|_| url.scheme() == "sc");
+    let listed = url.path().split(';').skip(1).filter(|_| is_database(url));
     let listed = listed.flat_map(|pair| url::form_urlencoded::parse(pair.as_bytes()));
     let all = listed.chain(url.query_pairs()).map(|(key, value)| (key.into_owned(), value.into_owned()));
     all.filter(|(key, _)| PARAMETERS.contains(&key.as_str())).collect()
@@ -94,7 +111,7 @@ fn parameters(url: &Url) -> Vec<(String, String)> {
 
 /// Without its parameters and its password.
 fn bare(mut url: Url) -> Url {
-    if url.scheme() == "sc" {
+    if is_database(&url) {
         url.set_path(url.clone().path().split(';').next().unwrap_or_default());
     }
     url.set_query(None);

@@ -22,8 +22,9 @@ impl Dialect for Postgres {
         format!("FROM (SELECT {keys} {clauses} ORDER BY {keys}) c")
     }
 
-    fn checksum(&self, _: &[Raw]) -> String {
-        "count(*), sum(hashtextextended(ROW(t.*)::text, 0))".to_owned()
+    fn checksum(&self, columns: &[Raw]) -> String {
+        let cells: Vec<_> = columns.iter().map(|own| own.sql.as_str()).collect();
+        format!("count(*), sum(hashtextextended(ROW({})::text, 0))", cells.join(", "))
     }
 }
 

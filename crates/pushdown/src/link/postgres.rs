@@ -120,14 +120,19 @@ fn options(address: &Address, secret: Option<&Secret>, is_ambient: bool) -> Resu
     if secret.is_some() || !is_ambient {
         options = options.password(secret.map_or("", Secret::text));
     }
-    if let Some(path) = address.parameter("sslrootcert").or(address.parameter("ca_file")) {
+    let authority = address.parameter("sslrootcert").or(address.parameter("ca_file"));
+    if let Some(path) = authority {
         options = options.ssl_root_cert(path).ssl_mode(PgSslMode::VerifyFull);
     }
     if let Some((certificate, key)) = address.parameter("sslcert").zip(address.parameter("sslkey")) {
         options = options.ssl_client_cert(certificate).ssl_client_key(key);
     }
     if let Some(mode) = address.parameter("sslmode") {
-        options = options.ssl_mode(mode.parse().map_err(fault)?);
+        options = options.ssl_mode(match mode.parse().map_err(fault)? {
+            // As in libpq, an authority that is named is also asked.
+            PgSslMode::Prefer | PgSslMode::Require if authority.is_some() => PgSslMode::VerifyCa,
+            mode => mode,
+        });
     }
     Ok(options)
 }

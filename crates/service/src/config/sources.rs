@@ -85,7 +85,14 @@ impl SourceConfig {
 
     /// Whether the server's own secrets or identity are used on it.
     pub(crate) fn has_credentials(&self) -> bool {
-        self.writer.is_some() || (self.is_remote() && self.folder.as_os_str() != self.url.trim())
+        let Some(url) = remote(&self.url) else { return false };
+        // A bucket's client signs with the keys in the environment, unless it is told not to.
+        let is_public =
+            url.query_pairs().filter(|(key, _)| key == "anonymous").last().is_some_and(|own| own.1 == "true");
+        self.writer.is_some()
+            || self.folder.as_os_str() != self.url.trim()
+            || (BUCKETS.contains(&url.scheme()) && !is_public)
+            || keys(&url).any(|key| key == "sslkey")
     }
 
     pub(crate) fn showcase(&self) -> Option<Showcase> {
@@ -204,13 +211,16 @@ fn writer(reader: &Path, user: Option<String>, secret_env: Option<String>) -> Re
     Ok(url.as_str().into())
 }
 
-fn holds_secret(url: &Url) -> bool {
+/// The names of its parameters.
+fn keys(url: &Url) -> impl Iterator<Item = String> {
     let listed = url.path().split(';').skip(1).flat_map(|pair| url::form_urlencoded::parse(pair.as_bytes()));
+    listed.chain(url.query_pairs()).map(|(key, _)| key.to_lowercase())
+}
+
+fn holds_secret(url: &Url) -> bool {
     let is_secret =
         |key: &str| matches!(key, "password" | "token" | "authorization" | "metadata") || key.ends_with("_env");
-    url.password().is_some()
-        || url.fragment().is_some()
-        || listed.chain(url.query_pairs()).any(|(key, _)| is_secret(&key.to_lowercase()))
+    url.password().is_some() || url.fragment().is_some() || keys(url).any(|key| is_secret(&key))
 }
 
 /// A `file://` URL, or a path, which starts at the server's folder.
@@ -232,5 +242,20 @@ fn folder(text: &str, home: &Path) -> Result<PathBuf, String> {
             Err("a source's `url` is malformed; write it as postgres://user@host:5432/database".to_owned())
         }
         None => std::path::absolute(home.join(text)).map_err(|error| error.to_string()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_in_the_environment_and_a_client_certificate_are_credentials() {
+        let has = |url: &&str| {
+            SourceConfig { url: (*url).into(), folder: url.into(), ..Default::default() }.has_credentials()
+        };
+        let with = ["s3://b", "gs://b?anonymous=true&anonymous=false", "postgres://db/d?sslcert=c&SSLKEY=k"];
+        assert!(with.iter().all(has));
+        assert!(!["s3://b?anonymous=true", "postgres://db/d", "/lake"].iter().any(has));
     }
 }

@@ -27,6 +27,8 @@ pub struct Home {
     folder: PathBuf,
     signer: Mutex<Arc<Signer>>,
     is_shared: bool,
+    /// Held by the thread that waits for the log's lock, so that writers who give up leave only one behind.
+    waiting: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Home {
@@ -86,7 +88,7 @@ impl Home {
         };
         must_have_seal_key(folder, &store).await?;
         [KEY, SEAL_KEY].into_iter().for_each(|name| files::make_private(&folder.join(name)));
-        let home = Self { folder: folder.to_owned(), signer, is_shared: store.is_shared() };
+        let home = Self { folder: folder.to_owned(), signer, is_shared: store.is_shared(), waiting: Arc::default() };
         if is_new && store.read().await?.log_size().await? == 0 {
             home.store_checkpoint(&Checkpoint::empty())?;
         }
@@ -95,7 +97,8 @@ impl Home {
 
     /// Keeps every other process from writing to the log, for as long as the file is kept.
     pub(crate) async fn lock_log(&self) -> Result<File> {
-        lock_log(&self.folder).await
+        let (waiting, folder) = (self.waiting.clone().lock_owned().await, self.folder.clone());
+        tokio::spawn(async move { (lock_log(&folder).await, waiting).0 }).await?
     }
 
     pub(crate) fn folder(&self) -> &Path {

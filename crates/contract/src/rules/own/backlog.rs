@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use chrono::TimeDelta;
-use hallmark_measure::{Comparison, Metric, Predicate, words};
+use hallmark_measure::{Comparison, Metric, Predicate, Value, words};
 
 use super::delay::stands;
 use super::subject;
@@ -12,7 +12,7 @@ use crate::rules::quality::{Parts, Site};
 use crate::rules::rows::share;
 use crate::rules::threshold::{Threshold, Unit};
 use crate::rules::{Test, library};
-use crate::run::{Plan, Planned};
+use crate::run::{Halt, Plan, Planned};
 use crate::yaml::Node;
 use crate::{ColumnSpec, Problem, duration};
 
@@ -56,13 +56,20 @@ impl Test for Backlog {
             (plan.count(waiting, &[vec![arrived], logic.columns].concat())?, plan.rows()?, plan.now());
         Ok(Box::new(move |answers| {
             let (count, rows) = (answers.count(backlog)?, answers.count(rows)?);
-            let wait = answers.value(oldest)?.as_instant().map_or(0, |oldest| (now - oldest).num_seconds().max(0));
+            let oldest = answers.value(oldest)?;
+            let wait = oldest.as_instant().map(|oldest| (now - oldest).num_seconds().max(0));
+            let wait = wait.or((*oldest == Value::Null).then_some(0));
             let long = self
                 .older_than
                 .map(|age| format!(" for over {}", words::duration(age.num_seconds())))
                 .unwrap_or_default();
-            let (counted, oldest) = (share(count, rows, &format!("been waiting{long}")), words::duration(wait));
+            let counted = share(count, rows, &format!("been waiting{long}"));
+            let oldest = wait.map_or("an unknown time".to_owned(), words::duration);
             let verdict = if self.is_of_oldest {
+                let wait = wait.ok_or_else(|| {
+                    Halt::error(format!("the oldest {} is infinite, or outside the calendar", self.arrived.label))
+                        .remedy("correct it, or leave such rows out of `pending`")
+                })?;
                 self.threshold.judge(&wait.into(), &format!("the longest wait is {oldest} ({counted})"))
             } else {
                 self.threshold.judge_rows(count, rows, &format!("{counted} (the longest for {oldest})"))

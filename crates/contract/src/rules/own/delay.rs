@@ -65,12 +65,13 @@ impl Test for Delay {
                     Halt::error("the delays are too many and too varied to rank").remedy("narrow the rule with `over`")
                 );
             }
-            let delays: Vec<(i64, u64)> = measured
-                .groups
-                .iter()
-                .filter_map(|(delay, rows)| Some((delay.to_string().parse().ok()?, *rows)))
-                .collect();
             let span = format!("from {} to {}", self.from.label, self.to.label);
+            let known = measured.groups.iter().filter(|(delay, _)| *delay != Value::Null);
+            let delays: Option<Vec<(i64, u64)>> =
+                known.map(|(delay, rows)| Some((delay.to_string().parse().ok()?, *rows))).collect();
+            let delays = delays.ok_or_else(|| {
+                Halt::error(format!("a delay {span} is infinite")).remedy("leave a time that is not known empty")
+            })?;
             let none = || {
                 Halt::failed(format!("no row in scope has a delay {span}")).remedy("check that both columns are filled")
             };
