@@ -1,8 +1,8 @@
 """Signing in through a real OpenID provider, in a real browser."""
 
 import json
-import re
 import os
+import re
 import shutil
 from urllib.parse import parse_qsl, urlencode, urlsplit
 

@@ -15,7 +15,9 @@ use crate::{App, Error, Result, locked};
 
 /// The outline of each table's contract, with that contract's digest.
 #[derive(Default)]
-pub(crate) struct Outlines(Mutex<HashMap<Box<str>, (Box<str>, Packed)>>);
+pub(crate) struct Outlines(Mutex<HashMap<Box<str>, (Digest, Packed)>>);
+
+type Digest = Box<str>;
 
 /// Deflated JSON. An outline as it is would be most of what a server holds of a table.
 type Packed = Arc<[u8]>;
