@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::server::{ORDERS, Serving};
@@ -49,7 +50,9 @@ fn each_opens_whole_and_goes_on() {
         assert_eq!(get("incidents?open=false")["items"][0]["findings"][0]["check"], "orders.id.primaryKey");
         assert_eq!(get(&format!("datasets/{ORDERS}/lineage"))["coverage"], json!(1.0));
 
-        let then = ["--key", "home/verifier.key", "--now", text(&old[0]["at"])];
+        let status = BASE64_STANDARD.decode(text(&read("bundle.json")["status"]["payload"])).unwrap();
+        let status: Value = serde_json::from_slice(&status).unwrap();
+        let then = ["--key", "home/verifier.key", "--now", text(&status["issued_at"])];
         workspace.run(&[&["verify", "home/bundle.json"], &then[..]].concat()).exits(0);
         assert_eq!(get(&format!("datasets/{ORDERS}/certificate"))["envelope"], read("bundle.json")["envelope"]);
         assert_eq!(send("POST", &format!("/api/v1/datasets/{ORDERS}/runs?wait=true"), "").ok()["outcome"], "passed");

@@ -62,9 +62,10 @@ fn joins_ctes_unions_and_subqueries_are_followed() {
             "a <- orders.id; b <- orders.total shops.city",
         ),
         (
-            "SELECT to_json(o.*) a, count(o.*) b, hash(*) c FROM (SELECT id, total FROM orders) o",
-            "a <- orders.id orders.total; b <- orders.*; c <- orders.id orders.total",
+            "SELECT to_json(o.*) a, count(o.*) b FROM (SELECT id, total FROM orders) o",
+            "a <- orders.id orders.total; b <- orders.*",
         ),
+        ("SELECT hash(*) a, id b FROM (SELECT id, total FROM orders) o", "a <- orders.id orders.total; b <- orders.id"),
         ("SELECT count(*) a, EXISTS (SELECT 1 FROM shops) b FROM orders", "a <- orders.*; b <- shops.*"),
         (
             "SELECT CASE WHEN id > 1 THEN 'x' END a, sum(total) OVER (PARTITION BY shop) b FROM orders",
