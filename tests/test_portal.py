@@ -67,6 +67,13 @@ def test_no_page_has_a_fault_that_axe_finds_in_either_colour_or_at_either_width(
     assert seen >= {*LISTS, "/governance/sla", "/ai-assistant", "/runs/*", "/query", "/admin/people/*/roles", "/verify"}
 
 
+def test_the_widest_list_fits_the_narrowest_window_that_shows_its_columns(demo):
+    page = demo.sign_in("owner", viewport={"width": 1260, "height": 800})
+    page.goto("/governance/certifications")
+    assert page.get_by_role("columnheader", name="Notes").is_visible()
+    assert not violations(page)
+
+
 def test_every_page_that_lists_a_table_shows_the_badge_that_the_api_gives(demo):
     page = demo.sign_in("owner")
     states = {own["fqn"]: own["badge"]["state"] for own in page.request.get("/api/v1/datasets").json()["items"]}
