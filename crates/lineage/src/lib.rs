@@ -8,6 +8,7 @@ pub mod dbt;
 mod graph;
 mod name;
 mod openlineage;
+mod sharing;
 pub mod sql;
 mod version;
 
@@ -17,6 +18,7 @@ pub use graph::{
 };
 pub use name::{Name, Naming, SourceNames};
 pub use openlineage::Run;
+pub use sharing::SharingMap;
 pub use version::of_sql as version_of_sql;
 
 /// Stands for all the columns of a table, as what `count(*)` depends on.

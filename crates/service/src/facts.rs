@@ -1,16 +1,14 @@
 //! Gathers what is stored about a table, and what the settings say of it.
 
 use std::collections::HashMap;
-use std::io::Read;
 use std::sync::{Arc, Mutex};
 
-use flate2::Compression;
-use flate2::bufread::{DeflateDecoder, DeflateEncoder};
 use hallmark_contract::Outline;
 use hallmark_governance::{Cycles, Dataset, Facts, Fqn, Lineage, Moment};
 use hallmark_store::Transaction;
 
 use crate::lineage::Map;
+use crate::packed::{pack, unpack};
 use crate::{App, Error, Result, locked};
 
 /// The outline of each table's contract, with that contract's digest.
@@ -18,9 +16,7 @@ use crate::{App, Error, Result, locked};
 pub(crate) struct Outlines(Mutex<HashMap<Box<str>, (Digest, Packed)>>);
 
 type Digest = Box<str>;
-
-/// Deflated JSON. An outline as it is would be most of what a server holds of a table.
-type Packed = Arc<[u8]>;
+type Packed = Box<[u8]>;
 
 impl App {
     pub(crate) async fn facts(&self, transaction: &mut Transaction, dataset: Dataset, moment: Moment) -> Result<Facts> {
@@ -91,14 +87,11 @@ impl App {
         let known =
             locked(&self.outlines.0).get(&*dataset.fqn.key()).filter(|(digest, _)| **digest == version.digest).cloned();
         if let Some((_, packed)) = known {
-            let mut text = Vec::new();
-            DeflateDecoder::new(&*packed).read_to_end(&mut text).map_err(Error::internal)?;
-            return Ok(Some(Arc::new(serde_json::from_slice(&text)?)));
+            return Ok(Some(Arc::new(unpack(&packed).map_err(Error::internal)?)));
         }
         let outline = self.outline_of(&self.text(transaction, &version.digest).await?, &dataset.fqn).await;
-        let (text, mut packed) = (serde_json::to_vec(&*outline)?, Vec::new());
-        DeflateEncoder::new(&*text, Compression::default()).read_to_end(&mut packed).map_err(Error::internal)?;
-        locked(&self.outlines.0).insert(dataset.fqn.key().into(), (version.digest.as_str().into(), packed.into()));
+        let packed = pack(&*outline).map_err(Error::internal)?;
+        locked(&self.outlines.0).insert(dataset.fqn.key().into(), (version.digest.as_str().into(), packed));
         Ok(Some(outline))
     }
 

@@ -33,6 +33,7 @@ mod notices;
 mod oidc;
 mod outcomes;
 mod outgoing;
+mod packed;
 mod packs;
 mod page;
 mod past;
@@ -90,6 +91,7 @@ pub use lineage::{
 pub use notices::{DeliveryView, Marked, NoticeView, Reading, Topic};
 pub use oidc::Departure;
 pub use outcomes::{NewOpinion, OutcomeReport, Period};
+pub use packed::Stowed;
 pub use packs::{PackView, Summary, is_pack, read_pack};
 pub use page::{Page, Paging};
 pub use past::Then;

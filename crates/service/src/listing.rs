@@ -32,6 +32,13 @@ struct Remote {
 }
 
 impl Listing {
+    /// Lets go of a list that will no longer do.
+    pub fn tidy(&self) {
+        if let Ok(mut folders) = self.folders.try_lock() {
+            folders.take_if(|(until, _)| *until <= Instant::now());
+        }
+    }
+
     pub async fn forget(&self) {
         *self.folders.lock().await = None;
         locked(&self.remote).values_mut().for_each(|own| own.until = Instant::now());

@@ -170,7 +170,8 @@ impl Graph {
             let first = origins.iter().take(ORIGINS_NAMED).map(|name| name.to_string()).collect();
             if origins.is_empty() { Origins::default() } else { Origins { count: origins.len() as u64, first, digest } }
         };
-        self.nodes[position].origins.get_or_init(|| Box::new(find())).as_ref().clone()
+        let node = &self.nodes[position];
+        if node.inputs.is_empty() { find() } else { node.origins.get_or_init(|| Box::new(find())).as_ref().clone() }
     }
 
     /// All that a dataset's coverage rests on, as JSON. Its own edges are there in full, and others' by their digest.

@@ -98,10 +98,12 @@ impl Graph {
     pub fn paths_from<'a>(&self, keys: impl Iterator<Item = &'a str>, label: &str, most: usize) -> Vec<Vec<&str>> {
         let wanted: BTreeSet<_> = keys.filter_map(|key| self.position(key)).collect();
         let Some(start) = self.position(label).filter(|_| !wanted.is_empty()) else { return Vec::new() };
-        let (reached, mut toward) = (self.walk([start], |node| &node.inputs), vec![None; self.nodes.len()]);
-        reached.iter().for_each(|(above, below)| toward[*above] = Some(*below));
+        let reached = self.walk([start], |node| &node.inputs);
+        let toward: HashMap<_, _> = reached.iter().copied().collect();
         let path = |top: usize| {
-            std::iter::successors(Some(top), |at| toward[*at]).map(|at| self.nodes[at].place().label.as_str()).collect()
+            std::iter::successors(Some(top), |at| toward.get(at).copied())
+                .map(|at| self.nodes[at].place().label.as_str())
+                .collect()
         };
         reached.iter().map(|(above, _)| *above).filter(|above| wanted.contains(above)).take(most).map(path).collect()
     }

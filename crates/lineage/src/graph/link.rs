@@ -9,16 +9,16 @@ use crate::{Claim, Name, Naming, version};
 
 /// A claim, with each of its names resolved.
 pub(super) struct Entry {
-    subject: Arc<str>,
+    pub subject: Arc<str>,
     pub claim: Claim,
     /// Of its job, less the dates in its SQL.
     pub hash: u64,
     /// Of each description's schema.
-    pub schema_hashes: Vec<u64>,
-    inputs: Vec<Arc<Place>>,
-    outputs: Vec<Arc<Place>>,
+    pub schema_hashes: Box<[u64]>,
+    inputs: Box<[Arc<Place>]>,
+    outputs: Box<[Arc<Place>]>,
     /// For each description, its name and then its others.
-    pub datasets: Vec<Box<[Arc<Place>]>>,
+    pub datasets: Box<[Box<[Arc<Place>]>]>,
 }
 
 impl Entry {
@@ -86,11 +86,12 @@ impl Graph {
             }
         }
         // Datasets have merged, parted, gone or become origins, so all are linked afresh.
-        let (groups, index) = identity::identify(&graph.claims);
-        (graph.origins, graph.index) = (identity::origins(&graph.naming, &graph.claims), index);
+        let entries: Vec<_> = graph.entries().into_iter().cloned().collect();
+        let (groups, index) = identity::identify(&entries);
+        (graph.origins, graph.index) = (identity::origins(&graph.naming, &entries), index.into_iter().collect());
         graph.nodes = groups.into_iter().map(|places| graph.new_node(places)).collect();
         let mut touched = BTreeSet::new();
-        graph.claims.clone().values().for_each(|entry| graph.add(entry, &mut touched));
+        entries.iter().for_each(|entry| graph.add(entry, &mut touched));
         touched.iter().for_each(|position| graph.connect(*position));
         (graph, touched)
     }

@@ -11,7 +11,7 @@ mod overview;
 mod solve;
 mod trace;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::{Arc, OnceLock};
 
 pub use coverage::{ColumnPath, Ending, Hop, Input};
@@ -24,18 +24,19 @@ pub use overview::{Mismatch, Overview, Producer, Unmatched};
 pub use trace::Fault;
 use trace::Trace;
 
+use crate::sharing::{SharingMap, SharingVec};
 use crate::{Claim, Description, Job, Name, Naming, Output};
 
 #[derive(Default)]
 pub struct Graph {
     naming: Arc<Naming>,
     /// By subject.
-    claims: BTreeMap<Arc<str>, Arc<Entry>>,
+    claims: SharingMap<Arc<Entry>>,
     /// In lower case.
     origins: BTreeSet<String>,
-    nodes: Vec<Arc<Node>>,
+    nodes: SharingVec<Arc<Node>>,
     /// The node of each name's key.
-    index: HashMap<Arc<str>, usize>,
+    index: SharingMap<usize>,
     changed: Vec<Arc<str>>,
 }
 
@@ -84,7 +85,7 @@ struct Flow {
 
 impl Graph {
     pub fn new(naming: Naming) -> Self {
-        let origins = identity::origins(&naming, &BTreeMap::new());
+        let origins = identity::origins(&naming, &[]);
         Self { naming: Arc::new(naming), origins, ..Self::default() }
     }
 
@@ -100,8 +101,9 @@ impl Graph {
         self.claims.get(subject).map(|entry| &entry.claim)
     }
 
+    /// In the order of their subjects.
     pub fn claims(&self) -> impl Iterator<Item = (&str, &Claim)> {
-        self.claims.iter().map(|(subject, entry)| (&**subject, &entry.claim))
+        self.entries().into_iter().map(|entry| (&*entry.subject, &entry.claim))
     }
 
     /// What a dataset goes by: its FQN if any of its names is a table's, and else a URL.
@@ -129,8 +131,14 @@ impl Graph {
         self.node(label).map_or_else(|| is_within(&self.origins, &names::fold(label)), |node| node.is_origin)
     }
 
+    fn entries(&self) -> Vec<&Arc<Entry>> {
+        let mut entries: Vec<_> = self.claims.values().collect();
+        entries.sort_unstable_by_key(|entry| &entry.subject);
+        entries
+    }
+
     fn position(&self, label: &str) -> Option<usize> {
-        self.index.get(label).or_else(|| self.index.get(&*names::fold(label))).copied()
+        self.index.get(label).or_else(|| self.index.get(&names::fold(label))).copied()
     }
 
     fn node(&self, label: &str) -> Option<&Node> {

@@ -19,15 +19,15 @@ pub(super) fn trace(graph: &mut Graph, touched: BTreeSet<usize>, before: &Graph)
         region.extend((std::mem::replace(&mut graph.node_mut(position).own_signature, own) != own).then_some(position));
     }
     region.extend(graph.walk(region.clone(), |node| &node.readers).into_iter().map(|(below, _)| below));
-    let (mut links, mut places) = (DiGraph::<usize, (), usize>::default(), vec![None; graph.nodes.len()]);
+    let (mut links, mut places) = (DiGraph::<usize, (), usize>::default(), HashMap::with_capacity(region.len()));
     for &position in &region {
-        places[position] = Some(links.add_node(position));
+        places.insert(position, links.add_node(position));
         let node = graph.node_mut(position);
         (node.signature, node.trace, node.origins) = Default::default();
     }
     let inputs =
         region.iter().flat_map(|position| graph.nodes[*position].inputs.iter().map(move |input| (*position, *input)));
-    links.extend_with_edges(inputs.filter_map(|(position, input)| places[position].zip(places[input])));
+    links.extend_with_edges(inputs.filter_map(|(position, input)| Some((places[&position], *places.get(&input)?))));
     // Unlike Tarjan's in this library, it does not recurse.
     for group in kosaraju_scc(&links) {
         let group: Vec<_> = group.into_iter().map(|node| links[node]).collect();
@@ -55,7 +55,7 @@ pub(super) fn trace(graph: &mut Graph, touched: BTreeSet<usize>, before: &Graph)
         }
     }
     if region.len() == graph.nodes.len() {
-        graph.changed.extend(before.index.keys().filter(|key| !graph.index.contains_key(*key)).cloned());
+        graph.changed.extend(before.index.keys().filter(|key| !graph.index.contains_key(key)).cloned());
     }
 }
 

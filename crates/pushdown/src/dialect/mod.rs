@@ -78,6 +78,11 @@ pub(crate) trait Texts {
         format!("\\x{{{:x}}}", u32::from(c))
     }
 
+    /// Whether a class is matched sooner if its ASCII characters are listed, and not given as ranges.
+    fn prefers_listed_characters(&self) -> bool {
+        false
+    }
+
     /// The very end of the text, in a pattern.
     fn end_of_text(&self) -> &'static str {
         "\\z"

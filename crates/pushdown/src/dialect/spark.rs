@@ -79,6 +79,11 @@ impl Texts for Spark {
     fn matches(&self, text: &str, pattern: &str) -> String {
         format!("({text} RLIKE {pattern})")
     }
+
+    fn prefers_listed_characters(&self) -> bool {
+        // Java looks those up in one table, and tries each range in turn.
+        true
+    }
 }
 
 impl Numbers for Spark {

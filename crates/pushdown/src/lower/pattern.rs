@@ -61,7 +61,9 @@ fn class(own: &ClassUnicode, dialect: &dyn Dialect) -> String {
     others.negate();
     let is_negated = own.ranges().first().is_none_or(|first| first.start() == '\0') && !others.ranges().is_empty();
     let range = |own: &regex_syntax::hir::ClassUnicodeRange| match (own.start(), own.end()) {
-        (first, last) if first == last => character(first, dialect),
+        (first, last) if first == last || (last.is_ascii() && dialect.prefers_listed_characters()) => {
+            (first..=last).map(|c| character(c, dialect)).collect()
+        }
         (first, last) => format!("{}-{}", character(first, dialect), character(last, dialect)),
     };
     let ranges: String = if is_negated { &others } else { own }.ranges().iter().map(range).collect();

@@ -1,6 +1,7 @@
 //! As much of a table as a list shows.
 
 use std::collections::BTreeSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
 
 use chrono::{DateTime, NaiveDate, Utc};
@@ -14,13 +15,13 @@ use hallmark_store::Transaction;
 
 use super::search::{Place, Term};
 use crate::consumers::SUBSCRIBER;
-use crate::{App, Result, locked};
+use crate::{App, Result, Stowed, locked};
 
 pub struct Card {
     /// Its FQN.
     pub name: String,
     /// Less its digests and all else that only a decision needs.
-    pub dataset: Dataset,
+    pub dataset: Stowed<Dataset>,
     pub stage: Stage,
     pub badge: Badge,
     pub scores: Scores,
@@ -41,8 +42,8 @@ pub struct Card {
     /// Its FQN without regard to letter case.
     pub key: String,
     pub(crate) reliance: Reliance,
-    /// See [`App::column_words`].
-    pub(crate) columns: Box<[u32]>,
+    /// A hash of the name of each of its contract's columns, sorted, so that two tables are quickly compared.
+    pub(super) columns: Box<[u64]>,
     pub(super) terms: Box<[Term]>,
     pub(super) holds: Range<DateTime<Utc>>,
     /// With the facts that say whose they are.
@@ -66,20 +67,6 @@ pub struct Scores {
 }
 
 impl Card {
-    /// A list asks only whether a digest is there.
-    fn shed(&mut self) {
-        let dataset = &mut self.dataset;
-        (dataset.logged_verdict, dataset.logged_badge, dataset.last_incident_run) = (None, None, None);
-        dataset.dismissals = Vec::new();
-        dataset.contract.iter_mut().for_each(|own| (own.digest, own.rules, own.accepted_by) = Default::default());
-        for own in dataset.certification.iter_mut().chain(&mut self.earlier) {
-            (own.dossier, own.lineage, own.exhibits, own.answers) = Default::default();
-            let digests = [&mut own.snapshot, &mut own.approved_rules, &mut own.approved_run, &mut own.certificate];
-            digests.into_iter().flatten().for_each(|digest| *digest = String::new());
-        }
-        self.sla.iter_mut().for_each(|own| own.cycles.shrink_to_fit());
-    }
-
     pub fn tasks_of<'a>(&'a self, actor: &'a Actor) -> impl Iterator<Item = &'a Task> {
         let all = self.tasks.iter().filter(|_| actor.builds(&self.dataset));
         all.flat_map(move |own| own.0.iter().filter(move |task| task.is_for(actor, &own.1)))
@@ -128,14 +115,6 @@ impl Card {
 }
 
 impl App {
-    /// A number for the name of each of a contract's columns, in order, so that two tables are quickly compared.
-    pub(crate) fn column_words(&self, outline: Option<&Outline>) -> Box<[u32]> {
-        let (columns, mut vocabulary) =
-            (outline.iter().flat_map(|outline| &outline.columns), locked(&self.catalog.vocabulary));
-        let words: BTreeSet<_> = columns.map(|column| vocabulary.position(names::fold(&column.label))).collect();
-        words.into_iter().collect()
-    }
-
     pub(super) async fn card(&self, transaction: &mut Transaction, fqn: &Fqn, moment: Moment) -> Result<Card> {
         let stored = self.facts_of(transaction, fqn, moment).await?;
         let mut facts = stored.on(moment).into_owned();
@@ -162,7 +141,7 @@ impl App {
         let measured = |pillar: PillarScore| pillar.measured.then_some(pillar.score);
         let mut card = Card {
             name: dataset.fqn.to_string(),
-            dataset: dataset.clone(),
+            dataset: Stowed::new(shed(dataset.clone())),
             stage: standing.stage,
             badge: standing.badge,
             scores: Scores {
@@ -177,7 +156,7 @@ impl App {
                 columns: own.columns.len(),
                 limitations: own.limitations.clone(),
             }),
-            columns: self.column_words(facts.outline.as_deref()),
+            columns: column_hashes(&outline),
             terms,
             description,
             checked: facts.evidence.latest.as_ref().map(|run| (run.started_at, run.outcome)),
@@ -194,9 +173,30 @@ impl App {
             holds: moment.now..facts.holds_until(moment),
             tasks: None,
         };
-        card.shed();
+        card.earlier.iter_mut().for_each(shed_certification);
+        card.sla.iter_mut().for_each(|own| own.cycles.shrink_to_fit());
         facts.evidence = Default::default();
         card.tasks = (!tasks.is_empty()).then(|| Box::new((tasks, facts)));
         Ok(card)
     }
+}
+
+fn column_hashes(outline: &Outline) -> Box<[u64]> {
+    let hash = |name: &str| BuildHasherDefault::<DefaultHasher>::new().hash_one(names::fold(name));
+    outline.columns.iter().map(|column| hash(&column.label)).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+/// A list asks only whether a digest is there.
+fn shed(mut dataset: Dataset) -> Dataset {
+    (dataset.logged_verdict, dataset.logged_badge, dataset.last_incident_run) = (None, None, None);
+    dataset.dismissals = Vec::new();
+    dataset.contract.iter_mut().for_each(|own| (own.digest, own.rules, own.accepted_by) = Default::default());
+    dataset.certification.iter_mut().for_each(shed_certification);
+    dataset
+}
+
+fn shed_certification(own: &mut Certification) {
+    (own.dossier, own.lineage, own.exhibits, own.answers) = Default::default();
+    let digests = [&mut own.snapshot, &mut own.approved_rules, &mut own.approved_run, &mut own.certificate];
+    digests.into_iter().flatten().for_each(|digest| *digest = String::new());
 }

@@ -24,6 +24,8 @@ use crate::{App, Result, locked};
 const QUICK_LISTING: Duration = Duration::from_millis(5);
 /// How often they are listed instead.
 const RELISTING: Duration = Duration::from_secs(15);
+/// A card that no list has read for this long, or at most twice this, is packed again.
+const TIDYING: Duration = Duration::from_secs(300);
 const MOST_ALTERNATIVES: usize = 5;
 
 #[derive(Default)]
@@ -40,6 +42,7 @@ pub(crate) struct Catalog {
 struct Slots {
     by_key: BTreeMap<String, Slot>,
     writes: u64,
+    tidied_at: Option<Instant>,
 }
 
 struct Slot {
@@ -97,6 +100,8 @@ impl App {
         let turn = self.catalog.turn.lock().await;
         self.cards_among(None).await?;
         drop(turn);
+        self.catalog.tidy();
+        self.listing.tidy();
         self.pasts().await.map(drop)
     }
 
@@ -104,7 +109,7 @@ impl App {
         let (listed, took) = self.timed_listing().await?;
         *locked(&self.catalog.slowly_listed) = (took > QUICK_LISTING).then(Instant::now);
         let listed: BTreeMap<_, _> = listed.into_iter().map(|fqn| (fqn.key(), fqn)).collect();
-        let Slots { by_key, writes } = &mut *locked(&self.catalog.slots);
+        let Slots { by_key, writes, .. } = &mut *locked(&self.catalog.slots);
         by_key.retain(|key, slot| slot.is_stored || listed.contains_key(key));
         for (key, fqn) in listed {
             by_key.entry(key).or_insert_with(|| Slot { fqn: fqn.into(), is_stored: false, card: None, write: *writes });
@@ -153,7 +158,7 @@ impl App {
 impl Catalog {
     /// To be called once a write that reaches these tables has committed, and before it is acknowledged.
     pub fn drop_cards<'a>(&self, keys: impl IntoIterator<Item = &'a str>, map: &Map) {
-        let Slots { by_key, writes } = &mut *locked(&self.slots);
+        let Slots { by_key, writes, .. } = &mut *locked(&self.slots);
         *writes += 1;
         for key in keys {
             if let Some(known) = map.table(key) {
@@ -164,6 +169,15 @@ impl Catalog {
             } else if let Some(slot) = by_key.get_mut(key) {
                 (slot.card, slot.write) = (None, *writes);
             }
+        }
+    }
+
+    fn tidy(&self) {
+        let Slots { by_key, tidied_at, .. } = &mut *locked(&self.slots);
+        if tidied_at.is_none_or(|at| at.elapsed() > TIDYING) {
+            *tidied_at = Some(Instant::now());
+            let unshared = by_key.values_mut().filter_map(|slot| Arc::get_mut(slot.card.as_mut()?));
+            unshared.for_each(|card| card.dataset.tidy());
         }
     }
 

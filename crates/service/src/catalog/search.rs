@@ -153,7 +153,7 @@ impl Vocabulary {
         terms.into()
     }
 
-    pub fn position(&mut self, word: String) -> u32 {
+    fn position(&mut self, word: String) -> u32 {
         self.positions.get(word.as_str()).copied().unwrap_or_else(|| {
             let (word, position) = (Arc::<str>::from(word), self.words.len() as u32);
             self.words.push(word.clone());

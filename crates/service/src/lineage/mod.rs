@@ -7,13 +7,13 @@ mod marks;
 mod surroundings;
 mod views;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use chrono::{DateTime, Utc};
 use hallmark_contract::Outline;
 use hallmark_governance::{Basis, Dataset, Fqn, Lineage, Policy, Trouble};
-use hallmark_lineage::Graph;
+use hallmark_lineage::{Graph, SharingMap};
 use hallmark_measure::names;
 use hallmark_store::{Consumer, Transaction};
 pub use intake::{BatchView, DbtView};
@@ -31,12 +31,9 @@ const MOST_TROUBLES: usize = 5;
 #[derive(Clone, Default)]
 pub(crate) struct Map {
     pub graph: Arc<Graph>,
-    /// By a hash of their keys, so that a write copies only the part that it changes.
-    tables: Arc<HashMap<u8, Arc<Part>>>,
+    tables: SharingMap<Arc<Known>>,
     troubled: Arc<BTreeSet<String>>,
 }
-
-type Part = HashMap<String, Arc<Known>>;
 
 #[derive(PartialEq)]
 pub(crate) struct Known {
@@ -79,16 +76,15 @@ impl Map {
     }
 
     pub fn table(&self, label: &str) -> Option<&Known> {
-        let key = names::fold(label);
-        self.tables.get(&part_of(&key))?.get(&key).map(|known| &**known)
+        self.tables.get(&names::fold(label)).map(|known| &**known)
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &str> {
-        self.tables.values().flat_map(|part| part.keys()).map(String::as_str)
+        self.tables.keys().map(|key| &**key)
     }
 
     pub fn tables(&self) -> impl Iterator<Item = &Known> {
-        self.tables.values().flat_map(|part| part.values()).map(|known| &**known)
+        self.tables.values().map(|known| &**known)
     }
 
     pub fn in_source(&self, source: &str) -> impl Iterator<Item = &Known> {
@@ -113,15 +109,14 @@ impl Map {
                 trouble: dataset.trouble().map(Box::new),
             },
         );
-        let old = self.tables.get(&part_of(&key)).and_then(|part| part.get(&key)).cloned();
+        let old = self.tables.get(&key).cloned();
         let is_news = old.as_ref().and_then(|old| old.trouble.as_ref()) != new.trouble.as_ref();
         if is_news {
             let troubled = Arc::make_mut(&mut self.troubled);
             _ = if new.trouble.is_some() { troubled.insert(key.clone()) } else { troubled.remove(&key) };
         }
         if old.is_none_or(|old| *old != new) {
-            let part = Arc::make_mut(&mut self.tables).entry(part_of(&key)).or_default();
-            Arc::make_mut(part).insert(key, Arc::new(new));
+            self.tables.insert(key.into(), Arc::new(new));
         }
         is_news
     }
@@ -170,10 +165,6 @@ impl App {
         let (claims, naming) = (transaction.claims(as_of).await?, self.settings().naming());
         Ok(Arc::new(tokio::task::spawn_blocking(move || Graph::new(naming).with(claims)).await?))
     }
-}
-
-fn part_of(key: &str) -> u8 {
-    key.bytes().fold(0, |hash: u8, byte| hash.wrapping_mul(31).wrapping_add(byte))
 }
 
 /// A table's own columns once it has been read. Until then, all that lineage or its contract knows of.
