@@ -109,3 +109,33 @@ def test_what_cannot_be_translated_is_an_error_and_spoils_nothing_else(hallmark,
     assert [found[id][0] for id in ["t.n.type", "t.n.maximum", "t.day.type", "t.latency"]] == ["error"] * 4
     assert found["t.f.multipleOf"] == (("passed", 0) if "PGPASSWORD" in engine.environment else ("error", None))
     assert found["t.id.unique"] == ("failed", 1)
+
+
+INTEGER = {"logicalType": "integer", "required": True, "logicalTypeOptions": {"minimum": 0}}
+MAP = {"logicalType": "map", "map": {"key": {"logicalType": "string", "logicalTypeOptions": {"pattern": "^a"}}}}
+MAP["map"]["value"] = INTEGER | {"unique": True}
+UNIQUE_ITEMS = {"logicalType": "array", "logicalTypeOptions": {"uniqueItems": True}}
+
+
+@on("postgres")
+@pytest.mark.parametrize("stored", ["json", "jsonb"])
+@pytest.mark.parametrize(
+    ("rules", "cells"),
+    [
+        (MAP, ['{"a": -1, "key": 2}', '{"b": "x"}', '{"c": null, "value": 2}', "{}", "null"]),
+        ({"logicalType": "object", "properties": [{"name": "m"} | MAP]}, ['{"m": {"b": -1}}', '{"m": {"a": 1}}']),
+        ({"logicalType": "array", "items": MAP}, ['[{"a": 1}, {"b": -1}]', "[]"]),
+        (
+            {"logicalType": "object", "properties": [{"name": "Größe_é"} | INTEGER]},
+            ['{"GRÖßE_É": -1}', '{" größe_é": -2}', '{"Größe_é": 1, "größe_é": -1}', '{"b": 1}', '[{"größe_é": -1}]'],
+        ),
+        (UNIQUE_ITEMS, ["[1, 1.0]", '[{"a": 1, "b": 2}, {"b": 2, "a": 1}]', '["a", "a"]']),
+        (UNIQUE_ITEMS, ['[1, "1"]', '[true, "true"]', "[null, null]", "[[1], [1]]"]),
+    ],
+)
+def test_json_in_postgresql_gives_the_values_that_json_lines_do(hallmark, engine, stored, rules, cells):
+    url, text = engine.load(), contract([{"name": "x"} | rules])
+    rows = ", ".join(f"('{cell}'::{stored})" for cell in cells)
+    engine.sql(f"CREATE TABLE {engine.schema}.t (x) AS VALUES {rows}")
+    (hallmark.folder / "t.jsonl").write_text("".join(f'{{"x": {cell}}}\n' for cell in cells))
+    assert_alike(hallmark.check(url, text, exits=1), hallmark.check("t.jsonl", text, exits=1))

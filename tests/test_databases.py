@@ -151,6 +151,73 @@ def test_a_table_that_is_reloaded_as_the_run_begins_is_not_taken_for_empty(hallm
 
 
 @on("postgres")
+@pytest.mark.parametrize("change", ["ALTER TABLE t DETACH PARTITION two", "DROP TABLE two", "CREATE INDEX ON two (id)"])
+def test_a_partition_that_goes_as_the_run_begins_is_missed_and_a_new_index_is_nothing(hallmark, engine, change):
+    url = engine.load()
+    with engine.connect() as other:
+        other.execute(f"""SET search_path = {engine.schema}; CREATE TABLE t (k int, id int) PARTITION BY LIST (k);
+            CREATE TABLE one PARTITION OF t FOR VALUES IN (1); CREATE TABLE two PARTITION OF t FOR VALUES IN (2);
+            INSERT INTO t VALUES (1, 1), (2, 1), (2, 2)""")
+        assert hallmark.check(url, contract(UNIQUE, name="two"), exits=0)["tables"][0]["rows"] == 2
+        assert [own["name"] for own in yaml.safe_load(hallmark.run("init", url, exits=0).stdout)["schema"]] == ["t"]
+        with other.transaction():
+            other.execute(f"LOCK t; {change}")
+            run = started(hallmark, url, contract(UNIQUE))
+            eventually(lambda: engine.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
+    report = json.loads(run.communicate()[0])
+    assert verdicts(report)["t.id.unique"] == (("failed", 1) if "INDEX" in change else ("error", None))
+    assert "INDEX" in change or "lost a partition" in causes(report)
+
+
+@on("postgres")
+def test_an_array_of_several_dimensions_is_an_error_and_a_composite_item_is_one_value(hallmark, engine):
+    url = engine.load()
+    engine.sql(f"""SET search_path = {engine.schema}; CREATE TYPE pair AS (a int, b int);
+        CREATE TABLE t (grid, v, pairs) AS VALUES ('{{{{1,2}},{{3,4}}}}'::int[], '{{{{0.6}},{{0.8}}}}'::real[],
+            ARRAY[ROW(NULL, NULL)::pair]), (NULL, NULL, ARRAY[NULL::pair])""")
+    grid = {"logicalTypeOptions": {"minItems": 3}, "items": {"required": True, "unique": True}}
+    properties = [
+        {"name": "grid", "logicalType": "array"} | grid,
+        {"name": "v", "logicalType": "vector", "logicalTypeOptions": {"dimensions": 2, "normalized": True}},
+        {"name": "pairs", "items": {"required": True}},
+    ]
+    report = hallmark.check(url, contract(properties))
+    errors = ["t.grid.minItems", "t.grid[].required", "t.grid[].unique", "t.v.dimensions", "t.v.normalized"]
+    faults = {id: own for id, own in verdicts(report).items() if own[0] != "passed"}
+    assert faults == dict.fromkeys(errors, ("error", None)) | {"t.pairs[].required": ("failed", 1)}
+    assert "in 1 row, `grid` is an array of several dimensions" in causes(report)
+
+
+@on("postgres")
+def test_a_rule_needs_only_the_columns_that_it_reads_and_quotes_no_cell_as_a_name(hallmark, engine):
+    url, schema = engine.load(t=pa.table({"id": [0], "word": ["private"], "other": [1]})), engine.schema
+    engine.sql(f"CREATE USER partial PASSWORD 's3cret'; GRANT USAGE ON SCHEMA {schema} TO partial")
+    engine.sql(f"GRANT SELECT (id, word) ON {schema}.t TO partial")
+    rules = [sql("SELECT max(id) FROM t", "own"), sql("SELECT max(other) FROM t", "other")]
+    rules += [sql("SELECT max(wrod) FROM t", "typo"), sql("SELECT count(*) FROM t WHERE word::regclass IS NULL")]
+    report = hallmark.check(url.replace("hallmark@", "partial:s3cret@"), contract([{"name": "id"}], rules), exits=2)
+    assert [verdicts(report)[id][0] for id in ["own", "other", "typo", "q"]] == ["passed"] + ["error"] * 3
+    assert "permission denied" in causes(report) and "wrod" in causes(report) and "private" not in json.dumps(report)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "postgresql+psycopg2://u:s3cret@127.0.0.1:1/d",
+        "jdbc:postgresql://127.0.0.1:1/d?user=u&password=s3cret",
+        "host=127.0.0.1 password = s3cret",
+        "Server=127.0.0.1;Pwd=s3cret*",
+        "u:s3cret@127.0.0.1:1/d",
+    ],
+)
+def test_another_tools_way_to_name_a_database_is_refused_without_its_password(hallmark, data):
+    (hallmark.folder / "c.yaml").write_text(contract(UNIQUE))
+    for command in [["check", "c.yaml", "--data"], ["init"], ["query", "SELECT 1", "--data"]]:
+        ran = hallmark.run(*command, data, exits=2)
+        assert "postgres://" in ran.stderr and "s3cret" not in ran.stdout + ran.stderr
+
+
+@on("postgres")
 def test_rows_that_a_policy_would_hide_are_an_error(hallmark, engine):
     url, schema = engine.load(t=pa.table({"id": [1, 2, 2]})), engine.schema
     engine.sql(f"CREATE USER narrow PASSWORD 'p'; GRANT USAGE ON SCHEMA {schema} TO narrow")
@@ -257,6 +324,25 @@ def test_trino_pins_an_iceberg_table_and_says_that_it_pins_no_other(hallmark, en
     [table] = hallmark.check(f"{engine.address}/iceberg/{engine.schema}", contract(UNIQUE), exits=0)["tables"]
     assert not table.get("notes") and table["snapshot"]["covers"] == "observed"
     assert engine.sql("SELECT 1 FROM system.runtime.queries WHERE source = 'hallmark' AND query LIKE '%FOR VERSION%'")
+
+
+@on("trino")
+@pytest.mark.parametrize(
+    "changes", [["DROP COLUMN b", "ADD COLUMN b integer"], ["DROP COLUMN b", "RENAME COLUMN c TO b"]]
+)
+def test_an_iceberg_table_is_measured_with_the_columns_that_it_has_now(hallmark, engine, changes):
+    engine.load()
+    url, table = f"{engine.address}/iceberg/{engine.schema}", f"iceberg.{engine.schema}.t"
+    engine.sql(f"CREATE SCHEMA iceberg.{engine.schema}")
+    engine.sql(f"CREATE TABLE {table} AS SELECT 1 AS a, 2 AS b, CAST(NULL AS integer) AS c")
+    text = contract([{"name": "b", "required": True}], [sql("SELECT max(a) - 1 FROM t")])
+    assert not hallmark.check(url, text, exits=0)["tables"][0].get("notes")
+    for change in changes:
+        engine.sql(f"ALTER TABLE {table} {change}")
+    report = hallmark.check(url, text, exits=1)
+    assert verdicts(report)["t.b.required"] == ("failed", 1) and "pins no snapshot" in report["tables"][0]["notes"][0]
+    engine.sql(f"UPDATE {table} SET b = 1")
+    assert not hallmark.check(url, text, exits=0)["tables"][0].get("notes")
 
 
 @on("s3", "spark", "trino")

@@ -33,7 +33,8 @@ enum Site {
 
 /// The path that `--data` names, which may be a `file://` URL or that of a bucket.
 pub fn path(text: &str) -> Result<PathBuf> {
-    let path = match text.split_once("://").filter(|(scheme, _)| scheme.chars().all(char::is_alphanumeric)) {
+    let is_scheme = |own: &str| own.chars().all(|c| c.is_alphanumeric() || "+-_:".contains(c));
+    let path = match text.split_once("://").filter(|(scheme, _)| is_scheme(scheme)) {
         Some(_) if is_bucket(text) => mount(text)?,
         Some(("file", _)) => url::Url::parse(text)
             .ok()
@@ -42,6 +43,9 @@ pub fn path(text: &str) -> Result<PathBuf> {
         Some((scheme, _)) => bail!("{scheme}:// is not supported: the data must be {KINDS}"),
         None => PathBuf::from(text),
     };
+    if !exists(&path) && !is_bucket(text) && may_hold_password(text) {
+        bail!("that is no file, and is not repeated here since it may hold a password: the data must be {KINDS}");
+    }
     if !exists(&path) && !path.to_string_lossy().contains(['*', '?', '{']) {
         answers(&path)?;
         bail!("{} does not exist", path.display());
@@ -144,6 +148,13 @@ impl Home {
         }
         Ok(Place { path: beside?, format: None, ..place })
     }
+}
+
+/// As a connection string does, or a URL that lacks its scheme.
+fn may_hold_password(text: &str) -> bool {
+    let (text, is_absolute) = (text.to_lowercase().replace(' ', ""), Path::new(text).is_absolute());
+    let has_user = text.split_once('@').is_some_and(|(before, _)| before.contains(':') && !before.starts_with("file:"));
+    text.contains("password=") || text.contains("pwd=") || (has_user && !is_absolute)
 }
 
 /// `sales.orders` is a table of that name, or `orders` in the folder `sales`.

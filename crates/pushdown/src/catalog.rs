@@ -44,7 +44,7 @@ impl Table {
 }
 
 impl Database {
-    /// Every table of the address's schema or, if it names none, of every schema but the system's.
+    /// Every table of the address's schema or, if it names none, of every schema but the system's. A partition is not listed.
     pub fn list(&mut self) -> Result<Vec<Name>> {
         let schemas = match self.address.schema.clone() {
             Some(schema) => vec![self.find_schema(&schema)?],
@@ -52,7 +52,7 @@ impl Database {
         };
         let mut all = Vec::new();
         for schema in schemas {
-            all.extend(self.tables_of(&schema)?.into_iter().map(|table| Name { schema: schema.clone(), table }));
+            all.extend(self.tables_of(&schema, false)?.into_iter().map(|table| Name { schema: schema.clone(), table }));
         }
         Ok(all)
     }
@@ -60,7 +60,7 @@ impl Database {
     /// A table by its schema and name, in any letter case. Two that it could mean are reported, never merged.
     pub fn find(&mut self, schema: &str, table: &str) -> Result<Name> {
         let schema = self.find_schema(schema)?;
-        let tables = self.tables_of(&schema)?;
+        let tables = self.tables_of(&schema, true)?;
         Ok(Name { table: self.choose(table, tables, "table", &format!("the schema `{schema}`"))?, schema })
     }
 
@@ -164,11 +164,11 @@ impl Database {
         self.remembered(sql, |row| row.first()?.clone().filter(|own| own != "information_schema"))
     }
 
-    fn tables_of(&mut self, schema: &str) -> Result<Vec<String>> {
+    fn tables_of(&mut self, schema: &str, with_partitions: bool) -> Result<Vec<String>> {
         let sql = match self.address.engine {
             Engine::Postgres => format!(
                 "SELECT relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace \
-                 WHERE nspname = {} AND relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition",
+                 WHERE nspname = {} AND relkind IN ('r', 'p', 'v', 'm', 'f') AND ({with_partitions} OR NOT relispartition)",
                 self.dialect.string(schema)
             ),
             _ => format!("SHOW TABLES IN {}", self.qualified(&[schema])),

@@ -45,7 +45,11 @@ impl Database {
             let mut lowering = Lowering::new(self.dialect, &table);
             let filter = lowering.condition(&known.filter)?;
             self.clear(&table, &lowering.from(), &lowering.doubts)?;
-            tables.push(format!("(SELECT t.* FROM {} WHERE {filter})", lowering.from()));
+            // `t.*` needs the right to read every column.
+            tables.push(match known.filter {
+                Predicate::Always => table.from.clone(),
+                _ => format!("(SELECT t.* FROM {} WHERE {filter})", lowering.from()),
+            });
         }
         let answer = self.ask_briefly(&format!("SELECT * FROM ({}) answer LIMIT 2", query.with(&tables)))?;
         let wrong = |what: &str| {

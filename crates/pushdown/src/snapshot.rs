@@ -1,5 +1,7 @@
 //! Opening a table: pinning its snapshot where the engine can, and telling one snapshot from another.
 
+use std::collections::BTreeSet;
+
 use hallmark_measure::{Covers, LastChange, Snapshot, TableId, TableInfo};
 use sha2::{Digest, Sha256};
 
@@ -11,10 +13,14 @@ use crate::{At, Database, Engine, Name, Result, failure, stored};
 const UNPINNED: &str =
     "the engine pins no snapshot of this table, so a write during the run may be seen by only some checks";
 
-/// The tables in use whose files are not those of the transaction's snapshot, which would see them as empty.
+/// The tables in use whose files or partitions are not those of the transaction's snapshot, which would miss their rows.
 const REWRITTEN: &str = "SELECT 1 FROM pg_locks LEFT JOIN pg_class c ON c.oid = relation \
     WHERE pid = pg_backend_pid() AND locktype = 'relation' AND relation >= 16384 \
-    AND (c.oid IS NULL OR (relkind IN ('r', 'm') AND relfilenode <> pg_relation_filenode(c.oid)))";
+    AND ((c.oid IS NULL AND pg_get_indexdef(relation) IS NULL) \
+    OR (relkind IN ('r', 'm') AND relfilenode <> pg_relation_filenode(c.oid)) \
+    OR (relkind = 'p' AND EXISTS (SELECT FROM pg_inherits i WHERE inhparent = c.oid \
+    AND to_jsonb(i) -> 'inhdetachpending' IS DISTINCT FROM 'true' \
+    AND inhrelid NOT IN (SELECT relid::oid FROM pg_partition_tree(c.oid)))))";
 
 /// Of the table `{}`: its columns as they are defined, and those that may not be read. It `tells_writers` if its rows say which
 /// transaction wrote them, and cannot change without one, as they do when an enum's label is renamed.
@@ -51,7 +57,7 @@ impl Database {
         let pin = match engine {
             Engine::Postgres => self.lock(name, &own)?,
             Engine::Spark | Engine::Databricks => self.pin_delta(name, at)?,
-            Engine::Trino => self.pin_iceberg(name)?,
+            Engine::Trino => self.pin_iceberg(name, &own)?,
         };
         if at != At::Latest && pin.version.is_none() {
             return Err(failure(format!("{} tells no Delta versions of `{}`", engine.name(), name.table)));
@@ -83,7 +89,8 @@ impl Database {
     fn lock(&mut self, name: &Name, own: &str) -> Result<Pin> {
         self.ask(&format!("SELECT FROM {own} LIMIT 0"))?;
         if !self.ask(REWRITTEN)?.rows.is_empty() {
-            return Err(failure(format!("`{}` was replaced or truncated as the run began; run again", name.table)));
+            let what = "was replaced or truncated, or lost a partition, as the run began; run again";
+            return Err(failure(format!("`{}` {what}", name.table)));
         }
         let about = self.ask(&ABOUT.replace("{}", &self.dialect.string(own)))?;
         let [encoding, is_foreign, tells_writers, defined, withheld] =
@@ -113,20 +120,27 @@ impl Database {
         })
     }
 
-    fn pin_iceberg(&mut self, name: &Name) -> Result<Pin> {
+    fn pin_iceberg(&mut self, name: &Name, own: &str) -> Result<Pin> {
         let references = self.qualified(&[&name.schema, &format!("{}$refs", name.table)]);
         let sql = format!("SELECT snapshot_id FROM {references} WHERE name = 'main'");
         let id = match self.session.ask(&sql, self.patience()) {
             Err(Fault::Refused { .. }) => None,
             answer => answer?.column(&["snapshot_id"]).concat().parse::<i64>().ok(),
         };
-        let pin = |id| Pin {
-            clause: format!(" FOR VERSION AS OF {id}"),
-            identity: Some(format!("{id}")),
-            is_stable: true,
-            ..Pin::default()
-        };
-        Ok(id.map(pin).unwrap_or_default())
+        let Some(id) = id else { return Ok(Pin::default()) };
+        let clause = format!(" FOR VERSION AS OF {id}");
+        // A snapshot is read with the columns that it was written with, and a change of columns makes no new one.
+        if self.planned_columns(own)? != self.planned_columns(&format!("{own}{clause}"))? {
+            return Ok(Pin::default());
+        }
+        Ok(Pin { clause, identity: Some(format!("{id}")), is_stable: true, ..Pin::default() })
+    }
+
+    /// The lines of Trino's plan that give each column's name, type and Iceberg id. One that was added again has another id.
+    fn planned_columns(&mut self, from: &str) -> Result<BTreeSet<String>> {
+        let plan = self.ask(&format!("EXPLAIN SELECT * FROM {from}"))?.column(&["Query Plan"]).concat();
+        let lines = plan.lines().filter(|line| line.contains(" := ") || line.contains("Layout: "));
+        Ok(lines.map(str::to_owned).collect())
     }
 
     fn digest(&mut self, table: &Table, pin: &Pin) -> Result<Snapshot> {

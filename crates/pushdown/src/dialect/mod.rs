@@ -153,6 +153,11 @@ pub(crate) trait Nests {
 
     fn member(&self, object: &str, name: &str, position: usize) -> String;
 
+    /// Holds where an array has several dimensions, and the engine would take its innermost cells for its items.
+    fn has_dimensions(&self, _list: &Raw) -> Option<String> {
+        None
+    }
+
     fn item(&self, name: &str) -> String {
         name.to_owned()
     }

@@ -2,9 +2,12 @@
 
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
+use hallmark_measure::names;
 
 use super::{Dialect, Nests, Numbers, Raw, Texts, Times, iso};
 use crate::stored::{Spelling, Stored, Width};
+
+const IF_OBJECT: &str = r#"strict $ ? (@.type() == "object")"#;
 
 pub(crate) struct Postgres;
 
@@ -142,7 +145,18 @@ impl Nests for Postgres {
     }
 
     fn member(&self, object: &str, name: &str, _: usize) -> String {
-        format!("(({object})::jsonb -> {})", self.string(name))
+        // `lower` would go by the database's locale.
+        let folded = names::fold(name);
+        let cased = folded.chars().filter(|c| c.to_uppercase().len() == 1 && c.to_uppercase().ne([*c]));
+        let (upper, lower): (String, String) = cased.flat_map(|c| c.to_uppercase().zip([c])).unzip();
+        let [name, folded, upper, lower] = [name, &folded, &upper, &lower].map(|own| self.string(own));
+        let members = format!(r#"jsonb_each(jsonb_path_query_first(({object})::jsonb, '{IF_OBJECT}'))"#);
+        let is_alike = format!(r"translate(btrim(own.key, E' \t\n\r'), {upper}, {lower}) = {folded}");
+        format!("coalesce(({object})::jsonb -> {name}, (SELECT own.value FROM {members} own WHERE {is_alike} LIMIT 1))")
+    }
+
+    fn has_dimensions(&self, list: &Raw) -> Option<String> {
+        matches!(list.stored, Stored::List(_)).then(|| format!("(array_ndims({}) > 1)", list.sql))
     }
 
     fn item(&self, name: &str) -> String {
@@ -178,13 +192,16 @@ impl Postgres {
     }
 }
 
+/// Those of a JSON object are its entries, each with a `key` and a `value`.
 fn items(Raw { sql, stored }: &Raw, name: &str) -> String {
     match stored {
         Stored::Json => {
-            format!(
-                "jsonb_array_elements(CASE jsonb_typeof(({sql})::jsonb) WHEN 'array' THEN ({sql})::jsonb END) {name}(item)"
-            )
+            let json = format!("({sql})::jsonb");
+            let entries = format!("(SELECT jsonb_agg(to_jsonb(own)) FROM jsonb_each({json}) own)");
+            let all = format!("CASE jsonb_typeof({json}) WHEN 'array' THEN {json} WHEN 'object' THEN {entries} END");
+            format!("jsonb_array_elements({all}) {name}(item)")
         }
-        _ => format!("unnest({sql}) {name}(item)"),
+        // In FROM, it would give a column for each member of a composite item.
+        _ => format!("(SELECT unnest({sql}) AS item) {name}"),
     }
 }

@@ -64,7 +64,7 @@ impl Postgres {
             };
             let heads: Vec<_> = prepared.columns().iter().map(head).collect();
             let mut rows = connection.fetch(AssertSqlSafe(sql));
-            while let Some(row) = rows.try_next().await.map_err(fault)? {
+            while let Some(row) = rows.try_next().await.map_err(fault_on_rows)? {
                 each((0..row.len()).map(|own| row.try_get_unchecked(own)).collect::<Result<_, _>>().map_err(fault)?)?;
             }
             Ok(heads)
@@ -154,9 +154,19 @@ fn fault(error: sqlx::Error) -> Fault {
         // These are about the statement or the server, and so quote no cell.
         "0A" | "21" | "25" | "3F" | "42" | "53" | "54" | "55" => Fault::refused(message),
         _ if matches!(code, "22012" | "2201B") => Fault::refused(message),
-        _ => Fault::Refused {
-            cause: format!("a value does not suit the query (SQLSTATE {code})"),
-            detail: Some(message),
-        },
+        _ => unsuited(code, message),
     }
+}
+
+/// Once a statement has been prepared, a name that is not known comes from a cell, as in `cell::regclass`.
+fn fault_on_rows(error: sqlx::Error) -> Fault {
+    let is_of_name = |code: &str| code != "42501" && ["0A", "3F", "42"].iter().any(|class| code.starts_with(class));
+    match error.as_database_error().and_then(|own| Some((own.code().filter(|code| is_of_name(code))?, own.message()))) {
+        Some((code, message)) => unsuited(&code, message.to_owned()),
+        None => fault(error),
+    }
+}
+
+fn unsuited(code: &str, message: String) -> Fault {
+    Fault::Refused { cause: format!("a value does not suit the query (SQLSTATE {code})"), detail: Some(message) }
 }

@@ -75,6 +75,7 @@ impl Lowering<'_> {
     /// Puts a list's item in scope. Gives the list, with a map as its entries, and the name of the item.
     pub(super) fn enter(&mut self, list: &Field) -> Result<(Raw, String)> {
         let (mut raw, name) = (self.raw(&list.column, &list.steps)?, format!("hallmark_item{}", self.items.len()));
+        self.doubt_dimensions(&raw, list);
         let stored = match raw.stored.clone() {
             Stored::List(item) => *item,
             Stored::Json => Stored::Json,
@@ -116,6 +117,7 @@ impl Lowering<'_> {
             return Ok(format!("length({})", self.characters(field)?));
         }
         let (raw, has_value) = (self.raw(&field.column, &field.steps)?, self.has_value(field)?);
+        self.doubt_dimensions(&raw, field);
         let length = match (&raw.stored, field.kind) {
             (Stored::Json, Kind::List) => format!("jsonb_array_length(({})::jsonb)", raw.sql),
             (Stored::Json, _) => {
@@ -139,6 +141,26 @@ impl Lowering<'_> {
             own if own.class != Class::Text => Err(self.untranslatable(format!("`{}` is not text", field.column))),
             _ if !self.table.is_unicode => Err(self.untranslatable("the database's encoding is not UTF8")),
             own => Ok(own.sql),
+        }
+    }
+
+    /// What is equal where two items of a list are the same, and NULL where there is no value.
+    pub(super) fn item_key(&mut self, field: &Field) -> Result<String> {
+        let (raw, item) = (self.raw(&field.column, &field.steps)?, self.scalar(field)?);
+        Ok(if raw.stored == Stored::Json && field.kind == Kind::Text {
+            // As JSON, 1 is 1.0 and is not "1".
+            format!("CASE WHEN {} IS NOT NULL THEN ({})::jsonb END", item.sql, raw.sql)
+        } else if item.class.is_float() && self.dialect.float_key(&item.sql).is_none() {
+            // Adding zero turns -0.0 into 0.0, which Spark's arrays tell apart.
+            format!("({} + {})", item.sql, self.float(0.0, false))
+        } else {
+            self.key(&item)
+        })
+    }
+
+    fn doubt_dimensions(&mut self, raw: &Raw, list: &Field) {
+        if let Some(condition) = self.dialect.has_dimensions(raw) {
+            self.doubt(condition, format!("`{}` is an array of several dimensions", list.column));
         }
     }
 

@@ -51,13 +51,7 @@ impl Lowering<'_> {
                 dialect.any_item(&list, &name, &inner)
             }
             Predicate::RepeatsItem { list, item } => {
-                let key = |own: &mut Self| {
-                    let item = own.scalar(item)?;
-                    // Adding zero turns -0.0 into 0.0, which Spark's arrays tell apart.
-                    let is_bare = item.class.is_float() && dialect.float_key(&item.sql).is_none();
-                    Ok(if is_bare { format!("({} + {})", item.sql, own.float(0.0, false)) } else { own.key(&item) })
-                };
-                let (list, name, key) = self.within(list, key)?;
+                let (list, name, key) = self.within(list, |own| own.item_key(item))?;
                 format!("({} IS NOT NULL AND {})", list.sql, dialect.repeats_item(&list, &name, &key))
             }
             Predicate::Not(inner) => not(&self.condition(inner)?),
