@@ -9,6 +9,7 @@ import json
 import os
 import random
 import signal
+import subprocess
 import threading
 import time
 from collections import Counter
@@ -70,6 +71,34 @@ def test_what_one_acknowledges_the_other_answers_with_at_once(pair):
 
         one.run("admin", "account", "disable", "analyst@example.com")
         assert other.send("analyst", "GET", "/badges/lake.sales.refunds.json").status in [401, 403]
+
+
+def test_after_a_failover_that_loses_a_revocation_no_server_shows_the_badge(pair, hallmark, postgres, tmp_path):
+    one, other = pair()
+    badge, data, standby = "/badges/lake.sales.orders.json", postgres.folder / "data", postgres.folder / "standby"
+
+    def restarting(*commands):
+        postgres.stop()
+        try:
+            [subprocess.run(command, check=True) for command in commands]
+        finally:
+            postgres.resume()
+        eventually(lambda: other.send("admin", "GET", "/metrics").status == 200)
+
+    with one, other:
+        cert_id = one.certify("orders")
+        restarting(["cp", "-a", data, standby])
+        assert other.get(badge)["state"] == "certified"
+        one.run("owner", "cert", "revoke", cert_id, "--reason", "Doubled")
+        restarting(["rm", "-r", data], ["mv", standby, data])
+        for server in [other, one]:
+            answers = [server.send("admin", "GET", path) for path in [badge, "datasets", "/readyz"]]
+            assert {own.problem() for own in answers} == {(503, "log_mismatch")}
+            assert "hallmark_trusted 0" in server.send("admin", "GET", "/metrics").body.decode()
+    hallmark.environment["STORE_PASSWORD"] = PASSWORD
+    hallmark.run("resume", "--home", ".", "--reason", "A failover", exits=0)
+    with one:
+        assert one.badge("orders") == "at_risk"
 
 
 def test_a_dead_servers_run_is_taken_over_and_a_live_ones_is_not(pair, postgres):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import shutil
 import subprocess
 from datetime import UTC, datetime
@@ -121,6 +122,9 @@ def test_while_the_database_is_away_the_answer_is_503_and_then_the_server_recove
     ("settings", "words"),
     [
         ("store = 'postgres://a:s3cret@127.0.0.1/d'", "holds no password"),
+        ("store = 'postgres://localhost:/s3cret@127.0.0.1/d'", "write `store` as"),
+        ("store = 'postgres://localhost:1/s3cret@127.0.0.1/d'", "write `store` as"),
+        ("store = '{}/postgres?ssl_mode=verify-full'\nstore_password_env = 'WRONG'", "did you mean `sslmode`"),
         ("store = 'mysql://127.0.0.1/d'", "write `store` as"),
         ("store = '{}/postgres'\nstore_password_env = 'UNSET'", "UNSET, which `store_password_env` names"),
         ("store = '{}/postgres'\nstore_password_env = 'WRONG'", "password authentication failed"),
@@ -132,3 +136,21 @@ def test_a_faulty_store_is_named_and_leaves_no_key(hallmark, postgres, settings,
     (hallmark.folder / "hallmark.toml").write_text(settings.format(postgres.address))
     said = hallmark.run(*SERVE, exits=2).stderr
     assert words in said and "s3cret" not in said and not (hallmark.folder / "hallmark.key").exists()
+
+
+def test_a_store_that_cannot_hold_the_state_says_why(hallmark, postgres, tmp_path):
+    def said(command, settings):
+        (tmp_path / "hallmark.toml").write_text(settings)
+        return hallmark.run(*command, exits=2).stderr
+
+    postgres.sql("CREATE DATABASE latin ENCODING LATIN1 LOCALE_PROVIDER libc LOCALE 'C' TEMPLATE template0")
+    assert "not UTF8" in said(SERVE, f"store = '{postgres.address}/latin'\nstore_password_env = 'STORE_PASSWORD'")
+    taken = postgres.store()
+    postgres.sql(f"CREATE TABLE {postgres.schema}.accounts (id int)")
+    assert "another program's tables" in said(SERVE, taken)
+    with Server(tmp_path, postgres.store(), STORE_PASSWORD=PASSWORD) as server:
+        event = {"eventTime": datetime.now(UTC).isoformat(), "eventType": "COMPLETE", "run": {"runId": "1"}}
+        event |= {"job": {"namespace": "n", "name": random.Random(0).randbytes(1950).hex()}}
+        answer = server.send("engineer", "POST", "lineage", event | {"outputs": [{"namespace": "n", "name": "t"}]})
+        assert answer.status == 422 and "too long" in answer.body.decode()
+    assert "no server has kept its state there" in said(VERIFY, postgres.store())

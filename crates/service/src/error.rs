@@ -57,6 +57,10 @@ impl From<hallmark_store::Error> for Error {
         match error {
             hallmark_store::Error::Edited(_) => Self::Tampered(error.to_string()),
             _ if error.is_disk_full() => Self::DiskFull,
+            _ if error.is_long_key() => Self::invalid(
+                "name",
+                "the name of a table, a job or a run is too long for a store in PostgreSQL, which takes about 2,600 bytes",
+            ),
             _ if error.is_passing() => {
                 tracing::debug!("{error}");
                 Self::StoreUnavailable

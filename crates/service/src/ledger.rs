@@ -109,7 +109,7 @@ impl App {
         Ok((transaction, self.prover()?, self.home.signer()))
     }
 
-    /// Refuses a log that is not the signed one. The exception is one last commit that a crash left unsigned.
+    /// Refuses a log that is not the signed one, and stands still. The exception is one last commit that a crash left unsigned.
     fn vouch_for(&self, found: &Checkpoint) -> Result<()> {
         let (signed, _) = self.home.checkpoint()?;
         let cause = match found.size.cmp(&signed.size) {
@@ -119,10 +119,9 @@ impl App {
             Ordering::Less => "it has been rolled back; if that is meant, `hallmark resume` logs it and goes on",
             Ordering::Equal => "it has been edited",
         };
-        Err(Error::Tampered(format!(
-            "its log has {} entries and the signed one has {}: {cause}",
-            found.size, signed.size
-        )))
+        let fault = format!("its log has {} entries and the signed one has {}: {cause}", found.size, signed.size);
+        self.stand_still(&fault);
+        Err(Error::Tampered(fault))
     }
 }
 

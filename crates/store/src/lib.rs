@@ -50,7 +50,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("the database failed: {0}")]
+    #[error("the database failed: {}", .0.as_database_error().map_or_else(|| .0.to_string(), |own| own.message().to_owned()))]
     Database(#[from] sqlx::Error),
     #[error("the database holds a record that cannot be read: {0}")]
     Record(#[from] serde_json::Error),
@@ -62,6 +62,8 @@ pub enum Error {
     NoSealKey,
     #[error("its schema is not there, or this account may not use it; make it with CREATE SCHEMA")]
     NoSchema,
+    #[error("the store cannot be used: {0}")]
+    Unfit(&'static str),
 }
 
 #[derive(Clone)]
@@ -74,12 +76,20 @@ pub struct Store {
 pub struct Transaction(Connection, Seal);
 
 impl Error {
+    /// Whether a key was too long for one of PostgreSQL's indexes.
+    pub fn is_long_key(&self) -> bool {
+        self.has_code(&["54000"]) && self.to_string().contains("index row")
+    }
+
+    pub(crate) fn has_code(&self, codes: &[&str]) -> bool {
+        let Self::Database(sqlx::Error::Database(cause)) = self else { return false };
+        cause.code().is_some_and(|code| codes.contains(&&*code))
+    }
+
     pub fn is_disk_full(&self) -> bool {
         // SQLITE_FULL, and the two that a write or the growing of the shared-memory file gives instead.
         // Then PostgreSQL's.
-        const CODES: [&str; 4] = ["13", "778", "4874", "53100"];
-        let Self::Database(sqlx::Error::Database(cause)) = self else { return false };
-        cause.code().is_some_and(|code| CODES.contains(&&*code))
+        self.has_code(&["13", "778", "4874", "53100"])
     }
 }
 

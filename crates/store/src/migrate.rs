@@ -10,17 +10,35 @@ const MIGRATIONS: [&str; 6] = [
     include_str!("../migrations/0006_integrations.sql"),
 ];
 
+const NO_SUCH_TABLE: &str = "42P01";
+const TABLE_EXISTS: &str = "42P07";
+
 impl Transaction {
     /// Whether it needs no migration.
     pub async fn is_current(&mut self) -> Result<bool> {
-        Ok(self.version().await? == MIGRATIONS.len() as i64)
+        match self.version().await {
+            Err(error) if error.has_code(&[NO_SUCH_TABLE]) => Err(Error::Unfit("no server has kept its state there")),
+            version => Ok(version? == MIGRATIONS.len() as i64),
+        }
     }
 
     pub(crate) async fn migrate(&mut self) -> Result<()> {
         sql::query("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)").execute(&mut self.0).await?;
         let found = self.version().await?;
+        if found == 0 && self.0.is_postgres() {
+            let encoding = sql::query_as::<String>("SELECT current_setting('server_encoding')");
+            // SQL_ASCII keeps whatever bytes it is given.
+            if !["UTF8", "SQL_ASCII"].contains(&&*encoding.fetch_one(&mut self.0).await?) {
+                return Err(Error::Unfit("its encoding is not UTF8; name a database that was made with that one"));
+            }
+        }
+        let taken = |error: Error| match error.has_code(&[TABLE_EXISTS]) {
+            true => Error::Unfit("it has another program's tables; name an empty database or schema"),
+            false => error,
+        };
         for (version, migration) in (1i64..).zip(MIGRATIONS).filter(|(version, _)| *version > found) {
-            self.0.run(if self.0.is_postgres() { for_postgres(migration) } else { migration.to_owned() }).await?;
+            let statements = if self.0.is_postgres() { for_postgres(migration) } else { migration.to_owned() };
+            self.0.run(statements).await.map_err(|error| taken(error.into()))?;
             sql::query("INSERT INTO migrations (version) VALUES ($1)").bind(version).execute(&mut self.0).await?;
         }
         Ok(())

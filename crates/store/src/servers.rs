@@ -45,6 +45,13 @@ impl Store {
         let end = query_as::<i64>("SELECT COALESCE(MAX(position), 0) FROM journal").fetch_alone(&self.pool).await?;
         Ok(end.first().map_or(0, |end| *end as u64))
     }
+
+    /// The same with the log's size, in one round trip.
+    pub async fn journal_end_and_log_size(&self) -> Result<(u64, u64)> {
+        let sql = "SELECT COALESCE(MAX(position), 0), (SELECT COALESCE(MAX(position) + 1, 0) FROM log) FROM journal";
+        let ends = query_as::<(i64, i64)>(sql).fetch_alone(&self.pool).await?;
+        Ok(ends.first().map_or((0, 0), |(end, size)| (*end as u64, *size as u64)))
+    }
 }
 
 impl Transaction {

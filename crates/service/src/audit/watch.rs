@@ -78,6 +78,15 @@ impl App {
         }
     }
 
+    /// Does what a failed audit would, for a fault that was found in passing. Only under the log's lock.
+    pub(crate) fn stand_still(&self, fault: &str) {
+        if self.must_be_trusted().is_ok() {
+            tracing::error!("nothing is shown, decided or signed, since the database cannot be trusted: {fault}");
+            let is_written = files::replace(self.home.folder(), VERDICT, format!("{fault}\n")).is_ok();
+            *locked(&self.watch.unwritten) = (!is_written).then(|| fault.to_owned());
+        }
+    }
+
     pub(crate) async fn audit_in_turn(&self) -> Result<(Audit, Replay)> {
         let (queued, lock) = (self.writing.lock().await, self.home.lock_log().await?);
         let (scene, key) = (Scene::of(self.home.folder(), &self.store).await?, self.home.signer().verifier());

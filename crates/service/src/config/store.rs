@@ -1,8 +1,13 @@
 //! The setting that keeps the server's state in PostgreSQL.
 
+use hallmark_measure::names;
 use hallmark_store::Postgres;
 
 use crate::{Error, Result};
+
+const PARAMETERS: &str =
+    "schema sslmode sslrootcert sslcert sslkey host hostaddr port dbname user application_name options";
+const OTHER_SPELLINGS: &str = "ssl-mode ssl-root-cert ssl-ca ssl-cert ssl-key statement-cache-capacity";
 
 #[derive(Debug, Clone)]
 pub struct StoreConfig {
@@ -13,9 +18,12 @@ pub struct StoreConfig {
 
 impl StoreConfig {
     pub(super) fn new(url: &str, password_env: Option<String>) -> Result<Self, String> {
+        let has_colon = url.split('/').nth(2).is_some_and(|authority| authority.contains(':'));
         match url::Url::parse(url.trim())
             .ok()
             .filter(|url| url.scheme().starts_with("postgres") && url.fragment().is_none())
+            // An unescaped `/` in a password would make it a part of the path, which messages quote.
+            .filter(|url| !url.path().contains('@') || !url.username().is_empty() || !has_colon)
         {
             None => {
                 Err("write `store` as postgres://user@host/database; without it, the state is in SQLite".to_owned())
@@ -33,6 +41,17 @@ impl StoreConfig {
         };
         let password =
             self.password_env.as_ref().map(|name| std::env::var(name).map_err(|_| unset(name))).transpose()?;
+        let url = url::Url::parse(&self.url).map_err(Error::internal)?;
+        let is_known = |key: &str| {
+            [PARAMETERS, OTHER_SPELLINGS].into_iter().flat_map(str::split_whitespace).any(|own| own == key)
+                || key.starts_with("options[")
+        };
+        for (key, _) in url.query_pairs().filter(|(key, _)| !is_known(key)) {
+            tracing::warn!(
+                "`store` has no parameter `{key}`, so it is ignored: {}",
+                names::hint(&key, PARAMETERS.split_whitespace())
+            );
+        }
         Ok(Postgres::at(&self.url, password.as_deref())?)
     }
 }

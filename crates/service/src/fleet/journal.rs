@@ -38,8 +38,17 @@ impl App {
         if !self.store.is_shared() {
             return Ok(());
         }
-        let end =
-            tokio::time::timeout(PATIENCE, self.store.journal_end()).await.map_err(|_| Error::StoreUnavailable)??;
+        // A checkpoint is stored after its commit, so one that is read first is never ahead of a sound database.
+        let signed_size = self.home.claimed_size();
+        let ends = tokio::time::timeout(PATIENCE, self.store.journal_end_and_log_size()).await;
+        let (end, size) = ends.map_err(|_| Error::StoreUnavailable)??;
+        if signed_size.is_some_and(|signed| size < signed) && self.must_be_trusted().is_ok() {
+            // A failover may have lost a revocation. If so, this has every server stand still.
+            match self.vouched().await {
+                Ok(_) | Err(Error::Tampered(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
         if self.seen() != Some(end) {
             let _queued = self.writing.lock().await;
             // Another request, or a write of its own, may have done it meanwhile.

@@ -137,6 +137,11 @@ impl Home {
         opened.map_err(|flaw| Error::Tampered(flaw.to_string()))
     }
 
+    /// The size in the latest checkpoint, whose signature is not checked.
+    pub(crate) fn claimed_size(&self) -> Option<u64> {
+        read(&self.folder, CHECKPOINT).ok()?.lines().nth(1)?.parse().ok()
+    }
+
     /// Notes the checkpoint that a commit is about to lead to. It is not signed, since the commit may yet fail.
     ///
     /// It gives room for the signed one, so that a disk which is full refuses the write before that has committed.
