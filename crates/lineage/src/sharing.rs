@@ -20,6 +20,11 @@ impl<V: Clone> SharingMap<V> {
         self.0[part_of(key)].get(key)
     }
 
+    /// A key that takes no room of its own, if the map has it.
+    pub fn share_key(&self, key: &str) -> Arc<str> {
+        self.0[part_of(key)].get_key_value(key).map_or_else(|| key.into(), |(own, _)| own.clone())
+    }
+
     pub fn contains_key(&self, key: &str) -> bool {
         self.get(key).is_some()
     }

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use hallmark_contract::Outline;
 use hallmark_governance::{Cycles, Dataset, Facts, Fqn, Lineage, Moment};
 use hallmark_store::Transaction;
+use hex::FromHex;
 
 use crate::lineage::Map;
 use crate::packed::{pack, unpack};
@@ -13,9 +14,9 @@ use crate::{App, Error, Result, locked};
 
 /// The outline of each table's contract, with that contract's digest.
 #[derive(Default)]
-pub(crate) struct Outlines(Mutex<HashMap<Box<str>, (Digest, Packed)>>);
+pub(crate) struct Outlines(Mutex<HashMap<Arc<str>, (Digest, Packed)>>);
 
-type Digest = Box<str>;
+type Digest = [u8; 32];
 type Packed = Box<[u8]>;
 
 impl App {
@@ -84,14 +85,14 @@ impl App {
         dataset: &Dataset,
     ) -> Result<Option<Arc<Outline>>> {
         let Some(version) = &dataset.contract else { return Ok(None) };
-        let known =
-            locked(&self.outlines.0).get(&*dataset.fqn.key()).filter(|(digest, _)| **digest == version.digest).cloned();
+        let (key, digest) = (dataset.fqn.key(), Digest::from_hex(&version.digest).map_err(Error::internal)?);
+        let known = locked(&self.outlines.0).get(&*key).filter(|(own, _)| *own == digest).cloned();
         if let Some((_, packed)) = known {
             return Ok(Some(Arc::new(unpack(&packed).map_err(Error::internal)?)));
         }
         let outline = self.outline_of(&self.text(transaction, &version.digest).await?, &dataset.fqn).await;
         let packed = pack(&*outline).map_err(Error::internal)?;
-        locked(&self.outlines.0).insert(dataset.fqn.key().into(), (version.digest.as_str().into(), packed));
+        locked(&self.outlines.0).insert(self.map.get().share_key(&key), (digest, packed));
         Ok(Some(outline))
     }
 

@@ -18,7 +18,9 @@ const MOST_MINUTES: u16 = 2400;
 
 /// Each table's past, by its key, and how much of the log that takes in.
 #[derive(Default)]
-pub(crate) struct Pasts(Mutex<(HashMap<String, Box<Past>>, u64)>);
+pub(crate) struct Pasts(Mutex<(ByKey, u64)>);
+
+type ByKey = HashMap<Arc<str>, Box<Past>>;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -71,7 +73,7 @@ impl App {
         for card in cards.iter().filter(|card| card.stage == Stage::Certified) {
             let reliance =
                 Reliance { has_followers: card.reliance.has_followers || graph.is_read(&card.key), ..card.reliance };
-            let signs = pasts.0.get(&card.key).map(|past| past.signs(&card.dataset, reliance, moment));
+            let signs = pasts.0.get(&*card.key).map(|past| past.signs(&card.dataset, reliance, moment));
             found.extend(signs.into_iter().flatten().map(|(sign, grounds)| (sign, card.clone(), grounds)));
         }
         Ok(found)
@@ -105,14 +107,18 @@ impl App {
     }
 
     /// The pasts, once they have taken in the whole log.
-    pub(crate) async fn pasts(&self) -> Result<MutexGuard<'_, (HashMap<String, Box<Past>>, u64)>> {
+    pub(crate) async fn pasts(&self) -> Result<MutexGuard<'_, (ByKey, u64)>> {
         const STRIDE: u64 = 2000;
         let mut pasts = self.pasts.0.lock().await;
         loop {
             let entries = self.store.read().await?.entries_from(pasts.1, STRIDE).await?;
+            let map = self.map.get();
             for (position, text) in &entries {
                 let entry: Entry = serde_json::from_str(text)?;
-                entry.table_fqn.iter().for_each(|fqn| pasts.0.entry(fqn.key()).or_default().apply(&entry));
+                entry
+                    .table_fqn
+                    .iter()
+                    .for_each(|fqn| pasts.0.entry(map.share_key(&fqn.key())).or_default().apply(&entry));
                 pasts.1 = position + 1;
             }
             if (entries.len() as u64) < STRIDE {

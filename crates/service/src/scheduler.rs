@@ -1,8 +1,8 @@
 //! What a server does by itself. No badge waits for this to turn amber: it runs checks, and brings the log up to date.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 use hallmark_governance::Fqn;
@@ -23,7 +23,7 @@ const QUICKLY_AUDITED: u64 = 20_000;
 
 pub(crate) struct Agenda {
     /// When each stored table next needs attention, by its key. This is derived, so it is not stored.
-    wakes: Mutex<HashMap<Box<str>, DateTime<Utc>>>,
+    wakes: Mutex<HashMap<Arc<str>, DateTime<Utc>>>,
     queued: Mutex<HashSet<String>>,
     /// When lineage last said that each table was written.
     written: Mutex<HashMap<String, DateTime<Utc>>>,
@@ -63,7 +63,7 @@ impl Agenda {
     }
 
     /// The keys of those that need attention, the one that has waited longest first.
-    fn due(&self, now: DateTime<Utc>) -> Vec<Box<str>> {
+    fn due(&self, now: DateTime<Utc>) -> Vec<Arc<str>> {
         let mut due: Vec<_> =
             locked(&self.wakes).iter().filter(|(_, at)| **at <= now).map(|(key, at)| (*at, key.clone())).collect();
         due.sort();
@@ -123,7 +123,8 @@ impl App {
     pub(crate) async fn wake_all(&self, transaction: &mut Transaction) -> Result<()> {
         let writes = transaction.writes().await?;
         locked(&self.agenda.written).extend(writes);
-        self.map.get().tables().for_each(|known| self.agenda.wake(&known.fqn, DateTime::UNIX_EPOCH));
+        let map = self.map.get();
+        locked(&self.agenda.wakes).extend(map.keys().map(|key| (map.share_key(key), DateTime::UNIX_EPOCH)));
         Ok(())
     }
 

@@ -64,10 +64,10 @@ impl Artifacts {
             }
             present.extend([of_job, of_relation]);
         }
-        let gone = graph.claims().filter(|(subject, _)| {
-            !present.contains(*subject) && places.iter().any(|place| subject.starts_with(place))
-        });
-        claims.extend(gone.map(|(subject, _)| (subject.to_owned(), claim(None, Vec::new()))));
+        let gone = graph
+            .subjects()
+            .filter(|subject| !present.contains(*subject) && places.iter().any(|place| subject.starts_with(place)));
+        claims.extend(gone.map(|subject| (subject.to_owned(), claim(None, Vec::new()))));
         Ok(claims.into_iter().collect())
     }
 

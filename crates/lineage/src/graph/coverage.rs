@@ -62,7 +62,7 @@ impl Graph {
         let Some(node) = self.node(label) else { return Vec::new() };
         let named = |schema: Option<&[Column]>| schema.into_iter().flatten().map(|own| own.name.to_string()).collect();
         if node.writers.is_empty() {
-            return named(node.schema().map(|(schema, ..)| schema));
+            return named(node.schema().as_deref());
         }
         let trace = self.trace(node);
         let mut columns: Vec<String> = named(trace.schema.as_deref());
@@ -96,7 +96,7 @@ impl Graph {
         if let Some((_, _, Some(own))) = next {
             let input = |edge: &super::trace::Edge| {
                 let (dataset, job) = (
-                    self.nodes[self.index[&edge.from]].place().label.clone(),
+                    self.nodes[self.index[&edge.from]].place().label.to_string(),
                     edge.job.as_deref().unwrap_or_default().to_owned(),
                 );
                 Input { dataset, column: edge.column.clone(), job, declared: own.is_declared }
@@ -139,7 +139,7 @@ impl Graph {
             hops_left_out += usize::from(tail.len() > HOPS_AT_AN_END && tail.pop_front().is_some());
         }
         let hop = |(node, name, job): (&Node, &str, Option<std::sync::Arc<str>>)| Hop {
-            dataset: node.place().label.clone(),
+            dataset: node.place().label.to_string(),
             column: name.to_owned(),
             job: job.map(|job| job.to_string()),
         };
@@ -162,9 +162,11 @@ impl Graph {
             // Each day's file of a feed is the same origin.
             let places = self.up_to_origins(position).filter(|node| node.is_origin).map(Node::place);
             let origins: BTreeSet<_> = places
-                .map(|place| {
-                    if place.table.is_some() { Cow::Borrowed(&*place.key) } else { version::without_dates(&place.key) }
-                })
+                .map(
+                    |place| {
+                        if place.is_table { Cow::Borrowed(&*place.key) } else { version::without_dates(&place.key) }
+                    },
+                )
                 .collect();
             let digest = sha256(&origins.iter().map(|name| &**name).collect::<Vec<_>>().join("\n"));
             let first = origins.iter().take(ORIGINS_NAMED).map(|name| name.to_string()).collect();

@@ -25,7 +25,7 @@ pub(super) fn identify(claims: &[Arc<Entry>]) -> Identified {
         }
     }
     let (mut sets, mut is_table) =
-        (UnionFind::new(places.len()), places.iter().map(|place| place.table.is_some()).collect::<Vec<_>>());
+        (UnionFind::new(places.len()), places.iter().map(|place| place.is_table).collect::<Vec<_>>());
     for names in claims.iter().flat_map(|entry| &entry.datasets) {
         for other in &names[1..] {
             let [left, right] = [&names[0], other].map(|place| sets.find_mut(index[&place.key]));
@@ -41,24 +41,21 @@ pub(super) fn identify(claims: &[Arc<Entry>]) -> Identified {
         groups[group].push(Arc::clone(place));
     }
     index.values_mut().for_each(|position| *position = group_of[sets.find_mut(*position)].unwrap_or_default());
-    groups.iter_mut().for_each(|group| {
-        group.sort_by(|left, right| (left.table.is_none(), &left.key).cmp(&(right.table.is_none(), &right.key)))
-    });
+    groups
+        .iter_mut()
+        .for_each(|group| group.sort_by(|left, right| (!left.is_table, &left.key).cmp(&(!right.is_table, &right.key))));
     (groups, index)
 }
 
 /// The marks of origins, in lower case.
 pub(super) fn origins(naming: &Naming, claims: &[Arc<Entry>]) -> BTreeSet<String> {
     let sources = naming.0.iter().filter(|source| source.is_origin).map(|source| &source.name);
-    sources.chain(claims.iter().flat_map(|entry| &entry.claim.origin)).map(|name| names::fold(name)).collect()
+    sources.chain(claims.iter().flat_map(|entry| entry.origin())).map(|name| names::fold(name)).collect()
 }
 
 /// A table is an origin only by its own name, so that no symlink can make it one.
 pub(super) fn is_origin(marks: &BTreeSet<String>, places: &[Arc<Place>]) -> bool {
-    places
-        .iter()
-        .take(if places[0].table.is_some() { 1 } else { places.len() })
-        .any(|place| is_within(marks, &place.key))
+    places.iter().take(if places[0].is_table { 1 } else { places.len() }).any(|place| is_within(marks, &place.key))
 }
 
 /// Whether one of `scopes` is this key, or its source, or a URL that it starts with.

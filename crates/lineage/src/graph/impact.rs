@@ -51,12 +51,12 @@ impl Graph {
             let kind = node
                 .descriptions()
                 .find_map(|(_, own)| own.kind.as_deref())
-                .unwrap_or(if node.place().table.is_some() { "table" } else { "external" });
+                .unwrap_or(if node.place().is_table { "table" } else { "external" });
             let columns = columns
                 .remove(&position)
                 .flatten()
                 .map(|all| all.into_iter().filter(|name| *name != ALL_COLUMNS).map(str::to_owned).collect());
-            let (dataset, via) = (node.place().label.clone(), self.nodes[via].place().label.clone());
+            let (dataset, via) = (node.place().label.to_string(), self.nodes[via].place().label.to_string());
             Affected { dataset, kind: kind.to_owned(), depth: depths[position], via, columns, owners: node.owners() }
         };
         reached.into_iter().map(affected).collect()
@@ -102,7 +102,7 @@ impl Graph {
         let toward: HashMap<_, _> = reached.iter().copied().collect();
         let path = |top: usize| {
             std::iter::successors(Some(top), |at| toward.get(at).copied())
-                .map(|at| self.nodes[at].place().label.as_str())
+                .map(|at| &*self.nodes[at].place().label)
                 .collect()
         };
         reached.iter().map(|(above, _)| *above).filter(|above| wanted.contains(above)).take(most).map(path).collect()
@@ -121,8 +121,8 @@ impl Graph {
                     flow.feeders().filter(|from| label.is_none() || above.contains(&position) || below.contains(from));
                 let (to, job, declared) = (&node.place().label, &flow.job().name, flow.job().is_declared);
                 links.extend(shown.map(|from| Link {
-                    from: self.nodes[from].place().label.clone(),
-                    to: to.clone(),
+                    from: self.nodes[from].place().label.to_string(),
+                    to: to.to_string(),
                     job: job.clone(),
                     declared,
                 }));
@@ -133,7 +133,7 @@ impl Graph {
 
     fn labels(&self, positions: Option<&[usize]>) -> Vec<&str> {
         let labels: BTreeSet<_> =
-            positions.into_iter().flatten().map(|position| self.nodes[*position].place().label.as_str()).collect();
+            positions.into_iter().flatten().map(|position| &*self.nodes[*position].place().label).collect();
         labels.into_iter().collect()
     }
 

@@ -4,13 +4,14 @@ use std::collections::{BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
+use super::kept::Kept;
 use super::{Flow, Graph, Node, Place, identity};
 use crate::{Claim, Name, Naming, version};
 
 /// A claim, with each of its names resolved.
 pub(super) struct Entry {
     pub subject: Arc<str>,
-    pub claim: Claim,
+    pub claim: Kept,
     /// Of its job, less the dates in its SQL.
     pub hash: u64,
     /// Of each description's schema.
@@ -22,8 +23,7 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    pub fn new(subject: Arc<str>, mut claim: Claim, naming: &Naming) -> Self {
-        claim.shrink();
+    pub fn new(subject: Arc<str>, claim: Claim, naming: &Naming) -> Self {
         let mut known = HashMap::new();
         let mut place =
             |name: &Name| known.entry(name.clone()).or_insert_with(|| Arc::new(Place::new(name, naming))).clone();
@@ -42,7 +42,7 @@ impl Entry {
                 .map(|own| [&own.name].into_iter().chain(&own.same_as).map(&mut place).collect())
                 .collect(),
             subject,
-            claim,
+            claim: Kept::new(claim),
         }
     }
 
@@ -50,10 +50,14 @@ impl Entry {
         self.datasets.iter().flatten().chain(&self.outputs).chain(&self.inputs)
     }
 
+    pub fn origin(&self) -> Option<&String> {
+        self.claim.whole()?.origin.as_ref()
+    }
+
     /// What it says that bears on datasets other than those that it names.
     fn far_reaching(&self) -> (Option<&String>, Vec<Vec<&str>>) {
         let symlinks = self.datasets.iter().filter(|names| names.len() > 1);
-        (self.claim.origin.as_ref(), symlinks.map(|names| names.iter().map(|place| &*place.key).collect()).collect())
+        (self.origin(), symlinks.map(|names| names.iter().map(|place| &*place.key).collect()).collect())
     }
 }
 

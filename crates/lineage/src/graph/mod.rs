@@ -6,11 +6,13 @@
 mod coverage;
 mod identity;
 mod impact;
+mod kept;
 mod link;
 mod overview;
 mod solve;
 mod trace;
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::{Arc, OnceLock};
 
@@ -44,10 +46,10 @@ pub struct Graph {
 #[derive(Debug)]
 struct Place {
     /// An FQN if it is a table's, and else a URL.
-    label: String,
+    label: Arc<str>,
     /// The label without regard to letter case.
     key: Arc<str>,
-    table: Option<Fqn>,
+    is_table: bool,
 }
 
 /// A dataset.
@@ -97,25 +99,49 @@ impl Graph {
         graph
     }
 
+    /// A claim of a table's columns takes more room once this has lent it, and [`Graph::read_claim`] leaves it as it is.
     pub fn claim(&self, subject: &str) -> Option<&Claim> {
-        self.claims.get(subject).map(|entry| &entry.claim)
+        self.claims.get(subject).map(|entry| entry.claim.lend())
     }
 
-    /// In the order of their subjects.
+    pub fn read_claim(&self, subject: &str) -> Option<Cow<'_, Claim>> {
+        self.claims.get(subject).map(|entry| entry.claim.read())
+    }
+
+    pub fn has_claim(&self, subject: &str) -> bool {
+        self.claims.contains_key(subject)
+    }
+
+    /// In no order.
+    pub fn subjects(&self) -> impl Iterator<Item = &str> {
+        self.claims.keys().map(|subject| &**subject)
+    }
+
+    /// Each with its subject, in the order of those.
+    pub fn jobs(&self) -> impl Iterator<Item = (&str, &Job)> {
+        self.entries().into_iter().filter_map(|entry| Some((&*entry.subject, entry.claim.whole()?.job.as_ref()?)))
+    }
+
+    /// In the order of their subjects, each as [`Graph::claim`] lends it.
     pub fn claims(&self) -> impl Iterator<Item = (&str, &Claim)> {
-        self.entries().into_iter().map(|entry| (&*entry.subject, &entry.claim))
+        self.entries().into_iter().map(|entry| (&*entry.subject, entry.claim.lend()))
     }
 
     /// What a dataset goes by: its FQN if any of its names is a table's, and else a URL.
     pub fn label(&self, name: &Name) -> String {
         let place = Place::new(name, &self.naming);
-        self.node(&place.key).map_or(place.label, |node| node.place().label.clone())
+        self.node(&place.key).map_or(&place, Node::place).label.to_string()
     }
 
     /// The table that a name stands for, by itself or through a symlink.
     pub fn table(&self, name: &Name) -> Option<Fqn> {
         let place = Place::new(name, &self.naming);
-        self.node(&place.key).map_or(place.table, |node| node.place().table.clone())
+        self.node(&place.key).map_or(&place, Node::place).table()
+    }
+
+    /// A dataset's key, which takes no room of its own if the graph has it.
+    pub fn share_key(&self, key: &str) -> Arc<str> {
+        self.index.share_key(key)
     }
 
     pub fn has(&self, label: &str) -> bool {
@@ -169,8 +195,13 @@ impl Graph {
 impl Place {
     fn new(name: &Name, naming: &Naming) -> Self {
         let table = naming.table(name);
-        let label = table.as_ref().map_or_else(|| name.to_string(), Fqn::to_string);
-        Self { key: names::fold(&label).into(), label, table }
+        let label: Arc<str> = table.as_ref().map_or_else(|| name.to_string(), Fqn::to_string).into();
+        let key = Some(names::fold(&label)).filter(|key| **key != *label).map_or_else(|| label.clone(), Arc::from);
+        Self { key, label, is_table: table.is_some() }
+    }
+
+    fn table(&self) -> Option<Fqn> {
+        self.label.parse().ok().filter(|_| self.is_table)
     }
 }
 
@@ -179,8 +210,9 @@ impl Node {
         &self.places[0]
     }
 
+    /// Those that may say more than its columns.
     fn descriptions(&self) -> impl Iterator<Item = (&Claim, &Description)> {
-        self.notes.iter().map(|(entry, position)| (&entry.claim, &entry.claim.datasets[*position]))
+        self.notes.iter().filter_map(|(entry, position)| entry.claim.whole().map(|own| (own, &own.datasets[*position])))
     }
 
     /// Those that its descriptions name, and then those of its jobs.
@@ -195,8 +227,12 @@ impl Node {
 }
 
 impl Flow {
+    fn claim(&self) -> &Claim {
+        self.entry.claim.lend()
+    }
+
     fn job(&self) -> &Job {
-        self.entry.claim.job.as_ref().expect("only a job has flows")
+        self.claim().job.as_ref().expect("only a job has flows")
     }
 
     fn output(&self) -> &Output {

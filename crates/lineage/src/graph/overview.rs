@@ -89,7 +89,7 @@ impl Graph {
     /// The jobs that write a dataset.
     pub fn producers(&self, label: &str) -> Vec<Producer> {
         let producer = |flow: &super::Flow| {
-            let (job, claim) = (flow.job(), &flow.entry.claim);
+            let (job, claim) = (flow.job(), flow.claim());
             let (name, version, owners) = (job.name.clone(), job.version.clone(), job.owners.clone());
             Producer {
                 name,
@@ -109,9 +109,13 @@ impl Graph {
         let all = self
             .nodes
             .iter()
-            .filter(|node| node.place().table.is_none() && node.descriptions().all(|(_, own)| own.kind.is_none()));
+            .filter(|node| !node.place().is_table && node.descriptions().all(|(_, own)| own.kind.is_none()));
         let mut all: Vec<_> = all
-            .map(|node| Unmatched { name: node.place().label.clone(), aliases: node.aliases(), origin: node.is_origin })
+            .map(|node| Unmatched {
+                name: node.place().label.to_string(),
+                aliases: node.aliases(),
+                origin: node.is_origin,
+            })
             .collect();
         all.sort_by(|left, right| left.name.cmp(&right.name));
         all
@@ -121,7 +125,7 @@ impl Graph {
     pub fn offered(&self) -> Vec<String> {
         let offered =
             self.nodes.iter().filter(|node| !node.is_origin && node.descriptions().any(|(_, own)| own.is_offered));
-        offered.map(|node| node.place().label.clone()).collect::<BTreeSet<_>>().into_iter().collect()
+        offered.map(|node| node.place().label.to_string()).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     pub fn marked_origins(&self) -> Vec<String> {
@@ -135,13 +139,14 @@ impl Graph {
         let of_sql =
             node.writers.iter().filter(|flow| has_gap && flow.job().sql.is_some() && flow.output().columns.is_none());
         let nodes = of_sql.flat_map(|flow| flow.inputs.iter().map(|input| &*self.nodes[*input]).chain([node]));
-        nodes.filter_map(|node| node.place().table.clone()).collect()
+        nodes.filter_map(|node| node.place().table()).collect()
     }
 
     fn mismatches(&self, node: &Node) -> Vec<Mismatch> {
-        let Some((schema, Authority::Measured, _)) = node.schema() else { return Vec::new() };
+        let (Some(schema), Some(Authority::Measured)) = (node.schema(), node.authority()) else { return Vec::new() };
         let stored: BTreeMap<_, _> = schema.iter().map(|column| (names::fold(&column.name), column)).collect();
-        let described = node.descriptions().flat_map(|(_, own)| own.schema.iter().flatten());
+        let schemas: Vec<_> = node.notes.iter().filter_map(|(entry, position)| entry.claim.schema(*position)).collect();
+        let described = schemas.iter().flat_map(|own| own.iter());
         let described = described.map(|column| (column.name.as_str(), column.data_type.as_deref()));
         let written = self.trace(node).columns.keys().map(String::as_str);
         let edges = node
@@ -175,7 +180,7 @@ impl Graph {
 
 impl Node {
     fn aliases(&self) -> Vec<String> {
-        self.places[1..].iter().map(|place| place.label.clone()).collect()
+        self.places[1..].iter().map(|place| place.label.to_string()).collect()
     }
 }
 

@@ -74,7 +74,7 @@ fn own_signature(graph: &Graph, node: &Node) -> u64 {
     let feeders = |flow: &Flow| flow.feeders().map(|position| &graph.nodes[position].place().key).collect::<Vec<_>>();
     let writers: Vec<_> = node.writers.iter().map(|flow| (flow.entry.hash, flow.output, feeders(flow))).collect();
     let names: Vec<_> = node.places.iter().map(|place| &place.key).collect();
-    hash(&(names, node.is_origin, node.schema().map(|(_, authority, hash)| (authority as u8, hash)), writers))
+    hash(&(names, node.is_origin, node.authority().map(|own| own as u8), node.schema_hash(), writers))
 }
 
 fn signature(graph: &Graph, node: &Node) -> u64 {

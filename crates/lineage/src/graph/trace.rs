@@ -1,5 +1,6 @@
 //! What each column of one dataset is made from, by all the jobs that write it.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
@@ -7,7 +8,7 @@ use hallmark_measure::names;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{Flow, Graph, Node, segments};
+use super::{Entry, Flow, Graph, Node, segments};
 use crate::name::stem;
 use crate::sql::{self, Derived, Table};
 use crate::{ALL_COLUMNS, Authority, Column};
@@ -114,7 +115,7 @@ impl Trace {
         let (declared, observed): (Vec<_>, Vec<_>) =
             accounts.iter().partition(|account| account.flow.job().is_declared);
         let derived = if let [only] = observed[..] { only.schema.clone() } else { None };
-        let schema = node.schema().map(|(schema, ..)| schema.to_vec()).or(derived);
+        let schema = node.schema().map(Cow::into_owned).or(derived);
         let known: BTreeSet<_> = schema.iter().flatten().map(|column| names::fold(&column.name)).collect();
         let written: BTreeSet<_> = accounts
             .iter()
@@ -141,7 +142,7 @@ impl Trace {
             (name.clone(), traced)
         };
         let mut columns: BTreeMap<_, _> = known.union(&written).map(column).collect();
-        let is_measured = node.schema().is_some_and(|(_, authority, _)| authority == Authority::Measured);
+        let is_measured = node.authority() == Some(Authority::Measured);
         let own = columns.keys().filter(|name| *name != ALL_COLUMNS && (!is_measured || known.contains(*name)));
         let mut edges: Vec<_> =
             own.map(|name| Edge { from: node.place().key.clone(), column: name.clone(), job: None }).collect();
@@ -207,9 +208,8 @@ impl<'a> Account<'a> {
             );
         }
         let schema = graph.nodes[target].schema();
-        let has_all = schema.is_some_and(|(schema, ..)| {
-            schema.iter().all(|column| account.columns.contains_key(&names::fold(&column.name)))
-        });
+        let has_all = schema
+            .is_some_and(|schema| schema.iter().all(|column| account.columns.contains_key(&names::fold(&column.name))));
         let Some((nodes, derived)) = (!has_all).then(|| derive(graph, target, flow)).flatten() else { return account };
         let (has_facet, names) =
             (output.columns.is_some(), derived.columns.iter().map(|(name, _)| name).chain(&output.generated));
@@ -235,14 +235,14 @@ fn derive(graph: &Graph, target: usize, flow: &Flow) -> Option<(Vec<usize>, Deri
         let node = &graph.nodes[*position];
         let own = job.inputs.iter().zip(&*flow.inputs).filter(|(_, input)| *input == position).map(|(name, _)| name);
         let own = own.chain((*position == target).then_some(&flow.output().name)).map(ToString::to_string);
-        let names: Vec<_> = own.chain(node.places.iter().map(|place| place.label.clone())).collect();
+        let names: Vec<_> = own.chain(node.places.iter().map(|place| place.label.to_string())).collect();
         let is_qualified = |name: &String| {
             name.contains("://")
                 && !name.starts_with("hallmark:")
                 && name.rsplit('/').next().is_some_and(|last| stem(last).matches('.').count() == 2)
         };
-        let is_partial = node.schema().is_some_and(|(_, authority, _)| authority == Authority::Read);
-        let schema = node.schema().map(|(schema, ..)| schema).or_else(|| node.trace.get()?.schema.as_deref());
+        let is_partial = node.authority() == Some(Authority::Read);
+        let schema = node.schema().or_else(|| node.trace.get()?.schema.as_deref().map(Cow::Borrowed));
         Table {
             names: names.iter().map(|name| segments(name)).collect(),
             has_database: names.iter().any(is_qualified),
@@ -255,12 +255,22 @@ fn derive(graph: &Graph, target: usize, flow: &Flow) -> Option<(Vec<usize>, Deri
 }
 
 impl Node {
-    /// The newest of the schemas that are most to be believed, and its hash.
-    pub(super) fn schema(&self) -> Option<(&[Column], Authority, u64)> {
-        let described = self.notes.iter().filter(|(entry, position)| entry.claim.datasets[*position].schema.is_some());
-        let (entry, position) =
-            described.max_by_key(|(entry, position)| (entry.claim.datasets[*position].authority, entry.claim.at))?;
-        let description = &entry.claim.datasets[*position];
-        Some((description.schema.as_deref()?, description.authority, entry.schema_hashes[*position]))
+    /// The newest of the schemas that are most to be believed.
+    pub(super) fn schema(&self) -> Option<Cow<'_, [Column]>> {
+        self.best_note().and_then(|(entry, position)| entry.claim.schema(position))
+    }
+
+    pub(super) fn authority(&self) -> Option<Authority> {
+        self.best_note().and_then(|(entry, position)| entry.claim.weight(position)).map(|(authority, _)| authority)
+    }
+
+    pub(super) fn schema_hash(&self) -> Option<u64> {
+        self.best_note().map(|(entry, position)| entry.schema_hashes[position])
+    }
+
+    fn best_note(&self) -> Option<(&Entry, usize)> {
+        let notes = self.notes.iter().map(|(entry, position)| (&**entry, *position));
+        let weighed = notes.filter_map(|note| Some((note.0.claim.weight(note.1)?, note)));
+        weighed.max_by_key(|(weight, _)| *weight).map(|(_, note)| note)
     }
 }

@@ -40,7 +40,7 @@ pub(crate) struct Catalog {
 
 #[derive(Default)]
 struct Slots {
-    by_key: BTreeMap<String, Slot>,
+    by_key: BTreeMap<Arc<str>, Slot>,
     writes: u64,
     tidied_at: Option<Instant>,
 }
@@ -110,9 +110,14 @@ impl App {
         *locked(&self.catalog.slowly_listed) = (took > QUICK_LISTING).then(Instant::now);
         let listed: BTreeMap<_, _> = listed.into_iter().map(|fqn| (fqn.key(), fqn)).collect();
         let Slots { by_key, writes, .. } = &mut *locked(&self.catalog.slots);
-        by_key.retain(|key, slot| slot.is_stored || listed.contains_key(key));
+        by_key.retain(|key, slot| slot.is_stored || listed.contains_key(&**key));
         for (key, fqn) in listed {
-            by_key.entry(key).or_insert_with(|| Slot { fqn: fqn.into(), is_stored: false, card: None, write: *writes });
+            by_key.entry(key.into()).or_insert_with(|| Slot {
+                fqn: fqn.into(),
+                is_stored: false,
+                card: None,
+                write: *writes,
+            });
         }
         Ok(())
     }
@@ -129,7 +134,7 @@ impl App {
         let found: Vec<_> = {
             let by_key = &locked(&self.catalog.slots).by_key;
             match keys {
-                Some(keys) => keys.iter().filter_map(|key| by_key.get(key)).map(look).collect(),
+                Some(keys) => keys.iter().filter_map(|key| by_key.get(&**key)).map(look).collect(),
                 None => by_key.values().map(look).collect(),
             }
         };
@@ -143,7 +148,7 @@ impl App {
                 Err((fqn, write)) => {
                     let card = Arc::new(self.card(&mut transaction, &fqn, moment).await?);
                     if let Some(slot) =
-                        locked(&self.catalog.slots).by_key.get_mut(&card.key).filter(|slot| slot.write == write)
+                        locked(&self.catalog.slots).by_key.get_mut(&*card.key).filter(|slot| slot.write == write)
                     {
                         slot.card = Some(card.clone());
                     }
@@ -163,7 +168,7 @@ impl Catalog {
         for key in keys {
             if let Some(known) = map.table(key) {
                 by_key.insert(
-                    key.to_owned(),
+                    map.share_key(key),
                     Slot { fqn: known.fqn.clone(), is_stored: true, card: None, write: *writes },
                 );
             } else if let Some(slot) = by_key.get_mut(key) {
@@ -183,6 +188,6 @@ impl Catalog {
 
     pub fn drop_all(&self, map: &Map) {
         let listed: Vec<_> = locked(&self.slots).by_key.keys().cloned().collect();
-        self.drop_cards(listed.iter().map(String::as_str).chain(map.keys()), map);
+        self.drop_cards(listed.iter().map(|key| &**key).chain(map.keys()), map);
     }
 }

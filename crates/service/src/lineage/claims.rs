@@ -1,5 +1,6 @@
 //! How a write changes the graph.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use chrono::TimeDelta;
@@ -30,7 +31,7 @@ impl Ledger<'_> {
             .await?;
         let (newest, claim) = self.transaction.newest_claim::<Claim>(subject).await?.unzip();
         let claim = claim.unwrap_or_default();
-        if self.claim_on(subject).unwrap_or(&Claim::default()) != &claim {
+        if *self.claim_on(subject) != claim {
             self.claims.insert(subject.to_owned(), claim);
         }
         Ok(newest.as_deref() == Some(run))
@@ -38,7 +39,7 @@ impl Ledger<'_> {
 
     /// Puts a claim of the server's own in force, unless it says the same as the one that is.
     pub(super) async fn assert(&mut self, subject: &str, by: &str, claim: Claim) -> Result<bool> {
-        let old = self.claim_on(subject).cloned().unwrap_or_default();
+        let old = self.claim_on(subject).into_owned();
         if old.fingerprint() == claim.fingerprint() {
             return Ok(false);
         }
@@ -65,8 +66,8 @@ impl Ledger<'_> {
         Ok(())
     }
 
-    fn claim_on(&self, subject: &str) -> Option<&Claim> {
-        self.claims.get(subject).or_else(|| self.map.graph.claim(subject))
+    fn claim_on(&self, subject: &str) -> Cow<'_, Claim> {
+        self.claims.get(subject).map(Cow::Borrowed).or_else(|| self.map.graph.read_claim(subject)).unwrap_or_default()
     }
 
     async fn note_columns(&mut self, fqn: &Fqn, columns: &[ColumnReport]) -> Result<()> {

@@ -96,15 +96,14 @@ impl App {
         let (reason, mut ledger, mut tables) =
             (input::required("reason", &body.reason)?, self.ledger().await?, Vec::new());
         let graph = ledger.map.graph.clone();
-        let jobs = || graph.claims().filter_map(|(subject, claim)| Some((subject, claim.job.as_ref()?)));
-        for (subject, job) in jobs().filter(|(_, job)| job.name == body.job) {
+        for (subject, job) in graph.jobs().filter(|(_, job)| job.name == body.job) {
             ledger.assert(subject, &admin.email, Claim::default()).await?;
             tables.extend(job.outputs.iter().map(|output| graph.label(&output.name)));
         }
         if ledger.claims.is_empty() {
             return Err(Error::not_found(format!(
                 "there is no such job; {}",
-                names::hint(&body.job, jobs().map(|(_, job)| job.name.as_str()))
+                names::hint(&body.job, graph.jobs().map(|(_, job)| job.name.as_str()))
             )));
         }
         ledger.note(&admin.email, Event::JobForgotten { job: body.job, reason }).await?;

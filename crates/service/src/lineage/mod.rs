@@ -79,6 +79,11 @@ impl Map {
         self.tables.get(&names::fold(label)).map(|known| &**known)
     }
 
+    /// A table's key, for all else that is held by it.
+    pub fn share_key(&self, key: &str) -> Arc<str> {
+        self.tables.share_key(key)
+    }
+
     pub fn keys(&self) -> impl Iterator<Item = &str> {
         self.tables.keys().map(|key| &**key)
     }
@@ -116,7 +121,7 @@ impl Map {
             _ = if new.trouble.is_some() { troubled.insert(key.clone()) } else { troubled.remove(&key) };
         }
         if old.is_none_or(|old| *old != new) {
-            self.tables.insert(key.into(), Arc::new(new));
+            self.tables.insert(self.graph.share_key(&key), Arc::new(new));
         }
         is_news
     }
@@ -170,7 +175,7 @@ impl App {
 /// A table's own columns once it has been read. Until then, all that lineage or its contract knows of.
 pub(crate) fn columns(graph: &Graph, key: &str, outline: Option<&Outline>) -> Vec<String> {
     let mut columns = graph.columns(key);
-    if let Some(outline) = outline.filter(|_| graph.claim(&claims::of_columns(key)).is_none()) {
+    if let Some(outline) = outline.filter(|_| !graph.has_claim(&claims::of_columns(key))) {
         let known: BTreeSet<_> = columns.iter().map(|name| names::fold(name)).collect();
         columns.extend(
             outline

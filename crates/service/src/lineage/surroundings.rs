@@ -38,7 +38,7 @@ pub struct Neighbour {
 impl App {
     pub async fn surroundings(&self, name: &str) -> Result<Surroundings> {
         let (label, fqn) = self.in_graph(name).await?;
-        if self.map.get().graph.claim(&of_columns(&names::fold(&label))).is_none() {
+        if !self.map.get().graph.has_claim(&of_columns(&names::fold(&label))) {
             self.look_at(fqn.clone()).await?;
         } else if self.reading.available_permits() > 1 {
             // The page need not wait to hear that the columns are as they were.
@@ -72,8 +72,8 @@ impl App {
             left_out: *left_out,
         };
         let datasets = shown.iter().map(neighbour).collect();
-        let read = graph.claim(&of_columns(&names::fold(&lineage.fqn))).into_iter().flat_map(|claim| &claim.datasets);
-        let columns = read.flat_map(|own| own.schema.iter().flatten());
+        let read = graph.read_claim(&of_columns(&names::fold(&lineage.fqn)));
+        let columns = read.iter().flat_map(|claim| &claim.datasets).flat_map(|own| own.schema.iter().flatten());
         let types = columns
             .filter_map(|column| Some((names::fold(&column.name), column.data_type.as_deref()?.to_owned())))
             .collect();
