@@ -117,6 +117,10 @@ MAP["map"]["value"] = INTEGER | {"unique": True}
 UNIQUE_ITEMS = {"logicalType": "array", "logicalTypeOptions": {"uniqueItems": True}}
 
 
+def within(depth, rules):
+    return within(depth - 1, {"logicalType": "object", "properties": [{"name": "a.b"} | rules]}) if depth else rules
+
+
 @on("postgres")
 @pytest.mark.parametrize("stored", ["json", "jsonb"])
 @pytest.mark.parametrize(
@@ -129,13 +133,20 @@ UNIQUE_ITEMS = {"logicalType": "array", "logicalTypeOptions": {"uniqueItems": Tr
             {"logicalType": "object", "properties": [{"name": "Größe_é"} | INTEGER]},
             ['{"GRÖßE_É": -1}', '{" größe_é": -2}', '{"Größe_é": 1, "größe_é": -1}', '{"b": 1}', '[{"größe_é": -1}]'],
         ),
+        (
+            within(12, INTEGER),
+            [
+                '{"a.b": ' * 11 + last + "}" * 11
+                for last in ['{"a.b": 1, "A.B": -1}', '{"A.b ": -1}', '{"axb": -1}', '[{"a.b": -1}]', '{"a.b": [1]}']
+            ],
+        ),
         (UNIQUE_ITEMS, ["[1, 1.0]", '[{"a": 1, "b": 2}, {"b": 2, "a": 1}]', '["a", "a"]']),
         (UNIQUE_ITEMS, ['[1, "1"]', '[true, "true"]', "[null, null]", "[[1], [1]]"]),
     ],
 )
 def test_json_in_postgresql_gives_the_values_that_json_lines_do(hallmark, engine, stored, rules, cells):
     url, text = engine.load(), contract([{"name": "x"} | rules])
-    rows = ", ".join(f"('{cell}'::{stored})" for cell in cells)
-    engine.sql(f"CREATE TABLE {engine.schema}.t (x) AS VALUES {rows}")
-    (hallmark.folder / "t.jsonl").write_text("".join(f'{{"x": {cell}}}\n' for cell in cells))
+    rows = ", ".join(f"('{cell}'::{stored}, 1)" for cell in cells)
+    engine.sql(f"CREATE TABLE {engine.schema}.t (x, own) AS VALUES {rows}")
+    (hallmark.folder / "t.jsonl").write_text("".join(f'{{"x": {cell}, "own": 1}}\n' for cell in cells))
     assert_alike(hallmark.check(url, text, exits=1), hallmark.check("t.jsonl", text, exits=1))

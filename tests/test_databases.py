@@ -189,6 +189,17 @@ def test_an_array_of_several_dimensions_is_an_error_and_a_composite_item_is_one_
 
 
 @on("postgres")
+def test_a_json_member_that_has_two_spellings_and_not_the_contracts_is_an_error(hallmark, engine):
+    url, cell = engine.load(), '{"ID": 1, "Id": -1, "n": 1, "N": -1}'
+    engine.sql(f"CREATE TABLE {engine.schema}.t (one, many) AS VALUES ('{cell}'::jsonb, '[{cell}]'::jsonb)")
+    members = [{"name": name, "logicalType": "integer", "logicalTypeOptions": {"minimum": 0}} for name in ["id", "n"]]
+    rules = {"logicalType": "object", "properties": members}
+    report = hallmark.check(url, contract([{"name": "one"} | rules, {"name": "many", "items": rules}]), exits=2)
+    found = [verdicts(report)[f"t.{own}.minimum"][0] for own in ["one.id", "many.id", "one.n", "many.n"]]
+    assert found == ["error", "error", "passed", "passed"] and "several members that might be `id`" in causes(report)
+
+
+@on("postgres")
 def test_a_rule_needs_only_the_columns_that_it_reads_and_quotes_no_cell_as_a_name(hallmark, engine):
     url, schema = engine.load(t=pa.table({"id": [0], "word": ["private"], "other": [1]})), engine.schema
     engine.sql(f"CREATE USER partial PASSWORD 's3cret'; GRANT USAGE ON SCHEMA {schema} TO partial")
@@ -215,6 +226,14 @@ def test_another_tools_way_to_name_a_database_is_refused_without_its_password(ha
     for command in [["check", "c.yaml", "--data"], ["init"], ["query", "SELECT 1", "--data"]]:
         ran = hallmark.run(*command, data, exits=2)
         assert "postgres://" in ran.stderr and "s3cret" not in ran.stdout + ran.stderr
+
+
+@pytest.mark.parametrize("data", ["out/has_password=true/*.csv", "*/has_password=true/t.csv", "10:00@eu/{table}.csv"])
+def test_a_pattern_of_files_is_not_taken_for_a_password(hallmark, data):
+    for folder in ["out/has_password=true", "10:00@eu"]:
+        (hallmark.folder / folder).mkdir(parents=True)
+        (hallmark.folder / folder / "t.csv").write_text("id\n1\n1\n")
+    assert verdicts(hallmark.check(data, contract(UNIQUE), exits=1))["t.id.unique"] == ("failed", 1)
 
 
 @on("postgres")

@@ -43,7 +43,7 @@ pub fn path(text: &str) -> Result<PathBuf> {
         Some((scheme, _)) => bail!("{scheme}:// is not supported: the data must be {KINDS}"),
         None => PathBuf::from(text),
     };
-    if !exists(&path) && !is_bucket(text) && may_hold_password(text) {
+    if !exists(&path) && !is_bucket(text) && may_hold_password(text) && !is_pattern_in_a_folder(&path) {
         bail!("that is no file, and is not repeated here since it may hold a password: the data must be {KINDS}");
     }
     if !exists(&path) && !path.to_string_lossy().contains(['*', '?', '{']) {
@@ -148,6 +148,13 @@ impl Home {
         }
         Ok(Place { path: beside?, format: None, ..place })
     }
+}
+
+/// Whether it has a wildcard or a placeholder, and starts with that or with a folder that is there.
+fn is_pattern_in_a_folder(path: &Path) -> bool {
+    let text = path.to_string_lossy();
+    let Some((start, _)) = text.split_once(['*', '?', '{']) else { return false };
+    start.is_empty() || start.rfind('/').is_some_and(|end| Path::new(&start[..=end]).is_dir())
 }
 
 /// As a connection string does, or a URL that lacks its scheme.

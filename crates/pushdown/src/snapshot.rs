@@ -130,17 +130,22 @@ impl Database {
         let Some(id) = id else { return Ok(Pin::default()) };
         let clause = format!(" FOR VERSION AS OF {id}");
         // A snapshot is read with the columns that it was written with, and a change of columns makes no new one.
-        if self.planned_columns(own)? != self.planned_columns(&format!("{own}{clause}"))? {
+        let now = self.planned_columns(own)?;
+        if now.is_none() || now != self.planned_columns(&format!("{own}{clause}"))? {
             return Ok(Pin::default());
         }
         Ok(Pin { clause, identity: Some(format!("{id}")), is_stable: true, ..Pin::default() })
     }
 
     /// The lines of Trino's plan that give each column's name, type and Iceberg id. One that was added again has another id.
-    fn planned_columns(&mut self, from: &str) -> Result<BTreeSet<String>> {
-        let plan = self.ask(&format!("EXPLAIN SELECT * FROM {from}"))?.column(&["Query Plan"]).concat();
+    fn planned_columns(&mut self, from: &str) -> Result<Option<BTreeSet<String>>> {
+        let plan = match self.session.ask(&format!("EXPLAIN SELECT * FROM {from}"), self.patience()) {
+            // A grant may cover only some columns.
+            Err(Fault::Refused { .. }) => return Ok(None),
+            answer => answer?.column(&["Query Plan"]).concat(),
+        };
         let lines = plan.lines().filter(|line| line.contains(" := ") || line.contains("Layout: "));
-        Ok(lines.map(str::to_owned).collect())
+        Ok(Some(lines.map(str::to_owned).collect()))
     }
 
     fn digest(&mut self, table: &Table, pin: &Pin) -> Result<Snapshot> {

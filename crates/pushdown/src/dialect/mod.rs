@@ -153,6 +153,11 @@ pub(crate) trait Nests {
 
     fn member(&self, object: &str, name: &str, position: usize) -> String;
 
+    /// Holds where several members might be the one that is named, and the engine has lost their order.
+    fn has_namesakes(&self, _object: &Raw, _name: &str) -> Option<String> {
+        None
+    }
+
     /// Holds where an array has several dimensions, and the engine would take its innermost cells for its items.
     fn has_dimensions(&self, _list: &Raw) -> Option<String> {
         None

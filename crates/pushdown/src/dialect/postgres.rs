@@ -7,7 +7,8 @@ use hallmark_measure::names;
 use super::{Dialect, Nests, Numbers, Raw, Texts, Times, iso};
 use crate::stored::{Spelling, Stored, Width};
 
-const IF_OBJECT: &str = r#"strict $ ? (@.type() == "object")"#;
+/// Trying a member's exact name first is quicker, but repeats its object, and so doubles the SQL at each depth.
+const LONGEST_REPEATED: usize = 1000;
 
 pub(crate) struct Postgres;
 
@@ -145,14 +146,17 @@ impl Nests for Postgres {
     }
 
     fn member(&self, object: &str, name: &str, _: usize) -> String {
-        // `lower` would go by the database's locale.
-        let folded = names::fold(name);
-        let cased = folded.chars().filter(|c| c.to_uppercase().len() == 1 && c.to_uppercase().ne([*c]));
-        let (upper, lower): (String, String) = cased.flat_map(|c| c.to_uppercase().zip([c])).unzip();
-        let [name, folded, upper, lower] = [name, &folded, &upper, &lower].map(|own| self.string(own));
-        let members = format!(r#"jsonb_each(jsonb_path_query_first(({object})::jsonb, '{IF_OBJECT}'))"#);
-        let is_alike = format!(r"translate(btrim(own.key, E' \t\n\r'), {upper}, {lower}) = {folded}");
-        format!("coalesce(({object})::jsonb -> {name}, (SELECT own.value FROM {members} own WHERE {is_alike} LIMIT 1))")
+        let alike = format!("jsonb_path_query_first(({object})::jsonb, {})", self.string(&path_to_member(name)));
+        if object.len() > LONGEST_REPEATED {
+            return alike;
+        }
+        format!("coalesce(({object})::jsonb -> {}, {alike})", self.string(name))
+    }
+
+    fn has_namesakes(&self, object: &Raw, name: &str) -> Option<String> {
+        let (json, path) = (format!("({})::jsonb", object.sql), self.string(&path_to_member(name)));
+        let has_second = format!("jsonb_path_query_array({json}, {path}) -> 1 IS NOT NULL");
+        (object.stored == Stored::Json).then(|| format!("({json} -> {} IS NULL AND {has_second})", self.string(name)))
     }
 
     fn has_dimensions(&self, list: &Raw) -> Option<String> {
@@ -192,12 +196,26 @@ impl Postgres {
     }
 }
 
+/// A JSON path to the member of that name, or else to those whose names differ from it only in case and surrounding spaces.
+fn path_to_member(name: &str) -> String {
+    // The flag `i` would go by the database's locale.
+    let in_any_case = |c: char| {
+        let upper = c.to_uppercase().filter(|_| c.to_uppercase().len() == 1);
+        let spell = |c: char| if c.is_ascii_alphanumeric() { c.to_string() } else { Postgres.escape(c) };
+        format!("[{}]", upper.chain([c]).map(spell).collect::<String>())
+    };
+    let pattern = format!(r"^\s*{}\s*$", names::fold(name).chars().map(in_any_case).collect::<String>());
+    let [name, pattern] = [name, &pattern].map(serde_json::Value::from);
+    let is_wanted = format!("@.key == {name} || (!exists($.{name}) && @.key like_regex {pattern})");
+    format!(r#"lax $ ? ($.type() == "object").keyvalue() ? ({is_wanted}).value"#)
+}
+
 /// Those of a JSON object are its entries, each with a `key` and a `value`.
 fn items(Raw { sql, stored }: &Raw, name: &str) -> String {
     match stored {
         Stored::Json => {
             let json = format!("({sql})::jsonb");
-            let entries = format!("(SELECT jsonb_agg(to_jsonb(own)) FROM jsonb_each({json}) own)");
+            let entries = format!("(SELECT jsonb_agg(to_jsonb(own.*)) FROM jsonb_each({json}) own)");
             let all = format!("CASE jsonb_typeof({json}) WHEN 'array' THEN {json} WHEN 'object' THEN {entries} END");
             format!("jsonb_array_elements({all}) {name}(item)")
         }

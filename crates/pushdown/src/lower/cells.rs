@@ -164,7 +164,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn raw(&self, column: &str, steps: &[Step]) -> Result<Raw> {
+    fn raw(&mut self, column: &str, steps: &[Step]) -> Result<Raw> {
         let gone = || failure(format!("the table has no `{column}` that is nested as the contract says"));
         let Some((last, above)) = steps.split_last() else {
             let stored = self.table.column(column).ok_or_else(gone)?.clone();
@@ -183,6 +183,9 @@ impl Lowering<'_> {
             }
             _ => return Err(self.untranslatable(format!("`{column}` holds its members as text"))),
         };
+        if let Some(condition) = self.dialect.has_namesakes(&object, name) {
+            self.doubt(condition, format!("`{column}` has several members that might be `{name}`"));
+        }
         Ok(Raw { sql: self.dialect.member(&object.sql, name, position), stored })
     }
 
