@@ -73,16 +73,20 @@ def test_what_one_acknowledges_the_other_answers_with_at_once(pair):
         assert other.send("analyst", "GET", "/badges/lake.sales.refunds.json").status in [401, 403]
 
 
+def restart(postgres, *commands):
+    postgres.stop()
+    try:
+        [subprocess.run(command, check=True) for command in commands]
+    finally:
+        postgres.resume()
+
+
 def test_after_a_failover_that_loses_a_revocation_no_server_shows_the_badge(pair, hallmark, postgres, tmp_path):
     one, other = pair()
     badge, data, standby = "/badges/lake.sales.orders.json", postgres.folder / "data", postgres.folder / "standby"
 
     def restarting(*commands):
-        postgres.stop()
-        try:
-            [subprocess.run(command, check=True) for command in commands]
-        finally:
-            postgres.resume()
+        restart(postgres, *commands)
         eventually(lambda: other.send("admin", "GET", "/metrics").status == 200)
 
     with one, other:
@@ -99,6 +103,24 @@ def test_after_a_failover_that_loses_a_revocation_no_server_shows_the_badge(pair
     hallmark.run("resume", "--home", ".", "--reason", "A failover", exits=0)
     with one:
         assert one.badge("orders") == "at_risk"
+
+
+def test_a_standby_that_lags_shows_no_badge_and_is_not_taken_for_a_loss(pair, postgres):
+    one, other = pair()
+    badge, data = "/badges/lake.sales.orders.json", postgres.folder / "data"
+    standby, primary = postgres.folder / "lagging", postgres.folder / "primary"
+    with one, other:
+        cert_id = one.certify("orders")
+        restart(postgres, ["cp", "-a", data, standby], ["touch", standby / "standby.signal"])
+        eventually(lambda: one.send("admin", "GET", badge).status == 200)
+        one.run("owner", "cert", "revoke", cert_id, "--reason", "Doubled")
+        restart(postgres, ["mv", data, primary], ["mv", standby, data])
+        try:
+            assert {other.send("admin", "GET", badge).problem() for _ in range(20)} == {(503, "store_unavailable")}
+        finally:
+            restart(postgres, ["rm", "-r", data], ["mv", primary, data])
+        eventually(lambda: other.send("admin", "GET", badge).status == 200)
+        assert other.get(badge)["state"] == "revoked"
 
 
 def test_a_dead_servers_run_is_taken_over_and_a_live_ones_is_not(pair, postgres):

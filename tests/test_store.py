@@ -124,6 +124,8 @@ def test_while_the_database_is_away_the_answer_is_503_and_then_the_server_recove
         ("store = 'postgres://a:s3cret@127.0.0.1/d'", "holds no password"),
         ("store = 'postgres://localhost:/s3cret@127.0.0.1/d'", "write `store` as"),
         ("store = 'postgres://localhost:1/s3cret@127.0.0.1/d'", "write `store` as"),
+        ("store = 'postgres://localhost:1?s3cret@127.0.0.1/d'", "write `store` as"),
+        ("store = 'postgres://localhost:1?s3cret=a@127.0.0.1/d'", "write `store` as"),
         ("store = '{}/postgres?ssl_mode=verify-full'\nstore_password_env = 'WRONG'", "did you mean `sslmode`"),
         ("store = 'mysql://127.0.0.1/d'", "write `store` as"),
         ("store = '{}/postgres'\nstore_password_env = 'UNSET'", "UNSET, which `store_password_env` names"),

@@ -14,8 +14,9 @@ use crate::{Error, Result, SealKey, Store};
 pub(crate) const READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 pub(crate) const WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED";
 /// Writers take turns, as on SQLite. So `MAX(position) + 1` leaves no gap, and positions are in the order of commits.
-/// A writer that is cut off without a word loses its turn.
-const LOCK: &str = "SET LOCAL lock_timeout = '30s'; SET LOCAL idle_in_transaction_session_timeout = '120s'; \
+/// A writer that is cut off without a word loses its turn. A standby, which may lag, grants the lock but refuses `txid_current`.
+const LOCK: &str = "SELECT txid_current() WHERE pg_is_in_recovery(); \
+    SET LOCAL lock_timeout = '30s'; SET LOCAL idle_in_transaction_session_timeout = '120s'; \
     SELECT set_config('synchronous_commit', 'on', true) \
     WHERE current_setting('synchronous_commit') = 'off'; \
     SELECT pg_advisory_xact_lock(hashtext('hallmark'), hashtext(current_schema()))";

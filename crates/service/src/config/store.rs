@@ -19,11 +19,15 @@ pub struct StoreConfig {
 impl StoreConfig {
     pub(super) fn new(url: &str, password_env: Option<String>) -> Result<Self, String> {
         let has_colon = url.split('/').nth(2).is_some_and(|authority| authority.contains(':'));
+        // An unescaped `/` or `?` in a password would make it a part of the path or a parameter, which messages quote.
+        let has_stray_at = |url: &url::Url| {
+            let is_stray = |key: &str, value: &str| key.contains('@') || (value.contains('@') && url.path().is_empty());
+            url.path().contains('@') || url.query_pairs().any(|(key, value)| !is_known(&key) && is_stray(&key, &value))
+        };
         match url::Url::parse(url.trim())
             .ok()
             .filter(|url| url.scheme().starts_with("postgres") && url.fragment().is_none())
-            // An unescaped `/` in a password would make it a part of the path, which messages quote.
-            .filter(|url| !url.path().contains('@') || !url.username().is_empty() || !has_colon)
+            .filter(|url| !has_stray_at(url) || !url.username().is_empty() || !has_colon)
         {
             None => {
                 Err("write `store` as postgres://user@host/database; without it, the state is in SQLite".to_owned())
@@ -42,10 +46,6 @@ impl StoreConfig {
         let password =
             self.password_env.as_ref().map(|name| std::env::var(name).map_err(|_| unset(name))).transpose()?;
         let url = url::Url::parse(&self.url).map_err(Error::internal)?;
-        let is_known = |key: &str| {
-            [PARAMETERS, OTHER_SPELLINGS].into_iter().flat_map(str::split_whitespace).any(|own| own == key)
-                || key.starts_with("options[")
-        };
         for (key, _) in url.query_pairs().filter(|(key, _)| !is_known(key)) {
             tracing::warn!(
                 "`store` has no parameter `{key}`, so it is ignored: {}",
@@ -54,4 +54,9 @@ impl StoreConfig {
         }
         Ok(Postgres::at(&self.url, password.as_deref())?)
     }
+}
+
+fn is_known(parameter: &str) -> bool {
+    [PARAMETERS, OTHER_SPELLINGS].into_iter().flat_map(str::split_whitespace).any(|own| own == parameter)
+        || parameter.starts_with("options[")
 }
