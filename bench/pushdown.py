@@ -46,6 +46,7 @@ def compare(options: argparse.Namespace, title: str, url: str, queries: list[str
         between = time.perf_counter()
         counts = {name: count for query in queries for name, count in ask(query).items()}
         turns.append((between - started, time.perf_counter() - between))
+        print(f"{title}, turn {len(turns) - 1}: {turns[-1][0]:.1f} s against {turns[-1][1]:.1f} s", file=sys.stderr)
         values = {check["id"]: check["value"] for check in report["checks"]}
         assert {name: values[check] for name, check in COUNTS.items()} == {name: counts[name] for name in COUNTS}
         assert all(check["outcome"] != "error" for check in report["checks"]), report

@@ -29,6 +29,11 @@ impl Dialect for Spark {
         format!("LEFT ANTI JOIN ({parent}) p ON {matches}")
     }
 
+    fn nearly_unique(&self, clauses: String, keys: &str) -> String {
+        // Each task would otherwise hash its rows before the shuffle too, and find nothing to merge.
+        format!("FROM (SELECT {keys} {clauses} DISTRIBUTE BY {keys}) c")
+    }
+
     fn checksum(&self, columns: &[Raw]) -> String {
         // The hash passes over a NULL, and takes no map.
         let cell = |raw: &Raw| match raw.stored {
