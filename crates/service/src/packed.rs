@@ -167,7 +167,7 @@ mod tests {
     #[test]
     fn values_of_any_size_come_back_and_one_that_is_cut_short_is_an_error() {
         for count in [0, 1, 70, 5000, 3] {
-            let departed = (0..count).map(|number| hallmark_proof::sha256(&format!("{number}"))).collect();
+            let departed = (0..count).map(|number| hallmark_proof::sha256(format!("{number}"))).collect();
             let value = Dataset { departed, ..dataset("orders") };
             let packed = pack(&value).unwrap();
             assert!(unpack::<Dataset>(&packed[..packed.len() - 2]).is_err());
