@@ -108,17 +108,6 @@ impl Claim {
         self.job.as_ref().is_some_and(|job| job.outputs.iter().all(|output| output.is_structural))
     }
 
-    /// Gives back the room that reading it left spare, since a graph keeps it for long.
-    pub(crate) fn shrink(&mut self) {
-        self.datasets.shrink_to_fit();
-        self.datasets.iter_mut().flat_map(|own| &mut own.schema).for_each(Vec::shrink_to_fit);
-        let Some(job) = &mut self.job else { return };
-        job.inputs.shrink_to_fit();
-        job.outputs.shrink_to_fit();
-        let columns = job.outputs.iter_mut().flat_map(|own| &mut own.columns);
-        columns.flat_map(BTreeMap::values_mut).for_each(Vec::shrink_to_fit);
-    }
-
     /// The same for two claims that differ only in their times, senders, results of tests, and dates in SQL.
     pub fn fingerprint(&self) -> String {
         let mut job = self.job.clone();

@@ -61,6 +61,14 @@ impl<V> Index<&Arc<str>> for SharingMap<V> {
     type Output = V;
 
     fn index(&self, key: &Arc<str>) -> &V {
+        &self[&**key]
+    }
+}
+
+impl<V> Index<&str> for SharingMap<V> {
+    type Output = V;
+
+    fn index(&self, key: &str) -> &V {
         &self.0[part_of(key)][key]
     }
 }

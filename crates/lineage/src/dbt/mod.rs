@@ -52,11 +52,12 @@ impl Artifacts {
             let place = format!("{prefix}{} ", project.place_of(node));
             let (of_job, of_relation) = (format!("{place}job {id}"), format!("{place}relation {id}"));
             places.insert(place);
-            let known = graph.claim(&of_relation).and_then(|claim| claim.datasets.first());
+            let earlier = graph.read_claim(&of_relation);
+            let known = earlier.as_ref().and_then(|claim| claim.datasets.first());
             claims.insert(of_relation.clone(), claim(None, vec![project.describe(id, node, name.clone(), known)]));
             // An invocation compiles only the models that it selects.
             let had_sql =
-                graph.claim(&of_job).and_then(|claim| claim.job.as_ref()).is_some_and(|job| job.sql.is_some());
+                graph.read_claim(&of_job).is_some_and(|claim| claim.job.as_ref().is_some_and(|job| job.sql.is_some()));
             if let Some(job) =
                 project.job(id, node, name).filter(|job| job.sql.is_some() || !had_sql || node["language"] == "python")
             {

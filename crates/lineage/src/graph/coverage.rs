@@ -9,9 +9,10 @@ use serde::Serialize;
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::trace::{Blame, Fault, Verdict};
-use super::{Graph, Node};
-use crate::{ALL_COLUMNS, Column, sha256, version};
+use super::records::Records;
+use super::trace::{Blame, Edge, Fault, Verdict};
+use super::{Flow, Graph, Node};
+use crate::{ALL_COLUMNS, Column, Job, sha256, version};
 
 /// A longer path keeps this many hops at each end.
 const HOPS_AT_AN_END: usize = 25;
@@ -60,15 +61,15 @@ impl Graph {
     /// All the columns that lineage knows a dataset to have.
     pub fn columns(&self, label: &str) -> Vec<String> {
         let Some(node) = self.node(label) else { return Vec::new() };
-        let named = |schema: Option<&[Column]>| schema.into_iter().flatten().map(|own| own.name.to_string()).collect();
+        let named = |schema: Option<Vec<Column>>| schema.into_iter().flatten().map(|own| own.name.into()).collect();
         if node.writers.is_empty() {
-            return named(node.schema().as_deref());
+            return named(node.schema());
         }
         let trace = self.trace(node);
-        let mut columns: Vec<String> = named(trace.schema.as_deref());
-        let (known, all) =
-            (columns.iter().map(|name| names::fold(name)).collect::<Vec<_>>(), &trace.columns[ALL_COLUMNS]);
-        columns.extend(all.edges.iter().map(|edge| edge.column.clone()).filter(|name| !known.contains(name)));
+        let mut columns: Vec<String> = named(node.schema().or_else(|| trace.head().schema));
+        let known: BTreeSet<_> = columns.iter().map(|name| names::fold(name)).collect();
+        let all = trace.position(ALL_COLUMNS).into_iter().flat_map(|own| trace.column(own).edges);
+        columns.extend(all.map(|edge| edge.column).filter(|name| !known.contains(*name)).map(str::to_owned));
         columns
     }
 
@@ -78,12 +79,10 @@ impl Graph {
         if self.is_origin(label) {
             return Some(Coverage { traced: total, columns: total, is_origin: true });
         }
-        let node = self.node(label).filter(|node| !node.writers.is_empty())?;
+        let trace = self.trace(self.node(label).filter(|node| !node.writers.is_empty())?);
         let is_traced = |name: &&String| {
-            self.trace(node)
-                .columns
-                .get(&names::fold(name))
-                .is_some_and(|own| own.verdicts[usize::from(allows_declared)].is_traced())
+            let found = trace.position(&names::fold(name));
+            found.is_some_and(|own| trace.verdicts(own)[usize::from(allows_declared)].is_traced())
         };
         Some(Coverage { traced: columns.iter().filter(is_traced).count() as u64, columns: total, is_origin: false })
     }
@@ -92,40 +91,42 @@ impl Graph {
         let (mut path, mut tail, mut hops_left_out, mut inputs) = (Vec::new(), VecDeque::new(), 0, Vec::new());
         let mut ending = if self.is_origin(label) { Ending::Origin } else { Ending::Gap { fault: Fault::NoLineage } };
         let folded = names::fold(column);
-        let mut next = self.node(label).map(|node| (node, folded.as_str(), self.trace(node).columns.get(&folded)));
-        if let Some((_, _, Some(own))) = next {
-            let input = |edge: &super::trace::Edge| {
-                let (dataset, job) = (
-                    self.nodes[self.index[&edge.from]].place().label.to_string(),
-                    edge.job.as_deref().unwrap_or_default().to_owned(),
-                );
-                Input { dataset, column: edge.column.clone(), job, declared: own.is_declared }
+        let mut next = self.node(label).map(|node| (node, folded.as_str(), self.trace(node).position(&folded)));
+        if let Some((node, _, Some(position))) = next {
+            let own = self.trace(node).column(position);
+            let input = |edge: &Edge| Input {
+                dataset: self.nodes[self.index[edge.from]].place().label.to_string(),
+                column: edge.column.to_owned(),
+                job: edge.job.unwrap_or_default().to_owned(),
+                declared: own.is_declared,
             };
             inputs = own.edges.iter().map(input).collect();
         }
-        while let Some((node, name, own)) = next.take() {
-            let mut blamed = |blame: &Blame| {
+        while let Some((node, name, position)) = next.take() {
+            let own = position.map(|position| self.trace(node).column(position));
+            let mut blamed = |blame: Blame| {
                 ending = Ending::Gap { fault: blame.fault };
-                blame.job.clone()
+                blame.job.map(str::to_owned)
             };
             let only_job = || {
-                own.and_then(|own| own.edges.first()?.job.clone())
-                    .or_else(|| Some(node.writers.first()?.job().name.as_str().into()))
+                own.as_ref()
+                    .and_then(|own| Some(own.edges.first()?.job?.to_owned()))
+                    .or_else(|| Some(node.writers.first()?.job().name))
             };
-            let job = match own.map(|own| (own, own.verdicts[usize::from(allows_declared)])) {
+            let job = match own.as_ref().map(|own| (own, own.verdicts[usize::from(allows_declared)])) {
                 _ if node.is_origin => {
                     ending = Ending::Origin;
                     None
                 }
-                None => blamed(&self.trace(node).otherwise),
+                None => blamed(self.trace(node).head().otherwise),
                 Some((own, Verdict::Broken(fault))) => {
-                    blamed(&own.blame.clone().unwrap_or_else(|| Blame { fault, job: only_job() }))
+                    blamed(own.blame.unwrap_or(Blame { fault, job: only_job().as_deref() }))
                 }
                 Some((own, Verdict::Through(edge) | Verdict::Behind(edge))) => {
-                    let (edge, above) =
-                        (&own.edges[edge as usize], &self.nodes[self.index[&own.edges[edge as usize].from]]);
-                    next = Some((above, &edge.column, self.trace(above).find(&edge.column).map(|(_, own)| own)));
-                    edge.job.clone()
+                    let edge = own.edges[edge as usize];
+                    let above = &self.nodes[self.index[edge.from]];
+                    next = Some((above, edge.column, self.trace(above).find(edge.column)));
+                    edge.job.map(str::to_owned)
                 }
                 Some(_) => {
                     ending = Ending::Constant;
@@ -138,10 +139,10 @@ impl Graph {
             }
             hops_left_out += usize::from(tail.len() > HOPS_AT_AN_END && tail.pop_front().is_some());
         }
-        let hop = |(node, name, job): (&Node, &str, Option<std::sync::Arc<str>>)| Hop {
+        let hop = |(node, name, job): (&Node, &str, Option<String>)| Hop {
             dataset: node.place().label.to_string(),
             column: name.to_owned(),
-            job: job.map(|job| job.to_string()),
+            job,
         };
         let mut path: Vec<_> = path.into_iter().chain(tail).map(hop).collect();
         path.extend(path.is_empty().then(|| Hop { dataset: label.to_owned(), column: folded.clone(), job: None }));
@@ -173,26 +174,24 @@ impl Graph {
             if origins.is_empty() { Origins::default() } else { Origins { count: origins.len() as u64, first, digest } }
         };
         let node = &self.nodes[position];
-        if node.inputs.is_empty() { find() } else { node.origins.get_or_init(|| Box::new(find())).as_ref().clone() }
+        if node.inputs.is_empty() { find() } else { node.origins.get_or_init(|| Records::of(&find())).get(0) }
     }
 
     /// All that a dataset's coverage rests on, as JSON. Its own edges are there in full, and others' by their digest.
     pub fn evidence(&self, label: &str) -> String {
         let edges = |node: &Node| {
-            let edge = |edge: &super::trace::Edge| json!([&*edge.from, edge.column, edge.job.as_deref()]);
+            let edge = |edge: &Edge| json!([edge.from, edge.column, edge.job]);
             let trace = self.passing_trace(node);
-            let own = trace.columns.iter().filter(|(name, _)| *name != ALL_COLUMNS);
-            serde_json::Value::from_iter(
-                own.map(|(name, own)| (name.clone(), own.edges.iter().map(edge).collect::<Vec<_>>())),
-            )
+            let own = trace.columns().filter(|own| own.name != ALL_COLUMNS);
+            serde_json::Value::from_iter(own.map(|own| (own.name, own.edges.iter().map(edge).collect::<Vec<_>>())))
         };
         let describe = |node: &Node| {
-            let job = |flow: &super::Flow| json!({"name": flow.job().name, "version": flow.job().version, "declared": flow.job().is_declared, "documented": flow.job().is_documented});
+            let job = |own: Job| json!({"name": own.name, "version": own.version, "declared": own.is_declared, "documented": own.is_documented});
             let mut inputs: Vec<_> = node.inputs.iter().map(|input| &*self.nodes[*input].place().key).collect();
             inputs.sort_unstable();
             let (jobs, digest) = (
-                node.writers.iter().map(job).collect::<Vec<_>>(),
-                self.passing_trace(node).digest.get_or_init(|| sha256(&edges(node).to_string())).clone(),
+                node.writers.iter().map(Flow::job).map(job).collect::<Vec<_>>(),
+                self.passing_trace(node).digest.get_or_init(|| sha256(&edges(node).to_string()).into()).clone(),
             );
             (
                 node.place().key.to_string(),

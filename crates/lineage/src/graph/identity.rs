@@ -18,7 +18,7 @@ type Identified = (Vec<Vec<Arc<Place>>>, HashMap<Arc<str>, usize>);
 /// The names of each dataset, and the dataset of each name. No symlink makes one dataset of two tables.
 pub(super) fn identify(claims: &[Arc<Entry>]) -> Identified {
     let (mut index, mut places) = (HashMap::with_capacity(claims.len()), Vec::new());
-    for place in claims.iter().flat_map(|entry| entry.places()) {
+    for place in claims.iter().flat_map(|entry| &entry.places) {
         if !index.contains_key(&place.key) {
             index.insert(place.key.clone(), places.len());
             places.push(place);
@@ -26,7 +26,7 @@ pub(super) fn identify(claims: &[Arc<Entry>]) -> Identified {
     }
     let (mut sets, mut is_table) =
         (UnionFind::new(places.len()), places.iter().map(|place| place.is_table).collect::<Vec<_>>());
-    for names in claims.iter().flat_map(|entry| &entry.datasets) {
+    for names in claims.iter().flat_map(|entry| entry.datasets()) {
         for other in &names[1..] {
             let [left, right] = [&names[0], other].map(|place| sets.find_mut(index[&place.key]));
             if !(is_table[left] && is_table[right]) && sets.union(left, right) {
@@ -49,8 +49,8 @@ pub(super) fn identify(claims: &[Arc<Entry>]) -> Identified {
 
 /// The marks of origins, in lower case.
 pub(super) fn origins(naming: &Naming, claims: &[Arc<Entry>]) -> BTreeSet<String> {
-    let sources = naming.0.iter().filter(|source| source.is_origin).map(|source| &source.name);
-    sources.chain(claims.iter().flat_map(|entry| entry.origin())).map(|name| names::fold(name)).collect()
+    let sources = naming.0.iter().filter(|source| source.is_origin).map(|source| source.name.as_str());
+    sources.chain(claims.iter().flat_map(|entry| entry.claim.origin())).map(names::fold).collect()
 }
 
 /// A table is an origin only by its own name, so that no symlink can make it one.

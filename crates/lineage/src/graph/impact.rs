@@ -50,14 +50,14 @@ impl Graph {
             depths[position] = depths[via] + 1;
             let kind = node
                 .descriptions()
-                .find_map(|(_, own)| own.kind.as_deref())
-                .unwrap_or(if node.place().is_table { "table" } else { "external" });
+                .find_map(|(_, own)| own.kind)
+                .unwrap_or_else(|| if node.place().is_table { "table" } else { "external" }.to_owned());
             let columns = columns
                 .remove(&position)
                 .flatten()
                 .map(|all| all.into_iter().filter(|name| *name != ALL_COLUMNS).map(str::to_owned).collect());
             let (dataset, via) = (node.place().label.to_string(), self.nodes[via].place().label.to_string());
-            Affected { dataset, kind: kind.to_owned(), depth: depths[position], via, columns, owners: node.owners() }
+            Affected { dataset, kind, depth: depths[position], via, columns, owners: node.owners() }
         };
         reached.into_iter().map(affected).collect()
     }
@@ -119,13 +119,12 @@ impl Graph {
             for flow in &node.writers {
                 let shown =
                     flow.feeders().filter(|from| label.is_none() || above.contains(&position) || below.contains(from));
-                let (to, job, declared) = (&node.place().label, &flow.job().name, flow.job().is_declared);
-                links.extend(shown.map(|from| Link {
-                    from: self.nodes[from].place().label.to_string(),
-                    to: to.to_string(),
-                    job: job.clone(),
-                    declared,
-                }));
+                let link = |from: usize| {
+                    let ([from, to], job) =
+                        ([&self.nodes[from], node].map(|own| own.place().label.to_string()), flow.job());
+                    Link { from, to, job: job.name, declared: job.is_declared }
+                };
+                links.extend(shown.map(link));
             }
         }
         links.into_iter().collect()
@@ -151,18 +150,18 @@ impl Graph {
             };
             for &reader in &self.nodes[above].readers {
                 let trace = self.trace(&self.nodes[reader]);
-                let made = trace.columns.iter().filter(|(_, own)| {
-                    own.edges.iter().any(|edge| edge.job.is_some() && edge.from == *key && is_changed(&edge.column))
+                let made = trace.columns().filter(|own| {
+                    own.edges.iter().any(|edge| edge.job.is_some() && edge.from == &**key && is_changed(edge.column))
                 });
-                let found: BTreeSet<_> = made.map(|(name, _)| name.as_str()).collect();
-                if found.is_empty() && !trace.is_vague {
+                let found: BTreeSet<_> = made.map(|own| own.name).collect();
+                if found.is_empty() && !trace.is_vague() {
                     continue;
                 }
                 let before = columns.get(&reader).cloned();
                 let after = before
                     .clone()
                     .unwrap_or(Some(BTreeSet::new()))
-                    .filter(|_| !trace.is_vague)
+                    .filter(|_| !trace.is_vague())
                     .map(|known| &known | &found);
                 reached.extend(before.is_none().then_some((reader, above)));
                 if before.as_ref() != Some(&after) {

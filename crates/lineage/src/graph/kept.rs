@@ -1,131 +1,152 @@
-//! How the graph holds a claim. Most say only which columns a table has, and those are kept in a third of the room.
+//! How the graph holds a claim: packed, so that what is often asked of it is read without its columns or its SQL.
 
-use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::mem::take;
 use std::sync::OnceLock;
 
 use chrono::{DateTime, Utc};
-use compact_str::CompactString;
 
-use crate::{Authority, Claim, Column, Description, Name};
+use super::records::{Packer, Records};
+use crate::{Authority, Claim, Column, Description, Job, Name, Output, Sql, Test};
 
-pub(super) enum Kept {
-    Whole(Box<Claim>),
-    /// With the whole claim, if one has had to be lent.
-    Columns(Columns, OnceLock<Box<Claim>>),
+/// Its records are its head, its job, each of that job's outputs, and then each description followed by its schema.
+pub(super) struct Kept {
+    records: Records,
+    lent: OnceLock<Box<Claim>>,
 }
 
-pub(super) struct Columns {
-    at: DateTime<Utc>,
-    by: CompactString,
-    name: Name,
-    authority: Authority,
-    /// Each name and each type, with NUL after it.
-    text: Box<str>,
-}
+/// How many outputs it has, its time in seconds and nanoseconds, its origin and its sender.
+type Head<'a> = (usize, (i64, u32), Option<&'a str>, &'a str);
+/// Whether an output is structural, whether it says what its columns are made from, and the inputs that feed it.
+type Shape = (bool, bool, Option<BTreeSet<usize>>);
+/// How many other names a description gives, and its authority if it has a schema.
+type Weight = (usize, Option<Authority>);
+
+const HEAD: usize = 0;
+const JOB: usize = 1;
+const OUTPUTS: usize = 2;
 
 impl Kept {
-    pub fn new(mut claim: Claim) -> Self {
-        match Columns::of(&claim).filter(|own| own.claim() == claim) {
-            Some(own) => Self::Columns(own, OnceLock::new()),
-            None => {
-                claim.shrink();
-                Self::Whole(claim.into())
-            }
+    pub fn new(Claim { at, by, mut job, datasets, origin }: Claim) -> Self {
+        let parts = job.as_mut().map(|own| (own.sql.take(), take(&mut own.inputs), take(&mut own.outputs)));
+        let ((sql, inputs, outputs), mut packer) = (parts.unwrap_or_default(), Packer::default());
+        let head: Head = (outputs.len(), (at.timestamp(), at.timestamp_subsec_nanos()), origin.as_deref(), &by);
+        packer.push(&head);
+        packer.push(&(job, sql, inputs));
+        for mut output in outputs {
+            let shape: Shape = (output.is_structural, output.columns.is_some(), output.inputs.take());
+            packer.push(&(shape, output));
         }
+        for mut own in datasets {
+            let (name, same_as, schema) = (take(&mut own.name), take(&mut own.same_as), own.schema.take());
+            let (weight, tests): (Weight, _) =
+                ((same_as.len(), schema.as_ref().map(|_| own.authority)), take(&mut own.tests));
+            packer.push(&(weight, own, tests, name, same_as));
+            packer.push(&schema);
+        }
+        Self { records: packer.finish(), lent: OnceLock::new() }
     }
 
-    /// The claim, if it says more than a table's columns.
-    pub fn whole(&self) -> Option<&Claim> {
-        if let Self::Whole(claim) = self { Some(claim) } else { None }
-    }
-
-    pub fn read(&self) -> Cow<'_, Claim> {
-        match self {
-            Self::Whole(claim) => Cow::Borrowed(claim),
-            Self::Columns(own, _) => Cow::Owned(own.claim()),
+    pub fn read(&self) -> Claim {
+        let description = |position| {
+            let (_, own, tests, name, same_as): (Weight, Description, _, _, _) =
+                self.records.get(self.described_at(position));
+            Description { name, same_as, tests, schema: self.schema(position), ..own }
+        };
+        let outputs = (0..self.outputs()).map(|position| self.output(position)).collect();
+        Claim {
+            at: self.at(),
+            by: self.by().to_owned(),
+            job: self.job_with_sql().map(|job| Job { outputs, ..job }),
+            datasets: (0..self.descriptions()).map(description).collect(),
+            origin: self.origin().map(str::to_owned),
         }
     }
 
     /// The same, which from now on takes its full room.
     pub fn lend(&self) -> &Claim {
-        match self {
-            Self::Whole(claim) => claim,
-            Self::Columns(own, lent) => lent.get_or_init(|| own.claim().into()),
-        }
+        self.lent.get_or_init(|| self.read().into())
     }
 
-    /// The schema in the description at a position.
-    pub fn schema(&self, position: usize) -> Option<Cow<'_, [Column]>> {
-        match self {
-            Self::Whole(claim) => claim.datasets[position].schema.as_deref().map(Cow::Borrowed),
-            Self::Columns(own, _) => Some(Cow::Owned(own.schema())),
-        }
+    pub fn at(&self) -> DateTime<Utc> {
+        let (_, (seconds, nanoseconds)): (usize, _) = self.records.get(HEAD);
+        DateTime::from_timestamp(seconds, nanoseconds).expect("it was a time when it was packed")
     }
 
-    /// How far that schema is to be believed, and how new it is.
+    pub fn origin(&self) -> Option<&str> {
+        self.records.get::<Head>(HEAD).2
+    }
+
+    pub fn by(&self) -> &str {
+        self.records.get::<Head>(HEAD).3
+    }
+
+    /// Less its SQL, its inputs and its outputs.
+    pub fn job(&self) -> Option<Job> {
+        self.records.get(JOB)
+    }
+
+    /// Less its outputs.
+    pub fn job_with_sql(&self) -> Option<Job> {
+        let (job, sql, inputs): (Option<Job>, Option<Sql>, Vec<Name>) = self.records.get(JOB);
+        Some(Job { sql, inputs, ..job? })
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.records.get(HEAD)
+    }
+
+    pub fn output(&self, position: usize) -> Output {
+        let ((.., inputs), output): (Shape, _) = self.records.get(OUTPUTS + position);
+        Output { inputs, ..output }
+    }
+
+    pub fn is_structural(&self, output: usize) -> bool {
+        self.records.get(OUTPUTS + output)
+    }
+
+    pub fn explains_columns(&self, output: usize) -> bool {
+        self.records.get::<(bool, bool)>(OUTPUTS + output).1
+    }
+
+    /// See [`Output::inputs`].
+    pub fn feeders(&self, output: usize) -> Option<BTreeSet<usize>> {
+        self.records.get::<Shape>(OUTPUTS + output).2
+    }
+
+    pub fn descriptions(&self) -> usize {
+        (self.records.len() - self.described_at(0)) / 2
+    }
+
+    /// Less its names, its schema and its tests.
+    pub fn description(&self, position: usize) -> Description {
+        self.records.get::<(Weight, _)>(self.described_at(position)).1
+    }
+
+    pub fn tests(&self, position: usize) -> Vec<Test> {
+        self.records.get::<(Weight, Description, _)>(self.described_at(position)).2
+    }
+
+    /// How many other names a description gives.
+    pub fn aliases(&self, position: usize) -> usize {
+        self.records.get(self.described_at(position))
+    }
+
+    pub fn schema(&self, position: usize) -> Option<Vec<Column>> {
+        self.records.get(self.described_at(position) + 1)
+    }
+
+    /// The same for two schemas that are the same.
+    pub fn packed_schema(&self, position: usize) -> &[u8] {
+        self.records.bytes(self.described_at(position) + 1)
+    }
+
+    /// How far a description's schema is to be believed, and how new it is.
     pub fn weight(&self, position: usize) -> Option<(Authority, DateTime<Utc>)> {
-        match self {
-            Self::Whole(claim) => {
-                let own = &claim.datasets[position];
-                own.schema.as_ref().map(|_| (own.authority, claim.at))
-            }
-            Self::Columns(own, _) => Some((own.authority, own.at)),
-        }
-    }
-}
-
-impl Columns {
-    /// It leaves out all else that the claim says.
-    fn of(claim: &Claim) -> Option<Self> {
-        let ([own], None) = (&claim.datasets[..], &claim.job) else { return None };
-        let words = own.schema.iter().flatten().flat_map(|own| [Some(&own.name), own.data_type.as_ref()]);
-        let text = words.map(|word| Some([word?.as_str(), "\0"])).collect::<Option<Vec<_>>>()?.concat().concat().into();
-        Some(Self {
-            at: claim.at,
-            by: claim.by.as_str().into(),
-            name: own.name.clone(),
-            authority: own.authority,
-            text,
-        })
+        Some((self.records.get::<Weight>(self.described_at(position)).1?, self.at()))
     }
 
-    fn schema(&self) -> Vec<Column> {
-        let mut words = self.text.split_terminator('\0');
-        std::iter::from_fn(|| Some(Column::new(words.next()?, words.next()))).collect()
-    }
-
-    fn claim(&self) -> Claim {
-        let (name, schema, authority) = (self.name.clone(), Some(self.schema()), self.authority);
-        let datasets = vec![Description { name, schema, authority, ..Description::default() }];
-        Claim { at: self.at, by: self.by.to_string(), datasets, ..Claim::default() }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_claim_comes_back_as_it_was_and_only_one_of_bare_columns_is_made_smaller() {
-        let of = |columns: &[(&str, Option<&str>)]| Description {
-            name: Name::new("hallmark", "lake.sales.orders"),
-            schema: Some(columns.iter().map(|(name, data_type)| Column::new(name, *data_type)).collect()),
-            authority: Authority::Measured,
-            ..Description::default()
-        };
-        let plain = of(&[("id", Some("integer")), ("", Some("")), ("売上", Some("decimal(9,2)"))]);
-        for (description, is_smaller) in [
-            (plain.clone(), true),
-            (of(&[]), true),
-            (of(&[("id", None)]), false),
-            (of(&[("a\0b", Some("c\0d"))]), false),
-            (Description { schema: None, ..plain.clone() }, false),
-            (Description { owners: vec!["owner@example.com".to_owned()], ..plain }, false),
-        ] {
-            let claim = Claim { by: "system".to_owned(), datasets: vec![description], ..Claim::default() };
-            let kept = Kept::new(claim.clone());
-            assert_eq!((&*kept.read(), kept.lend(), kept.whole().is_none()), (&claim, &claim, is_smaller));
-            assert_eq!(kept.schema(0).as_deref(), claim.datasets[0].schema.as_deref());
-        }
+    fn described_at(&self, position: usize) -> usize {
+        OUTPUTS + self.outputs() + position * 2
     }
 }

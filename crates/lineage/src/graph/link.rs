@@ -1,12 +1,12 @@
 //! From claims to datasets and the jobs between them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use super::kept::Kept;
 use super::{Flow, Graph, Node, Place, identity};
-use crate::{Claim, Name, Naming, version};
+use crate::{Claim, Name, version};
 
 /// A claim, with each of its names resolved.
 pub(super) struct Entry {
@@ -14,50 +14,37 @@ pub(super) struct Entry {
     pub claim: Kept,
     /// Of its job, less the dates in its SQL.
     pub hash: u64,
-    /// Of each description's schema.
-    pub schema_hashes: Box<[u64]>,
-    inputs: Box<[Arc<Place>]>,
-    outputs: Box<[Arc<Place>]>,
-    /// For each description, its name and then its others.
-    pub datasets: Box<[Box<[Arc<Place>]>]>,
+    /// Each description's name and then its others, then its job's outputs, and then that job's inputs.
+    pub places: Box<[Arc<Place>]>,
 }
 
 impl Entry {
-    pub fn new(subject: Arc<str>, claim: Claim, naming: &Naming) -> Self {
-        let mut known = HashMap::new();
-        let mut place =
-            |name: &Name| known.entry(name.clone()).or_insert_with(|| Arc::new(Place::new(name, naming))).clone();
+    pub fn new(subject: Arc<str>, claim: Claim, place: impl FnMut(&Name) -> Arc<Place>) -> Self {
+        let described = claim.datasets.iter().flat_map(|own| [&own.name].into_iter().chain(&own.same_as));
+        let used = claim.job.iter().flat_map(|job| job.outputs.iter().map(|own| &own.name).chain(&job.inputs));
+        let places = described.chain(used).collect::<Vec<_>>().into_iter().map(place).collect();
         let of_job = claim.job.as_ref().map(|job| {
             let sql = job.sql.as_ref().map(|sql| (version::of_sql(&sql.text), &sql.dialect));
             (&job.name, job.is_declared, job.is_documented, &job.version, sql, &job.inputs, &job.outputs)
         });
-        Self {
-            hash: hash(&of_job),
-            schema_hashes: claim.datasets.iter().map(|own| hash(&own.schema)).collect(),
-            inputs: claim.job.iter().flat_map(|job| &job.inputs).map(&mut place).collect(),
-            outputs: claim.job.iter().flat_map(|job| &job.outputs).map(|output| place(&output.name)).collect(),
-            datasets: claim
-                .datasets
-                .iter()
-                .map(|own| [&own.name].into_iter().chain(&own.same_as).map(&mut place).collect())
-                .collect(),
-            subject,
-            claim: Kept::new(claim),
-        }
+        Self { subject, hash: hash(&of_job), places, claim: Kept::new(claim) }
     }
 
-    pub fn places(&self) -> impl Iterator<Item = &Arc<Place>> {
-        self.datasets.iter().flatten().chain(&self.outputs).chain(&self.inputs)
+    /// For each description, its name and then its others.
+    pub fn datasets(&self) -> impl Iterator<Item = &[Arc<Place>]> {
+        let mut rest = &self.places[..];
+        (0..self.claim.descriptions()).filter_map(move |position| rest.split_off(..=self.claim.aliases(position)))
     }
 
-    pub fn origin(&self) -> Option<&String> {
-        self.claim.whole()?.origin.as_ref()
+    /// Its job's outputs and inputs.
+    fn used(&self) -> (&[Arc<Place>], &[Arc<Place>]) {
+        self.places[self.datasets().map(<[_]>::len).sum()..].split_at(self.claim.outputs())
     }
 
     /// What it says that bears on datasets other than those that it names.
-    fn far_reaching(&self) -> (Option<&String>, Vec<Vec<&str>>) {
-        let symlinks = self.datasets.iter().filter(|names| names.len() > 1);
-        (self.origin(), symlinks.map(|names| names.iter().map(|place| &*place.key).collect()).collect())
+    fn far_reaching(&self) -> (Option<&str>, Vec<Vec<&str>>) {
+        let symlinks = self.datasets().filter(|names| names.len() > 1);
+        (self.claim.origin(), symlinks.map(|names| names.iter().map(|place| &*place.key).collect()).collect())
     }
 }
 
@@ -109,7 +96,7 @@ impl Graph {
     }
 
     fn add(&mut self, entry: &Arc<Entry>, touched: &mut BTreeSet<usize>) {
-        for place in entry.places() {
+        for place in &entry.places {
             if !self.index.contains_key(&place.key) {
                 self.index.insert(place.key.clone(), self.nodes.len());
                 self.nodes.push(self.new_node(vec![place.clone()]));
@@ -117,21 +104,22 @@ impl Graph {
             touched.insert(self.index[&place.key]);
             self.node_mut(self.index[&place.key]).mentions += 1;
         }
-        let inputs: Arc<[_]> = entry.inputs.iter().map(|place| self.index[&place.key]).collect();
-        for (output, place) in entry.outputs.iter().enumerate() {
+        let (outputs, inputs) = entry.used();
+        let inputs: Arc<[_]> = inputs.iter().map(|place| self.index[&place.key]).collect();
+        for (output, place) in outputs.iter().enumerate() {
             self.node_mut(self.index[&place.key]).flows.push(Flow {
                 entry: entry.clone(),
                 output,
                 inputs: inputs.clone(),
             });
         }
-        for (position, places) in entry.datasets.iter().enumerate() {
+        for (position, places) in entry.datasets().enumerate() {
             self.node_mut(self.index[&places[0].key]).notes.push((entry.clone(), position));
         }
     }
 
     fn remove(&mut self, entry: &Arc<Entry>, touched: &mut BTreeSet<usize>) {
-        for place in entry.places() {
+        for place in &entry.places {
             touched.insert(self.index[&place.key]);
             let node = self.node_mut(self.index[&place.key]);
             node.mentions -= 1;
@@ -148,15 +136,16 @@ impl Graph {
         node.notes.shrink_to_fit();
         node.flows.shrink_to_fit();
         // Spark tells of CREATE TABLE AS twice: once with no inputs, and once as the insert that fills it.
-        let is_filled = node.flows.iter().any(|flow| !flow.output().is_structural && !flow.job().is_declared);
+        let is_filled = node.flows.iter().any(|flow| !flow.is_structural() && !flow.job().is_declared);
         let has_query =
-            |flow: &Flow| flow.job().sql.as_ref().is_some_and(|sql| sql.text.to_lowercase().contains("select"));
+            |flow: &Flow| flow.job_with_sql().sql.is_some_and(|sql| sql.text.to_lowercase().contains("select"));
         node.writers = node
             .flows
             .iter()
-            .filter(|flow| !flow.output().is_structural || (!is_filled && has_query(flow)))
+            .filter(|flow| !flow.is_structural() || (!is_filled && has_query(flow)))
             .cloned()
             .collect();
+        node.writers.shrink_to_fit();
         let new: BTreeSet<_> = node.writers.iter().flat_map(Flow::feeders).collect();
         let old = BTreeSet::from_iter(std::mem::replace(&mut node.inputs, new.iter().copied().collect()));
         old.difference(&new).for_each(|input| self.node_mut(*input).readers.retain(|reader| *reader != position));

@@ -4,30 +4,34 @@
 //! the columns again only below what has changed.
 
 mod coverage;
+mod draft;
 mod identity;
 mod impact;
 mod kept;
 mod link;
 mod overview;
+mod records;
 mod solve;
 mod trace;
 
 use std::borrow::Cow;
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::{Arc, OnceLock};
 
+use chrono::{DateTime, Utc};
 pub use coverage::{ColumnPath, Ending, Hop, Input};
-use hallmark_governance::{Fqn, Origins};
+use hallmark_governance::Fqn;
 use hallmark_measure::names;
 use identity::is_within;
 pub use impact::{Affected, Link};
 use link::Entry;
 pub use overview::{Mismatch, Overview, Producer, Unmatched};
+use records::Records;
 pub use trace::Fault;
 use trace::Trace;
 
 use crate::sharing::{SharingMap, SharingVec};
-use crate::{Claim, Description, Job, Name, Naming, Output};
+use crate::{Authority, Claim, Column, Description, Job, Name, Naming};
 
 #[derive(Default)]
 pub struct Graph {
@@ -43,7 +47,7 @@ pub struct Graph {
 }
 
 /// One name of a dataset.
-#[derive(Debug)]
+#[derive(PartialEq)]
 struct Place {
     /// An FQN if it is a table's, and else a URL.
     label: Arc<str>,
@@ -73,7 +77,8 @@ struct Node {
     signature: u64,
     /// That of a dataset which no job writes is worked out when it is first needed: see [`Graph::trace`].
     trace: OnceLock<Arc<Trace>>,
-    origins: OnceLock<Box<Origins>>,
+    /// Packed, once they have been asked for.
+    origins: OnceLock<Records>,
 }
 
 /// One job's writing of one dataset.
@@ -93,19 +98,21 @@ impl Graph {
 
     /// The graph with these claims in the place of those on the same subjects.
     pub fn with(&self, claims: impl IntoIterator<Item = (String, Claim)>) -> Self {
-        let entry = |(subject, claim): (String, _)| Arc::new(Entry::new(subject.into(), claim, &self.naming));
+        let mut known = HashMap::new();
+        let mut place = |name: &Name| known.entry(name.clone()).or_insert_with(|| self.share_place(name)).clone();
+        let entry = |(subject, claim): (String, _)| Arc::new(Entry::new(subject.into(), claim, &mut place));
         let (mut graph, touched) = self.linked(claims.into_iter().map(entry).collect());
         solve::trace(&mut graph, touched, self);
         graph
     }
 
-    /// A claim of a table's columns takes more room once this has lent it, and [`Graph::read_claim`] leaves it as it is.
+    /// A claim takes five times the room once this has lent it, and [`Graph::read_claim`] leaves it as it is.
     pub fn claim(&self, subject: &str) -> Option<&Claim> {
         self.claims.get(subject).map(|entry| entry.claim.lend())
     }
 
     pub fn read_claim(&self, subject: &str) -> Option<Cow<'_, Claim>> {
-        self.claims.get(subject).map(|entry| entry.claim.read())
+        self.claims.get(subject).map(|entry| Cow::Owned(entry.claim.read()))
     }
 
     pub fn has_claim(&self, subject: &str) -> bool {
@@ -117,9 +124,14 @@ impl Graph {
         self.claims.keys().map(|subject| &**subject)
     }
 
-    /// Each with its subject, in the order of those.
+    /// Each with its subject, in the order of those, and as [`Graph::claim`] lends it.
     pub fn jobs(&self) -> impl Iterator<Item = (&str, &Job)> {
-        self.entries().into_iter().filter_map(|entry| Some((&*entry.subject, entry.claim.whole()?.job.as_ref()?)))
+        self.job_names().filter_map(|(subject, _)| Some((subject, self.claim(subject)?.job.as_ref()?)))
+    }
+
+    /// Each with its subject, in the order of those.
+    pub fn job_names(&self) -> impl Iterator<Item = (&str, String)> {
+        self.entries().into_iter().filter_map(|entry| Some((&*entry.subject, entry.claim.job()?.name)))
     }
 
     /// In the order of their subjects, each as [`Graph::claim`] lends it.
@@ -155,6 +167,12 @@ impl Graph {
 
     pub fn is_origin(&self, label: &str) -> bool {
         self.node(label).map_or_else(|| is_within(&self.origins, &names::fold(label)), |node| node.is_origin)
+    }
+
+    fn share_place(&self, name: &Name) -> Arc<Place> {
+        let place = Place::new(name, &self.naming);
+        let known = self.node(&place.key).and_then(|node| node.places.iter().find(|own| ***own == place));
+        known.cloned().unwrap_or_else(|| place.into())
     }
 
     fn entries(&self) -> Vec<&Arc<Entry>> {
@@ -210,38 +228,54 @@ impl Node {
         &self.places[0]
     }
 
-    /// Those that may say more than its columns.
-    fn descriptions(&self) -> impl Iterator<Item = (&Claim, &Description)> {
-        self.notes.iter().filter_map(|(entry, position)| entry.claim.whole().map(|own| (own, &own.datasets[*position])))
+    /// Each with its time, and less its names, its schema and its tests.
+    fn descriptions(&self) -> impl Iterator<Item = (DateTime<Utc>, Description)> {
+        self.notes.iter().map(|(entry, position)| (entry.claim.at(), entry.claim.description(*position)))
     }
 
     /// Those that its descriptions name, and then those of its jobs.
     fn owners(&self) -> Vec<String> {
-        let all = self
-            .descriptions()
-            .flat_map(|(_, own)| &own.owners)
-            .chain(self.writers.iter().flat_map(|flow| &flow.job().owners));
+        let described = self.notes.iter().flat_map(|(entry, position)| entry.claim.description(*position).owners);
         let mut seen = BTreeSet::new();
-        all.filter(|owner| seen.insert(*owner)).cloned().collect()
+        let all = described.chain(self.writers.iter().flat_map(|flow| flow.job().owners));
+        all.filter(|owner| seen.insert(owner.clone())).collect()
+    }
+
+    /// The newest of the schemas that are most to be believed.
+    fn schema(&self) -> Option<Vec<Column>> {
+        self.best_note().and_then(|(entry, position)| entry.claim.schema(position))
+    }
+
+    fn authority(&self) -> Option<Authority> {
+        self.best_note().and_then(|(entry, position)| entry.claim.weight(position)).map(|(authority, _)| authority)
+    }
+
+    fn best_note(&self) -> Option<(&Entry, usize)> {
+        let notes = self.notes.iter().map(|(entry, position)| (&**entry, *position));
+        let weighed = notes.filter_map(|note| Some((note.0.claim.weight(note.1)?, note)));
+        weighed.max_by_key(|(weight, _)| *weight).map(|(_, note)| note)
     }
 }
 
 impl Flow {
-    fn claim(&self) -> &Claim {
-        self.entry.claim.lend()
+    /// Less its SQL, its inputs and its outputs.
+    fn job(&self) -> Job {
+        self.entry.claim.job().expect("only a job has flows")
     }
 
-    fn job(&self) -> &Job {
-        self.claim().job.as_ref().expect("only a job has flows")
+    /// Less its outputs.
+    fn job_with_sql(&self) -> Job {
+        self.entry.claim.job_with_sql().expect("only a job has flows")
     }
 
-    fn output(&self) -> &Output {
-        &self.job().outputs[self.output]
+    fn is_structural(&self) -> bool {
+        self.entry.claim.is_structural(self.output)
     }
 
     /// The nodes that feed this output.
     fn feeders(&self) -> impl Iterator<Item = usize> {
-        let feeds = |position: &usize| self.output().inputs.as_ref().is_none_or(|own| own.contains(position));
+        let own = self.entry.claim.feeders(self.output);
+        let feeds = move |position: &usize| own.as_ref().is_none_or(|own| own.contains(position));
         (0..self.inputs.len()).filter(feeds).map(|position| self.inputs[position])
     }
 }

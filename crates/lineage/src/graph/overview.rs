@@ -71,14 +71,14 @@ impl Graph {
             jobs: self.producers(label),
             inputs: self.inputs_of(label).into_iter().map(str::to_owned).collect(),
             mismatches: self.mismatches(node),
-            tests: node.descriptions().flat_map(|(_, own)| own.tests.iter().cloned()).collect(),
+            tests: node.notes.iter().flat_map(|(entry, position)| entry.claim.tests(*position)).collect(),
         }
     }
 
     /// The newest that a claim gives.
     pub fn description(&self, label: &str) -> Option<String> {
         let described = self.node(label)?.descriptions().filter(|(_, own)| own.text.is_some());
-        described.max_by_key(|(claim, _)| claim.at)?.1.text.clone()
+        described.max_by_key(|(at, _)| *at)?.1.text
     }
 
     /// Those whom its producers name as its owners.
@@ -89,16 +89,15 @@ impl Graph {
     /// The jobs that write a dataset.
     pub fn producers(&self, label: &str) -> Vec<Producer> {
         let producer = |flow: &super::Flow| {
-            let (job, claim) = (flow.job(), flow.claim());
-            let (name, version, owners) = (job.name.clone(), job.version.clone(), job.owners.clone());
+            let (job, claim) = (flow.job(), &flow.entry.claim);
             Producer {
-                name,
-                version,
+                name: job.name,
+                version: job.version,
                 documented: job.is_documented,
                 declared: job.is_declared,
-                owners,
-                at: claim.at,
-                sent_by: claim.by.clone(),
+                owners: job.owners,
+                at: claim.at(),
+                sent_by: claim.by().to_owned(),
             }
         };
         self.node(label).iter().flat_map(|node| &node.writers).map(producer).collect()
@@ -135,9 +134,10 @@ impl Graph {
     /// The tables whose columns the SQL that writes a dataset may need, if some job's SQL leaves a column unexplained.
     pub fn schemas_wanted_for(&self, label: &str) -> Vec<Fqn> {
         let Some(node) = self.node(label).filter(|node| !node.writers.is_empty()) else { return Vec::new() };
-        let has_gap = self.trace(node).is_vague || self.trace(node).columns.values().any(|own| own.blame.is_some());
-        let of_sql =
-            node.writers.iter().filter(|flow| has_gap && flow.job().sql.is_some() && flow.output().columns.is_none());
+        let has_gap = self.trace(node).is_vague() || self.trace(node).columns().any(|own| own.blame.is_some());
+        let of_sql = node.writers.iter().filter(|flow| {
+            has_gap && !flow.entry.claim.explains_columns(flow.output) && flow.job_with_sql().sql.is_some()
+        });
         let nodes = of_sql.flat_map(|flow| flow.inputs.iter().map(|input| &*self.nodes[*input]).chain([node]));
         nodes.filter_map(|node| node.place().table()).collect()
     }
@@ -148,13 +148,10 @@ impl Graph {
         let schemas: Vec<_> = node.notes.iter().filter_map(|(entry, position)| entry.claim.schema(*position)).collect();
         let described = schemas.iter().flat_map(|own| own.iter());
         let described = described.map(|column| (column.name.as_str(), column.data_type.as_deref()));
-        let written = self.trace(node).columns.keys().map(String::as_str);
-        let edges = node
-            .readers
-            .iter()
-            .flat_map(|reader| self.trace(&self.nodes[*reader]).columns.values())
-            .flat_map(|own| &own.edges);
-        let read = edges.filter(|edge| edge.from == node.place().key).map(|edge| edge.column.as_str());
+        let written = self.trace(node).columns().map(|own| own.name);
+        let edges =
+            node.readers.iter().flat_map(|reader| self.trace(&self.nodes[*reader]).columns()).flat_map(|own| own.edges);
+        let read = edges.filter(|edge| edge.from == &*node.place().key).map(|edge| edge.column);
         let mismatch = |(field, given): (&str, Option<&str>)| {
             let field = Some(names::fold(field)).filter(|field| field != ALL_COLUMNS)?;
             let message = match stored.get(&field).map(|column| column.data_type.as_deref()) {

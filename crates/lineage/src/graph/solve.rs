@@ -6,8 +6,9 @@ use std::sync::{Arc, OnceLock};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 
+use super::draft::draft;
 use super::link::hash;
-use super::trace::{Fault, Trace, Traced, Verdict};
+use super::trace::{Edge, Fault, Trace, Traced, Verdict};
 use super::{Flow, Graph, Node};
 
 /// Traces those of `touched` whose own lineage has changed, and all below them, from the top down. One whose signature
@@ -74,7 +75,8 @@ fn own_signature(graph: &Graph, node: &Node) -> u64 {
     let feeders = |flow: &Flow| flow.feeders().map(|position| &graph.nodes[position].place().key).collect::<Vec<_>>();
     let writers: Vec<_> = node.writers.iter().map(|flow| (flow.entry.hash, flow.output, feeders(flow))).collect();
     let names: Vec<_> = node.places.iter().map(|place| &place.key).collect();
-    hash(&(names, node.is_origin, node.authority().map(|own| own as u8), node.schema_hash(), writers))
+    let schema = node.best_note().map(|(entry, position)| entry.claim.packed_schema(position));
+    hash(&(names, node.is_origin, node.authority().map(|own| own as u8), schema, writers))
 }
 
 fn signature(graph: &Graph, node: &Node) -> u64 {
@@ -93,38 +95,35 @@ enum Target {
 
 /// Traces datasets that are all above each other, or one by itself.
 fn solve(graph: &Graph, group: &[usize]) -> Vec<Arc<Trace>> {
-    let mut drafts: Vec<_> = group.iter().map(|position| Trace::draft(graph, *position)).collect();
-    let members: HashMap<_, _> = group.iter().enumerate().map(|(member, position)| (*position, member)).collect();
-    let columns: Vec<_> = drafts
-        .iter()
-        .enumerate()
-        .flat_map(|(member, draft)| draft.columns.iter().map(move |(name, own)| (member, name, own)))
-        .collect();
-    let target = |edge: &super::trace::Edge| {
-        let position = graph.index[&edge.from];
-        let (node, member) = (&graph.nodes[position], members.get(&position));
+    let drafts: Vec<_> = group.iter().map(|position| draft(graph, *position)).collect();
+    let mut columns: Vec<Vec<_>> = drafts.iter().map(|draft| draft.columns().collect()).collect();
+    // Each member's draft, and how many columns those before it have.
+    let starts = columns.iter().scan(0, |count, own| Some(std::mem::replace(count, *count + own.len())));
+    let members: HashMap<_, _> = group.iter().copied().zip(drafts.iter().zip(starts)).collect();
+    let target = |edge: &Edge| {
+        let position = graph.index[edge.from];
+        let node = &graph.nodes[position];
         // No column is traced of a dataset that is no origin and that no job writes.
-        let trace = member.map(|member| &drafts[*member]).or(node.trace.get().map(|own| &**own));
-        match (member, trace.and_then(|own| own.find(&edge.column))) {
-            _ if node.is_origin => Target::Outside { is_traced: [true; 2] },
-            (Some(member), Some((name, _))) => {
-                Target::Inside(columns.partition_point(|(own, other, _)| (own, *other) < (member, name)))
-            }
-            (_, found) => {
-                Target::Outside { is_traced: found.map_or([false; 2], |(_, own)| own.verdicts.map(Verdict::is_traced)) }
-            }
-        }
+        let found = match members.get(&position) {
+            _ if node.is_origin => Some(Target::Outside { is_traced: [true; 2] }),
+            Some((draft, start)) => draft.find(edge.column).map(|own| Target::Inside(start + own)),
+            None => node.trace.get().and_then(|trace| {
+                Some(Target::Outside { is_traced: trace.verdicts(trace.find(edge.column)?).map(Verdict::is_traced) })
+            }),
+        };
+        found.unwrap_or(Target::Outside { is_traced: [false; 2] })
     };
-    let targets: Vec<Vec<_>> = columns.iter().map(|(.., own)| own.edges.iter().map(target).collect()).collect();
-    let columns: Vec<_> =
-        columns.iter().map(|(member, _, own)| (*own, graph.nodes[group[*member]].is_origin)).collect();
-    let [strict, lenient] = [false, true].map(|allows_declared| verdicts(&columns, &targets, allows_declared));
-    for (own, verdicts) in
-        drafts.iter_mut().flat_map(|draft| draft.columns.values_mut()).zip(strict.into_iter().zip(lenient))
-    {
+    let targets: Vec<Vec<_>> = columns.iter().flatten().map(|own| own.edges.iter().map(target).collect()).collect();
+    let all = columns
+        .iter()
+        .zip(group)
+        .flat_map(|(own, position)| own.iter().map(|own| (own, graph.nodes[*position].is_origin)));
+    let all: Vec<_> = all.collect();
+    let [strict, lenient] = [false, true].map(|allows_declared| verdicts(&all, &targets, allows_declared));
+    for (own, verdicts) in columns.iter_mut().flatten().zip(strict.into_iter().zip(lenient)) {
         own.verdicts = verdicts.into();
     }
-    drafts.into_iter().map(Arc::new).collect()
+    drafts.iter().zip(&columns).map(|(draft, columns)| Trace::new(&draft.head(), columns).into()).collect()
 }
 
 /// `columns` are each with whether it is an origin's.
@@ -141,11 +140,8 @@ fn verdicts(columns: &[(&Traced, bool)], targets: &[Vec<Target>], allows_declare
                 Target::Outside { .. } => _ = gap.get_or_insert(Verdict::Behind(edge)),
             }
         }
-        let fault = own
-            .blame
-            .as_ref()
-            .map(|blame| blame.fault)
-            .or((own.is_declared && !allows_declared).then_some(Fault::DeclaredOnly));
+        let fault =
+            own.blame.map(|blame| blame.fault).or((own.is_declared && !allows_declared).then_some(Fault::DeclaredOnly));
         if *is_origin { Verdict::Grounded } else { fault.map(Verdict::Broken).or(gap).or(ground).unwrap_or_default() }
     };
     let mut verdicts: Vec<_> = columns.iter().enumerate().map(alone).collect();

@@ -2,6 +2,7 @@
 
 mod corpus;
 mod events;
+mod kept;
 mod oracle;
 mod sql;
 

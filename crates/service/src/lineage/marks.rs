@@ -96,14 +96,16 @@ impl App {
         let (reason, mut ledger, mut tables) =
             (input::required("reason", &body.reason)?, self.ledger().await?, Vec::new());
         let graph = ledger.map.graph.clone();
-        for (subject, job) in graph.jobs().filter(|(_, job)| job.name == body.job) {
+        for (subject, _) in graph.job_names().filter(|(_, name)| *name == body.job) {
             ledger.assert(subject, &admin.email, Claim::default()).await?;
-            tables.extend(job.outputs.iter().map(|output| graph.label(&output.name)));
+            let job = graph.read_claim(subject).and_then(|claim| claim.into_owned().job);
+            tables.extend(job.iter().flat_map(|job| &job.outputs).map(|output| graph.label(&output.name)));
         }
         if ledger.claims.is_empty() {
+            let known: Vec<_> = graph.job_names().map(|(_, name)| name).collect();
             return Err(Error::not_found(format!(
                 "there is no such job; {}",
-                names::hint(&body.job, graph.jobs().map(|(_, job)| job.name.as_str()))
+                names::hint(&body.job, known.iter().map(String::as_str))
             )));
         }
         ledger.note(&admin.email, Event::JobForgotten { job: body.job, reason }).await?;

@@ -1,0 +1,146 @@
+//! A dataset's edges, from what all the jobs that write it say.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hallmark_measure::names;
+
+use super::trace::{Blame, Edge, Fault, Head, Trace, Traced};
+use super::{Flow, Graph, segments};
+use crate::name::stem;
+use crate::sql::{self, Derived, Table};
+use crate::{ALL_COLUMNS, Authority, Column, Job, Output};
+
+/// What one job says of the columns that it writes, by the nodes that they are from.
+struct Account {
+    job: Job,
+    output: Output,
+    columns: BTreeMap<String, Option<Vec<(usize, String)>>>,
+    is_exhaustive: bool,
+    /// Whether it only changes or deletes rows that came from elsewhere.
+    only_changes: bool,
+    schema: Option<Vec<Column>>,
+}
+
+/// A node's trace, with no verdicts yet. Those of the nodes above it must be known, but for those in a cycle with it.
+pub(super) fn draft(graph: &Graph, position: usize) -> Trace {
+    let node = &graph.nodes[position];
+    let described = node.schema();
+    let accounts: Vec<_> =
+        node.writers.iter().map(|flow| Account::of(graph, position, flow, described.as_deref())).collect();
+    let (declared, observed): (Vec<_>, Vec<_>) = accounts.iter().partition(|account| account.job.is_declared);
+    let schema = if let ([only], None) = (&observed[..], &described) { only.schema.clone() } else { None };
+    let known: BTreeSet<_> = described.iter().chain(&schema).flatten().map(|own| names::fold(&own.name)).collect();
+    let written = accounts.iter().flat_map(|account| account.columns.keys()).filter(|name| !name.is_empty());
+    let all: BTreeSet<_> =
+        known.iter().chain(written).map(String::as_str).filter(|name| *name != ALL_COLUMNS).collect();
+    let vague = observed.iter().find(|account| !account.is_exhaustive).or(observed.first()).or(declared.first());
+    let otherwise =
+        vague.map(|account| Blame { fault: Fault::ColumnUnknown, job: Some(&account.job.name) }).unwrap_or_default();
+
+    let column = |name| {
+        let explains = |accounts: &[&Account]| {
+            accounts
+                .iter()
+                .any(|account| !account.only_changes && account.columns.get(name).is_some_and(Option::is_some))
+        };
+        match () {
+            () if explains(&observed) => traced_by(graph, &observed, name),
+            () if explains(&declared) => Traced { is_declared: true, ..traced_by(graph, &declared, name) },
+            () => Traced { name, blame: Some(otherwise), ..Traced::default() },
+        }
+    };
+    let mut columns: Vec<_> = all.iter().copied().map(column).collect();
+    let is_measured = node.authority() == Some(Authority::Measured);
+    let own = all.iter().filter(|name| !is_measured || known.contains(**name));
+    let edges: Vec<_> = own.map(|column| Edge { from: &node.place().key, column, job: None }).collect();
+    columns.insert(
+        columns.partition_point(|own| own.name < ALL_COLUMNS),
+        Traced { name: ALL_COLUMNS, blame: edges.is_empty().then_some(otherwise), edges, ..Traced::default() },
+    );
+    let is_vague = accounts.iter().any(|account| {
+        account.columns.values().any(Option::is_none) || (account.columns.is_empty() && !account.is_exhaustive)
+    });
+    Trace::new(&Head { is_vague, otherwise, schema }, &columns)
+}
+
+fn traced_by<'a>(graph: &'a Graph, accounts: &[&'a Account], name: &'a str) -> Traced<'a> {
+    let mut traced = Traced { name, ..Traced::default() };
+    for account in accounts {
+        let job = &account.job;
+        let fault = match account.columns.get(name) {
+            None if account.is_exhaustive || job.is_declared => continue,
+            None | Some(None) => Some(Fault::ColumnUnknown),
+            Some(Some(fields)) => {
+                traced.edges.extend(fields.iter().map(|(from, column)| Edge {
+                    from: &graph.nodes[*from].place().key,
+                    column,
+                    job: Some(&job.name),
+                }));
+                traced.is_constant |= fields.is_empty();
+                let faults = [
+                    (account.output.unexplained.contains(name), Fault::NoLogic),
+                    (!job.is_documented, Fault::JobUndocumented),
+                    (job.version.is_none(), Fault::JobUnversioned),
+                ];
+                faults.into_iter().find(|(holds, _)| *holds).map(|(_, fault)| fault)
+            }
+        };
+        traced.blame = traced.blame.or(fault.map(|fault| Blame { fault, job: Some(&job.name) }));
+    }
+    traced.edges.sort_by_key(|edge| (edge.from, edge.column));
+    traced
+}
+
+impl Account {
+    /// `schema` is the target's.
+    fn of(graph: &Graph, target: usize, flow: &Flow, schema: Option<&[Column]>) -> Self {
+        let (job, mut output) = (flow.job_with_sql(), flow.entry.claim.output(flow.output));
+        let (has_facet, mut columns) = (output.columns.is_some(), BTreeMap::new());
+        for (name, fields) in output.columns.take().into_iter().flatten() {
+            columns.insert(name, Some(fields.into_iter().map(|field| (flow.inputs[field.0], field.1)).collect()));
+        }
+        let has_all = schema.is_some_and(|all| all.iter().all(|own| columns.contains_key(&names::fold(&own.name))));
+        let derived = (!has_all).then(|| derive(graph, target, flow, &job, &output)).flatten();
+        let mut account = Self { job, output, columns, is_exhaustive: false, only_changes: false, schema: None };
+        let Some((nodes, derived)) = derived else { return account };
+        let names = derived.columns.iter().map(|(name, _)| name).chain(&account.output.generated);
+        account.schema = derived.is_schema.then(|| names.map(|name| Column::new(name, None)).collect());
+        (account.is_exhaustive, account.only_changes) = (derived.is_exhaustive, derived.only_changes && !has_facet);
+        let generated = account.output.generated.iter().map(|name| (name.clone(), Some(BTreeSet::new())));
+        for (name, sources) in derived.columns.into_iter().chain(generated) {
+            // Producers leave constants and `count(*)` out of a column facet. For all else, the facet is the word.
+            let sources = sources.filter(|fields| !has_facet || fields.iter().all(|field| field.1 == ALL_COLUMNS));
+            let sources = sources.map(|fields| fields.into_iter().map(|field| (nodes[field.0], field.1)).collect());
+            // A name that a query gives twice is renamed by each engine in its own way.
+            account.columns.entry(name).and_modify(|first| _ = first.take_if(|_| !has_facet)).or_insert(sources);
+        }
+        account
+    }
+}
+
+/// What a job's SQL writes to `target`, and the node of each table that it could name.
+fn derive(graph: &Graph, target: usize, flow: &Flow, job: &Job, output: &Output) -> Option<(Vec<usize>, Derived)> {
+    let text = job.sql.as_ref()?;
+    let nodes: Vec<_> = flow.inputs.iter().copied().chain([target]).collect::<BTreeSet<_>>().into_iter().collect();
+    let table = |position: &usize| {
+        let node = &graph.nodes[*position];
+        let own = job.inputs.iter().zip(&*flow.inputs).filter(|(_, input)| *input == position).map(|(name, _)| name);
+        let own = own.chain((*position == target).then_some(&output.name)).map(ToString::to_string);
+        let names: Vec<_> = own.chain(node.places.iter().map(|place| place.label.to_string())).collect();
+        let is_qualified = |name: &String| {
+            name.contains("://")
+                && !name.starts_with("hallmark:")
+                && name.rsplit('/').next().is_some_and(|last| stem(last).matches('.').count() == 2)
+        };
+        let is_partial = node.authority() == Some(Authority::Read);
+        let schema = node.schema().or_else(|| node.trace.get()?.head().schema);
+        Table {
+            names: names.iter().map(|name| segments(name)).collect(),
+            has_database: names.iter().any(is_qualified),
+            is_partial,
+            columns: schema.map(|all| all.iter().map(|column| names::fold(&column.name)).collect()),
+        }
+    };
+    let (tables, own) = (nodes.iter().map(table).collect::<Vec<_>>(), nodes.binary_search(&target).ok()?);
+    Some((nodes, sql::derive(&text.text, text.dialect.as_deref(), &tables, own, flow.entry.claim.outputs() == 1)?))
+}
