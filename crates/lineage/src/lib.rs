@@ -14,7 +14,7 @@ mod version;
 
 pub use claim::{Authority, Claim, Column, Description, Field, Job, Output, Sql, Test};
 pub use graph::{
-    Affected, ColumnPath, Ending, Fault, Graph, Hop, Input, Link, Mismatch, Overview, Producer, Unmatched,
+    Affected, Builder, ColumnPath, Ending, Fault, Graph, Hop, Input, Link, Mismatch, Overview, Producer, Unmatched,
 };
 pub use name::{Name, Naming, SourceNames};
 pub use openlineage::Run;

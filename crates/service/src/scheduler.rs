@@ -26,7 +26,7 @@ pub(crate) struct Agenda {
     wakes: Mutex<HashMap<Arc<str>, DateTime<Utc>>>,
     queued: Mutex<HashSet<String>>,
     /// When lineage last said that each table was written.
-    written: Mutex<HashMap<String, DateTime<Utc>>>,
+    written: Mutex<HashMap<Arc<str>, DateTime<Utc>>>,
     /// One fewer than all the places for runs, so that a person never waits behind the schedule.
     places: Semaphore,
     turns: crate::runs::Turns,
@@ -52,7 +52,7 @@ impl Agenda {
     }
 
     pub fn note_write(&self, fqn: &Fqn, at: DateTime<Utc>) {
-        locked(&self.written).insert(fqn.key(), at);
+        locked(&self.written).insert(fqn.key().into(), at);
         locked(&self.wakes).entry(fqn.key().into()).and_modify(|wake| *wake = at.min(*wake));
     }
 
@@ -71,7 +71,7 @@ impl Agenda {
     }
 
     pub fn written_at(&self, fqn: &Fqn) -> Option<DateTime<Utc>> {
-        locked(&self.written).get(&fqn.key()).copied()
+        locked(&self.written).get(&*fqn.key()).copied()
     }
 
     pub fn wake(&self, fqn: &Fqn, at: DateTime<Utc>) {
@@ -121,9 +121,8 @@ impl App {
 
     /// For a server that does not know what it has missed.
     pub(crate) async fn wake_all(&self, transaction: &mut Transaction) -> Result<()> {
-        let writes = transaction.writes().await?;
-        locked(&self.agenda.written).extend(writes);
-        let map = self.map.get();
+        let (writes, map) = (transaction.writes().await?, self.map.get());
+        locked(&self.agenda.written).extend(writes.into_iter().map(|(key, at)| (map.share_key(&key), at)));
         locked(&self.agenda.wakes).extend(map.keys().map(|key| (map.share_key(key), DateTime::UNIX_EPOCH)));
         Ok(())
     }

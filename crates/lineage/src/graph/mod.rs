@@ -3,6 +3,7 @@
 //! A graph never changes. [`Graph::with`] makes another, which shares all that the new claims leave alone, and traces
 //! the columns again only below what has changed.
 
+mod builder;
 mod coverage;
 mod draft;
 mod identity;
@@ -15,9 +16,11 @@ mod solve;
 mod trace;
 
 use std::borrow::Cow;
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::{Arc, OnceLock};
 
+use builder::Batch;
+pub use builder::Builder;
 use chrono::{DateTime, Utc};
 pub use coverage::{ColumnPath, Ending, Hop, Input};
 use hallmark_governance::Fqn;
@@ -98,12 +101,9 @@ impl Graph {
 
     /// The graph with these claims in the place of those on the same subjects.
     pub fn with(&self, claims: impl IntoIterator<Item = (String, Claim)>) -> Self {
-        let mut known = HashMap::new();
-        let mut place = |name: &Name| known.entry(name.clone()).or_insert_with(|| self.share_place(name)).clone();
-        let entry = |(subject, claim): (String, _)| Arc::new(Entry::new(subject.into(), claim, &mut place));
-        let (mut graph, touched) = self.linked(claims.into_iter().map(entry).collect());
-        solve::trace(&mut graph, touched, self);
-        graph
+        let mut batch = Batch::default();
+        claims.into_iter().for_each(|(subject, claim)| batch.add(self, subject, claim));
+        batch.onto(self)
     }
 
     /// A claim takes five times the room once this has lent it, and [`Graph::read_claim`] leaves it as it is.
@@ -167,12 +167,6 @@ impl Graph {
 
     pub fn is_origin(&self, label: &str) -> bool {
         self.node(label).map_or_else(|| is_within(&self.origins, &names::fold(label)), |node| node.is_origin)
-    }
-
-    fn share_place(&self, name: &Name) -> Arc<Place> {
-        let place = Place::new(name, &self.naming);
-        let known = self.node(&place.key).and_then(|node| node.places.iter().find(|own| ***own == place));
-        known.cloned().unwrap_or_else(|| place.into())
     }
 
     fn entries(&self) -> Vec<&Arc<Entry>> {

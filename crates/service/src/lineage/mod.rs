@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex};
 use chrono::{DateTime, Utc};
 use hallmark_contract::Outline;
 use hallmark_governance::{Basis, Dataset, Fqn, Lineage, Policy, Trouble};
-use hallmark_lineage::{Graph, SharingMap};
+use hallmark_lineage::{Builder, Graph, SharingMap};
 use hallmark_measure::names;
 use hallmark_store::{Consumer, Transaction};
 pub use intake::{BatchView, DbtView};
@@ -167,8 +167,9 @@ impl App {
     }
 
     async fn read_graph(&self, transaction: &mut Transaction, as_of: Option<DateTime<Utc>>) -> Result<Arc<Graph>> {
-        let (claims, naming) = (transaction.claims(as_of).await?, self.settings().naming());
-        Ok(Arc::new(tokio::task::spawn_blocking(move || Graph::new(naming).with(claims)).await?))
+        let mut builder = Builder::new(self.settings().naming());
+        transaction.each_claim(as_of, |subject, claim| builder.add(subject, claim)).await?;
+        Ok(Arc::new(tokio::task::spawn_blocking(|| builder.build()).await?))
     }
 }
 
