@@ -39,9 +39,9 @@ impl App {
             return Ok(());
         }
         // A checkpoint is stored after its commit, so one that is read first is never ahead of a sound database.
-        let signed_size = self.home.claimed_size();
-        let ends = tokio::time::timeout(PATIENCE, self.store.journal_end_and_log_size()).await;
-        let (end, size) = ends.map_err(|_| Error::StoreUnavailable)??;
+        let ask = async { Ok::<_, Error>((self.home.claimed_size(), self.store.journal_end_and_log_size().await?)) };
+        let ends = tokio::time::timeout(PATIENCE, self.fleet.ends.answer(ask)).await;
+        let (signed_size, (end, size)) = ends.map_err(|_| Error::StoreUnavailable)??;
         if signed_size.is_some_and(|signed| size < signed) && self.must_be_trusted().is_ok() {
             // A failover may have lost a revocation. If so, this has every server stand still.
             match self.vouched().await {

@@ -4,6 +4,7 @@
 //! in a write, so that two who disagree for a moment about who is alive still do nothing twice.
 
 mod journal;
+mod question;
 
 use std::collections::HashSet;
 use std::sync::Mutex;
@@ -11,8 +12,12 @@ use std::time::Duration;
 
 use hallmark_proof::sha256;
 pub(crate) use journal::Change;
+use question::Question;
 
 use crate::{App, Result, locked, secrets};
+
+/// How long a request waits to share its look at the journal with others.
+const SHARING: Duration = Duration::from_millis(20);
 
 pub(crate) struct Fleet {
     pub id: String,
@@ -22,11 +27,19 @@ pub(crate) struct Fleet {
     pub running: Mutex<HashSet<String>>,
     /// The journal's last entry that this server's memory takes in.
     seen: Mutex<Option<u64>>,
+    /// The size that the checkpoint gives, and then the end of the journal and the size of the log.
+    ends: Question<(Option<u64>, (u64, u64))>,
 }
 
 impl Fleet {
     pub fn new() -> Result<Self> {
-        Ok(Self { id: secrets::random(8)?, alive: Mutex::default(), running: Mutex::default(), seen: Mutex::default() })
+        Ok(Self {
+            id: secrets::random(8)?,
+            alive: Mutex::default(),
+            running: Mutex::default(),
+            seen: Mutex::default(),
+            ends: Question::new(SHARING),
+        })
     }
 
     /// Whether a table or a channel is this server's to attend to. When one dies, only its own go to others.
