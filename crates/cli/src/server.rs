@@ -32,6 +32,7 @@ pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
         "" | "text" => log.try_init(),
         _ => anyhow::bail!("HALLMARK_LOG_FORMAT is `text` or `json`"),
     };
+    crate::heap::keep_little_spare();
     let runtime = tokio::runtime::Runtime::new()?;
     let result = runtime.block_on(work);
     runtime.shutdown_timeout(GRACE);
