@@ -1,7 +1,9 @@
 """Every source gives the values that files do."""
 
 import io
+import json
 import os
+import sys
 
 import duckdb
 import pyarrow as pa
@@ -149,4 +151,30 @@ def test_json_in_postgresql_gives_the_values_that_json_lines_do(hallmark, engine
     rows = ", ".join(f"('{cell}'::{stored}, 1)" for cell in cells)
     engine.sql(f"CREATE TABLE {engine.schema}.t (x, own) AS VALUES {rows}")
     (hallmark.folder / "t.jsonl").write_text("".join(f'{{"x": {cell}, "own": 1}}\n' for cell in cells))
+    assert_alike(hallmark.check(url, text, exits=1), hallmark.check("t.jsonl", text, exits=1))
+
+
+SPACES = [own for own in map(chr, range(sys.maxunicode)) if own.isspace()] + ["\u200b", "\ufeff"]
+SPELLINGS = {
+    "id": [f"{own}ID" for own in SPACES] + [f"id{own}" for own in SPACES] + ["İd", "\u0131d"],
+    "İd": ["İD", "i\u0307D", "I\u0307d", "Id"],
+    "straße": ["STRAẞE", "STRAßE", "STRASSE", "\u017ftraße"],
+    "k": ["K", "\u212a"],
+    "\u0131": ["I", "i", "\u0131 "],
+    "ΟΔΟΣ": ["οδος", "ΟΔΟΣ ", "οδοσ"],
+    "σοσ": ["ΣΟΣ", "Σοσ", "ςοσ"],
+    "ǆ": ["ǅ", "Ǆ", "dž"],
+}
+
+
+@on("postgres")
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_a_json_member_in_postgresql_goes_by_the_spellings_that_one_in_json_lines_does(hallmark, engine, name):
+    url, text = engine.load(), contract([{"name": "x", "properties": [{"name": name} | INTEGER]}])
+    engine.sql(f"CREATE TABLE {engine.schema}.t (x jsonb)")
+    # A short list's spellings come a different number of times each, so that a count tells which were taken.
+    cells = [{key: -1} for place, key in enumerate(SPELLINGS[name]) for _ in range(2 ** (place % 4))]
+    rows = ", ".join(f"('{json.dumps(cell)}')" for cell in cells)
+    engine.sql(f"INSERT INTO {engine.schema}.t VALUES {rows}")
+    (hallmark.folder / "t.jsonl").write_text("".join(json.dumps({"x": cell}) + "\n" for cell in cells))
     assert_alike(hallmark.check(url, text, exits=1), hallmark.check("t.jsonl", text, exits=1))

@@ -3,12 +3,15 @@
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 use hallmark_measure::names;
+use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
 
 use super::{Dialect, Nests, Numbers, Raw, Texts, Times, iso};
 use crate::stored::{Spelling, Stored, Width};
 
 /// Trying a member's exact name first is quicker, but repeats its object, and so doubles the SQL at each depth.
 const LONGEST_REPEATED: usize = 1000;
+/// Any of Unicode's white space, which is what [`names::fold`] trims.
+const SPACES: &str = r"[\t-\r \u0085\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*";
 
 pub(crate) struct Postgres;
 
@@ -198,16 +201,30 @@ impl Postgres {
 
 /// A JSON path to the member of that name, or else to those whose names differ from it only in case and surrounding spaces.
 fn path_to_member(name: &str) -> String {
-    // The flag `i` would go by the database's locale.
-    let in_any_case = |c: char| {
-        let upper = c.to_uppercase().filter(|_| c.to_uppercase().len() == 1);
-        let spell = |c: char| if c.is_ascii_alphanumeric() { c.to_string() } else { Postgres.escape(c) };
-        format!("[{}]", upper.chain([c]).map(spell).collect::<String>())
-    };
-    let pattern = format!(r"^\s*{}\s*$", names::fold(name).chars().map(in_any_case).collect::<String>());
+    let pattern = spellings_of(name);
     let [name, pattern] = [name, &pattern].map(serde_json::Value::from);
     let is_wanted = format!("@.key == {name} || (!exists($.{name}) && @.key like_regex {pattern})");
     format!(r#"lax $ ? ($.type() == "object").keyvalue() ? ({is_wanted}).value"#)
+}
+
+/// A pattern for just those names that fold as this one does. `\s` and the flag `i` would go by the database's locale.
+fn spellings_of(name: &str) -> String {
+    let folded = names::fold(name);
+    let in_any_case = |(at, own): (usize, char)| {
+        let mut kin = ClassUnicode::new(own.to_uppercase().chain([own]).map(|c| ClassUnicodeRange::new(c, c)));
+        kin.case_fold_simple();
+        // Which small sigma a capital becomes depends on its neighbours.
+        let fits = |c: &char| match c {
+            'Σ' => format!("{}Σ{}", &folded[..at], &folded[at + own.len_utf8()..]).to_lowercase() == folded,
+            _ => c.to_lowercase().eq([own]),
+        };
+        let spell = |c: char| if c.is_ascii_alphanumeric() { c.to_string() } else { Postgres.escape(c) };
+        format!("[{}]", kin.iter().flat_map(|all| all.start()..=all.end()).filter(fits).map(spell).collect::<String>())
+    };
+    // The only capital that becomes two characters.
+    let dotted = format!("[Ii][{}]", Postgres.escape('\u{307}'));
+    let letters = folded.char_indices().map(in_any_case).collect::<String>();
+    format!("^{SPACES}{}{SPACES}$", letters.replace(&dotted, &format!("({dotted}|{})", Postgres.escape('İ'))))
 }
 
 /// Those of a JSON object are its entries, each with a `key` and a `value`.
