@@ -94,13 +94,13 @@ fn traced_by<'a>(graph: &'a Graph, accounts: &[&'a Account], name: &'a str) -> T
 impl Account {
     /// `schema` is the target's.
     fn of(graph: &Graph, target: usize, flow: &Flow, schema: Option<&[Column]>) -> Self {
-        let (job, mut output) = (flow.job_with_sql(), flow.entry.claim.output(flow.output));
+        let (job, mut output) = (flow.job(), flow.entry.claim.output(flow.output));
         let (has_facet, mut columns) = (output.columns.is_some(), BTreeMap::new());
         for (name, fields) in output.columns.take().into_iter().flatten() {
             columns.insert(name, Some(fields.into_iter().map(|field| (flow.inputs[field.0], field.1)).collect()));
         }
         let has_all = schema.is_some_and(|all| all.iter().all(|own| columns.contains_key(&names::fold(&own.name))));
-        let derived = (!has_all).then(|| derive(graph, target, flow, &job, &output)).flatten();
+        let derived = (!has_all).then(|| derive(graph, target, flow, &output)).flatten();
         let mut account = Self { job, output, columns, is_exhaustive: false, only_changes: false, schema: None };
         let Some((nodes, derived)) = derived else { return account };
         let names = derived.columns.iter().map(|(name, _)| name).chain(&account.output.generated);
@@ -119,12 +119,12 @@ impl Account {
 }
 
 /// What a job's SQL writes to `target`, and the node of each table that it could name.
-fn derive(graph: &Graph, target: usize, flow: &Flow, job: &Job, output: &Output) -> Option<(Vec<usize>, Derived)> {
-    let text = job.sql.as_ref()?;
+fn derive(graph: &Graph, target: usize, flow: &Flow, output: &Output) -> Option<(Vec<usize>, Derived)> {
+    let (text, inputs) = flow.entry.claim.sql()?;
     let nodes: Vec<_> = flow.inputs.iter().copied().chain([target]).collect::<BTreeSet<_>>().into_iter().collect();
     let table = |position: &usize| {
         let node = &graph.nodes[*position];
-        let own = job.inputs.iter().zip(&*flow.inputs).filter(|(_, input)| *input == position).map(|(name, _)| name);
+        let own = inputs.iter().zip(&*flow.inputs).filter(|(_, input)| *input == position).map(|(name, _)| name);
         let own = own.chain((*position == target).then_some(&output.name)).map(ToString::to_string);
         let names: Vec<_> = own.chain(node.places.iter().map(|place| place.label.to_string())).collect();
         let is_qualified = |name: &String| {

@@ -119,10 +119,12 @@ impl Graph {
             for flow in &node.writers {
                 let shown =
                     flow.feeders().filter(|from| label.is_none() || above.contains(&position) || below.contains(from));
-                let link = |from: usize| {
-                    let ([from, to], job) =
-                        ([&self.nodes[from], node].map(|own| own.place().label.to_string()), flow.job());
-                    Link { from, to, job: job.name, declared: job.is_declared }
+                let (to, job) = (&node.place().label, flow.job());
+                let link = |from: usize| Link {
+                    from: self.nodes[from].place().label.to_string(),
+                    to: to.to_string(),
+                    job: job.name.clone(),
+                    declared: job.is_declared,
                 };
                 links.extend(shown.map(link));
             }

@@ -17,6 +17,8 @@ pub(super) struct Kept {
 
 /// How many outputs it has, its time in seconds and nanoseconds, its origin and its sender.
 type Head<'a> = (usize, (i64, u32), Option<&'a str>, &'a str);
+/// Whether it has SQL, the job less its long parts, and then its owners, its SQL and its inputs.
+type PackedJob = (bool, Option<Job>, Vec<String>, Option<Sql>, Vec<Name>);
 /// Whether an output is structural, whether it says what its columns are made from, and the inputs that feed it.
 type Shape = (bool, bool, Option<BTreeSet<usize>>);
 /// How many other names a description gives, and its authority if it has a schema.
@@ -28,11 +30,12 @@ const OUTPUTS: usize = 2;
 
 impl Kept {
     pub fn new(Claim { at, by, mut job, datasets, origin }: Claim) -> Self {
+        let owners = job.as_mut().map(|own| take(&mut own.owners)).unwrap_or_default();
         let parts = job.as_mut().map(|own| (own.sql.take(), take(&mut own.inputs), take(&mut own.outputs)));
         let ((sql, inputs, outputs), mut packer) = (parts.unwrap_or_default(), Packer::default());
         let head: Head = (outputs.len(), (at.timestamp(), at.timestamp_subsec_nanos()), origin.as_deref(), &by);
         packer.push(&head);
-        packer.push(&(job, sql, inputs));
+        packer.push(&(sql.is_some(), job, owners, sql, inputs));
         for mut output in outputs {
             let shape: Shape = (output.is_structural, output.columns.is_some(), output.inputs.take());
             packer.push(&(shape, output));
@@ -53,11 +56,12 @@ impl Kept {
                 self.records.get(self.described_at(position));
             Description { name, same_as, tests, schema: self.schema(position), ..own }
         };
+        let (_, job, owners, sql, inputs): PackedJob = self.records.get(JOB);
         let outputs = (0..self.outputs()).map(|position| self.output(position)).collect();
         Claim {
             at: self.at(),
             by: self.by().to_owned(),
-            job: self.job_with_sql().map(|job| Job { outputs, ..job }),
+            job: job.map(|job| Job { owners, sql, inputs, outputs, ..job }),
             datasets: (0..self.descriptions()).map(description).collect(),
             origin: self.origin().map(str::to_owned),
         }
@@ -81,15 +85,23 @@ impl Kept {
         self.records.get::<Head>(HEAD).3
     }
 
-    /// Less its SQL, its inputs and its outputs.
+    /// Less its owners, its SQL, its inputs and its outputs.
     pub fn job(&self) -> Option<Job> {
+        self.records.get::<(bool, _)>(JOB).1
+    }
+
+    pub fn job_owners(&self) -> Vec<String> {
+        self.records.get::<(bool, Option<Job>, _)>(JOB).2
+    }
+
+    pub fn has_sql(&self) -> bool {
         self.records.get(JOB)
     }
 
-    /// Less its outputs.
-    pub fn job_with_sql(&self) -> Option<Job> {
-        let (job, sql, inputs): (Option<Job>, Option<Sql>, Vec<Name>) = self.records.get(JOB);
-        Some(Job { sql, inputs, ..job? })
+    /// With the job's inputs, which it may name.
+    pub fn sql(&self) -> Option<(Sql, Vec<Name>)> {
+        let (.., sql, inputs): PackedJob = self.has_sql().then(|| self.records.get(JOB))?;
+        Some((sql?, inputs))
     }
 
     pub fn outputs(&self) -> usize {

@@ -138,7 +138,7 @@ impl Graph {
         // Spark tells of CREATE TABLE AS twice: once with no inputs, and once as the insert that fills it.
         let is_filled = node.flows.iter().any(|flow| !flow.is_structural() && !flow.job().is_declared);
         let has_query =
-            |flow: &Flow| flow.job_with_sql().sql.is_some_and(|sql| sql.text.to_lowercase().contains("select"));
+            |flow: &Flow| flow.entry.claim.sql().is_some_and(|(sql, _)| sql.text.to_lowercase().contains("select"));
         node.writers = node
             .flows
             .iter()

@@ -231,7 +231,7 @@ impl Node {
     fn owners(&self) -> Vec<String> {
         let described = self.notes.iter().flat_map(|(entry, position)| entry.claim.description(*position).owners);
         let mut seen = BTreeSet::new();
-        let all = described.chain(self.writers.iter().flat_map(|flow| flow.job().owners));
+        let all = described.chain(self.writers.iter().flat_map(|flow| flow.entry.claim.job_owners()));
         all.filter(|owner| seen.insert(owner.clone())).collect()
     }
 
@@ -252,14 +252,9 @@ impl Node {
 }
 
 impl Flow {
-    /// Less its SQL, its inputs and its outputs.
+    /// Less its owners, its SQL, its inputs and its outputs.
     fn job(&self) -> Job {
         self.entry.claim.job().expect("only a job has flows")
-    }
-
-    /// Less its outputs.
-    fn job_with_sql(&self) -> Job {
-        self.entry.claim.job_with_sql().expect("only a job has flows")
     }
 
     fn is_structural(&self) -> bool {

@@ -95,7 +95,7 @@ impl Graph {
                 version: job.version,
                 documented: job.is_documented,
                 declared: job.is_declared,
-                owners: job.owners,
+                owners: claim.job_owners(),
                 at: claim.at(),
                 sent_by: claim.by().to_owned(),
             }
@@ -135,9 +135,10 @@ impl Graph {
     pub fn schemas_wanted_for(&self, label: &str) -> Vec<Fqn> {
         let Some(node) = self.node(label).filter(|node| !node.writers.is_empty()) else { return Vec::new() };
         let has_gap = self.trace(node).is_vague() || self.trace(node).columns().any(|own| own.blame.is_some());
-        let of_sql = node.writers.iter().filter(|flow| {
-            has_gap && !flow.entry.claim.explains_columns(flow.output) && flow.job_with_sql().sql.is_some()
-        });
+        let of_sql = node
+            .writers
+            .iter()
+            .filter(|flow| has_gap && !flow.entry.claim.explains_columns(flow.output) && flow.entry.claim.has_sql());
         let nodes = of_sql.flat_map(|flow| flow.inputs.iter().map(|input| &*self.nodes[*input]).chain([node]));
         nodes.filter_map(|node| node.place().table()).collect()
     }
