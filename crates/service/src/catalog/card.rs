@@ -43,7 +43,7 @@ pub struct Card {
     pub key: String,
     pub(crate) reliance: Reliance,
     /// A hash of the name of each of its contract's columns, sorted, so that two tables are quickly compared.
-    pub(super) columns: Box<[u64]>,
+    pub(super) columns: Box<[u32]>,
     pub(super) terms: Box<[Term]>,
     pub(super) holds: Range<DateTime<Utc>>,
     /// With the facts that say whose they are.
@@ -181,8 +181,8 @@ impl App {
     }
 }
 
-fn column_hashes(outline: &Outline) -> Box<[u64]> {
-    let hash = |name: &str| BuildHasherDefault::<DefaultHasher>::new().hash_one(names::fold(name));
+fn column_hashes(outline: &Outline) -> Box<[u32]> {
+    let hash = |name: &str| BuildHasherDefault::<DefaultHasher>::new().hash_one(names::fold(name)) as u32;
     outline.columns.iter().map(|column| hash(&column.label)).collect::<BTreeSet<_>>().into_iter().collect()
 }
 

@@ -33,13 +33,15 @@ pub(crate) struct Map {
     pub graph: Arc<Graph>,
     tables: SharingMap<Arc<Known>>,
     troubled: Arc<BTreeSet<String>>,
+    /// Each owner and steward that have had a table together, so that their tables share one copy.
+    teams: Arc<BTreeSet<Arc<[String]>>>,
 }
 
 #[derive(PartialEq)]
 pub(crate) struct Known {
     pub fqn: Arc<Fqn>,
     /// Its owner and steward.
-    pub people: Box<[String]>,
+    pub people: Arc<[String]>,
     pub is_certified: bool,
     /// Whether it has a contract or a live certification.
     pub is_watched: bool,
@@ -103,6 +105,7 @@ impl Map {
             .filter_map(|named| dataset.present(named))
             .cloned()
             .collect();
+        let people = self.share_team(people);
         let (is_certified, is_watched) = (dataset.certified().is_some(), dataset.is_watched());
         let (key, new) = (
             dataset.fqn.key(),
@@ -126,6 +129,13 @@ impl Map {
         is_news
     }
 
+    fn share_team(&mut self, people: Arc<[String]>) -> Arc<[String]> {
+        self.teams.get(&people).cloned().unwrap_or_else(|| {
+            Arc::make_mut(&mut self.teams).insert(people.clone());
+            people
+        })
+    }
+
     pub fn lineage_of(&self, dataset: &Dataset, outline: Option<&Outline>, policy: &Policy) -> Lineage {
         let (graph, key) = (&self.graph, dataset.fqn.key());
         let mut producers = graph.producers(&key);
@@ -147,7 +157,7 @@ impl Map {
     pub fn downstream_consumers(&self, fqn: &Fqn, now: DateTime<Utc>) -> Vec<Consumer> {
         let mut owners = std::collections::BTreeMap::new();
         for affected in self.graph.impact(&fqn.key(), None) {
-            for owner in self.table(&affected.dataset).iter().flat_map(|known| &known.people).chain(&affected.owners) {
+            for owner in self.table(&affected.dataset).iter().flat_map(|known| &*known.people).chain(&affected.owners) {
                 owners.entry(owner.clone()).or_insert_with(|| affected.dataset.clone());
             }
         }
