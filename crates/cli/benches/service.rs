@@ -40,7 +40,8 @@ fn main() {
     println!("| From the start to the first badge | {:.1?} |", started.elapsed());
     wait_for_rest(server.id());
     println!("| Until it is at rest | {:.0?} |", started.elapsed());
-    println!("| Memory at rest | {} MiB |", mib(server.id(), "VmRSS"));
+    let memory = || format!("{} MiB, {} of them its own", mib(server.id(), "VmRSS"), mib(server.id(), "RssAnon"));
+    println!("| Memory at rest | {} |", memory());
     let read = |client: usize| {
         let (mut own, end, mut times) = (connect(), Instant::now() + READING, Vec::new());
         while Instant::now() < end {
@@ -58,7 +59,7 @@ fn main() {
     println!("| Badge reads a second | {} |", times.len() as u64 / READING.as_secs());
     println!("| Their 99th percentile | {:.1?} |", times[times.len() * 99 / 100]);
     wait_for_rest(server.id());
-    println!("| Memory at rest after them | {} MiB |", mib(server.id(), "VmRSS"));
+    println!("| Memory at rest after them | {} |", memory());
     println!("| Peak memory | {} MiB |", mib(server.id(), "VmHWM"));
     server.kill().and_then(|()| server.wait()).unwrap();
 }
