@@ -11,6 +11,7 @@ pub fn trim() {
 }
 
 /// [`trim`] leaves the free end of each thread's heap, and glibc lets that grow to twice the largest block it has freed.
+/// With this set, a block of 128 KiB or more is also mapped by itself, and goes back as soon as it is freed.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[expect(unsafe_code, reason = "it takes no pointer, and sets a number under the allocator's own lock")]
 pub fn keep_little_spare() {

@@ -48,16 +48,14 @@ impl Graph {
         let affected = |(position, via): (usize, usize)| {
             let node = &self.nodes[position];
             depths[position] = depths[via] + 1;
-            let kind = node
-                .descriptions()
-                .find_map(|(_, own)| own.kind)
-                .unwrap_or_else(|| if node.place().is_table { "table" } else { "external" }.to_owned());
+            let (kind, owners) = node.kind_and_owners();
+            let kind = kind.unwrap_or_else(|| if node.place().is_table { "table" } else { "external" }.to_owned());
             let columns = columns
                 .remove(&position)
                 .flatten()
                 .map(|all| all.into_iter().filter(|name| *name != ALL_COLUMNS).map(str::to_owned).collect());
             let (dataset, via) = (node.place().label.to_string(), self.nodes[via].place().label.to_string());
-            Affected { dataset, kind, depth: depths[position], via, columns, owners: node.owners() }
+            Affected { dataset, kind, depth: depths[position], via, columns, owners }
         };
         reached.into_iter().map(affected).collect()
     }

@@ -21,7 +21,6 @@ use std::sync::{Arc, OnceLock};
 
 use builder::Batch;
 pub use builder::Builder;
-use chrono::{DateTime, Utc};
 pub use coverage::{ColumnPath, Ending, Hop, Input};
 use hallmark_governance::Fqn;
 use hallmark_measure::names;
@@ -222,17 +221,25 @@ impl Node {
         &self.places[0]
     }
 
-    /// Each with its time, and less its names, its schema and its tests.
-    fn descriptions(&self) -> impl Iterator<Item = (DateTime<Utc>, Description)> {
-        self.notes.iter().map(|(entry, position)| (entry.claim.at(), entry.claim.description(*position)))
+    /// Each less its names, its schema and its tests.
+    fn descriptions(&self) -> impl Iterator<Item = Description> {
+        self.notes.iter().map(|(entry, position)| entry.claim.description(*position))
     }
 
-    /// Those that its descriptions name, and then those of its jobs.
     fn owners(&self) -> Vec<String> {
-        let described = self.notes.iter().flat_map(|(entry, position)| entry.claim.description(*position).owners);
-        let mut seen = BTreeSet::new();
-        let all = described.chain(self.writers.iter().flat_map(|flow| flow.entry.claim.job_owners()));
-        all.filter(|owner| seen.insert(owner.clone())).collect()
+        self.kind_and_owners().1
+    }
+
+    /// The owners are those that its descriptions name, and then those of its jobs.
+    fn kind_and_owners(&self) -> (Option<String>, Vec<String>) {
+        let (mut kind, mut owners, mut seen) = (None, Vec::new(), BTreeSet::new());
+        for own in self.descriptions() {
+            kind = kind.or(own.kind);
+            owners.extend(own.owners);
+        }
+        owners.extend(self.writers.iter().flat_map(|flow| flow.entry.claim.job_owners()));
+        owners.retain(|owner| seen.insert(owner.clone()));
+        (kind, owners)
     }
 
     /// The newest of the schemas that are most to be believed.

@@ -77,8 +77,9 @@ impl Graph {
 
     /// The newest that a claim gives.
     pub fn description(&self, label: &str) -> Option<String> {
-        let described = self.node(label)?.descriptions().filter(|(_, own)| own.text.is_some());
-        described.max_by_key(|(at, _)| *at)?.1.text
+        let notes = self.node(label)?.notes.iter();
+        let texts = notes.filter_map(|(entry, position)| Some((entry, entry.claim.description(*position).text?)));
+        Some(texts.max_by_key(|(entry, _)| entry.claim.at())?.1)
     }
 
     /// Those whom its producers name as its owners.
@@ -108,7 +109,7 @@ impl Graph {
         let all = self
             .nodes
             .iter()
-            .filter(|node| !node.place().is_table && node.descriptions().all(|(_, own)| own.kind.is_none()));
+            .filter(|node| !node.place().is_table && node.descriptions().all(|own| own.kind.is_none()));
         let mut all: Vec<_> = all
             .map(|node| Unmatched {
                 name: node.place().label.to_string(),
@@ -122,8 +123,7 @@ impl Graph {
 
     /// The datasets that a dbt project takes for its sources, and that are not origins yet.
     pub fn offered(&self) -> Vec<String> {
-        let offered =
-            self.nodes.iter().filter(|node| !node.is_origin && node.descriptions().any(|(_, own)| own.is_offered));
+        let offered = self.nodes.iter().filter(|node| !node.is_origin && node.descriptions().any(|own| own.is_offered));
         offered.map(|node| node.place().label.to_string()).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
