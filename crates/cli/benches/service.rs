@@ -61,7 +61,9 @@ fn main() {
     wait_for_rest(server.id());
     println!("| Memory at rest after them | {} |", memory());
     println!("| Peak memory | {} MiB |", mib(server.id(), "VmHWM"));
-    server.kill().and_then(|()| server.wait()).unwrap();
+    // Killed, it would keep its lease, and the next server would take over half the tables in the middle of its reads.
+    Command::new("sh").arg("-c").arg(format!("kill {}", server.id())).status().unwrap();
+    assert!(server.wait().unwrap().success());
 }
 
 /// `HALLMARK_BENCH_ESTATE` is `measured`, `traced` or `imported`, as docs/benchmarks.md describes.
