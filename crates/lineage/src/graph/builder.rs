@@ -28,7 +28,7 @@ impl Builder {
         self.batch.add(&self.empty, subject, claim);
     }
 
-    /// Links and traces them, which is the slow part.
+    /// Links and traces them all at once, which takes seconds in a large estate.
     pub fn build(self) -> Graph {
         self.batch.onto(&self.empty)
     }

@@ -10,9 +10,9 @@ use serde_json::json;
 use utoipa::ToSchema;
 
 use super::records::Records;
-use super::trace::{Blame, Edge, Fault, Verdict};
+use super::trace::{Blame, Edge, Fault, Traced, Verdict};
 use super::{Flow, Graph, Node};
-use crate::{ALL_COLUMNS, Column, Job, sha256, version};
+use crate::{ALL_COLUMNS, Job, sha256, version};
 
 /// A longer path keeps this many hops at each end.
 const HOPS_AT_AN_END: usize = 25;
@@ -61,12 +61,11 @@ impl Graph {
     /// All the columns that lineage knows a dataset to have.
     pub fn columns(&self, label: &str) -> Vec<String> {
         let Some(node) = self.node(label) else { return Vec::new() };
-        let named = |schema: Option<Vec<Column>>| schema.into_iter().flatten().map(|own| own.name.into()).collect();
+        let mut columns: Vec<String> = node.any_schema().into_iter().flatten().map(|own| own.name.into()).collect();
         if node.writers.is_empty() {
-            return named(node.schema());
+            return columns;
         }
         let trace = self.trace(node);
-        let mut columns: Vec<String> = named(node.schema().or_else(|| trace.head().schema));
         let known: BTreeSet<_> = columns.iter().map(|name| names::fold(name)).collect();
         let all = trace.position(ALL_COLUMNS).into_iter().flat_map(|own| trace.column(own).edges);
         columns.extend(all.map(|edge| edge.column).filter(|name| !known.contains(*name)).map(str::to_owned));
@@ -91,9 +90,10 @@ impl Graph {
         let (mut path, mut tail, mut hops_left_out, mut inputs) = (Vec::new(), VecDeque::new(), 0, Vec::new());
         let mut ending = if self.is_origin(label) { Ending::Origin } else { Ending::Gap { fault: Fault::NoLineage } };
         let folded = names::fold(column);
-        let mut next = self.node(label).map(|node| (node, folded.as_str(), self.trace(node).position(&folded)));
-        if let Some((node, _, Some(position))) = next {
-            let own = self.trace(node).column(position);
+        let unpacked = |node, position: Option<_>| position.map(|position| self.trace(node).column(position));
+        let mut next =
+            self.node(label).map(|node| (node, &*folded, unpacked(node, self.trace(node).position(&folded))));
+        if let Some((_, _, Some(own))) = &next {
             let input = |edge: &Edge| Input {
                 dataset: self.nodes[self.index[edge.from]].place().label.to_string(),
                 column: edge.column.to_owned(),
@@ -102,8 +102,7 @@ impl Graph {
             };
             inputs = own.edges.iter().map(input).collect();
         }
-        while let Some((node, name, position)) = next.take() {
-            let own = position.map(|position| self.trace(node).column(position));
+        while let Some((node, name, own)) = next.take() {
             let mut blamed = |blame: Blame| {
                 ending = Ending::Gap { fault: blame.fault };
                 blame.job.map(str::to_owned)
@@ -119,13 +118,12 @@ impl Graph {
                     None
                 }
                 None => blamed(self.trace(node).head().otherwise),
-                Some((own, Verdict::Broken(fault))) => {
-                    blamed(own.blame.unwrap_or(Blame { fault, job: only_job().as_deref() }))
-                }
+                Some((Traced { blame: Some(blame), .. }, Verdict::Broken(_))) => blamed(*blame),
+                Some((_, Verdict::Broken(fault))) => blamed(Blame { fault, job: only_job().as_deref() }),
                 Some((own, Verdict::Through(edge) | Verdict::Behind(edge))) => {
                     let edge = own.edges[edge as usize];
                     let above = &self.nodes[self.index[edge.from]];
-                    next = Some((above, edge.column, self.trace(above).find(edge.column)));
+                    next = Some((above, edge.column, unpacked(above, self.trace(above).find(edge.column))));
                     edge.job.map(str::to_owned)
                 }
                 Some(_) => {

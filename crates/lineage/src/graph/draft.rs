@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hallmark_measure::names;
 
-use super::trace::{Blame, Edge, Fault, Head, Trace, Traced};
-use super::{Flow, Graph, segments};
+use super::trace::{Blame, Edge, Fault, Head, Traced};
+use super::{Flow, Graph, Node, segments};
 use crate::name::stem;
 use crate::sql::{self, Derived, Table};
 use crate::{ALL_COLUMNS, Authority, Column, Job, Output};
@@ -21,49 +21,75 @@ struct Account {
     schema: Option<Vec<Column>>,
 }
 
-/// A node's trace, with no verdicts yet. Those of the nodes above it must be known, but for those in a cycle with it.
-pub(super) fn draft(graph: &Graph, position: usize) -> Trace {
-    let node = &graph.nodes[position];
-    let described = node.schema();
-    let accounts: Vec<_> =
-        node.writers.iter().map(|flow| Account::of(graph, position, flow, described.as_deref())).collect();
-    let (declared, observed): (Vec<_>, Vec<_>) = accounts.iter().partition(|account| account.job.is_declared);
-    let schema = if let ([only], None) = (&observed[..], &described) { only.schema.clone() } else { None };
-    let known: BTreeSet<_> = described.iter().chain(&schema).flatten().map(|own| names::fold(&own.name)).collect();
-    let written = accounts.iter().flat_map(|account| account.columns.keys()).filter(|name| !name.is_empty());
-    let all: BTreeSet<_> =
-        known.iter().chain(written).map(String::as_str).filter(|name| *name != ALL_COLUMNS).collect();
-    let vague = observed.iter().find(|account| !account.is_exhaustive).or(observed.first()).or(declared.first());
-    let otherwise =
-        vague.map(|account| Blame { fault: Fault::ColumnUnknown, job: Some(&account.job.name) }).unwrap_or_default();
-
-    let column = |name| {
-        let explains = |accounts: &[&Account]| {
-            accounts
-                .iter()
-                .any(|account| !account.only_changes && account.columns.get(name).is_some_and(Option::is_some))
-        };
-        match () {
-            () if explains(&observed) => traced_by(graph, &observed, name),
-            () if explains(&declared) => Traced { is_declared: true, ..traced_by(graph, &declared, name) },
-            () => Traced { name, blame: Some(otherwise), ..Traced::default() },
-        }
-    };
-    let mut columns: Vec<_> = all.iter().copied().map(column).collect();
-    let is_measured = node.authority() == Some(Authority::Measured);
-    let own = all.iter().filter(|name| !is_measured || known.contains(**name));
-    let edges: Vec<_> = own.map(|column| Edge { from: &node.place().key, column, job: None }).collect();
-    columns.insert(
-        columns.partition_point(|own| own.name < ALL_COLUMNS),
-        Traced { name: ALL_COLUMNS, blame: edges.is_empty().then_some(otherwise), edges, ..Traced::default() },
-    );
-    let is_vague = accounts.iter().any(|account| {
-        account.columns.values().any(Option::is_none) || (account.columns.is_empty() && !account.is_exhaustive)
-    });
-    Trace::new(&Head { is_vague, otherwise, schema }, &columns)
+/// What the jobs that write a node say of it.
+pub(super) struct Draft<'a> {
+    graph: &'a Graph,
+    node: &'a Node,
+    observed: Vec<Account>,
+    declared: Vec<Account>,
+    /// As its job's SQL gives it, if no description does.
+    schema: Option<Vec<Column>>,
+    /// The columns of either schema, in lower case.
+    known: BTreeSet<String>,
 }
 
-fn traced_by<'a>(graph: &'a Graph, accounts: &[&'a Account], name: &'a str) -> Traced<'a> {
+impl<'a> Draft<'a> {
+    /// The traces of the nodes above it must be known, but for those in a cycle with it.
+    pub fn new(graph: &'a Graph, position: usize) -> Self {
+        let node = &graph.nodes[position];
+        let described = node.schema();
+        let accounts = node.writers.iter().map(|flow| Account::of(graph, position, flow, described.as_deref()));
+        let (declared, observed): (Vec<_>, Vec<_>) = accounts.partition(|account| account.job.is_declared);
+        let schema = if let ([only], None) = (&observed[..], &described) { only.schema.clone() } else { None };
+        let known = described.iter().chain(&schema).flatten().map(|own| names::fold(&own.name)).collect();
+        Self { graph, node, observed, declared, schema, known }
+    }
+
+    pub fn head(&self) -> Head<'_> {
+        let is_vague = self.accounts().any(|account| {
+            account.columns.values().any(Option::is_none) || (account.columns.is_empty() && !account.is_exhaustive)
+        });
+        Head { is_vague, otherwise: self.otherwise(), schema: self.schema.clone() }
+    }
+
+    /// In the order of their names, and with no verdicts yet.
+    pub fn columns(&self) -> Vec<Traced<'_>> {
+        let Self { graph, node, observed, declared, known, .. } = self;
+        let written = self.accounts().flat_map(|account| account.columns.keys()).filter(|name| !name.is_empty());
+        let all: BTreeSet<_> =
+            known.iter().chain(written).map(String::as_str).filter(|name| *name != ALL_COLUMNS).collect();
+        let otherwise = self.otherwise();
+        let column = |name| {
+            let explains =
+                |account: &Account| !account.only_changes && account.columns.get(name).is_some_and(Option::is_some);
+            match () {
+                () if observed.iter().any(explains) => traced_by(graph, observed, name),
+                () if declared.iter().any(explains) => Traced { is_declared: true, ..traced_by(graph, declared, name) },
+                () => Traced { name, blame: Some(otherwise), ..Traced::default() },
+            }
+        };
+        let mut columns: Vec<_> = all.iter().copied().map(column).collect();
+        let is_measured = node.authority() == Some(Authority::Measured);
+        let own = all.iter().filter(|name| !is_measured || known.contains(**name));
+        let edges: Vec<_> = own.map(|column| Edge { from: &node.place().key, column, job: None }).collect();
+        columns.insert(
+            columns.partition_point(|own| own.name < ALL_COLUMNS),
+            Traced { name: ALL_COLUMNS, blame: edges.is_empty().then_some(otherwise), edges, ..Traced::default() },
+        );
+        columns
+    }
+
+    fn accounts(&self) -> impl Iterator<Item = &Account> {
+        self.observed.iter().chain(&self.declared)
+    }
+
+    fn otherwise(&self) -> Blame<'_> {
+        let vague = self.observed.iter().find(|account| !account.is_exhaustive).or(self.accounts().next());
+        vague.map(|account| Blame { fault: Fault::ColumnUnknown, job: Some(&account.job.name) }).unwrap_or_default()
+    }
+}
+
+fn traced_by<'a>(graph: &'a Graph, accounts: &'a [Account], name: &'a str) -> Traced<'a> {
     let mut traced = Traced { name, ..Traced::default() };
     for account in accounts {
         let job = &account.job;
@@ -133,12 +159,11 @@ fn derive(graph: &Graph, target: usize, flow: &Flow, output: &Output) -> Option<
                 && name.rsplit('/').next().is_some_and(|last| stem(last).matches('.').count() == 2)
         };
         let is_partial = node.authority() == Some(Authority::Read);
-        let schema = node.schema().or_else(|| node.trace.get()?.head().schema);
         Table {
             names: names.iter().map(|name| segments(name)).collect(),
             has_database: names.iter().any(is_qualified),
             is_partial,
-            columns: schema.map(|all| all.iter().map(|column| names::fold(&column.name)).collect()),
+            columns: node.any_schema().map(|all| all.iter().map(|column| names::fold(&column.name)).collect()),
         }
     };
     let (tables, own) = (nodes.iter().map(table).collect::<Vec<_>>(), nodes.binary_search(&target).ok()?);

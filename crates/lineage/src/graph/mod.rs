@@ -247,6 +247,11 @@ impl Node {
         self.best_note().and_then(|(entry, position)| entry.claim.schema(position))
     }
 
+    /// The same or else, once it has been traced, the one that its job's SQL gives.
+    fn any_schema(&self) -> Option<Vec<Column>> {
+        self.schema().or_else(|| self.trace.get()?.head().schema)
+    }
+
     fn authority(&self) -> Option<Authority> {
         self.best_note().and_then(|(entry, position)| entry.claim.weight(position)).map(|(authority, _)| authority)
     }

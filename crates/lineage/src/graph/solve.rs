@@ -6,9 +6,9 @@ use std::sync::{Arc, OnceLock};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 
-use super::draft::draft;
+use super::draft::Draft;
 use super::link::hash;
-use super::trace::{Edge, Fault, Trace, Traced, Verdict};
+use super::trace::{Edge, Fault, Trace, Traced, Verdict, or_whole};
 use super::{Flow, Graph, Node};
 
 /// Traces those of `touched` whose own lineage has changed, and all below them, from the top down. One whose signature
@@ -95,18 +95,21 @@ enum Target {
 
 /// Traces datasets that are all above each other, or one by itself.
 fn solve(graph: &Graph, group: &[usize]) -> Vec<Arc<Trace>> {
-    let drafts: Vec<_> = group.iter().map(|position| draft(graph, *position)).collect();
-    let mut columns: Vec<Vec<_>> = drafts.iter().map(|draft| draft.columns().collect()).collect();
-    // Each member's draft, and how many columns those before it have.
+    let drafts: Vec<_> = group.iter().map(|position| Draft::new(graph, *position)).collect();
+    let mut columns: Vec<_> = drafts.iter().map(Draft::columns).collect();
+    // Each member's columns, and how many those before it have.
     let starts = columns.iter().scan(0, |count, own| Some(std::mem::replace(count, *count + own.len())));
-    let members: HashMap<_, _> = group.iter().copied().zip(drafts.iter().zip(starts)).collect();
+    let members: HashMap<_, _> = group.iter().copied().zip(columns.iter().zip(starts)).collect();
     let target = |edge: &Edge| {
         let position = graph.index[edge.from];
         let node = &graph.nodes[position];
         // No column is traced of a dataset that is no origin and that no job writes.
         let found = match members.get(&position) {
             _ if node.is_origin => Some(Target::Outside { is_traced: [true; 2] }),
-            Some((draft, start)) => draft.find(edge.column).map(|own| Target::Inside(start + own)),
+            Some((columns, start)) => {
+                or_whole(edge.column, |name| columns.binary_search_by_key(&name, |own| own.name).ok())
+                    .map(|own| Target::Inside(start + own))
+            }
             None => node.trace.get().and_then(|trace| {
                 Some(Target::Outside { is_traced: trace.verdicts(trace.find(edge.column)?).map(Verdict::is_traced) })
             }),

@@ -163,9 +163,9 @@ impl Trace {
         None
     }
 
-    /// The same, but a member of a nested column is as traced as the whole.
+    /// The same, but see [`or_whole`].
     pub fn find(&self, column: &str) -> Option<usize> {
-        self.position(column).or_else(|| self.position(column.split_once('.')?.0))
+        or_whole(column, |name| self.position(name))
     }
 
     fn word(&self, position: usize) -> &str {
@@ -175,6 +175,11 @@ impl Trace {
     fn blame(&self, (fault, job): PackedBlame) -> Blame<'_> {
         Blame { fault, job: job.map(|job| self.word(job)) }
     }
+}
+
+/// The position of a column. A member of a nested column is as traced as the whole.
+pub(super) fn or_whole(column: &str, position: impl Fn(&str) -> Option<usize>) -> Option<usize> {
+    position(column).or_else(|| position(column.split_once('.')?.0))
 }
 
 impl<'a> Words<'a> {
