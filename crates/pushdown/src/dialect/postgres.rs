@@ -9,7 +9,8 @@ use super::{Dialect, Nests, Numbers, Raw, Texts, Times, iso};
 use crate::stored::{Spelling, Stored, Width};
 
 /// Trying a member's exact name first is quicker, but repeats its object, and so doubles the SQL at each depth.
-const LONGEST_REPEATED: usize = 1000;
+/// This lets three depths have it.
+const LONGEST_REPEATED: usize = 2000;
 /// Any of Unicode's white space, which is what [`names::fold`] trims.
 const SPACES: &str = r"[\t-\r \u0085\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*";
 
