@@ -1,6 +1,6 @@
 //! PostgreSQL. A session is one read-only, repeatable-read transaction, unless it is for writing comments.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::TryStreamExt;
 use sqlx::postgres::{PgConnectOptions, PgConnection, PgDatabaseError, PgSslMode};
@@ -51,9 +51,8 @@ impl Postgres {
     pub async fn run(&mut self, sql: &str, allowed: Duration, each: Sink<'_>) -> Result<Vec<Head>, Fault> {
         let connection = self.connection.as_mut().ok_or_else(|| Fault::Lost("the connection is closed".to_owned()))?;
         self.is_running = true;
-        let started = std::time::Instant::now();
+        let (started, millis) = (Instant::now(), allowed.as_millis().max(1));
         let ran = async {
-            let millis = allowed.as_millis().max(1);
             let before = format!("RELEASE statement; SAVEPOINT statement; SET LOCAL statement_timeout = {millis}");
             connection.execute(AssertSqlSafe(before)).await.map_err(fault)?;
             // The server prepares only one statement at a time, so this also refuses a text that holds two.
@@ -76,7 +75,7 @@ impl Postgres {
         self.is_running = matches!(ran, Err(Fault::Lost(_)));
         match ran {
             // Someone has cancelled it, and would not want it tried again in parts.
-            Err(Fault::Late(cause)) if started.elapsed() < allowed => Err(Fault::Lost(cause)),
+            Err(Fault::Late(cause)) if is_too_soon(started.elapsed(), millis) => Err(Fault::Lost(cause)),
             ran => ran,
         }
     }
@@ -103,6 +102,12 @@ impl Postgres {
             let _ = connection.close().await;
         }
     }
+}
+
+/// Whether a statement ended too soon for a `statement_timeout` of `millis` to be the cause. A time-out and a
+/// cancellation share a code, and their messages are in the server's language. Its clock may run a little fast.
+fn is_too_soon(took: Duration, millis: u128) -> bool {
+    took.as_millis() < millis * 99 / 100
 }
 
 fn options(address: &Address, secret: Option<&Secret>, is_ambient: bool) -> Result<PgConnectOptions, Fault> {
@@ -169,4 +174,20 @@ fn fault_on_rows(error: sqlx::Error) -> Fault {
 
 fn unsuited(code: &str, message: String) -> Fault {
     Fault::Refused { cause: format!("a value does not suit the query (SQLSTATE {code})"), detail: Some(message) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_time_out_is_told_from_a_cancellation_though_it_is_rounded_and_the_clocks_differ() {
+        for allowed in [1_900, 999_999, 3_999_870, 120_000_000, 86_399_999_999].map(Duration::from_micros) {
+            let millis = allowed.as_millis();
+            let on_time = Duration::from_millis(millis.try_into().unwrap());
+            // 500 parts in a million is the most by which NTP slews a clock.
+            assert!(!is_too_soon(on_time, millis) && !is_too_soon(on_time.mul_f64(0.9995), millis), "{allowed:?}");
+        }
+        assert!(is_too_soon(Duration::ZERO, 1000) && is_too_soon(Duration::from_secs(118), 120_000));
+    }
 }
