@@ -10,7 +10,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib.metadata import files
+from importlib.metadata import distribution
 from pathlib import Path
 
 import yaml
@@ -46,7 +46,7 @@ def run(*command: object) -> Timed:
 class Bench:
     def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
         self.options, self.scratch, self.tables = options, scratch, Tables(options.work, options.data)
-        self.duckdb = next(own.locate() for own in files("duckdb-cli") if own.parts == ("duckdb_cli", "duckdb"))
+        self.duckdb = distribution("duckdb-cli").locate_file("duckdb_cli/duckdb")
 
     def in_turn(self, *works: Callable[[], Timed]) -> list[Timed]:
         """The median time and the highest peak of each, after a turn that warms the page cache."""
