@@ -120,6 +120,19 @@ def test_a_cancelled_run_cancels_its_query(hallmark, engine):
 
 
 @on("postgres")
+def test_each_late_query_is_taken_for_late_and_one_that_someone_cancels_ends_the_run(hallmark, engine):
+    url, after = engine.load(t=CUSTOMERS), sql("SELECT min(id) FROM t", "after")
+    late = [sql(f"SELECT count(pg_sleep({60 + n}))", f"late{n}") for n in range(5)]
+    report = hallmark.check(url, contract(UNIQUE, [*late, after]), "--limit", "query_seconds=1", exits=2)
+    assert verdicts(report)["after"] == ("passed", 0) and causes(report).count("the limit `query_seconds`") == 5
+
+    run = started(hallmark, url, contract(UNIQUE, [late[0], after]))
+    eventually(lambda: engine.sql("SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"))
+    report = json.loads(run.communicate()[0])
+    assert verdicts(report)["after"] == ("error", None) and "user request" in causes(report)
+
+
+@on("postgres")
 def test_a_run_is_one_read_only_snapshot_and_a_lost_connection_is_an_error(hallmark, engine):
     url, table = engine.load(t=CUSTOMERS), f"{engine.schema}.t"
     engine.sql("CREATE SEQUENCE numbers")
@@ -234,17 +247,6 @@ def test_a_pattern_of_files_is_not_taken_for_a_password(hallmark, data):
         (hallmark.folder / folder).mkdir(parents=True)
         (hallmark.folder / folder / "t.csv").write_text("id\n1\n1\n")
     assert verdicts(hallmark.check(data, contract(UNIQUE), exits=1))["t.id.unique"] == ("failed", 1)
-
-
-@on("postgres")
-def test_rows_that_a_policy_would_hide_are_an_error(hallmark, engine):
-    url, schema = engine.load(t=pa.table({"id": [1, 2, 2]})), engine.schema
-    engine.sql(f"CREATE USER narrow PASSWORD 'p'; GRANT USAGE ON SCHEMA {schema} TO narrow")
-    engine.sql(f"GRANT SELECT ON {schema}.t TO narrow; ALTER TABLE {schema}.t ENABLE ROW LEVEL SECURITY")
-    engine.sql(f"CREATE POLICY few ON {schema}.t USING (id = 1)")
-    assert "row-level security" in causes(
-        hallmark.check(url.replace("hallmark@", "narrow:p@"), contract(UNIQUE), exits=2)
-    )
 
 
 @on("postgres")

@@ -16,6 +16,7 @@ from .process import fresh_name
 TOKEN, STATEMENTS, CHUNK_ROWS = "dapi-s3cret", "/api/2.0/sql/statements", 100
 TABLE = r"(?:`spark_catalog`\.)?`(\w+)`\.`(\w+)`"
 HISTORY = "version bigint, timestamp timestamp, operation string, operationMetrics string, isBlindAppend boolean"
+GUARDED = "ROW_LEVEL_SECURITY_COLUMN_MASK_FEATURE_NOT_SUPPORTED"
 METRICS = {"num_added_rows": "numOutputRows", "num_deleted_rows": "numDeletedRows"}
 
 
@@ -47,7 +48,7 @@ class Databricks:
 
     def __init__(self, spark):
         self.spark, self.statements, self.deltas, self.copies = spark, {}, {}, set()
-        self.sql, self.running = spark.sql, spark.running
+        self.sql, self.running, self.guarded = spark.sql, spark.running, set()
 
     def __enter__(self):
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
@@ -101,7 +102,9 @@ class Databricks:
         self.statements[id] = {"statement_id": id} | done
 
     def frame(self, sql):
-        if (asked := re.match(f"DESCRIBE HISTORY {TABLE}", sql)) and asked.groups() in self.deltas:
+        if (asked := re.match(f"DESCRIBE HISTORY {TABLE}", sql)) and asked.groups() in self.guarded:
+            raise ValueError(f"[{GUARDED}.DESCRIBE_HISTORY] It has a policy. SQLSTATE: 0A000")
+        if asked and asked.groups() in self.deltas:
             return self.spark.session.createDataFrame(list(self.history(self.deltas[asked.groups()])), HISTORY)
         return self.spark.session.sql(re.sub(rf"{TABLE} VERSION AS OF (\d+)", self.copy, sql))
 

@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -9,6 +10,15 @@ from .process import Process, call, free_port, fresh_name
 
 TYPES = {"bool": "boolean", "int32": "integer", "int64": "bigint", "float": "real", "double": "double"}
 TYPES |= {"string": "varchar", "date32[day]": "date", "binary": "varbinary"}
+WITHHELD, MASKED = {"name": "salary", "allow": False}, {"name": "email", "mask": "'***'"}
+# The first rule that fits a user holds.
+GRANTS = [
+    {"user": "narrow", "privileges": ["SELECT"], "columns": [WITHHELD]},
+    {"user": "masked", "privileges": ["SELECT"], "columns": [MASKED]},
+    {"user": "masked_and_narrow", "privileges": ["SELECT"], "columns": [MASKED, WITHHELD]},
+    {"user": "filtered", "table": "t", "privileges": ["SELECT"], "filter": "salary > 10"},
+    {"privileges": ["SELECT", "INSERT", "UPDATE", "DELETE", "OWNERSHIP", "GRANT_SELECT"]},
+]
 
 
 def type_of(own):
@@ -49,6 +59,9 @@ class Trino(Process):
         settings = ["coordinator=true", f"http-server.http.port={self.port}", "plugin.dir=plugin"]
         settings += [f"discovery.uri=http://127.0.0.1:{self.port}", "http-server.log.enabled=false"]
         (self.folder / "etc/config.properties").write_text("\n".join(settings))
+        (self.folder / "etc/grants.json").write_text(json.dumps({"tables": GRANTS}))
+        control = "access-control.name=file\nsecurity.config-file=etc/grants.json"
+        (self.folder / "etc/access-control.properties").write_text(control)
         properties = "jdk.attach.allowAttachSelf=true config=etc/config.properties node.environment=test"
         properties += " node.internal-address=127.0.0.1 node.bind-ip=127.0.0.1"
         command = [home / "bin/java", "-cp", f"{home}/opt/trino-server/lib/*", "-Xmx3G", "-XX:TieredStopAtLevel=1"]

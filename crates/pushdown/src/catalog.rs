@@ -1,6 +1,6 @@
 //! A database's tables: their names and their columns.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use hallmark_measure::names::{self, Match};
 use hallmark_measure::{SourceError, words};
@@ -23,6 +23,8 @@ pub(crate) struct Table {
     pub from: String,
     pub columns: Vec<(String, Stored)>,
     pub positions: HashMap<String, usize>,
+    /// The columns of which the engine shows this account other values.
+    pub masked: BTreeSet<String>,
     pub is_unicode: bool,
     pub notes: Vec<String>,
 }

@@ -130,6 +130,7 @@ impl Source for Database {
                 _ => DataType::Other("jsonb".to_owned()),
             };
         }
+        columns.retain(|column| !table.masked.contains(&column.name));
         Ok(columns)
     }
 

@@ -40,10 +40,15 @@ impl Database {
         if !matches!(self.address.engine, Engine::Spark | Engine::Databricks) {
             return Ok(None);
         }
+        Ok(self.commits(name)?.ok().filter(|commits| !commits.is_empty()))
+    }
+
+    /// The same, or why the engine refuses to tell them.
+    pub(crate) fn commits(&mut self, name: &Name) -> Result<Result<Vec<Commit>, String>> {
         // Without the limit, a Spark that lacks Delta would take HISTORY for the name of a table.
         let sql = format!("DESCRIBE HISTORY {} LIMIT 100000", self.qualified(&[&name.schema, &name.table]));
         let answer = match self.session.ask(&sql, self.patience()) {
-            Err(Fault::Refused { .. }) => return Ok(None),
+            Err(Fault::Refused { cause, .. }) => return Ok(Err(cause)),
             answer => answer?,
         };
         let [versions, times, operations, metrics, appends] =
@@ -61,7 +66,7 @@ impl Database {
         let commits = (0..answer.rows.len()).map(commit).collect::<Option<Vec<_>>>();
         let mut commits = commits.ok_or_else(|| failure(format!("the history of `{}` cannot be read", name.table)))?;
         commits.sort_by_key(|commit| std::cmp::Reverse(commit.version));
-        Ok(Some(commits).filter(|commits| !commits.is_empty()))
+        Ok(Ok(commits))
     }
 
     /// When VACUUM or the cleaning of the log may first make a version unreadable; `None` if nothing has started that clock.

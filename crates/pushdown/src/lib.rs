@@ -6,6 +6,7 @@
 
 mod address;
 mod catalog;
+mod concealed;
 mod database;
 mod dialect;
 mod functions;

@@ -13,8 +13,7 @@ impl Database {
         let (query, mut tables) = (self.parse(sql)?, Vec::new());
         for Reference { parts, at } in &query.tables {
             let name = locate(self, parts)?;
-            let id = self.open_table(&name, *at, false)?.id;
-            tables.push(self.tables[id.0].from.clone());
+            tables.push(self.as_shown(&name, *at)?);
         }
         let (most, mut rows, mut bytes) = (self.options.limits, Vec::new(), 0);
         let mut excess = None;
@@ -39,8 +38,12 @@ impl Database {
 
     pub(crate) fn rule(&mut self, sql: &Sql) -> Result<Measured> {
         let (query, mut tables) = (self.parse(&sql.query)?, Vec::new());
-        for reference in &query.tables {
-            let known = self.known(sql, reference)?;
+        let known = query.tables.iter().map(|own| self.known(sql, own)).collect::<Result<Vec<_>>>()?;
+        if known.iter().any(|own| self.has_masks(own.id)) {
+            let whole: Vec<_> = known.iter().map(|own| self.tables[own.id.0].from.clone()).collect();
+            self.refuse_masked(&query.with(&whole))?;
+        }
+        for known in known {
             let table = self.table(known.id);
             let mut lowering = Lowering::new(self.dialect, &table);
             let filter = lowering.condition(&known.filter)?;
@@ -75,7 +78,11 @@ impl Database {
     pub(crate) fn counted<'a>(&self, sql: &'a Sql, table: TableId) -> Option<(&'a Predicate, String)> {
         let query = self.parse(&sql.query).ok()?;
         let known = self.known(sql, query.tables.first()?).ok().filter(|known| known.id == table)?;
-        Some((&known.filter, query.counted?))
+        Some((&known.filter, query.counted.filter(|_| !self.has_masks(table))?))
+    }
+
+    fn has_masks(&self, table: TableId) -> bool {
+        !self.tables[table.0].masked.is_empty()
     }
 
     fn is_called(&self, table: TableId, parts: &[String]) -> bool {

@@ -12,6 +12,9 @@ use crate::{At, Database, Engine, Name, Result, failure, stored};
 
 const UNPINNED: &str =
     "the engine pins no snapshot of this table, so a write during the run may be seen by only some checks";
+/// Why Databricks tells no history of such a table. Whether the account is exempt is for the policy's function to say.
+const GUARDED: &str = "ROW_LEVEL_SECURITY_COLUMN_MASK_FEATURE_NOT_SUPPORTED";
+const MAY_CONCEAL: &str = "it has a row filter or a column mask, so the checks saw only what this account is shown";
 
 /// The tables in use whose files or partitions are not those of the transaction's snapshot, which would miss their rows.
 const REWRITTEN: &str = "SELECT 1 FROM pg_locks LEFT JOIN pg_class c ON c.oid = relation \
@@ -48,11 +51,34 @@ struct Pin {
     withheld: Vec<String>,
     is_stable: bool,
     has_foreign_encoding: bool,
+    note: Option<&'static str>,
 }
 
 impl Database {
     /// Only a table that is asked to be `digested` may be read for that.
     pub fn open_table(&mut self, name: &Name, at: At, digested: bool) -> Result<TableInfo> {
+        let (mut table, pin) = self.pinned(name, at)?;
+        if table.engine == Engine::Trino {
+            self.find_concealed(&mut table)?;
+        }
+        let info = TableInfo {
+            id: TableId(self.tables.len()),
+            columns: stored::columns(&table.columns),
+            partial: Vec::new(),
+            version: pin.version,
+            snapshot: (digested || pin.identity.is_some()).then(|| self.digest(&table, &pin)).transpose()?,
+            last_change: pin.last_change.or(pin.version.is_none().then_some(LastChange::Unrecorded)),
+        };
+        self.tables.push(table.into());
+        Ok(info)
+    }
+
+    /// What stands for a table in a query, which shows whatever the account is shown.
+    pub(crate) fn as_shown(&mut self, name: &Name, at: At) -> Result<String> {
+        Ok(self.pinned(name, at)?.0.from)
+    }
+
+    fn pinned(&mut self, name: &Name, at: At) -> Result<(Table, Pin)> {
         let (own, engine) = (self.qualified(&[&name.schema, &name.table]), self.address.engine);
         let pin = match engine {
             Engine::Postgres => self.lock(name, &own)?,
@@ -70,19 +96,11 @@ impl Database {
             from,
             positions: columns.iter().enumerate().map(|(position, (name, _))| (name.clone(), position)).collect(),
             columns,
+            masked: BTreeSet::new(),
             is_unicode: !pin.has_foreign_encoding,
-            notes: (!pin.is_stable).then(|| UNPINNED.to_owned()).into_iter().collect(),
+            notes: (!pin.is_stable).then_some(UNPINNED).into_iter().chain(pin.note).map(str::to_owned).collect(),
         };
-        let info = TableInfo {
-            id: TableId(self.tables.len()),
-            columns: stored::columns(&table.columns),
-            partial: Vec::new(),
-            version: pin.version,
-            snapshot: (digested || pin.identity.is_some()).then(|| self.digest(&table, &pin)).transpose()?,
-            last_change: pin.last_change.or(pin.version.is_none().then_some(LastChange::Unrecorded)),
-        };
-        self.tables.push(table.into());
-        Ok(info)
+        Ok((table, pin))
     }
 
     /// TRUNCATE and the swapping of tables do not keep to snapshots, so they are held off, and one that came first is found.
@@ -108,7 +126,11 @@ impl Database {
     }
 
     fn pin_delta(&mut self, name: &Name, at: At) -> Result<Pin> {
-        let Some(commits) = self.history(name)? else { return Ok(Pin::default()) };
+        let commits = match self.commits(name)? {
+            Ok(commits) if !commits.is_empty() => commits,
+            Err(cause) if cause.contains(GUARDED) => return Ok(Pin { note: Some(MAY_CONCEAL), ..Pin::default() }),
+            _ => return Ok(Pin::default()),
+        };
         let commits = &commits[at.among(&commits, &name.table)?..];
         Ok(Pin {
             clause: format!(" VERSION AS OF {}", commits[0].version),

@@ -54,17 +54,22 @@ impl Http {
 
 /// `is_begun` says that a statement is under way, so that a broken connection is worth another try.
 pub(super) async fn send<T: DeserializeOwned>(request: RequestBuilder, is_begun: bool) -> Result<T, Fault> {
+    match answer(request, is_begun).await? {
+        (StatusCode::OK, body) => serde_json::from_slice(&body)
+            .map_err(|_| Fault::Lost("what answers there does not speak this engine's protocol".to_owned())),
+        (status, body) => Err(refusal(status, &body)),
+    }
+}
+
+/// The same, but it gives any status that is not worth another try, with its body.
+pub(super) async fn answer(request: RequestBuilder, is_begun: bool) -> Result<(StatusCode, Vec<u8>), Fault> {
     let mut tries = 0;
     loop {
         let own =
             request.try_clone().ok_or_else(|| Fault::Lost("the password or token cannot go in a header".to_owned()))?;
         let (fault, asked) = match whole(own).await {
-            Ok((StatusCode::OK, _, body)) => {
-                let foreign = |_| Fault::Lost("what answers there does not speak this engine's protocol".to_owned());
-                return serde_json::from_slice(&body).map_err(foreign);
-            }
             Ok((status, asked, body)) if matches!(status.as_u16(), 429 | 502..=504) => (refusal(status, &body), asked),
-            Ok((status, _, body)) => return Err(refusal(status, &body)),
+            Ok((status, _, body)) => return Ok((status, body)),
             Err(error) if is_begun => (lost(error), None),
             Err(error) => return Err(lost(error)),
         };

@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use hallmark_measure::SourceError;
 use tokio::runtime::Runtime;
 use tokio::time::{sleep, timeout};
+pub(crate) use trino::Policies;
 
 use crate::address::Secret;
 use crate::{Address, Engine, Result, failure};
@@ -110,8 +111,7 @@ impl Session {
                 Engine::Trino => Link::Trino(trino::Trino::new(address, own)?),
             })
         };
-        let silent = |_| Err(Fault::Lost(format!("it did not answer in {} s", CONNECTING.as_secs())));
-        let link = runtime.block_on(async { timeout(CONNECTING, connect).await.unwrap_or_else(silent) });
+        let link = runtime.block_on(promptly(connect));
         let link = link.map_err(|fault: Fault| Fault::Lost(fault.told(true)).of(address.engine, &label, own))?;
         Ok(Self { link, runtime, engine: address.engine, label, secret, lost: None })
     }
@@ -121,9 +121,13 @@ impl Session {
         let (Link::Postgres(postgres), None) = (&mut self.link, &self.lost) else {
             return self.lost.clone().map_or(Ok(()), Err);
         };
-        let silent = |_| Err(Fault::Lost("it did not answer".to_owned()));
-        let done = self.runtime.block_on(async { timeout(CONNECTING, postgres.commit()).await.unwrap_or_else(silent) });
-        done.map_err(|fault| fault.of(self.engine, &self.label, self.secret.as_ref()))
+        self.runtime.block_on(promptly(postgres.commit())).map_err(|fault| self.named(fault))
+    }
+
+    /// Those of the last statement, which only Trino may tell.
+    pub fn policies(&self) -> Result<Option<Policies>, Fault> {
+        let Link::Trino(trino) = &self.link else { return Ok(None) };
+        self.runtime.block_on(promptly(trino.policies())).map_err(|fault| self.named(fault))
     }
 
     pub fn ask(&mut self, sql: &str, patience: Patience) -> Result<Answer, Fault> {
@@ -177,11 +181,20 @@ impl Session {
             Fault::Late(_) => {
                 Fault::Late(format!("the query took over {seconds} s (the limit `{limit}`), and was cancelled"))
             }
-            other => other.of(self.engine, &self.label, self.secret.as_ref()),
+            other => self.named(other),
         });
         self.lost = ran.as_ref().err().filter(|fault| matches!(fault, Fault::Lost(_))).cloned();
         ran
     }
+
+    fn named(&self, fault: Fault) -> Fault {
+        fault.of(self.engine, &self.label, self.secret.as_ref())
+    }
+}
+
+async fn promptly<T>(work: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+    let silent = |_| Err(Fault::Lost(format!("it did not answer in {} s", CONNECTING.as_secs())));
+    timeout(CONNECTING, work).await.unwrap_or_else(silent)
 }
 
 impl Drop for Session {

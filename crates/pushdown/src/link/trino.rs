@@ -1,10 +1,12 @@
 //! Trino's client protocol: a statement is posted, and its pages are followed to the end.
 
+use std::collections::BTreeSet;
+
 use reqwest::Method;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::http::{Http, send};
+use super::http::{Http, answer, send};
 use super::{Fault, Head, Shape, Sink};
 use crate::Address;
 use crate::address::Secret;
@@ -13,13 +15,55 @@ pub(super) struct Trino {
     http: Http,
     /// The next page of the statement that is under way.
     next: Option<String>,
+    /// The id of the last statement.
+    last: String,
+}
+
+/// What access control did to a statement, on behalf of the account that ran it.
+#[derive(Default)]
+pub(crate) struct Policies {
+    /// The tables that have a row filter.
+    pub filtered: BTreeSet<String>,
+    /// The columns that have a mask, of the tables that it names.
+    pub masked: BTreeSet<String>,
+    /// The same, as `table.column`, of the tables below a view.
+    pub masked_below: BTreeSet<String>,
+}
+
+/// Part of what the coordinator tells of a query. That is no part of the client protocol, and a gateway may not pass it on.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct QueryInfo {
+    session: Account,
+    referenced_tables: Vec<Referenced>,
+}
+
+#[derive(Deserialize)]
+struct Account {
+    user: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Referenced {
+    table: String,
+    /// The user as whom it is read. Below a view, that may be the view's owner.
+    authorization: String,
+    filters: Vec<String>,
+    columns: Vec<Masking>,
+    directly_referenced: bool,
+}
+
+#[derive(Deserialize)]
+struct Masking {
+    column: String,
+    mask: Option<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Page {
-    #[serde(rename = "id")]
-    _id: String,
+    id: String,
     next_uri: Option<String>,
     columns: Option<Vec<Column>>,
     data: Option<Vec<Vec<Box<RawValue>>>>,
@@ -42,7 +86,7 @@ struct Error {
 
 impl Trino {
     pub fn new(address: &Address, secret: Option<&Secret>) -> Result<Self, Fault> {
-        Ok(Self { http: Http::new(address, secret)?, next: None })
+        Ok(Self { http: Http::new(address, secret)?, next: None, last: String::new() })
     }
 
     pub async fn run(&mut self, sql: &str, each: Sink<'_>) -> Result<Vec<Head>, Fault> {
@@ -51,6 +95,7 @@ impl Trino {
         let request =
             request.header("x-trino-time-zone", "UTC").header("x-trino-client-capabilities", "PARAMETRIC_DATETIME");
         let (mut page, mut heads) = (send::<Page>(request.body(sql.to_owned()), false).await?, Vec::new());
+        self.last = page.id;
         loop {
             self.next = page.next_uri;
             if let Some(error) = page.error {
@@ -66,6 +111,12 @@ impl Trino {
         }
     }
 
+    /// Of the last statement. `None` if that is not told.
+    pub async fn policies(&self) -> Result<Option<Policies>, Fault> {
+        let (_, body) = answer(self.request(Method::GET, &format!("/v1/query/{}", self.last)), true).await?;
+        Ok(serde_json::from_slice::<QueryInfo>(&body).ok().map(Policies::from))
+    }
+
     pub async fn cancel(&mut self) {
         if let Some(next) = self.next.take() {
             let _ = self.request(Method::DELETE, &next).send().await;
@@ -74,6 +125,22 @@ impl Trino {
 
     fn request(&self, method: Method, link: &str) -> reqwest::RequestBuilder {
         self.http.request(method, link).header("x-trino-user", &self.http.user)
+    }
+}
+
+impl From<QueryInfo> for Policies {
+    fn from(QueryInfo { session, referenced_tables }: QueryInfo) -> Self {
+        let mut all = Self::default();
+        // What is hidden from a view's owner is no part of that view.
+        for own in referenced_tables.into_iter().filter(|own| own.authorization == session.user) {
+            let masked = own.columns.into_iter().filter(|own| own.mask.is_some()).map(|own| own.column);
+            match own.directly_referenced {
+                true => all.masked.extend(masked),
+                false => all.masked_below.extend(masked.map(|column| format!("{}.{column}", own.table))),
+            }
+            all.filtered.extend((!own.filters.is_empty()).then_some(own.table));
+        }
+        all
     }
 }
 

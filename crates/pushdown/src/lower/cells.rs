@@ -3,6 +3,7 @@
 use hallmark_measure::{Field, Kind, Step};
 
 use super::{Class, Lowering, Scalar, not};
+use crate::concealed::masked;
 use crate::dialect::Raw;
 use crate::stored::{Spelling, Stored, Width};
 use crate::{Result, failure};
@@ -33,7 +34,7 @@ impl Lowering<'_> {
     }
 
     pub fn is_malformed(&mut self, field: &Field) -> Result<String> {
-        if is_natural(&self.raw(&field.column, &field.steps)?.stored, field.kind) {
+        if is_natural(&self.as_shown(&field.column, &field.steps)?.stored, field.kind) {
             return Ok("false".to_owned());
         }
         Ok(not(&format!("({} OR {})", self.is_null(field)?, self.has_value(field)?)))
@@ -65,7 +66,7 @@ impl Lowering<'_> {
     /// A cell as its table has it, as text. For a field inside a list, that is the whole list.
     pub fn shown(&mut self, field: &Field) -> Result<(String, Class)> {
         let depth = field.steps.iter().position(|step| *step == Step::Item).unwrap_or(field.steps.len());
-        let raw = self.raw(&field.column, &field.steps[..depth])?;
+        let raw = self.as_shown(&field.column, &field.steps[..depth])?;
         Ok(match self.natural(&raw, field) {
             Some(own) => (self.text(&own.sql, own.class), own.class),
             None => (self.dialect.show(&raw), Class::Text),
@@ -165,6 +166,11 @@ impl Lowering<'_> {
     }
 
     fn raw(&mut self, column: &str, steps: &[Step]) -> Result<Raw> {
+        if self.table.masked.contains(column) { Err(masked(column)) } else { self.as_shown(column, steps) }
+    }
+
+    /// The same, even of a masked column, whose type at least is true.
+    fn as_shown(&mut self, column: &str, steps: &[Step]) -> Result<Raw> {
         let gone = || failure(format!("the table has no `{column}` that is nested as the contract says"));
         let Some((last, above)) = steps.split_last() else {
             let stored = self.table.column(column).ok_or_else(gone)?.clone();
@@ -174,7 +180,7 @@ impl Lowering<'_> {
             let item = self.items.iter().rfind(|((own, steps), _)| own == column && steps == above);
             return item.map(|(_, item)| item.clone()).ok_or_else(gone);
         };
-        let object = self.raw(column, above)?;
+        let object = self.as_shown(column, above)?;
         let (position, stored) = match &object.stored {
             Stored::Json => (0, Stored::Json),
             Stored::Struct(members) => {
