@@ -1,5 +1,6 @@
 """What goes over the wire, seen by a proxy in front of the real server."""
 
+import gzip
 import http.client
 import ipaddress
 import itertools
@@ -14,6 +15,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import grpc
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 from conftest import causes, contract, verdicts
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -196,6 +198,34 @@ def test_delta_and_partitioned_tables_in_a_bucket_read_as_on_a_disk(hallmark, en
     turns = itertools.count()
     with proxy(engine.port, lambda _: next(turns) == 1 and 403) as port:
         hallmark.check(f"{url}?endpoint=http://127.0.0.1:{port}", contract(UNIQUE, name="delta"), exits=2)
+
+
+@on("s3")
+@pytest.mark.parametrize("name", ["t.csv.gz", "t/a.csv.gz", "t", "t/a", "t/_delta_log"])
+def test_a_request_that_is_refused_is_an_error_whichever_it_is(hallmark, engine, tmp_path, name):
+    (path := tmp_path / "lake" / name).parent.mkdir(parents=True)
+    if name.endswith("gz"):
+        path.write_bytes(gzip.compress(b"id\n1\n1\n2\n", mtime=0))
+    elif name.endswith("log"):
+        write_deltalake(path.parent, IDS)
+    else:
+        pq.write_table(IDS, path)
+    url = engine.upload(tmp_path / "lake")
+    (hallmark.folder / "c.yaml").write_text(contract(UNIQUE))
+
+    def check(refused):
+        turns = itertools.count()
+        with proxy(engine.port, lambda _: next(turns) == refused and 403) as port:
+            ran = hallmark.run("check", "c.yaml", "--data", f"{url}?endpoint=http://127.0.0.1:{port}")
+        return ran.returncode, ran.stdout + ran.stderr, next(turns)
+
+    exit, sound, requests = check(None)
+    assert exit == 1 and "1 of 3 rows has the id of an earlier row" in sound
+    for refused in range(requests):
+        exit, said, _ = check(refused)
+        # What was only a probe may be asked again.
+        if said != sound:
+            assert exit == 2 and "403" in said and "faulty" not in said and "127.0.0.1" not in said, (refused, said)
 
 
 def test_with_no_credentials_nothing_is_asked(hallmark, monkeypatch):

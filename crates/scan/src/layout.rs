@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use hallmark_measure::{SourceError, words};
 use percent_encoding::percent_decode_str;
 
-use crate::storage::{self, Bucket, is_dir, is_file};
+use crate::formats::open_file;
+use crate::storage::{self, Bucket, Opened, is_dir, is_file};
 use crate::{Place, Result, unreadable};
 
 /// How deep a table's folders may go. A loop of links would otherwise have no end.
@@ -60,12 +61,12 @@ impl Format {
     }
 
     /// By the file's extension or, where it has none, by Parquet's first bytes.
-    pub(crate) fn of_file(path: &Path) -> Option<Self> {
+    pub(crate) fn of_file(path: &Path) -> Result<Option<Self>> {
         let name = file_name(path).to_lowercase();
         let Some((_, extension)) = name.strip_suffix(".gz").unwrap_or(&name).rsplit_once('.') else {
-            return starts_with(path, b"PAR1").then_some(Self::Parquet);
+            return Ok((is_file(path) && with_head(path)?.0.starts_with(b"PAR1")).then_some(Self::Parquet));
         };
-        Self::named(extension).filter(|format| *format != Self::Delta)
+        Ok(Self::named(extension).filter(|format| *format != Self::Delta))
     }
 }
 
@@ -77,7 +78,7 @@ impl Layout {
                 (!file_name(path).contains('.') || file_name(path).to_lowercase().contains(".txt"))
                     .then_some(Format::Csv)
             };
-            let format = Format::of_file(path).or(place.format).or_else(is_text).ok_or_else(|| {
+            let format = Format::of_file(path)?.or(place.format).or_else(is_text).ok_or_else(|| {
                 unreadable(path, "its name does not say its format; the formats are .csv, .tsv, .jsonl (also .gz), .xlsx and .parquet")
             })?;
             let root = path.parent().unwrap_or(Path::new("")).to_owned();
@@ -89,9 +90,14 @@ impl Layout {
             matching(path)?
         };
         all.sort();
-        let format_of = |file: &PathBuf| Format::of_file(file).or(place.format.filter(|_| !is_dir(path)));
-        let (files, ignored): (Vec<_>, Vec<_>) = all.into_iter().partition(|file| format_of(file).is_some());
-        let mut formats: Vec<_> = files.iter().filter_map(format_of).collect();
+        let (mut files, mut ignored, mut formats) = (Vec::new(), Vec::new(), Vec::new());
+        for file in all {
+            let own =
+                Format::of_file(&file).or_else(|error| if may_hold_rows(&file) { Err(error) } else { Ok(None) })?;
+            let format = own.or(place.format.filter(|_| !is_dir(path)));
+            formats.extend(format);
+            if format.is_some() { files.push(file) } else { ignored.push(file) }
+        }
         formats.sort_by_key(|format| format.name());
         formats.dedup();
         match formats[..] {
@@ -132,9 +138,11 @@ pub(crate) fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-pub(crate) fn starts_with(path: &Path, magic: &[u8]) -> bool {
-    let mut head = vec![0; magic.len()];
-    is_file(path) && storage::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok() && head == magic
+/// A file's first bytes, which tell its kind, and the rest of it.
+pub(crate) fn with_head(path: &Path) -> Result<(Vec<u8>, Opened)> {
+    let (mut head, mut file) = (Vec::new(), open_file(path)?);
+    file.by_ref().take(8).read_to_end(&mut head).map_err(|error| unreadable(path, error))?;
+    Ok((head, file))
 }
 
 /// The entries of a folder, less those that writers and editors keep for themselves.

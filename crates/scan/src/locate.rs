@@ -44,7 +44,7 @@ pub fn table_name(path: &Path) -> String {
 pub fn list_tables(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
     let is_table = |path: &PathBuf| match is_dir(path) {
         true => is_delta(path) || !matches!(Layout::of(&Place::at(path)), Err(SourceError::NoSuchTable(_))),
-        false => Format::of_file(path).is_some(),
+        false => matches!(Format::of_file(path), Ok(Some(_))),
     };
     let tables = entries(folder)?.into_iter().filter(is_table).map(|path| (table_name(&path), path)).collect();
     storage::answers(folder).map(|()| tables)
@@ -71,8 +71,9 @@ pub fn without_namesake(path: PathBuf, is_schema: bool) -> Result<PathBuf> {
     if all.len() > 1 { Err(ambiguous(&name, all.iter(), folder)) } else { Ok(path) }
 }
 
+/// A file that cannot be read just now is not taken to be gone.
 fn could_be_table(path: &Path) -> bool {
-    is_dir(path) || Format::of_file(path).is_some()
+    is_dir(path) || !matches!(Format::of_file(path), Ok(None))
 }
 
 fn could_be_schema(path: &Path) -> bool {
@@ -85,13 +86,15 @@ fn ambiguous<'a>(name: &str, rivals: impl Iterator<Item = &'a PathBuf>, folder: 
 }
 
 fn find(folder: &Path, name: &str, noun: &str, is_candidate: fn(&Path) -> bool) -> Result<PathBuf> {
-    let mut tables: Vec<_> =
-        entries(folder)?.into_iter().filter(|path| is_candidate(path)).map(|path| (table_name(&path), path)).collect();
-    let all = tables.iter().map(|(name, _)| name.as_str());
-    match names::find(name, all.clone()) {
+    // In a bucket, each look at an entry may take a request, and one that is refused spoils the run.
+    let named = entries(folder)?.into_iter().map(|path| (table_name(&path), path));
+    let (mut tables, others): (Vec<_>, Vec<_>) = named.partition(|(own, _)| names::fold(own) == names::fold(name));
+    tables.retain(|(_, path)| is_candidate(path));
+    match names::find(name, tables.iter().map(|(name, _)| name.as_str())) {
         Match::One(position) => Ok(tables.swap_remove(position).1),
         Match::None => {
             let shown = if folder.as_os_str().is_empty() { Path::new(".") } else { folder }.display();
+            let all: Vec<_> = others.iter().filter(|(_, path)| is_candidate(path)).map(|(own, _)| &**own).collect();
             Err(SourceError::NoSuchTable(format!("{shown} has no {noun} `{name}`: {}", names::hint(name, all))))
         }
         Match::Several(positions) => {

@@ -200,6 +200,9 @@ fn resolve(table: &Path, listed: &str) -> Result<PathBuf> {
 
 fn faulty(path: &Path, cause: impl std::fmt::Display) -> SourceError {
     let cause = cause.to_string().replace(ROOT, "");
+    if cause.contains("Error interacting with object store") {
+        return unreadable(path, storage::cause(&std::io::Error::other(cause)));
+    }
     // The URL of a request may hold a signature.
     let cause =
         cause.split(' ').filter(|word| !(word.contains("://") && word.contains('?'))).collect::<Vec<_>>().join(" ");

@@ -9,7 +9,7 @@ use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 use flate2::read::MultiGzDecoder;
 use hallmark_measure::{Limits, SourceError, encoding};
 
-use crate::layout::starts_with;
+use crate::layout::with_head;
 use crate::table::Notes;
 use crate::{Result, unreadable};
 
@@ -47,22 +47,20 @@ pub(super) struct Blocks<'a> {
 
 impl TextFile {
     pub fn blocks(&self) -> Result<Blocks<'_>> {
+        let (head, rest) = with_head(&self.path)?;
         for (magic, format) in [
             (&b"PAR1"[..], "Parquet"),
             (b"PK\x03\x04", "a zip archive or a workbook"),
             (b"\xD0\xCF\x11\xE0", "an old Excel file"),
         ] {
-            if starts_with(&self.path, magic) && !starts_with(&self.path, b"PAR1,") {
+            if head.starts_with(magic) && !head.starts_with(b"PAR1,") {
                 return Err(self.error(format!("it is {format}, not text; give it the right extension")));
             }
         }
-        let packed = Arc::new(AtomicU64::new(0));
-        let counted = Counted { inner: super::open_file(&self.path)?, count: packed.clone() };
-        let input: Box<dyn Read + Send> = if starts_with(&self.path, b"\x1f\x8b") {
-            Box::new(MultiGzDecoder::new(counted))
-        } else {
-            Box::new(counted)
-        };
+        let (packed, is_gzipped) = (Arc::new(AtomicU64::new(0)), head.starts_with(b"\x1f\x8b"));
+        let counted = Counted { inner: io::Cursor::new(head).chain(rest), count: packed.clone() };
+        let input: Box<dyn Read + Send> =
+            if is_gzipped { Box::new(MultiGzDecoder::new(counted)) } else { Box::new(counted) };
         let decoder = self.encoding.map(Encoding::new_decoder);
         Ok(Blocks {
             file: self,

@@ -12,7 +12,7 @@ use hallmark_measure::{Limits, SourceError, Wanted, words};
 use super::header::{self, Row, SAMPLE_ROWS};
 use super::{Chunk, Contents, Part, Parts, open_file, positions};
 use crate::batch::{Class, Places, TextsBuilder};
-use crate::layout::starts_with;
+use crate::layout::with_head;
 use crate::table::Notes;
 use crate::{Result, unreadable};
 
@@ -40,7 +40,7 @@ struct SparseRow {
 
 impl Sheet {
     pub fn open(path: &Path, wanted: &Wanted, limits: &Limits, notes: &Notes) -> Result<Self> {
-        if starts_with(path, b"\xD0\xCF\x11\xE0") {
+        if with_head(path)?.0.starts_with(b"\xD0\xCF\x11\xE0") {
             return Err(unreadable(path, "it has a password, or is in Excel's old format; save it as a plain .xlsx"));
         }
         refuse_bomb(path, limits)?;

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 pub(crate) use bucket::{Bucket, Entry};
 pub use bucket::{is_bucket, mount, refresh};
+pub(crate) use credentials::cause;
 pub(crate) use object::Object;
 use object_store::ObjectStore;
 
