@@ -164,6 +164,56 @@ def test_a_table_that_is_reloaded_as_the_run_begins_is_not_taken_for_empty(hallm
 
 
 @on("postgres")
+@pytest.mark.parametrize("reader", ["count", "key", "rule"])
+def test_nor_is_one_that_a_function_reads(hallmark, engine, reader):
+    url, schema = engine.load(base=CUSTOMERS, t=CUSTOMERS), engine.schema
+    engine.sql(f"""CREATE FUNCTION {schema}.f() RETURNS SETOF {schema}.base STABLE LANGUAGE plpgsql
+        AS 'BEGIN RETURN QUERY SELECT * FROM {schema}.base; END'""")
+    engine.sql(f"CREATE VIEW {schema}.v AS SELECT * FROM {schema}.f()")
+    text, id = {
+        "count": (contract([{"name": "id", "required": True}], name="v"), "v.id.required"),
+        "key": (contract(UNIQUE, name="v"), "v.id.unique"),
+        "rule": (contract(UNIQUE, [sql(f"SELECT count(*) FROM {schema}.f() WHERE id IS NULL")]), "q"),
+    }[reader]
+    assert verdicts(hallmark.check(url, text, exits=0))[id] == ("passed", 0)
+    with engine.connect() as loader, loader.transaction():
+        loader.execute(f"TRUNCATE {schema}.base; INSERT INTO {schema}.base VALUES (1), (1), (NULL)")
+        run = started(hallmark, url, text)
+        eventually(lambda: engine.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
+    report = json.loads(run.communicate()[0])
+    assert verdicts(report)[id] == ("error", None) and "replaced or truncated" in causes(report)
+
+
+@on("postgres")
+def test_a_partition_that_comes_during_the_run_is_no_error_and_one_that_is_swapped_is(hallmark, engine):
+    url = engine.load()
+    with engine.connect() as other:
+        other.execute(f"""SET search_path = {engine.schema}; CREATE TABLE t (id int) PARTITION BY LIST (id);
+            CREATE TABLE one PARTITION OF t FOR VALUES IN (1); SELECT pg_advisory_lock(7)""")
+        rules = [sql("SELECT count(pg_advisory_lock_shared(7)) - 1", "wait"), sql("SELECT count(id) FROM t")]
+        run = started(hallmark, url, contract(UNIQUE, rules))
+        eventually(lambda: engine.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
+        other.execute("""CREATE TABLE two (id) AS VALUES (2), (2); ALTER TABLE t ATTACH PARTITION two FOR VALUES IN (2);
+            SELECT pg_advisory_unlock(7)""")
+        assert verdicts(json.loads(run.communicate()[0]))["q"] == ("passed", 0) and run.returncode == 0
+        with other.transaction():
+            other.execute(
+                "DROP TABLE one; CREATE TABLE one PARTITION OF t FOR VALUES IN (1); INSERT INTO t VALUES (1), (1)"
+            )
+            run = started(hallmark, url, contract(UNIQUE, name="one"))
+            eventually(lambda: engine.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
+    assert "replaced or truncated" in causes(json.loads(run.communicate()[0]))
+
+
+@on("postgres")
+def test_init_gives_no_draft_of_a_schema_when_its_connection_is_lost_on_the_last_table(hallmark, engine):
+    url = engine.load(a=CUSTOMERS)
+    engine.sql(f"CREATE VIEW {engine.schema}.z AS SELECT 1 AS id WHERE pg_terminate_backend(pg_backend_pid())")
+    ran = hallmark.run("init", url, exits=2)
+    assert "terminating connection" in ran.stderr and not ran.stdout
+
+
+@on("postgres")
 @pytest.mark.parametrize("change", ["ALTER TABLE t DETACH PARTITION two", "DROP TABLE two", "CREATE INDEX ON two (id)"])
 def test_a_partition_that_goes_as_the_run_begins_is_missed_and_a_new_index_is_nothing(hallmark, engine, change):
     url = engine.load()

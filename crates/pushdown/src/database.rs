@@ -54,6 +54,11 @@ impl Database {
         Ok(Self { home, address, options, session, dialect, tables, listings, opened: Instant::now() })
     }
 
+    /// Fails once the connection has been lost.
+    pub fn must_be_connected(&self) -> Result<()> {
+        Ok(self.session.must_be_open()?)
+    }
+
     /// All of a run's statements share its time.
     pub(crate) fn patience(&self) -> Patience {
         Patience { since: self.opened, seconds: self.options.limits.run_seconds, limit: "run_seconds" }
@@ -74,6 +79,15 @@ impl Database {
     pub(crate) fn table(&self, id: TableId) -> Arc<Table> {
         self.tables[id.0].clone()
     }
+
+    fn measure_alone(&mut self, request: &Request) -> Result<Measured> {
+        let measured = match &request.metric {
+            Metric::Tally { term, filter, most } => self.tally(request.table, term, filter, *most),
+            Metric::Sql(sql) => self.rule(sql),
+            _ => self.of_keys(request),
+        };
+        self.vouched(measured)
+    }
 }
 
 impl Source for Database {
@@ -90,12 +104,8 @@ impl Source for Database {
             }
             let twin = (0..position)
                 .find(|other| requests[*other].table == request.table && requests[*other].metric == request.metric);
-            answers[position] = Some(match (twin.and_then(|twin| answers[twin].clone()), &request.metric) {
-                (Some(known), _) => known,
-                (_, Metric::Tally { term, filter, most }) => self.tally(request.table, term, filter, *most),
-                (_, Metric::Sql(sql)) => self.rule(sql),
-                _ => self.of_keys(request),
-            });
+            answers[position] =
+                twin.and_then(|twin| answers[twin].clone()).or_else(|| Some(self.measure_alone(request)));
         }
         let mut answers: Vec<_> = answers.into_iter().flatten().collect();
         self.add_samples(requests, &mut answers);
@@ -103,14 +113,14 @@ impl Source for Database {
     }
 
     fn list_rows(&mut self, requests: &[Request], each: &mut dyn FnMut(usize, Sample)) -> Result<()> {
-        requests
-            .iter()
-            .enumerate()
-            .try_for_each(|(position, request)| self.each_row(request, &mut |row| each(position, row)))
+        let list = |(position, request)| self.each_row(request, &mut |row| each(position, row));
+        let listed = requests.iter().enumerate().try_for_each(list);
+        self.vouched(listed)
     }
 
     fn each_key(&mut self, table: TableId, key: &Key, each: &mut dyn FnMut(&[Value])) -> Result<()> {
-        self.list_keys(table, key, each)
+        let listed = self.list_keys(table, key, each);
+        self.vouched(listed)
     }
 
     fn typed_columns(&mut self, table: TableId) -> Result<Vec<Column>> {

@@ -66,9 +66,9 @@ impl Database {
         }
         match (!is_too_long).then(|| self.session.ask(&sql, self.patience())) {
             Some(Ok(answer)) => {
-                cells.extend(
-                    aggregates.iter().map(|own| (*own).to_owned()).zip(answer.rows.concat().into_iter().map(Ok)),
-                );
+                let vouched = self.vouched(Ok(()));
+                let values = answer.rows.concat().into_iter().map(|cell| vouched.clone().map(|()| cell));
+                cells.extend(aggregates.iter().map(|own| (*own).to_owned()).zip(values));
             }
             Some(Err(fault))
                 if aggregates.len() == 1

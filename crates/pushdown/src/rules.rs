@@ -33,7 +33,7 @@ impl Database {
         let columns = ran.map_err(|fault| {
             failure(excess.map_or_else(|| fault.told(true), |own| format!("the query gives {own}")))
         })?;
-        Ok(Answer { columns, rows })
+        self.vouched(Ok(Answer { columns, rows }))
     }
 
     pub(crate) fn rule(&mut self, sql: &Sql) -> Result<Measured> {

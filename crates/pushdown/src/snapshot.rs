@@ -17,9 +17,12 @@ const GUARDED: &str = "ROW_LEVEL_SECURITY_COLUMN_MASK_FEATURE_NOT_SUPPORTED";
 const MAY_CONCEAL: &str = "it has a row filter or a column mask, so the checks saw only what this account is shown";
 
 /// The tables in use whose files or partitions are not those of the transaction's snapshot, which would miss their rows.
-const REWRITTEN: &str = "SELECT 1 FROM pg_locks LEFT JOIN pg_class c ON c.oid = relation \
-    WHERE pid = pg_backend_pid() AND locktype = 'relation' AND relation >= 16384 \
-    AND ((c.oid IS NULL AND pg_get_indexdef(relation) IS NULL) \
+/// A new index is nothing, and so is a new partition of a table in use: its rows are all later than the snapshot.
+const REWRITTEN: &str = "WITH used AS (SELECT relation FROM pg_locks \
+    WHERE pid = pg_backend_pid() AND locktype = 'relation' AND relation >= 16384) \
+    SELECT 1 FROM used LEFT JOIN pg_class c ON c.oid = relation \
+    WHERE ((c.oid IS NULL AND pg_get_indexdef(relation) IS NULL AND NOT EXISTS (SELECT FROM used above \
+    WHERE above.relation <> used.relation AND above.relation IN (SELECT relid::oid FROM pg_partition_ancestors(used.relation)))) \
     OR (relkind IN ('r', 'm') AND relfilenode <> pg_relation_filenode(c.oid)) \
     OR (relkind = 'p' AND EXISTS (SELECT FROM pg_inherits i WHERE inhparent = c.oid \
     AND to_jsonb(i) -> 'inhdetachpending' IS DISTINCT FROM 'true' \
@@ -106,10 +109,7 @@ impl Database {
     /// TRUNCATE and the swapping of tables do not keep to snapshots, so they are held off, and one that came first is found.
     fn lock(&mut self, name: &Name, own: &str) -> Result<Pin> {
         self.ask(&format!("SELECT FROM {own} LIMIT 0"))?;
-        if !self.ask(REWRITTEN)?.rows.is_empty() {
-            let what = "was replaced or truncated, or lost a partition, as the run began; run again";
-            return Err(failure(format!("`{}` {what}", name.table)));
-        }
+        self.must_be_whole(&format!("`{}`", name.table))?;
         let about = self.ask(&ABOUT.replace("{}", &self.dialect.string(own)))?;
         let [encoding, is_foreign, tells_writers, defined, withheld] =
             ["encoding", "is_foreign", "tells_writers", "defined", "withheld"].map(|own| about.column(&[own]).concat());
@@ -123,6 +123,20 @@ impl Database {
             has_foreign_encoding: encoding != "UTF8",
             ..Pin::default()
         })
+    }
+
+    /// What has just been read, unless it is of such a table. One that a function reads is locked only when that is called.
+    pub(crate) fn vouched<T>(&mut self, read: Result<T>) -> Result<T> {
+        let read = read?;
+        if self.address.engine == Engine::Postgres {
+            self.must_be_whole("a table that is read")?;
+        }
+        Ok(read)
+    }
+
+    fn must_be_whole(&mut self, table: &str) -> Result<()> {
+        let what = "was replaced or truncated, or lost a partition, as the run began; run again";
+        if self.ask_briefly(REWRITTEN)?.rows.is_empty() { Ok(()) } else { Err(failure(format!("{table} {what}"))) }
     }
 
     fn pin_delta(&mut self, name: &Name, at: At) -> Result<Pin> {
@@ -181,7 +195,8 @@ impl Database {
                 let readable = table.columns.iter().filter(|(name, _)| !pin.withheld.contains(name));
                 let checksum = || self.dialect.checksum(&readable.map(raw).collect::<Vec<_>>());
                 let aggregates = pin.fingerprint.clone().unwrap_or_else(checksum);
-                let cells = self.ask(&format!("SELECT {aggregates} FROM {} t", table.from))?.rows.concat();
+                let answer = self.ask(&format!("SELECT {aggregates} FROM {} t", table.from));
+                let cells = self.vouched(answer)?.rows.concat();
                 cells.into_iter().map(Option::unwrap_or_default).collect::<Vec<_>>().join(" ")
             }
         };

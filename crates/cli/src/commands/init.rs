@@ -95,6 +95,7 @@ impl Init {
         };
         let draft = Draft { name, tables: &tables, server: &remote_server(url.as_str(), None), now: Utc::now() };
         let (contract, faults) = hallmark_contract::draft_readable(&mut database, &draft)?;
+        database.must_be_connected()?;
         ensure!(self.tables.is_empty() || faults.is_empty(), "{}", faults.join("; "));
         faults.iter().for_each(|fault| output::note(&format!("{fault}. It is left out")));
         self.shown.contract(&contract)?;

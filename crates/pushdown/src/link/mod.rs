@@ -116,11 +116,14 @@ impl Session {
         Ok(Self { link, runtime, engine: address.engine, label, secret, lost: None })
     }
 
+    pub fn must_be_open(&self) -> Result<(), Fault> {
+        self.lost.clone().map_or(Ok(()), Err)
+    }
+
     /// Keeps what has been written, and goes on. Only PostgreSQL has a transaction.
     pub fn commit(&mut self) -> Result<(), Fault> {
-        let (Link::Postgres(postgres), None) = (&mut self.link, &self.lost) else {
-            return self.lost.clone().map_or(Ok(()), Err);
-        };
+        self.must_be_open()?;
+        let Link::Postgres(postgres) = &mut self.link else { return Ok(()) };
         self.runtime.block_on(promptly(postgres.commit())).map_err(|fault| self.named(fault))
     }
 
@@ -145,9 +148,7 @@ impl Session {
         Patience { since, seconds, limit }: Patience,
         each: Sink,
     ) -> Result<Vec<Head>, Fault> {
-        if let Some(lost) = &self.lost {
-            return Err(lost.clone());
-        }
+        self.must_be_open()?;
         if sql.contains('\0') {
             return Err(Fault::refused("a name or a value holds the character NUL"));
         }
