@@ -1,8 +1,13 @@
 """Metrics, structured logs, readiness and stopping."""
 
 import json
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from signal import SIGINT, SIGTERM
 
 import pyarrow as pa
+import pytest
 from conftest import contract
 from engines.postgres import PASSWORD
 from prometheus_client.openmetrics.parser import text_string_to_metric_families
@@ -34,18 +39,38 @@ def test_each_line_of_the_log_is_json(tmp_path):
     assert any((own.get("route"), own.get("status")) == ("/api/v1/datasets/{fqn}/runs", 200) for own in lines)
 
 
-def test_a_server_that_is_told_to_stop_is_not_ready_and_finishes_its_runs(postgres, tmp_path):
+@pytest.fixture
+def held_up(postgres, tmp_path):
+    """A server in a process group of its own, the route that runs a table, and the connection that has locked that."""
     source = f"[sources.wh]\nurl = '{postgres.load(t=pa.table({'id': [1]}))}'\npassword_env = 'WH'\n"
-    fqn = f"wh.{postgres.schema}.t"
-    with Server(tmp_path, source, WH=PASSWORD) as server, postgres.connect() as holder:
-        server.send("engineer", "PUT", f"datasets/{fqn}/contract", contract(UNIQUE_ID)).ok()
+    server, table = Server(tmp_path, source, WH=PASSWORD), f"datasets/wh.{postgres.schema}.t"
+    server.launcher = [sys.executable, "-c", "import os, sys; os.setsid(); os.execv(sys.argv[1], sys.argv[1:])"]
+    with server, postgres.connect() as holder:
+        server.send("engineer", "PUT", f"{table}/contract", contract(UNIQUE_ID)).ok()
         holder.execute(f"BEGIN; LOCK {postgres.schema}.t")
-        run = server.send("engineer", "POST", f"datasets/{fqn}/runs").ok()["id"]
-        eventually(postgres.running)
+        yield server, f"{table}/runs", holder
+
+
+@pytest.mark.parametrize(("kill", "number"), [(os.kill, SIGTERM), (os.killpg, SIGTERM), (os.killpg, SIGINT)])
+def test_a_server_that_is_told_to_stop_is_not_ready_and_finishes_its_runs(postgres, held_up, kill, number):
+    server, runs, holder = held_up
+    run = server.send("engineer", "POST", runs).ok()["id"]
+    eventually(lambda: postgres.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
+    kill(server.process.pid, number)
+    eventually(lambda: server.send(None, "GET", "/readyz").status == 503)
+    assert server.send("engineer", "POST", runs).problem() == (503, "stopping")
+    assert not server.get(f"runs/{run}").get("outcome")
+    holder.execute("COMMIT")
+    assert server.process.wait() == 0
+    server.restart()
+    assert server.get(f"runs/{run}")["outcome"] == "passed"
+
+
+def test_one_who_waits_for_a_run_that_is_left_is_told_so_and_its_query_is_cancelled(postgres, held_up):
+    server, runs, _ = held_up
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(server.send, "engineer", "POST", f"{runs}?wait=true")
+        eventually(lambda: postgres.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
         server.process.terminate()
-        eventually(lambda: server.send(None, "GET", "/readyz").status == 503)
-        assert not server.get(f"runs/{run}").get("outcome")
-        holder.execute("COMMIT")
-        assert server.process.wait() == 0
-    with server:
-        assert server.get(f"runs/{run}")["outcome"] == "passed"
+    assert waiting.result().problem() == (503, "stopping") and server.process.wait() == 0
+    eventually(lambda: not postgres.running())

@@ -1,6 +1,8 @@
 """The server, with databases and buckets as its sources."""
 
 import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -9,6 +11,7 @@ from conftest import contract
 from deltalake import DeltaTable, write_deltalake
 from engines import DATABASES, on
 from servers import UNIQUE_ID, Server, eventually
+from test_protocols import proxy
 
 IDS = pa.table({"id": [1, 2, 3]})
 
@@ -196,6 +199,44 @@ def test_a_source_has_only_so_many_runs_at_once_and_a_late_one_is_cancelled(post
         assert sorted(most)[len(most) * 9 // 10] == 1
         assert all("run_seconds" in server.get(f"runs/{id}")["checks"][0]["message"] for id in ids)
         eventually(lambda: not postgres.running())
+
+
+def test_gates_and_queries_on_a_source_that_hangs_keep_none_on_another_waiting(postgres, tmp_path):
+    with serving(tmp_path, source(postgres, postgres.load(t=IDS))) as server, ThreadPoolExecutor(6) as pool:
+        certify(server, fqn := f"wh.{postgres.schema}.t")
+        server.certify("orders")
+        with postgres.connect() as holder, holder.transaction():
+            holder.execute(f"LOCK {postgres.schema}.t")
+            commands = [["gate", fqn], ["query", f"SELECT count(*) FROM {fqn}"]] * 3
+            waiting = [pool.submit(server.command, "engineer", *own) for own in commands]
+            eventually(lambda: len(postgres.sql("SELECT 1 FROM pg_locks WHERE NOT granted")) >= 2)
+            server.command("engineer", "gate", "lake.sales.orders")
+            server.command("engineer", "query", "SELECT count(*) FROM lake.sales.orders")
+            assert len(postgres.sql("SELECT 1 FROM pg_locks WHERE NOT granted")) == 2
+            assert not any(own.done() for own in waiting)
+        assert all(own.result().returncode == 0 for own in waiting)
+
+
+def test_a_run_on_a_bucket_looks_in_no_other_schema_and_ends_when_that_falls_silent(s3, tmp_path):
+    s3.load(t=IDS)
+    s3.put("forbidden/t.csv", b"id\n1\n")
+    is_refusing, is_answering = threading.Event(), threading.Event()
+    is_answering.set()
+    with proxy(
+        s3.port, lambda own: is_answering.wait() and is_refusing.is_set() and "forbid" in own.path and 403
+    ) as port:
+        settings, secrets = source(s3, "s3:")
+        settings = settings.replace(str(s3.port), str(port)) + "[limits]\nrun_seconds = 4\n"
+        with serving(tmp_path, (settings, secrets)) as server:
+            run(server, fqn := f"wh.{s3.schema}.t", contract(UNIQUE_ID))
+            is_refusing.set()
+            assert run(server, fqn)["outcome"] == "passed"
+            is_answering.clear()
+            try:
+                silent = run(server, fqn)
+            finally:
+                is_answering.set()
+    assert silent["unreachable"] and "run_seconds" in silent["checks"][0]["message"]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use chrono::Utc;
-use hallmark_service::{App, Config};
+use hallmark_service::{App, Config, Error};
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tracing_subscriber::EnvFilter;
@@ -63,7 +63,11 @@ pub async fn serve(app: App, listener: TcpListener) -> Result<()> {
     // Apart from the schedule, so that a revocation is not held up while a thousand tables are attended to.
     let post = |app: App| async move {
         loop {
-            let _ = app.deliver().await.inspect_err(|error| tracing::error!("the outbox cannot be read: {error}"));
+            match app.deliver().await {
+                // The schedule says so, once.
+                Ok(_) | Err(Error::StoreUnavailable) => {}
+                Err(error) => tracing::error!("the outbox cannot be read: {error}"),
+            }
             tokio::time::sleep(TICK).await;
         }
     };
@@ -112,6 +116,7 @@ pub async fn serve(app: App, listener: TcpListener) -> Result<()> {
         while app.runs_in_progress() > 0 && Instant::now() < end {
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
+        app.leave_runs();
         drop(drained);
         tokio::time::sleep(GRACE).await;
     };

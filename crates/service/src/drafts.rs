@@ -10,8 +10,7 @@ impl App {
     /// A contract that the table passes. It may list a column's values, so it takes the right to see rows.
     pub async fn draft_contract(&self, actor: &Actor, name: &str) -> Result<String> {
         let target = self.target(&self.to_draft_for(actor, name).await?.dataset.fqn)?;
-        let _turn = self.reading.acquire().await.map_err(Error::internal)?;
-        let drafted = self.ask(Job::Profile { target, now: self.moment().now }).await;
+        let drafted = self.look(Job::Profile { target, now: self.moment().now }).await;
         drafted.map_err(|cause| Error::conflict("unreadable_table", cause))
     }
 
@@ -19,7 +18,7 @@ impl App {
     pub async fn try_contract(&self, actor: &Actor, name: &str, text: &str) -> Result<Report> {
         let facts = self.to_draft_for(actor, name).await?;
         let job = self.job_under(&facts, text.to_owned(), self.moment().now).await?;
-        let _turn = self.measuring.acquire().await.map_err(Error::internal)?;
+        let _turn = self.turn_to_measure(&facts.dataset.fqn).await;
         let measured = self.ask::<Measured>(Job::Measure(job.into())).await;
         let mut report = measured.map_err(|cause| Error::conflict("unreadable_table", cause))?.report;
         report.checks.iter_mut().for_each(|check| check.message = self.settings().without_paths(&check.message));

@@ -137,7 +137,6 @@ impl App {
             position: self.load_contract(&contract, fqn).await?.1,
             contract,
         };
-        let _turn = self.reading.acquire().await.map_err(Error::internal)?;
-        Ok(self.ask(job).await)
+        Ok(self.look(job).await)
     }
 }

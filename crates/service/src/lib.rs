@@ -49,6 +49,7 @@ mod runs;
 mod scheduler;
 mod secrets;
 mod settings;
+mod stopping;
 mod tasks;
 mod throttle;
 mod tokens;
@@ -135,6 +136,8 @@ pub struct Shared {
     turns: runs::Turns,
     /// Queries and snapshots, which must not wait behind long runs.
     reading: tokio::sync::Semaphore,
+    reading_turns: runs::Turns,
+    stopping: stopping::Stopping,
     agenda: scheduler::Agenda,
     couriers: notices::Couriers,
     fleet: fleet::Fleet,
@@ -174,6 +177,8 @@ impl App {
             measuring: tokio::sync::Semaphore::new(places),
             turns: runs::Turns::default(),
             reading: tokio::sync::Semaphore::new(places),
+            reading_turns: runs::Turns::default(),
+            stopping: stopping::Stopping::default(),
             agenda: scheduler::Agenda::new(places),
             couriers: notices::Couriers::default(),
             fleet: fleet::Fleet::new()?,

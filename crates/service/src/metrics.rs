@@ -1,7 +1,6 @@
 //! What Prometheus is told, and whether the server is ready.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use prometheus_client::metrics::counter::Counter;
@@ -22,7 +21,6 @@ pub(crate) struct Metrics {
     request_seconds: Timings,
     runs: Family<Labels, Counter>,
     run_seconds: Timings,
-    is_stopping: AtomicBool,
 }
 
 impl Default for Metrics {
@@ -32,7 +30,6 @@ impl Default for Metrics {
             request_seconds: Timings::new_with_constructor(|| Histogram::new(exponential_buckets(0.001, 4.0, 8))),
             runs: Family::default(),
             run_seconds: Timings::new_with_constructor(|| Histogram::new(exponential_buckets(0.25, 4.0, 8))),
-            is_stopping: AtomicBool::default(),
         }
     }
 }
@@ -95,15 +92,6 @@ impl App {
         }
         self.store.journal_end().await?;
         Pause::must_be_over(self.home.folder()).and_then(|()| self.must_be_trusted())
-    }
-
-    pub(crate) fn is_stopping(&self) -> bool {
-        self.metrics.is_stopping.load(Ordering::Relaxed)
-    }
-
-    /// From now on it is not ready, and starts no run by itself.
-    pub fn begin_to_stop(&self) {
-        self.metrics.is_stopping.store(true, Ordering::Relaxed);
     }
 }
 

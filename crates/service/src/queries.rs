@@ -114,10 +114,9 @@ impl App {
     /// A query's rows, and the tables that it read.
     pub(crate) async fn answer(&self, actor: &Actor, field: &'static str, sql: &str) -> Result<(Rows, Vec<Facts>)> {
         let sql = input::required(field, sql)?;
-        let _turn = self.reading.acquire().await.map_err(Error::internal)?;
         let (tables, read) = self.named_in(actor, field, &sql).await?;
         let rows = self
-            .ask(Job::Query { sql, tables, now: self.moment().now })
+            .look(Job::Query { sql, tables, now: self.moment().now })
             .await
             .map_err(|cause| Error::invalid(field, cause))?;
         let mut transaction = self.store.write().await?;
@@ -137,7 +136,7 @@ impl App {
         sql: &str,
     ) -> Result<(Vec<(String, Target)>, Vec<Facts>)> {
         let (names, mut tables, mut read) =
-            (self.ask::<Vec<String>>(Job::Tables { sql: sql.to_owned() }).await, Vec::new(), Vec::new());
+            (self.look::<Vec<String>>(Job::Tables { sql: sql.to_owned() }).await, Vec::new(), Vec::new());
         for name in names.map_err(|cause| Error::invalid(field, cause))? {
             let facts = self.readable(actor, &self.resolve(field, &name).await?).await?;
             tables.push((name, self.target(&facts.dataset.fqn)?));

@@ -182,8 +182,7 @@ impl App {
             let text = self.text(&mut self.store.read().await?, &own.digest).await?;
             contract = self.load_contract(&text, fqn).await.ok().map(|(_, position)| (text, position));
         }
-        let _turn = self.reading.acquire().await.map_err(Error::internal)?;
-        let pinned = self.ask(Job::Pin { target, contract, version }).await;
+        let pinned = self.look(Job::Pin { target, contract, version }).await;
         pinned
             .map(Some)
             .map_err(|cause| Error::conflict("unreadable_table", format!("{fqn} cannot be pinned: {cause}")))

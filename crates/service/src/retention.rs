@@ -9,7 +9,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::notices::{Audience, News, Topic};
-use crate::{App, Error, Job, Pinned, Result, locked};
+use crate::{App, Job, Pinned, Result, locked};
 
 /// How long before a version may go its people are told.
 const NOTICE: TimeDelta = TimeDelta::days(3);
@@ -85,8 +85,7 @@ impl App {
     pub(crate) async fn retention(&self, fqn: &Fqn, version: u64, digest: &str) -> Result<Option<Retention>> {
         let Ok(target) = self.target(fqn) else { return Ok(None) };
         let source = target.source.clone();
-        let _turn = self.reading.acquire().await.map_err(Error::internal)?;
-        let (kept_until, cause) = match self.ask(Job::Pin { target, contract: None, version: Some(version) }).await {
+        let (kept_until, cause) = match self.look(Job::Pin { target, contract: None, version: Some(version) }).await {
             Ok(Pinned { snapshot, kept_until, .. }) if snapshot.digest == digest => (kept_until, None),
             Ok(_) => (None, Some("the table has been replaced, and that version now holds other data".to_owned())),
             Err(_) if self.answers(&source).await.is_err() => return Ok(None),

@@ -120,6 +120,22 @@ pub struct Rows {
     pub notes: Vec<String>,
 }
 
+impl Job {
+    fn reads(&self, folder: &Path) -> bool {
+        match self {
+            Self::Measure(own) => own.target.source == folder,
+            Self::Snapshot { target, .. }
+            | Self::Pin { target, .. }
+            | Self::Columns { target }
+            | Self::Profile { target, .. }
+            | Self::Versions { target, .. } => target.source == folder,
+            Self::Tables { .. } => false,
+            Self::Query { tables, .. } => tables.iter().any(|(_, own)| own.source == folder),
+            Self::Tags { source, .. } | Self::Retag { source, .. } => source == folder,
+        }
+    }
+}
+
 impl App {
     pub(crate) fn target(&self, fqn: &Fqn) -> Result<Target> {
         let outside = || {
@@ -136,6 +152,19 @@ impl App {
         let (warehouse, source) = (self.warehouse.clone(), source.to_owned());
         let answer = tokio::task::spawn_blocking(move || warehouse.answers(&source)).await;
         answer.map_err(|error| error.to_string())?.map_err(|error| error.to_string())
+    }
+
+    /// Does a job that is no run, in its turn. Each source's turn comes first, so one that is stuck leaves places for others.
+    pub(crate) async fn look<T: DeserializeOwned>(&self, job: Job) -> Result<T, String> {
+        let (settings, mut turns) = (self.settings(), Vec::new());
+        // In one order, so that two jobs cannot each hold what the other waits for.
+        let mut sources: Vec<_> = settings.sources.iter().filter(|source| job.reads(&source.folder)).collect();
+        sources.sort_by_key(|source| &source.name);
+        for source in sources {
+            turns.push(self.reading_turns.take(Some(source)).await);
+        }
+        let _turn = self.reading.acquire().await;
+        self.ask(job).await
     }
 
     pub(crate) async fn ask<T: DeserializeOwned>(&self, job: Job) -> Result<T, String> {

@@ -19,6 +19,7 @@ use crate::folders::{database_url, place_of, root};
 use crate::{Exit, interrupt, output};
 
 pub fn run() -> Result<Exit> {
+    interrupt::ignore();
     let mut line = String::new();
     std::io::stdin().read_line(&mut line)?;
     let (job, limits): (Job, Limits) = serde_json::from_str(&line)?;

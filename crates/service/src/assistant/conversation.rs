@@ -137,9 +137,7 @@ impl<'a> Conversation<'a> {
 
     /// Refuses a query that the caller may not run and, once for each table, one that passes over a green table.
     async fn admit(&mut self, sql: &str) -> Result<Vec<(String, Target)>> {
-        let turn = self.app.reading.acquire().await;
         let (targets, facts) = self.app.named_in(self.actor, "sql", sql).await?;
-        drop(turn);
         let tables: Vec<Fqn> = facts.into_iter().map(|own| own.dataset.fqn).collect();
         let read = self.app.mentions(self.actor, tables).await?;
         let doubtful: Vec<_> =
@@ -166,8 +164,7 @@ impl<'a> Conversation<'a> {
     /// An engine's error may quote a cell, so the model is told only one that also arises when no row is read.
     async fn without_cells(&self, sql: &str, tables: Vec<(String, Target)>) -> Error {
         let sql = format!("SELECT * FROM (\n{}\n) AS planned LIMIT 0", unended(sql));
-        let _turn = self.app.reading.acquire().await;
-        let planned = self.app.ask::<Rows>(Job::Query { sql, tables, now: self.app.moment().now }).await;
+        let planned = self.app.look::<Rows>(Job::Query { sql, tables, now: self.app.moment().now }).await;
         let on_rows = "it failed while it read rows, as when a value does not suit a cast, or a limit is passed";
         Error::invalid("sql", planned.err().unwrap_or(on_rows.to_owned()))
     }

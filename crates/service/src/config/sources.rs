@@ -65,7 +65,7 @@ pub(super) struct Entry {
     /// Whether the cloud's metadata service may be asked for credentials.
     #[serde(default)]
     metadata: bool,
-    /// The most runs on it at once; 2 by default, unless it is a folder.
+    /// The most runs on it at once, and also the most gates and queries; 2 by default, unless it is a folder.
     #[schema(value_type = Option<u16>)]
     concurrent_runs: Option<NonZeroU16>,
     /// Whether badges are written to its catalog. For Databricks and PostgreSQL.

@@ -10,7 +10,7 @@ use hallmark_lineage::{Authority, Claim, Column, Description, Name};
 use hallmark_store::LineageRow;
 
 use crate::ledger::Ledger;
-use crate::{App, Error, Job, Result};
+use crate::{App, Job, Result};
 
 /// The most tables that one request has read for their columns.
 const MOST_LOOKED_AT: usize = 20;
@@ -89,8 +89,7 @@ impl App {
         for fqn in tables.take(MOST_LOOKED_AT).collect::<Vec<_>>() {
             let Ok(fqn) = self.look_up(&fqn).await else { continue };
             if self.present(&fqn).await?.0.evidence.conclusive.is_none() {
-                let _turn = self.reading.acquire().await.map_err(Error::internal)?;
-                let columns = self.ask::<Vec<ColumnReport>>(Job::Columns { target: self.target(&fqn)? }).await;
+                let columns = self.look::<Vec<ColumnReport>>(Job::Columns { target: self.target(&fqn)? }).await;
                 found.extend(columns.ok().map(|columns| (fqn, columns)));
             }
         }

@@ -6,6 +6,8 @@ mod reported;
 mod thinning;
 mod turns;
 
+use std::time::Duration;
+
 use chrono::{DateTime, TimeDelta, Utc};
 use hallmark_contract::{Check, Outcome, Report};
 use hallmark_governance::{Actor, Command, Entry, Facts, Fqn, Origin, RunSummary, must_build, standing};
@@ -13,6 +15,7 @@ use hallmark_store::{Run, Transaction};
 pub use replay::{Replay, ReplayView};
 use serde::{Deserialize, Serialize};
 use tokio::task::JoinHandle;
+use tokio::time::timeout;
 pub(crate) use turns::Turns;
 use utoipa::ToSchema;
 
@@ -24,6 +27,8 @@ const HISTORY: TimeDelta = TimeDelta::days(400);
 const MEASURED: &str = "files-1";
 /// How far back a source's record of false alarms goes.
 const RECORD: TimeDelta = TimeDelta::days(90);
+/// How long a source has to show that it is there, after a run on it has erred. The run keeps its turn meanwhile.
+const ANSWERING: Duration = Duration::from_secs(10);
 
 /// A run and, once it has finished, the members of its report.
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -59,7 +64,7 @@ impl App {
         // Another server may have taken it over.
         loop {
             match self.run(actor, &run.id).await? {
-                RunView { report: None, .. } => tokio::time::sleep(std::time::Duration::from_millis(250)).await,
+                RunView { report: None, .. } => tokio::time::sleep(Duration::from_millis(250)).await,
                 finished => return Ok(finished),
             }
         }
@@ -106,6 +111,9 @@ impl App {
     }
 
     pub(crate) async fn spawn_run(&self, facts: &Facts, started_by: &str) -> Result<(Run, JoinHandle<Result<()>>)> {
+        if self.is_stopping() {
+            return Err(Error::Stopping);
+        }
         let run = self.new_run(facts, started_by, self.moment().now, Origin::default())?;
         self.target(&run.fqn)?;
         let (app, own, (stored, is_stored)) = (self.clone(), run.clone(), tokio::sync::oneshot::channel());
@@ -188,8 +196,7 @@ impl App {
     }
 
     async fn carry_out(&self, run: Run) -> Result<()> {
-        let _own = self.turns.take(self.settings().source(&run.fqn.source)).await;
-        let _turn = self.measuring.acquire().await.map_err(Error::internal)?;
+        let _turn = self.unless_left(self.turn_to_measure(&run.fqn)).await?;
         // The rules may have changed while it waited its turn.
         let (facts, moment) = self.present(&run.fqn).await?;
         let mut run = Run { id: run.id, ..self.new_run(&facts, &run.started_by, moment.now, run.origin)? };
@@ -199,7 +206,7 @@ impl App {
         }
         self.begin(transaction, &run).await?;
         let job = self.job(&facts, &run).await?;
-        let measured = self.measure(&mut run, job).await;
+        let measured = self.unless_left(self.measure(&mut run, job)).await?;
         // Its process may have been ended along with this one, which says nothing of the table.
         if measured.is_err() && self.is_stopping() {
             return Err(Error::Stopping);
@@ -248,8 +255,10 @@ impl App {
         let measured = if is_there { Some(self.ask::<Measured>(Job::Measure(job.into())).await) } else { None };
         let has_erred = !matches!(&measured, Some(Ok(own)) if own.report.outcome != Outcome::Error);
         // A folder that went away during the run would make its table look gone. Any other source gives its own error.
-        run.origin.unreachable =
-            !is_there || ((has_erred || !source.is_remote()) && self.answers(&folder).await.is_err());
+        run.origin.unreachable = match source.is_remote() {
+            true => has_erred && !matches!(timeout(ANSWERING, self.answers(&folder)).await, Ok(Ok(()))),
+            false => !is_there || self.answers(&folder).await.is_err(),
+        };
         let down = || format!("the source `{}` cannot be reached", run.fqn.source);
         let Measured { mut report, path } =
             measured.filter(|_| source.is_remote() || !run.origin.unreachable).ok_or_else(down)??;

@@ -41,14 +41,13 @@ impl App {
         let (fqn, now) = (&facts.dataset.fqn, self.moment().now);
         let since = now - TimeDelta::days(days.into());
         let mut job = self.job(&facts, &self.new_run(&facts, actor, since, Origin::default())?).await?;
-        let versions = self.ask(Job::Versions { target: job.target.clone(), since }).await;
+        let versions = self.look(Job::Versions { target: job.target.clone(), since }).await;
         let versions: Vec<Point> = versions.map_err(|cause| Error::conflict("no_history", cause))?;
         let (points, warnings) = points(&facts, &versions, since, now, self.config.limits.replay_runs as usize);
 
         let mut measured = Vec::new();
         for (at, version) in points {
-            let _own = self.turns.take(self.settings().source(&fqn.source)).await;
-            let _turn = self.measuring.acquire().await.map_err(Error::internal)?;
+            let _turn = self.turn_to_measure(fqn).await;
             let mut run = self.new_run(&facts, actor, at, Origin { replayed: true, ..Origin::default() })?;
             let report = self.measure(&mut run, Measure { now: at, version: Some(version), ..job.clone() }).await;
             let report = self.report_of(&run, report).await?;

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use hallmark_governance::Fqn;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::{SourceConfig, locked};
+use crate::{App, SourceConfig, locked};
 
 /// By each source's name and its limit.
 #[derive(Default)]
@@ -17,5 +18,12 @@ impl Turns {
         let (name, most) = source.and_then(|own| Some((own.name.clone(), own.most_runs()?)))?;
         let places = locked(&self.0).entry((name, most)).or_insert_with(|| Semaphore::new(most).into()).clone();
         places.acquire_owned().await.ok()
+    }
+}
+
+impl App {
+    /// It lasts until it is dropped.
+    pub(crate) async fn turn_to_measure(&self, fqn: &Fqn) -> impl Sized + use<'_> {
+        (self.turns.take(self.settings().source(&fqn.source)).await, self.measuring.acquire().await)
     }
 }

@@ -48,8 +48,7 @@ impl App {
             (&facts.dataset, facts.outline.clone().unwrap_or_default(), facts.evidence.conclusive.as_ref());
         let (mut stored, mut warnings) = (run.map(|run| run.columns.clone()).unwrap_or_default(), Vec::new());
         if stored.is_empty() && card.is_in_source && self.may_query(actor, &card) {
-            let _turn = self.reading.acquire().await;
-            match self.ask::<Vec<ColumnReport>>(Job::Columns { target: self.target(fqn)? }).await {
+            match self.look::<Vec<ColumnReport>>(Job::Columns { target: self.target(fqn)? }).await {
                 Ok(columns) => stored = columns,
                 Err(cause) => warnings.push(format!("its columns cannot be read: {cause}")),
             }
