@@ -201,7 +201,7 @@ def test_delta_and_partitioned_tables_in_a_bucket_read_as_on_a_disk(hallmark, en
 
 
 @on("s3")
-@pytest.mark.parametrize("name", ["t.csv.gz", "t/a.csv.gz", "t", "t/a", "t/_delta_log"])
+@pytest.mark.parametrize("name", ["t.csv.gz", "t/a.csv.gz", "t", "t/licenses_0", "t/_delta_log"])
 def test_a_request_that_is_refused_is_an_error_whichever_it_is(hallmark, engine, tmp_path, name):
     (path := tmp_path / "lake" / name).parent.mkdir(parents=True)
     if name.endswith("gz"):

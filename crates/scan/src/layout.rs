@@ -12,6 +12,7 @@ use crate::{Place, Result, unreadable};
 
 /// How deep a table's folders may go. A loop of links would otherwise have no end.
 const MAX_DEPTH: usize = 24;
+const NOTES: [&str; 5] = ["readme", "license", "notice", "notes", "manifest"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -92,8 +93,8 @@ impl Layout {
         all.sort();
         let (mut files, mut ignored, mut formats) = (Vec::new(), Vec::new(), Vec::new());
         for file in all {
-            let own =
-                Format::of_file(&file).or_else(|error| if may_hold_rows(&file) { Err(error) } else { Ok(None) })?;
+            let is_note = || NOTES.contains(&file_name(&file).to_lowercase().as_str());
+            let own = Format::of_file(&file).or_else(|error| if is_note() { Ok(None) } else { Err(error) })?;
             let format = own.or(place.format.filter(|_| !is_dir(path)));
             formats.extend(format);
             if format.is_some() { files.push(file) } else { ignored.push(file) }
@@ -129,7 +130,7 @@ pub(crate) fn may_hold_rows(path: &Path) -> bool {
     const OF_DATA: [&str; 14] =
         ["avro", "orc", "xls", "ods", "arrow", "feather", "txt", "dat", "zip", "gz", "bz2", "xz", "zst", "snappy"];
     let name = file_name(path).to_lowercase();
-    let is_note = ["readme", "license", "notice", "notes", "manifest"].iter().any(|word| name.starts_with(word));
+    let is_note = NOTES.iter().any(|word| name.starts_with(word));
     let is_data = name.rsplit_once('.').is_none_or(|(_, extension)| OF_DATA.contains(&extension));
     is_data && !is_note && storage::size(path).is_some_and(|bytes| bytes > 0)
 }

@@ -66,18 +66,17 @@ pub fn without_namesake(path: PathBuf, is_schema: bool) -> Result<PathBuf> {
     let mut all = entries(folder)?;
     all.retain(|other| {
         names::fold(&table_name(other)) == name
-            && if is_schema { could_be_schema(other) } else { could_be_table(other) }
+            && if is_schema { could_be_schema(other) } else { could_be_table(other) }.unwrap_or(false)
     });
     if all.len() > 1 { Err(ambiguous(&name, all.iter(), folder)) } else { Ok(path) }
 }
 
-/// A file that cannot be read just now is not taken to be gone.
-fn could_be_table(path: &Path) -> bool {
-    is_dir(path) || !matches!(Format::of_file(path), Ok(None))
+fn could_be_table(path: &Path) -> Result<bool> {
+    Ok(is_dir(path) || Format::of_file(path)?.is_some())
 }
 
-fn could_be_schema(path: &Path) -> bool {
-    is_dir(path) && !is_delta(path)
+fn could_be_schema(path: &Path) -> Result<bool> {
+    Ok(is_dir(path) && !is_delta(path))
 }
 
 fn ambiguous<'a>(name: &str, rivals: impl Iterator<Item = &'a PathBuf>, folder: &Path) -> SourceError {
@@ -85,16 +84,20 @@ fn ambiguous<'a>(name: &str, rivals: impl Iterator<Item = &'a PathBuf>, folder: 
     SourceError::Unreadable(format!("`{name}` could mean {rivals}; keep one of them in {}", folder.display()))
 }
 
-fn find(folder: &Path, name: &str, noun: &str, is_candidate: fn(&Path) -> bool) -> Result<PathBuf> {
+fn find(folder: &Path, name: &str, noun: &str, is_candidate: fn(&Path) -> Result<bool>) -> Result<PathBuf> {
     // In a bucket, each look at an entry may take a request, and one that is refused spoils the run.
     let named = entries(folder)?.into_iter().map(|path| (table_name(&path), path));
     let (mut tables, others): (Vec<_>, Vec<_>) = named.partition(|(own, _)| names::fold(own) == names::fold(name));
-    tables.retain(|(_, path)| is_candidate(path));
+    // A file that cannot be read just now is not taken to be gone.
+    let mut unread = Ok(());
+    tables.retain(|(_, path)| is_candidate(path).map_err(|error| unread = Err(error)).unwrap_or(false));
     match names::find(name, tables.iter().map(|(name, _)| name.as_str())) {
         Match::One(position) => Ok(tables.swap_remove(position).1),
         Match::None => {
+            unread?;
             let shown = if folder.as_os_str().is_empty() { Path::new(".") } else { folder }.display();
-            let all: Vec<_> = others.iter().filter(|(_, path)| is_candidate(path)).map(|(own, _)| &**own).collect();
+            let all: Vec<_> =
+                others.iter().filter(|(_, path)| is_candidate(path).unwrap_or(false)).map(|(own, _)| &**own).collect();
             Err(SourceError::NoSuchTable(format!("{shown} has no {noun} `{name}`: {}", names::hint(name, all))))
         }
         Match::Several(positions) => {
