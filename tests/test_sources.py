@@ -202,7 +202,8 @@ def test_a_source_has_only_so_many_runs_at_once_and_a_late_one_is_cancelled(post
 
 
 def test_gates_and_queries_on_a_source_that_hangs_keep_none_on_another_waiting(postgres, tmp_path):
-    with serving(tmp_path, source(postgres, postgres.load(t=IDS))) as server, ThreadPoolExecutor(6) as pool:
+    sources = [source(postgres, url, name) for url in [postgres.load(t=IDS)] for name in ["wh", "other"]]
+    with serving(tmp_path, *sources) as server, ThreadPoolExecutor(6) as pool:
         certify(server, fqn := f"wh.{postgres.schema}.t")
         server.certify("orders")
         with postgres.connect() as holder, holder.transaction():
@@ -212,6 +213,7 @@ def test_gates_and_queries_on_a_source_that_hangs_keep_none_on_another_waiting(p
             eventually(lambda: len(postgres.sql("SELECT 1 FROM pg_locks WHERE NOT granted")) >= 2)
             server.command("engineer", "gate", "lake.sales.orders")
             server.command("engineer", "query", "SELECT count(*) FROM lake.sales.orders")
+            server.command("engineer", "query", f"SELECT 1 FROM {fqn}, other.{postgres.schema}.t b", exits=2)
             assert len(postgres.sql("SELECT 1 FROM pg_locks WHERE NOT granted")) == 2
             assert not any(own.done() for own in waiting)
         assert all(own.result().returncode == 0 for own in waiting)

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
-use crate::{App, Error, Result};
+use crate::{App, Error, Result, SourceConfig};
 
 /// A job's answer as JSON, or the cause of why it has none.
 pub type Working = Pin<Box<dyn Future<Output = Result<String, String>> + Send>>;
@@ -154,15 +154,13 @@ impl App {
         answer.map_err(|error| error.to_string())?.map_err(|error| error.to_string())
     }
 
-    /// Does a job that is no run, in its turn. Each source's turn comes first, so one that is stuck leaves places for others.
+    /// Does a job that is no run, in its turn. Its source's turn comes first, so one that hangs leaves places for others.
     pub(crate) async fn look<T: DeserializeOwned>(&self, job: Job) -> Result<T, String> {
-        let (settings, mut turns) = (self.settings(), Vec::new());
-        // In one order, so that two jobs cannot each hold what the other waits for.
-        let mut sources: Vec<_> = settings.sources.iter().filter(|source| job.reads(&source.folder)).collect();
-        sources.sort_by_key(|source| &source.name);
-        for source in sources {
-            turns.push(self.reading_turns.take(Some(source)).await);
-        }
+        let settings = self.settings();
+        let is_limited = |source: &&SourceConfig| source.most_runs().is_some() && job.reads(&source.folder);
+        // A query on several takes no turn of theirs, which it would keep while another of them hangs.
+        let limited: Vec<_> = settings.sources.iter().filter(is_limited).collect();
+        let _own = self.reading_turns.take(limited.first().copied().filter(|_| limited.len() == 1)).await;
         let _turn = self.reading.acquire().await;
         self.ask(job).await
     }
