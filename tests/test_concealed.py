@@ -80,7 +80,8 @@ def test_a_gateway_that_does_not_tell_is_noted_and_one_that_fails_is_an_error(ha
 
     url = engine.load(t=STAFF)
     assert "does not tell whether it filters rows" in check(404, exits=1)["tables"][0]["notes"][-1]
-    assert "503" in causes(check(503, exits=2))
+    for status in [410, 500, 503]:
+        assert str(status) in causes(check(status, exits=2))
 
 
 @on("trino")

@@ -88,7 +88,7 @@ async fn whole(request: RequestBuilder) -> reqwest::Result<(StatusCode, Option<D
     Ok((response.status(), asked(&response).map(Duration::from_secs), response.bytes().await?.into()))
 }
 
-fn refusal(status: StatusCode, body: &[u8]) -> Fault {
+pub(super) fn refusal(status: StatusCode, body: &[u8]) -> Fault {
     let json = serde_json::from_slice::<serde_json::Value>(body).unwrap_or_default();
     let plain = std::str::from_utf8(body).ok().filter(|text| !text.trim_start().starts_with(['<', '{']));
     let said = json["message"].as_str().or(plain).filter(|said| !said.is_empty());

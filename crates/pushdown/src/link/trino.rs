@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use reqwest::Method;
+use reqwest::{Method, StatusCode};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::http::{Http, answer, send};
+use super::http::{Http, answer, refusal, send};
 use super::{Fault, Head, Shape, Sink};
 use crate::Address;
 use crate::address::Secret;
@@ -113,7 +113,10 @@ impl Trino {
 
     /// Of the last statement. `None` if that is not told.
     pub async fn policies(&self) -> Result<Option<Policies>, Fault> {
-        let (_, body) = answer(self.request(Method::GET, &format!("/v1/query/{}", self.last)), true).await?;
+        let (status, body) = answer(self.request(Method::GET, &format!("/v1/query/{}", self.last)), true).await?;
+        if status.is_server_error() || status == StatusCode::GONE {
+            return Err(refusal(status, &body));
+        }
         Ok(serde_json::from_slice::<QueryInfo>(&body).ok().map(Policies::from))
     }
 
