@@ -31,56 +31,84 @@ def test_a_run_is_one_read_only_snapshot_and_a_lost_connection_is_an_error(hallm
     assert verdicts(report)["same"] == ("error", None) and "terminating connection" in causes(report)
 
 
-@on("postgres")
-def test_a_table_that_is_reloaded_as_the_run_begins_is_not_taken_for_empty(hallmark, engine):
-    url = engine.load(t=CUSTOMERS)
-    with engine.connect() as loader, loader.transaction():
-        loader.execute(f"TRUNCATE {engine.schema}.t; INSERT INTO {engine.schema}.t VALUES (1), (1)")
-        run = started(hallmark, url, contract(UNIQUE))
-        eventually(lambda: engine.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
-    assert "replaced or truncated" in causes(json.loads(run.communicate()[0])) and run.returncode == 2
+FILLED = "CREATE TABLE a (id) AS VALUES (1), (1); CREATE TABLE b (id int)"
+FILL_B = "INSERT INTO b VALUES (1), (1)"
+FUNCTION = """CREATE FUNCTION f() RETURNS SETOF int STABLE PARALLEL SAFE LANGUAGE plpgsql SET search_path FROM CURRENT
+    AS 'BEGIN RETURN QUERY SELECT id FROM a; END'"""
+CALLING = f"{FUNCTION}; CREATE VIEW t AS SELECT id FROM f() id"
+# What makes `t`, and what a loader commits while the run waits for it. There is a duplicate before and after.
+RELOADS = {
+    "truncated": ("ALTER TABLE a RENAME TO t", "TRUNCATE t; INSERT INTO t VALUES (1), (1)"),
+    "made again": ("ALTER TABLE a RENAME TO t", "DROP TABLE t; CREATE TABLE t (id) AS VALUES (1), (1)"),
+    "swapped": ("ALTER TABLE a RENAME TO t", f"{FILL_B}; ALTER TABLE t RENAME TO a; ALTER TABLE b RENAME TO t"),
+    "repointed": ("CREATE VIEW t AS TABLE a", f"{FILL_B}; CREATE OR REPLACE VIEW t AS TABLE b"),
+    "child dropped": (
+        "ALTER TABLE a INHERIT b; ALTER TABLE b RENAME TO t",
+        "LOCK t; INSERT INTO t TABLE a; DROP TABLE a",
+    ),
+    "truncated below a function": (CALLING, "TRUNCATE a; INSERT INTO a VALUES (1), (1)"),
+    "made again below a function": (CALLING, "DROP TABLE a; CREATE TABLE a (id) AS VALUES (1), (1)"),
+    "rotated": (
+        """CREATE TABLE p (id int) PARTITION BY LIST (id); ALTER TABLE p ATTACH PARTITION a FOR VALUES IN (1);
+        CREATE VIEW t AS SELECT id FROM a WHERE EXISTS (TABLE p)""",
+        """LOCK p; CREATE TABLE c PARTITION OF p DEFAULT; INSERT INTO c VALUES (2), (2);
+        CREATE OR REPLACE VIEW t AS SELECT id FROM c WHERE EXISTS (TABLE p)""",
+    ),
+}
 
 
-@on("postgres")
-@pytest.mark.parametrize("reader", ["count", "key", "rule"])
-def test_a_reloaded_table_that_a_function_reads_is_not_taken_for_empty(hallmark, engine, reader):
-    url, schema = engine.load(base=CUSTOMERS, t=CUSTOMERS), engine.schema
-    engine.sql(f"""CREATE FUNCTION {schema}.f() RETURNS SETOF {schema}.base STABLE LANGUAGE plpgsql
-        AS 'BEGIN RETURN QUERY SELECT * FROM {schema}.base; END'""")
-    engine.sql(f"CREATE VIEW {schema}.v AS SELECT * FROM {schema}.f()")
-    text, id = {
-        "count": (contract([{"name": "id", "required": True}], name="v"), "v.id.required"),
-        "key": (contract(UNIQUE, name="v"), "v.id.unique"),
-        "rule": (contract(UNIQUE, [sql(f"SELECT count(*) FROM {schema}.f() WHERE id IS NULL")]), "q"),
-    }[reader]
-    assert verdicts(hallmark.check(url, text, exits=0))[id] == ("passed", 0)
+def reloaded(hallmark, engine, url, text, reload):
     with engine.connect() as loader, loader.transaction():
-        loader.execute(f"TRUNCATE {schema}.base; INSERT INTO {schema}.base VALUES (1), (1), (NULL)")
+        loader.execute(f"SET search_path = {engine.schema}; {reload}")
         run = started(hallmark, url, text)
         eventually(lambda: engine.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
-    report = json.loads(run.communicate()[0])
+    return json.loads(run.communicate()[0])
+
+
+@on("postgres")
+@pytest.mark.parametrize("kind", RELOADS)
+def test_a_table_that_is_reloaded_as_the_run_begins_is_not_taken_for_empty(hallmark, engine, kind):
+    url, (making, reload) = engine.load(), RELOADS[kind]
+    engine.sql(f"SET search_path = {engine.schema}; {FILLED}; {making}")
+    # One that was rolled back leaves its number in the catalog's rows, and counts for nothing even while it is recent.
+    with engine.connect() as older, older.transaction():
+        older.execute("SELECT txid_current()")
+        engine.sql(f"BEGIN; SET search_path = {engine.schema}; {reload}; ROLLBACK")
+        assert verdicts(hallmark.check(url, contract(UNIQUE), exits=1))["t.id.unique"] == ("failed", 1)
+    report = reloaded(hallmark, engine, url, contract(UNIQUE), reload)
+    assert verdicts(report)["t.id.unique"] == ("error", None) and "replaced or truncated" in causes(report)
+    assert verdicts(hallmark.check(url, contract(UNIQUE), exits=1))["t.id.unique"][0] == "failed"
+
+
+@on("postgres")
+@pytest.mark.parametrize("id", ["t.id.required", "q"])
+def test_a_reload_is_found_where_a_count_or_a_rule_calls_the_function(hallmark, engine, id):
+    url, schema = engine.load(), engine.schema
+    # With this many rows beside it, the function would be left to a parallel worker.
+    engine.sql(f"""SET search_path = {schema}; {FILLED}; {FUNCTION}; INSERT INTO b SELECT generate_series(1, 1000000);
+        ANALYZE b; CREATE VIEW t AS TABLE b UNION ALL SELECT * FROM f()""")
+    text = contract([{"name": "id", "required": True}])
+    if id == "q":
+        text = contract([], [sql(f"SELECT count(*) FROM {schema}.f() id WHERE id IS NULL")], name="b")
+    assert verdicts(hallmark.check(url, text, exits=0))[id] == ("passed", 0)
+    report = reloaded(hallmark, engine, url, text, "TRUNCATE a; INSERT INTO a VALUES (NULL)")
     assert verdicts(report)[id] == ("error", None) and "replaced or truncated" in causes(report)
 
 
 @on("postgres")
-def test_a_partition_that_comes_during_the_run_is_no_error_and_one_that_is_swapped_is(hallmark, engine):
+@pytest.mark.parametrize(
+    ("kind", "joining"),
+    [("PARTITION BY LIST (id)", "t ATTACH PARTITION two FOR VALUES IN (2)"), ("", "two INHERIT t")],
+)
+def test_a_child_that_comes_during_the_run_is_no_error(hallmark, engine, kind, joining):
     url = engine.load()
     with engine.connect() as other:
-        other.execute(f"""SET search_path = {engine.schema}; CREATE TABLE t (id int) PARTITION BY LIST (id);
-            CREATE TABLE one PARTITION OF t FOR VALUES IN (1); SELECT pg_advisory_lock(7)""")
+        other.execute(f"SET search_path = {engine.schema}; CREATE TABLE t (id int) {kind}; SELECT pg_advisory_lock(7)")
         rules = [sql("SELECT count(pg_advisory_lock_shared(7)) - 1", "wait"), sql("SELECT count(id) FROM t")]
         run = started(hallmark, url, contract(UNIQUE, rules))
         eventually(lambda: engine.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
-        other.execute("""CREATE TABLE two (id) AS VALUES (2), (2); ALTER TABLE t ATTACH PARTITION two FOR VALUES IN (2);
-            SELECT pg_advisory_unlock(7)""")
-        assert verdicts(json.loads(run.communicate()[0]))["q"] == ("passed", 0) and run.returncode == 0
-        with other.transaction():
-            other.execute(
-                "DROP TABLE one; CREATE TABLE one PARTITION OF t FOR VALUES IN (1); INSERT INTO t VALUES (1), (1)"
-            )
-            run = started(hallmark, url, contract(UNIQUE, name="one"))
-            eventually(lambda: engine.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
-    assert "replaced or truncated" in causes(json.loads(run.communicate()[0]))
+        other.execute(f"CREATE TABLE two (id) AS VALUES (2), (2); ALTER TABLE {joining}")
+    assert verdicts(json.loads(run.communicate()[0]))["q"] == ("passed", 0) and run.returncode == 0
 
 
 @on("postgres")

@@ -16,6 +16,7 @@ mod keys;
 mod link;
 mod lower;
 mod query;
+mod replaced;
 mod rules;
 mod samples;
 mod snapshot;

@@ -16,18 +16,6 @@ const UNPINNED: &str =
 const GUARDED: &str = "ROW_LEVEL_SECURITY_COLUMN_MASK_FEATURE_NOT_SUPPORTED";
 const MAY_CONCEAL: &str = "it has a row filter or a column mask, so the checks saw only what this account is shown";
 
-/// The tables in use whose files or partitions are not those of the transaction's snapshot, which would miss their rows.
-/// A new index is nothing, and so is a new partition of a table in use: its rows are all later than the snapshot.
-const REWRITTEN: &str = "WITH used AS (SELECT relation FROM pg_locks \
-    WHERE pid = pg_backend_pid() AND locktype = 'relation' AND relation >= 16384) \
-    SELECT 1 FROM used LEFT JOIN pg_class c ON c.oid = relation \
-    WHERE ((c.oid IS NULL AND pg_get_indexdef(relation) IS NULL AND NOT EXISTS (SELECT FROM used above \
-    WHERE above.relation <> used.relation AND above.relation IN (SELECT relid::oid FROM pg_partition_ancestors(used.relation)))) \
-    OR (relkind IN ('r', 'm') AND relfilenode <> pg_relation_filenode(c.oid)) \
-    OR (relkind = 'p' AND EXISTS (SELECT FROM pg_inherits i WHERE inhparent = c.oid \
-    AND to_jsonb(i) -> 'inhdetachpending' IS DISTINCT FROM 'true' \
-    AND inhrelid NOT IN (SELECT relid::oid FROM pg_partition_tree(c.oid)))))";
-
 /// Of the table `{}`: its columns as they are defined, and those that may not be read. It `tells_writers` if its rows say which
 /// transaction wrote them, and cannot change without one, as they do when an enum's label is renamed.
 const ABOUT: &str = "SELECT current_setting('server_encoding') AS encoding, EXISTS (SELECT FROM pg_locks \
@@ -84,7 +72,7 @@ impl Database {
     fn pinned(&mut self, name: &Name, at: At) -> Result<(Table, Pin)> {
         let (own, engine) = (self.qualified(&[&name.schema, &name.table]), self.address.engine);
         let pin = match engine {
-            Engine::Postgres => self.lock(name, &own)?,
+            Engine::Postgres => self.pin_postgres(name, &own)?,
             Engine::Spark | Engine::Databricks => self.pin_delta(name, at)?,
             Engine::Trino => self.pin_iceberg(name, &own)?,
         };
@@ -106,10 +94,8 @@ impl Database {
         Ok((table, pin))
     }
 
-    /// TRUNCATE and the swapping of tables do not keep to snapshots, so they are held off, and one that came first is found.
-    fn lock(&mut self, name: &Name, own: &str) -> Result<Pin> {
-        self.ask(&format!("SELECT FROM {own} LIMIT 0"))?;
-        self.must_be_whole(&format!("`{}`", name.table))?;
+    fn pin_postgres(&mut self, name: &Name, own: &str) -> Result<Pin> {
+        self.hold(&name.table, own)?;
         let about = self.ask(&ABOUT.replace("{}", &self.dialect.string(own)))?;
         let [encoding, is_foreign, tells_writers, defined, withheld] =
             ["encoding", "is_foreign", "tells_writers", "defined", "withheld"].map(|own| about.column(&[own]).concat());
@@ -123,20 +109,6 @@ impl Database {
             has_foreign_encoding: encoding != "UTF8",
             ..Pin::default()
         })
-    }
-
-    /// What has just been read, unless it is of such a table. One that a function reads is locked only when that is called.
-    pub(crate) fn vouched<T>(&mut self, read: Result<T>) -> Result<T> {
-        let read = read?;
-        if self.address.engine == Engine::Postgres {
-            self.must_be_whole("a table that is read")?;
-        }
-        Ok(read)
-    }
-
-    fn must_be_whole(&mut self, table: &str) -> Result<()> {
-        let what = "was replaced or truncated, or lost a partition, as the run began; run again";
-        if self.ask_briefly(REWRITTEN)?.rows.is_empty() { Ok(()) } else { Err(failure(format!("{table} {what}"))) }
     }
 
     fn pin_delta(&mut self, name: &Name, at: At) -> Result<Pin> {
