@@ -12,6 +12,7 @@ use hallmark_measure::{
 use crate::catalog::Table;
 use crate::dialect::{self, Dialect};
 use crate::link::{Answer, Patience, Session};
+use crate::replaced::Locks;
 use crate::stored::{self, Stored};
 use crate::{Address, At, Result, failure};
 
@@ -43,6 +44,7 @@ pub struct Database {
     pub(crate) tables: Vec<Arc<Table>>,
     /// The names that each statement has listed.
     pub(crate) listings: HashMap<String, Vec<String>>,
+    pub(crate) locks: Locks,
     opened: Instant,
 }
 
@@ -50,8 +52,8 @@ impl Database {
     pub fn connect(address: Address, options: Options) -> Result<Self> {
         let (session, dialect) =
             (Session::open(&address, !options.is_confined, options.writes)?, dialect::of(address.engine));
-        let (home, tables, listings) = Default::default();
-        Ok(Self { home, address, options, session, dialect, tables, listings, opened: Instant::now() })
+        let (home, tables, listings, locks) = Default::default();
+        Ok(Self { home, address, options, session, dialect, tables, listings, locks, opened: Instant::now() })
     }
 
     /// Fails once the connection has been lost.

@@ -1,24 +1,61 @@
-//! PostgreSQL plans a statement by the newest catalog, and reads rows by the transaction's snapshot. So a table that was
-//! replaced in between looks empty. A lock holds that off, and these statements find what came before the lock.
+//! PostgreSQL plans a statement by the newest catalog, and reads rows by the transaction's snapshot. So a table or a column
+//! that was replaced in between looks empty. A lock holds that off, and these statements find what came before the lock.
 //!
 //! In them, a catalog's rows are those of the snapshot, and the `pg_` functions tell what is so now.
 
+use hallmark_measure::SourceError;
+
+use crate::link::Row;
 use crate::{Database, Engine, Result, failure};
 
-/// The tables in use that have another name, other files or fewer children than in the snapshot, and the views that have
-/// another query. A table that the snapshot lacks is one of them if it has taken another's name, or if `{is_any_new}`.
-const REPLACED: &str = "SELECT 1 FROM pg_locks LEFT JOIN pg_class c ON c.oid = relation \
-    LEFT JOIN pg_namespace n ON n.oid = relnamespace, pg_identify_object_as_address('pg_class'::regclass, relation, 0) now \
-    WHERE pid = pg_backend_pid() AND locktype = 'relation' AND relation >= 16384 AND now.type <> 'index' AND ( \
-    (c.oid IS NULL AND ({is_any_new} OR EXISTS (SELECT FROM pg_class old JOIN pg_namespace own ON own.oid = old.relnamespace \
-    WHERE own.nspname = object_names[1]::name AND old.relname = object_names[2]::name))) \
-    OR (c.oid IS NOT NULL AND object_names <> ARRAY[nspname, relname]::text[]) \
-    OR (relkind IN ('r', 'm') AND relfilenode <> pg_relation_filenode(c.oid)) \
-    OR (relkind = 'v' AND EXISTS (SELECT FROM pg_rewrite own WHERE ev_class = c.oid AND ev_type = '1' AND {is_outdated})) \
-    OR (relkind = 'r' AND EXISTS (SELECT FROM pg_inherits own WHERE inhparent = c.oid AND {is_outdated})) \
-    OR (relkind = 'p' AND EXISTS (SELECT FROM pg_inherits i WHERE inhparent = c.oid \
-    AND to_jsonb(i) -> 'inhdetachpending' IS DISTINCT FROM 'true' \
-    AND inhrelid NOT IN (SELECT relid::oid FROM pg_partition_tree(c.oid)))))";
+/// How often a run that has read nothing yet takes a later snapshot, before it gives up.
+const RENEWALS: usize = 3;
+
+/// Names the run's locks on all but the system's tables.
+const HELD: &str = "WITH held AS (SELECT relation FROM pg_locks \
+    WHERE pid = pg_backend_pid() AND locktype = 'relation' AND relation >= 16384)";
+
+/// Tells one set of locks from another. It takes in the names, since no lock holds off the renaming of a schema.
+const FINGERPRINT: &str = "SELECT sum(hashtextextended(relation::regclass::text, relation::bigint)) FROM held";
+
+/// The tables in use: `c` is a table's row in the snapshot, and `parent` is what it is now a partition of.
+const IN_USE: &str = "SELECT array_to_string(object_names, '.') AS name FROM held LEFT JOIN pg_class c ON c.oid = relation \
+    LEFT JOIN pg_namespace n ON n.oid = relnamespace \
+    LEFT JOIN LATERAL (SELECT relid::oid FROM pg_partition_ancestors(relation) OFFSET 1 LIMIT 1) AS up(parent) ON true, \
+    pg_identify_object_as_address('pg_class'::regclass, relation, 0) now WHERE now.type <> 'index'";
+
+/// What may have been done to one of them since the snapshot.
+const CHANGES: [&str; 9] = [
+    // It is new, and has taken another's name.
+    "c.oid IS NULL AND EXISTS (SELECT FROM pg_class old JOIN pg_namespace own ON own.oid = old.relnamespace \
+     WHERE own.nspname = object_names[1]::name AND old.relname = object_names[2]::name)",
+    // It was renamed.
+    "c.oid IS NOT NULL AND object_names <> ARRAY[nspname, relname]::text[]",
+    // It was truncated or rewritten.
+    "relkind IN ('r', 'm') AND relfilenode <> pg_relation_filenode(c.oid)",
+    // A view was defined again.
+    "relkind = 'v' AND EXISTS (SELECT FROM pg_rewrite own WHERE ev_class = c.oid AND ev_type = '1' AND {is_outdated})",
+    // A column was renamed or dropped. A partition has its parent's.
+    "(parent IS NULL OR parent NOT IN (TABLE held)) AND EXISTS (SELECT FROM pg_attribute own WHERE attrelid = c.oid \
+     AND attnum > 0 AND CASE WHEN own.xmax::text <> '0' THEN attname::text IS DISTINCT FROM \
+     (pg_identify_object_as_address('pg_class'::regclass, attrelid, attnum)).object_names[3] END)",
+    // A column was added. Before version 14, this function does not tell whether there is one.
+    "has_column_privilege(c.oid, (relnatts + 1)::smallint, 'SELECT') IS NOT NULL \
+     AND current_setting('server_version_num')::integer >= 140000",
+    // It lost a child.
+    "relkind = 'r' AND relhassubclass AND EXISTS (SELECT FROM pg_inherits own WHERE inhparent = c.oid AND {is_outdated})",
+    // It lost a partition, or has it again with what may be other bounds. One that is being detached is still read.
+    "relkind = 'p' AND EXISTS (SELECT FROM pg_inherits own WHERE inhparent = c.oid \
+     AND to_jsonb(own) -> 'inhdetachpending' IS DISTINCT FROM 'true' \
+     AND (inhrelid NOT IN (SELECT relid::oid FROM pg_partition_tree(c.oid)) \
+     OR ({is_outdated} AND EXISTS (SELECT FROM pg_partition_ancestors(inhrelid) OFFSET 1))))",
+    // It became a partition beside a default one, where the snapshot may have its rows and no plan looks for them.
+    "EXISTS (SELECT FROM pg_partitioned_table WHERE partrelid = parent AND partdefid <> 0) \
+     AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = relation AND inhparent = parent)",
+];
+
+/// A table that the snapshot lacks, and that is no partition.
+const IS_NEW: &str = "c.oid IS NULL AND parent IS NULL";
 
 /// Whether the row `own` has been changed or deleted since the snapshot. `xmax` has only the last 32 bits of that
 /// transaction's number, and is also set by one that was rolled back.
@@ -32,27 +69,54 @@ const WITHOUT_WORKERS: &str = "SELECT set_config('max_parallel_workers_per_gathe
     JOIN pg_proc p ON refclassid = 'pg_proc'::regclass AND refobjid = p.oid JOIN pg_language l ON l.oid = prolang \
     WHERE pid = pg_backend_pid() AND proparallel = 's' AND provolatile <> 'i' AND lanname NOT IN ('internal', 'c')";
 
+#[derive(Default)]
+pub(crate) struct Locks {
+    /// Whether a table is held, which binds the run to its snapshot.
+    has_table: bool,
+    /// Their [`FINGERPRINT`] when a reading was last vouched for.
+    vouched: Vec<Row>,
+}
+
 impl Database {
     /// Locks a table and all that is planned with it, for the rest of the run.
-    pub(crate) fn hold(&mut self, name: &str, qualified: &str) -> Result<()> {
-        self.ask(&format!("SELECT FROM {qualified} LIMIT 0"))?;
-        self.refuse_replaced(&format!("`{name}`"), true)?;
+    pub(crate) fn hold(&mut self, qualified: &str) -> Result<()> {
+        let mut renewals = if self.locks.has_table { 0 } else { RENEWALS };
+        loop {
+            self.ask(&format!("SELECT FROM {qualified} LIMIT 0"))?;
+            let Some(table) = self.replaced(&[IS_NEW])? else { break };
+            renewals = renewals.checked_sub(1).ok_or_else(|| refusal(&table))?;
+            self.session.renew()?;
+            self.listings.clear();
+        }
+        self.locks.has_table = true;
         self.ask(WITHOUT_WORKERS).map(drop)
     }
 
     /// What has just been read, unless that took a table which was replaced. A function locks one only when it is called.
     pub(crate) fn vouched<T>(&mut self, read: Result<T>) -> Result<T> {
         let read = read?;
-        if self.address.engine == Engine::Postgres {
-            // A partition or a child may be added meanwhile. Its rows are all later than the snapshot.
-            self.refuse_replaced("a table that is read", false)?;
+        if self.address.engine != Engine::Postgres {
+            return Ok(read);
         }
+        let locks = self.ask_briefly(&format!("{HELD} {FINGERPRINT}"))?.rows;
+        // A child may be added meanwhile, and so a new table is no fault here. Its rows are all later than the snapshot.
+        if locks != self.locks.vouched
+            && let Some(table) = self.replaced(&[])?
+        {
+            return Err(refusal(&table));
+        }
+        self.locks.vouched = locks;
         Ok(read)
     }
 
-    fn refuse_replaced(&mut self, table: &str, is_any_new: bool) -> Result<()> {
-        let sql = REPLACED.replace("{is_outdated}", IS_OUTDATED).replace("{is_any_new}", &is_any_new.to_string());
-        let what = "was replaced or truncated, or lost a partition, as the run began; run again";
-        if self.ask_briefly(&sql)?.rows.is_empty() { Ok(()) } else { Err(failure(format!("{table} {what}"))) }
+    /// A table in use to which one of the [`CHANGES`] applies, or one of `further`.
+    fn replaced(&mut self, further: &[&str]) -> Result<Option<String>> {
+        let changes = [&CHANGES, further].concat().join(") OR (").replace("{is_outdated}", IS_OUTDATED);
+        Ok(self.ask_briefly(&format!("{HELD} {IN_USE} AND (({changes}))"))?.column(&["name"]).into_iter().min())
     }
+}
+
+fn refusal(table: &str) -> SourceError {
+    let what = "was replaced or truncated, or its columns or partitions changed, after the run began; run again";
+    failure(format!("`{table}` {what}"))
 }

@@ -72,7 +72,7 @@ impl Database {
     fn pinned(&mut self, name: &Name, at: At) -> Result<(Table, Pin)> {
         let (own, engine) = (self.qualified(&[&name.schema, &name.table]), self.address.engine);
         let pin = match engine {
-            Engine::Postgres => self.pin_postgres(name, &own)?,
+            Engine::Postgres => self.pin_postgres(&own)?,
             Engine::Spark | Engine::Databricks => self.pin_delta(name, at)?,
             Engine::Trino => self.pin_iceberg(name, &own)?,
         };
@@ -94,8 +94,8 @@ impl Database {
         Ok((table, pin))
     }
 
-    fn pin_postgres(&mut self, name: &Name, own: &str) -> Result<Pin> {
-        self.hold(&name.table, own)?;
+    fn pin_postgres(&mut self, own: &str) -> Result<Pin> {
+        self.hold(own)?;
         let about = self.ask(&ABOUT.replace("{}", &self.dialect.string(own)))?;
         let [encoding, is_foreign, tells_writers, defined, withheld] =
             ["encoding", "is_foreign", "tells_writers", "defined", "withheld"].map(|own| about.column(&[own]).concat());

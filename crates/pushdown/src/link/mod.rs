@@ -122,9 +122,21 @@ impl Session {
 
     /// Keeps what has been written, and goes on. Only PostgreSQL has a transaction.
     pub fn commit(&mut self) -> Result<(), Fault> {
+        self.end("COMMIT")
+    }
+
+    /// Gives up PostgreSQL's snapshot and locks, and begins again.
+    pub fn renew(&mut self) -> Result<(), Fault> {
+        self.end("ROLLBACK")
+    }
+
+    fn end(&mut self, how: &'static str) -> Result<(), Fault> {
         self.must_be_open()?;
         let Link::Postgres(postgres) = &mut self.link else { return Ok(()) };
-        self.runtime.block_on(promptly(postgres.commit())).map_err(|fault| self.named(fault))
+        let ended = self.runtime.block_on(promptly(postgres.end(how))).map_err(|fault| self.named(fault));
+        // No statement may run outside a transaction of the session's kind.
+        self.lost = ended.clone().err();
+        ended
     }
 
     /// Those of the last statement, which only Trino may tell.

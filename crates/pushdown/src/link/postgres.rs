@@ -26,6 +26,7 @@ pub(super) struct Postgres {
     options: PgConnectOptions,
     /// The server's process, and when it started, by which it is told from a later one of its number.
     backend: (i32, String),
+    writes: bool,
     is_running: bool,
 }
 
@@ -38,14 +39,11 @@ impl Postgres {
     ) -> Result<Self, Fault> {
         let options = options(address, secret, is_ambient)?;
         let mut connection = options.connect().await.map_err(fault)?;
-        connection.execute(if writes { BEGIN_WRITING } else { BEGIN }).await.map_err(fault)?;
-        if connection.execute(WATCH).await.is_err() {
-            connection.execute("ROLLBACK TO statement").await.map_err(fault)?;
-        }
+        begin(&mut connection, writes).await?;
         let own = "SELECT pid, backend_start::text FROM pg_stat_activity WHERE pid = pg_backend_pid()";
         let row = connection.fetch_one(own).await.map_err(fault)?;
         let backend = (row.try_get(0).map_err(fault)?, row.try_get(1).map_err(fault)?);
-        Ok(Self { connection: Some(connection), options, backend, is_running: false })
+        Ok(Self { connection: Some(connection), options, backend, writes, is_running: false })
     }
 
     pub async fn run(&mut self, sql: &str, allowed: Duration, each: Sink<'_>) -> Result<Vec<Head>, Fault> {
@@ -80,10 +78,11 @@ impl Postgres {
         }
     }
 
-    pub async fn commit(&mut self) -> Result<(), Fault> {
+    /// Ends the transaction, and begins another like it.
+    pub async fn end(&mut self, how: &'static str) -> Result<(), Fault> {
         let Some(connection) = &mut self.connection else { return Ok(()) };
-        connection.execute("COMMIT").await.map_err(fault)?;
-        connection.execute(BEGIN_WRITING).await.map(drop).map_err(fault)
+        connection.execute(how).await.map_err(fault)?;
+        begin(connection, self.writes).await
     }
 
     pub async fn cancel(&mut self) {
@@ -102,6 +101,14 @@ impl Postgres {
             let _ = connection.close().await;
         }
     }
+}
+
+async fn begin(connection: &mut PgConnection, writes: bool) -> Result<(), Fault> {
+    connection.execute(if writes { BEGIN_WRITING } else { BEGIN }).await.map_err(fault)?;
+    if connection.execute(WATCH).await.is_err() {
+        connection.execute("ROLLBACK TO statement").await.map_err(fault)?;
+    }
+    Ok(())
 }
 
 /// Whether a statement ended too soon for a `statement_timeout` of `millis` to be the cause. A time-out and a
