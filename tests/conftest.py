@@ -15,6 +15,7 @@ pytest_plugins = ["engines"]
 ROOT = Path(__file__).parent.parent
 BINARY = os.environ.get("HALLMARK_BINARY", str(ROOT / "target/debug/hallmark"))
 NOW = "2026-03-10T12:00:00Z"
+os.environ["HALLMARK_BACKUP_PASSPHRASE"] = "a sample passphrase"
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 

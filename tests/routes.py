@@ -27,7 +27,7 @@ MANIFEST = {
     "nodes": {"model.shop.fresh": MODEL},
 }
 IMPORT = "table_fqn,status,certified_by\nelsewhere.sales.imported,certified,owner@example.com\n"
-EXCEPTION = WHY | {"consumer": "A dashboard", "expires": "{tomorrow}"}
+EXCEPTION = WHY | {"consumer": "A dashboard", "account": "consumer@example.com", "expires": "{tomorrow}"}
 FEEDBACK = {"kind": "problem", "text": "A total is off"}
 RAW_SQL = {"sql": "SELECT * FROM lake.sales.fresh"}
 EXHIBIT = {"sql": "SELECT 1"}
@@ -76,6 +76,8 @@ API = [
     ("POST assistant", ALL, {"question": "Which table has the orders?"}),
     ("GET sources", ADMIN),
     *[(f"POST sources/{{name:policy}}/{part}", ADMIN, Missing) for part in ["write-back", "import-tags"]],
+    ("POST sources/{name:source}/attestation", ADMIN, {"statement": "No table has a filter"}),
+    ("DELETE sources/{name:source}/attestation", ADMIN),
     ("GET incidents", ALL),
     ("GET incidents/{id:incident}", ALL),
     ("POST incidents/{id:incident}/acknowledge", TEAM, {}),

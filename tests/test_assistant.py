@@ -123,7 +123,7 @@ def test_rows_that_are_allowed_go_with_classified_columns_masked(serving, model)
     with serving("send_rows = true") as server:
         answer = server.ask(queries(f"SELECT city, lower(email) FROM {GREEN} ORDER BY id"), says("Two cities."))
     assert results(model)[0]["rows"] == [["Tromsø", "***"], ["Ushuaia", None]]
-    assert answer["queries"][0]["answer"]["rows"][0][1] == "hidden@example.com" and answer["warnings"] == []
+    assert answer["queries"][0]["answer"]["rows"][0][1] == "***" and answer["warnings"] == []
 
 
 def test_it_is_steered_to_the_certified_table_and_labelled_if_it_insists(serving, model):
@@ -154,7 +154,7 @@ def test_rows_that_no_run_has_passed_are_not_called_certified(serving, model):
     with serving("send_rows = true") as server:
         (server.folder / "lake/sales/takings.csv").write_text(ROWS + "2,1,,Oslo\n")
         answer = server.ask(queries(f"SELECT count(*) FROM {GREEN}"), says("Three certified rows."))
-    said = f"The badge of {GREEN} does not vouch for these rows: the table has changed since it was last measured."
+    said = f"The badge of {GREEN} does not vouch for these rows: it has changed since it was last measured."
     assert answer["warnings"] == results(model)[0]["warnings"] == [said]
 
 

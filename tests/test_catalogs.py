@@ -28,6 +28,12 @@ def certify(server, fqn, *more):
     return server.run("owner", "cert", "request", fqn, "--status", "certified", *more)
 
 
+def measure_and_certify(server, *more):
+    server.put_contract(ORDERS, contract([{"name": "id"}], [{"metric": "rowCount", "mustBe": 1}], name="orders"))
+    server.run("engineer", "dataset", "run", ORDERS)
+    return certify(server, ORDERS, *more)
+
+
 def settle(server):
     """Waits until each delivery has been made, or has failed, and gives the newest."""
     deliveries = lambda: server.get("outbox")["items"]  # noqa: E731
@@ -39,14 +45,14 @@ def test_the_tags_follow_a_table_through_its_life(tmp_path, unity):
     unity.tag("orders", THEIRS)
     with on_unity(tmp_path, unity) as server:
         server.run("engineer", "schedule", "set", ORDERS, "0 6 * * *")
-        cert = certify(server, ORDERS, "--review-frequency", "quarterly")
+        cert = measure_and_certify(server, "--review-frequency", "quarterly")
         settle(server)
         always = THEIRS | {"data_owner": "owner@example.com", "sla_refresh": "daily_06h00_UTC"}
+        always |= {"certified_table": "sales.orders"}
         approved = always | {
             "certified_by": "owner@example.com",
             "certified_date": cert["certified_at"][:10],
             "recertification_due": cert["next_review_date"],
-            "certification_measured": "false",
         }
         green = approved | {"certification_status": "certified", ENDORSEMENT: "certified"}
         assert unity.tags("orders") == green
@@ -64,15 +70,30 @@ def test_the_tags_follow_a_table_through_its_life(tmp_path, unity):
         server.run("owner", "cert", "request", "uc.sales.report", "--status", "deprecated")
         server.run("engineer", "cert", "request", "uc.sales.scratch")
         settle(server)
-        assert unity.tags("report") == {"certification_status": "deprecated", ENDORSEMENT: "deprecated"}
+        retired = {"certification_status": "deprecated", ENDORSEMENT: "deprecated", "certified_table": "sales.report"}
+        assert unity.tags("report") == retired
         server.run("engineer", "cert", "request", "uc.sales.report", "--status", "draft")
         settle(server)
         assert unity.tags("report") == unity.tags("scratch") == {}
 
 
+def test_a_sign_off_gets_no_check_mark_and_a_renamed_table_loses_its_own(tmp_path, unity):
+    unity.tag("orders", THEIRS)
+    with on_unity(tmp_path, unity) as server:
+        certify(server, "uc.sales.legacy")
+        measure_and_certify(server)
+        settle(server)
+        assert unity.tags("legacy")["certification_status"] == "signed_off" and ENDORSEMENT not in unity.tags("legacy")
+        assert unity.tags("orders")[ENDORSEMENT] == "certified"
+        unity.rename("orders", "orders_old")
+        server.run("admin", "source", "write-back", "uc")
+        settle(server)
+        assert unity.tags("orders_old") == THEIRS
+
+
 def test_nothing_is_written_until_a_source_opts_in_and_a_dry_run_prints_the_sql(tmp_path, unity):
     with on_unity(tmp_path, unity, "") as server:
-        certify(server, ORDERS)
+        measure_and_certify(server)
         script = server.command("admin", "source", "write-back", "uc", "--dry-run").stdout
         assert "has not opted in" in server.run("admin", "source", "write-back", "uc", exits=2)
         assert "no place for a badge" in server.run("admin", "source", "write-back", "lake", "--dry-run", exits=2)
@@ -88,7 +109,7 @@ def test_nothing_is_written_until_a_source_opts_in_and_a_dry_run_prints_the_sql(
 def test_drift_is_repaired_and_what_others_wrote_stays(tmp_path, unity):
     unity.tag("orders", {"sla_refresh": "whenever"})
     with on_unity(tmp_path, unity) as server:
-        cert_id = certify(server, ORDERS)["cert_id"]
+        cert_id = measure_and_certify(server)["cert_id"]
         settle(server)
         right = unity.tags("orders")
         unity.tag("orders", {"certified_by": "nobody", "data_owner": None})
@@ -115,7 +136,7 @@ def test_drift_is_repaired_and_what_others_wrote_stays(tmp_path, unity):
 def test_a_late_delivery_writes_what_holds_then_and_a_missing_privilege_is_named(tmp_path, unity):
     with on_unity(tmp_path, unity) as server:
         unity.may_endorse = False
-        cert_id = certify(server, ORDERS)["cert_id"]
+        cert_id = measure_and_certify(server)["cert_id"]
         assert "PERMISSION_DENIED" in settle(server)["error"]
         assert unity.tags("orders")["certification_status"] == "certified"
         unity.is_down = True

@@ -5,6 +5,7 @@ import pytest
 import yaml
 from conftest import causes, contract, verdicts
 from engines import on
+from engines.databricks import GUARDED
 from test_databases import UNIQUE, sql
 from test_protocols import proxy
 
@@ -73,13 +74,14 @@ def test_what_is_concealed_below_a_view_is_found_unless_the_view_reads_as_its_ow
 
 
 @on("trino")
-def test_a_gateway_that_does_not_tell_is_noted_and_one_that_fails_is_an_error(hallmark, engine):
-    def check(status, exits):
+def test_a_gateway_that_does_not_tell_or_that_fails_is_an_error(hallmark, engine):
+    def check(status, exits, *more):
         with proxy(engine.port, lambda request: status if "/v1/query/" in request.path else None) as port:
-            return hallmark.check(url.replace(str(engine.port), str(port)), contract(UNIQUE), exits=exits)
+            return hallmark.check(url.replace(str(engine.port), str(port)), contract(UNIQUE), *more, exits=exits)
 
     url = engine.load(t=STAFF)
-    assert "does not tell whether it filters rows" in check(404, exits=1)["tables"][0]["notes"][-1]
+    assert "does not tell whether it filters rows" in causes(check(404, 2))
+    assert check(404, 1, "--exempt")["exemption"] == "attested"
     for status in [410, 500, 503]:
         assert str(status) in causes(check(status, exits=2))
 
@@ -100,9 +102,15 @@ def test_an_account_that_may_read_some_columns_has_those_measured_and_no_others_
 
 
 @on("databricks")
-def test_a_policy_on_databricks_is_noted(hallmark, engine):
+@pytest.mark.parametrize("kinds", GUARDED)
+def test_a_filter_or_a_mask_on_databricks_is_an_error_unless_the_account_is_attested_exempt(hallmark, engine, kinds):
     url = engine.load(t=STAFF, other=STAFF)
-    engine.guarded.add((engine.schema, "t"))
-    for name, is_noted in [("t", True), ("other", False)]:
-        [table] = hallmark.check(url, contract(UNIQUE, name=name), exits=1)["tables"]
-        assert ("a row filter or a column mask" in table["notes"][-1]) == is_noted
+    engine.sql(f"CREATE VIEW {engine.schema}.above AS SELECT * FROM {engine.schema}.t")
+    engine.guarded[engine.schema, "t"] = kinds
+    try:
+        for name in ["t", "above"]:
+            assert "--exempt" in causes(hallmark.check(url, contract(UNIQUE, name=name), exits=2))
+            assert hallmark.check(url, contract(UNIQUE, name=name), "--exempt", exits=1)["exemption"] == "attested"
+        assert hallmark.check(url, contract(UNIQUE, name="other"), exits=1)["exemption"] == "engine"
+    finally:
+        engine.guarded.clear()

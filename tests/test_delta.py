@@ -10,6 +10,7 @@ from conftest import NOW, causes, contract, verdicts
 from deltalake import DeltaTable, write_deltalake
 
 UNIQUE = contract([{"name": "id", "logicalType": "integer", "unique": True}])
+FRESH = contract([{"name": "id"}], sla=[{"property": "latency", "value": 2, "unit": "d"}])
 
 
 def date_commits(table, days):
@@ -88,5 +89,23 @@ def test_housekeeping_does_not_make_a_table_fresh(hallmark, table):
     DeltaTable(table).optimize.compact()
     DeltaTable(table).alter.set_table_properties({"delta.appendOnly": "true"})
     date_commits(table, [1, 3, 5, 6, 9, 10])
-    fresh = contract([{"name": "id"}], sla=[{"property": "latency", "value": 2, "unit": "d"}])
-    assert verdicts(hallmark.check(table, fresh, "--now", NOW))["t.latency"] == ("failed", 4.5 * 86400)
+    assert verdicts(hallmark.check(table, FRESH, "--now", NOW))["t.latency"] == ("failed", 4.5 * 86400)
+
+
+def test_a_table_is_not_fresh_once_its_last_write_has_left_the_log(hallmark, table):
+    write_deltalake(table, pa.table({"id": [5]}), mode="append")
+    DeltaTable(table).optimize.compact()
+    DeltaTable(table).create_checkpoint()
+    for version in range(4):
+        (table / "_delta_log" / f"{version:020}.json").unlink()
+    assert "no record" in causes(hallmark.check(table, FRESH, exits=2))
+    date_commits(table, [1])
+    assert verdicts(hallmark.check(table, FRESH, "--now", NOW))["t.latency"][0] == "failed"
+
+
+def test_a_clone_does_not_make_a_table_fresh(hallmark, table):
+    write_deltalake(table, pa.table({"id": [5]}), mode="overwrite")
+    hallmark.check(table, FRESH, exits=0)
+    commit = table / "_delta_log" / f"{3:020}.json"
+    commit.write_text(commit.read_text().replace('"WRITE"', '"CLONE"'))
+    assert "no record" in causes(hallmark.check(table, FRESH, exits=2))

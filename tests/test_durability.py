@@ -11,6 +11,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from servers import Server, eventually
@@ -92,7 +93,10 @@ def test_a_full_disk_gives_a_5xx_and_no_damage_and_the_server_goes_on_once_there
         assert stored(server, "SELECT cert_id FROM certifications WHERE dataset LIKE 'elsewhere%'") == acknowledged
         assert server.badge("orders") == "certified"
         hallmark.run(*VERIFY, exits=0)
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (0, room))
+        assert server.send(None, "GET", "/readyz").status == 507
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (room, room))
+        assert server.text("/readyz") == "ready\n"
         sign_off(server, "later").ok()
     hallmark.run(*VERIFY, exits=0)
 
@@ -140,9 +144,48 @@ def test_badges_stay_green_only_if_nothing_can_have_been_lost(hallmark, backed_u
     # The second must not take the checkpoint that the first put there for the folder's last.
     for _ in range(2):
         hallmark.run("restore", "backup", "--home", ".", exits=0)
-    hallmark.run("resume", "--home", ".", "--reason", "A move", *options, exits=0)
+    hallmark.run("resume", "--home", ".", "--reason", "A move", "--keep-access", *options, exits=0)
     with backed_up as server:
         assert server.badge("orders") == badge
+
+
+def test_a_restore_brings_back_no_access_that_had_ended(hallmark, backed_up):
+    with backed_up as server:
+        hallmark.run("user", "token", "steward@example.com", "--revoke-others", "--home", ".", exits=0)
+        server.run("admin", "account", "disable", "analyst@example.com")
+        [stolen] = server.get("log/keys")["items"]
+        server.run("admin", "key", "compromised", stolen["id"], "--reason", "A laptop was lost")
+    hallmark.run("restore", "backup", "--home", ".", exits=0)
+    hallmark.run("resume", "--home", ".", "--reason", "A mistake", exits=0)
+    with server:
+        statuses = [server.send(role, "GET", "datasets").status for role in ["engineer", "steward", "analyst"]]
+        assert statuses == [200, 401, 401]
+        states = {key["id"]: key["state"] for key in server.get("log/keys")["items"]}
+        assert states.pop(stolen["id"]) == "compromised" and list(states.values()) == ["active"]
+    hallmark.run(*VERIFY, exits=0)
+
+
+def test_a_restore_that_cannot_tell_whose_access_had_ended_ends_everyones(hallmark, backed_up):
+    for path in filter(Path.is_file, backed_up.folder.iterdir()):
+        path.unlink()
+    hallmark.run("restore", "backup", "--home", ".", exits=0)
+    assert "--enable" in hallmark.run("resume", "--home", ".", "--reason", "The disk failed", exits=0).stderr
+    with backed_up as server:
+        assert {server.send(role, "GET", "datasets").status for role in server.tokens} == {401}
+        server.tokens["admin"] = hallmark.run("user", "token", "admin@example.com", "--enable", "--home", ".").stdout
+        assert len(server.get("log/keys")["items"]) == 2
+    hallmark.run(*VERIFY, exits=0)
+
+
+def test_a_backup_has_no_key_in_the_clear_and_takes_its_passphrase(hallmark, backed_up):
+    key = (backed_up.folder / "hallmark.key").read_bytes().strip()[-30:]
+    assert not [path for path in (backed_up.folder / "backup").iterdir() if key in path.read_bytes()]
+    for passphrase, command in [
+        ("", ["backup", "more", "--home", "."]),
+        ("another passphrase", ["restore", "backup", "--home", "new"]),
+    ]:
+        hallmark.environment["HALLMARK_BACKUP_PASSPHRASE"] = passphrase
+        assert "HALLMARK_BACKUP_PASSPHRASE" in hallmark.run(*command, exits=2).stderr
 
 
 def test_a_backup_goes_into_an_empty_folder_and_nothing_is_restored_over_it(hallmark, backed_up):
@@ -175,7 +218,7 @@ def test_keys_are_private_to_their_user_and_no_backup_is_written_over(hallmark, 
     (backed_up.folder / "hallmark.key").chmod(0o644)
     with backed_up as server:
         server.run("admin", "key", "rotate")
-    for name in ["hallmark.key", "seal.key", "hallmark.db", "backup/hallmark.key", "backup/hallmark.db"]:
+    for name in ["hallmark.key", "seal.key", "hallmark.db", "backup/keys.encrypted", "backup/hallmark.db"]:
         assert (server.folder / name).stat().st_mode & 0o077 == 0, name
     hallmark.run("backup", "backup", "--home", ".", exits=2)
 

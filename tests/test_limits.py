@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import socket
 import zipfile
+from urllib.parse import urlsplit
 
 import openpyxl
 import pyarrow as pa
@@ -155,3 +157,46 @@ def test_no_name_and_no_sql_leads_outside_a_source(tmp_path):
                 run = server.measure("orders")
                 assert run["outcome"] == "error" and "1234567" not in json.dumps(run), table
     assert secret.read_text() == "id\n1234567\n"
+
+
+def test_lineage_values(tmp_path):
+    with Server(tmp_path, "[limits]\nlineage_values = 1000") as server:
+        events = [EVENT | {"job": EVENT["job"] | {"facets": {"big": {"all": [0] * n}}}} for n in (900, 1000)]
+        assert [server.send("engineer", "POST", "lineage", event).status for event in events] == [200, 413]
+
+
+def test_a_lineage_event_that_is_small_only_while_it_is_zipped_is_refused_by_default(tmp_path):
+    event = json.dumps(EVENT | {"job": EVENT["job"] | {"facets": {"big": {"all": "ALL"}}}})
+    packed = gzip.compress(event.replace('"ALL"', f"[{'0,' * (60 << 20)}0]").encode(), 1)
+    with Server(tmp_path) as server:
+        answer = server.send("engineer", "POST", "lineage", packed, **{"content-encoding": "gzip"})
+        assert answer.status == 413 and b"lineage_values" in answer.body
+
+
+def test_lineage_links(tmp_path):
+    def send(inputs, outputs):
+        sides = {"inputs": range(inputs), "outputs": range(-outputs, 0)}
+        event = EVENT | {
+            side: [{"namespace": "db", "name": f"t{n}"} for n in numbers] for side, numbers in sides.items()
+        }
+        answer = server.send("engineer", "POST", "lineage", event | {"run": {"runId": f"{inputs} {outputs}"}})
+        return answer.status, b"lineage_links" in answer.body
+
+    with Server(tmp_path) as server:
+        assert [send(3000, 3000), send(6000, 1), send(3000, 1), send(30, 30)] == [(422, True)] * 2 + [(200, False)] * 2
+
+
+def test_alias_ratio(passes):
+    aliases = contract(TEXT) + f"customProperties: [{{property: p, value: [&a {'x' * 10_000}, {'*a, ' * 40}]}}]"
+    assert [passes(f"alias_ratio={ratio}", aliases) for ratio in (20, 10)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "sent", [b"", b"GET /healthz HTTP/1.1\r\nHo", b"POST /sign-in HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\n"]
+)
+def test_idle_seconds(tmp_path, sent):
+    with Server(tmp_path, "[limits]\nidle_seconds = 1", []) as server:
+        with socket.create_connection(("127.0.0.1", urlsplit(server.url).port), timeout=60) as connection:
+            connection.sendall(sent)
+            assert b" 200 " not in connection.makefile("rb").read()
+        assert server.text("/healthz")

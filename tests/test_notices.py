@@ -26,9 +26,12 @@ class Mailbox:
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
         self.controller, self.mails = Controller(self, hostname="127.0.0.1", port=self.port), []
+        self.refusals = []
         self.settings = f"[smtp]\nhost = '127.0.0.1'\nport = {self.port}\ntls = 'none'\nfrom = 'hallmark@example.com'"
 
     async def handle_DATA(self, _server, _session, envelope):
+        if self.refusals:
+            return self.refusals.pop(0)
         self.mails.append((envelope.rcpt_tos, email.message_from_bytes(envelope.content, policy=email.policy.default)))
         return "250 OK"
 
@@ -78,6 +81,18 @@ def test_a_revocation_is_mailed_and_no_text_adds_a_header(tmp_path, mailbox):
     assert mail["Subject"] == '[Hallmark] Certification revoked: far.sales."Aufträge Bcc: other@example.com"'
     assert REASON in mail.get_content().replace("\r\n", "\n").replace("\n", "\r\n")
     assert "Frühestens Freitag" in mail.get_content()
+
+
+@pytest.mark.parametrize(
+    ("refusal", "status"), [("550 5.4.5 Over quota", "waiting"), ("550 5.1.1 Unknown", "given_up")]
+)
+def test_mail_that_is_refused_over_a_quota_is_tried_again(tmp_path, mailbox, refusal, status):
+    mailbox.refusals = [refusal] * 100
+    mailbox.controller.start()
+    with Server(tmp_path, mailbox.settings) as server:
+        revoke(server)
+        tried = eventually(lambda: [one for one in server.get("outbox")["items"] if one["error"]])
+        assert tried[0]["status"] == status
 
 
 def test_mail_waits_in_the_outbox_while_its_server_is_down_and_over_a_restart(tmp_path, mailbox):

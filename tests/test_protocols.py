@@ -6,6 +6,7 @@ import ipaddress
 import itertools
 import os
 import re
+import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -244,3 +245,55 @@ def test_with_no_credentials_nothing_is_asked(hallmark, monkeypatch):
             assert "there are no credentials" in hallmark.run("init", f"{url}endpoint={here}", exits=2).stderr
         assert not asked
         hallmark.run("init", f"s3://lake?endpoint={here}&metadata=true", exits=2)
+
+
+def test_trino_is_not_told_a_user_beside_a_token(hallmark):
+    seen = []
+    hallmark.environment["TOKEN"] = "a-token"
+    with proxy(0, lambda request: seen.append(request.headers) or 401) as port:
+        hallmark.check(f"trino://sample@127.0.0.1:{port}/c/s?tls=false&token_env=TOKEN", contract(UNIQUE), exits=2)
+    assert [(headers["authorization"], headers["x-trino-user"]) for headers in seen] == [("Bearer a-token", None)]
+
+
+def test_an_azure_sources_own_token_wins_over_the_environments_key(hallmark):
+    seen = []
+    hallmark.environment = {"AZURE_STORAGE_ACCOUNT_KEY": "a2V5", "SAS": "sv=2024-11-04&sig=ours"}
+    with proxy(0, lambda request: seen.append((request.path, request.headers["authorization"])) or 403) as port:
+        hallmark.run("init", f"az://lake/t?account=a&token_env=SAS&endpoint=http://127.0.0.1:{port}", exits=2)
+    assert seen and all("sig=ours" in path and authorization is None for path, authorization in seen)
+
+
+def test_a_misspelt_sslmode_is_an_error_for_a_source_and_for_the_store(hallmark, postgres):
+    hallmark.environment |= postgres.environment
+    for parameter, hint in [("sslmode=verify_full", "`verify-full`"), ("sslmod=require", "`sslmode`")]:
+        url = f"{postgres.load(t=IDS)}&{parameter}"
+        ran = hallmark.run("init", url, exits=2)
+        (hallmark.folder / "hallmark.toml").write_text(f"store = '{url}'\nstore_password_env = 'PGPASSWORD'")
+        added = hallmark.run("user", "add", "admin@example.com", "--role", "admin", "--home", ".", exits=2)
+        assert hint in ran.stderr and hint in added.stderr
+
+
+def test_the_store_starts_a_connection_with_only_what_pgbouncer_takes(hallmark):
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
+        url = f"postgres://sample@127.0.0.1:{listener.getsockname()[1]}/db?sslmode=disable"
+        (hallmark.folder / "hallmark.toml").write_text(f"store = '{url}'")
+        pool.submit(hallmark.run, "user", "add", "admin@example.com", "--role", "admin", "--home", ".")
+        with listener.accept()[0] as connection:
+            names = set(connection.recv(4096)[8:].decode().lower().split("\0")[::2]) - {""}
+        listener.close()
+    assert "user" in names and names <= {
+        "user",
+        "database",
+        "application_name",
+        "client_encoding",
+        "datestyle",
+        "timezone",
+    }
+
+
+@on("spark", "databricks")
+def test_an_engines_message_that_quotes_a_cell_is_withheld(hallmark, engine):
+    url = engine.load(t=pa.table({"pay": ["s3cret"]}))
+    rule = {"type": "sql", "query": "SELECT max(to_number(pay, '999')) FROM t", "mustBe": 0}
+    cause = causes(hallmark.check(url, contract([{"name": "pay"}], [rule]), exits=2))
+    assert "INVALID_FORMAT" in cause and "s3cret" not in cause

@@ -51,7 +51,7 @@ def stage(tmp_path_factory):
     names = {table: f"lake.sales.{table}" for table in ["pending", "fresh", "proposed", "broken", "delta"]}
     names |= {"fqn": "lake.sales.orders", "file": "lake.sales.orders.svg", "outside": "elsewhere.sales.fresh"}
     names |= {"today": today, "tomorrow": today + timedelta(days=1), "consumer": "A dashboard", "nothing": 1}
-    names |= {"email": "spare@example.com", "code": link.search(spare.stderr)[1], "policy": "review"}
+    names |= {"email": "spare@example.com", "code": link.search(spare.stderr)[1], "policy": "review", "source": "lake"}
     names |= {"token": hashlib.sha256(spare.stdout.strip().encode()).hexdigest()[:12], "event": json.dumps(EVENT)}
     with server:
         password = urlencode({"email": "member@example.com", "password": "a long enough password"})

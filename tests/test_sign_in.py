@@ -4,6 +4,8 @@ import json
 import os
 import re
 import shutil
+import sqlite3
+from contextlib import closing
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
@@ -74,6 +76,7 @@ def refused(page, words):
 
 def test_groups_give_roles_and_each_sign_in_brings_them_up_to_date(provider, sign_in, tmp_path, hallmark):
     with provider.serve(tmp_path) as server:
+        refused(sign_in(groups=None), "sent no claim groups")
         page = sign_in(start="/governance/search?q=a+b&certified=true")
         assert dict(parse_qsl(urlsplit(page.url).query)) == {"q": "a b", "certified": "true"}
         assert (account(server)["roles"], account(server)["groups"]) == (["steward"], ["data stewards", "finance"])
@@ -85,12 +88,31 @@ def test_groups_give_roles_and_each_sign_in_brings_them_up_to_date(provider, sig
         assert [own["kind"] for own in server.get("changes")["items"][:2]] == ["account_changed", "account_added"]
 
         server.tokens["sam"] = hallmark.run("user", "token", "sample@example.com", "--home", ".", exits=0).stdout
-        refused(sign_in(groups=None), "sent no claim groups")
         assert server.send("sam", "GET", "datasets").status == 200
-        refused(sign_in(groups=["interns"]), "None of your groups has a role")
+        # As Keycloak and Entra tell of someone with no groups.
+        refused(sign_in(groups=None), "None of your groups has a role")
         assert page.request.get("/api/v1/datasets").status == server.send("sam", "GET", "datasets").status == 401
         assert sign_in().url.endswith("/governance")
     hallmark.run("audit", "verify", "--home", ".", exits=0)
+
+
+def test_tokens_stop_a_day_after_the_last_sign_in(provider, sign_in, tmp_path, hallmark):
+    with provider.serve(tmp_path) as server:
+        sign_in()
+        server.tokens["sam"] = hallmark.run("user", "token", "sample@example.com", "--home", ".", exits=0).stdout
+        for hours, status in [(23, 200), (2, 401)]:
+            with closing(sqlite3.connect(tmp_path / "hallmark.db")) as database, database:
+                database.execute("UPDATE identities SET confirmed_at = confirmed_at - ?", [hours * 3600 * 10**6])
+            assert server.send("sam", "GET", "datasets").status == status
+        sign_in()
+        assert server.send("sam", "GET", "datasets").status == 200
+
+
+def test_a_second_audience_and_a_timestamp_in_text_are_taken(provider, sign_in, tmp_path):
+    with provider.serve(tmp_path):
+        assert sign_in(updated_at="2026-03-10T12:00:00.000Z").url.endswith("/governance")
+        assert sign_in(id_token={"aud": ["hallmark", "project"], "azp": "hallmark"}).url.endswith("/governance")
+        refused(sign_in(id_token={"aud": ["hallmark", "project"], "azp": "project"}), "another client")
 
 
 def test_nobody_gets_an_account_that_is_not_theirs(provider, sign_in, tmp_path, hallmark):

@@ -2,7 +2,10 @@
 
 import json
 import threading
+import time
+from base64 import b64decode
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -130,6 +133,60 @@ def test_delta_versions_are_pinned_certified_and_replayed_by_sql(hallmark, engin
         ]
         server.send("analyst", "POST", "reports", {"name": "Q4", "datasets": [fqn]}).ok()
         assert "VERSION AS OF 5" in json.dumps(server.get("reports/Q4"))
+
+
+def edit_commit(table, version, **changes):
+    path = table / f"_delta_log/{version:020}.json"
+    actions = [json.loads(line) for line in path.read_text().splitlines()]
+    next(action for action in actions if "commitInfo" in action)["commitInfo"].update(changes)
+    path.write_text("\n".join(map(json.dumps, actions)))
+
+
+@on("databricks")
+def test_a_long_history_is_read_in_part_and_a_replay_stops_where_versions_are_refused(engine, tmp_path):
+    for version, days in enumerate([20, 10, 5, 1]):
+        write_deltalake(tmp_path / "t", IDS, mode="overwrite")
+        edit_commit(tmp_path / "t", version, timestamp=int((time.time() - days * 86400) * 1000))
+    url = engine.load(t=tmp_path / "t")
+    engine.inline_commits[engine.schema, "t"] = 1000
+    with serving(tmp_path, source(engine, url)) as server:
+        certify(server, fqn := f"wh.{engine.schema}.t")
+        replayed = server.send("engineer", "POST", f"datasets/{fqn}/replay", {"days": 30}).ok()
+        assert {(own["version"], own["outcome"]) for own in replayed["runs"]} == {(2, "passed"), (3, "passed")}
+        assert "can be read back only to" in replayed["warnings"][0]
+        server.send("analyst", "POST", "reports", {"name": "Q4", "datasets": [f"{fqn}@2"]}).ok()
+        until = datetime.fromisoformat(server.get("reports/Q4")["datasets"][0]["retention"]["kept_until"])
+        assert until.timestamp() == pytest.approx(time.time() + 2 * 86400, abs=3600)
+
+
+@on("databricks")
+@pytest.mark.parametrize(
+    ("commit", "outcome"),
+    [({"operationMetrics": {"num_added_rows": 3, "num_deleted_rows": 0}}, "passed"), ({"operation": "CLONE"}, "error")],
+)
+def test_a_load_of_a_new_range_is_a_change_and_a_clone_is_of_unknown_age(hallmark, engine, tmp_path, commit, outcome):
+    for version, changes in enumerate([{"timestamp": 0}, commit]):
+        write_deltalake(tmp_path / "t", IDS, mode="overwrite")
+        edit_commit(tmp_path / "t", version, **changes)
+    fresh = contract(UNIQUE_ID, sla=[{"property": "latency", "value": 1}])
+    assert hallmark.check(engine.load(t=tmp_path / "t"), fresh)["checks"][-1]["outcome"] == outcome
+
+
+@on("databricks")
+def test_an_admins_attestation_lets_a_filtered_table_be_certified_and_the_certificate_says_so(engine, tmp_path):
+    url = engine.load(t=IDS)
+    engine.guarded[engine.schema, "t"], fqn = ("row_filters",), f"wh.{engine.schema}.t"
+    try:
+        with serving(tmp_path, source(engine, url)) as server:
+            assert "hallmark source attest" in json.dumps(run(server, fqn, contract(UNIQUE_ID)))
+            server.run("admin", "source", "attest", "wh", "--statement", "The filter lets our group through")
+            certify(server, fqn)
+            statement = json.loads(b64decode(server.get(f"datasets/{fqn}/certificate")["envelope"]["payload"]))
+            assert statement["predicate"]["exemption"] == "attested"
+            server.run("admin", "source", "attest", "wh", "--withdraw")
+            eventually(lambda: server.get(f"datasets/{fqn}")["badge"]["state"] == "at_risk")
+    finally:
+        engine.guarded.clear()
 
 
 @on("postgres", "spark", "trino")

@@ -6,6 +6,7 @@ import duckdb
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 from conftest import causes, contract, verdicts
 
 RULES = contract(
@@ -102,3 +103,46 @@ def test_large_integers_are_not_rounded_to_fit_another_files_floats(hallmark):
 def test_a_query_does_not_print_an_error_as_a_value(hallmark):
     duckdb.sql("SELECT 'infinity'::TIMESTAMP AS seen").write_parquet(str(hallmark.folder / "t.parquet"))
     assert "out of range" in hallmark.run("query", "SELECT * FROM t", "--data", "t.parquet", exits=2).stderr
+
+
+def test_a_number_in_a_workbook_is_a_date_in_the_columns_format(hallmark):
+    day = {"name": "day", "logicalType": "date", "logicalTypeOptions": {"format": "yyyyMMdd", "minimum": "2026-02-01"}}
+    found = verdicts(hallmark.check(save(hallmark, t=[["day"], [20260131], [date(2026, 2, 1)]]), contract([day])))
+    assert (found["t.day.type"], found["t.day.minimum"]) == (("passed", 0), ("failed", 1))
+
+
+@pytest.mark.parametrize("zone", [None, "UTC"])
+@pytest.mark.parametrize("is_wanted", [True, False])
+def test_a_stored_timestamp_has_a_zone_or_not_by_its_type(hallmark, zone, is_wanted):
+    pq.write_table(pa.table({"at": pa.array([0], pa.timestamp("us", zone))}), hallmark.folder / "t.parquet")
+    rules = contract([{"name": "at", "logicalType": "timestamp", "logicalTypeOptions": {"timezone": is_wanted}}])
+    hallmark.check("t.parquet", rules, exits=int(is_wanted != bool(zone)))
+
+
+def test_a_physical_type_is_checked_or_said_not_to_be(hallmark):
+    pq.write_table(pa.table({"id": pa.array([1], pa.int32())}), hallmark.folder / "t.parquet")
+    (hallmark.folder / "t.csv").write_text("id\n1\n")
+    for data, physical, exits, words in [
+        ("t.parquet", "int", 0, "stored as integer"),
+        ("t.parquet", "bigint", 1, "not as bigint"),
+        ("t.csv", "bigint", 0, "cannot be checked here"),
+    ]:
+        rules = contract([{"name": "id", "logicalType": "integer", "physicalType": physical}])
+        assert words in hallmark.check(data, rules, exits=exits)["checks"][1]["message"]
+
+
+@pytest.mark.parametrize(
+    ("log", "name"),
+    [
+        (".hoodie/hoodie.properties", "Hudi"),
+        ("metadata/v1.metadata.json", "Iceberg"),
+        ("_spark_metadata/0", "Spark stream"),
+    ],
+)
+@pytest.mark.parametrize("data", ["t", ".", "t/data/part-0.parquet", "t/data/*.parquet"])
+def test_a_folder_whose_log_says_which_files_are_live_is_refused_by_name(hallmark, log, name, data):
+    for path in [hallmark.folder / "t" / log, part := hallmark.folder / "t/data/part-0.parquet"]:
+        path.parent.mkdir(parents=True)
+        path.touch()
+    pq.write_table(pa.table({"id": [1]}), part)
+    assert name in causes(hallmark.check(data, contract([{"name": "id", "required": True}]), exits=2))

@@ -193,6 +193,7 @@ def verify_bundle(bundle: dict, trusted: str, now: datetime) -> dict:
         need(entry["digest"] == status["certificate"] == digest, "the entry or statement is of another certificate")
     with rule("bundle rule 6"):
         need(status["state"] == "certified", f"the state is {status['state']}")
+        need(status["measured"] is True, "nothing was measured")
     with rule("bundle rule 7"):
         need(now <= time(status["valid_until"]), "the statement is out of date")
         need(now >= time(status["issued_at"]) - timedelta(minutes=5), "the statement is from the future")

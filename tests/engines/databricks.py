@@ -6,7 +6,7 @@ That Spark has no Delta, so a Delta table's history and versions come from delta
 import json
 import re
 import threading
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from deltalake import DeltaTable
@@ -16,7 +16,12 @@ from .process import fresh_name
 TOKEN, STATEMENTS, CHUNK_ROWS = "dapi-s3cret", "/api/2.0/sql/statements", 100
 TABLE = r"(?:`spark_catalog`\.)?`(\w+)`\.`(\w+)`"
 HISTORY = "version bigint, timestamp timestamp, operation string, operationMetrics string, isBlindAppend boolean"
-GUARDED = "ROW_LEVEL_SECURITY_COLUMN_MASK_FEATURE_NOT_SUPPORTED"
+GUARDED = {
+    ("row_filters",): "ROW_LEVEL_SECURITY_FEATURE_NOT_SUPPORTED",
+    ("column_masks",): "COLUMN_MASKS_FEATURE_NOT_SUPPORTED",
+    ("row_filters", "column_masks"): "ROW_LEVEL_SECURITY_COLUMN_MASK_FEATURE_NOT_SUPPORTED",
+}
+RETENTION = timedelta(days=7)
 METRICS = {"num_added_rows": "numOutputRows", "num_deleted_rows": "numDeletedRows"}
 
 
@@ -48,7 +53,9 @@ class Databricks:
 
     def __init__(self, spark):
         self.spark, self.statements, self.deltas, self.copies = spark, {}, {}, set()
-        self.sql, self.running, self.guarded = spark.sql, spark.running, set()
+        self.sql, self.running = spark.sql, spark.running
+        # By each table's schema and name: a key of GUARDED, and the most commits that fit in an inline answer.
+        self.guarded, self.inline_commits = {}, {}
 
     def __enter__(self):
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
@@ -103,7 +110,12 @@ class Databricks:
 
     def frame(self, sql):
         if (asked := re.match(f"DESCRIBE HISTORY {TABLE}", sql)) and asked.groups() in self.guarded:
-            raise ValueError(f"[{GUARDED}.DESCRIBE_HISTORY] It has a policy. SQLSTATE: 0A000")
+            raise ValueError(f"[{GUARDED[self.guarded[asked.groups()]]}.TIME_TRAVEL] It has a policy. SQLSTATE: 0A000")
+        if asked and int(sql.split()[-1]) > self.inline_commits.get(asked.groups(), 100_000):
+            raise ValueError("Inline byte limit exceeded. Statements executed with disposition=INLINE can have 25 MiB")
+        if view := re.search(r"`information_schema`\.`(row_filters|column_masks)`", sql):
+            tables = [table for table, views in self.guarded.items() if view[1] in views]
+            return self.spark.session.createDataFrame(tables, "table_schema string, table_name string")
         if asked and asked.groups() in self.deltas:
             return self.spark.session.createDataFrame(list(self.history(self.deltas[asked.groups()])), HISTORY)
         return self.spark.session.sql(re.sub(rf"{TABLE} VERSION AS OF (\d+)", self.copy, sql))
@@ -117,6 +129,9 @@ class Databricks:
 
     def copy(self, asked):
         schema, table, version = asked.groups()
+        times = {number: at for number, at, *_ in self.history(self.deltas[schema, table])}
+        if int(version) < max(times) and times[int(version)] < datetime.now(UTC) - RETENTION:
+            raise ValueError("[DELTA_UNSUPPORTED_TIME_TRAVEL_BEYOND_DELETED_FILE_RETENTION_DURATION] SQLSTATE: 0AKDC")
         if (name := f"versions.{schema}_{table}_{version}") not in self.copies:
             self.sql("CREATE SCHEMA IF NOT EXISTS versions")
             self.spark.put(name, DeltaTable(self.deltas[schema, table], version=int(version)).to_pyarrow_table())

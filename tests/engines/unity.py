@@ -1,13 +1,13 @@
 """A stand-in for Unity Catalog's tags, made from their documentation, behind the Statement Execution API.
 
-Its tables have no rows. SQLite holds its information schema, and answers the queries on that.
+SQLite holds its information schema, and answers the queries on that. Each of its tables has one version, with one `id`.
 """
 
 import re
 import sqlite3
 import threading
 
-from .databricks import Databricks
+from .databricks import Databricks, spelled
 
 NAME, TEXT = r"`((?:[^`]|``)+)`", r"'[^'\\]*(?:\\u[0-9a-f]{4}[^'\\]*)*'"
 ALTER = re.compile(rf"ALTER (TABLE|VIEW) `main`\.{NAME}\.{NAME} (SET|UNSET) TAGS \((.*)\)")
@@ -27,6 +27,8 @@ class Unity(Databricks):
         self.query(
             "CREATE TABLE table_tags (schema_name, table_name, tag_name, tag_value, UNIQUE (table_name, tag_name))"
         )
+        for view in ["row_filters", "column_masks"]:
+            self.query(f"CREATE TABLE {view} (table_schema, table_name)")
         for name, kind in kinds.items():
             self.query("INSERT INTO tables VALUES ('sales', ?, ?)", name, kind)
 
@@ -37,6 +39,10 @@ class Unity(Databricks):
     def tags(self, table):
         return dict(self.query("SELECT tag_name, tag_value FROM table_tags WHERE table_name = ?", table))
 
+    def rename(self, old, new):
+        for view in ["tables", "table_tags"]:
+            self.query(f"UPDATE {view} SET table_name = ? WHERE table_name = ?", new, old)
+
     def tag(self, table, tags):
         """A value of None removes its tag."""
         for pair in tags.items():
@@ -46,10 +52,18 @@ class Unity(Databricks):
     def execute(self, id, sql):
         try:
             assert not self.is_down, "The warehouse is stopped"
-            done = {"status": {"state": "SUCCEEDED"}, "result": {"data_array": self.rows(sql)}}
+            names, rows = self.described(sql) or ([], self.rows(sql))
+            manifest = {"schema": {"columns": [{"name": name, "type_name": "STRING"} for name in names]}}
+            done = {"status": {"state": "SUCCEEDED"}, "manifest": manifest, "result": {"data_array": rows}}
         except (AssertionError, sqlite3.Error) as error:
             done = {"status": {"state": "FAILED", "error": {"message": str(error)}}}
         self.statements[id] = {"statement_id": id} | done
+
+    def described(self, sql):
+        if sql.startswith("DESCRIBE HISTORY"):
+            names = ["version", "timestamp", "operation", "operationMetrics"]
+            return names, [["0", "2026-03-10T06:00:00.000Z", "WRITE", "{}"]]
+        return (["col_name", "data_type"], [["id", "bigint"]]) if sql.startswith("DESCRIBE QUERY") else None
 
     def rows(self, sql):
         if sql == "SHOW SCHEMAS IN `main`":
@@ -61,7 +75,9 @@ class Unity(Databricks):
             self.altered.append(sql)
             return []
         assert sql.startswith("SELECT"), f"[PARSE_SYNTAX_ERROR] {sql}"
-        return self.query(sql.replace("`main`.`information_schema`.", ""))
+        sql = re.sub(r"`main`\.`sales`\.`\w+` VERSION AS OF 0", "(SELECT 1 AS id)", sql)
+        rows = self.query(sql.replace("`main`.`information_schema`.", ""))
+        return [[spelled(cell) for cell in row] for row in rows]
 
     def alter(self, kind, schema, table, verb, listed):
         [(own,)] = self.query("SELECT table_type FROM tables WHERE (table_schema, table_name) = (?, ?)", schema, table)

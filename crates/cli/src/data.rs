@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 use hallmark_contract::{Contract, Server};
-use hallmark_measure::{Reading, SourceError, Wanted, names};
+use hallmark_measure::{Reading, SourceError, Wanted, names, words};
 use hallmark_pushdown::{Address, Engine};
 use hallmark_scan::{
     At, Format, Options, Place, answers, exists, find_schema, find_table, is_bucket, is_delta, is_one_table, mount,
@@ -115,9 +115,9 @@ pub fn router(
 }
 
 impl Home {
-    /// A path that holds these tables.
-    pub fn at(path: &Path, tables: Vec<String>) -> Self {
-        Self { site: Ok(Site::Files(Place::at(path))), described: tables }
+    /// A path that holds these tables, which are written as `reading` says.
+    pub fn at(path: &Path, tables: Vec<String>, reading: Reading) -> Self {
+        Self { site: Ok(Site::Files(Place { reading, ..Place::at(path) })), described: tables }
     }
 
     /// Finds a table. One that is not the home's own is never taken to be its only table.
@@ -142,7 +142,16 @@ impl Home {
         if is_sole || names::fold(&table_name(&place.path)) == names::fold(name) {
             return Ok(place);
         }
-        let beside = find_table(place.path.parent().unwrap_or(Path::new("")), name);
+        // The other tables are looked for beside it only if it is one of them, or it would never be read.
+        let stem = names::fold(&table_name(&place.path));
+        let beside = match is_own && self.described.iter().all(|table| names::fold(table) != stem) {
+            true => Err(SourceError::Unreadable(format!(
+                "{} is one table, and is named after none of {}; name the folder that holds them, or give the file its table's name",
+                place.path.display(),
+                words::quoted(&self.described)
+            ))),
+            false => find_table(place.path.parent().unwrap_or(Path::new("")), name),
+        };
         if beside.is_err() && Format::of_table(&place.path) == Ok(Format::Workbook) {
             return Ok(Place { reading: Reading { sheet: Some(name.to_owned()), ..place.reading.clone() }, ..place });
         }

@@ -46,6 +46,8 @@ pub struct Federation {
     tables: Vec<(Member, TableId)>,
     /// Where the run's own table is in its database.
     pub found: Option<Name>,
+    /// Says of a database's URL whether its account is attested to be exempt from row filters and masks.
+    pub is_attested: Box<dyn Fn(&str) -> bool>,
 }
 
 /// A database by its position, or else the files.
@@ -53,8 +55,12 @@ type Member = Option<usize>;
 
 impl Federation {
     pub fn new(router: Router, options: Options, is_confined: bool, now: DateTime<Utc>) -> Self {
-        let own =
-            hallmark_pushdown::Options { limits: options.limits, digests: options.digests, is_confined, writes: false };
+        let own = hallmark_pushdown::Options {
+            limits: options.limits,
+            digests: options.digests,
+            is_confined,
+            ..Default::default()
+        };
         let nowhere = |wanted: &Wanted| Err(SourceError::NoSuchTable(format!("there is no table `{}`", wanted.name)));
         let files = Files::new(Box::new(nowhere), options);
         #[cfg(feature = "sql")]
@@ -62,7 +68,7 @@ impl Federation {
         #[cfg(not(feature = "sql"))]
         let _ = now;
         let (databases, connected, tables, found) = Default::default();
-        Self { router, options: own, files, databases, connected, tables, found }
+        Self { router, options: own, files, databases, connected, tables, found, is_attested: Box::new(|_| false) }
     }
 
     fn follow(&mut self, route: Route, wanted: &Wanted) -> Result<(Member, TableInfo)> {
@@ -71,8 +77,9 @@ impl Federation {
             Route::Database { url, home, name, at, is_own } => (url, home, name, at, is_own),
         };
         if !self.connected.contains_key(&url) {
+            let options = hallmark_pushdown::Options { is_attested: (self.is_attested)(&url), ..self.options };
             let position =
-                connect(&url, self.options).map(|own| self.databases.push(own)).map(|()| self.databases.len() - 1);
+                connect(&url, options).map(|own| self.databases.push(own)).map(|()| self.databases.len() - 1);
             self.connected.insert(url.clone(), position);
         }
         let position = self.connected[&url].clone()?;
@@ -85,7 +92,7 @@ impl Federation {
             At::Time(time) if is_own || database.history(&name)?.is_some() => hallmark_pushdown::At::Time(time),
             _ => hallmark_pushdown::At::Latest,
         };
-        let info = database.open_table(&name, at, is_own && self.options.digests)?;
+        let info = database.open_table(&name, at, self.options.digests)?;
         self.found = self.found.take().or(is_own.then_some(name));
         Ok((Some(position), info))
     }

@@ -2,6 +2,7 @@
 
 mod client;
 mod commands;
+mod connections;
 mod crossing;
 mod data;
 mod demo;

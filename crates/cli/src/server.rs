@@ -26,7 +26,14 @@ const GRACE: Duration = Duration::from_secs(5);
 
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let filter = EnvFilter::try_from_env("HALLMARK_LOG").unwrap_or_else(|_| EnvFilter::new("error,hallmark=info"));
-    let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(anstream::stderr).with_target(false);
+    // The MCP library would log whole answers, with their rows.
+    let filter = filter.add_directive("rmcp=error".parse()?);
+    // Reporting that the log cannot be written, as on a full disk, would panic.
+    let log = tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(anstream::stderr)
+        .log_internal_errors(false)
+        .with_target(false);
     let _ = match std::env::var("HALLMARK_LOG_FORMAT").unwrap_or_default().as_str() {
         "json" => log.json().flatten_event(true).try_init(),
         "" | "text" => log.try_init(),
@@ -94,9 +101,9 @@ pub async fn serve(app: App, listener: TcpListener) -> Result<()> {
                 app.renew_lease().await.inspect_err(|error| tracing::debug!("the lease cannot be renewed: {error}"));
         }
     };
-    let (drained, is_drained) = tokio::sync::oneshot::channel::<()>();
-    let serving =
-        axum::serve(listener, hallmark_web::router(app.clone())).with_graceful_shutdown(async { _ = is_drained.await });
+    let ((drained, is_drained), idle) =
+        (tokio::sync::watch::channel(()), Duration::from_secs(app.config.limits.idle_seconds));
+    let serving = crate::connections::serve(listener, hallmark_web::router(app.clone()), idle, is_drained);
     // Each has a task, so that one which waits on the database or on a lock cannot keep the lease from being renewed.
     let mut duties = JoinSet::new();
     duties.spawn(schedule(app.clone()));
@@ -121,7 +128,7 @@ pub async fn serve(app: App, listener: TcpListener) -> Result<()> {
         tokio::time::sleep(GRACE).await;
     };
     tokio::select! {
-        served = serving => served?,
+        () = serving => {}
         Some(ended) = duties.join_next() => ended?,
         () = lease => {}
         () = stopping => {}

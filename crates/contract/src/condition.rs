@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use chrono::{DateTime, NaiveTime, Utc};
+use chrono::{DateTime, NaiveTime, TimeDelta, Utc};
 use hallmark_measure::{Comparison, Field, Kind, Limits, Operation, Pattern, Predicate, Term, Value, spelling};
 use sqlparser::ast::{self, BinaryOperator as Op, Expr, UnaryOperator};
 use sqlparser::dialect::GenericDialect;
@@ -69,6 +69,8 @@ enum Operand {
     /// Its text, and the kind that it would be by itself.
     Literal(String, Kind),
     Instant(DateTime<Utc>),
+    /// `current_date` plus a length of time. Which day that is depends on the zone of the column beside it.
+    Today(TimeDelta),
     Length(Arc<ColumnSpec>),
     Number(Term),
 }
@@ -125,8 +127,8 @@ impl Lowering<'_, '_> {
                 negated(matches!(expression, Expr::IsNotNull(_)), pair)
             }
             Expr::IsTrue(inner) | Expr::IsNotTrue(inner) | Expr::IsFalse(inner) | Expr::IsNotFalse(inner) => {
-                let wanted = ast::Value::Boolean(matches!(expression, Expr::IsTrue(_) | Expr::IsNotTrue(_)));
-                let (holds, _) = self.compare(inner, Comparison::Equal, &Expr::value(wanted), depth)?;
+                let is_of_false = matches!(expression, Expr::IsFalse(_) | Expr::IsNotFalse(_));
+                let (holds, _) = negated(is_of_false, self.logic(inner, depth)?);
                 negated(matches!(expression, Expr::IsNotTrue(_) | Expr::IsNotFalse(_)), (holds.clone(), !holds))
             }
             Expr::Identifier(_) | Expr::CompoundIdentifier(_) => {
@@ -139,7 +141,9 @@ impl Lowering<'_, '_> {
     fn compare(&mut self, left: &Expr, comparison: Comparison, right: &Expr, depth: usize) -> Result<Pair, Halt> {
         let sides = (self.operand(left, depth)?, self.operand(right, depth)?);
         let (comparison, sides) = match sides {
-            (first @ (Operand::Literal(..) | Operand::Instant(_)), second) => (comparison.mirrored(), (second, first)),
+            (first @ (Operand::Literal(..) | Operand::Instant(_) | Operand::Today(_)), second) => {
+                (comparison.mirrored(), (second, first))
+            }
             sides => (comparison, sides),
         };
         let holds = match sides {
@@ -153,6 +157,13 @@ impl Lowering<'_, '_> {
             }
             (Operand::Column(spec), Operand::Instant(instant)) => {
                 Predicate::Compare(self.instants(&spec)?, comparison, instant.into())
+            }
+            (Operand::Column(spec), Operand::Today(shift)) => {
+                let field = self.instants(&spec)?;
+                let midnight = self.plan.now().with_timezone(&field.zone).date_naive().and_time(NaiveTime::MIN);
+                let instant =
+                    midnight.checked_add_signed(shift).and_then(|local| spelling::instant_in(field.zone, local));
+                Predicate::Compare(field, comparison, instant.ok_or_else(|| unsupported(right))?.into())
             }
             (Operand::Length(spec), Operand::Literal(text, Kind::Number)) => {
                 let length = text.parse().map_err(|_| Halt::error(format!("`{text}` is not a length")))?;
@@ -206,7 +217,7 @@ impl Lowering<'_, '_> {
             return Err(unsupported(pattern));
         };
         let unusable = |error| Halt::error(format!("the pattern `{text}` cannot be used: {error}"));
-        let pattern = Pattern::new(&respell(&text), self.limits).map_err(unusable)?;
+        let pattern = self.plan.patterns.compile(&respell(&text), self.limits).map_err(unusable)?;
         Ok(Predicate::Matches(self.bind(&spec, Kind::Text)?.scalar()?.read_as(Kind::Text), pattern).with_failure())
     }
 
@@ -235,10 +246,12 @@ impl Lowering<'_, '_> {
             Expr::BinaryOp { left, op: op @ (Op::Plus | Op::Minus | Op::Multiply), right } => {
                 match (self.operand(left, depth)?, op, &**right) {
                     (Operand::Instant(instant), Op::Plus | Op::Minus, Expr::Interval(interval)) => {
-                        let text = interval.to_string().replace("INTERVAL", "").replace('\'', "");
-                        let length = duration::parse(&text).ok_or_else(|| unsupported(right))?;
-                        let moved = instant.checked_add_signed(if *op == Op::Plus { length } else { -length });
+                        let moved = instant.checked_add_signed(shift(op, interval).ok_or_else(|| unsupported(right))?);
                         Operand::Instant(moved.ok_or_else(|| unsupported(right))?)
+                    }
+                    (Operand::Today(earlier), Op::Plus | Op::Minus, Expr::Interval(interval)) => {
+                        let moved = shift(op, interval).and_then(|shift| earlier.checked_add(&shift));
+                        Operand::Today(moved.ok_or_else(|| unsupported(right))?)
                     }
                     (first, ..) => {
                         let operation = match op {
@@ -254,9 +267,7 @@ impl Lowering<'_, '_> {
             Expr::Function(function) => {
                 match (function.name.to_string().to_lowercase().as_str(), &arguments(function)[..]) {
                     ("now" | "current_timestamp", []) => Operand::Instant(self.plan.now()),
-                    ("current_date", []) => {
-                        Operand::Instant(self.plan.now().date_naive().and_time(NaiveTime::MIN).and_utc())
-                    }
+                    ("current_date", []) => Operand::Today(TimeDelta::zero()),
                     ("abs", [Some(inner)]) => {
                         let operand = self.operand(inner, depth)?;
                         Operand::Number(Term::Abs(Box::new(self.term(operand, inner)?)))
@@ -306,6 +317,12 @@ impl Lowering<'_, '_> {
         }
         bound
     }
+}
+
+/// What adding or subtracting an interval moves a time by.
+fn shift(operator: &Op, interval: &ast::Interval) -> Option<TimeDelta> {
+    let length = duration::parse(&interval.to_string().replace("INTERVAL", "").replace('\'', ""))?;
+    Some(if *operator == Op::Plus { length } else { -length })
 }
 
 fn arithmetic(left: Term, operation: Operation, right: Term) -> Operand {

@@ -78,6 +78,8 @@ pub struct ColumnSpec {
     pub(crate) decimal_mark: Option<DecimalMark>,
     /// Whether the contract says that text holds it, by a `format` or a textual `physicalType`.
     pub(crate) is_spelled: bool,
+    /// Its `physicalType`.
+    pub(crate) physical: Option<String>,
     pub(crate) is_masked: bool,
     pub(crate) is_key: bool,
     /// A semantic layer's measure, which no table stores.
@@ -199,6 +201,7 @@ impl ColumnSpec {
             format: None,
             decimal_mark: None,
             is_spelled: false,
+            physical: None,
             is_masked: false,
             is_key: false,
             is_computed: false,

@@ -23,5 +23,5 @@ pub use draft::{Draft, draft, draft_readable};
 pub use duration::parse as parse_duration;
 pub use outline::{ColumnOutline, Outline};
 pub use problem::Problem;
-pub use report::{Check, CheckSample, ColumnReport, Outcome, Report, TableReport, Tally, Trend};
-pub use run::{Checked, Context, FailingRow, check, unmeasured};
+pub use report::{Cells, Check, CheckSample, ColumnReport, Outcome, Report, TableReport, Tally, Trend};
+pub use run::{Checked, Context, FailingRow, Snapshots, check, snapshots, unmeasured};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hallmark_measure::names;
+use hallmark_measure::{Mask, names};
 use serde::{Deserialize, Serialize};
 
 use crate::{Contract, LogicalType};
@@ -19,6 +19,8 @@ pub struct Outline {
     pub columns: Vec<ColumnOutline>,
     /// The kind of each of the table's checks, by its id.
     pub checks: BTreeMap<String, String>,
+    /// Whether it stands for a contract that no longer loads, whose classifications are therefore unknown.
+    pub is_unreadable: bool,
 }
 
 /// A top-level column.
@@ -31,6 +33,8 @@ pub struct ColumnOutline {
     pub is_described: bool,
     pub description: Option<String>,
     pub logical: Option<LogicalType>,
+    /// Its `physicalType`.
+    pub physical: Option<String>,
     pub tags: Vec<String>,
     pub classification: Option<String>,
     /// What it is declared to be made from, and how.
@@ -51,6 +55,7 @@ impl Contract {
             is_described: given(&spec.description).is_some(),
             description: given(&spec.description),
             logical: spec.logical,
+            physical: spec.physical.clone(),
             tags: spec.tags.clone(),
             classification: given(&spec.classification),
             sources: spec.sources.clone(),
@@ -66,6 +71,7 @@ impl Contract {
             limitations: given(&self.limitations),
             columns: columns.collect(),
             checks: own.map(|rule| (rule.id.clone(), rule.kind.clone())).collect(),
+            is_unreadable: false,
         }
     }
 }
@@ -80,20 +86,45 @@ impl Outline {
         by(|column| &column.stored).or_else(|| by(|column| &column.label))
     }
 
-    /// The columns that would lose their classification or their mask under `other`. One that it leaves out does too.
+    /// The columns whose classification `other` would loosen or take away. One that it leaves out loses its mask.
     pub fn declassified_in(&self, other: &Self) -> Vec<&ColumnOutline> {
-        let is_lost = |own: &&ColumnOutline| match other.column(&own.stored) {
-            Some(new) => {
-                (own.is_masked && !new.is_masked) || (own.classification.is_some() && new.classification.is_none())
-            }
-            None => own.is_masked,
+        let is_loosened = |old: &&ColumnOutline| match other.column(&old.stored) {
+            Some(new) => (old.is_masked && !new.is_masked) || new.strictness() < old.strictness(),
+            None => old.is_masked,
         };
-        self.columns.iter().filter(is_lost).collect()
+        self.columns.iter().filter(is_loosened).collect()
     }
 
-    /// Whether a cell under this heading must be masked. A nested part is named `parent.child` or `parent[]`.
-    pub fn masks(&self, heading: &str) -> bool {
+    /// What an account sees that is not granted the classified columns. Once a contract has a classification, the
+    /// columns that it leaves out are masked too.
+    pub fn mask(&self, hides_unclassified: bool) -> Mask {
+        if !hides_unclassified
+            && !self.is_unreadable
+            && self.columns.iter().all(|column| column.classification.is_none() && !column.is_masked)
+        {
+            return Mask::default();
+        }
+        let is_visible =
+            |column: &&ColumnOutline| !column.is_masked && (column.classification.is_some() || !hides_unclassified);
+        Mask::all_but(self.columns.iter().filter(is_visible).map(|column| column.stored.as_str()))
+    }
+
+    /// The stored column that a sample's heading is of. A nested part is headed `parent.child` or `parent[]`.
+    pub fn stored_name<'a>(&'a self, heading: &'a str) -> &'a str {
         let top = heading.split(['.', '[']).next().unwrap_or(heading);
-        self.column(heading).or_else(|| self.column(top)).is_some_and(|column| column.is_masked)
+        self.column(heading).or_else(|| self.column(top)).map_or(heading, |column| &column.stored)
+    }
+}
+
+impl ColumnOutline {
+    /// A classification that Hallmark does not know ranks with `confidential`.
+    fn strictness(&self) -> u8 {
+        match self.classification.as_deref().map(names::fold).as_deref() {
+            None => 0,
+            Some("public") => 1,
+            Some("internal") => 2,
+            Some("restricted" | "secret") => 4,
+            Some(_) => 3,
+        }
     }
 }

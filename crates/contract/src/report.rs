@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
-use hallmark_measure::{Snapshot, words};
+use hallmark_measure::{Exemption, Snapshot, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -27,6 +27,12 @@ pub struct Report {
     pub days_off: Option<DaysOff>,
     pub tables: Vec<TableReport>,
     pub checks: Vec<Check>,
+    /// The digest of each other table that the rules read, by its name in the contract.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub referenced: BTreeMap<String, String>,
+    /// How it is known that no row filter or column mask hid data from the checks, on an engine that has them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exemption: Option<Exemption>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
@@ -38,7 +44,7 @@ pub enum Outcome {
     Failed,
     /// Could not be measured.
     Error,
-    /// Not Hallmark's to measure.
+    /// Not Hallmark's to measure or, if it has a value, measured with nothing to judge it by.
     Skipped,
 }
 
@@ -56,6 +62,9 @@ pub struct TableReport {
     pub notes: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub snapshot: Option<Snapshot>,
+    /// Of a view, the SHA-256 of its query.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub definition: Option<String>,
 }
 
 /// A column as the table stores it.
@@ -64,6 +73,9 @@ pub struct ColumnReport {
     pub name: String,
     #[serde(rename = "type")]
     pub data_type: String,
+    /// The type as its engine or file format spells it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub physical_type: Option<String>,
 }
 
 /// The verdict on one rule.
@@ -94,6 +106,18 @@ pub struct Check {
     /// For `anomaly`: the history that the value was judged against.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trend: Option<Trend>,
+    /// The cells that its value shows, as a sum, a maximum or a query does. A count of rows shows none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub computed_from: Option<Vec<Cells>>,
+}
+
+/// Some columns of one table.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Cells {
+    /// As the contract names it. Absent for the check's own table.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub table: Option<String>,
+    pub columns: Vec<String>,
 }
 
 /// One row that a check counted.
@@ -103,6 +127,9 @@ pub struct CheckSample {
     pub at: String,
     /// Each cell as text or null. A masked one is `***`.
     pub values: BTreeMap<String, Option<String>>,
+    /// The table that the row is in, as the contract names it. Absent for the check's own table.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub table: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -148,6 +175,46 @@ impl Report {
 }
 
 impl Check {
+    /// The kinds whose value may show cells, or whose samples may be of another table. Each has `computed_from`, unless
+    /// its report was stored without it.
+    pub(crate) const MAY_SHOW_CELLS: [&str; 6] = ["sql", "reconcile", "propagation", "anomaly", "delay", "backlog"];
+
+    /// Whether its value shows cells, or may.
+    pub fn shows_cells(&self) -> bool {
+        self.computed_from.as_ref().map_or_else(|| self.is_of_unknown_cells(), |cells| !cells.is_empty())
+    }
+
+    /// Whether it may show cells and does not say which.
+    pub fn is_of_unknown_cells(&self) -> bool {
+        self.computed_from.is_none() && Self::MAY_SHOW_CELLS.contains(&self.kind.as_str())
+    }
+
+    /// Leaves the outcome, and takes out the value wherever it stands. An error's message quotes no cell.
+    pub fn withhold_value(&mut self) {
+        if self.value.is_some() || self.exact.is_some() {
+            self.message = format!(
+                "`{}` {}; its value is shown to those who may see the cells behind it",
+                self.id,
+                self.outcome.name()
+            );
+        }
+        (self.value, self.exact, self.trend, self.valid_until) = (None, None, None, None);
+    }
+
+    /// The check as anyone may see it.
+    pub fn without_cells(&self) -> Self {
+        let mut check = Self { samples: Vec::new(), ..self.clone() };
+        if self.shows_cells() {
+            check.withhold_value();
+        }
+        check
+    }
+
+    /// Whether it was measured, and had no rows or too little history to judge by.
+    pub fn is_unjudged(&self) -> bool {
+        self.outcome == Outcome::Skipped && self.value.is_some()
+    }
+
     /// Whether the check belongs to the freshness pillar. All others belong to quality.
     pub fn is_freshness(&self) -> bool {
         matches!(self.kind.as_str(), "latency" | "delay" | "updateRate" | "backlog" | "propagation")
@@ -234,8 +301,13 @@ impl std::fmt::Display for Tally {
     }
 }
 
-impl From<&hallmark_measure::Column> for ColumnReport {
-    fn from(column: &hallmark_measure::Column) -> Self {
-        Self { name: column.name.clone(), data_type: column.data_type.to_string() }
+impl ColumnReport {
+    pub fn of_table(table: &hallmark_measure::TableInfo) -> Vec<Self> {
+        let report = |column: &hallmark_measure::Column| Self {
+            name: column.name.clone(),
+            data_type: column.data_type.to_string(),
+            physical_type: table.physical_types.get(&column.name).cloned(),
+        };
+        table.columns.iter().map(report).collect()
     }
 }

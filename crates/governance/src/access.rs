@@ -1,8 +1,20 @@
-//! Who may see a table's rows.
+//! Who may see a table's rows, and which of their columns.
 
-use crate::{Actor, Dataset, Refusal, Role, Stage};
+use hallmark_measure::Mask;
+
+use crate::{Actor, Dataset, Facts, Refusal, Role, Stage};
 
 impl Actor {
+    /// The columns that are masked for it. `unmasked` are the emails and groups that the table's source grants them all.
+    pub fn mask(&self, facts: &Facts, unmasked: &[String]) -> Mask {
+        if self.is_reader(Some(unmasked)) {
+            return Mask::default();
+        }
+        // Until a table is approved, nobody has confirmed that its unclassified columns are harmless.
+        let works_on_it = self.has(Role::Engineer) || self.is_named_on(&facts.dataset) || self.reviews(&facts.dataset);
+        facts.mask(!works_on_it && !facts.dataset.was_certified)
+    }
+
     /// Whether a source with these `readers` lets it in. They are emails and groups, and none means everyone.
     pub fn is_reader(&self, readers: Option<&[String]>) -> bool {
         readers.is_none_or(|readers| readers.iter().any(|reader| *reader == self.email || self.groups.contains(reader)))
@@ -25,5 +37,16 @@ impl Actor {
             () => format!("{fqn} is {}, so only {who} and its own steward and owner may see its rows", stage.name()),
         };
         Err(Refusal::Forbidden { code: "rows_forbidden", message })
+    }
+}
+
+impl Facts {
+    /// The columns that are masked for whoever is not granted them.
+    pub fn mask(&self, hides_unclassified: bool) -> Mask {
+        match &self.outline {
+            Some(outline) => outline.mask(hides_unclassified),
+            None if hides_unclassified => Mask::all_but([]),
+            None => Mask::default(),
+        }
     }
 }

@@ -61,6 +61,7 @@ impl Facts {
         let changes = lapses
             .map(|last| last + TimeDelta::milliseconds(1))
             .chain(self.escalation())
+            .chain(self.unmeasured_from())
             .chain([self.cycles.next(moment.now)]);
         let tomorrow = moment.end_of(moment.today()).unwrap_or(moment.now + TimeDelta::days(1));
         changes.filter(|time| *time > moment.now).fold(tomorrow, Ord::min)

@@ -72,6 +72,13 @@ pub enum Pillar {
     NotMeasured,
 }
 
+impl Badge {
+    /// Whether it is certified on measured evidence, with no reason against it. Every surface goes by this.
+    pub fn is_green(&self) -> bool {
+        self.state == BadgeState::Certified && self.measured
+    }
+}
+
 impl BadgeState {
     pub fn name(self) -> &'static str {
         match self {

@@ -5,6 +5,7 @@ use hallmark_contract::ColumnReport;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::event::is_false;
 use crate::{Basis, Entry, Event, Fqn, Policy, ReviewFrequency, Triggered};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -33,10 +34,20 @@ pub struct Terms {
     pub replaces: Vec<Fqn>,
 }
 
-/// The table as it was when it was submitted.
+/// A table's columns and, for a view, the digest of its query.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Structure {
+    pub schema: Vec<ColumnReport>,
+    pub definition: Option<String>,
+}
+
+/// The table as its reviewers have it before them or, once it is certified, as it was last approved.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Dossier {
     pub schema: Vec<ColumnReport>,
+    /// Of a view, the digest of its query.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub definition: Option<String>,
     pub location: Option<String>,
     /// The share of the past 30 days' cycles that passed.
     pub success_rate: Option<f64>,
@@ -96,6 +107,9 @@ pub struct Certification {
     /// The reviewers' answers to the policy's questions.
     pub answers: BTreeMap<String, String>,
     pub recommendation: Option<Box<Recommendation>>,
+    /// Whether it was certified on a recommendation that its rules or columns have since outdated.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub was_recommended: bool,
     pub certified_by: Option<String>,
     pub certified_at: Option<DateTime<Utc>>,
     pub renewed_by: Option<String>,
@@ -106,7 +120,7 @@ pub struct Certification {
     pub review: Vec<Triggered>,
     /// Whether it is pending again because it failed recertification.
     pub downgraded: bool,
-    /// Whether one person both asked and approved.
+    /// Whether whoever last approved or renewed it was judging their own work.
     pub acted_alone: bool,
     /// The policy that it was approved under.
     pub policy: Option<String>,
@@ -141,6 +155,21 @@ impl Status {
 }
 
 impl Certification {
+    /// Whether `certified_by` acted alone. After a renewal, `acted_alone` is about `renewed_by`.
+    pub fn approved_alone(&self) -> bool {
+        self.acted_alone && self.renewed_by.is_none()
+    }
+
+    /// The notes of the reviewer who sent it back to draft.
+    pub fn rejection(&self) -> Option<&String> {
+        self.reviewer_notes.as_ref().filter(|_| self.status == Status::Draft && self.reason.is_none())
+    }
+
+    /// Whether the next approval builds on the answers so far. Only the owner's, after the steward's, does.
+    pub fn keeps_answers(&self) -> bool {
+        self.status == Status::PendingReview && self.recommendation.is_some() && !self.downgraded
+    }
+
     pub(crate) fn apply(&mut self, entry: &Entry) {
         let (actor, at) = (Some(entry.actor.clone()), Some(entry.at));
         match entry.event.clone() {
@@ -152,12 +181,22 @@ impl Certification {
                     (actor.clone(), actor, at, at);
                 (self.rules_changed_by, self.reason) = (Vec::new(), None);
             }
-            Event::EvidenceChanged { snapshot, .. } => self.snapshot = snapshot,
+            Event::EvidenceChanged { snapshot, structure, .. } => {
+                self.snapshot = snapshot;
+                if let Some(structure) = structure {
+                    self.set_structure(structure);
+                    self.end_recommendation();
+                }
+            }
             Event::ExhibitAdded { digest, note, matches, .. } => {
                 self.exhibits.push(Exhibit { digest, by: entry.actor.clone(), at: entry.at, note, matches });
             }
+            Event::Answered { answers, replaces_earlier: true, .. } => self.answers = answers,
             Event::Answered { answers, .. } => self.answers.extend(answers),
-            Event::Withdrawn { .. } => self.return_to_draft(None),
+            Event::Withdrawn { drops_notes, .. } => {
+                self.return_to_draft(None);
+                self.reviewer_notes.take_if(|_| drops_notes);
+            }
             Event::Returned { reason, .. } => self.return_to_draft(Some(reason)),
             Event::Rejected { reviewer_notes, .. } => {
                 self.return_to_draft(None);
@@ -179,8 +218,15 @@ impl Certification {
                 run,
                 rules,
                 lineage,
+                structure,
+                ends_recommendation,
                 ..
             } => {
+                structure.into_iter().for_each(|structure| self.set_structure(structure));
+                self.was_recommended &= is_renewal;
+                if ends_recommendation {
+                    self.end_recommendation();
+                }
                 if is_renewal && self.imported.is_none() {
                     (self.renewed_by, self.renewed_at) = (actor, at);
                 } else {
@@ -200,8 +246,18 @@ impl Certification {
             }
             Event::LineageLearned { lineage, .. } => self.lineage = lineage,
             Event::CertificateIssued { digest, .. } => self.certificate = Some(digest),
-            Event::ReviewOpened { cause, .. } => self.review.push(cause),
-            Event::Downgraded { reason, needs_steward, .. } => {
+            Event::ReviewOpened { cause, snapshot, .. } => {
+                self.review.push(cause);
+                self.snapshot = snapshot.or(self.snapshot.take());
+            }
+            Event::ReviewUpdated { trigger, detail, .. } => {
+                self.review
+                    .iter_mut()
+                    .filter(|cause| cause.trigger == trigger)
+                    .for_each(|cause| cause.detail.clone_from(&detail));
+            }
+            Event::Downgraded { reason, needs_steward, snapshot, .. } => {
+                self.snapshot = snapshot.or(self.snapshot.take());
                 self.recommendation.take_if(|_| needs_steward);
                 (self.status, self.downgraded, self.pending_since) = (Status::PendingReview, true, at);
                 (self.reason, self.review, self.rules_changed_by) = (Some(reason), Vec::new(), Vec::new());
@@ -227,6 +283,15 @@ impl Certification {
             self.rules_changed_by.push(author.to_owned());
             self.recommendation = None;
         }
+    }
+
+    pub(crate) fn end_recommendation(&mut self) {
+        self.was_recommended |= self.recommendation.take().is_some() && self.status == Status::Certified;
+    }
+
+    fn set_structure(&mut self, Structure { schema, definition }: Structure) {
+        let dossier = self.dossier.get_or_insert_default();
+        (dossier.schema, dossier.definition) = (schema, definition);
     }
 
     fn return_to_draft(&mut self, reason: Option<String>) {

@@ -214,7 +214,11 @@ impl Dataset {
                 self.settings = settings;
                 return true;
             }
-            Event::ContractSet { digest, rules, author } => {
+            Event::ContractSet { digest, rules, author, declassifies } => {
+                for certification in self.certification.iter_mut().filter(|_| declassifies) {
+                    certification.change_rules(&actor);
+                    certification.end_recommendation();
+                }
                 let same = self.contract.take().filter(|own| own.rules == rules);
                 if same.is_none() {
                     self.certification.iter_mut().for_each(|own| own.change_rules(&author));
@@ -224,10 +228,12 @@ impl Dataset {
                 self.gaps_since = self.gaps_since.or(Some(at).filter(|_| self.logged_coverage.is_none()));
                 let accepted_by = same.as_ref().map_or(Some(actor), |own| own.accepted_by.clone());
                 self.contract = Some(ContractVersion { digest, rules, author, accepted_by, at });
-                return same.is_none();
+                return same.is_none() || declassifies;
             }
-            Event::ContractProposed { digest, rules } => {
-                self.proposal = Some(ContractVersion { digest, rules, author: actor, accepted_by: None, at }.into())
+            Event::ContractProposed { digest, rules, author } => {
+                self.proposal = Some(
+                    ContractVersion { digest, rules, author: author.unwrap_or(actor), accepted_by: None, at }.into(),
+                )
             }
             Event::ScheduleSet { refresh, author } => {
                 self.certification.iter_mut().for_each(|own| own.change_rules(&author));

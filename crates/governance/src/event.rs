@@ -7,7 +7,9 @@ use hallmark_contract::Outcome;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{BadgeState, Basis, Coverage, Dossier, Fqn, Recording, Refresh, Role, Settings, Terms, Triggered};
+use crate::{
+    BadgeState, Basis, Coverage, Dossier, Fqn, Recording, Refresh, Role, Settings, Structure, Terms, Trigger, Triggered,
+};
 
 /// One entry of the log: who did what, when, and to which table.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -53,6 +55,13 @@ pub enum Event {
         source: String,
         url: Option<String>,
         readers: Option<Vec<String>>,
+    },
+    /// An admin attests that no row filter or mask applies to the account that reads a source, for as long as the source
+    /// has this `url`. `statement` is null if they take that back.
+    SourceAttested {
+        source: String,
+        url: Option<String>,
+        statement: Option<String>,
     },
     /// An admin changed a policy, or where it applies. A `policy_set` follows for any new terms.
     PolicyEdited {
@@ -125,10 +134,16 @@ pub enum Event {
         digest: String,
         rules: String,
         author: String,
+        /// Whether it loosens a classification, and changes no rule.
+        #[serde(default, skip_serializing_if = "is_false")]
+        declassifies: bool,
     },
     ContractProposed {
         digest: String,
         rules: String,
+        /// Who proposed these rules, if the actor has only changed descriptions in their proposal.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        author: Option<String>,
     },
     ScheduleSet {
         refresh: Option<Refresh>,
@@ -155,11 +170,14 @@ pub enum Event {
         dossier: Dossier,
         snapshot: Option<String>,
     },
-    /// The table was loaded again while its request was pending.
+    /// A run found other data while a request or a review waited for a decision.
     EvidenceChanged {
         cert_id: String,
         run: String,
         snapshot: Option<String>,
+        /// Present if the columns, or a view's query, differ from those of the request.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        structure: Option<Structure>,
     },
     ExhibitAdded {
         cert_id: String,
@@ -170,9 +188,15 @@ pub enum Event {
     Answered {
         cert_id: String,
         answers: BTreeMap<String, String>,
+        /// Whether the answers of an earlier review no longer stand.
+        #[serde(default, skip_serializing_if = "is_false")]
+        replaces_earlier: bool,
     },
     Withdrawn {
         cert_id: String,
+        /// Whether a reviewer's notes go with the request.
+        #[serde(default, skip_serializing_if = "is_false")]
+        drops_notes: bool,
     },
     /// Back to draft, since something that it took to submit stopped holding.
     Returned {
@@ -200,6 +224,12 @@ pub enum Event {
         run: Option<String>,
         rules: Option<String>,
         lineage: Basis,
+        /// What was approved, if it is not what the request had.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        structure: Option<Structure>,
+        /// Whether the steward's recommendation was of other rules or columns.
+        #[serde(default, skip_serializing_if = "is_false")]
+        ends_recommendation: bool,
     },
     /// More became known of a certified table's lineage, and nothing that was known has changed.
     LineageLearned {
@@ -223,12 +253,24 @@ pub enum Event {
         cert_id: String,
         #[serde(flatten)]
         cause: Triggered,
+        /// The digest of the data that was last measured.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        snapshot: Option<String>,
+    },
+    /// One cause of the open review has changed, as when a second column is added.
+    ReviewUpdated {
+        cert_id: String,
+        trigger: Trigger,
+        detail: String,
     },
     /// `needs_steward` if the recommendation that it was certified on no longer stands.
     Downgraded {
         cert_id: String,
         reason: String,
         needs_steward: bool,
+        /// The digest of the data that was last measured.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        snapshot: Option<String>,
     },
     Deprecated {
         cert_id: String,
@@ -382,7 +424,8 @@ impl Event {
             | Self::EvidenceChanged { cert_id, .. }
             | Self::ExhibitAdded { cert_id, .. }
             | Self::Answered { cert_id, .. }
-            | Self::Withdrawn { cert_id }
+            | Self::Withdrawn { cert_id, .. }
+            | Self::ReviewUpdated { cert_id, .. }
             | Self::Returned { cert_id, .. }
             | Self::Rejected { cert_id, .. }
             | Self::Recommended { cert_id, .. }
@@ -410,4 +453,8 @@ impl Event {
             _ => None,
         }
     }
+}
+
+pub(crate) fn is_false(flag: &bool) -> bool {
+    !flag
 }

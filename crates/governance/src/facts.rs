@@ -3,7 +3,7 @@ use std::sync::Arc;
 use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 use hallmark_contract::Outline;
 
-use crate::{Cycles, Dataset, Entry, Event, Evidence, Lineage, Moment, Policy, Reprocessing};
+use crate::{Cycles, Dataset, Entry, Event, Evidence, Lineage, Moment, Policy, Reprocessing, Triggered};
 
 /// All that is stored about a dataset and bears on a decision.
 #[derive(Debug, Clone)]
@@ -22,6 +22,8 @@ pub struct Facts {
     pub holidays: Arc<[NaiveDate]>,
     /// Whether its FQN names one of the server's sources.
     pub is_in_source: bool,
+    /// The emails and groups that may read its source; everyone, if absent.
+    pub readers: Option<Vec<String>>,
 }
 
 impl Facts {
@@ -40,8 +42,11 @@ impl Facts {
     /// data, with the same result, leaves it as it is.
     pub fn as_reviewed(&self) -> String {
         let (dataset, Evidence { latest, conclusive, .. }) = (&self.dataset, &self.evidence);
-        let runs = [latest, conclusive]
-            .map(|run| run.as_ref().map(|run| (&run.snapshot, &run.rules, run.quality, run.freshness)));
+        let runs = [latest, conclusive].map(|run| {
+            run.as_ref().map(|run| {
+                (&run.snapshot, &run.referenced, &run.columns, &run.definition, &run.rules, run.quality, run.freshness)
+            })
+        });
         let request = dataset.live().map(|own| (&own.cert_id, &own.terms, &own.exhibits, &own.answers, &own.review));
         let contract = dataset.contract.as_ref().map(|contract| &contract.digest);
         let upstream: Vec<_> = self.lineage.troubles.iter().map(|(_, path)| path).collect();
@@ -50,6 +55,29 @@ impl Facts {
             "{:?}",
             (runs, request, contract, &dataset.refresh, people, &self.policy, &self.lineage.basis, upstream)
         )
+    }
+
+    /// The event that opens a review of its certification, or adds a cause to the open one.
+    pub fn review_opened(&self, cert_id: String, cause: Triggered) -> Event {
+        Event::ReviewOpened { cert_id, cause, snapshot: self.measured_snapshot() }
+    }
+
+    /// `is_stewards` says that its steward has judged against it, so that their recommendation goes.
+    pub(crate) fn downgraded(&self, cert_id: String, reason: String, is_stewards: bool) -> Event {
+        let needs_steward = is_stewards || self.needs_first_review() || self.has_outgrown_approval();
+        Event::Downgraded { cert_id, reason, needs_steward, snapshot: self.measured_snapshot() }
+    }
+
+    /// Whether its rules, its columns or a view's query are no longer those that were approved.
+    pub(crate) fn has_outgrown_approval(&self) -> bool {
+        let Some(certification) = self.dataset.certified() else { return false };
+        let runs = self.evidence.approved.as_ref().zip(self.evidence.conclusive.as_ref());
+        certification.approved_rules.as_deref() != self.dataset.rules().filter(|_| self.is_measurable())
+            || runs.is_some_and(|(approved, now)| approved.structure().changes_to(&now.structure()).is_some())
+    }
+
+    fn measured_snapshot(&self) -> Option<String> {
+        self.evidence.conclusive.as_ref()?.snapshot.clone()
     }
 
     /// The facts once `actor` has caused `event`.

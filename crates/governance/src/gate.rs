@@ -1,7 +1,7 @@
 //! Whether a pipeline may use a table now.
 
 use chrono::{DateTime, NaiveDate, Utc};
-use hallmark_contract::Outcome;
+use hallmark_contract::Snapshots;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -12,7 +12,7 @@ use crate::{BadgeState, Facts, Moment, ReasonClass, standing};
 pub struct Exception {
     /// In lower case.
     pub consumer: String,
-    /// The only account that may call the gate under that name; any, if null.
+    /// The only account that may call the gate under that name. An exception with none lets nobody through.
     pub account: Option<String>,
     pub reason: String,
     /// The last day on which it holds.
@@ -47,16 +47,14 @@ pub struct Objection {
     pub message: String,
 }
 
-/// `present` is the digest of the table as it is now, or the cause of why that is not known.
-pub fn gate(facts: &Facts, present: Result<&str, &str>, caller: Caller, moment: Moment) -> Passage {
+/// `present` has the digests of all that the table's rules read, as it is now, or the cause of why they are not known.
+pub fn gate(facts: &Facts, present: Result<&Snapshots, &str>, caller: Caller, moment: Moment) -> Passage {
     let (standing, mut objections) = (standing(facts, moment), Vec::new());
     let (badge, mut object) = (standing.badge, |code, message| objections.push(Objection { code, message }));
     for reason in badge.reasons.iter().filter(|reason| reason.class == ReasonClass::Data || !caller.allows_process) {
         object(reason.code, reason.message.clone());
     }
-    let measured = facts.evidence.conclusive.as_ref().and_then(|run| run.snapshot.as_deref());
-    let error =
-        facts.evidence.latest.as_ref().filter(|run| run.outcome == Outcome::Error).and_then(|run| run.cause.as_ref());
+
     match present {
         _ if facts.on(moment).dataset.certified().is_none() => {
             let own = standing.certification.filter(|own| own.status.has_ended() || own.downgraded);
@@ -76,25 +74,23 @@ pub fn gate(facts: &Facts, present: Result<&str, &str>, caller: Caller, moment: 
         }
         _ if caller.allows_unmeasured => {}
         _ if !badge.measured => object("unmeasured", "it was signed off with nothing measured".to_owned()),
+        _ if badge.reasons.iter().any(|reason| ["run_error", "source_unreachable"].contains(&reason.code)) => {}
         Err(cause) => object("snapshot_unknown", format!("its present snapshot is not known: {cause}")),
-        Ok(present)
-            if Some(present) != measured
-                && let Some(cause) = error =>
-        {
-            object("run_error", format!("the latest run could not measure it: {cause}"))
+        Ok(present) => {
+            let change = facts
+                .evidence
+                .conclusive
+                .as_ref()
+                .map_or(Some("it has not been measured under its rules".to_owned()), |run| run.outdated_by(present));
+            change
+                .into_iter()
+                .for_each(|change| object("snapshot_changed", format!("{change}; --measure measures it now")));
         }
-        Ok(present) if Some(present) != measured => {
-            object(
-                "snapshot_changed",
-                "it has changed since it was last measured; --measure measures it now".to_owned(),
-            );
-        }
-        Ok(_) => {}
     }
     let holds = |exception: &&Exception| {
         exception.consumer == caller.consumer
             && exception.expires >= moment.today()
-            && exception.account.as_ref().is_none_or(|account| account == caller.account)
+            && exception.account.as_deref() == Some(caller.account)
     };
     let exception = facts.dataset.exceptions.iter().find(holds).filter(|_| !objections.is_empty()).cloned();
     Passage {

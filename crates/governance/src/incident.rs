@@ -92,17 +92,23 @@ pub(crate) fn next(facts: &Facts, moment: Moment) -> Option<Event> {
     let is_retired = facts.dataset.status() == Some(Status::Deprecated);
     let run = facts.evidence.conclusive.as_ref().filter(|_| !is_retired);
     let Some(own) = &facts.dataset.incident else {
-        let run = run.filter(|run| {
-            run.outcome == Outcome::Failed && facts.dataset.last_incident_run.as_ref() != Some(&run.id)
-        })?;
-        return Some(match facts.root_cause() {
-            Some((into, _)) => Event::IncidentJoined { run: run.id.clone(), into: into.clone() },
-            None => Event::IncidentOpened {
-                incident_id: run.id.replace("run_", "inc_"),
-                run: run.id.clone(),
-                good_until: good_until(facts, run),
-            },
-        });
+        let run = run.filter(|run| run.outcome == Outcome::Failed)?;
+        let (is_known, id) =
+            (facts.dataset.last_incident_run.as_ref() == Some(&run.id), run.id.replace("run_", "inc_"));
+        let opened = |incident_id| Event::IncidentOpened {
+            incident_id,
+            run: run.id.clone(),
+            good_until: good_until(facts, run),
+        };
+        return match (facts.root_cause(), is_known) {
+            (Some((into, _)), false) => Some(Event::IncidentJoined { run: run.id.clone(), into: into.clone() }),
+            (Some(_), true) => None,
+            (None, false) => Some(opened(id)),
+            // The upstream incident that it shared has closed, and it still fails.
+            (None, true) => {
+                (!facts.dataset.is_dismissed(&run.id)).then(|| opened(format!("{id}_{:x}", moment.now.timestamp())))
+            }
+        };
     };
     let incident_id = own.incident_id.clone();
     if is_retired || run.is_some_and(|run| run.outcome == Outcome::Passed) {

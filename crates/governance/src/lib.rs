@@ -33,14 +33,15 @@ mod standing;
 mod streak;
 mod tasks;
 mod triggers;
+mod unmeasured;
 
 pub use actions::Action;
 pub use badge::{Badge, BadgeState, Pillar, Pillars, Reason, ReasonClass};
 pub use calendar::{Moment, ReviewFrequency};
-pub use certification::{Certification, Dossier, Exhibit, Imported, Recommendation, Status, Terms};
+pub use certification::{Certification, Dossier, Exhibit, Imported, Recommendation, Status, Structure, Terms};
 pub use checklist::{Checklist, Part, PartStanding, Step, Unmet};
 pub use dataset::{ContractVersion, Dataset, Dismissal, RefreshProposal, Settings};
-pub use decide::{Approval, Command, Import, Request, decide, may_review, must_build, must_review};
+pub use decide::{Approval, Command, Import, Request, decide, may_review, must_build, must_review, must_write_rules};
 pub use event::{Entry, Event, Subject, Verdict};
 pub use evidence::{Evidence, Mark, Origin, RunSummary};
 pub use facts::Facts;

@@ -103,7 +103,9 @@ pub(crate) fn changes(facts: &Facts, certification: &Certification) -> Vec<(Trig
     let (before, now, least) = (&certification.lineage, &facts.lineage.basis, facts.policy.min_coverage);
     let job_change = |(name, version): (&String, &Option<String>)| match before.jobs.get(name) {
         None => (!before.jobs.is_empty()).then(|| format!("it is now written by `{name}`")),
-        Some(old) => (old.is_some() && old != version).then(|| format!("the job `{name}` has changed")),
+        Some(old) => (old.is_some() && old != version).then(|| {
+            format!("the job `{name}` has changed (to version {:.8})", version.as_deref().unwrap_or("unknown"))
+        }),
     };
     let is_discovery = before.origins.count == 0 || (before.share() < 1.0 && now.origins.count > before.origins.count);
     let origins = (now.origins != before.origins && !is_discovery)
@@ -111,7 +113,10 @@ pub(crate) fn changes(facts: &Facts, certification: &Certification) -> Vec<(Trig
     let coverage = (before.share() >= least && now.share() < least)
         .then(|| format!("its lineage coverage fell to {}", words::percent(now.share())));
     let found = [
-        (Trigger::JobChange, now.jobs.iter().find_map(job_change)),
+        (
+            Trigger::JobChange,
+            Some(words::listed(now.jobs.iter().filter_map(job_change))).filter(|jobs| !jobs.is_empty()),
+        ),
         (Trigger::OriginChange, origins),
         (Trigger::CoverageLost, coverage),
     ];

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use hallmark_contract::Outcome;
 
 use crate::{
-    BadgeState, Certification, Entry, Event, Facts, Moment, Status, Step, Verdict, incident, lineage, standing,
-    triggers,
+    BadgeState, Certification, Entry, Event, Facts, Moment, Status, Step, Structure, Triggered, Verdict, incident,
+    lineage, standing, triggers,
 };
 
 /// The next event that the log lacks. Apply it and ask again, until there is none.
@@ -46,6 +46,11 @@ fn transition(facts: &Facts, moment: Moment) -> Option<Event> {
 
 fn of_certified(facts: &Facts, own: &Certification, moment: Moment) -> Option<Event> {
     let (cert_id, today, found) = (own.cert_id.clone(), moment.today(), triggers::triggers(facts, own, moment));
+    let is_outdated =
+        |now: &&Triggered| own.review.iter().any(|known| known.trigger == now.trigger && known.detail != now.detail);
+    if let Some(Triggered { trigger, detail, .. }) = found.iter().find(is_outdated).cloned() {
+        return Some(Event::ReviewUpdated { cert_id, trigger, detail });
+    }
     let new = found.into_iter().find(|new| own.review.iter().all(|known| known.trigger != new.trigger));
     let lapsed =
         own.review.iter().chain(&new).filter(|cause| cause.grace_until < today).min_by_key(|cause| cause.grace_until);
@@ -56,14 +61,10 @@ fn of_certified(facts: &Facts, own: &Certification, moment: Moment) -> Option<Ev
         .filter(|expiry| *expiry < today && lapsed.is_none_or(|cause| *expiry <= cause.grace_until));
     Some(match (expiry, &new) {
         (Some(expiry_date), _) => Event::Expired { cert_id, expiry_date },
-        (None, Some(cause)) => Event::ReviewOpened { cert_id, cause: cause.clone() },
+        (None, Some(cause)) => facts.review_opened(cert_id, cause.clone()),
         (None, None) => {
             let cause = lapsed?;
-            Event::Downgraded {
-                cert_id,
-                reason: format!("It was not reviewed by {}: {}.", cause.grace_until, cause.detail),
-                needs_steward: facts.needs_first_review(),
-            }
+            facts.downgraded(cert_id, format!("It was not reviewed by {}: {}.", cause.grace_until, cause.detail), false)
         }
     })
 }
@@ -83,9 +84,23 @@ fn verdict(facts: &Facts) -> Option<Event> {
 
 /// An approval signs a snapshot, so a reviewer who saw another must look again.
 fn evidence(facts: &Facts) -> Option<Event> {
-    let own = facts.dataset.certification.as_ref().filter(|own| own.status == Status::PendingReview)?;
-    let run = facts.evidence.conclusive.as_ref().filter(|run| run.snapshot != own.snapshot)?;
-    Some(Event::EvidenceChanged { cert_id: own.cert_id.clone(), run: run.id.clone(), snapshot: run.snapshot.clone() })
+    let (certification, run) = (facts.dataset.live()?, facts.evidence.conclusive.as_ref()?);
+    let is_pending = certification.status == Status::PendingReview;
+    // A review has changes to the columns among its causes.
+    let requested = certification
+        .dossier
+        .as_ref()
+        .filter(|_| is_pending)
+        .map(|dossier| Structure { schema: dossier.schema.clone(), definition: dossier.definition.clone() });
+    let structure =
+        Some(run.structure()).filter(|now| requested.is_some_and(|requested| requested.changes_to(now).is_some()));
+    let has_changed = run.snapshot != certification.snapshot || structure.is_some();
+    (has_changed && (is_pending || !certification.review.is_empty())).then(|| Event::EvidenceChanged {
+        cert_id: certification.cert_id.clone(),
+        run: run.id.clone(),
+        snapshot: run.snapshot.clone(),
+        structure,
+    })
 }
 
 fn badge(facts: &Facts, moment: Moment) -> Option<Event> {

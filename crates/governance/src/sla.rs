@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use hallmark_contract::Outcome;
 
 use crate::triggers::MISSES_ALLOWED;
-use crate::{Facts, Mark, Moment, Pillar, Record, outcomes, standing};
+use crate::{Facts, Mark, Moment, Pillar, Record, RunSummary, outcomes, standing};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Sla {
@@ -69,6 +69,14 @@ impl Sla {
 }
 
 impl Facts {
+    /// When a run's SLA lapsed. One load of old timestamps does not make a table late for the days when it was on time,
+    /// or was not measured yet.
+    pub(crate) fn late_since(&self, run: &RunSummary) -> Option<DateTime<Utc>> {
+        let marks = &self.evidence.marks;
+        let last_on_time = marks.iter().find(|mark| mark.is_on_time == Some(true)).or(marks.last());
+        Some(run.fresh_until?).max(last_on_time.map(|mark| mark.at))
+    }
+
     pub fn sla(&self, moment: Moment) -> Sla {
         let judge = |marks: &[Mark]| match self.verdict(marks, |mark| mark.is_on_time) {
             Some(true) => Cycle::OnTime,
@@ -94,7 +102,7 @@ impl Facts {
         let state = match standing(self, moment).badge.pillars.freshness {
             _ if run.is_none() => SlaState::NotMeasured,
             Pillar::Met => SlaState::OnTime,
-            Pillar::NotMet if !fresh_until.is_some_and(is_long) => SlaState::Late,
+            Pillar::NotMet if !run.and_then(|run| self.late_since(run)).is_some_and(is_long) => SlaState::Late,
             Pillar::NotMet | Pillar::NotMeasured => SlaState::Broken,
         };
         Sla {

@@ -61,6 +61,7 @@ pub fn standing(facts: &Facts, moment: Moment) -> Standing {
         let run = run.filter(|_| own.approved_rules.is_some());
         days.chain(run.map(|run| facts.cycles.two_after(run.started_at)))
             .chain(run.and_then(|run| run.fresh_until))
+            .chain(run.and(facts.unmeasured_from()))
             .min()
     });
     let badge = Badge {
@@ -143,6 +144,23 @@ fn of_data(facts: &Facts, certification: &Certification, now: DateTime<Utc>) -> 
             "no run has passed under the rules and schedule in force".to_owned(),
             "run the checks",
         )),
+    }
+    let is_unmeasured =
+        certification.approved_rules.is_some() && facts.unmeasured_from().is_some_and(|from| from <= now);
+    if let Some(run) = facts.evidence.latest.as_ref().filter(|_| is_unmeasured) {
+        let cause = run.cause.as_deref().unwrap_or("nothing was measured");
+        found.push(match run.origin.unreachable {
+            true => (
+                "source_unreachable",
+                "it could not be measured: its source does not answer".to_owned(),
+                "bring the source back; this clears when a run passes",
+            ),
+            false => (
+                "run_error",
+                format!("the latest run could not measure it: {cause}"),
+                "fix the cause, and run the checks again",
+            ),
+        });
     }
     found
 }

@@ -119,6 +119,17 @@ impl Claim {
 }
 
 impl Job {
+    /// Whether it lacks some of what `other` says of its code and datasets, and says nothing else.
+    pub fn says_less_than(&self, other: &Self) -> bool {
+        let parts = |job: &Self| -> BTreeSet<String> {
+            let code = job.version.iter().flat_map(|version| version.split('+')).map(str::to_owned);
+            let inputs = job.inputs.iter().map(|name| format!("in {name}"));
+            code.chain(inputs).chain(job.outputs.iter().map(|output| format!("out {}", output.name))).collect()
+        };
+        let (said, known) = (parts(self), parts(other));
+        said.is_subset(&known) && said.len() < known.len()
+    }
+
     /// The position of an input, which is added if it is new.
     pub fn input(&mut self, name: Name) -> usize {
         self.inputs.iter().position(|known| *known == name).unwrap_or_else(|| {

@@ -9,10 +9,14 @@ pub struct Limits {
     pub contract_mib: u64,
     /// The nesting of a contract.
     pub contract_depth: u64,
+    /// How many times its own size a contract's YAML aliases may expand it to, beyond the first 256 KiB.
+    pub alias_ratio: u64,
     /// The length of a regular expression.
     pub pattern_bytes: u64,
     /// The size of a regular expression once it is compiled.
     pub pattern_mib: u64,
+    /// The size of all of a contract's regular expressions together, once they are compiled.
+    pub patterns_mib: u64,
     /// The size of one row of a text file.
     pub row_mib: u64,
     /// How many times its own size a gzipped file or a workbook may unzip to, beyond the first 32 MiB.
@@ -35,12 +39,18 @@ pub struct Limits {
     pub replay_runs: u64,
     /// The size of a request that brings lineage, also unzipped.
     pub lineage_mib: u64,
+    /// The JSON values in a request that brings lineage.
+    pub lineage_values: u64,
+    /// The inputs times the outputs of the jobs in a request that brings lineage, and 20 times the datasets of one job.
+    pub lineage_links: u64,
     /// The size of an audit pack that `verify` reads, unzipped.
     pub pack_mib: u64,
     /// The wrong passwords for one address in ten minutes, and 200 times as many for all together.
     pub sign_in_attempts: u64,
     /// The requests of one account, and of all who have none together.
     pub requests_per_minute: u64,
+    /// How long a connection may be silent before a request, or in the middle of one.
+    pub idle_seconds: u64,
 }
 
 impl Default for Limits {
@@ -50,6 +60,11 @@ impl Default for Limits {
             contract_depth: 64,
             pattern_bytes: 10_000,
             pattern_mib: 16,
+            patterns_mib: 64,
+            alias_ratio: 20,
+            lineage_values: 5_000_000,
+            lineage_links: 100_000,
+            idle_seconds: 30,
             row_mib: 32,
             unzip_ratio: 400,
             workbook_mib: 1024,

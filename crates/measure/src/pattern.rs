@@ -1,8 +1,10 @@
+use std::collections::HashMap;
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use regex::bytes::{Regex, RegexBuilder};
+use regex_automata::meta::Regex;
+use regex_automata::util::syntax;
 use regex_syntax::ast;
 
 use crate::Limits;
@@ -12,8 +14,16 @@ use crate::stencil::Stencil;
 #[derive(Clone)]
 pub struct Pattern {
     source: String,
+    translated: String,
     regex: Regex,
     stencil: Option<Arc<Stencil>>,
+}
+
+/// The patterns of one contract. Each is compiled once, and all of them share the limit `patterns_mib`.
+#[derive(Default)]
+pub struct Patterns {
+    compiled: HashMap<String, Pattern>,
+    bytes: usize,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -25,6 +35,23 @@ pub enum PatternError {
     Unsupported,
     #[error("it is larger than the limit `{0}` allows")]
     TooLarge(&'static str),
+    #[error("the contract's patterns together are larger than the limit `patterns_mib` allows")]
+    TooMany,
+}
+
+impl Patterns {
+    pub fn compile(&mut self, source: &str, limits: &Limits) -> Result<Pattern, PatternError> {
+        if let Some(known) = self.compiled.get(source) {
+            return Ok(known.clone());
+        }
+        let fits = |bytes| (bytes <= Limits::bytes(limits.patterns_mib)).then_some(()).ok_or(PatternError::TooMany);
+        fits(self.bytes)?;
+        let pattern = Pattern::new(source, limits)?;
+        self.bytes += pattern.regex.memory_usage();
+        fits(self.bytes)?;
+        self.compiled.insert(source.to_owned(), pattern.clone());
+        Ok(pattern)
+    }
 }
 
 impl Pattern {
@@ -39,11 +66,17 @@ impl Pattern {
             }
             kind => PatternError::Invalid(kind.to_string()),
         })?;
-        match RegexBuilder::new(&translated).size_limit(Limits::bytes(limits.pattern_mib)).build() {
-            Ok(regex) => Ok(Self { source: source.to_owned(), regex, stencil: Stencil::of(&translated).map(Arc::new) }),
-            Err(regex::Error::CompiledTooBig(_)) => Err(PatternError::TooLarge("pattern_mib")),
+        let config = Regex::config().nfa_size_limit(Some(Limits::bytes(limits.pattern_mib))).utf8_empty(false);
+        match Regex::builder().configure(config).syntax(syntax::Config::new().utf8(false)).build(&translated) {
+            Ok(regex) => Ok(Self {
+                source: source.to_owned(),
+                regex,
+                stencil: Stencil::of(&translated).map(Arc::new),
+                translated,
+            }),
+            Err(error) if error.size_limit().is_some() => Err(PatternError::TooLarge("pattern_mib")),
             Err(error) => {
-                let message = error.to_string();
+                let message = error.syntax_error().map_or_else(|| error.to_string(), ToString::to_string);
                 let cause = message.lines().last().unwrap_or_default();
                 Err(PatternError::Invalid(cause.trim_start_matches("error: ").to_owned()))
             }
@@ -56,7 +89,7 @@ impl Pattern {
 
     /// The same in the syntax of the `regex` crate.
     pub fn translated(&self) -> &str {
-        self.regex.as_str()
+        &self.translated
     }
 
     /// The source of the pattern that means what this one of SQL's `LIKE` does.

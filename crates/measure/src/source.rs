@@ -1,5 +1,7 @@
 //! What a back end offers.
 
+use std::collections::HashMap;
+
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -65,6 +67,25 @@ pub struct Reading {
     pub sheet: Option<String>,
     /// Whether a cell may be in quotes. If not, a quote is a character like any other.
     pub quoting: Option<bool>,
+    /// Whether a CSV file has a header. Without one, its columns are the contract's, in order.
+    pub has_header: Option<bool>,
+    /// What stands before a quote inside a quoted cell, if not a second quote.
+    pub escape: Option<u8>,
+}
+
+impl Reading {
+    /// These settings, and those of `other` where these are silent.
+    pub fn or(&self, other: &Self) -> Self {
+        Self {
+            delimiter: self.delimiter.or(other.delimiter),
+            encoding: self.encoding.or(other.encoding),
+            header_row: self.header_row.or(other.header_row),
+            sheet: self.sheet.clone().or_else(|| other.sheet.clone()),
+            quoting: self.quoting.or(other.quoting),
+            has_header: self.has_header.or(other.has_header),
+            escape: self.escape.or(other.escape),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -90,6 +111,22 @@ pub struct TableInfo {
     /// Present where the source was asked to digest what it measures.
     pub snapshot: Option<Snapshot>,
     pub last_change: Option<LastChange>,
+    /// Each column's type as its engine or file format spells it, by the column's name. Text files have none.
+    pub physical_types: HashMap<String, String>,
+    /// Of a view, the SHA-256 of its query.
+    pub definition: Option<String>,
+    /// Absent for files, and for an engine that has no row filters or masks to tell of.
+    pub exemption: Option<Exemption>,
+}
+
+/// How it is known that no row filter or column mask hid data from the checks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Exemption {
+    /// The engine showed it.
+    Engine,
+    /// The engine could not show it, and a person has attested it.
+    Attested,
 }
 
 /// The identity of the data that was measured.
@@ -119,6 +156,8 @@ pub enum Covers {
 pub enum LastChange {
     Commit(DateTime<Utc>),
     FileModified(DateTime<Utc>),
+    /// No later than this. The write has left the table's log, or was made to the table that this one is a clone of.
+    Before(DateTime<Utc>),
     /// The source keeps no record of changes.
     Unrecorded,
 }
@@ -161,4 +200,9 @@ pub enum SourceError {
     NoSuchTable(String),
     #[error("{0}")]
     Unreadable(String),
+}
+
+impl SourceError {
+    /// The cause that is given for a file which a load was writing, and which another try may read.
+    pub const CHANGED_WHILE_READ: &str = "it changed while it was being read; run again when the write is done";
 }

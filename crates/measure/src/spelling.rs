@@ -72,8 +72,14 @@ pub fn with_point(text: &str, mark: Option<DecimalMark>) -> Option<Cow<'_, str>>
     Some(format!("{sign}{}{}{fraction}", groups.concat(), if fraction.is_empty() { "" } else { "." }).into())
 }
 
-/// A whole number. `3.0` is one, as in JSON Schema; `1.2E+11` is not, since a spreadsheet has cut its digits.
+/// A whole number. `3.0` is one, as in JSON Schema, and so is `3e+17`, as R and Python write it. `1.2E+11` is not,
+/// since a spreadsheet has cut its digits.
 pub fn integer(text: &str) -> Option<i128> {
+    plain_integer(text)
+        .or_else(|| plain_integer(&number(Some(text).filter(|text| text.contains("e+"))?)?.to_plain_string()))
+}
+
+fn plain_integer(text: &str) -> Option<i128> {
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
     let value: i128 = whole.parse().ok()?;
     (fraction.bytes().all(|digit| digit == b'0') && value.unsigned_abs() < 10u128.pow(INTEGER_DIGITS)).then_some(value)

@@ -125,7 +125,7 @@ impl Standing {
     }
 
     pub fn is_green(&self) -> bool {
-        self.state == "certified"
+        self.state == "certified" && self.measured
     }
 }
 

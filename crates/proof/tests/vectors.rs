@@ -1,7 +1,7 @@
 //! The published vectors of RFC 6962 trees, signed notes and DSSE, read in place from the corpus.
 
 use std::collections::HashMap;
-use std::io::Write;
+
 use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -9,15 +9,10 @@ use hallmark_proof::merkle::{self, Hash, Node};
 use hallmark_proof::{Checkpoint, Envelope, Flaw, Signer, Verifier, open_note};
 use serde_json::Value;
 
-fn vectors(name: &str) -> Option<Value> {
+fn vectors(name: &str) -> Value {
     let beside = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/corpus");
     let path = std::env::var_os("HALLMARK_CORPUS").map_or(beside, PathBuf::from).join("tlog").join(name);
-    let Ok(bytes) = std::fs::read(&path) else {
-        // Not `eprintln!`, which the test harness would swallow.
-        let _ = writeln!(std::io::stderr(), "SKIPPED: there is no {}", path.display());
-        return None;
-    };
-    Some(serde_json::from_slice(&bytes).unwrap())
+    serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
 }
 
 #[derive(Default)]
@@ -38,8 +33,9 @@ impl Tree {
 }
 
 #[test]
+#[ignore = "needs the corpus, with which scripts/test runs it"]
 fn a_growing_tree_has_the_published_roots() {
-    let Some(known) = vectors("tree.json") else { return };
+    let known = vectors("tree.json");
     let mut tree = Tree::default();
     for size in 0..=8 {
         assert_eq!(hex::encode(merkle::root(&tree.hashes(0..tree.size))), known["roots_hex_by_size"][size]);
@@ -48,8 +44,9 @@ fn a_growing_tree_has_the_published_roots() {
 }
 
 #[test]
+#[ignore = "needs the corpus, with which scripts/test runs it"]
 fn the_published_inclusion_proofs_are_accepted_or_refused() {
-    let Some(cases) = vectors("inclusion.json") else { return };
+    let cases = vectors("inclusion.json");
     let hash = |value: &Value| Hash::try_from(BASE64_STANDARD.decode(value.as_str()?).ok()?).ok();
     for case in cases.as_array().unwrap() {
         let verify = || {
@@ -62,8 +59,9 @@ fn the_published_inclusion_proofs_are_accepted_or_refused() {
 }
 
 #[test]
+#[ignore = "needs the corpus, with which scripts/test runs it"]
 fn the_published_consistency_proofs_are_accepted_or_refused() {
-    let Some(cases) = vectors("consistency.json") else { return };
+    let cases = vectors("consistency.json");
     let hash = |value: &Value| Hash::try_from(BASE64_STANDARD.decode(value.as_str()?).ok()?).ok();
     // Some roots stand for "any value", and are not of a hash's length.
     let root = |value: &Value| hash(value).unwrap_or_else(|| merkle::leaf_hash(value.to_string().as_bytes()));
@@ -112,8 +110,9 @@ fn each_leaf_is_proven_at_its_own_place_and_at_no_other() {
 }
 
 #[test]
+#[ignore = "needs the corpus, with which scripts/test runs it"]
 fn the_published_note_opens_and_an_edited_one_does_not() {
-    let Some(known) = vectors("signed-note.json") else { return };
+    let known = vectors("signed-note.json");
     let (key, note): (Verifier, _) =
         (known["vkey"].as_str().unwrap().parse().unwrap(), known["note"].as_str().unwrap());
     assert_eq!(open_note(note, &key), Ok("This is an example message.\n"));
@@ -121,8 +120,9 @@ fn the_published_note_opens_and_an_edited_one_does_not() {
 }
 
 #[test]
+#[ignore = "needs the corpus, with which scripts/test runs it"]
 fn the_signed_bytes_of_an_envelope_are_the_published_ones() {
-    let Some(known) = vectors("dsse.json") else { return };
+    let known = vectors("dsse.json");
     let text = |key: &str| known[key].as_str().unwrap();
     assert_eq!(Envelope::signed_bytes(text("payloadType"), text("body").as_bytes()), text("pae").as_bytes());
 }

@@ -22,6 +22,8 @@ pub(crate) struct Table {
     /// What stands for it in FROM, with the version that is pinned.
     pub from: String,
     pub columns: Vec<(String, Stored)>,
+    /// Each column's type as the engine spells it.
+    pub physical_types: HashMap<String, String>,
     pub positions: HashMap<String, usize>,
     /// The columns of which the engine shows this account other values.
     pub masked: BTreeSet<String>,
@@ -108,8 +110,8 @@ impl Database {
         catalog.iter().chain(parts).map(|part| self.dialect.quote(part)).collect::<Vec<_>>().join(".")
     }
 
-    /// `from` is the table with its version.
-    pub(crate) fn columns_of(&mut self, name: &Name, from: &str) -> Result<Vec<(String, Stored)>> {
+    /// Each column's name and type, and the engine's spelling of that type. `from` is the table with its version.
+    pub(crate) fn columns_of(&mut self, name: &Name, from: &str) -> Result<Vec<(String, Stored, String)>> {
         let own = self.qualified(&[&name.schema, &name.table]);
         let answer = self.ask(&match self.address.engine {
             Engine::Postgres => POSTGRES_COLUMNS.replace("{}", &self.dialect.string(&own)),
@@ -125,11 +127,17 @@ impl Database {
                     format!("SELECT typeof(first({})) AS type FROM {from} WHERE false", self.dialect.quote(&name));
                 text = self.ask(&whole)?.column(&["type"]).concat();
             }
+            let mut physical = text.clone();
             // Each use casts it. Trino's type of that name is another.
             if self.address.engine == Engine::Postgres && text.trim_end_matches("[]") == "json" {
                 text.insert(4, 'b');
             }
-            columns.push((name, Stored::parse(&text, &self.dialect.timestamp())));
+            let stored = Stored::parse(&text, &self.dialect.timestamp());
+            // The bare word is an instant to Spark, and a reading of a clock to Trino.
+            if !physical.contains([' ', '_']) && matches!(stored, Stored::Instant | Stored::Local) {
+                physical += if stored == Stored::Instant { " with time zone" } else { " without time zone" };
+            }
+            columns.push((name, stored, physical));
         }
         Ok(columns)
     }

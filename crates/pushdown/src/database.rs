@@ -10,6 +10,7 @@ use hallmark_measure::{
 };
 
 use crate::catalog::Table;
+use crate::concealed::Guarded;
 use crate::dialect::{self, Dialect};
 use crate::link::{Answer, Patience, Session};
 use crate::replaced::Locks;
@@ -26,6 +27,8 @@ pub struct Options {
     pub is_confined: bool,
     /// Whether tags are to be written. No user's SQL may run on such a connection.
     pub writes: bool,
+    /// Whether a person has attested that no row filter or mask applies to the account, where the engine cannot show it.
+    pub is_attested: bool,
 }
 
 impl Options {
@@ -45,6 +48,8 @@ pub struct Database {
     /// The names that each statement has listed.
     pub(crate) listings: HashMap<String, Vec<String>>,
     pub(crate) locks: Locks,
+    /// Once it has been asked for, what Unity Catalog tells of row filters and masks.
+    pub(crate) guarded: Option<Guarded>,
     opened: Instant,
 }
 
@@ -53,7 +58,18 @@ impl Database {
         let (session, dialect) =
             (Session::open(&address, !options.is_confined, options.writes)?, dialect::of(address.engine));
         let (home, tables, listings, locks) = Default::default();
-        Ok(Self { home, address, options, session, dialect, tables, listings, locks, opened: Instant::now() })
+        Ok(Self {
+            home,
+            address,
+            options,
+            session,
+            dialect,
+            tables,
+            listings,
+            locks,
+            guarded: None,
+            opened: Instant::now(),
+        })
     }
 
     /// Fails once the connection has been lost.

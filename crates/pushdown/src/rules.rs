@@ -1,6 +1,6 @@
 //! Running what users write: SQL rules, and queries.
 
-use hallmark_measure::{Measured, Predicate, Sql, SqlTable, TableId, Value, names, spelling, words};
+use hallmark_measure::{Mask, Measured, Predicate, Sql, SqlTable, TableId, Value, names, spelling, words};
 
 use crate::link::Fault;
 use crate::lower::{Class, Lowering};
@@ -8,12 +8,19 @@ use crate::query::Reference;
 use crate::{Answer, At, Database, Name, Result, Shape, failure};
 
 impl Database {
-    /// Runs a query for one who may see the rows. `locate` says which table each name stands for.
-    pub fn query(&mut self, sql: &str, locate: impl Fn(&mut Self, &[String]) -> Result<Name>) -> Result<Answer> {
-        let (query, mut tables) = (self.parse(sql)?, Vec::new());
+    /// Runs a query for one who may see the rows, and gives its answer with notes on what was masked. `locate` says which
+    /// table each name stands for, and what they may see of it.
+    pub fn query(
+        &mut self,
+        sql: &str,
+        locate: impl Fn(&mut Self, &[String]) -> Result<(Name, Mask)>,
+    ) -> Result<(Answer, Vec<String>)> {
+        let (query, mut tables, mut notes) = (self.parse(sql)?, Vec::new(), Vec::new());
         for Reference { parts, at } in &query.tables {
-            let name = locate(self, parts)?;
-            tables.push(self.as_shown(&name, *at)?);
+            let (name, mask) = locate(self, parts)?;
+            let (table, note) = self.as_shown(&name, *at, &mask)?;
+            tables.push(table);
+            notes.extend(note.filter(|note| !notes.contains(note)));
         }
         let (most, mut rows, mut bytes) = (self.options.limits, Vec::new(), 0);
         let mut excess = None;
@@ -31,9 +38,10 @@ impl Database {
             excess.clone().map_or(Ok(()), |excess| Err(Fault::Lost(excess)))
         });
         let columns = ran.map_err(|fault| {
-            failure(excess.map_or_else(|| fault.told(true), |own| format!("the query gives {own}")))
+            let cause = excess.map_or_else(|| fault.told(true), |excess| format!("the query gives {excess}"));
+            failure([&[cause], &notes[..]].concat().join("; "))
         })?;
-        self.vouched(Ok(Answer { columns, rows }))
+        self.vouched(Ok((Answer { columns, rows }, notes)))
     }
 
     pub(crate) fn rule(&mut self, sql: &Sql) -> Result<Measured> {

@@ -22,7 +22,7 @@ use hallmark_scan::Export;
 use crate::provider::Provider;
 use crate::statement::Query;
 use crate::widening::Widening;
-use crate::{exact_sum, failure};
+use crate::{amplifying, exact_sum, failure, microseconds};
 
 const STACK_BYTES: usize = 64 << 20;
 
@@ -87,6 +87,7 @@ async fn answer(
         .iter()
         .map(|field| spellings.get(field.name().as_str()).map_or(field.name().clone(), |&own| own.to_owned()))
         .collect();
+    let plan = microseconds::narrow(state.analyzer().execute_and_check(plan, state.config_options(), |_, _| {})?)?;
     let mut stream = execute_stream(state.create_physical_plan(&plan).await?, state.task_ctx())?;
     let (mut batches, mut rows) = (Vec::new(), 0);
     while rows <= most_rows
@@ -111,6 +112,7 @@ fn context(limits: &Limits) -> Result<SessionContext, DataFusionError> {
     context.register_udaf(exact_sum::function());
     context.register_udf(Widening::Averaged.function());
     context.register_udf(Widening::Factor.function());
+    amplifying::bound(&context, limits)?;
     Ok(context)
 }
 

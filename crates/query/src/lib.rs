@@ -2,10 +2,12 @@
 //!
 //! A query sees only the tables that are handed to it: the engine has no file store, no catalog and no disk.
 
+mod amplifying;
 mod arithmetic;
 mod counting;
 mod engine;
 mod exact_sum;
+mod microseconds;
 mod provider;
 mod rows;
 mod statement;
@@ -13,8 +15,8 @@ mod widening;
 
 use chrono::{DateTime, Utc};
 use hallmark_measure::{
-    Column, Key, Measured, Metric, Predicate, Remarks, Request, Sample, Source, SourceError, Sql, SqlTable, TableId,
-    TableInfo, Value, Wanted, names,
+    Column, Key, Mask, Measured, Metric, Predicate, Remarks, Request, Sample, Source, SourceError, Sql, SqlTable,
+    TableId, TableInfo, Value, Wanted, names,
 };
 use hallmark_scan::Files;
 pub use rows::{Cell, Rows};
@@ -41,23 +43,27 @@ impl WithSql {
         Ok(names)
     }
 
-    /// Runs a query on whichever tables it names, at the versions that it asks for.
-    pub fn query(&mut self, sql: &str) -> Result<Rows, SourceError> {
-        let (mut tables, mut opened) = (Vec::new(), Vec::new());
+    /// Runs a query on whichever tables it names, at the versions that it asks for. `view` says, for each name, how that
+    /// table is read and what the caller may see of it.
+    pub fn query(&mut self, sql: &str, view: impl Fn(&str) -> (Wanted, Mask)) -> Result<Rows, SourceError> {
+        let (mut tables, mut opened, mut masked) = (Vec::new(), Vec::new(), Vec::new());
         for table in Query::parse(sql, &[])?.tables {
-            let id = self.files.open_at(&Wanted { name: table.name.clone(), ..Wanted::default() }, table.at)?.id;
-            tables.push((table.key, self.files.export(id, None, &Predicate::Always)?));
-            opened.push(id);
+            let (wanted, mask) = view(&table.name);
+            let info = self.files.open_at(&Wanted { name: table.name.clone(), ..wanted }, table.at)?;
+            tables.push((table.key, self.files.export(info.id, None, &Predicate::Always)?.masked(&mask)));
+            masked.extend(mask.note(&table.name, info.columns.iter().map(|column| column.name.as_str())));
+            opened.push(info.id);
         }
         let limits = *self.files.limits();
-        let result = engine::run(sql, tables, self.now, limits, limits.query_rows)?;
+        let result = engine::run(sql, tables, self.now, limits, limits.query_rows);
+        let result = result.map_err(|error| failure([&[error.to_string()], &masked[..]].concat().join("; ")))?;
         if result.is_cut {
             let most = hallmark_measure::words::counted(limits.query_rows, "row");
             return Err(failure(format!(
                 "the query gives more than {most}; add LIMIT, or raise the limit `query_rows`"
             )));
         }
-        Rows::new(&result, opened.into_iter().flat_map(|id| self.files.remarks(id).notes).collect())
+        Rows::new(&result, opened.into_iter().flat_map(|id| self.files.remarks(id).notes).chain(masked).collect())
     }
 
     /// The requests that answer a query in the shared pass: its count, and that of the rows which put the count in doubt.

@@ -11,7 +11,7 @@ use arrow::compute::cast;
 use arrow::datatypes::{DataType as Arrow, Field as ArrowField, Schema, SchemaRef, TimeUnit};
 use bigdecimal::{RoundingMode, ToPrimitive};
 use chrono_tz::Tz;
-use hallmark_measure::{DataType, Field, Kind, Predicate, SourceError, Step};
+use hallmark_measure::{DataType, Field, Kind, Mask, Predicate, SourceError, Step};
 
 use crate::batch::Raw;
 use crate::cells::{Cells, Values};
@@ -31,6 +31,7 @@ pub struct Export {
     filter: Predicate,
     /// The columns that cannot be read until the contract gives them a type.
     refused: Vec<usize>,
+    mask: Mask,
 }
 
 impl Export {
@@ -77,7 +78,24 @@ impl Export {
             columns.push(ArrowField::new(&column.name, data_type, true));
             fields.push(field);
         }
-        Ok(Self { schema: Arc::new(Schema::new(columns)), table, fields, filter: filter.clone(), refused })
+        Ok(Self {
+            schema: Arc::new(Schema::new(columns)),
+            table,
+            fields,
+            filter: filter.clone(),
+            refused,
+            mask: Mask::default(),
+        })
+    }
+
+    /// The same table, in which each cell of a masked column is `***` or NULL before any query sees it.
+    pub fn masked(mut self, mask: &Mask) -> Self {
+        let mut columns = self.schema.fields().to_vec();
+        for (column, field) in columns.iter_mut().zip(&mut self.fields).filter(|(column, _)| mask.hides(column.name()))
+        {
+            (*column, *field) = (Arc::new(ArrowField::new(column.name(), Arrow::Utf8, true)), None);
+        }
+        Self { schema: Arc::new(Schema::new(columns)), mask: mask.clone(), ..self }
     }
 
     pub fn schema(&self) -> &SchemaRef {
@@ -97,6 +115,12 @@ impl Export {
             let mut view = View::new(&self.table, &projection, batch);
             let column = |position: &usize| {
                 let target = self.schema.field(*position);
+                if self.mask.hides(target.name()) {
+                    let present = view.cells(&Field::new(target.name(), Kind::Text))?.present.clone();
+                    return Ok(Arc::new(
+                        present.iter().map(|is_present| is_present.then_some(Mask::TEXT)).collect::<StringArray>(),
+                    ) as ArrayRef);
+                }
                 match (&self.fields[*position], view.raw(target.name(), &[])?) {
                     (None, Raw::Stored(array)) => cast(&array, target.data_type()).map_err(|error| view.fault(error)),
                     (field, _) => typed(

@@ -30,7 +30,7 @@ pub struct Options {
     pub progress: Option<Progress>,
     /// A folder that keeps what is measured of each Parquet file, for later runs of the same contract.
     pub state: Option<PathBuf>,
-    /// The rows from which a row group's statistics are used, in the place of the usual number.
+    /// The rows from which a row group's statistics may spare a rule its work, in the place of the usual number.
     pub trusted_rows: Option<u64>,
 }
 
@@ -86,6 +86,9 @@ impl Files {
             version: table.version,
             snapshot: table.snapshot.clone(),
             last_change: table.last_change,
+            physical_types: table.physical_types(),
+            definition: None,
+            exemption: None,
         };
         self.tables.push(Arc::new(table));
         Ok(info)

@@ -1,5 +1,6 @@
 //! Which files make up a table, and what kind they are.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -90,6 +91,7 @@ impl Layout {
         } else {
             matching(path)?
         };
+        refuse_logged_tables(&root, &all)?;
         all.sort();
         let (mut files, mut ignored, mut formats) = (Vec::new(), Vec::new(), Vec::new());
         for file in all {
@@ -123,6 +125,43 @@ impl Layout {
 
 pub fn is_delta(path: &Path) -> bool {
     is_dir(&path.join("_delta_log"))
+}
+
+/// The name of the format of a folder whose log, which is not read here, says which of its files hold live rows.
+pub(crate) fn logged_format(folder: &Path) -> Option<&'static str> {
+    let is_iceberg = || {
+        let metadata = folder.join("metadata");
+        is_dir(&metadata)
+            && entries(&metadata).is_ok_and(|files| files.iter().any(|file| file_name(file).contains(".metadata.json")))
+    };
+    match () {
+        () if is_dir(&folder.join(".hoodie")) => Some("a Hudi table"),
+        () if is_dir(&folder.join("_spark_metadata")) => Some("the output of a Spark stream"),
+        () if is_iceberg() => Some("an Iceberg table"),
+        () => None,
+    }
+}
+
+/// Refuses files that belong to a table with a log, since some of them may hold rows that were deleted or never committed.
+fn refuse_logged_tables(root: &Path, files: &[PathBuf]) -> Result<()> {
+    let is_part_of_table = |folder: &&Path| file_name(folder) == "data" || file_name(folder).contains('=');
+    let above = root.ancestors().take_while(is_part_of_table).filter_map(Path::parent);
+    let below = files.iter().flat_map(|file| file.ancestors().skip(1).take_while(|folder| folder.starts_with(root)));
+    for folder in above.chain([root]).chain(below).collect::<BTreeSet<_>>() {
+        if is_delta(folder) {
+            return Err(unreadable(
+                folder,
+                "it is a Delta table, whose log says which of its files are live; name its folder",
+            ));
+        }
+        if let Some(format) = logged_format(folder) {
+            return Err(unreadable(
+                folder,
+                format!("it is {format}, whose log says which of its files are live; check it through Spark or Trino"),
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// Whether a file of no known format is more likely a part of a table than a note or a leftover beside it.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use hallmark_measure::names::{self, Match};
 use hallmark_measure::{Reading, SourceError, Wanted, words};
 
-use crate::layout::{Layout, entries, file_name, is_delta};
+use crate::layout::{Layout, entries, file_name, is_delta, logged_format};
 use crate::storage::{self, is_dir};
 use crate::table::Table;
 use crate::{At, Format, Options, Result};
@@ -111,7 +111,7 @@ fn find(folder: &Path, name: &str, noun: &str, is_candidate: fn(&Path) -> Result
 /// `name` is that of the one table which is expected there, if any. Then files that have the same columns are
 /// its parts whatever they are called.
 pub fn is_one_table(path: &Path, name: Option<&str>, options: &Options) -> bool {
-    if !is_dir(path) || is_delta(path) {
+    if !is_dir(path) || is_delta(path) || logged_format(path).is_some() {
         return true;
     }
     if name.is_some_and(|name| !matches!(find_table(path, name), Err(SourceError::NoSuchTable(_)))) {

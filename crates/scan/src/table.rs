@@ -1,15 +1,13 @@
 //! One table, pinned: its columns, its files, and the parts that they are read in.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use arrow::array::StringViewArray;
 use arrow::datatypes::{DataType as Arrow, SchemaRef};
-use hallmark_measure::{
-    Column, Covers, DataType, LastChange, Reading, Remarks, Snapshot, SourceError, Wanted, names, words,
-};
+use hallmark_measure::{Column, Covers, DataType, LastChange, Remarks, Snapshot, SourceError, Wanted, names, words};
 use sha2::{Digest, Sha256};
 
 use crate::batch::{Batch, Raw, Texts};
@@ -34,6 +32,8 @@ pub(crate) struct Table {
     pub blank_rows: AtomicU64,
     /// The folded names of the columns whose cells must not be stored.
     pub masked: HashSet<String>,
+    /// The Parquet columns that the contract names. Each is decoded, whether or not a rule needs its values.
+    pub named: Vec<String>,
 }
 
 /// The choices made in reading a table, each once.
@@ -53,7 +53,11 @@ impl Table {
     pub fn open(place: &Place, wanted: &Wanted, options: &Options) -> Result<Self> {
         let masked = wanted.masked.iter().map(|name| names::fold(name)).collect();
         let read = Self::read(place, wanted, options);
-        storage::answers(&place.path).and(read).map(|table| Self { masked, ..table })
+        let table = storage::answers(&place.path).and(read)?;
+        let in_contract: HashSet<_> = wanted.columns.iter().map(|name| names::fold(name)).collect();
+        let stored = table.stored.iter().flat_map(|schema| schema.fields()).map(|field| field.name());
+        let named = stored.filter(|name| in_contract.contains(&names::fold(name))).cloned().collect();
+        Ok(Self { masked, named, ..table })
     }
 
     fn read(place: &Place, wanted: &Wanted, options: &Options) -> Result<Self> {
@@ -67,14 +71,7 @@ impl Table {
         if place.at != At::Latest || place.format == Some(Format::Delta) {
             return Err(unreadable(&place.path, "it is not a Delta table, so it has no log and no versions"));
         }
-        let (own, shared) = (&wanted.reading, &place.reading);
-        let reading = Reading {
-            delimiter: own.delimiter.or(shared.delimiter),
-            encoding: own.encoding.or(shared.encoding),
-            header_row: own.header_row.or(shared.header_row),
-            quoting: own.quoting.or(shared.quoting),
-            sheet: own.sheet.clone().or_else(|| shared.sheet.clone()),
-        };
+        let reading = wanted.reading.or(&place.reading);
         if let Some(unread) = layout.ignored.iter().find(|file| may_hold_rows(file)) {
             let cause = "it may hold rows of the table, in a format that is not read; convert it, or start its name with `_` to leave it out";
             return Err(unreadable(unread, cause));
@@ -121,6 +118,7 @@ impl Table {
             notes,
             blank_rows,
             masked: HashSet::new(),
+            named: Vec::new(),
         }
     }
 
@@ -172,9 +170,7 @@ impl Table {
 
     pub fn verify_unchanged(&self) -> Result<()> {
         match self.files.iter().find(|file| !Stamp::of(&file.path).is_ok_and(|now| now.is_like(&file.stamp))) {
-            Some(file) => {
-                Err(unreadable(&file.path, "it changed while it was being read; run again when the write is done"))
-            }
+            Some(file) => Err(unreadable(&file.path, SourceError::CHANGED_WHILE_READ)),
             None => Ok(()),
         }
     }
@@ -187,6 +183,13 @@ impl Table {
         let mut notes = self.notes.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
         notes.sort();
         Remarks { blank_rows: self.blank_rows.load(Ordering::Relaxed), notes }
+    }
+
+    pub fn physical_types(&self) -> HashMap<String, String> {
+        let fields = self.stored.iter().flat_map(|schema| schema.fields());
+        fields
+            .filter_map(|field| Some((field.name().clone(), formats::types::physical_type(field.data_type())?)))
+            .collect()
     }
 
     /// The columns that some of the files lack.

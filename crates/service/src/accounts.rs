@@ -17,6 +17,10 @@ pub(crate) const SESSION_LIFE: TimeDelta = TimeDelta::hours(12);
 pub(crate) const LINK_LIFE: TimeDelta = TimeDelta::days(7);
 const PASSWORD_CHARACTERS: std::ops::RangeInclusive<usize> = 10..=256;
 const DISABLED: &str = "this account is disabled; an admin can enable it";
+/// How long a person's tokens work after the identity provider last confirmed them.
+const CONFIRMATION_LIFE: TimeDelta = TimeDelta::days(1);
+const UNCONFIRMED: &str =
+    "the identity provider has not confirmed this account for a day; sign in to the portal, and your tokens work again";
 const SPENT_LINK: &str = "this link has been used, or has expired";
 
 /// A new API token and, for a person, the code of a one-time link that sets their password.
@@ -60,6 +64,17 @@ impl App {
         let invitation = self.invite(&mut transaction, &actor, days).await?;
         transaction.commit().await?;
         Ok(invitation)
+    }
+
+    /// For the command line on the server's machine, which works when no admin can sign in.
+    pub async fn enable_account(&self, email: &str) -> Result<()> {
+        let mut ledger = self.ledger().await?;
+        let email = people::active(&mut ledger.transaction, "email", email).await?.email;
+        if ledger.transaction.account(&email).await?.is_some_and(|account| account.is_disabled) {
+            ledger.transaction.disable_account(&email, None).await?;
+            ledger.note(Entry::SYSTEM, Event::AccountEnabled { email }).await?;
+        }
+        ledger.commit().await
     }
 
     pub async fn actor_of_token(&self, token: &str) -> Result<Actor> {
@@ -143,7 +158,15 @@ impl App {
     }
 
     async fn actor_of(&self, kind: Credential, secret: &str) -> Result<Option<Actor>> {
-        self.store.account_by(kind, &sha256(secret), self.moment().now).await?.map(enabled).transpose()
+        let now = self.moment().now;
+        let actor = self.store.account_by(kind, &sha256(secret), now).await?.map(enabled).transpose()?;
+        // The provider does not tell when someone leaves. It only stops letting them in.
+        if let Some((oidc, actor)) = self.config.oidc.as_ref().zip(actor.as_ref())
+            && self.store.confirmed_at(&oidc.issuer, &actor.email).await?.is_some_and(|at| at + CONFIRMATION_LIFE < now)
+        {
+            return Err(Error::Unauthenticated(UNCONFIRMED));
+        }
+        Ok(actor)
     }
 
     async fn actor_of_password(&self, email: &str, password: &str) -> Result<Actor> {

@@ -1,5 +1,6 @@
 //! Changing the sources and the policies while the server runs. `hallmark.toml` stays their only home.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use chrono::NaiveDate;
@@ -11,7 +12,7 @@ use utoipa::ToSchema;
 
 use crate::config::{Config, Document, amended};
 use crate::ledger::Ledger;
-use crate::{App, Error, Page, Result, input, locked, people};
+use crate::{App, Attestation, Error, Page, Result, input, locked, people};
 
 #[derive(Debug, Clone, Default)]
 pub struct SourceChange {
@@ -48,6 +49,8 @@ pub struct SourceView {
     pub readers: Option<Vec<String>>,
     /// Whether badges are written to its catalog.
     pub write_back: bool,
+    /// That its account is exempt from row filters and masks.
+    pub attestation: Option<Attestation>,
     /// Why it could not be listed, the last time.
     pub error: Option<String>,
 }
@@ -56,11 +59,13 @@ impl App {
     pub async fn sources(&self, admin: &Actor) -> Result<Page<SourceView>> {
         people::must_administer(admin, "list the sources")?;
         self.listed().await?;
+        let attestations = self.attestations().await?;
         Ok(Page::whole(self.settings().sources.iter().map(|own| SourceView {
             name: own.name.clone(),
             url: own.url.clone(),
             readers: own.readers.clone(),
             write_back: own.writer.is_some(),
+            attestation: attestations.get(&names::fold(&own.name)).cloned(),
             error: self.source_fault(own),
         })))
     }
@@ -87,6 +92,9 @@ impl App {
         if has_moved && source.has_credentials() {
             let message = "this source would be sent the server's credentials, so its address is set in hallmark.toml; a public bucket has `anonymous=true`";
             return Err(Error::invalid("url", message));
+        }
+        if has_moved && !source.is_remote() {
+            self.must_be_servable(&source.folder)?;
         }
         if has_moved {
             self.answers(&source.folder).await.map_err(|cause| Error::invalid("url", cause))?;
@@ -175,6 +183,26 @@ impl App {
         let is_default = settings.policies.default == policy;
         ledger.note(&admin.email, Event::PolicyEdited { policy, domains: own.domains.clone(), is_default }).await?;
         self.put_in_force(ledger, edited, None).await
+    }
+
+    /// An admin of the portal need not be one of the machine, so they serve only folders that its settings allow.
+    fn must_be_servable(&self, folder: &Path) -> Result<()> {
+        // One that is not there is refused in the same words, so that nothing is learnt of the machine's other folders.
+        let real = folder.canonicalize().ok();
+        let allowed = self.config.source_folders.iter().filter_map(|allowed| allowed.canonicalize().ok());
+        let Some(real) = real.filter(|real| allowed.into_iter().any(|allowed| real.starts_with(allowed))) else {
+            return Err(Error::invalid(
+                "url",
+                "this is not a folder within `source_folders`; list the folders that may be served in hallmark.toml",
+            ));
+        };
+        match self.home.folder().canonicalize().is_ok_and(|home| !home.starts_with(&real)) {
+            true => Ok(()),
+            false => Err(Error::invalid(
+                "url",
+                "this folder holds the server's own keys and database; name one that holds only tables",
+            )),
+        }
     }
 
     /// The file's text after an edit, and the settings that would then be in force. `field` is blamed for a fault.

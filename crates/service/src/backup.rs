@@ -7,6 +7,7 @@ use chrono::{DateTime, Utc};
 use hallmark_store::Store;
 
 use crate::audit::{Audit, Brought, VERDICT};
+use crate::home::encrypted_keys::{self, ENCRYPTED_KEYS};
 use crate::home::files::{self, failure, io_failure};
 use crate::home::{self, CHECKPOINT, DATABASE, INTENT, KEY, SEAL_KEY};
 use crate::resuming::{PAUSED, Pause};
@@ -21,18 +22,17 @@ pub struct Restored {
     pub taken_at: Option<DateTime<Utc>>,
     /// Where what the folder held before has been put.
     pub set_aside: Option<PathBuf>,
-    /// Whether the folder had another key than the backup has.
-    pub changes_key: bool,
 }
 
 impl App {
-    /// Writes the database, the keys, a checkpoint and the settings to a new folder, and checks that in full.
+    /// Writes the database, the keys (encrypted), a checkpoint and the settings to a new folder, and checks that in full.
     ///
     /// The backup is there only if the audit that this gives has passed.
     pub async fn back_up(&self, to: &Path) -> Result<Audit> {
         if to.exists() && !to.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
             return Err(failure(to, "a backup goes to a new or empty folder"));
         }
+        encrypted_keys::passphrase()?;
         let (to, home) = (std::path::absolute(to).map_err(|error| failure(to, error))?, self.home.folder());
         let was_there = to.exists();
         let draft = private_folder(to.parent().filter(|_| !was_there).unwrap_or(&to))?;
@@ -56,7 +56,8 @@ impl App {
         if self.home.signer().verifier() != signer.verifier() {
             return Err(Error::internal("the key was rotated during the backup; take it again"));
         }
-        copy_small(home, draft.path(), &[&KEYS[..], &[Config::FILE]].concat())?;
+        encrypted_keys::encrypt(home, &KEYS, draft.path())?;
+        copy_small(home, draft.path(), &[Config::FILE])?;
         drop((transaction, locks));
         files::replace(draft.path(), CHECKPOINT, found.sign(&signer))?;
         Pause { backup_taken_at: Some(taken_at), ..Pause::default() }.store(draft.path())?;
@@ -77,7 +78,7 @@ impl Home {
         Self::must_exist(backup)?;
         let key = home::signer_in(backup, KEY)?.verifier();
         if folder.canonicalize().is_ok_and(|own| backup.canonicalize().is_ok_and(|other| own == other)) {
-            return Err(failure(folder, "it is the backup itself; `hallmark resume` goes on from it where it is"));
+            return Err(failure(folder, "it is the backup itself; --home is the server's folder"));
         }
         let pause = Pause::of(folder)?;
         if pause.as_ref().is_some_and(|own| own.backup_taken_at.is_some() && !own.is_restored) {
@@ -98,42 +99,53 @@ impl Home {
         drop(files::private_file(draft.path(), DATABASE)?);
         store.copy_to(&draft.path().join(DATABASE)).await?;
         store.close().await;
-        copy_small(backup, draft.path(), &[&KEYS[..], &[CHECKPOINT, INTENT]].concat())?;
+        copy_small(backup, draft.path(), &[CHECKPOINT, INTENT])?;
+        for name in KEYS {
+            encrypted_keys::key_text(backup, name)?.map_or(Ok(()), |text| files::replace(draft.path(), name, text))?;
+        }
         let audit = Audit::of_folder(draft.path(), &Brought::default(), now).await?;
         let taken_at = Pause::of(backup)?.and_then(|pause| pause.backup_taken_at);
-        let changes_key = before.is_some_and(|own| own != key);
+
         if !audit.passed {
-            return Ok(Restored { audit, taken_at, set_aside: None, changes_key });
+            return Ok(Restored { audit, taken_at, set_aside: None });
         }
 
         // From here a crash leaves a folder that does not serve, and that another restore mends.
         // The checkpoint of a folder that is paused is that of an earlier restore, and tells nothing of what was lost.
-        let last_checkpoint = match pause {
-            Some(pause) => pause.last_checkpoint,
-            None => files::read_if_there(folder, CHECKPOINT)?,
+        let aside = PathBuf::from(format!("before-restore-{}", now.format("%Y%m%dT%H%M%S%3fZ")));
+        let (last_checkpoint, first_aside) = match pause {
+            Some(pause) => (pause.last_checkpoint, pause.set_aside),
+            None => (files::read_if_there(folder, CHECKPOINT)?, Some(aside.clone())),
         };
-        Pause { backup_taken_at: taken_at, last_checkpoint, is_restored: true, rebuilt: Vec::new() }.store(folder)?;
-        let set_aside = set_aside(folder, now)?;
+        Pause {
+            backup_taken_at: taken_at,
+            last_checkpoint,
+            is_restored: true,
+            rebuilt: Vec::new(),
+            set_aside: first_aside,
+        }
+        .store(folder)?;
+        let set_aside = set_aside(folder, folder.join(aside))?;
         let copy = draft.path().join(DATABASE);
         fs::File::open(&copy).and_then(|file| file.sync_all()).map_err(|error| io_failure(&copy, error))?;
         move_in(draft.path(), folder)?;
         if !folder.join(Config::FILE).exists() {
             copy_small(backup, folder, &[Config::FILE])?;
         }
-        Ok(Restored { audit, taken_at, set_aside, changes_key })
+        Ok(Restored { audit, taken_at, set_aside })
     }
 }
 
 /// The database goes last, since a folder without one is neither served nor restored from.
 fn move_in(draft: &Path, folder: &Path) -> Result<()> {
-    let names = [KEY, SEAL_KEY, CHECKPOINT, INTENT, Config::FILE, PAUSED, DATABASE].into_iter();
+    let names = [KEY, SEAL_KEY, ENCRYPTED_KEYS, CHECKPOINT, INTENT, Config::FILE, PAUSED, DATABASE].into_iter();
     names
         .filter(|name| draft.join(name).exists())
         .try_for_each(|name| files::rename(&draft.join(name), &folder.join(name)))
 }
 
 /// Moves a folder's state into a new folder inside it, if it has any.
-fn set_aside(folder: &Path, now: DateTime<Utc>) -> Result<Option<PathBuf>> {
+fn set_aside(folder: &Path, aside: PathBuf) -> Result<Option<PathBuf>> {
     let names = [
         DATABASE,
         "hallmark.db-wal",
@@ -149,7 +161,6 @@ fn set_aside(folder: &Path, now: DateTime<Utc>) -> Result<Option<PathBuf>> {
     if there.is_empty() {
         return Ok(None);
     }
-    let aside = folder.join(format!("before-restore-{}", now.format("%Y%m%dT%H%M%S%3fZ")));
     files::rename(&private_folder(folder)?.keep(), &aside)?;
     there.into_iter().try_for_each(|name| files::rename(&folder.join(name), &aside.join(name)))?;
     Ok(Some(aside))

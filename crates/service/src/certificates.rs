@@ -3,14 +3,14 @@
 use chrono::TimeDelta;
 use hallmark_governance::{BadgeState, Dataset, Event, Facts, standing};
 use hallmark_measure::{Covers, Snapshot};
-use hallmark_proof::{Bundle, Proven, Reason, Standing, Statement, sha256};
+use hallmark_proof::{Bundle, Proven, Reason, Standing, Statement, Verifier, sha256};
 use hallmark_store::{LogFilter, StoredCertificate, Transaction};
 use serde_json::json;
 
 use crate::keys::KeyHistory;
 use crate::ledger::Ledger;
 use crate::tree::{Logged, Prover};
-use crate::{App, Error, Result};
+use crate::{App, Error, Result, Verification, input};
 
 /// How long a statement of a badge's state may be believed, unless time alone will turn the badge sooner.
 const STATEMENT_LIFE: TimeDelta = TimeDelta::hours(24);
@@ -23,6 +23,30 @@ impl App {
 
     pub fn checkpoint(&self) -> Result<String> {
         Ok(self.home.checkpoint()?.1)
+    }
+
+    /// Verifies a bundle and, if it is this server's, also holds it against the table's badge now.
+    pub async fn verify(&self, bundle: &Bundle, key: &Verifier) -> Result<Verification> {
+        let mut verification = Verification::of(bundle, key, self.moment().now, false);
+        let ours = verification
+            .verified
+            .as_ref()
+            .filter(|verified| verified.signer.name() == self.home.signer().verifier().name());
+        let Some((name, cert_id)) =
+            ours.map(|verified| (&verified.statement.subject[0].name, &verified.statement.predicate["cert_id"]))
+        else {
+            return Ok(verification);
+        };
+        let (facts, moment) = self.present(&input::fqn("bundle", name)?).await?;
+        let now = standing(&facts, moment);
+        let reasons: String = now.badge.reasons.iter().map(|reason| format!("; {}", reason.message)).collect();
+        let words = match now.certification.is_some_and(|newest| *cert_id == newest.cert_id) {
+            true if now.badge.state == BadgeState::Certified => return Ok(verification),
+            true => format!("the badge is not green now: it is {}{reasons}", now.badge.state.name().replace('_', " ")),
+            false => "this certification has ended, and the table has a newer one".to_owned(),
+        };
+        verification.outdate_badge(words);
+        Ok(verification)
     }
 
     /// The table's newest certificate, with its proof and a fresh statement of its badge.
@@ -105,6 +129,8 @@ pub(crate) async fn issue(ledger: &mut Ledger<'_>, facts: &Facts, certified: &Ev
 
     // Numbers are signed as text: not every reader of JSON keeps all their digits.
     let result = |check: &hallmark_contract::Check| {
+        // Anyone may have the certificate, so it holds no value that shows cells.
+        let check = check.without_cells();
         let value = check.exact.clone().or_else(|| check.value.as_ref().map(ToString::to_string));
         json!({"id": check.id, "kind": check.kind, "columns": check.columns, "outcome": check.outcome, "value": value})
     };
@@ -120,6 +146,10 @@ pub(crate) async fn issue(ledger: &mut Ledger<'_>, facts: &Facts, certified: &Ev
             "rows": table.and_then(|table| table.rows).map(|rows| rows.to_string()),
         },
         "schema": table.map(|table| &table.columns),
+    "definition": table.and_then(|table| table.definition.as_ref()),
+    "referenced": report.map(|report| &report.referenced),
+    "exemption": report.and_then(|report| report.exemption),
+    "unjudged": report.map(|report| report.checks.iter().filter(|check| check.is_unjudged()).map(|check| &check.id).collect::<Vec<_>>()),
         "contract": dataset.contract.as_ref().map(|contract| json!({"sha256": contract.digest, "rules": contract.rules})),
         "policy": {"name": certification.policy, "sha256": certification.imported.is_none().then(|| sha256(&policy))},
         "refresh": dataset.refresh,

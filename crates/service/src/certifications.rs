@@ -7,7 +7,7 @@ use hallmark_governance::{
     Actor, Approval, Badge, Certification, Command, Facts, Fqn, Moment, Request, ReviewFrequency, Stage, Status, Step,
     standing,
 };
-use hallmark_measure::names;
+use hallmark_measure::{names, words};
 use hallmark_proof::sha256;
 use hallmark_store::Transaction;
 use serde::{Deserialize, Serialize};
@@ -269,7 +269,14 @@ impl App {
 
     async fn replacement(&self, name: Option<String>) -> Result<Option<Fqn>> {
         let Some(name) = input::text("replaced_by", name.as_deref())? else { return Ok(None) };
-        self.resolve_or_admit("replaced_by", &name).await.map(Some)
+        let fqn = self.resolve("replaced_by", &name).await.map_err(|error| match error {
+            Error::NotFound { message, .. } => Error::invalid("replaced_by", message),
+            other => other,
+        })?;
+        if self.present(&fqn).await?.0.dataset.is_revoked {
+            return Err(Error::invalid("replaced_by", format!("{fqn} is revoked, so nobody should be sent to it")));
+        }
+        Ok(Some(fqn))
     }
 
     async fn ad_hoc_tables(&self, names: &[String], people: &[String]) -> Result<Vec<Fqn>> {
@@ -318,12 +325,17 @@ impl App {
         let is_open = matches!(certification.status, Status::Draft | Status::PendingReview);
         let mut warnings = Vec::new();
         if let Some(expiry) = certification.terms.expiry_date.filter(|expiry| *expiry < moment.today()) {
-            let effect = if is_open {
-                "the table will be deprecated as soon as it is approved"
-            } else {
-                "the table is not certified"
-            };
+            let effect =
+                if is_open { "it can be approved only with a later one" } else { "the table is not certified" };
             warnings.push(format!("the expiry date {expiry} has passed, so {effect}"));
+        }
+        if let Some(run) =
+            facts.evidence.latest.as_ref().filter(|run| !run.unjudged.is_empty() && facts.dataset.live().is_some())
+        {
+            warnings.push(format!(
+                "there were no rows, or too little history, to judge by: {}",
+                words::quoted(&run.unjudged)
+            ));
         }
         if standing.badge.imported {
             warnings.push("it was imported, and nothing has been measured or reviewed for it here".to_owned());

@@ -1,16 +1,20 @@
 //! A table's contract, and changes to it.
 
-use hallmark_contract::Contract;
+use chrono::{DateTime, Utc};
+use hallmark_contract::{ColumnReport, Contract, Outline};
 use hallmark_governance::{
-    Actor, Approval, Command, ContractVersion, Dataset, Facts, Fqn, Subject, Trigger, Triggered,
+    Actor, Approval, Command, ContractVersion, Dataset, Entry, Event, Facts, Fqn, Subject, Trigger, Triggered,
+    must_write_rules,
 };
 use hallmark_measure::{encoding, words};
 use hallmark_proof::sha256;
-use hallmark_store::Transaction;
+use hallmark_store::{LogFilter, Transaction};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{App, DatasetView, Error, Result, input};
+
+const MOST_EARLIER_PROPOSALS: usize = 10;
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct ContractView {
@@ -21,7 +25,17 @@ pub struct ContractView {
     pub text: String,
     /// A change to the rules of a certified table, which waits for its owner.
     pub proposal: Option<ProposalView>,
+    /// The latest proposals that were turned down, replaced, or ended by a downgrade, newest first.
+    pub earlier_proposals: Vec<EarlierProposal>,
     pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct EarlierProposal {
+    pub digest: String,
+    pub by: String,
+    pub at: DateTime<Utc>,
+    pub text: String,
 }
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -53,6 +67,10 @@ pub struct Acceptance {
 #[derive(Debug, Clone, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rejection {
+    /// The digest of the contract that the caller saw. The rejection is refused if the proposal has changed.
+    pub digest: Option<String>,
+    /// The same for a schedule: the `at` of its proposal.
+    pub proposed_at: Option<String>,
     pub reason: Option<String>,
 }
 
@@ -72,20 +90,32 @@ impl App {
         let fqn = self.resolve_or_admit("fqn", name).await?;
         let text = encoding::decode(body)
             .map_err(|cause| Error::invalid("body", format!("the contract cannot be read: {cause}")))?;
+        must_write_rules(&self.present(&fqn).await?.0, actor)?;
         let (contract, position) = self.load_contract(&text, &fqn).await?;
         let mut ledger = self.ledger().await?;
         let digest = sha256(&text);
         ledger.transaction.keep_text(&digest, &text).await?;
         let Facts { outline: in_force, dataset, .. } = ledger.settled(&fqn).await?;
+        let proposed = match &dataset.proposal {
+            Some(proposal) => {
+                Some(self.outline_of(&self.text(&mut ledger.transaction, &proposal.digest).await?, &fqn).await)
+            }
+            None => None,
+        };
         if seen.is_some_and(|seen| {
             seen != dataset.proposal.map(|own| *own).or(dataset.contract).map(|own| own.digest).unwrap_or_default()
         }) {
             return Err(Error::conflict("stale_revision", "someone has changed the contract since you opened it"));
         }
-        let declassifies =
-            in_force.is_some_and(|in_force| !in_force.declassified_in(&contract.outline(position)).is_empty());
-        let put =
-            Command::PutContract { digest: digest.clone(), rules: contract.rules_digest_of(position), declassifies };
+        let loosens = |before: Option<&Outline>| {
+            before.is_some_and(|before| !before.declassified_in(&contract.outline(position)).is_empty())
+        };
+        let put = Command::PutContract {
+            digest: digest.clone(),
+            rules: contract.rules_digest_of(position),
+            declassifies: loosens(in_force.as_deref()),
+            declassifies_proposal: loosens(proposed.as_deref()),
+        };
         let facts = ledger.command(&fqn, actor, put).await?;
         ledger.commit().await?;
 
@@ -113,6 +143,7 @@ impl App {
         let (fqn, reviewer_notes) =
             (self.resolve("fqn", name).await?, input::text("reviewer_notes", body.reviewer_notes.as_deref())?);
         let mut ledger = self.ledger().await?;
+        let before = ledger.settled(&fqn).await?.outline;
         let facts =
             ledger.command(&fqn, actor, Command::Accept { subject, seen: body.digest.or(body.proposed_at) }).await?;
         ledger.commit().await?;
@@ -121,13 +152,11 @@ impl App {
         {
             self.spawn_run(&facts, &actor.email).await?.1.await??;
             // Whoever accepts has seen the change, and not whatever else has opened a review.
-            let is_answered = |cause: &Triggered| {
-                matches!(
-                    (cause.trigger, subject),
-                    (Trigger::ReviewDate, _) | (Trigger::SchemaChange, Subject::Contract)
-                )
-            };
             let (facts, _) = self.present(&fqn).await?;
+            let is_answered = |cause: &Triggered| match (cause.trigger, subject) {
+                (Trigger::SchemaChange, Subject::Contract) => describes_schema_change(before.as_deref(), &facts),
+                (trigger, _) => trigger == Trigger::ReviewDate,
+            };
             let approval =
                 Approval { cert_id: own.cert_id.clone(), reviewer_notes, keeps_clock: true, ..Approval::default() };
             match facts.dataset.certified().filter(|own| own.review.iter().all(is_answered)) {
@@ -161,7 +190,13 @@ impl App {
         body: Rejection,
     ) -> Result<DatasetView> {
         let (fqn, reason) = (self.resolve("fqn", name).await?, input::text("reason", body.reason.as_deref())?);
-        self.conclude(self.ledger().await?, &fqn, actor, Command::DropProposal { subject, reason }).await
+        self.conclude(
+            self.ledger().await?,
+            &fqn,
+            actor,
+            Command::DropProposal { subject, reason, seen: body.digest.or(body.proposed_at) },
+        )
+        .await
     }
 
     /// Reads a contract, and finds the table in it that is this dataset.
@@ -169,6 +204,41 @@ impl App {
         let (text, limits) = (text.to_owned(), self.config.limits);
         let contract = tokio::task::spawn_blocking(move || Contract::load(&text, &limits)).await??;
         table_in(&contract, fqn).map(|position| (contract, position))
+    }
+
+    /// The text of a table's contract and the table's position in it, if it has one that loads.
+    pub(crate) async fn contract_of(&self, facts: &Facts) -> Result<Option<(String, usize)>> {
+        let Some(version) = &facts.dataset.contract else { return Ok(None) };
+        let text = self.text(&mut self.store.read().await?, &version.digest).await?;
+        Ok(self.load_contract(&text, &facts.dataset.fqn).await.ok().map(|(_, position)| (text, position)))
+    }
+
+    async fn earlier_proposals(
+        &self,
+        transaction: &mut Transaction,
+        dataset: &Dataset,
+    ) -> Result<Vec<EarlierProposal>> {
+        let filter =
+            LogFilter { fqn: Some(dataset.fqn.clone()), ..LogFilter::of_kinds(&["contract_proposed", "contract_set"]) };
+        let (mut seen, mut ended): (Vec<_>, _) =
+            (dataset.proposal.iter().map(|proposal| proposal.digest.clone()).collect(), Vec::new());
+        for (_, entry) in transaction.entries_where(&filter, u64::MAX, u64::MAX).await? {
+            let Entry { at, actor, event, .. } = serde_json::from_str(&entry)?;
+            let digest = event.text().unwrap_or_default().to_owned();
+            if matches!(event, Event::ContractProposed { .. })
+                && !seen.contains(&digest)
+                && ended.len() < MOST_EARLIER_PROPOSALS
+            {
+                ended.push(EarlierProposal {
+                    text: self.text(transaction, &digest).await?,
+                    digest: digest.clone(),
+                    by: actor,
+                    at,
+                });
+            }
+            seen.push(digest);
+        }
+        Ok(ended)
     }
 
     pub(crate) async fn contract_view(&self, transaction: &mut Transaction, dataset: &Dataset) -> Result<ContractView> {
@@ -182,7 +252,15 @@ impl App {
                 (self.load_contract(&text, &dataset.fqn).await?, self.load_contract(&proposed, &dataset.fqn).await?);
             proposal = Some(ProposalView { version, text: proposed, changes: changes(&before, &after) });
         }
-        Ok(ContractView { table_fqn: dataset.fqn.to_string(), version, text, proposal, warnings: Vec::new() })
+        let earlier_proposals = self.earlier_proposals(transaction, dataset).await?;
+        Ok(ContractView {
+            table_fqn: dataset.fqn.to_string(),
+            version,
+            text,
+            proposal,
+            earlier_proposals,
+            warnings: Vec::new(),
+        })
     }
 }
 
@@ -201,6 +279,26 @@ pub fn table_in(contract: &Contract, fqn: &Fqn) -> Result<usize> {
             format!("the contract describes {}, and not `{}`", words::quoted(names), fqn.table),
         )),
     }
+}
+
+/// Whether each column that has changed since the last approval is one that the accepted contract adds, drops or retypes,
+/// so that whoever accepted it has seen that change. `before` is the contract that it replaced.
+fn describes_schema_change(before: Option<&Outline>, facts: &Facts) -> bool {
+    let (Some(approved), Some(now)) = (&facts.evidence.approved, &facts.evidence.latest) else { return false };
+    let described = |outline: Option<&Outline>, name: &str| {
+        outline?.column(name).map(|column| (column.logical, column.physical.clone()))
+    };
+    let is_alike = |old: &ColumnReport, new: &ColumnReport| {
+        (&old.name, &old.data_type) == (&new.name, &new.data_type)
+            && old.physical_type.as_ref().zip(new.physical_type.as_ref()).is_none_or(|(old, new)| old == new)
+    };
+    let lost = approved.columns.iter().filter(|old| !now.columns.iter().any(|new| is_alike(old, new)));
+    let gained = now.columns.iter().filter(|new| !approved.columns.iter().any(|old| is_alike(old, new)));
+    let is_redefined = approved.definition.is_some() && approved.definition != now.definition;
+    !is_redefined
+        && lost
+            .chain(gained)
+            .all(|column| described(before, &column.name) != described(facts.outline.as_deref(), &column.name))
 }
 
 fn changes((before, old): &(Contract, usize), (after, new): &(Contract, usize)) -> Vec<RuleChange> {

@@ -224,13 +224,13 @@ impl App {
             refresh: dataset.refresh,
             refresh_proposal: dataset.refresh_proposal.map(|own| *own),
             reprocessing: dataset.settings.reprocessing,
-            latest_run: facts.evidence.latest.clone(),
+            latest_run: facts.evidence.latest.clone().map(RunSummary::without_cells),
             next_check: facts.next_check(),
             incident: dataset.incident.map(|incident| incident.incident_id),
             exceptions: dataset
                 .exceptions
                 .into_iter()
-                .filter(|exception| exception.expires >= moment.today())
+                .filter(|exception| exception.expires >= moment.today() && exception.account.is_some())
                 .collect(),
             warnings: lost.into_iter().chain(waiting).chain(self.retention_warning(facts, moment)).collect(),
             then: None,

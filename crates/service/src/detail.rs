@@ -45,8 +45,10 @@ impl App {
     }
 
     /// The reports of a table's latest runs, oldest first, without their samples.
-    pub async fn recent_reports(&self, detail: &Detail) -> Result<Vec<Report>> {
-        let reports = self.store.read().await?.reports(&detail.facts.dataset.fqn, TREND_RUNS).await?;
-        Ok(reports.into_iter().rev().collect())
+    pub async fn recent_reports(&self, viewer: &Actor, detail: &Detail) -> Result<Vec<Report>> {
+        let fqn = &detail.facts.dataset.fqn;
+        let mut reports = self.store.read().await?.reports(fqn, TREND_RUNS).await?;
+        reports.reverse();
+        self.redact(viewer, fqn, &mut reports).await.map(|()| reports)
     }
 }

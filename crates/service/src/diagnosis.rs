@@ -19,10 +19,12 @@ pub(crate) fn probes(
     outline: Option<&Outline>,
     failed: &[&Check],
     versions: Option<(u64, u64)>,
+    is_postgres: bool,
 ) -> Vec<Probe> {
+    let cast = if is_postgres { "CAST" } else { "TRY_CAST" };
     let table = [&fqn.source, &fqn.schema, &fqn.table].map(|part| quote(part)).join(".");
     let mut probes = Vec::new();
-    for probe in failed.iter().map(|check| of_check(check, outline, &table)) {
+    for probe in failed.iter().map(|check| of_check(check, outline, &table, cast)) {
         if !probes.contains(&probe) {
             probes.push(probe);
         }
@@ -34,7 +36,7 @@ pub(crate) fn probes(
     probes
 }
 
-fn of_check(check: &Check, outline: Option<&Outline>, table: &str) -> Probe {
+fn of_check(check: &Check, outline: Option<&Outline>, table: &str, cast: &str) -> Probe {
     let stored = |label: &String| Some(quote(&outline?.column(label)?.stored));
     let columns = check.columns.iter().map(stored).collect::<Option<Vec<_>>>().unwrap_or_default();
     let (listed, named) = (columns.join(", "), check.columns.join(" and "));
@@ -68,7 +70,7 @@ fn of_check(check: &Check, outline: Option<&Outline>, table: &str) -> Probe {
         ),
         "latency" | "updateRate" => {
             let sql = format!(
-                "SELECT TRY_CAST({listed} AS DATE) AS day, COUNT(*) AS row_count FROM {table} GROUP BY 1 ORDER BY 1 DESC NULLS LAST LIMIT 14"
+                "SELECT {cast}({listed} AS DATE) AS day, COUNT(*) AS row_count FROM {table} GROUP BY 1 ORDER BY 1 DESC NULLS LAST LIMIT 14"
             );
             (format!("The rows of the latest days, by {named}"), sql)
         }

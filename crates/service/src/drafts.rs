@@ -3,14 +3,14 @@
 use hallmark_contract::Report;
 use hallmark_governance::{Actor, Facts, must_build};
 
-use crate::runs::mask_samples;
 use crate::{App, Error, Job, Measured, Result};
 
 impl App {
     /// A contract that the table passes. It may list a column's values, so it takes the right to see rows.
     pub async fn draft_contract(&self, actor: &Actor, name: &str) -> Result<String> {
-        let target = self.target(&self.to_draft_for(actor, name).await?.dataset.fqn)?;
-        let drafted = self.look(Job::Profile { target, now: self.moment().now }).await;
+        let facts = self.to_draft_for(actor, name).await?;
+        let (target, mask) = (self.target(&facts.dataset.fqn)?, self.mask_for(actor, &facts));
+        let drafted = self.look(Job::Profile { target, now: self.moment().now, mask }).await;
         drafted.map_err(|cause| Error::conflict("unreadable_table", cause))
     }
 
@@ -22,7 +22,7 @@ impl App {
         let measured = self.ask::<Measured>(Job::Measure(job.into())).await;
         let mut report = measured.map_err(|cause| Error::conflict("unreadable_table", cause))?.report;
         report.checks.iter_mut().for_each(|check| check.message = self.settings().without_paths(&check.message));
-        mask_samples(&mut report, &facts);
+        self.redact(actor, &facts.dataset.fqn, std::slice::from_mut(&mut report)).await?;
         Ok(report)
     }
 

@@ -46,6 +46,7 @@ impl App {
             reprocessing: hook.and_then(|hook| hook.reprocessing()),
             holidays: self.config.holidays.clone(),
             is_in_source: self.settings().source(&dataset.fqn.source).is_some(),
+            readers: self.settings().readers(&dataset.fqn).map(<[_]>::to_vec),
             dataset,
             policy,
             cycles,
@@ -96,10 +97,13 @@ impl App {
         Ok(Some(outline))
     }
 
-    /// A contract that no longer loads, as under lower limits, must not hide its table: it documents nothing.
+    /// A contract that no longer loads, as under lower limits, must not hide its table: it documents nothing, and masks every column.
     pub(crate) async fn outline_of(&self, contract: &str, fqn: &Fqn) -> Arc<Outline> {
         let loaded = self.load_contract(contract, fqn).await;
-        Arc::new(loaded.map(|(contract, position)| contract.outline(position)).unwrap_or_default())
+        Arc::new(loaded.map_or_else(
+            |_| Outline { is_unreadable: true, ..Outline::default() },
+            |(contract, position)| contract.outline(position),
+        ))
     }
 
     /// The text behind a digest.

@@ -1,6 +1,7 @@
 //! The gate that pipelines ask before they use a table, and the exceptions to it.
 
-use hallmark_governance::{Actor, Caller, Command, Event, Facts, Fqn, Passage, gate};
+use hallmark_contract::Snapshots;
+use hallmark_governance::{Actor, Caller, Command, Event, Facts, Fqn, Passage, gate, must_build};
 use hallmark_measure::names;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -34,7 +35,7 @@ pub struct GateView {
 #[serde(deny_unknown_fields)]
 pub struct NewException {
     pub consumer: String,
-    /// The only account that may use it. If `consumer` is an email address, that one.
+    /// The only account that may use it. It may be left out if `consumer` is that account's email address.
     pub account: Option<String>,
     pub reason: String,
     /// The last day on which it holds, within a year.
@@ -64,6 +65,9 @@ impl App {
         for name in &body.tables {
             fqns.push(self.resolve("tables", name).await?);
         }
+        for fqn in fqns.iter().filter(|_| body.measure) {
+            must_build(&self.present(fqn).await?.0, actor, "run checks, as `measure` does")?;
+        }
         for fqn in &fqns {
             snapshots.push(self.prepare(fqn, caller, body.measure).await?);
         }
@@ -73,7 +77,7 @@ impl App {
         let (mut ledger, mut tables) = (self.ledger().await?, Vec::new());
         for (fqn, present) in fqns.iter().zip(&snapshots) {
             let mut facts = ledger.settled(fqn).await?;
-            let passage = gate(&facts, present.as_deref().map_err(String::as_str), caller, ledger.moment);
+            let passage = gate(&facts, present.as_ref().map_err(String::as_str), caller, ledger.moment);
             if passage.exception.is_some() {
                 let objections = passage.objections.iter().map(|objection| objection.code.to_owned()).collect();
                 ledger
@@ -106,8 +110,8 @@ impl App {
         self.conclude(self.ledger().await?, &fqn, actor, Command::EndException { consumer }).await
     }
 
-    /// Measures a table if that is asked for and could help, and gives the digest of its present snapshot.
-    async fn prepare(&self, fqn: &Fqn, caller: Caller<'_>, measures: bool) -> Result<Result<String, String>> {
+    /// Measures a table if that is asked for and could help, and gives the digests of all that its rules read.
+    async fn prepare(&self, fqn: &Fqn, caller: Caller<'_>, measures: bool) -> Result<Result<Snapshots, String>> {
         let (facts, moment) = self.present(fqn).await?;
         if !facts.is_in_source {
             return Ok(Err("the server cannot reach it; --allow unmeasured goes by the last reported run".to_owned()));
@@ -120,23 +124,18 @@ impl App {
         }
         let present = self.snapshot(&facts).await?;
         let strict = Caller { allows_unmeasured: false, allows_process: true, ..caller };
-        if !measures || gate(&facts, present.as_deref().map_err(String::as_str), strict, moment).objections.is_empty() {
+        if !measures || gate(&facts, present.as_ref().map_err(String::as_str), strict, moment).objections.is_empty() {
             return Ok(present);
         }
         self.spawn_run(&facts, caller.account).await?.1.await??;
         self.snapshot(&facts).await
     }
 
-    /// The digest of the table as it is now, or the cause of why that is not known.
-    pub(crate) async fn snapshot(&self, facts: &Facts) -> Result<Result<String, String>> {
-        let (fqn, digest) =
-            (&facts.dataset.fqn, facts.dataset.contract.as_ref().map_or("", |contract| &contract.digest));
+    /// The digests of all that the table's rules read, as it is now, or the cause of why they are not known.
+    pub(crate) async fn snapshot(&self, facts: &Facts) -> Result<Result<Snapshots, String>> {
+        let digest = facts.dataset.contract.as_ref().map_or("", |contract| &contract.digest);
         let contract = self.text(&mut self.store.read().await?, digest).await?;
-        let job = Job::Snapshot {
-            target: self.target(fqn)?,
-            position: self.load_contract(&contract, fqn).await?.1,
-            contract,
-        };
-        Ok(self.look(job).await)
+        let job = self.job_under(facts, contract, self.moment().now).await?;
+        Ok(self.look(Job::Snapshot(job.into())).await)
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::diagnosis::{self, Probe};
-use crate::{App, Error, Page, Paging, Result, input};
+use crate::{App, Config, Error, Page, Paging, Result, input};
 
 const MOST_FINDINGS: usize = 20;
 
@@ -67,7 +67,7 @@ impl App {
             transaction.incidents(fqn.as_ref(), is_open, paging.before()?, paging.size() + 1).await?
         {
             let facts = self.facts_of(&mut transaction, &incident.table_fqn, moment).await?;
-            views.push((position, view(&mut transaction, incident, &facts).await?));
+            views.push((position, view(&mut transaction, incident, &facts, &self.settings()).await?));
         }
         Ok(paging.page(views))
     }
@@ -99,7 +99,7 @@ impl App {
             .filter_map(|key| map.table(key))
             .filter(|known| known.is_certified && *known.fqn != incident.table_fqn);
         let affects = Some(affects.map(|known| known.fqn.to_string()).collect());
-        Ok(IncidentView { alternatives, affects, ..view(&mut transaction, incident, &facts).await? })
+        Ok(IncidentView { alternatives, affects, ..view(&mut transaction, incident, &facts, &self.settings()).await? })
     }
 
     /// Makes the caller its owner, which stops it from escalating.
@@ -132,10 +132,16 @@ async fn find(transaction: &mut Transaction, id: &str) -> Result<Incident> {
 
 async fn report(transaction: &mut Transaction, run: Option<&String>) -> Result<Option<Report>> {
     let Some(id) = run else { return Ok(None) };
-    Ok(transaction.run(id).await?.and_then(|run| run.report))
+    let report = transaction.run(id).await?.and_then(|run| run.report);
+    Ok(report.map(|report| Report { checks: report.checks.iter().map(Check::without_cells).collect(), ..report }))
 }
 
-async fn view(transaction: &mut Transaction, incident: Incident, facts: &Facts) -> Result<IncidentView> {
+async fn view(
+    transaction: &mut Transaction,
+    incident: Incident,
+    facts: &Facts,
+    settings: &Config,
+) -> Result<IncidentView> {
     let is_open = incident.closed_at.is_none();
     let latest = facts.evidence.conclusive.as_ref().filter(|_| is_open).map(|run| &run.id);
     let failing = report(transaction, latest.or(Some(&incident.run))).await?;
@@ -165,6 +171,7 @@ async fn view(transaction: &mut Transaction, incident: Incident, facts: &Facts) 
             facts.outline.as_deref(),
             &failed,
             version(&good).zip(version(&failing)),
+            settings.source(&incident.table_fqn.source).is_some_and(|source| source.url.trim().starts_with("postgres")),
         ),
         alternatives: None,
         affects: None,

@@ -1,7 +1,7 @@
 //! Rotating the signing key, and marking one as compromised.
 
 use chrono::{DateTime, Utc};
-use hallmark_governance::{Actor, Event, Trigger};
+use hallmark_governance::{Actor, Entry, Event, Trigger};
 use hallmark_proof::{Checkpoint, Compromise, Envelope, Keys, Rotation, Verifier};
 use hallmark_store::{LogFilter, Transaction};
 use serde::{Deserialize, Serialize};
@@ -120,7 +120,7 @@ impl App {
         let reason = input::text("reason", body.reason.as_deref())?;
         self.must_be_audited().await?;
         let mut ledger = self.ledger().await?;
-        let key = ledger.rotate(admin, reason).await?;
+        let key = ledger.rotate(&admin.email, reason).await?;
         ledger.commit().await?;
         Ok(KeyChange { key, tables: Vec::new() })
     }
@@ -145,20 +145,12 @@ impl App {
             return Err(Error::conflict("already_exists", "this key is marked as compromised, from then or earlier"));
         }
         let keys = Keys::follow(&history.rotations()?, &present).map_err(|flaw| Error::Tampered(flaw.to_string()))?;
-        let key =
-            if own.state == "active" { ledger.rotate(admin, Some(reason.clone())).await? } else { present.to_string() };
-        ledger.note(&admin.email, Event::KeyCompromised { key: own.key.clone(), since, reason }).await?;
-
-        let (compromise, mut doubted) = (Compromise { key: own.key, since }, Vec::new());
-        for dataset in ledger.transaction.datasets().await? {
-            let Some(certification) = dataset.certified() else { continue };
-            let digest = certification.certificate.as_deref().unwrap_or_default();
-            let signer = ledger.transaction.certificate(digest).await?.map(|stored| keys.at(stored.position));
-            let signed_at = certification.renewed_at.or(certification.certified_at).unwrap_or(moment.now);
-            doubted.extend(signer.is_some_and(|signer| compromise.taints(signer, signed_at)).then_some(dataset.fqn));
-        }
-        let detail = format!("its certificate was signed by the key {}, which is compromised", own.id);
-        let tables = ledger.open_reviews(doubted, &admin.email, Trigger::KeyCompromised, &detail).await?;
+        let key = if own.state == "active" {
+            ledger.rotate(&admin.email, Some(reason.clone())).await?
+        } else {
+            present.to_string()
+        };
+        let tables = ledger.distrust(&admin.email, Compromise { key: own.key, since }, reason, &keys).await?;
         ledger.commit().await?;
         Ok(KeyChange { key, tables })
     }
@@ -175,12 +167,60 @@ impl App {
 }
 
 impl Ledger<'_> {
+    /// After a restore: marks again the keys that the lost part of the log had marked, and retires the present one if it is
+    /// among them or `was_retired`.
+    pub(crate) async fn restore_key_history(&mut self, compromises: Vec<Compromise>, was_retired: bool) -> Result<()> {
+        let (history, present) = (
+            KeyHistory::read(&mut self.app.prover()?, &mut self.transaction).await?,
+            self.app.home.signer().verifier(),
+        );
+        let keys = Keys::follow(&history.rotations()?, &present).map_err(|flaw| Error::Tampered(flaw.to_string()))?;
+        let (views, known) = (history.views(&present), history.compromises());
+        let is_lost = |lost: &Compromise| {
+            views.iter().any(|view| view.key == lost.key)
+                && !known.iter().any(|known| (&known.key, known.since) == (&lost.key, lost.since))
+        };
+        let lost: Vec<_> = compromises.into_iter().filter(is_lost).collect();
+        if was_retired || lost.iter().any(|lost| lost.key == present.to_string()) {
+            self.rotate(Entry::SYSTEM, Some("the restore may have brought back a retired key".to_owned())).await?;
+        }
+        for compromise in lost {
+            self.distrust(Entry::SYSTEM, compromise, "it was marked before the restore".to_owned(), &keys).await?;
+        }
+        Ok(())
+    }
+
+    /// Logs a compromise, and gives the tables of which it opens a review.
+    async fn distrust(
+        &mut self,
+        actor: &str,
+        compromise: Compromise,
+        reason: String,
+        keys: &Keys,
+    ) -> Result<Vec<String>> {
+        self.note(actor, Event::KeyCompromised { key: compromise.key.clone(), since: compromise.since, reason })
+            .await?;
+        let mut doubted = Vec::new();
+        for dataset in self.transaction.datasets().await? {
+            let Some(certification) = dataset.certified() else { continue };
+            let digest = certification.certificate.as_deref().unwrap_or_default();
+            let signer = self.transaction.certificate(digest).await?.map(|stored| keys.at(stored.position));
+            let signed_at = certification.renewed_at.or(certification.certified_at).unwrap_or(self.moment.now);
+            doubted.extend(signer.is_some_and(|signer| compromise.taints(signer, signed_at)).then_some(dataset.fqn));
+        }
+        let detail = format!(
+            "its certificate was signed by the key {}, which is compromised",
+            compromise.key.split('+').nth(1).unwrap_or_default()
+        );
+        self.open_reviews(doubted, actor, Trigger::KeyCompromised, &detail).await
+    }
+
     /// Gives the key that signs once this has committed.
-    async fn rotate(&mut self, admin: &Actor, reason: Option<String>) -> Result<String> {
+    async fn rotate(&mut self, actor: &str, reason: Option<String>) -> Result<String> {
         let (previous, next) = (self.app.home.signer(), self.app.home.prepare_key()?);
         let rotation = serde_json::to_value(Rotation::seal(&previous, &next, self.next_position() + 1)?)?;
         let (previous, key) = (previous.verifier().to_string(), next.verifier().to_string());
-        self.note(&admin.email, Event::KeyRotated { previous, next: key.clone(), reason, rotation }).await?;
+        self.note(actor, Event::KeyRotated { previous, next: key.clone(), reason, rotation }).await?;
         self.next_key = Some(next);
         Ok(key)
     }

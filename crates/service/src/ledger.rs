@@ -219,6 +219,9 @@ impl Ledger<'_> {
         if let Some(news) = notices::news_of(&entry.event, &before, facts, self.ends_outage, self.moment) {
             self.tell(news, facts, actor).await?;
         }
+        for news in notices::of_ended_proposals(&entry.event, &before, &facts.dataset) {
+            self.tell(news, facts, actor).await?;
+        }
         self.note_standing(&before, &facts.dataset);
         self.call_hook(&entry.event, facts).await?;
         self.append(&entry).await
@@ -237,7 +240,8 @@ impl Ledger<'_> {
             let mut facts = self.settled(&fqn).await?;
             let Some(cert_id) = facts.dataset.certified().map(|own| own.cert_id.clone()) else { continue };
             let cause = facts.triggered(trigger, detail.to_owned(), self.moment.today());
-            self.record(&mut facts, actor, Event::ReviewOpened { cert_id, cause }).await?;
+            let event = facts.review_opened(cert_id, cause);
+            self.record(&mut facts, actor, event).await?;
             self.settled(&fqn).await?;
             opened.push(fqn.to_string());
         }

@@ -9,6 +9,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
+use crate::home::files;
 use crate::resuming::Pause;
 use crate::{App, Error, Result};
 
@@ -91,6 +92,9 @@ impl App {
             return Err(Error::Stopping);
         }
         self.store.journal_end().await?;
+        // Gates and queries write, to log their use.
+        let folder = self.home.folder().to_owned();
+        tokio::task::spawn_blocking(move || files::must_have_room(&folder)).await??;
         Pause::must_be_over(self.home.folder()).and_then(|()| self.must_be_trusted())
     }
 }

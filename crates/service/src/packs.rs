@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Cursor, Read, Write};
 
 use chrono::{DateTime, Utc};
-use hallmark_governance::{Actor, Event, Fqn, Refusal, standing};
+use hallmark_governance::{Actor, Event, Fqn, Refusal};
 use hallmark_measure::Limits;
 use hallmark_proof::{Manifest, Pack, Statement};
 use hallmark_store::LogFilter;
@@ -87,6 +87,7 @@ impl App {
         self.must_be_audited().await?;
         let (mut transaction, mut prover, signer) = self.still_reading().await?;
         let (keys, moment) = (KeyHistory::read(&mut prover, &mut transaction).await?, self.moment());
+        let mut exhibits = Vec::new();
         let (rotations, compromised) = (keys.rotations()?, keys.compromises());
         let (mut entries, mut pack, mut withheld, mut texts) =
             (keys.0, Pack::default(), BTreeSet::new(), BTreeSet::new());
@@ -98,11 +99,10 @@ impl App {
         }
         for fqn in tables {
             let facts = self.facts_of(&mut transaction, fqn, moment).await?;
-            let sees_rows =
-                actor.may_see_rows(&facts.dataset, standing(&facts, moment).stage, self.settings().readers(fqn));
+
             for own in history(&mut prover, &mut transaction, &facts).await? {
                 match &own.entry.event {
-                    Event::ExhibitAdded { digest, .. } if sees_rows.is_err() => _ = withheld.insert(digest.clone()),
+                    Event::ExhibitAdded { digest, .. } => exhibits.push(digest.clone()),
                     Event::CertificateIssued { digest, .. } => {
                         let envelope = certificate(&mut transaction, digest).await?.envelope;
                         texts.extend(
@@ -120,10 +120,19 @@ impl App {
         }
         entries.sort_by_key(|own| own.proven.index);
         texts.extend(entries.iter().filter_map(|own| own.entry.event.text()).map(str::to_owned));
-        for digest in texts.difference(&withheld) {
-            pack.add_text(self.text(&mut transaction, digest).await?);
+        let mut bodies = Vec::new();
+        for digest in texts {
+            bodies.push((self.text(&mut transaction, &digest).await?, digest));
         }
         drop(transaction);
+        for (text, digest) in bodies {
+            // An exhibit must match its digest, so one with a cell that is masked for this account is left out whole.
+            match exhibits.contains(&digest) && serde_json::to_string(&self.shown_queries(actor, &text).await?)? != text
+            {
+                true => _ = withheld.insert(digest),
+                false => pack.add_text(text),
+            }
+        }
 
         let split = |Logged { entry, proven }| (Change { index: proven.index, entry }, proven);
         let proven: Vec<_>;

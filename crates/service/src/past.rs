@@ -24,7 +24,7 @@ pub struct Then {
     pub policy: Policy,
     /// The text of the contract in force.
     pub contract: Option<String>,
-    /// The results of the latest run.
+    /// The results of the latest run, without the values that show cells.
     pub checks: Vec<Check>,
     /// The datasets that its jobs read.
     pub inputs: Vec<String>,
@@ -91,7 +91,12 @@ impl Recall<'_> {
         let trace = |name: &String| map.graph.path(&key, name, policy.allow_declared);
         let then = Then {
             as_of: moment.now,
-            checks: run.and_then(|run| run.report).map(|report| report.checks).unwrap_or_default(),
+            checks: run
+                .and_then(|run| run.report)
+                .iter()
+                .flat_map(|report| &report.checks)
+                .map(Check::without_cells)
+                .collect(),
             inputs: map.graph.overview(&key).inputs,
             jobs: map.graph.producers(&key),
             columns: columns(&map.graph, &key, outline.as_deref()).iter().map(trace).collect(),
@@ -101,6 +106,7 @@ impl Recall<'_> {
         let facts = Facts {
             lineage: map.lineage_of(&dataset, outline.as_deref(), &policy),
             reprocessing: None,
+            readers: None,
             holidays: app.config.holidays.clone(),
             is_in_source: app.settings().source(&fqn.source).is_some(),
             evidence,
@@ -112,7 +118,7 @@ impl Recall<'_> {
         let note = |at| format!("a later run, of {}, had the same verdict; only its summary is kept", app.spell(at));
         let warnings = repeated.map(note).into_iter().collect();
         Ok(DatasetView {
-            latest_run: kept,
+            latest_run: kept.map(RunSummary::without_cells),
             next_check: None,
             warnings,
             then: Some(then.into()),

@@ -53,7 +53,10 @@ impl App {
     /// The addresses of those who can own or steward a table.
     pub async fn people(&self) -> Result<Vec<String>> {
         let accounts = self.store.read().await?.accounts().await?.into_iter();
-        Ok(accounts.filter(|own| !own.has_left && !own.actor.is_service).map(|own| own.actor.email).collect())
+        Ok(accounts
+            .filter(|own| !own.has_left && !own.is_disabled && !own.actor.is_service)
+            .map(|own| own.actor.email)
+            .collect())
     }
 
     pub async fn change_account(&self, admin: &Actor, email: &str, change: AccountChange) -> Result<AccountView> {
@@ -185,6 +188,9 @@ pub(crate) async fn person(
     match active(transaction, field, email).await? {
         Actor { is_service: true, email, .. } => {
             Err(Error::invalid(field, format!("{email} is a service, and the {field} must be a person")))
+        }
+        person if transaction.account(&person.email).await?.is_some_and(|account| account.is_disabled) => {
+            Err(Error::invalid(field, format!("the account of {} is disabled", person.email)))
         }
         person => Ok(Some(person.email)),
     }

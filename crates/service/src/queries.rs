@@ -2,13 +2,13 @@
 
 use hallmark_governance::{Actor, Command, Exhibit, Facts, Fqn, must_review, standing};
 use hallmark_lineage::{Field, sql};
-use hallmark_measure::names;
+use hallmark_measure::{Mask, names};
 use hallmark_proof::sha256;
 use serde::{Deserialize, Serialize};
 use serde_json::value::to_raw_value;
 use utoipa::ToSchema;
 
-use crate::{App, Error, Job, Page, Result, Rows, Target, input};
+use crate::{App, Error, Job, Page, Queried, Result, Rows, input};
 
 /// The rows of each query that an exhibit keeps.
 const KEPT_ROWS: usize = 100;
@@ -47,28 +47,58 @@ pub struct KeptQuery {
     pub answer: Rows,
 }
 
+/// A query's answer, with what a page shows beside it.
+pub struct Answered {
+    pub rows: Rows,
+    /// The FQNs of the tables that it read.
+    pub tables: Vec<String>,
+    /// A sentence for each green table of which it may have read rows that no run has passed.
+    pub warnings: Vec<String>,
+}
+
+/// Whose masks a query runs under.
+#[derive(Clone, Copy)]
+pub(crate) enum Masks {
+    Callers,
+    /// The caller's, without their grant of classified columns: for an answer that others or a model will see.
+    Ungranted,
+}
+
 impl App {
     pub async fn query(&self, actor: &Actor, body: Query) -> Result<Rows> {
-        Ok(self.answer(actor, "sql", &body.sql).await?.0)
+        Ok(self.answer(actor, "sql", &body.sql, Masks::Callers).await?.0)
     }
 
-    /// The same, with the FQNs of the tables that it read.
-    pub async fn query_with_tables(&self, actor: &Actor, body: Query) -> Result<(Rows, Vec<String>)> {
-        let (rows, tables) = self.answer(actor, "sql", &body.sql).await?;
-        Ok((rows, tables.iter().map(|facts| facts.dataset.fqn.to_string()).collect()))
+    pub async fn query_with_tables(&self, actor: &Actor, body: Query) -> Result<Answered> {
+        let (rows, read) = self.answer(actor, "sql", &body.sql, Masks::Callers).await?;
+        let tables = read.iter().map(|facts| facts.dataset.fqn.to_string()).collect();
+        Ok(Answered { rows, tables, warnings: self.unmeasured(&body.sql, &read).await? })
     }
 
     pub async fn add_exhibit(&self, actor: &Actor, cert_id: &str, body: NewExhibit) -> Result<ExhibitView> {
         let (fqn, note) =
             (self.certification(cert_id).await?.certification.table_fqn, input::text("note", body.note.as_deref())?);
         must_review(&self.present(&fqn).await?.0, actor, "add evidence to a review")?;
-        let (mut queries, mut contents) = (Vec::new(), Vec::new());
+        let (mut queries, mut contents, is_comparison) = (Vec::new(), Vec::new(), body.compare_with.is_some());
         for (field, sql) in [("sql", body.sql)].into_iter().chain(body.compare_with.map(|sql| ("compare_with", sql))) {
-            let (mut answer, tables) = self.answer(actor, field, &sql).await?;
-            contents.push(contents_of(&answer));
-            let row_count = answer.rows.len();
+            let (mut answer, tables) = self.answer(actor, field, &sql, Masks::Callers).await?;
+            let (content, row_count) = (contents_of(&answer), answer.rows.len());
+            let is_masked_for_them = tables.iter().any(|facts| !self.mask_for(actor, facts).hides_nothing());
+            if is_comparison && is_masked_for_them && content.iter().flatten().any(|cell| cell.contains(Mask::TEXT)) {
+                return Err(Error::invalid(field, "it gives cells that are masked for you, so it cannot be compared"));
+            }
+            // Others will see it, so it keeps no cell that only their grant of classified columns has shown them.
+            if tables.iter().any(|facts| self.mask_for(actor, facts) != actor.mask(facts, &[])) {
+                let ungranted =
+                    self.answer(actor, field, &sql, Masks::Ungranted).await.ok().map(|(rows, _)| contents_of(&rows));
+                if ungranted.as_ref() != Some(&content) {
+                    let masked = to_raw_value(Mask::TEXT)?;
+                    answer.rows.iter_mut().flatten().for_each(|cell| cell.clone_from(&masked));
+                }
+            }
+            contents.push(content);
             answer.rows.truncate(KEPT_ROWS);
-            mask(&mut answer, &sql, &tables)?;
+
             queries.push(KeptQuery {
                 sql,
                 tables: tables.into_iter().map(|facts| facts.dataset.fqn).collect(),
@@ -102,19 +132,35 @@ impl App {
         let mut views = Vec::new();
         for exhibit in exhibits {
             let text = self.text(&mut self.store.read().await?, &exhibit.digest).await?;
-            let (queries, mut is_shown) = (serde_json::from_str::<Vec<KeptQuery>>(&text)?, true);
-            for fqn in queries.iter().flat_map(|query| &query.tables) {
-                is_shown &= self.readable(actor, fqn).await.is_ok();
-            }
-            views.push(ExhibitView { exhibit, queries: is_shown.then_some(queries) });
+            views.push(ExhibitView { exhibit, queries: self.shown_queries(actor, &text).await? });
         }
         Ok(views)
     }
 
+    /// An exhibit's queries under today's masks, since a column may have been classified or renamed after it was kept.
+    pub(crate) async fn shown_queries(&self, actor: &Actor, exhibit: &str) -> Result<Option<Vec<KeptQuery>>> {
+        let mut queries: Vec<KeptQuery> = serde_json::from_str(exhibit)?;
+        for query in &mut queries {
+            let mut read = Vec::new();
+            for fqn in &query.tables {
+                let Ok(facts) = self.readable(actor, fqn).await else { return Ok(None) };
+                read.push((self.mask_for(actor, &facts), facts));
+            }
+            mask(&mut query.answer, &query.sql, &read)?;
+        }
+        Ok(Some(queries))
+    }
+
     /// A query's rows, and the tables that it read.
-    pub(crate) async fn answer(&self, actor: &Actor, field: &'static str, sql: &str) -> Result<(Rows, Vec<Facts>)> {
+    pub(crate) async fn answer(
+        &self,
+        actor: &Actor,
+        field: &'static str,
+        sql: &str,
+        masks: Masks,
+    ) -> Result<(Rows, Vec<Facts>)> {
         let sql = input::required(field, sql)?;
-        let (tables, read) = self.named_in(actor, field, &sql).await?;
+        let (tables, read) = self.named_in(actor, field, &sql, masks).await?;
         let rows = self
             .look(Job::Query { sql, tables, now: self.moment().now })
             .await
@@ -134,12 +180,22 @@ impl App {
         actor: &Actor,
         field: &'static str,
         sql: &str,
-    ) -> Result<(Vec<(String, Target)>, Vec<Facts>)> {
+        masks: Masks,
+    ) -> Result<(Vec<Queried>, Vec<Facts>)> {
         let (names, mut tables, mut read) =
             (self.look::<Vec<String>>(Job::Tables { sql: sql.to_owned() }).await, Vec::new(), Vec::new());
         for name in names.map_err(|cause| Error::invalid(field, cause))? {
             let facts = self.readable(actor, &self.resolve(field, &name).await?).await?;
-            tables.push((name, self.target(&facts.dataset.fqn)?));
+            let mask = match masks {
+                Masks::Callers => self.mask_for(actor, &facts),
+                Masks::Ungranted => actor.mask(&facts, &[]),
+            };
+            tables.push(Queried {
+                name,
+                target: self.target(&facts.dataset.fqn)?,
+                contract: self.contract_of(&facts).await?,
+                mask,
+            });
             read.push(facts);
         }
         Ok((tables, read))
@@ -163,9 +219,9 @@ fn contents_of(answer: &Rows) -> Vec<Vec<String>> {
     rows
 }
 
-/// Masks each column of the answer that is made from a classified one, or of which that cannot be told.
-pub(crate) fn mask(answer: &mut Rows, query: &str, read: &[Facts]) -> Result<()> {
-    let table = |facts: &Facts| {
+/// Masks each column of a kept answer that is made from a masked one, or of which that cannot be told.
+fn mask(answer: &mut Rows, query: &str, read: &[(Mask, Facts)]) -> Result<()> {
+    let table = |(_, facts): &(Mask, Facts)| {
         let (fqn, run) = (&facts.dataset.fqn, facts.evidence.conclusive.as_ref());
         let columns = run.map(|run| run.columns.iter().map(|column| names::fold(&column.name)).collect());
         sql::Table {
@@ -176,16 +232,24 @@ pub(crate) fn mask(answer: &mut Rows, query: &str, read: &[Facts]) -> Result<()>
     };
     let derived = sql::derive(query, None, &read.iter().map(table).collect::<Vec<_>>(), read.len(), true);
     let derived = derived.map(|derived| derived.columns).filter(|columns| columns.len() == answer.columns.len());
-    let has_masks = read
-        .iter()
-        .flat_map(|facts| &facts.outline)
-        .any(|outline| outline.columns.iter().any(|column| column.is_masked));
-    let is_classified = |Field(table, name): &Field| read[*table].outline.iter().any(|outline| outline.masks(name));
+    let has_masks = read.iter().any(|(mask, _)| !mask.hides_nothing());
+    let is_classified = |Field(table, name): &Field| read[*table].0.hides(name);
+    // `*` is expanded by today's columns, so it is believed only where it gives the names that were kept.
+    let is_renamed = |position: usize| {
+        query.contains('*')
+            && derived.as_ref().is_some_and(|columns| {
+                let (kept, today) = (names::fold(&answer.columns[position]), &columns[position].0);
+                read.iter().any(|(mask, _)| mask.hides(&kept))
+                    && *today != kept
+                    && read.iter().any(|(mask, _)| !mask.hides(today))
+            })
+    };
+    let renamed: Vec<_> = (0..answer.columns.len()).map(is_renamed).collect();
     for position in 0..answer.columns.len() {
         let sources = derived.as_ref().and_then(|columns| columns[position].1.as_ref());
-        let is_masked = sources.map_or(has_masks, |fields| fields.iter().any(is_classified));
+        let is_masked = renamed[position] || sources.map_or(has_masks, |fields| fields.iter().any(is_classified));
         for row in answer.rows.iter_mut().filter(|row| is_masked && row[position].get() != "null") {
-            row[position] = to_raw_value("***")?;
+            row[position] = to_raw_value(Mask::TEXT)?;
         }
     }
     Ok(())

@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 
 use chrono::{DateTime, Utc};
+use hallmark_contract::{Outcome, Report};
 use hallmark_governance::{Actor, Badge, Entry, Event, Facts, Fqn, Pin, Recording, Work, standing};
 use hallmark_measure::{Covers, Snapshot};
 use hallmark_proof::sha256;
-use hallmark_store::LogFilter;
+use hallmark_store::{LogFilter, Transaction};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::ledger::Ledger;
+use crate::notices::Topic;
 use crate::retention::{Retention, query_of};
 use crate::tree::Logged;
 use crate::{App, DatasetView, Error, Job, Page, Paging, Pinned, Result, input};
@@ -127,6 +129,9 @@ impl App {
             let Some((index, text)) = found else { continue };
             views.extend(ReportView::of_entry(index, serde_json::from_str(&text)?).map(|view| (position, view)));
         }
+        for (_, view) in &mut views {
+            view.add_later_runs(&mut transaction).await?;
+        }
         let mut page = paging.page(views);
         page.items.dedup_by_key(|view| view.index);
         Ok(page)
@@ -146,6 +151,7 @@ impl App {
             }
         }
         let mut view = view.ok_or_else(|| Error::not_found("no report or model has this id or name"))?;
+        view.add_later_runs(&mut self.store.read().await?).await?;
         let (mut recall, mut standings) = (self.recall(view.recorded_at, view.index).await?, Vec::new());
         for pin in &view.recording.pins {
             standings.push(recall.standing(&pin.fqn).await?);
@@ -177,11 +183,7 @@ impl App {
         if !facts.is_in_source && version.is_none() {
             return Ok(None);
         }
-        let (target, mut contract) = (self.target(fqn)?, None);
-        if let Some(own) = &facts.dataset.contract {
-            let text = self.text(&mut self.store.read().await?, &own.digest).await?;
-            contract = self.load_contract(&text, fqn).await.ok().map(|(_, position)| (text, position));
-        }
+        let (target, contract) = (self.target(fqn)?, self.contract_of(&facts).await?);
         let pinned = self.look(Job::Pin { target, contract, version }).await;
         pinned
             .map(Some)
@@ -190,6 +192,37 @@ impl App {
 }
 
 impl Ledger<'_> {
+    /// Tells those who recorded a report on a snapshot that nothing had measured, if its first verdict is a failure.
+    pub(crate) async fn tell_of_pins(&mut self, fqn: &Fqn, report: &Report) -> Result<()> {
+        let measured = report
+            .tables
+            .first()
+            .and_then(|table| table.snapshot.as_ref())
+            .filter(|_| report.outcome != Outcome::Error);
+        let Some(snapshot) = measured else { return Ok(()) };
+        let filter = LogFilter {
+            fqn: Some(fqn.clone()),
+            holds: Some(snapshot.digest.clone()),
+            ..LogFilter::of_kinds(&["snapshot_pinned"])
+        };
+        for (position, text) in self.transaction.entries_where(&filter, u64::MAX, u64::MAX).await? {
+            let Entry { actor, event: Event::SnapshotPinned { report_id, name, run: None, .. }, .. } =
+                serde_json::from_str(&text)?
+            else {
+                continue;
+            };
+            if self.transaction.is_new_reminder(&format!("pin {position}")).await? && report.outcome == Outcome::Failed
+            {
+                let text = format!(
+                    "The data that \"{name}\" ({report_id}) used has now been measured, and failed its checks."
+                );
+                self.address(|account| account.email == actor, Topic::Incident, &fqn.to_string(), &fqn.source, &text)
+                    .await?;
+            }
+        }
+        Ok(())
+    }
+
     /// A table that the server cannot see is pinned by its last reported run, or else only by its name.
     async fn pin(&mut self, facts: &Facts, seen: Option<Pinned>) -> Result<Pin> {
         let (fqn, reported) =
@@ -224,6 +257,16 @@ impl ReportView {
     fn new(recording: Recording, recorded_by: String, recorded_at: DateTime<Utc>, index: u64) -> Self {
         let warnings = recording.pins.iter().filter_map(Pin::caveat).collect();
         Self { recording, recorded_by, recorded_at, index, datasets: Vec::new(), warnings }
+    }
+
+    /// Gives each pin that nothing had measured the verdict of a run that has measured it since.
+    async fn add_later_runs(&mut self, transaction: &mut Transaction) -> Result<()> {
+        for pin in self.recording.pins.iter_mut().filter(|pin| pin.run.is_none()) {
+            let run = transaction.run_on(&pin.fqn.key(), &pin.snapshot.digest, MOST_RUNS).await?;
+            (pin.run, pin.outcome) = run.map(|run| (run.id, run.outcome)).unzip();
+        }
+        self.warnings = self.recording.pins.iter().filter_map(Pin::caveat).collect();
+        Ok(())
     }
 
     fn of_entry(index: u64, Entry { at, actor, event, .. }: Entry) -> Option<Self> {

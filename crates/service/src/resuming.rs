@@ -1,6 +1,6 @@
 //! Going on after a restore, a rollback or an edit to the database. It is never done in passing, and it is logged.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, Utc};
 use hallmark_governance::{Entry, Event, Fqn, Trigger};
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::audit::{Audit, FaultKind};
 use crate::home::{CHECKPOINT, files};
+use crate::restored_access::LastAccess;
 use crate::tree::Tree;
 use crate::{App, Error, Result, input};
 
@@ -24,6 +25,17 @@ pub(crate) struct Pause {
     pub rebuilt: Vec<String>,
     /// Whether `restore` has written the folder. If not, and it has a backup's time, it is that backup.
     pub is_restored: bool,
+    /// The name of the folder, inside this one, in which the restore has put the state that it replaced.
+    pub set_aside: Option<PathBuf>,
+}
+
+/// What the operator knows that nothing has ended since the backup.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Kept {
+    /// No certification was revoked.
+    pub badges: bool,
+    /// No token, account or key was ended.
+    pub access: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -37,6 +49,8 @@ pub enum Resumption {
         may_have_lost: bool,
         /// The tables that are at risk until they are renewed.
         reviewed: Vec<String>,
+        /// Whether every account is disabled, since it is not known whose access had ended.
+        has_ended_access: bool,
     },
 }
 
@@ -58,8 +72,9 @@ impl Pause {
 }
 
 impl App {
-    /// Unless `keeps_badges`, a log that may have lost a revocation has a review opened of each certified table.
-    pub async fn resume(&self, reason: &str, keeps_badges: bool) -> Result<Resumption> {
+    /// A log that may have lost a revocation has a review opened of each certified table, and access that may have ended
+    /// since is ended again, unless these are to be `kept`.
+    pub async fn resume(&self, reason: &str, kept: Kept) -> Result<Resumption> {
         let (reason, folder) = (input::required("reason", reason)?, self.home.folder());
         let ((audit, replay), pause) = (self.audit_in_turn().await?, Pause::of(folder)?);
         if audit.passed && pause.is_none() {
@@ -89,11 +104,19 @@ impl App {
             return Ok(Resumption::Refused(audit));
         }
 
-        let Pause { backup_taken_at, last_checkpoint, rebuilt, .. } = pause;
+        let Pause { backup_taken_at, last_checkpoint, rebuilt, set_aside, .. } = pause;
+        let signed_size = last_checkpoint
+            .as_deref()
+            .and_then(|note| crate::kept_size(note).ok())
+            .map(|(_, size)| size.max(found.size));
+        let last_access = match set_aside.zip(signed_size) {
+            Some((aside, size)) => LastAccess::read(&folder.join(aside), size).await,
+            None => None,
+        };
         let is_whole = |note: &String| Checkpoint::open(note, &self.home.signer().verifier()) == Ok(found);
         let may_have_lost = !last_checkpoint.as_ref().is_some_and(is_whole);
         let (lost_checkpoint, opens_reviews) =
-            (last_checkpoint.filter(|_| may_have_lost), may_have_lost && !keeps_badges);
+            (last_checkpoint.filter(|_| may_have_lost), may_have_lost && !kept.badges);
         let mut ledger = self.ledger_while_paused().await?;
         let event =
             Event::Restored { reason, backup_taken_at, lost_checkpoint, rebuilt: rebuilt.clone(), opens_reviews };
@@ -103,8 +126,13 @@ impl App {
         certified.sort_by_key(|fqn| fqn.key());
         let detail = "the server went back to an earlier state, and later decisions may have been lost";
         let reviewed = ledger.open_reviews(certified, Entry::SYSTEM, Trigger::Restored, detail).await?;
+        // The log does not tell of tokens, so a backup whose log is whole may still have one that was revoked.
+        let has_ended_access = (may_have_lost || is_backup) && last_access.is_none() && !kept.access;
+        if has_ended_access || last_access.is_some() {
+            ledger.narrow_access(last_access).await?;
+        }
         ledger.commit().await?;
         files::remove(folder, PAUSED)?;
-        Ok(Resumption::Resumed { rebuilt, may_have_lost, reviewed })
+        Ok(Resumption::Resumed { rebuilt, may_have_lost, reviewed, has_ended_access })
     }
 }

@@ -57,11 +57,11 @@ impl App {
             [(Subject::Contract, dataset.proposal.is_some()), (Subject::Refresh, dataset.refresh_proposal.is_some())];
         let waiting = waiting.into_iter().filter(|(_, is_there)| *is_there);
         let exhibits = self.shown_exhibits(viewer, own.exhibits.clone()).await?;
-        let mut transaction = self.store.read().await?;
         let report = match &facts.evidence.latest {
-            Some(run) => transaction.run(&run.id).await?.and_then(|run| run.report),
+            Some(run) => self.run(viewer, &run.id).await?.report.map(Report::without_samples),
             None => None,
         };
+        let mut transaction = self.store.read().await?;
         Ok(Some(Review {
             request: self.newest_view(facts, moment)?,
             is_measurable: facts.is_measurable(),

@@ -111,7 +111,8 @@ impl App {
             if self.store.is_shared() { Vec::new() } else { self.store.read().await?.unfinished_runs().await? };
         for id in unfinished {
             let run = self.store.read().await?.run(&id).await?;
-            if let Some(run) = run {
+            if let Some(mut run) = run {
+                run.origin.interrupted = true;
                 self.finish_run(&run, Err("the server stopped during the run".to_owned())).await?;
             }
         }

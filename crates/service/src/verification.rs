@@ -6,6 +6,8 @@ use hallmark_proof::{Bundle, Compromise, Flaw, Pack, Statement, Unpacked, Verifi
 
 /// How far a verifier's clock may be behind the server's.
 const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
+/// Its position among the findings of a genuine bundle.
+const BADGE_FINDING: usize = 1;
 
 /// Whether something holds, and the words for it.
 pub type Finding = (bool, String);
@@ -37,10 +39,11 @@ pub fn kept_size(text: &str) -> Result<(String, u64), &'static str> {
 }
 
 impl Verification {
-    pub fn of(bundle: &Bundle, key: &Verifier, now: DateTime<Utc>) -> Self {
+    /// A sign-off with nothing measured holds only if that is allowed, as at the gate.
+    pub fn of(bundle: &Bundle, key: &Verifier, now: DateTime<Utc>, allows_unmeasured: bool) -> Self {
         match bundle.verify(key) {
             Ok(own) => {
-                let mut findings = findings(&own, key, bundle.index, now);
+                let mut findings = findings(&own, key, bundle.index, now, allows_unmeasured);
                 findings.extend(distrust(&own.standing.compromised, key));
                 findings
                     .extend(taint(&own.standing.compromised, &own.signer, own.signed_at).map(|words| (false, words)));
@@ -93,6 +96,11 @@ impl Verification {
         }
     }
 
+    /// Puts what is known of the badge now in the place of what the bundle says of it.
+    pub(crate) fn outdate_badge(&mut self, words: String) {
+        self.findings[BADGE_FINDING] = (false, words);
+    }
+
     pub fn is_measured(&self) -> bool {
         self.verified.as_ref().is_some_and(|own| own.standing.measured)
     }
@@ -102,7 +110,13 @@ impl Verification {
     }
 }
 
-fn findings(verified: &Verified, key: &Verifier, index: u64, now: DateTime<Utc>) -> Vec<Finding> {
+fn findings(
+    verified: &Verified,
+    key: &Verifier,
+    index: u64,
+    now: DateTime<Utc>,
+    allows_unmeasured: bool,
+) -> Vec<Finding> {
     let standing = &verified.standing;
     let when = |at: DateTime<Utc>| at.format("%Y-%m-%d %H:%M UTC");
     let reasons: String = standing.reasons.iter().map(|reason| format!("; {}", reason.message)).collect();
@@ -111,9 +125,11 @@ fn findings(verified: &Verified, key: &Verifier, index: u64, now: DateTime<Utc>)
             true,
             format!("genuine: signed by {}, and entry {index} in its log of {}", key.name(), verified.checkpoint.size),
         ),
-        match (standing.is_green(), standing.measured) {
+        match (standing.state == "certified", standing.is_green()) {
             (true, true) => (true, "the badge is green".to_owned()),
-            (true, false) => (true, "it is certified, but as a sign-off with nothing measured".to_owned()),
+            (true, false) => {
+                (allows_unmeasured, "the badge is not green: it is a sign-off with nothing measured".to_owned())
+            }
             (false, _) => {
                 (false, format!("the badge is not green: it is {}{reasons}", standing.state.replace('_', " ")))
             }
@@ -148,7 +164,9 @@ fn story(statement: &Statement) -> Vec<String> {
     let signed = |step: &str| {
         format!("on {} by {}", text(&facts[step]["at"]).chars().take(10).collect::<String>(), text(&facts[step]["by"]))
     };
-    let company = match (facts["acted_alone"] == true, facts["requested"]["by"].as_str()) {
+    let (is_alone, is_renewed) = (facts["acted_alone"] == true, facts["renewed"].is_object());
+    let unjudged: Vec<_> = facts["unjudged"].as_array().into_iter().flatten().map(text).collect();
+    let company = match (is_alone && !is_renewed, facts["requested"]["by"].as_str()) {
         (true, _) => ", acting alone,".to_owned(),
         (false, Some(requester)) => format!(", at the request of {requester},"),
         (false, None) => String::new(),
@@ -167,7 +185,16 @@ fn story(statement: &Statement) -> Vec<String> {
         Some(format!("{}  {}", statement.subject[0].name, text(&facts["cert_id"]))),
         facts["recommended"].is_object().then(|| format!("Recommended {}.", signed("recommended"))),
         Some(approval),
-        facts["renewed"].is_object().then(|| format!("Renewed {}.", signed("renewed"))),
+        is_renewed.then(|| format!("Renewed {}{}.", signed("renewed"), if is_alone { ", acting alone" } else { "" })),
+        (!unjudged.is_empty())
+            .then(|| format!("No rows, or too little history, to judge by: {}.", words::quoted(&unjudged))),
+        facts["exemption"].as_str().map(|how| match how {
+            "attested" => {
+                "An admin attested that no row filter or mask hid data from its checks; the engine could not show it."
+                    .to_owned()
+            }
+            _ => "The engine showed that no row filter or mask hid data from its checks.".to_owned(),
+        }),
         facts["run"]["reported_by"]
             .as_str()
             .map(|by| format!("Its run was reported by {by}; the server did not measure it.")),

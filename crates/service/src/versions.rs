@@ -74,7 +74,7 @@ async fn versions(transaction: &mut Transaction, fqn: &Fqn) -> Result<Vec<Versio
     for (_, text) in transaction.entries_where(&filter, u64::MAX, u64::MAX).await?.into_iter().rev() {
         let Entry { at, actor, event, .. } = serde_json::from_str(&text)?;
         match event {
-            Event::ContractSet { digest, rules, author } => {
+            Event::ContractSet { digest, rules, author, .. } => {
                 let changes_rules = in_force.replace(rules.clone()) != Some(rules);
                 let by = if changes_rules { author } else { actor };
                 versions.push(Version { number: versions.len() + 1, digest, by, at, changes_rules, was_judged: false });

@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use hallmark_contract::{DaysOff, Observation, Report};
 use hallmark_governance::Fqn;
 use hallmark_measure::tags::Retagging;
-use hallmark_measure::{Limits, Snapshot, SourceError};
+use hallmark_measure::{Limits, Mask, Snapshot, SourceError};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -55,24 +55,34 @@ pub struct Target {
 pub enum Job {
     /// Gives a [`Measured`].
     Measure(Box<Measure>),
-    /// Gives the digest of the table as it is now, read as its contract says.
-    Snapshot { target: Target, contract: String, position: usize },
+    /// Gives the [`Snapshots`](hallmark_contract::Snapshots) of all that this run would read, and measures nothing.
+    Snapshot(Box<Measure>),
     /// Gives a [`Pinned`]: the table as it is now or at a version, read as its contract says if it has one.
     Pin { target: Target, contract: Option<(String, usize)>, version: Option<u64> },
     /// Gives the table's columns, as a report has them.
     Columns { target: Target },
-    /// Gives the text of a contract that the table passes.
-    Profile { target: Target, now: DateTime<Utc> },
+    /// Gives the text of a contract that the table passes. It lists no value of a masked column.
+    Profile { target: Target, now: DateTime<Utc>, mask: Mask },
     /// Gives a Delta table's versions after a time and the last one before, oldest first, each with its time.
     Versions { target: Target, since: DateTime<Utc> },
     /// Gives the names of the tables that a query reads.
     Tables { sql: String },
     /// Gives a query's [`Rows`]. It sees only these tables, each under its name.
-    Query { sql: String, tables: Vec<(String, Target)>, now: DateTime<Utc> },
+    Query { sql: String, tables: Vec<Queried>, now: DateTime<Utc> },
     /// Gives the [`Tagged`](hallmark_measure::tags::Tagged) tables of these names; with none, all.
     Tags { source: PathBuf, names: Vec<String> },
     /// Gives a [`Retagged`](hallmark_measure::tags::Retagged) for each change.
     Retag { source: PathBuf, changes: Vec<Retagging>, is_dry_run: bool },
+}
+
+/// A table that a query names.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Queried {
+    pub name: String,
+    pub target: Target,
+    /// The text of its contract and its position in that, which say how its files are read.
+    pub contract: Option<(String, usize)>,
+    pub mask: Mask,
 }
 
 /// All that one run needs.
@@ -93,6 +103,8 @@ pub struct Measure {
     /// The sources whose tables the contract may name by their FQNs.
     #[serde(default)]
     pub sources: Vec<(String, PathBuf)>,
+    /// The sources whose account is attested to be exempt from row filters and masks.
+    pub attested: Vec<PathBuf>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -123,14 +135,13 @@ pub struct Rows {
 impl Job {
     fn reads(&self, folder: &Path) -> bool {
         match self {
-            Self::Measure(own) => own.target.source == folder,
-            Self::Snapshot { target, .. }
-            | Self::Pin { target, .. }
+            Self::Measure(run) | Self::Snapshot(run) => run.target.source == folder,
+            Self::Pin { target, .. }
             | Self::Columns { target }
             | Self::Profile { target, .. }
             | Self::Versions { target, .. } => target.source == folder,
             Self::Tables { .. } => false,
-            Self::Query { tables, .. } => tables.iter().any(|(_, own)| own.source == folder),
+            Self::Query { tables, .. } => tables.iter().any(|table| table.target.source == folder),
             Self::Tags { source, .. } | Self::Retag { source, .. } => source == folder,
         }
     }

@@ -164,6 +164,21 @@ impl Transaction {
         Ok(())
     }
 
+    /// The digest of every token, session and link.
+    pub async fn credential_digests(&mut self) -> Result<Vec<String>> {
+        Ok(sql::query_as("SELECT digest FROM credentials").fetch_all(&mut self.0).await?)
+    }
+
+    pub async fn remove_credential_digest(&mut self, digest: &str) -> Result<()> {
+        sql::query("DELETE FROM credentials WHERE digest = $1").bind(digest).execute(&mut self.0).await?;
+        Ok(())
+    }
+
+    pub async fn remove_password(&mut self, email: &str) -> Result<()> {
+        sql::query("UPDATE accounts SET password = NULL WHERE email = $1").bind(email).execute(&mut self.0).await?;
+        Ok(())
+    }
+
     pub async fn remove_links_of(&mut self, email: &str) -> Result<()> {
         let query = sql::query("DELETE FROM credentials WHERE email = $1 AND kind = $2");
         query.bind(email).bind(Credential::Link.name()).execute(&mut self.0).await?;

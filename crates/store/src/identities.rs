@@ -1,6 +1,16 @@
 //! Who each account is at an identity provider.
 
-use crate::{Result, Transaction, sql};
+use chrono::{DateTime, Utc};
+
+use crate::{Result, Store, Transaction, sql, time};
+
+impl Store {
+    /// When the provider last confirmed an account, if the account signs in there.
+    pub async fn confirmed_at(&self, issuer: &str, email: &str) -> Result<Option<DateTime<Utc>>> {
+        let query = sql::query_as::<i64>("SELECT confirmed_at FROM identities WHERE issuer = $1 AND email = $2");
+        Ok(query.bind(issuer).bind(email).fetch_alone(&self.pool).await?.pop().map(time))
+    }
+}
 
 impl Transaction {
     pub async fn email_of_subject(&mut self, issuer: &str, subject: &str) -> Result<Option<String>> {
@@ -16,6 +26,12 @@ impl Transaction {
     pub async fn link_subject(&mut self, issuer: &str, subject: &str, email: &str) -> Result<()> {
         let query = sql::query("INSERT INTO identities (issuer, subject, email) VALUES ($1, $2, $3)");
         query.bind(issuer).bind(subject).bind(email).execute(&mut self.0).await?;
+        Ok(())
+    }
+
+    pub async fn confirm_identity(&mut self, issuer: &str, email: &str, at: DateTime<Utc>) -> Result<()> {
+        let query = sql::query("UPDATE identities SET confirmed_at = $1 WHERE issuer = $2 AND email = $3");
+        query.bind(at.timestamp_micros()).bind(issuer).bind(email).execute(&mut self.0).await?;
         Ok(())
     }
 

@@ -1,13 +1,14 @@
 use crate::{Error, Result, Transaction, sql};
 
 /// In order. One that has been released is never edited: a change is a new file.
-const MIGRATIONS: [&str; 6] = [
+const MIGRATIONS: [&str; 7] = [
     include_str!("../migrations/0001_foundation.sql"),
     include_str!("../migrations/0002_lineage.sql"),
     include_str!("../migrations/0003_portal.sql"),
     include_str!("../migrations/0004_audit.sql"),
     include_str!("../migrations/0005_servers.sql"),
     include_str!("../migrations/0006_integrations.sql"),
+    include_str!("../migrations/0007_sign_ins.sql"),
 ];
 
 const NO_SUCH_TABLE: &str = "42P01";

@@ -3,8 +3,9 @@
 use std::io::ErrorKind;
 use std::time::Duration;
 
+use hallmark_measure::postgres_tls;
 use sqlx::ConnectOptions;
-use sqlx::postgres::{PgConnectOptions, PgPoolOptions, PgSslMode};
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 
 use crate::seal::Seal;
 use crate::sql::Pool;
@@ -36,14 +37,28 @@ impl Postgres {
     pub fn at(url: &str, password: Option<&str>) -> Result<Self> {
         let mut url = url::Url::parse(url).map_err(sqlx::Error::config)?;
         let (schema, others): (Vec<_>, Vec<_>) = url.query_pairs().into_owned().partition(|(key, _)| key == "schema");
-        let has_authority = others.iter().any(|(key, _)| ["sslrootcert", "ssl-root-cert", "ssl-ca"].contains(&&**key));
-        url.query_pairs_mut().clear().extend_pairs(others);
-        let schema = schema.into_iter().map(|(_, name)| ("search_path", hallmark_measure::names::quote(&name)));
-        let mut options = PgConnectOptions::from_url(&url)?.application_name("hallmark-store").options(schema);
-        // As in libpq, an authority that is named is also asked.
-        if has_authority && matches!(options.get_ssl_mode(), PgSslMode::Prefer | PgSslMode::Require) {
-            options = options.ssl_mode(PgSslMode::VerifyCa);
+        let given = |keys: &[&str], variable| {
+            let in_url = others.iter().rfind(|(key, _)| keys.contains(&key.as_str())).map(|(_, value)| value.clone());
+            in_url.or_else(|| std::env::var(variable).ok())
+        };
+        let asked = given(&["sslmode", "ssl-mode"], "PGSSLMODE");
+        let has_authority = given(&["sslrootcert", "ssl-root-cert", "ssl-ca"], "PGSSLROOTCERT").is_some();
+        url.query_pairs_mut()
+            .clear()
+            .extend_pairs(others.iter().filter(|(key, _)| key != "sslmode" && key != "ssl-mode"));
+        // PgBouncer refuses a connection that starts with a parameter which it does not track.
+        let mut options = PgConnectOptions::from_url(&url)?.application_name("hallmark-store").extra_float_digits(None);
+        for (_, name) in schema {
+            options = options.options([("search_path", hallmark_measure::names::quote(&name))]);
         }
+        let host = options.get_host().trim_matches(['[', ']']);
+        let is_local = options.get_socket().is_some()
+            || host.starts_with('/')
+            || host == "localhost"
+            || host.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback());
+        let mode = postgres_tls::mode(asked.as_deref(), is_local, has_authority)
+            .map_err(|cause| sqlx::Error::Configuration(cause.into()))?;
+        let options = options.ssl_mode(mode.parse()?);
         Ok(Self(password.into_iter().fold(options, PgConnectOptions::password).disable_statement_logging()))
     }
 }

@@ -1,13 +1,16 @@
 //! What those who run the server need of it, and what every request goes through.
 
-use std::time::Instant;
+use std::io::ErrorKind;
+use std::time::{Duration, Instant};
 
 use axum::Router;
+use axum::body::{Body, HttpBody};
 use axum::extract::{MatchedPath, Request, State};
 use axum::http::header;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
+use futures::StreamExt;
 use hallmark_service::App;
 
 use crate::caller::Caller;
@@ -23,6 +26,7 @@ pub(crate) async fn around(State(app): State<App>, request: Request, next: Next)
     let (started, method, route) =
         (Instant::now(), request.method().clone(), request.extensions().get::<MatchedPath>().cloned());
     let route = route.as_ref().map_or("none", MatchedPath::as_str);
+    let request = request.map(|body| unless_silent(body, Duration::from_secs(app.config.limits.idle_seconds)));
     let is_static = route == "/healthz" || route.starts_with("/assets/");
     let response = match if is_static { Ok(()) } else { app.catch_up().await } {
         Ok(()) => next.run(request).await,
@@ -32,6 +36,18 @@ pub(crate) async fn around(State(app): State<App>, request: Request, next: Next)
     app.count_answer(route, status, took);
     tracing::debug!(%method, route, status, seconds = took.as_secs_f64(), "a request was answered");
     response
+}
+
+/// A body that fails once its sender has been silent for `idle`.
+fn unless_silent(body: Body, idle: Duration) -> Body {
+    if body.is_end_stream() {
+        return body;
+    }
+    Body::from_stream(futures::stream::try_unfold(body.into_data_stream(), move |mut chunks| async move {
+        let silent = |_| axum::Error::new(std::io::Error::from(ErrorKind::TimedOut));
+        let chunk = tokio::time::timeout(idle, chunks.next()).await.map_err(silent)?.transpose()?;
+        Ok::<_, axum::Error>(chunk.map(|chunk| (chunk, chunks)))
+    }))
 }
 
 async fn ready(State(app): State<App>) -> Result<&'static str, Problem> {

@@ -2,6 +2,7 @@
 
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
+use hallmark_measure::spreadsheet::guard_formula;
 
 /// The byte order mark makes Excel read it as UTF-8.
 pub(crate) const START: &[u8] = b"\xEF\xBB\xBF";
@@ -24,13 +25,6 @@ pub(crate) fn lines(rows: impl IntoIterator<Item = Vec<String>>) -> Vec<u8> {
     // Always quoted, since a spreadsheet that splits on semicolons would else find a new cell inside one.
     let mut writer =
         csv::WriterBuilder::new().flexible(true).quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
-    rows.into_iter().for_each(|row| _ = writer.write_record(row.into_iter().map(inert)));
+    rows.into_iter().for_each(|row| _ = writer.write_record(row.iter().map(|cell| guard_formula(cell).into_owned())));
     writer.into_inner().unwrap_or_default()
-}
-
-/// An apostrophe keeps a cell from being run as a formula.
-fn inert(cell: String) -> String {
-    let is_formula = cell.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
-        || cell.starts_with(['\t', '\r', '\n']);
-    if is_formula { format!("'{cell}") } else { cell }
 }

@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 use chrono::Utc;
 use clap::Args;
 use hallmark_measure::words;
-use hallmark_service::{App, Audit, Config, Home, Resumption};
+use hallmark_service::{App, Audit, Config, Home, Kept, Resumption};
 use serde_json::json;
 
 use super::HomeArg;
@@ -16,7 +16,7 @@ use crate::{Exit, output, server};
 
 #[derive(Args)]
 pub struct Backup {
-    /// A new or empty folder. It gets the private key, so guard it as you do the server's own
+    /// A new or empty folder. The private keys in it are encrypted with the passphrase in HALLMARK_BACKUP_PASSPHRASE
     to: PathBuf,
     #[command(flatten)]
     home: HomeArg,
@@ -46,6 +46,9 @@ pub struct Resume {
     /// You know that no revocation was lost, so no certified table need be renewed
     #[arg(long)]
     keep_badges: bool,
+    /// You know that no token, account or key was ended since the backup, so all of them may work as they did then
+    #[arg(long)]
+    keep_access: bool,
 }
 
 impl Backup {
@@ -75,11 +78,7 @@ impl Restore {
         self.shown
             .either(&format!("Restored a log of {} entries{taken}.\n", restored.audit.entries), &restored.audit)?;
         restored.set_aside.inspect(|aside| output::note(&format!("what the folder held is in {}", aside.display())));
-        if restored.changes_key {
-            output::note(
-                "the key had been rotated since the backup, and the old one is in use again; rotate it anew or, if it was marked as compromised, mark it anew",
-            );
-        }
+
         output::note(&format!(
             "the server starts once you run `hallmark resume --home {} --reason TEXT`",
             folder.display()
@@ -92,13 +91,14 @@ impl Resume {
     pub fn run(self) -> Result<Exit> {
         Home::must_exist(&self.home.folder)?;
         let _claim = Home::claim(&self.home.folder)?;
-        match on_home(&self.home, async |app| Ok(app.resume(&self.reason, self.keep_badges).await?))? {
+        match on_home(&self.home, async |app| {
+            Ok(app.resume(&self.reason, Kept { badges: self.keep_badges, access: self.keep_access }).await?)
+        })? {
             Resumption::Refused(audit) => {
                 refused(self.shown, &audit, "that cannot be mended from the log; restore a backup")
             }
-            Resumption::Resumed { rebuilt, may_have_lost, reviewed } => {
-                let json =
-                    json!({"passed": true, "rebuilt": rebuilt, "may_have_lost": may_have_lost, "reviewed": reviewed});
+            Resumption::Resumed { rebuilt, may_have_lost, reviewed, has_ended_access } => {
+                let json = json!({"passed": true, "rebuilt": rebuilt, "may_have_lost": may_have_lost, "reviewed": reviewed, "ended_access": has_ended_access});
                 let rebuilt: String = rebuilt
                     .iter()
                     .map(|row| format!("Wrote {} again, from the log.\n", output::printable(row)))
@@ -108,9 +108,10 @@ impl Resume {
                     let tables = words::counted(reviewed.len() as u64, "certified table");
                     output::note(&format!("a revocation may have been lost, so a review is open of {tables}"));
                 }
-                if may_have_lost {
+                if has_ended_access {
                     output::note(
-                        "do again what was done since: revoking tokens, disabling accounts, marking keys as compromised",
+                        "it is not known whose access had ended, so every account is disabled, every token and password is ended, and the key is rotated; \
+`hallmark user token --enable EMAIL` lets an admin back in",
                     );
                 }
                 Ok(Exit::Passed)

@@ -39,6 +39,9 @@ pub struct Check {
     /// Keep history here for anomaly rules, and what was measured of each file so that only changes are read again
     #[arg(long, value_name = "DIR")]
     state: Option<PathBuf>,
+    /// Attest that no row filter or column mask applies to the account, where the engine cannot show that
+    #[arg(long)]
+    exempt: bool,
     /// Write a dated picture that says passed or failed
     #[arg(long, value_name = "FILE.svg")]
     badge: Option<PathBuf>,
@@ -120,6 +123,8 @@ impl Check {
         };
         let router = data::router(&contract, folder, self.data.as_deref(), self.server.as_deref(), at, &options)?;
         let mut source = Federation::new(router, options, false, now);
+        let is_exempt = self.exempt;
+        source.is_attested = Box::new(move |_| is_exempt);
         let context = Context {
             history: history.as_ref().map(|history| &history.observations[..]),
             only: publication.as_ref().map(|publication| publication.position),

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use chrono::Utc;
 use clap::Args;
 use hallmark_contract::{Draft, Server};
-use hallmark_measure::Reading;
+use hallmark_measure::{Mask, Reading};
 use hallmark_pushdown::{Address, Engine, Name};
 use hallmark_scan::{Files, Format, Options, is_bucket, is_one_table, list_tables, table_name};
 
@@ -22,6 +22,12 @@ pub struct Init {
     /// The sheet to read, where a workbook has several tables
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
+    /// Whether CSV files have a header, where that is in doubt. Without one, the columns are column1, column2, …
+    #[arg(long, value_name = "true|false")]
+    header: Option<bool>,
+    /// What stands before a quote inside a quoted CSV cell, if not a second quote
+    #[arg(long, value_parser = ["backslash"])]
+    escape: Option<String>,
     /// In a database, a table to describe; may repeat. By default, all of them
     #[arg(long = "table", value_name = "NAME")]
     tables: Vec<String>,
@@ -60,11 +66,13 @@ impl Init {
         };
         let server =
             if is_bucket(&self.data) { remote_server(&self.data, Some(format)) } else { local_server(&path, format) };
-        let (home, own_options) = (Home::at(&path, tables.clone()), options.clone());
+        let reading = Reading { has_header: self.header, escape: self.escape.map(|_| b'\\'), ..Reading::default() };
+        let server = Server { reading: reading.clone(), ..server };
+        let (home, own_options) = (Home::at(&path, tables.clone(), reading), options.clone());
         let mut files = Files::new(Box::new(move |wanted| home.find(wanted, true, &own_options)), options);
         let contract = hallmark_contract::draft(
             &mut files,
-            &Draft { name: &name_of(&path), tables: &tables, server: &server, now: Utc::now() },
+            &Draft { name: &name_of(&path), tables: &tables, server: &server, now: Utc::now(), mask: &Mask::default() },
         )?;
         drop(progress);
         self.shown.contract(&contract)?;
@@ -73,7 +81,9 @@ impl Init {
 
     fn of_database(self) -> Result<Exit> {
         let (address, limits) = (Address::parse(&self.data)?, self.limits.limits()?);
-        let mut database = connect(&self.data, hallmark_pushdown::Options { limits, ..Default::default() })?;
+        // A draft gives no verdict, so it may be of whatever rows the account is shown.
+        let mut database =
+            connect(&self.data, hallmark_pushdown::Options { limits, is_attested: true, ..Default::default() })?;
         let found = match &self.tables[..] {
             [] => database.list()?,
             names => names.iter().map(|name| database.locate(name)).collect::<Result<_, _>>()?,
@@ -93,7 +103,13 @@ impl Init {
             [one] => &one.table,
             _ => address.catalog.as_ref().filter(|_| !is_one_schema).unwrap_or(&first.schema),
         };
-        let draft = Draft { name, tables: &tables, server: &remote_server(url.as_str(), None), now: Utc::now() };
+        let draft = Draft {
+            name,
+            tables: &tables,
+            server: &remote_server(url.as_str(), None),
+            now: Utc::now(),
+            mask: &Mask::default(),
+        };
         let (contract, faults) = hallmark_contract::draft_readable(&mut database, &draft)?;
         database.must_be_connected()?;
         ensure!(self.tables.is_empty() || faults.is_empty(), "{}", faults.join("; "));

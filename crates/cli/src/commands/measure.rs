@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result};
 use chrono::{DateTime, Utc};
 use hallmark_contract::{ColumnReport, Context, Contract, Draft, Server};
 use hallmark_governance::Fqn;
-use hallmark_measure::{Limits, Source, SourceError, Wanted, names};
+use hallmark_measure::{Limits, Mask, Source, SourceError, Wanted, names};
 use hallmark_pushdown::{Database, Name};
 use hallmark_scan::{At, Format, Options, Place, commits_since, is_delta, kept_until};
 use hallmark_service::{Job, Listed, Measure, Measured, Pinned, Target};
@@ -42,15 +42,16 @@ pub fn run() -> Result<Exit> {
 pub fn answer(job: Job, limits: Limits) -> Result<String> {
     Ok(match job {
         Job::Measure(job) => to_string(&measure(*job, limits)?)?,
-        Job::Snapshot { target, contract, position } => {
-            to_string(&pin(target, Some((contract, position)), None, limits)?.snapshot.digest)?
+        Job::Snapshot(job) => {
+            let (contract, mut source) = open(&job, limits)?;
+            to_string(&hallmark_contract::snapshots(&contract, &mut source, job.position, job.now)?)?
         }
         Job::Pin { target, contract, version } => to_string(&pin(target, contract, version, limits)?)?,
         Job::Columns { target } => {
             let table = only(&target, At::Latest, Options { limits, ..Options::default() }).open(&wanted(&target))?;
-            to_string(&table.columns.iter().map(ColumnReport::from).collect::<Vec<_>>())?
+            to_string(&ColumnReport::of_table(&table))?
         }
-        Job::Profile { target, now } => to_string(&profile(target, now, limits)?)?,
+        Job::Profile { target, now, mask } => to_string(&profile(target, now, &mask, limits)?)?,
         Job::Versions { target, since } => to_string(&versions(&target, since, limits)?)?,
         Job::Tags { source, names } => to_string(&confined(&source, limits, false)?.tagged(&names)?)?,
         Job::Retag { source, changes, is_dry_run } => {
@@ -66,7 +67,8 @@ pub fn answer(job: Job, limits: Limits) -> Result<String> {
     })
 }
 
-fn measure(job: Measure, limits: Limits) -> Result<Measured> {
+/// A run's contract, and the source of its tables.
+fn open(job: &Measure, limits: Limits) -> Result<(Contract, Federation)> {
     let (contract, target, sources) =
         (Contract::load(&job.contract, &limits)?, job.target.clone(), job.sources.clone());
     let (own_name, now) = (contract.tables[job.position].physical_name.clone(), job.now);
@@ -90,6 +92,13 @@ fn measure(job: Measure, limits: Limits) -> Result<Measured> {
     let limits = Limits { keys_mib: limits.keys_mib.min(limits.run_mib / 4), ..limits };
     let mut source =
         Federation::new(Box::new(router), Options { state: job.state.clone(), ..digesting(limits) }, true, now);
+    let attested = job.attested.clone();
+    source.is_attested = Box::new(move |url| attested.iter().any(|source| source.as_os_str() == url));
+    Ok((contract, source))
+}
+
+fn measure(job: Measure, limits: Limits) -> Result<Measured> {
+    let ((contract, mut source), now) = (open(&job, limits)?, job.now);
     let (history, only, days_off) = (Some(&job.history[..]), Some(job.position), job.days_off.as_ref());
     let context = Context { now, history, only, days_off, anomaly_tolerance: job.anomaly_tolerance };
     let path = database_url(&job.target.source).is_none().then(|| within_source(&job.target).ok()).flatten();
@@ -119,7 +128,7 @@ fn pin(target: Target, contract: Option<(String, usize)>, version: Option<u64>, 
     Ok(Pinned { snapshot: table.snapshot.context("the table has no digest")?, version: table.version, kept_until })
 }
 
-fn profile(target: Target, now: DateTime<Utc>, limits: Limits) -> Result<String> {
+fn profile(target: Target, now: DateTime<Utc>, mask: &Mask, limits: Limits) -> Result<String> {
     // Within its source, since the server's own folders and hosts are nothing to those who read the contract.
     let server = match database_url(&target.source) {
         Some(_) => Server { path: None, ..super::init::remote_server("", None) },
@@ -127,7 +136,7 @@ fn profile(target: Target, now: DateTime<Utc>, limits: Limits) -> Result<String>
     };
     let (mut source, tables) =
         (only(&target, At::Latest, Options { limits, ..Options::default() }), [target.table.table]);
-    Ok(hallmark_contract::draft(&mut source, &Draft { name: &tables[0], tables: &tables, server: &server, now })?)
+    Ok(hallmark_contract::draft(&mut source, &Draft { name: &tables[0], tables: &tables, server: &server, now, mask })?)
 }
 
 /// Those after `since` and the last one before, oldest first.
@@ -140,15 +149,17 @@ fn versions(target: &Target, since: DateTime<Utc>, limits: Limits) -> Result<Vec
             .collect());
     }
     let (mut database, name) = in_database(target, limits)?;
-    let commits = database.history(&name)?.context("its database tells no Delta versions of it")?;
-    let count = commits.iter().position(|own| own.at <= since).map_or(commits.len(), |last| last + 1);
-    Ok(commits[..count].iter().rev().map(|own| (own.at, own.version)).collect())
+    let commits = database.readable_history(&name, since)?.context("its database tells no Delta versions of it")?;
+    Ok(commits.iter().rev().map(|own| (own.at, own.version)).collect())
 }
 
-/// A source of this one table, by whatever name.
+/// A source of this one table, by whatever name. It is for jobs that give no verdict, and so need no attestation.
 fn only(target: &Target, at: At, options: Options) -> Federation {
     let target = target.clone();
-    Federation::new(Box::new(move |_| vec![route(&target, at, true)]), options, true, DateTime::UNIX_EPOCH)
+    let mut source =
+        Federation::new(Box::new(move |_| vec![route(&target, at, true)]), options, true, DateTime::UNIX_EPOCH);
+    source.is_attested = Box::new(|_| true);
+    source
 }
 
 fn route(target: &Target, at: At, is_own: bool) -> Result<Route, SourceError> {

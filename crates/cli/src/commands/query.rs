@@ -1,11 +1,12 @@
 use anyhow::{Context, Result};
 use chrono::{DateTime, Utc};
 use clap::{Args, ValueEnum};
-use hallmark_measure::{Limits, SourceError, names, spelling};
+use hallmark_contract::Contract;
+use hallmark_measure::{Limits, Mask, Reading, SourceError, Wanted, names, spelling};
 use hallmark_pushdown::{Answer, Engine, Shape};
 use hallmark_query::{Cell, Rows, WithSql};
 use hallmark_scan::{Files, Options};
-use hallmark_service::Target;
+use hallmark_service::Queried;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::{LimitArgs, time};
@@ -26,6 +27,12 @@ pub struct Query {
     data: Option<String>,
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
+    /// Whether CSV files have a header, where that is in doubt. Without one, the columns are column1, column2, …
+    #[arg(long, value_name = "true|false", requires = "data")]
+    header: Option<bool>,
+    /// What stands before a quote inside a quoted CSV cell, if not a second quote
+    #[arg(long, value_parser = ["backslash"], requires = "data")]
+    escape: Option<String>,
     /// The time that now() gives
     #[arg(long, value_name = "TIME", value_parser = time, requires = "data")]
     now: Option<DateTime<Utc>>,
@@ -57,12 +64,17 @@ impl Query {
             anyhow::ensure!(self.now.is_none(), "--now is for files: a database has its own clock");
             let mut database =
                 connect(data, hallmark_pushdown::Options { limits: self.limits.limits()?, ..Default::default() })?;
-            return Ok(rows_of(database.query(&self.sql, |database, parts| database.locate(&parts.join(".")))?));
+            let answer = database
+                .query(&self.sql, |database, parts| Ok((database.locate(&parts.join("."))?, Mask::default())))?;
+            return Ok(rows_of(answer));
         }
         let options = Options { limits: self.limits.limits()?, ..Options::default() };
-        let (home, own_options) = (Home::at(&data::path(data)?, WithSql::tables_in(&self.sql)?), options.clone());
+        let reading =
+            Reading { has_header: self.header, escape: self.escape.as_ref().map(|_| b'\\'), ..Reading::default() };
+        let (home, own_options) =
+            (Home::at(&data::path(data)?, WithSql::tables_in(&self.sql)?, reading), options.clone());
         let files = Files::new(Box::new(move |wanted| home.find(wanted, true, &own_options)), options);
-        Ok(WithSql::new(files, self.now.unwrap_or_else(Utc::now)).query(&self.sql)?)
+        Ok(WithSql::new(files, self.now.unwrap_or_else(Utc::now)).query(&self.sql, |_| Default::default())?)
     }
 
     fn on_server(&self) -> Result<Rows> {
@@ -83,30 +95,34 @@ impl Query {
 /// Runs a query for the server, on the tables that its caller may read and no others.
 pub(super) fn for_server(
     sql: &str,
-    tables: Vec<(String, Target)>,
+    tables: Vec<Queried>,
     now: DateTime<Utc>,
     limits: Limits,
 ) -> Result<hallmark_service::Rows> {
-    let database = tables.iter().find_map(|(_, target)| database_url(&target.source)).map(str::to_owned);
-    let is_alone = tables.iter().all(|(_, target)| database_url(&target.source) == database.as_deref());
+    let database = tables.iter().find_map(|table| database_url(&table.target.source)).map(str::to_owned);
+    let is_alone = tables.iter().all(|table| database_url(&table.target.source) == database.as_deref());
     anyhow::ensure!(is_alone, "a query runs inside one database, so all its tables must be of that source");
-    let target = move |name: &str| {
-        let found = tables.iter().find(|(own, _)| own == name).map(|(_, target)| target.clone());
-        found.ok_or_else(|| SourceError::NoSuchTable(format!("there is no table `{name}`")))
-    };
     let answer = match database {
         Some(url) => {
             let mut database = connect(&url, hallmark_pushdown::Options::confined(limits))?;
             let spell = |part: &String| if part.contains(['.', '"']) { names::quote(part) } else { part.clone() };
             rows_of(database.query(sql, |database, parts| {
-                let Target { table, .. } =
-                    target(&parts.iter().map(|part| spell(&names::fold(part))).collect::<Vec<_>>().join("."))?;
-                database.find(&table.schema, &table.table)
+                let Queried { target, mask, .. } =
+                    named(&tables, &parts.iter().map(|part| spell(&names::fold(part))).collect::<Vec<_>>().join("."))?;
+                Ok((database.find(&target.table.schema, &target.table.table)?, mask.clone()))
             })?)
         }
         None => {
-            let locator = Box::new(move |wanted: &hallmark_measure::Wanted| place_of(&target(&wanted.name)?));
-            WithSql::new(Files::new(locator, Options { limits, ..Options::default() }), now).query(sql)?
+            let known = tables.clone();
+            let locator = Box::new(move |wanted: &Wanted| place_of(&named(&known, &wanted.name)?.target));
+            let view = |name: &str| {
+                let Ok(Queried { contract, mask, .. }) = named(&tables, name) else { return Default::default() };
+                let wanted = |(text, position): &(String, usize)| {
+                    Some(Contract::load(text, &limits).ok()?.tables[*position].wanted())
+                };
+                (contract.as_ref().and_then(wanted).unwrap_or_default(), mask.clone())
+            };
+            WithSql::new(Files::new(locator, Options { limits, ..Options::default() }), now).query(sql, view)?
         }
     };
     let raw = |cell: Cell| match cell {
@@ -119,7 +135,14 @@ pub(super) fn for_server(
     Ok(hallmark_service::Rows { columns: answer.columns, rows, notes: answer.notes })
 }
 
-fn rows_of(Answer { columns, rows }: Answer) -> Rows {
+fn named<'a>(tables: &'a [Queried], name: &str) -> Result<&'a Queried, SourceError> {
+    tables
+        .iter()
+        .find(|table| table.name == name)
+        .ok_or_else(|| SourceError::NoSuchTable(format!("there is no table `{name}`")))
+}
+
+fn rows_of((Answer { columns, rows }, notes): (Answer, Vec<String>)) -> Rows {
     let cell = |(text, shape): (Option<String>, Shape)| match (text, shape) {
         (None, _) => Cell::Null,
         (Some(text), Shape::Boolean) => Cell::Boolean(spelling::boolean(&text) == Some(true)),
@@ -130,6 +153,6 @@ fn rows_of(Answer { columns, rows }: Answer) -> Rows {
     Rows {
         rows: rows.into_iter().map(row).collect(),
         columns: columns.into_iter().map(|own| own.name).collect(),
-        notes: Vec::new(),
+        notes,
     }
 }

@@ -32,6 +32,9 @@ pub enum User {
         /// End all the account's other tokens and sessions
         #[arg(long)]
         revoke_others: bool,
+        /// Enable the account first, if it is disabled, as after a restore
+        #[arg(long)]
+        enable: bool,
     },
 }
 
@@ -62,7 +65,15 @@ impl User {
                 Self::Add { roles, service, groups, .. } => {
                     app.add_account(&account.email, roles, groups, *service, account.days).await
                 }
-                Self::Token { revoke_others, .. } => app.new_token(&account.email, account.days, *revoke_others).await,
+                Self::Token { revoke_others, enable, .. } => {
+                    async {
+                        if *enable {
+                            app.enable_account(&account.email).await?;
+                        }
+                        app.new_token(&account.email, account.days, *revoke_others).await
+                    }
+                    .await
+                }
             };
             app.close().await;
             Ok(invitation?)

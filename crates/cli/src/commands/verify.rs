@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use chrono::{DateTime, Utc};
 use clap::Args;
-use hallmark_measure::{Source, Wanted, encoding};
+use hallmark_measure::{Reading, Source, Wanted, encoding};
 use hallmark_proof::{Verified, Verifier};
 use hallmark_scan::{At, Options, Place};
 use hallmark_service::{Finding, Verification, is_pack, read_bundle, read_pack};
@@ -24,6 +24,9 @@ pub struct Verify {
     /// Also check that this table is the snapshot which was certified
     #[arg(long, value_name = "PATH|URL")]
     data: Option<String>,
+    /// unmeasured: a sign-off with nothing measured, which the gate also refuses unless it is allowed
+    #[arg(long, value_parser = ["unmeasured"])]
+    allow: Option<String>,
     /// Judge the badge's statement as if this were the time; a date alone is its start, in UTC
     #[arg(long, value_name = "TIME", value_parser = time)]
     now: Option<DateTime<Utc>>,
@@ -54,7 +57,8 @@ impl Verify {
             return Ok(Exit::of(own.holds()));
         }
         let (bundle, now) = (read_bundle(&read(&self.bundle)?).map_err(unfit)?, self.now.unwrap_or_else(Utc::now));
-        let (mut own, ()) = best(keys.iter().map(|key| (Verification::of(&bundle, key, now), ())))?;
+        let (mut own, ()) =
+            best(keys.iter().map(|key| (Verification::of(&bundle, key, now, self.allow.is_some()), ())))?;
         if let Some((verified, data)) = own.verified.as_ref().zip(self.data.as_deref()) {
             own.findings.push(compare(verified, data)?);
         }
@@ -103,15 +107,20 @@ fn compare(verified: &Verified, data: &str) -> Result<Finding> {
                 is_own: true,
             })],
         };
-        Federation::new(Box::new(route), Options { digests: true, ..Options::default() }, false, Utc::now())
-            .open(wanted)
+        let mut source =
+            Federation::new(Box::new(route), Options { digests: true, ..Options::default() }, false, Utc::now());
+        // Rows that are hidden from this account would only make the digests differ.
+        source.is_attested = Box::new(|_| true);
+        source.open(wanted)
     };
     let columns = verified.statement.predicate["schema"]
         .as_array()
         .into_iter()
         .flatten()
         .filter_map(|column| Some(column["name"].as_str()?.to_owned()));
-    let wanted = Wanted { name, columns: columns.collect(), ..Wanted::default() };
+    // Only a file's bytes are compared, so it does not matter whether its first line is a header.
+    let reading = Reading { has_header: Some(true), ..Reading::default() };
+    let wanted = Wanted { name, columns: columns.collect(), reading, ..Wanted::default() };
     let is_certified = |table: &hallmark_measure::TableInfo| {
         table.snapshot.as_ref().map(|own| &own.digest) == subject.digest.get("sha256")
     };

@@ -14,7 +14,7 @@ mod text;
 pub use badge::badge;
 pub use failing_rows::failing_rows;
 use hallmark_contract::{CheckSample, TableReport};
-use hallmark_measure::words;
+use hallmark_measure::{spreadsheet, words};
 pub use html::html;
 pub use junit::junit;
 pub use text::text;
@@ -40,14 +40,14 @@ fn sample_line(sample: &CheckSample) -> String {
     format!("{}: {}", sample.at, values.join(", "))
 }
 
-/// One line of CSV.
+/// One line of CSV, in which no cell is a formula.
 fn csv_line<'a>(cells: impl IntoIterator<Item = &'a str>) -> String {
-    let quote = |cell: &str| {
-        if cell.contains([',', '"', '\n', '\r']) {
-            format!("\"{}\"", cell.replace('"', "\"\""))
-        } else {
-            cell.to_owned()
-        }
+    let quote = |cell: &str| match spreadsheet::guard_formula(cell) {
+        // A spreadsheet that splits on semicolons or tabs would find a new cell after one.
+        cell if cell.contains([',', ';', '\t', '"', '\n', '\r']) => format!("\"{}\"", cell.replace('"', "\"\"")),
+        cell => cell.into_owned(),
     };
-    cells.into_iter().map(quote).collect::<Vec<_>>().join(",") + "\n"
+    let line = cells.into_iter().map(quote).collect::<Vec<_>>().join(",");
+    // One empty cell is a row, and a blank line is none.
+    if line.is_empty() { "\"\"\n".to_owned() } else { line + "\n" }
 }

@@ -1,20 +1,15 @@
 //! Other projects' test data, read in place. It is in `HALLMARK_CORPUS`, or `shared/corpus` beside the repository.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use crate::workspace::{NOW, Workspace, repository, text};
 
-pub fn corpus(part: &str) -> Option<PathBuf> {
+pub fn corpus(part: &str) -> PathBuf {
     let folder =
         std::env::var_os("HALLMARK_CORPUS").map_or(repository().join("../shared/corpus"), PathBuf::from).join(part);
-    if !folder.is_dir() {
-        // Not `eprintln!`, which the test harness would swallow.
-        let _ = writeln!(std::io::stderr(), "SKIPPED: there is no corpus at {}", folder.display());
-    }
-    folder.canonicalize().ok()
+    folder.canonicalize().unwrap()
 }
 
 fn json(path: &Path) -> Value {
@@ -35,8 +30,9 @@ fn drafted_and_checked(data: &Path) -> Value {
 }
 
 #[test]
+#[ignore = "needs the corpus, with which scripts/test runs it"]
 fn each_delta_table_passes_its_draft_with_the_right_rows() {
-    let Some(folder) = corpus("delta") else { return };
+    let folder = corpus("delta");
     let summary = json(&folder.join("summary.json"));
     assert_eq!(summary.as_object().unwrap().len(), 25);
     for (name, known) in summary.as_object().unwrap() {
@@ -46,8 +42,9 @@ fn each_delta_table_passes_its_draft_with_the_right_rows() {
 }
 
 #[test]
+#[ignore = "needs the corpus, with which scripts/test runs it"]
 fn each_delta_table_has_the_rows_that_its_makers_expect() {
-    let Some(folder) = corpus("delta") else { return };
+    let folder = corpus("delta");
     let rows = |data: PathBuf| {
         let ran =
             Workspace::new().run(&["query", "SELECT * FROM t", "--format", "csv", "--data", data.to_str().unwrap()]);
@@ -68,8 +65,9 @@ fn each_delta_table_has_the_rows_that_its_makers_expect() {
 }
 
 #[test]
+#[ignore = "needs the corpus, with which scripts/test runs it"]
 fn each_parquet_file_passes_its_draft_with_the_right_rows() {
-    let Some(folder) = corpus("parquet") else { return };
+    let folder = corpus("parquet");
     let (summary, files) = (json(&folder.join("summary.json")), files(&folder, ".parquet"));
     assert_eq!(files.len(), 25);
     for file in files {
@@ -83,8 +81,9 @@ fn each_parquet_file_passes_its_draft_with_the_right_rows() {
 }
 
 #[test]
+#[ignore = "needs the corpus, with which scripts/test runs it"]
 fn each_csv_file_passes_its_draft_with_the_right_rows() {
-    let Some(folder) = corpus("csv") else { return };
+    let folder = corpus("csv");
     let files = files(&folder, ".csv");
     assert_eq!(files.len(), 11);
     for file in files {
@@ -94,8 +93,9 @@ fn each_csv_file_passes_its_draft_with_the_right_rows() {
 }
 
 #[test]
+#[ignore = "needs the corpus, with which scripts/test runs it"]
 fn each_example_of_odcs_loads_and_has_every_rule_reported() {
-    let Some(folder) = corpus("odcs") else { return };
+    let folder = corpus("odcs");
     let (files, workspace) = (files(&folder, ".odcs.yaml"), Workspace::new());
     assert_eq!(files.len(), 46);
     for file in files {

@@ -59,7 +59,7 @@ fn an_endless_row_is_refused() {
 fn a_yaml_bomb_is_refused() {
     let levels: String =
         (1..30).map(|n| format!("  - &l{n} [{}]\n", vec![format!("*l{}", n - 1); 9].join(", "))).collect();
-    check("t.csv", "a\n1\n", &format!("{RULES}\ntags:\n  - &l0 [lol]\n{levels}")).refuses(&["contract_mib"]);
+    check("t.csv", "a\n1\n", &format!("{RULES}\ntags:\n  - &l0 [lol]\n{levels}")).refuses(&["alias_ratio"]);
     check("t.csv", "a\n1\n", &format!("{RULES}\ntags: {}{}", "[".repeat(50_000), "]".repeat(50_000)))
         .refuses(&["c.yaml"]);
 }
@@ -94,4 +94,23 @@ fn a_huge_exponent_or_a_deep_condition_does_not_hang_or_crash() {
             .exit
             <= 2
     );
+}
+
+#[test]
+fn patterns_that_are_huge_together_are_refused() {
+    let column =
+        |n| format!("{{name: c{n}, logicalType: string, logicalTypeOptions: {{pattern: '^\\p{{L}}{{1,200}}x{n}$'}}}}");
+    let columns: Vec<_> = (0..40).map(column).collect();
+    check("t.csv", "a\n1\n", &format!("properties: [{}]", columns.join(", "))).refuses(&["patterns_mib"]);
+}
+
+#[test]
+fn a_query_that_would_make_a_huge_value_is_refused() {
+    for value in ["repeat(a, 400000000)", "repeat(a, 40000000000)", "lpad(a, 2000000000)", "array_repeat(a, 400000000)"]
+    {
+        let rules = format!(
+            "properties: [{{name: a, logicalType: string}}]\nquality: [{{type: sql, query: 'SELECT COUNT(DISTINCT {value}) FROM t', mustBe: 0}}]"
+        );
+        check("t.csv", "a\nabc\ndef\n", &rules).refuses(&["query_mib"]);
+    }
 }

@@ -49,21 +49,18 @@ fn it_has_every_stage_and_badge_a_month_of_runs_and_a_gap_and_its_commands_certi
 }
 
 #[test]
-fn a_request_works_before_and_after_its_expiry_date() {
+fn a_request_is_approved_only_before_its_expiry_date() {
     let workspace = Workspace::new();
     let (serving, curls) = demo(&workspace);
-    let certify = |expiry: &str| -> (Value, Value) {
-        let request = json!({"table_fqn": "prod_warehouse.sales.orders", "status": "pending_review", "review_frequency": "quarterly", "notes": "Revenue reporting", "expiry_date": expiry});
-        let requested = serving.send(Some(&curls[0][0]), "POST", &curls[0][1], request).ok();
-        let approval = json!({"cert_id": requested["cert_id"], "action": "approve", "reviewer_notes": "Matches the monthly close"});
-        (requested, serving.send(Some(&curls[1][0]), "POST", &curls[1][1], approval).ok())
-    };
-    let (requested, approved) = certify("2025-12-31");
+    let request = json!({"table_fqn": "prod_warehouse.sales.orders", "status": "pending_review", "review_frequency": "quarterly", "notes": "Revenue reporting", "expiry_date": "2025-12-31"});
+    let requested = serving.send(Some(&curls[0][0]), "POST", &curls[0][1], request).ok();
     assert!(text(&requested["warnings"][0]).contains("has passed"));
-    assert_eq!(approved["status"], "deprecated");
 
-    let has_passed = chrono::Utc::now().date_naive().to_string().as_str() > "2026-12-31";
-    let (_, approved) = certify("2026-12-31");
-    assert_eq!(approved["status"], if has_passed { "deprecated" } else { "certified" });
-    assert_eq!(approved["reviewer_notes"], "Matches the monthly close");
+    let approve = |expiry: Value| {
+        let approval = json!({"cert_id": requested["cert_id"], "action": "approve", "reviewer_notes": "Matches the monthly close", "expiry_date": expiry});
+        serving.send(Some(&curls[1][0]), "POST", &curls[1][1], approval)
+    };
+    assert_eq!(approve(Value::Null).problem(422, "invalid_field")["field"], "expiry_date");
+    let approved = approve(json!(chrono::Utc::now().date_naive() + chrono::Days::new(2))).ok();
+    assert_eq!([&approved["status"], &approved["reviewer_notes"]], ["certified", "Matches the monthly close"]);
 }

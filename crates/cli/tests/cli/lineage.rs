@@ -108,8 +108,9 @@ fn files_of_events_are_read_however_they_were_saved() {
 }
 
 #[test]
+#[ignore = "needs the corpus, with which scripts/test runs it"]
 fn the_server_takes_every_event_of_the_corpus() {
-    let Some(events) = corpus("openlineage/events") else { return };
+    let events = corpus("openlineage/events");
     let server =
         Server::with_settings("[sources.hive]\nurl = 'nowhere'\naliases = ['hive://dataproc-producer-test-m:9083']");
     server.run("engineer", "lineage load", &[events.join("captured").to_str().unwrap()]).says(0, &["Took 91 events."]);

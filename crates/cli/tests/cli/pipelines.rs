@@ -17,9 +17,10 @@ fn the_gate_exits_by_the_badge_and_the_present_snapshot() {
     gate(&[]).says(0, &["pass"]);
     server.workspace.write("lake/sales/orders.csv", REPEATED);
     gate(&[]).says(1, &["snapshot_changed"]);
-    gate(&["--measure"]).says(1, &["run_failed"]);
+    let measure = || server.run("engineer", &format!("gate {ORDERS} --measure"), &[]);
+    measure().says(1, &["run_failed"]);
     server.workspace.write("lake/sales/orders.csv", format!("{GOOD}3,30\n"));
-    gate(&["--measure"]).exits(0);
+    measure().exits(0);
     gate(&["lake.sales.ordrs"]).refuses(&["the nearest: lake.sales.orders"]);
 
     server.run("owner", &format!("cert revoke {cert_id} --reason Doubled"), &[]).exits(0);
@@ -27,7 +28,13 @@ fn the_gate_exits_by_the_badge_and_the_present_snapshot() {
     server.run("analyst", "inbox", &[]).says(0, &["Certification revoked", "Doubled"]);
     let tomorrow = (Utc::now() + TimeDelta::days(1)).date_naive();
     server
-        .run("owner", &format!("exception grant {ORDERS} ml/churn --reason Trial --expires {tomorrow}"), &[])
+        .run(
+            "owner",
+            &format!(
+                "exception grant {ORDERS} ml/churn --account analyst@example.com --reason Trial --expires {tomorrow}"
+            ),
+            &[],
+        )
         .says(0, &["`ml/churn`"]);
     gate(&["--consumer", "ml/churn"]).says(0, &["let through by the exception"]);
     server.run("owner", &format!("exception end {ORDERS} ml/churn"), &[]).exits(0);

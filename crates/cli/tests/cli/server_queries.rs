@@ -14,7 +14,7 @@ fn who_may_query_a_table_follows_its_stage() {
     let server = Server::new();
     let may = || {
         ["engineer", "analyst", "admin"]
-            .map(|role| query(&server, role, "SELECT SUM(total) AS n FROM Lake.Sales.Orders").out == "n\n30\n")
+            .map(|role| query(&server, role, "SELECT COUNT(total) AS n FROM Lake.Sales.Orders").out == "n\n2\n")
     };
     assert_eq!(may(), [true, false, false]);
     query(&server, "analyst", &format!("SELECT 1 FROM {ORDERS}")).refuses(&["is raw"]);
@@ -84,7 +84,9 @@ fn tables_that_differ_only_in_case_are_reported_and_never_merged() {
 
 #[test]
 fn a_stewards_comparison_is_kept_masked_and_cited_by_the_certificate() {
-    let server = Server::new();
+    let mut server = Server::new();
+    server.workspace.write("home/hallmark.toml", "[sources.lake]\nurl = '../lake'\nunmasked = ['steward@example.com']");
+    server.restart();
     server.put_contract(&RULES.replace("number}", "number, classification: confidential}")).ok();
     server.load(GOOD);
     let cert_id = server.request();
@@ -93,8 +95,12 @@ fn a_stewards_comparison_is_kept_masked_and_cited_by_the_certificate() {
     exhibit("engineer", &[&sum]).refuses(&["only a steward"]);
     exhibit("steward", &[&sum, "--compare-with", "SELECT 30.0"]).says(0, &["the same rows"]);
     exhibit("steward", &[&sum, "--compare-with", "SELECT 31"]).says(1, &["DIFFER"]);
-    exhibit("steward", &[&format!("SELECT *, total + 1 AS id2 FROM {ORDERS}"), "--note", "A look"])
+    let totals = format!("SELECT total FROM {ORDERS}");
+    exhibit("owner", &[&totals, "--compare-with", &totals]).refuses(&["masked for you"]);
+    exhibit("owner", &[&format!("SELECT *, upper(total) AS id2 FROM {ORDERS}"), "--note", "A look"])
         .says(0, &["1   ***    ***"]);
+    let kept = server.send("owner", "GET", &format!("/api/v1/certifications/{cert_id}/exhibits"), "").ok();
+    assert_eq!(kept["items"][0]["queries"][0]["answer"]["rows"], json!([["***"]]));
     server.run("admin", &format!("cert exhibits {cert_id}"), &[]).says(0, &["A look", "you may not see"]);
     assert_eq!(
         server.approve("steward", &cert_id).ok()["exhibits"]
@@ -125,4 +131,37 @@ slaProperties: [{property: latency, value: 1, unit: d, element: orders.day}]";
     for probe in incident["queries"].as_array().unwrap() {
         assert!(query(&server, "engineer", text(&probe["sql"])).exits(0).out.lines().count() > 1, "{probe}");
     }
+}
+
+#[test]
+fn a_classified_column_is_masked_in_expressions_filters_and_joins_and_so_is_one_left_out() {
+    let server = Server::new();
+    server.put_contract(&RULES.replace("number}", "number, classification: confidential}")).ok();
+    server.load("id,total,note\n1,10,a\n2,,b\n");
+    let answer = |sql: &str| query(&server, "engineer", &sql.replace("ORDERS", ORDERS)).exits(0).out;
+    assert_eq!(answer("SELECT * FROM ORDERS ORDER BY id"), "id,total,note\n1,***,***\n2,,***\n");
+    assert_eq!(answer("SELECT max(total) || '' AS m FROM ORDERS"), "m\n***\n");
+    assert_eq!(answer("SELECT id FROM ORDERS WHERE total = '10' OR note LIKE 'a%'"), "id\n");
+    assert_eq!(answer("SELECT id FROM ORDERS JOIN (VALUES ('10')) guesses (guess) ON total = guess"), "id\n");
+    query(&server, "engineer", &format!("SELECT SUM(total) FROM {ORDERS}"))
+        .refuses(&["you see `total` and `note` as `***`"]);
+}
+
+#[test]
+fn an_exhibit_is_masked_when_it_is_read() {
+    let server = Server::new();
+    server.put_contract(RULES).ok();
+    server.load("id,total\n1,7311\n");
+    let cert_id = server.request();
+    for sql in [format!("SELECT total FROM {ORDERS}"), format!("SELECT * FROM {ORDERS}")] {
+        server.run("steward", &format!("cert exhibit {cert_id}"), &[&sql]).says(0, &["7311"]);
+    }
+    server
+        .put_contract(
+            &RULES.replace("total, logicalType: number}", "pay, logicalType: number, classification: confidential}"),
+        )
+        .ok();
+    server.load("id,pay\n1,7311\n");
+    let shown = server.run("steward", &format!("cert exhibits {cert_id}"), &[]).says(0, &["***"]).out;
+    assert!(!shown.contains("7311"), "{shown}");
 }

@@ -44,7 +44,7 @@ fn two_columns_that_differ_only_in_case_are_not_guessed_between() {
 #[test]
 fn a_filter_that_matches_nothing_is_pointed_out() {
     let rule = "properties: [{name: a, logicalType: integer, required: true, customProperties: [{property: rowFilter, value: a > 9}]}]";
-    assert_eq!(check("t.csv", "a\n1\n", rule).verdict("t.a.required"), "warned 0");
+    assert_eq!(check("t.csv", "a\n1\n", rule).verdict("t.a.required"), "skipped 0");
 }
 
 #[test]
@@ -162,4 +162,21 @@ fn json_items_are_compared_by_value_and_not_by_spelling() {
     let verdict = |items: &str| check("t.jsonl", format!("{{\"a\": [{items}]}}\n"), rules).verdict("t.a.uniqueItems");
     assert_eq!([r#"{"p":1,"q":[2]},{"q": [2], "p": 1}"#, "1,1.0"].map(verdict), ["failed 1"; 2]);
     assert_eq!([r#"1,"1""#, "[1,2],[2,1]", "9007199254740992,9007199254740993"].map(verdict), ["passed 0"; 3]);
+}
+
+#[test]
+fn an_anomaly_rule_with_no_history_kept_does_not_pass() {
+    let rules = "properties: [{name: a}]\nquality: [{type: custom, engine: hallmark, implementation: {check: anomaly, measure: rowCount}}]";
+    assert_eq!(check("t.csv", "a\n1\n", rules).exits(2).verdict("t.anomaly"), "error null");
+}
+
+#[test]
+fn a_file_that_is_named_as_the_data_is_read_or_refused() {
+    let workspace = Workspace::new();
+    let text = contract_for("orders", "properties: [{name: id, unique: true}]")
+        + "  - {name: shops, properties: [{name: id}]}\n";
+    workspace.write("c.yaml", text).write("lake/orders.csv", "id\n1\n").write("lake/shops.csv", "id\n1\n");
+    workspace.write("lake/orders_new.csv", "id\n1\n1\n");
+    workspace.run(&["check", "c.yaml", "--data", "lake/orders_new.csv"]).refuses(&["orders_new.csv", "`orders`"]);
+    workspace.run(&["check", "c.yaml", "--data", "lake/orders.csv"]).exits(0);
 }

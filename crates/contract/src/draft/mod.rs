@@ -7,7 +7,7 @@ mod profile;
 mod write;
 
 use chrono::{DateTime, Utc};
-use hallmark_measure::{Source, SourceError};
+use hallmark_measure::{Mask, Source, SourceError};
 
 use crate::Server;
 
@@ -19,6 +19,8 @@ pub struct Draft<'a> {
     pub tables: &'a [String],
     pub server: &'a Server,
     pub now: DateTime<Utc>,
+    /// The columns whose values the draft must not list.
+    pub mask: &'a Mask,
 }
 
 /// The text of a commented contract.

@@ -1,7 +1,6 @@
 //! Writes a draft as YAML, with the reason beside each rule.
 
-use chrono::{DateTime, Utc};
-use hallmark_measure::{DataType, words};
+use hallmark_measure::{DataType, Mask, Reading, words};
 
 use super::Draft;
 use super::profile::{ColumnProfile, ENOUGH_ROWS, TableProfile, words_of};
@@ -42,9 +41,10 @@ pub(super) fn contract(draft: &Draft, tables: &[TableProfile]) -> String {
     out.add(0, format!("id: {0}\nname: {0}\nversion: 0.1.0\nstatus: draft", scalar(draft.name)));
     out.add(0, format!("servers:\n  - server: {}", scalar(&draft.server.name)));
     server(&mut out, draft.server);
+    reading(&mut out, &draft.server.reading);
     out.add(0, "schema:");
-    tables.iter().for_each(|profile| table(&mut out, profile));
-    freshness(&mut out, tables, draft.now);
+    tables.iter().for_each(|profile| table(&mut out, profile, draft.mask));
+    freshness(&mut out, tables, draft);
     out.0
 }
 
@@ -66,6 +66,18 @@ fn server(out: &mut Lines, server: &crate::Server) {
     properties.iter().for_each(|(key, value)| out.add(3, format!("- {{property: {key}, value: {}}}", scalar(value))));
 }
 
+/// At the top of the contract, since a server reads its own sources and not the contract's `servers`.
+fn reading(out: &mut Lines, reading: &Reading) {
+    let header = reading.has_header.map(|has_header| ("header", has_header.to_string()));
+    let escape = reading.escape.map(|escape| ("escape", scalar(&char::from(escape).to_string())));
+    for (position, (name, value)) in header.into_iter().chain(escape).enumerate() {
+        if position == 0 {
+            out.add(0, "customProperties:");
+        }
+        out.add(1, format!("- {{property: {name}, value: {value}}}"));
+    }
+}
+
 #[derive(Default)]
 struct Lines(String);
 
@@ -84,7 +96,7 @@ impl Lines {
     }
 }
 
-fn table(out: &mut Lines, table: &TableProfile) {
+fn table(out: &mut Lines, table: &TableProfile, mask: &Mask) {
     out.add(1, format!("- name: {}", scalar(&table.name)));
     table.notes.iter().for_each(|note| out.comment(2, note));
     out.add(2, "properties:");
@@ -99,7 +111,7 @@ fn table(out: &mut Lines, table: &TableProfile) {
             Some(_) => out.add(4, "primaryKey: true"),
             None => {}
         }
-        column(out, profile, table.rows, key_position.is_some());
+        column(out, profile, table.rows, key_position.is_some(), mask.hides(&profile.column.name));
     }
     if table.rows > 0 {
         out.add(2, "quality:");
@@ -155,7 +167,7 @@ fn shape(out: &mut Lines, depth: usize, data_type: &DataType) {
     }
 }
 
-fn column(out: &mut Lines, profile: &ColumnProfile, rows: u64, is_key: bool) {
+fn column(out: &mut Lines, profile: &ColumnProfile, rows: u64, is_key: bool, is_masked: bool) {
     let name = words_of(&profile.column.name);
     let has_word = |among: &[&str]| {
         name.iter().any(|word| among.iter().any(|end| word == end || (end.len() > 4 && word.ends_with(end))))
@@ -202,7 +214,7 @@ fn column(out: &mut Lines, profile: &ColumnProfile, rows: u64, is_key: bool) {
             "# {percent:.2}% are NULL now.\n- {{metric: nullValues, unit: percent, mustBeLessOrEqualTo: {allowed}}}"
         ));
     }
-    if !profile.values.is_empty() && !is_personal && !matches!(profile.parent, Some((_, 0))) {
+    if !profile.values.is_empty() && !is_personal && !is_masked && !matches!(profile.parent, Some((_, 0))) {
         let values: Vec<_> = profile.values.iter().map(|value| scalar(value)).collect();
         rules.push(format!(
             "- metric: invalidValues\n  arguments: {{validValues: [{}]}}\n  mustBe: 0",
@@ -216,7 +228,7 @@ fn column(out: &mut Lines, profile: &ColumnProfile, rows: u64, is_key: bool) {
 }
 
 /// An SLA for each table that is being kept up to date, and a proposal for each that is not.
-fn freshness(out: &mut Lines, tables: &[TableProfile], now: DateTime<Utc>) {
+fn freshness(out: &mut Lines, tables: &[TableProfile], Draft { now, mask, .. }: &Draft) {
     let mut proposals = Vec::new();
     for table in tables {
         let is_of_loading = |column: &ColumnProfile| {
@@ -227,12 +239,13 @@ fn freshness(out: &mut Lines, tables: &[TableProfile], now: DateTime<Utc>) {
         let dated =
             table.columns.iter().filter(|column| !(table.name.contains(',') || column.column.name.contains(',')));
         let Some((column, newest)) = dated
+            .filter(|column| !mask.hides(&column.column.name))
             .filter_map(|column| Some((column, column.newest?)))
             .max_by_key(|(column, newest)| (is_of_loading(column), *newest))
         else {
             continue;
         };
-        let (age, element) = (now - newest, scalar(&format!("{}.{}", table.name, column.column.name)));
+        let (age, element) = (*now - newest, scalar(&format!("{}.{}", table.name, column.column.name)));
         let is_live = age.num_days() < 31;
         let days = if is_live { 2 * (age.num_days() + 1) } else { 1 };
         let note = format!(

@@ -49,6 +49,19 @@ pub(super) fn to_strftime(java: &str) -> Result<String, String> {
     Ok(out)
 }
 
+/// What is wrong with a `strftime` pattern in which months and minutes are mixed up, so that no time could match it.
+pub(super) fn confusion(strftime: &str) -> Option<&'static str> {
+    let (months, minutes) =
+        (strftime.matches("%m").count() + strftime.matches("%B").count(), strftime.matches("%M").count());
+    match (months, minutes) {
+        (0, 1..) if strftime.contains("%d") => Some("this format has no month: `mm` is minutes"),
+        (2.., 0) if strftime.contains("%H") || strftime.contains("%I") => {
+            Some("this format has no minutes: `MM` is the month")
+        }
+        _ => None,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -62,5 +62,5 @@ pub(super) fn check_descriptive(root: &Node) -> Result<(), Problem> {
         Some(team) => team.closed("`team`", &["name members", NOTED])?.items_of("members")?,
         None => &[],
     };
-    each(members, "a team member", "username name role dateIn dateOut replacedByUsername")
+    each(members, "a team member", "username name role dateIn dateOut replacedByUsername comment")
 }

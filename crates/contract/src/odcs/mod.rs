@@ -8,10 +8,11 @@ pub(crate) mod remote;
 mod schema;
 mod settings;
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 pub(crate) use digest::{canonical, sha256};
-use hallmark_measure::Limits;
+use hallmark_measure::{Limits, Patterns};
 pub(crate) use keys::{OPERATORS, QUALITY, RELATIONSHIP, SLA};
 pub(crate) use reference::Reference;
 pub(crate) use schema::Property;
@@ -29,6 +30,7 @@ pub(crate) struct Reader<'a> {
     pub limits: &'a Limits,
     pub tables: Vec<Table>,
     pub rules: Vec<Rule>,
+    pub patterns: RefCell<Patterns>,
     linked: BTreeMap<String, Vec<Server>>,
     linker: &'a mut Linker<'a>,
 }
@@ -43,7 +45,8 @@ impl Contract {
     pub fn load_linked<'a>(text: &str, limits: &'a Limits, linker: &'a mut Linker<'a>) -> Result<Self, Problem> {
         let root = document(text, limits)?;
         let (tables, properties): (_, Vec<_>) = schema::tables(&root)?.into_iter().unzip();
-        let mut reader = Reader { limits, tables, rules: Vec::new(), linked: BTreeMap::new(), linker };
+        let mut reader =
+            Reader { limits, tables, rules: Vec::new(), patterns: RefCell::default(), linked: BTreeMap::new(), linker };
         for (table, (node, properties)) in root.items_of("schema")?.iter().zip(&properties).enumerate() {
             rules::read_table(&mut reader, table, node, properties)?;
         }

@@ -144,6 +144,7 @@ impl<'a> Walk<'a> {
             is_spelled: format.is_some()
                 || ["char", "text", "string", "json"].iter().any(|word| physical.contains(word)),
             is_masked: place.is_masked || classification.is_some_and(|class| !is_open(class)),
+            physical: node.text_of("physicalType")?.map(str::to_owned),
             is_key: node.is_set("primaryKey")?,
             is_computed: place.is_computed
                 || node.text_of("semanticType")?.is_some_and(|s| names::fold(s) == "measure"),
@@ -187,9 +188,12 @@ fn strftime(format: &Node) -> Result<Option<String>, Problem> {
     if text.contains('%') {
         return Err(format.problem("this format is written for strftime", hint));
     }
-    date_format::to_strftime(text)
-        .map(Some)
-        .map_err(|letters| format.problem(format!("`{letters}` is not supported in a date format"), hint))
+    let strftime = date_format::to_strftime(text)
+        .map_err(|letters| format.problem(format!("`{letters}` is not supported in a date format"), hint))?;
+    match date_format::confusion(&strftime) {
+        Some(fault) => Err(format.problem(fault, "write the month as `MM` and minutes as `mm`: `yyyy-MM-dd HH:mm:ss`")),
+        None => Ok(Some(strftime)),
+    }
 }
 
 fn time_zone(node: &Node) -> Result<Tz, Problem> {

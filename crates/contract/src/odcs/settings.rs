@@ -6,8 +6,8 @@ use hallmark_measure::{DecimalMark, Reading, names};
 use crate::Problem;
 use crate::yaml::Node;
 
-pub(super) const NAMES: [&str; 7] =
-    ["rowFilter", "decimalSeparator", "delimiter", "encoding", "headerRow", "sheet", "quoting"];
+pub(super) const NAMES: [&str; 9] =
+    ["rowFilter", "decimalSeparator", "delimiter", "encoding", "headerRow", "sheet", "quoting", "header", "escape"];
 
 /// The settings of one element. Other tools' custom properties are left alone.
 pub(crate) struct Settings<'a>(Vec<(&'a str, &'a Node)>);
@@ -40,18 +40,19 @@ impl<'a> Settings<'a> {
 
     /// How a table's files are written, where these settings say so; `inherited` otherwise.
     pub(super) fn reading(&self, inherited: &Reading) -> Result<Reading, Problem> {
-        let sheet = self.get("sheet").map(Node::text).transpose()?;
-        let quoting = self
-            .get("quoting")
-            .map(|node| node.choice("true or false", &[("true", true), ("false", false)]))
-            .transpose()?;
-        Ok(Reading {
-            delimiter: self.get("delimiter").map(delimiter).transpose()?.or(inherited.delimiter),
-            encoding: self.get("encoding").map(encoding).transpose()?.or(inherited.encoding),
-            header_row: self.get("headerRow").map(Node::count).transpose()?.or(inherited.header_row),
-            quoting: quoting.or(inherited.quoting),
-            sheet: sheet.map(str::to_owned).or_else(|| inherited.sheet.clone()),
-        })
+        let flag = |name| self.get(name).map(Node::flag).transpose();
+        let escape =
+            |node: &Node| node.choice("an escape character", &[("\\", b'\\'), ("backslash", b'\\'), ("\"", b'"')]);
+        let given = Reading {
+            delimiter: self.get("delimiter").map(delimiter).transpose()?,
+            encoding: self.get("encoding").map(encoding).transpose()?,
+            header_row: self.get("headerRow").map(Node::count).transpose()?,
+            sheet: self.get("sheet").map(Node::text).transpose()?.map(str::to_owned),
+            quoting: flag("quoting")?,
+            has_header: flag("header")?,
+            escape: self.get("escape").map(escape).transpose()?,
+        };
+        Ok(given.or(inherited))
     }
 }
 

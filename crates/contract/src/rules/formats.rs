@@ -1,12 +1,14 @@
 //! `format` and `timezone`.
 
-use hallmark_measure::{Comparison, Field, Kind, Limits, Pattern, Predicate, Value, names};
+use std::sync::Arc;
+
+use hallmark_measure::{Comparison, DataType, Field, Kind, Limits, Pattern, Predicate, Value, names};
 
 use super::rows::NoRowMay;
-use super::{ColumnRules, bounds, options};
-use crate::run::{Bound, Halt};
+use super::{ColumnRules, Test, bounds, options, physical};
+use crate::run::{Bound, Halt, Plan, Planned, Verdict};
 use crate::yaml::Node;
-use crate::{LogicalType, Problem};
+use crate::{ColumnSpec, LogicalType, Problem};
 
 const STRING_FORMATS: [&str; 12] =
     ["email", "uuid", "uri", "hostname", "ipv4", "ipv6", "byte", "date", "date-time", "time", "password", "binary"];
@@ -95,8 +97,32 @@ pub(super) fn read_zone(column: &mut ColumnRules, options: &Node, node: &Node) -
         Ok(if has_zone { is_zoned } else { !is_zoned })
     };
     let fault = if has_zone { "without an offset from UTC" } else { "with an offset from UTC" };
-    column.add("timezone", node, NoRowMay::break_option(column.spec, "timezone", fault, requirement));
+    let of_text = NoRowMay::break_option(column.spec, "timezone", fault, requirement);
+    column.add("timezone", node, Zoned { column: column.spec.clone(), has_zone, of_text });
     Ok(())
+}
+
+/// A stored timestamp has a zone or not by its type. Text has one or not in each cell.
+struct Zoned {
+    column: Arc<ColumnSpec>,
+    has_zone: bool,
+    of_text: NoRowMay,
+}
+
+impl Test for Zoned {
+    fn plan<'a>(&'a self, plan: &mut Plan) -> Planned<'a> {
+        let bound = plan.find(plan.table, &self.column, Kind::Text)??;
+        let is_timestamp = bound.stored == DataType::Timestamp && bound.field.steps.is_empty();
+        let stored = plan.info(plan.table)?.physical_types.get(&bound.field.column).filter(|_| is_timestamp).cloned();
+        let Some(stored) = stored else { return self.of_text.plan(plan) };
+        let passes = self.has_zone != physical::lacks_zone(&stored);
+        let verdict = Verdict::new(passes, Value::Null, format!("{} is stored as {stored}", bound.label()));
+        Ok(Box::new(|_| {
+            Ok(verdict.remedy(
+                "change the column's type, or `timezone`; `defaultTimezone` gives a zone to times that have none",
+            ))
+        }))
+    }
 }
 
 /// Holds where the text of `field` has the named format.

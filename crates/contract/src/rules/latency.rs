@@ -86,6 +86,8 @@ impl Test for Latency {
         let stands = |comparison| Predicate::Compare(bound.field.clone(), comparison, now.into());
         let newest = Metric::Max(bound.field.clone(), plan.filter.clone().and(stands(Comparison::AtMost)));
         let newest = plan.ask(plan.table, newest, &[])?;
+        // A table's age is part of its badge, which everyone sees.
+        plan.computed_from.retain(|_| spec.is_masked);
         let ahead = plan.count(stands(Comparison::Greater), std::slice::from_ref(&bound))?;
         Ok(Box::new(move |answers| {
             let future = answers.count(ahead)?;
@@ -119,7 +121,10 @@ impl Latency {
             Some(LastChange::FileModified(at)) => {
                 (at, "the newest file, by its modification time, which copying resets,")
             }
-            Some(LastChange::Unrecorded) => {
+            Some(LastChange::Before(at)) if !self.judge(at.min(now), now, days_off, "").outcome.is_passing() => {
+                (at, "the last write, which the log does not date, is no later than an entry that")
+            }
+            Some(LastChange::Unrecorded | LastChange::Before(_)) => {
                 let halt = Halt::error("the source keeps no record of when this table's rows last changed");
                 return Err(halt.remedy("name a date or timestamp column as the SLA's `element`"));
             }

@@ -89,7 +89,7 @@ fn arguments(site: &Site, node: &Node, metric: &str) -> Result<(Counted, Vec<Arc
                     .map(options::enum_values)
                     .transpose()?,
             },
-            pattern: argument("pattern").map(|pattern| options::pattern(pattern, site.reader.limits)).transpose()?,
+            pattern: argument("pattern").map(|pattern| options::pattern(pattern, site.reader)).transpose()?,
         },
         _ => Counted::Duplicates,
     };

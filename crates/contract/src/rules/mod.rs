@@ -8,6 +8,7 @@ mod latency;
 mod library;
 mod options;
 mod own;
+mod physical;
 mod presence;
 mod quality;
 mod relationship;

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use hallmark_measure::{Comparison, Kind, Limits, Operation, Pattern, PatternError, Predicate, Step, Term, Value};
+use hallmark_measure::{Comparison, Kind, Operation, Pattern, PatternError, Predicate, Step, Term, Value};
 
 use super::presence::Typed;
 use super::rows::NoRowMay;
 use super::{ColumnRules, bounds, formats};
+use crate::odcs::Reader;
 use crate::run::{Bound, Halt};
 use crate::yaml::{Entry, Node};
 use crate::{ColumnSpec, LogicalType, Problem};
@@ -25,13 +26,13 @@ pub(super) fn read(column: &mut ColumnRules, node: &Node) -> Result<(), Problem>
 }
 
 /// A pattern, or the verdict of the rule that holds one which is valid but cannot be run.
-pub(super) fn pattern(node: &Node, limits: &Limits) -> Result<Result<Pattern, Halt>, Problem> {
-    match Pattern::new(node.text()?, limits) {
+pub(super) fn pattern(node: &Node, reader: &Reader) -> Result<Result<Pattern, Halt>, Problem> {
+    match reader.patterns.borrow_mut().compile(node.text()?, reader.limits) {
         Ok(pattern) => Ok(Ok(pattern)),
         Err(error @ PatternError::Unsupported) => {
             Ok(Err(Halt::error(format!("the pattern cannot be run: {error}")).remedy("split it into plain patterns")))
         }
-        Err(error @ PatternError::TooLarge(_)) => {
+        Err(error @ (PatternError::TooLarge(_) | PatternError::TooMany)) => {
             Err(node
                 .problem(format!("this pattern cannot be used: {error}"), "shorten it, or use smaller repeat counts"))
         }
@@ -103,8 +104,7 @@ fn option(column: &mut ColumnRules, options: &Node, entry: &Entry) -> Result<(),
         "minProperties" => length(column, entry, Kind::Opaque, Comparison::AtLeast, "with fewer than {} members")?,
         "maxProperties" => length(column, entry, Kind::Opaque, Comparison::AtMost, "with more than {} members")?,
         "pattern" => {
-            let (pattern, fault) =
-                (pattern(node, column.reader.limits)?, format!("that does not match {}", node.text()?));
+            let (pattern, fault) = (pattern(node, column.reader)?, format!("that does not match {}", node.text()?));
             column.add(key, node, NoRowMay::break_option(spec, key, fault, move |bound| matches(bound, &pattern)));
         }
         "uniqueItems" if node.flag()? => column.add(key, node, unique_items(column)),

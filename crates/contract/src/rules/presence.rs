@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use hallmark_measure::{DataType, Kind, Predicate, Step, Value, words};
 
+use super::physical::{self, Agreement};
 use super::rows::none_of;
 use super::{ColumnRules, Test};
-use crate::run::{Halt, Missing, Plan, Planned, Verdict};
+use crate::run::{Bound, Halt, Missing, Plan, Planned, Verdict};
 use crate::yaml::Node;
 use crate::{ColumnSpec, LogicalType};
 
@@ -19,6 +20,21 @@ pub(super) fn read(column: &mut ColumnRules, node: &Node) {
     }
 }
 
+/// Fails if the column is not stored as its `physicalType` says. Otherwise, gives what the check's message must add.
+fn physical_note(plan: &mut Plan, bound: &Bound) -> Result<String, Halt> {
+    let Some(declared) = &bound.spec.physical else { return Ok(String::new()) };
+    let stored =
+        plan.info(plan.table)?.physical_types.get(&bound.field.column).filter(|_| bound.field.steps.is_empty());
+    match stored.map(|stored| (stored, physical::compare(declared, stored))) {
+        Some((_, Agreement::Agrees)) => Ok(String::new()),
+        Some((stored, Agreement::Differs)) => {
+            Err(Halt::failed(format!("{} is stored as {stored}, not as {declared}", bound.label()))
+                .remedy("change the column's type, or its `physicalType`"))
+        }
+        _ => Ok(format!("; its `physicalType`, {declared}, cannot be checked here")),
+    }
+}
+
 struct Present(Arc<ColumnSpec>);
 
 impl Test for Present {
@@ -27,6 +43,8 @@ impl Test for Present {
             Missing::Absent { message, hint } => Halt::failed(message).remedy(hint),
             ambiguous => ambiguous.into(),
         })?;
+        // With a `logicalType`, the `type` check does this.
+        let note = if self.0.logical.is_none() { physical_note(plan, &bound)? } else { String::new() };
         let is_partial = plan.info(plan.table)?.partial.contains(&bound.field.column);
         // JSON has no schema to look in, so the rows are asked.
         let seen = match bound.field.enclosing_struct().filter(|_| bound.stored == DataType::Untyped) {
@@ -38,7 +56,7 @@ impl Test for Present {
         };
         Ok(Box::new(move |answers| {
             let verdict =
-                Verdict { value: None, ..Verdict::new(true, Value::Null, format!("{} is there", self.0.label)) };
+                Verdict { value: None, ..Verdict::new(true, Value::Null, format!("{} is there{note}", self.0.label)) };
             match seen {
                 Some((parents, members)) if answers.count(parents)? > 0 && answers.count(members)? == 0 => {
                     let verdict = Verdict { message: format!("{} may be there", self.0.label), ..verdict };
@@ -62,8 +80,9 @@ impl Test for Typed {
     fn plan<'a>(&'a self, plan: &mut Plan) -> Planned<'a> {
         let bound = plan.column(&self.column)?;
         let (label, noun) = (&self.column.label, self.logical.kind().noun());
+        let note = physical_note(plan, &bound)?;
         if self.logical.is_stored_as(&bound.stored) {
-            let verdict = Verdict::new(true, Value::count(0), format!("{label} is stored as {}", bound.stored));
+            let verdict = Verdict::new(true, Value::count(0), format!("{label} is stored as {}{note}", bound.stored));
             return Ok(Box::new(|_| Ok(verdict)));
         }
         if !(bound.stored == DataType::Untyped || (bound.stored == DataType::Text && self.column.is_spelled)) {
@@ -81,7 +100,7 @@ impl Test for Typed {
         let (malformed, rows) = (plan.count(Predicate::IsMalformed(bound.field.clone()), &[bound])?, plan.rows()?);
         Ok(Box::new(move |answers| {
             let verdict =
-                none_of(answers.count(malformed)?, answers.count(rows)?, &format!("{label} that is not {noun}"));
+                none_of(answers.count(malformed)?, answers.count(rows)?, &format!("{label} that is not {noun}{note}"));
             let remedy =
                 format!("correct these cells at their source or, if they are right, change the column's {setting}");
             Ok(verdict.remedy(remedy).shown_by([malformed]))

@@ -13,6 +13,8 @@ use crate::{ColumnSpec, Problem};
 
 const TABLE_WORDS: [&str; 3] = ["object", "table", "model"];
 const COLUMN_WORDS: [&str; 3] = ["property", "column", "field"];
+/// What may stand before a table's name. A query finds the contract's tables by their names alone.
+const QUALIFIER_WORDS: [&str; 5] = ["schema", "dataset", "database", "catalog", "project"];
 
 struct Query {
     text: String,
@@ -34,7 +36,11 @@ pub(super) fn read(site: &Site, node: &Node) -> Result<Parts, Problem> {
 impl Test for Query {
     fn plan<'a>(&'a self, plan: &mut Plan) -> Planned<'a> {
         let contract = plan.contract;
-        let mut query = fill(&self.text, TABLE_WORDS, &names::quote(&contract.tables[plan.table].physical_name));
+        let mut query = fill(
+            &without_qualifiers(&self.text),
+            TABLE_WORDS,
+            &names::quote(&contract.tables[plan.table].physical_name),
+        );
         if let Some(spec) = &self.column {
             let field = plan.find(plan.table, spec, Kind::Text)??.field;
             query = fill(&query, COLUMN_WORDS, &plan.sql_name(&field)?);
@@ -51,15 +57,22 @@ impl Test for Query {
                     typed.filter_map(|spec| Some(plan.find(position, spec, Kind::Text).ok()?.ok()?.field)).collect();
                 let filter = if position == plan.table { plan.filter.clone() } else { Predicate::Always };
                 tables.push(SqlTable { name: name.clone(), id: plan.info(position)?.id, fields, filter });
+                if !only_counts_rows(&folded) {
+                    let stored = plan.info(position)?.columns.iter().map(|column| column.name.clone());
+                    let named =
+                        stored.filter(|column| mentions(&folded, &names::fold(&column.replace('"', "\"\"")))).collect();
+                    plan.note_cells(position, named);
+                }
             }
         }
         let answer = plan.ask(plan.table, Metric::Sql(Sql { query, tables }), &[])?;
-        Ok(Box::new(move |answers| self.judge(answers.value(answer)?)))
+        let verb = if only_counts_rows(&folded) { "counted" } else { "gave" };
+        Ok(Box::new(move |answers| self.judge(answers.value(answer)?, verb)))
     }
 }
 
 impl Query {
-    fn judge(&self, value: &Value) -> Result<Verdict, Halt> {
+    fn judge(&self, value: &Value, verb: &str) -> Result<Verdict, Halt> {
         let number = match value {
             Value::Null => {
                 return Err(
@@ -78,18 +91,36 @@ impl Query {
             _ => None,
         };
         let number = number.ok_or_else(|| Halt::error("the query must give a number or a boolean"))?;
-        let verdict = self.threshold.judge(&number, &format!("the query gave {}", words::grouped(value)));
+        let verdict = self.threshold.judge(&number, &format!("the query {verb} {}", words::grouped(value)));
         Ok(verdict.or_remedy("run the query without its aggregate in `hallmark query` to see the rows"))
     }
 }
 
 /// Puts `name` for each placeholder, also where the query has already quoted it.
 fn fill(query: &str, words: [&str; 3], name: &str) -> String {
-    let spellings = words.iter().flat_map(|word| {
-        [format!("\"${{{word}}}\""), format!("\"{{{word}}}\""), format!("${{{word}}}"), format!("{{{word}}}")]
-    });
+    let spellings = words.into_iter().flat_map(placeholders);
     // Marking first keeps a name that itself looks like a placeholder from being filled again.
     spellings.fold(query.to_owned(), |query, spelling| query.replace(&spelling, "\0")).replace('\0', name)
+}
+
+fn without_qualifiers(query: &str) -> String {
+    let spellings = QUALIFIER_WORDS.into_iter().flat_map(placeholders);
+    spellings.fold(query.to_owned(), |query, spelling| query.replace(&format!("{spelling}."), ""))
+}
+
+fn placeholders(word: &str) -> [String; 4] {
+    [format!("\"${{{word}}}\""), format!("\"{{{word}}}\""), format!("${{{word}}}"), format!("{{{word}}}")]
+}
+
+/// Whether a query, in lower case, is one `SELECT COUNT(*)`, whose value shows no more than any other rule's count.
+fn only_counts_rows(query: &str) -> bool {
+    let words: Vec<_> =
+        query.split(|c: char| c.is_whitespace() || "()".contains(c)).filter(|word| !word.is_empty()).collect();
+    let counts = matches!(
+        words[..],
+        ["select", "count", "*" | "1", "from", ..] | ["select", "count", "*" | "1", "as", _, "from", ..]
+    );
+    counts && !words.iter().any(|word| ["union", "intersect", "except"].contains(word))
 }
 
 fn mentions(query: &str, name: &str) -> bool {

@@ -1,6 +1,6 @@
 //! The values that a source gave, as rules read them.
 
-use hallmark_measure::{Measured, Request, SAMPLE_LIMIT, SourceError, Value};
+use hallmark_measure::{Mask, Measured, Request, SAMPLE_LIMIT, SourceError, Value};
 
 use super::{Ask, Halt};
 use crate::CheckSample;
@@ -18,6 +18,8 @@ pub(super) struct Question {
     pub request: Request,
     /// The name of each value in a sample, and whether it is masked.
     pub labels: Vec<(String, bool)>,
+    /// The name of its table, if that is not the table of the rule that asked.
+    pub other_table: Option<String>,
 }
 
 impl Answers {
@@ -43,13 +45,13 @@ impl Answers {
 
     pub(super) fn samples(&self, evidence: &[Ask]) -> Vec<CheckSample> {
         let of = |ask: &Ask| {
-            let labels = &self.questions[ask.0].labels;
+            let Question { labels, other_table, .. } = &self.questions[ask.0];
             self.values[ask.0].iter().flat_map(|measured| &measured.samples).map(move |sample| {
                 let values = labels
                     .iter()
                     .zip(&sample.values)
                     .map(|((label, is_masked), value)| (label.clone(), cell(value, *is_masked).map(shortened)));
-                CheckSample { at: sample.place.clone(), values: values.collect() }
+                CheckSample { at: sample.place.clone(), values: values.collect(), table: other_table.clone() }
             })
         };
         evidence.iter().flat_map(of).take(SAMPLE_LIMIT).collect()
@@ -60,7 +62,7 @@ impl Answers {
 pub(super) fn cell(value: &Value, is_masked: bool) -> Option<String> {
     match value {
         Value::Null => None,
-        _ if is_masked => Some("***".to_owned()),
+        _ if is_masked => Some(Mask::TEXT.to_owned()),
         _ => Some(value.to_string()),
     }
 }

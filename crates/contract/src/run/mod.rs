@@ -6,6 +6,8 @@ mod plan;
 mod unmeasured;
 mod verdict;
 
+use std::collections::BTreeMap;
+
 pub(crate) use answers::Answers;
 pub(crate) use bind::{Bound, Missing};
 use chrono::{DateTime, Utc};
@@ -15,7 +17,7 @@ pub use unmeasured::unmeasured;
 pub(crate) use verdict::{Halt, Planned, Verdict};
 
 use crate::rules::Rule;
-use crate::{Check, ColumnReport, Contract, DaysOff, Observation, Outcome, Report, Table, TableReport, Tally};
+use crate::{Cells, Check, ColumnReport, Contract, DaysOff, Observation, Outcome, Report, Table, TableReport, Tally};
 
 /// What a run needs to know beside the contract and the data.
 #[derive(Debug, Clone, Copy)]
@@ -54,6 +56,14 @@ pub struct FailingRow<'a> {
     pub cells: Vec<(&'a str, Option<String>)>,
 }
 
+/// The digests of all that one table's rules read. A run is current only while every one of them is unchanged.
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Snapshots {
+    pub table: String,
+    /// Those of the other tables, by their names in the contract.
+    pub referenced: BTreeMap<String, String>,
+}
+
 type Opened = Result<TableInfo, SourceError>;
 
 /// Measures `contract` against `source`. Every rule gets a verdict, whatever goes wrong.
@@ -63,11 +73,11 @@ pub fn check(contract: &Contract, source: &mut dyn Source, context: Context) -> 
     let mut plan = Plan::new(contract, source, context);
     let checked: Vec<_> = contract.described().filter(|(table, _)| is_checked(*table)).collect();
     let row_counts: Vec<_> = checked.iter().map(|(table, _)| plan.all_rows(*table).ok()).collect();
-    let planned: Vec<_> = rules.iter().map(|rule| plan.rule(rule)).collect();
+    let planned: Vec<_> = rules.iter().map(|rule| (plan.rule(rule), std::mem::take(&mut plan.computed_from))).collect();
     let (answers, tables) = plan.measure();
 
     let (mut checks, mut evidence) = (Vec::new(), Vec::new());
-    for (rule, planned) in rules.iter().zip(planned) {
+    for (rule, (planned, computed_from)) in rules.iter().zip(planned) {
         let mut verdict = planned.and_then(|judge| judge(&answers)).unwrap_or_else(Verdict::from);
         if verdict.outcome == Outcome::Failed && rule.is_warning {
             verdict.outcome = Outcome::Warned;
@@ -76,7 +86,7 @@ pub fn check(contract: &Contract, source: &mut dyn Source, context: Context) -> 
             verdict.evidence.clear();
         }
         evidence.extend(verdict.evidence.iter().map(|ask| (checks.len(), answers.table(*ask), answers.request(*ask))));
-        checks.push(report_check(rule, verdict, contract, &answers));
+        checks.push(report_check(rule, verdict, computed_from, contract, &answers));
     }
     let report_table = |((position, table), rows): ((usize, &Table), Option<Ask>)| {
         let Ok(info) = &tables[position] else { return TableReport { name: table.name.clone(), ..Default::default() } };
@@ -87,7 +97,8 @@ pub fn check(contract: &Contract, source: &mut dyn Source, context: Context) -> 
             rows: rows.and_then(|rows| answers.count(rows).ok()),
             version: info.version,
             blank_rows: remarks.blank_rows,
-            columns: info.columns.iter().map(ColumnReport::from).collect(),
+            columns: ColumnReport::of_table(info),
+            definition: info.definition.clone(),
             notes: remarks.notes,
             snapshot: info.snapshot.clone(),
         }
@@ -102,8 +113,36 @@ pub fn check(contract: &Contract, source: &mut dyn Source, context: Context) -> 
         days_off: context.days_off.cloned(),
         tables: checked.into_iter().zip(row_counts).map(report_table).collect(),
         checks,
+        referenced: referenced(contract, &tables, |table| contract.tables[table].is_described && is_checked(table)),
+        exemption: tables.iter().flatten().filter_map(|table| table.exemption).max(),
     };
     Checked { report, evidence, tables }
+}
+
+/// Opens the tables that a run of the table at `position` would read, and measures nothing.
+pub fn snapshots(
+    contract: &Contract,
+    source: &mut dyn Source,
+    position: usize,
+    now: DateTime<Utc>,
+) -> Result<Snapshots, SourceError> {
+    let mut plan = Plan::new(contract, source, Context { only: Some(position), ..Context::at(now) });
+    let _ = plan.info(position);
+    contract.rules_of(position).for_each(|rule| drop(plan.rule(rule)));
+    let tables = plan.tables();
+    let snapshot = tables[position]
+        .clone()?
+        .snapshot
+        .ok_or_else(|| SourceError::Unreadable("the table has no digest".to_owned()))?;
+    Ok(Snapshots { table: snapshot.digest, referenced: referenced(contract, &tables, |table| table == position) })
+}
+
+fn referenced(contract: &Contract, tables: &[Opened], is_checked: impl Fn(usize) -> bool) -> BTreeMap<String, String> {
+    let others = tables.iter().enumerate().filter(|(position, _)| !is_checked(*position));
+    let digest = |(position, table): (usize, &Opened)| {
+        Some((contract.tables[position].name.clone(), table.as_ref().ok()?.snapshot.clone()?.digest))
+    };
+    others.filter_map(digest).collect()
 }
 
 impl Checked {
@@ -149,7 +188,14 @@ impl Checked {
     }
 }
 
-fn report_check(rule: &Rule, verdict: Verdict, contract: &Contract, answers: &Answers) -> Check {
+fn report_check(
+    rule: &Rule,
+    verdict: Verdict,
+    computed_from: Vec<Cells>,
+    contract: &Contract,
+    answers: &Answers,
+) -> Check {
+    let may_show_cells = !computed_from.is_empty() || Check::MAY_SHOW_CELLS.contains(&rule.kind.as_str());
     let (value, exact) = verdict.value.as_ref().map_or((None, None), json_number);
     Check {
         id: rule.id.clone(),
@@ -166,6 +212,7 @@ fn report_check(rule: &Rule, verdict: Verdict, contract: &Contract, answers: &An
         line: rule.line,
         valid_until: verdict.valid_until.filter(|_| !rule.is_warning),
         trend: verdict.trend,
+        computed_from: may_show_cells.then_some(computed_from),
     }
 }
 

@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use hallmark_measure::names::{Index, Match};
-use hallmark_measure::{Field, Kind, Metric, Predicate, Request, Source, SourceError, TableInfo, words};
+use hallmark_measure::{
+    Field, Kind, Metric, Patterns, Predicate, Request, Source, SourceError, TableInfo, Term, words,
+};
 
 use super::answers::Question;
-use super::{Answers, Bound, Context, Halt, Missing, Opened, Planned};
+use super::{Answers, Bound, Context, Halt, Missing, Opened, Planned, Verdict};
 use crate::rules::Rule;
-use crate::{ColumnSpec, Contract};
+use crate::{Cells, ColumnSpec, Contract};
 
 /// A metric that was asked for. [`Answers`] has its value.
 #[derive(Debug, Clone, Copy)]
@@ -23,6 +25,10 @@ pub(crate) struct Plan<'a> {
     /// The rows that the rule being planned applies to.
     pub filter: Predicate,
     pub filter_text: String,
+    /// The cells that the value of the rule being planned will show.
+    pub computed_from: Vec<Cells>,
+    /// Those of the contract's conditions.
+    pub patterns: Patterns,
     source: &'a mut dyn Source,
     context: Context<'a>,
     opened: Vec<Option<Opened>>,
@@ -43,6 +49,8 @@ impl<'a> Plan<'a> {
             table: 0,
             filter: Predicate::Always,
             filter_text: String::new(),
+            computed_from: Vec::new(),
+            patterns: Patterns::default(),
             source,
             context,
             opened: vec![None; contract.tables.len()],
@@ -81,19 +89,29 @@ impl<'a> Plan<'a> {
                     return Err(halt.remedy("mend those cells, or give the column its `logicalType` and `format`"));
                 }
             }
-            if rows > 0 && scope.map(|scope| answers.count(scope)).transpose()? == Some(0) {
-                return Ok(verdict.doubt("its `rowFilter` matches no row", "check the filter's columns and values"));
+            if rows > 0
+                && verdict.outcome.is_passing()
+                && scope.map(|scope| answers.count(scope)).transpose()? == Some(0)
+            {
+                let halt = Halt::skipped("its `rowFilter` matches no row, so it judged nothing")
+                    .remedy("check the filter's columns and values");
+                return Ok(Verdict { value: verdict.value.or(Some(hallmark_measure::Value::count(0))), ..halt.into() });
             }
             Ok(verdict)
         }))
     }
 
-    pub(super) fn measure(self) -> (Answers, Vec<Opened>) {
+    pub(super) fn measure(mut self) -> (Answers, Vec<Opened>) {
         let requests: Vec<_> = self.questions.iter().map(|question| question.request.clone()).collect();
         let values = self.source.measure(&requests);
+        let questions = std::mem::take(&mut self.questions);
+        (Answers { questions, values }, self.tables())
+    }
+
+    /// Each of the contract's tables, as it was opened.
+    pub(super) fn tables(self) -> Vec<Opened> {
         let unused = || Err(SourceError::NoSuchTable("no rule needed this table".to_owned()));
-        let tables = self.opened.into_iter().map(|opened| opened.unwrap_or_else(unused)).collect();
-        (Answers { questions: self.questions, values }, tables)
+        self.opened.into_iter().map(|opened| opened.unwrap_or_else(unused)).collect()
     }
 
     pub fn now(&self) -> DateTime<Utc> {
@@ -175,6 +193,16 @@ impl<'a> Plan<'a> {
     pub fn ask(&mut self, table: usize, metric: Metric, shown: &[Bound]) -> Result<Ask, Halt> {
         let id = self.info(table)?.id;
         let mut shown: Vec<_> = shown.iter().collect();
+        match &metric {
+            Metric::Min(field, _) | Metric::Max(field, _) | Metric::Sum(field, _) => {
+                self.note_cells(table, vec![field.column.clone()])
+            }
+            Metric::Tally { term: Term::Seconds { from, to }, .. } => {
+                self.note_cells(table, vec![from.column.clone(), to.column.clone()])
+            }
+            _ => {}
+        }
+        let other_table = self.name_if_other(table);
         let keys =
             if matches!(metric, Metric::Count(_)) && !shown.is_empty() { self.key_columns(table) } else { Vec::new() };
         let unshown: Vec<_> =
@@ -191,8 +219,17 @@ impl<'a> Plan<'a> {
             )
         };
         let request = Request { table: id, metric, show: shown.iter().map(|bound| bound.field.clone()).collect() };
-        self.questions.push(Question { table, request, labels: shown.iter().map(label).collect() });
+        self.questions.push(Question { table, request, labels: shown.iter().map(label).collect(), other_table });
         Ok(Ask(self.questions.len() - 1))
+    }
+
+    /// Notes that the rule's value shows cells of these columns.
+    pub fn note_cells(&mut self, table: usize, columns: Vec<String>) {
+        self.computed_from.push(Cells { table: self.name_if_other(table), columns });
+    }
+
+    fn name_if_other(&self, table: usize) -> Option<String> {
+        (table != self.table).then(|| self.contract.tables[table].physical_name.clone())
     }
 
     /// Counts the rows in scope for which `predicate` holds. If it tests items, it must hold for one of them.

@@ -11,10 +11,13 @@ use crate::problem::Position;
 
 /// What a node counts for against the size limit, beside its text.
 const NODE_BYTES: usize = 4;
+/// What aliases may add to a contract of any size.
+const FREE_BYTES: usize = 256 << 10;
 
 /// Parses the one document of `text`, which may also be JSON.
 pub(crate) fn parse(text: &str, limits: &Limits) -> Result<Node, Problem> {
-    let mut builder = Builder { limits, open: Vec::new(), anchors: HashMap::new(), spent: 0, root: None };
+    let mut builder =
+        Builder { limits, open: Vec::new(), anchors: HashMap::new(), spent: 0, written: text.len(), root: None };
     builder.afford(text.len(), Position::START)?;
     let mut parser = Parser::new_from_str(text);
     while let Some(event) = parser.next_event() {
@@ -30,6 +33,8 @@ struct Builder<'a> {
     open: Vec<Open>,
     anchors: HashMap<usize, Anchored>,
     spent: usize,
+    /// The bytes of the text.
+    written: usize,
     root: Option<Node>,
 }
 
@@ -62,9 +67,8 @@ impl Builder<'_> {
             }
             Event::Alias { anchor_id, .. } => {
                 let unknown = || at.problem("this alias refers to itself", "an anchor must end before it is used");
-                let anchored = self.anchors.get(&anchor_id).ok_or_else(unknown)?.clone();
-                self.spend(anchored.size, at)?;
-                self.place(anchored, 0)
+                self.spend(self.anchors.get(&anchor_id).ok_or_else(unknown)?.size, at)?;
+                self.place(self.anchors[&anchor_id].clone(), 0)
             }
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
                 self.open.push(Open {
@@ -112,6 +116,11 @@ impl Builder<'_> {
 
     fn spend(&mut self, bytes: usize, at: Position) -> Result<(), Problem> {
         self.spent += bytes;
+        let ratio = self.limits.alias_ratio;
+        if self.spent.saturating_sub(FREE_BYTES) as u64 > (self.written as u64).saturating_mul(ratio) {
+            let message = format!("the contract's aliases expand it to over {ratio} times its size");
+            return Err(at.problem(message, "use fewer aliases inside aliases, or raise the limit `alias_ratio`"));
+        }
         self.afford(self.spent, at)
     }
 

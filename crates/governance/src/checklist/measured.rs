@@ -51,13 +51,16 @@ pub(super) fn current_pass(facts: &Facts, moment: Moment) -> Lacks {
 
 pub(super) fn quality(facts: &Facts, step: Step, moment: Moment) -> Lacks {
     let (policy, mut lacks) = (&facts.policy, current_pass(facts, moment));
-    let has = |kind: &&String| facts.outline.iter().any(|outline| outline.checks.values().any(|own| own == *kind));
+    let judges = |id: &String| facts.evidence.latest.as_ref().is_none_or(|run| !run.unjudged.contains(id));
+    let has = |kind: &&String| {
+        facts.outline.iter().flat_map(|outline| &outline.checks).any(|(id, other)| other == *kind && judges(id))
+    };
     let absent: Vec<_> = policy.checks.iter().filter(|kind| !has(kind)).collect();
     if !absent.is_empty() {
         lacks.push((
             "checks_missing",
             format!("the policy asks for checks of the kind {}", words::quoted(absent)),
-            "add them to the contract",
+            "add them to the contract; one with no rows or too little history to judge by does not count",
         ));
     }
     let score = facts.score(moment).overall;

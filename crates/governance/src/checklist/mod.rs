@@ -120,7 +120,7 @@ impl Facts {
         let is_demanding = self.policy.takes_three() || self.policy.parts.contains(&Part::Quality);
         let is_other = |own: &crate::Certification| {
             own.policy.as_ref() != Some(&self.policy.name)
-                || (self.policy.takes_three() && own.recommendation.is_none())
+                || (self.policy.takes_three() && own.recommendation.is_none() && !own.was_recommended)
         };
         is_demanding && self.dataset.certified().is_some_and(is_other)
     }

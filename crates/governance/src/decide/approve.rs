@@ -7,7 +7,7 @@ use hallmark_measure::{names, words};
 
 use super::current;
 use super::permit::{alone, must_own, must_review, must_steward};
-use crate::{Actor, Certification, Event, Facts, Moment, Refusal, Status, Step};
+use crate::{Actor, Certification, Event, Facts, Moment, Refusal, Role, Status, Step};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Approval {
@@ -30,10 +30,12 @@ pub fn may_review(facts: &Facts, actor: &Actor) -> Result<bool, Refusal> {
     let Some(own) = facts.dataset.live().filter(|own| own.status == Status::PendingReview) else { return Ok(false) };
     let recommender =
         own.recommendation.as_ref().map(|recommendation| &recommendation.by).filter(|_| facts.policy.takes_three());
+    let is_author = facts.dataset.contract.as_ref().is_some_and(|contract| contract.author == actor.email);
     let involvement = [
         (own.requested_by.as_ref() == Some(&actor.email), "you made this request"),
         (own.rules_changed_by.contains(&actor.email), "you changed the rules after this request"),
         (recommender == Some(&actor.email), "you recommended it"),
+        (is_author && facts.policy.takes_three() && recommender.is_none(), "you wrote its contract"),
     ];
     if let Some((_, involvement)) = involvement.into_iter().find(|(holds, _)| *holds) {
         return alone(facts, actor, involvement);
@@ -77,13 +79,13 @@ pub(super) fn reject(facts: &Facts, approval: Approval, actor: &Actor) -> Result
     let is_recertifying = is_recertifying(facts);
     let status = if is_recertifying { Status::Certified } else { Status::PendingReview };
     unmoved(current(facts, &approval.cert_id, &[status], "rejected")?, approval.revision)?;
-    let (answered, Approval { cert_id, reviewer_notes, .. }) = (answered(facts, &approval)?, approval);
+    let (answered, Approval { cert_id, reviewer_notes, .. }) = (answered(facts, &approval, false)?, approval);
     let event = match is_recertifying {
-        true => Event::Downgraded {
+        true => facts.downgraded(
             cert_id,
-            reason: reviewer_notes.unwrap_or_else(|| "It failed recertification.".to_owned()),
-            needs_steward: facts.needs_first_review() || !actor.owns(&facts.dataset),
-        },
+            reviewer_notes.unwrap_or_else(|| "It failed recertification.".to_owned()),
+            !actor.owns(&facts.dataset),
+        ),
         false => Event::Rejected { cert_id, reviewer_notes },
     };
     Ok(answered.into_iter().chain([event]).collect())
@@ -139,11 +141,14 @@ fn review(
     moment: Moment,
 ) -> Result<Vec<Event>, Refusal> {
     unmoved(own, approval.revision)?;
-    let (answered, unmet) = (answered(facts, approval)?, facts.unmet(step, moment));
+    let replaces_earlier = !own.keeps_answers() && !own.answers.is_empty();
+    let (answered, unmet) = (answered(facts, approval, replaces_earlier)?, facts.unmet(step, moment));
     if !unmet.is_empty() {
         return Err(Refusal::Unmet(unmet));
     }
-    let is_open = |name: &&String| !own.answers.contains_key(*name) && !approval.answers.contains_key(*name);
+    let is_open = |name: &&String| {
+        (replaces_earlier || !own.answers.contains_key(*name)) && !approval.answers.contains_key(*name)
+    };
     let open: Vec<_> = facts.policy.questions.keys().filter(is_open).collect();
     if facts.policy.answers_required && !open.is_empty() {
         return Err(Refusal::invalid("answers", format!("the policy asks for answers on {}", words::quoted(open))));
@@ -151,14 +156,17 @@ fn review(
     Ok(answered.into_iter().collect())
 }
 
-fn answered(facts: &Facts, approval: &Approval) -> Result<Option<Event>, Refusal> {
+fn answered(facts: &Facts, approval: &Approval, replaces_earlier: bool) -> Result<Option<Event>, Refusal> {
     let questions = &facts.policy.questions;
     if let Some(name) = approval.answers.keys().find(|name| !questions.contains_key(*name)) {
         let hint = names::hint(name, questions.keys().map(String::as_str));
         return Err(Refusal::invalid("answers", format!("the policy has no question `{name}`; {hint}")));
     }
-    Ok((!approval.answers.is_empty())
-        .then(|| Event::Answered { cert_id: approval.cert_id.clone(), answers: approval.answers.clone() }))
+    Ok((replaces_earlier || !approval.answers.is_empty()).then(|| Event::Answered {
+        cert_id: approval.cert_id.clone(),
+        answers: approval.answers.clone(),
+        replaces_earlier,
+    }))
 }
 
 fn unmoved(certification: &Certification, seen: Option<u64>) -> Result<(), Refusal> {
@@ -184,23 +192,37 @@ fn certify(
             format!("a {} review must be from {today} to {}", frequency.name(), frequency.after(today)),
         ));
     }
+    let expiry_date = approval.expiry_date.or(own.terms.expiry_date);
+    if let Some(past) = expiry_date.filter(|date| *date < today) {
+        return Err(Refusal::invalid(
+            "expiry_date",
+            format!("the expiry date {past} has passed; give one from {today} on"),
+        ));
+    }
     let kept = own.next_review_date.filter(|_| approval.keeps_clock);
     let run = facts.evidence.latest.as_ref().filter(|_| facts.is_measurable());
-    let named = dataset
-        .owner
-        .is_none()
+    // Being named gives the right to see the rows.
+    let becomes_owner = dataset.owner.is_none() && actor.has(Role::Owner) && actor.is_reader(facts.readers.as_deref());
+    let is_requested = |run: &&crate::RunSummary| {
+        own.dossier
+            .as_ref()
+            .is_some_and(|dossier| (&dossier.schema, &dossier.definition) == (&run.columns, &run.definition))
+    };
+    let named = becomes_owner
         .then(|| Event::PeopleNamed { owner: Some(actor.email.clone()), steward: dataset.steward.clone() });
     let certified = Event::Certified {
         cert_id: approval.cert_id,
         reviewer_notes: approval.reviewer_notes,
         next_review_date: approval.next_review_date.or(kept).unwrap_or(frequency.after(today)),
-        expiry_date: approval.expiry_date.or(own.terms.expiry_date),
+        expiry_date,
         policy: facts.policy.name.clone(),
         acted_alone,
         is_renewal: own.status == Status::Certified,
         run: run.map(|run| run.id.clone()),
         rules: run.map(|run| run.rules.clone()),
         lineage: facts.lineage.basis.clone(),
+        structure: run.filter(|run| !is_requested(run)).map(|run| run.structure()),
+        ends_recommendation: own.recommendation.is_some() && facts.has_outgrown_approval(),
     };
     Ok(named.into_iter().chain([certified]).collect())
 }

@@ -9,7 +9,7 @@ mod settings;
 pub use approve::{Approval, may_review};
 use chrono::NaiveDate;
 use permit::must_own;
-pub use permit::{must_build, must_review};
+pub use permit::{must_build, must_review, must_write_rules};
 pub(crate) use proposal::may_accept;
 pub use request::{Import, Request};
 
@@ -56,11 +56,13 @@ pub enum Command {
         expected_resolution: Option<String>,
         replaced_by: Option<Fqn>,
     },
-    /// `declassifies` if a column would lose its classification or its mask.
     PutContract {
         digest: String,
         rules: String,
+        /// Whether it loosens a classification of the contract in force.
         declassifies: bool,
+        /// Whether it loosens one of the proposal that is waiting.
+        declassifies_proposal: bool,
     },
     PutRefresh(Option<Refresh>),
     /// `seen` is the digest of the contract, or the time of the proposal, that the owner saw.
@@ -71,6 +73,7 @@ pub enum Command {
     DropProposal {
         subject: Subject,
         reason: Option<String>,
+        seen: Option<String>,
     },
     NamePeople {
         owner: Option<String>,
@@ -116,20 +119,20 @@ pub fn decide(facts: &Facts, command: Command, actor: &Actor, moment: Moment) ->
         Command::Approve(approval) => return approve::approve(facts, approval, actor, moment),
         Command::Reject(approval) => return approve::reject(facts, approval, actor),
         Command::Renew(approval) => return approve::renew(facts, approval, actor, moment),
-        Command::PutContract { digest, rules, declassifies } => {
-            return proposal::put_contract(facts, digest, rules, declassifies, actor);
+        Command::PutContract { digest, rules, declassifies, declassifies_proposal } => {
+            return proposal::put_contract(facts, digest, rules, [declassifies, declassifies_proposal], actor);
         }
         Command::PutRefresh(refresh) => return proposal::put_refresh(facts, refresh, actor),
         Command::NamePeople { owner, steward } => return settings::name_people(facts, owner, steward, actor),
         Command::Configure { settings, policy } => return settings::configure(facts, settings, &policy, actor),
         Command::Accept { subject, seen } => proposal::accept(facts, subject, seen, actor)?,
-        Command::DropProposal { subject, reason } => proposal::drop(facts, subject, reason, actor)?,
+        Command::DropProposal { subject, reason, seen } => proposal::drop(facts, subject, reason, seen, actor)?,
         Command::Withdraw { cert_id } => {
             if dataset.live().is_none_or(|own| own.requested_by.as_ref() != Some(&actor.email)) {
                 must_review(facts, actor, "withdraw another's request")?;
             }
-            current(facts, &cert_id, &[Status::PendingReview], "withdrawn")?;
-            Event::Withdrawn { cert_id }
+            let drops_notes = current(facts, &cert_id, &[Status::PendingReview], "withdrawn")?.reviewer_notes.is_some();
+            Event::Withdrawn { cert_id, drops_notes }
         }
         Command::AddExhibit { cert_id, digest, note, matches } => {
             must_review(facts, actor, "add evidence to a review")?;
@@ -139,7 +142,7 @@ pub fn decide(facts: &Facts, command: Command, actor: &Actor, moment: Moment) ->
         Command::OpenReview { cert_id, reason } => {
             must_review(facts, actor, "open a review")?;
             current(facts, &cert_id, &[Status::Certified], "reviewed again")?;
-            Event::ReviewOpened { cert_id, cause: facts.triggered(Trigger::Declared, reason, moment.today()) }
+            facts.review_opened(cert_id, facts.triggered(Trigger::Declared, reason, moment.today()))
         }
         Command::Deprecate { cert_id, reason, replaced_by } => {
             must_review(facts, actor, "deprecate it")?;
@@ -168,6 +171,12 @@ pub fn decide(facts: &Facts, command: Command, actor: &Actor, moment: Moment) ->
             if !(0..=366).contains(&(expires - moment.today()).num_days()) {
                 return Err(Refusal::invalid("expires", "an exception expires from today to a year from now"));
             }
+            if account.is_none() {
+                return Err(Refusal::invalid(
+                    "account",
+                    "name the account that may use the exception, or anyone could give its consumer's name",
+                ));
+            }
             Event::ExceptionGranted { consumer, account, reason, expires }
         }
         Command::EndException { consumer } => {
@@ -182,6 +191,9 @@ pub fn decide(facts: &Facts, command: Command, actor: &Actor, moment: Moment) ->
             if dataset.incident.as_ref().is_none_or(|open| open.incident_id != incident_id) {
                 return Err(Refusal::conflict("wrong_status", format!("{incident_id} is closed")));
             }
+            let earlier = dataset.incident.as_ref().and_then(|open| open.note.clone());
+            let earlier = earlier.filter(|earlier| note.as_ref().is_none_or(|note| !note.contains(earlier)));
+            let note = earlier.into_iter().chain(note).reduce(|earlier, note| format!("{earlier}\n{note}"));
             Event::IncidentAcknowledged { incident_id, note }
         }
         Command::RecordFix { incident_id, fix } => {

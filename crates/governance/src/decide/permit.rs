@@ -6,6 +6,17 @@ pub fn must_build(facts: &Facts, actor: &Actor, action: &str) -> Result<(), Refu
     must(actor.builds(&facts.dataset), "an engineer, a steward or an owner", action, "")
 }
 
+/// A rule's results tell of the rows, so writing one takes the right to read the source.
+pub fn must_write_rules(facts: &Facts, actor: &Actor) -> Result<(), Refusal> {
+    must_build(facts, actor, "write a contract")?;
+    must_read_source(facts, actor, "write a contract for its tables")
+}
+
+pub(super) fn must_read_source(facts: &Facts, actor: &Actor, action: &str) -> Result<(), Refusal> {
+    let may = actor.is_reader(facts.readers.as_deref()) || actor.is_named_on(&facts.dataset);
+    must(may, &format!("a reader of the source `{}`", facts.dataset.fqn.source), action, "")
+}
+
 pub fn must_review(facts: &Facts, actor: &Actor, action: &str) -> Result<(), Refusal> {
     let who = format!("{} or {}", holder("steward", &facts.dataset.steward), holder("owner", &facts.dataset.owner));
     must(actor.reviews(&facts.dataset), &who, action, in_person(actor))

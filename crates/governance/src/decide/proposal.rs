@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 
-use super::permit::{alone, must_build, must_own};
+use super::permit::{alone, must_build, must_own, must_write_rules};
 use crate::{Actor, Event, Facts, Refresh, Refusal, Role, Subject};
 
 /// Whether `actor` may accept a proposal by `author`.
@@ -18,22 +18,31 @@ pub(super) fn put_contract(
     facts: &Facts,
     digest: String,
     rules: String,
-    declassifies: bool,
+    [declassifies, declassifies_proposal]: [bool; 2],
     actor: &Actor,
 ) -> Result<Vec<Event>, Refusal> {
-    must_build(facts, actor, "write a contract")?;
+    must_write_rules(facts, actor)?;
     let dataset = &facts.dataset;
     Ok(match &dataset.contract {
         Some(own) if own.rules == rules && !(declassifies && dataset.certified().is_some()) => {
             let is_taken_back = dataset.proposal.as_ref().is_some_and(|proposal| proposal.author == actor.email);
             let dropped = is_taken_back.then_some(Event::ProposalDropped { subject: Subject::Contract, reason: None });
-            let described =
-                (own.digest != digest).then(|| Event::ContractSet { digest, rules, author: own.author.clone() });
+            let described = (own.digest != digest).then(|| Event::ContractSet {
+                digest,
+                rules,
+                author: own.author.clone(),
+                declassifies,
+            });
             dropped.into_iter().chain(described).collect()
         }
         Some(_) if dataset.proposal.as_ref().is_some_and(|proposal| proposal.digest == digest) => Vec::new(),
-        Some(_) if dataset.certified().is_some() => vec![Event::ContractProposed { digest, rules }],
-        _ => vec![Event::ContractSet { digest, rules, author: actor.email.clone() }],
+        Some(_) if dataset.certified().is_some() => {
+            let described =
+                dataset.proposal.as_ref().filter(|proposal| proposal.rules == rules && !declassifies_proposal);
+            let author = described.map(|proposal| proposal.author.clone()).filter(|author| *author != actor.email);
+            vec![Event::ContractProposed { digest, rules, author }]
+        }
+        _ => vec![Event::ContractSet { digest, rules, author: actor.email.clone(), declassifies: false }],
     })
 }
 
@@ -60,27 +69,49 @@ pub(super) fn put_refresh(facts: &Facts, refresh: Option<Refresh>, actor: &Actor
 pub(super) fn accept(facts: &Facts, subject: Subject, seen: Option<String>, actor: &Actor) -> Result<Event, Refusal> {
     let dataset = &facts.dataset;
     may_accept(facts, actor, author(facts, subject)?)?;
-    let (is_seen, event) = match (subject, dataset.proposal.clone(), dataset.refresh_proposal.clone()) {
-        (Subject::Contract, Some(own), _) => (
-            seen.is_none_or(|seen| seen == own.digest),
-            Event::ContractSet { digest: own.digest, rules: own.rules, author: own.author },
-        ),
-        (_, _, Some(own)) => (
-            seen.is_none_or(|seen| seen.parse::<DateTime<Utc>>() == Ok(own.at)),
-            Event::ScheduleSet { refresh: own.refresh, author: own.author },
-        ),
-        _ => return Err(no_proposal()),
-    };
-    is_seen.then_some(event).ok_or_else(|| {
-        Refusal::conflict("stale_revision", "the proposal has changed; look at it again before you accept it")
-    })
+    must_be_seen(facts, subject, seen)?;
+    match (subject, dataset.proposal.clone(), dataset.refresh_proposal.clone()) {
+        (Subject::Contract, Some(proposal), _) => {
+            // Nothing else needs a proposal when the rules stay.
+            let declassifies = dataset.rules() == Some(&proposal.rules);
+            Ok(Event::ContractSet {
+                digest: proposal.digest,
+                rules: proposal.rules,
+                author: proposal.author,
+                declassifies,
+            })
+        }
+        (_, _, Some(proposal)) => Ok(Event::ScheduleSet { refresh: proposal.refresh, author: proposal.author }),
+        _ => Err(no_proposal()),
+    }
 }
 
-pub(super) fn drop(facts: &Facts, subject: Subject, reason: Option<String>, actor: &Actor) -> Result<Event, Refusal> {
+/// `seen` is the digest of a proposed contract, or the time of a proposed schedule.
+fn must_be_seen(facts: &Facts, subject: Subject, seen: Option<String>) -> Result<(), Refusal> {
+    let is_waiting = |seen: String| match subject {
+        Subject::Contract => facts.dataset.proposal.as_ref().is_some_and(|proposal| proposal.digest == seen),
+        Subject::Refresh => facts
+            .dataset
+            .refresh_proposal
+            .as_ref()
+            .is_some_and(|proposal| seen.parse::<DateTime<Utc>>() == Ok(proposal.at)),
+    };
+    let stale = || Refusal::conflict("stale_revision", "the proposal has changed; look at it again before you decide");
+    seen.is_none_or(is_waiting).then_some(()).ok_or_else(stale)
+}
+
+pub(super) fn drop(
+    facts: &Facts,
+    subject: Subject,
+    reason: Option<String>,
+    seen: Option<String>,
+    actor: &Actor,
+) -> Result<Event, Refusal> {
     let author = author(facts, subject)?;
     if actor.email != author {
         may_accept(facts, actor, author)?;
     }
+    must_be_seen(facts, subject, seen)?;
     Ok(Event::ProposalDropped { subject, reason })
 }
 

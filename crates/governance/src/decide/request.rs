@@ -122,6 +122,7 @@ fn submission(facts: &Facts, cert_id: String, terms: Terms, moment: Moment) -> R
     let run = facts.evidence.conclusive.as_ref();
     let dossier = Dossier {
         schema: run.map(|run| run.columns.clone()).unwrap_or_default(),
+        definition: run.and_then(|run| run.definition.clone()),
         location: run.and_then(|run| run.origin.location.clone()),
         success_rate: facts.success(moment.now).rate(),
         known_limitations: terms.known_limitations.clone().or_else(|| facts.outline.as_ref()?.limitations.clone()),

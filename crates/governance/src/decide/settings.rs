@@ -1,6 +1,6 @@
 //! Naming a table's people, domain and policy.
 
-use super::permit::must_own;
+use super::permit::{must_own, must_read_source};
 use crate::{Actor, Event, Facts, Policy, Refusal, Role, Settings};
 
 pub(super) fn name_people(
@@ -11,6 +11,8 @@ pub(super) fn name_people(
 ) -> Result<Vec<Event>, Refusal> {
     if !actor.has(Role::Admin) {
         must_own(facts, actor, "name its people, as an admin may")?;
+        // Whoever is named may see the rows.
+        must_read_source(facts, actor, "name the people of its tables, as an admin may")?;
     }
     let dataset = &facts.dataset;
     // Else a badge that is amber because its owner has left would turn green with no owner at all.

@@ -1,11 +1,11 @@
-//! A model's tests, as an ODCS contract.
+//! A model's tests and constraints, as an ODCS contract.
 
 use std::collections::BTreeMap;
 
-use hallmark_measure::names;
+use hallmark_measure::{names, spelling};
 use serde_json::{Value, json};
 
-use super::{Artifacts, parents, relation, tested};
+use super::{Artifacts, constraints, parents, relation, tested};
 use crate::{Column, each, members, text};
 
 const TYPES: [(&str, &str); 7] = [
@@ -81,16 +81,17 @@ pub fn contract(artifacts: &Artifacts, name: &str) -> Result<String, String> {
         test["resource_type"] == "test" && test["config"]["enabled"] != false && tested(test).any(|tested| tested == id)
     };
     for test in nodes.values().copied().filter(is_own) {
-        let column = text(&test["column_name"]).map(|name| name.trim_matches('"'));
+        let column = text(&test["column_name"]).map(unquoted);
         let column = column.filter(|name| !name.contains(['(', '|', ',']));
         let parent = parents(test).find(|parent| *parent != id).unwrap_or(id);
         let (key, rule) = rule(test, column.is_some(), nodes.get(parent).and_then(|node| relation(node)));
         let owner = column.map_or(&mut table, |column| property(&mut properties, column));
         match key {
             "required" | "unique" => owner[key] = rule,
-            _ => owner[key] = each(&owner[key]).cloned().chain([rule]).collect(),
+            _ => add(owner, key, rule),
         }
     }
+    constraints::add_all(node, &mut table, &mut properties);
     table["properties"] = properties.into();
     Ok(yaml(
         &json!({"apiVersion": "v3.1.0", "kind": "DataContract", "id": id, "version": "1.0.0", "status": "draft", "schema": [table]}),
@@ -98,7 +99,31 @@ pub fn contract(artifacts: &Artifacts, name: &str) -> Result<String, String> {
     ))
 }
 
-fn property<'a>(all: &'a mut Vec<Value>, name: &str) -> &'a mut Value {
+/// Appends a rule to the list under `key`.
+pub(super) fn add(owner: &mut Value, key: &str, rule: Value) {
+    owner[key] = each(&owner[key]).cloned().chain([rule]).collect();
+}
+
+/// A column's name, without the quotes that SQL needs.
+pub(super) fn unquoted(name: &str) -> &str {
+    name.trim().trim_matches(['"', '`'])
+}
+
+/// With `quote: false`, dbt pastes each value into SQL. `None` if one is an expression and not a literal.
+fn accepted_values(given: &Value) -> Option<Vec<Value>> {
+    let literal = |value: &Value| match value.as_str().filter(|_| given["quote"] == false).map(str::trim) {
+        None => Some(value.clone()),
+        Some(sql) if let Some(inner) = sql.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')) => {
+            Some(inner.replace("''", "'").into())
+        }
+        Some(sql) => {
+            (spelling::number(sql).is_some() || ["true", "false"].contains(&&*names::fold(sql))).then(|| sql.into())
+        }
+    };
+    given["values"].as_array()?.iter().map(literal).collect()
+}
+
+pub(super) fn property<'a>(all: &'a mut Vec<Value>, name: &str) -> &'a mut Value {
     let position = all
         .iter()
         .position(|own| text(&own["name"]).map(names::fold) == Some(names::fold(name)))
@@ -124,13 +149,15 @@ fn rule(test: &Value, is_of_column: bool, parent: Option<&str>) -> (&'static str
         (Some("unique"), true, None) => ("unique", true.into()),
         (Some("not_null"), true, _) => metric("nullValues", Value::Null),
         (Some("unique"), true, _) => metric("duplicateValues", Value::Null),
-        (Some("accepted_values"), true, _) if given["values"].is_array() => {
-            metric("invalidValues", json!({"validValues": given["values"]}))
+        (Some("accepted_values"), true, _) if let Some(values) = accepted_values(given) => {
+            metric("invalidValues", json!({"validValues": values}))
         }
         (Some("unique_combination_of_columns"), false, _) => {
             metric("duplicateValues", json!({"properties": given["combination_of_columns"]}))
         }
-        (Some("relationships"), true, None) if let Some((table, column)) = parent.zip(text(&given["field"])) => {
+        (Some("relationships"), true, None)
+            if let Some((table, column)) = parent.zip(text(&given["field"]).map(unquoted)) =>
+        {
             ("relationships", json!({"to": format!("{table}.{column}")}))
         }
         _ => ("quality", json!({"type": "custom", "engine": "dbt", "implementation": test["name"]})),

@@ -1,5 +1,6 @@
 //! dbt's `manifest.json`, `catalog.json` and `run_results.json`.
 
+mod constraints;
 mod contract;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -70,6 +71,15 @@ impl Artifacts {
             .filter(|subject| !present.contains(*subject) && places.iter().any(|place| subject.starts_with(place)));
         claims.extend(gone.map(|subject| (subject.to_owned(), claim(None, Vec::new()))));
         Ok(claims.into_iter().collect())
+    }
+
+    /// The relations that the run results say were written. `dbt compile` and `dbt docs generate` write none.
+    pub fn built(&self) -> Result<Vec<Name>, String> {
+        let (project, command) = (Project::of(self)?, text(&self.run_results["args"]["which"]));
+        let writes =
+            command.is_none_or(|command| ["run", "build", "seed", "snapshot", "retry", "clone"].contains(&command));
+        let succeeded = project.results.iter().filter(|(_, status)| writes && **status == "success");
+        Ok(succeeded.filter_map(|(id, _)| project.name_of(project.node(id))).collect())
     }
 
     fn check(&self) -> Result<(), String> {
@@ -247,7 +257,7 @@ impl<'a> Project<'a> {
         let code =
             text(&node["compiled_code"]).or(text(&node["compiled_sql"])).filter(|_| node["language"] != "python");
         let dialect = text(&self.artifacts.manifest["metadata"]["adapter_type"]).map(str::to_owned);
-        let generated = SNAPSHOT_COLUMNS.iter().filter(|_| kind == "snapshot").map(|name| (*name).to_owned()).collect();
+        let generated = if kind == "snapshot" { snapshot_columns(&node["config"]) } else { Vec::new() };
         let mut job = Job {
             name: format!("dbt/{id}"),
             is_declared: kind == "exposure",
@@ -291,6 +301,13 @@ impl<'a> Project<'a> {
         };
         given.into_iter().find_map(spelled).unwrap_or_default()
     }
+}
+
+/// The columns that dbt adds to a snapshot, under the names that its configuration gives them.
+fn snapshot_columns(config: &Value) -> Vec<String> {
+    let usual =
+        SNAPSHOT_COLUMNS.into_iter().chain((config["hard_deletes"] == "new_record").then_some("dbt_is_deleted"));
+    usual.map(|name| names::fold(text(&config["snapshot_meta_column_names"][name]).unwrap_or(name))).collect()
 }
 
 fn database(node: &Value) -> &str {

@@ -116,13 +116,16 @@ fn output(job: &mut Job, name: &Name, facets: &Facets, lineage: &Value, listed: 
     Output { name: name.clone(), inputs: Some(inputs), columns, is_structural, ..Output::default() }
 }
 
-/// A column is left out unless all that it is made from are columns of datasets.
+/// A column is left out unless all that it is made from are columns of datasets. So is one with empty `inputFields`,
+/// which producers send both for a constant and for a column whose table they cannot tell.
 fn columns(job: &mut Job, fields: &Value, key: &str) -> Option<BTreeMap<String, Vec<Field>>> {
     let mut columns = BTreeMap::<_, Vec<_>>::new();
     for (name, own) in members(fields) {
         let field = |input: &Value| Some(job.field(dataset(input)?, text(&input["field"])?));
-        if let Some(fields) =
-            own[key].as_array().and_then(|inputs| inputs.iter().map(field).collect::<Option<BTreeSet<_>>>())
+        if let Some(fields) = own[key]
+            .as_array()
+            .filter(|inputs| key != "inputFields" || !inputs.is_empty())
+            .and_then(|inputs| inputs.iter().map(field).collect::<Option<BTreeSet<_>>>())
         {
             columns.entry(names::fold(name)).or_default().extend(fields);
         }

@@ -2,14 +2,14 @@
 
 mod facets;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use chrono::{DateTime, SubsecRound, Utc};
 use hallmark_measure::spelling;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Name, members, text};
+use crate::{Name, each, members, text};
 
 /// In the order in which they happen, which settles a tie in time.
 const TYPES: [&str; 6] = ["START", "RUNNING", "OTHER", "COMPLETE", "ABORT", "FAIL"];
@@ -110,6 +110,33 @@ impl Run {
         for (own, others) in [(&mut self.inputs, other.inputs), (&mut self.outputs, other.outputs)] {
             others.into_iter().for_each(|(name, facets)| own.entry(name).or_default().merge(facets));
         }
+    }
+
+    /// Whether its `START` event has come.
+    pub fn has_started(&self) -> bool {
+        self.types.contains("START")
+    }
+
+    /// The links that it would add to the graph, beyond one for each dataset that it lists.
+    pub fn fan_out(&self) -> u64 {
+        let outputs = self.outputs.len() + each(&self.facets.get("lineage")["entries"]).count();
+        (self.inputs.len().saturating_sub(1) as u64).saturating_mul(outputs.saturating_sub(1) as u64)
+    }
+
+    /// The datasets that it names, in its facets too.
+    pub fn named_datasets(&self) -> u64 {
+        let all = self.inputs.values().chain(self.outputs.values()).chain([&self.facets]);
+        let (mut waiting, mut named): (Vec<_>, HashSet<_>) =
+            (all.flat_map(|facets| facets.0.values()).map(|(_, facet)| facet).collect(), HashSet::new());
+        while let Some(value) = waiting.pop() {
+            named.extend(text(&value["namespace"]).zip(text(&value["name"])));
+            waiting.extend(
+                each(value)
+                    .chain(members(value).map(|(_, member)| member))
+                    .filter(|inner| inner.is_object() || inner.is_array()),
+            );
+        }
+        named.len().max(self.inputs.len() + self.outputs.len()) as u64
     }
 
     /// Whether it is a run that has written its outputs.

@@ -1,6 +1,5 @@
-//! Events that real integrations sent. They are read from beside the repository, if they are there.
+//! Events that real integrations sent. They are read from beside the repository.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use serde_json::Value;
@@ -8,29 +7,22 @@ use serde_json::Value;
 use crate::{edges, graph_of};
 
 /// The events of the files whose paths hold `part`.
-fn captured(part: &str) -> Option<Vec<Value>> {
+fn captured(part: &str) -> Vec<Value> {
     let beside = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/corpus");
     let corpus = PathBuf::from(std::env::var_os("HALLMARK_CORPUS").unwrap_or(beside.into()));
-    let Ok(folders) = corpus.join("openlineage/events/captured").read_dir() else {
-        // Not `eprintln!`, which the test harness would swallow.
-        let _ = writeln!(std::io::stderr(), "SKIPPED: there is no corpus at {}", corpus.display());
-        return None;
-    };
+    let folders = corpus.join("openlineage/events/captured").read_dir().unwrap();
     let files = folders.flat_map(|folder| folder.unwrap().path().read_dir().unwrap()).map(|file| file.unwrap().path());
     let texts =
         files.filter(|path| path.to_string_lossy().contains(part)).map(|path| std::fs::read_to_string(path).unwrap());
-    Some(
-        texts
-            .flat_map(|text| {
-                serde_json::Deserializer::from_str(&text).into_iter().map(Result::unwrap).collect::<Vec<_>>()
-            })
-            .collect(),
-    )
+    texts
+        .flat_map(|text| serde_json::Deserializer::from_str(&text).into_iter().map(Result::unwrap).collect::<Vec<_>>())
+        .collect()
 }
 
 #[test]
+#[ignore = "needs the corpus, with which scripts/test runs it"]
 fn all_are_taken_and_give_one_graph_in_any_order() {
-    let Some(mut events) = captured("") else { return };
+    let mut events = captured("");
     assert_eq!(events.len(), 91);
     let whole = |events: &[Value]| {
         graph_of(events, &[]).claims().map(|(subject, claim)| (subject.to_owned(), claim.clone())).collect::<Vec<_>>()
@@ -42,8 +34,9 @@ fn all_are_taken_and_give_one_graph_in_any_order() {
 }
 
 #[test]
+#[ignore = "needs the corpus, with which scripts/test runs it"]
 fn sparks_edges() {
-    let Some(events) = captured("") else { return };
+    let events = captured("");
     let graph = graph_of(&events, &[]);
     assert_eq!(
         edges(&graph, "file:///tmp/cll_test/tbl1"),
@@ -72,8 +65,9 @@ fn sparks_edges() {
 }
 
 #[test]
+#[ignore = "needs the corpus, with which scripts/test runs it"]
 fn airflows_edges() {
-    let Some(events) = captured("airflow") else { return };
+    let events = captured("airflow");
     let graph = graph_of(&events, &["gs://mock-bucket/test.csv"]);
     assert_eq!(
         edges(&graph, "bigquery://mock-project.test.upload"),
@@ -105,8 +99,9 @@ fn airflows_edges() {
 }
 
 #[test]
+#[ignore = "needs the corpus, with which scripts/test runs it"]
 fn dbts_edges() {
-    let Some(events) = captured("events_dbt") else { return };
+    let events = captured("events_dbt");
     let (graph, target) = (
         graph_of(&events, &["spark://localhost:10000/demo_schema.source_table"]),
         "spark://localhost:10000/demo_schema.target_table",

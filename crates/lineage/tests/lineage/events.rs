@@ -79,7 +79,7 @@ fn a_job_must_be_documented_and_versioned() {
 }
 
 #[test]
-fn only_an_empty_list_of_inputs_is_a_constant() {
+fn a_column_with_no_known_inputs_is_a_gap_unless_its_sql_shows_a_constant() {
     let ending = |column| {
         graph_of(
             [&with(event("1", "COMPLETE", 1, "s"), "/outputs/0/facets/columnLineage/fields/a", column)],
@@ -88,8 +88,12 @@ fn only_an_empty_list_of_inputs_is_a_constant() {
         .path(T, "a", false)
         .ending
     };
-    assert_eq!(ending(json!({"inputFields": []})), Ending::Constant);
-    for column in [json!({}), json!(null), json!({"inputFields": [{"namespace": "db", "name": "s"}]})] {
+    let constant = with(event("1", "COMPLETE", 1, "s"), "/job/facets/sql/query", json!("SELECT 1 AS a FROM s"));
+    let constant = with(constant, "/outputs/0/facets/columnLineage/fields/a/inputFields", json!([]));
+    assert_eq!(graph_of([&constant], &["db://s"]).path(T, "a", false).ending, Ending::Constant);
+    for column in
+        [json!({"inputFields": []}), json!({}), json!(null), json!({"inputFields": [{"namespace": "db", "name": "s"}]})]
+    {
         assert_eq!(ending(column), Ending::Gap { fault: Fault::ColumnUnknown });
     }
 }

@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use futures::TryStreamExt;
-use sqlx::postgres::{PgConnectOptions, PgConnection, PgDatabaseError, PgSslMode};
+use hallmark_measure::postgres_tls;
+use sqlx::postgres::{PgConnectOptions, PgConnection, PgDatabaseError};
 use sqlx::{AssertSqlSafe, Column, ConnectOptions, Connection, Executor, Row, SqlSafeStr, Statement, TypeInfo};
 
 use super::{Fault, Head, Shape, Sink};
@@ -134,19 +135,17 @@ fn options(address: &Address, secret: Option<&Secret>, is_ambient: bool) -> Resu
     }
     let authority = address.parameter("sslrootcert").or(address.parameter("ca_file"));
     if let Some(path) = authority {
-        options = options.ssl_root_cert(path).ssl_mode(PgSslMode::VerifyFull);
+        options = options.ssl_root_cert(path);
     }
     if let Some((certificate, key)) = address.parameter("sslcert").zip(address.parameter("sslkey")) {
         options = options.ssl_client_cert(certificate).ssl_client_key(key);
     }
-    if let Some(mode) = address.parameter("sslmode") {
-        options = options.ssl_mode(match mode.parse().map_err(fault)? {
-            // As in libpq, an authority that is named is also asked.
-            PgSslMode::Prefer | PgSslMode::Require if authority.is_some() => PgSslMode::VerifyCa,
-            mode => mode,
-        });
-    }
-    Ok(options)
+    let ambient = |name| std::env::var(name).ok();
+    let asked = address.parameter("sslmode").map(str::to_owned).or_else(|| ambient("PGSSLMODE"));
+    let is_local = address.is_loopback() || address.host.starts_with('/');
+    let mode =
+        postgres_tls::mode(asked.as_deref(), is_local, authority.is_some() || ambient("PGSSLROOTCERT").is_some());
+    Ok(options.ssl_mode(mode.map_err(Fault::Lost)?.parse().map_err(fault)?))
 }
 
 fn fault(error: sqlx::Error) -> Fault {

@@ -24,6 +24,12 @@ use crate::address::Secret;
 const RESERVED: [&str; 8] =
     ["use_ssl", "user_id", "user_agent", "session_id", "functions", "ca_file", "password_env", "token_env"];
 const MESSAGE_BYTES: usize = 128 << 20;
+/// How the error classes start that are about a statement, a table or an account. Any other message may quote a cell.
+const WITHOUT_CELLS: &str = "UNRESOLVED_ PARSE_SYNTAX_ERROR INVALID_SQL_SYNTAX DATATYPE_MISMATCH AMBIGUOUS_ WRONG_NUM_ARGS \
+    TABLE_OR_VIEW_NOT_FOUND SCHEMA_NOT_FOUND CATALOG_NOT_FOUND NO_SUCH_CATALOG FIELD_NOT_FOUND ROUTINE_NOT_FOUND \
+    MISSING_AGGREGATION MISSING_GROUP_BY NUM_COLUMNS_MISMATCH INCOMPATIBLE_COLUMN_TYPE SCALAR_SUBQUERY_TOO_MANY_ROWS \
+    UNSUPPORTED_SUBQUERY EXPECT_TABLE_NOT_VIEW INSUFFICIENT_PERMISSIONS PERMISSION_DENIED DELTA_ONLY_OPERATION \
+    DELTA_UNSUPPORTED_TIME_TRAVEL ROW_LEVEL_SECURITY COLUMN_MASKS FGAC_";
 
 pub(super) struct Spark {
     client: Grpc<Channel>,
@@ -121,13 +127,12 @@ impl Spark {
 pub(super) fn refusal(message: String) -> Fault {
     let class = message.split_once('[').and_then(|(_, rest)| Some(rest.split_once(']')?.0));
     let class = class.filter(|own| own.bytes().all(|byte| byte.is_ascii_uppercase() || b"._".contains(&byte)));
-    let state = message.split_once("SQLSTATE: ").and_then(|(_, rest)| rest.get(..2));
-    match (class, state) {
-        (Some("OPERATION_CANCELED" | "SPARK_JOB_CANCELLED"), _) => {
-            Fault::Lost("the statement was cancelled".to_owned())
-        }
-        // These are about the statement or the server, and so quote no cell.
-        (_, Some("0A" | "21" | "42" | "53" | "54")) if message.starts_with(['[', '\n']) => {
+    match class {
+        Some("OPERATION_CANCELED" | "SPARK_JOB_CANCELLED") => Fault::Lost("the statement was cancelled".to_owned()),
+        Some(class)
+            if message.trim_start().starts_with('[')
+                && WITHOUT_CELLS.split_whitespace().any(|known| class.starts_with(known)) =>
+        {
             Fault::refused(message.split(" SQLSTATE: ").next().unwrap_or_default())
         }
         _ => Fault::Refused { cause: class.unwrap_or("the query failed").to_owned(), detail: Some(message) },

@@ -13,6 +13,7 @@ use crate::address::Secret;
 
 pub(super) struct Trino {
     http: Http,
+    names_user: bool,
     /// The next page of the statement that is under way.
     next: Option<String>,
     /// The id of the last statement.
@@ -86,7 +87,8 @@ struct Error {
 
 impl Trino {
     pub fn new(address: &Address, secret: Option<&Secret>) -> Result<Self, Fault> {
-        Ok(Self { http: Http::new(address, secret)?, next: None, last: String::new() })
+        let names_user = !matches!(secret, Some(Secret::Token(_)));
+        Ok(Self { http: Http::new(address, secret)?, names_user, next: None, last: String::new() })
     }
 
     pub async fn run(&mut self, sql: &str, each: Sink<'_>) -> Result<Vec<Head>, Fault> {
@@ -127,7 +129,9 @@ impl Trino {
     }
 
     fn request(&self, method: Method, link: &str) -> reqwest::RequestBuilder {
-        self.http.request(method, link).header("x-trino-user", &self.http.user)
+        let request = self.http.request(method, link);
+        // A name other than the token's own would ask to impersonate that user.
+        if self.names_user { request.header("x-trino-user", &self.http.user) } else { request }
     }
 }
 
@@ -150,12 +154,18 @@ impl From<QueryInfo> for Policies {
 impl From<Error> for Fault {
     fn from(Error { message, error_name: name, error_type }: Error) -> Self {
         // These are about the statement or the server, and so quote no cell.
-        let is_plain = message.starts_with("line ") && !name.starts_with("INVALID_") && !name.starts_with("NUMERIC")
+        let is_of_statement = message.starts_with("line ")
+            && !["INVALID_", "NUMERIC", "GENERIC_"].iter().any(|start| name.starts_with(start));
+        let is_plain = is_of_statement
             || error_type == "INSUFFICIENT_RESOURCES"
-            || name.ends_with("_NOT_FOUND")
             || matches!(
                 name.as_str(),
-                "PERMISSION_DENIED" | "DIVISION_BY_ZERO" | "NOT_SUPPORTED" | "QUERY_TEXT_TOO_LARGE"
+                "CATALOG_NOT_FOUND"
+                    | "SCHEMA_NOT_FOUND"
+                    | "TABLE_NOT_FOUND"
+                    | "PERMISSION_DENIED"
+                    | "DIVISION_BY_ZERO"
+                    | "QUERY_TEXT_TOO_LARGE"
             );
         match name.as_str() {
             "USER_CANCELED"

@@ -39,7 +39,11 @@ impl Lowering<'_> {
             }
             Kind::Integer => {
                 let (value, class) = decimal(Width { whole: 38, scale: 0 });
-                (vec![(r"[+-]?\d{1,38}(\.0+)?".to_owned(), value)], class, r"[+-]?0*\d{1,38}(\.0*)?\s*$".to_owned())
+                (
+                    vec![(r"[+-]?\d{1,38}(\.0+)?".to_owned(), value)],
+                    class,
+                    r"[+-]?(0*\d{1,38}(\.0*)?|(\d+\.?\d*|\.\d+)e\+\d+)\s*$".to_owned(),
+                )
             }
             Kind::Number => {
                 let (value, class) = decimal(Width { whole: 20, scale: 18 });

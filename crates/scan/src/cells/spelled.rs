@@ -23,7 +23,9 @@ pub(crate) fn read(texts: &Texts, field: &Field, convention: &Convention) -> (Ce
         present: BooleanBufferBuilder::new(texts.cells.len()),
         malformed: Vec::new(),
     };
-    let format = |class| field.format.as_deref().filter(|_| class != Class::Native);
+    // A workbook's own dates come in ISO 8601, and its numbers, such as 20260131, as their digits.
+    let format =
+        |text: &str, class| field.format.as_deref().filter(|_| class != Class::Native || !text.contains(['-', ':']));
     let whole = |digits: Vec<i128>| Values::Exact { digits: Digits::narrowed(digits), scale: 0 };
     let values = match field.kind {
         Kind::Text => return (strings(texts, field), false),
@@ -37,14 +39,14 @@ pub(crate) fn read(texts: &Texts, field: &Field, convention: &Convention) -> (Ce
         })),
         Kind::Number => reader.numbers(),
         Kind::Date => {
-            whole(reader.each(|text, class| Some(spelling::date(text, format(class))?.to_epoch_days().into())))
+            whole(reader.each(|text, class| Some(spelling::date(text, format(text, class))?.to_epoch_days().into())))
         }
         Kind::Timestamp => whole(reader.each(|text, class| {
-            let instant = spelling::timestamp(text, format(class), field.zone)?;
+            let instant = spelling::timestamp(text, format(text, class), field.zone)?;
             Some(i128::from(instant.timestamp()) * 1_000_000_000 + i128::from(instant.timestamp_subsec_nanos()))
         })),
         Kind::Time => whole(reader.each(|text, class| {
-            let time = spelling::time(text, format(class))
+            let time = spelling::time(text, format(text, class))
                 .or_else(|| spelling::time(&survey::clock(text)?, None).filter(|_| field.format.is_none()));
             if let Value::Time(nanos) = time?.into() { Some(nanos.into()) } else { None }
         })),

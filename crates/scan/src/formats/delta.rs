@@ -14,7 +14,7 @@ use delta_kernel::table_features::ColumnMappingMode;
 use delta_kernel::table_properties::TableProperties;
 use delta_kernel::{Engine, Snapshot as Log, SnapshotRef};
 use delta_kernel_default_engine::DefaultEngineBuilder;
-use hallmark_measure::{Covers, LastChange, Snapshot, SourceError};
+use hallmark_measure::{Covers, Snapshot, SourceError};
 use percent_encoding::percent_decode_str;
 use sha2::{Digest, Sha256};
 
@@ -168,9 +168,8 @@ fn read_log(path: &Path, boundary: &Path, log: &SnapshotRef, engine: &dyn Engine
             absent: Default::default(),
         });
     }
-    // Where the commits have been cleaned up, the newest file is the best witness that is left.
     let newest_file = listed.iter().filter_map(|file| DateTime::from_timestamp_millis(file.modification_time)).max();
-    table.last_change = last_change(path, log.version())?.or(newest_file).map(LastChange::Commit);
+    table.last_change = last_change(path, log.version(), newest_file)?;
     table.snapshot = Some(Snapshot { digest: hex::encode(digest.finalize()), covers: Covers::FileList });
     table.version = Some(log.version());
     table.stored = Some(Arc::new(Schema::new(fields)));

@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use chrono::{DateTime, Utc};
+use hallmark_measure::LastChange;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -16,6 +17,8 @@ pub struct Commit {
     pub version: u64,
     pub at: DateTime<Utc>,
     pub changes_rows: bool,
+    /// Whether its rows come from another table or format, so that its time says nothing of when they were loaded.
+    pub is_copy: bool,
 }
 
 #[derive(Deserialize)]
@@ -62,10 +65,21 @@ pub fn commits_since(table: &Path, since: DateTime<Utc>) -> Result<Vec<Commit>> 
     Ok(commits)
 }
 
-/// The time of the last commit, up to `version`, that changed rows.
-pub(super) fn last_change(table: &Path, version: u64) -> Result<Option<DateTime<Utc>>> {
-    let found = back_from(table, version).find(|commit| commit.as_ref().map_or(true, |commit| commit.changes_rows));
-    Ok(found.transpose()?.map(|commit| commit.at))
+/// When the rows of `version` last changed. `newest_file` is the time of its newest data file, which `OPTIMIZE` resets.
+pub(super) fn last_change(
+    table: &Path,
+    version: u64,
+    newest_file: Option<DateTime<Utc>>,
+) -> Result<Option<LastChange>> {
+    let mut no_later = newest_file;
+    for commit in back_from(table, version) {
+        match commit? {
+            Commit { changes_rows: true, is_copy: false, at, .. } => return Ok(Some(LastChange::Commit(at))),
+            Commit { changes_rows: true, at, .. } => return Ok(Some(LastChange::Before(at))),
+            Commit { at, .. } => no_later = no_later.map(|known| known.min(at)),
+        }
+    }
+    Ok(no_later.map(LastChange::Before))
 }
 
 /// The commits from `version` back, as far as the log has them.
@@ -103,6 +117,7 @@ fn read(path: &Path, version: u64) -> std::io::Result<(Commit, Vec<Action>)> {
     let commit = Commit {
         version,
         at: info.in_commit_timestamp.and_then(DateTime::from_timestamp_millis).unwrap_or(without_protocol),
+        is_copy: info.operation.as_ref().is_some_and(|operation| operation == "CLONE" || operation == "CONVERT"),
         changes_rows: changes_rows && info.operation.is_none_or(|operation| operation != "OPTIMIZE"),
     };
     Ok((commit, actions))

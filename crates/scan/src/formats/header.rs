@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use hallmark_measure::{Wanted, names};
+use hallmark_measure::{Wanted, names, spelling};
 
 /// How many rows are looked at.
 pub(super) const SAMPLE_ROWS: usize = 100;
@@ -68,6 +68,32 @@ fn by_shape(rows: &[Row]) -> Option<usize> {
         return Some(0);
     }
     Some(rows.iter().position(|row| !is_title(row)).filter(is_names).unwrap_or(0))
+}
+
+/// Whether the first of these rows is like those below it: a number above numbers, or a date above dates, in every such
+/// column. Years, and positions from 0, are names that a header does give to columns of numbers.
+pub(super) fn is_data(rows: &[Row]) -> bool {
+    let Some((first, below)) = rows.split_first() else { return false };
+    let kinds: [fn(&str) -> bool; 2] =
+        [|cell| spelling::number(cell).is_some(), |cell| spelling::timestamp(cell, None, chrono_tz::Tz::UTC).is_some()];
+    let mut typed = Vec::new();
+    for (position, cell) in
+        first.cells.iter().map(|cell| cell.trim()).enumerate().filter(|(_, cell)| !spelling::is_null(cell))
+    {
+        let column: Vec<_> = below
+            .iter()
+            .filter_map(|row| Some(row.cells.get(position)?.trim()))
+            .filter(|cell| !spelling::is_null(cell))
+            .collect();
+        match kinds.iter().find(|is_kind| !column.is_empty() && column.iter().all(|cell| is_kind(cell))) {
+            Some(is_kind) if is_kind(cell) => typed.push(cell),
+            Some(_) => return false,
+            None => {}
+        }
+    }
+    let are_years = typed.iter().all(|cell| cell.parse().is_ok_and(|year: u16| (1900..2100).contains(&year)));
+    let are_positions = first.cells.iter().enumerate().all(|(position, cell)| *cell == position.to_string());
+    !are_years && !are_positions
 }
 
 fn is_number(cell: &str) -> bool {

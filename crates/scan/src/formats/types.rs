@@ -37,6 +37,24 @@ pub(crate) fn data_type(stored: &Arrow) -> DataType {
     }
 }
 
+/// The type as SQL spells it. A column that holds only NULL has none.
+pub(crate) fn physical_type(stored: &Arrow) -> Option<String> {
+    let name = match stored {
+        Arrow::Null => return None,
+        Arrow::Int8 => "tinyint",
+        Arrow::Int16 => "smallint",
+        Arrow::Int32 => "integer",
+        Arrow::Int64 => "bigint",
+        Arrow::Float32 => "real",
+        Arrow::Float64 => "double",
+        Arrow::Timestamp(_, None) => "timestamp without time zone",
+        Arrow::Timestamp(..) => "timestamp with time zone",
+        _ if stored.is_unsigned_integer() => return Some(stored.to_string().to_lowercase()),
+        _ => return Some(data_type(stored).to_string()),
+    };
+    Some(name.to_owned())
+}
+
 /// The field, able to hold NULL at every level but a map's keys: a file may lack any of it.
 pub(super) fn relaxed(field: &Field) -> Field {
     let inner = match field.data_type() {

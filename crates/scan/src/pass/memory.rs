@@ -19,7 +19,7 @@ use crate::table::Table;
 #[derive(Default, Serialize, Deserialize)]
 struct Stored {
     jobs: Vec<String>,
-    /// Those that the jobs have read, in each of the files.
+    /// Those that have been decoded, in each of the files.
     columns: BTreeSet<String>,
     files: HashMap<String, Filed>,
 }
@@ -42,8 +42,10 @@ pub(super) struct Memory<'a> {
     digests: Vec<Option<String>>,
     /// For each file that can be told from a later one of its name, its digest and its states by job.
     files: Vec<Option<(String, Filed)>>,
-    /// The columns that the last run's jobs read, and those of this run's.
-    columns: [BTreeSet<String>; 2],
+    /// Those that this run decodes.
+    columns: BTreeSet<String>,
+    /// Whether the last run decoded them all.
+    has_known_columns: bool,
     has_changed: bool,
 }
 
@@ -79,11 +81,19 @@ impl<'a> Memory<'a> {
             Some((name, Filed { absent, records, is_known }))
         });
         let files = files.collect();
-        let mut read = BTreeSet::new();
-        jobs.iter().for_each(|job| job.visit_fields(&mut |field| _ = read.insert(field.column.clone())));
+        let columns: BTreeSet<_> = projection.names.iter().cloned().collect();
         let has_changed =
-            !stored.files.is_empty() || stored.columns != read || !stored.jobs.iter().eq(digests.iter().flatten());
-        Self { path, table, jobs, digests, files, columns: [stored.columns, read], has_changed }
+            !stored.files.is_empty() || stored.columns != columns || !stored.jobs.iter().eq(digests.iter().flatten());
+        Self {
+            path,
+            table,
+            jobs,
+            digests,
+            files,
+            has_known_columns: columns.is_subset(&stored.columns),
+            columns,
+            has_changed,
+        }
     }
 
     /// Whether this job's state for this file would be kept.
@@ -91,11 +101,9 @@ impl<'a> Memory<'a> {
         self.digests[job].is_some() && self.files[file].is_some()
     }
 
-    /// Whether an earlier run has read this job's columns in this very file.
-    pub fn has_read(&self, file: usize, job: usize) -> bool {
-        let mut has_read = self.files[file].as_ref().is_some_and(|(_, filed)| filed.is_known);
-        self.jobs[job].visit_fields(&mut |field| has_read &= self.columns[0].contains(&field.column));
-        has_read
+    /// Whether an earlier run has decoded this run's columns in this very file.
+    pub fn has_decoded(&self, file: usize) -> bool {
+        self.has_known_columns && self.files[file].as_ref().is_some_and(|(_, filed)| filed.is_known)
     }
 
     pub fn recall(&self, file: usize, job: usize) -> Option<State> {
@@ -111,7 +119,7 @@ impl<'a> Memory<'a> {
 
     /// Keeps the states of this run's jobs and files, and no others. A failure costs only time, so it is a note.
     pub fn save(self) {
-        let Self { path, table, digests, files, columns: [_, columns], has_changed: true, .. } = self else { return };
+        let Self { path, table, digests, files, columns, has_changed: true, .. } = self else { return };
         let files = files.into_iter().zip(&table.files).filter_map(|(own, file)| {
             let (name, Filed { mut absent, records, is_known }) = own?;
             absent.extend(file.absent());

@@ -24,7 +24,7 @@ use crate::keys::Room;
 use crate::table::{Table, Work};
 use crate::{Options, Progress, Result, survey};
 
-/// Below this, reading a row group costs next to nothing, and shows that its pages are sound.
+/// Below this, testing every row of a row group costs next to nothing, so its statistics are not used.
 const TRUSTED_ROWS: u64 = 50_000;
 
 /// What a pass needs beside its table and its jobs.
@@ -72,6 +72,7 @@ pub(crate) fn run(table: &Table, jobs: &[Job], setting: &Setting) -> Result<Vec<
 
 fn attempt(table: &Table, jobs: &[Job], setting: &Setting, is_in_doubt: &AtomicBool) -> Result<Vec<Result<State>>> {
     let mut projection = Projection::default();
+    table.named.iter().for_each(|name| projection.add(name));
     let mut states: Vec<Result<State>> = Vec::new();
     for job in jobs {
         let mut state = Ok(job.start());
@@ -104,8 +105,8 @@ impl Pass<'_> {
             let own: Arc<[_]> = (0..self.jobs.len()).filter(is_open).collect();
             self.open.push(self.open.last().filter(|last| **last == own).unwrap_or(&own).clone());
         }
-        let work =
-            table.work_of(|file| !self.open[file].is_empty(), &self.projection.names, rayon::current_num_threads());
+        let is_read = |file: usize| !self.open[file].is_empty() || !self.was_decoded(file);
+        let work = table.work_of(is_read, &self.projection.names, rayon::current_num_threads());
         let (progress, read) = (self.setting.options.progress.as_ref(), |own: &mut _, work| self.read(own, work));
         let States { whole, mut apart } = fold(table, work, progress, || self.start(), read, States::merge)?;
 
@@ -129,13 +130,17 @@ impl Pass<'_> {
         States { whole: self.jobs.iter().map(Job::start).collect(), apart: BTreeMap::new() }
     }
 
-    /// Reads, of one part, the columns of the jobs that its statistics do not answer.
+    /// Whether an earlier run has decoded every column of this pass in this very file.
+    fn was_decoded(&self, file: usize) -> bool {
+        self.memory.as_ref().is_some_and(|memory| memory.has_decoded(file))
+    }
+
+    /// Reads one part. Statistics may answer a job, but only decoding shows that a column's pages are sound.
     fn read(&self, states: &mut States, work: Work) -> Result<u64> {
-        let (file, projection) = (work.file, &self.projection);
-        let is_large = work.rows() >= self.setting.options.trusted_rows.unwrap_or(TRUSTED_ROWS);
-        let (mut unproven, mut needed) = (Vec::new(), vec![false; projection.names.len()]);
+        let (file, projection, was_decoded) = (work.file, &self.projection, self.was_decoded(work.file));
+        let is_trusted = was_decoded || work.rows() >= self.setting.options.trusted_rows.unwrap_or(TRUSTED_ROWS);
+        let (mut unproven, mut needed) = (Vec::new(), vec![!was_decoded; projection.names.len()]);
         for (number, job) in self.open[file].iter().map(|number| (*number, &self.jobs[*number])) {
-            let is_trusted = is_large || self.memory.as_ref().is_some_and(|memory| memory.has_read(file, number));
             let state = self.state(states, file, number);
             match is_trusted.then(|| Prover { work: &work, projection }.state(job, state)).flatten() {
                 Some(proven) => state.merge(proven),

@@ -55,7 +55,16 @@ pub(super) fn connect(url: &Url, runtime: &Handle) -> Result<Arc<dyn ObjectStore
                 .map(|own| Arc::new(own) as _)
         }
         "az" | "abfs" | "abfss" => {
-            let mut builder = MicrosoftAzureBuilder::from_env().with_url(&url[..url::Position::BeforePath]);
+            let mut builder = MicrosoftAzureBuilder::from_env();
+            if password.is_some() || token.is_some() {
+                // The client would prefer the environment's credentials, which may be another account's.
+                let place = [Azure::AccountName, Azure::Endpoint]
+                    .into_iter()
+                    .filter_map(|key| Some((key, builder.get_config_value(&key)?)));
+                builder =
+                    place.fold(MicrosoftAzureBuilder::new(), |builder, (key, value)| builder.with_config(key, value));
+            }
+            builder = builder.with_url(&url[..url::Position::BeforePath]);
             let given = [
                 (Azure::AccountName, own.0.get("account")),
                 (Azure::Endpoint, endpoint),

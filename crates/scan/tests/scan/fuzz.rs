@@ -119,8 +119,13 @@ fn survives(contract: &[u8], name: &str, data: &[u8]) -> Result<(), TestCaseErro
         format: None,
         reading: Reading::default(),
     };
-    let draft =
-        Draft { name: "t", tables: &["t".to_owned()], server: &server, now: "2026-03-10T12:00:00Z".parse().unwrap() };
+    let draft = Draft {
+        mask: &Default::default(),
+        name: "t",
+        tables: &["t".to_owned()],
+        server: &server,
+        now: "2026-03-10T12:00:00Z".parse().unwrap(),
+    };
     if let Ok(draft) = hallmark_contract::draft(&mut crate::files(folder.path(), Default::default()), &draft) {
         let contract = Contract::load(&draft, &Limits::default())
             .map_err(|problem| TestCaseError::fail(format!("{problem}\n{draft}")))?;

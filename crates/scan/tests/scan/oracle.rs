@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use hallmark_contract::Outcome;
 use hallmark_measure::Limits;
 use hallmark_scan::Options;
 use proptest::prelude::*;
@@ -188,7 +189,12 @@ proptest! {
             let scope: Vec<_> = rows.iter().filter(is_in_scope).cloned().collect();
             let broken = (0..scope.len()).filter(|row| rule.is_broken_by(&scope[*row], &scope[..*row], &parent)).count();
             let check = checks.iter().find(|check| check.table == Some(format!("t{position}"))).unwrap();
-            prop_assert_eq!((check.value.clone(), check.outcome.is_passing()), (Some(broken.into()), broken == 0), "{:?}: {}", rule, check.message);
+            let outcome = match broken {
+                0 if scope.is_empty() && !rows.is_empty() => Outcome::Skipped,
+                0 => Outcome::Passed,
+                _ => Outcome::Failed,
+            };
+            prop_assert_eq!((check.value.clone(), check.outcome), (Some(broken.into()), outcome), "{:?}: {}", rule, check.message);
         }
     }
 }

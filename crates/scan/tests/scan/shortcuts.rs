@@ -110,8 +110,8 @@ fn a_second_run_reads_only_the_files_and_rules_that_have_changed() {
 }
 
 #[test]
-fn only_in_a_large_row_group_do_statistics_stand_in_for_a_column() {
-    for (rows, outcome) in [(49_999, Outcome::Error), (50_000, Outcome::Passed)] {
+fn a_damaged_column_is_found_though_statistics_could_answer_its_rules() {
+    for rows in [49_999, 50_000] {
         let folder = tempfile::tempdir().unwrap();
         let mut bytes = tables::parquet_of(
             vec![("i", Arc::new(Int64Array::from_iter_values(0..rows)))],
@@ -119,8 +119,16 @@ fn only_in_a_large_row_group_do_statistics_stand_in_for_a_column() {
         );
         bytes[4..40].fill(0xff);
         std::fs::write(folder.path().join("t.parquet"), bytes).unwrap();
-        let rules = "\n  - {name: t, properties: [{name: i, required: true, logicalTypeOptions: {minimum: 0}}]}";
-        assert_eq!(crate::check(&crate::contract(rules), folder.path()).outcome, outcome);
+        for column in ["{name: i, required: true, logicalTypeOptions: {minimum: 0}}", "{name: i}"] {
+            let rules = format!(
+                "\n  - {{name: t, properties: [{column}], quality: [{{metric: rowCount, mustBeGreaterThan: 0}}]}}"
+            );
+            assert_eq!(
+                crate::check(&crate::contract(&rules), folder.path()).outcome,
+                Outcome::Error,
+                "{rows} {column}"
+            );
+        }
     }
 }
 

@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 use super::TriedQuery;
 use super::model::{self, Function, Reply};
 use crate::config::Assistant;
-use crate::queries::mask;
+use crate::queries::Masks;
 use crate::tools::statement::unended;
 use crate::tools::{Sql, exact_rows, read, warnings};
-use crate::{App, Error, Job, Mention, Result, Rows, Target, Tool, input};
+use crate::{App, Error, Job, Mention, Queried, Result, Rows, Tool, input};
 
 const ROWS_FOR_MODEL: usize = 50;
 const ROWS_FOR_READER: usize = 100;
@@ -102,7 +102,9 @@ impl<'a> Conversation<'a> {
         let mut tried = TriedQuery { sql: sql.clone(), tables: Vec::new(), answer: None, row_count: 0, error: None };
         let admitted = self.admit(&sql).await;
         let ran = match admitted {
-            Ok(targets) => app.answer(actor, "sql", &sql).await.map_err(|error| (error, Some(targets))),
+            Ok(targets) => {
+                app.answer(actor, "sql", &sql, Masks::Ungranted).await.map_err(|error| (error, Some(targets)))
+            }
             Err(error) => Err((error, None)),
         };
         let (mut answer, facts) = match ran {
@@ -121,12 +123,11 @@ impl<'a> Conversation<'a> {
         let (read, unmeasured) =
             (app.mentions(actor, tried.tables.clone()).await?, app.unmeasured(&sql, &facts).await?);
         let said: Vec<_> = warnings(&read).into_iter().chain(&unmeasured).collect();
-        let mut result = json!({"warnings": said, "columns": answer.columns});
+        let mut result = json!({"warnings": said, "columns": answer.columns, "notes": answer.notes});
         // Together, so that a time-out cannot leave the rows without their warnings.
         self.unmeasured.extend(unmeasured);
         self.queries.push(TriedQuery { answer: Some(answer.clone()), ..tried.clone() });
         if self.settings.send_rows {
-            mask(&mut answer, &sql, &facts)?;
             result["row_count"] = tried.row_count.into();
             result["rows"] = json!(exact_rows(&answer, ROWS_FOR_MODEL));
         } else {
@@ -136,8 +137,8 @@ impl<'a> Conversation<'a> {
     }
 
     /// Refuses a query that the caller may not run and, once for each table, one that passes over a green table.
-    async fn admit(&mut self, sql: &str) -> Result<Vec<(String, Target)>> {
-        let (targets, facts) = self.app.named_in(self.actor, "sql", sql).await?;
+    async fn admit(&mut self, sql: &str) -> Result<Vec<Queried>> {
+        let (targets, facts) = self.app.named_in(self.actor, "sql", sql, Masks::Ungranted).await?;
         let tables: Vec<Fqn> = facts.into_iter().map(|own| own.dataset.fqn).collect();
         let read = self.app.mentions(self.actor, tables).await?;
         let doubtful: Vec<_> =
@@ -162,7 +163,7 @@ impl<'a> Conversation<'a> {
     }
 
     /// An engine's error may quote a cell, so the model is told only one that also arises when no row is read.
-    async fn without_cells(&self, sql: &str, tables: Vec<(String, Target)>) -> Error {
+    async fn without_cells(&self, sql: &str, tables: Vec<Queried>) -> Error {
         let sql = format!("SELECT * FROM (\n{}\n) AS planned LIMIT 0", unended(sql));
         let planned = self.app.look::<Rows>(Job::Query { sql, tables, now: self.app.moment().now }).await;
         let on_rows = "it failed while it read rows, as when a value does not suit a cast, or a limit is passed";

@@ -86,7 +86,8 @@ impl Audit {
     /// Checks a folder, and changes nothing in it. A server may be running on it.
     pub async fn of_folder(folder: &Path, brought: &Brought, now: DateTime<Utc>) -> Result<Self> {
         Home::must_exist(folder)?;
-        let has_keys = folder.join(KEY).exists();
+        let has_keys = folder.join(KEY).exists()
+            || (brought.key.is_none() && folder.join(home::encrypted_keys::ENCRYPTED_KEYS).exists());
         let seal_key = has_keys.then(|| home::seal_key(folder)).transpose()?;
         let (mut store, is_current) = home::inspect(folder, seal_key.as_ref()).await?;
         let scratch = (!is_current).then(tempfile::tempdir).transpose().map_err(Error::internal)?;

@@ -88,7 +88,7 @@ impl Card {
 
     /// Whether it is certified on measured evidence, with no reason against it.
     pub fn is_green(&self) -> bool {
-        self.rank() == 0
+        self.badge.is_green()
     }
 
     /// The table that was named to take its place, when its certification ended.

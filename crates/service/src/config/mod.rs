@@ -10,7 +10,7 @@ mod store;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU16;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use assistant::Assistant;
@@ -36,6 +36,8 @@ const LEASE_SECONDS: NonZeroU16 = NonZeroU16::new(30).unwrap();
 #[derive(Debug, Clone)]
 pub struct Config {
     pub sources: Vec<SourceConfig>,
+    /// The folders in which an admin may add a source in the portal.
+    pub source_folders: Vec<PathBuf>,
     pub policies: Policies,
     pub smtp: Option<Smtp>,
     pub webhooks: BTreeMap<String, Webhook>,
@@ -89,6 +91,9 @@ struct File {
     /// How long a server on a shared store may be silent before its work is taken over. 30 by default.
     #[schema(value_type = Option<u16>)]
     lease_seconds: Option<NonZeroU16>,
+    /// The folders in which an admin may add a source in the portal. None by default.
+    #[serde(default)]
+    source_folders: Vec<String>,
     /// The places whose tables the server lists and measures. See [Databases and buckets](../sources.md).
     #[serde(default)]
     #[schema(value_type = BTreeMap<String, sources::Entry>)]
@@ -195,6 +200,10 @@ impl Config {
         self.source(&fqn.source)?.readers.as_deref()
     }
 
+    pub(crate) fn unmasked(&self, fqn: &Fqn) -> &[String] {
+        self.source(&fqn.source).map_or(&[], |source| &source.unmasked)
+    }
+
     /// A message with each source's name in the place of its folder, which is nothing to those who use the server.
     pub(crate) fn without_paths(&self, message: &str) -> String {
         let named = self.sources.iter().filter(|source| source.folder.parent().is_some());
@@ -237,6 +246,7 @@ impl Config {
         };
         let mut config = Self {
             sources: Vec::new(),
+            source_folders: file.source_folders.iter().map(|folder| home.join(folder)).collect(),
             policies: Policies::read(file.policies, file.default_policy, file.owner_alone)?,
             smtp: file.smtp.map(Spanned::into_inner),
             webhooks: file.webhooks.into_iter().map(|(name, hook)| (names::fold(name.get_ref()), hook)).collect(),

@@ -26,6 +26,8 @@ pub struct SourceConfig {
     pub folder: PathBuf,
     /// The people and groups who may see its rows; everyone, if absent.
     pub readers: Option<Vec<String>>,
+    /// The people and groups who see its classified columns.
+    pub unmasked: Vec<String>,
     /// What stands before the schema in the other names that lineage has for its tables.
     pub aliases: Vec<String>,
     /// Whether each of its tables is an origin.
@@ -52,6 +54,9 @@ pub(super) struct Entry {
     pub url: Spanned<String>,
     /// The groups and people who may see its rows; everyone, if left out.
     readers: Option<Vec<String>>,
+    /// The groups and people, among those who may see rows, who see classified columns too; nobody, if left out.
+    #[serde(default)]
+    unmasked: Vec<String>,
     /// What stands before the schema in the other names that lineage has for its tables.
     #[serde(default)]
     aliases: Vec<String>,
@@ -141,7 +146,13 @@ impl SourceConfig {
         let folders =
             [tidy].into_iter().chain(self.folder.canonicalize()).map(|path| Name::new("file", &path.to_string_lossy()));
         let own: Vec<_> = if self.is_remote() { vec![Name::parse(&self.place())] } else { folders.collect() };
-        own.into_iter().chain(self.aliases.iter().map(|alias| Name::of_place(alias))).collect()
+        // dbt names Databricks without its port, and OpenLineage's own name for it is `unitycatalog`.
+        let place = self.place().replacen(":443/", "/", 1);
+        let unity = place
+            .strip_prefix("databricks://")
+            .into_iter()
+            .flat_map(|place| ["databricks", "unitycatalog"].map(|scheme| Name::parse(&format!("{scheme}://{place}"))));
+        own.into_iter().chain(unity).chain(self.aliases.iter().map(|alias| Name::of_place(alias))).collect()
     }
 }
 
@@ -174,6 +185,7 @@ impl Entry {
             url: self.url.into_inner(),
             folder,
             readers: self.readers.map(|readers| readers.iter().map(|reader| names::fold(reader)).collect()),
+            unmasked: self.unmasked.iter().map(|reader| names::fold(reader)).collect(),
             aliases: self.aliases,
             is_origin: self.origin,
             is_from_command: false,
@@ -248,6 +260,13 @@ fn folder(text: &str, home: &Path) -> Result<PathBuf, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn dbts_name_for_databricks_has_no_port() {
+        let url = "databricks://workspace.example:443/main?warehouse=w1";
+        let prefixes = SourceConfig { url: url.into(), folder: url.into(), ..Default::default() }.prefixes();
+        assert!(prefixes.contains(&Name::parse("databricks://workspace.example/main")), "{prefixes:?}");
+    }
 
     #[test]
     fn keys_in_the_environment_and_a_client_certificate_are_credentials() {

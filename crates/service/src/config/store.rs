@@ -35,7 +35,13 @@ impl StoreConfig {
             Some(url) if url.password().is_some() || url.query_pairs().any(|(key, _)| key == "password") => {
                 Err("`store` holds no password: name the variable that has it with `store_password_env`".to_owned())
             }
-            Some(url) => Ok(Self { url: url.into(), password_env }),
+            Some(url) => match url.query_pairs().find(|(key, _)| !is_known(key)) {
+                Some((key, _)) => Err(format!(
+                    "`store` has no parameter `{key}`: {}",
+                    names::hint(&key, PARAMETERS.split_whitespace())
+                )),
+                None => Ok(Self { url: url.to_string(), password_env }),
+            },
         }
     }
 
@@ -45,13 +51,7 @@ impl StoreConfig {
         };
         let password =
             self.password_env.as_ref().map(|name| std::env::var(name).map_err(|_| unset(name))).transpose()?;
-        let url = url::Url::parse(&self.url).map_err(Error::internal)?;
-        for (key, _) in url.query_pairs().filter(|(key, _)| !is_known(key)) {
-            tracing::warn!(
-                "`store` has no parameter `{key}`, so it is ignored: {}",
-                names::hint(&key, PARAMETERS.split_whitespace())
-            );
-        }
+
         Ok(Postgres::at(&self.url, password.as_deref())?)
     }
 }

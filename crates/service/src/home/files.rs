@@ -48,6 +48,13 @@ pub(crate) fn rename(from: &Path, to: &Path) -> Result<()> {
     fs::rename(from, to).and_then(|()| sync()).map_err(|error| io_failure(to, error))
 }
 
+/// Fails unless the folder's disk would take an ordinary write to the database.
+pub(crate) fn must_have_room(folder: &Path) -> Result<()> {
+    const ORDINARY_WRITE: usize = 256 << 10;
+    let written = tempfile::tempfile_in(folder).and_then(|mut file| file.write_all(&vec![b' '; ORDINARY_WRITE]));
+    written.map_err(|error| io_failure(folder, error))
+}
+
 /// One that is not there is no error.
 pub(crate) fn remove(folder: &Path, name: &str) -> Result<()> {
     match fs::remove_file(folder.join(name)) {

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use hallmark_proof::{Checkpoint, Signer};
 use hallmark_store::{LogFilter, SealKey, Store};
 
-use super::files::{self, failure, read, read_if_there, replace};
+use super::encrypted_keys::key_text;
+use super::files::{self, failure, read, replace};
 use super::{CHECKPOINT, Home, KEY, SEAL_KEY};
 use crate::{Result, locked, secrets};
 
@@ -58,20 +59,21 @@ impl Home {
 }
 
 pub(crate) fn signer_in(folder: &Path, name: &str) -> Result<Signer> {
-    Signer::from_secret_text(&read(folder, name)?).map_err(|flaw| failure(&folder.join(name), flaw))
+    let text = key_text(folder, name)?.map_or_else(|| read(folder, name), Ok)?;
+    Signer::from_secret_text(&text).map_err(|flaw| failure(&folder.join(name), flaw))
 }
 
 /// Once the first key is gone, a seal key that is derived from another would make every row look edited.
 pub(crate) async fn must_have_seal_key(folder: &Path, store: &Store) -> Result<()> {
     let rotations = store.read().await?.entries_where(&LogFilter::of_kinds(&["key_rotated"]), u64::MAX, 1).await?;
-    match rotations.is_empty() || folder.join(SEAL_KEY).exists() {
+    match rotations.is_empty() || key_text(folder, SEAL_KEY)?.is_some() {
         true => Ok(()),
         false => Err(failure(&folder.join(SEAL_KEY), "it is missing; any backup since the first key rotation has it")),
     }
 }
 
 pub(crate) fn seal_key(folder: &Path) -> Result<SealKey> {
-    let Some(text) = read_if_there(folder, SEAL_KEY)? else {
+    let Some(text) = key_text(folder, SEAL_KEY)? else {
         return Ok(SealKey::derived_from(signer_in(folder, KEY)?.to_secret_text().as_bytes()));
     };
     let key = hex::decode(text.trim()).ok().and_then(|bytes| bytes.try_into().ok());

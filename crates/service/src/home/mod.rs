@@ -1,6 +1,7 @@
 //! The server's folder. The key and the latest checkpoint are files, so that whoever can edit or roll back the
 //! database cannot also make the result look signed.
 
+pub(crate) mod encrypted_keys;
 pub(crate) mod files;
 mod keys;
 mod shared;
@@ -65,6 +66,9 @@ impl Home {
     }
 
     pub(crate) async fn open(folder: &Path, config: &Config) -> Result<(Self, Store)> {
+        if folder.join(encrypted_keys::ENCRYPTED_KEYS).exists() {
+            return Err(failure(folder, "it is a backup; `hallmark restore` makes a server's folder from it"));
+        }
         let _lock = lock_log(folder).await?;
         let is_new = !folder.join(CHECKPOINT).exists();
         let place = config.store.as_ref().filter(|_| !folder.join(DATABASE).exists());

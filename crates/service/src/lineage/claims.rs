@@ -16,15 +16,17 @@ use crate::{App, Job, Result};
 const MOST_LOOKED_AT: usize = 20;
 
 impl Ledger<'_> {
-    /// Stores what a run says on a subject, if anything, and gives whether that is the claim now in force.
+    /// Stores what a run says on a subject, if anything, and gives whether that is the claim now in force. One that
+    /// `is_partial` gives way to any that is not.
     pub(super) async fn file(
         &mut self,
         subject: &str,
         run: &str,
         claim: Option<Claim>,
         events: Option<&str>,
+        is_partial: bool,
     ) -> Result<bool> {
-        let is_idle = claim.as_ref().is_some_and(Claim::is_idle);
+        let is_idle = is_partial || claim.as_ref().is_some_and(Claim::is_idle);
         let dated = claim.as_ref().map(|claim| (claim, claim.at, claim.fingerprint()));
         self.transaction
             .save_lineage(LineageRow { subject, run, seen_at: self.moment.now, claim: dated, is_idle, events })
@@ -44,7 +46,7 @@ impl Ledger<'_> {
             return Ok(false);
         }
         let at = self.moment.now.max(old.at + TimeDelta::microseconds(1));
-        self.file(subject, &at.to_rfc3339(), Some(Claim { at, by: by.to_owned(), ..claim }), None).await
+        self.file(subject, &at.to_rfc3339(), Some(Claim { at, by: by.to_owned(), ..claim }), None, false).await
     }
 
     /// Notes the columns that a run has found a table to have.

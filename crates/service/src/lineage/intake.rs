@@ -14,6 +14,8 @@ use crate::{App, Error, Result};
 
 /// A time with no zone may be most of a day ahead. One further off would hide all of its job's later runs.
 const MOST_AHEAD: TimeDelta = TimeDelta::days(1);
+/// One job may name a dataset for this many of the limit `lineage_links`.
+const LINKS_FOR_A_DATASET: u64 = 20;
 /// How long more events of a run are awaited.
 const RUNS_KEPT_FOR: TimeDelta = TimeDelta::days(30);
 
@@ -63,9 +65,14 @@ impl App {
         let runs =
             tokio::task::spawn_blocking(move || events.iter().map(|event| read(event)).collect::<Vec<_>>()).await?;
         let (mut ledger, mut failed_events, mut written) = (self.ledger().await?, Vec::new(), Vec::new());
+        let mut links_left = self.config.limits.lineage_links;
         for (index, run) in runs.into_iter().enumerate() {
-            match run {
-                Ok(run) => written.extend(ledger.take(run, &actor.email).await?),
+            let taken = match run {
+                Ok(run) => ledger.take(run, &actor.email, &mut links_left).await?,
+                Err(reason) => Err(reason),
+            };
+            match taken {
+                Ok(outputs) => written.extend(outputs),
                 Err(reason) => failed_events.push(FailedEvent { index, reason, retriable: false }),
             }
         }
@@ -105,8 +112,12 @@ impl App {
         for (subject, claim) in claims {
             not_ahead("`generated_at`", claim.at, ledger.moment.now)
                 .map_err(|cause| Error::invalid("manifest", cause))?;
-            ledger.file(&subject, &claim.at.to_rfc3339(), Some(claim), None).await?;
+            ledger.file(&subject, &claim.at.to_rfc3339(), Some(claim), None, false).await?;
         }
+        ledger.redraw().await?;
+        let (graph, built) =
+            (ledger.map.graph.clone(), artifacts.built().map_err(|cause| Error::invalid("manifest", cause))?);
+        built.iter().filter_map(|name| graph.table(name)).for_each(|fqn| ledger.note_write(&fqn));
         ledger.commit().await?;
 
         let graph = self.map.get().graph;
@@ -143,16 +154,29 @@ impl App {
 
 impl Ledger<'_> {
     /// Merges an event into its run. If that is its job's run in force, gives its outputs, each with whether this event
-    /// is the first to say that it was written.
-    async fn take(&mut self, mut run: Run, by: &str) -> Result<Vec<(Name, bool)>> {
+    /// is the first to say that it was written. It is refused, with the reason, if the run is too large.
+    async fn take(
+        &mut self,
+        mut run: Run,
+        by: &str,
+        links_left: &mut u64,
+    ) -> Result<Result<Vec<(Name, bool)>, String>> {
         let known: Option<Run> = match self.transaction.lineage_events(&run.subject, &run.id).await? {
-            Some(None) => return Ok(Vec::new()),
+            Some(None) => return Ok(Ok(Vec::new())),
             found => found.flatten().map(|events| serde_json::from_str(&events)).transpose()?,
         };
         known.iter().for_each(|known| run.merge(known.clone()));
         if known.as_ref() == Some(&run) {
-            return Ok(Vec::new());
+            return Ok(Ok(Vec::new()));
         }
+        let most = self.app.config.limits.lineage_links;
+        if run.fan_out() > *links_left || run.named_datasets() > most / LINKS_FOR_A_DATASET {
+            return Ok(Err(format!(
+                "the run has too many inputs and outputs: a request may bring {} links (the limit `lineage_links`)",
+                hallmark_measure::words::grouped(most)
+            )));
+        }
+        *links_left -= run.fan_out();
         let outputs = |claim: &Option<Claim>| {
             claim
                 .iter()
@@ -168,8 +192,26 @@ impl Ledger<'_> {
             .map(|name| (run.has_written() && !told.contains(&name), name))
             .map(|(is_new, name)| (name, is_new));
         let own = own.collect();
-        let is_in_force = self.file(&run.subject, &run.id, claim, Some(&serde_json::to_string(&run)?)).await?;
-        Ok(if is_in_force { own } else { Vec::new() })
+        let is_partial = self.awaits_start(&run, claim.as_ref()).await?;
+        let is_in_force =
+            self.file(&run.subject, &run.id, claim, Some(&serde_json::to_string(&run)?), is_partial).await?;
+        Ok(Ok(if is_in_force || is_partial { own } else { Vec::new() }))
+    }
+
+    /// Whether a run's end has overtaken its start: it says less than the job's run in force, whose `START` did come.
+    async fn awaits_start(&mut self, run: &Run, claim: Option<&Claim>) -> Result<bool> {
+        let Some(job) = claim.and_then(|claim| claim.job.as_ref()).filter(|_| !run.has_started()) else {
+            return Ok(false);
+        };
+        let Some((id, in_force)) = self.transaction.newest_claim::<Claim>(&run.subject).await? else {
+            return Ok(false);
+        };
+        let events = self.transaction.lineage_events(&run.subject, &id).await?.flatten();
+        let had_start = events
+            .map(|events| serde_json::from_str::<Run>(&events))
+            .transpose()?
+            .is_some_and(|earlier| earlier.has_started());
+        Ok(had_start && in_force.job.is_some_and(|known| job.says_less_than(&known)))
     }
 }
 

@@ -13,6 +13,8 @@ use crate::config::{Smtp, Tls};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const MOST_BYTES: usize = 50_000;
+/// The enhanced status codes with which Gmail and Exchange refuse mail over a quota, though the reply is a 55x.
+const QUOTAS: [&str; 7] = ["5.4.5", "5.2.2", "5.1.90", "5.2.121", "5.2.122", "5.7.232", "5.7.233"];
 
 type Transport = AsyncSmtpTransport<Tokio1Executor>;
 
@@ -51,8 +53,10 @@ pub(super) async fn send(
         .port(smtp.port.unwrap_or(usual_port));
     let sent = tokio::time::timeout(TIMEOUT, transport.build::<Tokio1Executor>().send(message)).await;
     // A 55x is about this message or its recipient. Any other refusal may be the server's settings, which can be mended.
-    let is_final =
-        |error: &lettre::transport::smtp::Error| error.status().is_some_and(|code| code.to_string().starts_with("55"));
+    let is_final = |error: &lettre::transport::smtp::Error| {
+        let is_of_quota = error.to_string().split([' ', '-']).any(|word| QUOTAS.contains(&word));
+        error.status().is_some_and(|code| code.to_string().starts_with("55")) && !is_of_quota
+    };
     let sent = sent.map_err(|_| Setback::passing("the mail server did not answer in time"))?;
     sent.map(drop).map_err(|error| Setback { is_final: is_final(&error), ..Setback::passing(error) })
 }

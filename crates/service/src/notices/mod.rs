@@ -13,7 +13,7 @@ use chrono::{DateTime, Utc};
 use hallmark_governance::Actor;
 use hallmark_measure::words;
 use hallmark_store::{Notice, Transaction};
-pub(crate) use news::{Audience, News, of as news_of};
+pub(crate) use news::{Audience, News, of as news_of, of_ended_proposals};
 pub use outbox::DeliveryView;
 pub(crate) use outbox::{Couriers, Delivery};
 pub(crate) use post::Bag;

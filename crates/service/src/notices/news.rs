@@ -1,7 +1,9 @@
 //! What each event tells, and whom.
 
 use hallmark_contract::Outcome;
-use hallmark_governance::{Actor, BadgeState, Dataset, Event, Facts, Moment, Role, Subject, may_review, standing};
+use hallmark_governance::{
+    Actor, BadgeState, Dataset, Event, Facts, Moment, Role, Subject, Trigger, may_review, standing,
+};
 use hallmark_store::Consumer;
 
 use super::Topic;
@@ -86,7 +88,8 @@ pub(crate) fn of(event: &Event, before: &Dataset, facts: &Facts, ends_outage: bo
             vec![StewardAndOwner],
             format!("Renew it by {}, or it is downgraded: {}.", cause.grace_until, cause.detail),
         ),
-        Event::Downgraded { reason, .. } => {
+        Event::ReviewUpdated { trigger: Trigger::SchemaChange | Trigger::JobChange | Trigger::OriginChange | Trigger::LocationChange, detail, .. } => (Topic::Recertification, vec![StewardAndOwner], format!("Its open review has changed: {detail}.")),
+Event::Downgraded { reason, .. } => {
             (Topic::Downgraded, vec![Team, Reviewers, Consumers], format!("It is no longer certified. {reason}"))
         }
         Event::Deprecated { reason, replaced_by, .. } => {
@@ -108,7 +111,7 @@ pub(crate) fn of(event: &Event, before: &Dataset, facts: &Facts, ends_outage: bo
         Event::VerdictChanged { verdict } if verdict.unreachable => (
             Topic::SourceDown,
             vec![Team, Admins],
-            "It cannot be measured. If it is certified, its badge turns amber as its evidence ages.".to_owned(),
+            "It cannot be measured. If it is certified, its badge turns amber unless the source is back in five minutes.".to_owned(),
         ),
         Event::VerdictChanged { verdict } if verdict.outcome == Outcome::Error => {
             (Topic::CheckError, vec![Team], latest?.cause.clone().unwrap_or_else(|| "Nothing was measured.".to_owned()))
@@ -175,6 +178,30 @@ pub(crate) fn of(event: &Event, before: &Dataset, facts: &Facts, ends_outage: bo
     Some(News { topic, audience, text })
 }
 
+/// Tells the author of each proposal that an event has ended without a decision on it.
+pub(crate) fn of_ended_proposals(event: &Event, before: &Dataset, after: &Dataset) -> Vec<News> {
+    let cause = match event {
+        Event::ContractProposed { .. } | Event::ScheduleProposed { .. } => "another has replaced it",
+        _ if event.cert_id().is_some() => "the table is no longer certified",
+        _ => return Vec::new(),
+    };
+    let authors = |dataset: &Dataset| {
+        [
+            dataset.proposal.as_ref().map(|rules| rules.author.clone()),
+            dataset.refresh_proposal.as_ref().map(|schedule| schedule.author.clone()),
+        ]
+    };
+    let kept = [("rules", "The contract's page has its text"), ("schedule", "Change History has it")];
+    let ended =
+        authors(before).into_iter().zip(authors(after)).zip(kept).filter(|((old, new), _)| old.is_some() && old != new);
+    let news = |((author, _), (subject, place))| News {
+        topic: Topic::Proposal,
+        audience: vec![Audience::Person(author)],
+        text: format!("Your proposal for its {subject} has ended, since {cause}. {place}."),
+    };
+    ended.map(news).collect()
+}
+
 fn of_badge(
     state: BadgeState,
     codes: &[String],
@@ -192,16 +219,21 @@ fn of_badge(
             let reasons: Vec<_> =
                 standing(facts, moment).badge.reasons.into_iter().map(|reason| reason.message).collect();
             let is_of_outage = is_down
-                && codes
-                    .iter()
-                    .any(|code| !old_codes.contains(code) && ["sla_lapsed", "no_recent_pass"].contains(&code.as_str()));
+                && codes.iter().any(|code| {
+                    !old_codes.contains(code)
+                        && ["source_unreachable", "sla_lapsed", "no_recent_pass"].contains(&code.as_str())
+                });
             (
                 if is_of_outage { Topic::SourceDown } else { Topic::AtRisk },
                 format!("Its badge is amber: {}.", reasons.join("; ")),
             )
         }
         (BadgeState::AtRisk, BadgeState::Certified) => {
-            (if ends_outage { Topic::SourceBack } else { Topic::Recovered }, "Its badge is green again.".to_owned())
+            let text = match standing(facts, moment).badge.is_green() {
+                true => "Its badge turned green.",
+                false => "It is signed off again, with nothing measured.",
+            };
+            (if ends_outage { Topic::SourceBack } else { Topic::Recovered }, text.to_owned())
         }
         _ => return None,
     };

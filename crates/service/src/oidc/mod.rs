@@ -72,8 +72,14 @@ async fn admit(ledger: &mut Ledger<'_>, settings: &Oidc, identity: Identity) -> 
     let usable: Vec<_> =
         given.iter().filter(|group| input::groups(std::slice::from_ref(group)).is_ok()).cloned().collect();
     let (mut roles, mut groups) = (settings.roles_of(&given), input::groups(&usable)?);
-    if identity.groups.is_none() && roles.is_empty() && !settings.roles.is_empty() {
-        // That may be a fault in the provider's set-up, which must not cost everyone their tokens.
+    // Keycloak and Entra leave the claim out for someone with no groups. Only where it is never sent do admins set them.
+    let sends_groups = format!("groups from {}", settings.issuer);
+    if identity.groups.is_some() {
+        ledger.transaction.change_setting(&sends_groups, "yes").await?;
+    }
+    let provides_groups = ledger.transaction.setting(&sends_groups, "no").await? == "yes";
+    if !provides_groups && roles.is_empty() && !settings.roles.is_empty() {
+        // That is a fault in the provider's set-up, which must not cost everyone their tokens.
         let claim = settings.groups_claim();
         return Err(refusal(format!(
             "the identity provider sent no claim `{claim}`, so you have no role; ask an admin"
@@ -89,8 +95,7 @@ async fn admit(ledger: &mut Ledger<'_>, settings: &Oidc, identity: Identity) -> 
         Some(own) => accounts::enabled(own)?,
     };
     if settings.roles.is_empty() {
-        (roles, groups) =
-            (before.roles.clone(), if identity.groups.is_some() { groups } else { before.groups.clone() });
+        (roles, groups) = (before.roles.clone(), if provides_groups { groups } else { before.groups.clone() });
     } else if roles.is_empty() && linked.is_none() {
         return Err(refusal(NO_ROLE));
     }
@@ -117,6 +122,7 @@ async fn admit(ledger: &mut Ledger<'_>, settings: &Oidc, identity: Identity) -> 
         ledger.transaction.link_subject(&settings.issuer, &identity.subject, &email).await?;
         ledger.transaction.remove_links_of(&email).await?;
     }
+    ledger.transaction.confirm_identity(&settings.issuer, &email, ledger.moment.now).await?;
     Ok(Some(email))
 }
 

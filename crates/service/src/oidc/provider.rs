@@ -80,9 +80,18 @@ impl<'a> Provider<'a> {
         let tokens = exchange.set_pkce_verifier(verifier(secret)).request_async(&Http).await.map_err(cause)?;
         // Read again, with the claims that the standard does not name.
         let token: Token = tokens.id_token().ok_or("it gave no ID token")?.to_string().parse().map_err(cause)?;
-        let claims = token
-            .into_claims(&self.client.id_token_verifier(), &Nonce::new(derived("nonce", secret)))
-            .map_err(cause)?;
+        // Zitadel lists a project and its other clients as audiences too. `azp` then says whom the token is for.
+        let verifier = self.client.id_token_verifier().set_other_audience_verifier_fn(|_| true);
+        let claims = token.into_claims(&verifier, &Nonce::new(derived("nonce", secret))).map_err(cause)?;
+        let is_ours =
+            claims.authorized_party().map_or(claims.audiences().len() == 1, |party| **party == self.settings.client_id);
+        if !is_ours {
+            return Err("its ID token was issued to another client, or has another audience and no `azp`".to_owned());
+        }
+        let others = &claims.additional_claims().claims;
+        if others.get("_claim_names").is_some_and(|names| names.get(self.settings.groups_claim()).is_some()) {
+            return Err("you are in too many groups for it to list; an admin can have it send only those assigned to the application".to_owned());
+        }
         let mut identity = Identity {
             subject: claims.subject().to_string(),
             email: claims.email().map(|email| email.to_string()),

@@ -10,7 +10,8 @@ use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use hallmark_contract::{Check, Outcome, Report};
-use hallmark_governance::{Actor, Command, Entry, Facts, Fqn, Origin, RunSummary, must_build, standing};
+use hallmark_governance::{Actor, Command, Entry, Facts, Fqn, Origin, RunSummary, must_build};
+use hallmark_measure::{SourceError, names};
 use hallmark_store::{Run, Transaction};
 pub use replay::{Replay, ReplayView};
 use serde::{Deserialize, Serialize};
@@ -70,27 +71,23 @@ impl App {
         }
     }
 
-    /// A run, with its samples if `actor` may see the table's rows.
+    /// A run, with the samples and values that `actor` may see.
     pub async fn run(&self, actor: &Actor, id: &str) -> Result<RunView> {
-        let (mut transaction, moment) = (self.store.read().await?, self.moment());
-        let mut run = find(&mut transaction, id).await?;
-        let facts = self.facts_of(&mut transaction, &run.fqn, moment).await?;
-        if actor.may_see_rows(&facts.dataset, standing(&facts, moment).stage, self.settings().readers(&run.fqn)).is_ok()
-        {
-            let mut samples = transaction.samples(id).await?;
-            for check in run.report.iter_mut().flat_map(|report| &mut report.checks) {
-                check.samples = samples.remove(&check.id).unwrap_or_default();
-            }
-            // A column may have been classified since.
-            run.report.iter_mut().for_each(|report| mask_samples(report, &facts));
+        let mut transaction = self.store.read().await?;
+        let (mut run, mut samples) = (find(&mut transaction, id).await?, transaction.samples(id).await?);
+        drop(transaction);
+        for check in run.report.iter_mut().flat_map(|report| &mut report.checks) {
+            check.samples = samples.remove(&check.id).unwrap_or_default();
         }
+        self.redact(actor, &run.fqn, run.report.as_mut_slice()).await?;
         Ok(run.into())
     }
 
     /// A table's finished runs, the latest first.
     pub async fn runs(&self, name: &str, paging: &Paging) -> Result<Page<RunSummary>> {
         let fqn = self.resolve("fqn", name).await?;
-        Ok(paging.page(self.store.read().await?.runs(&fqn, paging.before()?, paging.size() + 1).await?))
+        let runs = self.store.read().await?.runs(&fqn, paging.before()?, paging.size() + 1).await?;
+        Ok(paging.page(runs.into_iter().map(|(position, run)| (position, run.without_cells())).collect()))
     }
 
     /// Leaves a failed run out of the streak. The badge still waits for a run that passes.
@@ -155,6 +152,7 @@ impl App {
         ledger.settled(&run.fqn).await?;
         ledger.transaction.finish_run(run, &report, ledger.moment.now).await?;
         ledger.note_columns_in(&run.fqn, &report).await?;
+        ledger.tell_of_pins(&run.fqn, &report).await?;
         ledger.settled(&run.fqn).await?;
         let (outcome, seconds) = (report.outcome.name(), (ledger.moment.now - run.started_at).as_seconds_f64());
         ledger.commit().await?;
@@ -228,8 +226,9 @@ impl App {
     }
 
     pub(crate) async fn job_under(&self, facts: &Facts, contract: String, now: DateTime<Utc>) -> Result<Measure> {
+        let (settings, attestations) = (self.settings(), self.attestations().await?);
+        let attested = settings.sources.iter().filter(|source| attestations.contains_key(&names::fold(&source.name)));
         let (mut transaction, fqn) = (self.store.read().await?, &facts.dataset.fqn);
-        let settings = self.settings();
         // Its samples may show the other's keys.
         let sources =
             settings.sources.iter().filter(|other| settings.source(&fqn.source).is_some_and(|own| own.may_read(other)));
@@ -241,6 +240,7 @@ impl App {
             now,
             version: None,
             state: None,
+            attested: attested.map(|source| source.folder.clone()).collect(),
             history: transaction.observations(fqn, now - HISTORY).await?,
             days_off: facts.dataset.days_off(),
             anomaly_tolerance: self.anomaly_tolerance(&mut transaction, &fqn.source).await?,
@@ -264,6 +264,9 @@ impl App {
             measured.filter(|_| source.is_remote() || !run.origin.unreachable).ok_or_else(down)??;
         report.checks.iter_mut().for_each(|check| check.message = settings.without_paths(&check.message));
         let url = if source.is_remote() { source.place() } else { source.url.trim_end_matches('/').to_owned() };
+        let mut errors = report.checks.iter().filter(|check| check.outcome == Outcome::Error).peekable();
+        run.origin.interrupted =
+            errors.peek().is_some() && errors.all(|check| check.message.ends_with(SourceError::CHANGED_WHILE_READ));
         run.origin.location = path.map(|path| format!("{url}/{path}"));
         Ok(report)
     }
@@ -277,14 +280,6 @@ impl App {
         let (contract, position) = self.load_contract(&text, &run.fqn).await?;
         Ok(hallmark_contract::unmeasured(&contract, position, &cause, run.started_at))
     }
-}
-
-/// Masks the columns that the contract in force classifies.
-pub(crate) fn mask_samples(report: &mut Report, facts: &Facts) {
-    let cells = report.checks.iter_mut().flat_map(|check| &mut check.samples).flat_map(|sample| &mut sample.values);
-    cells
-        .filter(|(name, _)| facts.outline.iter().any(|outline| outline.masks(name)))
-        .for_each(|(_, cell)| cell.iter_mut().for_each(|text| *text = "***".to_owned()));
 }
 
 async fn find(transaction: &mut Transaction, id: &str) -> Result<Run> {

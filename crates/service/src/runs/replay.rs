@@ -61,7 +61,8 @@ impl App {
         for (run, report) in measured {
             ledger.transaction.begin_run(&run).await?;
             ledger.transaction.finish_run(&run, &report, ledger.moment.now).await?;
-            runs.push(RunSummary::new(&run.id, &report, run.origin));
+            ledger.tell_of_pins(fqn, &report).await?;
+            runs.push(RunSummary::new(&run.id, &report, run.origin).without_cells());
         }
         if let Some(first) = runs.first() {
             let failed = runs.iter().filter(|run| run.outcome == Outcome::Failed).count() as u64;
@@ -97,7 +98,7 @@ fn points(
 
     let mut warnings = Vec::new();
     if let Some((first, _)) = versions.first().filter(|(first, _)| *first > since) {
-        warnings.push(format!("the table's log goes back only to {}", first.format("%Y-%m-%d %H:%M UTC")));
+        warnings.push(format!("the table's versions can be read back only to {}", first.format("%Y-%m-%d %H:%M UTC")));
     }
     if points.len() > most {
         // Whole cycles go, since one that was half measured could hide a failure.

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use chrono::{SubsecRound, TimeDelta};
 use hallmark_contract::Report;
 use hallmark_governance::{Actor, Origin};
+use hallmark_measure::{Exemption, names};
 
 use super::RunView;
 use crate::{App, Error, Result};
@@ -32,6 +33,15 @@ impl App {
                 "it was not measured under the rules and days off in force for {fqn}; put the contract first, or check against the server's"
             );
             return Err(Error::conflict("rules_differ", message));
+        }
+        if report.exemption == Some(Exemption::Attested)
+            && !self.attestations().await?.contains_key(&names::fold(&fqn.source))
+        {
+            let message = format!(
+                "the engine could not show that its account is exempt from row filters and masks; an admin can say so with `hallmark source attest {}`",
+                fqn.source
+            );
+            return Err(Error::conflict("not_attested", message));
         }
         let expected: BTreeSet<_> = facts.outline.iter().flat_map(|outline| &outline.checks).collect();
         let found: BTreeSet<_> = report.checks.iter().map(|check| (&check.id, &check.kind)).collect();

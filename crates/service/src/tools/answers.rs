@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 
 use super::statement::reads_past;
 use super::{Mention, TABLES, within};
+use crate::queries::Masks;
 use crate::{App, Job, Matching, Result, Rows, input};
 
 /// The most datasets, jobs or gaps in one list of a table's lineage.
@@ -92,7 +93,7 @@ impl App {
                 "certified_at": own.certified_at,
                 "renewed_by": own.renewed_by,
                 "renewed_at": own.renewed_at,
-                "acted_alone": own.acted_alone,
+                "acted_alone": own.approved_alone(), "renewed_alone": own.acted_alone && own.renewed_by.is_some(),
                 "reviewer_notes": own.reviewer_notes,
                 "next_review_date": own.next_review_date,
                 "expiry_date": own.terms.expiry_date,
@@ -137,7 +138,7 @@ impl App {
     }
 
     pub(super) async fn run_query(&self, actor: &Actor, sql: &str, most: usize) -> Result<Value> {
-        let (answer, read) = self.answer(actor, "sql", sql).await?;
+        let (answer, read) = self.answer(actor, "sql", sql, Masks::Callers).await?;
         let tables = self.mentions(actor, read.iter().map(|facts| facts.dataset.fqn.clone()).collect()).await?;
         let unmeasured = self.unmeasured(sql, &read).await?;
         Ok(json!({
@@ -160,11 +161,11 @@ impl App {
                 continue;
             }
             let cause = match reads_past(sql) {
-                true => "the query may read a past version",
-                false => match self.snapshot(facts).await? {
-                    Ok(present) if run.is_some_and(|run| run.snapshot.as_ref() == Some(&present)) => continue,
-                    Ok(_) => "the table has changed since it was last measured",
-                    Err(_) => "it cannot be told whether the table has changed since it was last measured",
+                true => "the query may read a past version".to_owned(),
+                false => match self.snapshot(facts).await?.ok().zip(run) {
+                    Some((present, run)) if let Some(change) = run.outdated_by(&present) => change,
+                    Some(_) => continue,
+                    None => "it cannot be told whether the table has changed since it was last measured".to_owned(),
                 },
             };
             said.push(format!("The badge of {fqn} does not vouch for these rows: {cause}."));

@@ -5,7 +5,7 @@ use hallmark_governance::{Actor, Fqn};
 use hallmark_measure::tags::{ENDORSEMENT, Tagged};
 use hallmark_measure::{names, spelling};
 
-use super::shown::{CERTIFIED_BY, CERTIFIED_DATE, DUE, OWNER, STATUS};
+use super::shown::{CERTIFIED_BY, CERTIFIED_DATE, DUE, OWNER, STATUS, of_another_table};
 use crate::config::Showcase;
 use crate::import::Row;
 use crate::{App, Error, ImportView, Job, Result, people};
@@ -28,7 +28,8 @@ impl App {
         let (people, mut rows) = (self.people().await?, Vec::new());
         for table in tables {
             let fqn = Fqn::new(&source.name, &table.schema, &table.table);
-            let is_ours = !self.store.read().await?.written_tags(&fqn).await?.is_empty();
+            let is_ours = !self.store.read().await?.written_tags(&fqn).await?.is_empty()
+                || !of_another_table(&table.tags, &fqn).is_empty();
             let row = row(rows.len() as u64 + 1, fqn, &table, &people, self.moment().today());
             rows.extend(row.filter(|_| !is_ours));
         }

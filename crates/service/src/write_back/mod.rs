@@ -153,6 +153,10 @@ impl App {
         }
         for (fqn, written) in concerned {
             let Some(Ok([table])) = found.remove(&fqn.key()).map(<[_; 1]>::try_from) else {
+                // It may have been renamed, and have taken its mark with it.
+                if !tables.is_empty() {
+                    return Box::pin(self.plans(source, &[])).await;
+                }
                 warnings.push(format!("{fqn} is left out: the catalog has no table of that name, or more than one"));
                 continue;
             };
@@ -173,6 +177,8 @@ impl App {
             if source.showcase() == Some(Showcase::Comment) && !table.tags.is_empty() {
                 let written = table.tags.clone().into_iter().collect();
                 plans.push(Plan::new(self.wanted(source, &fqn).await?, fqn, written, table));
+            } else if !shown::of_another_table(&table.tags, &fqn).is_empty() {
+                plans.push(Plan::new(self.wanted(source, &fqn).await?, fqn, Pairs::new(), table));
             } else if says_certified(ENDORSEMENT) || says_certified(STATUS) {
                 warnings.push(format!("{fqn} is not certified here, but its tags say so; import them, or remove them"));
             }
@@ -217,7 +223,12 @@ impl App {
 }
 
 impl Plan {
-    fn new(wanted: Tags, fqn: Fqn, written: Pairs, table: Tagged) -> Self {
+    fn new(wanted: Tags, fqn: Fqn, mut written: Pairs, table: Tagged) -> Self {
+        written.extend(shown::of_another_table(&table.tags, &fqn));
+        // The check mark of a table that is certified here follows its badge, whoever wrote it.
+        if wanted.get(STATUS).is_some_and(|status| status == "signed_off" || status == "at_risk") {
+            written.extend([(ENDORSEMENT.to_owned(), "certified".to_owned())]);
+        }
         let set = wanted.clone().into_iter().filter(|(tag, value)| table.tags.get(tag) != Some(value)).collect();
         // The marked part of a comment is ours, whatever it has come to say.
         let is_ours = |(tag, value): &(String, String)| {

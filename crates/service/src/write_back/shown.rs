@@ -1,6 +1,7 @@
 //! What a catalog is to say about a table.
 
-use hallmark_governance::{BadgeState, Facts, Moment, Refresh, Stage, standing};
+use hallmark_governance::{BadgeState, Facts, Fqn, Moment, Refresh, Stage, standing};
+use hallmark_measure::names;
 use hallmark_measure::tags::{COMMENT, ENDORSEMENT, Tags};
 
 use crate::config::Showcase;
@@ -13,13 +14,17 @@ pub(super) const OWNER: &str = "data_owner";
 const REFRESH: &str = "sla_refresh";
 /// `false` on a sign-off, and else absent.
 const MEASURED: &str = "certification_measured";
+/// The `schema.table` that the tags were written for. A table takes its tags with it when it is renamed.
+const TABLE: &str = "certified_table";
+const ALL: [&str; 9] = [STATUS, ENDORSEMENT, CERTIFIED_BY, CERTIFIED_DATE, DUE, OWNER, REFRESH, MEASURED, TABLE];
 const MOST_CHARACTERS: usize = 255;
 
 /// Nothing, for a table that nobody has decided anything about. `link` leads to its evidence.
 pub(super) fn tags(facts: &Facts, moment: Moment, showcase: Showcase, link: Option<String>) -> Tags {
     let (dataset, standing) = (&facts.dataset, standing(facts, moment));
     let (status, endorsement) = match (standing.badge.state, standing.stage) {
-        (BadgeState::Certified, _) => ("certified", Some("certified")),
+        _ if standing.badge.is_green() => ("certified", Some("certified")),
+        (BadgeState::Certified, _) => ("signed_off", None),
         (BadgeState::AtRisk, _) => ("at_risk", None),
         (_, Stage::Recommended) => ("recommended", None),
         (BadgeState::Deprecated, _) => ("deprecated", Some("deprecated")),
@@ -38,7 +43,7 @@ pub(super) fn tags(facts: &Facts, moment: Moment, showcase: Showcase, link: Opti
         let codes: Vec<_> = standing.badge.reasons.iter().map(|reason| reason.code).collect();
         let parts = [
             Some(match status {
-                "certified" if is_sign_off => "signed off, not measured".to_owned(),
+                "signed_off" => "signed off, not measured".to_owned(),
                 "at_risk" => format!("at risk ({})", codes.join(", ")),
                 _ => status.to_owned(),
             }),
@@ -62,11 +67,22 @@ pub(super) fn tags(facts: &Facts, moment: Moment, showcase: Showcase, link: Opti
         (OWNER, dataset.owner.clone()),
         (REFRESH, dataset.refresh.as_ref().map(schedule)),
         (MEASURED, is_sign_off.then(|| "false".to_owned())),
+        (TABLE, Some(marker(&dataset.fqn))),
     ];
     let fit = |value: String| {
         value.chars().filter(|c| !c.is_control()).take(MOST_CHARACTERS).collect::<String>().trim().to_owned()
     };
     all.into_iter().filter_map(|(tag, value)| Some((tag.to_owned(), fit(value?)))).collect()
+}
+
+/// Those of a table's tags that Hallmark wrote for a table of another name.
+pub(super) fn of_another_table(tags: &Tags, fqn: &Fqn) -> Tags {
+    let is_renamed = tags.get(TABLE).is_some_and(|named| *named != marker(fqn));
+    tags.clone().into_iter().filter(|(tag, _)| is_renamed && ALL.contains(&tag.as_str())).collect()
+}
+
+fn marker(fqn: &Fqn) -> String {
+    names::fold(&format!("{}.{}", fqn.schema, fqn.table)).chars().take(MOST_CHARACTERS).collect()
 }
 
 /// As `daily_06h00_UTC`.

@@ -20,7 +20,11 @@ fn settings(story: &Story) -> String {
 
 #[test]
 fn a_source_is_saved_to_the_file_beside_its_comments_and_holds_at_once() {
-    let story = Story::reviewed(START, "# Ours\n[sources.lake] # the lake\nurl = 'lake' # here\n", json!({}));
+    let story = Story::reviewed(
+        START,
+        "source_folders = ['lake']\n# Ours\n[sources.lake] # the lake\nurl = 'lake' # here\n",
+        json!({}),
+    );
     let save = |name, change| story.wait(story.app.save_source(&who(name), change));
     assert_eq!(refusal(save("owner", source("second", "lake"))), "forbidden");
     assert_eq!(refusal(save("admin", source("second", "nowhere"))), "url");
@@ -37,7 +41,7 @@ fn a_source_is_saved_to_the_file_beside_its_comments_and_holds_at_once() {
 
 #[test]
 fn a_source_that_is_moved_is_measured_where_it_now_is() {
-    let story = Story::reviewed(START, "", json!({}));
+    let story = Story::reviewed(START, "source_folders = ['empty']", json!({}));
     std::fs::create_dir_all(story.path("empty/sales")).unwrap();
     story.wait(story.app.save_source(&who("admin"), source("lake", "empty"))).unwrap();
     story.skip(TimeDelta::seconds(1));
@@ -78,4 +82,21 @@ fn a_change_that_is_refused_leaves_the_file_as_it_was() {
     assert_eq!(settings(&story), before);
     std::fs::write(story.path("hallmark.toml"), format!("default_policy = 'governed'\n{before}")).unwrap();
     assert_eq!(refusal(save(change("review", "", json!({"owner_alone": false})))), "settings_changed");
+}
+
+#[test]
+fn the_portal_serves_only_the_allowed_folders_and_never_the_servers_own() {
+    for (settings, url) in [
+        ("", "lake"),
+        ("source_folders = ['lake']", "lake/.."),
+        ("source_folders = ['..']", "."),
+        ("source_folders = ['/']", ".."),
+    ] {
+        let story = Story::at(START, settings);
+        assert_eq!(
+            refusal(story.wait(story.app.save_source(&who("admin"), source("second", url)))),
+            "url",
+            "{settings} {url}"
+        );
+    }
 }

@@ -162,7 +162,8 @@ fn a_policy_can_require_answers_checks_and_a_score() {
 
 #[test]
 fn certifying_is_announced_to_the_sources_readers_and_deprecates_what_it_replaces() {
-    let story = Story::at(START, "[sources.lake]\nurl = 'lake'\nreaders = ['analyst@example.com']");
+    let story =
+        Story::at(START, "[sources.lake]\nurl = 'lake'\nreaders = ['analyst@example.com', 'engineer@example.com']");
     story.write("orders_copy.csv", "id\n1\n");
     story.measure();
     story.request("engineer", json!({"replaces": ["lake.sales.ORDERS_COPY"]})).unwrap();

@@ -13,11 +13,11 @@ fn the_gate_passes_only_the_snapshot_that_was_measured() {
     assert_eq!(story.gate("dashboard", json!({})).unwrap(), ["snapshot_changed"]);
     assert_eq!(story.gate("dashboard", json!({"allow": ["unmeasured"]})), None);
     assert_eq!(
-        story.gate("dashboard", json!({"measure": true, "allow": ["process", "unmeasured"]})).unwrap(),
+        story.gate("pipeline", json!({"measure": true, "allow": ["process", "unmeasured"]})).unwrap(),
         ["run_failed"]
     );
     story.load(11);
-    assert_eq!(story.gate("dashboard", json!({"measure": true})), None);
+    assert_eq!(story.gate("pipeline", json!({"measure": true})), None);
 }
 
 #[test]

@@ -28,7 +28,7 @@ impl Story {
     }
 
     fn verifies(&self, bundle: &Bundle, key: &Verifier) -> bool {
-        Verification::of(bundle, key, self.now()).holds()
+        Verification::of(bundle, key, self.now(), false).holds()
     }
 }
 

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use hallmark_contract::{ColumnReport, Context, Contract};
-use hallmark_measure::{Limits, Source, SourceError};
+use hallmark_measure::{Limits, Source, SourceError, Wanted};
 use hallmark_scan::{Files, Options, Place, find_schema, find_table, list_tables, table_name};
-use hallmark_service::{Job, Listed, Measured, Target, Warehouse, Working};
+use hallmark_service::{Job, Listed, Measured, Pinned, Target, Warehouse, Working};
 
 pub struct Lake;
 
@@ -31,19 +31,29 @@ impl Warehouse for Lake {
                     days_off,
                     anomaly_tolerance: job.anomaly_tolerance,
                 };
-                let report = hallmark_contract::check(&contract, &mut files(&job.target), context).report;
+                let report = hallmark_contract::check(
+                    &contract,
+                    &mut files(&job.target, &contract.tables[job.position].physical_name),
+                    context,
+                )
+                .report;
                 let path = path(&job.target).ok().map(|path| format!("sales/{}", path.file_name().unwrap().display()));
                 Ok(serde_json::to_string(&Measured { report, path }).unwrap())
             }
-            Job::Snapshot { target, contract, position } => {
-                let table = files(&target).open(&Contract::load(&contract, &limits).unwrap().tables[position].wanted());
-                table
-                    .map(|table| serde_json::to_string(&table.snapshot.unwrap().digest).unwrap())
+            Job::Snapshot(job) => {
+                let contract = Contract::load(&job.contract, &limits).unwrap();
+                let mut files = files(&job.target, &contract.tables[job.position].physical_name);
+                hallmark_contract::snapshots(&contract, &mut files, job.position, job.now)
+                    .map(|snapshots| serde_json::to_string(&snapshots).unwrap())
                     .map_err(|error| error.to_string())
             }
+            Job::Pin { target, version: None, .. } => {
+                let snapshot = files(&target, "").open(&Default::default()).unwrap().snapshot.unwrap();
+                Ok(serde_json::to_string(&Pinned { snapshot, version: None, kept_until: None }).unwrap())
+            }
             Job::Columns { target } => {
-                let columns = files(&target).open(&Default::default()).unwrap().columns;
-                Ok(serde_json::to_string(&columns.iter().map(ColumnReport::from).collect::<Vec<_>>()).unwrap())
+                let table = files(&target, "").open(&Default::default()).unwrap();
+                Ok(serde_json::to_string(&ColumnReport::of_table(&table)).unwrap())
             }
             _ => Err("the tests of the binary cover SQL and Delta".to_owned()),
         };
@@ -55,7 +65,12 @@ fn path(target: &Target) -> Result<std::path::PathBuf, SourceError> {
     find_table(&target.source.join(&target.table.schema), &target.table.table)
 }
 
-fn files(target: &Target) -> Files {
-    let target = target.clone();
-    Files::new(Box::new(move |_| path(&target).map(Place::at)), Options { digests: true, ..Options::default() })
+/// The contract calls the target `name`. Its other tables are files beside that one.
+fn files(target: &Target, name: &str) -> Files {
+    let (target, name) = (target.clone(), name.to_owned());
+    let locate = move |wanted: &Wanted| match wanted.name == name {
+        true => path(&target).map(Place::at),
+        false => find_table(&target.source.join(&target.table.schema), &wanted.name).map(Place::at),
+    };
+    Files::new(Box::new(locate), Options { digests: true, ..Options::default() })
 }

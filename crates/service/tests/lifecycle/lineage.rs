@@ -195,10 +195,16 @@ fn a_failing_upstream_turns_the_badges_below_it_amber_with_one_incident() {
         story.json(story.app.incident(&who("analyst"), text(&incidents()[0]["incident_id"])))["affects"],
         json!([MART])
     );
+    assert_eq!(column(&incidents(), "table_fqn"), [ORDERS]);
     story.mend();
-    assert_eq!(reasons_of_mart(&story), ["run_failed"]);
+    story.tick();
+    let open = story.json(story.app.incidents(None, Some(true), &all()))["items"].clone();
+    assert_eq!(
+        (reasons_of_mart(&story), column(&open, "table_fqn")),
+        (vec!["run_failed".to_owned()], vec![MART.to_owned()])
+    );
     check_mart(&[]);
-    assert_eq!((reasons_of_mart(&story).len(), column(&incidents(), "table_fqn")), (0, vec![ORDERS.to_owned()]));
+    assert_eq!((reasons_of_mart(&story).len(), column(&incidents(), "status")), (0, vec!["closed".to_owned(); 2]));
 
     // Also where the table below is checked first.
     check_mart(&[3]);
@@ -325,4 +331,34 @@ fn a_failure_that_comes_late_brings_the_earlier_run_back_and_an_old_job_can_be_f
     assert_eq!(lineage(&story)["coverage"], 0.0);
     build(&story, RAW, ORDERS, NIGHTLY);
     assert_eq!(lineage(&story)["coverage"], 1.0);
+}
+
+#[test]
+fn a_runs_end_that_overtakes_its_start_opens_no_review() {
+    let story = traced();
+    let run = || {
+        let (mut start, mut end) = (event(&story, RAW, ORDERS, NIGHTLY), event(&story, RAW, ORDERS, NIGHTLY));
+        (start["eventType"], end["run"], end["job"]["facets"]) = (json!("START"), start["run"].clone(), json!({}));
+        [start, end]
+    };
+    run().iter().for_each(|event| send(&story, event));
+    run().iter().rev().for_each(|event| send(&story, event));
+    assert_eq!((story.badge().as_str(), story.logged("review_opened").len()), ("certified", 0));
+}
+
+#[test]
+fn dbts_run_results_start_a_check_of_what_was_built() {
+    for (command, badge) in [("compile", "certified"), ("build", "at_risk run_failed")] {
+        let story = Story::reviewed(START, "", json!({}));
+        story.write("orders.csv", story.rows((0..10).chain([3])));
+        let model = json!({"resource_type": "model", "name": "orders", "database": "lake", "schema": "sales", "alias": "orders"});
+        let artifacts = json!({
+            "manifest": {"metadata": {"project_name": "shop", "generated_at": story.now()}, "nodes": {"model.shop.orders": model}},
+            "run_results": {"args": {"which": command}, "results": [{"unique_id": "model.shop.orders", "status": "success"}]},
+        });
+        story.json(story.app.take_dbt(&who("engineer"), body(artifacts)));
+        story.skip(TimeDelta::seconds(1));
+        story.tick();
+        assert_eq!(story.badge(), badge, "{command}");
+    }
 }

@@ -2,14 +2,17 @@
 
 mod access;
 mod administration;
+mod approvals;
 mod catalog;
 mod certifying;
 mod consumers;
 mod evidence;
+mod false_alarms;
 mod incidents;
 mod keys;
 mod lake;
 mod lineage;
+mod masks;
 mod model;
 mod notices;
 mod organisation;
@@ -17,5 +20,7 @@ mod outcomes;
 mod past;
 mod proposals;
 mod recertifying;
+mod review_model;
 mod scheduling;
 mod story;
+mod undeserved;

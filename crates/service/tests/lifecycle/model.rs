@@ -6,7 +6,7 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use hallmark_governance::{Action, Subject};
+use hallmark_governance::Action;
 use hallmark_service::Error;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -181,7 +181,7 @@ impl Model {
             Command::Deprecate => story.wait(app.deprecate(actor, id, body(why))).err(),
             Command::Review => story.wait(app.open_review(actor, id, body(why))).err(),
             Command::Contract { has_key } => story.put_contract(name, &contract(has_key)).err(),
-            Command::Accept => story.wait(app.accept(actor, ORDERS, Subject::Contract, body(json!({})))).err(),
+            Command::Accept => story.accept(name).err(),
             Command::Dismiss => {
                 story.wait(app.dismiss(actor, self.seen.as_ref().map_or("none", |(id, ..)| id), body(why))).err()
             }
@@ -195,6 +195,7 @@ impl Model {
         }
         let (now, certificate) = (self.story.now(), log.iter().rfind(|entry| entry["kind"] == "certified").unwrap());
         let (_, measured_at, (data, loaded_at)) = self.seen.clone().expect("a green badge has a run");
+        assert_ne!(dataset["latest_run"]["outcome"], "error", "green on a table that could not be read");
         let has_key = self.story.wait(self.story.app.contract(ORDERS)).unwrap().text == contract(true);
         assert!(data != Data::Unreadable && !(data == Data::RepeatedKey && has_key), "green on {data:?}");
         assert!(now - measured_at <= TimeDelta::days(2) && now - loaded_at <= SLA, "green on old evidence");
@@ -235,19 +236,22 @@ fn three_people_certified(log: &[Value]) {
     }
 }
 
-#[test]
-fn no_sequence_of_commands_gives_an_undeserved_badge_a_doubled_role_or_an_unlogged_move() {
+pub fn seeded(cases: u32) -> Config {
     let number = |name| std::env::var(name).ok().and_then(|text| text.parse().ok());
-    let (cases, seed) = (number("PROPTEST_CASES").unwrap_or(16), number("HALLMARK_SEED").unwrap_or(1));
-    let config = Config {
+    let (cases, seed) = (number("PROPTEST_CASES").unwrap_or(cases), number("HALLMARK_SEED").unwrap_or(1));
+    Config {
         cases,
         rng_seed: RngSeed::Fixed(seed.into()),
         failure_persistence: None,
         max_shrink_iters: 200,
         ..Config::default()
-    };
+    }
+}
+
+#[test]
+fn no_sequence_of_commands_gives_an_undeserved_badge_a_doubled_role_or_an_unlogged_move() {
     let reached = RefCell::new(BTreeSet::new());
-    let outcome = TestRunner::new(config).run(
+    let outcome = TestRunner::new(seeded(16)).run(
         &(prop::bool::weighted(0.7), prop::collection::vec(step(), 1..120)),
         |(takes_three, steps)| {
             let (mut model, mut seen) = (Model::new(takes_three), Vec::new());

@@ -41,7 +41,7 @@ fn a_source_that_is_down_for_a_day_with_500_tables_sends_each_person_one_notice(
         story.skip(TimeDelta::hours(hours));
         story.tick();
     }
-    assert_eq!(story.badge(), "at_risk sla_lapsed");
+    assert_eq!(story.badge(), "at_risk sla_lapsed source_unreachable");
     assert_eq!(people.map(|name| story.inbox(name).len()), before.0.map(|count| count + 1));
     assert_eq!(story.inbox("owner")[0]["title"], "Source down: lake (500 tables)");
     // The fifth is another admin's.

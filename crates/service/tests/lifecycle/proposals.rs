@@ -18,8 +18,13 @@ fn accept(story: &Story, name: &str, subject: Subject, terms: Value) -> Result<D
 fn weakening_a_certified_tables_contract_does_not_make_it_pass() {
     let story = Story::certified();
     story.spoil();
-    for name in ["engineer", "steward", "owner"] {
-        story.put_contract(name, &format!("{}# {name}\n", weaker())).unwrap();
+    for (rows, name) in ["engineer", "steward", "owner"].into_iter().enumerate() {
+        story
+            .put_contract(
+                name,
+                &format!("{}    quality: [{{metric: rowCount, mustBeGreaterThan: {rows}}}]\n", weaker()),
+            )
+            .unwrap();
         assert_eq!((text(&story.measure()["outcome"]), story.badge().as_str()), ("failed", "at_risk run_failed"));
         assert!(accept(&story, name, Subject::Contract, json!({})).is_err(), "{name}");
         assert_eq!(refusal(story.renew("steward")), "run_failed");

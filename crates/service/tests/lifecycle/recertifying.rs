@@ -217,7 +217,7 @@ fn a_check_that_errs_does_not_hide_what_the_run_saw() {
     story.load(2);
     assert_eq!(
         (text(&story.measure()["outcome"]), story.badge().as_str()),
-        ("error", "at_risk schema_change volume_drop")
+        ("error", "at_risk run_error schema_change volume_drop")
     );
 }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use chrono::{DateTime, TimeDelta, Utc};
-use hallmark_governance::{Actor, Badge, Refusal, Role};
+use hallmark_governance::{Actor, Badge, Refusal, Role, Subject};
 use hallmark_service::{App, Card, CertificationView, Config, Error, Paging, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -40,6 +40,11 @@ schema:
       - {name: pin, logicalType: integer, description: The buyer's code, classification: restricted}
       - {name: loaded_at, logicalType: timestamp, description: The load, classification: public}
 ";
+/// [`CONTRACT`], with these rules under the table's `quality`.
+pub fn with_rules(rules: &str) -> String {
+    format!("{CONTRACT}    quality: [{rules}]\n")
+}
+
 /// Each account's name, its roles, and whether it is a service.
 pub const CAST: [(&str, &[Role], bool); 9] = [
     ("engineer", &[Role::Engineer], false),
@@ -177,6 +182,12 @@ impl Story {
         std::fs::write(self.path("lake/sales").join(name), text).unwrap();
     }
 
+    /// Loads the usual rows with these further columns.
+    pub fn widen(&self, columns: &[&str]) {
+        let more: String = columns.iter().map(|name| format!(",{name}")).collect();
+        self.write("orders.csv", self.rows(0..10).replace('\n', &format!("{more}\n")));
+    }
+
     pub fn load(&self, rows: usize) {
         self.write("orders.csv", self.rows(0..rows));
     }
@@ -223,6 +234,10 @@ impl Story {
 
     pub fn renew(&self, name: &str) -> Result<CertificationView> {
         self.wait(self.app.renew(&who(name), &self.cert_id(), body(json!({}))))
+    }
+
+    pub fn accept(&self, name: &str) -> Result<hallmark_service::DatasetView> {
+        self.wait(self.app.accept(&who(name), ORDERS, Subject::Contract, body(json!({}))))
     }
 
     pub fn revoke(&self, name: &str) -> Result<CertificationView> {

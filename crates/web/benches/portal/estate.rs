@@ -97,10 +97,11 @@ pub fn report(contract: &Contract, now: DateTime<Utc>) -> Report {
         (check.outcome, check.value) = (Outcome::Passed, Some(0.into()));
         check.valid_until = check.is_freshness().then(|| now + TimeDelta::hours(50));
     }
-    let columns = contract.tables[0]
-        .columns
-        .iter()
-        .map(|own| ColumnReport { name: own.label.clone(), data_type: "integer".to_owned() });
+    let columns = contract.tables[0].columns.iter().map(|own| ColumnReport {
+        name: own.label.clone(),
+        data_type: "integer".to_owned(),
+        physical_type: None,
+    });
     report.tables =
         vec![hallmark_contract::TableReport { rows: Some(1000), columns: columns.collect(), ..Default::default() }];
     Report { outcome: Outcome::Passed, ..report }

@@ -4,13 +4,13 @@ use std::io::Read;
 
 use axum::extract::{FromRequest, Request};
 use axum::http::{StatusCode, header};
-use hallmark_measure::Limits;
+use hallmark_measure::{Limits, words};
 use hallmark_service::App;
 use serde::de::DeserializeOwned;
 
 use crate::problem::Problem;
 
-/// JSON within the limit `lineage_mib`, also once it is unzipped.
+/// JSON within the limits `lineage_mib` and `lineage_values`, also once it is unzipped.
 pub(super) struct Bulk<T>(pub T);
 
 impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for Bulk<T> {
@@ -34,6 +34,7 @@ impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for Bulk<T> {
                 "a body is plain, or gzipped",
             ));
         }
+        let most_values = app.config.limits.lineage_values;
         let sent = axum::body::to_bytes(request.into_body(), Limits::bytes(mib)).await.map_err(|_| too_large())?;
         let read = move || {
             let mut unzipped = Vec::new();
@@ -48,6 +49,14 @@ impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for Bulk<T> {
             let json = Some(if is_zipped { &unzipped[..] } else { &sent[..] })
                 .filter(|json| json.len() <= Limits::bytes(mib))
                 .ok_or_else(too_large)?;
+            // A parsed value takes many times the two bytes that can spell it.
+            if json.iter().filter(|byte| b",[{".contains(byte)).count() as u64 > most_values {
+                let message = format!(
+                    "the body has over {} JSON values (the limit `lineage_values`)",
+                    words::grouped(most_values)
+                );
+                return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message));
+            }
             let parsed = serde_json::from_slice(json.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(json));
             parsed.map(Self).map_err(|error| {
                 bad("malformed_json", format!("the body is not the JSON that this route takes: {error}"))

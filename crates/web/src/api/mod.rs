@@ -84,6 +84,7 @@ fn described() -> (Router<App>, utoipa::openapi::OpenApi) {
         .routes(routes!(sources::sources))
         .routes(routes!(sources::write_back))
         .routes(routes!(sources::import_tags))
+        .routes(routes!(sources::attest, sources::withdraw_attestation))
         .routes(routes!(incidents::incidents))
         .routes(routes!(incidents::incident))
         .routes(routes!(incidents::acknowledge))

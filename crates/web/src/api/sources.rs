@@ -2,10 +2,10 @@
 
 use axum::Json;
 use axum::extract::State;
-use hallmark_service::{App, ImportView, Page, SourceView, WriteBackView};
+use hallmark_service::{App, Attestation, ImportView, NewAttestation, Page, SourceView, WriteBackView};
 
 use super::Answer;
-use super::input::{Name, Params, Rehearsal};
+use super::input::{Body, Name, Params, Rehearsal};
 use crate::caller::Caller;
 
 /// List the sources
@@ -34,4 +34,27 @@ pub(super) async fn import_tags(
     Params(rehearsal): Params<Rehearsal>,
 ) -> Answer<ImportView> {
     Ok(Json(app.import_tags(&actor, &name, rehearsal.dry_run == Some(true)).await?))
+}
+
+/// Log that a source's account is exempt from every row filter and column mask
+#[utoipa::path(post, path = "/api/v1/sources/{name}/attestation", params(("name" = String, Path)),
+    request_body = NewAttestation, responses((status = 200, body = Attestation)))]
+pub(super) async fn attest(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(name): Name,
+    Body(body): Body<NewAttestation>,
+) -> Answer<Attestation> {
+    Ok(Json(app.attest(&actor, &name, Some(body)).await?))
+}
+
+/// Withdraw a source's attestation
+#[utoipa::path(delete, path = "/api/v1/sources/{name}/attestation", params(("name" = String, Path)),
+    responses((status = 200, body = Attestation)))]
+pub(super) async fn withdraw_attestation(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(name): Name,
+) -> Answer<Attestation> {
+    Ok(Json(app.attest(&actor, &name, None).await?))
 }

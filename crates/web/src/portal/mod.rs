@@ -9,6 +9,7 @@ mod parts;
 mod sheet;
 mod sign_in;
 mod typed;
+mod unsent;
 mod viewer;
 
 use askama::Template;

@@ -13,7 +13,7 @@ use super::address::{self, Address};
 use super::frame::Notice;
 use super::parts::Markup;
 use super::typed::{Typed, foreign_form};
-use super::{Failure, HOME};
+use super::{Failure, HOME, unsent};
 use crate::caller::{bearer, identify};
 use crate::problem::Problem;
 
@@ -128,11 +128,19 @@ impl FromRequest<App> for Sender {
 
     async fn from_request(request: Request, app: &App) -> Result<Self, Response> {
         let (mut parts, body) = request.into_parts();
-        let viewer = Viewer::from_request_parts(&mut parts, app).await?;
-        let typed =
-            Typed::from_request(Request::from_parts(parts, body), app).await.map_err(IntoResponse::into_response)?;
+        let viewer = Viewer::from_request_parts(&mut parts, app).await;
+        let (path, typed) =
+            (parts.uri.path().to_owned(), Typed::from_request(Request::from_parts(parts, body), app).await);
+        let viewer = match viewer {
+            Err(redirect) if redirect.status().is_redirection() => {
+                return Err(typed.ok().and_then(|typed| unsent::page(&path, &typed)).unwrap_or(redirect));
+            }
+            viewer => viewer?,
+        };
+        let typed = typed.map_err(IntoResponse::into_response)?;
         if sha256(typed.get("form_token")) != sha256(viewer.form_token()) {
-            return Err(foreign_form().into_response());
+            // As when they have signed in again in another tab.
+            return Err(unsent::page(&path, &typed).unwrap_or_else(|| foreign_form().into_response()));
         }
         Ok(Self(Viewer { typed, has_sent: true, notice: None, ..viewer }))
     }

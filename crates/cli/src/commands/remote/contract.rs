@@ -30,7 +30,13 @@ pub enum Contract {
         notes: Option<String>,
     },
     /// Reject the proposal or, as its author, withdraw it
-    Reject(Rejection),
+    Reject {
+        #[command(flatten)]
+        rejection: Rejection,
+        /// The digest that `diff` showed; it is refused if the proposal has changed since
+        #[arg(long)]
+        digest: Option<String>,
+    },
 }
 
 #[derive(Subcommand)]
@@ -89,7 +95,7 @@ impl Ask for Contract {
                 json!({"digest": digest, "reviewer_notes": notes}),
             )
             .shown(view::dataset),
-            Self::Reject(rejection) => rejection.of("contract"),
+            Self::Reject { rejection, digest } => rejection.of("contract", digest),
         })
     }
 }
@@ -103,13 +109,14 @@ impl Ask for Schedule {
                 Call::post(&["datasets", &fqn, "refresh", "accept"], json!({"reviewer_notes": notes}))
                     .shown(view::dataset)
             }
-            Self::Reject(rejection) => rejection.of("refresh"),
+            Self::Reject(rejection) => rejection.of("refresh", None),
         })
     }
 }
 
 impl Rejection {
-    fn of(self, subject: &str) -> Request {
-        Call::post(&["datasets", &self.fqn, subject, "reject"], json!({"reason": self.reason})).shown(view::dataset)
+    fn of(self, subject: &str, digest: Option<String>) -> Request {
+        Call::post(&["datasets", &self.fqn, subject, "reject"], json!({"reason": self.reason, "digest": digest}))
+            .shown(view::dataset)
     }
 }

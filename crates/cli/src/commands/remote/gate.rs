@@ -43,7 +43,7 @@ pub struct Terms {
     /// The last day on which it holds, within a year
     #[arg(long, value_name = "DATE")]
     expires: String,
-    /// The only account that may use it
+    /// The only account that may use it; needed unless CONSUMER is its email
     #[arg(long, value_name = "EMAIL")]
     account: Option<String>,
 }

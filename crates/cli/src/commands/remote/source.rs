@@ -1,5 +1,6 @@
 use anyhow::Result;
 use clap::Subcommand;
+use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{Ask, Request};
@@ -16,6 +17,16 @@ pub enum Source {
         /// Only print it; the source need not have opted in
         #[arg(long)]
         dry_run: bool,
+    },
+    /// Log that a source's account is exempt from every row filter and column mask, where the engine cannot show it
+    Attest {
+        name: String,
+        /// Why it is, such as the group that each filter lets through
+        #[arg(long, required_unless_present = "withdraw")]
+        statement: Option<String>,
+        /// Take the attestation back
+        #[arg(long, conflicts_with = "statement")]
+        withdraw: bool,
     },
     /// Import the certifications and owners that Unity Catalog's tags tell of: all, or none
     ImportTags {
@@ -36,6 +47,12 @@ impl Ask for Source {
             Self::WriteBack { name, dry_run } => act(&name, "write-back", dry_run)
                 .shown(view::write_back)
                 .failing_if(|answer| has_error(&answer["tables"])),
+            Self::Attest { name, withdraw: true, .. } => Call::new(Method::DELETE, &["sources", &name, "attestation"])
+                .shown(|_| "The attestation is withdrawn, and the source's tables are checked again.\n".to_owned()),
+            Self::Attest { name, statement, .. } => {
+                Call::post(&["sources", &name, "attestation"], json!({"statement": statement}))
+                    .shown(|_| "The attestation is logged, and the source's tables are checked again.\n".to_owned())
+            }
             Self::ImportTags { name, dry_run } => act(&name, "import-tags", dry_run)
                 .shown(certifications::import)
                 .failing_if(|answer| has_error(&answer["rows"])),

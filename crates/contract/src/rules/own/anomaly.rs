@@ -93,15 +93,15 @@ impl Test for Anomaly {
                         "look for a partial or repeated load; a real, lasting change becomes the norm within a week",
                     )
                 }
+                None if baseline.is_none() => {
+                    let halt = Halt::error(format!("no history is kept, so {subject} can never be judged"));
+                    return Err(halt.remedy("keep one with --state, in a folder that lasts from run to run"));
+                }
                 None => {
-                    let lack = if baseline.is_some() {
-                        let (have, need) = (words::counted(past.len() as u64, "day"), Baseline::DAYS_NEEDED);
-                        format!(
-                            "there is too little history to judge it: {have}, and it takes {need} with two of this weekday"
-                        )
-                    } else {
-                        "there is no history to judge it by: keep one with --state".to_owned()
-                    };
+                    let (have, need) = (words::counted(past.len() as u64, "day"), Baseline::DAYS_NEEDED);
+                    let lack = format!(
+                        "there is too little history to judge it: {have}, and it takes {need} with two of this weekday"
+                    );
                     Verdict { outcome: Outcome::Skipped, ..Verdict::new(true, value, format!("{finding}, but {lack}")) }
                 }
             };

@@ -19,7 +19,9 @@ use crate::table::Notes;
 pub(super) struct Csv {
     file: TextFile,
     dialect: Dialect,
-    header_line: u64,
+    /// The line of its header or, if it has none, of its first row.
+    first_line: u64,
+    has_header: bool,
     names: Vec<String>,
     /// The position in a row of each named column.
     cells: Vec<usize>,
@@ -36,8 +38,16 @@ impl Csv {
                     file.error("it has no header where one is expected; the setting `headerRow` gives its line")
                 );
             }
-            let dialect = Dialect { delimiter: b',', is_padded: false, quoting: None };
-            return Ok(Self { file, dialect, header_line: u64::MAX, names: Vec::new(), cells: Vec::new(), width: 0 });
+            let dialect = Dialect { delimiter: b',', is_padded: false, quoting: None, has_backslashes: false };
+            return Ok(Self {
+                file,
+                dialect,
+                first_line: u64::MAX,
+                has_header: true,
+                names: Vec::new(),
+                cells: Vec::new(),
+                width: 0,
+            });
         };
         if found.has_titles {
             notes.add(format!(
@@ -45,15 +55,18 @@ impl Csv {
                 found.header.number
             ));
         }
-        let (names, cells) = header::columns(&found.header);
-        Ok(Self {
-            file,
-            dialect: found.dialect,
-            header_line: found.header.number,
-            names,
-            cells,
-            width: found.header.cells.len(),
-        })
+        let (has_header, width) = (wanted.reading.has_header != Some(false), found.header.cells.len());
+        let (names, cells) = match &wanted.columns[..] {
+            _ if has_header => header::columns(&found.header),
+            [] => (0..width).map(|position| (format!("column{}", position + 1), position)).unzip(),
+            listed if listed.len() == width => listed.iter().cloned().zip(0..).unzip(),
+            listed => {
+                let (found, listed) =
+                    (words::counted(width as u64, "cell"), words::counted(listed.len() as u64, "column"));
+                return Err(file.error(format!("its rows have {found} and the contract has {listed}; with no header, it must list them all, in order")));
+            }
+        };
+        Ok(Self { file, dialect: found.dialect, first_line: found.header.number, has_header, names, cells, width })
     }
 
     fn read(&self, block: &Block, wanted: &[Option<usize>], sink: &mut Sink) -> Result<()> {
@@ -62,12 +75,13 @@ impl Csv {
             wanted.iter().map(|column| column.map(|column| (self.cells[column], StringViewBuilder::new()))).collect();
         let (mut cells, mut lines, mut blank_rows) = (Vec::new(), Vec::new(), 0);
         let least = self.cells.last().map_or(0, |last| last + 1);
-        records.skip_to(self.header_line);
+        records.skip_to(self.first_line);
         while let Some(line) = records.next(&mut cells).map_err(|cause| self.file.error(cause))? {
-            if line == self.header_line {
+            if self.has_header && line == self.first_line {
                 continue;
             }
-            if is_blank(&cells) {
+            // In a file of one column, writers quote an empty cell so that it is not taken for a blank line.
+            if is_blank(&cells) && !(self.width == 1 && records.had_quotes) {
                 blank_rows += 1;
                 continue;
             }

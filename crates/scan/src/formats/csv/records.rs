@@ -14,6 +14,8 @@ pub(super) struct Dialect {
     pub is_padded: bool,
     /// Whether a cell may be in quotes, where the contract says.
     pub quoting: Option<bool>,
+    /// Whether a backslash keeps the quote or backslash after it inside a quoted cell, as Spark writes them.
+    pub has_backslashes: bool,
 }
 
 pub(super) struct Records<'a> {
@@ -21,6 +23,8 @@ pub(super) struct Records<'a> {
     dialect: Dialect,
     at: usize,
     line: u64,
+    /// Whether the last row had a cell in quotes.
+    pub had_quotes: bool,
 }
 
 impl Dialect {
@@ -36,22 +40,47 @@ impl Dialect {
             let before = bytes[..quote].iter().rfind(|byte| **byte != b' ' || self.delimiter == b' ');
             at = quote + 1;
             if before.is_none_or(|byte| [self.delimiter, b'\n', b'\r'].contains(byte)) {
-                let Some(close) = closing_quote(bytes, at) else { return boundary };
+                let Some(close) = self.closing_quote(bytes, at) else { return boundary };
                 at = close + 1;
             }
         }
+    }
+
+    fn closing_quote(self, bytes: &[u8], mut at: usize) -> Option<usize> {
+        let escape = if self.has_backslashes { b'\\' } else { b'"' };
+        loop {
+            at += memchr::memchr2(b'"', escape, bytes.get(at..)?)?;
+            if bytes[at] == b'"' && bytes.get(at + 1) != Some(&b'"') {
+                return Some(at);
+            }
+            at += 2;
+        }
+    }
+
+    /// The text of a quoted cell.
+    fn unescaped(self, inner: &str) -> String {
+        if !self.has_backslashes {
+            return inner.replace("\"\"", "\"");
+        }
+        let (mut text, mut characters) = (String::new(), inner.chars().peekable());
+        while let Some(c) = characters.next() {
+            let escaped = characters.next_if(|next| matches!((c, next), ('\\', '"' | '\\') | ('"', '"')));
+            text.push(escaped.unwrap_or(c));
+        }
+        text
     }
 }
 
 impl<'a> Records<'a> {
     pub fn new(text: &'a str, dialect: Dialect, first_line: u64) -> Self {
-        Self { text, dialect, at: 0, line: first_line }
+        Self { text, dialect, at: 0, line: first_line, had_quotes: false }
     }
 
     /// Reads the next row into `cells`, and gives its first line.
     pub fn next(&mut self, cells: &mut Vec<Cow<'a, str>>) -> Result<Option<u64>, String> {
         let (bytes, delimiter, line) = (self.text.as_bytes(), self.dialect.delimiter, self.line);
         cells.clear();
+        self.had_quotes = false;
         if self.at >= bytes.len() {
             return Ok(None);
         }
@@ -59,6 +88,7 @@ impl<'a> Records<'a> {
             let first = self.after_spaces(self.at);
             if bytes.get(first) == Some(&b'"') && self.dialect.quoting != Some(false) {
                 cells.push(self.quoted(first + 1)?);
+                self.had_quotes = true;
             } else {
                 let start = if self.dialect.is_padded && !cells.is_empty() { first } else { self.at };
                 self.at = first;
@@ -78,7 +108,7 @@ impl<'a> Records<'a> {
                 Some(byte) if byte == delimiter => {}
                 Some(_) => {
                     return Err(format!(
-                        "a quoted cell in the row at line {line} has text after its closing quote; inside a cell, a quote is written twice, unless the setting `quoting` is false"
+                        "a quoted cell in the row at line {line} has text after its closing quote; inside a cell, a quote is written twice, unless the setting `escape` is `backslash` or `quoting` is false"
                     ));
                 }
             }
@@ -100,14 +130,14 @@ impl<'a> Records<'a> {
     fn quoted(&mut self, start: usize) -> Result<Cow<'a, str>, String> {
         let unclosed = || {
             format!(
-                "a quote that opens on line {} never closes; the file may be truncated, or need the setting `quoting` to be false",
+                "a quote that opens on line {} never closes; the file may be truncated, or need the setting `escape` to be `backslash` or `quoting` to be false",
                 self.line
             )
         };
-        let close = closing_quote(self.text.as_bytes(), start).ok_or_else(unclosed)?;
+        let close = self.dialect.closing_quote(self.text.as_bytes(), start).ok_or_else(unclosed)?;
         let inner = &self.text[start..close];
         self.at = self.after_spaces(close + 1);
-        if memchr::memchr3(b'"', b'\n', b'\r', inner.as_bytes()).is_none() {
+        if memchr::memchr3(b'"', b'\n', b'\r', inner.as_bytes()).is_none() && !self.dialect.has_backslashes {
             return Ok(Cow::Borrowed(inner));
         }
         // Many writers of TSV never quote, so that two stray quotes would make one cell of the rows between them.
@@ -123,7 +153,7 @@ impl<'a> Records<'a> {
             ));
         }
         self.line += count_lines(inner);
-        Ok(Cow::Owned(inner.replace("\"\"", "\"")))
+        Ok(Cow::Owned(self.dialect.unescaped(inner)))
     }
 
     fn after_spaces(&self, mut at: usize) -> usize {
@@ -134,16 +164,6 @@ impl<'a> Records<'a> {
     }
 }
 
-fn closing_quote(bytes: &[u8], mut at: usize) -> Option<usize> {
-    loop {
-        at += memchr::memchr(b'"', &bytes[at..])?;
-        if bytes.get(at + 1) != Some(&b'"') {
-            return Some(at);
-        }
-        at += 2;
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -151,7 +171,7 @@ mod tests {
 
     use super::*;
 
-    const COMMAS: Dialect = Dialect { delimiter: b',', is_padded: false, quoting: None };
+    const COMMAS: Dialect = Dialect { delimiter: b',', is_padded: false, quoting: None, has_backslashes: false };
 
     fn rows(text: &str, first_line: u64) -> Result<Vec<(u64, Vec<String>)>, String> {
         let (mut records, mut cells, mut rows) = (Records::new(text, COMMAS, first_line), Vec::new(), Vec::new());

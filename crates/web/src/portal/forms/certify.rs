@@ -46,6 +46,12 @@ pub async fn sheet(viewer: Viewer) -> Result<Sheet> {
     let is_alone = may_act_alone && table.is_some() && viewer.app.people().await?.len() == 1;
     let statuses = STATUSES.into_iter().filter(|(status, _)| may_act_alone || *status != "certified");
     let frequencies = ReviewFrequency::ALL.map(|own| (own.name(), capitalised(own.name())));
+    let frequency = Kind::Select.field("review_frequency", "Review frequency");
+    let frequency = match &table {
+        Some(_) => frequency.options(frequencies).value(terms.review_frequency.name()),
+        // The table is not known yet, and may have a draft.
+        None => frequency.options([("", "As its draft says, or yearly".to_owned())].into_iter().chain(frequencies)),
+    };
     let fields = vec![
         name,
         Kind::Shown.field("evidence", "").values(table.iter().map(|table| &table.evidence)),
@@ -54,11 +60,7 @@ pub async fn sheet(viewer: Viewer) -> Result<Sheet> {
         } else {
             "pending_review"
         }),
-        Kind::Select
-            .field("review_frequency", "Review frequency")
-            .options(frequencies)
-            .value(terms.review_frequency.name())
-            .half(),
+        frequency.half(),
         Kind::Date.field("expiry_date", "Expiry date").values(terms.expiry_date).half(),
         Kind::Area
             .field("notes", "Notes")
@@ -89,7 +91,7 @@ pub async fn send(viewer: Viewer) -> Result<Response> {
     let (typed, is_of_table) = (&viewer.typed, viewer.typed.is_on("evidence"));
     // A blank clears what a draft has only if the form showed it.
     let text = |name| typed.filled(name).map(Some).or(is_of_table.then_some(None));
-    let request = NewCertification {
+    let mut request = NewCertification {
         table_fqn: typed.text("table_fqn"),
         status: typed.filled("status"),
         review_frequency: typed.filled("review_frequency"),
@@ -100,8 +102,29 @@ pub async fn send(viewer: Viewer) -> Result<Response> {
         replaces: text("replaces").map(|_| typed.list("replaces")),
         evidence: typed.filled("evidence"),
     };
+    if !is_of_table {
+        keep_drafted_text(&viewer, &mut request).await;
+    }
     let view = viewer.app.request_certification(&viewer.actor, request).await?;
     Ok(notice(&view).then(&if is_of_table { table_path(&view.certification.table_fqn) } else { LIST.to_owned() }))
+}
+
+/// The form did not show the draft's text, so what was typed is added to it. An unknown table is refused afterwards.
+async fn keep_drafted_text(viewer: &Viewer, request: &mut NewCertification) {
+    let Ok(table) = viewer.app.dataset(&request.table_fqn).await else { return };
+    let Some(draft) = table.certification.filter(|certification| certification.status == Status::Draft) else { return };
+    let pairs = [
+        (&mut request.notes, draft.terms.notes),
+        (&mut request.pipeline_notes, draft.terms.pipeline_notes),
+        (&mut request.known_limitations, draft.terms.known_limitations),
+    ];
+    for (typed, drafted) in pairs {
+        if let (Some(Some(typed)), Some(drafted)) = (typed, drafted)
+            && !typed.contains(&drafted)
+        {
+            *typed = format!("{drafted}\n\n{typed}");
+        }
+    }
 }
 
 /// Tells of a certification as it now stands.

@@ -76,7 +76,13 @@ async fn send(viewer: &Viewer, table: &str) -> Result<Response> {
                 .with_warnings(app.accept(actor, table, subject, body).await?.warnings)
         }
         "drop" => {
-            app.drop_proposal(actor, table, subject, Rejection { reason: reviewer_notes }).await?;
+            app.drop_proposal(
+                actor,
+                table,
+                subject,
+                Rejection { reason: reviewer_notes, digest: Some(typed.text("seen")), proposed_at: None },
+            )
+            .await?;
             Notice::done(format!("The change to {table} is dropped."))
         }
         "renew" => {
@@ -155,7 +161,9 @@ impl Approvals<'_> {
     }
 
     fn answer<'a>(&'a self, review: &'a Review, question: &str) -> (&'a str, &'a str) {
-        let kept = review.request.certification.answers.get(question).map_or("", String::as_str);
+        let certification = &review.request.certification;
+        let kept =
+            certification.answers.get(question).filter(|_| certification.keeps_answers()).map_or("", String::as_str);
         (kept, self.typed("", &format!("answer.{question}")).unwrap_or(kept))
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use askama::Template;
 use hallmark_governance::Action;
-use hallmark_service::{Card, Comparison, Detail, Error, Version};
+use hallmark_service::{Card, Comparison, Detail, EarlierProposal, Error, Version};
 
 use crate::portal::Shown;
 use crate::portal::parts::badge::{self, Look};
@@ -28,6 +28,7 @@ struct Versions<'a> {
     table: Detail,
     versions: Vec<Version>,
     shown: Option<Comparison>,
+    earlier_proposals: Vec<EarlierProposal>,
 }
 
 pub(super) async fn list(viewer: Viewer) -> Shown {
@@ -58,5 +59,12 @@ pub(super) async fn versions(viewer: Viewer) -> Shown {
         Ok(number) => Some(viewer.app.contract_version(&viewer.name, number).await?),
         Err(_) => return Err(Error::not_found("the contract has no such version").into()),
     };
-    viewer.page(&format!("Contract of {}", table.view.fqn), &Versions { viewer: &viewer, table, versions, shown })
+    let earlier_proposals = match shown {
+        Some(_) => viewer.app.contract(&viewer.name).await?.earlier_proposals,
+        None => Vec::new(),
+    };
+    viewer.page(
+        &format!("Contract of {}", table.view.fqn),
+        &Versions { viewer: &viewer, table, versions, shown, earlier_proposals },
+    )
 }

@@ -77,7 +77,7 @@ pub(super) async fn page(viewer: Viewer) -> Shown {
         score: table.facts.score(table.moment),
         offers: offers::offers(&table.actions, dataset),
         run,
-        reports: app.recent_reports(&table).await?,
+        reports: app.recent_reports(&viewer.actor, &table).await?,
         runs: app.runs(&name, &few).await?.items,
         around,
         history: changes::history(&viewer, &latest, false),

@@ -3,7 +3,7 @@
 use askama::Template;
 use axum::http::StatusCode;
 use hallmark_contract::{Outcome, Report};
-use hallmark_governance::must_build;
+use hallmark_governance::must_write_rules;
 use hallmark_service::{Detail, Error, Result};
 
 use crate::portal::Shown;
@@ -32,7 +32,7 @@ struct Editor<'a> {
 
 pub(super) async fn page(viewer: Viewer) -> Shown {
     let (app, table) = (&viewer.app, viewer.app.detail(&viewer.actor, &viewer.name, true).await?);
-    must_build(&table.facts, &viewer.actor, "write a contract").map_err(Error::from)?;
+    must_write_rules(&table.facts, &viewer.actor).map_err(Error::from)?;
     let ((seen, saved), mut problem) = (newest(&viewer, &table).await?, None);
     let (text, origin) = match saved.filter(|_| !viewer.address.query.is_on("profile")) {
         Some(text) if table.view.proposal.is_some() => {

@@ -4,11 +4,11 @@ use askama::Template;
 use axum::http::StatusCode;
 use hallmark_governance::Fqn;
 use hallmark_measure::names;
-use hallmark_service::{Query, Rows};
+use hallmark_service::{Answered, Query};
 
 use super::Badges;
 use crate::portal::Shown;
-use crate::portal::parts::{Markup, checks, count, icon, sentence, table_link};
+use crate::portal::parts::{Markup, checks, count, icon, prose, sentence, table_link};
 use crate::portal::viewer::{Sender, Viewer};
 use crate::problem::Problem;
 
@@ -17,7 +17,7 @@ use crate::problem::Problem;
 struct Answer<'a> {
     form: Markup,
     /// With the tables that it read.
-    answer: Option<(&'a Rows, Badges)>,
+    answer: Option<(&'a Answered, Badges)>,
 }
 
 #[derive(Template)]
@@ -43,7 +43,7 @@ pub(super) async fn run(Sender(viewer): Sender) -> Shown {
     let sql = viewer.typed.text("sql");
     let answered = viewer.app.query_with_tables(&viewer.actor, Query { sql: sql.clone() }).await.map_err(Problem::from);
     let answer = match &answered {
-        Ok((rows, tables)) => Some((rows, Badges::of(&viewer, tables.clone()).await?)),
+        Ok(answered) => Some((answered, Badges::of(&viewer, answered.tables.clone()).await?)),
         Err(_) => None,
     };
     let (problem, status) =

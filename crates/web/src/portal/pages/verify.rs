@@ -28,12 +28,15 @@ pub(super) async fn page(viewer: Viewer) -> Shown {
 
 pub(super) async fn check(Sender(viewer): Sender) -> Shown {
     let key = viewer.typed.text("key");
-    let verify = || {
+    let read = || {
         let bundle = read_bundle(viewer.typed.get("bundle")).map_err(|cause| ("bundle", format!("this {cause}")))?;
         let key: Verifier = key.parse().map_err(|flaw| ("key", format!("{flaw}: it is name+id+key")))?;
-        Ok(Verification::of(&bundle, &key, viewer.moment.now))
+        Ok((bundle, key))
     };
-    let (verification, fault) = verify().map_or_else(|fault| (None, Some(fault)), |own| (Some(own), None));
+    let (verification, fault) = match read() {
+        Ok((bundle, key)) => (Some(viewer.app.verify(&bundle, &key).await?), None),
+        Err(fault) => (None, Some(fault)),
+    };
     let status = if fault.is_some() { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK };
     viewer.page_as(status, "Verify a bundle", &Verify { viewer: &viewer, key, verification, fault }, None)
 }

@@ -102,6 +102,8 @@ pub fn pill(card: &Card) -> Markup {
 pub fn cause(reason: &Reason) -> &'static str {
     match reason.code {
         "run_failed" => "Its checks fail",
+        "run_error" => "It could not be measured",
+        "source_unreachable" => "Its source is down",
         "no_recent_pass" => "No recent pass",
         "sla_lapsed" => "Its data is late",
         "upstream_failed" => "A table above it fails",
@@ -111,6 +113,10 @@ pub fn cause(reason: &Reason) -> &'static str {
         "owner_left" => "Its owner has left",
         _ => "A review is open",
     }
+}
+
+pub fn tells_of_error(badge: &Badge) -> bool {
+    badge.reasons.iter().any(|reason| reason.code == "run_error")
 }
 
 /// The reasons of a card. One that counts the minutes is given in a few words, since a card is not made every minute.

@@ -130,8 +130,17 @@ pub fn detail(event: &Event) -> String {
             format!("{cert_id}, under `{policy}`{}", if *acted_alone { ", acting alone" } else { "" }),
             reviewer_notes,
         ),
-        Event::Withdrawn { cert_id } | Event::LineageLearned { cert_id, .. } => cert_id.clone(),
-        Event::EvidenceChanged { .. } => "The table was loaded again while its request was pending.".to_owned(),
+        Event::Withdrawn { cert_id, .. } | Event::LineageLearned { cert_id, .. } => cert_id.clone(),
+        Event::EvidenceChanged { structure: Some(_), .. } => {
+            "Its columns or its query changed while it waited for a decision.".to_owned()
+        }
+        Event::EvidenceChanged { .. } => "The table was loaded again while it waited for a decision.".to_owned(),
+        Event::ReviewUpdated { detail, .. } => super::capitalised(detail),
+        Event::SourceAttested { source, statement: Some(statement), .. } => {
+            format!("`{source}` is exempt from row filters and masks: {statement}")
+        }
+        Event::SourceAttested { source, .. } => format!("The attestation of `{source}` is withdrawn."),
+        Event::Answered { answers, .. } if answers.is_empty() => "The earlier answers no longer stand".to_owned(),
         Event::Answered { answers, .. } => {
             answers.iter().map(|(name, text)| format!("{}: {text}", label(name))).collect::<Vec<_>>().join("\n")
         }

@@ -1,0 +1,38 @@
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{names, words};
+
+/// The columns of a table that one account sees only as `***`. By default, none.
+///
+/// It lists the visible columns, so that one which is added or renamed is masked until a contract classifies it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mask {
+    visible: Option<BTreeSet<String>>,
+}
+
+impl Mask {
+    /// What stands for a masked cell that is not NULL.
+    pub const TEXT: &str = "***";
+
+    pub fn all_but<'a>(visible: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { visible: Some(visible.into_iter().map(names::fold).collect()) }
+    }
+
+    pub fn hides(&self, column: &str) -> bool {
+        self.visible.as_ref().is_some_and(|visible| !visible.contains(&names::fold(column)))
+    }
+
+    pub fn hides_nothing(&self) -> bool {
+        self.visible.is_none()
+    }
+
+    /// Tells whoever ran a query which of a table's columns were masked, if any were.
+    pub fn note<'a>(&self, table: &str, columns: impl IntoIterator<Item = &'a str>) -> Option<String> {
+        let hidden: Vec<_> = columns.into_iter().filter(|column| self.hides(column)).collect();
+        let listed = words::quoted(&hidden);
+        (!hidden.is_empty())
+            .then(|| format!("in {table}, you see {listed} as `{}`, in expressions, filters and joins too", Self::TEXT))
+    }
+}

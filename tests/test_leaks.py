@@ -1,0 +1,122 @@
+"""A marked value in a restricted column reaches no account that may not see it."""
+
+import io
+import json
+import re
+import zipfile
+from base64 import b64decode
+from urllib.parse import urlencode
+
+import pytest
+from conftest import contract
+from routes import ROWS
+from servers import EVERY_ROLE, UNIQUE_ID, Server, eventually
+from test_assistant import KEY, calls, model, queries, says  # noqa: F401
+from test_mcp import connected
+from test_notices import SECRET, receiver  # noqa: F401
+from test_routes import FORM, filled
+
+PAY, CODE = "7340021937", "QZXMARKED"
+STAFF, LEDGER = "lake.sales.staff", "lake.sales.ledger"
+RESTRICTED = {"classification": "restricted"}
+COLUMNS = [
+    *UNIQUE_ID,
+    {"name": "pay", "logicalType": "integer", "logicalTypeOptions": {"maximum": 10}} | RESTRICTED,
+    {"name": "code", "logicalType": "string", "enum": [{"value": "a"}], "unique": True} | RESTRICTED,
+]
+OWN = {"type": "custom", "engine": "hallmark"}
+RECONCILE = {"check": "reconcile", "reference": "ledger"}
+RULES = [
+    {"type": "sql", "query": "SELECT max(pay) FROM staff", "mustBeLessThan": 10},
+    {"type": "sql", "query": "SELECT max(pay) FROM (SELECT * FROM staff)", "mustBeLessThan": 11},
+    OWN | {"implementation": RECONCILE | {"measure": "sum", "column": "pay", "referenceColumn": "amount"}},
+    OWN | {"implementation": RECONCILE | {"measure": "rows", "key": "id", "referenceKey": "account"}},
+    OWN | {"implementation": {"check": "anomaly", "measure": "sum", "column": "pay"}},
+    OWN | {"implementation": {"check": "consistency", "condition": "pay < id"}},
+    {"type": "sql", "query": "SELECT count(CAST(code AS INT)) FROM staff WHERE id > 1", "mustBe": 0},
+]
+QUERIES = [
+    f"SELECT {columns} FROM {STAFF}" for columns in ["*", "max(pay), max(code)", "CAST(code AS INT)", "left_out"]
+]
+QUERIES += [f"SELECT s FROM {STAFF} s", f"SELECT * FROM {LEDGER}"]
+
+
+def is_marked(said):
+    text = said if isinstance(said, str) else json.dumps(said, default=str)
+    return PAY in text.replace(",", "") or CODE in text
+
+
+@pytest.fixture
+def planted(tmp_path, model, receiver):  # noqa: F811
+    """A certified table that the marked values have made fail. Only the steward is granted them."""
+    settings = f"gather_seconds = 0\n[webhooks.all]\nurl = '{receiver.url}'\nsecret_env = 'HOOK'\n"
+    settings += "[assistant]\nmodel = 'scripted'\n"
+    settings += f"url = 'http://127.0.0.1:{model.server_port}/v1/'\ntoken_env = 'KEY'\nsend_rows = true"
+    server = Server(tmp_path, settings, EVERY_ROLE, KEY=KEY, HOOK=SECRET, HALLMARK_LOG="trace")
+    with (tmp_path / "hallmark.toml").open("a") as file:
+        file.write("unmasked = ['steward@example.com']")
+
+    def load(staff, ledger):
+        (tmp_path / "lake/sales/staff.csv").write_text(f"id,pay,code,left_out\n{staff}")
+        (tmp_path / "lake/sales/ledger.csv").write_text(f"account,amount\n{ledger}")
+        server.measure("ledger")
+        return server.measure("staff")
+
+    with (tmp_path / "log").open("w") as server.log, server:
+        for table in ["staff", "ledger"]:
+            (tmp_path / f"lake/sales/{table}.csv").write_text("id\n")
+        server.put_contract(STAFF, contract(COLUMNS, RULES, name="staff"))
+        server.put_contract(LEDGER, contract([{"name": "account"} | RESTRICTED, {"name": "amount"}], name="ledger"))
+        assert load("1,0,a,b\n", "1,0\n")["outcome"] == "passed"
+        cert_id = server.run("owner", "cert", "request", STAFF, "--status", "certified")["cert_id"]
+        run = load(f"1,{PAY},{CODE},{CODE}\n2,0,{CODE},b\n", f"1,0\n{PAY},0\n")
+        server.run("steward", "cert", "review", cert_id, "--reason", "A look")
+        for sql in QUERIES[:2]:
+            server.run("steward", "cert", "exhibit", cert_id, sql)
+        report = server.run("auditor", "report", "record", "Q4", STAFF)
+        names = {
+            "fqn": STAFF,
+            "file": f"{STAFF}.svg",
+            "cert_id": cert_id,
+            "run": run["id"],
+            "recorded": report["report_id"],
+        }
+        names |= {"incident": server.get("incidents")["items"][0]["incident_id"], "today": run["started_at"][:10]}
+        yield server, names
+
+
+def readings(server, role, names):
+    """Each page and answer that an account can get about the table, by its address."""
+    for call, *_ in ROWS:
+        method, path = re.sub(r"\{fqn:\w+\}", "{fqn}", call).split()
+        if method == "GET" and set(re.findall(r"(\w+)\}", path)) <= set(names):
+            body = server.send(role, "GET", filled(path, names)).body
+            if body.startswith(b"PK"):
+                pack = zipfile.ZipFile(io.BytesIO(body))
+                body = b"".join(map(pack.read, pack.namelist()))
+            yield path, body.decode()
+    yield "certificate", b64decode(server.get(f"datasets/{STAFF}/certificate", role)["envelope"]["payload"]).decode()
+    yield "draft", server.send(role, "GET", f"/governance/contracts/{STAFF}/edit?profile=true").body.decode()
+    trial = urlencode({"text": contract(COLUMNS[:1], RULES[:1], name="staff"), "action": "try"})
+    yield "trial", server.send(role, "POST", f"/governance/contracts/{STAFF}/edit", trial, **FORM).body.decode()
+    for sql in QUERIES:
+        yield sql, server.send(role, "POST", "query", {"sql": sql}).body.decode()
+    tools = [(tool, {"fqn": STAFF}) for tool in ["describe_dataset", "explain_badge"]] + [
+        ("run_query", {"sql": QUERIES[0]})
+    ]
+    for tool, arguments in tools:
+        yield tool, connected(server, role, lambda client: client.call_tool(tool, arguments)).content[0].text  # noqa: B023
+
+
+def test_a_marked_value_reaches_only_the_account_that_is_granted_it(planted, model, receiver):  # noqa: F811
+    server, names = planted
+    marked = {role: {place for place, said in readings(server, role, names) if is_marked(said)} for role in EVERY_ROLE}
+    assert {"/api/v1/runs/{id:run}", "/runs/{id:run}", QUERIES[0], "run_query"} <= marked.pop("steward")
+    assert marked == {role: set() for role in marked}
+
+    for role in ["steward", "analyst"]:
+        model.script = [calls("explain_badge", {"fqn": STAFF}), *map(queries, QUERIES[:3]), says("It fails.")]
+        assert server.run(role, "ask", "What is wrong with staff?")["answer"] == "It fails."
+    eventually(lambda: any(b"at_risk" in body for *_, body in receiver.calls))
+    assert not is_marked(model.heard) and not is_marked(receiver.calls)
+    assert not is_marked((server.folder / "log").read_text())
