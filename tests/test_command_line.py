@@ -29,6 +29,8 @@ MORE = [
     "lineage load manifest.json",
     "lineage origins a.b.c",
     "policy preview a b=1",
+    "source attest a --statement b",
+    "source attest a --withdraw",
     "subscribe a.b.c --end",
 ]
 

@@ -100,7 +100,7 @@ def test_after_a_failover_that_loses_a_revocation_no_server_shows_the_badge(pair
             assert {own.problem() for own in answers} == {(503, "log_mismatch")}
             assert "hallmark_trusted 0" in server.send("admin", "GET", "/metrics").body.decode()
     hallmark.environment["STORE_PASSWORD"] = PASSWORD
-    hallmark.run("resume", "--home", ".", "--reason", "A failover", exits=0)
+    hallmark.run("resume", "--home", ".", "--reason", "A failover", "--keep-access", exits=0)
     with one:
         assert one.badge("orders") == "at_risk"
 

@@ -84,5 +84,5 @@ def test_the_gate_sees_a_commit_that_changes_only_the_schema(server):
     server.run("engineer", "dataset", "run", ORDERS)
     server.run("owner", "cert", "request", ORDERS, "--status", "certified")
     DeltaTable(server.folder / "lake/sales/orders").alter.add_columns(Field("more", "long"))
-    [objection] = server.run("analyst", "gate", ORDERS, "--measure", exits=1)["tables"][0]["objections"]
+    [objection] = server.run("engineer", "gate", ORDERS, "--measure", exits=1)["tables"][0]["objections"]
     assert objection["code"] == "schema_change"

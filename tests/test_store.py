@@ -93,7 +93,7 @@ def test_an_edited_row_is_found_and_a_backup_puts_it_right(hallmark, postgres, t
     postgres.sql(f"UPDATE {postgres.schema}.log SET entry = entry || ' ' WHERE position = 2")
     assert "entry 2" in hallmark.run(*VERIFY, exits=1).stdout
     hallmark.run("restore", "backup", "--home", ".", exits=0)
-    hallmark.run("resume", "--home", ".", "--reason", "An edit", exits=0)
+    hallmark.run("resume", "--home", ".", "--reason", "An edit", "--keep-access", exits=0)
     name_store(tmp_path, postgres)
     hallmark.run(*MOVE, exits=0)
     with server:

@@ -91,7 +91,7 @@ def test_a_rolled_back_database_is_named_and_not_served(hallmark, server):
     shutil.copy(server.folder / "earlier.db", server.folder / "hallmark.db")
     assert "rolled back behind its checkpoint" in hallmark.run(*VERIFY, exits=1).stdout
     assert "rolled back" in hallmark.run("serve", "--home", "home", "--listen", "127.0.0.1:0", exits=2).stderr
-    hallmark.run("resume", "--home", "home", "--reason", "A snapshot came back", exits=0)
+    hallmark.run("resume", "--home", "home", "--reason", "A snapshot came back", "--keep-access", exits=0)
     with server:
         assert [server.badge(table) for table in ["orders", "broken", "old"]] == ["at_risk"] * 3
 

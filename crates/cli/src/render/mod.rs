@@ -40,9 +40,10 @@ fn sample_line(sample: &CheckSample) -> String {
     format!("{}: {}", sample.at, values.join(", "))
 }
 
-/// One line of CSV, in which no cell is a formula.
+/// One line of CSV, in which no cell is a formula. A negative number stays a number.
 fn csv_line<'a>(cells: impl IntoIterator<Item = &'a str>) -> String {
-    let quote = |cell: &str| match spreadsheet::guard_formula(cell) {
+    let is_number = |cell: &str| hallmark_measure::spelling::number(cell).is_some();
+    let quote = |cell: &'a str| match if is_number(cell) { cell.into() } else { spreadsheet::guard_formula(cell) } {
         // A spreadsheet that splits on semicolons or tabs would find a new cell after one.
         cell if cell.contains([',', ';', '\t', '"', '\n', '\r']) => format!("\"{}\"", cell.replace('"', "\"\"")),
         cell => cell.into_owned(),

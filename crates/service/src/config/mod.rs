@@ -91,9 +91,9 @@ struct File {
     /// How long a server on a shared store may be silent before its work is taken over. 30 by default.
     #[schema(value_type = Option<u16>)]
     lease_seconds: Option<NonZeroU16>,
-    /// The folders in which an admin may add a source in the portal. None by default.
-    #[serde(default)]
-    source_folders: Vec<String>,
+    /// The folders in which an admin may add a source in the portal. By default, the folder that holds `.hallmark`, if that
+    /// is the server's own and is not in the user's home or the root. Otherwise none.
+    source_folders: Option<Vec<String>>,
     /// The places whose tables the server lists and measures. See [Databases and buckets](../sources.md).
     #[serde(default)]
     #[schema(value_type = BTreeMap<String, sources::Entry>)]
@@ -246,7 +246,10 @@ impl Config {
         };
         let mut config = Self {
             sources: Vec::new(),
-            source_folders: file.source_folders.iter().map(|folder| home.join(folder)).collect(),
+            source_folders: match file.source_folders {
+                Some(folders) => folders.iter().map(|folder| home.join(folder)).collect(),
+                None => project_folder(home).into_iter().collect(),
+            },
             policies: Policies::read(file.policies, file.default_policy, file.owner_alone)?,
             smtp: file.smtp.map(Spanned::into_inner),
             webhooks: file.webhooks.into_iter().map(|(name, hook)| (names::fold(name.get_ref()), hook)).collect(),
@@ -281,4 +284,13 @@ fn with_hint(message: &str) -> String {
         Some(key) => format!("there is no setting `{key}` here; {}", names::hint(key, quoted.collect::<Vec<_>>())),
         None => message.to_owned(),
     }
+}
+
+/// The folder that someone made for their tables and started a server in, as the tutorial does.
+fn project_folder(home: &Path) -> Option<PathBuf> {
+    let home = std::path::absolute(home).ok().filter(|home| home.ends_with(".hallmark"))?;
+    let is_project = |folder: &&Path| {
+        folder.parent().is_some() && std::env::home_dir().is_none_or(|users| !users.starts_with(folder))
+    };
+    home.parent().filter(is_project).map(Path::to_owned)
 }

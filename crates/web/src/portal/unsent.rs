@@ -19,9 +19,8 @@ struct Unsent {
 }
 
 /// `None` if the form, which was sent to `path`, holds nothing that would take time to type again.
-pub(super) fn page(path: &str, typed: &Typed) -> Option<Response> {
+pub(super) fn page(status: StatusCode, path: &str, typed: &Typed) -> Option<Response> {
     let texts: Vec<_> = WORTH_KEEPING.into_iter().filter_map(|name| typed.filled(name)).collect();
     let next = if path.starts_with("/portal/") { HOME } else { path };
-    (!texts.is_empty())
-        .then(|| show(StatusCode::FORBIDDEN, &Unsent { texts, sign_in: address::link("/sign-in", [("next", next)]) }))
+    (!texts.is_empty()).then(|| show(status, &Unsent { texts, sign_in: address::link("/sign-in", [("next", next)]) }))
 }

@@ -1,6 +1,7 @@
 //! Who is looking at a page, and what they have sent from one.
 
 use axum::extract::{FromRequest, FromRequestParts, RawPathParams, Request};
+use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Redirect, Response};
 use chrono::{DateTime, Utc};
@@ -133,14 +134,19 @@ impl FromRequest<App> for Sender {
             (parts.uri.path().to_owned(), Typed::from_request(Request::from_parts(parts, body), app).await);
         let viewer = match viewer {
             Err(redirect) if redirect.status().is_redirection() => {
-                return Err(typed.ok().and_then(|typed| unsent::page(&path, &typed)).unwrap_or(redirect));
+                return Err(typed
+                    .ok()
+                    .and_then(|typed| unsent::page(StatusCode::UNAUTHORIZED, &path, &typed))
+                    .unwrap_or(redirect));
             }
             viewer => viewer?,
         };
         let typed = typed.map_err(IntoResponse::into_response)?;
         if sha256(typed.get("form_token")) != sha256(viewer.form_token()) {
             // As when they have signed in again in another tab.
-            return Err(unsent::page(&path, &typed).unwrap_or_else(|| foreign_form().into_response()));
+            return Err(
+                unsent::page(StatusCode::FORBIDDEN, &path, &typed).unwrap_or_else(|| foreign_form().into_response())
+            );
         }
         Ok(Self(Viewer { typed, has_sent: true, notice: None, ..viewer }))
     }

@@ -37,7 +37,8 @@ pub async fn source(viewer: Viewer) -> Result<Sheet> {
             .help("Such as `s3://bucket/lake`."),
         Kind::Check.field("origin", "Lineage may end here: each of its tables is an origin").on(own.is_origin),
     ];
-    let intro = "A folder of CSV, JSON Lines, Excel, Parquet or Delta tables. The server only reads it.";
+    let intro = "A folder of CSV, JSON Lines, Excel, Parquet or Delta tables, which the server only reads. It must be beside \
+        `.hallmark`, or within the `source_folders` that `hallmark.toml` lists.";
     Ok(Sheet::new(if is_new { "Add a source" } else { "Edit the source" }, intro, "Save", SOURCES.to_owned(), fields))
 }
 
