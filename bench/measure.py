@@ -1,4 +1,4 @@
-"""Times Hallmark and DuckDB as whole processes, in turn, and prints the rows of docs/performance.md."""
+"""Times Hallmark and DuckDB as whole processes, in turn, and prints the rows of docs/concepts/performance.md."""
 
 import argparse
 import json

@@ -27,13 +27,17 @@ def on_files(hallmark, tables, text, now=NOW):
 
 
 def assert_alike(report, expected):
-    said, found, wanted = {own["id"]: own["message"] for own in report["checks"]}, verdicts(report), verdicts(expected)
+    said, found, wanted = (
+        {check["id"]: check["message"] for check in report["checks"]},
+        verdicts(report),
+        verdicts(expected),
+    )
     assert found.keys() == wanted.keys()
     if unlike := [f"{id}: {found[id]}, not {wanted[id]}: {said[id]}" for id in found if found[id] != wanted[id]]:
         pytest.fail("\n".join(unlike))
 
 
-@on("s3", "postgres", "spark", "trino")
+@on("s3", "postgres", "sqlite", "spark", "trino")
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_a_case_gives_its_stated_result(hallmark, engine, case):
     """A case's CSV becomes columns of text."""
@@ -43,7 +47,7 @@ def test_a_case_gives_its_stated_result(hallmark, engine, case):
         table = pa.csv.read_csv(io.BytesIO(case["csv"].encode()), convert_options=options)
     else:
         table = pa.table(duckdb.sql(case["parquet"]))
-    properties = [own | ({"physicalType": "string"} if "csv" in case else {}) for own in case["properties"]]
+    properties = [column | ({"physicalType": "string"} if "csv" in case else {}) for column in case["properties"]]
     text = contract(properties, case.get("quality"), case.get("sla"))
     checks = hallmark.check(engine.load(t=table), text, "--now", case.get("now", NOW), exits=case["exit"])["checks"]
     for kind, column, outcome, value in case["expect"]:
@@ -51,7 +55,7 @@ def test_a_case_gives_its_stated_result(hallmark, engine, case):
         assert [(check["outcome"], check["value"]) for check in found] == [(outcome, value)]
 
 
-@on("s3", *DATABASES)
+@on("s3", "sqlite", *DATABASES)
 def test_the_flights_have_their_known_faults(hallmark, engine):
     paths = {name: next(FLIGHTS.glob(f"{name}.csv*")) for name in ["flights", "airlines", "airports", "planes"]}
     tables = {name: pa.csv.read_csv(path) for name, path in paths.items()}
@@ -67,8 +71,8 @@ def test_the_flights_have_their_known_faults(hallmark, engine):
 
 @pytest.mark.parametrize(
     ("engine", "seed"),
-    [(own, SEED) for own in ["s3", "postgres", "spark", "trino"]]
-    + [(own, SEED + 1) for own in ["postgres", "databricks"]],
+    [(name, SEED) for name in ["s3", "postgres", "spark", "trino"]]
+    + [(name, SEED + 1) for name in ["postgres", "databricks"]],
     indirect=["engine"],
 )
 def test_random_tables_give_the_values_that_files_do(hallmark, engine, seed):
@@ -76,6 +80,17 @@ def test_random_tables_give_the_values_that_files_do(hallmark, engine, seed):
     expected = on_files(hallmark, tables, text)
     assert not [check["message"] for check in expected["checks"] if check["outcome"] == "error"]
     assert_alike(hallmark.check(engine.load(**tables), text, "--now", NOW), expected)
+
+
+@on("sqlite")
+@pytest.mark.parametrize("seed", [SEED, SEED + 1])
+def test_random_tables_without_nested_columns_give_the_values_that_files_do(hallmark, engine, seed):
+    """SQLite has no nested types, and a SQL rule's own arithmetic there is in doubles."""
+    nested, (properties, quality, sla) = ["tags", "vector", "place"], random_tables.rules(seed)
+    tables = {name: table.drop_columns(nested) for name, table in random_tables.tables(seed).items()}
+    properties = [column for column in properties if column["name"] not in nested]
+    text = contract(properties, [rule for rule in quality if rule.get("id") != "summed"], sla)
+    assert_alike(hallmark.check(engine.load(**tables), text, "--now", NOW), on_files(hallmark, tables, text))
 
 
 @on("spark", "trino")
@@ -154,9 +169,9 @@ def test_json_in_postgresql_gives_the_values_that_json_lines_do(hallmark, engine
     assert_alike(hallmark.check(url, text, exits=1), hallmark.check("t.jsonl", text, exits=1))
 
 
-SPACES = [own for own in map(chr, range(sys.maxunicode)) if own.isspace()] + ["\u200b", "\ufeff"]
+SPACES = [space for space in map(chr, range(sys.maxunicode)) if space.isspace()] + ["\u200b", "\ufeff"]
 SPELLINGS = {
-    "id": [f"{own}ID" for own in SPACES] + [f"id{own}" for own in SPACES] + ["İd", "\u0131d"],
+    "id": [f"{space}ID" for space in SPACES] + [f"id{space}" for space in SPACES] + ["İd", "\u0131d"],
     "İd": ["İD", "i\u0307D", "I\u0307d", "Id"],
     "straße": ["STRAẞE", "STRAßE", "STRASSE", "\u017ftraße"],
     "k": ["K", "\u212a"],

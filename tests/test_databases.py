@@ -38,7 +38,7 @@ def started(hallmark, url, text, *more):
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
 
 
-@on("s3", *DATABASES)
+@on("s3", "sqlite", *DATABASES)
 def test_a_draft_is_valid_odcs_names_its_server_and_passes(hallmark, engine):
     orders = ORDERS.rename_columns(["id", "customer_id", "note"])
     draft = hallmark.run("init", engine.load(orders=orders, customers=CUSTOMERS), exits=0).stdout
@@ -74,7 +74,7 @@ def test_names_and_values_stay_names_and_values_and_no_message_quotes_a_cell(hal
     assert not any(value in json.dumps(report) for value in ["it's", "private"])
 
 
-@on("postgres", "spark", "trino")
+@on("postgres", "sqlite", "spark", "trino")
 def test_every_failing_row_is_listed(hallmark, engine):
     url = engine.load(t=pa.table({"id": [1, 1, 1, None, 9], "n": range(5)}), customers=CUSTOMERS)
     rules = [UNIQUE[0] | {"required": True, "relationships": [{"to": "customers.id"}]}]
@@ -87,7 +87,7 @@ def test_every_failing_row_is_listed(hallmark, engine):
 @on("s3", "postgres", "spark", "databricks")
 def test_wrong_credentials_are_an_error_that_hides_them(hallmark, engine):
     url = engine.load(t=CUSTOMERS)
-    hallmark.environment = {key: own.replace("s3cret", "wr0ng") for key, own in engine.environment.items()}
+    hallmark.environment = {key: value.replace("s3cret", "wr0ng") for key, value in engine.environment.items()}
     (hallmark.folder / "c.yaml").write_text(contract(UNIQUE))
     ran = hallmark.run("check", "c.yaml", "--data", url, exits=2)
     assert any(words in ran.stderr for words in ["authentication failed", "refuses the credentials", "Signature"])
@@ -154,7 +154,7 @@ def test_an_array_of_several_dimensions_is_an_error_and_a_composite_item_is_one_
     ]
     report = hallmark.check(url, contract(properties))
     errors = ["t.grid.minItems", "t.grid[].required", "t.grid[].unique", "t.v.dimensions", "t.v.normalized"]
-    faults = {id: own for id, own in verdicts(report).items() if own[0] != "passed"}
+    faults = {id: verdict for id, verdict in verdicts(report).items() if verdict[0] != "passed"}
     assert faults == dict.fromkeys(errors, ("error", None)) | {"t.pairs[].required": ("failed", 1)}
     assert "in 1 row, `grid` is an array of several dimensions" in causes(report)
 
@@ -166,7 +166,7 @@ def test_a_json_member_that_has_two_spellings_and_not_the_contracts_is_an_error(
     members = [{"name": name, "logicalType": "integer", "logicalTypeOptions": {"minimum": 0}} for name in ["id", "n"]]
     rules = {"logicalType": "object", "properties": members}
     report = hallmark.check(url, contract([{"name": "one"} | rules, {"name": "many", "items": rules}]), exits=2)
-    found = [verdicts(report)[f"t.{own}.minimum"][0] for own in ["one.id", "many.id", "one.n", "many.n"]]
+    found = [verdicts(report)[f"t.{path}.minimum"][0] for path in ["one.id", "many.id", "one.n", "many.n"]]
     assert found == ["error", "error", "passed", "passed"] and "several members that might be `id`" in causes(report)
 
 
@@ -234,7 +234,9 @@ def test_postgresqls_own_types_are_drafted_and_checked(hallmark, engine):
         CREATE VIEW v AS SELECT * FROM t""")
     hallmark.check(url, hallmark.run("init", url, exits=0).stdout, exits=0)
     options = {"u": {"format": "uuid"}, "ip": {"format": "ipv4"}, "c": {"minLength": 3}, "m": {"pattern": "a"}}
-    properties = [{"name": name, "logicalType": "string", "logicalTypeOptions": own} for name, own in options.items()]
+    properties = [
+        {"name": name, "logicalType": "string", "logicalTypeOptions": option} for name, option in options.items()
+    ]
     properties += [
         {"name": "n", "logicalType": "number", "logicalTypeOptions": {"minimum": 0}},
         {"name": "j", "logicalType": "object", "properties": [{"name": "a", "logicalType": "integer"}]},
@@ -243,7 +245,9 @@ def test_postgresqls_own_types_are_drafted_and_checked(hallmark, engine):
     ]
     found = verdicts(hallmark.check(url, contract(properties, name="v"), exits=1))
     faults = ["v.c.minLength", "v.m.pattern", "v.n.minimum", "v.j.a.type", "v.pr.required"]
-    assert {id: own for id, own in found.items() if own[0] != "passed"} == dict.fromkeys(faults, ("failed", 1))
+    assert {id: verdict for id, verdict in found.items() if verdict[0] != "passed"} == dict.fromkeys(
+        faults, ("failed", 1)
+    )
 
 
 @on("postgres", "spark", "trino")
@@ -262,7 +266,7 @@ def test_a_time_outside_the_calendar_passes_no_rule_on_waiting(hallmark, engine,
         {"check": "delay", "from": "a", "to": "b", "statistic": "worst"},
     ]
     custom = {"type": "custom", "engine": "hallmark"}
-    rules = [custom | {"id": own["check"], "implementation": own | {"mustBeLessThan": "1h"}} for own in rules]
+    rules = [custom | {"id": rule["check"], "implementation": rule | {"mustBeLessThan": "1h"}} for rule in rules]
     found = verdicts(hallmark.check(url, contract([{"name": "a"}, {"name": "b"}], rules)))
     assert (found["backlog"][0], found["delay"][0]) == ("error", "error" if "infinity" in long_ago else "failed")
 
@@ -272,7 +276,7 @@ def test_a_draft_of_a_schema_leaves_out_what_cannot_be_read_and_says_so(hallmark
     url = engine.load(t=CUSTOMERS)
     engine.sql(f"CREATE MATERIALIZED VIEW {engine.schema}.later AS SELECT 1 AS n WITH NO DATA")
     ran = hallmark.run("init", url, exits=0)
-    assert [own["name"] for own in yaml.safe_load(ran.stdout)["schema"]] == ["t"]
+    assert [table["name"] for table in yaml.safe_load(ran.stdout)["schema"]] == ["t"]
     assert "`later` cannot be read" in ran.stderr and "not been populated" in ran.stderr
     assert "`later`" in hallmark.run("init", url, "--table", "t", "--table", "later", exits=2).stderr
 
@@ -306,8 +310,8 @@ def test_a_table_is_reconciled_with_one_in_another_source(hallmark, engine, post
     ]
     reference = {"check": "reconcile", "reference": f"books.{postgres.schema}.ledger"}
     rules = [
-        {"id": own["measure"], "type": "custom", "engine": "hallmark", "implementation": reference | own}
-        for own in rules
+        {"id": rule["measure"], "type": "custom", "engine": "hallmark", "implementation": reference | rule}
+        for rule in rules
     ]
     books = {"server": "books", "type": "custom", "location": f"{postgres.address}/postgres"}
     report = hallmark.check(url, contract([{"name": "id"}], rules) + yaml.safe_dump({"servers": [books]}), exits=1)

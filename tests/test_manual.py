@@ -38,7 +38,7 @@ def shell(folder, script, **environment):
 
 @pytest.mark.parametrize("own_table", [None, "planes.csv"])
 def test_the_tutorial_says_what_happens(tmp_path, own_table):
-    steps = blocks("docs/tutorial.md")
+    steps = blocks("docs/getting-started/tutorial.md")
     script = "".join(text if kind == "sh" else "echo ==== \n" for kind, text in steps)
     if own_table:
         script = re.sub(r"printf .* >", f"cat '{ROOT}/tests/data/flights/{own_table}' >", script, count=1)
@@ -70,7 +70,7 @@ def test_the_guide_answers_every_reason_that_a_badge_can_give():
     source = ROOT / "crates/governance/src"
     codes = re.findall(r'\(\s*"([a-z]+_[a-z_]+)",', (source / "standing.rs").read_text())
     codes += re.findall(r'Self::\w+ => "(\w+)"', (source / "triggers.rs").read_text())
-    guided = re.findall(r"(?m)^\| `(\w+)` \|", (ROOT / "docs/roles.md").read_text())
+    guided = re.findall(r"(?m)^\| `(\w+)` \|", (ROOT / "docs/guides/roles.md").read_text())
     assert set(guided) == set(codes) - {"review_date"}
 
 

@@ -46,7 +46,7 @@ def test_a_home_is_moved_with_its_log_and_goes_on(hallmark, postgres, tmp_path):
         request = {"table_fqn": "elsewhere.sales.Å", "status": "certified", "notes": "\ufdd00 é \U0001f600"}
         server.send("owner", "POST", "certifications", request).ok()
         paths = ["changes", "certifications", "accounts", "datasets/lake.sales.orders/runs"]
-        before, key, kept = [server.get(own) for own in paths], server.text("log/key"), server.text("log/checkpoint")
+        before, key, kept = [server.get(path) for path in paths], server.text("log/key"), server.text("log/checkpoint")
         assert "first name the store" in hallmark.run(*MOVE, exits=2).stderr
         name_store(tmp_path, postgres)
         hallmark.run(*MOVE, exits=2)
@@ -54,7 +54,7 @@ def test_a_home_is_moved_with_its_log_and_goes_on(hallmark, postgres, tmp_path):
     assert f"{kept.split()[1]} entries" in hallmark.run(*MOVE, exits=0).stdout
     (tmp_path / "hallmark.db.moved").unlink()
     with server:
-        assert [server.get(own) for own in paths] == before
+        assert [server.get(path) for path in paths] == before
         verify_bundle(server.get("datasets/lake.sales.orders/certificate"), key.strip(), datetime.now(UTC))
         server.certify("refunds")
         verify_extension(kept, server.get(f"log/proofs/consistency?from={kept.split()[1]}"), key.strip())
@@ -62,7 +62,7 @@ def test_a_home_is_moved_with_its_log_and_goes_on(hallmark, postgres, tmp_path):
     assert not (tmp_path / "hallmark.db").exists()
 
 
-@pytest.mark.parametrize("home", sorted((ROOT / "tests/data/homes").glob("*/")), ids=lambda own: own.name)
+@pytest.mark.parametrize("home", sorted((ROOT / "tests/data/homes").glob("*/")), ids=lambda path: path.name)
 def test_what_each_release_stored_is_moved_whole(hallmark, postgres, tmp_path, home):
     shutil.copytree(home, tmp_path, dirs_exist_ok=True)
     name_store(tmp_path, postgres)
@@ -70,6 +70,28 @@ def test_what_each_release_stored_is_moved_whole(hallmark, postgres, tmp_path, h
     hallmark.run(*VERIFY, exits=0)
     [[entries]] = postgres.sql(f"SELECT count(*) FROM {postgres.schema}.log")
     assert entries >= len(json.loads((home / "changes.json").read_text())["items"]) > 0
+
+
+@pytest.mark.parametrize(
+    "dump", sorted((ROOT / "tests/data/homes").glob("*/postgres.sql")), ids=lambda path: path.parent.name
+)
+def test_what_each_release_stored_in_postgresql_opens_whole_and_goes_on(hallmark, postgres, tmp_path, dump):
+    shutil.copytree(dump.parent, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("hallmark.db"))
+    name_store(tmp_path, postgres)
+    postgres.sql(f"SET search_path = {postgres.schema}; {dump.read_text()}")
+    hallmark.run(*VERIFY, exits=0)
+    stored = json.loads((dump.parent / "changes.json").read_text())["items"]
+    certificate = json.loads((dump.parent / "bundle.json").read_text())["envelope"]
+    server = Server(
+        tmp_path, (tmp_path / "hallmark.toml").read_text().split("[sources")[0], [], STORE_PASSWORD=PASSWORD
+    )
+    server.tokens["owner"] = (dump.parent / "token").read_text()
+    with server:
+        found = server.get(f"changes?cursor={len(stored)}", "owner")["items"]
+        assert [{key: new[key] for key in old} for new, old in zip(found, stored, strict=True)] == stored
+        assert server.get("datasets/lake.sales.orders/certificate", "owner")["envelope"] == certificate
+        assert server.send("owner", "POST", "datasets/lake.sales.orders/runs?wait=true").ok()["outcome"] == "passed"
+    hallmark.run(*VERIFY, exits=0)
 
 
 def test_nothing_is_moved_over_another_log_and_no_new_folder_signs_for_it(hallmark, postgres, tmp_path):
@@ -109,7 +131,7 @@ def test_while_the_database_is_away_the_answer_is_503_and_then_the_server_recove
         postgres.stop()
         try:
             answers = [server.send("admin", "GET", path) for path in [badge, "/readyz", "datasets"]]
-            assert {own.problem() for own in answers} == {(503, "store_unavailable")}
+            assert {answer.problem() for answer in answers} == {(503, "store_unavailable")}
             assert server.send("admin", "GET", "/governance").status == 503 and server.text("/healthz")
         finally:
             postgres.resume()

@@ -27,7 +27,7 @@ def test_a_draft_is_valid(hallmark, data):
 def test_the_demos_contracts_and_the_references_examples_are_valid():
     for path in (ROOT / "crates/cli/src/demo").glob("*.yaml"):
         validate(yaml.safe_load(path.read_text()))
-    examples = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/rules.md").read_text(), re.DOTALL)
+    examples = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/reference/rules.md").read_text(), re.DOTALL)
     assert examples
     for example in map(yaml.safe_load, examples):
         document = yaml.safe_load(contract([], sla=example.pop("slaProperties", None)))

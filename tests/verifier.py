@@ -1,4 +1,4 @@
-"""A verifier of bundles, audit packs and consistency proofs, written from docs/certificates.md alone."""
+"""A verifier of bundles, audit packs and consistency proofs, written from docs/concepts/certificates.md alone."""
 
 import base64
 import io

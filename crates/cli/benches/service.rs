@@ -66,7 +66,7 @@ fn main() {
     assert!(server.wait().unwrap().success());
 }
 
-/// `HALLMARK_BENCH_ESTATE` is `measured`, `traced` or `imported`, as docs/benchmarks.md describes.
+/// `HALLMARK_BENCH_ESTATE` is `measured`, `traced` or `imported`, as docs/reference/benchmarks.md describes.
 async fn certify(home: &Path, tables: usize) {
     for table in 0..tables {
         let path = home.join(name(table).replace('.', "/")).with_extension("csv");
@@ -76,8 +76,13 @@ async fn certify(home: &Path, tables: usize) {
     std::fs::write(home.join("hallmark.toml"), settings).unwrap();
     let clock = estate::Clock::at(Utc::now());
     let app = estate::open(home, &clock).await;
-    let token = app.add_account(OWNER, &[Role::Owner, Role::Admin, Role::Engineer], &[], false, 9).await.unwrap().token;
-    let owner = app.actor_of_token(&token).await.unwrap();
+    let token = app
+        .identity
+        .add_account(OWNER, &[Role::Owner, Role::Admin, Role::Engineer], &[], false, 9)
+        .await
+        .unwrap()
+        .token;
+    let owner = app.identity.actor_of_token(&token).await.unwrap();
     let (traced, measured) = match std::env::var("HALLMARK_BENCH_ESTATE").as_deref().unwrap_or("measured") {
         "measured" => (0, tables),
         "traced" => (tables, tables),
@@ -86,20 +91,20 @@ async fn certify(home: &Path, tables: usize) {
     };
     for batch in (measured..tables).collect::<Vec<_>>().chunks(5000) {
         let rows: String = batch.iter().map(|table| format!("{},certified,{OWNER}\n", name(*table))).collect();
-        app.import(&owner, format!("table_fqn,status,owner\n{rows}").as_bytes(), false).await.unwrap();
+        app.certification.import(&owner, format!("table_fqn,status,owner\n{rows}").as_bytes(), false).await.unwrap();
     }
     let events: Vec<_> = (0..traced).filter_map(|table| estate::lineage(table, app.moment().now)).collect();
     for batch in events.chunks(1000) {
         let batch = batch.iter().map(|event| serde_json::value::to_raw_value(event).unwrap());
-        app.take_events(&owner, batch.collect()).await.unwrap();
+        app.lineage.take_events(&owner, batch.collect()).await.unwrap();
     }
     clock.turn_to(Utc::now());
     for table in 0..measured {
-        app.put_contract(&owner, &name(table), estate::contract(table).as_bytes()).await.unwrap();
-        app.run_and_wait(&owner, &name(table)).await.unwrap();
+        app.contracts.put_contract(&owner, &name(table), estate::contract(table).as_bytes()).await.unwrap();
+        app.runs.run_and_wait(&owner, &name(table)).await.unwrap();
         let status = Some("certified".to_owned());
         let request = NewCertification { table_fqn: name(table), status, ..NewCertification::default() };
-        app.request_certification(&owner, request).await.unwrap();
+        app.certification.request_certification(&owner, request).await.unwrap();
     }
     app.close().await;
     std::fs::write(home.join("token"), token).unwrap();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use hallmark_lineage::dbt::Artifacts;
-use hallmark_measure::encoding;
+use hallmark_text::encoding;
 use reqwest::Method;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};

@@ -1,15 +1,11 @@
 //! The `hallmark` binary: wires the crates together, and turns outcomes into exit codes.
 
+mod args;
 mod client;
 mod commands;
 mod connections;
-mod crossing;
-mod data;
 mod demo;
-mod federation;
-mod folders;
-mod heap;
-mod interrupt;
+mod exit;
 mod lineage_files;
 mod output;
 mod publish;
@@ -21,33 +17,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::commands::Command;
-
-/// Dataset certification: measure a table against its contract, approve it on the evidence, and sign its badge.
-#[derive(Parser)]
-#[command(
-    version,
-    max_term_width = 100,
-    after_help = "Exit codes: 0 passed; 1 the data, gate or proof failed; 2 could not run.\nCommands that talk to a server read HALLMARK_URL and HALLMARK_TOKEN."
-)]
-struct Cli {
-    #[command(subcommand)]
-    command: Command,
-}
-
-/// How a command ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Exit {
-    Passed = 0,
-    Failed = 1,
-    CouldNotRun = 2,
-}
-
-impl Exit {
-    fn of(has_passed: bool) -> Self {
-        if has_passed { Self::Passed } else { Self::Failed }
-    }
-}
+use crate::commands::Cli;
+use crate::exit::Exit;
 
 fn main() -> ExitCode {
     let command = Cli::parse().command;

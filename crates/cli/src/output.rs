@@ -51,11 +51,11 @@ impl Progress {
         Self(ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())))
     }
 
-    pub fn reporter(&self) -> Option<hallmark_scan::Progress> {
+    pub fn reporter(&self) -> Option<hallmark_sources::Progress> {
         let (bar, started) = (self.0.clone(), Instant::now());
         let report = move |path: &Path, done, total| {
             if started.elapsed() > Duration::from_millis(300) {
-                bar.set_message(printable(&hallmark_scan::table_name(path)));
+                bar.set_message(printable(&hallmark_sources::table_name(path)));
                 bar.set_length(total);
                 bar.set_position(done);
             }

@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow, bail, ensure};
 use hallmark_contract::{Contract, DaysOff, Report};
 use hallmark_governance::{Fqn, Refresh};
-use hallmark_measure::{names, words};
+use hallmark_text::{names, words};
 use reqwest::Method;
 use serde_json::Value;
 

@@ -8,17 +8,16 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use chrono::Utc;
 use hallmark_service::{App, Config, Error};
+use hallmark_sources::{Worker, signals};
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tracing_subscriber::EnvFilter;
-
-use crate::folders::Folders;
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
 const TICK: Duration = Duration::from_secs(1);
 /// How often the server audits itself, thins old runs and looks at certified versions.
 const HOUSEKEEPING: Duration = Duration::from_secs(6 * 3600);
-const TRIMMING: Duration = Duration::from_secs(2);
+
 /// How long runs in progress may take to finish, once the server is told to stop.
 const DRAINING: Duration = Duration::from_secs(20);
 /// How long requests may take after that.
@@ -39,15 +38,19 @@ pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
         "" | "text" => log.try_init(),
         _ => anyhow::bail!("HALLMARK_LOG_FORMAT is `text` or `json`"),
     };
-    crate::heap::keep_little_spare();
+
     let runtime = tokio::runtime::Runtime::new()?;
     let result = runtime.block_on(work);
     runtime.shutdown_timeout(GRACE);
     result
 }
 
+pub fn load_config(home: &Path) -> Result<Config> {
+    Config::load(home, hallmark_sources::parse).map_err(anyhow::Error::msg)
+}
+
 pub async fn open(home: &Path, config: Config) -> Result<App> {
-    Ok(App::open(home, config, Arc::new(Folders::new()?), Arc::new(Utc::now)).await?)
+    Ok(App::open(home, config, Arc::new(Worker::in_child_process()?), Arc::new(Utc::now)).await?)
 }
 
 /// Listens, and gives the address at which a browser on this machine finds the server.
@@ -63,14 +66,14 @@ pub async fn listen(address: &str) -> Result<(TcpListener, String)> {
 pub async fn serve(app: App, listener: TcpListener) -> Result<()> {
     let schedule = |app: App| async move {
         loop {
-            app.tick().await;
+            app.scheduler.tick().await;
             tokio::time::sleep(TICK).await;
         }
     };
     // Apart from the schedule, so that a revocation is not held up while a thousand tables are attended to.
     let post = |app: App| async move {
         loop {
-            match app.deliver().await {
+            match app.notifications.deliver().await {
                 // The schedule says so, once.
                 Ok(_) | Err(Error::StoreUnavailable) => {}
                 Err(error) => tracing::error!("the outbox cannot be read: {error}"),
@@ -81,6 +84,7 @@ pub async fn serve(app: App, listener: TcpListener) -> Result<()> {
     let pages = |app: App| async move {
         loop {
             let prepared = app
+                .scheduler
                 .prepare_pages()
                 .await
                 .inspect_err(|error| tracing::error!("the portal's lists cannot be made: {error}"));
@@ -89,8 +93,11 @@ pub async fn serve(app: App, listener: TcpListener) -> Result<()> {
     };
     let house = |app: App| async move {
         for turn in 0.. {
-            let _ =
-                app.keep_house(turn == 0).await.inspect_err(|error| tracing::error!("housekeeping failed: {error}"));
+            let _ = app
+                .scheduler
+                .keep_house(turn == 0)
+                .await
+                .inspect_err(|error| tracing::error!("housekeeping failed: {error}"));
             tokio::time::sleep(HOUSEKEEPING).await;
         }
     };
@@ -110,14 +117,9 @@ pub async fn serve(app: App, listener: TcpListener) -> Result<()> {
     duties.spawn(post(app.clone()));
     duties.spawn(pages(app.clone()));
     duties.spawn(house(app.clone()));
-    duties.spawn(async {
-        loop {
-            tokio::time::sleep(TRIMMING).await;
-            let _ = tokio::task::spawn_blocking(crate::heap::trim).await;
-        }
-    });
+
     let stopping = async {
-        stopped().await;
+        signals::stop_signal().await;
         app.begin_to_stop();
         let end = Instant::now() + DRAINING;
         while app.runs_in_progress() > 0 && Instant::now() < end {
@@ -136,12 +138,4 @@ pub async fn serve(app: App, listener: TcpListener) -> Result<()> {
     duties.shutdown().await;
     let _ = tokio::time::timeout(GRACE, app.close()).await;
     Ok(())
-}
-
-pub async fn stopped() {
-    #[cfg(unix)]
-    if let Ok(mut terminated) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
-        return tokio::select! { _ = terminated.recv() => (), _ = tokio::signal::ctrl_c() => () };
-    }
-    let _ = tokio::signal::ctrl_c().await;
 }

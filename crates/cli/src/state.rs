@@ -1,12 +1,14 @@
 //! What `--state` keeps for each contract: a file with one observation on each line, and a folder for the scan.
 
-use std::fs::{self, OpenOptions};
+use std::fs::{
+    OpenOptions, {self},
+};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use hallmark_contract::{Contract, Observation, Report};
-use hallmark_measure::words;
+use hallmark_text::words;
 
 use crate::output;
 

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use chrono::{DateTime, NaiveTime, TimeDelta, Utc};
 use hallmark_measure::{Comparison, Field, Kind, Limits, Operation, Pattern, Predicate, Term, Value, spelling};
-use sqlparser::ast::{self, BinaryOperator as Op, Expr, UnaryOperator};
+use sqlparser::ast::{
+    BinaryOperator as Op, Expr, UnaryOperator, {self},
+};
 use sqlparser::dialect::GenericDialect;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::Token;

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use chrono_tz::Tz;
-use hallmark_measure::names::{self, Match};
 use hallmark_measure::{DataType, DecimalMark, Kind, Reading, Step, Wanted};
+use hallmark_text::names::{
+    Match, {self},
+};
 
 use crate::rules::Rule;
 

@@ -1,7 +1,8 @@
 //! Lengths of time as contracts write them.
 
 use chrono::TimeDelta;
-use hallmark_measure::{BigDecimal, names, spelling};
+use hallmark_measure::{BigDecimal, spelling};
+use hallmark_text::names;
 
 use crate::Problem;
 use crate::yaml::Node;

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use hallmark_measure::{Mask, names};
+use hallmark_measure::Mask;
+use hallmark_text::names;
 use serde::{Deserialize, Serialize};
 
 use crate::{Contract, LogicalType};

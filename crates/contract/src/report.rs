@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
-use hallmark_measure::{Exemption, Snapshot, words};
+use hallmark_measure::{Exemption, Snapshot};
+use hallmark_text::words;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

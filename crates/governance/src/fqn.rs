@@ -1,7 +1,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use hallmark_measure::names;
+use hallmark_text::names;
 use serde::{Deserialize, Serialize};
 
 const MOST_CHARACTERS: usize = 255;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
 use compact_str::CompactString;
-use hallmark_measure::names;
+use hallmark_text::names;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -8,17 +8,15 @@ pub mod dbt;
 mod graph;
 mod name;
 mod openlineage;
-mod sharing;
 pub mod sql;
 mod version;
 
 pub use claim::{Authority, Claim, Column, Description, Field, Job, Output, Sql, Test};
 pub use graph::{
-    Affected, Builder, ColumnPath, Ending, Fault, Graph, Hop, Input, Link, Mismatch, Overview, Producer, Unmatched,
+    Affected, ColumnPath, Ending, Fault, Graph, Hop, Input, Link, Mismatch, Overview, Producer, Unmatched,
 };
 pub use name::{Name, Naming, SourceNames};
 pub use openlineage::Run;
-pub use sharing::SharingMap;
 pub use version::of_sql as version_of_sql;
 
 /// Stands for all the columns of a table, as what `count(*)` depends on.

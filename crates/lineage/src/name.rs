@@ -3,7 +3,7 @@
 use std::fmt;
 
 use hallmark_governance::Fqn;
-use hallmark_measure::names;
+use hallmark_text::names;
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 

@@ -2,6 +2,8 @@
 //!
 //! A rule lowers to [`Metric`]s over [`Field`]s. A [`Source`] measures metrics and never sees a rule.
 
+mod ascii_pattern;
+mod error;
 mod field;
 mod limits;
 mod mask;
@@ -10,18 +12,13 @@ mod pattern;
 mod predicate;
 mod schema;
 mod source;
-mod stencil;
 mod value;
+mod version;
 
-pub mod encoding;
-pub mod names;
-pub mod postgres_tls;
 pub mod spelling;
-pub mod spreadsheet;
-pub mod tags;
-pub mod words;
 
 pub use bigdecimal::BigDecimal;
+pub use error::SourceError;
 pub use field::{DecimalMark, Field, Step};
 pub use limits::Limits;
 pub use mask::Mask;
@@ -31,6 +28,7 @@ pub use predicate::{Comparison, Operation, Predicate, Term};
 pub use schema::{Column, DataType, Kind};
 pub use source::{
     Covers, Exemption, LastChange, Measured, Reading, Remarks, Request, SAMPLE_LIMIT, Sample, Snapshot, Source,
-    SourceError, TableId, TableInfo, Wanted,
+    TableId, TableInfo, TableName, Wanted,
 };
 pub use value::Value;
+pub use version::{At, Commit};

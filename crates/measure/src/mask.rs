@@ -1,8 +1,7 @@
 use std::collections::BTreeSet;
 
+use hallmark_text::{names, words};
 use serde::{Deserialize, Serialize};
-
-use crate::{names, words};
 
 /// The columns of a table that one account sees only as `***`. By default, none.
 ///

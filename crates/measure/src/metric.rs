@@ -15,11 +15,11 @@ pub enum Metric {
     /// The exact sum, which is 0 on no rows. A float adds its shortest decimal spelling; NaN or infinity gives NaN.
     Sum(Field, Predicate),
     /// The rows beyond the first of each key.
-    Surplus(Key),
+    DuplicateCount(Key),
     /// The rows whose key is not among the keys of the parent table.
     Orphans { key: Key, parent: TableId, parent_key: Key },
     /// The number of distinct values of the term, with the rows of each; NULL if there are more than `most`.
-    Tally { term: Term, filter: Predicate, most: usize },
+    ValueCounts { term: Term, filter: Predicate, most: usize },
     /// The one value that a query gives.
     Sql(Sql),
 }

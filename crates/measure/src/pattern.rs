@@ -8,7 +8,7 @@ use regex_automata::util::syntax;
 use regex_syntax::ast;
 
 use crate::Limits;
-use crate::stencil::Stencil;
+use crate::ascii_pattern::AsciiPattern;
 
 /// A regular expression with JSON Schema's meaning: searched for, not anchored, with ASCII `\d`, `\w` and `\b`.
 #[derive(Clone)]
@@ -16,7 +16,7 @@ pub struct Pattern {
     source: String,
     translated: String,
     regex: Regex,
-    stencil: Option<Arc<Stencil>>,
+    stencil: Option<Arc<AsciiPattern>>,
 }
 
 /// The patterns of one contract. Each is compiled once, and all of them share the limit `patterns_mib`.
@@ -71,7 +71,7 @@ impl Pattern {
             Ok(regex) => Ok(Self {
                 source: source.to_owned(),
                 regex,
-                stencil: Stencil::of(&translated).map(Arc::new),
+                stencil: AsciiPattern::of(&translated).map(Arc::new),
                 translated,
             }),
             Err(error) if error.size_limit().is_some() => Err(PatternError::TooLarge("pattern_mib")),

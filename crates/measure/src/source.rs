@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
+use encoding_rs::Encoding;
+use hallmark_text::names;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::encoding::Encoding;
-use crate::{Column, Field, Key, Metric, Step, Value, names};
+use crate::{Column, Field, Key, Metric, SourceError, Step, Value};
 
 /// The most sample rows that a back end brings back for one metric.
 pub const SAMPLE_LIMIT: usize = 5;
@@ -20,7 +21,7 @@ pub trait Source {
     /// Answers each request, in order, reading each table once.
     fn measure(&mut self, requests: &[Request]) -> Vec<Result<Measured, SourceError>>;
 
-    /// Calls `each` with every row that a `Count`, `Surplus` or `Orphans` counts, and its request's position.
+    /// Calls `each` with every row that a `Count`, `DuplicateCount` or `Orphans` counts, and its request's position.
     fn list_rows(&mut self, requests: &[Request], each: &mut dyn FnMut(usize, Sample)) -> Result<(), SourceError>;
 
     /// The table's columns, each untyped one with the narrowest type that fits every one of its cells.
@@ -31,7 +32,7 @@ pub trait Source {
 
     /// Calls `each` with the key of every row that has one, so that it can be looked for in another source.
     fn each_key(&mut self, _table: TableId, _key: &Key, _each: &mut dyn FnMut(&[Value])) -> Result<(), SourceError> {
-        Err(SourceError::Unreadable("this source's keys cannot be compared with another's".to_owned()))
+        Err(SourceError::Unsupported("this source's keys cannot be compared with another's".to_owned()))
     }
 
     /// How the source's SQL names a column, or a member of it.
@@ -94,6 +95,13 @@ pub struct Remarks {
     pub blank_rows: u64,
     /// Each choice made in reading the table that its reader might not expect.
     pub notes: Vec<String>,
+}
+
+/// A table's name, as its source spells it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TableName {
+    pub schema: String,
+    pub table: String,
 }
 
 /// Names an opened table within one [`Source`].
@@ -174,7 +182,7 @@ pub struct Request {
 pub struct Measured {
     pub value: Value,
     pub samples: Vec<Sample>,
-    /// The values that a `Tally` found, in order, each with its rows.
+    /// The values that a `ValueCounts` found, in order, each with its rows.
     pub groups: Vec<(Value, u64)>,
 }
 
@@ -190,19 +198,4 @@ pub struct Sample {
     /// Where to find it, such as `line 14`.
     pub place: String,
     pub values: Vec<Value>,
-}
-
-/// Why a table could not be measured. A message never quotes a cell, since it may be stored and shown widely.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum SourceError {
-    /// The source answers, and has no such table.
-    #[error("{0}")]
-    NoSuchTable(String),
-    #[error("{0}")]
-    Unreadable(String),
-}
-
-impl SourceError {
-    /// The cause that is given for a file which a load was writing, and which another try may read.
-    pub const CHANGED_WHILE_READ: &str = "it changed while it was being read; run again when the write is done";
 }

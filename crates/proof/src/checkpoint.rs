@@ -2,7 +2,9 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::merkle::{self, Hash};
+use crate::merkle::{
+    Hash, {self},
+};
 use crate::{Flaw, Signer, Verifier};
 
 const WHAT: &str = "the checkpoint";

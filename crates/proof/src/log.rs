@@ -4,7 +4,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
 use crate::envelope::{decode, parse};
-use crate::merkle::{self, Hash};
+use crate::merkle::{
+    Hash, {self},
+};
 use crate::{Checkpoint, Envelope, Flaw, Keys, Verifier};
 
 /// An entry, with the proof that a log has it.

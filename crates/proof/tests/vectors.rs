@@ -1,11 +1,12 @@
 //! The published vectors of RFC 6962 trees, signed notes and DSSE, read in place from the corpus.
 
 use std::collections::HashMap;
-
 use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use hallmark_proof::merkle::{self, Hash, Node};
+use hallmark_proof::merkle::{
+    Hash, Node, {self},
+};
 use hallmark_proof::{Checkpoint, Envelope, Flaw, Signer, Verifier, open_note};
 use serde_json::Value;
 

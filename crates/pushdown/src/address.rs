@@ -2,29 +2,26 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::PathBuf;
 
-use hallmark_measure::names;
+use hallmark_text::names;
 use percent_encoding::percent_decode_str;
-use url::{Host, Url};
+use url::Url;
 
-use crate::{Result, failure};
+use crate::engine::Engine;
+use crate::{EngineInfo, Result, failure};
 
 const SHARED: [&str; 5] = ["schema", "functions", "ca_file", "password_env", "token_env"];
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Engine {
-    Postgres,
-    Spark,
-    Databricks,
-    Trino,
-}
 
 /// Where a database is, and how to sign in to it. It prints without its secret.
 #[derive(Clone)]
 pub struct Address {
-    pub engine: Engine,
+    pub(crate) engine: &'static dyn Engine,
+    /// Empty for a database that is a file.
     pub host: String,
-    pub port: u16,
+    /// `None` for the engine's default.
+    pub(crate) port: Option<u16>,
+    pub file: Option<PathBuf>,
     pub user: Option<String>,
     /// PostgreSQL's database, or another engine's catalog.
     pub catalog: Option<String>,
@@ -40,62 +37,13 @@ pub(crate) enum Secret {
     Token(String),
 }
 
-impl Engine {
-    /// The engine whose scheme a URL has.
-    pub fn of(url: &str) -> Option<Self> {
-        Some(match url.trim().split_once("://")?.0.to_lowercase().as_str() {
-            "postgres" | "postgresql" => Self::Postgres,
-            "sc" => Self::Spark,
-            "databricks" => Self::Databricks,
-            "trino" => Self::Trino,
-            _ => return None,
-        })
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Postgres => "PostgreSQL",
-            Self::Spark => "Spark",
-            Self::Databricks => "Databricks",
-            Self::Trino => "Trino",
-        }
-    }
-
-    pub fn scheme(self) -> &'static str {
-        match self {
-            Self::Postgres => "postgres",
-            Self::Spark => "sc",
-            Self::Databricks => "databricks",
-            Self::Trino => "trino",
-        }
-    }
-
-    fn example(self) -> &'static str {
-        match self {
-            Self::Postgres => "postgres://user@host:5432/database",
-            Self::Spark => "sc://host:15002/;use_ssl=true",
-            Self::Databricks => "databricks://host/catalog?warehouse=ID",
-            Self::Trino => "trino://user@host:8080/catalog",
-        }
-    }
-
-    /// Spark Connect sends any other parameter as a header.
-    fn parameters(self) -> Option<&'static [&'static str]> {
-        match self {
-            Self::Postgres => Some(&["sslmode", "sslrootcert", "sslcert", "sslkey", "user", "password"]),
-            Self::Spark => None,
-            Self::Databricks => Some(&["warehouse", "tls"]),
-            Self::Trino => Some(&["tls"]),
-        }
-    }
-}
-
 impl Address {
     /// No error quotes the text, which may hold a password.
     pub fn parse(text: &str) -> Result<Self> {
-        let engine = Engine::of(text).ok_or_else(|| failure("this is not the URL of a database"))?;
+        let engine = crate::engine::of_url(text).ok_or_else(|| failure("this is not the URL of a database"))?;
+        let info = engine.info();
         let malformed = |what: &str| {
-            let (name, example) = (engine.name(), engine.example());
+            let (name, example) = (info.name, info.example_url);
             failure(format!(
                 "the URL of {name} {what}; write it as {example}, and percent-encode any / ? # or @ in a part"
             ))
@@ -103,57 +51,57 @@ impl Address {
         let url = Url::parse(text.trim()).map_err(|error| malformed(&format!("is malformed ({error})")))?;
         if url[url::Position::BeforePath..].contains('@')
             && !url.query().is_some_and(|own| own.contains('@'))
-            && engine != Engine::Spark
+            && info.parameters.is_some()
+            && !info.is_file()
             || url.fragment().is_some()
         {
             return Err(malformed("is malformed"));
         }
-        let host = url.host_str().filter(|host| !host.is_empty()).ok_or_else(|| malformed("names no host"))?;
+        let host = url.host_str().unwrap_or_default();
+        if host.is_empty() != info.is_file() {
+            return Err(malformed(if info.is_file() { "is not an absolute path" } else { "names no host" }));
+        }
         let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-        let (path, listed) = url.path().split_once(';').unwrap_or((url.path(), ""));
+        let (path, listed) = url.path().split_once(';').filter(|_| !info.is_file()).unwrap_or((url.path(), ""));
         let pairs = listed.split(';').chain(url.query().unwrap_or_default().split('&')).filter(|pair| !pair.is_empty());
         let pairs =
             pairs.map(|pair| pair.split_once('=').map(|(key, value)| (decode(key).to_lowercase(), decode(value))));
         let mut parameters: BTreeMap<_, _> =
             pairs.collect::<Option<_>>().ok_or_else(|| malformed("has a parameter with no value"))?;
-        if let Some(own) = engine.parameters() {
+        if let Some(own) = info.parameters {
             let known = || SHARED.iter().chain(own).copied();
             if let Some(key) = parameters.keys().find(|key| known().all(|known| known != *key)) {
-                return Err(failure(format!(
-                    "{} has no parameter `{key}`: {}",
-                    engine.name(),
-                    names::hint(key, known())
-                )));
+                return Err(failure(format!("{} has no parameter `{key}`: {}", info.name, names::hint(key, known()))));
             }
         }
-        let mut parts = path.split('/').filter(|part| !part.is_empty()).map(decode);
+        let mut parts = path.split('/').filter(|part| !part.is_empty() && !info.is_file()).map(decode);
         let (catalog, schema) = (parts.next().or(parameters.remove("catalog")), parts.next());
-        match engine {
-            _ if parts.next().is_some() => return Err(malformed("has more in its path than a database and a schema")),
-            Engine::Postgres if catalog.is_none() => return Err(malformed("names no database")),
-            Engine::Trino if catalog.is_none() => return Err(malformed("names no catalog")),
-            Engine::Databricks if !parameters.contains_key("warehouse") => return Err(malformed("names no warehouse")),
-            _ => {}
+        if parts.next().is_some() {
+            return Err(malformed("has more in its path than a database and a schema"));
         }
         let password = url.password().map(decode).or(parameters.remove("password")).map(Secret::Password);
         let mut address = Self {
             engine,
             host: decode(host),
-            port: 0,
+            port: url.port(),
+            file: info.is_file().then(|| decode(path).into()),
             user: Some(decode(url.username())).filter(|user| !user.is_empty()).or(parameters.remove("user")),
             catalog,
             schema: schema.or(parameters.remove("schema")),
             written: password.or(parameters.remove("token").map(Secret::Token)),
             parameters,
         };
-        let asks_tls = address.asks_tls()?;
-        address.port = url.port().unwrap_or(match engine {
-            Engine::Postgres => 5432,
-            Engine::Spark => 15002,
-            Engine::Trino if asks_tls != Some(true) => 8080,
-            Engine::Trino | Engine::Databricks => 443,
-        });
+        address.asks_tls()?;
+        engine.complete_address(&mut address).map_err(malformed)?;
         Ok(address)
+    }
+
+    pub fn engine(&self) -> &'static EngineInfo {
+        self.engine.info()
+    }
+
+    pub(crate) fn port(&self) -> u16 {
+        self.port.unwrap_or(self.engine().default_port)
     }
 
     pub fn parameter(&self, key: &str) -> Option<&str> {
@@ -172,12 +120,8 @@ impl Address {
             let unset = |name| failure(format!("the environment variable {name}, which `{key}` names, is not set"));
             self.parameter(key).map(|name| read(name).ok_or_else(|| unset(name))).transpose()
         };
-        let ambient = match self.engine {
-            Engine::Postgres => read("PGPASSWORD").map(Secret::Password),
-            Engine::Spark => read("SPARK_CONNECT_AUTHENTICATE_TOKEN").map(Secret::Token),
-            Engine::Databricks => read("DATABRICKS_TOKEN").map(Secret::Token),
-            Engine::Trino => read("TRINO_PASSWORD").map(Secret::Password),
-        };
+        let password = self.engine().password_variable.and_then(read).map(Secret::Password);
+        let ambient = password.or(self.engine().token_variable.and_then(read).map(Secret::Token));
         let named = named("password_env")?.map(Secret::Password).or(named("token_env")?.map(Secret::Token));
         Ok(self.written.clone().or(named).or(ambient.filter(|_| is_ambient)))
     }
@@ -185,11 +129,11 @@ impl Address {
     /// The start of each request's URL, for an engine that speaks HTTP. A secret leaves this machine only under TLS.
     pub(crate) fn origin(&self, secret: Option<&Secret>) -> Result<String> {
         let needs_tls = secret.is_some() && !self.is_loopback();
-        let is_usual = needs_tls || self.engine == Engine::Databricks || matches!(self.port, 443 | 8443);
+        let is_usual = needs_tls || self.engine().default_port == 443 || matches!(self.port(), 443 | 8443);
         match self.asks_tls()?.unwrap_or(is_usual) {
-            true => Ok(format!("https://{}:{}", self.host, self.port)),
+            true => Ok(format!("https://{}:{}", self.host, self.port())),
             false if needs_tls => Err(failure(format!("a password or token is sent to {self} only under TLS"))),
-            false => Ok(format!("http://{}:{}", self.host, self.port)),
+            false => Ok(format!("http://{}:{}", self.host, self.port())),
         }
     }
 
@@ -200,16 +144,11 @@ impl Address {
     }
 
     pub(crate) fn is_loopback(&self) -> bool {
-        match Host::parse(&self.host) {
-            Ok(Host::Domain(name)) => name == "localhost",
-            Ok(Host::Ipv4(own)) => own.is_loopback(),
-            Ok(Host::Ipv6(own)) => own.is_loopback(),
-            Err(_) => false,
-        }
+        hallmark_net::is_loopback(&self.host)
     }
 
-    fn asks_tls(&self) -> Result<Option<bool>> {
-        let key = if self.engine == Engine::Spark { "use_ssl" } else { "tls" };
+    pub(crate) fn asks_tls(&self) -> Result<Option<bool>> {
+        let key = self.engine().tls_parameter;
         let read = |text: &str| text.to_lowercase().parse().map_err(|_| failure(format!("`{key}` is true or false")));
         self.parameter(key).map(read).transpose()
     }
@@ -224,7 +163,10 @@ impl Secret {
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}://{}:{}", self.engine.scheme(), self.host, self.port)?;
+        if let Some(file) = &self.file {
+            return file.display().fmt(f);
+        }
+        write!(f, "{}://{}:{}", self.engine().schemes[0], self.host, self.port())?;
         self.catalog.iter().try_for_each(|catalog| write!(f, "/{catalog}"))
     }
 }

@@ -5,17 +5,18 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use hallmark_measure::{
-    Column, DataType, Key, Limits, Measured, Metric, Remarks, Request, Sample, Source, Step, TableId, TableInfo, Value,
-    Wanted,
+    At, Column, DataType, Exemption, Key, Limits, Measured, Metric, Remarks, Request, Sample, Source, SourceError,
+    Step, TableId, TableInfo, TableName, Value, Wanted,
 };
 
-use crate::catalog::Table;
-use crate::concealed::Guarded;
-use crate::dialect::{self, Dialect};
-use crate::link::{Answer, Patience, Session};
-use crate::replaced::Locks;
-use crate::stored::{self, Stored};
-use crate::{Address, At, Result, failure};
+use crate::dialect::Dialect;
+use crate::engine::Engine;
+use crate::session::{Answer, Deadline, Fault, Session};
+use crate::stored::{
+    Stored, {self},
+};
+use crate::tables::Table;
+use crate::{Address, Result, failure};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Options {
@@ -45,31 +46,50 @@ pub struct Database {
     pub(crate) session: Session,
     pub(crate) dialect: &'static dyn Dialect,
     pub(crate) tables: Vec<Arc<Table>>,
-    /// The names that each statement has listed.
-    pub(crate) listings: HashMap<String, Vec<String>>,
-    pub(crate) locks: Locks,
-    /// Once it has been asked for, what Unity Catalog tells of row filters and masks.
-    pub(crate) guarded: Option<Guarded>,
+    pub(crate) engine: &'static dyn Engine,
+    /// The answers to metadata queries, by their SQL.
+    pub(crate) cache: HashMap<String, Result<Answer, Fault>>,
     opened: Instant,
 }
 
 impl Database {
     pub fn connect(address: Address, options: Options) -> Result<Self> {
-        let (session, dialect) =
-            (Session::open(&address, !options.is_confined, options.writes)?, dialect::of(address.engine));
-        let (home, tables, listings, locks) = Default::default();
-        Ok(Self {
-            home,
+        Ok(Self::on(Session::open(&address, options)?, address, options))
+    }
+
+    pub(crate) fn on(session: Session, address: Address, options: Options) -> Self {
+        let (engine, dialect, opened) = (address.engine, address.engine.dialect(), Instant::now());
+        Self {
+            home: None,
             address,
             options,
             session,
+            engine,
             dialect,
-            tables,
-            listings,
-            locks,
-            guarded: None,
-            opened: Instant::now(),
-        })
+            tables: Vec::new(),
+            cache: HashMap::new(),
+            opened,
+        }
+    }
+
+    pub fn address(&self) -> &Address {
+        &self.address
+    }
+
+    /// Runs a statement that reads no rows of a table, so that the engine's whole error message may be shown.
+    pub fn run_metadata(&mut self, sql: &str) -> Result<Answer> {
+        self.session
+            .ask(sql, self.deadline())
+            .map_err(|fault| SourceError::from(fault.clone()).reworded(|_| fault.told(true)))
+    }
+
+    pub fn commit(&mut self) -> Result<()> {
+        Ok(self.session.end_transaction("COMMIT")?)
+    }
+
+    /// Text as an SQL literal.
+    pub fn string(&self, text: &str) -> String {
+        self.dialect.string(text)
     }
 
     /// Fails once the connection has been lost.
@@ -78,20 +98,54 @@ impl Database {
     }
 
     /// All of a run's statements share its time.
-    pub(crate) fn patience(&self) -> Patience {
-        Patience { since: self.opened, seconds: self.options.limits.run_seconds, limit: "run_seconds" }
+    pub(crate) fn deadline(&self) -> Deadline {
+        Deadline { since: self.opened, seconds: self.options.limits.run_seconds, limit: "run_seconds" }
     }
 
-    pub(crate) fn brief_patience(&self) -> Patience {
-        Patience { since: Instant::now(), seconds: self.options.limits.query_seconds, limit: "query_seconds" }
+    pub(crate) fn query_deadline(&self) -> Deadline {
+        Deadline { since: Instant::now(), seconds: self.options.limits.query_seconds, limit: "query_seconds" }
     }
 
     pub(crate) fn ask(&mut self, sql: &str) -> Result<Answer> {
-        Ok(self.session.ask(sql, self.patience())?)
+        Ok(self.session.ask(sql, self.deadline())?)
     }
 
     pub(crate) fn ask_briefly(&mut self, sql: &str) -> Result<Answer> {
-        Ok(self.session.ask(sql, self.brief_patience())?)
+        Ok(self.session.ask(sql, self.query_deadline())?)
+    }
+
+    /// `None` if the engine refuses the statement.
+    pub(crate) fn try_ask(&mut self, sql: &str) -> Result<Option<Answer>> {
+        match self.session.ask(sql, self.deadline()) {
+            Err(Fault::Refused { .. }) => Ok(None),
+            answer => Ok(Some(answer?)),
+        }
+    }
+
+    /// For metadata, which one run asks for only once.
+    pub(crate) fn ask_once(&mut self, sql: &str) -> Result<&Answer, Fault> {
+        let deadline = self.query_deadline();
+        let answer = self.cache.entry(sql.to_owned()).or_insert_with(|| self.session.ask(sql, deadline));
+        answer.as_ref().map_err(Clone::clone)
+    }
+
+    /// Passes on what was just read, unless a table was replaced while it was read.
+    pub(crate) fn confirmed<T>(&mut self, read: Result<T>) -> Result<T> {
+        let read = read?;
+        self.engine.confirm_snapshot(self).map(|()| read)
+    }
+
+    /// For a table that may have a row filter or a mask, for the reason given: only an attestation lets it be measured.
+    pub(crate) fn attested(&self, name: &TableName, reason: &str) -> Result<Option<Exemption>> {
+        let remedy = match self.options {
+            Options { is_attested: true, .. } => return Ok(Some(Exemption::Attested)),
+            Options { is_confined: true, .. } => "an admin can say so with `hallmark source attest`",
+            _ => "say so with --exempt",
+        };
+        let table = &name.table;
+        Err(SourceError::Denied(format!(
+            "`{table}` may hide data from this account: {reason}. If the account is exempt, {remedy}"
+        )))
     }
 
     pub(crate) fn table(&self, id: TableId) -> Arc<Table> {
@@ -100,11 +154,11 @@ impl Database {
 
     fn measure_alone(&mut self, request: &Request) -> Result<Measured> {
         let measured = match &request.metric {
-            Metric::Tally { term, filter, most } => self.tally(request.table, term, filter, *most),
+            Metric::ValueCounts { term, filter, most } => self.tally(request.table, term, filter, *most),
             Metric::Sql(sql) => self.rule(sql),
             _ => self.of_keys(request),
         };
-        self.vouched(measured)
+        self.confirmed(measured)
     }
 }
 
@@ -133,30 +187,19 @@ impl Source for Database {
     fn list_rows(&mut self, requests: &[Request], each: &mut dyn FnMut(usize, Sample)) -> Result<()> {
         let list = |(position, request)| self.each_row(request, &mut |row| each(position, row));
         let listed = requests.iter().enumerate().try_for_each(list);
-        self.vouched(listed)
+        self.confirmed(listed)
     }
 
     fn each_key(&mut self, table: TableId, key: &Key, each: &mut dyn FnMut(&[Value])) -> Result<()> {
         let listed = self.list_keys(table, key, each);
-        self.vouched(listed)
+        self.confirmed(listed)
     }
 
     fn typed_columns(&mut self, table: TableId) -> Result<Vec<Column>> {
         let table = self.table(table);
         let mut columns = stored::columns(&table.columns);
-        for (column, _) in columns.iter_mut().zip(&table.columns).filter(|(_, (_, stored))| *stored == Stored::Json) {
-            let sql = format!(
-                "SELECT DISTINCT jsonb_typeof({}::jsonb) AS type FROM {}",
-                self.dialect.quote(&column.name),
-                table.from
-            );
-            let mut types = self.ask(&sql)?.column(&["type"]);
-            types.retain(|own| !matches!(own.as_str(), "" | "null"));
-            column.data_type = match types.join(" ").as_str() {
-                "object" => DataType::Struct(Vec::new()),
-                "array" => DataType::List(DataType::Untyped.into()),
-                _ => DataType::Other("jsonb".to_owned()),
-            };
+        for column in columns.iter_mut().filter(|column| column.data_type == DataType::Untyped) {
+            column.data_type = self.engine.infer_type(self, &table, &column.name)?;
         }
         columns.retain(|column| !table.masked.contains(&column.name));
         Ok(columns)

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use bigdecimal::BigDecimal;
 use hallmark_measure::{Measured, Metric, Predicate, Request, SourceError, TableId, Value};
 
-use crate::catalog::Table;
-use crate::link::Fault;
 use crate::lower::{Class, Doubt, Lowering};
+use crate::session::Fault;
+use crate::tables::Table;
 use crate::{Database, Result, failure};
 
 type Cells = HashMap<String, Result<Option<String>>>;
@@ -64,10 +64,10 @@ impl Database {
         if aggregates.is_empty() {
             return;
         }
-        match (!is_too_long).then(|| self.session.ask(&sql, self.patience())) {
+        match (!is_too_long).then(|| self.session.ask(&sql, self.deadline())) {
             Some(Ok(answer)) => {
-                let vouched = self.vouched(Ok(()));
-                let values = answer.rows.concat().into_iter().map(|cell| vouched.clone().map(|()| cell));
+                let confirmed = self.confirmed(Ok(()));
+                let values = answer.rows.concat().into_iter().map(|cell| confirmed.clone().map(|()| cell));
                 cells.extend(aggregates.iter().map(|own| (*own).to_owned()).zip(values));
             }
             Some(Err(fault))
@@ -117,7 +117,10 @@ impl Database {
                 let (parts, non_finite) = lowering.summands(own)?;
                 Reading::Sum {
                     terms: over("count", &parts[parts.len() - 1], &filter),
-                    parts: parts.iter().map(|part| dialect.cast_to_text(&over("sum", part, &filter))).collect(),
+                    parts: parts
+                        .iter()
+                        .map(|part| dialect.cast_to_text(&over(dialect.sum_function(), part, &filter)))
+                        .collect(),
                     non_finite: non_finite.map(|own| over("count", "*", &format!("({filter} AND {own})"))),
                     is_tidied,
                 }

@@ -1,11 +1,12 @@
 //! The metrics that group rows: duplicates, orphans and tallies. Each is one statement.
 
-use hallmark_measure::{Key, Measured, Metric, Predicate, Request, SAMPLE_LIMIT, Sample, TableId, Term, Value, words};
+use hallmark_measure::{Key, Measured, Metric, Predicate, Request, SAMPLE_LIMIT, Sample, TableId, Term, Value};
+use hallmark_text::words;
 
-use crate::catalog::Table;
 use crate::fused::count;
-use crate::link::Row;
 use crate::lower::{Class, Lowering, Scalar};
+use crate::session::Row;
+use crate::tables::Table;
 use crate::{Database, Result, failure};
 
 /// The keys of one table, as columns `k0`, `k1` and so on.
@@ -30,7 +31,7 @@ pub(crate) struct Faults {
 impl Database {
     pub(crate) fn of_keys(&mut self, request: &Request) -> Result<Measured> {
         let (key, spared) = match &request.metric {
-            Metric::Surplus(key) => (key, 1),
+            Metric::DuplicateCount(key) => (key, 1),
             Metric::Orphans { key, .. } => (key, 0),
             _ => return Err(failure("this metric has no key")),
         };
@@ -57,7 +58,7 @@ impl Database {
         let table = self.table(request.table);
         let (key, parent, parent_key) = match &request.metric {
             Metric::Orphans { key, parent, parent_key } => (key, self.table(*parent), parent_key),
-            Metric::Surplus(key) => return self.all_keys(&table, key, more),
+            Metric::DuplicateCount(key) => return self.all_keys(&table, key, more),
             _ => return Err(failure("this metric has no key")),
         };
         let (mut child, mut parent) = (self.side(&table, key)?, self.side(&parent, parent_key)?);
@@ -101,7 +102,7 @@ impl Database {
             return Err(failure("a binary key cannot be compared with one in another source"));
         }
         let texts: Vec<_> = keys.iter().map(|(_, text, _)| text.as_str()).collect();
-        self.session.run(&format!("SELECT {} {clauses}", texts.join(", ")), self.patience(), &mut |row| {
+        self.session.run(&format!("SELECT {} {clauses}", texts.join(", ")), self.deadline(), &mut |row| {
             each(&values(&keys, &row));
             Ok(())
         })?;

@@ -1,37 +1,43 @@
-//! Measures tables inside PostgreSQL, Spark, Databricks and Trino, by SQL.
+//! Measures tables inside a database, by SQL.
 //!
-//! Metrics are lowered to an engine's dialect so that they mean what they do on files, and only values and samples come
-//! back. What cannot be translated is an error. So is a metric whose translation holds only for usual cells, where the
-//! table has another: such a statement also counts the cells that are in doubt.
+//! Metrics are translated to the engine's dialect so that they mean what they do on files, and only values and samples
+//! come back. A metric that cannot be translated is an error. Where a translation is exact only for ordinary values, the
+//! statement also counts the other values, and the metric is an error if the table has any.
+//!
+//! All that is particular to one database is in its folder under `engines/`.
 
 mod address;
-mod catalog;
-mod concealed;
 mod database;
 mod dialect;
+mod engine;
+mod engines;
 mod functions;
 mod fused;
-mod history;
+mod http;
 mod keys;
-mod link;
 mod lower;
 mod query;
-mod replaced;
 mod rules;
 mod samples;
+mod session;
 mod snapshot;
+#[cfg(test)]
+mod sql_snapshots;
 mod stored;
-mod tagging;
+mod tables;
 
-pub use address::{Address, Engine};
-pub use catalog::Name;
+pub use address::Address;
 pub use database::{Database, Options};
+pub use engine::EngineInfo;
 use hallmark_measure::SourceError;
-pub use history::{At, Commit};
-pub use link::{Answer, Head, Shape, stop};
+pub use session::{Answer, Head, Shape, stop};
 
 type Result<T, E = SourceError> = std::result::Result<T, E>;
 
 fn failure(message: impl Into<String>) -> SourceError {
     SourceError::Unreadable(message.into())
+}
+
+fn masked(column: &str) -> SourceError {
+    SourceError::Denied(format!("`{column}` is masked for this account, so its values cannot be measured"))
 }

@@ -3,15 +3,17 @@
 use std::ops::ControlFlow;
 
 use chrono_tz::Tz;
-use hallmark_measure::{SourceError, names, spelling};
+use hallmark_measure::{At, SourceError, spelling};
+use hallmark_text::names;
 use sqlparser::ast::{
-    self, AccessExpr, Expr, Ident, ObjectName, Select, SetExpr, Statement, TableAlias, TableFactor, TableVersion,
-    ValueWithSpan, VisitMut, VisitorMut,
+    AccessExpr, Expr, Ident, ObjectName, Select, SetExpr, Statement, TableAlias, TableFactor, TableVersion,
+    ValueWithSpan, VisitMut, VisitorMut, {self},
 };
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Token, Tokenizer};
 
-use crate::{At, Database, Engine, Result, failure, functions};
+use crate::dialect::Dialect;
+use crate::{Database, Result, failure, functions};
 
 /// Keeps the recursion over a long chain of operators inside the stack.
 const MOST_TOKENS: usize = 20_000;
@@ -31,7 +33,7 @@ pub(crate) struct Reference {
 }
 
 struct Rewriter<'a> {
-    engine: Engine,
+    dialect: &'static dyn Dialect,
     /// The further functions that it may call. It may call any, if this is absent.
     allowed: Option<Vec<&'a str>>,
     tables: Vec<Reference>,
@@ -52,15 +54,14 @@ type Flow = ControlFlow<SourceError>;
 
 impl Database {
     pub(crate) fn parse(&self, sql: &str) -> Result<Query> {
-        let engine = self.address.engine;
+        let dialect = self.dialect;
         let more = self.address.parameter("functions").unwrap_or_default().split(',').collect();
         let allowed = self.options.is_confined.then_some(more);
         std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || {
                 let rewrite = |sql: &str| {
                     let ((tables, scopes, functions, qualified), allowed) = (Default::default(), allowed.clone());
-                    Rewriter { engine, allowed, tables, scopes, functions, qualified }
-                        .rewrite(sql, crate::dialect::of(engine).grammar())
+                    Rewriter { dialect, allowed, tables, scopes, functions, qualified }.rewrite(sql)
                 };
                 // What was checked is a tree, and what runs is its text. So that must read as the same tree.
                 let query = rewrite(sql)?;
@@ -90,7 +91,8 @@ impl Query {
 }
 
 impl Rewriter<'_> {
-    fn rewrite(mut self, sql: &str, grammar: &dyn sqlparser::dialect::Dialect) -> Result<Query> {
+    fn rewrite(mut self, sql: &str) -> Result<Query> {
+        let grammar = self.dialect.grammar();
         let invalid = |error: &dyn std::fmt::Display| {
             failure(format!(
                 "the query is not valid SQL: {}",
@@ -101,8 +103,11 @@ impl Rewriter<'_> {
         let tokens = Tokenizer::new(grammar, sql).with_unescape(false).tokenize_with_location();
         let mut tokens = tokens.map_err(|error| invalid(&error))?;
         tokens.retain(|own| !matches!(own.token, Token::Whitespace(_)));
-        let is_spark = matches!(self.engine, Engine::Spark | Engine::Databricks);
-        if tokens.len() > MOST_TOKENS || sql.contains('\0') || (is_spark && sql.contains("${")) {
+
+        if tokens.len() > MOST_TOKENS
+            || sql.contains('\0')
+            || (self.dialect.substitutes_variables() && sql.contains("${"))
+        {
             return Err(failure(
                 "the query is over 20,000 tokens long, or holds NUL or a `${` that Spark would fill in",
             ));
@@ -128,7 +133,7 @@ impl Rewriter<'_> {
     }
 
     fn guards_members(&self) -> bool {
-        self.allowed.is_some() && self.engine == Engine::Postgres
+        self.allowed.is_some() && self.dialect.calls_by_dot()
     }
 
     fn call(&self, name: &ObjectName) -> Flow {
@@ -167,10 +172,8 @@ impl Rewriter<'_> {
             *name = vec![own.clone()].into();
             return Ok(());
         }
-        let mut short = parts[parts.len() - 1].clone();
-        if matches!(self.engine, Engine::Spark | Engine::Databricks) && short.quote_style != Some('`') {
-            short = Ident::with_quote('`', unquoted(&short).replace('`', "``"));
-        }
+        let last = &parts[parts.len() - 1];
+        let short = self.dialect.table_alias(last.clone(), &unquoted(last));
         alias.get_or_insert(TableAlias { explicit: true, name: short, columns: Vec::new(), at: None });
         *name = vec![Ident::new(format!("\0{}\0", self.tables.len()))].into();
         self.tables
@@ -189,12 +192,13 @@ impl VisitorMut for Rewriter<'_> {
             .flat_map(|with| &with.cte_tables)
             .map(|own| (own.alias.name.clone(), &raw const *own.query))
             .collect();
-        // Only PostgreSQL lets a recursive WITH look ahead. Each engine lets a definition see itself.
-        let visible = match (query.with.as_ref().is_some_and(|with| with.recursive), self.engine) {
-            (false, _) => 0,
-            (true, Engine::Postgres) => defined.len(),
-            (true, _) => 1,
-        };
+
+        let visible =
+            match (query.with.as_ref().is_some_and(|with| with.recursive), self.dialect.recursive_with_looks_ahead()) {
+                (false, _) => 0,
+                (true, true) => defined.len(),
+                (true, _) => 1,
+            };
         self.scopes.push(Scope { defined, visible });
         if query.locks.is_empty() && is_reading(&query.body) {
             ControlFlow::Continue(())

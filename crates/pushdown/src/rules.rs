@@ -1,11 +1,12 @@
 //! Running what users write: SQL rules, and queries.
 
-use hallmark_measure::{Mask, Measured, Predicate, Sql, SqlTable, TableId, Value, names, spelling, words};
+use hallmark_measure::{At, Mask, Measured, Predicate, Sql, SqlTable, TableId, TableName, Value, spelling};
+use hallmark_text::{names, words};
 
-use crate::link::Fault;
 use crate::lower::{Class, Lowering};
 use crate::query::Reference;
-use crate::{Answer, At, Database, Name, Result, Shape, failure};
+use crate::session::Fault;
+use crate::{Answer, Database, Result, Shape, failure};
 
 impl Database {
     /// Runs a query for one who may see the rows, and gives its answer with notes on what was masked. `locate` says which
@@ -13,7 +14,7 @@ impl Database {
     pub fn query(
         &mut self,
         sql: &str,
-        locate: impl Fn(&mut Self, &[String]) -> Result<(Name, Mask)>,
+        locate: impl Fn(&mut Self, &[String]) -> Result<(TableName, Mask)>,
     ) -> Result<(Answer, Vec<String>)> {
         let (query, mut tables, mut notes) = (self.parse(sql)?, Vec::new(), Vec::new());
         for Reference { parts, at } in &query.tables {
@@ -24,7 +25,7 @@ impl Database {
         }
         let (most, mut rows, mut bytes) = (self.options.limits, Vec::new(), 0);
         let mut excess = None;
-        let ran = self.session.run(&query.with(&tables), self.brief_patience(), &mut |row| {
+        let ran = self.session.run(&query.with(&tables), self.query_deadline(), &mut |row| {
             bytes += row.iter().flatten().map(String::len).sum::<usize>();
             rows.push(row);
             if rows.len() as u64 > most.query_rows {
@@ -38,10 +39,13 @@ impl Database {
             excess.clone().map_or(Ok(()), |excess| Err(Fault::Lost(excess)))
         });
         let columns = ran.map_err(|fault| {
-            let cause = excess.map_or_else(|| fault.told(true), |excess| format!("the query gives {excess}"));
-            failure([&[cause], &notes[..]].concat().join("; "))
+            let error = match excess {
+                Some(excess) => hallmark_measure::SourceError::OverLimit(format!("the query gives {excess}")),
+                None => hallmark_measure::SourceError::from(fault.clone()).reworded(|_| fault.told(true)),
+            };
+            error.reworded(|cause| [&[cause.to_owned()], &notes[..]].concat().join("; "))
         })?;
-        self.vouched(Ok((Answer { columns, rows }, notes)))
+        self.confirmed(Ok((Answer { columns, rows }, notes)))
     }
 
     pub(crate) fn rule(&mut self, sql: &Sql) -> Result<Measured> {
@@ -49,7 +53,7 @@ impl Database {
         let known = query.tables.iter().map(|own| self.known(sql, own)).collect::<Result<Vec<_>>>()?;
         if known.iter().any(|own| self.has_masks(own.id)) {
             let whole: Vec<_> = known.iter().map(|own| self.tables[own.id.0].from.clone()).collect();
-            self.refuse_masked(&query.with(&whole))?;
+            self.engine.refuse_masked(self, &query.with(&whole))?;
         }
         for known in known {
             let table = self.table(known.id);

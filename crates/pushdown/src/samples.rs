@@ -34,7 +34,7 @@ impl Database {
                     format!(", substr({text}, 1, 1000) AS v{position}")
                 };
                 format!(
-                    "(SELECT {slot} AS slot{} {} LIMIT {SAMPLE_LIMIT})",
+                    "SELECT * FROM (SELECT {slot} AS slot{} {} LIMIT {SAMPLE_LIMIT}) s",
                     (0..width).map(cell).collect::<String>(),
                     own.clauses
                 )
@@ -56,14 +56,14 @@ impl Database {
         let names = (0..cells.len()).map(|position| format!("c.v{position}")).collect::<Vec<_>>().join(", ");
         let sql = match (self.sampling(0, request)?, &request.metric) {
             (Some(own), _) => format!("SELECT {} {}", named.join(", "), own.clauses),
-            (_, Metric::Surplus(_)) => {
+            (_, Metric::DuplicateCount(_)) => {
                 let faults = self.faults(request, &named)?;
                 let turn = format!("row_number() OVER (PARTITION BY {0} ORDER BY {0})", faults.key_names());
                 format!("SELECT {names} FROM (SELECT {names}, {turn} AS turn {}) c WHERE turn > 1", faults.clauses)
             }
             _ => format!("SELECT {names} {}", self.faults(request, &named)?.clauses),
         };
-        self.session.run(&sql, self.patience(), &mut |row| {
+        self.session.run(&sql, self.deadline(), &mut |row| {
             each(sample(&cells, &row));
             Ok(())
         })?;

@@ -21,6 +21,8 @@ pub(crate) enum Stored {
     Time,
     /// PostgreSQL's `json` and `jsonb`.
     Json,
+    /// Each cell may be of any type, and is read as the contract declares it.
+    Dynamic,
     List(Box<Stored>),
     Map(Box<Stored>, Box<Stored>),
     Struct(Vec<(String, Stored)>),
@@ -66,7 +68,7 @@ impl Stored {
             Self::Date => DataType::Date,
             Self::Local | Self::Instant => DataType::Timestamp,
             Self::Time => DataType::Time,
-            Self::Json => DataType::Untyped,
+            Self::Json | Self::Dynamic => DataType::Untyped,
             Self::List(item) => DataType::List(item.data_type().into()),
             Self::Map(key, value) => DataType::Map(key.data_type().into(), value.data_type().into()),
             Self::Struct(members) => DataType::Struct(columns(members)),

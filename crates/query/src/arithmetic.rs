@@ -1,8 +1,8 @@
 //! Respells the expressions whose plain meaning DataFusion does not give.
 
 use datafusion::sql::sqlparser::ast::{
-    self, BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName, SelectItem,
-    SetExpr, Value,
+    BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName, SelectItem, SetExpr,
+    Value, {self},
 };
 
 use crate::widening::Widening;

@@ -3,11 +3,12 @@
 //! It takes only what means the same there as in the engine. Floats are left out, since the engine orders NaN.
 
 use datafusion::sql::sqlparser::ast::{
-    self, BinaryOperator as Op, Expr, SelectItem, SetExpr, Statement, TableFactor, UnaryOperator,
+    BinaryOperator as Op, Expr, SelectItem, SetExpr, Statement, TableFactor, UnaryOperator, {self},
 };
 use hallmark_measure::{
-    Column, Comparison, DataType, Field, Kind, Limits, Pattern, Predicate, SqlTable, Term, Value, names, spelling,
+    Column, Comparison, DataType, Field, Kind, Limits, Pattern, Predicate, SqlTable, Term, Value, spelling,
 };
+use hallmark_text::names;
 
 use crate::statement::Query;
 

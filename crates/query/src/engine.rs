@@ -16,8 +16,9 @@ use datafusion::physical_plan::execute_stream;
 use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion::sql::parser::Statement;
 use futures::StreamExt;
-use hallmark_measure::{Limits, SourceError, names};
+use hallmark_measure::{Limits, SourceError};
 use hallmark_scan::Export;
+use hallmark_text::names;
 
 use crate::provider::Provider;
 use crate::statement::Query;
@@ -53,9 +54,10 @@ pub(crate) fn run(
     let outcome = receiver.recv_timeout(Duration::from_secs(limits.query_seconds));
     runtime.shutdown_background();
     outcome.unwrap_or_else(|error| match error {
-        mpsc::RecvTimeoutError::Timeout => {
-            Err(failure(format!("the query took over {} s (the limit `query_seconds`)", limits.query_seconds)))
-        }
+        mpsc::RecvTimeoutError::Timeout => Err(SourceError::OverLimit(format!(
+            "the query took over {} s (the limit `query_seconds`)",
+            limits.query_seconds
+        ))),
         mpsc::RecvTimeoutError::Disconnected => Err(failure("the SQL engine gave up on the query")),
     })
 }
@@ -120,7 +122,10 @@ fn explain(error: &DataFusionError, limits: &Limits) -> SourceError {
     let cause = match error.find_root() {
         DataFusionError::External(inner) if inner.is::<SourceError>() => return failure(inner.to_string()),
         DataFusionError::ResourcesExhausted(_) => {
-            return failure(format!("the query needs over {} MiB of memory (the limit `query_mib`)", limits.query_mib));
+            return SourceError::OverLimit(format!(
+                "the query needs over {} MiB of memory (the limit `query_mib`)",
+                limits.query_mib
+            ));
         }
         // These arise from a cell and quote it, and a message must not.
         DataFusionError::ArrowError(inner, _) => without_quotations(&inner.to_string()),

@@ -16,9 +16,10 @@ mod widening;
 use chrono::{DateTime, Utc};
 use hallmark_measure::{
     Column, Key, Mask, Measured, Metric, Predicate, Remarks, Request, Sample, Source, SourceError, Sql, SqlTable,
-    TableId, TableInfo, Value, Wanted, names,
+    TableId, TableInfo, Value, Wanted,
 };
 use hallmark_scan::Files;
+use hallmark_text::names;
 pub use rows::{Cell, Rows};
 
 use crate::statement::{Query, TableRef};
@@ -56,10 +57,11 @@ impl WithSql {
         }
         let limits = *self.files.limits();
         let result = engine::run(sql, tables, self.now, limits, limits.query_rows);
-        let result = result.map_err(|error| failure([&[error.to_string()], &masked[..]].concat().join("; ")))?;
+        let result =
+            result.map_err(|error| error.reworded(|cause| [&[cause.to_owned()], &masked[..]].concat().join("; ")))?;
         if result.is_cut {
-            let most = hallmark_measure::words::counted(limits.query_rows, "row");
-            return Err(failure(format!(
+            let most = hallmark_text::words::counted(limits.query_rows, "row");
+            return Err(SourceError::OverLimit(format!(
                 "the query gives more than {most}; add LIMIT, or raise the limit `query_rows`"
             )));
         }

@@ -4,13 +4,15 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use chrono_tz::Tz;
-use datafusion::sql::sqlparser::ast::{self, Expr, Ident, ObjectName, Statement, TableFactor, VisitMut, VisitorMut};
+use datafusion::sql::sqlparser::ast::{
+    Expr, Ident, ObjectName, Statement, TableFactor, VisitMut, VisitorMut, {self},
+};
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::Parser;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer, Word};
-use hallmark_measure::{SourceError, names, spelling};
-use hallmark_scan::At;
+use hallmark_measure::{At, SourceError, spelling};
+use hallmark_text::names;
 
 use crate::{arithmetic, failure};
 

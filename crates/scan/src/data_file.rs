@@ -1,13 +1,15 @@
 //! One file of a table, and how a change to it is noticed.
 
 use std::collections::BTreeSet;
-use std::fs::{self, Metadata};
+use std::fs::{
+    Metadata, {self},
+};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use arrow::array::UInt32Array;
-use hallmark_measure::names;
+use hallmark_text::names;
 use sha2::{Digest, Sha256};
 
 use crate::batch::{Raw, Texts};

@@ -6,14 +6,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hallmark_measure::{
-    Column, DataType, Field, Key, Limits, Measured, Metric, Predicate, Remarks, Request, Sample, Source, SourceError,
-    TableId, TableInfo, Value, Wanted, words,
+    At, Column, DataType, Field, Key, Limits, Measured, Metric, Predicate, Remarks, Request, Sample, Source,
+    SourceError, TableId, TableInfo, Value, Wanted,
 };
+use hallmark_text::words;
 
-use crate::keys::{self, Bag, Found, Parents, Room};
-use crate::pass::{self, Job, Setting};
+use crate::keys::{
+    Bag, Found, Parents, SpillPool, {self},
+};
+use crate::pass::{
+    Job, Setting, {self},
+};
 use crate::table::Table;
-use crate::{At, Export, Place, Result, listing, storage, survey};
+use crate::{Export, Place, Result, listing, storage, survey};
 
 /// Says where a table is.
 pub type Locator = Box<dyn Fn(&Wanted) -> Result<Place> + Send + Sync>;
@@ -107,7 +112,7 @@ impl Files {
         table: usize,
         plan: &Plan,
         finished: &[Vec<Result<Finished>>],
-        room: &Room,
+        room: &SpillPool,
     ) -> Result<Vec<Result<Finished>>> {
         let known = |job| match plan.parents.get(&(table, job)).and_then(|(table, job)| finished[*table].get(*job)) {
             Some(Ok(Finished::Keys(parent))) => Parents::of(parent, room),
@@ -152,8 +157,10 @@ impl Source for Files {
     fn measure(&mut self, requests: &[Request]) -> Vec<Result<Measured>> {
         let mut plan = Plan { jobs: vec![Vec::new(); self.tables.len()], parents: HashMap::new() };
         let slots: Vec<_> = requests.iter().map(|request| plan.add(request)).collect();
-        let room =
-            Room::new(self.limits(), plan.jobs.iter().flatten().filter(|job| matches!(job, Job::Keys(..))).count());
+        let room = SpillPool::new(
+            self.limits(),
+            plan.jobs.iter().flatten().filter(|job| matches!(job, Job::Keys(..))).count(),
+        );
         let mut order: Vec<_> = (0..self.tables.len()).filter(|table| !plan.jobs[*table].is_empty()).collect();
         order.sort_by_key(|table| plan.parents.keys().any(|(child, _)| child == table));
         let mut finished: Vec<_> = self.tables.iter().map(|_| Vec::new()).collect();
@@ -167,7 +174,7 @@ impl Source for Files {
                 .map(|(table, job)| finished[*table][*job].as_ref().map_err(Clone::clone))
                 .collect::<Result<_>>()?;
             match (&request.metric, &parts[..]) {
-                (Metric::Surplus(key), [Finished::Keys(own)]) => Ok(of_keys(&keys::surplus(own, &room)?, key)),
+                (Metric::DuplicateCount(key), [Finished::Keys(own)]) => Ok(of_keys(&keys::surplus(own, &room)?, key)),
                 (Metric::Orphans { key, .. }, [Finished::Keys(own), Finished::Keys(parent)]) => {
                     Ok(of_keys(&keys::orphans(own, parent, &room)?, key))
                 }
@@ -219,8 +226,8 @@ impl<'a> Plan<'a> {
             Metric::Min(field, filter) => Job::Extreme(field, filter, Ordering::Less),
             Metric::Max(field, filter) => Job::Extreme(field, filter, Ordering::Greater),
             Metric::Sum(field, filter) => Job::Sum(field, filter),
-            Metric::Tally { term, filter, most } => Job::Tally(term, filter, *most),
-            Metric::Surplus(key) => return vec![self.all_keys(own, key)],
+            Metric::ValueCounts { term, filter, most } => Job::Tally(term, filter, *most),
+            Metric::DuplicateCount(key) => return vec![self.all_keys(own, key)],
             Metric::Orphans { key, parent, parent_key } if *parent == own => {
                 return vec![self.all_keys(own, key), self.all_keys(own, parent_key)];
             }

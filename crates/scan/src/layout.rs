@@ -4,27 +4,21 @@ use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use hallmark_measure::{SourceError, words};
+use hallmark_measure::SourceError;
+use hallmark_text::words;
 use percent_encoding::percent_decode_str;
 
 use crate::formats::open_file;
-use crate::storage::{self, Bucket, Opened, is_dir, is_file};
-use crate::{Place, Result, unreadable};
+use crate::storage::{
+    Bucket, Opened, is_dir, is_file, {self},
+};
+use crate::{Format, Place, Result, unreadable};
 
 /// How deep a table's folders may go. A loop of links would otherwise have no end.
 const MAX_DEPTH: usize = 24;
 const NOTES: [&str; 5] = ["readme", "license", "notice", "notes", "manifest"];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Format {
-    Csv,
-    JsonLines,
-    Workbook,
-    Parquet,
-    Delta,
-}
-
-/// The files of a table that is not Delta.
+/// The files of a table that has no log.
 pub(crate) struct Layout {
     pub format: Format,
     /// The folder that the files' names and partitions are relative to.
@@ -34,51 +28,13 @@ pub(crate) struct Layout {
     pub ignored: Vec<PathBuf>,
 }
 
-impl Format {
-    /// The format that a contract's server or a file's extension names.
-    pub fn named(name: &str) -> Option<Self> {
-        Some(match name.trim().to_lowercase().as_str() {
-            "csv" | "tsv" | "tab" | "psv" => Self::Csv,
-            "jsonl" | "ndjson" | "json" => Self::JsonLines,
-            "xlsx" | "xlsm" | "excel" => Self::Workbook,
-            "parquet" | "parq" | "pq" => Self::Parquet,
-            "delta" => Self::Delta,
-            _ => return None,
-        })
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Csv => "csv",
-            Self::JsonLines => "jsonl",
-            Self::Workbook => "xlsx",
-            Self::Parquet => "parquet",
-            Self::Delta => "delta",
-        }
-    }
-
-    /// The format of the table at `path`, which is a file or a folder.
-    pub fn of_table(path: &Path) -> Result<Self> {
-        if is_delta(path) { Ok(Self::Delta) } else { Ok(Layout::of(&Place::at(path))?.format) }
-    }
-
-    /// By the file's extension or, where it has none, by Parquet's first bytes.
-    pub(crate) fn of_file(path: &Path) -> Result<Option<Self>> {
-        let name = file_name(path).to_lowercase();
-        let Some((_, extension)) = name.strip_suffix(".gz").unwrap_or(&name).rsplit_once('.') else {
-            return Ok((is_file(path) && with_head(path)?.0.starts_with(b"PAR1")).then_some(Self::Parquet));
-        };
-        Ok(Self::named(extension).filter(|format| *format != Self::Delta))
-    }
-}
-
 impl Layout {
     pub fn of(place: &Place) -> Result<Self> {
         let path = &place.path;
         let (root, mut all) = if is_file(path) {
             let is_text = || {
                 (!file_name(path).contains('.') || file_name(path).to_lowercase().contains(".txt"))
-                    .then_some(Format::Csv)
+                    .then(|| Format::named("csv"))?
             };
             let format = Format::of_file(path)?.or(place.format).or_else(is_text).ok_or_else(|| {
                 unreadable(path, "its name does not say its format; the formats are .csv, .tsv, .jsonl (also .gz), .xlsx and .parquet")
@@ -104,7 +60,7 @@ impl Layout {
         formats.sort_by_key(|format| format.name());
         formats.dedup();
         match formats[..] {
-            [] => Err(SourceError::NoSuchTable(format!("{} has no data files", path.display()))),
+            [] => Err(SourceError::NotFound(format!("{} has no data files", path.display()))),
             [format] => Ok(Self { format, root, files, ignored }),
             _ => {
                 let kinds = words::listed(formats.iter().map(|format| format.name()));
@@ -123,8 +79,8 @@ impl Layout {
     }
 }
 
-pub fn is_delta(path: &Path) -> bool {
-    is_dir(&path.join("_delta_log"))
+pub(crate) fn has_log(path: &Path) -> bool {
+    Format::with_log(path).is_some()
 }
 
 /// The name of the format of a folder whose log, which is not read here, says which of its files hold live rows.
@@ -148,7 +104,7 @@ fn refuse_logged_tables(root: &Path, files: &[PathBuf]) -> Result<()> {
     let above = root.ancestors().take_while(is_part_of_table).filter_map(Path::parent);
     let below = files.iter().flat_map(|file| file.ancestors().skip(1).take_while(|folder| folder.starts_with(root)));
     for folder in above.chain([root]).chain(below).collect::<BTreeSet<_>>() {
-        if is_delta(folder) {
+        if has_log(folder) {
             return Err(unreadable(
                 folder,
                 "it is a Delta table, whose log says which of its files are live; name its folder",
@@ -201,7 +157,7 @@ fn walk(folder: &Path, depth: usize) -> Result<Vec<PathBuf>> {
     if depth > MAX_DEPTH {
         return Err(unreadable(folder, "its folders are nested too deep, or link to themselves"));
     }
-    if is_delta(folder) {
+    if has_log(folder) {
         return Err(unreadable(folder, "it is a Delta table inside another table's folder; name it directly"));
     }
     let mut files = Vec::new();
@@ -216,7 +172,7 @@ fn matching(pattern: &Path) -> Result<(PathBuf, Vec<PathBuf>)> {
     let is_wild = |part: &std::ffi::OsStr| part.to_string_lossy().contains(['*', '?']);
     if !pattern.iter().any(is_wild) {
         storage::answers(pattern)?;
-        return Err(SourceError::NoSuchTable(format!("{} does not exist", pattern.display())));
+        return Err(SourceError::NotFound(format!("{} does not exist", pattern.display())));
     }
     let root: PathBuf = pattern.iter().take_while(|part| !is_wild(part)).collect();
     let wild: PathBuf = pattern.iter().skip_while(|part| !is_wild(part)).collect();

@@ -2,7 +2,7 @@
 //!
 //! A table is cut into parts that are read in parallel: row groups, or blocks of text. Each worker turns the
 //! columns that are needed into [`cells`], evaluates every metric on them, and keeps a state that merges with the
-//! other workers'. Only keys are held until the end of a pass. `docs/performance.md` says what is left unread, and why.
+//! other workers'. Only keys are held until the end of a pass. `docs/concepts/performance.md` says what is left unread, and why.
 
 mod batch;
 mod cells;
@@ -22,12 +22,8 @@ mod table;
 
 pub use export::Export;
 pub use files::{Files, Locator, Options, Progress};
-pub use formats::delta::At;
-pub use formats::delta_commits::{Commit, commits_since};
-pub use formats::delta_retention::kept_until;
+pub use formats::Format;
 use hallmark_measure::SourceError;
-pub use layout::Format;
-pub use layout::is_delta;
 pub use locate::{Place, find_schema, find_table, is_one_table, list_tables, table_name, without_namesake};
 pub use storage::{answers, exists, is_bucket, mount, refresh};
 
@@ -36,4 +32,9 @@ type Result<T, E = SourceError> = std::result::Result<T, E>;
 /// The error for a file that cannot be read.
 fn unreadable(path: &std::path::Path, cause: impl std::fmt::Display) -> SourceError {
     SourceError::Unreadable(format!("{} cannot be read: {cause}", path.display()))
+}
+
+/// The error for a file that is larger than a limit allows.
+fn over_limit(path: &std::path::Path, cause: impl std::fmt::Display) -> SourceError {
+    SourceError::OverLimit(unreadable(path, cause).into())
 }

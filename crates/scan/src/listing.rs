@@ -20,7 +20,7 @@ pub(crate) fn list(
         request.show.iter().for_each(&mut add);
         match &request.metric {
             Metric::Count(predicate) => predicate.visit_fields(&mut add),
-            Metric::Surplus(key) | Metric::Orphans { key, .. } => key.visit_fields(&mut add),
+            Metric::DuplicateCount(key) | Metric::Orphans { key, .. } => key.visit_fields(&mut add),
             _ => {}
         }
         sets.push(match &request.metric {
@@ -33,7 +33,7 @@ pub(crate) fn list(
         for (slot, ((_, request), set)) in requests.iter().zip(&mut sets).enumerate() {
             match &request.metric {
                 Metric::Count(predicate) => hits.extend(view.rows(predicate)?.set_indices().map(|row| (row, slot))),
-                Metric::Surplus(key) => {
+                Metric::DuplicateCount(key) => {
                     view.each_key(key, |key, row| hits.extend((!set.add(key)).then_some((row, slot))))?
                 }
                 Metric::Orphans { key, .. } => {

@@ -2,13 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use hallmark_measure::names::{self, Match};
-use hallmark_measure::{Reading, SourceError, Wanted, words};
+use hallmark_measure::{At, Reading, SourceError, Wanted};
+use hallmark_text::names::{
+    Match, {self},
+};
+use hallmark_text::words;
 
-use crate::layout::{Layout, entries, file_name, is_delta, logged_format};
-use crate::storage::{self, is_dir};
+use crate::layout::{Layout, entries, file_name, has_log, logged_format};
+use crate::storage::{
+    is_dir, {self},
+};
 use crate::table::Table;
-use crate::{At, Format, Options, Result};
+use crate::{Format, Options, Result};
 
 /// Where a table is: a file, a folder, or a pattern with wildcards.
 #[derive(Debug, Clone, Default)]
@@ -43,7 +48,7 @@ pub fn table_name(path: &Path) -> String {
 /// The name and path of each table directly in `folder`.
 pub fn list_tables(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
     let is_table = |path: &PathBuf| match is_dir(path) {
-        true => is_delta(path) || !matches!(Layout::of(&Place::at(path)), Err(SourceError::NoSuchTable(_))),
+        true => has_log(path) || !matches!(Layout::of(&Place::at(path)), Err(SourceError::NotFound(_))),
         false => matches!(Format::of_file(path), Ok(Some(_))),
     };
     let tables = entries(folder)?.into_iter().filter(is_table).map(|path| (table_name(&path), path)).collect();
@@ -76,7 +81,7 @@ fn could_be_table(path: &Path) -> Result<bool> {
 }
 
 fn could_be_schema(path: &Path) -> Result<bool> {
-    Ok(is_dir(path) && !is_delta(path))
+    Ok(is_dir(path) && !has_log(path))
 }
 
 fn ambiguous<'a>(name: &str, rivals: impl Iterator<Item = &'a PathBuf>, folder: &Path) -> SourceError {
@@ -98,7 +103,7 @@ fn find(folder: &Path, name: &str, noun: &str, is_candidate: fn(&Path) -> Result
             let shown = if folder.as_os_str().is_empty() { Path::new(".") } else { folder }.display();
             let all: Vec<_> =
                 others.iter().filter(|(_, path)| is_candidate(path).unwrap_or(false)).map(|(own, _)| &**own).collect();
-            Err(SourceError::NoSuchTable(format!("{shown} has no {noun} `{name}`: {}", names::hint(name, all))))
+            Err(SourceError::NotFound(format!("{shown} has no {noun} `{name}`: {}", names::hint(name, all))))
         }
         Match::Several(positions) => {
             Err(ambiguous(name, positions.iter().map(|position| &tables[*position].1), folder))
@@ -111,10 +116,10 @@ fn find(folder: &Path, name: &str, noun: &str, is_candidate: fn(&Path) -> Result
 /// `name` is that of the one table which is expected there, if any. Then files that have the same columns are
 /// its parts whatever they are called.
 pub fn is_one_table(path: &Path, name: Option<&str>, options: &Options) -> bool {
-    if !is_dir(path) || is_delta(path) || logged_format(path).is_some() {
+    if !is_dir(path) || has_log(path) || logged_format(path).is_some() {
         return true;
     }
-    if name.is_some_and(|name| !matches!(find_table(path, name), Err(SourceError::NoSuchTable(_)))) {
+    if name.is_some_and(|name| !matches!(find_table(path, name), Err(SourceError::NotFound(_)))) {
         return false;
     }
     let Ok(layout) = Layout::of(&Place::at(path)) else { return false };

@@ -7,15 +7,18 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use arrow::array::StringViewArray;
 use arrow::datatypes::{DataType as Arrow, SchemaRef};
-use hallmark_measure::{Column, Covers, DataType, LastChange, Remarks, Snapshot, SourceError, Wanted, names, words};
+use hallmark_measure::{At, Column, Covers, DataType, LastChange, Remarks, Snapshot, SourceError, Wanted};
+use hallmark_text::{names, words};
 use sha2::{Digest, Sha256};
 
 use crate::batch::{Batch, Raw, Texts};
 use crate::data_file::{DataFile, Stamp};
-use crate::formats::{self, Bounds, Part};
-use crate::layout::{Layout, is_delta, may_hold_rows};
+use crate::formats::{
+    Bounds, Part, {self},
+};
+use crate::layout::{Layout, may_hold_rows};
 use crate::survey::Survey;
-use crate::{At, Format, Options, Place, Result, storage, unreadable};
+use crate::{Format, Options, Place, Result, storage, unreadable};
 
 pub(crate) struct Table {
     pub path: PathBuf,
@@ -64,11 +67,11 @@ impl Table {
         if storage::exists(&place.path) {
             confine(&place.path, options.within.as_deref())?;
         }
-        if is_delta(&place.path) {
-            return formats::delta::open(&place.path, place.at, options);
+        if let Some(format) = Format::with_log(&place.path) {
+            return format.0.open_version(&place.path, place.at, options);
         }
         let layout = Layout::of(place)?;
-        if place.at != At::Latest || place.format == Some(Format::Delta) {
+        if place.at != At::Latest || place.format.is_some_and(|format| !format.0.is_plain()) {
             return Err(unreadable(&place.path, "it is not a Delta table, so it has no log and no versions"));
         }
         let reading = wanted.reading.or(&place.reading);
@@ -79,8 +82,12 @@ impl Table {
         layout.files.iter().try_for_each(|file| confine(file, options.within.as_deref()))?;
         let stamps: Vec<_> = layout.files.iter().map(|file| Stamp::of(file)).collect::<Result<_>>()?;
         let mut table = Self::empty(&place.path);
-        let (contents, stored) =
-            formats::open(&layout, &Wanted { reading, ..wanted.clone() }, &options.limits, &table.notes)?;
+        let (contents, stored) = layout.format.0.open_files(
+            &layout.files,
+            &Wanted { reading, ..wanted.clone() },
+            &options.limits,
+            &table.notes,
+        )?;
         for ((path, stamp), contents) in layout.files.iter().zip(stamps).zip(contents) {
             let constant = |(key, value): (String, Option<String>)| {
                 (key, Raw::Spelled(Texts::written(StringViewArray::from(vec![value]))))

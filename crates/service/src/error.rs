@@ -18,7 +18,7 @@ pub enum Error {
     #[error("there have been too many attempts; wait ten minutes (the limit `sign_in_attempts`)")]
     TooManyAttempts,
     #[error("there have been over {most} requests in a minute (the limit `requests_per_minute`); wait {seconds} s")]
-    TooManyRequests { most: u64, seconds: i64 },
+    TooManyRequests { most: u64, seconds: u64 },
     #[error("the disk is full, or cannot be written to; nothing was changed")]
     DiskFull,
     #[error("{0}")]

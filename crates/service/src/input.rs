@@ -2,7 +2,8 @@
 
 use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 use hallmark_governance::{Fqn, Moment};
-use hallmark_measure::{names, spelling};
+use hallmark_measure::spelling;
+use hallmark_text::names;
 use serde::{Deserialize, Deserializer};
 
 use crate::{Error, Result};

@@ -1,230 +1,99 @@
-//! The use cases, with their permissions. Every face of the server calls these, and adds no rule of its own.
+//! The use cases, with their permissions. The portal, the API and MCP call these, and add no rule of their own.
+//!
+//! Each folder is a feature that owns its state. Imports between them run one way, in the order of [`App::open`].
 
-mod accounts;
-mod administration;
+#[macro_use]
+mod feature;
+
+mod admin;
+mod app;
 mod assistant;
-mod attestations;
-mod audit;
-mod backup;
-mod catalog;
-mod certificates;
-mod certifications;
-mod changes;
+mod certification;
 mod config;
-mod consumers;
 mod contracts;
 mod datasets;
-mod detail;
-mod diagnosis;
-mod drafts;
 mod error;
-mod facts;
-mod fleet;
+mod exports;
 mod gate;
 mod home;
-mod import;
-mod incidents;
+mod identity;
 mod input;
-mod keys;
-mod ledger;
+mod insights;
 mod lineage;
-mod listing;
-mod metrics;
-mod notices;
-mod oidc;
-mod outcomes;
-mod outgoing;
-mod packed;
-mod packs;
+mod log;
+mod notifications;
 mod page;
-mod past;
-mod people;
-mod policies;
-mod proofs;
+mod publishing;
 mod queries;
-mod redaction;
-mod reports;
-mod restored_access;
-mod resuming;
-mod retention;
 mod reviews;
 mod runs;
+mod runtime;
 mod scheduler;
+mod search;
 mod secrets;
-mod settings;
-mod stopping;
-mod tasks;
-mod throttle;
-mod tokens;
-mod tools;
-mod tree;
-mod verification;
-mod versions;
-mod warehouse;
-mod write_back;
+mod sources;
+mod tables;
+mod topic;
+mod writes;
 
-use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use accounts::{Invitation, Joined};
-pub use administration::{PolicyChange, SourceChange, SourceView};
-pub use assistant::{AnswerView, MOST_OFFERED, Question, TriedQuery};
-pub use attestations::{Attestation, NewAttestation};
-pub use audit::{Audit, Brought, Fault, FaultKind};
-pub use backup::Restored;
-pub use catalog::{Card, Gist, Hit, Matching, Place, Scores};
-pub use certifications::{CertificationView, Decision, Deprecation, NewCertification, Renewal, Revocation};
-pub use changes::{Change, ChangeFilter};
-use chrono::{DateTime, SubsecRound, Utc};
+pub use admin::backup::{Restored, restore};
+pub use admin::keys::{Exposure, KeyChange, NewKey};
+pub use admin::policies::{Amendment, Announcement, Impact, PolicyView};
+pub use admin::resume::{Kept, Resumption};
+pub use admin::settings::{PolicyChange, SourceChange, SourceView};
+pub use admin::store_move::move_to_store;
+pub use app::App;
+pub use assistant::answers::Found;
+pub use assistant::mention::{Badged, Mention};
+pub use assistant::questions::{AnswerView, MOST_OFFERED, Question, TriedQuery};
+pub use assistant::tools::Tool;
+pub use certification::decisions::{CertificationView, Decision, Deprecation, NewCertification, Renewal, Revocation};
+pub use certification::import::ImportView;
 pub use config::{Config, SourceConfig, StoreConfig};
-pub use consumers::{ConsumerView, Feedback, FeedbackAnswer, FeedbackKind, NewFeedback, Subscription};
-pub use contracts::{Acceptance, ContractView, EarlierProposal, Rejection, table_in};
-pub use datasets::{DatasetView, ScoreView};
-pub use detail::Detail;
+pub use contracts::proposals::{Acceptance, ContractView, EarlierProposal, Rejection};
+pub use contracts::versions::{Comparison, Version};
+pub use datasets::consumers::{ConsumerView, Feedback, FeedbackAnswer, FeedbackKind, NewFeedback, Subscription};
+pub use datasets::detail::Detail;
+pub use datasets::incidents::{Acknowledgement, Fix, IncidentView};
+pub use datasets::retention::Retention;
+pub use datasets::settings::{DatasetChange, NewRefresh};
+pub use datasets::views::{DatasetView, ScoreView, Then};
 pub use error::{Error, Result};
-pub use gate::{GateRequest, GateView, NewException};
-use hallmark_governance::Moment;
-use hallmark_store::Store;
+pub use exports::changes::{Change, ChangeFilter};
+pub use exports::packs::{PackView, Summary, is_pack, read_pack};
+pub use exports::reports::{NewReport, ReportView, Used};
+pub use gate::requests::{GateRequest, GateView, NewException};
 pub use home::Home;
-pub use import::ImportView;
-pub use incidents::{Acknowledgement, Fix, IncidentView};
-pub use keys::{Exposure, KeyChange, KeyView, NewKey};
-pub use lineage::{
-    BatchView, DbtView, Forgetting, Gap, ImpactView, LineageView, Migration, Neighbour, OriginChange, OriginsView,
-    Surroundings, Tables,
-};
-pub use notices::{DeliveryView, Marked, NoticeView, Reading, Topic};
-pub use oidc::Departure;
-pub use outcomes::{NewOpinion, OutcomeReport, Period};
-pub use packed::Stowed;
-pub use packs::{PackView, Summary, is_pack, read_pack};
+pub use identity::Accounts;
+pub use identity::accounts::{Invitation, Joined};
+pub use identity::oidc::Departure;
+pub use identity::people::{AccountChange, AccountView, Handover, Succession};
+pub use identity::tokens::{Access, NewToken, TokenView};
+pub use insights::outcomes::{NewOpinion, OutcomeReport, Period};
+pub use lineage::intake::{BatchView, DbtView};
+pub use lineage::marks::{Forgetting, Migration, OriginChange, OriginsView, TableList};
+pub use lineage::surroundings::{Neighbour, Surroundings};
+pub use lineage::views::{Gap, ImpactView, LineageView};
+pub use log::audit::{Audit, Brought, Fault, FaultKind};
+pub use log::keys::KeyView;
+pub use log::proofs::Inclusion;
+pub use log::verification::{Finding, Verification, kept_size, read_bundle};
+pub use notifications::inbox::{Marked, NoticeView, Reading};
 pub use page::{Page, Paging};
-pub use past::Then;
-pub use people::{AccountChange, AccountView, Handover, Succession, must_administer};
-pub use policies::{Amendment, Announcement, Impact, PolicyView};
-pub use proofs::Inclusion;
-pub use queries::{Answered, ExhibitView, NewExhibit, Query};
-pub use reports::{NewReport, ReportView, Used};
-pub use resuming::{Kept, Resumption};
-pub use retention::Retention;
-pub use reviews::Review;
-pub use runs::{Reasoned, Replay, ReplayView, RunView};
-pub use settings::{DatasetChange, NewRefresh};
-pub use tokens::{Access, NewToken, TokenView};
-pub use tools::{Badged, Found, Mention, Tool};
-pub use verification::{Finding, Verification, kept_size, read_bundle};
-pub use versions::{Comparison, Version};
-pub use warehouse::{Job, Listed, Measure, Measured, Pinned, Queried, Rows, Target, Warehouse, Working};
-pub use write_back::WriteBackView;
-
-/// The only source of the time.
-pub type Clock = Arc<dyn Fn() -> DateTime<Utc> + Send + Sync>;
-
-/// One server's state. Clones share it.
-#[derive(Clone)]
-pub struct App(Arc<Shared>);
-
-pub struct Shared {
-    /// The settings at the start. Sources and policies can change: [`App::settings`] has those in force.
-    pub config: Config,
-    in_force: Mutex<Arc<Config>>,
-    catalog: catalog::Catalog,
-    pasts: outcomes::Pasts,
-    home: Home,
-    store: Store,
-    clock: Clock,
-    warehouse: Arc<dyn Warehouse>,
-    /// Queues this process's writers, so that only one waits on the lock file.
-    writing: tokio::sync::Mutex<()>,
-    measuring: tokio::sync::Semaphore,
-    turns: runs::Turns,
-    /// Queries and snapshots, which must not wait behind long runs.
-    reading: tokio::sync::Semaphore,
-    reading_turns: runs::Turns,
-    stopping: stopping::Stopping,
-    agenda: scheduler::Agenda,
-    couriers: notices::Couriers,
-    fleet: fleet::Fleet,
-    metrics: metrics::Metrics,
-    outlines: facts::Outlines,
-    map: lineage::SharedMap,
-    /// Each check of a password takes megabytes.
-    hashing: tokio::sync::Semaphore,
-    listing: listing::Listing,
-    sign_ins: throttle::Throttle,
-    rates: throttle::Rates,
-    watch: audit::Watch,
-    retentions: retention::Retentions,
-    /// What each badge's share token is derived from.
-    share_secret: String,
-}
-
-impl App {
-    /// Opens the server's folder, making what it lacks.
-    pub async fn open(folder: &Path, config: Config, warehouse: Arc<dyn Warehouse>, clock: Clock) -> Result<Self> {
-        let (home, store) = Home::open(folder, &config).await?;
-        let mut transaction = store.write().await?;
-        let share_secret = transaction.setting("share_secret", &secrets::random(32)?).await?;
-        transaction.commit().await?;
-        let cores = std::thread::available_parallelism().map_or(2, usize::from);
-        let places = cores.clamp(3, 5);
-        Ok(Self(Arc::new(Shared {
-            in_force: Mutex::new(Arc::new(config.clone())),
-            config,
-            catalog: catalog::Catalog::default(),
-            pasts: outcomes::Pasts::default(),
-            home,
-            store,
-            clock,
-            warehouse,
-            writing: tokio::sync::Mutex::default(),
-            measuring: tokio::sync::Semaphore::new(places),
-            turns: runs::Turns::default(),
-            reading: tokio::sync::Semaphore::new(places),
-            reading_turns: runs::Turns::default(),
-            stopping: stopping::Stopping::default(),
-            agenda: scheduler::Agenda::new(places),
-            couriers: notices::Couriers::default(),
-            fleet: fleet::Fleet::new()?,
-            metrics: metrics::Metrics::default(),
-            outlines: facts::Outlines::default(),
-            map: lineage::SharedMap::default(),
-            hashing: tokio::sync::Semaphore::new(cores),
-            listing: listing::Listing::default(),
-            sign_ins: throttle::Throttle::default(),
-            rates: throttle::Rates::default(),
-            watch: audit::Watch::default(),
-            retentions: retention::Retentions::default(),
-            share_secret,
-        })))
-    }
-
-    pub async fn close(&self) {
-        let _ = self.end_lease().await;
-        self.store.close().await;
-    }
-
-    pub fn settings(&self) -> Arc<Config> {
-        locked(&self.in_force).clone()
-    }
-
-    pub fn moment(&self) -> Moment {
-        Moment { now: (self.clock)().trunc_subsecs(3), zone: self.config.time_zone }
-    }
-
-    /// A time, for people.
-    pub fn spell(&self, at: DateTime<Utc>) -> String {
-        at.with_timezone(&self.config.time_zone).format("%Y-%m-%d %H:%M %Z").to_string()
-    }
-}
-
-impl std::ops::Deref for App {
-    type Target = Shared;
-
-    fn deref(&self) -> &Shared {
-        &self.0
-    }
-}
+pub use publishing::write_back::WriteBackView;
+pub use queries::requests::{Answered, ExhibitView, NewExhibit, Query};
+pub use reviews::views::Review;
+pub use runs::checks::{Reasoned, RunView};
+pub use runs::replay::{Replay, ReplayView};
+pub use runtime::{Clock, Runtime};
+pub use search::ranking::{Hit, Matching, Place};
+pub use search::summary::{ContractSummary, DatasetSummary, Scores};
+pub use sources::attestations::{Attestation, NewAttestation};
+pub use tables::contracts::table_in;
+pub use topic::Topic;
+pub use writes::delivery::DeliveryView;
 
 /// No lock here guards anything that a panic could leave half changed.
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -6,8 +6,8 @@ use crate::sql::{Argument, Cell, Connection, Pool, Row, query, query_as};
 use crate::{Error, Result, Store, Transaction};
 
 const ROWS_AT_ONCE: usize = 200;
-/// What is in these is of the servers that are running.
-const LEFT_OUT: [&str; 3] = ["migrations", "servers", "journal"];
+/// These describe one database and its running servers, so they are not copied.
+const LEFT_OUT: [&str; 4] = ["migrations", "_sqlx_migrations", "servers", "journal"];
 
 /// Each column's name and type.
 type Columns = Vec<(String, String)>;

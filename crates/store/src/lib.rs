@@ -121,8 +121,6 @@ impl Store {
             .create_if_missing(true)
             .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Full)
-            // In KiB, for each connection. The system's own cache has the rest.
-            .pragma("cache_size", "-192")
             .busy_timeout(Duration::from_secs(30));
         let pool = SqlitePoolOptions::new().max_connections(8).test_before_acquire(false).connect_with(options).await?;
         Self { pool: Pool::Sqlite(pool), seal: Seal::new(key) }.upgraded().await

@@ -1,15 +1,29 @@
-use crate::{Error, Result, Transaction, sql};
+//! Creates and upgrades the tables, with sqlx's migrator and one set of SQL files for each database.
+//!
+//! Each file also writes its number to the table `migrations`. That is the format number, by which every release
+//! refuses a database from a later one.
 
-/// In order. One that has been released is never edited: a change is a new file.
-const MIGRATIONS: [&str; 7] = [
-    include_str!("../migrations/0001_foundation.sql"),
-    include_str!("../migrations/0002_lineage.sql"),
-    include_str!("../migrations/0003_portal.sql"),
-    include_str!("../migrations/0004_audit.sql"),
-    include_str!("../migrations/0005_servers.sql"),
-    include_str!("../migrations/0006_integrations.sql"),
-    include_str!("../migrations/0007_sign_ins.sql"),
-];
+use sqlx::SqlSafeStr;
+use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
+
+use crate::sql::{self, Connection};
+use crate::{Error, Result, Transaction};
+
+/// The number, and the SQL for SQLite and for PostgreSQL.
+macro_rules! migration {
+    ($version:literal, $file:literal) => {
+        (
+            $version,
+            include_str!(concat!("../migrations/sqlite/", $file)),
+            include_str!(concat!("../migrations/postgres/", $file)),
+        )
+    };
+}
+
+/// In order. A released file is never edited: the migrator checks its checksum.
+const MIGRATIONS: [(i64, &str, &str); 2] = [migration!(6, "0006_baseline.sql"), migration!(7, "0007_sign_ins.sql")];
+const BASELINE: i64 = MIGRATIONS[0].0;
+const LATEST: i64 = MIGRATIONS[MIGRATIONS.len() - 1].0;
 
 const NO_SUCH_TABLE: &str = "42P01";
 const TABLE_EXISTS: &str = "42P07";
@@ -19,7 +33,7 @@ impl Transaction {
     pub async fn is_current(&mut self) -> Result<bool> {
         match self.version().await {
             Err(error) if error.has_code(&[NO_SUCH_TABLE]) => Err(Error::Unfit("no server has kept its state there")),
-            version => Ok(version? == MIGRATIONS.len() as i64),
+            version => Ok(version? == LATEST),
         }
     }
 
@@ -33,29 +47,42 @@ impl Transaction {
                 return Err(Error::Unfit("its encoding is not UTF8; name a database that was made with that one"));
             }
         }
-        let taken = |error: Error| match error.has_code(&[TABLE_EXISTS]) {
-            true => Error::Unfit("it has another program's tables; name an empty database or schema"),
-            false => error,
+        // A database of format 6 has its tables, but the migrator has no record of them.
+        self.run_migrator(found, true).await?;
+        self.run_migrator(LATEST, false).await
+    }
+
+    /// Applies the migrations up to `target` or, with `only_record`, records them as applied.
+    async fn run_migrator(&mut self, target: i64, only_record: bool) -> Result<()> {
+        let migrations = MIGRATIONS.map(|(version, sqlite, postgres)| {
+            let sql = if self.0.is_postgres() { postgres } else { sqlite };
+            Migration::new(version, "".into(), MigrationType::Simple, sql.into_sql_str(), false)
+        });
+        let mut migrator = Migrator::with_migrations(migrations.into());
+        // This transaction holds the write lock.
+        migrator.set_locking(false);
+        let result = match &mut self.0 {
+            Connection::Sqlite(connection) => migrator.run_direct(Some(target), &mut **connection, only_record).await,
+            Connection::Postgres(connection) => migrator.run_direct(Some(target), &mut **connection, only_record).await,
         };
-        for (version, migration) in (1i64..).zip(MIGRATIONS).filter(|(version, _)| *version > found) {
-            let statements = if self.0.is_postgres() { for_postgres(migration) } else { migration.to_owned() };
-            self.0.run(statements).await.map_err(|error| taken(error.into()))?;
-            sql::query("INSERT INTO migrations (version) VALUES ($1)").bind(version).execute(&mut self.0).await?;
+        let error = match result {
+            Ok(()) => return Ok(()),
+            Err(MigrateError::Execute(cause) | MigrateError::ExecuteMigration(cause, _)) => Error::from(cause),
+            Err(other) => sqlx::Error::from(other).into(),
+        };
+        match error.has_code(&[TABLE_EXISTS]) {
+            true => Err(Error::Unfit("it has another program's tables; name an empty database or schema")),
+            false => Err(error),
         }
-        Ok(())
     }
 
     async fn version(&mut self) -> Result<i64> {
-        let query = sql::query_as("SELECT COALESCE(MAX(version), 0) FROM migrations");
-        let (found, known) = (query.fetch_one(&mut self.0).await?, MIGRATIONS.len() as i64);
-        if found > known { Err(Error::TooNew { found, known }) } else { Ok(found) }
+        match sql::query_as("SELECT COALESCE(MAX(version), 0) FROM migrations").fetch_one(&mut self.0).await? {
+            found if found > LATEST => Err(Error::TooNew { found, known: LATEST }),
+            1..BASELINE => Err(Error::Unfit("it was written by a development build from before the first release")),
+            found => Ok(found),
+        }
     }
-}
-
-/// Text is compared by its bytes there too. A new database has no rows to bring up to date in SQLite's own words.
-fn for_postgres(migration: &str) -> String {
-    let statements = migration.split_inclusive(";\n").filter(|own| !own.contains("json_extract("));
-    statements.collect::<String>().replace(" TEXT", " TEXT COLLATE \"C\"")
 }
 
 #[cfg(test)]

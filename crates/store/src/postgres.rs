@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::time::Duration;
 
-use hallmark_measure::postgres_tls;
+use hallmark_net::postgres_tls;
 use sqlx::ConnectOptions;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 
@@ -23,10 +23,10 @@ const LOCK: &str = "SELECT txid_current() WHERE pg_is_in_recovery(); \
     SELECT pg_advisory_xact_lock(hashtext('hallmark'), hashtext(current_schema()))";
 const CONNECTIONS: u32 = 16;
 /// How long a request waits for a database that is away.
-const PATIENCE: Duration = Duration::from_secs(3);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// How long a statement may go unanswered. A connection can fall silent, and its writer holds up all the others.
-const SILENCE: Duration = Duration::from_secs(35);
+const STATEMENT_TIMEOUT: Duration = Duration::from_secs(35);
 
 /// Where it is. It has no `Debug`, since it may hold the password.
 #[derive(Clone)]
@@ -49,13 +49,10 @@ impl Postgres {
         // PgBouncer refuses a connection that starts with a parameter which it does not track.
         let mut options = PgConnectOptions::from_url(&url)?.application_name("hallmark-store").extra_float_digits(None);
         for (_, name) in schema {
-            options = options.options([("search_path", hallmark_measure::names::quote(&name))]);
+            options = options.options([("search_path", hallmark_text::names::quote(&name))]);
         }
-        let host = options.get_host().trim_matches(['[', ']']);
-        let is_local = options.get_socket().is_some()
-            || host.starts_with('/')
-            || host == "localhost"
-            || host.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback());
+        let host = options.get_host();
+        let is_local = options.get_socket().is_some() || host.starts_with('/') || hallmark_net::is_loopback(host);
         let mode = postgres_tls::mode(asked.as_deref(), is_local, has_authority)
             .map_err(|cause| sqlx::Error::Configuration(cause.into()))?;
         let options = options.ssl_mode(mode.parse()?);
@@ -67,8 +64,9 @@ impl Store {
     /// Connects, and changes nothing. [`Store::upgraded`] makes its tables.
     pub async fn connect(place: &Postgres, key: Option<&SealKey>) -> Result<Self> {
         // A pool would try again until it is out of patience, and then not say why.
-        let first =
-            tokio::time::timeout(PATIENCE * 5, place.0.connect()).await.unwrap_or(Err(sqlx::Error::PoolTimedOut));
+        let first = tokio::time::timeout(CONNECT_TIMEOUT * 5, place.0.connect())
+            .await
+            .unwrap_or(Err(sqlx::Error::PoolTimedOut));
         let mut first = first?;
         let schema = sqlx::query_scalar("SELECT current_schema() IS NOT NULL").fetch_one(&mut first);
         let has_schema: bool = answered(schema).await?;
@@ -76,7 +74,7 @@ impl Store {
         if !has_schema {
             return Err(Error::NoSchema);
         }
-        let pool = PgPoolOptions::new().max_connections(CONNECTIONS).acquire_timeout(PATIENCE);
+        let pool = PgPoolOptions::new().max_connections(CONNECTIONS).acquire_timeout(CONNECT_TIMEOUT);
         Ok(Self { pool: Pool::Postgres(pool.connect_lazy_with(place.0.clone())), seal: Seal::new(key) })
     }
 
@@ -96,7 +94,9 @@ pub(crate) async fn begin(pool: &sqlx::PgPool, how: &'static str) -> sqlx::Resul
 }
 
 pub(crate) async fn answered<T>(asked: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {
-    tokio::time::timeout(SILENCE, asked).await.unwrap_or_else(|_| Err(sqlx::Error::Io(ErrorKind::TimedOut.into())))
+    tokio::time::timeout(STATEMENT_TIMEOUT, asked)
+        .await
+        .unwrap_or_else(|_| Err(sqlx::Error::Io(ErrorKind::TimedOut.into())))
 }
 
 impl Error {

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hallmark_governance::Role;
-use hallmark_measure::{Limits, SourceError};
-use hallmark_service::{App, Config, Job, Listed, Warehouse, Working};
+use hallmark_service::{App, Config};
 use serde_json::{Value, json};
 
 const LEVELS: usize = 20;
@@ -15,9 +14,6 @@ const COLUMNS: usize = 30;
 const BATCH: usize = 100;
 /// How many tables of the top and of the bottom level are asked about.
 const ASKED: usize = 100;
-
-/// The tables are outside every source, so nothing is read.
-struct NoSources;
 
 struct Client {
     http: reqwest::blocking::Client,
@@ -74,7 +70,7 @@ fn main() {
     println!("| Revoking it, until the deepest badge is read as amber | {took:.0?} |");
     println!(
         "| The scheduler's logging of all those badges, with their notices | {:.1?} |",
-        timed(|| runtime.block_on(app.tick())).0
+        timed(|| runtime.block_on(app.scheduler.tick())).0
     );
     runtime.block_on(app.close());
     println!("| Starting the server on that graph | {:.1?} |", timed(|| runtime.block_on(open(home.path()))).0);
@@ -125,16 +121,23 @@ fn parse(text: &str) -> Value {
 }
 
 async fn open(home: &Path) -> App {
-    let app =
-        App::open(home, Config::load(home).unwrap(), Arc::new(NoSources), Arc::new(chrono::Utc::now)).await.unwrap();
-    app.recover().await.unwrap();
+    let app = App::open(
+        home,
+        Config::load(home, hallmark_sources::parse).unwrap(),
+        Arc::new(hallmark_sources::Worker::in_this_process()),
+        Arc::new(chrono::Utc::now),
+    )
+    .await
+    .unwrap();
+    app.scheduler.recover().await.unwrap();
     app
 }
 
 /// The server, with its address and a token.
 async fn serve(home: &Path) -> (App, (String, String)) {
     let (app, listener) = (open(home).await, tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap());
-    let token = app.add_account("owner@example.com", &[Role::Owner, Role::Admin], &[], false, 1).await.unwrap().token;
+    let token =
+        app.identity.add_account("owner@example.com", &[Role::Owner, Role::Admin], &[], false, 1).await.unwrap().token;
     let url = format!("http://{}/api/v1", listener.local_addr().unwrap());
     tokio::spawn(axum::serve(listener, hallmark_web::router(app.clone())).into_future());
     (app, (url, token))
@@ -151,19 +154,5 @@ impl Client {
 
     fn send(&self, request: reqwest::blocking::RequestBuilder) -> String {
         request.bearer_auth(&self.token).send().unwrap().error_for_status().unwrap().text().unwrap()
-    }
-}
-
-impl Warehouse for NoSources {
-    fn list(&self, _: &Path) -> Result<Vec<Listed>, SourceError> {
-        Ok(Vec::new())
-    }
-
-    fn find(&self, _: &Path, _: &str, table: &str) -> Result<Listed, SourceError> {
-        Err(SourceError::NoSuchTable(table.to_owned()))
-    }
-
-    fn work(&self, _: Job, _: Limits) -> Working {
-        Box::pin(std::future::ready(Err("there are no sources".to_owned())))
     }
 }

@@ -9,31 +9,14 @@ use std::time::{Duration, Instant};
 
 use chrono::Utc;
 use hallmark_governance::{BadgeState, Entry, Event, Role};
-use hallmark_measure::{Limits, SourceError};
 use hallmark_proof::{Checkpoint, Extension, Proven, Signer, merkle};
-use hallmark_service::{App, Audit, Brought, Config, Job, Listed, NewCertification, Warehouse, Working};
+use hallmark_service::{App, Audit, Brought, Config, NewCertification};
 use hallmark_store::Store;
 
 const ENTRIES: u64 = 1_000_000;
 const TABLES: usize = 10_000;
 const REQUESTS: u64 = 200;
 const OWNER: &str = "owner@example.com";
-
-struct Nowhere;
-
-impl Warehouse for Nowhere {
-    fn list(&self, _: &Path) -> Result<Vec<Listed>, SourceError> {
-        Ok(Vec::new())
-    }
-
-    fn find(&self, _: &Path, _: &str, table: &str) -> Result<Listed, SourceError> {
-        Err(SourceError::NoSuchTable(table.to_owned()))
-    }
-
-    fn work(&self, _: Job, _: Limits) -> Working {
-        Box::pin(std::future::ready(Err("there are no sources".to_owned())))
-    }
-}
 
 fn main() {
     let (folder, runtime) = (tempfile::tempdir().unwrap(), tokio::runtime::Runtime::new().unwrap());
@@ -55,8 +38,8 @@ fn main() {
     get("datasets/elsewhere.sales.table_0".to_owned());
     println!("| From the start to the first badge | {:.2?} |", started.elapsed());
 
-    let key = app.verifier_key().parse().unwrap();
-    let latest = Checkpoint::open(&app.checkpoint().unwrap(), &key).unwrap();
+    let key = app.log.verifier_key().parse().unwrap();
+    let latest = Checkpoint::open(&app.log.checkpoint().unwrap(), &key).unwrap();
     report("An inclusion proof", |turn| {
         let (text, took) = get(format!("log/proofs/inclusion?index={}", turn * 7919 * 613 % ENTRIES));
         serde_json::from_str::<Proven>(&text).unwrap().open(&latest).unwrap();
@@ -85,19 +68,29 @@ fn report(what: &str, time: impl Fn(u64) -> Duration) {
 }
 
 async fn open(home: &Path) -> App {
-    let app = App::open(home, Config::load(home).unwrap(), Arc::new(Nowhere), Arc::new(Utc::now)).await.unwrap();
-    app.recover().await.unwrap();
+    let app = App::open(
+        home,
+        Config::load(home, hallmark_sources::parse).unwrap(),
+        Arc::new(hallmark_sources::Worker::in_this_process()),
+        Arc::new(Utc::now),
+    )
+    .await
+    .unwrap();
+    app.scheduler.recover().await.unwrap();
     app
 }
 
 /// Gives the owner's token.
 async fn sign_off(home: &Path) -> String {
     let app = open(home).await;
-    let token = app.add_account(OWNER, &[Role::Owner], &[], false, 1).await.unwrap().token;
-    let owner = app.actor_of_token(&token).await.unwrap();
+    let token = app.identity.add_account(OWNER, &[Role::Owner], &[], false, 1).await.unwrap().token;
+    let owner = app.identity.actor_of_token(&token).await.unwrap();
     for table in 0..TABLES {
         let (table_fqn, status) = (format!("elsewhere.sales.table_{table}"), Some("certified".to_owned()));
-        app.request_certification(&owner, NewCertification { table_fqn, status, ..Default::default() }).await.unwrap();
+        app.certification
+            .request_certification(&owner, NewCertification { table_fqn, status, ..Default::default() })
+            .await
+            .unwrap();
     }
     app.close().await;
     token

@@ -58,17 +58,18 @@ pub(crate) async fn show(
         .rsplit_once('.')
         .filter(|(_, format)| ["svg", "json"].contains(format))
         .ok_or_else(|| Problem::invalid("file", "a badge's address ends in .svg or .json"))?;
-    let is_open = app.config.public_badges || access.token.is_some_and(|token| app.is_share_token(name, &token));
+    let is_open =
+        app.config.public_badges || access.token.is_some_and(|token| app.datasets.is_share_token(name, &token));
     let is_signed_in = match identify(&app, &headers, true).await {
         Err(error) if !is_open || matches!(error, Error::TooManyRequests { .. }) => return Err(error.into()),
         identified => identified.is_ok(),
     };
-    let found = app.badge(name).await;
+    let found = app.datasets.badge(name).await;
     // Whoever has only the badge learns its state, and not who to ask, what failed, or which other tables there are.
     let (fqn, mut badge) =
         found.map_err(Problem::from).map_err(|problem| if is_signed_in { problem } else { problem.reticent() })?;
     for reason in badge.reasons.iter_mut().filter(|_| !is_signed_in) {
-        (reason.message, reason.responsible, reason.path) = (reason.code.replace('_', " "), None, Vec::new());
+        (reason.message, reason.responsible, reason.path) = (reason.code.name().replace('_', " "), None, Vec::new());
     }
     badge.reported_by.iter_mut().filter(|_| !is_signed_in).for_each(|reporter| *reporter = "its pipeline".to_owned());
     let picture = Picture::of_badge(&fqn, &badge);

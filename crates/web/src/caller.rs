@@ -41,9 +41,9 @@ pub(crate) async fn identify<'a>(
     headers: &'a HeaderMap,
     takes_session: bool,
 ) -> Result<(Actor, &'a str), Error> {
-    let found = match (bearer(headers), cookie(headers, SESSION_COOKIE).filter(|_| takes_session)) {
-        (Some(token), _) => app.actor_of_token(token).await.map(|actor| (actor, token)),
-        (None, Some(session)) => app.actor_of_session(session).await.map(|actor| (actor, session)),
+    let found = match (bearer(headers), crate::cookies::get(headers, SESSION_COOKIE).filter(|_| takes_session)) {
+        (Some(token), _) => app.identity.actor_of_token(token).await.map(|actor| (actor, token)),
+        (None, Some(session)) => app.identity.actor_of_session(session).await.map(|actor| (actor, session)),
         (None, None) => Err(Error::Unauthenticated("this needs a token")),
     };
     app.count_request(found.as_ref().ok().map(|(actor, _)| actor.email.as_str())).and(found)
@@ -52,13 +52,4 @@ pub(crate) async fn identify<'a>(
 pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {
     let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.trim().split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
-}
-
-pub(crate) fn cookie<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    let mut cookies = headers
-        .get_all(header::COOKIE)
-        .iter()
-        .filter_map(|value| value.to_str().ok())
-        .flat_map(|value| value.split(';'));
-    cookies.find_map(|cookie| cookie.trim().strip_prefix(name)?.strip_prefix('='))
 }

@@ -3,6 +3,7 @@
 mod api;
 mod badges;
 mod caller;
+mod cookies;
 mod mcp;
 mod operation;
 mod picture;
@@ -14,7 +15,9 @@ pub use api::description;
 use axum::Router;
 use axum::extract::{DefaultBodyLimit, Request};
 use axum::http::{HeaderValue, StatusCode, header};
-use axum::middleware::{self, Next};
+use axum::middleware::{
+    Next, {self},
+};
 use axum::response::{IntoResponse, Response};
 use hallmark_measure::Limits;
 use hallmark_service::App;

@@ -75,7 +75,8 @@ impl ServerHandler for Tools {
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let tool = Tool::named(&request.name).map_err(|error| ErrorData::invalid_params(error.to_string(), None))?;
-        let used = self.app.use_tool(&self.actor, tool, Value::Object(request.arguments.unwrap_or_default())).await;
+        let used =
+            self.app.assistant.use_tool(&self.actor, tool, Value::Object(request.arguments.unwrap_or_default())).await;
         // A refusal is a result, so that the model reads it and can try another way.
         Ok(used
             .map_or_else(

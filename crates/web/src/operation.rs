@@ -28,7 +28,7 @@ pub(crate) async fn around(State(app): State<App>, request: Request, next: Next)
     let route = route.as_ref().map_or("none", MatchedPath::as_str);
     let request = request.map(|body| unless_silent(body, Duration::from_secs(app.config.limits.idle_seconds)));
     let is_static = route == "/healthz" || route.starts_with("/assets/");
-    let response = match if is_static { Ok(()) } else { app.catch_up().await } {
+    let response = match if is_static { Ok(()) } else { app.writes.catch_up().await } {
         Ok(()) => next.run(request).await,
         Err(error) => Problem::from(error).into_response(),
     };
@@ -51,9 +51,12 @@ fn unless_silent(body: Body, idle: Duration) -> Body {
 }
 
 async fn ready(State(app): State<App>) -> Result<&'static str, Problem> {
-    app.must_be_ready().await.map(|()| "ready\n").map_err(|error| Problem::from(error).reticent())
+    app.admin.must_be_ready().await.map(|()| "ready\n").map_err(|error| Problem::from(error).reticent())
 }
 
 async fn metrics(State(app): State<App>, _: Caller) -> Result<impl IntoResponse, Problem> {
-    Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], app.metrics().await?))
+    Ok((
+        [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
+        app.admin.metrics().await?,
+    ))
 }

@@ -46,7 +46,7 @@ struct More {
     hint: Option<String>,
     /// The seconds to wait, as the header `Retry-After` has them.
     #[serde(skip_serializing_if = "Option::is_none")]
-    retry_after: Option<i64>,
+    retry_after: Option<u64>,
 }
 
 impl Problem {

@@ -2,7 +2,7 @@
 
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
-use hallmark_measure::spreadsheet::guard_formula;
+use hallmark_text::spreadsheet::QuoteStyle;
 
 /// The byte order mark makes Excel read it as UTF-8.
 pub(crate) const START: &[u8] = b"\xEF\xBB\xBF";
@@ -23,8 +23,5 @@ pub(crate) fn file(name: &str, rows: impl IntoIterator<Item = Vec<String>>) -> R
 
 pub(crate) fn lines(rows: impl IntoIterator<Item = Vec<String>>) -> Vec<u8> {
     // Always quoted, since a spreadsheet that splits on semicolons would else find a new cell inside one.
-    let mut writer =
-        csv::WriterBuilder::new().flexible(true).quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
-    rows.into_iter().for_each(|row| _ = writer.write_record(row.iter().map(|cell| guard_formula(cell).into_owned())));
-    writer.into_inner().unwrap_or_default()
+    hallmark_text::spreadsheet::csv(rows, QuoteStyle::NonNumeric, |_| false)
 }

@@ -10,12 +10,12 @@ use hallmark_service::{Brought, kept_size};
 use serde_json::{Value, json};
 
 use super::remote::dataset::ChangeFilter;
-use super::remote::{Format, Shown};
 use super::verify::{read, trusted_keys};
-use super::{HomeArg, remote};
+use crate::args::{Format, FormatArg, HomeArg};
 use crate::client::{Call, Client, Refused};
+use crate::exit::Exit;
 use crate::render::findings;
-use crate::{Exit, output, server};
+use crate::{output, server};
 
 #[derive(Subcommand)]
 pub enum Audit {
@@ -83,7 +83,7 @@ pub struct Extends {
 }
 
 impl Audit {
-    pub fn run(self, shown: Shown) -> Result<Exit> {
+    pub fn run(self, shown: FormatArg) -> Result<Exit> {
         let note = |name: &str| {
             let text = String::from_utf8(Client::for_anyone()?.bytes(&Call::get(&["log", name]))?)?;
             shown.either(&text, &json!({name: if name == "key" { text.trim() } else { &text }}))
@@ -95,7 +95,7 @@ impl Audit {
             Self::Key => note("key")?,
             Self::Entry { index, size } => {
                 let call = Call::get(&["log", "proofs", "inclusion"]).with("index", Some(index)).with("size", size);
-                remote::print_json(&Client::from_environment()?.send::<Value>(&call)?)?;
+                crate::args::print_json(&Client::from_environment()?.send::<Value>(&call)?)?;
             }
             Self::Server => {
                 let audit: hallmark_service::Audit =
@@ -106,7 +106,7 @@ impl Audit {
             Self::Export(filter) => match (Client::from_environment()?, shown.format) {
                 (client, Format::Text) => client.print(&filter.on(Call::get(&["changes.csv"])))?,
                 (client, Format::Json) => {
-                    remote::print_json(&client.list(&filter.on(Call::get(&["changes"])), usize::MAX)?)?
+                    crate::args::print_json(&client.list(&filter.on(Call::get(&["changes"])), usize::MAX)?)?
                 }
             },
             Self::Pack { fqn, report, as_of, output } => {
@@ -125,7 +125,7 @@ impl Audit {
 }
 
 impl Verify {
-    fn run(self, shown: Shown) -> Result<Exit> {
+    fn run(self, shown: FormatArg) -> Result<Exit> {
         let (mut keys, folder) =
             (self.key.as_deref().map(trusted_keys).transpose()?.unwrap_or_default(), &self.home.folder);
         let checkpoint = self.checkpoint.as_deref().map(kept).transpose()?.map(|(note, _)| note);
@@ -152,7 +152,7 @@ impl Verify {
 }
 
 impl Extends {
-    fn run(self, shown: Shown) -> Result<Exit> {
+    fn run(self, shown: FormatArg) -> Result<Exit> {
         let ((note, size), keys) = (kept(&self.checkpoint)?, trusted_keys(&self.key)?);
         let proof: Extension = match &self.proof {
             Some(path) => serde_json::from_str(&read(path)?)

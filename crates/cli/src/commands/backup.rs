@@ -2,17 +2,17 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use chrono::Utc;
 use clap::Args;
-use hallmark_measure::words;
-use hallmark_service::{App, Audit, Config, Home, Kept, Resumption};
+use hallmark_service::{App, Audit, Home, Kept, Resumption};
+use hallmark_text::words;
 use serde_json::json;
 
-use super::HomeArg;
-use super::remote::Shown;
+use crate::args::{FormatArg, HomeArg};
+use crate::exit::Exit;
 use crate::render::findings;
-use crate::{Exit, output, server};
+use crate::{output, server};
 
 #[derive(Args)]
 pub struct Backup {
@@ -21,7 +21,7 @@ pub struct Backup {
     #[command(flatten)]
     home: HomeArg,
     #[command(flatten)]
-    shown: Shown,
+    shown: FormatArg,
 }
 
 #[derive(Args)]
@@ -31,7 +31,7 @@ pub struct Restore {
     #[command(flatten)]
     home: HomeArg,
     #[command(flatten)]
-    shown: Shown,
+    shown: FormatArg,
 }
 
 #[derive(Args)]
@@ -39,7 +39,7 @@ pub struct Resume {
     #[command(flatten)]
     home: HomeArg,
     #[command(flatten)]
-    shown: Shown,
+    shown: FormatArg,
     /// What happened, for the log
     #[arg(long)]
     reason: String,
@@ -53,7 +53,7 @@ pub struct Resume {
 
 impl Backup {
     pub fn run(self) -> Result<Exit> {
-        let audit = on_home(&self.home, async |app| Ok(app.back_up(&self.to).await?))?;
+        let audit = on_home(&self.home, async |app| Ok(app.admin.back_up(&self.to).await?))?;
         if !audit.passed {
             return refused(self.shown, &audit, "no backup was made, since it could not be restored");
         }
@@ -66,7 +66,8 @@ impl Backup {
 impl Restore {
     pub fn run(self) -> Result<Exit> {
         let folder = &self.home.folder;
-        let restored = server::block_on(async { Ok(Home::restore(&self.backup, folder, Utc::now()).await?) })?;
+        let restored =
+            server::block_on(async { Ok(hallmark_service::restore(&self.backup, folder, Utc::now()).await?) })?;
         if !restored.audit.passed {
             return refused(
                 self.shown,
@@ -92,7 +93,7 @@ impl Resume {
         Home::must_exist(&self.home.folder)?;
         let _claim = Home::claim(&self.home.folder)?;
         match on_home(&self.home, async |app| {
-            Ok(app.resume(&self.reason, Kept { badges: self.keep_badges, access: self.keep_access }).await?)
+            Ok(app.admin.resume(&self.reason, Kept { badges: self.keep_badges, access: self.keep_access }).await?)
         })? {
             Resumption::Refused(audit) => {
                 refused(self.shown, &audit, "that cannot be mended from the log; restore a backup")
@@ -122,7 +123,7 @@ impl Resume {
 
 fn on_home<T>(home: &HomeArg, work: impl AsyncFnOnce(&App) -> Result<T>) -> Result<T> {
     Home::must_exist(&home.folder)?;
-    let config = Config::load(&home.folder).map_err(|cause| anyhow!(cause))?;
+    let config = server::load_config(&home.folder)?;
     server::block_on(async {
         let app = server::open(&home.folder, config).await?;
         let done = work(&app).await;
@@ -131,7 +132,7 @@ fn on_home<T>(home: &HomeArg, work: impl AsyncFnOnce(&App) -> Result<T>) -> Resu
     })
 }
 
-pub(super) fn refused(shown: Shown, audit: &Audit, why: &str) -> Result<Exit> {
+pub(super) fn refused(shown: FormatArg, audit: &Audit, why: &str) -> Result<Exit> {
     shown.either(&findings::audit(audit), audit)?;
     output::error(why);
     Ok(Exit::Failed)

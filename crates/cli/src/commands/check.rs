@@ -5,15 +5,20 @@ use anyhow::{Result, anyhow};
 use chrono::{DateTime, SubsecRound, Utc};
 use clap::{Args, ValueEnum};
 use hallmark_contract::{Context, Contract, Outcome, Report};
-use hallmark_measure::{Limits, encoding, words};
-use hallmark_scan::{At, Options};
+use hallmark_measure::{At, Limits};
+use hallmark_sources::{Choice, Federation, Options};
+use hallmark_text::{encoding, words};
 
-use super::{LimitArgs, time};
-use crate::federation::Federation;
-use crate::output::{self, Progress};
+use crate::args::{LimitArgs, time};
+use crate::exit::Exit;
+use crate::output::{
+    Progress, {self},
+};
 use crate::publish::Publication;
-use crate::state::{self, History};
-use crate::{Exit, data, render};
+use crate::render;
+use crate::state::{
+    History, {self},
+};
 
 #[derive(Args)]
 pub struct Check {
@@ -121,10 +126,8 @@ impl Check {
             state,
             ..Options::default()
         };
-        let router = data::router(&contract, folder, self.data.as_deref(), self.server.as_deref(), at, &options)?;
-        let mut source = Federation::new(router, options, false, now);
-        let is_exempt = self.exempt;
-        source.is_attested = Box::new(move |_| is_exempt);
+        let choice = Choice { data: self.data.as_deref(), server: self.server.as_deref(), at };
+        let mut source = Federation::for_contract(&contract, folder, choice, options, now)?.attested(self.exempt);
         let context = Context {
             history: history.as_ref().map(|history| &history.observations[..]),
             only: publication.as_ref().map(|publication| publication.position),

@@ -2,7 +2,9 @@ use anyhow::Result;
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 
-use crate::{Cli, Exit, output};
+use crate::commands::Cli;
+use crate::exit::Exit;
+use crate::output;
 
 #[derive(Args)]
 pub struct Completions {

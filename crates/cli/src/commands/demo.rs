@@ -1,11 +1,14 @@
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use chrono::Datelike;
 use clap::Args;
-use hallmark_service::{App, Config, Home};
+use hallmark_service::{App, Home};
 
-use crate::demo::{self, Cast, ORDERS};
+use crate::demo::{
+    Cast, ORDERS, {self},
+};
+use crate::exit::Exit;
 use crate::output::{BOLD, DIM};
-use crate::{Exit, output, server};
+use crate::{output, server};
 
 #[derive(Args)]
 pub struct Demo {
@@ -31,8 +34,8 @@ impl Demo {
             let _claim = Home::claim(&home)?;
             output::note("measuring a month of sample loads");
             let cast = demo::stage(&home).await?;
-            let app = server::open(&home, Config::load(&home).map_err(|cause| anyhow!(cause))?).await?;
-            app.recover().await?;
+            let app = server::open(&home, server::load_config(&home)?).await?;
+            app.scheduler.recover().await?;
             output::styled(&greeting(&app, &cast, &url, &home.display().to_string()).await?)?;
             server::serve(app, listener).await?;
             Ok(Exit::Passed)
@@ -41,7 +44,8 @@ impl Demo {
 }
 
 async fn greeting(app: &App, cast: &Cast, url: &str, home: &str) -> Result<String> {
-    let (cert_id, expiry) = (app.next_certification_id().await?, format!("{}-12-31", app.moment().today().year() + 1));
+    let (cert_id, expiry) =
+        (app.certification.next_certification_id().await?, format!("{}-12-31", app.moment().today().year() + 1));
     let request = format!(
         r#"{{"table_fqn": "{ORDERS}", "status": "pending_review", "review_frequency": "quarterly", "notes": "Revenue reporting", "expiry_date": "{expiry}"}}"#
     );

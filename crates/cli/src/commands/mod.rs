@@ -6,7 +6,6 @@ mod check;
 mod completions;
 mod demo;
 mod init;
-pub mod measure;
 #[cfg(feature = "sql")]
 mod query;
 mod reference;
@@ -17,12 +16,22 @@ mod user;
 mod verify;
 
 use anyhow::Result;
-use chrono::{DateTime, Utc};
-use clap::{Args, Subcommand};
-use hallmark_measure::{Limits, names, spelling};
+use clap::{Parser, Subcommand};
 
 use self::remote::{Group, One};
-use crate::Exit;
+use crate::exit::Exit;
+
+/// Dataset certification: measure a table against its contract, approve it on the evidence, and sign its badge.
+#[derive(Parser)]
+#[command(
+    version,
+    max_term_width = 100,
+    after_help = "Exit codes: 0 passed; 1 the data, gate or proof failed; 2 could not run.\nCommands that talk to a server read HALLMARK_URL and HALLMARK_TOKEN."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -138,7 +147,7 @@ impl Command {
             Self::Source(command) => command.run(),
             Self::Completions(command) => command.run(),
             Self::Reference(command) => command.run(),
-            Self::Measure => measure::run(),
+            Self::Measure => Ok(if hallmark_sources::serve_job()? { Exit::Passed } else { Exit::CouldNotRun }),
             Self::Init(command) => command.run(),
             Self::Check(command) => command.run(),
             #[cfg(feature = "sql")]
@@ -149,44 +158,4 @@ impl Command {
     pub fn is_server(&self) -> bool {
         matches!(self, Self::Demo(_) | Self::Serve(_) | Self::Measure)
     }
-}
-
-#[derive(Args)]
-struct LimitArgs {
-    /// Change a limit, such as query_seconds=600; may repeat
-    #[arg(long = "limit", value_name = "NAME=VALUE")]
-    changes: Vec<String>,
-}
-
-impl LimitArgs {
-    fn limits(&self) -> Result<Limits> {
-        let serde_json::Value::Object(mut limits) = serde_json::to_value(Limits::default())? else {
-            return Ok(Limits::default());
-        };
-        for change in &self.changes {
-            let (name, value) = change.split_once('=').unwrap_or((change, ""));
-            anyhow::ensure!(
-                limits.contains_key(name),
-                "there is no limit `{name}`: {}",
-                names::hint(name, limits.keys().map(String::as_str))
-            );
-            let value: u64 =
-                value.parse().map_err(|_| anyhow::anyhow!("write --limit {name}=N, with a whole number"))?;
-            limits.insert(name.to_owned(), value.into());
-        }
-        Ok(serde_json::from_value(limits.into())?)
-    }
-}
-
-/// Reads a time on the command line. One without an offset is in UTC.
-fn time(text: &str) -> Result<DateTime<Utc>, String> {
-    spelling::timestamp(text.trim(), None, Default::default())
-        .ok_or_else(|| "write it as 2026-03-31T09:00:00Z, or 2026-03-31".to_owned())
-}
-
-#[derive(Args)]
-pub struct HomeArg {
-    /// The server's folder: hallmark.toml (optional), hallmark.db and the key
-    #[arg(long = "home", value_name = "DIR", env = "HALLMARK_HOME", default_value = ".hallmark")]
-    folder: std::path::PathBuf,
 }

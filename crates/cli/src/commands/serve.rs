@@ -2,11 +2,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
-use hallmark_service::{Config, Home, SourceConfig};
+use hallmark_service::{Home, SourceConfig};
 
-use super::HomeArg;
-use crate::folders::{database_url, root};
-use crate::{Exit, output, server};
+use crate::args::HomeArg;
+use crate::exit::Exit;
+use crate::{output, server};
 
 #[derive(Args)]
 pub struct Serve {
@@ -15,7 +15,7 @@ pub struct Serve {
     /// Port 0 takes any free port
     #[arg(long, value_name = "ADDR", default_value = server::DEFAULT_ADDRESS)]
     listen: String,
-    /// A folder of tables to add as the source `local`
+    /// A folder of tables, or a database file, to add as the source `local`
     #[arg(long, value_name = "PATH")]
     data: Option<PathBuf>,
 }
@@ -23,48 +23,32 @@ pub struct Serve {
 impl Serve {
     pub fn run(self) -> Result<Exit> {
         let home = &self.home.folder;
-        let mut config = Config::load(home).map_err(|cause| anyhow!(cause))?;
+        let mut config = server::load_config(home)?;
         config.check_secrets().map_err(|cause| anyhow!(cause))?;
         if let Some(data) = &self.data {
-            ensure!(
-                data.is_dir() && !hallmark_scan::is_delta(data),
-                "--data takes a folder that holds tables, and {} is not one",
-                data.display()
-            );
-            let folder = data.canonicalize()?;
-            let source = SourceConfig {
-                name: "local".to_owned(),
-                url: format!("file://{}", folder.display()),
-                folder,
-                is_from_command: true,
-                ..SourceConfig::default()
-            };
+            let unfit = || format!("--data takes a folder that holds tables, and {} is not one", data.display());
+            let path = data.canonicalize().with_context(unfit)?;
+            let spec = hallmark_sources::parse(&path.to_string_lossy(), &path)?;
+            ensure!(hallmark_sources::holds_tables(&spec), unfit());
+            let source = SourceConfig::from_command("local".to_owned(), format!("file://{}", path.display()), spec);
             config.add_source(source).map_err(|cause| anyhow!(cause))?;
         }
-        for source in config.sources.iter().filter(|source| source.is_remote()) {
-            let is_sound = match database_url(&source.folder) {
-                Some(url) => [url]
-                    .into_iter()
-                    .chain(source.writer.as_deref().and_then(database_url))
-                    .try_for_each(|url| hallmark_pushdown::Address::parse(url)?.has_secret()),
-                None => root(&source.folder).map(drop),
-            };
-            is_sound.with_context(|| format!("in the source `{}`", source.name))?;
-        }
-        for source in config.sources.iter().filter(|source| !source.is_remote() && !source.folder.is_dir()) {
-            output::note(&format!(
-                "the source `{}` is at {}, which is not a folder now",
-                source.name,
-                source.folder.display()
-            ));
+        for source in &config.sources {
+            let mut connections = [&source.spec].into_iter().chain(&source.writer);
+            connections
+                .try_for_each(hallmark_sources::check_credentials)
+                .with_context(|| format!("in the source `{}`", source.name))?;
+            if let Some(fault) = source.local_fault() {
+                output::note(&format!("the source `{}` is at {}, which is {fault} now", source.name, source.spec));
+            }
         }
         let _claim = Home::claim_to_serve(home, &config)?;
         server::block_on(async {
             let app = server::open(home, config).await?;
-            app.recover().await?;
+            app.scheduler.recover().await?;
             let (listener, url) = server::listen(&self.listen).await?;
             let mut greeting = format!("Hallmark is listening on {url}\n");
-            if let Some(code) = app.setup_link().await? {
+            if let Some(code) = app.identity.setup_link().await? {
                 greeting += &format!(
                     "There are no accounts yet. This link makes the first, and works once:\n{url}/join/{code}\n"
                 );

@@ -1,12 +1,12 @@
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use chrono::Utc;
 use clap::Subcommand;
-use hallmark_service::{Config, Home};
+use hallmark_service::Home;
 
-use super::HomeArg;
 use super::backup::refused;
-use super::remote::Shown;
-use crate::{Exit, output, server};
+use crate::args::{FormatArg, HomeArg};
+use crate::exit::Exit;
+use crate::{output, server};
 
 #[derive(Subcommand)]
 pub enum Store {
@@ -18,10 +18,11 @@ pub enum Store {
 }
 
 impl Store {
-    pub fn run(self, shown: Shown) -> Result<Exit> {
+    pub fn run(self, shown: FormatArg) -> Result<Exit> {
         let Self::Move { home: HomeArg { folder } } = self;
-        let config = Config::load(&folder).map_err(|cause| anyhow!(cause))?;
-        let audit = server::block_on(async { Ok(Home::move_to_store(&folder, &config, Utc::now()).await?) })?;
+        let config = server::load_config(&folder)?;
+        let audit =
+            server::block_on(async { Ok(hallmark_service::move_to_store(&folder, &config, Utc::now()).await?) })?;
         if !audit.passed {
             let outcome = if Home::awaits_move(&folder, &config) {
                 "nothing was moved"

@@ -1,13 +1,12 @@
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 use hallmark_governance::Role;
-use hallmark_service::{App, Config};
 use serde_json::json;
 
-use super::HomeArg;
-use super::remote::Shown;
-use crate::{Exit, output, server};
+use crate::args::{FormatArg, HomeArg};
+use crate::exit::Exit;
+use crate::{output, server};
 
 #[derive(Subcommand)]
 pub enum User {
@@ -44,16 +43,16 @@ pub struct Account {
     #[command(flatten)]
     home: HomeArg,
     /// How long the token is good for
-    #[arg(long, default_value_t = App::TOKEN_DAYS, value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, default_value_t = hallmark_service::Accounts::TOKEN_DAYS, value_parser = clap::value_parser!(u16).range(1..))]
     days: u16,
 }
 
 impl User {
-    pub fn run(self, shown: Shown) -> Result<Exit> {
+    pub fn run(self, shown: FormatArg) -> Result<Exit> {
         let (Self::Add { account, .. } | Self::Token { account, .. }) = &self;
         let home = &account.home.folder;
         ensure!(home.is_dir() || matches!(self, Self::Add { .. }), "{} does not exist", home.display());
-        let config = Config::load(home).map_err(|cause| anyhow!(cause))?;
+        let config = server::load_config(home)?;
         if !["hallmark.db", "hallmark.key"].iter().any(|name| home.join(name).exists())
             && matches!(self, Self::Add { .. })
         {
@@ -63,14 +62,14 @@ impl User {
             let app = server::open(home, config).await?;
             let invitation = match &self {
                 Self::Add { roles, service, groups, .. } => {
-                    app.add_account(&account.email, roles, groups, *service, account.days).await
+                    app.identity.add_account(&account.email, roles, groups, *service, account.days).await
                 }
                 Self::Token { revoke_others, enable, .. } => {
                     async {
                         if *enable {
-                            app.enable_account(&account.email).await?;
+                            app.identity.enable_account(&account.email).await?;
                         }
-                        app.new_token(&account.email, account.days, *revoke_others).await
+                        app.identity.new_token(&account.email, account.days, *revoke_others).await
                     }
                     .await
                 }

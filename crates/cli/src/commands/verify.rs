@@ -3,16 +3,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use chrono::{DateTime, Utc};
 use clap::Args;
-use hallmark_measure::{Reading, Source, Wanted, encoding};
+use hallmark_measure::{At, Reading, Source, Wanted};
 use hallmark_proof::{Verified, Verifier};
-use hallmark_scan::{At, Options, Place};
 use hallmark_service::{Finding, Verification, is_pack, read_bundle, read_pack};
+use hallmark_sources::Federation;
+use hallmark_text::encoding;
 
-use super::remote::Shown;
-use super::{LimitArgs, time};
-use crate::federation::{Federation, Route};
+use crate::args::{FormatArg, LimitArgs, time};
+use crate::exit::Exit;
 use crate::render::{findings, remote};
-use crate::{Exit, data};
 
 #[derive(Args)]
 pub struct Verify {
@@ -33,7 +32,7 @@ pub struct Verify {
     #[command(flatten)]
     limits: LimitArgs,
     #[command(flatten)]
-    shown: Shown,
+    shown: FormatArg,
 }
 
 impl Verify {
@@ -94,25 +93,8 @@ fn compare(verified: &Verified, data: &str) -> Result<Finding> {
     }
     let fqn = subject.name.parse::<hallmark_governance::Fqn>().ok();
     let (home, name) = fqn.map_or_else(Default::default, |fqn| (Some(fqn.schema), fqn.table));
-    let path = hallmark_pushdown::Engine::of(data).is_none().then(|| data::path(data)).transpose()?;
-    let open = |wanted: &Wanted, at: At| {
-        let (path, url, home) = (path.clone(), data.to_owned(), home.clone());
-        let route = move |wanted: &Wanted| match &path {
-            Some(path) => vec![Ok(Route::Files(Place { at, ..Place::at(path) }))],
-            None => vec![Ok(Route::Database {
-                url: url.clone(),
-                home: home.clone(),
-                name: wanted.name.clone(),
-                at,
-                is_own: true,
-            })],
-        };
-        let mut source =
-            Federation::new(Box::new(route), Options { digests: true, ..Options::default() }, false, Utc::now());
-        // Rows that are hidden from this account would only make the digests differ.
-        source.is_attested = Box::new(|_| true);
-        source.open(wanted)
-    };
+    let source = hallmark_sources::parse_data(data)?;
+    let open = |wanted: &Wanted, at: At| Federation::of_table(source.clone(), home.clone(), at).open(wanted);
     let columns = verified.statement.predicate["schema"]
         .as_array()
         .into_iter()

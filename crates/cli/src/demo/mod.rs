@@ -10,16 +10,15 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use chrono::{DateTime, Days, NaiveTime, TimeDelta, Utc};
 use hallmark_governance::{Actor, Role};
-use hallmark_service::{App, Config, NewOpinion};
+use hallmark_service::{App, NewOpinion};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use story::{Deed, Step};
 
-use crate::folders::Folders;
-use crate::output;
+use crate::{output, server};
 
 pub const ORDERS: &str = "prod_warehouse.sales.orders";
 const DAYS: i64 = 30;
@@ -65,11 +64,14 @@ pub async fn stage(home: &Path) -> Result<Cast> {
         last + Days::new(45)
     );
     output::write_file(&home.join("hallmark.toml"), &settings)?;
-    let (clock, config) = (Arc::new(AtomicI64::new(0)), Config::load(home).map_err(|cause| anyhow!(cause))?);
+    let (clock, config) = (Arc::new(AtomicI64::new(0)), server::load_config(home)?);
     let time = clock.clone();
     let now = Arc::new(move || DateTime::from_timestamp_millis(time.load(Ordering::Relaxed)).unwrap_or_default());
-    let mut past =
-        Past { app: App::open(home, config, Arc::new(Folders::trusted()), now).await?, clock, actors: HashMap::new() };
+    let mut past = Past {
+        app: App::open(home, config, Arc::new(hallmark_sources::Worker::in_this_process()), now).await?,
+        clock,
+        actors: HashMap::new(),
+    };
     let mut cast = None;
     for ago in (0..=DAYS).rev() {
         let deadline = last.and_time(NaiveTime::MIN).and_utc() - TimeDelta::days(ago) + DEADLINE;
@@ -79,15 +81,15 @@ pub async fn stage(home: &Path) -> Result<Cast> {
             cast = Some(past.set_up(home).await?);
         }
         past.turn_to(deadline + TimeDelta::seconds(20));
-        for run in past.app.tick().await {
+        for run in past.app.scheduler.tick().await {
             run.await?;
         }
         let gate = json!({"tables": story::read_by_dashboard(ago).map(full_name), "allow": ["unmeasured"], "consumer": "sales-dashboard"});
-        past.app.gate(&past.actors["consumer"], body(gate)?).await?;
+        past.app.gate.gate(&past.actors["consumer"], body(gate)?).await?;
         if ago == story::REPORTED_AGO {
             let datasets = ["finance.daily_revenue", "sales.customers"].map(full_name);
             let report = json!({"name": "Revenue for the board", "datasets": datasets, "notes": "A sample report."});
-            past.app.record_report(&past.actors["analyst"], body(report)?).await?;
+            past.app.exports.record_report(&past.actors["analyst"], body(report)?).await?;
         }
         for (place, step) in (0..).zip(story::STEPS).filter(|(_, step)| step.0 == ago) {
             past.turn_to(past.app.moment().now + TimeDelta::minutes(100 + place * 37 % 60));
@@ -105,27 +107,37 @@ impl Past {
 
     async fn set_up(&mut self, home: &Path) -> Result<Cast> {
         let (app, mut tokens, mut password) = (&self.app, HashMap::new(), None);
-        app.recover().await?;
+        app.scheduler.recover().await?;
         for role in Role::ALL {
-            let invitation =
-                app.add_account(&format!("{}@example.com", role.name()), &[role], &[], false, App::TOKEN_DAYS).await?;
+            let invitation = app
+                .identity
+                .add_account(
+                    &format!("{}@example.com", role.name()),
+                    &[role],
+                    &[],
+                    false,
+                    hallmark_service::Accounts::TOKEN_DAYS,
+                )
+                .await?;
             let code = invitation.link.context("a person has a link")?;
             // The link is random, and spent by this very call.
-            app.join(&code, "", password.get_or_insert_with(|| format!("demo-{}", &code[..10]))).await?;
-            self.actors.insert(role.name(), app.actor_of_token(&invitation.token).await?);
+            app.identity.join(&code, "", password.get_or_insert_with(|| format!("demo-{}", &code[..10]))).await?;
+            self.actors.insert(role.name(), app.identity.actor_of_token(&invitation.token).await?);
             tokens.insert(role.name(), invitation.token);
         }
         let (engineer, admin) = (&self.actors["engineer"], &self.actors["admin"]);
-        app.mark_origins(admin, body(json!({"names": lineage::ORIGINS}))?).await?;
+        app.lineage.mark_origins(admin, body(json!({"names": lineage::ORIGINS}))?).await?;
         let events = lineage::events(app.moment().now).map(|event| serde_json::value::to_raw_value(&event));
-        app.take_events(engineer, events.collect::<Result<_, _>>()?).await?;
+        app.lineage.take_events(engineer, events.collect::<Result<_, _>>()?).await?;
         std::fs::create_dir_all(home.join("contracts"))?;
         for (table, text) in CONTRACTS {
             let (schema, name) = table.split_once('.').unwrap_or_default();
             output::write_file(&home.join(format!("contracts/{name}.odcs.yaml")), text)?;
             let change = json!({"owner": "owner@example.com", "steward": "steward@example.com", "domain": schema, "refresh": {"cron": "0 6 * * *"}});
-            app.change_dataset(admin, &full_name(table), body(change)?).await?;
-            app.put_contract(engineer, &full_name(table), text.replace(story::COUNTRY_RULE, "").as_bytes()).await?;
+            app.datasets.change_dataset(admin, &full_name(table), body(change)?).await?;
+            app.contracts
+                .put_contract(engineer, &full_name(table), text.replace(story::COUNTRY_RULE, "").as_bytes())
+                .await?;
         }
         Ok(Cast {
             engineer: tokens["engineer"].clone(),
@@ -136,7 +148,7 @@ impl Past {
 
     async fn play(&self, (_, role, table, deed): Step) -> Result<()> {
         let (app, actor, fqn) = (&self.app, &self.actors[role], &full_name(table));
-        let view = app.dataset(fqn).await?;
+        let view = app.datasets.dataset(fqn).await?;
         let (cert_id, incident) =
             (view.certification.map(|own| own.cert_id).unwrap_or_default(), view.incident.unwrap_or_default());
         match deed {
@@ -150,7 +162,7 @@ impl Past {
                     request["replaces"] = json!([full_name("finance.revenue_legacy")]);
                     request["expiry_date"] = json!(app.moment().today() + chrono::Months::new(12));
                 }
-                app.request_certification(actor, body(request)?).await?;
+                app.certification.request_certification(actor, body(request)?).await?;
             }
             Deed::Approve(notes) | Deed::Reject(notes) => {
                 let action = if matches!(deed, Deed::Approve(_)) { "approve" } else { "reject" };
@@ -159,29 +171,32 @@ impl Past {
                 } else {
                     json!({})
                 };
-                app.decide(
-                    actor,
-                    body(json!({"cert_id": cert_id, "action": action, "reviewer_notes": notes, "answers": answers}))?,
-                )
-                .await?;
+                app.certification
+                    .decide(
+                        actor,
+                        body(
+                            json!({"cert_id": cert_id, "action": action, "reviewer_notes": notes, "answers": answers}),
+                        )?,
+                    )
+                    .await?;
             }
             Deed::Revoke(reason) => {
                 let revocation =
                     json!({"reason": reason, "expected_resolution": "A fix and a backfill, within two weeks."});
-                app.revoke(actor, &cert_id, body(revocation)?).await?;
+                app.certification.revoke(actor, &cert_id, body(revocation)?).await?;
             }
             Deed::Amend(old, new) => {
                 let (_, text) = CONTRACTS.into_iter().find(|(own, _)| *own == table).context("it has no contract")?;
-                app.put_contract(actor, fqn, text.replace(old, new).as_bytes()).await?;
+                app.contracts.put_contract(actor, fqn, text.replace(old, new).as_bytes()).await?;
             }
-            Deed::TakeIncident => _ = app.acknowledge(actor, &incident, body(json!({}))?).await?,
-            Deed::RecordFix(fix) => _ = app.record_fix(actor, &incident, body(json!({"fix": fix}))?).await?,
-            Deed::Follow => _ = app.subscribe(actor, fqn, true).await?,
+            Deed::TakeIncident => _ = app.datasets.acknowledge(actor, &incident, body(json!({}))?).await?,
+            Deed::RecordFix(fix) => _ = app.datasets.record_fix(actor, &incident, body(json!({"fix": fix}))?).await?,
+            Deed::Follow => _ = app.datasets.subscribe(actor, fqn, true).await?,
             Deed::Complain(text) => {
-                _ = app.give_feedback(actor, fqn, body(json!({"kind": "problem", "text": text}))?).await?
+                _ = app.datasets.give_feedback(actor, fqn, body(json!({"kind": "problem", "text": text}))?).await?
             }
             Deed::Opine(useful, minutes_saved, confidence) => {
-                app.give_opinion(actor, fqn, NewOpinion { useful, minutes_saved, confidence }).await?
+                app.insights.give_opinion(actor, fqn, NewOpinion { useful, minutes_saved, confidence }).await?
             }
         }
         Ok(())

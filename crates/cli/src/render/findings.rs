@@ -1,7 +1,7 @@
 //! What a verification found, and its verdict.
 
-use hallmark_measure::words;
 use hallmark_service::{Audit, Finding};
+use hallmark_text::words;
 use serde_json::{Value, json};
 
 use crate::output::{GREEN, RED, printable};

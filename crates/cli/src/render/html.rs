@@ -3,7 +3,7 @@
 use anyhow::Result;
 use askama::Template;
 use hallmark_contract::{Check, Outcome, Report, TableReport, Tally, Trend};
-use hallmark_measure::words;
+use hallmark_text::words;
 
 use super::table_facts;
 
@@ -49,11 +49,11 @@ struct Section<'a> {
     table: Option<&'a TableReport>,
     bar: Bar<'a>,
     /// The checks that need a look, the worst first, and anomaly checks, which have a chart.
-    notable: Vec<Card<'a>>,
+    notable: Vec<DatasetSummary<'a>>,
     others: Vec<&'a Check>,
 }
 
-struct Card<'a> {
+struct DatasetSummary<'a> {
     check: &'a Check,
     /// The percentage of the table's rows that the check counted.
     share: Option<f64>,
@@ -99,11 +99,16 @@ impl<'a> Section<'a> {
             [Outcome::Failed, Outcome::Error, Outcome::Warned].iter().position(|bad| *bad == check.outcome).unwrap_or(3)
         });
         let rows = table.and_then(|table| table.rows);
-        Self { table, bar, notable: notable.into_iter().map(|check| Card::new(check, rows)).collect(), others }
+        Self {
+            table,
+            bar,
+            notable: notable.into_iter().map(|check| DatasetSummary::new(check, rows)).collect(),
+            others,
+        }
     }
 }
 
-impl<'a> Card<'a> {
+impl<'a> DatasetSummary<'a> {
     fn new(check: &'a Check, rows: Option<u64>) -> Self {
         let value = check.value.as_ref().and_then(serde_json::Number::as_f64);
         let is_of_rows = |(count, rows): &(f64, u64)| {

@@ -14,7 +14,7 @@ mod text;
 pub use badge::badge;
 pub use failing_rows::failing_rows;
 use hallmark_contract::{CheckSample, TableReport};
-use hallmark_measure::{spreadsheet, words};
+use hallmark_text::{spreadsheet, words};
 pub use html::html;
 pub use junit::junit;
 pub use text::text;
@@ -41,14 +41,11 @@ fn sample_line(sample: &CheckSample) -> String {
 }
 
 /// One line of CSV, in which no cell is a formula. A negative number stays a number.
-fn csv_line<'a>(cells: impl IntoIterator<Item = &'a str>) -> String {
-    let is_number = |cell: &str| hallmark_measure::spelling::number(cell).is_some();
-    let quote = |cell: &'a str| match if is_number(cell) { cell.into() } else { spreadsheet::guard_formula(cell) } {
-        // A spreadsheet that splits on semicolons or tabs would find a new cell after one.
-        cell if cell.contains([',', ';', '\t', '"', '\n', '\r']) => format!("\"{}\"", cell.replace('"', "\"\"")),
-        cell => cell.into_owned(),
-    };
-    let line = cells.into_iter().map(quote).collect::<Vec<_>>().join(",");
-    // One empty cell is a row, and a blank line is none.
-    if line.is_empty() { "\"\"\n".to_owned() } else { line + "\n" }
+fn csv_line(cells: impl IntoIterator<Item = impl Into<String>>) -> String {
+    let cells: Vec<String> = cells.into_iter().map(Into::into).collect();
+    // A spreadsheet that splits on semicolons or tabs would find a new cell after one.
+    let has_separator = cells.iter().any(|cell| cell.contains([';', '\t']));
+    let style = if has_separator { spreadsheet::QuoteStyle::NonNumeric } else { spreadsheet::QuoteStyle::Necessary };
+    let line = spreadsheet::csv([cells], style, |cell| hallmark_measure::spelling::number(cell).is_some());
+    String::from_utf8_lossy(&line).into_owned()
 }

@@ -1,7 +1,9 @@
-//! A query's rows.
+//! A query's rows, as a grid, CSV or JSON.
 
-use hallmark_measure::words;
-use hallmark_query::{Cell, Rows};
+use hallmark_text::words;
+use hallmark_warehouse::Rows;
+use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
 
 use super::csv_line;
 use super::grid::grid;
@@ -10,34 +12,35 @@ use crate::output::{DIM, printable};
 pub fn text(answer: &Rows) -> String {
     let header: Vec<_> = answer.columns.iter().map(|name| printable(name)).collect();
     let rows: Vec<Vec<_>> =
-        answer.rows.iter().map(|row| row.iter().map(|cell| printable(spell(cell, "NULL"))).collect()).collect();
-    let is_numeric = |column: usize| answer.rows.iter().any(|row| matches!(row[column], Cell::Number(_)));
+        answer.rows.iter().map(|row| row.iter().map(|cell| printable(&spell(cell, "NULL"))).collect()).collect();
+    let is_number = |cell: &RawValue| cell.get().starts_with(|first: char| first == '-' || first.is_ascii_digit());
+    let is_numeric = |column: usize| answer.rows.iter().any(|row| is_number(&row[column]));
     format!("{}{DIM}({}){DIM:#}\n", grid(&header, &rows, is_numeric), words::counted(rows.len() as u64, "row"))
 }
 
 pub fn csv(answer: &Rows) -> String {
     let rows = answer.rows.iter().map(|row| csv_line(row.iter().map(|cell| spell(cell, ""))));
-    [csv_line(answer.columns.iter().map(String::as_str))].into_iter().chain(rows).collect()
+    [csv_line(&answer.columns)].into_iter().chain(rows).collect()
 }
 
 /// An array of objects. A number keeps all its digits, which a double might not.
-pub fn json(answer: &Rows) -> String {
-    let quoted = |text: &str| serde_json::Value::from(text).to_string();
-    let member = |(name, cell): (&String, &Cell)| match cell {
-        Cell::Text(text) => format!("{}: {}", quoted(name), quoted(text)),
-        bare => format!("{}: {}", quoted(name), spell(bare, "null")),
-    };
-    let object = |row: &Vec<Cell>| {
-        format!("\n  {{{}}}", answer.columns.iter().zip(row).map(member).collect::<Vec<_>>().join(", "))
-    };
-    format!("[{}\n]\n", answer.rows.iter().map(object).collect::<Vec<_>>().join(","))
+pub fn json(answer: &Rows) -> serde_json::Result<String> {
+    let objects: Vec<_> = answer.rows.iter().map(|row| Object(&answer.columns, row)).collect();
+    Ok(serde_json::to_string_pretty(&objects)? + "\n")
 }
 
-fn spell<'a>(cell: &'a Cell, null: &'a str) -> &'a str {
-    match cell {
-        Cell::Null => null,
-        Cell::Boolean(true) => "true",
-        Cell::Boolean(false) => "false",
-        Cell::Number(text) | Cell::Text(text) => text,
+/// A row under its columns' names, in their order.
+struct Object<'a>(&'a [String], &'a [Box<RawValue>]);
+
+impl Serialize for Object<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().zip(self.1))
+    }
+}
+
+fn spell(cell: &RawValue, null: &str) -> String {
+    match cell.get() {
+        "null" => null.to_owned(),
+        json => serde_json::from_str(json).unwrap_or_else(|_| json.to_owned()),
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anstyle::Style;
 use hallmark_contract::{Check, Outcome, Report, TableReport};
-use hallmark_measure::words;
+use hallmark_text::words;
 
 use super::{sample_line, table_facts};
 use crate::output::{BOLD, DIM, GREEN, RED, YELLOW, printable};

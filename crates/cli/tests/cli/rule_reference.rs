@@ -1,10 +1,10 @@
-//! Runs the examples of `docs/rules.md`.
+//! Runs the examples of `docs/reference/rules.md`.
 
 use crate::workspace::{NOW, Workspace, contract_for, repository, text};
 
 #[test]
 fn every_example_gives_what_the_reference_shows() {
-    let page = std::fs::read_to_string(repository().join("docs/rules.md")).unwrap();
+    let page = std::fs::read_to_string(repository().join("docs/reference/rules.md")).unwrap();
     let blocks: Vec<_> = page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap()).collect();
     let workspace = Workspace::new();
     for (name, body) in blocks.iter().filter_map(|(tag, body)| Some((tag.split_once(' ')?.1, body))) {

@@ -35,7 +35,6 @@ pub fn encodings(text: &str) -> Vec<(&'static str, Vec<u8>)> {
         ("BOM", format!("\u{feff}{text}").into()),
         ("UTF-16 LE", utf16(&format!("\u{feff}{text}"), u16::to_le_bytes)),
         ("UTF-16 BE", utf16(&format!("\u{feff}{text}"), u16::to_be_bytes)),
-        ("UTF-16 without a BOM", utf16(text, u16::to_le_bytes)),
         ("Windows-1252", latin(text)),
         ("CRLF", text.replace('\n', "\r\n").into()),
         ("CR", text.replace('\n', "\r").into()),

@@ -118,7 +118,7 @@ fn questions((column, field): (&Column, &Field)) -> Vec<(Question, Metric)> {
     let mut questions = vec![(Question::Nulls, Metric::Count(Predicate::IsNull(field.clone())))];
     let breaking = |requirement| Metric::Count(Predicate::breaks(field, requirement));
     if matches!(field.kind, Kind::Integer | Kind::Text) {
-        questions.push((Question::Surplus, Metric::Surplus(Key::new(vec![field.clone()], Predicate::Always))));
+        questions.push((Question::Surplus, Metric::DuplicateCount(Key::new(vec![field.clone()], Predicate::Always))));
     }
     if field.kind.is_numeric() {
         questions.push((
@@ -133,7 +133,8 @@ fn questions((column, field): (&Column, &Field)) -> Vec<(Question, Metric)> {
         questions.extend(
             FORMATS.iter().filter_map(|name| Some((Question::OffFormat(name), breaking(string_format(name, field)?)))),
         );
-        let tally = Metric::Tally { term: Term::Field(field.clone()), filter: Predicate::Always, most: MOST_VALUES };
+        let tally =
+            Metric::ValueCounts { term: Term::Field(field.clone()), filter: Predicate::Always, most: MOST_VALUES };
         questions.push((Question::Values, tally));
     }
     if matches!(field.kind, Kind::Text | Kind::Date | Kind::Timestamp) {
@@ -238,7 +239,7 @@ impl TableProfile {
         let key = |parts: &Vec<usize>| {
             Key::new(parts.iter().map(|part| self.columns[*part].field.clone()).collect(), Predicate::Always)
         };
-        let surpluses = measure(source, self.id, candidates.iter().map(|parts| Metric::Surplus(key(parts))))?;
+        let surpluses = measure(source, self.id, candidates.iter().map(|parts| Metric::DuplicateCount(key(parts))))?;
         let unique = candidates.into_iter().zip(surpluses).filter(|(_, surplus)| count(surplus) == 0);
         // Of several, a counter such as a line number is likelier than a column that is merely varied.
         let is_counter = |parts: &Vec<usize>| {

@@ -1,6 +1,7 @@
 //! Writes a draft as YAML, with the reason beside each rule.
 
-use hallmark_measure::{DataType, Mask, Reading, words};
+use hallmark_measure::{DataType, Mask, Reading};
+use hallmark_text::words;
 
 use super::Draft;
 use super::profile::{ColumnProfile, ENOUGH_ROWS, TableProfile, words_of};
@@ -268,15 +269,6 @@ fn scalar(text: &str) -> String {
     let is_word = text.starts_with(|c: char| c.is_alphabetic() || c == '_')
         && text.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c))
         && !["null", "true", "false", "yes", "no", "on", "off", "y", "n"].contains(&text.to_lowercase().as_str());
-    if is_word {
-        return text.to_owned();
-    }
-    let escape = |c: char| match c {
-        '"' | '\\' => format!("\\{c}"),
-        _ if c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}') => {
-            format!("\\u{:04x}", u32::from(c))
-        }
-        _ => c.to_string(),
-    };
-    format!("\"{}\"", text.chars().map(escape).collect::<String>())
+    let quoted = || serde_saphyr::to_string(&serde_saphyr::DoubleQuoted(text)).expect("any text can be quoted");
+    if is_word { text.to_owned() } else { quoted().trim_end().to_owned() }
 }

@@ -18,8 +18,12 @@ pub(crate) use reference::Reference;
 pub(crate) use schema::Property;
 pub(crate) use settings::Settings;
 
-use crate::rules::{self, Rule};
-use crate::yaml::{self, Node};
+use crate::rules::{
+    Rule, {self},
+};
+use crate::yaml::{
+    Node, {self},
+};
 use crate::{Contract, Problem, Server, Table};
 
 /// Gives the text of another contract that a relationship names, or the cause of why it cannot.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hallmark_measure::names;
+use hallmark_text::names;
 
 use super::Reader;
 use crate::{ColumnSpec, Table};

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use chrono_tz::{TZ_VARIANTS, Tz};
-use hallmark_measure::{DecimalMark, Reading, Step, names};
+use hallmark_measure::{DecimalMark, Reading, Step};
+use hallmark_text::names;
 
 use super::{Settings, date_format, keys};
 use crate::yaml::Node;

@@ -1,7 +1,8 @@
 //! Hallmark's own settings, which stand in `customProperties` so that the file stays valid ODCS.
 
-use hallmark_measure::encoding::Encoding;
-use hallmark_measure::{DecimalMark, Reading, names};
+use encoding_rs::Encoding;
+use hallmark_measure::{DecimalMark, Reading};
+use hallmark_text::names;
 
 use crate::Problem;
 use crate::yaml::Node;

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use hallmark_measure::{Comparison, DataType, Field, Kind, Limits, Pattern, Predicate, Value, names};
+use hallmark_measure::{Comparison, DataType, Field, Kind, Limits, Pattern, Predicate, Value};
+use hallmark_text::names;
 
 use super::rows::NoRowMay;
 use super::{ColumnRules, Test, bounds, options, physical};

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use hallmark_measure::{Key, Metric, Predicate, Value, words};
+use hallmark_measure::{Key, Metric, Predicate, Value};
+use hallmark_text::words;
 
 use super::rows::{none_of, share};
 use super::{ColumnRules, Rule, Test};
@@ -50,7 +51,7 @@ pub(super) fn key_of(columns: &[Bound], filter: &Predicate) -> Result<Key, Halt>
 /// Asks for the surplus rows of a key of the rule's own table.
 pub(super) fn surplus(plan: &mut Plan, specs: &[Arc<ColumnSpec>]) -> Result<(Ask, Vec<Bound>), Halt> {
     let columns: Vec<_> = specs.iter().map(|spec| plan.column(spec)).collect::<Result<_, _>>()?;
-    Ok((plan.ask(plan.table, Metric::Surplus(key_of(&columns, &plan.filter)?), &columns)?, columns))
+    Ok((plan.ask(plan.table, Metric::DuplicateCount(key_of(&columns, &plan.filter)?), &columns)?, columns))
 }
 
 /// Finishes "3 of 1,200 rows have ...".

@@ -3,10 +3,13 @@
 use std::sync::Arc;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use hallmark_measure::{Comparison, LastChange, Metric, Predicate, Value, names, words};
+use hallmark_measure::{Comparison, LastChange, Metric, Predicate, Value};
+use hallmark_text::{names, words};
 
 use super::{Rule, Test};
-use crate::odcs::{self, Reader};
+use crate::odcs::{
+    Reader, {self},
+};
 use crate::run::{Halt, Plan, Planned, Verdict};
 use crate::yaml::Node;
 use crate::{ColumnSpec, DaysOff, Problem, Table, duration};

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use hallmark_measure::{Pattern, Predicate, words};
+use hallmark_measure::{Pattern, Predicate};
+use hallmark_text::words;
 
 use super::quality::{Parts, Site};
 use super::rows::share;

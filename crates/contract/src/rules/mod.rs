@@ -23,7 +23,9 @@ pub(crate) use identity::assign_ids;
 pub(crate) use latency::read as read_sla;
 
 use crate::condition::Condition;
-use crate::odcs::{self, Property, Reader, Settings};
+use crate::odcs::{
+    Property, Reader, Settings, {self},
+};
 use crate::run::{Halt, Plan, Planned};
 use crate::yaml::Node;
 use crate::{ColumnSpec, Problem};

@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
-use hallmark_measure::{DataType, Kind, Predicate, Step, Value, words};
+use hallmark_measure::{DataType, Kind, Predicate, Step, Value};
+use hallmark_text::words;
 
-use super::physical::{self, Agreement};
+use super::physical::{
+    Agreement, {self},
+};
 use super::rows::none_of;
 use super::{ColumnRules, Test};
 use crate::run::{Bound, Halt, Missing, Plan, Planned, Verdict};

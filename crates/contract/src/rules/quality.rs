@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use hallmark_measure::names;
+use hallmark_text::names;
 
 use super::{Rule, Test, library, own, sql};
 use crate::condition::Condition;
-use crate::odcs::{self, Reader};
+use crate::odcs::{
+    Reader, {self},
+};
 use crate::run::Halt;
 use crate::yaml::Node;
 use crate::{ColumnSpec, Problem};

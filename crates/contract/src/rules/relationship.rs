@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
-use hallmark_measure::{Kind, Metric, Predicate, words};
+use hallmark_measure::{Kind, Metric, Predicate};
+use hallmark_text::words;
 
 use super::keys::key_of;
 use super::rows::none_of;
 use super::{Rule, Test};
 use crate::condition::Condition;
-use crate::odcs::{self, Reader, Reference};
+use crate::odcs::{
+    Reader, Reference, {self},
+};
 use crate::run::{Bound, Halt, Plan, Planned};
 use crate::yaml::Node;
 use crate::{ColumnSpec, Problem};

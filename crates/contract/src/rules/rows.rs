@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use hallmark_measure::{Predicate, Value, words};
+use hallmark_measure::{Predicate, Value};
+use hallmark_text::words;
 
 use super::Test;
 use crate::ColumnSpec;

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use hallmark_measure::{Kind, Metric, Predicate, Sql, SqlTable, Value, names, spelling, words};
+use hallmark_measure::{Kind, Metric, Predicate, Sql, SqlTable, Value, spelling};
+use hallmark_text::{names, words};
 
 use super::Test;
 use super::quality::{Parts, Site};

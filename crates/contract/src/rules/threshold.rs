@@ -1,6 +1,7 @@
 //! The `mustBe...` operators.
 
-use hallmark_measure::{BigDecimal, Value, words};
+use hallmark_measure::{BigDecimal, Value};
+use hallmark_text::words;
 
 use crate::run::Verdict;
 use crate::yaml::Node;

@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
-use hallmark_measure::names::{self, Match};
-use hallmark_measure::{Column, DataType, Field, Kind, Step, Value, spelling, words};
+use hallmark_measure::{Column, DataType, Field, Kind, Step, Value, spelling};
+use hallmark_text::names::{
+    Match, {self},
+};
+use hallmark_text::words;
 
 use super::Halt;
 use crate::{ColumnSpec, LogicalType, Table};

@@ -161,7 +161,7 @@ impl Checked {
         each: &mut dyn FnMut(FailingRow),
     ) -> Result<(), SourceError> {
         let is_of_rows =
-            |metric: &Metric| matches!(metric, Metric::Count(_) | Metric::Surplus(_) | Metric::Orphans { .. });
+            |metric: &Metric| matches!(metric, Metric::Count(_) | Metric::DuplicateCount(_) | Metric::Orphans { .. });
         let evidence: Vec<_> = self.evidence.iter().filter(|(.., request)| is_of_rows(&request.metric)).collect();
         let whole_rows = |(_, table, request): &&(usize, usize, Request)| Request {
             show: self.stored_columns(*table).map(|name| Field::new(name, Kind::Text)).collect(),

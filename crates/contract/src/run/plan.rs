@@ -4,10 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use hallmark_measure::names::{Index, Match};
-use hallmark_measure::{
-    Field, Kind, Metric, Patterns, Predicate, Request, Source, SourceError, TableInfo, Term, words,
-};
+use hallmark_measure::{Field, Kind, Metric, Patterns, Predicate, Request, Source, SourceError, TableInfo, Term};
+use hallmark_text::names::{Index, Match};
+use hallmark_text::words;
 
 use super::answers::Question;
 use super::{Answers, Bound, Context, Halt, Missing, Opened, Planned, Verdict};
@@ -110,7 +109,7 @@ impl<'a> Plan<'a> {
 
     /// Each of the contract's tables, as it was opened.
     pub(super) fn tables(self) -> Vec<Opened> {
-        let unused = || Err(SourceError::NoSuchTable("no rule needed this table".to_owned()));
+        let unused = || Err(SourceError::NotFound("no rule needed this table".to_owned()));
         self.opened.into_iter().map(|opened| opened.unwrap_or_else(unused)).collect()
     }
 
@@ -125,7 +124,7 @@ impl<'a> Plan<'a> {
     pub fn info(&mut self, table: usize) -> Result<&TableInfo, Halt> {
         let opened = self.opened[table].get_or_insert_with(|| self.source.open(&self.contract.tables[table].wanted()));
         opened.as_ref().map_err(|error| match error {
-            SourceError::NoSuchTable(message) if self.context.only == Some(table) => {
+            SourceError::NotFound(message) if self.context.only == Some(table) => {
                 Halt::failed(message).remedy("restore the table, or deprecate it")
             }
             _ => Halt::error(error.to_string()),
@@ -197,7 +196,7 @@ impl<'a> Plan<'a> {
             Metric::Min(field, _) | Metric::Max(field, _) | Metric::Sum(field, _) => {
                 self.note_cells(table, vec![field.column.clone()])
             }
-            Metric::Tally { term: Term::Seconds { from, to }, .. } => {
+            Metric::ValueCounts { term: Term::Seconds { from, to }, .. } => {
                 self.note_cells(table, vec![from.column.clone(), to.column.clone()])
             }
             _ => {}

@@ -4,7 +4,8 @@
 
 mod parse;
 
-use hallmark_measure::{BigDecimal, names, spelling};
+use hallmark_measure::{BigDecimal, spelling};
+use hallmark_text::names;
 pub(crate) use parse::parse;
 
 use crate::Problem;

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use hallmark_measure::{names, spelling};
+use hallmark_measure::spelling;
+use hallmark_text::names;
 use serde_json::{Value, json};
 
 use super::{Artifacts, constraints, parents, relation, tested};
@@ -46,7 +47,7 @@ pub fn contract(artifacts: &Artifacts, name: &str) -> Result<String, String> {
         ref several => {
             return Err(format!(
                 "`{name}` could mean {}; name one of them",
-                hallmark_measure::words::quoted(several.iter().map(|(id, _)| id))
+                hallmark_text::words::quoted(several.iter().map(|(id, _)| id))
             ));
         }
     };

@@ -8,7 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::{DateTime, Utc};
 pub use contract::contract;
 use hallmark_governance::Fqn;
-use hallmark_measure::{names, spelling};
+use hallmark_measure::spelling;
+use hallmark_text::names;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -53,12 +54,12 @@ impl Artifacts {
             let place = format!("{prefix}{} ", project.place_of(node));
             let (of_job, of_relation) = (format!("{place}job {id}"), format!("{place}relation {id}"));
             places.insert(place);
-            let earlier = graph.read_claim(&of_relation);
+            let earlier = graph.claim(&of_relation);
             let known = earlier.as_ref().and_then(|claim| claim.datasets.first());
             claims.insert(of_relation.clone(), claim(None, vec![project.describe(id, node, name.clone(), known)]));
             // An invocation compiles only the models that it selects.
             let had_sql =
-                graph.read_claim(&of_job).is_some_and(|claim| claim.job.as_ref().is_some_and(|job| job.sql.is_some()));
+                graph.claim(&of_job).is_some_and(|claim| claim.job.as_ref().is_some_and(|job| job.sql.is_some()));
             if let Some(job) =
                 project.job(id, node, name).filter(|job| job.sql.is_some() || !had_sql || node["language"] == "python")
             {

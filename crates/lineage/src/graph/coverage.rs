@@ -4,13 +4,12 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use hallmark_governance::{Coverage, Origins};
-use hallmark_measure::names;
+use hallmark_text::names;
 use serde::Serialize;
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::records::Records;
-use super::trace::{Blame, Edge, Fault, Traced, Verdict};
+use super::trace::{Edge, Fault, Traced, Verdict};
 use super::{Flow, Graph, Node};
 use crate::{ALL_COLUMNS, Job, sha256, version};
 
@@ -61,14 +60,15 @@ impl Graph {
     /// All the columns that lineage knows a dataset to have.
     pub fn columns(&self, label: &str) -> Vec<String> {
         let Some(node) = self.node(label) else { return Vec::new() };
-        let mut columns: Vec<String> = node.any_schema().into_iter().flatten().map(|own| own.name.into()).collect();
+        let mut columns: Vec<String> =
+            node.any_schema().into_iter().flatten().map(|column| column.name.to_string()).collect();
         if node.writers.is_empty() {
             return columns;
         }
         let trace = self.trace(node);
         let known: BTreeSet<_> = columns.iter().map(|name| names::fold(name)).collect();
-        let all = trace.position(ALL_COLUMNS).into_iter().flat_map(|own| trace.column(own).edges);
-        columns.extend(all.map(|edge| edge.column).filter(|name| !known.contains(*name)).map(str::to_owned));
+        let all = trace.column(ALL_COLUMNS).into_iter().flat_map(|column| &column.edges);
+        columns.extend(all.map(|edge| edge.column.as_str()).filter(|name| !known.contains(*name)).map(str::to_owned));
         columns
     }
 
@@ -80,8 +80,9 @@ impl Graph {
         }
         let trace = self.trace(self.node(label).filter(|node| !node.writers.is_empty())?);
         let is_traced = |name: &&String| {
-            let found = trace.position(&names::fold(name));
-            found.is_some_and(|own| trace.verdicts(own)[usize::from(allows_declared)].is_traced())
+            trace
+                .column(&names::fold(name))
+                .is_some_and(|column| column.verdicts[usize::from(allows_declared)].is_traced())
         };
         Some(Coverage { traced: columns.iter().filter(is_traced).count() as u64, columns: total, is_origin: false })
     }
@@ -90,45 +91,49 @@ impl Graph {
         let (mut path, mut tail, mut hops_left_out, mut inputs) = (Vec::new(), VecDeque::new(), 0, Vec::new());
         let mut ending = if self.is_origin(label) { Ending::Origin } else { Ending::Gap { fault: Fault::NoLineage } };
         let folded = names::fold(column);
-        let unpacked = |node, position: Option<_>| position.map(|position| self.trace(node).column(position));
-        let mut next =
-            self.node(label).map(|node| (node, &*folded, unpacked(node, self.trace(node).position(&folded))));
+        let mut next = self.node(label).map(|node| (node, &*folded, self.trace(node).column(&folded)));
         if let Some((_, _, Some(own))) = &next {
             let input = |edge: &Edge| Input {
-                dataset: self.nodes[self.index[edge.from]].place().label.to_string(),
-                column: edge.column.to_owned(),
-                job: edge.job.unwrap_or_default().to_owned(),
+                dataset: self.nodes[self.index[&edge.from]].place().label.to_string(),
+                column: edge.column.to_string(),
+                job: edge.job.as_deref().unwrap_or_default().to_owned(),
                 declared: own.is_declared,
             };
             inputs = own.edges.iter().map(input).collect();
         }
         while let Some((node, name, own)) = next.take() {
-            let mut blamed = |blame: Blame| {
-                ending = Ending::Gap { fault: blame.fault };
-                blame.job.map(str::to_owned)
+            let mut blamed = |fault: Fault, job: Option<&str>| {
+                ending = Ending::Gap { fault };
+                job.map(str::to_owned)
             };
             let only_job = || {
-                own.as_ref()
-                    .and_then(|own| Some(own.edges.first()?.job?.to_owned()))
-                    .or_else(|| Some(node.writers.first()?.job().name))
+                own.and_then(|column| column.edges.first()?.job.as_deref())
+                    .or_else(|| Some(&node.writers.first()?.job().name))
             };
-            let job = match own.as_ref().map(|own| (own, own.verdicts[usize::from(allows_declared)])) {
+            let job = match own.map(|own| (own, own.verdicts[usize::from(allows_declared)])) {
                 _ if node.is_origin => {
                     ending = Ending::Origin;
                     None
                 }
-                None => blamed(self.trace(node).head().otherwise),
-                Some((Traced { blame: Some(blame), .. }, Verdict::Broken(_))) => blamed(*blame),
-                Some((_, Verdict::Broken(fault))) => blamed(Blame { fault, job: only_job().as_deref() }),
+                None => blamed(self.trace(node).otherwise.fault, self.trace(node).otherwise.job.as_deref()),
+                Some((Traced { blame: Some(blame), .. }, Verdict::Broken(_))) => {
+                    blamed(blame.fault, blame.job.as_deref())
+                }
+                Some((_, Verdict::Broken(fault))) => blamed(fault, only_job()),
                 Some((own, Verdict::Through(edge) | Verdict::Behind(edge))) => {
-                    let edge = own.edges[edge as usize];
-                    let above = &self.nodes[self.index[edge.from]];
-                    next = Some((above, edge.column, unpacked(above, self.trace(above).find(edge.column))));
-                    edge.job.map(str::to_owned)
+                    let edge = &own.edges[edge as usize];
+                    let above = &self.nodes[self.index[&edge.from]];
+                    let trace = self.trace(above);
+                    next = Some((
+                        above,
+                        &edge.column,
+                        trace.position(&edge.column).map(|position| &trace.columns[position]),
+                    ));
+                    edge.job.as_deref().map(str::to_owned)
                 }
                 Some(_) => {
                     ending = Ending::Constant;
-                    only_job()
+                    only_job().map(str::to_owned)
                 }
             };
             tail.push_back((node, name, job));
@@ -171,25 +176,25 @@ impl Graph {
             let first = origins.iter().take(ORIGINS_NAMED).map(|name| name.to_string()).collect();
             if origins.is_empty() { Origins::default() } else { Origins { count: origins.len() as u64, first, digest } }
         };
-        let node = &self.nodes[position];
-        if node.inputs.is_empty() { find() } else { node.origins.get_or_init(|| Records::of(&find())).get(0) }
+        self.nodes[position].origins.get_or_init(find).clone()
     }
 
     /// All that a dataset's coverage rests on, as JSON. Its own edges are there in full, and others' by their digest.
     pub fn evidence(&self, label: &str) -> String {
         let edges = |node: &Node| {
-            let edge = |edge: &Edge| json!([edge.from, edge.column, edge.job]);
-            let trace = self.passing_trace(node);
-            let own = trace.columns().filter(|own| own.name != ALL_COLUMNS);
-            serde_json::Value::from_iter(own.map(|own| (own.name, own.edges.iter().map(edge).collect::<Vec<_>>())))
+            let edge = |edge: &Edge| json!([&*edge.from, edge.column, edge.job.as_deref()]);
+            let own = self.trace(node).columns.iter().filter(|own| own.name != ALL_COLUMNS);
+            serde_json::Value::from_iter(
+                own.map(|own| (own.name.as_str(), own.edges.iter().map(edge).collect::<Vec<_>>())),
+            )
         };
         let describe = |node: &Node| {
-            let job = |own: Job| json!({"name": own.name, "version": own.version, "declared": own.is_declared, "documented": own.is_documented});
+            let job = |own: &Job| json!({"name": own.name, "version": own.version, "declared": own.is_declared, "documented": own.is_documented});
             let mut inputs: Vec<_> = node.inputs.iter().map(|input| &*self.nodes[*input].place().key).collect();
             inputs.sort_unstable();
             let (jobs, digest) = (
                 node.writers.iter().map(Flow::job).map(job).collect::<Vec<_>>(),
-                self.passing_trace(node).digest.get_or_init(|| sha256(&edges(node).to_string()).into()).clone(),
+                self.trace(node).digest.get_or_init(|| sha256(&edges(node).to_string()).into()).clone(),
             );
             (
                 node.place().key.to_string(),

@@ -1,19 +1,23 @@
 //! A dataset's edges, from what all the jobs that write it say.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use hallmark_measure::names;
+use hallmark_text::names;
 
-use super::trace::{Blame, Edge, Fault, Head, Traced};
+use super::trace::{Blame, Edge, Fault, Trace, Traced};
 use super::{Flow, Graph, Node, segments};
 use crate::name::stem;
-use crate::sql::{self, Derived, Table};
+use crate::sql::{
+    Derived, Table, {self},
+};
 use crate::{ALL_COLUMNS, Authority, Column, Job, Output};
 
 /// What one job says of the columns that it writes, by the nodes that they are from.
-struct Account {
-    job: Job,
-    output: Output,
+struct Account<'a> {
+    job: &'a Job,
+    job_name: Arc<str>,
+    output: &'a Output,
     columns: BTreeMap<String, Option<Vec<(usize, String)>>>,
     is_exhaustive: bool,
     /// Whether it only changes or deletes rows that came from elsewhere.
@@ -25,8 +29,8 @@ struct Account {
 pub(super) struct Draft<'a> {
     graph: &'a Graph,
     node: &'a Node,
-    observed: Vec<Account>,
-    declared: Vec<Account>,
+    observed: Vec<Account<'a>>,
+    declared: Vec<Account<'a>>,
     /// As its job's SQL gives it, if no description does.
     schema: Option<Vec<Column>>,
     /// The columns of either schema, in lower case.
@@ -38,59 +42,70 @@ impl<'a> Draft<'a> {
     pub fn new(graph: &'a Graph, position: usize) -> Self {
         let node = &graph.nodes[position];
         let described = node.schema();
-        let accounts = node.writers.iter().map(|flow| Account::of(graph, position, flow, described.as_deref()));
+        let accounts = node.writers.iter().map(|flow| Account::of(graph, position, flow, described));
         let (declared, observed): (Vec<_>, Vec<_>) = accounts.partition(|account| account.job.is_declared);
         let schema = if let ([only], None) = (&observed[..], &described) { only.schema.clone() } else { None };
-        let known = described.iter().chain(&schema).flatten().map(|own| names::fold(&own.name)).collect();
+        let known =
+            described.into_iter().chain(schema.as_deref()).flatten().map(|own| names::fold(&own.name)).collect();
         Self { graph, node, observed, declared, schema, known }
     }
 
-    pub fn head(&self) -> Head<'_> {
+    /// The trace, with no verdicts yet.
+    pub fn trace(self) -> Trace {
         let is_vague = self.accounts().any(|account| {
             account.columns.values().any(Option::is_none) || (account.columns.is_empty() && !account.is_exhaustive)
         });
-        Head { is_vague, otherwise: self.otherwise(), schema: self.schema.clone() }
+        let (columns, otherwise) = (self.columns(), self.otherwise());
+        Trace { columns, is_vague, otherwise, schema: self.schema, digest: Default::default() }
     }
 
-    /// In the order of their names, and with no verdicts yet.
-    pub fn columns(&self) -> Vec<Traced<'_>> {
+    /// Sorted by name.
+    fn columns(&self) -> Vec<Traced> {
         let Self { graph, node, observed, declared, known, .. } = self;
         let written = self.accounts().flat_map(|account| account.columns.keys()).filter(|name| !name.is_empty());
         let all: BTreeSet<_> =
             known.iter().chain(written).map(String::as_str).filter(|name| *name != ALL_COLUMNS).collect();
         let otherwise = self.otherwise();
-        let column = |name| {
+        let column = |name: &str| {
             let explains =
                 |account: &Account| !account.only_changes && account.columns.get(name).is_some_and(Option::is_some);
             match () {
                 () if observed.iter().any(explains) => traced_by(graph, observed, name),
                 () if declared.iter().any(explains) => Traced { is_declared: true, ..traced_by(graph, declared, name) },
-                () => Traced { name, blame: Some(otherwise), ..Traced::default() },
+                () => Traced { name: name.into(), blame: Some(otherwise.clone()), ..Traced::default() },
             }
         };
         let mut columns: Vec<_> = all.iter().copied().map(column).collect();
         let is_measured = node.authority() == Some(Authority::Measured);
         let own = all.iter().filter(|name| !is_measured || known.contains(**name));
-        let edges: Vec<_> = own.map(|column| Edge { from: &node.place().key, column, job: None }).collect();
+        let edges: Vec<_> =
+            own.map(|column| Edge { from: node.place().key.clone(), column: (*column).into(), job: None }).collect();
         columns.insert(
-            columns.partition_point(|own| own.name < ALL_COLUMNS),
-            Traced { name: ALL_COLUMNS, blame: edges.is_empty().then_some(otherwise), edges, ..Traced::default() },
+            columns.partition_point(|own| own.name.as_str() < ALL_COLUMNS),
+            Traced {
+                name: ALL_COLUMNS.into(),
+                blame: edges.is_empty().then_some(otherwise),
+                edges,
+                ..Traced::default()
+            },
         );
         columns
     }
 
-    fn accounts(&self) -> impl Iterator<Item = &Account> {
+    fn accounts(&self) -> impl Iterator<Item = &Account<'a>> {
         self.observed.iter().chain(&self.declared)
     }
 
-    fn otherwise(&self) -> Blame<'_> {
+    fn otherwise(&self) -> Blame {
         let vague = self.observed.iter().find(|account| !account.is_exhaustive).or(self.accounts().next());
-        vague.map(|account| Blame { fault: Fault::ColumnUnknown, job: Some(&account.job.name) }).unwrap_or_default()
+        vague
+            .map(|account| Blame { fault: Fault::ColumnUnknown, job: Some(account.job_name.clone()) })
+            .unwrap_or_default()
     }
 }
 
-fn traced_by<'a>(graph: &'a Graph, accounts: &'a [Account], name: &'a str) -> Traced<'a> {
-    let mut traced = Traced { name, ..Traced::default() };
+fn traced_by(graph: &Graph, accounts: &[Account], name: &str) -> Traced {
+    let mut traced = Traced { name: name.into(), ..Traced::default() };
     for account in accounts {
         let job = &account.job;
         let fault = match account.columns.get(name) {
@@ -98,9 +113,9 @@ fn traced_by<'a>(graph: &'a Graph, accounts: &'a [Account], name: &'a str) -> Tr
             None | Some(None) => Some(Fault::ColumnUnknown),
             Some(Some(fields)) => {
                 traced.edges.extend(fields.iter().map(|(from, column)| Edge {
-                    from: &graph.nodes[*from].place().key,
-                    column,
-                    job: Some(&job.name),
+                    from: graph.nodes[*from].place().key.clone(),
+                    column: column.into(),
+                    job: Some(account.job_name.clone()),
                 }));
                 traced.is_constant |= fields.is_empty();
                 let faults = [
@@ -111,23 +126,32 @@ fn traced_by<'a>(graph: &'a Graph, accounts: &'a [Account], name: &'a str) -> Tr
                 faults.into_iter().find(|(holds, _)| *holds).map(|(_, fault)| fault)
             }
         };
-        traced.blame = traced.blame.or(fault.map(|fault| Blame { fault, job: Some(&job.name) }));
+        traced.blame = traced.blame.take().or(fault.map(|fault| Blame { fault, job: Some(account.job_name.clone()) }));
     }
-    traced.edges.sort_by_key(|edge| (edge.from, edge.column));
+    traced.edges.sort_by(|left, right| (&left.from, &left.column).cmp(&(&right.from, &right.column)));
+    traced.edges.shrink_to_fit();
     traced
 }
 
-impl Account {
+impl<'a> Account<'a> {
     /// `schema` is the target's.
-    fn of(graph: &Graph, target: usize, flow: &Flow, schema: Option<&[Column]>) -> Self {
-        let (job, mut output) = (flow.job(), flow.entry.claim.output(flow.output));
+    fn of(graph: &Graph, target: usize, flow: &'a Flow, schema: Option<&[Column]>) -> Self {
+        let (job, output) = (flow.job(), flow.output());
         let (has_facet, mut columns) = (output.columns.is_some(), BTreeMap::new());
-        for (name, fields) in output.columns.take().into_iter().flatten() {
+        for (name, fields) in output.columns.clone().into_iter().flatten() {
             columns.insert(name, Some(fields.into_iter().map(|field| (flow.inputs[field.0], field.1)).collect()));
         }
         let has_all = schema.is_some_and(|all| all.iter().all(|own| columns.contains_key(&names::fold(&own.name))));
-        let derived = (!has_all).then(|| derive(graph, target, flow, &output)).flatten();
-        let mut account = Self { job, output, columns, is_exhaustive: false, only_changes: false, schema: None };
+        let derived = (!has_all).then(|| derive(graph, target, flow, output)).flatten();
+        let mut account = Self {
+            job,
+            job_name: job.name.as_str().into(),
+            output,
+            columns,
+            is_exhaustive: false,
+            only_changes: false,
+            schema: None,
+        };
         let Some((nodes, derived)) = derived else { return account };
         let names = derived.columns.iter().map(|(name, _)| name).chain(&account.output.generated);
         account.schema = derived.is_schema.then(|| names.map(|name| Column::new(name, None)).collect());
@@ -146,7 +170,7 @@ impl Account {
 
 /// What a job's SQL writes to `target`, and the node of each table that it could name.
 fn derive(graph: &Graph, target: usize, flow: &Flow, output: &Output) -> Option<(Vec<usize>, Derived)> {
-    let (text, inputs) = flow.entry.claim.sql()?;
+    let (text, inputs) = (flow.job().sql.as_ref()?, &flow.job().inputs);
     let nodes: Vec<_> = flow.inputs.iter().copied().chain([target]).collect::<BTreeSet<_>>().into_iter().collect();
     let table = |position: &usize| {
         let node = &graph.nodes[*position];
@@ -167,5 +191,5 @@ fn derive(graph: &Graph, target: usize, flow: &Flow, output: &Output) -> Option<
         }
     };
     let (tables, own) = (nodes.iter().map(table).collect::<Vec<_>>(), nodes.binary_search(&target).ok()?);
-    Some((nodes, sql::derive(&text.text, text.dialect.as_deref(), &tables, own, flow.entry.claim.outputs() == 1)?))
+    Some((nodes, sql::derive(&text.text, text.dialect.as_deref(), &tables, own, flow.job().outputs.len() == 1)?))
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use hallmark_governance::Fqn;
-use hallmark_measure::names;
+use hallmark_text::names;
 use petgraph::unionfind::UnionFind;
 
 use super::{Entry, Place};
@@ -50,7 +50,7 @@ pub(super) fn identify(claims: &[Arc<Entry>]) -> Identified {
 /// The marks of origins, in lower case.
 pub(super) fn origins(naming: &Naming, claims: &[Arc<Entry>]) -> BTreeSet<String> {
     let sources = naming.0.iter().filter(|source| source.is_origin).map(|source| source.name.as_str());
-    sources.chain(claims.iter().flat_map(|entry| entry.claim.origin())).map(names::fold).collect()
+    sources.chain(claims.iter().flat_map(|entry| entry.claim.origin.as_deref())).map(names::fold).collect()
 }
 
 /// A table is an origin only by its own name, so that no symlink can make it one.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
-use hallmark_measure::names;
+use hallmark_text::names;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -48,7 +48,7 @@ impl Graph {
         let affected = |(position, via): (usize, usize)| {
             let node = &self.nodes[position];
             depths[position] = depths[via] + 1;
-            let (kind, owners) = node.kind_and_owners();
+            let (kind, owners) = (node.kind(), node.owners());
             let kind = kind.unwrap_or_else(|| if node.place().is_table { "table" } else { "external" }.to_owned());
             let columns = columns
                 .remove(&position)
@@ -150,18 +150,18 @@ impl Graph {
             };
             for &reader in &self.nodes[above].readers {
                 let trace = self.trace(&self.nodes[reader]);
-                let made = trace.columns().filter(|own| {
-                    own.edges.iter().any(|edge| edge.job.is_some() && edge.from == &**key && is_changed(edge.column))
+                let made = trace.columns.iter().filter(|own| {
+                    own.edges.iter().any(|edge| edge.job.is_some() && edge.from == *key && is_changed(&edge.column))
                 });
-                let found: BTreeSet<_> = made.map(|own| own.name).collect();
-                if found.is_empty() && !trace.is_vague() {
+                let found: BTreeSet<_> = made.map(|column| column.name.as_str()).collect();
+                if found.is_empty() && !trace.is_vague {
                     continue;
                 }
                 let before = columns.get(&reader).cloned();
                 let after = before
                     .clone()
                     .unwrap_or(Some(BTreeSet::new()))
-                    .filter(|_| !trace.is_vague())
+                    .filter(|_| !trace.is_vague)
                     .map(|known| &known | &found);
                 reached.extend(before.is_none().then_some((reader, above)));
                 if before.as_ref() != Some(&after) {

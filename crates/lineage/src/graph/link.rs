@@ -4,14 +4,13 @@ use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use super::kept::Kept;
 use super::{Flow, Graph, Node, Place, identity};
 use crate::{Claim, Name, version};
 
 /// A claim, with each of its names resolved.
 pub(super) struct Entry {
     pub subject: Arc<str>,
-    pub claim: Kept,
+    pub claim: Claim,
     /// Of its job, less the dates in its SQL.
     pub hash: u64,
     /// Each description's name and then its others, then its job's outputs, and then that job's inputs.
@@ -27,24 +26,25 @@ impl Entry {
             let sql = job.sql.as_ref().map(|sql| (version::of_sql(&sql.text), &sql.dialect));
             (&job.name, job.is_declared, job.is_documented, &job.version, sql, &job.inputs, &job.outputs)
         });
-        Self { subject, hash: hash(&of_job), places, claim: Kept::new(claim) }
+        Self { subject, hash: hash(&of_job), places, claim }
     }
 
     /// For each description, its name and then its others.
     pub fn datasets(&self) -> impl Iterator<Item = &[Arc<Place>]> {
         let mut rest = &self.places[..];
-        (0..self.claim.descriptions()).filter_map(move |position| rest.split_off(..=self.claim.aliases(position)))
+        self.claim.datasets.iter().filter_map(move |description| rest.split_off(..=description.same_as.len()))
     }
 
     /// Its job's outputs and inputs.
     fn used(&self) -> (&[Arc<Place>], &[Arc<Place>]) {
-        self.places[self.datasets().map(<[_]>::len).sum()..].split_at(self.claim.outputs())
+        self.places[self.datasets().map(<[_]>::len).sum()..]
+            .split_at(self.claim.job.as_ref().map_or(0, |job| job.outputs.len()))
     }
 
     /// What it says that bears on datasets other than those that it names.
     fn far_reaching(&self) -> (Option<&str>, Vec<Vec<&str>>) {
         let symlinks = self.datasets().filter(|names| names.len() > 1);
-        (self.claim.origin(), symlinks.map(|names| names.iter().map(|place| &*place.key).collect()).collect())
+        (self.claim.origin.as_deref(), symlinks.map(|names| names.iter().map(|place| &*place.key).collect()).collect())
     }
 }
 
@@ -133,19 +133,16 @@ impl Graph {
         let node = self.node_mut(position);
         node.flows.sort_by(|left, right| left.entry.subject.cmp(&right.entry.subject));
         node.notes.sort_by(|(left, _), (right, _)| left.subject.cmp(&right.subject));
-        node.notes.shrink_to_fit();
-        node.flows.shrink_to_fit();
         // Spark tells of CREATE TABLE AS twice: once with no inputs, and once as the insert that fills it.
-        let is_filled = node.flows.iter().any(|flow| !flow.is_structural() && !flow.job().is_declared);
+        let is_filled = node.flows.iter().any(|flow| !flow.output().is_structural && !flow.job().is_declared);
         let has_query =
-            |flow: &Flow| flow.entry.claim.sql().is_some_and(|(sql, _)| sql.text.to_lowercase().contains("select"));
+            |flow: &Flow| flow.job().sql.as_ref().is_some_and(|sql| sql.text.to_lowercase().contains("select"));
         node.writers = node
             .flows
             .iter()
-            .filter(|flow| !flow.is_structural() || (!is_filled && has_query(flow)))
+            .filter(|flow| !flow.output().is_structural || (!is_filled && has_query(flow)))
             .cloned()
             .collect();
-        node.writers.shrink_to_fit();
         let new: BTreeSet<_> = node.writers.iter().flat_map(Flow::feeders).collect();
         let old = BTreeSet::from_iter(std::mem::replace(&mut node.inputs, new.iter().copied().collect()));
         old.difference(&new).for_each(|input| self.node_mut(*input).readers.retain(|reader| *reader != position));

@@ -3,48 +3,40 @@
 //! A graph never changes. [`Graph::with`] makes another, which shares all that the new claims leave alone, and traces
 //! the columns again only below what has changed.
 
-mod builder;
 mod coverage;
 mod draft;
 mod identity;
 mod impact;
-mod kept;
 mod link;
 mod overview;
-mod records;
 mod solve;
 mod trace;
 
-use std::borrow::Cow;
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::{Arc, OnceLock};
 
-use builder::Batch;
-pub use builder::Builder;
 pub use coverage::{ColumnPath, Ending, Hop, Input};
-use hallmark_governance::Fqn;
-use hallmark_measure::names;
+use hallmark_governance::{Fqn, Origins};
+use hallmark_text::names;
 use identity::is_within;
 pub use impact::{Affected, Link};
 use link::Entry;
 pub use overview::{Mismatch, Overview, Producer, Unmatched};
-use records::Records;
 pub use trace::Fault;
 use trace::Trace;
 
-use crate::sharing::{SharingMap, SharingVec};
-use crate::{Authority, Claim, Column, Description, Job, Name, Naming};
+use crate::{Authority, Claim, Column, Description, Job, Name, Naming, Output};
 
 #[derive(Default)]
 pub struct Graph {
     naming: Arc<Naming>,
     /// By subject.
-    claims: SharingMap<Arc<Entry>>,
+    claims: HashMap<Arc<str>, Arc<Entry>>,
     /// In lower case.
     origins: BTreeSet<String>,
-    nodes: SharingVec<Arc<Node>>,
+    nodes: Vec<Arc<Node>>,
     /// The node of each name's key.
-    index: SharingMap<usize>,
+    index: HashMap<Arc<str>, usize>,
     changed: Vec<Arc<str>>,
 }
 
@@ -79,8 +71,8 @@ struct Node {
     signature: u64,
     /// That of a dataset which no job writes is worked out when it is first needed: see [`Graph::trace`].
     trace: OnceLock<Arc<Trace>>,
-    /// Packed, once they have been asked for.
-    origins: OnceLock<Records>,
+    /// Computed on first use.
+    origins: OnceLock<Origins>,
 }
 
 /// One job's writing of one dataset.
@@ -100,22 +92,16 @@ impl Graph {
 
     /// The graph with these claims in the place of those on the same subjects.
     pub fn with(&self, claims: impl IntoIterator<Item = (String, Claim)>) -> Self {
-        let mut batch = Batch::default();
-        claims.into_iter().for_each(|(subject, claim)| batch.add(self, subject, claim));
-        batch.onto(self)
+        let entry = |(subject, claim): (String, Claim)| {
+            Arc::new(Entry::new(subject.into(), claim, |name| Arc::new(Place::new(name, &self.naming))))
+        };
+        let (mut graph, touched) = self.linked(claims.into_iter().map(entry).collect());
+        solve::trace(&mut graph, touched, self);
+        graph
     }
 
-    /// A claim takes five times the room once this has lent it, and [`Graph::read_claim`] leaves it as it is.
     pub fn claim(&self, subject: &str) -> Option<&Claim> {
-        self.claims.get(subject).map(|entry| entry.claim.lend())
-    }
-
-    pub fn read_claim(&self, subject: &str) -> Option<Cow<'_, Claim>> {
-        self.claims.get(subject).map(|entry| Cow::Owned(entry.claim.read()))
-    }
-
-    pub fn has_claim(&self, subject: &str) -> bool {
-        self.claims.contains_key(subject)
+        self.claims.get(subject).map(|entry| &entry.claim)
     }
 
     /// In no order.
@@ -123,19 +109,14 @@ impl Graph {
         self.claims.keys().map(|subject| &**subject)
     }
 
-    /// Each with its subject, in the order of those, and as [`Graph::claim`] lends it.
+    /// Every job with the subject of its claim, sorted by subject.
     pub fn jobs(&self) -> impl Iterator<Item = (&str, &Job)> {
-        self.job_names().filter_map(|(subject, _)| Some((subject, self.claim(subject)?.job.as_ref()?)))
+        self.claims().filter_map(|(subject, claim)| Some((subject, claim.job.as_ref()?)))
     }
 
-    /// Each with its subject, in the order of those.
-    pub fn job_names(&self) -> impl Iterator<Item = (&str, String)> {
-        self.entries().into_iter().filter_map(|entry| Some((&*entry.subject, entry.claim.job()?.name)))
-    }
-
-    /// In the order of their subjects, each as [`Graph::claim`] lends it.
+    /// Sorted by subject.
     pub fn claims(&self) -> impl Iterator<Item = (&str, &Claim)> {
-        self.entries().into_iter().map(|entry| (&*entry.subject, entry.claim.lend()))
+        self.entries().into_iter().map(|entry| (&*entry.subject, &entry.claim))
     }
 
     /// What a dataset goes by: its FQN if any of its names is a table's, and else a URL.
@@ -148,11 +129,6 @@ impl Graph {
     pub fn table(&self, name: &Name) -> Option<Fqn> {
         let place = Place::new(name, &self.naming);
         self.node(&place.key).map_or(&place, Node::place).table()
-    }
-
-    /// A dataset's key, which takes no room of its own if the graph has it.
-    pub fn share_key(&self, key: &str) -> Arc<str> {
-        self.index.share_key(key)
     }
 
     pub fn has(&self, label: &str) -> bool {
@@ -175,7 +151,7 @@ impl Graph {
     }
 
     fn position(&self, label: &str) -> Option<usize> {
-        self.index.get(label).or_else(|| self.index.get(&names::fold(label))).copied()
+        self.index.get(label).or_else(|| self.index.get(&*names::fold(label))).copied()
     }
 
     fn node(&self, label: &str) -> Option<&Node> {
@@ -221,62 +197,55 @@ impl Node {
         &self.places[0]
     }
 
-    /// Each less its names, its schema and its tests.
-    fn descriptions(&self) -> impl Iterator<Item = Description> {
-        self.notes.iter().map(|(entry, position)| entry.claim.description(*position))
+    /// Each description of the dataset, with the time of its claim.
+    fn descriptions(&self) -> impl Iterator<Item = (&Description, chrono::DateTime<chrono::Utc>)> {
+        self.notes.iter().map(|(entry, position)| (&entry.claim.datasets[*position], entry.claim.at))
     }
 
+    fn kind(&self) -> Option<String> {
+        self.descriptions().find_map(|(description, _)| description.kind.clone())
+    }
+
+    /// The owners that its descriptions name, and then the owners of its jobs.
     fn owners(&self) -> Vec<String> {
-        self.kind_and_owners().1
+        let described = self.descriptions().flat_map(|(description, _)| &description.owners);
+        let mut seen = BTreeSet::new();
+        let all = described.chain(self.writers.iter().flat_map(|flow| &flow.job().owners));
+        all.filter(|owner| seen.insert(*owner)).cloned().collect()
     }
 
-    /// The owners are those that its descriptions name, and then those of its jobs.
-    fn kind_and_owners(&self) -> (Option<String>, Vec<String>) {
-        let (mut kind, mut owners, mut seen) = (None, Vec::new(), BTreeSet::new());
-        for own in self.descriptions() {
-            kind = kind.or(own.kind);
-            owners.extend(own.owners);
-        }
-        owners.extend(self.writers.iter().flat_map(|flow| flow.entry.claim.job_owners()));
-        owners.retain(|owner| seen.insert(owner.clone()));
-        (kind, owners)
+    fn schema(&self) -> Option<&[Column]> {
+        self.best_description()?.schema.as_deref()
     }
 
-    /// The newest of the schemas that are most to be believed.
-    fn schema(&self) -> Option<Vec<Column>> {
-        self.best_note().and_then(|(entry, position)| entry.claim.schema(position))
-    }
-
-    /// The same or else, once it has been traced, the one that its job's SQL gives.
-    fn any_schema(&self) -> Option<Vec<Column>> {
-        self.schema().or_else(|| self.trace.get()?.head().schema)
+    /// The described schema or, once the dataset is traced, the one derived from its job's SQL.
+    fn any_schema(&self) -> Option<&[Column]> {
+        self.schema().or_else(|| self.trace.get()?.schema.as_deref())
     }
 
     fn authority(&self) -> Option<Authority> {
-        self.best_note().and_then(|(entry, position)| entry.claim.weight(position)).map(|(authority, _)| authority)
+        self.best_description().map(|description| description.authority)
     }
 
-    fn best_note(&self) -> Option<(&Entry, usize)> {
-        let notes = self.notes.iter().map(|(entry, position)| (&**entry, *position));
-        let weighed = notes.filter_map(|note| Some((note.0.claim.weight(note.1)?, note)));
-        weighed.max_by_key(|(weight, _)| *weight).map(|(_, note)| note)
+    /// Of the descriptions that have a schema, the newest with the highest authority.
+    fn best_description(&self) -> Option<&Description> {
+        let with_schema = self.descriptions().filter(|(description, _)| description.schema.is_some());
+        with_schema.max_by_key(|(description, at)| (description.authority, *at)).map(|(description, _)| description)
     }
 }
 
 impl Flow {
-    /// Less its owners, its SQL, its inputs and its outputs.
-    fn job(&self) -> Job {
-        self.entry.claim.job().expect("only a job has flows")
+    fn job(&self) -> &Job {
+        self.entry.claim.job.as_ref().expect("only a job has flows")
     }
 
-    fn is_structural(&self) -> bool {
-        self.entry.claim.is_structural(self.output)
+    fn output(&self) -> &Output {
+        &self.job().outputs[self.output]
     }
 
     /// The nodes that feed this output.
     fn feeders(&self) -> impl Iterator<Item = usize> {
-        let own = self.entry.claim.feeders(self.output);
-        let feeds = move |position: &usize| own.as_ref().is_none_or(|own| own.contains(position));
+        let feeds = |position: &usize| self.output().inputs.as_ref().is_none_or(|inputs| inputs.contains(position));
         (0..self.inputs.len()).filter(feeds).map(|position| self.inputs[position])
     }
 }

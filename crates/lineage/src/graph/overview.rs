@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
 use hallmark_governance::Fqn;
-use hallmark_measure::names;
+use hallmark_text::names;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -71,15 +71,15 @@ impl Graph {
             jobs: self.producers(label),
             inputs: self.inputs_of(label).into_iter().map(str::to_owned).collect(),
             mismatches: self.mismatches(node),
-            tests: node.notes.iter().flat_map(|(entry, position)| entry.claim.tests(*position)).collect(),
+            tests: node.descriptions().flat_map(|(description, _)| description.tests.clone()).collect(),
         }
     }
 
     /// The newest that a claim gives.
     pub fn description(&self, label: &str) -> Option<String> {
-        let notes = self.node(label)?.notes.iter();
-        let texts = notes.filter_map(|(entry, position)| Some((entry, entry.claim.description(*position).text?)));
-        Some(texts.max_by_key(|(entry, _)| entry.claim.at())?.1)
+        let texts =
+            self.node(label)?.descriptions().filter_map(|(description, at)| Some((description.text.as_ref()?, at)));
+        texts.max_by_key(|(_, at)| *at).map(|(text, _)| text.clone())
     }
 
     /// Those whom its producers name as its owners.
@@ -92,13 +92,13 @@ impl Graph {
         let producer = |flow: &super::Flow| {
             let (job, claim) = (flow.job(), &flow.entry.claim);
             Producer {
-                name: job.name,
-                version: job.version,
+                name: job.name.clone(),
+                version: job.version.clone(),
                 documented: job.is_documented,
                 declared: job.is_declared,
-                owners: claim.job_owners(),
-                at: claim.at(),
-                sent_by: claim.by().to_owned(),
+                owners: job.owners.clone(),
+                at: claim.at,
+                sent_by: claim.by.clone(),
             }
         };
         self.node(label).iter().flat_map(|node| &node.writers).map(producer).collect()
@@ -106,10 +106,7 @@ impl Graph {
 
     /// The datasets that are tables of no source, in the order of their names. An exposure is not a dataset.
     pub fn unmatched(&self) -> Vec<Unmatched> {
-        let all = self
-            .nodes
-            .iter()
-            .filter(|node| !node.place().is_table && node.descriptions().all(|own| own.kind.is_none()));
+        let all = self.nodes.iter().filter(|node| !node.place().is_table && node.kind().is_none());
         let mut all: Vec<_> = all
             .map(|node| Unmatched {
                 name: node.place().label.to_string(),
@@ -123,7 +120,10 @@ impl Graph {
 
     /// The datasets that a dbt project takes for its sources, and that are not origins yet.
     pub fn offered(&self) -> Vec<String> {
-        let offered = self.nodes.iter().filter(|node| !node.is_origin && node.descriptions().any(|own| own.is_offered));
+        let offered = self
+            .nodes
+            .iter()
+            .filter(|node| !node.is_origin && node.descriptions().any(|(description, _)| description.is_offered));
         offered.map(|node| node.place().label.to_string()).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
@@ -134,11 +134,9 @@ impl Graph {
     /// The tables whose columns the SQL that writes a dataset may need, if some job's SQL leaves a column unexplained.
     pub fn schemas_wanted_for(&self, label: &str) -> Vec<Fqn> {
         let Some(node) = self.node(label).filter(|node| !node.writers.is_empty()) else { return Vec::new() };
-        let has_gap = self.trace(node).is_vague() || self.trace(node).columns().any(|own| own.blame.is_some());
-        let of_sql = node
-            .writers
-            .iter()
-            .filter(|flow| has_gap && !flow.entry.claim.explains_columns(flow.output) && flow.entry.claim.has_sql());
+        let has_gap = self.trace(node).is_vague || self.trace(node).columns.iter().any(|own| own.blame.is_some());
+        let of_sql =
+            node.writers.iter().filter(|flow| has_gap && flow.output().columns.is_none() && flow.job().sql.is_some());
         let nodes = of_sql.flat_map(|flow| flow.inputs.iter().map(|input| &*self.nodes[*input]).chain([node]));
         nodes.filter_map(|node| node.place().table()).collect()
     }
@@ -146,13 +144,12 @@ impl Graph {
     fn mismatches(&self, node: &Node) -> Vec<Mismatch> {
         let (Some(schema), Some(Authority::Measured)) = (node.schema(), node.authority()) else { return Vec::new() };
         let stored: BTreeMap<_, _> = schema.iter().map(|column| (names::fold(&column.name), column)).collect();
-        let schemas: Vec<_> = node.notes.iter().filter_map(|(entry, position)| entry.claim.schema(*position)).collect();
-        let described = schemas.iter().flat_map(|own| own.iter());
+        let described = node.descriptions().flat_map(|(description, _)| description.schema.iter().flatten());
         let described = described.map(|column| (column.name.as_str(), column.data_type.as_deref()));
-        let written = self.trace(node).columns().map(|own| own.name);
-        let edges =
-            node.readers.iter().flat_map(|reader| self.trace(&self.nodes[*reader]).columns()).flat_map(|own| own.edges);
-        let read = edges.filter(|edge| edge.from == &*node.place().key).map(|edge| edge.column);
+        let written = self.trace(node).columns.iter().map(|column| column.name.as_str());
+        let columns_below = node.readers.iter().flat_map(|reader| &self.trace(&self.nodes[*reader]).columns);
+        let edges = columns_below.flat_map(|column| &column.edges);
+        let read = edges.filter(|edge| edge.from == node.place().key).map(|edge| edge.column.as_str());
         let mismatch = |(field, given): (&str, Option<&str>)| {
             let field = Some(names::fold(field)).filter(|field| field != ALL_COLUMNS)?;
             let message = match stored.get(&field).map(|column| column.data_type.as_deref()) {

@@ -8,7 +8,7 @@ use petgraph::graph::DiGraph;
 
 use super::draft::Draft;
 use super::link::hash;
-use super::trace::{Edge, Fault, Trace, Traced, Verdict, or_whole};
+use super::trace::{Edge, Fault, Trace, Traced, Verdict};
 use super::{Flow, Graph, Node};
 
 /// Traces those of `touched` whose own lineage has changed, and all below them, from the top down. One whose signature
@@ -56,18 +56,13 @@ pub(super) fn trace(graph: &mut Graph, touched: BTreeSet<usize>, before: &Graph)
         }
     }
     if region.len() == graph.nodes.len() {
-        graph.changed.extend(before.index.keys().filter(|key| !graph.index.contains_key(key)).cloned());
+        graph.changed.extend(before.index.keys().filter(|key| !graph.index.contains_key(*key)).cloned());
     }
 }
 
 impl Graph {
     pub(super) fn trace<'a>(&self, node: &'a Node) -> &'a Trace {
-        node.trace.get_or_init(|| self.passing_trace(node))
-    }
-
-    /// The same, but it is not kept if it was not there.
-    pub(super) fn passing_trace(&self, node: &Node) -> Arc<Trace> {
-        node.trace.get().cloned().unwrap_or_else(|| solve(self, &[self.index[&node.place().key]]).remove(0))
+        node.trace.get_or_init(|| solve(self, &[self.index[&node.place().key]]).remove(0))
     }
 }
 
@@ -75,8 +70,8 @@ fn own_signature(graph: &Graph, node: &Node) -> u64 {
     let feeders = |flow: &Flow| flow.feeders().map(|position| &graph.nodes[position].place().key).collect::<Vec<_>>();
     let writers: Vec<_> = node.writers.iter().map(|flow| (flow.entry.hash, flow.output, feeders(flow))).collect();
     let names: Vec<_> = node.places.iter().map(|place| &place.key).collect();
-    let schema = node.best_note().map(|(entry, position)| entry.claim.packed_schema(position));
-    hash(&(names, node.is_origin, node.authority().map(|own| own as u8), schema, writers))
+
+    hash(&(names, node.is_origin, node.authority().map(|own| own as u8), node.schema(), writers))
 }
 
 fn signature(graph: &Graph, node: &Node) -> u64 {
@@ -95,38 +90,32 @@ enum Target {
 
 /// Traces datasets that are all above each other, or one by itself.
 fn solve(graph: &Graph, group: &[usize]) -> Vec<Arc<Trace>> {
-    let drafts: Vec<_> = group.iter().map(|position| Draft::new(graph, *position)).collect();
-    let mut columns: Vec<_> = drafts.iter().map(Draft::columns).collect();
-    // Each member's columns, and how many those before it have.
-    let starts = columns.iter().scan(0, |count, own| Some(std::mem::replace(count, *count + own.len())));
-    let members: HashMap<_, _> = group.iter().copied().zip(columns.iter().zip(starts)).collect();
+    let mut traces: Vec<_> = group.iter().map(|position| Draft::new(graph, *position).trace()).collect();
+    // Each member's trace, and how many columns the members before it have.
+    let starts = traces.iter().scan(0, |count, trace| Some(std::mem::replace(count, *count + trace.columns.len())));
+    let members: HashMap<_, _> = group.iter().copied().zip(traces.iter().zip(starts)).collect();
     let target = |edge: &Edge| {
-        let position = graph.index[edge.from];
+        let position = graph.index[&edge.from];
         let node = &graph.nodes[position];
         // No column is traced of a dataset that is no origin and that no job writes.
         let found = match members.get(&position) {
             _ if node.is_origin => Some(Target::Outside { is_traced: [true; 2] }),
-            Some((columns, start)) => {
-                or_whole(edge.column, |name| columns.binary_search_by_key(&name, |own| own.name).ok())
-                    .map(|own| Target::Inside(start + own))
-            }
+            Some((trace, start)) => trace.position(&edge.column).map(|position| Target::Inside(start + position)),
             None => node.trace.get().and_then(|trace| {
-                Some(Target::Outside { is_traced: trace.verdicts(trace.find(edge.column)?).map(Verdict::is_traced) })
+                let verdicts = trace.columns[trace.position(&edge.column)?].verdicts;
+                Some(Target::Outside { is_traced: verdicts.map(Verdict::is_traced) })
             }),
         };
         found.unwrap_or(Target::Outside { is_traced: [false; 2] })
     };
-    let targets: Vec<Vec<_>> = columns.iter().flatten().map(|own| own.edges.iter().map(target).collect()).collect();
-    let all = columns
-        .iter()
-        .zip(group)
-        .flat_map(|(own, position)| own.iter().map(|own| (own, graph.nodes[*position].is_origin)));
-    let all: Vec<_> = all.collect();
+    let members = traces.iter().zip(group).map(|(trace, position)| (trace, graph.nodes[*position].is_origin));
+    let all: Vec<_> =
+        members.flat_map(|(trace, is_origin)| trace.columns.iter().zip(std::iter::repeat(is_origin))).collect();
+    let targets: Vec<Vec<_>> = all.iter().map(|(column, _)| column.edges.iter().map(target).collect()).collect();
     let [strict, lenient] = [false, true].map(|allows_declared| verdicts(&all, &targets, allows_declared));
-    for (own, verdicts) in columns.iter_mut().flatten().zip(strict.into_iter().zip(lenient)) {
-        own.verdicts = verdicts.into();
-    }
-    drafts.iter().zip(&columns).map(|(draft, columns)| Trace::new(&draft.head(), columns).into()).collect()
+    let columns = traces.iter_mut().flat_map(|trace| &mut trace.columns);
+    columns.zip(strict.into_iter().zip(lenient)).for_each(|(column, verdicts)| column.verdicts = verdicts.into());
+    traces.into_iter().map(Arc::new).collect()
 }
 
 /// `columns` are each with whether it is an origin's.
@@ -143,8 +132,11 @@ fn verdicts(columns: &[(&Traced, bool)], targets: &[Vec<Target>], allows_declare
                 Target::Outside { .. } => _ = gap.get_or_insert(Verdict::Behind(edge)),
             }
         }
-        let fault =
-            own.blame.map(|blame| blame.fault).or((own.is_declared && !allows_declared).then_some(Fault::DeclaredOnly));
+        let fault = own
+            .blame
+            .as_ref()
+            .map(|blame| blame.fault)
+            .or((own.is_declared && !allows_declared).then_some(Fault::DeclaredOnly));
         if *is_origin { Verdict::Grounded } else { fault.map(Verdict::Broken).or(gap).or(ground).unwrap_or_default() }
     };
     let mut verdicts: Vec<_> = columns.iter().enumerate().map(alone).collect();

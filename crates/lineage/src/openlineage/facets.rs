@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hallmark_measure::names;
+use hallmark_text::names;
 use serde_json::Value;
 
 use super::{Facets, Kind, Run, name_of};

@@ -1,6 +1,6 @@
 //! What the names in a query stand for.
 
-use hallmark_measure::names;
+use hallmark_text::names;
 use sqlparser::ast::{Ident, ObjectName, TableAlias};
 
 use super::{Sources, Table, union, union_of};

@@ -2,9 +2,9 @@
 
 mod corpus;
 mod events;
-mod kept;
 mod oracle;
 mod sql;
+mod wide;
 
 use std::collections::BTreeMap;
 

@@ -3,10 +3,9 @@
 use hallmark_measure::{Field, Kind, Step};
 
 use super::{Class, Lowering, Scalar, not};
-use crate::concealed::masked;
 use crate::dialect::Raw;
 use crate::stored::{Spelling, Stored, Width};
-use crate::{Result, failure};
+use crate::{Result, failure, masked};
 
 impl Lowering<'_> {
     pub fn is_null(&mut self, field: &Field) -> Result<String> {
@@ -16,6 +15,7 @@ impl Lowering<'_> {
             Stored::Text(own) if field.kind != Kind::Text => {
                 self.spells_null(&self.dialect.plain_text(&raw.sql, own))?
             }
+            Stored::Dynamic if field.kind != Kind::Text => self.spells_null(&self.dialect.show(&raw))?,
             // PostgreSQL calls a row NULL when its members are.
             Stored::Other(_) => format!("({} IS NULL)", self.dialect.show(&raw)),
             _ => format!("({} IS NULL)", raw.sql),
@@ -54,6 +54,7 @@ impl Lowering<'_> {
             (stored, kind) if is_natural(stored, kind) => self.natural(&raw, field).ok_or_else(|| unfit(self)),
             (_, Kind::List | Kind::Map | Kind::Opaque) => Err(unfit(self)),
             (Stored::Json, _) => self.of_json(&raw, field),
+            (Stored::Dynamic, _) => self.spelled(&self.dialect.show(&raw), field),
             (Stored::Text(own), _) => self.spelled(&self.dialect.plain_text(&raw.sql, *own), field),
             (Stored::Boolean | Stored::Integer(_) | Stored::Decimal(_) | Stored::Date, _) => {
                 let text = self.dialect.plain_text(&self.dialect.cast_to_text(&raw.sql), Spelling::Plain);
@@ -115,7 +116,7 @@ impl Lowering<'_> {
     /// The characters of a string, the items of a list, or the members of an object that are not NULL.
     pub(super) fn length(&mut self, field: &Field) -> Result<String> {
         if field.kind.is_scalar() {
-            return Ok(format!("length({})", self.characters(field)?));
+            return Ok(self.dialect.length(&self.characters(field)?));
         }
         let (raw, has_value) = (self.raw(&field.column, &field.steps)?, self.has_value(field)?);
         self.doubt_dimensions(&raw, field);
@@ -232,7 +233,7 @@ impl Lowering<'_> {
 }
 
 impl Scalar {
-    pub(super) fn of(field: &Field, sql: String, class: Class) -> Self {
+    pub fn of(field: &Field, sql: String, class: Class) -> Self {
         Self { sql, class, may_be_nan: false, label: format!("`{}`", field.column) }
     }
 }

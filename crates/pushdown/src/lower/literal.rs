@@ -74,7 +74,7 @@ impl Lowering<'_> {
 
     pub(super) fn number(&self, number: &BigDecimal) -> String {
         match number.to_i64().filter(|own| number.is_integer() && *own != i64::MIN) {
-            Some(whole) => format!("({whole})"),
+            Some(whole) => self.dialect.integer(whole),
             None => self.dialect.decimal(&number.to_plain_string()),
         }
     }
@@ -90,7 +90,7 @@ impl Lowering<'_> {
                 Place::On(self.float(float, is_single))
             }),
             (Class::Exact(None), Value::Float(float)) if float.is_infinite() => {
-                Place::On(format!("'{}Infinity'::numeric", if *float < 0.0 { "-" } else { "" }))
+                Place::On(dialect.infinite_decimal(*float < 0.0))
             }
             (Class::Exact(_), Value::Float(f64::INFINITY)) => Place::AboveAll,
             (Class::Exact(_), Value::Float(f64::NEG_INFINITY)) => Place::BelowAll,
@@ -109,7 +109,7 @@ impl Lowering<'_> {
             (Class::Boolean, Value::Boolean(flag)) => Place::On(u8::from(*flag).to_string()),
             (Class::Text, Value::Text(text)) => Place::On(dialect.string(text)),
             (Class::Bytes, Value::Text(text)) => Place::On(dialect.string(&hex::encode(text))),
-            (Class::Date, Value::Date(_)) => Place::On(format!("DATE '{}'", literal.as_date().ok_or_else(far)?)),
+            (Class::Date, Value::Date(_)) => Place::On(dialect.date_literal(literal.as_date().ok_or_else(far)?)),
             (Class::Instant, Value::Timestamp(nanos)) => {
                 let excess = nanos.rem_euclid(tick.into());
                 on_or_after(
@@ -118,7 +118,7 @@ impl Lowering<'_> {
                 )
             }
             (Class::Time, Value::Time(nanos)) => {
-                on_or_after(nanos % tick == 0, format!("TIME '{}'", Value::Time(nanos - nanos % tick)))
+                on_or_after(nanos % tick == 0, dialect.time_literal(nanos - nanos % tick))
             }
             _ => return Err(self.untranslatable(format!("{} is compared with a value of another kind", own.label))),
         })

@@ -15,10 +15,9 @@ use std::fmt::Display;
 use chrono::DateTime;
 use hallmark_measure::{Field, SourceError, Step, Value, spelling};
 
-use crate::catalog::Table;
 use crate::dialect::{Dialect, Raw};
-use crate::failure;
 use crate::stored::Width;
+use crate::tables::Table;
 
 pub(crate) struct Lowering<'a> {
     pub dialect: &'a dyn Dialect,
@@ -109,14 +108,17 @@ impl<'a> Lowering<'a> {
     }
 
     fn untranslatable(&self, what: impl Display) -> SourceError {
-        failure(format!("this cannot be measured in {}: {what}", self.table.engine.name()))
+        SourceError::Unsupported(format!("this cannot be measured in {}: {what}", self.table.engine))
     }
 }
 
 impl Doubt {
     pub fn error(&self, table: &Table, rows: u64) -> SourceError {
-        let rows = hallmark_measure::words::counted(rows, "row");
-        failure(format!("this cannot be measured exactly in {}: in {rows}, {}", table.engine.name(), self.cause))
+        let rows = hallmark_text::words::counted(rows, "row");
+        SourceError::Unsupported(format!(
+            "this cannot be measured exactly in {}: in {rows}, {}",
+            table.engine, self.cause
+        ))
     }
 }
 

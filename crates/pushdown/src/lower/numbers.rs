@@ -57,7 +57,7 @@ impl Lowering<'_> {
             Operation::Multiply => '*',
         };
         Ok(Scalar {
-            sql: format!("({} {sign} {})", left.sql, right.sql),
+            sql: self.dialect.calculate(&left.sql, sign, &right.sql),
             class: Class::Exact(width),
             may_be_nan: left.may_be_nan || right.may_be_nan,
             label: format!("{} {sign} {}", left.label, right.label),

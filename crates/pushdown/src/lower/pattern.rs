@@ -15,7 +15,7 @@ const WORD: &str = "[0-9A-Za-z_]";
 impl Lowering<'_> {
     pub(super) fn matches(&self, text: &str, pattern: &Pattern) -> Result<String> {
         let parsed = ParserBuilder::new().utf8(false).build().parse(pattern.translated());
-        let spelled = parsed.ok().and_then(|parsed| spell(&parsed, self.dialect));
+        let spelled = self.dialect.native_pattern(pattern).or_else(|| spell(&parsed.ok()?, self.dialect));
         let spelled = spelled.ok_or_else(|| self.untranslatable("the pattern has no counterpart there"))?;
         Ok(self.dialect.matches(text, &self.dialect.string(&spelled)))
     }

@@ -44,7 +44,7 @@ impl Lowering<'_> {
                         format!("CASE WHEN abs({0}) < {1} THEN {0} END", own.sql, self.float(f64::INFINITY, false));
                 }
                 let [own, step] = self.align(own, step)?;
-                format!("({} % {} = 0)", own.sql, step.sql)
+                format!("({} = {})", dialect.calculate(&own.sql, '%', &step.sql), dialect.integer(0))
             }
             Predicate::AnyItem(list, inner) => {
                 let (list, name, inner) = self.within(list, |own| own.condition(inner))?;

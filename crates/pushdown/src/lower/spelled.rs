@@ -18,6 +18,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn spelled(&mut self, text: &str, field: &Field) -> Result<Scalar> {
+        if let Some(parsed) = self.dialect.parse_text(text, field) {
+            return Ok(parsed);
+        }
         let is_temporal = matches!(field.kind, Kind::Date | Kind::Timestamp | Kind::Time);
         if (is_temporal && field.format.is_some()) || (field.kind.is_numeric() && field.decimal_mark.is_some()) {
             return Err(self.untranslatable(format!("`{}` is text with a format of its own", field.column)));

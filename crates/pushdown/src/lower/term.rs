@@ -31,7 +31,7 @@ impl Lowering<'_> {
                     Class::Exact(Some(width)) => dialect.cast_to_decimal(&inner.sql, width),
                     _ => inner.sql.clone(),
                 };
-                Scalar { sql: format!("abs({wide})"), ..inner }
+                Scalar { sql: dialect.abs(&wide), ..inner }
             }
             Term::Norm { list, item } => {
                 let double = dialect.float_type(false);

@@ -8,7 +8,9 @@ use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::DataType;
 use arrow::error::ArrowError;
 use chrono_tz::Tz;
-use hallmark_measure::names::{self, Match};
+use hallmark_text::names::{
+    Match, {self},
+};
 
 use super::stored::spelled;
 use crate::batch::{Class, Raw, Texts, TextsBuilder};

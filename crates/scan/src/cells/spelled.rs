@@ -9,7 +9,9 @@ use hallmark_measure::{Field, Kind, Value, spelling};
 use super::{Cells, Digits, Values, plain};
 use crate::batch::{Class, Texts};
 use crate::formats::json;
-use crate::survey::{self, Convention};
+use crate::survey::{
+    Convention, {self},
+};
 
 /// Reads `texts` as the field's kind. Also says whether some cell would be a value under another convention.
 pub(crate) fn read(texts: &Texts, field: &Field, convention: &Convention) -> (Cells, bool) {

@@ -13,7 +13,9 @@ use foldhash::HashMap;
 use hallmark_measure::{Field, SourceError, Step, Value};
 
 use crate::batch::{Batch, Raw};
-use crate::cells::{self, Cells, nested};
+use crate::cells::{
+    Cells, nested, {self},
+};
 use crate::survey::Convention;
 use crate::table::Table;
 use crate::{Result, unreadable};

@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use hallmark_measure::{Wanted, names, spelling};
+use hallmark_measure::{Wanted, spelling};
+use hallmark_text::names;
 
 /// How many rows are looked at.
 pub(super) const SAMPLE_ROWS: usize = 100;

@@ -1,30 +1,35 @@
-//! The readers of each kind of file.
+//! The formats that tables are stored in. Each is a folder here, and a line in [`FORMATS`].
 
-mod conform;
 mod csv;
-pub(crate) mod delta;
-pub(crate) mod delta_commits;
-pub(crate) mod delta_retention;
+mod delta;
+mod excel;
+mod format;
 mod header;
 pub(crate) mod json;
 mod parquet;
-mod statistics;
 mod text;
 pub(crate) mod types;
-mod workbook;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::SchemaRef;
-use hallmark_measure::names;
-use hallmark_measure::{Kind, Limits, Wanted};
+pub use format::Format;
+use format::TableFormat;
+use hallmark_measure::Kind;
+use hallmark_text::names;
 
 use crate::batch::{Places, Raw};
-use crate::layout::Layout;
-use crate::table::Notes;
-use crate::{Format, Result, unreadable};
+use crate::{Result, unreadable};
+
+const FORMATS: &[Format] = &[
+    Format(&csv::CsvFormat),
+    Format(&json::JsonFormat),
+    Format(&excel::ExcelFormat),
+    Format(&parquet::ParquetFormat),
+    Format(&delta::DeltaFormat),
+];
 
 /// What is in one file.
 pub(crate) trait Contents: Send + Sync {
@@ -93,37 +98,25 @@ pub(crate) struct Chunk {
     pub blank_rows: u64,
 }
 
-type Opened = (Vec<Box<dyn Contents>>, Option<SchemaRef>);
-
 /// The contents of each file, and the types of the columns that have one.
-pub(crate) fn open(layout: &Layout, wanted: &Wanted, limits: &Limits, notes: &Notes) -> Result<Opened> {
-    if layout.format == Format::Parquet {
-        return parquet::open_all(&layout.files).map(|(contents, schema)| (contents, Some(schema)));
+pub(crate) type Opened = (Vec<Box<dyn Contents>>, Option<SchemaRef>);
+
+/// Opens files whose cells have no types. `have_headers` says that each file names its columns in a header.
+fn open_untyped<C: Contents + 'static>(
+    files: &[PathBuf],
+    have_headers: bool,
+    open: impl Fn(&Path) -> Result<C>,
+) -> Result<Opened> {
+    let contents: Vec<_> = files.iter().map(|path| surviving_panics(path, || open(path))).collect::<Result<_>>()?;
+    let mut filled = files.iter().zip(&contents).filter(|(_, contents)| !contents.columns().is_empty());
+    // Writers leave an empty file for an empty partition, but a table with only such files is a failed export.
+    let (_, first) = filled.next().ok_or_else(|| unreadable(&files[0], "it is empty: it has no header and no rows"))?;
+    match filled.find(|(_, other)| have_headers && first.columns().iter().all(|column| other.lacks(column))) {
+        Some((path, _)) => {
+            Err(unreadable(path, "it has none of the columns of the table's first file; it may lack its header"))
+        }
+        None => Ok((contents.into_iter().map(|file| Box::new(file) as _).collect(), None)),
     }
-    let open = |path: &std::path::PathBuf| {
-        surviving_panics(path, || -> Result<Box<dyn Contents>> {
-            Ok(match layout.format {
-                Format::JsonLines => Box::new(json::JsonLines::open(path, wanted, limits, notes)?),
-                Format::Workbook => Box::new(workbook::Sheet::open(path, wanted, limits, notes)?),
-                _ => Box::new(csv::Csv::open(path, wanted, limits, notes)?),
-            })
-        })
-    };
-    let contents: Vec<_> = layout.files.iter().map(open).collect::<Result<_>>()?;
-    // Writers leave an empty file for an empty partition, but a table of nothing else is a failed export.
-    if contents.iter().all(|contents| contents.columns().is_empty()) {
-        return Err(unreadable(&layout.files[0], "it is empty: it has no header and no rows"));
-    }
-    let mut filled = layout.files.iter().zip(&contents).filter(|(_, contents)| !contents.columns().is_empty());
-    if let Some((_, first)) = filled.next().filter(|_| layout.format != Format::JsonLines)
-        && let Some((stranger, _)) = filled.find(|(_, other)| first.columns().iter().all(|column| other.lacks(column)))
-    {
-        return Err(unreadable(
-            stranger,
-            "it has none of the columns of the table's first file; it may lack its header",
-        ));
-    }
-    Ok((contents, None))
 }
 
 pub(crate) fn open_file(path: &Path) -> Result<crate::storage::Opened> {

@@ -1,13 +1,16 @@
 //! A text file, perhaps gzipped and in any encoding, as blocks of whole rows.
 
-use std::io::{self, Read};
+use std::io::{
+    Read, {self},
+};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 use flate2::read::MultiGzDecoder;
-use hallmark_measure::{Limits, SourceError, encoding};
+use hallmark_measure::{Limits, SourceError};
+use hallmark_text::encoding;
 
 use crate::layout::with_head;
 use crate::table::Notes;
@@ -117,9 +120,12 @@ impl Blocks<'_> {
         let (file, limits) = (self.file, &self.file.limits);
         if self.pending.len() > Limits::bytes(limits.row_mib) {
             let (line, mib) = (self.next_line, limits.row_mib);
-            return Err(file.error(format!(
-                "the row at line {line} is over {mib} MiB (the limit `row_mib`), or opens a quote that never closes"
-            )));
+            return Err(crate::over_limit(
+                &file.path,
+                format!(
+                    "the row at line {line} is over {mib} MiB (the limit `row_mib`), or opens a quote that never closes"
+                ),
+            ));
         }
         // A long row doubles the read, so that it is not searched once for every block in it.
         let room = Limits::bytes(limits.row_mib).saturating_add(1) - self.pending.len();
@@ -133,8 +139,10 @@ impl Blocks<'_> {
         self.is_finished = bytes.len() < wanted;
         self.unpacked += bytes.len() as u64;
         if limits.is_bomb(self.packed.load(Ordering::Relaxed), self.unpacked) {
-            return Err(file
-                .error(format!("it unzips to over {} times its size (the limit `unzip_ratio`)", limits.unzip_ratio)));
+            return Err(crate::over_limit(
+                &file.path,
+                format!("it unzips to over {} times its size (the limit `unzip_ratio`)", limits.unzip_ratio),
+            ));
         }
         if memchr::memmem::find(&bytes, &ZERO_RUN).is_some() {
             return Err(file.error("it is not text, or is corrupt: it holds a long run of zero bytes"));
@@ -144,10 +152,17 @@ impl Blocks<'_> {
 
     fn decode(&mut self, bytes: &[u8]) -> Result<()> {
         if self.decoder.is_none() {
-            let Some(found) = encoding::detect(bytes, self.is_finished) else {
-                self.pending.push_str(str::from_utf8(bytes).map_err(|error| self.file.error(error))?);
+            if bytes.len() > 1 && bytes[..2].contains(&0) && self.unpacked == bytes.len() as u64 {
+                return Err(self.file.error(
+                    "it starts with a zero byte; if it is UTF-16 with no byte order mark, name its `encoding`",
+                ));
+            }
+            // ASCII is the same in every encoding, so the detector waits for a block that has more.
+            if let Some(ascii) = str::from_utf8(bytes).ok().filter(|text| text.is_ascii()) {
+                self.pending.push_str(ascii);
                 return Ok(());
-            };
+            }
+            let found = encoding::detect(bytes, self.is_finished);
             if found != UTF_8 {
                 self.file.notes.add(format!("read as {}; the setting `encoding` names another", found.name()));
             }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType as Arrow, Field, FieldRef, Fields, TimeUnit};
-use hallmark_measure::{Column, DataType, names};
+use hallmark_measure::{Column, DataType};
+use hallmark_text::names;
 
 pub(crate) fn column(field: &Field) -> Column {
     Column { name: field.name().clone(), data_type: data_type(field.data_type()) }

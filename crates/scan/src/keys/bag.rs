@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::Encoded;
 use super::encode::{push_bytes, take_bytes};
-use super::room::{Block, Room};
+use super::spill_pool::{Block, SpillPool};
 use crate::Result;
 
 const PARTITION_BITS: u32 = 9;
@@ -69,7 +69,7 @@ impl Bag {
     }
 
     /// Moves the keys that have been added into runs, once they take `least` bytes.
-    pub fn seal(&mut self, room: &Room, least: usize) -> Result<()> {
+    pub fn seal(&mut self, room: &SpillPool, least: usize) -> Result<()> {
         if self.packed.len() * 8 > least {
             let keys = || self.packed.iter().map(|key| (Encoded::Packed(*key), key.to_le_bytes()));
             let span = self.packed.iter().fold((u64::MAX, 0), |(least, most), key| (least.min(*key), most.max(*key)));
@@ -84,7 +84,7 @@ impl Bag {
     }
 
     /// The bag with every key in a run, as a search needs it.
-    pub fn closed(mut self, room: &Room) -> Result<Self> {
+    pub fn closed(mut self, room: &SpillPool) -> Result<Self> {
         let mut all = std::mem::take(&mut self.merged);
         all.push(self);
         let together = if all.iter().map(|own| own.packed.len() + own.spelled.len()).sum::<usize>() < 10_000 {
@@ -124,7 +124,7 @@ impl Run {
     fn of<'k, B: AsRef<[u8]>, I: Iterator<Item = (Encoded<'k>, B)>>(
         keys: impl Fn() -> I,
         span: Option<(u64, u64)>,
-        room: &Room,
+        room: &SpillPool,
     ) -> Result<Self> {
         let (mut next, mut total) = ([0; PARTITIONS], 0);
         let partitions: Vec<_> = keys().map(|(key, _)| (hash(key) >> (64 - PARTITION_BITS)) as u16).collect();
@@ -146,7 +146,7 @@ impl Run {
 
 impl<'a> Partition<'a> {
     /// Becomes a bag's partition of this number, in the memory that it had.
-    pub fn load(&mut self, bag: &'a Bag, number: usize, room: &Room) -> Result<()> {
+    pub fn load(&mut self, bag: &'a Bag, number: usize, room: &SpillPool) -> Result<()> {
         self.packed.clear();
         self.spelled.clear();
         (self.unloaded, self.bytes) = (Vec::new(), 0);
@@ -164,7 +164,7 @@ impl<'a> Partition<'a> {
     }
 
     #[inline(always)]
-    pub fn each(&self, room: &Room, mut visit: impl FnMut(Encoded)) -> Result<()> {
+    pub fn each(&self, room: &SpillPool, mut visit: impl FnMut(Encoded)) -> Result<()> {
         let (mut pieces, mut piece) = (self.unloaded.iter(), Vec::new());
         let mut keys = (&self.packed[..], &self.spelled[..]);
         loop {

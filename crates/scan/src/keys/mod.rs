@@ -3,9 +3,9 @@
 mod bag;
 mod encode;
 mod parents;
-mod room;
 mod search;
 mod sets;
+mod spill_pool;
 
 use std::rc::Rc;
 
@@ -14,10 +14,10 @@ pub(crate) use bag::Bag;
 pub(crate) use encode::{Encoded, decode, encode_cell};
 use hallmark_measure::Key;
 pub(crate) use parents::Parents;
-pub(crate) use room::Room;
 pub(crate) use search::{Found, orphans, surplus};
 pub(crate) use sets::Counts;
 use sets::Dense;
+pub(crate) use spill_pool::SpillPool;
 
 use crate::Result;
 use crate::cells::Cells;

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::bag::{hash, packed, spelled};
-use super::{Bag, Dense, Encoded, Room};
+use super::{Bag, Dense, Encoded, SpillPool};
 
 /// The keys that are looked up together, so that their waits for memory overlap.
 const TOGETHER: usize = 32;
@@ -22,7 +22,7 @@ pub(crate) struct Index<'a> {
 
 impl<'a> Parents<'a> {
     /// `None` if they take too much memory.
-    pub fn of(bag: &'a Bag, room: &Room) -> Option<Self> {
+    pub fn of(bag: &'a Bag, room: &SpillPool) -> Option<Self> {
         let runs = bag.held()?;
         if let Some(mut dense) = bag.span().and_then(|span| Dense::within(span, bag.bytes().min(room.most / 8))) {
             runs.iter().flat_map(|(bytes, _)| packed(bytes)).for_each(|key| dense.insert(key));

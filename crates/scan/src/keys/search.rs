@@ -4,7 +4,7 @@ use hallmark_measure::SAMPLE_LIMIT;
 use rayon::prelude::*;
 
 use super::bag::{PARTITIONS, Partition, hash};
-use super::{Bag, Counts, Dense, Encoded, Room};
+use super::{Bag, Counts, Dense, Encoded, SpillPool};
 use crate::Result;
 
 /// The most bits of a sieve.
@@ -36,7 +36,7 @@ struct Scratch<'a> {
 }
 
 /// Only keys whose hashes meet can be equal, and only those are compared.
-pub(crate) fn surplus(bag: &Bag, room: &Room) -> Result<Found> {
+pub(crate) fn surplus(bag: &Bag, room: &SpillPool) -> Result<Found> {
     search(bag, room, |Scratch { keys, seen, seen_twice, counted, .. }, _| {
         let bits = (keys.bytes as u64 * 4).next_power_of_two().min(MOST_BITS);
         let place = |key: Encoded| hash(key) & (bits - 1);
@@ -51,7 +51,7 @@ pub(crate) fn surplus(bag: &Bag, room: &Room) -> Result<Found> {
     })
 }
 
-pub(crate) fn orphans<'a>(bag: &'a Bag, parent: &'a Bag, room: &Room) -> Result<Found> {
+pub(crate) fn orphans<'a>(bag: &'a Bag, parent: &'a Bag, room: &SpillPool) -> Result<Found> {
     search(bag, room, |Scratch { keys, parents, known, counted, .. }, number| {
         known.clear();
         parents.load(parent, number, room)?;
@@ -70,7 +70,7 @@ pub(crate) fn orphans<'a>(bag: &'a Bag, parent: &'a Bag, room: &Room) -> Result<
 
 fn search<'a>(
     bag: &'a Bag,
-    room: &Room,
+    room: &SpillPool,
     within: impl Fn(&mut Scratch<'a>, usize) -> Result<Found> + Sync + Send,
 ) -> Result<Found> {
     let partition = |scratch: &mut Scratch<'a>, number| {

@@ -8,7 +8,9 @@ use hallmark_measure::{Field, Key, Kind, Measured, Predicate, SAMPLE_LIMIT, Samp
 use super::totals::{Sum, extreme};
 use crate::Result;
 use crate::eval::View;
-use crate::keys::{self, Bag, Encoded, Parents, Room};
+use crate::keys::{
+    Bag, Encoded, Parents, SpillPool, {self},
+};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Job<'a> {
@@ -75,7 +77,7 @@ impl<'a> Job<'a> {
         if let Self::Count(_, shown) = self { shown } else { &[] }
     }
 
-    pub fn update(&self, state: &mut State, view: &mut View, room: &Room) -> Result<()> {
+    pub fn update(&self, state: &mut State, view: &mut View, room: &SpillPool) -> Result<()> {
         match (*self, state) {
             (Self::Count(predicate, shown), State::Count(count, samples)) => {
                 let (hits, batch) = (view.rows(predicate)?, view.batch);

@@ -4,7 +4,9 @@
 //! program. So nothing is ever brought up to date: what has changed is simply not found.
 
 use std::collections::{BTreeSet, HashMap};
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};

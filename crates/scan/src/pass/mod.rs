@@ -20,7 +20,7 @@ use rayon::prelude::*;
 
 use crate::batch::Batch;
 use crate::eval::{Projection, View};
-use crate::keys::Room;
+use crate::keys::SpillPool;
 use crate::table::{Table, Work};
 use crate::{Options, Progress, Result, survey};
 
@@ -30,7 +30,7 @@ const TRUSTED_ROWS: u64 = 50_000;
 /// What a pass needs beside its table and its jobs.
 pub(crate) struct Setting<'a> {
     pub options: &'a Options,
-    pub room: &'a Room,
+    pub room: &'a SpillPool,
     /// The file that keeps states between runs.
     pub memory: Option<&'a Path>,
     /// Whether another table of the run has a masked column.

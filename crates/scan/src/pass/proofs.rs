@@ -5,7 +5,9 @@ use hallmark_measure::{Comparison, Field, Kind, Predicate, SAMPLE_LIMIT};
 
 use super::totals::extreme;
 use super::{Job, State};
-use crate::cells::{self, Cells, Values};
+use crate::cells::{
+    Cells, Values, {self},
+};
 use crate::eval::{Projection, with_literal};
 use crate::formats::Bounds;
 use crate::table::Work;

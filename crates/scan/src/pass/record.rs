@@ -1,6 +1,7 @@
 //! A job's state for one file, in the form that is kept between runs. It holds no cell of a masked column.
 
-use hallmark_measure::{Field, Sample, Step, Value, names};
+use hallmark_measure::{Field, Sample, Step, Value};
+use hallmark_text::names;
 use serde::{Deserialize, Serialize};
 
 use super::totals::Sum;

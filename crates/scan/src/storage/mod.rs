@@ -4,14 +4,19 @@ mod bucket;
 mod credentials;
 mod object;
 
-use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom};
+use std::fs::{
+    File, {self},
+};
+use std::io::{
+    Read, Seek, SeekFrom, {self},
+};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(crate) use bucket::{Bucket, Entry};
 pub use bucket::{is_bucket, mount, refresh};
 pub(crate) use credentials::cause;
+use hallmark_measure::SourceError;
 pub(crate) use object::Object;
 use object_store::ObjectStore;
 
@@ -48,7 +53,9 @@ pub(crate) fn size(path: &Path) -> Option<u64> {
 
 /// Fails once any request to the bucket of `path` has, since what was concluded from that cannot be trusted.
 pub fn answers(path: &Path) -> Result<()> {
-    Bucket::of(path).map_or(Ok(()), |(bucket, _)| bucket.is_sound().map_err(|error| unreadable(path, error)))
+    Bucket::of(path).map_or(Ok(()), |(bucket, _)| {
+        bucket.is_sound().map_err(|error| SourceError::Unreachable(unreadable(path, error).into()))
+    })
 }
 
 /// Everything directly in a folder.

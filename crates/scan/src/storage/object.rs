@@ -1,7 +1,9 @@
 //! Reading an object by ranges, several at once. Each is of the very version that was listed.
 
 use std::collections::VecDeque;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{
+    Read, Seek, SeekFrom, {self},
+};
 use std::ops::Range;
 use std::sync::Arc;
 

@@ -3,7 +3,8 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use hallmark_contract::{Contract, Draft, Outcome, Server};
-use hallmark_measure::{Limits, Reading, encoding};
+use hallmark_measure::{Limits, Reading};
+use hallmark_text::encoding;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 

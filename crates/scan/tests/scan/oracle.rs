@@ -8,7 +8,9 @@ use hallmark_scan::Options;
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 
-use crate::tables::{self, Cell, Row, Type};
+use crate::tables::{
+    Cell, Row, Type, {self},
+};
 
 /// Each pattern, with what it means.
 type Meaning = (&'static str, fn(&str) -> bool);

@@ -14,7 +14,9 @@ use hallmark_scan::Options;
 use parquet::file::properties::WriterProperties;
 use proptest::prelude::*;
 
-use crate::tables::{self, Saved};
+use crate::tables::{
+    Saved, {self},
+};
 
 /// A rule of each kind of metric, some of which depend on the time.
 const RULES: &str = r#"

@@ -3,16 +3,22 @@
 use std::collections::BTreeSet;
 
 use hallmark_governance::{Actor, Fqn};
-use hallmark_measure::words;
+use hallmark_text::words;
+use hallmark_warehouse::{Job, Queried, Rows};
 use serde_json::{Value, json};
 
-use super::TriedQuery;
-use super::model::{self, Function, Reply};
+use crate::assistant::AssistantService;
+use crate::assistant::answers::{exact_rows, warnings};
+use crate::assistant::mention::Mention;
+use crate::assistant::model::{
+    Function, Reply, {self},
+};
+use crate::assistant::questions::TriedQuery;
+use crate::assistant::tools::{Sql, Tool, read};
 use crate::config::Assistant;
-use crate::queries::Masks;
-use crate::tools::statement::unended;
-use crate::tools::{Sql, exact_rows, read, warnings};
-use crate::{App, Error, Job, Mention, Queried, Result, Rows, Tool, input};
+use crate::queries::requests::Masks;
+use crate::queries::statement::unended;
+use crate::{Error, Result, input};
 
 const ROWS_FOR_MODEL: usize = 50;
 const ROWS_FOR_READER: usize = 100;
@@ -20,8 +26,8 @@ const CALLS_IN_A_STEP: usize = 8;
 /// A tool's result is cut here, so that one wide table cannot fill the model's context.
 const MOST_BYTES: usize = 24_000;
 
-pub(super) struct Conversation<'a> {
-    app: &'a App,
+pub(crate) struct Conversation<'a> {
+    assistant: &'a AssistantService,
     actor: &'a Actor,
     settings: &'a Assistant,
     /// What the search found for the question.
@@ -34,8 +40,21 @@ pub(super) struct Conversation<'a> {
 }
 
 impl<'a> Conversation<'a> {
-    pub fn new(app: &'a App, actor: &'a Actor, settings: &'a Assistant, offered: &'a [Mention]) -> Self {
-        Self { app, actor, settings, offered, advised: Vec::new(), queries: Vec::new(), unmeasured: BTreeSet::new() }
+    pub fn new(
+        assistant: &'a AssistantService,
+        actor: &'a Actor,
+        settings: &'a Assistant,
+        offered: &'a [Mention],
+    ) -> Self {
+        Self {
+            assistant,
+            actor,
+            settings,
+            offered,
+            advised: Vec::new(),
+            queries: Vec::new(),
+            unmeasured: BTreeSet::new(),
+        }
     }
 
     /// The model's last word, or the cause of why there is none.
@@ -84,7 +103,7 @@ impl<'a> Conversation<'a> {
             "You answer questions about an organisation's data, briefly and in plain text. {} {rows} Today is {}.\n\
              A search for the question found:{}",
             Tool::GUIDANCE,
-            self.app.moment().today(),
+            self.assistant.moment().today(),
             if self.offered.is_empty() { " nothing".to_owned() } else { self.offered.iter().map(table).collect() },
         )
     }
@@ -93,18 +112,20 @@ impl<'a> Conversation<'a> {
         let broken = |error| Error::invalid("arguments", format!("the arguments are not JSON: {error}"));
         match (Tool::named(&function.name)?, function.arguments().map_err(broken)?) {
             (Tool::Query, arguments) => self.query(input::required("sql", &read::<Sql>(arguments)?.sql)?).await,
-            (tool, arguments) => self.app.use_tool(self.actor, tool, arguments).await,
+            (tool, arguments) => self.assistant.use_tool(self.actor, tool, arguments).await,
         }
     }
 
     async fn query(&mut self, sql: String) -> Result<Value> {
-        let (app, actor) = (self.app, self.actor);
+        let (assistant, actor) = (self.assistant, self.actor);
         let mut tried = TriedQuery { sql: sql.clone(), tables: Vec::new(), answer: None, row_count: 0, error: None };
         let admitted = self.admit(&sql).await;
         let ran = match admitted {
-            Ok(targets) => {
-                app.answer(actor, "sql", &sql, Masks::Ungranted).await.map_err(|error| (error, Some(targets)))
-            }
+            Ok(targets) => assistant
+                .queries
+                .answer(actor, "sql", &sql, Masks::Ungranted)
+                .await
+                .map_err(|error| (error, Some(targets))),
             Err(error) => Err((error, None)),
         };
         let (mut answer, facts) = match ran {
@@ -121,7 +142,7 @@ impl<'a> Conversation<'a> {
             (facts.iter().map(|own| own.dataset.fqn.clone()).collect(), answer.rows.len());
         answer.rows.truncate(ROWS_FOR_READER);
         let (read, unmeasured) =
-            (app.mentions(actor, tried.tables.clone()).await?, app.unmeasured(&sql, &facts).await?);
+            (assistant.mentions(actor, tried.tables.clone()).await?, assistant.queries.unmeasured(&sql, &facts).await?);
         let said: Vec<_> = warnings(&read).into_iter().chain(&unmeasured).collect();
         let mut result = json!({"warnings": said, "columns": answer.columns, "notes": answer.notes});
         // Together, so that a time-out cannot leave the rows without their warnings.
@@ -138,9 +159,9 @@ impl<'a> Conversation<'a> {
 
     /// Refuses a query that the caller may not run and, once for each table, one that passes over a green table.
     async fn admit(&mut self, sql: &str) -> Result<Vec<Queried>> {
-        let (targets, facts) = self.app.named_in(self.actor, "sql", sql, Masks::Ungranted).await?;
+        let (targets, facts) = self.assistant.queries.named_in(self.actor, "sql", sql, Masks::Ungranted).await?;
         let tables: Vec<Fqn> = facts.into_iter().map(|own| own.dataset.fqn).collect();
-        let read = self.app.mentions(self.actor, tables).await?;
+        let read = self.assistant.mentions(self.actor, tables).await?;
         let doubtful: Vec<_> =
             read.iter().filter(|own| !own.table.green && !self.advised.contains(&own.table.fqn)).collect();
         let pointed = doubtful.iter().flat_map(|own| own.replaced_by.iter().chain(&own.alternatives));
@@ -165,7 +186,8 @@ impl<'a> Conversation<'a> {
     /// An engine's error may quote a cell, so the model is told only one that also arises when no row is read.
     async fn without_cells(&self, sql: &str, tables: Vec<Queried>) -> Error {
         let sql = format!("SELECT * FROM (\n{}\n) AS planned LIMIT 0", unended(sql));
-        let planned = self.app.look::<Rows>(Job::Query { sql, tables, now: self.app.moment().now }).await;
+        let planned =
+            self.assistant.sources.look::<Rows>(Job::Query { sql, tables, now: self.assistant.moment().now }).await;
         let on_rows = "it failed while it read rows, as when a value does not suit a cast, or a limit is passed";
         Error::invalid("sql", planned.err().unwrap_or(on_rows.to_owned()))
     }

@@ -1,149 +1,18 @@
-//! Answering a question. A model may choose the queries and the words; the rights, the badges and the warnings are ours.
+//! Answers questions about tables, as MCP tools and through a language model.
 
-mod conversation;
-mod model;
+pub(crate) mod answers;
+pub(crate) mod conversation;
+pub(crate) mod mention;
+pub(crate) mod model;
+pub(crate) mod questions;
+pub(crate) mod tools;
 
-use conversation::Conversation;
-use hallmark_governance::{Actor, Fqn};
-use hallmark_measure::names;
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use crate::lineage::LineageService;
+use crate::queries::Queries;
+use crate::search::Search;
+use crate::sources::Sources;
+use crate::tables::Tables;
 
-use crate::tools::warnings;
-use crate::{App, Matching, Mention, Result, Rows, input};
-
-/// The tables that the search offers.
-pub const MOST_OFFERED: usize = 6;
-/// The tables of a model's text that are given their badges, beside those that it read.
-const MOST_NAMED: usize = 50;
-
-#[derive(Debug, Clone, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Question {
-    pub question: String,
-}
-
-#[derive(Debug, Clone, Serialize, ToSchema)]
-pub struct AnswerView {
-    /// The model's words or, with no model, what the best match is worth.
-    pub answer: String,
-    /// The model that wrote `answer`; null if it comes from search.
-    pub model: Option<String>,
-    /// Written by the server, whatever the model says: each table that is not green, and what else weakens the answer.
-    pub warnings: Vec<String>,
-    /// Each query that was tried, in order.
-    pub queries: Vec<TriedQuery>,
-    /// The tables that were read or that the answer names; with no model, the best matches.
-    pub tables: Vec<Mention>,
-}
-
-#[derive(Debug, Clone, Serialize, ToSchema)]
-pub struct TriedQuery {
-    pub sql: String,
-    /// The FQNs of the tables that it read.
-    #[schema(value_type = Vec<String>)]
-    pub tables: Vec<Fqn>,
-    /// Its first 100 rows; null if it gave none because of `error`.
-    pub answer: Option<Rows>,
-    pub row_count: usize,
-    pub error: Option<String>,
-}
-
-impl App {
-    pub async fn assist(&self, actor: &Actor, body: Question) -> Result<AnswerView> {
-        let question = input::required("question", &body.question)?;
-        let (_, hits) = self.search(&question, Matching::BestOfQuestion, false, (0, MOST_OFFERED)).await?;
-        let offered = self.mentions(actor, hits.iter().map(|hit| hit.card.dataset.fqn.clone()).collect()).await?;
-        let asked_about = &offered[..hits.iter().filter(|hit| hit.is_asked_about).count()];
-        let searched = from_search(&offered, !asked_about.is_empty());
-        let Some(settings) = &self.config.assistant else { return Ok(searched) };
-
-        let mut conversation = Conversation::new(self, actor, settings, &offered);
-        let late = |_| Err(format!("it took over {} s (the setting `timeout_seconds`)", settings.timeout().as_secs()));
-        let reply = tokio::time::timeout(settings.timeout(), conversation.hold(&question)).await.unwrap_or_else(late);
-        let Conversation { queries, unmeasured, .. } = conversation;
-        let read = self.mentions(actor, queries.iter().flat_map(|query| query.tables.clone()).collect()).await?;
-        let mut said: Vec<_> =
-            warnings(&read).iter().map(|advice| format!("This uses a table without a green badge. {advice}")).collect();
-        said.extend(unmeasured);
-        let mut view = match reply {
-            Ok(reply) => {
-                if read.is_empty() {
-                    said.push("The model read no table, so no figure in its answer comes from your data.".to_owned());
-                } else if !settings.send_rows {
-                    said.push(
-                        "The model was not shown the rows. Take figures from the results, and not from its words."
-                            .to_owned(),
-                    );
-                }
-                said.extend(reply.is_cut_short.then(|| "The model's answer was cut short.".to_owned()));
-                let mut tables = self.mentions(actor, self.named_by(&reply.text, &queries).await?).await?;
-                add_new(&mut tables, asked_about);
-                AnswerView { answer: reply.text, model: Some(settings.model.clone()), tables, ..searched }
-            }
-            Err(cause) => {
-                said.insert(0, format!("The model gave no answer, since {cause}. This one comes from search."));
-                searched
-            }
-        };
-        let (first_unread, mut tables) = (read.len(), read);
-        add_new(&mut tables, &view.tables);
-        if view.model.is_some() {
-            let unread = warnings(&tables[first_unread..]);
-            said.extend(unread.iter().map(|advice| format!("This names a table without a green badge. {advice}")));
-            let passed_over = offered.iter().find(|own| own.table.green);
-            if let Some(own) = passed_over.filter(|_| first_unread == 0 && tables.iter().all(|own| !own.table.green)) {
-                said.push(format!("A search finds a table that the answer leaves out. {}", own.table.advice));
-                tables.push(own.clone());
-            }
-        }
-        (view.warnings, view.queries, view.tables) = (said, queries, tables);
-        Ok(view)
-    }
-
-    /// The tables that a text names in full, after their schema, or by a name alone that cannot be an ordinary word there.
-    async fn named_by(&self, text: &str, queries: &[TriedQuery]) -> Result<Vec<Fqn>> {
-        let (marked, cards) = (names::fold(text), self.cards().await?);
-        let text = marked.replace(['`', '"', '*', '\\'], "");
-        let read: Vec<_> = queries.iter().flat_map(|query| &query.tables).map(|fqn| names::fold(&fqn.table)).collect();
-        let is_in_name = |letter: char| letter.is_alphanumeric() || letter == '_';
-        let has = |name: &str| {
-            text.match_indices(name).any(|(start, _)| {
-                let (before, after) = (&text[..start], &text[start + name.len()..]);
-                !before.strip_suffix('.').unwrap_or(before).ends_with(is_in_name) && !after.starts_with(is_in_name)
-            })
-        };
-        let is_named_alone = |table: &String| {
-            let is_called_table = || has(&format!("{table} table")) || has(&format!("table {table}"));
-            !read.contains(table)
-                && ((table.contains('_') && has(table)) || marked.contains(&format!("`{table}`")) || is_called_table())
-        };
-        let is_named = |fqn: &Fqn| {
-            let [source, schema, table] = [&fqn.source, &fqn.schema, &fqn.table].map(|part| names::fold(part));
-            text.contains(&table)
-                && (has(&format!("{source}.{schema}.{table}"))
-                    || has(&format!("{schema}.{table}"))
-                    || is_named_alone(&table))
-        };
-        let mut named: Vec<_> = cards.iter().filter(|card| is_named(&card.dataset.fqn)).collect();
-        // If some must be left out, it is none that needs a warning.
-        named.sort_by_key(|card| card.is_green());
-        Ok(named.into_iter().take(MOST_NAMED).map(|card| card.dataset.fqn.clone()).collect())
-    }
-}
-
-fn add_new(tables: &mut Vec<Mention>, others: &[Mention]) {
-    let is_new = |own: &&Mention| tables.iter().all(|known| known.table.fqn != own.table.fqn);
-    let new: Vec<_> = others.iter().filter(is_new).cloned().collect();
-    tables.extend(new);
-}
-
-fn from_search(tables: &[Mention], is_asked_about: bool) -> AnswerView {
-    let answer = match tables.first().map(|best| &best.table) {
-        Some(best) if is_asked_about => best.advice.clone(),
-        Some(best) if best.green => format!("Use this one: {}", best.advice),
-        Some(best) => format!("No table with a green badge fits. The nearest: {}", best.advice),
-        None => "No table has those words in its name, columns, description or tags.".to_owned(),
-    };
-    AnswerView { answer, model: None, warnings: Vec::new(), queries: Vec::new(), tables: tables.to_vec() }
+feature! {
+    pub struct AssistantService uses (tables: Tables, sources: Sources, search: Search, lineage: LineageService, queries: Queries) {}
 }

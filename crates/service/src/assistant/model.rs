@@ -1,26 +1,27 @@
 //! One exchange with an OpenAI-compatible chat endpoint.
 
+use hallmark_net::http;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::assistant::tools::Tool;
 use crate::config::Assistant;
-use crate::{Tool, outgoing};
 
-pub(super) struct Reply {
+pub(crate) struct Reply {
     pub text: String,
     pub calls: Vec<Call>,
     pub is_cut_short: bool,
 }
 
 #[derive(Deserialize)]
-pub(super) struct Call {
+pub(crate) struct Call {
     #[serde(default)]
     pub id: String,
     pub function: Function,
 }
 
 #[derive(Deserialize)]
-pub(super) struct Function {
+pub(crate) struct Function {
     pub name: String,
     /// JSON as text or, from some servers, as it is.
     #[serde(default)]
@@ -46,7 +47,7 @@ struct Message {
 }
 
 /// The cause of a failure is fit for whoever asked. The endpoint's own words go to the log.
-pub(super) async fn ask(settings: &Assistant, messages: &[Value], may_call: bool) -> Result<Reply, String> {
+pub(crate) async fn ask(settings: &Assistant, messages: &[Value], may_call: bool) -> Result<Reply, String> {
     let tools = Tool::ALL.map(|tool| {
         json!({"type": "function", "function": {"name": tool.name(), "description": tool.description(), "parameters": tool.arguments()}})
     });
@@ -55,10 +56,10 @@ pub(super) async fn ask(settings: &Assistant, messages: &[Value], may_call: bool
         body["tool_choice"] = "none".into();
     }
     let (url, token) = (settings.endpoint()?, settings.token()?);
-    let request = outgoing::client(&url, settings.timeout() * 2)?.post(url).json(&body);
+    let request = http::client(&url, settings.timeout() * 2)?.post(url).json(&body);
     let sent = token.iter().fold(request, |request, token| request.bearer_auth(token)).send().await;
-    let response = sent.map_err(|error| format!("it cannot be reached ({})", outgoing::cause(error)))?;
-    let (status, body) = (response.status(), outgoing::body(response).await?);
+    let response = sent.map_err(|error| format!("it cannot be reached ({})", http::cause(error)))?;
+    let (status, body) = (response.status(), http::body(response).await?);
     if !status.is_success() {
         let said = serde_json::from_slice::<Value>(&body).unwrap_or_default()["error"]["message"].to_string();
         let said = token.iter().fold(said, |said, token| said.replace(token, "***"));

@@ -3,12 +3,12 @@
 use std::num::{NonZeroU8, NonZeroU16};
 use std::time::Duration;
 
+use hallmark_net::http;
 use serde::Deserialize;
 use url::Url;
 use utoipa::ToSchema;
 
-use super::variable;
-use crate::outgoing;
+use crate::config::variable;
 
 const PATH: &str = "/chat/completions";
 
@@ -36,7 +36,7 @@ impl Assistant {
     pub(super) fn fault(&self) -> Option<String> {
         match self.endpoint() {
             Err(cause) => Some(cause),
-            Ok(url) if self.token_env.is_some() && !outgoing::is_private(&url) => {
+            Ok(url) if self.token_env.is_some() && !http::is_private(&url) => {
                 Some("the assistant's key is sent only over https://, or to this machine".to_owned())
             }
             Ok(_) => self.model.trim().is_empty().then(|| "the assistant's `model` is empty".to_owned()),

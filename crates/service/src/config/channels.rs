@@ -6,8 +6,8 @@ use hallmark_governance::Reprocessing;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::variable;
-use crate::notices::Topic;
+use crate::config::variable;
+use crate::topic::Topic;
 
 #[derive(Debug, Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]

@@ -1,10 +1,9 @@
 //! Changing the sources and policies in `hallmark.toml`, and leaving the rest of it, comments too, as it is.
 
 use chrono::NaiveDate;
+use hallmark_text::names;
 use serde_json::{Map, Value};
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, TableLike};
-
-use hallmark_measure::names;
 
 pub(crate) struct Document(DocumentMut);
 

@@ -20,12 +20,13 @@ use chrono_tz::Tz;
 pub(crate) use edit::Document;
 use hallmark_governance::Fqn;
 use hallmark_lineage::{Naming, SourceNames};
-use hallmark_measure::{Limits, encoding, names, spelling};
+use hallmark_measure::{Limits, spelling};
+use hallmark_text::{encoding, names};
+use hallmark_warehouse::ParseSource;
 pub use oidc::Oidc;
 pub(crate) use policies::amended;
 pub use policies::{Definition, Policies};
 use serde::Deserialize;
-pub(crate) use sources::Showcase;
 pub use sources::SourceConfig;
 pub use store::StoreConfig;
 use toml::Spanned;
@@ -57,6 +58,8 @@ pub struct Config {
     pub lease_seconds: NonZeroU16,
     pub assistant: Option<Assistant>,
     pub oidc: Option<Oidc>,
+    /// `None` if the sources were not read.
+    parse_source: Option<ParseSource>,
 }
 
 /// Its doc comments are the reference of the settings.
@@ -94,25 +97,25 @@ struct File {
     /// The folders in which an admin may add a source in the portal. By default, the folder that holds `.hallmark`, if that
     /// is the server's own and is not in the user's home or the root. Otherwise none.
     source_folders: Option<Vec<String>>,
-    /// The places whose tables the server lists and measures. See [Databases and buckets](../sources.md).
+    /// The places whose tables the server lists and measures. See [Databases and buckets](../sources/README.md).
     #[serde(default)]
     #[schema(value_type = BTreeMap<String, sources::Entry>)]
     sources: BTreeMap<Spanned<String>, sources::Entry>,
-    /// What approval takes. A term that is left out is that of `based_on`. [Policies](../policies.md) has that key, `domains`, `owner`, `review_date` and `changes`.
+    /// What approval takes. A term that is left out is that of `based_on`. [Policies](../concepts/policies.md) has that key, `domains`, `owner`, `review_date` and `changes`.
     #[serde(default)]
     #[schema(value_type = BTreeMap<String, hallmark_governance::Policy>)]
     policies: BTreeMap<Spanned<String>, toml::Table>,
-    /// Where mail is sent. See [Notices](../notices.md#mail-and-webhooks).
+    /// Where mail is sent. See [Notices](../guides/notices.md#mail-and-webhooks).
     #[schema(value_type = Option<Smtp>)]
     smtp: Option<Spanned<Smtp>>,
-    /// Where notices are posted. See [Notices](../notices.md#mail-and-webhooks).
+    /// Where notices are posted. See [Notices](../guides/notices.md#mail-and-webhooks).
     #[serde(default)]
     #[schema(value_type = BTreeMap<String, Webhook>)]
     webhooks: BTreeMap<Spanned<String>, Webhook>,
-    /// The language model that answers questions. See [Assistants](../assistants.md).
+    /// The language model that answers questions. See [Assistants](../guides/assistants.md).
     #[schema(value_type = Option<Assistant>)]
     assistant: Option<Spanned<Assistant>>,
-    /// The identity provider. See [Single sign-on](../sign-in.md).
+    /// The identity provider. See [Single sign-on](../guides/sign-in.md).
     #[schema(value_type = Option<Oidc>)]
     oidc: Option<Spanned<Oidc>>,
     /// What reading and measuring may take. On the command line, `--limit NAME=VALUE` sets the same.
@@ -127,9 +130,18 @@ impl Config {
     pub(crate) const FILE: &str = "hallmark.toml";
 
     /// Reads `hallmark.toml` in `home`, which need not have one.
-    pub fn load(home: &Path) -> Result<Self, String> {
+    pub fn load(home: &Path, parse_source: ParseSource) -> Result<Self, String> {
+        Self::read(home, Some(parse_source))
+    }
+
+    /// Where `home` keeps its state, if not in SQLite.
+    pub(crate) fn store_in(home: &Path) -> Result<Option<StoreConfig>, String> {
+        Ok(Self::read(home, None)?.store)
+    }
+
+    fn read(home: &Path, parse_source: Option<ParseSource>) -> Result<Self, String> {
         let (path, text) = (home.join(Self::FILE), Self::text(home)?);
-        Self::parse(&text, home).map_err(|(offset, message)| {
+        Self::parse(&text, home, parse_source).map_err(|(offset, message)| {
             let before = &text[..text.floor_char_boundary(offset)];
             let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
             format!("{}:{}:{column}: {message}", path.display(), before.matches('\n').count() + 1)
@@ -178,7 +190,7 @@ impl Config {
 
     /// These settings, with the sources and policies of another text of the file.
     pub(crate) fn reread(&self, text: &str, home: &Path) -> Result<Self, String> {
-        let Self { sources, policies, .. } = Self::parse(text, home).map_err(|(_, cause)| cause)?;
+        let Self { sources, policies, .. } = Self::parse(text, home, self.parse_source).map_err(|(_, cause)| cause)?;
         let mut config = Self { sources, policies, ..self.clone() };
         self.sources
             .iter()
@@ -206,8 +218,9 @@ impl Config {
 
     /// A message with each source's name in the place of its folder, which is nothing to those who use the server.
     pub(crate) fn without_paths(&self, message: &str) -> String {
-        let named = self.sources.iter().filter(|source| source.folder.parent().is_some());
-        named.fold(message.to_owned(), |message, source| message.replace(&source.place(), &source.name))
+        let named =
+            self.sources.iter().filter(|source| source.spec.local_path().is_none_or(|path| path.parent().is_some()));
+        named.fold(message.to_owned(), |message, source| message.replace(&source.spec.to_string(), &source.name))
     }
 
     pub fn add_source(&mut self, source: SourceConfig) -> Result<(), String> {
@@ -218,7 +231,7 @@ impl Config {
         Ok(())
     }
 
-    fn parse(text: &str, home: &Path) -> Result<Self, Fault> {
+    fn parse(text: &str, home: &Path, parse_source: Option<ParseSource>) -> Result<Self, Fault> {
         let file: File = toml::from_str(text)
             .map_err(|error| (error.span().map_or(0, |span| span.start), with_hint(error.message())))?;
         let zone = |name: Spanned<String>| {
@@ -263,10 +276,12 @@ impl Config {
             lease_seconds: file.lease_seconds.unwrap_or(LEASE_SECONDS),
             assistant: file.assistant.map(Spanned::into_inner),
             oidc: file.oidc.map(Spanned::into_inner),
+            parse_source,
         };
+        let Some(parse_source) = parse_source else { return Ok(config) };
         for (name, entry) in file.sources {
             let start = entry.url.span().start;
-            let source = entry.read(name.get_ref(), home).map_err(|message| (start, message))?;
+            let source = entry.read(name.get_ref(), home, parse_source).map_err(|message| (start, message))?;
             config.add_source(source).map_err(|message| (name.span().start, message))?;
         }
         Ok(config)

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use hallmark_governance::Role;
-use hallmark_measure::names;
+use hallmark_net::http;
+use hallmark_text::names;
 use serde::Deserialize;
 use url::Url;
 use utoipa::ToSchema;
 
-use super::variable;
-use crate::outgoing;
+use crate::config::variable;
 
 #[derive(Debug, Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -42,7 +42,7 @@ pub struct Oidc {
 impl Oidc {
     pub(super) fn fault(&self, public_url: Option<&str>) -> Option<&'static str> {
         match () {
-            () if !Url::parse(&self.issuer).is_ok_and(|url| outgoing::is_private(&url)) => {
+            () if !Url::parse(&self.issuer).is_ok_and(|url| http::is_private(&url)) => {
                 Some("`issuer` is an https:// URL, or an http:// one on this machine")
             }
             () if !public_url.is_some_and(|url| Url::parse(url).is_ok_and(|url| url.has_host())) => Some(

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use chrono::NaiveDate;
 use hallmark_governance::{Policy, Settings};
-use hallmark_measure::{names, spelling};
+use hallmark_measure::spelling;
+use hallmark_text::names;
 use serde_json::{Map, Value};
 use toml::Spanned;
 
-use super::Fault;
+use crate::config::Fault;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Policies {

@@ -3,27 +3,25 @@
 use std::num::NonZeroU16;
 use std::path::{Component, Path, PathBuf};
 
+use hallmark_catalogs::{CATALOGS, Catalog};
 use hallmark_lineage::Name;
-use hallmark_measure::names;
+use hallmark_text::names;
+use hallmark_warehouse::{ParseSource, SourceSpec};
 use serde::Deserialize;
 use toml::Spanned;
 use url::Url;
 use utoipa::ToSchema;
 
-/// The scheme of each kind of database, and its usual port.
-const DATABASES: [(&str, u16); 5] =
-    [("postgres", 5432), ("postgresql", 5432), ("sc", 15002), ("databricks", 443), ("trino", 8080)];
-const BUCKETS: [&str; 6] = ["s3", "s3a", "gs", "az", "abfs", "abfss"];
-/// The runs at once on a source that is not a folder, unless it says otherwise.
-const RUNS: u16 = 2;
+/// The default limit of runs at once on a remote source.
+const REMOTE_RUNS: u16 = 2;
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SourceConfig {
     pub name: String,
     /// As the settings spell it. It holds no secret.
     pub url: String,
-    /// What the warehouse is handed: a folder, or else the URL with the settings that name its credentials.
-    pub folder: PathBuf,
+    /// The parsed URL, with the settings that name its credentials.
+    pub spec: SourceSpec,
     /// The people and groups who may see its rows; everyone, if absent.
     pub readers: Option<Vec<String>>,
     /// The people and groups who see its classified columns.
@@ -35,15 +33,8 @@ pub struct SourceConfig {
     /// Whether the command line gave it, so that the file does not have it.
     pub is_from_command: bool,
     pub concurrent_runs: Option<NonZeroU16>,
-    /// If badges are written back to it, what the warehouse is handed for that.
-    pub writer: Option<PathBuf>,
-}
-
-/// Where a source can show a badge.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Showcase {
-    Tags,
-    Comment,
+    /// The connection that writes badges to its catalog, if it has opted in.
+    pub writer: Option<SourceSpec>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -83,134 +74,118 @@ pub(super) struct Entry {
 }
 
 impl SourceConfig {
-    /// Whether it is a database or a bucket.
+    /// A source that `hallmark serve --data` names.
+    pub fn from_command(name: String, url: String, spec: SourceSpec) -> Self {
+        let (readers, unmasked, aliases, is_origin, concurrent_runs, writer) = Default::default();
+        Self { name, url, spec, readers, unmasked, aliases, is_origin, is_from_command: true, concurrent_runs, writer }
+    }
+
     pub fn is_remote(&self) -> bool {
-        remote(&self.url).is_some()
+        self.spec.is_remote()
+    }
+
+    /// What is wrong with a local source's path, if anything.
+    pub fn local_fault(&self) -> Option<&'static str> {
+        match (&self.spec, self.spec.local_path()?) {
+            (SourceSpec::Files(_), path) => (!path.is_dir()).then_some("not a folder"),
+            (_, path) => (!path.is_file()).then_some("not a file"),
+        }
     }
 
     /// Whether the server's own secrets or identity are used on it.
     pub(crate) fn has_credentials(&self) -> bool {
-        let Some(url) = remote(&self.url) else { return false };
+        let mut spec = self.spec.clone();
+        let Some(url) = spec.remote_url() else { return false };
         // A bucket's client signs with the keys in the environment, unless it is told not to.
         let is_public =
-            url.query_pairs().filter(|(key, _)| key == "anonymous").last().is_some_and(|own| own.1 == "true");
+            url.query_pairs().filter(|(key, _)| key == "anonymous").last().is_some_and(|pair| pair.1 == "true");
         self.writer.is_some()
-            || self.folder.as_os_str() != self.url.trim()
-            || (BUCKETS.contains(&url.scheme()) && !is_public)
-            || keys(&url).any(|key| key == "sslkey")
+            || (self.spec.database().is_none() && !is_public)
+            || parameter_names(url).any(|key| key == "sslkey" || names_credential(&key))
     }
 
-    pub(crate) fn showcase(&self) -> Option<Showcase> {
-        showcase(&self.url)
+    pub(crate) fn catalog(&self) -> Option<&'static dyn Catalog> {
+        hallmark_catalogs::for_scheme(&self.spec.database()?.scheme)
     }
 
     pub(crate) fn most_runs(&self) -> Option<usize> {
-        self.concurrent_runs.map(NonZeroU16::get).or(self.is_remote().then_some(RUNS)).map(usize::from)
+        self.concurrent_runs.map(NonZeroU16::get).or(self.is_remote().then_some(REMOTE_RUNS)).map(usize::from)
     }
 
     /// Whether all who may see this source's rows may see the other's.
     pub(crate) fn may_read(&self, other: &Self) -> bool {
         let is_among = |theirs: &Vec<String>| {
-            self.readers.as_ref().is_some_and(|own| own.iter().all(|reader| theirs.contains(reader)))
+            self.readers.as_ref().is_some_and(|ours| ours.iter().all(|reader| theirs.contains(reader)))
         };
         other.readers.as_ref().is_none_or(is_among)
     }
 
-    /// Where it is, without the settings in its URL: as messages spell that, and lineage.
-    pub(crate) fn place(&self) -> String {
-        let Some(url) = remote(&self.url) else {
-            return self.folder.to_string_lossy().trim_end_matches('/').to_owned();
-        };
-        let (host, path) = (url.host_str().unwrap_or_default(), url.path().split(';').next().unwrap_or_default());
-        let place = match DATABASES.iter().find(|(scheme, _)| *scheme == url.scheme()) {
-            Some((scheme, port)) => {
-                let catalog = path.split('/').nth(1).unwrap_or_default();
-                format!(
-                    "{}://{host}:{}/{catalog}",
-                    scheme.replace("postgresql", "postgres"),
-                    url.port().unwrap_or(*port)
-                )
-            }
-            None => url[..url::Position::AfterPath].to_owned(),
-        };
-        place.trim_end_matches('/').to_owned()
-    }
-
     /// What stands before the schema in the names that lineage has for its tables.
     pub(super) fn prefixes(&self) -> Vec<Name> {
-        // A producer may have been given the path as it is written here, or have followed its links.
-        let mut tidy = PathBuf::new();
-        self.folder
-            .components()
-            .for_each(|part| if part == Component::ParentDir { _ = tidy.pop() } else { tidy.push(part) });
-        let folders =
-            [tidy].into_iter().chain(self.folder.canonicalize()).map(|path| Name::new("file", &path.to_string_lossy()));
-        let own: Vec<_> = if self.is_remote() { vec![Name::parse(&self.place())] } else { folders.collect() };
-        // dbt names Databricks without its port, and OpenLineage's own name for it is `unitycatalog`.
-        let place = self.place().replacen(":443/", "/", 1);
-        let unity = place
-            .strip_prefix("databricks://")
-            .into_iter()
-            .flat_map(|place| ["databricks", "unitycatalog"].map(|scheme| Name::parse(&format!("{scheme}://{place}"))));
-        own.into_iter().chain(unity).chain(self.aliases.iter().map(|alias| Name::of_place(alias))).collect()
+        let locations: Vec<_> = match &self.spec {
+            // A producer may have been given the path as it is written here, or have followed its links.
+            SourceSpec::Files(path) => {
+                let mut plain = PathBuf::new();
+                path.components()
+                    .for_each(|part| if part == Component::ParentDir { _ = plain.pop() } else { plain.push(part) });
+                [plain]
+                    .into_iter()
+                    .chain(path.canonicalize())
+                    .map(|path| Name::new("file", &path.to_string_lossy()))
+                    .collect()
+            }
+            SourceSpec::Bucket(_) => vec![Name::parse(&self.spec.to_string())],
+            SourceSpec::Database(database) => {
+                [&database.location].into_iter().chain(&database.aliases).map(|name| Name::parse(name)).collect()
+            }
+        };
+        locations.into_iter().chain(self.aliases.iter().map(|alias| Name::of_place(alias))).collect()
     }
 }
 
 impl Entry {
-    pub fn read(self, name: &str, home: &Path) -> Result<SourceConfig, String> {
+    pub fn read(self, name: &str, home: &Path, parse: ParseSource) -> Result<SourceConfig, String> {
         let text = self.url.get_ref().trim();
-        let (write_user, write_secret) = (self.write_user, self.write_secret_env);
+        if text.is_empty() {
+            return Err("a source's `url` is empty; write it as file:///data/lake".to_owned());
+        }
+        if Url::parse(text).is_ok_and(|url| url.has_host() && holds_secret(&url)) {
+            return Err("a source's `url` holds no credentials: name them with `password_env`, `token_env` or `metadata` beside it".to_owned());
+        }
+        let mut spec = parse(text, &std::path::absolute(home).map_err(|error| error.to_string())?)?;
         let metadata = self.metadata.then(|| "true".to_owned());
-        let settings = [("password_env", self.password_env), ("token_env", self.token_env), ("metadata", metadata)];
-        let mut settings = settings.into_iter().filter_map(|(key, value)| Some((key, value?))).peekable();
-        let folder = match (remote(text), settings.peek()) {
-            (Some(url), _) if holds_secret(&url) => {
-                return Err("a source's `url` holds no credentials: name them with `password_env`, `token_env` or `metadata` beside it".to_owned());
-            }
-            (Some(_), None) => text.into(),
-            (Some(mut url), _) => url.query_pairs_mut().extend_pairs(settings).finish().as_str().into(),
-            (None, Some((key, _))) if !text.contains("://") || text.starts_with("file:") => {
-                return Err(format!("a folder needs no `{key}`"));
-            }
-            (None, _) => folder(text, home)?,
-        };
-        let writer = match showcase(text) {
-            _ if !self.write_back => None,
-            Some(_) => Some(writer(&folder, write_user, write_secret)?),
-            None => return Err("`write_back` is for a source at databricks:// or postgres://".to_owned()),
-        };
-        Ok(SourceConfig {
-            writer,
+        for (key, value) in [("password_env", self.password_env), ("token_env", self.token_env), ("metadata", metadata)]
+        {
+            let Some(value) = value else { continue };
+            spec.remote_url()
+                .ok_or_else(|| format!("a folder needs no `{key}`"))?
+                .query_pairs_mut()
+                .append_pair(key, &value);
+        }
+        let mut source = SourceConfig {
             name: name.trim().to_owned(),
             url: self.url.into_inner(),
-            folder,
+            spec,
             readers: self.readers.map(|readers| readers.iter().map(|reader| names::fold(reader)).collect()),
             unmasked: self.unmasked.iter().map(|reader| names::fold(reader)).collect(),
             aliases: self.aliases,
             is_origin: self.origin,
             is_from_command: false,
             concurrent_runs: self.concurrent_runs,
-        })
+            writer: None,
+        };
+        if self.write_back {
+            let schemes: Vec<_> = CATALOGS.iter().map(|catalog| format!("{}://", catalog.scheme())).collect();
+            source.catalog().ok_or_else(|| format!("`write_back` is for a source at {}", schemes.join(" or ")))?;
+            source.writer = Some(writer(source.spec.clone(), self.write_user, self.write_secret_env)?);
+        }
+        Ok(source)
     }
 }
 
-fn remote(text: &str) -> Option<Url> {
-    let is_known =
-        |url: &Url| BUCKETS.contains(&url.scheme()) || DATABASES.iter().any(|(scheme, _)| *scheme == url.scheme());
-    text.contains("://").then(|| Url::parse(text.trim()).ok()).flatten().filter(is_known)
-}
-
-fn showcase(url: &str) -> Option<Showcase> {
-    match remote(url)?.scheme() {
-        "databricks" => Some(Showcase::Tags),
-        "postgres" | "postgresql" => Some(Showcase::Comment),
-        _ => None,
-    }
-}
-
-/// The reader's URL, with another user or secret if those are given.
-fn writer(reader: &Path, user: Option<String>, secret_env: Option<String>) -> Result<PathBuf, String> {
-    let mut url = Url::parse(&reader.to_string_lossy()).map_err(|error| error.to_string())?;
+/// The reader's connection, with another user or secret if those are given.
+fn writer(mut spec: SourceSpec, user: Option<String>, secret_env: Option<String>) -> Result<SourceSpec, String> {
+    let url = spec.remote_url().ok_or("a source's `url` names no host")?;
     if let Some(user) = user {
         url.set_username(&user).map_err(|()| "a source's `url` names no host")?;
     }
@@ -220,60 +195,41 @@ fn writer(reader: &Path, user: Option<String>, secret_env: Option<String>) -> Re
         url.set_query(Some(&kept.collect::<Vec<_>>().join("&")));
         url.query_pairs_mut().append_pair("password_env", &name);
     }
-    Ok(url.as_str().into())
+    Ok(spec)
 }
 
-/// The names of its parameters.
-fn keys(url: &Url) -> impl Iterator<Item = String> {
-    let listed = url.path().split(';').skip(1).flat_map(|pair| url::form_urlencoded::parse(pair.as_bytes()));
-    listed.chain(url.query_pairs()).map(|(key, _)| key.to_lowercase())
+/// Of the query, and of the `;key=value` pairs that some engines put in the path.
+fn parameter_names(url: &Url) -> impl Iterator<Item = String> {
+    let in_path = url.path().split(';').skip(1).flat_map(|pair| url::form_urlencoded::parse(pair.as_bytes()));
+    in_path.chain(url.query_pairs()).map(|(key, _)| key.to_lowercase())
+}
+
+fn names_credential(key: &str) -> bool {
+    matches!(key, "password" | "token" | "authorization" | "metadata") || key.ends_with("_env")
 }
 
 fn holds_secret(url: &Url) -> bool {
-    let is_secret =
-        |key: &str| matches!(key, "password" | "token" | "authorization" | "metadata") || key.ends_with("_env");
-    url.password().is_some() || url.fragment().is_some() || keys(url).any(|key| is_secret(&key))
-}
-
-/// A `file://` URL, or a path, which starts at the server's folder.
-fn folder(text: &str, home: &Path) -> Result<PathBuf, String> {
-    if text.is_empty() {
-        return Err("a source's `url` is empty; write it as file:///data/lake".to_owned());
-    }
-    // In a URL these two would end the path, and the source would be some folder above the one that was meant.
-    let escaped = text.replace('#', "%23").replace('?', "%3F");
-    match Url::parse(&escaped).ok().filter(|_| text.contains(":/")) {
-        Some(url) if url.scheme() == "file" => {
-            url.to_file_path().map_err(|()| "a file URL has three slashes: file:///data/lake".to_owned())
-        }
-        Some(url) => Err(format!(
-            "{}:// is not supported: a source is a folder, or at s3://, az://, gs://, postgres://, sc://, databricks:// or trino://",
-            url.scheme()
-        )),
-        None if text.contains("://") => {
-            Err("a source's `url` is malformed; write it as postgres://user@host:5432/database".to_owned())
-        }
-        None => std::path::absolute(home.join(text)).map_err(|error| error.to_string()),
-    }
+    url.password().is_some() || url.fragment().is_some() || parameter_names(url).any(|key| names_credential(&key))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn source(url: &str) -> SourceConfig {
+        SourceConfig::from_command("s".into(), url.into(), hallmark_sources::parse(url, Path::new("/")).unwrap())
+    }
+
     #[test]
     fn dbts_name_for_databricks_has_no_port() {
-        let url = "databricks://workspace.example:443/main?warehouse=w1";
-        let prefixes = SourceConfig { url: url.into(), folder: url.into(), ..Default::default() }.prefixes();
+        let prefixes = source("databricks://workspace.example:443/main?warehouse=w1").prefixes();
         assert!(prefixes.contains(&Name::parse("databricks://workspace.example/main")), "{prefixes:?}");
     }
 
     #[test]
     fn keys_in_the_environment_and_a_client_certificate_are_credentials() {
-        let has = |url: &&str| {
-            SourceConfig { url: (*url).into(), folder: url.into(), ..Default::default() }.has_credentials()
-        };
-        let with = ["s3://b", "gs://b?anonymous=true&anonymous=false", "postgres://db/d?sslcert=c&SSLKEY=k"];
+        let has = |url: &&str| source(url).has_credentials();
+        let with = ["s3://b", "gs://b?anonymous=true&anonymous=false", "postgres://db/d?sslcert=c&sslkey=k"];
         assert!(with.iter().all(has));
         assert!(!["s3://b?anonymous=true", "postgres://db/d", "/lake"].iter().any(has));
     }

@@ -1,7 +1,7 @@
 //! The setting that keeps the server's state in PostgreSQL.
 
-use hallmark_measure::names;
 use hallmark_store::Postgres;
+use hallmark_text::names;
 
 use crate::{Error, Result};
 

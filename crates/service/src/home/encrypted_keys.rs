@@ -7,7 +7,7 @@ use argon2::{Algorithm, Argon2, Params, Version};
 use aws_lc_rs::aead::{AES_256_GCM, Aad, LessSafeKey, Nonce, UnboundKey};
 use serde::{Deserialize, Serialize};
 
-use super::files::{failure, read_if_there, replace};
+use crate::home::files::{failure, read_if_there, replace};
 use crate::{Error, Result, secrets};
 
 pub(crate) const ENCRYPTED_KEYS: &str = "keys.encrypted";

@@ -1,18 +1,22 @@
 //! Files that only their user can read, and that are written whole or not at all.
 
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, Seek, Write};
+use std::fs::{
+    File, OpenOptions, {self},
+};
+use std::io::{
+    Seek, Write, {self},
+};
 use std::path::{Path, PathBuf};
 
 use crate::{Error, Result};
 
 /// Room on the disk for a file's next contents. Until it is filled, the file is as it was.
-pub(crate) struct Room {
+pub(crate) struct ReservedFile {
     file: File,
     path: PathBuf,
 }
 
-impl Room {
+impl ReservedFile {
     /// Only under the log's lock, since its name is fixed: a crash then leaves no litter that grows.
     pub fn for_file(path: PathBuf, bytes: usize) -> Result<Self> {
         let make = || {
@@ -38,7 +42,7 @@ impl Room {
 }
 
 pub(crate) fn replace(folder: &Path, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
-    Room::for_file(folder.join(name), 0)?.fill(contents)
+    ReservedFile::for_file(folder.join(name), 0)?.fill(contents)
 }
 
 /// Waits for the disk.

@@ -6,9 +6,11 @@ use std::sync::Arc;
 use hallmark_proof::{Checkpoint, Signer};
 use hallmark_store::{LogFilter, SealKey, Store};
 
-use super::encrypted_keys::key_text;
-use super::files::{self, failure, read, replace};
-use super::{CHECKPOINT, Home, KEY, SEAL_KEY};
+use crate::home::encrypted_keys::key_text;
+use crate::home::files::{
+    failure, read, replace, {self},
+};
+use crate::home::{CHECKPOINT, Home, KEY, SEAL_KEY};
 use crate::{Result, locked, secrets};
 
 const NEXT_KEY: &str = "hallmark.key.next";

@@ -4,13 +4,16 @@
 pub(crate) mod encrypted_keys;
 pub(crate) mod files;
 mod keys;
-mod shared;
+pub(crate) mod pause;
+pub(crate) mod shared;
 
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use files::{Room, failure, private_file, read, replace};
+use files::{ReservedFile, failure, private_file, read, replace};
 use hallmark_proof::{Checkpoint, Flaw, Signer};
 use hallmark_store::{SealKey, Store};
 pub(crate) use keys::{must_have_seal_key, seal_key, signer_in};
@@ -149,9 +152,9 @@ impl Home {
     /// Notes the checkpoint that a commit is about to lead to. It is not signed, since the commit may yet fail.
     ///
     /// It gives room for the signed one, so that a disk which is full refuses the write before that has committed.
-    pub(crate) fn intend(&self, checkpoint: &Checkpoint) -> Result<Room> {
+    pub(crate) fn intend(&self, checkpoint: &Checkpoint) -> Result<ReservedFile> {
         replace(&self.folder, INTENT, intent(checkpoint))?;
-        Room::for_file(self.folder.join(CHECKPOINT), 512)
+        ReservedFile::for_file(self.folder.join(CHECKPOINT), 512)
     }
 
     pub(crate) fn was_intended(&self, checkpoint: &Checkpoint) -> bool {

@@ -1,16 +1,19 @@
 //! Taking in OpenLineage events and dbt artifacts.
 
 use chrono::{DateTime, TimeDelta, Utc};
-use hallmark_governance::{Actor, Fqn, Refusal};
+use hallmark_contract::ColumnReport;
+use hallmark_governance::{Actor, Fqn, Right, authorize};
 use hallmark_lineage::dbt::Artifacts;
 use hallmark_lineage::{Claim, Name, Run};
-use hallmark_measure::names;
+use hallmark_text::names;
+use hallmark_warehouse::Job;
 use serde::Serialize;
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
-use crate::ledger::Ledger;
-use crate::{App, Error, Result};
+use crate::lineage::LineageService;
+use crate::writes::transaction::WriteTransaction;
+use crate::{Error, Result};
 
 /// A time with no zone may be most of a day ahead. One further off would hide all of its job's later runs.
 const MOST_AHEAD: TimeDelta = TimeDelta::days(1);
@@ -53,10 +56,10 @@ pub struct DbtView {
     pub warnings: Vec<String>,
 }
 
-impl App {
+impl LineageService {
     /// Takes each event that can be read. One that cannot spoils no other.
     pub async fn take_events(&self, actor: &Actor, events: Vec<Box<RawValue>>) -> Result<BatchView> {
-        must_send(actor)?;
+        authorize(actor, Right::SendLineage, "send lineage")?;
         let (received, now) = (events.len(), self.moment().now);
         let read = move |event: &RawValue| {
             let run = Run::of_event(&serde_json::from_str(event.get()).map_err(|error| error.to_string())?)?;
@@ -64,11 +67,11 @@ impl App {
         };
         let runs =
             tokio::task::spawn_blocking(move || events.iter().map(|event| read(event)).collect::<Vec<_>>()).await?;
-        let (mut ledger, mut failed_events, mut written) = (self.ledger().await?, Vec::new(), Vec::new());
+        let (mut write, mut failed_events, mut written) = (self.writes.begin().await?, Vec::new(), Vec::new());
         let mut links_left = self.config.limits.lineage_links;
         for (index, run) in runs.into_iter().enumerate() {
             let taken = match run {
-                Ok(run) => ledger.take(run, &actor.email, &mut links_left).await?,
+                Ok(run) => take(&mut write, run, &actor.email, &mut links_left).await?,
                 Err(reason) => Err(reason),
             };
             match taken {
@@ -76,13 +79,13 @@ impl App {
                 Err(reason) => failed_events.push(FailedEvent { index, reason, retriable: false }),
             }
         }
-        ledger.redraw().await?;
-        let graph = ledger.map.graph.clone();
+        write.redraw().await?;
+        let graph = write.map.graph.clone();
         let tables = written.iter().filter_map(|(name, is_new)| Some((graph.table(name)?, is_new)));
         let (tables, are_new): (Vec<_>, Vec<bool>) = tables.unzip();
         // Under the lock, so that no other write puts these tables off to their next deadline.
-        tables.iter().zip(are_new).filter(|(_, is_new)| *is_new).for_each(|(fqn, _)| ledger.note_write(fqn));
-        ledger.commit().await?;
+        tables.iter().zip(are_new).filter(|(_, is_new)| *is_new).for_each(|(fqn, _)| write.note_write(fqn));
+        write.commit().await?;
         self.look_at(tables.iter().flat_map(|fqn| graph.schemas_wanted_for(&fqn.key()))).await?;
         let (failed, status) =
             (failed_events.len(), if failed_events.is_empty() { "success" } else { "partial_success" });
@@ -94,33 +97,33 @@ impl App {
     }
 
     pub async fn take_dbt(&self, actor: &Actor, artifacts: Artifacts) -> Result<DbtView> {
-        must_send(actor)?;
+        authorize(actor, Right::SendLineage, "send lineage")?;
         if let Some(name) = &artifacts.source {
             let hint = names::hint(name, self.settings().sources.iter().map(|source| source.name.as_str()));
             self.settings()
                 .source(name)
                 .ok_or_else(|| Error::invalid("source", format!("there is no source `{name}`; {hint}")))?;
         }
-        let mut ledger = self.ledger().await?;
+        let mut write = self.writes.begin().await?;
         let claims =
-            artifacts.claims(&ledger.map.graph, &actor.email).map_err(|cause| Error::invalid("manifest", cause))?;
+            artifacts.claims(&write.map.graph, &actor.email).map_err(|cause| Error::invalid("manifest", cause))?;
         let relations = claims.iter().flat_map(|(_, claim)| &claim.datasets).filter(|own| own.kind.is_none());
         let relations: Vec<_> = relations.map(|own| own.name.clone()).collect();
         let is_uncompiled =
             |claim: &&Claim| claim.job.as_ref().is_some_and(|job| job.sql.is_none() && !job.is_declared);
         let uncompiled = claims.iter().map(|(_, claim)| claim).filter(is_uncompiled).count() as u64;
         for (subject, claim) in claims {
-            not_ahead("`generated_at`", claim.at, ledger.moment.now)
+            not_ahead("`generated_at`", claim.at, write.moment.now)
                 .map_err(|cause| Error::invalid("manifest", cause))?;
-            ledger.file(&subject, &claim.at.to_rfc3339(), Some(claim), None, false).await?;
+            write.file(&subject, &claim.at.to_rfc3339(), Some(claim), None, false).await?;
         }
-        ledger.redraw().await?;
+        write.redraw().await?;
         let (graph, built) =
-            (ledger.map.graph.clone(), artifacts.built().map_err(|cause| Error::invalid("manifest", cause))?);
-        built.iter().filter_map(|name| graph.table(name)).for_each(|fqn| ledger.note_write(&fqn));
-        ledger.commit().await?;
+            (write.map.graph.clone(), artifacts.built().map_err(|cause| Error::invalid("manifest", cause))?);
+        built.iter().filter_map(|name| graph.table(name)).for_each(|fqn| write.note_write(&fqn));
+        write.commit().await?;
 
-        let graph = self.map.get().graph;
+        let graph = self.tables.map.get().graph;
         let (tables, unmatched): (Vec<_>, Vec<_>) = relations.iter().partition(|name| graph.table(name).is_some());
         let [tables, unmatched] = [tables, unmatched]
             .map(|all| all.into_iter().map(|name| graph.label(name)).collect::<std::collections::BTreeSet<_>>());
@@ -129,7 +132,7 @@ impl App {
             (uncompiled > 0).then(|| {
                 format!(
                     "the manifest has no compiled SQL for {}, whose columns are gaps; `dbt compile` adds it",
-                    hallmark_measure::words::counted(uncompiled, "model")
+                    hallmark_text::words::counted(uncompiled, "model")
                 )
             }),
             (tables.is_empty() && !unmatched.is_empty()).then(|| {
@@ -150,78 +153,94 @@ impl App {
         transaction.thin_lineage(self.moment().now - RUNS_KEPT_FOR).await?;
         Ok(transaction.commit().await?)
     }
-}
 
-impl Ledger<'_> {
-    /// Merges an event into its run. If that is its job's run in force, gives its outputs, each with whether this event
-    /// is the first to say that it was written. It is refused, with the reason, if the run is too large.
-    async fn take(
-        &mut self,
-        mut run: Run,
-        by: &str,
-        links_left: &mut u64,
-    ) -> Result<Result<Vec<(Name, bool)>, String>> {
-        let known: Option<Run> = match self.transaction.lineage_events(&run.subject, &run.id).await? {
-            Some(None) => return Ok(Ok(Vec::new())),
-            found => found.flatten().map(|events| serde_json::from_str(&events)).transpose()?,
-        };
-        known.iter().for_each(|known| run.merge(known.clone()));
-        if known.as_ref() == Some(&run) {
-            return Ok(Ok(Vec::new()));
+    /// Reads the columns of those of these tables that are in a source, and that no run has read.
+    pub(crate) async fn look_at(&self, tables: impl IntoIterator<Item = Fqn>) -> Result<()> {
+        let (mut seen, mut found) = (std::collections::HashSet::new(), Vec::new());
+        let tables =
+            tables.into_iter().filter(|fqn| self.settings().source(&fqn.source).is_some() && seen.insert(fqn.key()));
+        for fqn in tables.take(MOST_LOOKED_AT).collect::<Vec<_>>() {
+            let Ok(fqn) = self.sources.look_up(&fqn).await else { continue };
+            if self.tables.present(&fqn).await?.0.evidence.conclusive.is_none() {
+                let columns =
+                    self.sources.look::<Vec<ColumnReport>>(Job::Columns { target: self.sources.target(&fqn)? }).await;
+                found.extend(columns.ok().map(|columns| (fqn, columns)));
+            }
         }
-        let most = self.app.config.limits.lineage_links;
-        if run.fan_out() > *links_left || run.named_datasets() > most / LINKS_FOR_A_DATASET {
-            return Ok(Err(format!(
-                "the run has too many inputs and outputs: a request may bring {} links (the limit `lineage_links`)",
-                hallmark_measure::words::grouped(most)
-            )));
+        if found.is_empty() {
+            return Ok(());
         }
-        *links_left -= run.fan_out();
-        let outputs = |claim: &Option<Claim>| {
-            claim
-                .iter()
-                .flat_map(|claim| &claim.job)
-                .flat_map(|job| &job.outputs)
-                .filter(|output| !output.is_structural)
-                .map(|output| output.name.clone())
-                .collect::<Vec<_>>()
-        };
-        let (claim, told) = (run.claim(by), outputs(&known.filter(Run::has_written).and_then(|known| known.claim(by))));
-        let own = outputs(&claim)
-            .into_iter()
-            .map(|name| (run.has_written() && !told.contains(&name), name))
-            .map(|(is_new, name)| (name, is_new));
-        let own = own.collect();
-        let is_partial = self.awaits_start(&run, claim.as_ref()).await?;
-        let is_in_force =
-            self.file(&run.subject, &run.id, claim, Some(&serde_json::to_string(&run)?), is_partial).await?;
-        Ok(Ok(if is_in_force || is_partial { own } else { Vec::new() }))
+        let mut write = self.writes.begin().await?;
+        for (fqn, columns) in found {
+            write.note_columns(&fqn, &columns).await?;
+        }
+        write.commit().await
     }
-
-    /// Whether a run's end has overtaken its start: it says less than the job's run in force, whose `START` did come.
-    async fn awaits_start(&mut self, run: &Run, claim: Option<&Claim>) -> Result<bool> {
-        let Some(job) = claim.and_then(|claim| claim.job.as_ref()).filter(|_| !run.has_started()) else {
-            return Ok(false);
-        };
-        let Some((id, in_force)) = self.transaction.newest_claim::<Claim>(&run.subject).await? else {
-            return Ok(false);
-        };
-        let events = self.transaction.lineage_events(&run.subject, &id).await?.flatten();
-        let had_start = events
-            .map(|events| serde_json::from_str::<Run>(&events))
-            .transpose()?
-            .is_some_and(|earlier| earlier.has_started());
-        Ok(had_start && in_force.job.is_some_and(|known| job.says_less_than(&known)))
-    }
-}
-
-fn must_send(actor: &Actor) -> Result<()> {
-    actor
-        .is_builder()
-        .then_some(())
-        .ok_or_else(|| Refusal::forbidden("only an engineer, a steward or an owner may send lineage").into())
 }
 
 fn not_ahead(field: &str, at: DateTime<Utc>, now: DateTime<Utc>) -> Result<(), String> {
     if at - now > MOST_AHEAD { Err(format!("{field} is over a day ahead of the server's clock")) } else { Ok(()) }
+}
+
+/// The most tables that one request has read for their columns.
+pub(crate) const MOST_LOOKED_AT: usize = 20;
+
+/// Merges an event into its run. If that is its job's run in force, gives its outputs, each with whether this event
+/// is the first to say that it was written. It is refused, with the reason, if the run is too large.
+async fn take(
+    write: &mut WriteTransaction<'_>,
+    mut run: Run,
+    by: &str,
+    links_left: &mut u64,
+) -> Result<Result<Vec<(Name, bool)>, String>> {
+    let known: Option<Run> = match write.transaction.lineage_events(&run.subject, &run.id).await? {
+        Some(None) => return Ok(Ok(Vec::new())),
+        found => found.flatten().map(|events| serde_json::from_str(&events)).transpose()?,
+    };
+    known.iter().for_each(|known| run.merge(known.clone()));
+    if known.as_ref() == Some(&run) {
+        return Ok(Ok(Vec::new()));
+    }
+    let most = write.writes.config.limits.lineage_links;
+    if run.fan_out() > *links_left || run.named_datasets() > most / LINKS_FOR_A_DATASET {
+        return Ok(Err(format!(
+            "the run has too many inputs and outputs: a request may bring {} links (the limit `lineage_links`)",
+            hallmark_text::words::grouped(most)
+        )));
+    }
+    *links_left -= run.fan_out();
+    let outputs = |claim: &Option<Claim>| {
+        claim
+            .iter()
+            .flat_map(|claim| &claim.job)
+            .flat_map(|job| &job.outputs)
+            .filter(|output| !output.is_structural)
+            .map(|output| output.name.clone())
+            .collect::<Vec<_>>()
+    };
+    let (claim, told) = (run.claim(by), outputs(&known.filter(Run::has_written).and_then(|known| known.claim(by))));
+    let own = outputs(&claim)
+        .into_iter()
+        .map(|name| (run.has_written() && !told.contains(&name), name))
+        .map(|(is_new, name)| (name, is_new));
+    let own = own.collect();
+    let is_partial = awaits_start(write, &run, claim.as_ref()).await?;
+    let is_in_force = write.file(&run.subject, &run.id, claim, Some(&serde_json::to_string(&run)?), is_partial).await?;
+    Ok(Ok(if is_in_force || is_partial { own } else { Vec::new() }))
+}
+
+/// Whether a run's end has overtaken its start: it says less than the job's run in force, whose `START` did come.
+async fn awaits_start(write: &mut WriteTransaction<'_>, run: &Run, claim: Option<&Claim>) -> Result<bool> {
+    let Some(job) = claim.and_then(|claim| claim.job.as_ref()).filter(|_| !run.has_started()) else {
+        return Ok(false);
+    };
+    let Some((id, in_force)) = write.transaction.newest_claim::<Claim>(&run.subject).await? else {
+        return Ok(false);
+    };
+    let events = write.transaction.lineage_events(&run.subject, &id).await?.flatten();
+    let had_start = events
+        .map(|events| serde_json::from_str::<Run>(&events))
+        .transpose()?
+        .is_some_and(|earlier| earlier.has_started());
+    Ok(had_start && in_force.job.is_some_and(|known| job.says_less_than(&known)))
 }

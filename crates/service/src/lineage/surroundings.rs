@@ -4,11 +4,13 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
 use hallmark_lineage::Graph;
-use hallmark_measure::names;
+use hallmark_text::names;
 
-use super::LineageView;
-use super::claims::of_columns;
-use crate::{App, Card, Result};
+use crate::Result;
+use crate::lineage::LineageService;
+use crate::lineage::views::LineageView;
+use crate::search::summary::DatasetSummary;
+use crate::tables::map::of_columns;
 
 /// The most datasets on each side, and the most steps to one.
 const ABOVE: (usize, usize) = (10, 3);
@@ -27,7 +29,7 @@ pub struct Surroundings {
 pub struct Neighbour {
     /// An FQN or a URL.
     pub name: String,
-    pub card: Option<Arc<Card>>,
+    pub card: Option<Arc<DatasetSummary>>,
     pub is_origin: bool,
     /// How many of the table's columns lose their trace here.
     pub gaps: usize,
@@ -35,17 +37,17 @@ pub struct Neighbour {
     pub left_out: usize,
 }
 
-impl App {
+impl LineageService {
     pub async fn surroundings(&self, name: &str) -> Result<Surroundings> {
         let (label, fqn) = self.in_graph(name).await?;
-        if !self.map.get().graph.has_claim(&of_columns(&names::fold(&label))) {
+        if self.tables.map.get().graph.claim(&of_columns(&names::fold(&label))).is_none() {
             self.look_at(fqn.clone()).await?;
-        } else if self.reading.available_permits() > 1 {
+        } else if self.sources.reading.available_permits() > 1 {
             // The page need not wait to hear that the columns are as they were.
-            let (app, fqn) = (self.clone(), fqn.clone());
-            tokio::spawn(async move { app.look_at(fqn).await });
+            let (this, fqn) = (self.clone(), fqn.clone());
+            tokio::spawn(async move { this.look_at(fqn).await });
         }
-        let graph = self.map.get().graph;
+        let graph = self.tables.map.get().graph;
         let lineage = self.lineage_in(&graph, label, fqn).await?;
         let broken = lineage.columns.iter().filter(|column| !column.traced);
         let on_gaps: BTreeSet<_> = broken.flat_map(|column| &column.path).map(|hop| hop.dataset.as_str()).collect();
@@ -63,7 +65,7 @@ impl App {
                 .map(move |from| (from, to))
         });
         let (links, cards) =
-            (links.collect(), self.cards_of(shown.iter().map(|(name, _)| *name).collect::<Vec<_>>()).await?);
+            (links.collect(), self.search.cards_of(shown.iter().map(|(name, _)| *name).collect::<Vec<_>>()).await?);
         let neighbour = |(name, left_out): &(&str, usize)| Neighbour {
             name: (*name).to_owned(),
             card: cards.iter().find(|card| card.key == names::fold(name)).cloned(),
@@ -72,7 +74,7 @@ impl App {
             left_out: *left_out,
         };
         let datasets = shown.iter().map(neighbour).collect();
-        let read = graph.read_claim(&of_columns(&names::fold(&lineage.fqn)));
+        let read = graph.claim(&of_columns(&names::fold(&lineage.fqn)));
         let columns = read.iter().flat_map(|claim| &claim.datasets).flat_map(|own| own.schema.iter().flatten());
         let types = columns
             .filter_map(|column| Some((names::fold(&column.name), column.data_type.as_deref()?.to_owned())))

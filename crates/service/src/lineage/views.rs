@@ -5,12 +5,13 @@ use std::sync::Arc;
 use chrono::{DateTime, NaiveDate, Utc};
 use hallmark_governance::{Fqn, Origins, Role};
 use hallmark_lineage::{Affected, ColumnPath, Ending, Fault, Graph, Hop, Link, Name, Overview, Unmatched};
-use hallmark_measure::names;
+use hallmark_text::names;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::columns;
-use crate::{App, Error, Page, Paging, Result, input, page};
+use crate::lineage::LineageService;
+use crate::tables::map::columns;
+use crate::{Error, Page, Paging, Result, input, page};
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct LineageView {
@@ -48,21 +49,21 @@ pub struct ImpactView {
     pub downstream: Vec<Affected>,
 }
 
-impl App {
+impl LineageService {
     /// `name` is an FQN, or the URL of a dataset outside the sources.
     pub async fn lineage(&self, name: &str, as_of: Option<&str>) -> Result<LineageView> {
         let (label, fqn) = self.in_graph(name).await?;
         if as_of.is_none() {
             self.look_at(
-                fqn.iter().cloned().chain(self.map.get().graph.schemas_wanted_for(&label)).collect::<Vec<_>>(),
+                fqn.iter().cloned().chain(self.tables.map.get().graph.schemas_wanted_for(&label)).collect::<Vec<_>>(),
             )
             .await?;
         }
         self.lineage_in(&*self.graph_as_of(as_of).await?, label, fqn).await
     }
 
-    pub(super) async fn lineage_in(&self, graph: &Graph, label: String, fqn: Option<Fqn>) -> Result<LineageView> {
-        let (map, (facts, moment)) = (self.map.get(), self.present(&fqn.unwrap_or_default()).await?);
+    pub(crate) async fn lineage_in(&self, graph: &Graph, label: String, fqn: Option<Fqn>) -> Result<LineageView> {
+        let (map, (facts, moment)) = (self.tables.map.get(), self.tables.present(&fqn.unwrap_or_default()).await?);
         let (names, allows_declared) =
             (columns(graph, &names::fold(&label), facts.outline.as_deref()), facts.policy.allow_declared);
         let paths: Vec<_> = names.iter().map(|name| graph.path(&label, name, allows_declared)).collect();
@@ -101,7 +102,7 @@ impl App {
     pub async fn impact_of(&self, name: &str, column: Option<&str>, as_of: Option<&str>) -> Result<ImpactView> {
         let (fqn, table) = self.in_graph(name).await?;
         self.look_at(table.filter(|_| column.is_some() && as_of.is_none())).await?;
-        let (graph, map) = (self.graph_as_of(as_of).await?, self.map.get());
+        let (graph, map) = (self.graph_as_of(as_of).await?, self.tables.map.get());
         let (mut downstream, known) = (graph.impact(&fqn, column), graph.columns(&fqn));
         let is_unknown =
             |column: &&str| !known.is_empty() && known.iter().all(|own| names::fold(own) != names::fold(column));
@@ -136,13 +137,13 @@ impl App {
     /// The names in the lineage that are tables of no source.
     pub fn unmatched(&self, paging: &Paging) -> Result<Page<Unmatched>> {
         let cursor = hex::decode(paging.cursor.as_deref().unwrap_or_default()).map_err(|_| page::foreign_cursor())?;
-        let later = self.map.get().graph.unmatched().into_iter().filter(|own| own.name.as_bytes() > &cursor[..]);
+        let later = self.tables.map.get().graph.unmatched().into_iter().filter(|own| own.name.as_bytes() > &cursor[..]);
         Ok(paging.page(later.take(paging.size() as usize + 1).map(|own| (hex::encode(&own.name), own)).collect()))
     }
 
     /// What a dataset goes by, and its FQN if it has one. One that only lineage knows of will do.
-    pub(super) async fn in_graph(&self, name: &str) -> Result<(String, Option<Fqn>)> {
-        let graph = self.map.get().graph;
+    pub(crate) async fn in_graph(&self, name: &str) -> Result<(String, Option<Fqn>)> {
+        let graph = self.tables.map.get().graph;
         if name.contains("://") {
             let (label, fqn) = (graph.label(&Name::parse(name)), graph.table(&Name::parse(name)));
             return if graph.has(&label) || fqn.is_some() {
@@ -152,7 +153,7 @@ impl App {
             };
         }
         let given = input::fqn("fqn", name)?;
-        let fqn = match self.resolve("fqn", name).await {
+        let fqn = match self.sources.resolve("fqn", name).await {
             Err(Error::NotFound { .. } | Error::SourceUnavailable(_))
                 if graph.has(&given.key())
                     || graph.is_origin(&given.key()) && self.settings().source(&given.source).is_none() =>
@@ -166,13 +167,13 @@ impl App {
 
     /// A date stands for its end.
     async fn graph_as_of(&self, as_of: Option<&str>) -> Result<Arc<Graph>> {
-        let Some(text) = as_of else { return Ok(self.map.get().graph) };
+        let Some(text) = as_of else { return Ok(self.tables.map.get().graph) };
         self.graph_at(input::end("as_of", text, self.moment())?).await
     }
 
     pub(crate) async fn graph_at(&self, time: DateTime<Utc>) -> Result<Arc<Graph>> {
-        let _turn = self.reading.acquire().await.map_err(Error::internal)?;
-        self.read_graph(&mut self.store.read().await?, Some(time)).await
+        let _turn = self.sources.reading.acquire().await.map_err(Error::internal)?;
+        self.tables.read_graph(&mut self.store.read().await?, Some(time)).await
     }
 }
 

@@ -3,13 +3,15 @@
 use chrono::{DateTime, TimeDelta, Utc};
 use hallmark_contract::Outcome;
 use hallmark_governance::{Actor, Event, Facts, Origin, RunSummary, Streak};
-use hallmark_measure::words;
+use hallmark_text::words;
+use hallmark_warehouse::{Job, Measure};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{App, Error, Job, Measure, Result};
+use crate::runs::Runs;
+use crate::{Error, Result};
 
-#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Replay {
     /// How far back: 30 by default, and up to 366.
@@ -27,27 +29,27 @@ pub struct ReplayView {
 /// A time, and the version that the table then had.
 type Point = (DateTime<Utc>, u64);
 
-impl App {
+impl Runs {
     /// Measures each version when it was committed and the table at each deadline, and then as it is now.
     pub async fn replay(&self, actor: &Actor, name: &str, body: Replay) -> Result<ReplayView> {
         let days = Some(body.days.unwrap_or(30)).filter(|days| (1..=366).contains(days));
         let days = days.ok_or_else(|| Error::invalid("days", "`days` is from 1 to 366"))?;
-        let (app, facts, actor) = (self.clone(), self.to_run(actor, name).await?, actor.email.clone());
+        let (this, facts, actor) = (self.clone(), self.to_run(actor, name).await?, actor.email.clone());
         // It goes on whatever becomes of the caller.
-        tokio::spawn(async move { app.replay_days(facts, &actor, days).await }).await?
+        tokio::spawn(async move { this.replay_days(facts, &actor, days).await }).await?
     }
 
     async fn replay_days(&self, facts: Facts, actor: &str, days: u16) -> Result<ReplayView> {
         let (fqn, now) = (&facts.dataset.fqn, self.moment().now);
         let since = now - TimeDelta::days(days.into());
         let mut job = self.job(&facts, &self.new_run(&facts, actor, since, Origin::default())?).await?;
-        let versions = self.look(Job::Versions { target: job.target.clone(), since }).await;
+        let versions = self.sources.look(Job::Versions { target: job.target.clone(), since }).await;
         let versions: Vec<Point> = versions.map_err(|cause| Error::conflict("no_history", cause))?;
         let (points, warnings) = points(&facts, &versions, since, now, self.config.limits.replay_runs as usize);
 
         let mut measured = Vec::new();
         for (at, version) in points {
-            let _turn = self.turn_to_measure(fqn).await;
+            let _turn = self.sources.turn_to_measure(fqn).await;
             let mut run = self.new_run(&facts, actor, at, Origin { replayed: true, ..Origin::default() })?;
             let report = self.measure(&mut run, Measure { now: at, version: Some(version), ..job.clone() }).await;
             let report = self.report_of(&run, report).await?;
@@ -56,23 +58,23 @@ impl App {
         }
 
         // All or none, since the passes without the failures would make a streak that never was.
-        let mut ledger = self.ledger().await?;
-        let (mut own, mut runs) = (ledger.settled(fqn).await?, Vec::new());
+        let mut write = self.writes.begin().await?;
+        let (mut own, mut runs) = (write.settled(fqn).await?, Vec::new());
         for (run, report) in measured {
-            ledger.transaction.begin_run(&run).await?;
-            ledger.transaction.finish_run(&run, &report, ledger.moment.now).await?;
-            ledger.tell_of_pins(fqn, &report).await?;
+            write.transaction.begin_run(&run).await?;
+            write.transaction.finish_run(&run, &report, write.moment.now).await?;
+            write.tell_of_pins(fqn, &report).await?;
             runs.push(RunSummary::new(&run.id, &report, run.origin).without_cells());
         }
         if let Some(first) = runs.first() {
             let failed = runs.iter().filter(|run| run.outcome == Outcome::Failed).count() as u64;
-            ledger
+            write
                 .record(&mut own, actor, Event::Replayed { runs: runs.len() as u64, failed, from: first.started_at })
                 .await?;
         }
-        ledger.commit().await?;
+        write.commit().await?;
         self.spawn_run(&facts, actor).await?.1.await??;
-        let (facts, moment) = self.present(fqn).await?;
+        let (facts, moment) = self.tables.present(fqn).await?;
         Ok(ReplayView { runs, streak: facts.streak(moment), warnings })
     }
 }

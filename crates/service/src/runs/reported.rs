@@ -5,17 +5,19 @@ use std::collections::BTreeSet;
 use chrono::{SubsecRound, TimeDelta};
 use hallmark_contract::Report;
 use hallmark_governance::{Actor, Origin};
-use hallmark_measure::{Exemption, names};
+use hallmark_measure::Exemption;
+use hallmark_text::names;
 
-use super::RunView;
-use crate::{App, Error, Result};
+use crate::runs::Runs;
+use crate::runs::checks::RunView;
+use crate::{Error, Result};
 
 /// How far a pipeline's clock may be ahead of the server's.
 const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
 /// An older report could fill a streak with days on which nobody was watching.
 const MOST_DELAY: TimeDelta = TimeDelta::hours(6);
 
-impl App {
+impl Runs {
     /// Records a report as the caller's word. Its samples are dropped.
     pub async fn report_run(&self, actor: &Actor, name: &str, report: Report) -> Result<RunView> {
         let (facts, now) = (self.to_run(actor, name).await?, self.moment().now);
@@ -35,7 +37,7 @@ impl App {
             return Err(Error::conflict("rules_differ", message));
         }
         if report.exemption == Some(Exemption::Attested)
-            && !self.attestations().await?.contains_key(&names::fold(&fqn.source))
+            && !self.sources.attestations().await?.contains_key(&names::fold(&fqn.source))
         {
             let message = format!(
                 "the engine could not show that its account is exempt from row filters and masks; an admin can say so with `hallmark source attest {}`",
@@ -62,16 +64,16 @@ impl App {
         if let Some((_, field, message)) = faults.into_iter().find(|(is_faulty, ..)| *is_faulty) {
             return Err(Error::invalid(field, message));
         }
-        let mut ledger = self.ledger().await?;
-        ledger.settled(fqn).await?;
-        ledger.note_columns_in(fqn, &report).await?;
-        ledger.transaction.begin_run(&run).await?;
-        ledger
+        let mut write = self.writes.begin().await?;
+        write.settled(fqn).await?;
+        write.note_columns_in(fqn, &report).await?;
+        write.transaction.begin_run(&run).await?;
+        write
             .transaction
-            .finish_run(&run, &Report { checked_at: run.started_at, ..report.without_samples() }, ledger.moment.now)
+            .finish_run(&run, &Report { checked_at: run.started_at, ..report.without_samples() }, write.moment.now)
             .await?;
-        ledger.settled(fqn).await?;
-        ledger.commit().await?;
+        write.settled(fqn).await?;
+        write.commit().await?;
         self.run(actor, &run.id).await
     }
 }

@@ -6,16 +6,17 @@ use chrono::{DateTime, TimeDelta, Utc};
 use hallmark_governance::RunSummary;
 use hallmark_store::{Thinned, Transaction};
 
-use crate::{App, Result};
+use crate::Result;
+use crate::runs::Runs;
 
 const KEPT_DAYS: i64 = 90;
 const PROGRESS: &str = "runs thinned until";
 
-impl App {
+impl Runs {
     /// Gives how many runs it has thinned. A day keeps its first and last run, each that differs from the one before
     /// it, and each that the log cites.
     pub async fn thin_runs(&self) -> Result<u64> {
-        self.must_be_audited().await?;
+        self.log.must_be_audited().await?;
         let settings = self.settings();
         let terms =
             settings.policies.all.iter().flat_map(|own| own.changes.iter().map(|(_, later)| later).chain([&own.first]));

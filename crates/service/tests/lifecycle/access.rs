@@ -10,16 +10,16 @@ const PASSWORD: &str = "a long enough password";
 
 impl Story {
     fn token(&self, name: &str, days: u16) -> String {
-        self.wait(self.app.create_token(&who(name), "A notebook", days)).unwrap()
+        self.wait(self.app.identity.create_token(&who(name), "A notebook", days)).unwrap()
     }
 
     fn admits(&self, token: &str) -> bool {
-        self.wait(self.app.actor_of_token(token)).is_ok()
+        self.wait(self.app.identity.actor_of_token(token)).is_ok()
     }
 
     fn set_password(&self, name: &str) {
-        let link = self.wait(self.app.password_link(&who(name))).unwrap();
-        self.wait(self.app.join(link.rsplit('/').next().unwrap(), &email(name), PASSWORD)).unwrap();
+        let link = self.wait(self.app.identity.password_link(&who(name))).unwrap();
+        self.wait(self.app.identity.join(link.rsplit('/').next().unwrap(), &email(name), PASSWORD)).unwrap();
     }
 }
 
@@ -31,7 +31,7 @@ fn a_token_ends_when_it_expires_or_is_revoked_and_by_nobody_else() {
     assert!(story.admits(&short));
     story.skip(TimeDelta::seconds(2));
     assert!(!story.admits(&short) && story.admits(&long));
-    let revoke = |name| story.wait(story.app.revoke_token(&who(name), &TokenView::id_of(&long))).is_ok();
+    let revoke = |name| story.wait(story.app.identity.revoke_token(&who(name), &TokenView::id_of(&long))).is_ok();
     assert!(!revoke("owner") && story.admits(&long));
     assert!(revoke("analyst") && !story.admits(&long));
 }
@@ -40,11 +40,16 @@ fn a_token_ends_when_it_expires_or_is_revoked_and_by_nobody_else() {
 fn a_disabled_account_is_shut_out_every_way_until_it_is_enabled() {
     let story = Story::at(START, "");
     story.set_password("analyst");
-    let sign_in = || story.wait(story.app.sign_in(&email("analyst"), PASSWORD));
+    let sign_in = || story.wait(story.app.identity.sign_in(&email("analyst"), PASSWORD));
     let (token, session) = (story.token("analyst", 1), sign_in().unwrap());
-    let ways = || [story.admits(&token), story.wait(story.app.actor_of_session(&session)).is_ok(), sign_in().is_ok()];
+    let ways =
+        || [story.admits(&token), story.wait(story.app.identity.actor_of_session(&session)).is_ok(), sign_in().is_ok()];
     let disable = |name, disabled: bool| {
-        story.wait(story.app.change_account(&who(name), &email("analyst"), body(json!({"disabled": disabled}))))
+        story.wait(story.app.identity.change_account(
+            &who(name),
+            &email("analyst"),
+            body(json!({"disabled": disabled})),
+        ))
     };
     assert_eq!(refusal(disable("owner", true)), "forbidden");
     assert_eq!(ways(), [true; 3]);
@@ -52,14 +57,14 @@ fn a_disabled_account_is_shut_out_every_way_until_it_is_enabled() {
     assert_eq!(ways(), [false; 3]);
     disable("admin", false).unwrap();
     assert!(story.admits(&token) && sign_in().is_ok());
-    assert_eq!(story.wait(story.app.audit()).unwrap().faults, []);
+    assert_eq!(story.wait(story.app.log.audit()).unwrap().faults, []);
 }
 
 #[test]
 fn one_wrong_password_too_many_shuts_out_the_right_one_for_ten_minutes() {
     let story = Story::at(START, "[limits]\nsign_in_attempts = 3");
     story.set_password("analyst");
-    let sign_in = |password| story.wait(story.app.sign_in(&email("analyst"), password));
+    let sign_in = |password| story.wait(story.app.identity.sign_in(&email("analyst"), password));
     let guess = |times| assert!((0..times).all(|_| matches!(sign_in("a guess"), Err(Error::Unauthenticated(_)))));
     guess(2);
     sign_in(PASSWORD).unwrap();

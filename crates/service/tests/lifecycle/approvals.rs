@@ -10,11 +10,11 @@ fn weaker() -> String {
 }
 
 fn certification(story: &Story) -> Value {
-    story.json(story.app.certification(&story.cert_id()))
+    story.json(story.app.certification.certification(&story.cert_id()))
 }
 
 fn open_review(story: &Story) {
-    story.json(story.app.open_review(&who("owner"), &story.cert_id(), body(json!({"reason": "A look"}))));
+    story.json(story.app.certification.open_review(&who("owner"), &story.cert_id(), body(json!({"reason": "A look"}))));
 }
 
 #[test]
@@ -27,7 +27,8 @@ fn a_review_names_every_new_column_and_an_older_revision_renews_nothing() {
     story.measure();
     assert_eq!(column(&certification(&story)["review"], "detail"), ["`first` was added and `second` was added"]);
 
-    let renewal = story.wait(story.app.renew(&who("owner"), &story.cert_id(), body(json!({"revision": revision}))));
+    let renewal =
+        story.wait(story.app.certification.renew(&who("owner"), &story.cert_id(), body(json!({"revision": revision}))));
     assert_eq!(refusal(renewal), "stale_revision");
     story.renew("owner").unwrap();
     assert_eq!(
@@ -60,7 +61,11 @@ fn a_renewal_takes_new_answers_and_signs_no_old_ones() {
             refused if is_required => assert_eq!(refusal(refused), "answers"),
             _ => assert_eq!(story.certificate()["answers"], json!({})),
         }
-        story.json(story.app.renew(&who("steward"), &story.cert_id(), body(json!({"answers": {"pii": "Until June"}}))));
+        story.json(story.app.certification.renew(
+            &who("steward"),
+            &story.cert_id(),
+            body(json!({"answers": {"pii": "Until June"}})),
+        ));
         assert_eq!(story.certificate()["answers"], json!({"pii": "Until June"}));
     }
 }
@@ -84,8 +89,9 @@ fn an_owner_who_accepts_their_own_change_is_the_one_who_acted_alone() {
     story.put_contract("owner", &weaker()).unwrap();
     let certification = story.accept("owner").unwrap().certification.unwrap();
     assert!(!certification.approved_alone() && certification.acted_alone);
-    let (bundle, key) = (story.wait(story.app.bundle(ORDERS)).unwrap(), story.app.verifier_key().parse().unwrap());
-    let told = story.wait(story.app.verify(&bundle, &key)).unwrap().story;
+    let (bundle, key) =
+        (story.wait(story.app.certification.bundle(ORDERS)).unwrap(), story.app.log.verifier_key().parse().unwrap());
+    let told = story.wait(story.app.certification.verify(&bundle, &key)).unwrap().story;
     let alone: Vec<_> = told.iter().filter(|line| line.contains("acting alone")).collect();
     assert!(alone.len() == 1 && alone[0].contains("owner@example.com") && !alone[0].contains("steward@"), "{told:?}");
 }
@@ -133,8 +139,12 @@ fn only_the_proposal_that_was_seen_is_turned_down() {
     let story = Story::certified();
     let seen = story.put_contract("engineer", &weaker()).unwrap().proposal.unwrap().version.digest;
     story.put_contract("steward", &with_rules("{metric: rowCount, mustBeGreaterThan: 1}")).unwrap();
-    let rejection =
-        story.wait(story.app.drop_proposal(&who("owner"), ORDERS, Subject::Contract, body(json!({"digest": seen}))));
+    let rejection = story.wait(story.app.contracts.drop_proposal(
+        &who("owner"),
+        ORDERS,
+        Subject::Contract,
+        body(json!({"digest": seen})),
+    ));
     assert_eq!(refusal(rejection), "stale_revision");
 }
 
@@ -155,7 +165,10 @@ fn a_proposal_that_is_replaced_or_ended_keeps_its_text_and_its_author_is_told() 
     story.put_contract("steward", &stricter).unwrap();
     open_review(&story);
     story.decide("owner", json!({"action": "reject"})).unwrap();
-    assert_eq!(column(&story.json(story.app.contract(ORDERS))["earlier_proposals"], "text"), [stricter, weaker()]);
+    assert_eq!(
+        column(&story.json(story.app.contracts.contract(ORDERS))["earlier_proposals"], "text"),
+        [stricter, weaker()]
+    );
     for (author, cause) in [("engineer", "another has replaced it"), ("steward", "no longer certified")] {
         assert!(Value::from(story.inbox(author)).to_string().contains(cause), "{author}");
     }
@@ -166,7 +179,7 @@ fn a_withdrawn_request_shows_no_recommendation_as_a_rejection() {
     let story = Story::ready("");
     story.request("engineer", json!({})).unwrap();
     story.decide("steward", json!({"reviewer_notes": "It looks right"})).unwrap();
-    let withdrawn = story.wait(story.app.withdraw(&who("engineer"), &story.cert_id())).unwrap();
+    let withdrawn = story.wait(story.app.certification.withdraw(&who("engineer"), &story.cert_id())).unwrap();
     assert_eq!(withdrawn.certification.rejection(), None);
 }
 
@@ -185,7 +198,7 @@ fn a_second_person_who_takes_an_incident_on_keeps_the_first_ones_note() {
     story.spoil();
     let id = story.dataset()["incident"].clone();
     let take = |name, note: Value| {
-        story.json(story.app.acknowledge(&who(name), text(&id), body(json!({"note": note}))))["note"].clone()
+        story.json(story.app.datasets.acknowledge(&who(name), text(&id), body(json!({"note": note}))))["note"].clone()
     };
     take("engineer", json!("The load ran twice"));
     assert_eq!(take("steward", Value::Null), "The load ran twice");
@@ -202,17 +215,17 @@ fn a_past_expiry_an_unfit_replacement_and_a_disabled_successor_are_refused() {
 
     let other =
         story.request("owner", json!({"table_fqn": "far.a.b", "status": "certified"})).unwrap().certification.cert_id;
-    story.json(story.app.revoke(&who("owner"), &other, body(json!({"reason": "Wrong"}))));
+    story.json(story.app.certification.revoke(&who("owner"), &other, body(json!({"reason": "Wrong"}))));
     for replacement in ["far.a.b", "lake.sales.ordres", "nowhere.a.b"] {
         let terms = body(json!({"reason": "Old", "replaced_by": replacement}));
         assert_eq!(
-            refusal(story.wait(story.app.deprecate(&who("owner"), &story.cert_id(), terms))),
+            refusal(story.wait(story.app.certification.deprecate(&who("owner"), &story.cert_id(), terms))),
             "replaced_by",
             "{replacement}"
         );
     }
 
-    story.json(story.app.change_account(&who("admin"), &email("everything"), body(json!({"disabled": true}))));
+    story.json(story.app.identity.change_account(&who("admin"), &email("everything"), body(json!({"disabled": true}))));
     let successor = body(json!({"successor": email("everything")}));
-    assert_eq!(refusal(story.wait(story.app.leave(&who("admin"), &email("owner"), successor))), "successor");
+    assert_eq!(refusal(story.wait(story.app.identity.leave(&who("admin"), &email("owner"), successor))), "successor");
 }

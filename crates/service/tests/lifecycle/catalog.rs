@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::story::*;
 
 fn found(story: &Story, text: &str, matching: Matching) -> Vec<String> {
-    let (_, hits) = story.wait(story.app.search(text, matching, false, (0, 10))).unwrap();
+    let (_, hits) = story.wait(story.app.search.search(text, matching, false, (0, 10))).unwrap();
     hits.iter().map(|hit| hit.card.dataset.fqn.table.clone()).collect()
 }
 
@@ -84,7 +84,7 @@ fn a_decision_that_names_its_evidence_is_refused_once_even_a_description_has_cha
     let seen = story.request("engineer", json!({})).unwrap().evidence;
     story.skip(TimeDelta::minutes(1));
     story.measure();
-    assert_eq!(story.wait(story.app.certification(&story.cert_id())).unwrap().evidence, seen);
+    assert_eq!(story.wait(story.app.certification.certification(&story.cert_id())).unwrap().evidence, seen);
     story.put_contract("engineer", &CONTRACT.replace("The buyer's code", "Something else")).unwrap();
     assert_eq!(refusal(story.decide("owner", json!({"action": "approve", "evidence": seen}))), "stale_revision");
 }
@@ -93,9 +93,9 @@ fn a_decision_that_names_its_evidence_is_refused_once_even_a_description_has_cha
 fn trying_a_draft_records_nothing_and_keeps_the_masks_in_force() {
     let story = Story::reviewed(START, "", json!({}));
     let (log, draft) = (story.log(), CONTRACT.replace("classification: restricted", "unique: true"));
-    let report = story.json(story.app.try_contract(&who("engineer"), ORDERS, &draft));
+    let report = story.json(story.app.contracts.try_contract(&who("engineer"), ORDERS, &draft));
     assert!(report["outcome"] == "failed" && report.to_string().contains("***"), "{report}");
     assert!(!report.to_string().contains("\"1234\""));
     assert_eq!((story.log(), story.badge()), (log, "certified".to_owned()));
-    assert_eq!(refusal(story.wait(story.app.try_contract(&who("analyst"), ORDERS, &draft))), "forbidden");
+    assert_eq!(refusal(story.wait(story.app.contracts.try_contract(&who("analyst"), ORDERS, &draft))), "forbidden");
 }

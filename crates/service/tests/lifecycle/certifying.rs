@@ -13,7 +13,7 @@ fn a_table_goes_from_raw_to_certified_by_three_people_and_fourteen_days() {
     assert_eq!(story.dataset()["stage"], "validated");
     story.live(12);
     assert_eq!(refusal(story.request("engineer", json!({}))), "streak_short");
-    assert_eq!(story.json(story.app.checklist(ORDERS))["parts"][0]["earliest"], "2026-01-18");
+    assert_eq!(story.json(story.app.datasets.checklist(ORDERS))["parts"][0]["earliest"], "2026-01-18");
 
     story.live(1);
     let dossier = story.request("engineer", json!({})).unwrap().certification.dossier.unwrap();
@@ -79,7 +79,7 @@ fn nobody_takes_two_of_the_three_roles() {
     assert_eq!(refusal(story.request("owner", json!({"status": "certified"}))), "second_person_needed");
     story.request("steward", json!({})).unwrap();
     assert_eq!(refusal(story.approve("steward")), "second_person_needed");
-    story.wait(story.app.withdraw(&who("steward"), &story.cert_id())).unwrap();
+    story.wait(story.app.certification.withdraw(&who("steward"), &story.cert_id())).unwrap();
 
     story.request("engineer", json!({})).unwrap();
     assert_eq!(refusal(story.approve("pipeline")), "forbidden");
@@ -118,8 +118,9 @@ fn of_eight_simultaneous_approvals_exactly_one_succeeds() {
     for name in ["steward", "owner"] {
         let decision = json!({"cert_id": story.cert_id(), "action": "approve"});
         let successes = std::thread::scope(|scope| {
-            let all = [(); 8]
-                .map(|()| scope.spawn(|| story.wait(story.app.decide(&who(name), body(decision.clone()))).is_ok()));
+            let all = [(); 8].map(|()| {
+                scope.spawn(|| story.wait(story.app.certification.decide(&who(name), body(decision.clone()))).is_ok())
+            });
             all.map(|one| one.join().unwrap())
         });
         assert_eq!(successes.iter().filter(|is_ok| **is_ok).count(), 1);
@@ -167,7 +168,7 @@ fn certifying_is_announced_to_the_sources_readers_and_deprecates_what_it_replace
     story.write("orders_copy.csv", "id\n1\n");
     story.measure();
     story.request("engineer", json!({"replaces": ["lake.sales.ORDERS_COPY"]})).unwrap();
-    let copy = || story.json(story.app.dataset("lake.sales.orders_copy"));
+    let copy = || story.json(story.app.datasets.dataset("lake.sales.orders_copy"));
     assert_eq!(copy()["badge"]["state"], "uncertified");
     story.approve("owner").unwrap();
     assert_eq!(

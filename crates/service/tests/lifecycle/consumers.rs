@@ -39,7 +39,7 @@ fn an_exception_is_for_one_consumer_until_its_date_and_each_use_is_logged() {
     let story = Story::at(START, "");
     let terms =
         json!({"consumer": "Churn-Model", "account": email("dashboard"), "reason": "A trial", "expires": "2026-01-06"});
-    let grant = |name| story.wait(story.app.grant_exception(&who(name), ORDERS, body(terms.clone())));
+    let grant = |name| story.wait(story.app.gate.grant_exception(&who(name), ORDERS, body(terms.clone())));
     assert_eq!(refusal(grant("steward")), "forbidden");
     grant("owner").unwrap();
     let passes = |name, consumer| story.gate(name, json!({"consumer": consumer})).is_none();
@@ -57,9 +57,9 @@ fn an_exception_is_for_one_consumer_until_its_date_and_each_use_is_logged() {
 #[test]
 fn a_revocation_ends_exceptions_and_reaches_every_known_consumer() {
     let story = Story::certified();
-    story.wait(story.app.subscribe(&who("consumer"), ORDERS, true)).unwrap();
+    story.wait(story.app.datasets.subscribe(&who("consumer"), ORDERS, true)).unwrap();
     let terms = json!({"consumer": email("dashboard"), "reason": "The close", "expires": "2026-02-01"});
-    story.wait(story.app.grant_exception(&who("owner"), ORDERS, body(terms))).unwrap();
+    story.wait(story.app.gate.grant_exception(&who("owner"), ORDERS, body(terms))).unwrap();
     assert_eq!(story.gate("dashboard", json!({})), None);
     story.revoke("owner").unwrap();
     assert_eq!(story.gate("dashboard", json!({})).unwrap(), ["not_certified"]);
@@ -73,7 +73,7 @@ fn a_revocation_ends_exceptions_and_reaches_every_known_consumer() {
 #[test]
 fn feedback_is_a_task_until_it_is_answered() {
     let story = Story::at(START, "");
-    let give = |feedback| story.wait(story.app.give_feedback(&who("consumer"), ORDERS, body(feedback)));
+    let give = |feedback| story.wait(story.app.datasets.give_feedback(&who("consumer"), ORDERS, body(feedback)));
     assert_eq!(
         refusal(give(json!({"kind": "rule", "text": "Not empty", "rule": "metric: rowCont\nmustBe: 1"}))),
         "rule"
@@ -83,7 +83,8 @@ fn feedback_is_a_task_until_it_is_answered() {
         .id
         .to_string();
     assert_eq!(column(&story.tasks("steward"), "kind"), ["feedback"]);
-    let answer = |name| story.wait(story.app.answer_feedback(&who(name), &id, body(json!({"answer": "Added"}))));
+    let answer =
+        |name| story.wait(story.app.datasets.answer_feedback(&who(name), &id, body(json!({"answer": "Added"}))));
     assert_eq!(refusal(answer("analyst")), "forbidden");
     answer("steward").unwrap();
     assert_eq!(story.tasks("steward"), json!([]));

@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::story::*;
 
 fn streak(story: &Story) -> (u64, bool) {
-    let streak = story.wait(story.app.checklist(ORDERS)).unwrap().streak;
+    let streak = story.wait(story.app.datasets.checklist(ORDERS)).unwrap().streak;
     (streak.cycles, streak.complete)
 }
 
@@ -19,7 +19,7 @@ fn a_failure_breaks_the_streak_though_the_same_day_passes_again() {
     story.mend();
     story.live(1);
     assert_eq!(streak(&story), (1, false));
-    assert_eq!(story.json(story.app.checklist(ORDERS))["success"], json!({"good": 14, "measured": 15}));
+    assert_eq!(story.json(story.app.datasets.checklist(ORDERS))["success"], json!({"good": 14, "measured": 15}));
 }
 
 #[test]
@@ -62,7 +62,11 @@ fn a_dismissed_alarm_is_left_out_of_the_streak_and_shown_on_the_certificate() {
     let story = Story::ready("");
     let run = story.spoil();
     let dismiss = |name| {
-        story.wait(story.app.dismiss(&who(name), text(&run["id"]), body(json!({"reason": "It ran during the load"}))))
+        story.wait(story.app.runs.dismiss(
+            &who(name),
+            text(&run["id"]),
+            body(json!({"reason": "It ran during the load"})),
+        ))
     };
     assert_eq!(refusal(dismiss("engineer")), "forbidden");
     dismiss("steward").unwrap();
@@ -82,7 +86,7 @@ fn the_score_shows_its_arithmetic_and_an_unmeasured_pillar_earns_nothing() {
     story.live(2);
     story.skip(TimeDelta::days(1));
     story.spoil();
-    let score = story.json(story.app.score(ORDERS));
+    let score = story.json(story.app.datasets.score(ORDERS));
     assert_eq!(
         score["quality"]["arithmetic"],
         "50 × 6/7 checks that pass now + 50 × 3/4 cycles that passed in 30 days = 80.3"
@@ -97,10 +101,10 @@ fn the_score_shows_its_arithmetic_and_an_unmeasured_pillar_earns_nothing() {
 fn samples_are_shown_by_stage_and_a_classified_column_is_masked() {
     let story = Story::ready("");
     let run = story.spoil();
-    story.wait(story.app.dismiss(&who("steward"), text(&run["id"]), body(json!({"reason": "A test"})))).unwrap();
+    story.wait(story.app.runs.dismiss(&who("steward"), text(&run["id"]), body(json!({"reason": "A test"})))).unwrap();
     let viewers = || {
         let sees = |name: &&str| {
-            story.json(story.app.run(&who(name), text(&run["id"]))).to_string().contains("\"samples\":[{")
+            story.json(story.app.runs.run(&who(name), text(&run["id"]))).to_string().contains("\"samples\":[{")
         };
         ["engineer", "steward", "owner", "analyst", "dashboard", "consumer", "admin"]
             .into_iter()
@@ -135,7 +139,7 @@ fn an_edited_database_gives_no_green_badge() {
         let story = Story::reviewed(START, "", json!({}));
         story.spoil();
         story.wait(crate::story::execute(&story.path(""), edit));
-        assert!(matches!(story.wait(story.app.dataset(ORDERS)), Err(Error::Tampered(_))), "{edit}");
-        assert!(matches!(story.wait(story.app.bundle(ORDERS)), Err(Error::Tampered(_))), "{edit}");
+        assert!(matches!(story.wait(story.app.datasets.dataset(ORDERS)), Err(Error::Tampered(_))), "{edit}");
+        assert!(matches!(story.wait(story.app.certification.bundle(ORDERS)), Err(Error::Tampered(_))), "{edit}");
     }
 }

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use crate::story::*;
 
 fn incident(story: &Story) -> Value {
-    let all = story.json(story.app.incidents(Some(ORDERS), None, &all()))["items"].clone();
-    story.json(story.app.incident(&who("analyst"), text(&all[0]["incident_id"])))
+    let all = story.json(story.app.datasets.incidents(Some(ORDERS), None, &all()))["items"].clone();
+    story.json(story.app.datasets.incident(&who("analyst"), text(&all[0]["incident_id"])))
 }
 
 #[test]
@@ -21,7 +21,7 @@ fn a_spell_of_failures_is_one_incident_which_records_its_fix_and_the_effect() {
         "{open}"
     );
     story
-        .wait(story.app.record_fix(
+        .wait(story.app.datasets.record_fix(
             &who("engineer"),
             text(&open["incident_id"]),
             body(json!({"fix": "Dropped the second load"})),
@@ -60,7 +60,7 @@ fn an_incident_that_someone_has_taken_on_does_not_escalate() {
     let story = Story::reviewed(START, "", json!({}));
     story.spoil();
     story
-        .wait(story.app.acknowledge(&who("engineer"), text(&incident(&story)["incident_id"]), body(json!({}))))
+        .wait(story.app.datasets.acknowledge(&who("engineer"), text(&incident(&story)["incident_id"]), body(json!({}))))
         .unwrap();
     story.neglect(3);
     assert_eq!(
@@ -82,7 +82,7 @@ fn reprocessing_is_called_a_bounded_number_of_times() {
     }
     assert_eq!(incident(&story)["reprocessed_at"], json!(["2026-01-05T09:00:02Z", "2026-01-05T09:20:02Z"]));
     assert_eq!(
-        column(&story.json(story.app.outbox(&who("admin"), &all()))["items"], "channel"),
+        column(&story.json(story.app.notifications.outbox(&who("admin"), &all()))["items"], "channel"),
         ["webhook rebuild"; 2]
     );
 }
@@ -97,8 +97,8 @@ fn the_alternatives_are_green_tables_with_the_same_columns() {
     ] {
         let (fqn, contract) = (format!("lake.sales.{table}"), contract.replace("slaProperties", "#"));
         story.write(&format!("{table}.csv"), story.rows(0..3));
-        story.wait(story.app.put_contract(&who("owner"), &fqn, contract.as_bytes())).unwrap();
-        story.wait(story.app.run_and_wait(&who("owner"), &fqn)).unwrap();
+        story.wait(story.app.contracts.put_contract(&who("owner"), &fqn, contract.as_bytes())).unwrap();
+        story.wait(story.app.runs.run_and_wait(&who("owner"), &fqn)).unwrap();
         story.request("owner", json!({"table_fqn": fqn, "status": status})).unwrap();
     }
     story.spoil();

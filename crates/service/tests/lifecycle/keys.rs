@@ -10,21 +10,21 @@ use crate::story::*;
 
 impl Story {
     fn key(&self) -> Verifier {
-        self.app.verifier_key().parse().unwrap()
+        self.app.log.verifier_key().parse().unwrap()
     }
 
     fn bundle(&self) -> Bundle {
-        self.wait(self.app.bundle(ORDERS)).unwrap()
+        self.wait(self.app.certification.bundle(ORDERS)).unwrap()
     }
 
     fn rotate(&self) {
-        self.wait(self.app.rotate_key(&who("admin"), body(json!({})))).unwrap();
+        self.wait(self.app.admin.rotate_key(&who("admin"), body(json!({})))).unwrap();
     }
 
     /// Gives the tables that this puts at risk.
     fn expose(&self, key: &Verifier, since: Option<String>) -> Vec<String> {
         let (id, why) = (hex::encode(key.id()), json!({"reason": "A laptop was lost", "since": since}));
-        self.wait(self.app.mark_compromised(&who("admin"), &id, body(why))).unwrap().tables
+        self.wait(self.app.admin.mark_compromised(&who("admin"), &id, body(why))).unwrap().tables
     }
 
     fn verifies(&self, bundle: &Bundle, key: &Verifier) -> bool {
@@ -90,7 +90,7 @@ fn after_rotations_a_bundle_verifies_with_any_key_that_the_log_has_had() {
     assert!(keys.iter().all(|key| story.verifies(&story.bundle(), key)));
     assert_eq!(keys.iter().map(|key| story.verifies(&old, key)).collect::<Vec<_>>(), [true, false, false]);
     assert!(!story.verifies(&story.bundle(), &Story::at(START, "").key()));
-    assert_eq!(column(&story.json(story.app.keys())["items"], "state"), ["active", "retired", "retired"]);
+    assert_eq!(column(&story.json(story.app.admin.keys())["items"], "state"), ["active", "retired", "retired"]);
     assert_eq!(story.badge(), "certified");
 }
 

@@ -20,8 +20,8 @@ fn event(story: &Story, from: &str, to: &str, sql: &str) -> Value {
 }
 
 fn send(story: &Story, event: &Value) {
-    let taken =
-        story.json(story.app.take_events(&who("pipeline"), vec![serde_json::value::to_raw_value(event).unwrap()]));
+    let taken = story
+        .json(story.app.lineage.take_events(&who("pipeline"), vec![serde_json::value::to_raw_value(event).unwrap()]));
     assert_eq!(taken["status"], "success", "{taken}");
 }
 
@@ -30,12 +30,12 @@ fn build(story: &Story, from: &str, to: &str, sql: &str) {
 }
 
 fn mark(story: &Story, name: &str) {
-    story.json(story.app.mark_origins(&who("admin"), body(json!({"names": [name]}))));
+    story.json(story.app.lineage.mark_origins(&who("admin"), body(json!({"names": [name]}))));
 }
 
 fn lineage(story: &Story) -> Value {
     story.card(ORDERS);
-    story.json(story.app.lineage(ORDERS, None))
+    story.json(story.app.lineage.lineage(ORDERS, None))
 }
 
 /// Certified under `review`, and made from the origin `raw`.
@@ -54,14 +54,14 @@ fn add_mart(story: &Story) {
     build(story, ORDERS, "far.stage.between", "SELECT * FROM orders");
     build(story, "far.stage.between", MART, "SELECT * FROM stage.\"between\"");
     story.write("mart.csv", story.rows(0..10));
-    story.json(story.app.put_contract(&who("engineer"), MART, CONTRACT.as_bytes()));
-    story.json(story.app.run_and_wait(&who("engineer"), MART));
+    story.json(story.app.contracts.put_contract(&who("engineer"), MART, CONTRACT.as_bytes()));
+    story.json(story.app.runs.run_and_wait(&who("engineer"), MART));
     story.request("everything", json!({"table_fqn": MART, "status": "certified"})).unwrap();
 }
 
 fn reasons_of_mart(story: &Story) -> Vec<String> {
     story.card(MART);
-    column(&story.json(story.app.dataset(MART))["badge"]["reasons"], "code")
+    column(&story.json(story.app.datasets.dataset(MART))["badge"]["reasons"], "code")
 }
 
 #[test]
@@ -81,11 +81,11 @@ fn a_table_goes_from_raw_to_certified_under_governed_in_full() {
     );
 
     assert_eq!(
-        refusal(story.wait(story.app.change_dataset(&who("owner"), RAW, body(json!({"origin": true}))))),
+        refusal(story.wait(story.app.datasets.change_dataset(&who("owner"), RAW, body(json!({"origin": true}))))),
         "forbidden"
     );
     assert_eq!(
-        story.json(story.app.change_dataset(&who("admin"), RAW, body(json!({"origin": true}))))["coverage"],
+        story.json(story.app.datasets.change_dataset(&who("admin"), RAW, body(json!({"origin": true}))))["coverage"],
         1.0
     );
     assert_eq!(column(&lineage(&story)["columns"], "ends_at"), ["origin", "origin", "constant"]);
@@ -128,7 +128,7 @@ fn a_change_of_origins_or_a_loss_of_coverage_opens_a_review() {
     assert_eq!(story.badge(), "at_risk origin_change");
 
     let story = traced();
-    story.json(story.app.mark_origins(&who("admin"), body(json!({"names": [RAW], "origin": false}))));
+    story.json(story.app.lineage.mark_origins(&who("admin"), body(json!({"names": [RAW], "origin": false}))));
     assert_eq!(story.badge(), "at_risk origin_change coverage_lost");
 }
 
@@ -146,8 +146,9 @@ fn learning_the_lineage_of_a_certified_table_opens_nothing_and_is_what_later_cha
 fn a_declared_migration_opens_a_review_of_all_that_is_below() {
     let story = traced();
     add_mart(&story);
-    let declare =
-        |name| story.wait(story.app.declare_migration(&who(name), body(json!({"name": RAW, "reason": "A new shop"}))));
+    let declare = |name| {
+        story.wait(story.app.lineage.declare_migration(&who(name), body(json!({"name": RAW, "reason": "A new shop"}))))
+    };
     assert_eq!(refusal(declare("engineer")), "forbidden");
     assert_eq!(declare("steward").unwrap().tables, [ORDERS, MART]);
     assert_eq!(reasons_of_mart(&story), ["declared"]);
@@ -159,7 +160,7 @@ fn a_write_starts_one_check_even_after_a_restart_and_a_repeated_or_failed_event_
     let runs = |story: &Story| {
         story.skip(TimeDelta::seconds(1));
         story.tick();
-        story.json(story.app.runs(ORDERS, &all()))["items"].as_array().unwrap().len()
+        story.json(story.app.runs.runs(ORDERS, &all()))["items"].as_array().unwrap().len()
     };
     let (before, mut written) = (runs(&story), event(&story, RAW, ORDERS, NIGHTLY));
     story.write("orders.csv", story.rows((0..10).chain([3])));
@@ -178,7 +179,7 @@ fn a_failing_upstream_turns_the_badges_below_it_amber_with_one_incident() {
     add_mart(&story);
     story.spoil();
     story.restart("");
-    let reason = story.json(story.app.dataset(MART))["badge"]["reasons"][0].clone();
+    let reason = story.json(story.app.datasets.dataset(MART))["badge"]["reasons"][0].clone();
     assert_eq!(
         (text(&reason["code"]), &reason["path"]),
         ("upstream_failed", &json!([ORDERS, "far.stage.between", MART]))
@@ -187,18 +188,18 @@ fn a_failing_upstream_turns_the_badges_below_it_amber_with_one_incident() {
 
     let check_mart = |ids: &[usize]| {
         story.write("mart.csv", story.rows((0..10).chain(ids.iter().copied())));
-        story.json(story.app.run_and_wait(&who("engineer"), MART));
+        story.json(story.app.runs.run_and_wait(&who("engineer"), MART));
     };
     check_mart(&[3]);
-    let incidents = || story.json(story.app.incidents(None, None, &all()))["items"].clone();
+    let incidents = || story.json(story.app.datasets.incidents(None, None, &all()))["items"].clone();
     assert_eq!(
-        story.json(story.app.incident(&who("analyst"), text(&incidents()[0]["incident_id"])))["affects"],
+        story.json(story.app.datasets.incident(&who("analyst"), text(&incidents()[0]["incident_id"])))["affects"],
         json!([MART])
     );
     assert_eq!(column(&incidents(), "table_fqn"), [ORDERS]);
     story.mend();
     story.tick();
-    let open = story.json(story.app.incidents(None, Some(true), &all()))["items"].clone();
+    let open = story.json(story.app.datasets.incidents(None, Some(true), &all()))["items"].clone();
     assert_eq!(
         (reasons_of_mart(&story), column(&open, "table_fqn")),
         (vec!["run_failed".to_owned()], vec![MART.to_owned()])
@@ -209,7 +210,10 @@ fn a_failing_upstream_turns_the_badges_below_it_amber_with_one_incident() {
     // Also where the table below is checked first.
     check_mart(&[3]);
     story.spoil();
-    assert_eq!(column(&story.json(story.app.incidents(None, Some(true), &all()))["items"], "table_fqn"), [ORDERS]);
+    assert_eq!(
+        column(&story.json(story.app.datasets.incidents(None, Some(true), &all()))["items"], "table_fqn"),
+        [ORDERS]
+    );
 }
 
 #[test]
@@ -234,7 +238,9 @@ fn a_revocation_reaches_owners_downstream_and_lasts_until_the_table_is_certified
         story.mend();
         story.request("engineer", json!({})).unwrap();
         assert_eq!(reasons_of_mart(&story), ["upstream_revoked"]);
-        assert!(story.json(story.app.changes(Some(MART), &all()))["items"].to_string().contains("upstream_revoked"));
+        assert!(
+            story.json(story.app.exports.changes(Some(MART), &all()))["items"].to_string().contains("upstream_revoked")
+        );
         if leaves {
             build(&story, RAW, "far.stage.between", "SELECT id, pin, day AS loaded_at FROM raw")
         } else {
@@ -250,7 +256,7 @@ fn impact_follows_a_column_and_says_where_it_cannot_tell() {
     add_mart(&story);
     build(&story, ORDERS, "far.stage.ids", "SELECT id FROM orders");
     build(&story, ORDERS, "far.stage.opaque", "CALL copy()");
-    let impact = story.json(story.app.impact_of(RAW, Some("PIN"), None))["downstream"].clone();
+    let impact = story.json(story.app.lineage.impact_of(RAW, Some("PIN"), None))["downstream"].clone();
     let columns: Vec<_> =
         impact.as_array().unwrap().iter().map(|own| format!("{} {}", text(&own["dataset"]), own["columns"])).collect();
     assert_eq!(
@@ -263,7 +269,7 @@ fn impact_follows_a_column_and_says_where_it_cannot_tell() {
         ]
     );
     assert_eq!(impact[0]["owners"], json!(["owner@example.com", "steward@example.com"]));
-    assert_eq!(refusal(story.wait(story.app.impact_of(RAW, Some("pinn"), None))), "column");
+    assert_eq!(refusal(story.wait(story.app.lineage.impact_of(RAW, Some("pinn"), None))), "column");
 }
 
 #[test]
@@ -301,12 +307,12 @@ fn the_graph_of_a_past_date_outlasts_the_thinning_of_its_runs() {
     story.skip(TimeDelta::days(60));
     story.tick();
     story.restart("");
-    let inputs = |as_of| story.json(story.app.lineage(ORDERS, as_of))["inputs"].clone();
+    let inputs = |as_of| story.json(story.app.lineage.lineage(ORDERS, as_of))["inputs"].clone();
     assert_eq!(
         [Some("2026-01-04"), Some("2026-01-07"), Some("2026-01-08"), None].map(inputs),
         [json!([]), json!([RAW]), json!(["far.sales.raw"]), json!(["far.sales.raw"])]
     );
-    assert_eq!(story.json(story.app.lineage(ORDERS, Some("2026-01-07")))["coverage"], 1.0);
+    assert_eq!(story.json(story.app.lineage.lineage(ORDERS, Some("2026-01-07")))["coverage"], 1.0);
 }
 
 #[test]
@@ -324,7 +330,12 @@ fn a_failure_that_comes_late_brings_the_earlier_run_back_and_an_old_job_can_be_f
     assert_eq!(lineage(&story)["coverage"], 1.0);
 
     let forget = |name| {
-        story.wait(story.app.forget_job(&who(name), body(json!({"job": "etl/lake.sales.orders", "reason": "Renamed"}))))
+        story.wait(
+            story
+                .app
+                .lineage
+                .forget_job(&who(name), body(json!({"job": "etl/lake.sales.orders", "reason": "Renamed"}))),
+        )
     };
     assert_eq!(refusal(forget("engineer")), "forbidden");
     forget("admin").unwrap();
@@ -356,7 +367,7 @@ fn dbts_run_results_start_a_check_of_what_was_built() {
             "manifest": {"metadata": {"project_name": "shop", "generated_at": story.now()}, "nodes": {"model.shop.orders": model}},
             "run_results": {"args": {"which": command}, "results": [{"unique_id": "model.shop.orders", "status": "success"}]},
         });
-        story.json(story.app.take_dbt(&who("engineer"), body(artifacts)));
+        story.json(story.app.lineage.take_dbt(&who("engineer"), body(artifacts)));
         story.skip(TimeDelta::seconds(1));
         story.tick();
         assert_eq!(story.badge(), badge, "{command}");

@@ -10,7 +10,6 @@ mod evidence;
 mod false_alarms;
 mod incidents;
 mod keys;
-mod lake;
 mod lineage;
 mod masks;
 mod model;

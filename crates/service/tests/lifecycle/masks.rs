@@ -7,7 +7,7 @@ use crate::story::*;
 const GRANTED: &str = "[sources.lake]\nurl = 'lake'\nunmasked = ['steward@example.com']";
 
 fn shown(story: &Story, name: &str, run: &Value) -> String {
-    story.json(story.app.run(&who(name), text(&run["id"]))).to_string()
+    story.json(story.app.runs.run(&who(name), text(&run["id"]))).to_string()
 }
 
 #[test]
@@ -26,7 +26,7 @@ fn a_rules_value_shows_a_classified_column_only_to_those_who_are_granted_it() {
         story.dataset(),
         story.log(),
         story.inbox("owner"),
-        story.json(story.app.incidents(None, None, &all()))
+        story.json(story.app.datasets.incidents(None, None, &all()))
     ])
     .to_string();
     assert!(public.contains("orders.pin.reconcile") && !public.contains("9,180"), "{public}");
@@ -41,7 +41,7 @@ fn a_sample_of_another_table_keeps_that_tables_masks() {
     story.put_contract("engineer", &with_rules(rule)).unwrap();
     let run = story.measure();
     for (class, is_shown) in [("public", true), ("confidential", false)] {
-        story.json(story.app.put_contract(
+        story.json(story.app.contracts.put_contract(
             &who("engineer"),
             "lake.sales.ledger",
             ledger.replace("CLASS", class).as_bytes(),
@@ -70,12 +70,15 @@ fn someone_who_may_not_read_a_source_neither_tries_nor_saves_a_rule_on_it() {
     let story = Story::at(START, "[sources.lake]\nurl = 'lake'\nreaders = ['engineer@example.com']");
     let rule = with_rules("{type: sql, query: 'SELECT max(id) FROM orders', mustBe: 0}");
     assert_eq!(refusal(story.put_contract("everything", &rule)), "forbidden");
-    assert_eq!(refusal(story.wait(story.app.try_contract(&who("everything"), ORDERS, &rule))), "rows_forbidden");
+    assert_eq!(
+        refusal(story.wait(story.app.contracts.try_contract(&who("everything"), ORDERS, &rule))),
+        "rows_forbidden"
+    );
 }
 
 #[test]
 fn an_exception_is_granted_only_to_an_account() {
     let story = Story::at(START, "");
     let terms = json!({"consumer": "churn-model", "reason": "A trial", "expires": "2026-01-06"});
-    assert_eq!(refusal(story.wait(story.app.grant_exception(&who("owner"), ORDERS, body(terms)))), "account");
+    assert_eq!(refusal(story.wait(story.app.gate.grant_exception(&who("owner"), ORDERS, body(terms)))), "account");
 }

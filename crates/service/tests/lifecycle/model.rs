@@ -176,14 +176,14 @@ impl Model {
             }
             Command::Decide(action) => story.decide(name, json!({"action": action})).err(),
             Command::Renew => story.renew(name).err(),
-            Command::Withdraw => story.wait(app.withdraw(actor, id)).err(),
+            Command::Withdraw => story.wait(app.certification.withdraw(actor, id)).err(),
             Command::Revoke => story.revoke(name).err(),
-            Command::Deprecate => story.wait(app.deprecate(actor, id, body(why))).err(),
-            Command::Review => story.wait(app.open_review(actor, id, body(why))).err(),
+            Command::Deprecate => story.wait(app.certification.deprecate(actor, id, body(why))).err(),
+            Command::Review => story.wait(app.certification.open_review(actor, id, body(why))).err(),
             Command::Contract { has_key } => story.put_contract(name, &contract(has_key)).err(),
             Command::Accept => story.accept(name).err(),
             Command::Dismiss => {
-                story.wait(app.dismiss(actor, self.seen.as_ref().map_or("none", |(id, ..)| id), body(why))).err()
+                story.wait(app.runs.dismiss(actor, self.seen.as_ref().map_or("none", |(id, ..)| id), body(why))).err()
             }
             Command::Name(role, other) => story.set(name, json!({role: email(other)})).err(),
         }
@@ -196,7 +196,7 @@ impl Model {
         let (now, certificate) = (self.story.now(), log.iter().rfind(|entry| entry["kind"] == "certified").unwrap());
         let (_, measured_at, (data, loaded_at)) = self.seen.clone().expect("a green badge has a run");
         assert_ne!(dataset["latest_run"]["outcome"], "error", "green on a table that could not be read");
-        let has_key = self.story.wait(self.story.app.contract(ORDERS)).unwrap().text == contract(true);
+        let has_key = self.story.wait(self.story.app.contracts.contract(ORDERS)).unwrap().text == contract(true);
         assert!(data != Data::Unreadable && !(data == Data::RepeatedKey && has_key), "green on {data:?}");
         assert!(now - measured_at <= TimeDelta::days(2) && now - loaded_at <= SLA, "green on old evidence");
         assert_eq!(certificate["rules"], dataset["contract"]["rules"], "green under rules that nobody approved");
@@ -275,8 +275,11 @@ fn no_sequence_of_commands_gives_an_undeserved_badge_a_doubled_role_or_an_unlogg
                     .extend(log.iter().filter(|_| takes_three).map(|entry| text(&entry["kind"]).to_owned()));
             }
             // A bundle is given only if the whole log adds up to what is stored.
-            assert!(matches!(model.story.wait(model.story.app.bundle(ORDERS)), Ok(_) | Err(Error::NotFound { .. })));
-            assert_eq!(model.story.wait(model.story.app.audit()).unwrap().faults, []);
+            assert!(matches!(
+                model.story.wait(model.story.app.certification.bundle(ORDERS)),
+                Ok(_) | Err(Error::NotFound { .. })
+            ));
+            assert_eq!(model.story.wait(model.story.app.log.audit()).unwrap().faults, []);
             for (at, gist) in &seen {
                 assert_eq!(&model.story.gist_as_of(*at), gist, "as of {at}");
             }

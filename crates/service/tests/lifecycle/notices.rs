@@ -8,16 +8,16 @@ use crate::story::*;
 #[test]
 fn a_subscriber_hears_of_each_change_of_state_and_not_of_each_run() {
     let story = Story::reviewed(START, "", json!({}));
-    story.wait(story.app.subscribe(&who("consumer"), ORDERS, true)).unwrap();
+    story.wait(story.app.datasets.subscribe(&who("consumer"), ORDERS, true)).unwrap();
     for step in [Story::mend, Story::spoil, Story::spoil, Story::spoil, Story::mend, Story::mend] {
         story.skip(TimeDelta::hours(2));
         step(&story);
     }
-    story.wait(story.app.subscribe(&who("consumer"), ORDERS, false)).unwrap();
+    story.wait(story.app.datasets.subscribe(&who("consumer"), ORDERS, false)).unwrap();
     story.spoil();
     assert_eq!(column(&Value::from(story.inbox("consumer")), "topic"), ["recovered", "at_risk", "certified"]);
-    assert_eq!(story.json(story.app.mark_read(&who("consumer"), body(json!({}))))["marked"], 3);
-    assert_eq!(story.json(story.app.inbox(&who("consumer"), true, &all()))["items"], json!([]));
+    assert_eq!(story.json(story.app.notifications.mark_read(&who("consumer"), body(json!({}))))["marked"], 3);
+    assert_eq!(story.json(story.app.notifications.inbox(&who("consumer"), true, &all()))["items"], json!([]));
 }
 
 #[test]
@@ -27,13 +27,17 @@ fn a_source_that_is_down_for_a_day_with_500_tables_sends_each_person_one_notice(
     for table in (1..500).map(|number| format!("t{number}")) {
         story.write(&format!("{table}.csv"), story.rows(0..1));
         story
-            .wait(story.app.put_contract(&who("engineer"), &format!("lake.sales.{table}"), CONTRACT.as_bytes()))
+            .wait(story.app.contracts.put_contract(
+                &who("engineer"),
+                &format!("lake.sales.{table}"),
+                CONTRACT.as_bytes(),
+            ))
             .unwrap();
         owners += &format!("lake.sales.{table},owner@example.com,steward@example.com\n");
     }
-    story.wait(story.app.import(&who("admin"), owners.as_bytes(), false)).unwrap();
+    story.wait(story.app.certification.import(&who("admin"), owners.as_bytes(), false)).unwrap();
     let people = ["engineer", "steward", "owner", "admin"];
-    let mails = || story.json(story.app.outbox(&who("admin"), &all()))["items"].as_array().unwrap().len();
+    let mails = || story.json(story.app.notifications.outbox(&who("admin"), &all()))["items"].as_array().unwrap().len();
     let before = (people.map(|name| story.inbox(name).len()), mails());
 
     std::fs::rename(story.path("lake"), story.path("away")).unwrap();

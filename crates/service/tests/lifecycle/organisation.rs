@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::story::*;
 
 fn import(story: &Story, csv: impl AsRef<[u8]>, is_dry_run: bool) -> Result<ImportView> {
-    story.wait(story.app.import(&who("admin"), csv.as_ref(), is_dry_run))
+    story.wait(story.app.certification.import(&who("admin"), csv.as_ref(), is_dry_run))
 }
 
 #[test]
@@ -25,7 +25,7 @@ fn a_tables_policy_is_its_own_or_its_domains_or_the_default() {
 #[test]
 fn a_change_to_a_policy_shows_whom_it_affects_and_waits_for_its_date() {
     let mut story = Story::certified();
-    let preview = story.json(story.app.preview_policy("standard", body(json!({"checks": ["reconcile"]}))));
+    let preview = story.json(story.app.admin.preview_policy("standard", body(json!({"checks": ["reconcile"]}))));
     assert_eq!(
         (column(&preview["tables"], "fqn"), column(&preview["tables"][0]["newly_unmet"], "code")),
         (vec![ORDERS.to_owned()], vec!["checks_missing".to_owned()])
@@ -92,7 +92,7 @@ fn one_faulty_row_stops_the_whole_import_and_a_dry_run_lists_each() {
     assert_eq!(rows.iter().filter(|row| row.error.is_some()).map(|row| row.line).collect::<Vec<_>>(), [3, 4, 5]);
     assert_eq!(refusal(import(&story, csv, false)), "body");
     assert_eq!(story.badge(), "uncertified");
-    assert_eq!(refusal(story.wait(story.app.import(&who("owner"), csv.as_bytes(), true))), "forbidden");
+    assert_eq!(refusal(story.wait(story.app.certification.import(&who("owner"), csv.as_bytes(), true))), "forbidden");
 }
 
 #[test]
@@ -104,7 +104,7 @@ fn an_import_is_read_as_a_spreadsheet_saves_it() {
     for bytes in [plain.as_bytes().to_vec(), utf_16, titled] {
         let story = Story::at(START, "");
         import(&story, bytes, false).unwrap();
-        assert_eq!(story.json(story.app.dataset("far.a.b"))["certification"]["notes"], "Prüfung");
+        assert_eq!(story.json(story.app.datasets.dataset("far.a.b"))["certification"]["notes"], "Prüfung");
     }
 }
 
@@ -120,13 +120,14 @@ fn an_import_never_undoes_what_was_decided_here() {
 #[test]
 fn a_leavers_tables_are_at_risk_until_one_step_hands_them_on() {
     let story = Story::certified();
-    let token = story.wait(story.app.new_token(&email("owner"), 30, false)).unwrap().token;
-    story.wait(story.app.leave(&who("admin"), &email("owner"), body(json!({})))).unwrap();
+    let token = story.wait(story.app.identity.new_token(&email("owner"), 30, false)).unwrap().token;
+    story.wait(story.app.identity.leave(&who("admin"), &email("owner"), body(json!({})))).unwrap();
     assert_eq!(story.badge(), "at_risk owner_left");
-    assert!(story.wait(story.app.actor_of_token(&token)).is_err());
+    assert!(story.wait(story.app.identity.actor_of_token(&token)).is_err());
     assert_eq!(refusal(story.set("admin", json!({"owner": null}))), "owner");
-    let reassign =
-        |to| story.wait(story.app.reassign(&who("admin"), &email("owner"), body(json!({"successor": email(to)}))));
+    let reassign = |to| {
+        story.wait(story.app.identity.reassign(&who("admin"), &email("owner"), body(json!({"successor": email(to)}))))
+    };
     assert_eq!(refusal(reassign("pipeline")), "successor");
     assert_eq!(reassign("everything").unwrap().reassigned, [ORDERS]);
     assert_eq!((story.badge().as_str(), text(&story.dataset()["owner"])), ("certified", "everything@example.com"));

@@ -8,8 +8,8 @@ use serde_json::json;
 use crate::story::*;
 
 fn signs(story: &Story) -> Vec<Sign> {
-    let cards = story.wait(story.app.cards()).unwrap();
-    story.wait(story.app.signs(&cards)).unwrap().into_iter().map(|(sign, ..)| sign).collect()
+    let cards = story.wait(story.app.search.cards()).unwrap();
+    story.wait(story.app.insights.signs(&cards)).unwrap().into_iter().map(|(sign, ..)| sign).collect()
 }
 
 #[test]
@@ -36,9 +36,9 @@ fn incidents_and_uses_fall_on_their_side_of_the_certification() {
         [("analyst", false, 99, 1), ("analyst", true, 30, 5), ("consumer", false, 0, 2)]
     {
         let opinion = body(json!({"useful": useful, "minutes_saved": minutes, "confidence": confidence}));
-        story.wait(story.app.give_opinion(&who(name), ORDERS, opinion)).unwrap();
+        story.wait(story.app.insights.give_opinion(&who(name), ORDERS, opinion)).unwrap();
     }
-    let report = story.wait(story.app.outcomes(Period::Week)).unwrap();
+    let report = story.wait(story.app.insights.outcomes(Period::Week)).unwrap();
     let (total, usage) = (&report.total, report.total.usage);
     assert_eq!((total.before.per_hundred_days(), total.after.per_hundred_days()), (Some(100.0), Some(10.0)));
     assert_eq!(
@@ -60,7 +60,7 @@ fn lateness_is_timed_from_when_the_sla_lapsed() {
     let story = Story::reviewed(START, "", json!({}));
     story.skip(TimeDelta::hours(27) - MEASURING * 2);
     story.measure();
-    assert_eq!(story.wait(story.app.outcomes(Period::Month)).unwrap().total.seconds_to_detect, Some(3600));
+    assert_eq!(story.wait(story.app.insights.outcomes(Period::Month)).unwrap().total.seconds_to_detect, Some(3600));
 }
 
 #[test]
@@ -71,7 +71,7 @@ fn each_sign_shows_while_its_cause_lasts() {
     assert_eq!(signs(&story), [Sign::Needless]);
     story.gate("dashboard", json!({}));
     assert_eq!(signs(&story), []);
-    story.json(story.app.leave(&who("admin"), &email("owner"), body(json!({}))));
+    story.json(story.app.identity.leave(&who("admin"), &email("owner"), body(json!({}))));
     assert_eq!(signs(&story), [Sign::Ownerless]);
     story.live(15);
     assert_eq!(signs(&story), [Sign::Ownerless, Sign::Neglected]);

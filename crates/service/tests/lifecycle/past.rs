@@ -25,7 +25,7 @@ fn a_past_standing_has_the_people_contract_policy_and_results_of_its_time() {
     assert_eq!((text(&now["status"]), text(&now["steward"])), ("revoked", "everything@example.com"));
     assert_eq!([&then, &now].map(|own| own["then"]["policy"]["streak_days"].as_u64()), [Some(14), Some(3)]);
     assert_eq!(story.as_of(green - TimeDelta::days(400))["badge"]["state"], "uncertified");
-    assert_eq!(refusal(story.wait(story.app.dataset_as_of(ORDERS, "2030-01-01"))), "as_of");
+    assert_eq!(refusal(story.wait(story.app.exports.dataset_as_of(ORDERS, "2030-01-01"))), "as_of");
 }
 
 #[test]
@@ -54,12 +54,12 @@ fn thinning_keeps_what_is_cited_or_recent_and_changes_no_past_badge() {
     story.skip(TimeDelta::days(89));
     let past = || (0..32).map(|turn| story.gist_as_of(start + TimeDelta::minutes(30 * turn + 5))).collect::<Vec<_>>();
     let before = past();
-    assert_eq!(story.wait(story.app.thin_runs()).unwrap(), 0);
+    assert_eq!(story.wait(story.app.runs.thin_runs()).unwrap(), 0);
     story.skip(TimeDelta::days(3));
-    assert_eq!(story.wait(story.app.thin_runs()).unwrap(), 7);
+    assert_eq!(story.wait(story.app.runs.thin_runs()).unwrap(), 7);
 
-    let is_kept = |turn: &usize| story.wait(story.app.run(&who("engineer"), &runs[*turn])).is_ok();
+    let is_kept = |turn: &usize| story.wait(story.app.runs.run(&who("engineer"), &runs[*turn])).is_ok();
     assert_eq!((0..12).filter(is_kept).collect::<Vec<_>>(), [0, 2, 7, 8, 11]);
     assert_eq!(past(), before);
-    assert_eq!(story.wait(story.app.audit()).unwrap().faults, []);
+    assert_eq!(story.wait(story.app.log.audit()).unwrap().faults, []);
 }

@@ -11,7 +11,7 @@ fn weaker() -> String {
 }
 
 fn accept(story: &Story, name: &str, subject: Subject, terms: Value) -> Result<DatasetView> {
-    story.wait(story.app.accept(&who(name), ORDERS, subject, body(terms)))
+    story.wait(story.app.contracts.accept(&who(name), ORDERS, subject, body(terms)))
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn a_description_applies_at_once_and_a_rejected_proposal_goes() {
     assert!(view.text.contains("Its number") && view.proposal.is_none());
     story.put_contract("engineer", &weaker()).unwrap();
     story
-        .wait(story.app.drop_proposal(
+        .wait(story.app.contracts.drop_proposal(
             &who("owner"),
             ORDERS,
             Subject::Contract,

@@ -38,7 +38,7 @@ fn the_grace_period_runs_while_the_server_is_down() {
     let story = Story::certified();
     story.skip_to("2026-05-03T00:00:00Z");
     assert_eq!(story.dataset()["stage"], "recommended");
-    assert_eq!(story.json(story.app.certifications(Some("certified"), &all()))["items"], json!([]));
+    assert_eq!(story.json(story.app.certification.certifications(Some("certified"), &all()))["items"], json!([]));
     assert_eq!(refusal(story.renew("owner")), "wrong_status");
 }
 
@@ -130,7 +130,7 @@ fn a_move_opens_a_review() {
 fn a_steward_can_declare_that_a_source_system_was_replaced() {
     let story = Story::certified();
     let declare = |name| {
-        story.wait(story.app.open_review(
+        story.wait(story.app.certification.open_review(
             &who(name),
             &story.cert_id(),
             body(json!({"reason": "The shop was replaced"})),
@@ -240,6 +240,6 @@ fn only_the_owner_revokes_and_a_new_request_starts_afresh() {
     story.live(1);
     assert_eq!((story.badge().as_str(), text(&story.dataset()["stage"])), ("revoked", "raw"));
     assert_ne!(story.request("engineer", json!({})).unwrap().certification.cert_id, first);
-    assert_eq!(story.json(story.app.certification(&first))["status"], "revoked");
+    assert_eq!(story.json(story.app.certification.certification(&first))["status"], "revoked");
     assert_eq!((refusal(story.approve("owner")).as_str(), text(&story.dataset()["stage"])), ("not_recommended", "raw"));
 }

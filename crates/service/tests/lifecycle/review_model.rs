@@ -100,7 +100,8 @@ impl Model {
     /// A request shows its columns. A review shows how they differ from those of the last certificate.
     fn look(&self) -> Option<Shown> {
         let (story, dataset) = (&self.story, self.story.dataset());
-        let view = serde_json::to_value(story.wait(story.app.certification(&story.cert_id())).ok()?).unwrap();
+        let view =
+            serde_json::to_value(story.wait(story.app.certification.certification(&story.cert_id())).ok()?).unwrap();
         let mut columns =
             if view["status"] == "certified" { self.certified.clone() } else { names(&view["dossier"]["schema"]) };
         let causes = column(&view["review"], "detail").concat();
@@ -136,7 +137,7 @@ impl Model {
             Step::Policy(name) => _ = story.set("admin", json!({"policy": name})),
             Step::Request => _ = story.request("engineer", json!({})),
             Step::OpenReview => {
-                _ = story.wait(story.app.open_review(
+                _ = story.wait(story.app.certification.open_review(
                     &who("steward"),
                     &story.cert_id(),
                     body(json!({"reason": "A look"})),
@@ -161,7 +162,7 @@ impl Model {
         let terms = json!({"revision": shown.revision, "evidence": names_evidence.then_some(&shown.evidence), "answers": answers});
         let is_renewal = story.dataset()["status"] == "certified";
         let decided = match is_renewal {
-            true => story.wait(story.app.renew(&who(name), &story.cert_id(), body(terms))),
+            true => story.wait(story.app.certification.renew(&who(name), &story.cert_id(), body(terms))),
             false => story.decide(name, terms),
         };
         if decided.is_err() {
@@ -189,7 +190,7 @@ impl Model {
     fn accept(&mut self, name: &'static str) {
         let Some(shown) = self.looks.get(name).cloned().filter(|shown| shown.proposal.is_object()) else { return };
         let (story, issued) = (&self.story, self.story.logged("certificate_issued").len());
-        let _ = story.wait(story.app.accept(
+        let _ = story.wait(story.app.contracts.accept(
             &who(name),
             ORDERS,
             Subject::Contract,
@@ -229,7 +230,7 @@ fn no_certificate_covers_something_that_its_reviewers_were_not_shown() {
                 .into_iter()
                 .flat_map(|name| [Step::Request, Step::Look(name), Step::Approve(name, true)]);
             certifying.take(6 * usize::from(starts_certified)).chain(steps).for_each(|step| model.play(step));
-            assert_eq!(model.story.wait(model.story.app.audit()).unwrap().faults, []);
+            assert_eq!(model.story.wait(model.story.app.log.audit()).unwrap().faults, []);
             reached.borrow_mut().extend(model.reached);
             Ok(())
         },

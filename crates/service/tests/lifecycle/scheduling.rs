@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::story::*;
 
 fn run_times(story: &Story) -> Vec<String> {
-    column(&story.json(story.app.runs(ORDERS, &all()))["items"], "started_at").into_iter().rev().collect()
+    column(&story.json(story.app.runs.runs(ORDERS, &all()))["items"], "started_at").into_iter().rev().collect()
 }
 
 #[test]

@@ -5,13 +5,12 @@ use std::sync::{Arc, Mutex};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use hallmark_governance::{Actor, Badge, Refusal, Role, Subject};
-use hallmark_service::{App, Card, CertificationView, Config, Error, Paging, Result};
+use hallmark_service::{App, CertificationView, Config, DatasetSummary, Error, Paging, Result};
+use hallmark_sources::Worker;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, Connection};
-
-use crate::lake::Lake;
 
 const STORE: &str = "HALLMARK_TEST_STORE";
 pub const ORDERS: &str = "lake.sales.orders";
@@ -74,7 +73,7 @@ impl Story {
         let story =
             Self { app: runtime.block_on(open(folder.path().to_owned(), settings, now.clone())), runtime, folder, now };
         for (name, roles, is_service) in CAST {
-            story.wait(story.app.add_account(&email(name), roles, &[], is_service, 365)).unwrap();
+            story.wait(story.app.identity.add_account(&email(name), roles, &[], is_service, 365)).unwrap();
         }
         story.load(10);
         story.put_contract("engineer", CONTRACT).unwrap();
@@ -143,7 +142,7 @@ impl Story {
     /// Lets the scheduler do all that is due.
     pub fn tick(&self) {
         self.wait(async {
-            for run in self.app.tick().await {
+            for run in self.app.scheduler.tick().await {
                 run.await.unwrap();
             }
         });
@@ -205,25 +204,26 @@ impl Story {
 
     pub fn measure(&self) -> Value {
         self.skip(MEASURING);
-        self.json(self.app.run_and_wait(&who("engineer"), ORDERS))
+        self.json(self.app.runs.run_and_wait(&who("engineer"), ORDERS))
     }
 
     pub fn put_contract(&self, name: &str, text: &str) -> Result<hallmark_service::ContractView> {
-        self.wait(self.app.put_contract(&who(name), ORDERS, text.as_bytes()))
+        self.wait(self.app.contracts.put_contract(&who(name), ORDERS, text.as_bytes()))
     }
 
     pub fn set(&self, name: &str, change: Value) -> Result<hallmark_service::DatasetView> {
-        self.wait(self.app.change_dataset(&who(name), ORDERS, body(change)))
+        self.wait(self.app.datasets.change_dataset(&who(name), ORDERS, body(change)))
     }
 
     pub fn request(&self, name: &str, terms: Value) -> Result<CertificationView> {
         let usual = json!({"table_fqn": ORDERS, "status": "pending_review", "pipeline_notes": "A nightly job"});
-        self.wait(self.app.request_certification(&who(name), body(merged(usual, terms))))
+        self.wait(self.app.certification.request_certification(&who(name), body(merged(usual, terms))))
     }
 
     pub fn decide(&self, name: &str, decision: Value) -> Result<CertificationView> {
         self.wait(
             self.app
+                .certification
                 .decide(&who(name), body(merged(json!({"cert_id": self.cert_id(), "action": "approve"}), decision))),
         )
     }
@@ -233,35 +233,40 @@ impl Story {
     }
 
     pub fn renew(&self, name: &str) -> Result<CertificationView> {
-        self.wait(self.app.renew(&who(name), &self.cert_id(), body(json!({}))))
+        self.wait(self.app.certification.renew(&who(name), &self.cert_id(), body(json!({}))))
     }
 
     pub fn accept(&self, name: &str) -> Result<hallmark_service::DatasetView> {
-        self.wait(self.app.accept(&who(name), ORDERS, Subject::Contract, body(json!({}))))
+        self.wait(self.app.contracts.accept(&who(name), ORDERS, Subject::Contract, body(json!({}))))
     }
 
     pub fn revoke(&self, name: &str) -> Result<CertificationView> {
         let why = json!({"reason": "Totals are doubled", "expected_resolution": "A backfill by Friday"});
-        self.wait(self.app.revoke(&who(name), &self.cert_id(), body(why)))
+        self.wait(self.app.certification.revoke(&who(name), &self.cert_id(), body(why)))
     }
 
     /// The codes of what the gate objects to, or `None` if it lets the table through.
     pub fn gate(&self, name: &str, options: Value) -> Option<Vec<String>> {
-        let answer = self.json(self.app.gate(&who(name), body(merged(json!({"tables": [ORDERS]}), options))));
+        let answer = self.json(self.app.gate.gate(&who(name), body(merged(json!({"tables": [ORDERS]}), options))));
         (answer["passed"] != true).then(|| column(&answer["tables"][0]["objections"], "code"))
     }
 
     pub fn dataset(&self) -> Value {
-        self.json(self.app.dataset(ORDERS))
+        self.json(self.app.datasets.dataset(ORDERS))
     }
 
     /// A table's card, once it is seen to say what a reading of the database does.
     #[track_caller]
-    pub fn card(&self, name: &str) -> Arc<Card> {
-        let card = self.wait(self.app.cards()).unwrap().into_iter().find(|card| card.name == name).unwrap();
-        let view = self.wait(self.app.dataset(name)).unwrap();
+    pub fn card(&self, name: &str) -> Arc<DatasetSummary> {
+        let card = self.wait(self.app.search.cards()).unwrap().into_iter().find(|card| card.name == name).unwrap();
+        let view = self.wait(self.app.datasets.dataset(name)).unwrap();
         let gist = |badge: &Badge| {
-            (badge.state, badge.pillars, badge.measured, badge.reasons.iter().map(|own| own.code).collect::<Vec<_>>())
+            (
+                badge.state,
+                badge.pillars,
+                badge.measured,
+                badge.reasons.iter().map(|reason| reason.code.name()).collect::<Vec<_>>(),
+            )
         };
         assert_eq!((gist(&card.badge), card.stage, card.scores.overall), (gist(&view.badge), view.stage, view.score));
         card
@@ -278,7 +283,7 @@ impl Story {
     }
 
     pub fn as_of(&self, at: DateTime<Utc>) -> Value {
-        self.json(self.app.dataset_as_of(ORDERS, &at.to_rfc3339()))
+        self.json(self.app.exports.dataset_as_of(ORDERS, &at.to_rfc3339()))
     }
 
     pub fn gist_as_of(&self, at: DateTime<Utc>) -> Value {
@@ -291,7 +296,7 @@ impl Story {
 
     /// The table's entries, oldest first.
     pub fn log(&self) -> Vec<Value> {
-        let page = self.json(self.app.changes(Some(ORDERS), &all()));
+        let page = self.json(self.app.exports.changes(Some(ORDERS), &all()));
         page["items"].as_array().unwrap().iter().rev().cloned().collect()
     }
 
@@ -305,17 +310,17 @@ impl Story {
     }
 
     pub fn inbox(&self, name: &str) -> Vec<Value> {
-        self.json(self.app.inbox(&who(name), false, &all()))["items"].as_array().unwrap().clone()
+        self.json(self.app.notifications.inbox(&who(name), false, &all()))["items"].as_array().unwrap().clone()
     }
 
     pub fn tasks(&self, name: &str) -> Value {
-        self.json(self.app.tasks(&who(name)))["items"].clone()
+        self.json(self.app.datasets.tasks(&who(name)))["items"].clone()
     }
 
     /// What the newest certificate says.
     pub fn certificate(&self) -> Value {
-        let bundle = self.wait(self.app.bundle(ORDERS)).unwrap();
-        bundle.verify(&self.app.verifier_key().parse().unwrap()).unwrap().statement.predicate
+        let bundle = self.wait(self.app.certification.bundle(ORDERS)).unwrap();
+        bundle.verify(&self.app.log.verifier_key().parse().unwrap()).unwrap().statement.predicate
     }
 }
 
@@ -324,8 +329,15 @@ async fn open(folder: PathBuf, settings: &str, now: Arc<Mutex<DateTime<Utc>>>) -
     let store = store_setting(&folder).await;
     std::fs::write(folder.join("hallmark.toml"), format!("{store}{settings}\n{source}")).unwrap();
     let clock = Arc::new(move || *now.lock().unwrap());
-    let app = App::open(&folder, Config::load(&folder).unwrap(), Arc::new(Lake), clock).await.unwrap();
-    app.recover().await.unwrap();
+    let app = App::open(
+        &folder,
+        Config::load(&folder, hallmark_sources::parse).unwrap(),
+        Arc::new(Worker::in_this_process()),
+        clock,
+    )
+    .await
+    .unwrap();
+    app.scheduler.recover().await.unwrap();
     app
 }
 
@@ -398,7 +410,7 @@ pub fn refusal<T: std::fmt::Debug>(result: Result<T>) -> String {
             Refusal::Forbidden { code, .. } | Refusal::Conflict { code, .. } | Refusal::Invalid { field: code, .. },
         )) => code.to_owned(),
         Err(Error::Refused(Refusal::Unmet(unmet))) => {
-            unmet.iter().map(|unmet| unmet.code).collect::<Vec<_>>().join(" ")
+            unmet.iter().map(|unmet| unmet.code.to_string()).collect::<Vec<_>>().join(" ")
         }
         other => panic!("not a refusal: {other:?}"),
     }

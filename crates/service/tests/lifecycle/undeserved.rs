@@ -31,7 +31,7 @@ fn the_gate_goes_by_every_table_that_the_rules_read() {
 #[test]
 fn measuring_at_the_gate_takes_the_right_to_run_checks() {
     let story = Story::reviewed(START, "", json!({}));
-    let asked = story.wait(story.app.gate(&who("dashboard"), body(json!({"tables": [ORDERS], "measure": true}))));
+    let asked = story.wait(story.app.gate.gate(&who("dashboard"), body(json!({"tables": [ORDERS], "measure": true}))));
     assert_eq!(refusal(asked), "forbidden");
 }
 
@@ -65,8 +65,9 @@ fn a_source_that_does_not_answer_is_amber_after_five_minutes_and_one_notice() {
 #[test]
 fn a_bundle_from_before_a_revocation_does_not_verify_on_its_own_server() {
     let story = Story::reviewed(START, "", json!({}));
-    let (bundle, key) = (story.wait(story.app.bundle(ORDERS)).unwrap(), story.app.verifier_key().parse().unwrap());
-    let verification = || story.wait(story.app.verify(&bundle, &key)).unwrap();
+    let (bundle, key) =
+        (story.wait(story.app.certification.bundle(ORDERS)).unwrap(), story.app.log.verifier_key().parse().unwrap());
+    let verification = || story.wait(story.app.certification.verify(&bundle, &key)).unwrap();
     assert!(verification().holds());
     story.revoke("owner").unwrap();
     let findings = format!("{:?}", verification().findings);
@@ -81,9 +82,9 @@ fn a_sign_off_that_is_renewed_is_not_announced_as_green() {
     let story = Story::at(START, "");
     let cert_id =
         story.request("owner", json!({"table_fqn": "far.a.b", "status": "certified"})).unwrap().certification.cert_id;
-    story.wait(story.app.subscribe(&who("consumer"), "far.a.b", true)).unwrap();
-    story.json(story.app.open_review(&who("owner"), &cert_id, body(json!({"reason": "It moved"}))));
-    story.json(story.app.renew(&who("owner"), &cert_id, body(json!({}))));
+    story.wait(story.app.datasets.subscribe(&who("consumer"), "far.a.b", true)).unwrap();
+    story.json(story.app.certification.open_review(&who("owner"), &cert_id, body(json!({"reason": "It moved"}))));
+    story.json(story.app.certification.renew(&who("owner"), &cert_id, body(json!({}))));
     let notice = story.notices("consumer", "recovered")[0].to_string();
     assert!(notice.contains("nothing measured") && !notice.contains("green"), "{notice}");
 }
@@ -92,8 +93,8 @@ fn a_sign_off_that_is_renewed_is_not_announced_as_green() {
 fn the_author_of_a_report_hears_when_the_data_that_it_used_fails() {
     let story = Story::reviewed(START, "", json!({}));
     story.write("orders.csv", story.rows((0..10).chain([3])));
-    story.json(story.app.record_report(&who("analyst"), body(json!({"name": "Q4", "datasets": [ORDERS]}))));
-    let outcome = || story.json(story.app.report("Q4"))["pins"][0]["outcome"].clone();
+    story.json(story.app.exports.record_report(&who("analyst"), body(json!({"name": "Q4", "datasets": [ORDERS]}))));
+    let outcome = || story.json(story.app.exports.report("Q4"))["pins"][0]["outcome"].clone();
     assert_eq!(outcome(), Value::Null);
     story.measure();
     story.measure();

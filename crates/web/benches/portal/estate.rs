@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use hallmark_contract::{ColumnReport, Contract, Outcome, Report};
-use hallmark_measure::{Limits, SourceError};
-use hallmark_service::{App, Config, Job, Listed, Measured, Warehouse, Working};
+use hallmark_measure::{Limits, SourceError, TableName};
+use hallmark_service::{App, Config};
+use hallmark_warehouse::{Job, Measured, SourceSpec, Warehouse, Working};
 use serde_json::{Value, json};
 
 pub const TABLES: usize = 10_000;
@@ -36,10 +37,15 @@ impl Clock {
 
 pub async fn open(home: &Path, clock: &Clock) -> App {
     let time = clock.0.clone();
-    let app = App::open(home, Config::load(home).unwrap(), Arc::new(Lake), Arc::new(move || *time.lock().unwrap()))
-        .await
-        .unwrap();
-    app.recover().await.unwrap();
+    let app = App::open(
+        home,
+        Config::load(home, hallmark_sources::parse).unwrap(),
+        Arc::new(Lake),
+        Arc::new(move || *time.lock().unwrap()),
+    )
+    .await
+    .unwrap();
+    app.scheduler.recover().await.unwrap();
     app
 }
 
@@ -108,21 +114,28 @@ pub fn report(contract: &Contract, now: DateTime<Utc>) -> Report {
 }
 
 impl Warehouse for Lake {
-    fn list(&self, source: &Path) -> Result<Vec<Listed>, SourceError> {
+    fn ping(&self, _: &SourceSpec) -> Result<(), SourceError> {
+        Ok(())
+    }
+
+    fn list(&self, source: &SourceSpec) -> Result<Vec<TableName>, SourceError> {
+        let source = source.local_path().unwrap();
         let names =
             |folder: &Path| folder.read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
         Ok(names(source)
-            .flat_map(|schema| names(&source.join(&schema)).map(move |table| Listed { schema: schema.clone(), table }))
+            .flat_map(|schema| {
+                names(&source.join(&schema)).map(move |table| TableName { schema: schema.clone(), table })
+            })
             .collect())
     }
 
-    fn find(&self, _: &Path, schema: &str, table: &str) -> Result<Listed, SourceError> {
-        Ok(Listed { schema: schema.to_owned(), table: table.to_owned() })
+    fn find(&self, _: &SourceSpec, schema: &str, table: &str) -> Result<TableName, SourceError> {
+        Ok(TableName { schema: schema.to_owned(), table: table.to_owned() })
     }
 
     fn work(&self, job: Job, limits: Limits) -> Working {
         let Job::Measure(job) = job else {
-            return Box::pin(std::future::ready(Err("only runs are made up".to_owned())));
+            return Box::pin(std::future::ready(Err(SourceError::Unsupported("only runs are made up".to_owned()))));
         };
         let mut report = report(&Contract::load(&job.contract, &limits).unwrap(), job.now);
         if IS_FAILING.swap(false, Ordering::Relaxed) {

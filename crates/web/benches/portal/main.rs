@@ -57,7 +57,7 @@ fn main() {
             (estate::open(&home, &clock).await, tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap());
         let (url, token) = (
             format!("http://{}", listener.local_addr().unwrap()),
-            app.new_token(estate::OWNER, 9, false).await.unwrap().token,
+            app.identity.new_token(estate::OWNER, 9, false).await.unwrap().token,
         );
         tokio::spawn(axum::serve(listener, hallmark_web::router(app.clone())).into_future());
         (app, url, token)

@@ -14,7 +14,9 @@ use hallmark_service::{App, NewCertification};
 use hallmark_store::{Run, Store};
 use sqlx::Connection;
 
-use crate::estate::{self, Clock, OWNER, TABLES, name};
+use crate::estate::{
+    Clock, OWNER, TABLES, name, {self},
+};
 
 const DAYS: i64 = 365;
 const WHOLE_DAYS: i64 = 47;
@@ -34,12 +36,15 @@ pub async fn live(home: &Path) {
     let mut people = Vec::new();
     for (email, roles) in [(OWNER, &[Role::Owner, Role::Admin][..]), ("engineer@example.com", &[Role::Engineer])] {
         people.push(
-            app.actor_of_token(&app.add_account(email, roles, &[], false, 1).await.unwrap().token).await.unwrap(),
+            app.identity
+                .actor_of_token(&app.identity.add_account(email, roles, &[], false, 1).await.unwrap().token)
+                .await
+                .unwrap(),
         );
     }
     let (owner, engineer) = (&people[0], &people[1]);
     for table in 0..TABLES {
-        app.put_contract(engineer, &name(table), estate::contract(table).as_bytes()).await.unwrap();
+        app.contracts.put_contract(engineer, &name(table), estate::contract(table).as_bytes()).await.unwrap();
     }
     for day in 0..350 {
         clock.turn_to(end() - TimeDelta::days(350 - day as i64));
@@ -48,15 +53,16 @@ pub async fn live(home: &Path) {
         }
         for table in (0..10).map(|turn| (day * 10 + turn) * 7919 % TABLES) {
             estate::IS_FAILING.store(true, Ordering::Relaxed);
-            app.run_and_wait(engineer, &name(table)).await.unwrap();
+            app.runs.run_and_wait(engineer, &name(table)).await.unwrap();
             clock.turn_to(app.moment().now + TimeDelta::minutes(5));
-            app.run_and_wait(engineer, &name(table)).await.unwrap();
+            app.runs.run_and_wait(engineer, &name(table)).await.unwrap();
         }
     }
     write_runs(home).await;
     clock.turn_to(end() - TimeDelta::minutes(1));
     let events = (0..TABLES).filter_map(|table| estate::lineage(table, app.moment().now));
-    app.take_events(engineer, events.map(|event| serde_json::value::to_raw_value(&event).unwrap()).collect())
+    app.lineage
+        .take_events(engineer, events.map(|event| serde_json::value::to_raw_value(&event).unwrap()).collect())
         .await
         .unwrap();
     for table in 7000..7300 {
@@ -64,16 +70,16 @@ pub async fn live(home: &Path) {
     }
     for table in (5..TABLES).step_by(100) {
         estate::IS_FAILING.store(true, Ordering::Relaxed);
-        app.run_and_wait(engineer, &name(table)).await.unwrap();
+        app.runs.run_and_wait(engineer, &name(table)).await.unwrap();
     }
     app.close().await;
 }
 
 async fn request(app: &App, actor: &Actor, table: usize, status: &str) {
-    app.run_and_wait(actor, &name(table)).await.unwrap();
+    app.runs.run_and_wait(actor, &name(table)).await.unwrap();
     let request =
         NewCertification { table_fqn: name(table), status: Some(status.to_owned()), ..NewCertification::default() };
-    app.request_certification(actor, request).await.unwrap();
+    app.certification.request_certification(actor, request).await.unwrap();
 }
 
 async fn write_runs(home: &Path) {

@@ -28,7 +28,9 @@ pub(super) async fn search(
     Caller(actor): Caller,
     Params(words): Params<Words>,
 ) -> Answer<Found> {
-    Ok(Json(app.find(&actor, &words.q.unwrap_or_default(), words.certified == Some(true), words.limit).await?))
+    Ok(Json(
+        app.assistant.find(&actor, &words.q.unwrap_or_default(), words.certified == Some(true), words.limit).await?,
+    ))
 }
 
 /// Ask the assistant a question
@@ -40,5 +42,5 @@ pub(super) async fn assist(
     Caller(actor): Caller,
     Body(body): Body<Question>,
 ) -> Answer<AnswerView> {
-    Ok(Json(app.assist(&actor, body).await?))
+    Ok(Json(app.assistant.assist(&actor, body).await?))
 }

@@ -4,8 +4,9 @@ use std::io::Read;
 
 use axum::extract::{FromRequest, Request};
 use axum::http::{StatusCode, header};
-use hallmark_measure::{Limits, words};
+use hallmark_measure::Limits;
 use hallmark_service::App;
+use hallmark_text::words;
 use serde::de::DeserializeOwned;
 
 use crate::problem::Problem;

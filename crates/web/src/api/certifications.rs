@@ -30,7 +30,7 @@ pub(super) async fn list(
     Params(filter): Params<Filter>,
     Params(paging): Params<Paging>,
 ) -> Answer<Page<CertificationView>> {
-    Ok(Json(app.certifications(filter.status.as_deref(), &paging).await?))
+    Ok(Json(app.certification.certifications(filter.status.as_deref(), &paging).await?))
 }
 
 /// Draft, submit, certify alone or deprecate
@@ -42,7 +42,7 @@ pub(super) async fn request(
     Caller(actor): Caller,
     Body(body): Body<NewCertification>,
 ) -> Answer<CertificationView> {
-    Ok(Json(app.request_certification(&actor, body).await?))
+    Ok(Json(app.certification.request_certification(&actor, body).await?))
 }
 
 /// Approve or reject a pending request
@@ -54,13 +54,13 @@ pub(super) async fn decide(
     Caller(actor): Caller,
     Body(body): Body<Decision>,
 ) -> Answer<CertificationView> {
-    Ok(Json(app.decide(&actor, body).await?))
+    Ok(Json(app.certification.decide(&actor, body).await?))
 }
 
 /// Get a certification
 #[utoipa::path(get, path = "/api/v1/certifications/{cert_id}", operation_id = "get_certification", params(("cert_id" = String, Path)), responses((status = 200, body = CertificationView)))]
 pub(super) async fn show(State(app): State<App>, _: Caller, Name(cert_id): Name) -> Answer<CertificationView> {
-    Ok(Json(app.certification(&cert_id).await?))
+    Ok(Json(app.certification.certification(&cert_id).await?))
 }
 
 /// Revoke a certification at once
@@ -71,7 +71,7 @@ pub(super) async fn revoke(
     Name(cert_id): Name,
     Body(body): Body<Revocation>,
 ) -> Answer<CertificationView> {
-    Ok(Json(app.revoke(&actor, &cert_id, body).await?))
+    Ok(Json(app.certification.revoke(&actor, &cert_id, body).await?))
 }
 
 /// Deprecate a table
@@ -82,7 +82,7 @@ pub(super) async fn deprecate(
     Name(cert_id): Name,
     Body(body): Body<Deprecation>,
 ) -> Answer<CertificationView> {
-    Ok(Json(app.deprecate(&actor, &cert_id, body).await?))
+    Ok(Json(app.certification.deprecate(&actor, &cert_id, body).await?))
 }
 
 /// Renew a certification on current evidence, and restart its review clock
@@ -93,7 +93,7 @@ pub(super) async fn renew(
     Name(cert_id): Name,
     Body(body): Body<Renewal>,
 ) -> Answer<CertificationView> {
-    Ok(Json(app.renew(&actor, &cert_id, body).await?))
+    Ok(Json(app.certification.renew(&actor, &cert_id, body).await?))
 }
 
 /// Take a pending request back to draft
@@ -104,7 +104,7 @@ pub(super) async fn withdraw(
     Name(cert_id): Name,
     _: Body<Withdrawal>,
 ) -> Answer<CertificationView> {
-    Ok(Json(app.withdraw(&actor, &cert_id).await?))
+    Ok(Json(app.certification.withdraw(&actor, &cert_id).await?))
 }
 
 /// Open a recertification, as when a source system was replaced
@@ -115,7 +115,7 @@ pub(super) async fn open_review(
     Name(cert_id): Name,
     Body(body): Body<Reasoned>,
 ) -> Answer<CertificationView> {
-    Ok(Json(app.open_review(&actor, &cert_id, body).await?))
+    Ok(Json(app.certification.open_review(&actor, &cert_id, body).await?))
 }
 
 /// Run a query, or compare two, and keep the result as evidence
@@ -126,7 +126,7 @@ pub(super) async fn add_exhibit(
     Name(cert_id): Name,
     Body(body): Body<NewExhibit>,
 ) -> Answer<ExhibitView> {
-    Ok(Json(app.add_exhibit(&actor, &cert_id, body).await?))
+    Ok(Json(app.queries.add_exhibit(&actor, &cert_id, body).await?))
 }
 
 /// List the queries that were kept as evidence
@@ -136,5 +136,5 @@ pub(super) async fn exhibits(
     Caller(actor): Caller,
     Name(cert_id): Name,
 ) -> Answer<Page<ExhibitView>> {
-    Ok(Json(app.exhibits(&actor, &cert_id).await?))
+    Ok(Json(app.queries.exhibits(&actor, &cert_id).await?))
 }

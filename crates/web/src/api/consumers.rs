@@ -16,7 +16,7 @@ pub(super) async fn subscribe(
     Name(fqn): Name,
     _: Raw,
 ) -> Answer<Subscription> {
-    Ok(Json(app.subscribe(&actor, &fqn, true).await?))
+    Ok(Json(app.datasets.subscribe(&actor, &fqn, true).await?))
 }
 
 /// End a subscription
@@ -26,13 +26,13 @@ pub(super) async fn unsubscribe(
     Caller(actor): Caller,
     Name(fqn): Name,
 ) -> Answer<Subscription> {
-    Ok(Json(app.subscribe(&actor, &fqn, false).await?))
+    Ok(Json(app.datasets.subscribe(&actor, &fqn, false).await?))
 }
 
 /// List those who subscribe to a table, have gated on it or have queried it
 #[utoipa::path(get, path = "/api/v1/datasets/{fqn}/consumers", params(("fqn" = String, Path)), responses((status = 200, body = Page<ConsumerView>)))]
 pub(super) async fn consumers(State(app): State<App>, _: Caller, Name(fqn): Name) -> Answer<Page<ConsumerView>> {
-    Ok(Json(app.consumers(&fqn).await?))
+    Ok(Json(app.datasets.consumers(&fqn).await?))
 }
 
 /// Report a problem, ask for stronger guarantees or propose a rule
@@ -43,7 +43,7 @@ pub(super) async fn give_feedback(
     Name(fqn): Name,
     Body(body): Body<NewFeedback>,
 ) -> Answer<Feedback> {
-    Ok(Json(app.give_feedback(&actor, &fqn, body).await?))
+    Ok(Json(app.datasets.give_feedback(&actor, &fqn, body).await?))
 }
 
 /// List feedback, newest first
@@ -54,7 +54,7 @@ pub(super) async fn feedback(
     Params(filter): Params<Filter>,
     Params(paging): Params<Paging>,
 ) -> Answer<Page<Feedback>> {
-    Ok(Json(app.feedback(filter.table_fqn.as_deref(), filter.open, &paging).await?))
+    Ok(Json(app.datasets.feedback(filter.table_fqn.as_deref(), filter.open, &paging).await?))
 }
 
 /// Answer feedback, which closes it
@@ -65,5 +65,5 @@ pub(super) async fn answer_feedback(
     Name(id): Name,
     Body(body): Body<FeedbackAnswer>,
 ) -> Answer<Feedback> {
-    Ok(Json(app.answer_feedback(&actor, &id, body).await?))
+    Ok(Json(app.datasets.answer_feedback(&actor, &id, body).await?))
 }

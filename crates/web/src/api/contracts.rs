@@ -12,7 +12,7 @@ use crate::caller::Caller;
 /// Get the contract in force, and any proposal
 #[utoipa::path(get, path = "/api/v1/datasets/{fqn}/contract", params(("fqn" = String, Path)), responses((status = 200, body = ContractView)))]
 pub(super) async fn contract(State(app): State<App>, _: Caller, Name(fqn): Name) -> Answer<ContractView> {
-    Ok(Json(app.contract(&fqn).await?))
+    Ok(Json(app.contracts.contract(&fqn).await?))
 }
 
 /// Set a table's contract
@@ -25,7 +25,7 @@ pub(super) async fn put_contract(
     Name(fqn): Name,
     Raw(body): Raw,
 ) -> Answer<ContractView> {
-    Ok(Json(app.put_contract(&actor, &fqn, &body).await?))
+    Ok(Json(app.contracts.put_contract(&actor, &fqn, &body).await?))
 }
 
 /// Accept the proposed rules, measure under them, and issue a new certificate if the table passes
@@ -36,7 +36,7 @@ pub(super) async fn accept_contract(
     Name(fqn): Name,
     Body(body): Body<Acceptance>,
 ) -> Answer<DatasetView> {
-    Ok(Json(app.accept(&actor, &fqn, Subject::Contract, body).await?))
+    Ok(Json(app.contracts.accept(&actor, &fqn, Subject::Contract, body).await?))
 }
 
 /// Reject the proposed rules or, as their author, withdraw them
@@ -47,7 +47,7 @@ pub(super) async fn reject_contract(
     Name(fqn): Name,
     Body(body): Body<Rejection>,
 ) -> Answer<DatasetView> {
-    Ok(Json(app.drop_proposal(&actor, &fqn, Subject::Contract, body).await?))
+    Ok(Json(app.contracts.drop_proposal(&actor, &fqn, Subject::Contract, body).await?))
 }
 
 /// Accept the proposed schedule, measure under it, and issue a new certificate if the table passes
@@ -58,7 +58,7 @@ pub(super) async fn accept_refresh(
     Name(fqn): Name,
     Body(body): Body<Acceptance>,
 ) -> Answer<DatasetView> {
-    Ok(Json(app.accept(&actor, &fqn, Subject::Refresh, body).await?))
+    Ok(Json(app.contracts.accept(&actor, &fqn, Subject::Refresh, body).await?))
 }
 
 /// Reject the proposed schedule or, as its author, withdraw it
@@ -69,5 +69,5 @@ pub(super) async fn reject_refresh(
     Name(fqn): Name,
     Body(body): Body<Rejection>,
 ) -> Answer<DatasetView> {
-    Ok(Json(app.drop_proposal(&actor, &fqn, Subject::Refresh, body).await?))
+    Ok(Json(app.contracts.drop_proposal(&actor, &fqn, Subject::Refresh, body).await?))
 }

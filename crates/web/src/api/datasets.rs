@@ -34,7 +34,7 @@ pub(super) async fn list(
     Params(search): Params<Search>,
     Params(paging): Params<Paging>,
 ) -> Answer<Page<DatasetView>> {
-    Ok(Json(app.datasets(&search.q.unwrap_or_default(), search.certified, &paging).await?))
+    Ok(Json(app.datasets.datasets(&search.q.unwrap_or_default(), search.certified, &paging).await?))
 }
 
 /// Get a table's stage and badge, now or as they were
@@ -46,8 +46,8 @@ pub(super) async fn show(
     Params(when): Params<When>,
 ) -> Answer<DatasetView> {
     Ok(Json(match when.as_of {
-        Some(as_of) => app.dataset_as_of(&fqn, &as_of).await?,
-        None => app.dataset(&fqn).await?,
+        Some(as_of) => app.exports.dataset_as_of(&fqn, &as_of).await?,
+        None => app.datasets.dataset(&fqn).await?,
     }))
 }
 
@@ -59,23 +59,23 @@ pub(super) async fn change(
     Name(fqn): Name,
     Body(body): Body<DatasetChange>,
 ) -> Answer<DatasetView> {
-    Ok(Json(app.change_dataset(&actor, &fqn, body).await?))
+    Ok(Json(app.datasets.change_dataset(&actor, &fqn, body).await?))
 }
 
 /// Get the bundle that `hallmark verify` checks
 #[utoipa::path(get, path = "/api/v1/datasets/{fqn}/certificate", params(("fqn" = String, Path)), responses((status = 200, body = Object)))]
 pub(super) async fn certificate(State(app): State<App>, _: Caller, Name(fqn): Name) -> Answer<Bundle> {
-    Ok(Json(app.bundle(&fqn).await?))
+    Ok(Json(app.certification.bundle(&fqn).await?))
 }
 
 /// Get each part of the checklist, what it lacks, and the earliest date on which it could be met
 #[utoipa::path(get, path = "/api/v1/datasets/{fqn}/checklist", params(("fqn" = String, Path)), responses((status = 200, body = Checklist)))]
 pub(super) async fn checklist(State(app): State<App>, _: Caller, Name(fqn): Name) -> Answer<Checklist> {
-    Ok(Json(app.checklist(&fqn).await?))
+    Ok(Json(app.datasets.checklist(&fqn).await?))
 }
 
 /// Get the score of each pillar, with its arithmetic
 #[utoipa::path(get, path = "/api/v1/datasets/{fqn}/score", params(("fqn" = String, Path)), responses((status = 200, body = ScoreView)))]
 pub(super) async fn score(State(app): State<App>, _: Caller, Name(fqn): Name) -> Answer<ScoreView> {
-    Ok(Json(app.score(&fqn).await?))
+    Ok(Json(app.datasets.score(&fqn).await?))
 }

@@ -16,13 +16,13 @@ pub(super) async fn incidents(
     Params(filter): Params<Filter>,
     Params(paging): Params<Paging>,
 ) -> Answer<Page<IncidentView>> {
-    Ok(Json(app.incidents(filter.table_fqn.as_deref(), filter.open, &paging).await?))
+    Ok(Json(app.datasets.incidents(filter.table_fqn.as_deref(), filter.open, &paging).await?))
 }
 
 /// Get an incident, with queries that narrow down its cause and certified alternatives
 #[utoipa::path(get, path = "/api/v1/incidents/{id}", params(("id" = String, Path)), responses((status = 200, body = IncidentView)))]
 pub(super) async fn incident(State(app): State<App>, Caller(actor): Caller, Name(id): Name) -> Answer<IncidentView> {
-    Ok(Json(app.incident(&actor, &id).await?))
+    Ok(Json(app.datasets.incident(&actor, &id).await?))
 }
 
 /// Take an incident on, which stops it from escalating
@@ -33,7 +33,7 @@ pub(super) async fn acknowledge(
     Name(id): Name,
     Body(body): Body<Acknowledgement>,
 ) -> Answer<IncidentView> {
-    Ok(Json(app.acknowledge(&actor, &id, body).await?))
+    Ok(Json(app.datasets.acknowledge(&actor, &id, body).await?))
 }
 
 /// Record what was done about an incident
@@ -44,5 +44,5 @@ pub(super) async fn record_fix(
     Name(id): Name,
     Body(body): Body<Fix>,
 ) -> Answer<IncidentView> {
-    Ok(Json(app.record_fix(&actor, &id, body).await?))
+    Ok(Json(app.datasets.record_fix(&actor, &id, body).await?))
 }

@@ -7,7 +7,7 @@ use hallmark_lineage::dbt::Artifacts;
 use hallmark_lineage::{Link, Unmatched};
 use hallmark_service::{
     App, BatchView, DbtView, Forgetting, ImpactView, LineageView, Migration, OriginChange, OriginsView, Page, Paging,
-    Tables,
+    TableList,
 };
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -50,7 +50,7 @@ pub(super) async fn take_event(
     if event.get().starts_with('[') {
         return Err(invalid_event("this route takes one event; send a list to /api/v1/lineage/batch"));
     }
-    let taken = app.take_events(&actor, vec![event]).await?;
+    let taken = app.lineage.take_events(&actor, vec![event]).await?;
     taken.failed_events.first().map(|failed| invalid_event(&failed.reason)).map_or(Ok(Json(taken)), Err)
 }
 
@@ -63,7 +63,7 @@ pub(super) async fn take_events(
     Caller(actor): Caller,
     Bulk(events): Bulk<Vec<Box<RawValue>>>,
 ) -> Answer<BatchView> {
-    Ok(Json(app.take_events(&actor, events).await?))
+    Ok(Json(app.lineage.take_events(&actor, events).await?))
 }
 
 /// Take the artifacts of a dbt project, gzipped or not
@@ -73,13 +73,13 @@ pub(super) async fn take_dbt(
     Caller(actor): Caller,
     Bulk(artifacts): Bulk<Artifacts>,
 ) -> Answer<DbtView> {
-    Ok(Json(app.take_dbt(&actor, artifacts).await?))
+    Ok(Json(app.lineage.take_dbt(&actor, artifacts).await?))
 }
 
 /// List the origins, and what dbt projects offer as such
 #[utoipa::path(get, path = "/api/v1/lineage/origins", responses((status = 200, body = OriginsView)))]
 pub(super) async fn origins(State(app): State<App>, _: Caller) -> Json<OriginsView> {
-    Json(app.origins())
+    Json(app.lineage.origins())
 }
 
 /// List the names in the lineage that are tables of no source
@@ -89,7 +89,7 @@ pub(super) async fn unmatched(
     _: Caller,
     Params(paging): Params<Paging>,
 ) -> Answer<Page<Unmatched>> {
-    Ok(Json(app.unmatched(&paging)?))
+    Ok(Json(app.lineage.unmatched(&paging)?))
 }
 
 /// Get a table's coverage, the path of each column, and its gaps
@@ -102,7 +102,7 @@ pub(super) async fn lineage(
     Name(fqn): Name,
     Params(past): Params<Past>,
 ) -> Answer<LineageView> {
-    Ok(Json(app.lineage(&fqn, past.as_of.as_deref()).await?))
+    Ok(Json(app.lineage.lineage(&fqn, past.as_of.as_deref()).await?))
 }
 
 /// List everything downstream of a table or column, with owners
@@ -114,7 +114,7 @@ pub(super) async fn impact(
     Params(only): Params<Narrowing>,
     Params(past): Params<Past>,
 ) -> Answer<ImpactView> {
-    Ok(Json(app.impact_of(&fqn, only.column.as_deref(), past.as_of.as_deref()).await?))
+    Ok(Json(app.lineage.impact_of(&fqn, only.column.as_deref(), past.as_of.as_deref()).await?))
 }
 
 /// List the links between datasets
@@ -125,7 +125,7 @@ pub(super) async fn links(
     Params(focus): Params<Focus>,
     Params(past): Params<Past>,
 ) -> Answer<Page<Link>> {
-    Ok(Json(app.links(focus.dataset.as_deref(), past.as_of.as_deref()).await?))
+    Ok(Json(app.lineage.links(focus.dataset.as_deref(), past.as_of.as_deref()).await?))
 }
 
 /// Mark origins, or take the marks away
@@ -135,27 +135,27 @@ pub(super) async fn mark_origins(
     Caller(actor): Caller,
     Body(body): Body<OriginChange>,
 ) -> Answer<OriginsView> {
-    Ok(Json(app.mark_origins(&actor, body).await?))
+    Ok(Json(app.lineage.mark_origins(&actor, body).await?))
 }
 
 /// Declare that a source system was replaced, which opens a review of each certified table below it
-#[utoipa::path(post, path = "/api/v1/lineage/migrations", request_body = Migration, responses((status = 200, body = Tables)))]
+#[utoipa::path(post, path = "/api/v1/lineage/migrations", request_body = Migration, responses((status = 200, body = TableList)))]
 pub(super) async fn declare_migration(
     State(app): State<App>,
     Caller(actor): Caller,
     Body(body): Body<Migration>,
-) -> Answer<Tables> {
-    Ok(Json(app.declare_migration(&actor, body).await?))
+) -> Answer<TableList> {
+    Ok(Json(app.lineage.declare_migration(&actor, body).await?))
 }
 
 /// Take the edges of a job that no longer runs out of the graph
-#[utoipa::path(post, path = "/api/v1/lineage/forget", request_body = Forgetting, responses((status = 200, body = Tables)))]
+#[utoipa::path(post, path = "/api/v1/lineage/forget", request_body = Forgetting, responses((status = 200, body = TableList)))]
 pub(super) async fn forget_job(
     State(app): State<App>,
     Caller(actor): Caller,
     Body(body): Body<Forgetting>,
-) -> Answer<Tables> {
-    Ok(Json(app.forget_job(&actor, body).await?))
+) -> Answer<TableList> {
+    Ok(Json(app.lineage.forget_job(&actor, body).await?))
 }
 
 fn invalid_event(cause: &str) -> Problem {

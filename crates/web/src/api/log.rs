@@ -4,7 +4,9 @@ use axum::Json;
 use axum::body::Body as Stream;
 use axum::extract::State;
 use axum::response::Response;
-use futures::stream::{self, StreamExt};
+use futures::stream::{
+    StreamExt, {self},
+};
 use hallmark_proof::Extension;
 use hallmark_service::{
     App, Audit, Change, ChangeFilter, Exposure, Inclusion, KeyChange, KeyView, NewKey, Page, Paging,
@@ -47,7 +49,7 @@ pub(super) async fn changes(
     Params(filter): Params<ChangeFilter>,
     Params(paging): Params<Paging>,
 ) -> Answer<Page<Change>> {
-    Ok(Json(app.changes_where(&filter, &paging).await?))
+    Ok(Json(app.exports.changes_where(&filter, &paging).await?))
 }
 
 /// Export the log's entries as CSV, newest first
@@ -57,13 +59,13 @@ pub(super) async fn export_changes(
     Caller(actor): Caller,
     Params(filter): Params<ChangeFilter>,
 ) -> Result<Response, Problem> {
-    let first = app.changes_for_export(&actor, &filter, None).await?;
+    let first = app.exports.changes_for_export(&actor, &filter, None).await?;
     let header = ["index", "at", "actor", "table_fqn", "kind", "detail", "entry"].map(str::to_owned).to_vec();
     let start = [spreadsheet::START, &spreadsheet::lines([header]), &lines(&first.items)].concat();
     // An error breaks the connection, so that a file which is cut short cannot pass for a whole one.
     let rest = stream::try_unfold((app, actor, filter, first.next), async |(app, actor, filter, cursor)| {
         let Some(cursor) = cursor else { return Ok(None) };
-        let page = app.changes_for_export(&actor, &filter, Some(cursor)).await?;
+        let page = app.exports.changes_for_export(&actor, &filter, Some(cursor)).await?;
         Ok::<_, hallmark_service::Error>(Some((lines(&page.items), (app, actor, filter, page.next))))
     });
     let body = Stream::from_stream(stream::iter([Ok(start)]).chain(rest));
@@ -73,31 +75,31 @@ pub(super) async fn export_changes(
 /// Get the C2SP verifier key that the server signs with
 #[utoipa::path(get, path = "/api/v1/log/key", security(()), responses((status = 200, body = String)))]
 pub(super) async fn key(State(app): State<App>, _: Anyone) -> String {
-    app.verifier_key() + "\n"
+    app.log.verifier_key() + "\n"
 }
 
 /// Get the log's latest signed checkpoint
 #[utoipa::path(get, path = "/api/v1/log/checkpoint", security(()), responses((status = 200, body = String)))]
 pub(super) async fn checkpoint(State(app): State<App>, _: Anyone) -> Result<String, Problem> {
-    Ok(app.checkpoint()?)
+    Ok(app.log.checkpoint()?)
 }
 
 /// Get an entry, with the proof that the log has it
 #[utoipa::path(get, path = "/api/v1/log/proofs/inclusion", params(Place), responses((status = 200, body = Object)))]
 pub(super) async fn inclusion(State(app): State<App>, _: Caller, Params(place): Params<Place>) -> Answer<Inclusion> {
-    Ok(Json(app.inclusion(place.index, place.size).await?))
+    Ok(Json(app.log.inclusion(place.index, place.size).await?))
 }
 
 /// Get the proof that the log has only been added to since it had an earlier size
 #[utoipa::path(get, path = "/api/v1/log/proofs/consistency", params(Sizes), security(()), responses((status = 200, body = Object)))]
 pub(super) async fn consistency(State(app): State<App>, _: Anyone, Params(sizes): Params<Sizes>) -> Answer<Extension> {
-    Ok(Json(app.consistency(sizes.from, sizes.to).await?))
+    Ok(Json(app.log.consistency(sizes.from, sizes.to).await?))
 }
 
 /// List every key that the log has had, newest first
 #[utoipa::path(get, path = "/api/v1/log/keys", security(()), responses((status = 200, body = Page<KeyView>)))]
 pub(super) async fn keys(State(app): State<App>, _: Anyone) -> Answer<Page<KeyView>> {
-    Ok(Json(app.keys().await?))
+    Ok(Json(app.admin.keys().await?))
 }
 
 /// Put a new key in use, and destroy the old one
@@ -107,7 +109,7 @@ pub(super) async fn rotate_key(
     Caller(actor): Caller,
     Body(body): Body<NewKey>,
 ) -> Answer<KeyChange> {
-    Ok(Json(app.rotate_key(&actor, body).await?))
+    Ok(Json(app.admin.rotate_key(&actor, body).await?))
 }
 
 /// Mark a key as compromised, after rotating it if it is in use
@@ -118,13 +120,13 @@ pub(super) async fn mark_compromised(
     Name(id): Name,
     Body(body): Body<Exposure>,
 ) -> Answer<KeyChange> {
-    Ok(Json(app.mark_compromised(&actor, &id, body).await?))
+    Ok(Json(app.admin.mark_compromised(&actor, &id, body).await?))
 }
 
 /// Have the server check its whole log, and replay it against the stored state
 #[utoipa::path(post, path = "/api/v1/log/audit", responses((status = 200, body = Audit)))]
 pub(super) async fn audit(State(app): State<App>, Caller(actor): Caller) -> Answer<Audit> {
-    Ok(Json(app.audit_for(&actor).await?))
+    Ok(Json(app.log.audit_for(&actor).await?))
 }
 
 fn lines(changes: &[Change]) -> Vec<u8> {

@@ -26,7 +26,7 @@ pub(super) async fn inbox(
     Params(only): Params<Unread>,
     Params(paging): Params<Paging>,
 ) -> Answer<Page<NoticeView>> {
-    Ok(Json(app.inbox(&actor, only.unread == Some(true), &paging).await?))
+    Ok(Json(app.notifications.inbox(&actor, only.unread == Some(true), &paging).await?))
 }
 
 /// Mark one notice as read, or all of them
@@ -36,13 +36,13 @@ pub(super) async fn mark_read(
     Caller(actor): Caller,
     Body(body): Body<Reading>,
 ) -> Answer<Marked> {
-    Ok(Json(app.mark_read(&actor, body).await?))
+    Ok(Json(app.notifications.mark_read(&actor, body).await?))
 }
 
 /// List the caller's tasks, the earliest due first
 #[utoipa::path(get, path = "/api/v1/tasks", responses((status = 200, body = Page<Task>)))]
 pub(super) async fn tasks(State(app): State<App>, Caller(actor): Caller) -> Answer<Page<Task>> {
-    Ok(Json(app.tasks(&actor).await?))
+    Ok(Json(app.datasets.tasks(&actor).await?))
 }
 
 /// List the deliveries by mail and webhook, newest first
@@ -52,7 +52,7 @@ pub(super) async fn outbox(
     Caller(actor): Caller,
     Params(paging): Params<Paging>,
 ) -> Answer<Page<DeliveryView>> {
-    Ok(Json(app.outbox(&actor, &paging).await?))
+    Ok(Json(app.notifications.outbox(&actor, &paging).await?))
 }
 
 /// Try a delivery that failed again now
@@ -63,5 +63,5 @@ pub(super) async fn redeliver(
     Name(id): Name,
     _: Raw,
 ) -> Answer<DeliveryView> {
-    Ok(Json(app.redeliver(&actor, &id).await?))
+    Ok(Json(app.notifications.redeliver(&actor, &id).await?))
 }

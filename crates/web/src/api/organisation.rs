@@ -13,7 +13,7 @@ use crate::caller::Caller;
 /// List the policies, with their announced changes
 #[utoipa::path(get, path = "/api/v1/policies", responses((status = 200, body = Page<PolicyView>)))]
 pub(super) async fn policies(State(app): State<App>, _: Caller) -> Answer<Page<PolicyView>> {
-    Ok(Json(app.policies().await?))
+    Ok(Json(app.admin.policies().await?))
 }
 
 /// See whom a change to a policy would affect
@@ -24,13 +24,13 @@ pub(super) async fn preview_policy(
     Name(name): Name,
     Body(body): Body<Amendment>,
 ) -> Answer<Impact> {
-    Ok(Json(app.preview_policy(&name, body).await?))
+    Ok(Json(app.admin.preview_policy(&name, body).await?))
 }
 
 /// List the accounts
 #[utoipa::path(get, path = "/api/v1/accounts", responses((status = 200, body = Page<AccountView>)))]
 pub(super) async fn accounts(State(app): State<App>, Caller(actor): Caller) -> Answer<Page<AccountView>> {
-    Ok(Json(app.accounts(&actor).await?))
+    Ok(Json(app.identity.accounts(&actor).await?))
 }
 
 /// Set an account's roles and groups, or disable it
@@ -41,7 +41,7 @@ pub(super) async fn change_account(
     Name(email): Name,
     Body(body): Body<AccountChange>,
 ) -> Answer<AccountView> {
-    Ok(Json(app.change_account(&actor, &email, body).await?))
+    Ok(Json(app.identity.change_account(&actor, &email, body).await?))
 }
 
 /// Hand all of a person's tables to a successor
@@ -52,7 +52,7 @@ pub(super) async fn reassign(
     Name(email): Name,
     Body(body): Body<Succession>,
 ) -> Answer<Handover> {
-    Ok(Json(app.reassign(&actor, &email, body).await?))
+    Ok(Json(app.identity.reassign(&actor, &email, body).await?))
 }
 
 /// Close a leaver's account, and hand their tables to a successor if one is named
@@ -63,7 +63,7 @@ pub(super) async fn leave(
     Name(email): Name,
     Body(body): Body<Succession>,
 ) -> Answer<Handover> {
-    Ok(Json(app.leave(&actor, &email, body).await?))
+    Ok(Json(app.identity.leave(&actor, &email, body).await?))
 }
 
 /// Import certifications and people from CSV: every row, or none
@@ -74,5 +74,5 @@ pub(super) async fn import(
     Params(rehearsal): Params<Rehearsal>,
     Raw(body): Raw,
 ) -> Answer<ImportView> {
-    Ok(Json(app.import(&actor, &body, rehearsal.dry_run == Some(true)).await?))
+    Ok(Json(app.certification.import(&actor, &body, rehearsal.dry_run == Some(true)).await?))
 }

@@ -31,7 +31,7 @@ pub(super) async fn reports(
     Params(which): Params<Which>,
     Params(paging): Params<Paging>,
 ) -> Answer<Page<ReportView>> {
-    Ok(Json(app.reports(which.table_fqn.as_deref(), which.name.as_deref(), &paging).await?))
+    Ok(Json(app.exports.reports(which.table_fqn.as_deref(), which.name.as_deref(), &paging).await?))
 }
 
 /// Record a report or a model, and pin the snapshots of the tables that it used
@@ -41,13 +41,13 @@ pub(super) async fn record_report(
     Caller(actor): Caller,
     Body(body): Body<NewReport>,
 ) -> Answer<ReportView> {
-    Ok(Json(app.record_report(&actor, body).await?))
+    Ok(Json(app.exports.record_report(&actor, body).await?))
 }
 
 /// Get what stood behind a report: `id` is its id, or a name for the newest that has it
 #[utoipa::path(get, path = "/api/v1/reports/{id}", params(("id" = String, Path)), responses((status = 200, body = ReportView)))]
 pub(super) async fn report(State(app): State<App>, _: Caller, Name(id): Name) -> Answer<ReportView> {
-    Ok(Json(app.report(&id).await?))
+    Ok(Json(app.exports.report(&id).await?))
 }
 
 /// Get a report's audit pack
@@ -57,7 +57,7 @@ pub(super) async fn report_pack(
     Caller(actor): Caller,
     Name(id): Name,
 ) -> Result<Response, Problem> {
-    Ok(file(&id, app.pack_of_report(&actor, &id, portal::summary).await?))
+    Ok(file(&id, app.exports.pack_of_report(&actor, &id, portal::summary).await?))
 }
 
 /// Get a table's audit pack
@@ -68,7 +68,7 @@ pub(super) async fn dataset_pack(
     Name(fqn): Name,
     Params(when): Params<When>,
 ) -> Result<Response, Problem> {
-    Ok(file(&fqn, app.pack_of_dataset(&actor, &fqn, when.as_of.as_deref(), portal::summary).await?))
+    Ok(file(&fqn, app.exports.pack_of_dataset(&actor, &fqn, when.as_of.as_deref(), portal::summary).await?))
 }
 
 fn file(subject: &str, zip: Vec<u8>) -> Response {

@@ -30,9 +30,9 @@ pub(super) async fn start(
     _: Raw,
 ) -> Result<Response, Problem> {
     if waiting.wait == Some(true) {
-        return Ok(Json(app.run_and_wait(&actor, &fqn).await?).into_response());
+        return Ok(Json(app.runs.run_and_wait(&actor, &fqn).await?).into_response());
     }
-    let run = app.start_run(&actor, &fqn).await?;
+    let run = app.runs.start_run(&actor, &fqn).await?;
     Ok((StatusCode::ACCEPTED, [(header::LOCATION, format!("/api/v1/runs/{}", run.id))], Json(run)).into_response())
 }
 
@@ -44,7 +44,7 @@ pub(super) async fn list(
     Name(fqn): Name,
     Params(paging): Params<Paging>,
 ) -> Answer<Page<RunSummary>> {
-    Ok(Json(app.runs(&fqn, &paging).await?))
+    Ok(Json(app.runs.runs(&fqn, &paging).await?))
 }
 
 /// Get a run and, once it has finished, its report
@@ -52,7 +52,7 @@ pub(super) async fn list(
 /// It has sample rows only for a caller who may see the table's rows.
 #[utoipa::path(get, path = "/api/v1/runs/{id}", operation_id = "get_run", params(("id" = String, Path)), responses((status = 200, body = RunView)))]
 pub(super) async fn show(State(app): State<App>, Caller(actor): Caller, Name(id): Name) -> Answer<RunView> {
-    Ok(Json(app.run(&actor, &id).await?))
+    Ok(Json(app.runs.run(&actor, &id).await?))
 }
 
 /// Measure a Delta table's past versions, and then the table as it is
@@ -63,7 +63,7 @@ pub(super) async fn replay(
     Name(fqn): Name,
     Body(body): Body<Replay>,
 ) -> Answer<ReplayView> {
-    Ok(Json(app.replay(&actor, &fqn, body).await?))
+    Ok(Json(app.runs.replay(&actor, &fqn, body).await?))
 }
 
 /// Report a pipeline's own run, of a table outside every source
@@ -76,7 +76,7 @@ pub(super) async fn report_run(
     Name(fqn): Name,
     Body(body): Body<Report>,
 ) -> Answer<RunView> {
-    Ok(Json(app.report_run(&actor, &fqn, body).await?))
+    Ok(Json(app.runs.report_run(&actor, &fqn, body).await?))
 }
 
 /// Dismiss a failed run as a false alarm
@@ -87,5 +87,5 @@ pub(super) async fn dismiss(
     Name(id): Name,
     Body(body): Body<Reasoned>,
 ) -> Answer<DatasetView> {
-    Ok(Json(app.dismiss(&actor, &id, body).await?))
+    Ok(Json(app.runs.dismiss(&actor, &id, body).await?))
 }

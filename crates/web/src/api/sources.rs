@@ -11,7 +11,7 @@ use crate::caller::Caller;
 /// List the sources
 #[utoipa::path(get, path = "/api/v1/sources", responses((status = 200, body = Page<SourceView>)))]
 pub(super) async fn sources(State(app): State<App>, Caller(actor): Caller) -> Answer<Page<SourceView>> {
-    Ok(Json(app.sources(&actor).await?))
+    Ok(Json(app.admin.sources(&actor).await?))
 }
 
 /// Give the SQL that would make a source's catalog show its badges, and have the outbox run it
@@ -22,7 +22,7 @@ pub(super) async fn write_back(
     Name(name): Name,
     Params(rehearsal): Params<Rehearsal>,
 ) -> Answer<WriteBackView> {
-    Ok(Json(app.write_back(&actor, &name, rehearsal.dry_run == Some(true)).await?))
+    Ok(Json(app.publishing.write_back(&actor, &name, rehearsal.dry_run == Some(true)).await?))
 }
 
 /// Import the certifications and owners that Unity Catalog's tags tell of
@@ -33,7 +33,7 @@ pub(super) async fn import_tags(
     Name(name): Name,
     Params(rehearsal): Params<Rehearsal>,
 ) -> Answer<ImportView> {
-    Ok(Json(app.import_tags(&actor, &name, rehearsal.dry_run == Some(true)).await?))
+    Ok(Json(app.publishing.import_tags(&actor, &name, rehearsal.dry_run == Some(true)).await?))
 }
 
 /// Log that a source's account is exempt from every row filter and column mask
@@ -45,7 +45,7 @@ pub(super) async fn attest(
     Name(name): Name,
     Body(body): Body<NewAttestation>,
 ) -> Answer<Attestation> {
-    Ok(Json(app.attest(&actor, &name, Some(body)).await?))
+    Ok(Json(app.admin.attest(&actor, &name, Some(body)).await?))
 }
 
 /// Withdraw a source's attestation
@@ -56,5 +56,5 @@ pub(super) async fn withdraw_attestation(
     Caller(actor): Caller,
     Name(name): Name,
 ) -> Answer<Attestation> {
-    Ok(Json(app.attest(&actor, &name, None).await?))
+    Ok(Json(app.admin.attest(&actor, &name, None).await?))
 }

@@ -29,8 +29,8 @@ pub(super) async fn tokens(
     Caller(actor): Caller,
     Params(holder): Params<Holder>,
 ) -> Answer<Page<TokenView>> {
-    let holder = app.token_holder(&actor, holder.account.as_deref()).await?;
-    Ok(Json(Page { items: app.tokens(&holder).await?, next: None }))
+    let holder = app.identity.token_holder(&actor, holder.account.as_deref()).await?;
+    Ok(Json(Page { items: app.identity.tokens(&holder).await?, next: None }))
 }
 
 /// Make a token that acts as the caller
@@ -40,7 +40,10 @@ pub(super) async fn create_token(
     Caller(actor): Caller,
     Body(body): Body<NewToken>,
 ) -> Answer<Issued> {
-    let token = app.create_token(&actor, &body.label, body.days.unwrap_or(App::TOKEN_DAYS)).await?;
+    let token = app
+        .identity
+        .create_token(&actor, &body.label, body.days.unwrap_or(hallmark_service::Accounts::TOKEN_DAYS))
+        .await?;
     Ok(Json(Issued { id: TokenView::id_of(&token), token }))
 }
 
@@ -52,7 +55,7 @@ pub(super) async fn revoke_token(
     Name(id): Name,
     Params(holder): Params<Holder>,
 ) -> Answer<Page<TokenView>> {
-    let holder = app.token_holder(&actor, holder.account.as_deref()).await?;
-    app.revoke_token(&holder, &id).await?;
-    Ok(Json(Page { items: app.tokens(&holder).await?, next: None }))
+    let holder = app.identity.token_holder(&actor, holder.account.as_deref()).await?;
+    app.identity.revoke_token(&holder, &id).await?;
+    Ok(Json(Page { items: app.identity.tokens(&holder).await?, next: None }))
 }

@@ -2,7 +2,8 @@
 
 use axum::Json;
 use axum::extract::State;
-use hallmark_service::{App, DatasetView, GateRequest, GateView, NewException, Query, Rows};
+use hallmark_service::{App, DatasetView, GateRequest, GateView, NewException, Query};
+use hallmark_warehouse::Rows;
 
 use super::Answer;
 use super::input::{Body, Name};
@@ -17,7 +18,7 @@ pub(super) async fn gate(
     Caller(actor): Caller,
     Body(body): Body<GateRequest>,
 ) -> Answer<GateView> {
-    Ok(Json(app.gate(&actor, body).await?))
+    Ok(Json(app.gate.gate(&actor, body).await?))
 }
 
 /// Let one consumer through the gate, up to a date
@@ -28,7 +29,7 @@ pub(super) async fn grant_exception(
     Name(fqn): Name,
     Body(body): Body<NewException>,
 ) -> Answer<DatasetView> {
-    Ok(Json(app.grant_exception(&actor, &fqn, body).await?))
+    Ok(Json(app.gate.grant_exception(&actor, &fqn, body).await?))
 }
 
 /// End an exception early
@@ -38,11 +39,11 @@ pub(super) async fn end_exception(
     Caller(actor): Caller,
     Name((fqn, consumer)): Name<(String, String)>,
 ) -> Answer<DatasetView> {
-    Ok(Json(app.end_exception(&actor, &fqn, &consumer).await?))
+    Ok(Json(app.gate.end_exception(&actor, &fqn, &consumer).await?))
 }
 
 /// Run read-only SQL with the caller's rights
 #[utoipa::path(post, path = "/api/v1/query", request_body = Query, responses((status = 200, body = Rows)))]
 pub(super) async fn query(State(app): State<App>, Caller(actor): Caller, Body(body): Body<Query>) -> Answer<Rows> {
-    Ok(Json(app.query(&actor, body).await?))
+    Ok(Json(app.queries.query(&actor, body).await?))
 }

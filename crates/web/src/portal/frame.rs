@@ -1,14 +1,14 @@
 //! What is around every page: the menu, the search box, and the notice of what the last form did.
 
 use askama::Template;
-use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
 
 use super::parts::{Markup, icon, remedies, sentence};
 use super::typed::Typed;
 use super::viewer::Viewer;
 use super::{Failure, Shown, address, show};
-use crate::caller::cookie;
+use crate::cookies;
 use crate::problem::Problem;
 
 const NOTICE_COOKIE: &str = "hallmark_notice";
@@ -134,7 +134,7 @@ impl Notice {
     }
 
     pub fn carried_by(headers: &HeaderMap) -> Option<Self> {
-        let own = Typed::of_pairs(cookie(headers, NOTICE_COOKIE)?.as_bytes());
+        let own = Typed::of_pairs(cookies::get(headers, NOTICE_COOKIE)?.as_bytes());
         let tone = ["green", "amber", "red"].into_iter().find(|tone| *tone == own.get("tone"))?;
         Some(Self { tone, text: own.text("text"), details: own.all("detail").map(str::to_owned).collect() })
     }
@@ -144,8 +144,7 @@ impl Notice {
     }
 }
 
-fn notice_cookie(value: &str, seconds: u32) -> HeaderMap {
-    let cookie =
-        HeaderValue::try_from(format!("{NOTICE_COOKIE}={value}; Path=/; HttpOnly; SameSite=Lax; Max-Age={seconds}"));
-    cookie.into_iter().map(|cookie| (header::SET_COOKIE, cookie)).collect()
+fn notice_cookie(value: &str, seconds: i64) -> HeaderMap {
+    let (name, cookie) = cookies::set(NOTICE_COOKIE, value, Some(seconds), false);
+    HeaderValue::try_from(cookie).into_iter().map(|cookie| (name.clone(), cookie)).collect()
 }

@@ -6,10 +6,13 @@ use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use hallmark_service::App;
 
 use super::HOME;
-use super::address::{self, Address};
-use super::sign_in::{form, set_cookie};
+use super::address::{
+    Address, {self},
+};
+use super::sign_in::form;
 use super::typed::Typed;
-use crate::caller::{Anyone, SESSION_COOKIE, cookie};
+use crate::caller::{Anyone, SESSION_COOKIE};
+use crate::cookies;
 use crate::problem::Problem;
 
 /// Holds the sign-in's secret, and the page to go on to.
@@ -17,11 +20,11 @@ const COOKIE: &str = "hallmark_sign_in";
 
 pub(super) async fn depart(State(app): State<App>, _: Anyone, uri: Uri) -> Response {
     let address = Address::of(&uri);
-    match app.begin_sign_in().await {
+    match app.identity.begin_sign_in().await {
         Ok(own) => {
             let kept = serde_urlencoded::to_string([("secret", own.secret.as_str()), ("next", address.get("next"))])
                 .unwrap_or_default();
-            ([set_cookie(COOKIE, &format!("{kept}; Max-Age=900"), is_secure(&app))], Redirect::to(&own.address))
+            ([cookies::set(COOKIE, &kept.to_string(), Some(900), is_secure(&app))], Redirect::to(&own.address))
                 .into_response()
         }
         Err(error) => form(&app, address.query, Some(error.into())),
@@ -29,7 +32,8 @@ pub(super) async fn depart(State(app): State<App>, _: Anyone, uri: Uri) -> Respo
 }
 
 pub(super) async fn arrive(State(app): State<App>, _: Anyone, uri: Uri, headers: HeaderMap) -> Response {
-    let (told, kept) = (Address::of(&uri), Typed::of_pairs(cookie(&headers, COOKIE).unwrap_or_default().as_bytes()));
+    let (told, kept) =
+        (Address::of(&uri), Typed::of_pairs(cookies::get(&headers, COOKIE).unwrap_or_default().as_bytes()));
     let finished = match told.query.filled("error") {
         // Only its code, since anyone can write a link that would put words on this page.
         Some(error) => {
@@ -40,14 +44,16 @@ pub(super) async fn arrive(State(app): State<App>, _: Anyone, uri: Uri, headers:
                 format!("the identity provider refused the sign-in (`{code}`)"),
             ))
         }
-        None => {
-            app.finish_sign_in(kept.get("secret"), told.get("state"), told.get("code")).await.map_err(Problem::from)
-        }
+        None => app
+            .identity
+            .finish_sign_in(kept.get("secret"), told.get("state"), told.get("code"))
+            .await
+            .map_err(Problem::from),
     };
     match finished {
         Ok(session) => {
-            let cookies = [(SESSION_COOKIE, session.as_str()), (COOKIE, "; Max-Age=0")];
-            let cookies = cookies.map(|(name, value)| set_cookie(name, value, is_secure(&app)));
+            let cookies = [(SESSION_COOKIE, session.as_str(), None), (COOKIE, "", Some(0))];
+            let cookies = cookies.map(|(name, value, seconds)| cookies::set(name, value, seconds, is_secure(&app)));
             (AppendHeaders(cookies), Redirect::to(address::ours(kept.get("next")).unwrap_or(HOME))).into_response()
         }
         Err(problem) => form(&app, kept, Some(problem)),

@@ -6,7 +6,9 @@ use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use hallmark_service::{App, Joined};
 
-use super::address::{self, Address};
+use super::address::{
+    Address, {self},
+};
 use super::parts::sentence;
 use super::typed::Typed;
 use super::viewer::Sender;
@@ -54,7 +56,7 @@ pub(super) fn form(app: &App, fields: Typed, problem: Option<Problem>) -> Respon
 }
 
 pub(super) async fn submit(State(app): State<App>, headers: HeaderMap, fields: Typed) -> Response {
-    match app.sign_in(fields.get("email"), fields.get("password")).await.map_err(Problem::from) {
+    match app.identity.sign_in(fields.get("email"), fields.get("password")).await.map_err(Problem::from) {
         Ok(session) => (cookie(&session, &headers), Redirect::to(address::ours(fields.get("next")).unwrap_or(HOME)))
             .into_response(),
         Err(problem) => form(&app, fields, Some(problem)),
@@ -62,12 +64,15 @@ pub(super) async fn submit(State(app): State<App>, headers: HeaderMap, fields: T
 }
 
 pub(super) async fn sign_out(headers: HeaderMap, Sender(viewer): Sender) -> Result<Response, Failure> {
-    viewer.app.sign_out(&viewer.secret).await?;
-    Ok((cookie("; Max-Age=0", &headers), Redirect::to("/sign-in")).into_response())
+    viewer.app.identity.sign_out(&viewer.secret).await?;
+    Ok((cookie("", &headers), Redirect::to("/sign-in")).into_response())
 }
 
 pub(super) async fn join_page(State(app): State<App>, Name(code): Name) -> Result<Response, Failure> {
-    Ok(show(StatusCode::OK, &Join { holder: app.link_holder(&code).await?, email: String::new(), error: None }))
+    Ok(show(
+        StatusCode::OK,
+        &Join { holder: app.identity.link_holder(&code).await?, email: String::new(), error: None },
+    ))
 }
 
 pub(super) async fn join(
@@ -76,14 +81,14 @@ pub(super) async fn join(
     headers: HeaderMap,
     fields: Typed,
 ) -> Result<Response, Failure> {
-    Ok(match app.join(&code, fields.get("email"), fields.get("password")).await.map_err(Problem::from) {
+    Ok(match app.identity.join(&code, fields.get("email"), fields.get("password")).await.map_err(Problem::from) {
         Ok(Joined { session, token: Some(token) }) => {
             (cookie(&session, &headers), show(StatusCode::OK, &Welcome { token })).into_response()
         }
         Ok(Joined { session, token: None }) => (cookie(&session, &headers), Redirect::to(HOME)).into_response(),
         Err(problem) => {
             let page = Join {
-                holder: app.link_holder(&code).await?,
+                holder: app.identity.link_holder(&code).await?,
                 email: fields.text("email"),
                 error: Some(problem.detail.clone()),
             };
@@ -92,14 +97,8 @@ pub(super) async fn join(
     })
 }
 
+/// An empty session removes the cookie.
 fn cookie(value: &str, request: &HeaderMap) -> [(header::HeaderName, String); 1] {
     let is_secure = request.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https://"));
-    [set_cookie(SESSION_COOKIE, value, is_secure)]
-}
-
-pub(super) fn set_cookie(name: &str, value: &str, is_secure: bool) -> (header::HeaderName, String) {
-    (
-        header::SET_COOKIE,
-        format!("{name}={value}; Path=/; HttpOnly; SameSite=Lax{}", if is_secure { "; Secure" } else { "" }),
-    )
+    [crate::cookies::set(SESSION_COOKIE, value, value.is_empty().then_some(0), is_secure)]
 }

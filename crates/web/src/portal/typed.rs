@@ -4,8 +4,8 @@ use std::str::FromStr;
 
 use axum::extract::{FromRequest, Multipart, Request};
 use axum::http::{HeaderMap, StatusCode, header};
-use hallmark_measure::encoding;
 use hallmark_service::{App, Error, Result};
+use hallmark_text::encoding;
 
 use super::Failure;
 use crate::api::input::Raw;

@@ -6,11 +6,13 @@ use axum::http::request::Parts;
 use axum::response::{IntoResponse, Redirect, Response};
 use chrono::{DateTime, Utc};
 use hallmark_governance::{Actor, Moment, Role};
-use hallmark_measure::words;
 use hallmark_proof::sha256;
 use hallmark_service::{App, Error};
+use hallmark_text::words;
 
-use super::address::{self, Address};
+use super::address::{
+    Address, {self},
+};
 use super::frame::Notice;
 use super::parts::Markup;
 use super::typed::{Typed, foreign_form};
@@ -104,7 +106,7 @@ impl FromRequestParts<App> for Viewer {
             .clone()
             .unwrap_or_else(|| format!("{}://{host}", header("x-forwarded-proto").unwrap_or("http")));
         Ok(Self {
-            unread: app.unread(&actor).await.map_err(|error| Failure::from(error).into_response())?,
+            unread: app.notifications.unread(&actor).await.map_err(|error| Failure::from(error).into_response())?,
             app: app.clone(),
             actor,
             secret: secret.to_owned(),

@@ -14,7 +14,7 @@ pub fn page(document: &Value) -> String {
             .map(move |(method, own)| section(Schemas(document), &method.to_uppercase(), path, own))
     });
     format!(
-        "# API reference\n\n[API](../api.md) has the conventions and the errors. A server's `/api/v1/openapi.json` also has the type and \
+        "# API reference\n\n[API](../guides/api.md) has the conventions and the errors. A server's `/api/v1/openapi.json` also has the type and \
          meaning of each field of an answer.\n{}",
         sections.collect::<String>()
     )

@@ -1,7 +1,7 @@
 use clap::{Arg, Command, CommandFactory};
 
 use super::table;
-use crate::Cli;
+use crate::commands::Cli;
 
 pub fn page() -> String {
     let mut root = Cli::command().bin_name("hallmark").disable_help_subcommand(true);
@@ -9,7 +9,7 @@ pub fn page() -> String {
     let row = |own: &Command| [format!("[`{0}`](#hallmark-{0})", own.get_name()), about(own)];
     format!(
         "# Command reference\n\nEach command that has a result takes `--format json`, unless its own `--format` or its output says otherwise. \
-         [Commands](../commands.md) has the exit codes, the gate and the SQL dialect.\n{}{}",
+         [Commands](../guides/command-line.md) has the exit codes, the gate and the SQL dialect.\n{}{}",
         table(["Command", "Does"], shown(&root).map(row)),
         shown(&root).map(|own| section(own, 2)).collect::<String>()
     )

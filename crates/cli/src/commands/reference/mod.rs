@@ -8,7 +8,8 @@ mod settings;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 
-use crate::{Exit, output};
+use crate::exit::Exit;
+use crate::output;
 
 #[derive(Args)]
 pub struct Reference {

@@ -25,7 +25,7 @@ pub fn page() -> String {
         format!("\n## `[{}{}]`\n\n{about}\n{}", own.name, entry.map_or("", |_| ".NAME"), keys(members))
     };
     format!(
-        "# Settings reference\n\nThe keys of `hallmark.toml`, which is [read at the start](../server.md#settings). An unknown key is refused.\n{}{}",
+        "# Settings reference\n\nThe keys of `hallmark.toml`, which is [read at the start](../guides/server.md#settings). An unknown key is refused.\n{}{}",
         keys(plain),
         sections.iter().map(section).collect::<String>()
     )

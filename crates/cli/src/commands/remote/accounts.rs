@@ -1,6 +1,7 @@
 use anyhow::Result;
 use clap::Subcommand;
 use hallmark_governance::Role;
+use hallmark_service as api;
 use reqwest::Method;
 use serde_json::json;
 
@@ -54,10 +55,11 @@ impl Ask for Account {
             Self::Disable { email } => change(&email, json!({"disabled": true})),
             Self::Enable { email } => change(&email, json!({"disabled": false})),
             Self::Reassign { email, to } => {
-                Call::post(&["accounts", &email, "reassign"], json!({"successor": to})).shown(view::handover)
+                Call::post(&["accounts", &email, "reassign"], api::Succession { successor: Some(to) })
+                    .shown(view::handover)
             }
             Self::Leave { email, to } => {
-                Call::post(&["accounts", &email, "leave"], json!({"successor": to})).shown(view::handover)
+                Call::post(&["accounts", &email, "leave"], api::Succession { successor: to }).shown(view::handover)
             }
         })
     }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::Args;
-use serde_json::json;
+use hallmark_service as api;
 
 use super::{Ask, Request};
 use crate::client::Call;
@@ -37,6 +37,6 @@ impl Ask for Search {
 
 impl Ask for Question {
     fn ask(self) -> Result<Request> {
-        Ok(Call::post(&["assistant"], json!({"question": self.question.join(" ")})).shown(view::answer))
+        Ok(Call::post(&["assistant"], api::Question { question: self.question.join(" ") }).shown(view::answer))
     }
 }

@@ -1,14 +1,14 @@
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
+use hallmark_service as api;
 use reqwest::Method;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Ask, Most, Request, pair, read};
-use crate::client::{Call, given};
+use crate::client::Call;
 use crate::render::remote::certifications as view;
 
 #[derive(Subcommand)]
@@ -74,7 +74,7 @@ pub enum Cert {
     },
 }
 
-#[derive(Args, Serialize)]
+#[derive(Args)]
 pub struct Submission {
     #[arg(value_name = "FQN")]
     table_fqn: String,
@@ -99,15 +99,13 @@ pub struct Submission {
     replaces: Option<Vec<String>>,
 }
 
-#[derive(Args, Serialize)]
+#[derive(Args)]
 pub struct Decision {
-    #[serde(skip)]
     cert_id: String,
     #[arg(long = "notes", value_name = "NOTES")]
     reviewer_notes: Option<String>,
     /// An answer to one of the policy's questions; may repeat
     #[arg(long = "answer", value_name = "NAME=TEXT", value_parser = pair)]
-    #[serde(skip)]
     answers: Vec<(String, String)>,
     /// The revision that you saw; the decision is refused if it has moved
     #[arg(long, value_name = "N")]
@@ -128,13 +126,12 @@ pub struct Reasoned {
 
 impl Ask for Cert {
     fn ask(self) -> Result<Request> {
-        let act = |cert_id: &str, action, body| Call::post(&["certifications", cert_id, action], body);
         let call = match self {
             Self::List { status, most } => {
                 return Ok(Call::get(&["certifications"]).with("status", status).listed(most, view::list));
             }
             Self::Exhibit { cert_id, sql, compare_with, note } => {
-                let call = act(&cert_id, "exhibits", json!({"sql": sql, "compare_with": compare_with, "note": note}));
+                let call = act(&cert_id, "exhibits", api::NewExhibit { sql, compare_with, note });
                 return Ok(call.shown(view::exhibit).failing_if(|exhibit| exhibit["matches"] == false));
             }
             Self::Exhibits { cert_id } => {
@@ -145,35 +142,65 @@ impl Ask for Cert {
                 return Ok(call.shown(view::import).failing_if(|import| super::source::has_error(&import["rows"])));
             }
             Self::Show { cert_id } => Call::get(&["certifications", &cert_id]),
-            Self::Request(submission) => Call::post(&["certifications"], submission),
-            Self::Approve(decision) => decision.to("approve"),
-            Self::Reject(decision) => decision.to("reject"),
-            Self::Renew(decision) => act(&decision.cert_id, "renew", decision.body()),
+            Self::Request(submission) => Call::post(&["certifications"], submission.body()),
+            Self::Approve(decision) => decision.call("approve"),
+            Self::Reject(decision) => decision.call("reject"),
+            Self::Renew(decision) => decision.call("renew"),
             Self::Withdraw { cert_id } => act(&cert_id, "withdraw", json!({})),
-            Self::Review(why) => act(&why.cert_id, "review", json!({"reason": why.reason})),
-            Self::Revoke { why, expected_resolution, replaced_by } => act(
-                &why.cert_id,
-                "revoke",
-                json!({"reason": why.reason, "expected_resolution": expected_resolution, "replaced_by": replaced_by}),
-            ),
+            Self::Review(why) => act(&why.cert_id, "review", api::Reasoned { reason: why.reason }),
+            Self::Revoke { why, expected_resolution, replaced_by } => {
+                act(&why.cert_id, "revoke", api::Revocation { reason: why.reason, expected_resolution, replaced_by })
+            }
             Self::Deprecate { why, replaced_by } => {
-                act(&why.cert_id, "deprecate", json!({"reason": why.reason, "replaced_by": replaced_by}))
+                act(&why.cert_id, "deprecate", api::Deprecation { reason: why.reason, replaced_by })
             }
         };
         Ok(call.shown(view::certification))
     }
 }
 
-impl Decision {
-    fn body(&self) -> Value {
-        let mut body = given(self);
-        body["answers"] = json!(self.answers.iter().cloned().collect::<BTreeMap<_, _>>());
-        body
+impl Submission {
+    fn body(self) -> api::NewCertification {
+        api::NewCertification {
+            table_fqn: self.table_fqn,
+            status: Some(self.status),
+            review_frequency: self.review_frequency,
+            notes: self.notes.map(Some),
+            expiry_date: self.expiry_date.map(Some),
+            pipeline_notes: self.pipeline_notes.map(Some),
+            known_limitations: self.known_limitations.map(Some),
+            replaces: self.replaces,
+            evidence: None,
+        }
     }
+}
 
-    fn to(self, action: &str) -> Call {
-        let mut body = self.body();
-        (body["cert_id"], body["action"]) = (self.cert_id.into(), action.into());
+impl Decision {
+    /// `action` is `approve`, `reject` or `renew`.
+    fn call(self, action: &str) -> Call {
+        let Self { cert_id, reviewer_notes, answers, revision, next_review_date, expiry_date } = self;
+        let (answers, action, evidence) = (answers.into_iter().collect(), action.to_owned(), None);
+        if action == "renew" {
+            return act(
+                &cert_id,
+                "renew",
+                api::Renewal { reviewer_notes, answers, revision, evidence, next_review_date, expiry_date },
+            );
+        }
+        let body = api::Decision {
+            cert_id,
+            action,
+            reviewer_notes,
+            answers,
+            revision,
+            evidence,
+            next_review_date,
+            expiry_date,
+        };
         Call::post(&["certifications", "approve"], body)
     }
+}
+
+fn act(cert_id: &str, action: &str, body: impl Serialize) -> Call {
+    Call::post(&["certifications", cert_id, action], body)
 }

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
+use hallmark_service as api;
 use reqwest::Method;
-use serde_json::json;
 
 use super::incident::Filter;
 use super::{Ask, Request};
@@ -48,14 +48,14 @@ impl Ask for Subscribe {
 impl Ask for Feedback {
     fn ask(self) -> Result<Request> {
         let give = |fqn: String, kind, text, rule: Option<String>| {
-            Call::post(&["datasets", &fqn, "feedback"], json!({"kind": kind, "text": text, "rule": rule}))
+            Call::post(&["datasets", &fqn, "feedback"], api::NewFeedback { kind, text, rule })
         };
         let call = match self {
             Self::List(filter) => return Ok(filter.of("feedback", view::feedback)),
-            Self::Problem { fqn, text } => give(fqn, "problem", text, None),
-            Self::Guarantee { fqn, text } => give(fqn, "guarantee", text, None),
-            Self::Rule { fqn, text, rule } => give(fqn, "rule", text, rule),
-            Self::Answer { id, answer } => Call::post(&["feedback", &id, "answer"], json!({"answer": answer})),
+            Self::Problem { fqn, text } => give(fqn, api::FeedbackKind::Problem, text, None),
+            Self::Guarantee { fqn, text } => give(fqn, api::FeedbackKind::Guarantee, text, None),
+            Self::Rule { fqn, text, rule } => give(fqn, api::FeedbackKind::Rule, text, rule),
+            Self::Answer { id, answer } => Call::post(&["feedback", &id, "answer"], api::FeedbackAnswer { answer }),
         };
         Ok(call.shown(view::feedback))
     }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
+use hallmark_service as api;
 use reqwest::Method;
 use serde::Serialize;
 use serde_json::json;
@@ -92,7 +93,7 @@ impl Ask for Contract {
             Self::Diff { fqn } => Call::get(&["datasets", &fqn, "contract"]).shown(view::contract),
             Self::Accept { fqn, digest, notes } => Call::post(
                 &["datasets", &fqn, "contract", "accept"],
-                json!({"digest": digest, "reviewer_notes": notes}),
+                api::Acceptance { digest, reviewer_notes: notes, ..Default::default() },
             )
             .shown(view::dataset),
             Self::Reject { rejection, digest } => rejection.of("contract", digest),
@@ -105,10 +106,11 @@ impl Ask for Schedule {
         Ok(match self {
             Self::Set { fqn, refresh } => dataset::change(&fqn, &json!({"refresh": given(refresh)})),
             Self::Clear { fqn } => dataset::change(&fqn, &json!({"refresh": null})),
-            Self::Accept { fqn, notes } => {
-                Call::post(&["datasets", &fqn, "refresh", "accept"], json!({"reviewer_notes": notes}))
-                    .shown(view::dataset)
-            }
+            Self::Accept { fqn, notes } => Call::post(
+                &["datasets", &fqn, "refresh", "accept"],
+                api::Acceptance { reviewer_notes: notes, ..Default::default() },
+            )
+            .shown(view::dataset),
             Self::Reject(rejection) => rejection.of("refresh", None),
         })
     }
@@ -116,7 +118,10 @@ impl Ask for Schedule {
 
 impl Rejection {
     fn of(self, subject: &str, digest: Option<String>) -> Request {
-        Call::post(&["datasets", &self.fqn, subject, "reject"], json!({"reason": self.reason, "digest": digest}))
-            .shown(view::dataset)
+        Call::post(
+            &["datasets", &self.fqn, subject, "reject"],
+            api::Rejection { reason: self.reason, digest, ..Default::default() },
+        )
+        .shown(view::dataset)
     }
 }

@@ -1,5 +1,6 @@
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
+use hallmark_service as api;
 use reqwest::Method;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -155,10 +156,10 @@ impl Ask for Dataset {
             Self::ShowRun { run } => Call::get(&["runs", &run]).shown(evidence::run),
             Self::Badge { fqn } => Call::get(&["badges", &format!("{fqn}.json")]).at_top().shown(tables::badge_of),
             Self::Replay { fqn, days } => {
-                Call::post(&["datasets", &fqn, "replay"], json!({"days": days})).shown(evidence::replay)
+                Call::post(&["datasets", &fqn, "replay"], api::Replay { days }).shown(evidence::replay)
             }
             Self::Dismiss { run, reason } => {
-                Call::post(&["runs", &run, "dismiss"], json!({"reason": reason})).shown(tables::dataset)
+                Call::post(&["runs", &run, "dismiss"], api::Reasoned { reason }).shown(tables::dataset)
             }
             Self::Consumers { fqn } => Call::get(&["datasets", &fqn, "consumers"]).shown(messages::consumers),
             Self::Changes { filter, most } => filter.on(Call::get(&["changes"])).listed(most, messages::changes),

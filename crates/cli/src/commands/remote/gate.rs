@@ -1,13 +1,13 @@
 use anyhow::Result;
 use clap::{Args, Subcommand};
+use hallmark_service as api;
 use reqwest::Method;
-use serde::Serialize;
 
 use super::{Ask, Request};
 use crate::client::Call;
 use crate::render::remote::tables as view;
 
-#[derive(Args, Serialize)]
+#[derive(Args)]
 pub struct Gate {
     #[arg(required = true, value_name = "FQN")]
     tables: Vec<String>,
@@ -34,7 +34,7 @@ pub enum Exception {
     End { fqn: String, consumer: String },
 }
 
-#[derive(Args, Serialize)]
+#[derive(Args)]
 pub struct Terms {
     /// An account's email, or the name that a pipeline gives with --consumer
     consumer: String,
@@ -50,14 +50,19 @@ pub struct Terms {
 
 impl Ask for Gate {
     fn ask(self) -> Result<Request> {
-        Ok(Call::post(&["gate"], self).shown(view::gate).failing_if(|answer| answer["passed"] != true))
+        let Self { tables, measure, allow, consumer } = self;
+        Ok(Call::post(&["gate"], api::GateRequest { tables, measure, allow, consumer })
+            .shown(view::gate)
+            .failing_if(|answer| answer["passed"] != true))
     }
 }
 
 impl Ask for Exception {
     fn ask(self) -> Result<Request> {
         let call = match self {
-            Self::Grant { fqn, terms } => Call::post(&["datasets", &fqn, "exceptions"], terms),
+            Self::Grant { fqn, terms: Terms { consumer, reason, expires, account } } => {
+                Call::post(&["datasets", &fqn, "exceptions"], api::NewException { consumer, account, reason, expires })
+            }
             Self::End { fqn, consumer } => Call::new(Method::DELETE, &["datasets", &fqn, "exceptions", &consumer]),
         };
         Ok(call.shown(view::dataset))

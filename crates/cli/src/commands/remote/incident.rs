@@ -1,6 +1,6 @@
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use serde_json::json;
+use hallmark_service as api;
 
 use super::{Ask, Most, Request};
 use crate::client::Call;
@@ -38,8 +38,10 @@ impl Ask for Incident {
         let call = match self {
             Self::List(filter) => return Ok(filter.of("incidents", view::incidents)),
             Self::Show { id } => Call::get(&["incidents", &id]),
-            Self::Acknowledge { id, note } => Call::post(&["incidents", &id, "acknowledge"], json!({"note": note})),
-            Self::Fix { id, fix } => Call::post(&["incidents", &id, "fix"], json!({"fix": fix})),
+            Self::Acknowledge { id, note } => {
+                Call::post(&["incidents", &id, "acknowledge"], api::Acknowledgement { note })
+            }
+            Self::Fix { id, fix } => Call::post(&["incidents", &id, "fix"], api::Fix { fix }),
         };
         Ok(call.shown(view::incident))
     }

@@ -2,19 +2,22 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
+use hallmark_service as api;
 use serde_json::json;
 
-use super::{Ask, Most, Request, Shown};
+use super::{Ask, Most, Request};
+use crate::args::FormatArg;
 use crate::client::Call;
+use crate::exit::Exit;
+use crate::lineage_files;
 use crate::render::remote::lineage as view;
-use crate::{Exit, lineage_files};
 
 #[derive(Args)]
 pub struct Lineage {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    shown: Shown,
+    shown: FormatArg,
 }
 
 #[derive(Subcommand)]
@@ -130,14 +133,14 @@ impl Ask for Other {
                 Call::get(&["lineage", "origins"]).shown(view::origins)
             }
             Self::Origins { names, offered, remove } => {
-                Call::post(&["lineage", "origins"], json!({"names": names, "offered": offered, "origin": !remove}))
+                Call::post(&["lineage", "origins"], api::OriginChange { names, offered, origin: Some(!remove) })
                     .shown(view::origins)
             }
             Self::Migrated { name, reason } => {
-                Call::post(&["lineage", "migrations"], json!({"name": name, "reason": reason})).shown(view::reviewed)
+                Call::post(&["lineage", "migrations"], api::Migration { name, reason }).shown(view::reviewed)
             }
             Self::Forget { job, reason } => {
-                Call::post(&["lineage", "forget"], json!({"job": job, "reason": reason})).shown(view::forgotten)
+                Call::post(&["lineage", "forget"], api::Forgetting { job, reason }).shown(view::forgotten)
             }
         })
     }

@@ -18,11 +18,13 @@ pub mod source;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use clap::{Args, Subcommand, ValueEnum};
+use clap::{Args, Subcommand};
 use serde_json::Value;
 
+use crate::args::{Format, FormatArg, print_json};
 use crate::client::{Call, Client, Refused};
-use crate::{Exit, output};
+use crate::exit::Exit;
+use crate::output;
 
 /// Text for a terminal, from the server's answer.
 type View = fn(&Value) -> String;
@@ -46,7 +48,7 @@ pub struct One<T: Args> {
     #[command(flatten)]
     command: T,
     #[command(flatten)]
-    shown: Shown,
+    shown: FormatArg,
 }
 
 #[derive(Args)]
@@ -54,14 +56,7 @@ pub struct Group<T: Subcommand> {
     #[command(subcommand)]
     pub command: T,
     #[command(flatten)]
-    pub shown: Shown,
-}
-
-#[derive(Args, Clone, Copy)]
-pub struct Shown {
-    /// json is for programs
-    #[arg(long, value_enum, global = true, default_value_t = Format::Text)]
-    pub format: Format,
+    pub shown: FormatArg,
 }
 
 #[derive(Args)]
@@ -69,12 +64,6 @@ pub struct Most {
     /// The most items to list
     #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
     limit: u32,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Format {
-    Text,
-    Json,
 }
 
 impl<T: Args + Ask> One<T> {
@@ -89,23 +78,7 @@ impl<T: Subcommand + Ask> Group<T> {
     }
 }
 
-impl Shown {
-    /// Prints the one that was asked for.
-    pub fn either(self, text: &str, json: &impl serde::Serialize) -> Result<()> {
-        match self.format {
-            Format::Text => output::styled(text),
-            Format::Json => print_json(json),
-        }
-    }
-
-    /// Prints a contract as it is, or as the member `text`.
-    pub fn contract(self, text: &str) -> Result<()> {
-        match self.format {
-            Format::Text => output::document(text),
-            Format::Json => print_json(&serde_json::json!({"text": text})),
-        }
-    }
-
+impl FormatArg {
     fn show(self, answer: &Value, view: View) -> Result<()> {
         match self.format {
             Format::Text => output::styled(&view(answer))?,
@@ -154,10 +127,6 @@ impl Request {
     fn failing_if(self, has_failed: fn(&Value) -> bool) -> Self {
         Self { has_failed, ..self }
     }
-}
-
-pub fn print_json(answer: &impl serde::Serialize) -> Result<()> {
-    output::document(&(serde_json::to_string_pretty(answer)? + "\n"))
 }
 
 fn read(path: &Path) -> Result<Vec<u8>> {

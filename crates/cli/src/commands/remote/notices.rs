@@ -1,5 +1,6 @@
 use anyhow::Result;
 use clap::{Args, Subcommand};
+use hallmark_service as api;
 use serde_json::json;
 
 use super::{Ask, Most, Request};
@@ -32,7 +33,7 @@ pub enum Outbox {
 impl Ask for Inbox {
     fn ask(self) -> Result<Request> {
         Ok(match self.mark_read {
-            Some(id) => Call::post(&["inbox", "read"], json!({"id": id}))
+            Some(id) => Call::post(&["inbox", "read"], api::Reading { id })
                 .shown(|answer| format!("Marked as read: {}\n", answer["marked"])),
             None => Call::get(&["inbox"]).with("unread", Some(self.unread)).listed(self.most, view::inbox),
         })

@@ -2,7 +2,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Subcommand;
-use serde_json::json;
+use hallmark_governance::Work;
+use hallmark_service as api;
 
 use super::{Ask, Most, Request, read};
 use crate::client::Call;
@@ -46,9 +47,11 @@ impl Ask for Report {
     fn ask(self) -> Result<Request> {
         Ok(match self {
             Self::Record { name, datasets, model, file, notes } => {
-                let (sha256, work) =
-                    (file.as_deref().map(read).transpose()?.map(hallmark_proof::sha256), model.then_some("model"));
-                let body = json!({"name": name, "datasets": datasets, "type": work, "sha256": sha256, "notes": notes});
+                let (sha256, work) = (
+                    file.as_deref().map(read).transpose()?.map(hallmark_proof::sha256),
+                    if model { Work::Model } else { Work::Report },
+                );
+                let body = api::NewReport { name, work, datasets, notes, sha256 };
                 Call::post(&["reports"], body).shown(view::report)
             }
             Self::Show { id } => Call::get(&["reports", &id]).shown(view::report),

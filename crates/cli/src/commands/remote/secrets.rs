@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use clap::Subcommand;
+use hallmark_service as api;
 use reqwest::Method;
-use serde_json::json;
 
 use super::{Ask, Request};
 use crate::client::Call;
@@ -59,10 +59,10 @@ impl Ask for Key {
         Ok(match self {
             Self::List => Call::get(&["log", "keys"]).shown(view::keys),
             Self::Rotate { reason } => {
-                Call::post(&["log", "keys", "rotate"], json!({"reason": reason})).shown(view::key_change)
+                Call::post(&["log", "keys", "rotate"], api::NewKey { reason }).shown(view::key_change)
             }
             Self::Compromised { id, reason, since } => {
-                Call::post(&["log", "keys", &id, "compromised"], json!({"reason": reason, "since": since}))
+                Call::post(&["log", "keys", &id, "compromised"], api::Exposure { reason, since })
                     .shown(view::key_change)
             }
         })
@@ -73,9 +73,7 @@ impl Ask for Token {
     fn ask(self) -> Result<Request> {
         Ok(match self {
             Self::List { account } => Call::get(&["tokens"]).with("account", account).shown(view::tokens),
-            Self::New { label, days } => {
-                Call::post(&["tokens"], json!({"label": label, "days": days})).shown(view::token)
-            }
+            Self::New { label, days } => Call::post(&["tokens"], api::NewToken { label, days }).shown(view::token),
             Self::Revoke { id, account } => {
                 Call::new(Method::DELETE, &["tokens", &id]).with("account", account).shown(view::tokens)
             }

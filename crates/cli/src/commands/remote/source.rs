@@ -1,5 +1,6 @@
 use anyhow::Result;
 use clap::Subcommand;
+use hallmark_service as api;
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -49,10 +50,11 @@ impl Ask for Source {
                 .failing_if(|answer| has_error(&answer["tables"])),
             Self::Attest { name, withdraw: true, .. } => Call::new(Method::DELETE, &["sources", &name, "attestation"])
                 .shown(|_| "The attestation is withdrawn, and the source's tables are checked again.\n".to_owned()),
-            Self::Attest { name, statement, .. } => {
-                Call::post(&["sources", &name, "attestation"], json!({"statement": statement}))
-                    .shown(|_| "The attestation is logged, and the source's tables are checked again.\n".to_owned())
-            }
+            Self::Attest { name, statement, .. } => Call::post(
+                &["sources", &name, "attestation"],
+                api::NewAttestation { statement: statement.unwrap_or_default() },
+            )
+            .shown(|_| "The attestation is logged, and the source's tables are checked again.\n".to_owned()),
             Self::ImportTags { name, dry_run } => act(&name, "import-tags", dry_run)
                 .shown(certifications::import)
                 .failing_if(|answer| has_error(&answer["rows"])),

@@ -46,7 +46,7 @@ pub fn standing(own: &Value) -> String {
         ("failed", "{/latest_run/failed}"),
         ("inputs", "{/then/inputs}"),
     ];
-    let coverage = own["coverage"].as_f64().map(hallmark_measure::words::percent).unwrap_or_default();
+    let coverage = own["coverage"].as_f64().map(hallmark_text::words::percent).unwrap_or_default();
     title(say(&own["fqn"]), &fill(own, "as of {/then/as_of}"))
         + &badge(&own["badge"])
         + &lines(own, &fields)

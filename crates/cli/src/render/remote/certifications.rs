@@ -1,6 +1,6 @@
 //! Certifications, their exhibits, and imports.
 
-use hallmark_measure::words;
+use hallmark_text::words;
 use serde_json::Value;
 
 use super::{badge, each, fill, grid, items, line, lines, say, table, title, with_badges};

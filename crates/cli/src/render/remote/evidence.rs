@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use hallmark_measure::words;
+use hallmark_text::words;
 use serde_json::Value;
 
 use super::{each, fill, items, line, lines, say, table, title, verdict};

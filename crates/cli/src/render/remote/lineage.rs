@@ -1,6 +1,6 @@
 //! Coverage, gaps, impact and the graph.
 
-use hallmark_measure::words;
+use hallmark_text::words;
 use serde_json::{Value, json};
 
 use super::{each, fill, items, line, lines, say, table, tables_listed, title, verdict};

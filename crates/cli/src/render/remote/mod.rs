@@ -10,7 +10,7 @@ pub mod organisation;
 pub mod tables;
 
 use chrono::{DateTime, Utc};
-use hallmark_measure::words;
+use hallmark_text::words;
 use serde_json::Value;
 
 use super::grid::grid;

@@ -49,7 +49,7 @@ pub fn dataset(own: &Value) -> String {
     let parts = [
         badge(&own["badge"]),
         lines(own, &fields),
-        line("coverage", own["coverage"].as_f64().map(hallmark_measure::words::percent).unwrap_or_default()),
+        line("coverage", own["coverage"].as_f64().map(hallmark_text::words::percent).unwrap_or_default()),
         line("schedule", schedule(&own["refresh"])),
         line("proposed", proposed.unwrap_or_default()),
         exceptions,

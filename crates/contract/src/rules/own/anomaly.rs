@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use hallmark_measure::{Metric, Predicate, Value, words};
+use hallmark_measure::{Metric, Predicate, Value};
+use hallmark_text::words;
 
 use super::{reconcile, subject};
 use crate::rules::quality::{Parts, Site};
@@ -130,7 +131,8 @@ impl Anomaly {
             Measure::DistinctCount => {
                 let bound = plan.column(spec)?;
                 let filled = plan.count(Predicate::HasValue(bound.scalar()?), &[])?;
-                let surplus = plan.ask(plan.table, Metric::Surplus(keys::key_of(&[bound], &plan.filter)?), &[])?;
+                let surplus =
+                    plan.ask(plan.table, Metric::DuplicateCount(keys::key_of(&[bound], &plan.filter)?), &[])?;
                 let distinct =
                     move |answers: &Answers| Ok(Value::count(answers.count(filled)? - answers.count(surplus)?));
                 (format!("the distinct count of {}", spec.label), Box::new(distinct))

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use chrono::TimeDelta;
-use hallmark_measure::{Comparison, Metric, Predicate, Value, words};
+use hallmark_measure::{Comparison, Metric, Predicate, Value};
+use hallmark_text::words;
 
 use super::delay::stands;
 use super::subject;

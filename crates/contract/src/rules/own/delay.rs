@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use chrono::TimeDelta;
-use hallmark_measure::{Comparison, Field, Metric, Predicate, Term, Value, words};
+use hallmark_measure::{Comparison, Field, Metric, Predicate, Term, Value};
+use hallmark_text::words;
 
 use super::subject;
 use crate::rules::Test;
@@ -52,7 +53,7 @@ impl Test for Delay {
     fn plan<'a>(&'a self, plan: &mut Plan) -> Planned<'a> {
         let (from, to) = (plan.instants(plan.table, &self.from)?.field, plan.instants(plan.table, &self.to)?.field);
         let recent = self.over.map_or(Predicate::Always, |over| stands(plan, &to, Comparison::Greater, over));
-        let tally = Metric::Tally {
+        let tally = Metric::ValueCounts {
             term: Term::Seconds { from, to },
             filter: plan.filter.clone().and(recent),
             most: MOST_DELAYS,

@@ -12,7 +12,9 @@ mod update_rate;
 use std::sync::Arc;
 
 use super::quality::{Parts, Site};
-use crate::yaml::{self, Content, Node};
+use crate::yaml::{
+    Content, Node, {self},
+};
 use crate::{ColumnSpec, Problem, odcs};
 
 type Read = fn(&mut Site, &Node) -> Result<Parts, Problem>;

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use chrono::TimeDelta;
-use hallmark_measure::{Comparison, Metric, Predicate, words};
+use hallmark_measure::{Comparison, Metric, Predicate};
+use hallmark_text::words;
 
 use super::delay::stands;
 use super::{columns_of, paired};

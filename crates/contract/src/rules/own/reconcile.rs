@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use hallmark_measure::{BigDecimal, Key, Kind, Metric, Predicate, Value, spelling, words};
+use hallmark_measure::{BigDecimal, Key, Kind, Metric, Predicate, Value, spelling};
+use hallmark_text::words;
 
 use super::{columns_of, paired, subject};
 use crate::condition::Condition;
@@ -145,11 +146,11 @@ impl Reconcile {
             plan.ask(self.reference, orphans(&there, own_id, &here), &other_key)?,
             plan.ask(table, orphans(&here, other_id, &there), &own_key)?,
             plan.ask(table, orphans(&own_rows, other_id, &other_rows), &[own_key.clone(), own_values].concat())?,
-            plan.ask(table, Metric::Surplus(here.clone()), &own_key)?,
+            plan.ask(table, Metric::DuplicateCount(here.clone()), &own_key)?,
             plan.ask(table, keyless(&here), &own_key)?,
         ];
         let unusable = [
-            plan.ask(self.reference, Metric::Surplus(there.clone()), &[])?,
+            plan.ask(self.reference, Metric::DuplicateCount(there.clone()), &[])?,
             plan.ask(self.reference, keyless(&there), &[])?,
         ];
         Ok(Box::new(move |answers| {

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use chrono::{Datelike, Days, Months, NaiveDate, Weekday};
-use hallmark_measure::{Comparison, Metric, Predicate, Term, Value, spelling, words};
+use hallmark_measure::{Comparison, Metric, Predicate, Term, Value, spelling};
+use hallmark_text::words;
 
 use super::subject;
 use crate::rules::quality::{Parts, Site};
@@ -129,8 +130,11 @@ impl Scope {
     fn plan_values<'a>(&'a self, plan: &mut Plan, texts: &'a [String]) -> Planned<'a> {
         let bound = plan.column(&self.column)?;
         let filter = plan.filter.clone().and(options::one_of(&bound, texts)?);
-        let tally =
-            plan.ask(plan.table, Metric::Tally { term: Term::Field(bound.scalar()?), filter, most: texts.len() }, &[])?;
+        let tally = plan.ask(
+            plan.table,
+            Metric::ValueCounts { term: Term::Field(bound.scalar()?), filter, most: texts.len() },
+            &[],
+        )?;
         Ok(Box::new(move |answers| {
             let groups = &answers.measured(tally)?.groups;
             let rows_of = |text: &str| {
@@ -159,8 +163,11 @@ impl Scope {
             due.last(),
             33,
         ));
-        let tally =
-            plan.ask(plan.table, Metric::Tally { term: Term::Day(field.clone()), filter, most: MOST_DAYS + 40 }, &[])?;
+        let tally = plan.ask(
+            plan.table,
+            Metric::ValueCounts { term: Term::Day(field.clone()), filter, most: MOST_DAYS + 40 },
+            &[],
+        )?;
         Ok(Box::new(move |answers| {
             let mut rows: HashMap<_, u64> = HashMap::new();
             for (day, count) in &answers.measured(tally)?.groups {

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use chrono::TimeDelta;
-use hallmark_measure::{BigDecimal, Comparison, Key, Metric, Value, words};
+use hallmark_measure::{BigDecimal, Comparison, Key, Metric, Value};
+use hallmark_text::words;
 
 use super::delay::stands;
 use super::subject;
@@ -51,7 +52,7 @@ impl Test for UpdateRate {
             TimeDelta::zero(),
         ));
         let rows = plan.count(recent.clone(), &[])?;
-        let repeats = Metric::Surplus(Key::new(vec![field], plan.filter.clone().and(recent)));
+        let repeats = Metric::DuplicateCount(Key::new(vec![field], plan.filter.clone().and(recent)));
         let repeats = self.counts_loads.then(|| plan.ask(plan.table, repeats, &[])).transpose()?;
         Ok(Box::new(move |answers| {
             let updates = answers.count(rows)? - repeats.map_or(Ok(0), |repeats| answers.count(repeats))?;

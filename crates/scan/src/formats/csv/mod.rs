@@ -4,10 +4,11 @@ mod records;
 mod sniff;
 
 use std::borrow::Cow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use arrow::array::StringViewBuilder;
-use hallmark_measure::{Limits, Wanted, words};
+use hallmark_measure::{Limits, Wanted};
+use hallmark_text::words;
 
 use self::records::{Dialect, Records};
 use super::text::{Block, TextFile, text_file};
@@ -128,4 +129,16 @@ impl Contents for Csv {
 
 fn is_blank(cells: &[Cow<str>]) -> bool {
     cells.iter().all(|cell| cell.trim().is_empty())
+}
+
+pub(super) struct CsvFormat;
+
+impl super::TableFormat for CsvFormat {
+    fn names(&self) -> &'static [&'static str] {
+        &["csv", "tsv", "tab", "psv"]
+    }
+
+    fn open_files(&self, files: &[PathBuf], wanted: &Wanted, limits: &Limits, notes: &Notes) -> Result<super::Opened> {
+        super::open_untyped(files, true, |path| Csv::open(path, wanted, limits, notes))
+    }
 }

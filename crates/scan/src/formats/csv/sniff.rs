@@ -3,7 +3,9 @@
 use hallmark_measure::Wanted;
 
 use super::records::{Dialect, Records};
-use crate::formats::header::{self, Header, Row, SAMPLE_ROWS};
+use crate::formats::header::{
+    Header, Row, SAMPLE_ROWS, {self},
+};
 
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 

@@ -2,9 +2,9 @@
 
 use askama::Template;
 use axum::response::{IntoResponse, Redirect, Response};
-use hallmark_governance::{Actor, Role};
-use hallmark_measure::{names, words};
-use hallmark_service::{Access, AccountChange, App, Error, Result, Succession, must_administer};
+use hallmark_governance::{Actor, Right, Role, authorize};
+use hallmark_service::{Access, AccountChange, Error, Result, Succession};
+use hallmark_text::{names, words};
 
 use super::or_none;
 use crate::portal::frame::Notice;
@@ -27,20 +27,32 @@ struct Secret<'a> {
 pub async fn token(_: Viewer) -> Result<Sheet> {
     let fields = vec![
         Kind::Text.field("label", "What it is for").required().half(),
-        Kind::Number.field("days", "Days that it is good for").value(App::TOKEN_DAYS).required().half(),
+        Kind::Number
+            .field("days", "Days that it is good for")
+            .value(hallmark_service::Accounts::TOKEN_DAYS)
+            .required()
+            .half(),
     ];
     Ok(Sheet::new("New token", "Whoever has it can do all that you can.", "Create", TOKENS.to_owned(), fields))
 }
 
 pub async fn create_token(viewer: Viewer) -> Result<Response> {
-    let secret =
-        viewer.app.create_token(&viewer.actor, viewer.typed.get("label"), viewer.typed.number("days")?).await?;
+    let secret = viewer
+        .app
+        .identity
+        .create_token(&viewer.actor, viewer.typed.get("label"), viewer.typed.number("days")?)
+        .await?;
     let page = Secret { title: "Your new token", advice: "Copy it now. It is not shown again.", secret, back: TOKENS };
     Ok(viewer.page(page.title, &page).into_response())
 }
 
 pub async fn revoke_token(viewer: Viewer) -> Result<Notice> {
-    viewer.app.revoke_token(&viewer.actor, viewer.typed.get("id")).await.map(|()| Notice::done("The token is revoked."))
+    viewer
+        .app
+        .identity
+        .revoke_token(&viewer.actor, viewer.typed.get("id"))
+        .await
+        .map(|()| Notice::done("The token is revoked."))
 }
 
 pub async fn password(_: Viewer) -> Result<Sheet> {
@@ -49,11 +61,11 @@ pub async fn password(_: Viewer) -> Result<Sheet> {
 }
 
 pub async fn change_password(viewer: Viewer) -> Result<Response> {
-    Ok(Redirect::to(&format!("/join/{}", viewer.app.password_link(&viewer.actor).await?)).into_response())
+    Ok(Redirect::to(&format!("/join/{}", viewer.app.identity.password_link(&viewer.actor).await?)).into_response())
 }
 
 pub async fn account(viewer: Viewer) -> Result<Sheet> {
-    must_administer(&viewer.actor, "add an account")?;
+    authorize(&viewer.actor, Right::Administer, "add an account")?;
     let mut fields = vec![Kind::Email.field("email", "Email").required()];
     fields.extend(rights(&[Role::Analyst], &[]));
     fields.push(
@@ -74,6 +86,7 @@ pub async fn admit(viewer: Viewer) -> Result<Response> {
     let typed = &viewer.typed;
     let access = viewer
         .app
+        .identity
         .admit(&viewer.actor, typed.get("email"), &chosen_roles(&viewer), &typed.list("groups"), typed.is_on("service"))
         .await?;
     Ok(show_access(&viewer, typed.get("email"), access))
@@ -85,7 +98,7 @@ pub async fn restoration(viewer: Viewer) -> Result<Sheet> {
 }
 
 pub async fn restore(viewer: Viewer) -> Result<Response> {
-    Ok(show_access(&viewer, &viewer.name, viewer.app.restore_access(&viewer.actor, &viewer.name).await?))
+    Ok(show_access(&viewer, &viewer.name, viewer.app.identity.restore_access(&viewer.actor, &viewer.name).await?))
 }
 
 pub async fn roles(viewer: Viewer) -> Result<Sheet> {
@@ -97,13 +110,13 @@ pub async fn roles(viewer: Viewer) -> Result<Sheet> {
 pub async fn set_roles(viewer: Viewer) -> Result<Response> {
     let change =
         AccountChange { roles: Some(chosen_roles(&viewer)), groups: Some(viewer.typed.list("groups")), disabled: None };
-    viewer.app.change_account(&viewer.actor, &viewer.name, change).await?;
+    viewer.app.identity.change_account(&viewer.actor, &viewer.name, change).await?;
     Ok(Notice::done("Saved.").then(PEOPLE))
 }
 
 pub async fn set_disabled(viewer: Viewer) -> Result<Notice> {
     let change = AccountChange { disabled: Some(viewer.typed.is_on("disabled")), ..AccountChange::default() };
-    let own = viewer.app.change_account(&viewer.actor, &viewer.name, change).await?;
+    let own = viewer.app.identity.change_account(&viewer.actor, &viewer.name, change).await?;
     Ok(Notice::done(if own.disabled {
         "The account is disabled. It keeps its tables."
     } else {
@@ -113,7 +126,7 @@ pub async fn set_disabled(viewer: Viewer) -> Result<Notice> {
 
 pub async fn handover(viewer: Viewer) -> Result<Sheet> {
     let own = holder(&viewer).await?;
-    let others = viewer.app.people().await?.into_iter().filter(|email| *email != own.email);
+    let others = viewer.app.identity.people().await?.into_iter().filter(|email| *email != own.email);
     let fields = vec![
         Kind::Select
             .field("successor", "Successor")
@@ -129,8 +142,8 @@ pub async fn handover(viewer: Viewer) -> Result<Sheet> {
 pub async fn hand_over(viewer: Viewer) -> Result<Response> {
     let (app, admin, body) = (&viewer.app, &viewer.actor, Succession { successor: viewer.typed.filled("successor") });
     let (handover, closed) = match viewer.typed.is_on("leaves") {
-        true => (app.leave(admin, &viewer.name, body).await?, "The account is closed. "),
-        false => (app.reassign(admin, &viewer.name, body).await?, ""),
+        true => (app.identity.leave(admin, &viewer.name, body).await?, "The account is closed. "),
+        false => (app.identity.reassign(admin, &viewer.name, body).await?, ""),
     };
     let text = format!("{closed}Handed over {}.", words::counted(handover.reassigned.len() as u64, "table"));
     Ok(Notice::done(text).with_warnings(handover.warnings).then(PEOPLE))
@@ -139,6 +152,7 @@ pub async fn hand_over(viewer: Viewer) -> Result<Response> {
 async fn holder(viewer: &Viewer) -> Result<Actor> {
     let found = viewer
         .app
+        .identity
         .accounts(&viewer.actor)
         .await?
         .items

@@ -1,10 +1,10 @@
 //! Recording reports, checking the log, and changing its key.
 
 use axum::response::Response;
-use hallmark_governance::Work;
-use hallmark_measure::words;
+use hallmark_governance::{Right, Work, authorize};
 use hallmark_proof::Verifier;
-use hallmark_service::{Error, Exposure, NewKey, NewReport, Result, kept_size, must_administer};
+use hallmark_service::{Error, Exposure, NewKey, NewReport, Result, kept_size};
+use hallmark_text::words;
 
 use crate::portal::frame::Notice;
 use crate::portal::sheet::{Kind, Sheet};
@@ -34,12 +34,12 @@ pub async fn record_report(viewer: Viewer) -> Result<Response> {
         notes: typed.filled("notes"),
         sha256: None,
     };
-    let id = viewer.app.record_report(&viewer.actor, report).await?.recording.report_id;
+    let id = viewer.app.exports.record_report(&viewer.actor, report).await?.recording.report_id;
     Ok(Notice::done("It is recorded.").then(&format!("{AUDIT}/reports/{id}")))
 }
 
 pub async fn check(viewer: Viewer) -> Result<Notice> {
-    let is_passed = viewer.app.audit_for(&viewer.actor).await?.passed;
+    let is_passed = viewer.app.log.audit_for(&viewer.actor).await?.passed;
     Ok(match is_passed {
         true => Notice::done("The log is whole, and all that is stored agrees with it."),
         false => Notice { tone: "red", ..Notice::done("The check failed.") },
@@ -57,9 +57,9 @@ pub async fn check_checkpoint(viewer: Viewer) -> Result<Response> {
     let faulty = |cause: String| Error::invalid("checkpoint", cause);
     let (kept, size) = kept_size(viewer.typed.get("checkpoint")).map_err(|cause| faulty(format!("this {cause}")))?;
     let key: Verifier =
-        viewer.app.verifier_key().parse().map_err(|_| Error::Internal("the key is malformed".to_owned()))?;
+        viewer.app.log.verifier_key().parse().map_err(|_| Error::Internal("the key is malformed".to_owned()))?;
     let (old, new) =
-        viewer.app.consistency(size, None).await?.verify(&kept, &key).map_err(|flaw| faulty(flaw.to_string()))?;
+        viewer.app.log.consistency(size, None).await?.verify(&kept, &key).map_err(|flaw| faulty(flaw.to_string()))?;
     let text = format!(
         "History was only added to: the log of {} entries starts with the {} that you kept.",
         new.size, old.size
@@ -68,7 +68,7 @@ pub async fn check_checkpoint(viewer: Viewer) -> Result<Response> {
 }
 
 pub async fn rotation(viewer: Viewer) -> Result<Sheet> {
-    must_administer(&viewer.actor, "rotate the key")?;
+    authorize(&viewer.actor, Right::Administer, "rotate the key")?;
     let intro = "The old key signs for the new one, and is destroyed. Every certificate still verifies, with either key. Take a new backup afterwards.";
     Ok(Sheet::new(
         "Rotate the signing key",
@@ -80,12 +80,12 @@ pub async fn rotation(viewer: Viewer) -> Result<Sheet> {
 }
 
 pub async fn rotate(viewer: Viewer) -> Result<Response> {
-    viewer.app.rotate_key(&viewer.actor, NewKey { reason: viewer.typed.filled("reason") }).await?;
+    viewer.app.admin.rotate_key(&viewer.actor, NewKey { reason: viewer.typed.filled("reason") }).await?;
     Ok(Notice::done("A new key is in use.").then(AUDIT))
 }
 
 pub async fn exposure(viewer: Viewer) -> Result<Sheet> {
-    must_administer(&viewer.actor, "mark a key as compromised")?;
+    authorize(&viewer.actor, Right::Administer, "mark a key as compromised")?;
     let fields = vec![
         Kind::Area.field("reason", "What happened").required(),
         Kind::Date
@@ -99,7 +99,7 @@ pub async fn exposure(viewer: Viewer) -> Result<Sheet> {
 
 pub async fn mark_compromised(viewer: Viewer) -> Result<Response> {
     let exposure = Exposure { reason: viewer.typed.text("reason"), since: viewer.typed.filled("since") };
-    let tables = viewer.app.mark_compromised(&viewer.actor, &viewer.name, exposure).await?.tables;
+    let tables = viewer.app.admin.mark_compromised(&viewer.actor, &viewer.name, exposure).await?.tables;
     let text = format!("It is marked, and {} must be renewed.", words::counted(tables.len() as u64, "table"));
     Ok(Notice::done(text).then(AUDIT))
 }

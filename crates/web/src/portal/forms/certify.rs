@@ -22,7 +22,7 @@ const STATUSES: [(&str, &str); 4] = [
 pub async fn sheet(viewer: Viewer) -> Result<Sheet> {
     let name = viewer.typed.filled("table_fqn").filter(|_| !viewer.has_sent || viewer.typed.is_on("evidence"));
     let table = match name {
-        Some(name) => Some(viewer.app.detail(&viewer.actor, &name, true).await?),
+        Some(name) => Some(viewer.app.datasets.detail(&viewer.actor, &name, true).await?),
         None => None,
     };
     let terms =
@@ -33,7 +33,7 @@ pub async fn sheet(viewer: Viewer) -> Result<Sheet> {
             viewer.actor.owns(&own.facts.dataset) && own.facts.policy.owner_alone,
         ),
         None => {
-            let cards = viewer.app.cards().await?;
+            let cards = viewer.app.search.cards().await?;
             let open = cards
                 .iter()
                 .filter(|card| !matches!(card.dataset.status(), Some(Status::Certified | Status::PendingReview)));
@@ -43,7 +43,7 @@ pub async fn sheet(viewer: Viewer) -> Result<Sheet> {
         }
     };
     // With nobody else to ask, a request would wait for ever.
-    let is_alone = may_act_alone && table.is_some() && viewer.app.people().await?.len() == 1;
+    let is_alone = may_act_alone && table.is_some() && viewer.app.identity.people().await?.len() == 1;
     let statuses = STATUSES.into_iter().filter(|(status, _)| may_act_alone || *status != "certified");
     let frequencies = ReviewFrequency::ALL.map(|own| (own.name(), capitalised(own.name())));
     let frequency = Kind::Select.field("review_frequency", "Review frequency");
@@ -105,13 +105,13 @@ pub async fn send(viewer: Viewer) -> Result<Response> {
     if !is_of_table {
         keep_drafted_text(&viewer, &mut request).await;
     }
-    let view = viewer.app.request_certification(&viewer.actor, request).await?;
+    let view = viewer.app.certification.request_certification(&viewer.actor, request).await?;
     Ok(notice(&view).then(&if is_of_table { table_path(&view.certification.table_fqn) } else { LIST.to_owned() }))
 }
 
 /// The form did not show the draft's text, so what was typed is added to it. An unknown table is refused afterwards.
 async fn keep_drafted_text(viewer: &Viewer, request: &mut NewCertification) {
-    let Ok(table) = viewer.app.dataset(&request.table_fqn).await else { return };
+    let Ok(table) = viewer.app.datasets.dataset(&request.table_fqn).await else { return };
     let Some(draft) = table.certification.filter(|certification| certification.status == Status::Draft) else { return };
     let pairs = [
         (&mut request.notes, draft.terms.notes),

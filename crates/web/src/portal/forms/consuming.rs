@@ -1,8 +1,8 @@
 //! What those who use a table say of it, and hear of it.
 
 use axum::response::Response;
-use hallmark_measure::words;
 use hallmark_service::{Error, FeedbackAnswer, FeedbackKind, NewFeedback, NewOpinion, Paging, Reading, Result};
+use hallmark_text::words;
 
 use crate::portal::frame::Notice;
 use crate::portal::sheet::{Field, Kind, Sheet};
@@ -15,7 +15,7 @@ const KINDS: [(&str, FeedbackKind, &str); 3] = [
 ];
 
 pub async fn subscribe(viewer: Viewer) -> Result<Notice> {
-    let own = viewer.app.subscribe(&viewer.actor, &viewer.name, viewer.typed.is_on("subscribed")).await?;
+    let own = viewer.app.datasets.subscribe(&viewer.actor, &viewer.name, viewer.typed.is_on("subscribed")).await?;
     Ok(Notice::done(if own.subscribed {
         "Your inbox will tell you when its badge changes."
     } else {
@@ -51,7 +51,7 @@ pub async fn give_opinion(viewer: Viewer) -> Result<Response> {
     let useful = typed.get("useful").parse().map_err(|_| Error::invalid("useful", "choose yes or no"))?;
     let body =
         NewOpinion { useful, minutes_saved: typed.number("minutes_saved")?, confidence: typed.number("confidence")? };
-    viewer.app.give_opinion(&viewer.actor, &viewer.name, body).await?;
+    viewer.app.insights.give_opinion(&viewer.actor, &viewer.name, body).await?;
     viewer.done(Notice::done("Thank you."))
 }
 
@@ -83,6 +83,7 @@ pub async fn give_feedback(viewer: Viewer) -> Result<Response> {
         .ok_or_else(|| Error::invalid("kind", "choose one"))?;
     viewer
         .app
+        .datasets
         .give_feedback(
             &viewer.actor,
             &viewer.name,
@@ -95,7 +96,8 @@ pub async fn give_feedback(viewer: Viewer) -> Result<Response> {
 pub async fn answer(viewer: Viewer) -> Result<Sheet> {
     let id: u64 = viewer.typed.number("id")?;
     let paging = Paging { cursor: Some(id.saturating_add(1).to_string()), limit: Some(1) };
-    let asked = viewer.app.feedback(Some(&viewer.name), None, &paging).await?.items.pop().filter(|own| own.id == id);
+    let asked =
+        viewer.app.datasets.feedback(Some(&viewer.name), None, &paging).await?.items.pop().filter(|own| own.id == id);
     let intro = asked.map(|own| format!("{} wrote: {}", own.by, own.text)).unwrap_or_default();
     let fields = vec![Field::hidden("id", id), Kind::Area.field("answer", "Your answer").required()];
     Ok(Sheet::on(&viewer.table().await?, "Answer feedback", &intro, "Send", fields))
@@ -104,6 +106,7 @@ pub async fn answer(viewer: Viewer) -> Result<Sheet> {
 pub async fn answer_feedback(viewer: Viewer) -> Result<Response> {
     viewer
         .app
+        .datasets
         .answer_feedback(&viewer.actor, viewer.typed.get("id"), FeedbackAnswer { answer: viewer.typed.text("answer") })
         .await?;
     viewer.done(Notice::done("Your answer is sent."))
@@ -111,6 +114,6 @@ pub async fn answer_feedback(viewer: Viewer) -> Result<Response> {
 
 pub async fn mark_read(viewer: Viewer) -> Result<Notice> {
     let id = viewer.typed.filled("id").map(|_| viewer.typed.number("id")).transpose()?;
-    let marked = viewer.app.mark_read(&viewer.actor, Reading { id }).await?.marked;
+    let marked = viewer.app.notifications.mark_read(&viewer.actor, Reading { id }).await?.marked;
     Ok(Notice::done(format!("Marked {} as read.", words::counted(marked, "notice"))))
 }

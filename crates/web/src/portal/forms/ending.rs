@@ -1,6 +1,7 @@
 //! Taking a request back, and ending or questioning a certification.
 
 use axum::response::Response;
+use hallmark_governance::{Right, authorize};
 use hallmark_service::{Deprecation, Detail, Error, NewCertification, Reasoned, Result, Revocation};
 
 use super::certify::notice;
@@ -15,7 +16,7 @@ pub async fn withdrawal(viewer: Viewer) -> Result<Sheet> {
 }
 
 pub async fn withdraw(viewer: Viewer) -> Result<Response> {
-    viewer.done(notice(&viewer.app.withdraw(&viewer.actor, viewer.typed.get("cert_id")).await?))
+    viewer.done(notice(&viewer.app.certification.withdraw(&viewer.actor, viewer.typed.get("cert_id")).await?))
 }
 
 pub async fn revocation(viewer: Viewer) -> Result<Sheet> {
@@ -38,7 +39,7 @@ pub async fn revoke(viewer: Viewer) -> Result<Response> {
         expected_resolution: typed.filled("expected_resolution"),
         replaced_by: typed.filled("replaced_by"),
     };
-    viewer.done(notice(&viewer.app.revoke(&viewer.actor, typed.get("cert_id"), body).await?))
+    viewer.done(notice(&viewer.app.certification.revoke(&viewer.actor, typed.get("cert_id"), body).await?))
 }
 
 pub async fn deprecation(viewer: Viewer) -> Result<Sheet> {
@@ -66,18 +67,19 @@ pub async fn deprecate(viewer: Viewer) -> Result<Response> {
         // Only a certification can name a replacement, so a table that has none is given a draft first.
         None => {
             let table = viewer.table().await?;
-            hallmark_governance::must_review(&table.facts, actor, "deprecate it")?;
+            authorize(actor, Right::Review(&table.facts), "deprecate it")?;
             typed.filled("reason").ok_or_else(|| Error::invalid("reason", "`reason` must not be empty"))?;
             if let Some(other) = &body.replaced_by {
-                app.detail(actor, other, true)
+                app.datasets
+                    .detail(actor, other, true)
                     .await
                     .map_err(|error| Error::invalid("replaced_by", error.to_string()))?;
             }
             let draft = NewCertification { table_fqn: table.view.fqn, ..NewCertification::default() };
-            app.request_certification(actor, draft).await?.certification.cert_id
+            app.certification.request_certification(actor, draft).await?.certification.cert_id
         }
     };
-    viewer.done(notice(&app.deprecate(actor, &cert_id, body).await?))
+    viewer.done(notice(&app.certification.deprecate(actor, &cert_id, body).await?))
 }
 
 pub async fn review(viewer: Viewer) -> Result<Sheet> {
@@ -89,11 +91,11 @@ pub async fn review(viewer: Viewer) -> Result<Sheet> {
 
 pub async fn open_review(viewer: Viewer) -> Result<Response> {
     let body = Reasoned { reason: viewer.typed.text("reason") };
-    viewer.done(notice(&viewer.app.open_review(&viewer.actor, viewer.typed.get("cert_id"), body).await?))
+    viewer.done(notice(&viewer.app.certification.open_review(&viewer.actor, viewer.typed.get("cert_id"), body).await?))
 }
 
 async fn replacement(viewer: &Viewer, table: &Detail) -> Result<Field> {
-    let cards = viewer.app.cards().await?;
+    let cards = viewer.app.search.cards().await?;
     let others =
         cards.iter().filter(|card| card.is_green() && card.name != table.view.fqn).take(500).map(|card| &card.name);
     Ok(Kind::Text

@@ -2,9 +2,10 @@
 
 use askama::Template;
 use axum::response::Response;
+use hallmark_governance::{Right, authorize};
 use hallmark_lineage::dbt::Artifacts;
-use hallmark_measure::words;
-use hallmark_service::{Error, Forgetting, ImportView, Migration, Result, must_administer};
+use hallmark_service::{Error, Forgetting, ImportView, Migration, Result};
+use hallmark_text::words;
 use serde_json::Value;
 
 use super::or_none;
@@ -21,10 +22,10 @@ const CATALOG: &str = "/data-quality/catalog-browser";
 struct Rehearsal(ImportView);
 
 pub async fn certifications(viewer: Viewer) -> Result<Sheet> {
-    must_administer(&viewer.actor, "import")?;
+    authorize(&viewer.actor, Right::Administer, "import")?;
     let mut evidence = None;
     if viewer.typed.is_on("preview") {
-        let rehearsed = viewer.app.import(&viewer.actor, viewer.typed.get("body").as_bytes(), true).await;
+        let rehearsed = viewer.app.certification.import(&viewer.actor, viewer.typed.get("body").as_bytes(), true).await;
         evidence = Some(rehearsed.map_or_else(super::refusal, |view| Markup::of(Rehearsal(view))));
     }
     let help = "It needs the column `table_fqn`, and may have `status`, `owner`, `steward`, `domain`, `policy`, `certified_by`, \
@@ -41,7 +42,7 @@ pub async fn certifications(viewer: Viewer) -> Result<Sheet> {
 }
 
 pub async fn import(viewer: Viewer) -> Result<Response> {
-    let view = viewer.app.import(&viewer.actor, viewer.typed.get("body").as_bytes(), false).await?;
+    let view = viewer.app.certification.import(&viewer.actor, viewer.typed.get("body").as_bytes(), false).await?;
     let changed = words::counted(view.rows.iter().filter(|row| row.changes).count() as u64, "table");
     Ok(Notice::done(format!("The import changed {changed}.")).then(CERTIFICATIONS))
 }
@@ -69,14 +70,14 @@ pub async fn upload(viewer: Viewer) -> Result<Response> {
     let mut values = values.map_err(|error| Error::invalid("body", format!("this is not JSON: {error}")))?;
     let notice = if let Some(manifest) = values.pop_if(|value| value.get("nodes").is_some()) {
         let artifacts = Artifacts { manifest, source: viewer.typed.filled("source"), ..Artifacts::default() };
-        let view = viewer.app.take_dbt(&viewer.actor, artifacts).await?;
+        let view = viewer.app.lineage.take_dbt(&viewer.actor, artifacts).await?;
         Notice::done(format!("Took the lineage of {}.", words::counted(view.tables.len() as u64, "table")))
             .with_warnings(view.warnings)
     } else {
         let events =
             values.into_iter().flat_map(|value| if let Value::Array(events) = value { events } else { vec![value] });
         let events = events.map(|event| serde_json::value::to_raw_value(&event)).collect::<Result<_, _>>()?;
-        let view = viewer.app.take_events(&viewer.actor, events).await?;
+        let view = viewer.app.lineage.take_events(&viewer.actor, events).await?;
         let faults: Vec<_> =
             view.failed_events.iter().map(|own| format!("event {}: {}", own.index + 1, own.reason)).collect();
         if view.summary.successful == 0 {
@@ -96,7 +97,7 @@ pub async fn migration(viewer: Viewer) -> Result<Sheet> {
     let fields = vec![
         Kind::Text
             .field("name", "What was replaced")
-            .suggests(viewer.app.origins().origins.into_iter().take(500))
+            .suggests(viewer.app.lineage.origins().origins.into_iter().take(500))
             .required()
             .help("A table, a source, or a URL as lineage has it."),
         Kind::Area.field("reason", "Reason").required(),
@@ -108,12 +109,12 @@ pub async fn migration(viewer: Viewer) -> Result<Sheet> {
 pub async fn declare_migration(viewer: Viewer) -> Result<Response> {
     let body = Migration { name: viewer.typed.text("name"), reason: viewer.typed.text("reason") };
     let reviews =
-        words::counted(viewer.app.declare_migration(&viewer.actor, body).await?.tables.len() as u64, "review");
+        words::counted(viewer.app.lineage.declare_migration(&viewer.actor, body).await?.tables.len() as u64, "review");
     Ok(Notice::done(format!("Opened {reviews}.")).then("/governance/approvals"))
 }
 
 pub async fn forgetting(viewer: Viewer) -> Result<Sheet> {
-    must_administer(&viewer.actor, "forget a job")?;
+    authorize(&viewer.actor, Right::Administer, "forget a job")?;
     let (job, intro) =
         (viewer.typed.text("job"), "For a job that no longer runs. Its edges leave the lineage until it runs again.");
     let fields = vec![Field::hidden("job", &job), Kind::Area.field("reason", "Reason").required()];
@@ -123,6 +124,7 @@ pub async fn forgetting(viewer: Viewer) -> Result<Sheet> {
 pub async fn forget_job(viewer: Viewer) -> Result<Response> {
     viewer
         .app
+        .lineage
         .forget_job(&viewer.actor, Forgetting { job: viewer.typed.text("job"), reason: viewer.typed.text("reason") })
         .await?;
     Ok(Notice::done("The job is forgotten.").then(&viewer.back_or(CATALOG)))

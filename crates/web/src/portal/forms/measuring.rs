@@ -2,8 +2,8 @@
 
 use axum::response::Response;
 use hallmark_contract::Outcome;
-use hallmark_measure::{names, words};
 use hallmark_service::{Acknowledgement, Fix, NewExhibit, Reasoned, Replay, Result, RunView};
+use hallmark_text::{names, words};
 
 use super::seen_certification;
 use crate::portal::frame::Notice;
@@ -13,7 +13,7 @@ use crate::portal::sheet::{Field, Kind, Sheet};
 use crate::portal::viewer::Viewer;
 
 pub async fn run(viewer: Viewer) -> Result<Notice> {
-    Ok(Notice::of_run(viewer.app.run_and_wait(&viewer.actor, &viewer.name).await?))
+    Ok(Notice::of_run(viewer.app.runs.run_and_wait(&viewer.actor, &viewer.name).await?))
 }
 
 impl Notice {
@@ -32,8 +32,11 @@ pub async fn history(viewer: Viewer) -> Result<Sheet> {
 }
 
 pub async fn replay(viewer: Viewer) -> Result<Response> {
-    let view =
-        viewer.app.replay(&viewer.actor, &viewer.name, Replay { days: Some(viewer.typed.number("days")?) }).await?;
+    let view = viewer
+        .app
+        .runs
+        .replay(&viewer.actor, &viewer.name, Replay { days: Some(viewer.typed.number("days")?) })
+        .await?;
     let (runs, streak) =
         (words::counted(view.runs.len() as u64, "past run"), words::counted(view.streak.cycles, "cycle"));
     viewer.done(Notice::done(format!("Added {runs}. The streak is {streak}.")).with_warnings(view.warnings))
@@ -67,13 +70,13 @@ pub async fn add_exhibit(viewer: Viewer) -> Result<Response> {
     let body =
         NewExhibit { sql: typed.text("sql"), compare_with: typed.filled("compare_with"), note: typed.filled("note") };
     let differs =
-        viewer.app.add_exhibit(&viewer.actor, typed.get("cert_id"), body).await?.exhibit.matches == Some(false);
+        viewer.app.queries.add_exhibit(&viewer.actor, typed.get("cert_id"), body).await?.exhibit.matches == Some(false);
     let warnings = differs.then(|| "the two queries gave different rows".to_owned()).into_iter().collect();
     Ok(Notice::done("It is kept as evidence.").with_warnings(warnings).then(&review_path(&viewer.name)))
 }
 
 pub async fn dismissal(viewer: Viewer) -> Result<Sheet> {
-    let run = viewer.app.run(&viewer.actor, &viewer.name).await?;
+    let run = viewer.app.runs.run(&viewer.actor, &viewer.name).await?;
     let intro = "The run is left out of the streak, and the next certificate shows your reason. The badge still waits for a run that passes.";
     let (back, fields) =
         (format!("/runs/{}", run.id), vec![Kind::Area.field("reason", "Why it is a false alarm").required()]);
@@ -82,7 +85,7 @@ pub async fn dismissal(viewer: Viewer) -> Result<Sheet> {
 
 pub async fn dismiss(viewer: Viewer) -> Result<Response> {
     let view =
-        viewer.app.dismiss(&viewer.actor, &viewer.name, Reasoned { reason: viewer.typed.text("reason") }).await?;
+        viewer.app.runs.dismiss(&viewer.actor, &viewer.name, Reasoned { reason: viewer.typed.text("reason") }).await?;
     Ok(Notice::done("The alarm is dismissed.").then(&table_path(view.fqn)))
 }
 
@@ -97,7 +100,11 @@ pub async fn taking(viewer: Viewer) -> Result<Sheet> {
 }
 
 pub async fn take_incident(viewer: Viewer) -> Result<Response> {
-    viewer.app.acknowledge(&viewer.actor, &viewer.name, Acknowledgement { note: viewer.typed.filled("note") }).await?;
+    viewer
+        .app
+        .datasets
+        .acknowledge(&viewer.actor, &viewer.name, Acknowledgement { note: viewer.typed.filled("note") })
+        .await?;
     Ok(Notice::done("The incident is yours.").then(&incident_path(&viewer)))
 }
 
@@ -107,12 +114,12 @@ pub async fn fix(viewer: Viewer) -> Result<Sheet> {
 }
 
 pub async fn record_fix(viewer: Viewer) -> Result<Response> {
-    viewer.app.record_fix(&viewer.actor, &viewer.name, Fix { fix: viewer.typed.text("fix") }).await?;
+    viewer.app.datasets.record_fix(&viewer.actor, &viewer.name, Fix { fix: viewer.typed.text("fix") }).await?;
     Ok(Notice::done("The fix is recorded.").then(&incident_path(&viewer)))
 }
 
 async fn on_incident(viewer: &Viewer, title: &str, intro: &str, field: Field) -> Result<Sheet> {
-    let subject = viewer.app.incident(&viewer.actor, &viewer.name).await?.incident.table_fqn.to_string();
+    let subject = viewer.app.datasets.incident(&viewer.actor, &viewer.name).await?.incident.table_fqn.to_string();
     Ok(Sheet { subject, ..Sheet::new(title, intro, "Save", incident_path(viewer), vec![field]) })
 }
 

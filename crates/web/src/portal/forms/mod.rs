@@ -71,7 +71,7 @@ pub(super) fn routes() -> Router<App> {
 impl Viewer {
     /// The table that the page's path names.
     pub(super) async fn table(&self) -> Result<Detail> {
-        self.app.detail(&self.actor, &self.name, false).await
+        self.app.datasets.detail(&self.actor, &self.name, false).await
     }
 
     /// Goes back to where the form was opened, or else to the page of the table that its path names.

@@ -1,7 +1,8 @@
 //! Sources, origins and deliveries.
 
 use axum::response::Response;
-use hallmark_service::{OriginChange, Result, SourceChange, must_administer};
+use hallmark_governance::{Right, authorize};
+use hallmark_service::{OriginChange, Result, SourceChange};
 
 use crate::portal::address::link;
 use crate::portal::frame::Notice;
@@ -11,31 +12,32 @@ use crate::portal::viewer::Viewer;
 const SOURCES: &str = "/admin/sources";
 
 pub async fn source(viewer: Viewer) -> Result<Sheet> {
-    must_administer(&viewer.actor, "change the sources")?;
+    authorize(&viewer.actor, Right::Administer, "change the sources")?;
     let known =
         viewer.app.settings().source(viewer.typed.get("name")).filter(|_| !viewer.typed.is_on("is_new")).cloned();
-    let (is_new, own) = (known.is_none(), known.unwrap_or_default());
+    let is_new = known.is_none();
+    let (name, url, readers, aliases, is_origin) = known
+        .map(|source| (source.name, source.url, source.readers, source.aliases, source.is_origin))
+        .unwrap_or_default();
     let fields = vec![
         Field::hidden("is_new", is_new),
         if is_new { Kind::Text } else { Kind::Fixed }
             .field("name", "Name")
-            .value(own.name)
-            .required()
-            .help("The first part of its tables' names, such as `lake`."),
-        Kind::Text.field("url", "Folder or URL").value(own.url).required().help(
+            .value(name).required().help("The first part of its tables' names, such as `lake`."),
+        Kind::Text.field("url", "Folder or URL").value(url).required().help(
             "A folder on the server's machine, such as `/data/lake`, whose `sales/orders.csv` becomes the table `sales.orders`. \
              Or a URL, such as `s3://bucket/lake` or `trino://host/catalog`. One that needs a password or a token is added \
              in `hallmark.toml`.",
         ),
         Kind::Text
             .field("readers", "Who may see its rows")
-            .value(own.readers.unwrap_or_default().join(", "))
+            .value(readers.unwrap_or_default().join(", "))
             .help("Groups and emails, with commas between. Everyone, if this is blank."),
         Kind::Text
             .field("aliases", "Its other names in lineage")
-            .value(own.aliases.join(", "))
+            .value(aliases.join(", "))
             .help("Such as `s3://bucket/lake`."),
-        Kind::Check.field("origin", "Lineage may end here: each of its tables is an origin").on(own.is_origin),
+        Kind::Check.field("origin", "Lineage may end here: each of its tables is an origin").on(is_origin),
     ];
     let intro = "A folder of CSV, JSON Lines, Excel, Parquet or Delta tables, which the server only reads. It must be beside \
         `.hallmark`, or within the `source_folders` that `hallmark.toml` lists.";
@@ -48,7 +50,7 @@ pub async fn save_source(viewer: Viewer) -> Result<Response> {
         (typed.text("name"), typed.text("url"), typed.list("readers"), typed.list("aliases"));
     let change =
         SourceChange { name, is_new: typed.is_on("is_new"), url, readers, aliases, is_origin: typed.is_on("origin") };
-    viewer.app.save_source(&viewer.actor, change).await?;
+    viewer.app.admin.save_source(&viewer.actor, change).await?;
     let next = if typed.is_on("is_new") {
         link("/explore", [("source", typed.get("name").trim())])
     } else {
@@ -58,7 +60,7 @@ pub async fn save_source(viewer: Viewer) -> Result<Response> {
 }
 
 pub async fn removal(viewer: Viewer) -> Result<Sheet> {
-    must_administer(&viewer.actor, "change the sources")?;
+    authorize(&viewer.actor, Right::Administer, "change the sources")?;
     let (name, intro) =
         (viewer.typed.text("name"), "Its tables are no longer measured. Their files and their history stay.");
     let sheet =
@@ -67,12 +69,12 @@ pub async fn removal(viewer: Viewer) -> Result<Sheet> {
 }
 
 pub async fn remove_source(viewer: Viewer) -> Result<Response> {
-    viewer.app.remove_source(&viewer.actor, viewer.typed.get("name")).await?;
+    viewer.app.admin.remove_source(&viewer.actor, viewer.typed.get("name")).await?;
     Ok(Notice::done("The source is removed.").then(SOURCES))
 }
 
 pub async fn origins(viewer: Viewer) -> Result<Sheet> {
-    must_administer(&viewer.actor, "mark origins")?;
+    authorize(&viewer.actor, Right::Administer, "mark origins")?;
     let fields = vec![
         Kind::Code
             .field("names", "Names")
@@ -97,6 +99,7 @@ pub async fn mark_origins(viewer: Viewer) -> Result<Response> {
     let names = viewer.typed.lines("names");
     viewer
         .app
+        .lineage
         .mark_origins(&viewer.actor, OriginChange { names, offered: false, origin: Some(viewer.typed.is_on("origin")) })
         .await?;
     Ok(Notice::done("The origins are saved.").then(&viewer.back_or(SOURCES)))
@@ -105,6 +108,7 @@ pub async fn mark_origins(viewer: Viewer) -> Result<Response> {
 pub async fn redeliver(viewer: Viewer) -> Result<Notice> {
     viewer
         .app
+        .notifications
         .redeliver(&viewer.actor, viewer.typed.get("id"))
         .await
         .map(|_| Notice::done("It will be tried again now."))

@@ -2,8 +2,8 @@
 
 use askama::Template;
 use axum::response::Response;
-use hallmark_governance::{Part, Policy};
-use hallmark_service::{Amendment, Error, Impact, PolicyChange, Result, must_administer};
+use hallmark_governance::{Part, Policy, Right, authorize};
+use hallmark_service::{Amendment, Error, Impact, PolicyChange, Result};
 use serde_json::{Map, Value, json};
 
 use super::or_none;
@@ -44,12 +44,12 @@ struct Preview(Impact);
 
 /// `based_on` makes a new policy, and `name` alone changes one.
 pub async fn sheet(viewer: Viewer) -> Result<Sheet> {
-    must_administer(&viewer.actor, "change a policy")?;
+    authorize(&viewer.actor, Right::Administer, "change a policy")?;
     let (typed, settings, today) = (&viewer.typed, viewer.app.settings(), viewer.moment.today());
     let base = typed.filled("based_on");
     let own = settings.policies.named(base.as_deref().unwrap_or(typed.get("name"))).map_err(Error::not_found)?;
     let (policy, kept) = (own.on(today), Some(own).filter(|_| base.is_none()));
-    let owners = viewer.app.people().await?;
+    let owners = viewer.app.identity.people().await?;
     let gone = kept.and_then(|own| own.owner.clone()).filter(|owner| !owners.contains(owner));
     let mut fields = vec![
         Field::hidden("based_on", typed.get("based_on")),
@@ -80,7 +80,9 @@ pub async fn sheet(viewer: Viewer) -> Result<Sheet> {
             .help("Its tables' people are told at once. It applies to each table's next approval or renewal.")
     }));
     let previewed = match terms(typed) {
-        Ok(terms) if typed.is_on("preview") => Some(viewer.app.preview_policy(&policy.name, Amendment(terms)).await),
+        Ok(terms) if typed.is_on("preview") => {
+            Some(viewer.app.admin.preview_policy(&policy.name, Amendment(terms)).await)
+        }
         Err(error) if typed.is_on("preview") => Some(Err(error)),
         _ => None,
     };
@@ -97,7 +99,7 @@ pub async fn save(viewer: Viewer) -> Result<Response> {
     let [name, from, owner, review_date] = ["name", "from", "owner", "review_date"].map(|name| typed.text(name));
     let (based_on, domains, is_default) = (typed.filled("based_on"), typed.list("domains"), typed.is_on("is_default"));
     let change = PolicyChange { name, based_on, terms: terms(typed)?, from, owner, review_date, domains, is_default };
-    viewer.app.save_policy(&viewer.actor, change).await.map_err(|error| {
+    viewer.app.admin.save_policy(&viewer.actor, change).await.map_err(|error| {
         let blamed = TERMS.into_iter().find(|(name, ..)| error.to_string().starts_with(&format!("`{name}`")));
         blamed.map(|(name, ..)| Error::invalid(name, error.to_string())).unwrap_or(error)
     })?;
@@ -106,7 +108,7 @@ pub async fn save(viewer: Viewer) -> Result<Response> {
 
 pub async fn cancel(viewer: Viewer) -> Result<Notice> {
     let from = viewer.typed.get("from").parse().map_err(|_| Error::invalid("from", "`from` is not a date"))?;
-    viewer.app.cancel_policy_change(&viewer.actor, viewer.typed.get("name"), from).await?;
+    viewer.app.admin.cancel_policy_change(&viewer.actor, viewer.typed.get("name"), from).await?;
     Ok(Notice::done("The change is called off."))
 }
 

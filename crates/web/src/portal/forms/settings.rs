@@ -9,7 +9,7 @@ use crate::portal::sheet::{Field, Kind, Sheet};
 use crate::portal::viewer::Viewer;
 
 pub async fn settings(viewer: Viewer) -> Result<Sheet> {
-    let (table, people, config) = (viewer.table().await?, viewer.app.people().await?, viewer.app.settings());
+    let (table, people, config) = (viewer.table().await?, viewer.app.identity.people().await?, viewer.app.settings());
     let (dataset, settings) = (&table.facts.dataset, &table.facts.dataset.settings);
     // What it has now is a choice even if it is gone, so that saving another field does not clear it.
     let select = |name, label, none, now: &Option<String>, choices: &[String]| {
@@ -68,7 +68,7 @@ pub async fn configure(viewer: Viewer) -> Result<Response> {
         origin: origin.map(|own| own.is_some()),
         refresh: None,
     };
-    let view = viewer.app.change_dataset(&viewer.actor, &viewer.name, change).await?;
+    let view = viewer.app.datasets.change_dataset(&viewer.actor, &viewer.name, change).await?;
     viewer.done(Notice::done("Saved.").with_warnings(view.warnings))
 }
 
@@ -101,7 +101,7 @@ pub async fn set_schedule(viewer: Viewer) -> Result<Response> {
     let change = DatasetChange { refresh: Some(refresh), ..DatasetChange::default() };
     viewer.done(
         Notice::done("Saved.")
-            .with_warnings(viewer.app.change_dataset(&viewer.actor, &viewer.name, change).await?.warnings),
+            .with_warnings(viewer.app.datasets.change_dataset(&viewer.actor, &viewer.name, change).await?.warnings),
     )
 }
 
@@ -119,11 +119,11 @@ pub async fn exception(viewer: Viewer) -> Result<Sheet> {
 pub async fn grant_exception(viewer: Viewer) -> Result<Response> {
     let [consumer, reason, expires] = ["consumer", "reason", "expires"].map(|name| viewer.typed.text(name));
     let body = NewException { consumer, account: viewer.typed.filled("account"), reason, expires };
-    viewer.app.grant_exception(&viewer.actor, &viewer.name, body).await?;
+    viewer.app.gate.grant_exception(&viewer.actor, &viewer.name, body).await?;
     viewer.done(Notice::done("The exception is granted."))
 }
 
 pub async fn end_exception(viewer: Viewer) -> Result<Notice> {
-    viewer.app.end_exception(&viewer.actor, &viewer.name, viewer.typed.get("consumer")).await?;
+    viewer.app.gate.end_exception(&viewer.actor, &viewer.name, viewer.typed.get("consumer")).await?;
     Ok(Notice::done("The exception has ended."))
 }

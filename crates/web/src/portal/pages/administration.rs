@@ -4,12 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use askama::Template;
-use hallmark_governance::Policy;
+use hallmark_governance::{Policy, Right, authorize};
 use hallmark_lineage::Unmatched;
-use hallmark_measure::{names, words};
-use hallmark_service::{
-    AccountView, Announcement, Card, Config, DeliveryView, OriginsView, Page, Paging, must_administer,
-};
+use hallmark_service::{AccountView, Announcement, Config, DatasetSummary, DeliveryView, OriginsView, Page, Paging};
+use hallmark_text::{names, words};
 
 use crate::portal::Shown;
 use crate::portal::address::link;
@@ -33,7 +31,7 @@ struct People<'a> {
 struct Sources {
     app: hallmark_service::App,
     config: Arc<Config>,
-    cards: Vec<Arc<Card>>,
+    cards: Vec<Arc<DatasetSummary>>,
     origins: OriginsView,
     unmatched: Page<Unmatched>,
 }
@@ -43,7 +41,7 @@ struct Sources {
 struct Policies<'a> {
     viewer: &'a Viewer,
     config: Arc<Config>,
-    cards: Vec<Arc<Card>>,
+    cards: Vec<Arc<DatasetSummary>>,
     announcements: Vec<Announcement>,
 }
 
@@ -55,7 +53,8 @@ struct Outbox<'a> {
 }
 
 pub(super) async fn people(viewer: Viewer) -> Shown {
-    let (mut accounts, cards) = (viewer.app.accounts(&viewer.actor).await?.items, viewer.app.cards().await?);
+    let (mut accounts, cards) =
+        (viewer.app.identity.accounts(&viewer.actor).await?.items, viewer.app.search.cards().await?);
     let (matches, mut tables) = (lists::matcher(&viewer.address), HashMap::new());
     accounts.retain(|own| matches(&[&own.actor.email]));
     accounts.sort_by_key(|own| own.has_left);
@@ -68,16 +67,16 @@ pub(super) async fn people(viewer: Viewer) -> Shown {
 }
 
 pub(super) async fn sources(viewer: Viewer) -> Shown {
-    must_administer(&viewer.actor, "see the sources' settings")?;
+    authorize(&viewer.actor, Right::Administer, "see the sources' settings").map_err(hallmark_service::Error::from)?;
     let (app, few) = (&viewer.app, Paging { cursor: None, limit: Some(MOST_NAMES as u64) });
     viewer.page(
         "Sources",
         &Sources {
             app: app.clone(),
             config: app.settings(),
-            cards: app.cards().await?,
-            origins: app.origins(),
-            unmatched: app.unmatched(&few)?,
+            cards: app.search.cards().await?,
+            origins: app.lineage.origins(),
+            unmatched: app.lineage.unmatched(&few)?,
         },
     )
 }
@@ -89,8 +88,8 @@ pub(super) async fn policies(viewer: Viewer) -> Shown {
         &Policies {
             viewer: &viewer,
             config: app.settings(),
-            cards: app.cards().await?,
-            announcements: app.announcements()?,
+            cards: app.search.cards().await?,
+            announcements: app.admin.announcements()?,
         },
     )
 }
@@ -98,7 +97,10 @@ pub(super) async fn policies(viewer: Viewer) -> Shown {
 pub(super) async fn outbox(viewer: Viewer) -> Shown {
     viewer.page(
         "Deliveries",
-        &Outbox { viewer: &viewer, page: viewer.app.outbox(&viewer.actor, &lists::paging(&viewer.address)).await? },
+        &Outbox {
+            viewer: &viewer,
+            page: viewer.app.notifications.outbox(&viewer.actor, &lists::paging(&viewer.address)).await?,
+        },
     )
 }
 

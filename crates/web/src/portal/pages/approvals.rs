@@ -4,7 +4,7 @@ use askama::Template;
 use axum::http::StatusCode;
 use axum::response::Response;
 use hallmark_governance::{Status, Subject};
-use hallmark_service::{Acceptance, Card, Comparison, Decision, Error, Rejection, Renewal, Result, Review};
+use hallmark_service::{Acceptance, Comparison, DatasetSummary, Decision, Error, Rejection, Renewal, Result, Review};
 
 use crate::portal::address::Address;
 use crate::portal::forms::certify;
@@ -41,9 +41,9 @@ pub(super) async fn page(viewer: Viewer) -> Shown {
 
 pub(super) async fn decide(Sender(viewer): Sender) -> Shown {
     let (app, typed) = (&viewer.app, &viewer.typed);
-    let table = app.certification(typed.get("cert_id")).await?.certification.table_fqn.to_string();
+    let table = app.certification.certification(typed.get("cert_id")).await?.certification.table_fqn.to_string();
     let outcome = match typed.get("action") {
-        "run" => app.run_and_wait(&viewer.actor, &table).await.map(Notice::of_run),
+        "run" => app.runs.run_and_wait(&viewer.actor, &table).await.map(Notice::of_run),
         _ => match send(&viewer, &table).await {
             Ok(response) => return Ok(response),
             Err(error) => Err(error),
@@ -73,16 +73,17 @@ async fn send(viewer: &Viewer, table: &str) -> Result<Response> {
         "accept" => {
             let body = Acceptance { digest: Some(typed.text("seen")), proposed_at: None, reviewer_notes };
             Notice::done(format!("The change to {table} is accepted."))
-                .with_warnings(app.accept(actor, table, subject, body).await?.warnings)
+                .with_warnings(app.contracts.accept(actor, table, subject, body).await?.warnings)
         }
         "drop" => {
-            app.drop_proposal(
-                actor,
-                table,
-                subject,
-                Rejection { reason: reviewer_notes, digest: Some(typed.text("seen")), proposed_at: None },
-            )
-            .await?;
+            app.contracts
+                .drop_proposal(
+                    actor,
+                    table,
+                    subject,
+                    Rejection { reason: reviewer_notes, digest: Some(typed.text("seen")), proposed_at: None },
+                )
+                .await?;
             Notice::done(format!("The change to {table} is dropped."))
         }
         "renew" => {
@@ -94,7 +95,7 @@ async fn send(viewer: &Viewer, table: &str) -> Result<Response> {
                 next_review_date,
                 expiry_date,
             };
-            certify::notice(&app.renew(actor, &cert_id, body).await?)
+            certify::notice(&app.certification.renew(actor, &cert_id, body).await?)
         }
         _ => {
             let revision = Some(typed.number("revision")?);
@@ -108,7 +109,7 @@ async fn send(viewer: &Viewer, table: &str) -> Result<Response> {
                 next_review_date,
                 expiry_date,
             };
-            certify::notice(&app.decide(actor, body).await?)
+            certify::notice(&app.certification.decide(actor, body).await?)
         }
     };
     Ok(notice.then(PATH))
@@ -118,9 +119,9 @@ async fn render(viewer: &Viewer, problem: Option<&Problem>) -> Shown {
     let (address, mut filters, mut pager) = (&viewer.address, None, Markup::default());
     let mut names: Vec<_> = address.query.filled("table_fqn").into_iter().collect();
     if names.is_empty() {
-        let mut cards = viewer.app.cards().await?;
+        let mut cards = viewer.app.search.cards().await?;
         cards.retain(|card| card.awaits_decision());
-        let is = |card: &Card, filter: &str| match filter {
+        let is = |card: &DatasetSummary, filter: &str| match filter {
             "mine" => {
                 card.tasks_of(&viewer.actor).any(|task| ["review", "recertification", "proposal"].contains(&task.kind))
             }
@@ -147,7 +148,7 @@ async fn render(viewer: &Viewer, problem: Option<&Problem>) -> Shown {
     }
     let mut reviews = Vec::new();
     for name in names {
-        reviews.extend(viewer.app.review(&viewer.actor, &name).await?);
+        reviews.extend(viewer.app.reviews.review(&viewer.actor, &name).await?);
     }
     let status = problem.map_or(StatusCode::OK, Problem::status);
     viewer.page_as(status, "Approvals", &Approvals { viewer, filters, reviews, pager, problem }, None)

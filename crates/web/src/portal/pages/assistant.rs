@@ -3,7 +3,7 @@
 use askama::Template;
 use hallmark_contract::Outcome;
 use hallmark_governance::BadgeState;
-use hallmark_service::{AnswerView, Card, Hit, MOST_OFFERED, Matching, Question};
+use hallmark_service::{AnswerView, DatasetSummary, Hit, MOST_OFFERED, Matching, Question};
 
 use super::Badges;
 use super::search::found_in;
@@ -33,19 +33,19 @@ pub(super) async fn page(viewer: Viewer) -> Shown {
 /// A model's queries are recorded and may cost money, so no link starts them.
 pub(super) async fn ask(Sender(viewer): Sender) -> Shown {
     let Some(question) = viewer.typed.filled("q") else { return show(&viewer, None).await };
-    show(&viewer, Some(viewer.app.assist(&viewer.actor, Question { question }).await?)).await
+    show(&viewer, Some(viewer.app.assistant.assist(&viewer.actor, Question { question }).await?)).await
 }
 
 async fn show(viewer: &Viewer, answer: Option<AnswerView>) -> Shown {
     let (question, mut hits, mut suggestions) = (viewer.typed.get("q").trim(), Vec::new(), Vec::new());
     if question.is_empty() {
-        let cards = viewer.app.cards().await?;
+        let cards = viewer.app.search.cards().await?;
         let green = cards.iter().filter(|card| card.is_green()).take(MOST_SUGGESTED);
         suggestions.extend(
             green.map(|card| format!("Which table should I use for {}?", card.dataset.fqn.table.replace('_', " "))),
         );
     } else if answer.as_ref().is_none_or(|own| own.model.is_none()) {
-        (_, hits) = viewer.app.search(question, Matching::BestOfQuestion, false, (0, MOST_OFFERED)).await?;
+        (_, hits) = viewer.app.search.search(question, Matching::BestOfQuestion, false, (0, MOST_OFFERED)).await?;
     }
     let mentioned =
         answer.iter().flat_map(|own| &own.tables).flat_map(|own| own.replaced_by.iter().chain([&own.table]));
@@ -54,7 +54,7 @@ async fn show(viewer: &Viewer, answer: Option<AnswerView>) -> Shown {
     viewer.page("Assistant", &Assistant { viewer, question, answer, hits, badges, suggestions })
 }
 
-fn replacement(card: &Card) -> Option<String> {
+fn replacement(card: &DatasetSummary) -> Option<String> {
     card.replacement().map(ToString::to_string)
 }
 

@@ -41,11 +41,11 @@ pub(super) async fn page(viewer: Viewer) -> Shown {
     let (app, table) = (&viewer.app, viewer.address.query.filled("table_fqn"));
     let page = Overview {
         viewer: &viewer,
-        checkpoint: app.checkpoint()?,
-        audit: app.latest_audit(),
+        checkpoint: app.log.checkpoint()?,
+        audit: app.log.latest_audit(),
         objection: app.must_be_trusted().err().map(|error| error.to_string()),
-        keys: app.keys().await?.items,
-        reports: app.reports(table.as_deref(), None, &lists::paging(&viewer.address)).await?,
+        keys: app.admin.keys().await?.items,
+        reports: app.exports.reports(table.as_deref(), None, &lists::paging(&viewer.address)).await?,
     };
     viewer.page("Audit", &page)
 }
@@ -53,14 +53,14 @@ pub(super) async fn page(viewer: Viewer) -> Shown {
 pub(super) async fn standing(viewer: Viewer) -> Shown {
     let (query, mut found) = (&viewer.address.query, None);
     if let Some((table, as_of)) = query.filled("table_fqn").zip(query.filled("as_of")) {
-        found = Some(viewer.app.dataset_as_of(&table, &as_of).await.map_err(Problem::from));
+        found = Some(viewer.app.exports.dataset_as_of(&table, &as_of).await.map_err(Problem::from));
     }
     let status = found.as_ref().and_then(|found| found.as_ref().err()).map_or(StatusCode::OK, Problem::status);
     viewer.page_as(status, "A past standing", &Past { viewer: &viewer, found }, None)
 }
 
 pub(super) async fn report(viewer: Viewer) -> Shown {
-    let report = viewer.app.report(&viewer.name).await?;
+    let report = viewer.app.exports.report(&viewer.name).await?;
     let tables = past::behind(Some(&report), &report.datasets);
     viewer.page(&report.recording.name, &Report { viewer: &viewer, report: &report, tables })
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use askama::Template;
 use hallmark_governance::Stage;
-use hallmark_service::Card;
+use hallmark_service::DatasetSummary;
 
 use crate::portal::Shown;
 use crate::portal::parts::{Markup, badge, charts, empty, lists, table_link, terms};
@@ -15,12 +15,13 @@ use crate::portal::viewer::Viewer;
 struct Catalog<'a> {
     viewer: &'a Viewer,
     filters: Markup,
-    cards: Vec<Arc<Card>>,
+    cards: Vec<Arc<DatasetSummary>>,
     pager: Markup,
 }
 
 pub(super) async fn page(viewer: Viewer) -> Shown {
-    let (address, mut cards, matches) = (&viewer.address, viewer.app.cards().await?, lists::matcher(&viewer.address));
+    let (address, mut cards, matches) =
+        (&viewer.address, viewer.app.search.cards().await?, lists::matcher(&viewer.address));
     cards.retain(|card| matches(&[&card.name, card.dataset.owner.as_deref().unwrap_or_default()]));
     let count = |stage| Some(cards.iter().filter(|card| card.stage == stage).count());
     let choices = Stage::ALL.map(|stage| (stage.name(), badge::stage(&stage, true).0, count(stage)));

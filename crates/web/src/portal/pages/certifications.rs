@@ -5,11 +5,13 @@ use std::cmp::Reverse;
 use askama::Template;
 use axum::http::StatusCode;
 use hallmark_governance::{Action, BadgeState, Certification, Status};
-use hallmark_service::Card;
+use hallmark_service::DatasetSummary;
 
 use crate::portal::Shown;
 use crate::portal::forms::certify;
-use crate::portal::parts::badge::{self, Look};
+use crate::portal::parts::badge::{
+    Look, {self},
+};
 use crate::portal::parts::{Markup, capitalised, empty, icon, lists, offers, segment, sentence, table_link, terms};
 use crate::portal::viewer::Viewer;
 
@@ -34,13 +36,14 @@ struct Certifications<'a> {
 }
 
 struct Row<'a> {
-    card: &'a Card,
+    card: &'a DatasetSummary,
     own: &'a Certification,
     is_newest: bool,
 }
 
 pub(super) async fn page(viewer: Viewer) -> Shown {
-    let (address, cards, matches) = (&viewer.address, viewer.app.cards().await?, lists::matcher(&viewer.address));
+    let (address, cards, matches) =
+        (&viewer.address, viewer.app.search.cards().await?, lists::matcher(&viewer.address));
     let mut rows = Vec::new();
     for card in &cards {
         let all =
@@ -74,7 +77,13 @@ pub(super) async fn page(viewer: Viewer) -> Shown {
     let mut dialog = None;
     if let Some(wanted) = address.query.given("certify") {
         // The form of a draft opens with what the draft has.
-        let draft = viewer.app.certification(wanted).await.ok().map(|view| view.certification.table_fqn.to_string());
+        let draft = viewer
+            .app
+            .certification
+            .certification(wanted)
+            .await
+            .ok()
+            .map(|view| view.certification.table_fqn.to_string());
         let query = serde_urlencoded::to_string([("table_fqn", draft.unwrap_or_default())]).unwrap_or_default();
         let typed = crate::portal::typed::Typed::of_pairs(query.as_bytes());
         dialog = Some(certify::sheet(Viewer { typed, ..viewer.clone() }).await?.dialog(&viewer));

@@ -28,14 +28,14 @@ struct History<'a> {
 
 pub(super) async fn page(viewer: Viewer) -> Shown {
     let (app, address) = (&viewer.app, &viewer.address);
-    let found = app.changes_where(&filter(&viewer), &lists::paging(address)).await.map_err(Problem::from);
+    let found = app.exports.changes_where(&filter(&viewer), &lists::paging(address)).await.map_err(Problem::from);
     let (status, mut kinds) =
-        (found.as_ref().map_or_else(Problem::status, |_| StatusCode::OK), app.change_kinds().await?);
+        (found.as_ref().map_or_else(Problem::status, |_| StatusCode::OK), app.exports.change_kinds().await?);
     kinds.sort_by_key(|kind| entries::title(kind));
     viewer.page_as(
         status,
         "Change History",
-        &Changes { viewer: &viewer, kinds, people: app.people().await?, found },
+        &Changes { viewer: &viewer, kinds, people: app.identity.people().await?, found },
         None,
     )
 }

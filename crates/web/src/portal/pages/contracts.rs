@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use askama::Template;
 use hallmark_governance::Action;
-use hallmark_service::{Card, Comparison, Detail, EarlierProposal, Error, Version};
+use hallmark_service::{Comparison, DatasetSummary, Detail, EarlierProposal, Error, Version};
 
 use crate::portal::Shown;
-use crate::portal::parts::badge::{self, Look};
+use crate::portal::parts::badge::{
+    Look, {self},
+};
 use crate::portal::parts::remedies::review_path;
 use crate::portal::parts::{Markup, checks, contract_path, count, diff, empty, lists, table_link, terms};
 use crate::portal::viewer::Viewer;
@@ -17,7 +19,7 @@ use crate::portal::viewer::Viewer;
 struct Contracts<'a> {
     viewer: &'a Viewer,
     filters: Markup,
-    cards: Vec<Arc<Card>>,
+    cards: Vec<Arc<DatasetSummary>>,
     pager: Markup,
 }
 
@@ -32,9 +34,10 @@ struct Versions<'a> {
 }
 
 pub(super) async fn list(viewer: Viewer) -> Shown {
-    let (address, mut cards, matches) = (&viewer.address, viewer.app.cards().await?, lists::matcher(&viewer.address));
+    let (address, mut cards, matches) =
+        (&viewer.address, viewer.app.search.cards().await?, lists::matcher(&viewer.address));
     cards.retain(|card| matches(&[&card.name]));
-    let is = |card: &Card, filter: &str| match filter {
+    let is = |card: &DatasetSummary, filter: &str| match filter {
         "proposals" => card.dataset.proposal.is_some(),
         _ => card.dataset.contract.is_none() == (filter == "without"),
     };
@@ -42,7 +45,7 @@ pub(super) async fn list(viewer: Viewer) -> Shown {
     let choices = choices.map(|(name, words)| (name, words, Some(cards.iter().filter(|card| is(card, name)).count())));
     cards.retain(|card| is(card, address.get("show")));
     lists::sort(address, &mut cards, |key, left, right| {
-        let saved = |card: &Card| card.dataset.contract.as_ref().map(|own| own.at);
+        let saved = |card: &DatasetSummary| card.dataset.contract.as_ref().map(|own| own.at);
         Some(if key == "saved" { saved(left).cmp(&saved(right)) } else { left.key.cmp(&right.key) })
     });
     let (cards, pager) = lists::page_of(address, cards, lists::ROWS);
@@ -53,14 +56,14 @@ pub(super) async fn list(viewer: Viewer) -> Shown {
 }
 
 pub(super) async fn versions(viewer: Viewer) -> Shown {
-    let (table, versions) = (viewer.table().await?, viewer.app.contract_versions(&viewer.name).await?);
+    let (table, versions) = (viewer.table().await?, viewer.app.contracts.contract_versions(&viewer.name).await?);
     let shown = match viewer.address.query.filled("version").map_or(Ok(versions.len()), |number| number.parse()) {
         Ok(0) => None,
-        Ok(number) => Some(viewer.app.contract_version(&viewer.name, number).await?),
+        Ok(number) => Some(viewer.app.contracts.contract_version(&viewer.name, number).await?),
         Err(_) => return Err(Error::not_found("the contract has no such version").into()),
     };
     let earlier_proposals = match shown {
-        Some(_) => viewer.app.contract(&viewer.name).await?.earlier_proposals,
+        Some(_) => viewer.app.contracts.contract(&viewer.name).await?.earlier_proposals,
         None => Vec::new(),
     };
     viewer.page(

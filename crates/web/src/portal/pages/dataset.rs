@@ -4,14 +4,18 @@ use askama::Template;
 use hallmark_contract::{Check, ColumnOutline, Outcome, Report};
 use hallmark_governance::{Action, Certification, PillarScore, RunSummary, Score, Stage, Status};
 use hallmark_lineage::ColumnPath;
-use hallmark_measure::{names, words};
 use hallmark_service::{ConsumerView, Detail, Feedback, Paging, RunView, Surroundings};
+use hallmark_text::{names, words};
 
 use super::{Badges, changes, query};
 use crate::portal::Shown;
 use crate::portal::address::link;
-use crate::portal::parts::badge::{self, Look};
-use crate::portal::parts::offers::{self, Offer};
+use crate::portal::parts::badge::{
+    Look, {self},
+};
+use crate::portal::parts::offers::{
+    Offer, {self},
+};
 use crate::portal::parts::{
     Markup, charts, checks, contract_path, count, entries, evidence, icon, label, lineage, prose, remedies, segment,
     sentence, table_link, table_path, terms,
@@ -61,14 +65,14 @@ struct Column<'a> {
 pub(super) async fn page(viewer: Viewer) -> Shown {
     let (app, name) = (&viewer.app, viewer.table().await?.view.fqn);
     // First, since it may read the table's columns, and so change its coverage.
-    let (around, table) = (app.surroundings(&name).await?, viewer.table().await?);
+    let (around, table) = (app.lineage.surroundings(&name).await?, viewer.table().await?);
     let (few, dataset) = (Paging { cursor: None, limit: Some(MOST_LISTED as u64) }, &table.facts.dataset);
     let run = match &table.facts.evidence.latest {
-        Some(run) => Some(app.run(&viewer.actor, &run.id).await?),
+        Some(run) => Some(app.runs.run(&viewer.actor, &run.id).await?),
         None => None,
     };
     let replacement = dataset.certification.iter().flat_map(|own| &own.replaced_by).map(ToString::to_string);
-    let latest = app.changes(Some(&name), &few).await?.items;
+    let latest = app.exports.changes(Some(&name), &few).await?.items;
     let page = Dataset {
         viewer: &viewer,
         table: &table,
@@ -77,21 +81,21 @@ pub(super) async fn page(viewer: Viewer) -> Shown {
         score: table.facts.score(table.moment),
         offers: offers::offers(&table.actions, dataset),
         run,
-        reports: app.recent_reports(&viewer.actor, &table).await?,
-        runs: app.runs(&name, &few).await?.items,
+        reports: app.datasets.recent_reports(&viewer.actor, &table).await?,
+        runs: app.runs.runs(&name, &few).await?.items,
         around,
         history: changes::history(&viewer, &latest, false),
         has_history: !latest.is_empty(),
-        feedback: app.feedback(Some(&name), None, &Paging::default()).await?.items,
-        consumers: app.direct_consumers(&table).await?,
+        feedback: app.datasets.feedback(Some(&name), None, &Paging::default()).await?.items,
+        consumers: app.datasets.direct_consumers(&table).await?,
         others: Badges::of(&viewer, replacement.collect()).await?,
     };
     viewer.page(&name, &page)
 }
 
 pub(super) async fn run(viewer: Viewer) -> Shown {
-    let run = viewer.app.run(&viewer.actor, &viewer.name).await?;
-    let table = viewer.app.detail(&viewer.actor, &run.table_fqn, false).await?;
+    let run = viewer.app.runs.run(&viewer.actor, &viewer.name).await?;
+    let table = viewer.app.datasets.detail(&viewer.actor, &run.table_fqn, false).await?;
     viewer.page(&format!("Run of {}", run.table_fqn), &Run { viewer: &viewer, table, run })
 }
 

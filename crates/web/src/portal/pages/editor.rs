@@ -3,7 +3,7 @@
 use askama::Template;
 use axum::http::StatusCode;
 use hallmark_contract::{Outcome, Report};
-use hallmark_governance::must_write_rules;
+use hallmark_governance::{Right, authorize};
 use hallmark_service::{Detail, Error, Result};
 
 use crate::portal::Shown;
@@ -31,15 +31,15 @@ struct Editor<'a> {
 }
 
 pub(super) async fn page(viewer: Viewer) -> Shown {
-    let (app, table) = (&viewer.app, viewer.app.detail(&viewer.actor, &viewer.name, true).await?);
-    must_write_rules(&table.facts, &viewer.actor).map_err(Error::from)?;
+    let (app, table) = (&viewer.app, viewer.app.datasets.detail(&viewer.actor, &viewer.name, true).await?);
+    authorize(&viewer.actor, Right::WriteRules(&table.facts), "write a contract").map_err(Error::from)?;
     let ((seen, saved), mut problem) = (newest(&viewer, &table).await?, None);
     let (text, origin) = match saved.filter(|_| !viewer.address.query.is_on("profile")) {
         Some(text) if table.view.proposal.is_some() => {
             (text, "This is the change that waits for the table's owner. Saving replaces it.")
         }
         Some(text) => (text, "This is the contract in force."),
-        None => match app.draft_contract(&viewer.actor, &viewer.name).await {
+        None => match app.contracts.draft_contract(&viewer.actor, &viewer.name).await {
             Ok(text) => (
                 text,
                 "Drafted from the table's data as it is now, and not saved yet. Read each rule before you rely on it.",
@@ -60,7 +60,7 @@ pub(super) async fn submit(Sender(viewer): Sender) -> Shown {
     let (app, actor, name, text) = (&viewer.app, &viewer.actor, &viewer.name, viewer.typed.text("text"));
     let (mut seen, mut clash) = (viewer.typed.text("seen"), None);
     let tried = match viewer.typed.get("action") {
-        "save" => match app.replace_contract(actor, name, text.as_bytes(), Some(&seen)).await {
+        "save" => match app.contracts.replace_contract(actor, name, text.as_bytes(), Some(&seen)).await {
             Ok(view) => {
                 return Ok(Notice::done("The contract is saved.")
                     .with_warnings(view.warnings)
@@ -68,9 +68,9 @@ pub(super) async fn submit(Sender(viewer): Sender) -> Shown {
             }
             Err(error) => Err(error),
         },
-        _ => app.try_contract(actor, name, &text).await,
+        _ => app.contracts.try_contract(actor, name, &text).await,
     };
-    let (table, tried) = (app.detail(actor, name, true).await?, tried.map_err(Problem::from));
+    let (table, tried) = (app.datasets.detail(actor, name, true).await?, tried.map_err(Problem::from));
     if tried.as_ref().is_err_and(|problem| problem.code == "stale_revision") {
         let (digest, saved) = newest(&viewer, &table).await?;
         (seen, clash) = (digest, Some(diff::between(&saved.unwrap_or_default(), &text)));
@@ -86,7 +86,7 @@ async fn newest(viewer: &Viewer, table: &Detail) -> Result<(String, Option<Strin
     if table.view.contract.is_none() {
         return Ok((String::new(), None));
     }
-    let own = viewer.app.contract(&table.view.fqn).await?;
+    let own = viewer.app.contracts.contract(&table.view.fqn).await?;
     Ok(own
         .proposal
         .map_or((own.version.digest, Some(own.text)), |proposal| (proposal.version.digest, Some(proposal.text))))

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use askama::Template;
-use hallmark_measure::{names, words};
-use hallmark_service::Card;
+use hallmark_service::DatasetSummary;
+use hallmark_text::{names, words};
 
 use crate::portal::Shown;
 use crate::portal::address::link;
@@ -19,7 +19,7 @@ const MOST_OPEN: usize = 60;
 struct Explore<'a> {
     viewer: &'a Viewer,
     branches: Vec<Branch<'a>>,
-    cards: Vec<&'a Arc<Card>>,
+    cards: Vec<&'a Arc<DatasetSummary>>,
     pager: Markup,
 }
 
@@ -33,13 +33,13 @@ struct Branch<'a> {
 }
 
 pub(super) async fn page(viewer: Viewer) -> Shown {
-    let (address, all, matches) = (&viewer.address, viewer.app.cards().await?, lists::matcher(&viewer.address));
+    let (address, all, matches) = (&viewer.address, viewer.app.search.cards().await?, lists::matcher(&viewer.address));
     let same = |left: &str, right: &str| {
         left == right || (left.len() == right.len() && names::fold(left) == names::fold(right))
     };
     let (source, schema, mut branches, mut cards) =
         (address.get("source"), address.get("schema"), Vec::new(), Vec::new());
-    let schemas = |cards: &'_ [Arc<Card>]| {
+    let schemas = |cards: &'_ [Arc<DatasetSummary>]| {
         cards
             .chunk_by(|left, right| same(&left.dataset.fqn.schema, &right.dataset.fqn.schema))
             .map(<[_]>::len)

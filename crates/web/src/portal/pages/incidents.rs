@@ -2,8 +2,8 @@
 
 use askama::Template;
 use hallmark_governance::Incident;
-use hallmark_measure::words;
 use hallmark_service::{IncidentView, Page};
+use hallmark_text::words;
 
 use super::Badges;
 use crate::portal::Shown;
@@ -39,7 +39,7 @@ pub(super) async fn list(viewer: Viewer) -> Shown {
         .into_iter()
         .find(|(name, _)| *name == address.get("show"))
         .map(|(_, is_open)| is_open);
-    let page = viewer.app.incident_list(table.as_deref(), is_open, &lists::paging(address)).await?;
+    let page = viewer.app.datasets.incident_list(table.as_deref(), is_open, &lists::paging(address)).await?;
     let badges = Badges::of(&viewer, page.items.iter().map(|own| own.table_fqn.to_string()).collect()).await?;
     let filters = lists::filters(
         address,
@@ -51,11 +51,11 @@ pub(super) async fn list(viewer: Viewer) -> Shown {
 }
 
 pub(super) async fn page(viewer: Viewer) -> Shown {
-    let view = viewer.app.incident(&viewer.actor, &viewer.name).await?;
+    let view = viewer.app.datasets.incident(&viewer.actor, &viewer.name).await?;
     let (affects, alternatives) =
         (view.affects.as_deref().unwrap_or_default(), view.alternatives.as_deref().unwrap_or_default());
     let table = view.incident.table_fqn.to_string();
-    let may_act = viewer.app.cards_of([&table]).await?.iter().any(|card| viewer.actor.builds(&card.dataset));
+    let may_act = viewer.app.search.cards_of([&table]).await?.iter().any(|card| viewer.actor.builds(&card.dataset));
     let mentioned = affects.iter().take(MOST_AFFECTED).chain(alternatives).chain([&table]).cloned().collect();
     let badges = Badges::of(&viewer, mentioned).await?;
     viewer.page(

@@ -24,8 +24,8 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::routing::{get, post};
-use hallmark_measure::names;
-use hallmark_service::{App, Card, Result};
+use hallmark_service::{App, DatasetSummary, Result};
+use hallmark_text::names;
 
 use super::parts::{Markup, badge};
 use super::viewer::Viewer;
@@ -67,11 +67,11 @@ pub(super) fn routes() -> Router<App> {
 }
 
 /// The badges of the tables that a page mentions.
-struct Badges(Vec<Arc<Card>>);
+struct Badges(Vec<Arc<DatasetSummary>>);
 
 impl Badges {
     async fn of(viewer: &Viewer, tables: Vec<String>) -> Result<Self> {
-        viewer.app.cards_of(tables).await.map(Self)
+        viewer.app.search.cards_of(tables).await.map(Self)
     }
 
     fn pill(&self, table: impl ToString) -> Markup {

@@ -2,11 +2,13 @@
 
 use askama::Template;
 use hallmark_governance::Outcomes;
-use hallmark_measure::words;
 use hallmark_service::{OutcomeReport, Period, Result};
+use hallmark_text::words;
 
 use crate::portal::Shown;
-use crate::portal::parts::terms::{self, Term};
+use crate::portal::parts::terms::{
+    Term, {self},
+};
 use crate::portal::parts::{Markup, charts, icon, lists};
 use crate::portal::viewer::Viewer;
 use crate::spreadsheet;
@@ -110,7 +112,7 @@ pub(super) async fn export(viewer: Viewer) -> Shown {
 }
 
 async fn read(viewer: &Viewer) -> Result<OutcomeReport> {
-    viewer.app.outcomes(if viewer.address.get("by") == "month" { Period::Month } else { Period::Week }).await
+    viewer.app.insights.outcomes(if viewer.address.get("by") == "month" { Period::Month } else { Period::Week }).await
 }
 
 fn tiles_of(viewer: &Viewer, report: &OutcomeReport) -> Markup {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use askama::Template;
 use chrono::{Days, NaiveDate};
 use hallmark_governance::{BadgeState, Sign, Stage, Status};
-use hallmark_measure::words;
-use hallmark_service::{Announcement, Card};
+use hallmark_service::{Announcement, DatasetSummary};
+use hallmark_text::words;
 
 use super::{outcomes, personal};
 use crate::portal::Shown;
@@ -37,11 +37,11 @@ struct Overview<'a> {
     /// Until the first table is certified: each step's title, advice, link, and whether it is done.
     steps: Vec<(&'static str, &'static str, String, bool)>,
     stages: [(Stage, usize); 4],
-    at_risk: Vec<&'a Arc<Card>>,
-    reviews: Vec<(NaiveDate, &'a Arc<Card>)>,
+    at_risk: Vec<&'a Arc<DatasetSummary>>,
+    reviews: Vec<(NaiveDate, &'a Arc<DatasetSummary>)>,
     tasks: (usize, Markup),
     outcomes: Markup,
-    signs: Vec<(Sign, Arc<Card>, String)>,
+    signs: Vec<(Sign, Arc<DatasetSummary>, String)>,
     announcements: Vec<Announcement>,
 }
 
@@ -50,19 +50,21 @@ struct Overview<'a> {
 struct Signs {
     filters: Markup,
     meaning: &'static str,
-    found: Vec<(Sign, Arc<Card>, String)>,
+    found: Vec<(Sign, Arc<DatasetSummary>, String)>,
     pager: Markup,
 }
 
 pub(super) async fn page(viewer: Viewer) -> Shown {
-    let (app, cards, soon) = (&viewer.app, viewer.app.cards().await?, viewer.moment.today() + Days::new(30));
-    let due = |card: &Card| card.due.or_else(|| card.dataset.certified()?.next_review_date.filter(|day| *day <= soon));
+    let (app, cards, soon) = (&viewer.app, viewer.app.search.cards().await?, viewer.moment.today() + Days::new(30));
+    let due = |card: &DatasetSummary| {
+        card.due.or_else(|| card.dataset.certified()?.next_review_date.filter(|day| *day <= soon))
+    };
     let mut reviews: Vec<_> = cards.iter().filter_map(|card| Some((due(card)?, card))).collect();
     reviews.sort_by_key(|(due, _)| *due);
     let mut at_risk: Vec<_> = cards.iter().filter(|card| card.badge.state == BadgeState::AtRisk).collect();
     // A table's own trouble comes before what it causes below.
     at_risk.sort_by_key(|card| card.badge.reasons.iter().all(|reason| !reason.path.is_empty()));
-    let tasks = app.tasks(&viewer.actor).await?.items;
+    let tasks = app.datasets.tasks(&viewer.actor).await?.items;
     let overview = Overview {
         viewer: &viewer,
         steps: first_steps(&viewer, &cards),
@@ -71,14 +73,14 @@ pub(super) async fn page(viewer: Viewer) -> Shown {
         reviews,
         tasks: (tasks.len(), personal::task_list(&viewer, &tasks[..SHOWN.min(tasks.len())])),
         outcomes: outcomes::tiles(&viewer).await?,
-        signs: app.signs(&cards).await?,
-        announcements: app.announcements()?,
+        signs: app.insights.signs(&cards).await?,
+        announcements: app.admin.announcements()?,
     };
     viewer.page("Overview", &overview)
 }
 
 pub(super) async fn signs(viewer: Viewer) -> Shown {
-    let (address, mut all) = (&viewer.address, viewer.app.signs(&viewer.app.cards().await?).await?);
+    let (address, mut all) = (&viewer.address, viewer.app.insights.signs(&viewer.app.search.cards().await?).await?);
     let choices =
         SIGNS.map(|(sign, name, words, _)| (name, words, Some(all.iter().filter(|own| own.0 == sign).count())));
     let (chosen, .., meaning) =
@@ -91,11 +93,13 @@ pub(super) async fn signs(viewer: Viewer) -> Shown {
     )
 }
 
-fn first_steps(viewer: &Viewer, cards: &[Arc<Card>]) -> Vec<(&'static str, &'static str, String, bool)> {
+fn first_steps(viewer: &Viewer, cards: &[Arc<DatasetSummary>]) -> Vec<(&'static str, &'static str, String, bool)> {
     if cards.iter().any(|card| card.dataset.was_certified) {
         return Vec::new();
     }
-    let first = |is_wanted: fn(&Card) -> bool| cards.iter().find(|card| is_wanted(card)).map(|card| card.name.as_str());
+    let first = |is_wanted: fn(&DatasetSummary) -> bool| {
+        cards.iter().find(|card| is_wanted(card)).map(|card| card.name.as_str())
+    };
     let (contracted, validated) =
         (first(|card| card.dataset.contract.is_some()), first(|card| card.stage == Stage::Validated));
     let (pending, explore) =
@@ -138,7 +142,7 @@ impl Overview<'_> {
         self.signs.iter().filter(|(own, ..)| own == sign).count()
     }
 
-    fn awaits(card: &Card) -> &'static str {
+    fn awaits(card: &DatasetSummary) -> &'static str {
         if card.dataset.certified().is_some() { "Recertification" } else { "Decision" }
     }
 }

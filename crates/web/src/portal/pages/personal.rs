@@ -2,8 +2,8 @@
 
 use askama::Template;
 use hallmark_governance::{Fqn, Task};
-use hallmark_measure::words;
 use hallmark_service::{NoticeView, Page, Paging, TokenView};
+use hallmark_text::words;
 
 use crate::portal::Shown;
 use crate::portal::parts::remedies::review_path;
@@ -50,18 +50,19 @@ pub(super) async fn inbox(viewer: Viewer) -> Shown {
         Ok(id) => (Paging { cursor: Some(id.saturating_add(1).to_string()), limit: Some(1) }, usize::MAX),
         Err(_) => (Paging { limit: Some(NOTICES), ..lists::paging(address) }, MOST_ITEMS),
     };
-    let page = viewer.app.inbox(&viewer.actor, address.get("show") == "unread", &paging).await?;
+    let page = viewer.app.notifications.inbox(&viewer.actor, address.get("show") == "unread", &paging).await?;
     let filters = lists::filters(address, "show", "Which notices", [("", "All", None), ("unread", "Unread", None)]);
     viewer.page("Inbox", &Inbox { viewer: &viewer, filters, page, most_items })
 }
 
 pub(super) async fn tasks(viewer: Viewer) -> Shown {
-    let (tasks, pager) = lists::page_of(&viewer.address, viewer.app.tasks(&viewer.actor).await?.items, lists::ROWS);
+    let (tasks, pager) =
+        lists::page_of(&viewer.address, viewer.app.datasets.tasks(&viewer.actor).await?.items, lists::ROWS);
     viewer.page("My tasks", &Tasks { list: task_list(&viewer, &tasks), pager })
 }
 
 pub(super) async fn tokens(viewer: Viewer) -> Shown {
-    viewer.page("My tokens", &Tokens { viewer: &viewer, tokens: viewer.app.tokens(&viewer.actor).await? })
+    viewer.page("My tokens", &Tokens { viewer: &viewer, tokens: viewer.app.identity.tokens(&viewer.actor).await? })
 }
 
 pub(super) fn task_list(viewer: &Viewer, tasks: &[Task]) -> Markup {

@@ -3,8 +3,8 @@
 use askama::Template;
 use axum::http::StatusCode;
 use hallmark_governance::Fqn;
-use hallmark_measure::names;
 use hallmark_service::{Answered, Query};
+use hallmark_text::names;
 
 use super::Badges;
 use crate::portal::Shown;
@@ -41,7 +41,8 @@ pub(super) async fn page(viewer: Viewer) -> Shown {
 
 pub(super) async fn run(Sender(viewer): Sender) -> Shown {
     let sql = viewer.typed.text("sql");
-    let answered = viewer.app.query_with_tables(&viewer.actor, Query { sql: sql.clone() }).await.map_err(Problem::from);
+    let answered =
+        viewer.app.queries.query_with_tables(&viewer.actor, Query { sql: sql.clone() }).await.map_err(Problem::from);
     let answer = match &answered {
         Ok(answered) => Some((answered, Badges::of(&viewer, answered.tables.clone()).await?)),
         Err(_) => None,

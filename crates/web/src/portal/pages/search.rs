@@ -1,8 +1,8 @@
 //! `/governance/search`.
 
 use askama::Template;
-use hallmark_measure::words;
 use hallmark_service::{Hit, Matching, Place};
+use hallmark_text::words;
 
 use crate::portal::Shown;
 use crate::portal::parts::{Markup, badge, count, empty, lists, sentence, table_link};
@@ -23,6 +23,7 @@ pub(super) async fn page(viewer: Viewer) -> Shown {
     let (address, skip) = (&viewer.address, lists::skipped(&viewer.address, HITS));
     let (total, hits) = viewer
         .app
+        .search
         .search(address.get("q"), Matching::EveryWord, address.query.is_on("certified"), (skip, HITS))
         .await?;
     viewer.page(

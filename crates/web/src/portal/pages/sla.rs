@@ -2,8 +2,8 @@
 
 use askama::Template;
 use hallmark_governance::{Outage, Sla, SlaState};
-use hallmark_measure::words;
-use hallmark_service::Card;
+use hallmark_service::DatasetSummary;
+use hallmark_text::words;
 
 use crate::portal::Shown;
 use crate::portal::parts::{Markup, badge, charts, empty, icon, lists, table_link, terms};
@@ -23,12 +23,13 @@ const STATES: [(SlaState, &str, &str, &str, &str); 4] = [
 struct Freshness<'a> {
     viewer: &'a Viewer,
     filters: Markup,
-    rows: Vec<(&'a Card, &'a Sla)>,
+    rows: Vec<(&'a DatasetSummary, &'a Sla)>,
     pager: Markup,
 }
 
 pub(super) async fn page(viewer: Viewer) -> Shown {
-    let (address, cards, matches) = (&viewer.address, viewer.app.cards().await?, lists::matcher(&viewer.address));
+    let (address, cards, matches) =
+        (&viewer.address, viewer.app.search.cards().await?, lists::matcher(&viewer.address));
     let mut rows: Vec<_> = cards
         .iter()
         .filter_map(|card| Some((&**card, card.sla.as_ref()?)))

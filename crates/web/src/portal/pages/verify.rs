@@ -22,7 +22,7 @@ struct Verify<'a> {
 pub(super) async fn page(viewer: Viewer) -> Shown {
     viewer.page(
         "Verify a bundle",
-        &Verify { viewer: &viewer, key: viewer.app.verifier_key(), verification: None, fault: None },
+        &Verify { viewer: &viewer, key: viewer.app.log.verifier_key(), verification: None, fault: None },
     )
 }
 
@@ -34,7 +34,7 @@ pub(super) async fn check(Sender(viewer): Sender) -> Shown {
         Ok((bundle, key))
     };
     let (verification, fault) = match read() {
-        Ok((bundle, key)) => (Some(viewer.app.verify(&bundle, &key).await?), None),
+        Ok((bundle, key)) => (Some(viewer.app.certification.verify(&bundle, &key).await?), None),
         Err(fault) => (None, Some(fault)),
     };
     let status = if fault.is_some() { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK };

@@ -1,8 +1,8 @@
 //! How a badge and a stage look, wherever they are shown.
 
 use askama::Template;
-use hallmark_governance::{Badge, BadgeState, Certification, Pillar, Reason, Stage};
-use hallmark_service::{Card, Detail};
+use hallmark_governance::{Badge, BadgeState, Certification, Pillar, Reason, ReasonCode, Stage};
+use hallmark_service::{DatasetSummary, Detail};
 
 use super::{Markup, capitalised, icon, unique};
 use crate::{Picture, Tone};
@@ -43,7 +43,7 @@ impl Look {
         Self { label: label.to_owned(), meaning, causes: badge.reasons.iter().map(cause).collect(), ..look }
     }
 
-    pub fn of_card(card: &Card) -> Self {
+    pub fn of_card(card: &DatasetSummary) -> Self {
         Self::of(&card.badge, card.stage)
     }
 
@@ -94,37 +94,37 @@ impl Look {
     }
 }
 
-pub fn pill(card: &Card) -> Markup {
+pub fn pill(card: &DatasetSummary) -> Markup {
     Look::of_card(card).pill(Some(&card.name))
 }
 
 /// A reason in a few words.
 pub fn cause(reason: &Reason) -> &'static str {
     match reason.code {
-        "run_failed" => "Its checks fail",
-        "run_error" => "It could not be measured",
-        "source_unreachable" => "Its source is down",
-        "no_recent_pass" => "No recent pass",
-        "sla_lapsed" => "Its data is late",
-        "upstream_failed" => "A table above it fails",
-        "upstream_revoked" => "A table above it was revoked",
-        "contract_changed" => "Its rules have changed",
-        "review_overdue" => "Its review is overdue",
-        "owner_left" => "Its owner has left",
+        ReasonCode::RunFailed => "Its checks fail",
+        ReasonCode::RunError => "It could not be measured",
+        ReasonCode::SourceUnreachable => "Its source is down",
+        ReasonCode::NoRecentPass => "No recent pass",
+        ReasonCode::SlaLapsed => "Its data is late",
+        ReasonCode::UpstreamFailed => "A table above it fails",
+        ReasonCode::UpstreamRevoked => "A table above it was revoked",
+        ReasonCode::ContractChanged => "Its rules have changed",
+        ReasonCode::ReviewOverdue => "Its review is overdue",
+        ReasonCode::OwnerLeft => "Its owner has left",
         _ => "A review is open",
     }
 }
 
 pub fn tells_of_error(badge: &Badge) -> bool {
-    badge.reasons.iter().any(|reason| reason.code == "run_error")
+    badge.reasons.iter().any(|reason| reason.code == ReasonCode::RunError)
 }
 
 /// The reasons of a card. One that counts the minutes is given in a few words, since a card is not made every minute.
-pub fn causes(card: &Card) -> Vec<&str> {
+pub fn causes(card: &DatasetSummary) -> Vec<&str> {
     card.badge
         .reasons
         .iter()
-        .map(|reason| if reason.code == "sla_lapsed" { cause(reason) } else { &reason.message })
+        .map(|reason| if reason.code == ReasonCode::SlaLapsed { cause(reason) } else { &reason.message })
         .collect()
 }
 

@@ -3,7 +3,7 @@
 use askama::Template;
 use hallmark_contract::Outcome;
 use hallmark_governance::{Cycle, Sla};
-use hallmark_measure::words;
+use hallmark_text::words;
 
 use super::Markup;
 use crate::portal::viewer::Viewer;

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use askama::Template;
 use hallmark_contract::{Check, Outcome, Report};
-use hallmark_measure::words;
-use hallmark_service::Rows;
+use hallmark_text::words;
+use hallmark_warehouse::Rows;
 
 use super::{Markup, charts, count, icon, prose, sentence};
 

@@ -1,7 +1,7 @@
 //! The log's entries, in words.
 
 use hallmark_governance::{BadgeState, Entry, Event, Refresh};
-use hallmark_measure::words;
+use hallmark_text::words;
 
 use super::label;
 

@@ -2,10 +2,12 @@
 
 use askama::Template;
 use hallmark_governance::{Checklist, Part, Pillar, PillarScore};
-use hallmark_measure::words;
 use hallmark_service::Detail;
+use hallmark_text::words;
 
-use super::terms::{self, Term};
+use super::terms::{
+    Term, {self},
+};
 use super::{Markup, badge, icon, label, remedies, sentence};
 
 #[derive(Template)]

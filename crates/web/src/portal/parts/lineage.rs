@@ -1,8 +1,8 @@
 //! A table among its neighbours, drawn in columns from left to right.
 
 use askama::Template;
-use hallmark_measure::words;
 use hallmark_service::{Neighbour, Surroundings};
+use hallmark_text::words;
 
 use super::badge::Look;
 use super::{Markup, table_path};

@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 
 use askama::Template;
-use hallmark_measure::{names, words};
 use hallmark_service::Paging;
+use hallmark_text::{names, words};
 
 use super::{Markup, icon};
 use crate::portal::address::Address;

@@ -76,7 +76,7 @@ pub(super) fn capitalised(text: impl AsRef<str>) -> String {
 
 /// `1 table`, `1,200 tables`.
 pub(super) fn count(count: impl Borrow<usize>, noun: &str) -> String {
-    hallmark_measure::words::counted(*count.borrow() as u64, noun)
+    hallmark_text::words::counted(*count.borrow() as u64, noun)
 }
 
 /// `pending_review` as `Pending review`.

@@ -4,8 +4,9 @@ use askama::Template;
 use chrono::{DateTime, Utc};
 use hallmark_contract::Outcome;
 use hallmark_governance::Pin;
-use hallmark_measure::{Covers, words};
+use hallmark_measure::Covers;
 use hallmark_service::{DatasetView, PackView, ReportView, Then, Used};
+use hallmark_text::words;
 
 use super::badge::Look;
 use super::{Markup, checks, count, entries, icon, label, prose, sentence};

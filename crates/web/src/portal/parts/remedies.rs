@@ -1,6 +1,6 @@
 //! What to do about a reason or an unmet part, for someone who has only the portal.
 
-use hallmark_governance::{Reason, Unmet};
+use hallmark_governance::{Reason, ReasonCode, Unmet, UnmetCode};
 
 use super::{contract_path, table_path};
 use crate::portal::address::link;
@@ -15,22 +15,24 @@ pub fn of_unmet(unmet: &Unmet, table: &str) -> Remedy {
     let page = table_path(table);
     let edit = ("Edit the contract", format!("{}/edit", contract_path(table)));
     let (words, link) = match unmet.code {
-        "no_contract" => ("start one from the table's profile", Some(("Write a contract", edit.1))),
-        "no_run" if unmet.remedy.contains('`') => ("have its pipeline report one", None),
-        "coverage_low" => ("close the gaps in its lineage", Some(("See the gaps", format!("{page}#lineage")))),
-        "no_pipeline_notes" | "no_limitations" => {
+        UnmetCode::NoContract => ("start one from the table's profile", Some(("Write a contract", edit.1))),
+        UnmetCode::NoRun if unmet.remedy.contains('`') => ("have its pipeline report one", None),
+        UnmetCode::CoverageLow => ("close the gaps in its lineage", Some(("See the gaps", format!("{page}#lineage")))),
+        UnmetCode::NoPipelineNotes | UnmetCode::NoLimitations => {
             ("give them with the request", Some(("Open the request", certify_path(table))))
         }
-        "no_sla"
-        | "checks_missing"
-        | "no_purpose"
-        | "no_description"
-        | "columns_undescribed"
-        | "columns_unclassified" => (unmet.remedy, Some(edit)),
-        "no_owner" | "no_steward" | "one_person_in_two_roles" => {
+        UnmetCode::NoSla
+        | UnmetCode::ChecksMissing
+        | UnmetCode::NoPurpose
+        | UnmetCode::NoDescription
+        | UnmetCode::ColumnsUndescribed
+        | UnmetCode::ColumnsUnclassified => (unmet.remedy, Some(edit)),
+        UnmetCode::NoOwner | UnmetCode::NoSteward | UnmetCode::OnePersonInTwoRoles => {
             (unmet.remedy, Some(("Name its people", format!("{page}/settings"))))
         }
-        "run_failed" | "run_error" => (unmet.remedy, Some(("See the checks", format!("{page}#checks")))),
+        UnmetCode::RunFailed | UnmetCode::RunError => {
+            (unmet.remedy, Some(("See the checks", format!("{page}#checks"))))
+        }
         _ => (unmet.remedy, None),
     };
     Remedy { words, link }
@@ -39,10 +41,10 @@ pub fn of_unmet(unmet: &Unmet, table: &str) -> Remedy {
 pub fn of_reason(reason: &Reason, table: &str) -> Remedy {
     let link = match (reason.code, reason.path.first()) {
         (_, Some(upstream)) => ("See that table", table_path(upstream)),
-        ("run_failed" | "no_recent_pass" | "sla_lapsed", _) => {
+        (ReasonCode::RunFailed | ReasonCode::NoRecentPass | ReasonCode::SlaLapsed, _) => {
             ("See the checks", format!("{}#checks", table_path(table)))
         }
-        ("owner_left", _) => ("Name its people", format!("{}/settings", table_path(table))),
+        (ReasonCode::OwnerLeft, _) => ("Name its people", format!("{}/settings", table_path(table))),
         _ => ("Open the review", review_path(table)),
     };
     Remedy { words: reason.remedy, link: Some(link) }

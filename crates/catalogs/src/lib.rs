@@ -1,0 +1,81 @@
+//! Publishes each table's standing to a data catalog, and imports the certifications that a catalog already has.
+//!
+//! Each catalog is a folder here, and a line in [`CATALOGS`].
+
+mod listing;
+mod plan;
+mod postgres;
+mod tags;
+mod unity;
+
+use chrono::NaiveDate;
+use hallmark_governance::Fqn;
+use hallmark_measure::SourceError;
+pub use listing::Listing;
+pub use plan::Plan;
+pub use tags::{Relation, Retagged, Retagging, TagSet, Tagged, Tags};
+
+pub const CATALOGS: &[&dyn Catalog] = &[&unity::Unity, &postgres::PostgresComments];
+
+/// A place that shows tags beside a source's tables.
+pub trait Catalog: Sync {
+    /// The URL scheme of the sources that have this catalog.
+    fn scheme(&self) -> &'static str;
+
+    /// The tags that show a table's standing.
+    fn tags(&self, listing: &Listing) -> Tags;
+
+    /// The tags that say whether a table is certified. Hallmark takes these over once it publishes the table.
+    fn status_tags(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Those of a table's tags that Hallmark may remove, though it has no record of writing them to this table.
+    fn claimed(&self, fqn: &Fqn, found: &Tags, wanted: &Tags) -> TagSet;
+
+    /// The tables with these names, in any schema and letter case. With no names, all tables.
+    fn read(&self, session: &mut dyn SqlSession, names: &[String]) -> Result<Vec<Tagged>, SourceError>;
+
+    /// The statements that make a change. It may take locks, unless this is a dry run.
+    fn statements(
+        &self,
+        session: &mut dyn SqlSession,
+        change: &Retagging,
+        is_dry_run: bool,
+    ) -> Result<Vec<String>, SourceError>;
+
+    /// Reads the certification that another tool has left in a table's tags. `None` if the catalog holds none.
+    fn importer(&self) -> Option<Importer> {
+        None
+    }
+}
+
+/// Takes a table's tags, the accounts that could own it, and today's date.
+pub type Importer = fn(&Tags, &[String], NaiveDate) -> Option<ImportedTags>;
+
+pub struct ImportedTags {
+    /// By the names of the columns of an import file.
+    pub cells: Vec<(&'static str, Option<String>)>,
+    pub warnings: Vec<String>,
+}
+
+/// A connection to the database whose catalog is read or written.
+pub trait SqlSession {
+    fn run(&mut self, sql: &str) -> Result<Vec<Vec<Option<String>>>, SourceError>;
+
+    /// Text as an SQL literal.
+    fn string(&self, text: &str) -> String;
+
+    /// The parts of a name in quotes, after the database's catalog if it has one.
+    fn qualified(&self, parts: &[&str]) -> String;
+}
+
+pub fn for_scheme(scheme: &str) -> Option<&'static dyn Catalog> {
+    CATALOGS.iter().copied().find(|catalog| catalog.scheme() == scheme)
+}
+
+/// An SQL condition that `column` is one of `names` in any letter case; true if there are none.
+fn is_among(session: &dyn SqlSession, column: &str, names: &[String]) -> String {
+    let names: Vec<_> = names.iter().map(|name| format!("lower({})", session.string(name))).collect();
+    if names.is_empty() { "true".to_owned() } else { format!("lower({column}) IN ({})", names.join(", ")) }
+}

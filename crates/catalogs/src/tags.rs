@@ -1,0 +1,54 @@
+//! What a catalog says about a table, apart from its data.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+pub type Tags = BTreeMap<String, String>;
+
+/// Tags with their values. One tag may be there with several.
+pub type TagSet = std::collections::BTreeSet<(String, String)>;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tagged {
+    pub schema: String,
+    pub table: String,
+    pub kind: Relation,
+    pub tags: Tags,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Relation {
+    Table,
+    View,
+    MaterializedView,
+    ForeignTable,
+    StreamingTable,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Retagging {
+    pub table: Tagged,
+    pub set: Tags,
+    pub unset: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Retagged {
+    pub statements: Vec<String>,
+    /// The error of the first statement that failed. The others were still tried.
+    pub error: Option<String>,
+}
+
+impl Relation {
+    /// As ALTER and COMMENT name it.
+    pub(crate) fn keyword(self) -> &'static str {
+        match self {
+            Self::Table => "TABLE",
+            Self::View => "VIEW",
+            Self::MaterializedView => "MATERIALIZED VIEW",
+            Self::ForeignTable => "FOREIGN TABLE",
+            Self::StreamingTable => "STREAMING TABLE",
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! Who may do what, and who may see which rows and columns.
+
+pub(crate) mod actions;
+pub(crate) mod authorize;
+pub(crate) mod people;
+pub(crate) mod rows;

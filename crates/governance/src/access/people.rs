@@ -1,0 +1,81 @@
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::Dataset;
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, strum::IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Role {
+    Engineer,
+    Steward,
+    Owner,
+    Admin,
+    Analyst,
+    Consumer,
+    Auditor,
+}
+
+/// Whoever gives a command.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Actor {
+    /// In lower case.
+    pub email: String,
+    pub roles: Vec<Role>,
+    /// What a source's `readers` may name, in lower case.
+    pub groups: Vec<String>,
+    /// A service may measure and submit, but only a person reviews or owns.
+    pub is_service: bool,
+}
+
+impl Role {
+    pub const ALL: [Self; 7] =
+        [Self::Engineer, Self::Steward, Self::Owner, Self::Admin, Self::Analyst, Self::Consumer, Self::Auditor];
+
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+impl Actor {
+    pub fn has(&self, role: Role) -> bool {
+        self.roles.contains(&role)
+    }
+
+    pub fn owns(&self, dataset: &Dataset) -> bool {
+        self.holds(Role::Owner, dataset.owner.as_deref())
+    }
+
+    pub fn stewards(&self, dataset: &Dataset) -> bool {
+        self.holds(Role::Steward, dataset.steward.as_deref())
+    }
+
+    pub fn reviews(&self, dataset: &Dataset) -> bool {
+        self.stewards(dataset) || self.owns(dataset)
+    }
+
+    pub fn is_named_on(&self, dataset: &Dataset) -> bool {
+        [&dataset.owner, &dataset.steward].into_iter().flatten().any(|named| *named == self.email)
+    }
+
+    /// Whether a role lets it write contracts, run checks and submit, on any dataset.
+    pub fn is_builder(&self) -> bool {
+        [Role::Engineer, Role::Steward, Role::Owner].into_iter().any(|role| self.has(role))
+    }
+
+    /// Whether it may take the record away: Change History as a file, and any audit pack.
+    pub fn exports(&self) -> bool {
+        self.has(Role::Auditor) || self.has(Role::Admin)
+    }
+
+    pub fn builds(&self, dataset: &Dataset) -> bool {
+        self.is_builder() || self.is_named_on(dataset)
+    }
+
+    /// Being named grants the role. While nobody is named, anyone who has it acts.
+    fn holds(&self, role: Role, named: Option<&str>) -> bool {
+        !self.is_service && named.map_or(self.has(role), |named| named == self.email)
+    }
+}

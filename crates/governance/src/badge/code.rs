@@ -1,0 +1,42 @@
+//! The stable codes of a badge's reasons and of the gate's objections.
+
+use serde::{Serialize, Serializer};
+
+use crate::Trigger;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum ReasonCode {
+    RunFailed,
+    NoRecentPass,
+    SlaLapsed,
+    SourceUnreachable,
+    RunError,
+    UpstreamRevoked,
+    UpstreamFailed,
+    ContractChanged,
+    ReviewOverdue,
+    OwnerLeft,
+    /// A review is open. The code is the name of its trigger.
+    Review(Trigger),
+    // Only the gate gives the rest.
+    NotCertified,
+    Unmeasured,
+    SnapshotUnknown,
+    SnapshotChanged,
+}
+
+impl ReasonCode {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Review(trigger) => trigger.name(),
+            other => other.into(),
+        }
+    }
+}
+
+impl Serialize for ReasonCode {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}

@@ -1,0 +1,110 @@
+//! Whether a pipeline may use a table now.
+
+use chrono::{DateTime, NaiveDate, Utc};
+use hallmark_contract::Snapshots;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{BadgeState, Facts, Moment, ReasonClass, ReasonCode, TrustLevel, standing};
+
+/// An owner's written leave for one consumer to use a table that the gate would stop.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Exception {
+    /// In lower case.
+    pub consumer: String,
+    /// The only account that may call the gate under that name. An exception with none lets nobody through.
+    pub account: Option<String>,
+    pub reason: String,
+    /// The last day on which it holds.
+    pub expires: NaiveDate,
+    pub granted_by: String,
+    pub granted_at: DateTime<Utc>,
+}
+
+/// Who asks, and what they put up with.
+#[derive(Debug, Clone, Copy)]
+pub struct Caller<'a> {
+    pub consumer: &'a str,
+    pub account: &'a str,
+    pub allows_process: bool,
+    pub allows_unmeasured: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
+pub struct GateResult {
+    pub fqn: String,
+    pub passed: bool,
+    pub state: BadgeState,
+    /// What stops it, or would but for the exception.
+    pub objections: Vec<Objection>,
+    /// The exception that let it through.
+    pub exception: Option<Exception>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
+pub struct Objection {
+    #[schema(value_type = String)]
+    pub code: ReasonCode,
+    pub message: String,
+}
+
+/// `present` has the digests of all that the table's rules read, as it is now, or the cause of why they are not known.
+pub fn gate(facts: &Facts, present: Result<&Snapshots, &str>, caller: Caller, moment: Moment) -> GateResult {
+    let (standing, mut objections) = (standing(facts, moment), Vec::new());
+    let (badge, mut object) = (standing.badge, |code, message| objections.push(Objection { code, message }));
+    for reason in badge.reasons.iter().filter(|reason| reason.class == ReasonClass::Data || !caller.allows_process) {
+        object(reason.code, reason.message.clone());
+    }
+
+    match present {
+        _ if standing.trust > TrustLevel::AtRisk => {
+            let own = standing.certification.filter(|own| own.status.has_ended() || own.downgraded);
+            let why = own
+                .as_ref()
+                .and_then(|own| own.reason.as_ref())
+                .map(|reason| format!(": {reason}"))
+                .unwrap_or_default();
+            let instead =
+                own.and_then(|own| own.replaced_by).map(|other| format!(" (use {other})")).unwrap_or_default();
+            let since = if facts.dataset.is_revoked && badge.state != BadgeState::Revoked {
+                ", since a revocation"
+            } else {
+                ""
+            };
+            object(
+                ReasonCode::NotCertified,
+                format!("it is {}{since}{why}{instead}", badge.state.name().replace('_', " ")),
+            );
+        }
+        _ if caller.allows_unmeasured => {}
+        _ if !badge.measured => object(ReasonCode::Unmeasured, "it was signed off with nothing measured".to_owned()),
+        _ if badge
+            .reasons
+            .iter()
+            .any(|reason| [ReasonCode::RunError, ReasonCode::SourceUnreachable].contains(&reason.code)) => {}
+        Err(cause) => object(ReasonCode::SnapshotUnknown, format!("its present snapshot is not known: {cause}")),
+        Ok(present) => {
+            let change = facts
+                .evidence
+                .conclusive
+                .as_ref()
+                .map_or(Some("it has not been measured under its rules".to_owned()), |run| run.outdated_by(present));
+            change
+                .into_iter()
+                .for_each(|change| object(ReasonCode::SnapshotChanged, format!("{change}; --measure measures it now")));
+        }
+    }
+    let holds = |exception: &&Exception| {
+        exception.consumer == caller.consumer
+            && exception.expires >= moment.today()
+            && exception.account.as_deref() == Some(caller.account)
+    };
+    let exception = facts.dataset.exceptions.iter().find(holds).filter(|_| !objections.is_empty()).cloned();
+    GateResult {
+        fqn: facts.dataset.fqn.to_string(),
+        passed: objections.is_empty() || exception.is_some(),
+        state: badge.state,
+        objections,
+        exception,
+    }
+}

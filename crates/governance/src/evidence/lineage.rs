@@ -1,0 +1,155 @@
+//! What a table's lineage means for its certification.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, NaiveDate, Utc};
+use hallmark_text::words;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::schedule::calendar::business_days_after;
+use crate::{Certification, Dataset, Event, Facts, Moment, Trigger};
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Lineage {
+    pub basis: Basis,
+    /// The nearest upstream tables that are in trouble, each with the path down from it.
+    pub troubles: Vec<(Trouble, Vec<String>)>,
+    /// When a job was last reported to have written it.
+    pub written_at: Option<DateTime<Utc>>,
+}
+
+/// As much of a table's lineage as a change to it is judged by.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Basis {
+    /// Null if no job is known to write it, and it is no origin.
+    pub coverage: Option<Coverage>,
+    /// The version of each job that writes it.
+    pub jobs: BTreeMap<String, Option<String>>,
+    pub origins: Origins,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Coverage {
+    pub traced: u64,
+    pub columns: u64,
+    pub is_origin: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Origins {
+    pub count: u64,
+    /// The first ten, by name.
+    pub first: Vec<String>,
+    /// Of all their names.
+    pub digest: String,
+}
+
+/// Why the badges below a table are amber.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Trouble {
+    pub is_revoked: bool,
+    /// Its open incident, and when that was opened.
+    pub incident: Option<(String, DateTime<Utc>)>,
+    pub responsible: Option<String>,
+}
+
+impl Coverage {
+    /// From 0 to 1.
+    pub fn share(self) -> f64 {
+        if self.is_origin { 1.0 } else { self.traced as f64 / self.columns.max(1) as f64 }
+    }
+}
+
+impl Basis {
+    pub fn share(&self) -> f64 {
+        self.coverage.map_or(0.0, Coverage::share)
+    }
+}
+
+impl Dataset {
+    /// A table that has been certified is trouble while it fails, and from a revocation until it is certified again.
+    pub fn trouble(&self) -> Option<Trouble> {
+        let incident = self.incident.as_ref().map(|own| (own.incident_id.clone(), own.opened_at));
+        let responsible = self.present(&self.owner).filter(|_| self.is_revoked).or(self.responsible()).cloned();
+        (self.is_revoked || (self.was_certified && self.is_failing)).then_some(Trouble {
+            is_revoked: self.is_revoked,
+            incident,
+            responsible,
+        })
+    }
+}
+
+impl Facts {
+    /// The share of its columns that are traced, if it has any lineage.
+    pub fn coverage(&self) -> Option<f64> {
+        self.lineage.basis.coverage.map(Coverage::share)
+    }
+
+    /// The day by which the gaps in its lineage are to be closed.
+    pub fn gaps_due(&self, moment: Moment) -> NaiveDate {
+        let since = self.dataset.gaps_since.unwrap_or(moment.now);
+        business_days_after(moment.day_of(since), self.policy.gap_days, &self.holidays)
+    }
+
+    /// The incident of an upstream table that explains a failure here.
+    pub(crate) fn root_cause(&self) -> Option<&(String, DateTime<Utc>)> {
+        self.lineage.troubles.iter().find_map(|(trouble, _)| trouble.incident.as_ref())
+    }
+}
+
+/// How the lineage differs from what a certification rests on. Learning more of the same lineage is no change.
+pub(crate) fn changes(facts: &Facts, certification: &Certification) -> Vec<(Trigger, String)> {
+    let (before, now, least) = (&certification.lineage, &facts.lineage.basis, facts.policy.min_coverage);
+    let job_change = |(name, version): (&String, &Option<String>)| match before.jobs.get(name) {
+        None => (!before.jobs.is_empty()).then(|| format!("it is now written by `{name}`")),
+        Some(old) => (old.is_some() && old != version).then(|| {
+            format!("the job `{name}` has changed (to version {:.8})", version.as_deref().unwrap_or("unknown"))
+        }),
+    };
+    let is_discovery = before.origins.count == 0 || (before.share() < 1.0 && now.origins.count > before.origins.count);
+    let origins = (now.origins != before.origins && !is_discovery)
+        .then(|| format!("its origins went from {} to {}", named(&before.origins), named(&now.origins)));
+    let coverage = (before.share() >= least && now.share() < least)
+        .then(|| format!("its lineage coverage fell to {}", words::percent(now.share())));
+    let found = [
+        (
+            Trigger::JobChange,
+            Some(words::listed(now.jobs.iter().filter_map(job_change))).filter(|jobs| !jobs.is_empty()),
+        ),
+        (Trigger::OriginChange, origins),
+        (Trigger::CoverageLost, coverage),
+    ];
+    found.into_iter().filter_map(|(trigger, detail)| Some((trigger, detail?))).collect()
+}
+
+/// What the log lacks about a table's lineage, once any review that it opens is open.
+pub(crate) fn next(facts: &Facts) -> Option<Event> {
+    let (dataset, now) = (&facts.dataset, &facts.lineage.basis);
+    if dataset.logged_coverage != now.coverage && dataset.is_watched() {
+        return Some(Event::CoverageChanged { coverage: now.coverage });
+    }
+    let own = dataset.certified().filter(|own| changes(facts, own).is_empty())?;
+    // A job that falls silent is remembered, so that it cannot come back changed and unseen.
+    let lineage = Basis { jobs: own.lineage.jobs.clone().into_iter().chain(now.jobs.clone()).collect(), ..now.clone() };
+    (lineage != own.lineage).then(|| Event::LineageLearned { cert_id: own.cert_id.clone(), lineage })
+}
+
+/// The tables between two others, with the middle of a long way left out.
+pub(crate) fn way(between: &[String]) -> String {
+    match between {
+        [] => String::new(),
+        [first, middle @ .., last] if middle.len() > 4 => {
+            format!(" (by way of {first} → {} more → {last})", words::grouped(middle.len()))
+        }
+        _ => format!(" (by way of {})", between.join(" → ")),
+    }
+}
+
+fn named(origins: &Origins) -> String {
+    match origins.count - origins.first.len() as u64 {
+        _ if origins.count == 0 => "none".to_owned(),
+        0 => words::listed(&origins.first),
+        more => format!("{} and {more} more", origins.first.join(", ")),
+    }
+}

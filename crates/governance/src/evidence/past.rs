@@ -1,0 +1,127 @@
+//! What a table's log entries say of how certification has gone for it, and the signs that it has gone wrong.
+
+use chrono::{DateTime, TimeDelta, Utc};
+use hallmark_text::words;
+
+use crate::{BadgeState, Dataset, Entry, Event, Moment};
+
+/// Less history than this is too little to certify on, and a fault that lasts longer is neglect.
+const FORTNIGHT: TimeDelta = TimeDelta::days(14);
+const QUARTER: TimeDelta = TimeDelta::days(90);
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Past {
+    pub(crate) measured_since: Option<DateTime<Utc>>,
+    /// When it was first certified on a run.
+    pub(crate) certified_since: Option<DateTime<Utc>>,
+    /// When it was deprecated, which ends its checks.
+    pub(crate) retired_at: Option<DateTime<Utc>>,
+    /// When each request was approved, and how long after it was first made.
+    pub(crate) approvals: Vec<(DateTime<Utc>, TimeDelta)>,
+    pub(crate) incidents: Vec<Spell>,
+    replayed_since: Option<DateTime<Utc>>,
+    request: Option<(String, DateTime<Utc>)>,
+    amber_since: Option<DateTime<Utc>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Spell {
+    pub good_until: Option<DateTime<Utc>>,
+    pub opened_at: DateTime<Utc>,
+    pub mended_at: Option<DateTime<Utc>>,
+}
+
+/// A way in which a certification may not be worth its name. It changes no badge.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Sign {
+    Early,
+    Ownerless,
+    Neglected,
+    Needless,
+}
+
+/// Who relies on a table.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Reliance {
+    pub last_used_at: Option<DateTime<Utc>>,
+    /// Whether it has a subscriber, or something is made from it.
+    pub has_followers: bool,
+}
+
+impl Past {
+    pub fn apply(&mut self, entry: &Entry) {
+        let at = entry.at;
+        match &entry.event {
+            Event::VerdictChanged { .. } => self.measured_since = self.measured_since.or(Some(at)),
+            Event::Replayed { from, .. } => self.replayed_since = self.replayed_since.into_iter().chain([*from]).min(),
+            Event::Requested { cert_id, .. } => {
+                self.request.take_if(|(known, _)| known != cert_id);
+                self.request.get_or_insert_with(|| (cert_id.clone(), at));
+                self.retired_at = None;
+            }
+            Event::Certified { rules, .. } => {
+                self.certified_since = self.certified_since.or(rules.as_ref().map(|_| at));
+                self.approvals.extend(self.request.take().map(|(_, requested_at)| (at, at - requested_at)));
+                self.approvals.shrink_to_fit();
+            }
+            Event::Deprecated { .. } | Event::Expired { .. } => self.retired_at = Some(at),
+            Event::IncidentOpened { good_until, .. } => {
+                self.incidents.push(Spell { good_until: *good_until, opened_at: at, mended_at: None })
+            }
+            Event::IncidentClosed { merged_into: Some(_), .. } => _ = self.incidents.pop(),
+            Event::IncidentClosed { run: Some(_), .. } => {
+                self.incidents.last_mut().into_iter().for_each(|spell| spell.mended_at = Some(at))
+            }
+            Event::BadgeChanged { state, .. } => {
+                self.amber_since = self.amber_since.or(Some(at)).filter(|_| *state == BadgeState::AtRisk)
+            }
+            _ => {}
+        }
+    }
+
+    /// The signs that a certified table shows, each with its grounds.
+    pub fn signs(&self, dataset: &Dataset, reliance: Reliance, moment: Moment) -> Vec<(Sign, String)> {
+        let (Some(own), now) = (dataset.certified(), moment.now) else { return Vec::new() };
+        let (certified_at, days) =
+            (own.certified_at.unwrap_or(now), |time: TimeDelta| words::counted(time.num_days().max(0) as u64, "day"));
+        let first = self.measured_since.into_iter().chain(self.replayed_since).min();
+        let failed_soon = self.incidents.iter().any(|spell| {
+            (certified_at..certified_at + FORTNIGHT).contains(&spell.opened_at) && now - spell.opened_at < QUARTER
+        });
+        let early = match first.filter(|_| own.approved_rules.is_some()) {
+            None => Some("it was signed off with nothing measured".to_owned()),
+            Some(first) if now - first < FORTNIGHT => {
+                Some(format!("it has only {} of measured history", days(now - first)))
+            }
+            Some(first) => (failed_soon && certified_at - first < FORTNIGHT).then(|| {
+                format!("it was certified on {} of history, and failed within two weeks", days(certified_at - first))
+            }),
+        };
+        let ownerless = match &dataset.owner {
+            None => Some("it has no owner".to_owned()),
+            Some(owner) => dataset.departed.contains(owner).then(|| format!("its owner, {owner}, has left")),
+        };
+        let overdue = own.next_review_date.filter(|due| *due < moment.today());
+        let ignored = dataset.incident.as_ref().filter(|own| own.acknowledged_by.is_none() && own.escalations > 1);
+        let neglected = overdue
+            .map(|due| format!("its review was due on {due}"))
+            .or_else(|| {
+                Some(now - self.amber_since?)
+                    .filter(|age| *age > FORTNIGHT)
+                    .map(|age| format!("it has been at risk for {}", days(age)))
+            })
+            .or_else(|| {
+                ignored.map(|own| format!("nobody has taken its incident on in {}", days(now - own.opened_at)))
+            });
+        let is_unused = !reliance.has_followers && reliance.last_used_at.is_none_or(|at| now - at > QUARTER);
+        let needless = (is_unused && now - certified_at > FORTNIGHT)
+            .then(|| "no query or gate in 90 days, no subscriber, and nothing made from it".to_owned());
+        let found = [
+            (Sign::Early, early),
+            (Sign::Ownerless, ownerless),
+            (Sign::Neglected, neglected),
+            (Sign::Needless, needless),
+        ];
+        found.into_iter().filter_map(|(sign, grounds)| Some((sign, grounds?))).collect()
+    }
+}

@@ -1,0 +1,119 @@
+//! What follows from time and from runs, with nobody's command.
+
+use std::borrow::Cow;
+
+use hallmark_contract::Outcome;
+
+use crate::evidence::lineage;
+use crate::lifecycle::{incident, triggers};
+use crate::{
+    BadgeState, Certification, Entry, Event, Facts, Moment, Status, Step, Structure, Triggered, UnmetCode, Verdict,
+    standing,
+};
+
+/// The next event that the log lacks. Apply it and ask again, until there is none.
+pub fn settle(facts: &Facts, moment: Moment) -> Option<Event> {
+    verdict(facts)
+        .or_else(|| transition(facts, moment))
+        .or_else(|| evidence(facts))
+        .or_else(|| lineage::next(facts))
+        .or_else(|| incident::next(facts, moment))
+        .or_else(|| badge(facts, moment))
+}
+
+impl Facts {
+    /// The facts with every change of status that is due, whether or not a server was there to log it.
+    pub fn on(&self, moment: Moment) -> Cow<'_, Self> {
+        let mut facts = Cow::Borrowed(self);
+        while let Some(event) = transition(&facts, moment) {
+            facts = Cow::Owned(facts.with(event, Entry::SYSTEM, moment));
+        }
+        facts
+    }
+}
+
+fn transition(facts: &Facts, moment: Moment) -> Option<Event> {
+    let own = facts.dataset.certification.as_ref()?;
+    match own.status {
+        Status::Certified => of_certified(facts, own, moment),
+        Status::PendingReview if !own.downgraded => {
+            // An error is retried, and a lapse is checked at once: neither shows yet that anything stopped holding.
+            let is_proof = |code| ![UnmetCode::RunError, UnmetCode::SlaLapsed].contains(&code);
+            let unmet = facts.unmet(Step::Submit, moment).into_iter().find(|unmet| is_proof(unmet.code))?;
+            Some(Event::Returned { cert_id: own.cert_id.clone(), reason: unmet.message })
+        }
+        _ => None,
+    }
+}
+
+fn of_certified(facts: &Facts, own: &Certification, moment: Moment) -> Option<Event> {
+    let (cert_id, today, found) = (own.cert_id.clone(), moment.today(), triggers::triggers(facts, own, moment));
+    let is_outdated =
+        |now: &&Triggered| own.review.iter().any(|known| known.trigger == now.trigger && known.detail != now.detail);
+    if let Some(Triggered { trigger, detail, .. }) = found.iter().find(is_outdated).cloned() {
+        return Some(Event::ReviewUpdated { cert_id, trigger, detail });
+    }
+    let new = found.into_iter().find(|new| own.review.iter().all(|known| known.trigger != new.trigger));
+    let lapsed =
+        own.review.iter().chain(&new).filter(|cause| cause.grace_until < today).min_by_key(|cause| cause.grace_until);
+    // Whichever came first is what happened.
+    let expiry = own
+        .terms
+        .expiry_date
+        .filter(|expiry| *expiry < today && lapsed.is_none_or(|cause| *expiry <= cause.grace_until));
+    Some(match (expiry, &new) {
+        (Some(expiry_date), _) => Event::Expired { cert_id, expiry_date },
+        (None, Some(cause)) => facts.review_opened(cert_id, cause.clone()),
+        (None, None) => {
+            let cause = lapsed?;
+            facts.downgraded(cert_id, format!("It was not reviewed by {}: {}.", cause.grace_until, cause.detail), false)
+        }
+    })
+}
+
+fn verdict(facts: &Facts) -> Option<Event> {
+    let run = facts.evidence.latest.as_ref()?;
+    let failed = if run.outcome == Outcome::Failed { run.failed.clone() } else { Vec::new() };
+    let (outcome, unreachable) = (run.outcome, run.origin.unreachable);
+    let is_logged = facts
+        .dataset
+        .logged_verdict
+        .as_ref()
+        .is_some_and(|own| (own.outcome, &own.failed, own.unreachable) == (outcome, &failed, unreachable));
+    let verdict = Verdict { run: run.id.clone(), started_at: run.started_at, outcome, failed, unreachable };
+    (!is_logged).then_some(Event::VerdictChanged { verdict })
+}
+
+/// An approval signs a snapshot, so a reviewer who saw another must look again.
+fn evidence(facts: &Facts) -> Option<Event> {
+    let (certification, run) = (facts.dataset.live()?, facts.evidence.conclusive.as_ref()?);
+    let is_pending = certification.status == Status::PendingReview;
+    // A review has changes to the columns among its causes.
+    let requested = certification
+        .dossier
+        .as_ref()
+        .filter(|_| is_pending)
+        .map(|dossier| Structure { schema: dossier.schema.clone(), definition: dossier.definition.clone() });
+    let structure =
+        Some(run.structure()).filter(|now| requested.is_some_and(|requested| requested.changes_to(now).is_some()));
+    let has_changed = run.snapshot != certification.snapshot || structure.is_some();
+    (has_changed && (is_pending || !certification.review.is_empty())).then(|| Event::EvidenceChanged {
+        cert_id: certification.cert_id.clone(),
+        run: run.id.clone(),
+        snapshot: run.snapshot.clone(),
+        structure,
+    })
+}
+
+fn badge(facts: &Facts, moment: Moment) -> Option<Event> {
+    let is_of_certified = |state| matches!(state, BadgeState::Certified | BadgeState::AtRisk);
+    let badge = standing(facts, moment).badge;
+    let (state, reasons) =
+        (badge.state, badge.reasons.iter().map(|reason| reason.code.name().to_owned()).collect::<Vec<_>>());
+    // A move between the other statuses is told in full by its own event.
+    let is_news = match &facts.dataset.logged_badge {
+        Some((logged, codes)) if is_of_certified(*logged) => (*logged, codes) != (state, &reasons),
+        _ => is_of_certified(state),
+    };
+    is_news.then_some(Event::BadgeChanged { state, reasons })
+}

@@ -1,0 +1,176 @@
+//! The six parts of the checklist, and what each step of a review takes of them.
+
+mod described;
+mod measured;
+
+use chrono::NaiveDate;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{Facts, Moment, Record, Streak};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Part {
+    Quality,
+    Freshness,
+    Lineage,
+    Documentation,
+    Ownership,
+    Classification,
+}
+
+/// Something that approval takes and the table lacks.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
+pub struct Unmet {
+    pub part: Part,
+    #[schema(value_type = String)]
+    pub code: UnmetCode,
+    pub message: String,
+    pub remedy: &'static str,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum UnmetCode {
+    NoContract,
+    NoRun,
+    RulesChanged,
+    RunFailed,
+    RunError,
+    ScheduleChanged,
+    RunStale,
+    SlaLapsed,
+    ChecksMissing,
+    ScoreLow,
+    StreakShort,
+    SuccessRateLow,
+    NoSla,
+    SlaMissed,
+    SlaNotMeasured,
+    LineageNotMeasured,
+    CoverageLow,
+    NoPurpose,
+    NoDescription,
+    NoPipelineNotes,
+    NoLimitations,
+    ColumnsUndescribed,
+    NoOwner,
+    NoSteward,
+    OnePersonInTwoRoles,
+    ColumnsUnclassified,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Step {
+    Submit,
+    /// Recommending, or certifying.
+    Approve,
+    /// As for approval, but with no new streak.
+    Renew,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
+pub struct Checklist {
+    pub policy: String,
+    /// Whether it could be approved now or, if it is certified, renewed.
+    pub met: bool,
+    /// All that stands in the way.
+    pub unmet: Vec<Unmet>,
+    pub parts: Vec<PartStanding>,
+    pub streak: Streak,
+    /// The cycles of the past 30 days that passed.
+    pub success: Record,
+    /// The same as a share, from 0 to 1; null if none was measured.
+    pub success_rate: Option<f64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
+pub struct PartStanding {
+    pub part: Part,
+    /// Whether the policy asks for it.
+    pub required: bool,
+    pub met: bool,
+    pub unmet: Vec<Unmet>,
+    /// The earliest date on which it could be met; null if it is.
+    pub earliest: Option<NaiveDate>,
+}
+
+/// What a part lacks: a code, a message and a remedy for each.
+type Lacks = Vec<(UnmetCode, String, &'static str)>;
+
+impl Part {
+    pub const ALL: [Self; 6] =
+        [Self::Quality, Self::Freshness, Self::Lineage, Self::Documentation, Self::Ownership, Self::Classification];
+
+    pub fn name(self) -> &'static str {
+        ["quality", "freshness", "lineage", "documentation", "ownership", "classification"][self as usize]
+    }
+}
+
+impl Facts {
+    /// What the policy asks for at this step, and the table lacks.
+    pub fn unmet(&self, step: Step, moment: Moment) -> Vec<Unmet> {
+        let lacks = |part| match (part, step) {
+            (Part::Documentation | Part::Ownership | Part::Classification, Step::Submit) => Vec::new(),
+            _ if self.policy.parts.contains(&part) => self.lacks(part, step, moment),
+            // Under any policy, a table that can be measured is approved only on a current pass.
+            (Part::Quality, Step::Approve | Step::Renew) if self.is_measurable() => {
+                unmet(part, measured::current_pass(self, moment))
+            }
+            _ => Vec::new(),
+        };
+        Part::ALL.into_iter().flat_map(lacks).collect()
+    }
+
+    pub fn checklist(&self, moment: Moment) -> Checklist {
+        let (step, streak, success) = (self.next_step(), self.streak(moment), self.success(moment.now));
+        let standing = |part| {
+            let unmet = self.lacks(part, step, moment);
+            let waits = unmet.iter().any(|unmet| unmet.code == UnmetCode::StreakShort);
+            let earliest = (!unmet.is_empty()).then(|| if waits { streak.complete_on } else { moment.today() });
+            PartStanding { part, required: self.policy.parts.contains(&part), met: unmet.is_empty(), unmet, earliest }
+        };
+        let (unmet, parts) = (self.unmet(step, moment), Part::ALL.map(standing).into());
+        Checklist {
+            policy: self.policy.name.clone(),
+            met: unmet.is_empty(),
+            unmet,
+            parts,
+            streak,
+            success,
+            success_rate: success.rate(),
+        }
+    }
+
+    pub fn next_step(&self) -> Step {
+        if self.dataset.certified().is_some() && !self.needs_first_review() { Step::Renew } else { Step::Approve }
+    }
+
+    /// Whether it is certified under another policy, and its own asks for more than a renewal would show.
+    pub(crate) fn needs_first_review(&self) -> bool {
+        let is_demanding = self.policy.takes_three() || self.policy.parts.contains(&Part::Quality);
+        let is_other = |own: &crate::Certification| {
+            own.policy.as_ref() != Some(&self.policy.name)
+                || (self.policy.takes_three() && own.recommendation.is_none() && !own.was_recommended)
+        };
+        is_demanding && self.dataset.certified().is_some_and(is_other)
+    }
+
+    fn lacks(&self, part: Part, step: Step, moment: Moment) -> Vec<Unmet> {
+        let lacks = match part {
+            Part::Quality => measured::quality(self, step, moment),
+            Part::Freshness => measured::freshness(self, moment),
+            Part::Lineage => measured::lineage(self),
+            Part::Documentation => described::documentation(self),
+            Part::Ownership => described::ownership(self),
+            Part::Classification => described::classification(self),
+        };
+        unmet(part, lacks)
+    }
+}
+
+fn unmet(part: Part, lacks: Lacks) -> Vec<Unmet> {
+    lacks.into_iter().map(|(code, message, remedy)| Unmet { part, code, message, remedy }).collect()
+}

@@ -1,0 +1,22 @@
+//! The versions of a table that keeps its history, such as a Delta table.
+
+use chrono::{DateTime, Utc};
+
+/// Which version of a table to read.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum At {
+    #[default]
+    Latest,
+    Version(u64),
+    /// The last version committed at or before this time.
+    Time(DateTime<Utc>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Commit {
+    pub version: u64,
+    pub at: DateTime<Utc>,
+    pub changes_rows: bool,
+    /// Whether its rows were copied from another table or format. Its time then says nothing of when they were loaded.
+    pub is_copy: bool,
+}

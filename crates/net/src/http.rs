@@ -1,0 +1,48 @@
+//! Requests to the hosts that the settings name.
+
+use std::error::Error;
+use std::time::Duration;
+
+use reqwest::{Client, Response, redirect};
+use url::Url;
+
+const MOST_BYTES: usize = 4 << 20;
+
+/// It follows no redirect, so a secret goes only where it was meant to.
+pub fn client(url: &Url, timeout: Duration) -> Result<Client, String> {
+    let client = Client::builder().redirect(redirect::Policy::none()).timeout(timeout).user_agent("hallmark");
+    // A machine need not have any certificates to send in the clear.
+    let client = if url.scheme() == "http" { client.tls_certs_only([]) } else { client };
+    if is_loopback(url) { client.no_proxy() } else { client }.build().map_err(cause)
+}
+
+pub async fn body(mut response: Response) -> Result<Vec<u8>, String> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(cause)? {
+        body.extend(chunk);
+        if body.len() > MOST_BYTES {
+            return Err("its answer is over 4 MiB".to_owned());
+        }
+    }
+    Ok(body)
+}
+
+/// The wait that a response asks for, in seconds, before another try.
+pub fn retry_after(response: &Response) -> Option<Duration> {
+    response.headers().get("retry-after")?.to_str().ok()?.parse().ok().map(Duration::from_secs)
+}
+
+/// Without the address, which may be a secret.
+pub fn cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    std::iter::successors(Some(&error as &dyn Error), |error| (*error).source()).last().unwrap_or(&error).to_string()
+}
+
+/// Whether what is sent there is hidden from the network.
+pub fn is_private(url: &Url) -> bool {
+    url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))
+}
+
+fn is_loopback(url: &Url) -> bool {
+    url.host_str().is_some_and(crate::is_loopback)
+}

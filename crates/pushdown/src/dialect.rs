@@ -1,0 +1,248 @@
+//! How each engine spells what the lowering needs. Arguments and results are SQL, unless their types say otherwise.
+
+use chrono::{DateTime, NaiveDate, Utc};
+use chrono_tz::Tz;
+use hallmark_measure::{Field, Pattern, Value};
+use hallmark_text::names;
+use sqlparser::ast::Ident;
+
+use crate::lower::Scalar;
+use crate::stored::{Spelling, Stored, Width};
+
+/// A column or a part of one, as the table stores it.
+#[derive(Clone)]
+pub(crate) struct Raw {
+    pub sql: String,
+    pub stored: Stored,
+}
+
+pub(crate) trait Dialect: Texts + Numbers + Times + Nests + Sync {
+    /// The parser for what users write.
+    fn grammar(&self) -> &dyn sqlparser::dialect::Dialect;
+
+    /// Whether the engine replaces `${...}` in a statement before it parses it.
+    fn substitutes_variables(&self) -> bool {
+        false
+    }
+
+    /// Whether `value.name` can also be a call of the function `name`.
+    fn calls_by_dot(&self) -> bool {
+        false
+    }
+
+    /// Whether a definition in a recursive WITH can refer to later ones. On every engine it can refer to itself.
+    fn recursive_with_looks_ahead(&self) -> bool {
+        false
+    }
+
+    /// The alias for a table that a user's query names without one. `unquoted` is that name without its quotes.
+    fn table_alias(&self, name: Ident, _unquoted: &str) -> Ident {
+        name
+    }
+
+    /// Reads text as a field's kind exactly as a file's reader would. `None` if the engine has no function for that.
+    fn parse_text(&self, _text: &str, _field: &Field) -> Option<Scalar> {
+        None
+    }
+
+    /// The most entries of a select list, and the most bytes of a statement.
+    fn most(&self) -> (usize, usize);
+
+    /// An aggregate, of the rows for which a condition holds.
+    fn aggregate(&self, function: &str, value: &str, condition: &str) -> String {
+        format!("{function}({value}) FILTER (WHERE {condition})")
+    }
+
+    /// What follows a table `c` to leave its rows that match none of a table `p`. A match has a `k0` that is not NULL.
+    fn unmatched(&self, parent: &str, matches: &str) -> String {
+        format!("WHERE NOT EXISTS (SELECT 1 FROM ({parent}) p WHERE {matches})")
+    }
+
+    /// What follows FROM, for rows `c` that are to be grouped by `keys`, which are all but unique.
+    fn nearly_unique(&self, clauses: String, _keys: &str) -> String {
+        clauses
+    }
+
+    /// Aggregates of a table `t` that change when its rows do, in whatever order they come.
+    fn checksum(&self, columns: &[Raw]) -> String;
+}
+
+pub(crate) trait Texts {
+    fn quote(&self, name: &str) -> String {
+        names::quote(name)
+    }
+
+    fn string(&self, text: &str) -> String {
+        format!("'{}'", text.replace('\'', "''"))
+    }
+
+    fn cast_to_text(&self, value: &str) -> String;
+
+    /// Text that is compared by its bytes.
+    fn plain_text(&self, value: &str, spelling: Spelling) -> String;
+
+    fn hex(&self, bytes: &str) -> String;
+
+    fn matches(&self, text: &str, pattern: &str) -> String;
+
+    /// A pattern in the engine's own syntax. `None` has it written out in the syntax that most engines share.
+    fn native_pattern(&self, _pattern: &Pattern) -> Option<String> {
+        None
+    }
+
+    /// The number of characters.
+    fn length(&self, text: &str) -> String {
+        format!("length({text})")
+    }
+
+    /// A character in a pattern.
+    fn escape(&self, c: char) -> String {
+        format!("\\x{{{:x}}}", u32::from(c))
+    }
+
+    /// Whether a class is matched sooner if its ASCII characters are listed, and not given as ranges.
+    fn prefers_listed_characters(&self) -> bool {
+        false
+    }
+
+    /// The very end of the text, in a pattern.
+    fn end_of_text(&self) -> &'static str {
+        "\\z"
+    }
+}
+
+pub(crate) trait Numbers {
+    /// Whether decimals have any width, and hold NaN and the infinities. If not, they have 38 digits.
+    fn has_wide_decimals(&self) -> bool {
+        false
+    }
+
+    fn decimal(&self, digits: &str) -> String;
+
+    fn integer(&self, whole: i64) -> String {
+        format!("({whole})")
+    }
+
+    /// Only for an engine with wide decimals.
+    fn infinite_decimal(&self, is_negative: bool) -> String {
+        self.cast_to_decimal(if is_negative { "'-Infinity'" } else { "'Infinity'" }, Width { whole: 1, scale: 0 })
+    }
+
+    /// Exact arithmetic. `operator` is one of `+ - * %`.
+    fn calculate(&self, left: &str, operator: char, right: &str) -> String {
+        format!("({left} {operator} {right})")
+    }
+
+    fn abs(&self, value: &str) -> String {
+        format!("abs({value})")
+    }
+
+    /// The name of the aggregate that adds decimals exactly.
+    fn sum_function(&self) -> &'static str {
+        "sum"
+    }
+
+    /// NULL where it does not fit.
+    fn cast_to_decimal(&self, value: &str, width: Width) -> String {
+        format!("TRY_CAST({value} AS DECIMAL({}, {}))", width.digits().max(1), width.scale)
+    }
+
+    fn float_type(&self, is_single: bool) -> &'static str {
+        if is_single { "REAL" } else { "DOUBLE" }
+    }
+
+    fn is_nan(&self, value: &str) -> String;
+
+    /// A float's shortest spelling.
+    fn float_text(&self, value: &str) -> String;
+
+    /// What is equal where two floats are, also for NaN and for -0.0. `None` if the float itself will do.
+    fn float_key(&self, _value: &str) -> Option<String> {
+        None
+    }
+}
+
+/// An "instant" is whatever the dialect makes of a timestamp. It compares as one, whatever the session's zone.
+pub(crate) trait Times {
+    fn date_literal(&self, date: NaiveDate) -> String {
+        format!("DATE '{date}'")
+    }
+
+    fn time_literal(&self, nanos: i64) -> String {
+        format!("TIME '{}'", Value::Time(nanos))
+    }
+
+    /// The nanoseconds between neighbouring instants or times.
+    fn tick(&self) -> i64 {
+        1000
+    }
+
+    /// The instant of a timestamp, or of the start of a date. A time that the clocks show twice is the first.
+    fn instant(&self, raw: &Raw, zone: Tz) -> String;
+
+    fn instant_literal(&self, at: DateTime<Utc>) -> String;
+
+    /// In ISO 8601 and UTC, or as microseconds since 1970.
+    fn instant_text(&self, instant: &str) -> String;
+
+    /// The type that ISO 8601 text is cast to, with and without an offset.
+    fn timestamp_type(&self, has_offset: bool) -> &'static str {
+        if has_offset { "TIMESTAMP WITH TIME ZONE" } else { "TIMESTAMP" }
+    }
+
+    fn time_type(&self) -> &'static str {
+        "TIME"
+    }
+
+    fn day(&self, instant: &str, zone: Tz) -> String;
+
+    /// Rounded up.
+    fn seconds(&self, from: &str, to: &str) -> String;
+}
+
+/// `name` is that of a variable which stands for each item. [`Nests::item`] says how to refer to it.
+pub(crate) trait Nests: Texts {
+    /// Any value at all as text, for a sample.
+    fn show(&self, raw: &Raw) -> String;
+
+    fn member(&self, object: &str, name: &str, _position: usize) -> String {
+        format!("{object}.{}", self.quote(name))
+    }
+
+    /// Holds where several members might be the one that is named, and the engine has lost their order.
+    fn has_namesakes(&self, _object: &Raw, _name: &str) -> Option<String> {
+        None
+    }
+
+    /// Holds where an array has several dimensions, and the engine would take its innermost cells for its items.
+    fn has_dimensions(&self, _list: &Raw) -> Option<String> {
+        None
+    }
+
+    fn item(&self, name: &str) -> String {
+        name.to_owned()
+    }
+
+    fn any_item(&self, list: &Raw, name: &str, condition: &str) -> String {
+        format!("any_match({}, {name} -> {condition})", list.sql)
+    }
+
+    fn repeats_item(&self, list: &Raw, name: &str, key: &str) -> String {
+        let keys = format!("filter(transform({}, {name} -> {key}), {name} -> {name} IS NOT NULL)", list.sql);
+        format!("cardinality({keys}) > cardinality(array_distinct({keys}))")
+    }
+
+    /// The sum, in order, of a double for each item.
+    fn sum_of_items(&self, list: &Raw, name: &str, value: &str) -> String {
+        format!("reduce({}, CAST(0 AS DOUBLE), (total, {name}) -> total + {value}, total -> total)", list.sql)
+    }
+
+    /// What follows a table in FROM to give a row for each item.
+    fn each_item(&self, list: &Raw, name: &str) -> String {
+        format!("CROSS JOIN UNNEST({}) {name}s({name})", list.sql)
+    }
+}
+
+pub(crate) fn iso(at: DateTime<Utc>) -> impl std::fmt::Display {
+    at.format("%Y-%m-%d %H:%M:%S%.9f")
+}

@@ -1,0 +1,48 @@
+//! A Databricks SQL warehouse.
+
+mod client;
+
+use async_trait::async_trait;
+use hallmark_measure::{Exemption, TableName};
+
+use super::spark::SparkSql;
+use crate::address::Secret;
+use crate::engine::Connection;
+use crate::session::Fault;
+use crate::snapshot::Pin;
+use crate::{Address, Database, EngineInfo, Result};
+
+pub(super) struct Databricks;
+
+#[async_trait(?Send)]
+impl SparkSql for Databricks {
+    const INFO: &'static EngineInfo = &EngineInfo {
+        name: "Databricks",
+        schemes: &["databricks"],
+        example_url: "databricks://host/catalog?warehouse=ID",
+        parameters: Some(&["warehouse", "tls"]),
+        token_variable: Some("DATABRICKS_TOKEN"),
+        // The first is dbt's, and the second OpenLineage's.
+        lineage_schemes: &["databricks", "unitycatalog"],
+        ..EngineInfo::DEFAULT
+    };
+
+    fn complete_address(address: &Address) -> Result<(), &'static str> {
+        address.parameter("warehouse").map(drop).ok_or("names no warehouse")
+    }
+
+    async fn connect(address: &Address, secret: Option<&Secret>) -> Result<Box<dyn Connection>, Fault> {
+        Ok(Box::new(client::Client::new(address, secret)?))
+    }
+
+    fn unlisted_exemption(database: &Database, name: &TableName, pin: &Pin) -> Result<Option<Exemption>> {
+        match pin.version {
+            // The Hive metastore has no row filters or masks.
+            _ if database.is_own_catalog("hive_metastore") => Ok(None),
+            // Databricks reads no version of a table that has either.
+            Some(_) => Ok(Some(Exemption::Engine)),
+            None => database
+                .attested(name, "the information schema does not tell whether it has a row filter or a column mask"),
+        }
+    }
+}

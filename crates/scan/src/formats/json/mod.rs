@@ -1,0 +1,228 @@
+//! JSON Lines, and the JSON inside any cell. A value stays text until it is read, so a number keeps every digit.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use hallmark_measure::{Limits, Wanted, spelling};
+use hallmark_text::names;
+use serde::Deserialize;
+use serde::de::{Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::text::{Block, TextFile, last_line_end, text_file};
+use super::{Chunk, Contents, Part, Parts, Sink, positions};
+use crate::Result;
+use crate::batch::{Class, Places, TextsBuilder};
+use crate::table::Notes;
+
+/// More distinct keys than this are data, not the names of columns.
+pub(crate) const MOST_KEYS: usize = 20_000;
+/// Below this depth, values are compared as they are written.
+const MOST_COMPARED_DEPTH: usize = 32;
+
+pub(super) struct JsonLines {
+    file: TextFile,
+    names: Vec<String>,
+    /// The position in `names` of each key. Keys that differ only in case are one column, unless a row has both.
+    columns: HashMap<String, usize>,
+}
+
+/// The members of an object, in order.
+pub(crate) struct Members<'a>(pub Vec<(Cow<'a, str>, &'a RawValue)>);
+
+impl JsonLines {
+    /// Reads the whole file, since any line may be the first to have a column.
+    pub fn open(path: &Path, wanted: &Wanted, limits: &Limits, notes: &Notes) -> Result<Self> {
+        let file = text_file(path, wanted.reading.encoding, limits, notes);
+        // Each spelling of a key, and the position of the first spelling that is like it.
+        let (mut keys, mut like, mut by_fold) = (Vec::new(), HashMap::new(), HashMap::new());
+        let (mut blocks, mut together) = (file.blocks()?, HashSet::new());
+        while let Some(block) = blocks.next(|text| last_line_end(text.as_bytes())) {
+            for row in rows(&file, &block?) {
+                let members = row?.map(|(_, members)| members.0).unwrap_or_default();
+                for (key, _) in &members {
+                    if !like.contains_key(&**key) {
+                        like.insert(key.to_string(), *by_fold.entry(names::fold(key)).or_insert(keys.len()));
+                        keys.push(key.to_string());
+                    }
+                }
+                if keys.len() > by_fold.len() {
+                    let mut seen = HashSet::new();
+                    together.extend(members.iter().map(|(key, _)| like[&**key]).filter(|first| !seen.insert(*first)));
+                }
+                if keys.len() > MOST_KEYS {
+                    return Err(file.error("it has over 20,000 different keys"));
+                }
+            }
+        }
+        drop(blocks);
+        let (mut names, mut columns) = (Vec::new(), HashMap::<_, usize>::new());
+        for key in &keys {
+            let merged = columns.get(&keys[like[key]]).copied().filter(|_| !together.contains(&like[key]));
+            columns.insert(key.clone(), merged.unwrap_or(names.len()));
+            names.extend(merged.is_none().then(|| key.clone()));
+        }
+        Ok(Self { file, names, columns })
+    }
+
+    fn read(&self, block: &Block, wanted: &[Option<usize>], sink: &mut Sink) -> Result<()> {
+        let slot = |column: &usize| wanted.iter().position(|own| *own == Some(*column));
+        let slots: HashMap<_, _> =
+            self.columns.iter().filter_map(|(key, column)| Some((key.as_str(), slot(column)?))).collect();
+        let mut builders: Vec<_> = wanted.iter().map(|own| own.map(|_| TextsBuilder::default())).collect();
+        let (mut lines, mut blank_rows, mut values) = (Vec::new(), 0, vec![None; wanted.len()]);
+        for row in rows(&self.file, block) {
+            let Some((line, members)) = row? else {
+                blank_rows += 1;
+                continue;
+            };
+            for (key, value) in &members.0 {
+                if slots.get(&**key).is_some_and(|slot| values[*slot].replace(*value).is_some()) {
+                    return Err(self.file.error(format!("line {line} has the key `{key}` twice")));
+                }
+            }
+            builders
+                .iter_mut()
+                .zip(&mut values)
+                .for_each(|(builder, value)| builder.iter_mut().for_each(|builder| push(builder, value.take())));
+            lines.push(line);
+        }
+        let columns = builders.into_iter().map(|builder| builder.map(TextsBuilder::finish)).collect();
+        sink(Chunk { rows: lines.len(), columns, places: Places::Lines(lines), blank_rows })
+    }
+}
+
+impl Contents for JsonLines {
+    fn columns(&self) -> &[String] {
+        &self.names
+    }
+
+    /// A row leaves out the keys that it has no value for.
+    fn lacks(&self, _: &str) -> bool {
+        false
+    }
+
+    fn parts<'a>(&'a self, wanted: &'a [String], _: usize) -> Result<Parts<'a>> {
+        let (mut blocks, wanted) = (self.file.blocks()?, positions(wanted, &self.names));
+        Ok(Box::new(std::iter::from_fn(move || {
+            let wanted = wanted.clone();
+            let part = |block: Block| Part::plain(block.bytes, move |sink| self.read(&block, &wanted, sink));
+            Some(blocks.next(|text| last_line_end(text.as_bytes()))?.map(part))
+        })))
+    }
+}
+
+/// Each line's number and members; `None` for a blank line.
+fn rows<'a>(file: &'a TextFile, block: &'a Block) -> impl Iterator<Item = Result<Option<(u64, Members<'a>)>>> {
+    let lines = block.text.lines().flat_map(|line| line.split('\r'));
+    (block.first_line..).zip(lines).map(|(number, line)| match line.trim() {
+        "" => Ok(None),
+        line => serde_json::from_str(line).map(|members| Some((number, members))).map_err(|error| {
+            let cause = match (error.is_eof(), line.as_bytes()[0]) {
+                (_, b'[') => "it starts an array, and JSON Lines has one object on each line".to_owned(),
+                (true, b'{') => {
+                    "the object does not end on its line; the file may be truncated, or indented".to_owned()
+                }
+                (false, b'{') if matches!(line.as_bytes().get(error.column().saturating_sub(1)), Some(b'N' | b'I')) => {
+                    format!("JSON has no NaN, Infinity or None, as at column {}; write null", error.column())
+                }
+                (false, b'{') => format!("the JSON goes wrong at column {}", error.column()),
+                _ => "each line must hold one object".to_owned(),
+            };
+            file.error(format!("line {number} is not a row: {cause}"))
+        }),
+    })
+}
+
+/// A JSON value's text and class; `None` for null.
+pub(crate) fn cell(value: &RawValue) -> Option<(Cow<'_, str>, Class)> {
+    let text = value.get();
+    Some(match text.as_bytes()[0] {
+        b'n' => return None,
+        b'"' if !text.contains('\\') => (text[1..text.len() - 1].into(), Class::JsonString),
+        // Half a surrogate pair is JSON but no character, so it stays as it is written.
+        b'"' => {
+            (serde_json::from_str::<String>(text).map_or(text[1..text.len() - 1].into(), Cow::Owned), Class::JsonString)
+        }
+        b't' | b'f' => (text.into(), Class::JsonBoolean),
+        b'{' | b'[' => (text.into(), Class::JsonNested),
+        _ => (text.into(), Class::JsonNumber),
+    })
+}
+
+pub(crate) fn push(builder: &mut TextsBuilder, value: Option<&RawValue>) {
+    builder.push(value.and_then(cell).as_ref().map(|(text, class)| (&**text, *class)));
+}
+
+/// The members of a cell that holds an object.
+pub(crate) fn members((text, class): (&str, Class)) -> Option<Members<'_>> {
+    serde_json::from_str(text).ok().filter(|_| class != Class::JsonString)
+}
+
+/// The items of a cell that holds an array.
+pub(crate) fn items((text, class): (&str, Class)) -> Option<Vec<&RawValue>> {
+    serde_json::from_str(text).ok().filter(|_| class != Class::JsonString)
+}
+
+/// One spelling for all the ways to write a value: spacing, the order of members, and the digits of a number.
+pub(crate) fn canonical(cell: Option<(&str, Class)>, depth: usize) -> String {
+    let Some(cell @ (text, class)) = cell else { return "null".to_owned() };
+    let inner = |value| canonical(self::cell(value).as_ref().map(|(text, class)| (&**text, *class)), depth + 1);
+    match class {
+        Class::JsonNumber => spelling::number(text).map_or(text.to_owned(), |number| number.normalized().to_string()),
+        Class::JsonNested
+            if depth < MOST_COMPARED_DEPTH
+                && let Some(members) = members(cell) =>
+        {
+            let mut members: Vec<_> = members.0.into_iter().map(|(key, value)| (key, inner(value))).collect();
+            members.sort();
+            format!("{{{}}}", members.iter().map(|(key, value)| format!("{key:?}:{value},")).collect::<String>())
+        }
+        Class::JsonNested
+            if depth < MOST_COMPARED_DEPTH
+                && let Some(items) = items(cell) =>
+        {
+            format!("[{}]", items.into_iter().map(|item| inner(item) + ",").collect::<String>())
+        }
+        Class::JsonString => format!("{text:?}"),
+        _ => text.to_owned(),
+    }
+}
+
+impl<'de> Deserialize<'de> for Members<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+        struct InOrder;
+        impl<'de> Visitor<'de> for InOrder {
+            type Value = Members<'de>;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("an object")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+                let mut members = Vec::new();
+                while let Some((Key(key), value)) = map.next_entry()? {
+                    members.push((key, value));
+                }
+                Ok(Members(members))
+            }
+        }
+        deserializer.deserialize_map(InOrder)
+    }
+}
+
+pub(super) struct JsonFormat;
+
+impl super::TableFormat for JsonFormat {
+    fn names(&self) -> &'static [&'static str] {
+        &["jsonl", "ndjson", "json"]
+    }
+
+    fn open_files(&self, files: &[PathBuf], wanted: &Wanted, limits: &Limits, notes: &Notes) -> Result<super::Opened> {
+        super::open_untyped(files, false, |path| JsonLines::open(path, wanted, limits, notes))
+    }
+}

@@ -1,0 +1,57 @@
+//! Moves a home from SQLite into PostgreSQL.
+
+use std::path::Path;
+
+use chrono::{DateTime, Utc};
+use hallmark_store::Store;
+
+use crate::home::files::failure;
+use crate::home::shared::connect;
+use crate::home::{DATABASE, Home, files, lock_log, seal_key};
+use crate::log::audit::{Audit, Brought};
+use crate::log::tree::Tree;
+use crate::{Config, Error, Result};
+
+/// Checks a folder in full and, if that passes, moves its database into the store that its settings name.
+pub async fn move_to_store(folder: &Path, config: &Config, now: DateTime<Utc>) -> Result<Audit> {
+    let unset = || Error::internal("first name the store in hallmark.toml: store = \"postgres://user@host/database\"");
+    let place = config.store.as_ref().ok_or_else(unset)?;
+    if !Home::awaits_move(folder, config) {
+        return Err(failure(folder, format!("it has no {DATABASE} to move")));
+    }
+    let _claim = Home::claim(folder)?;
+    let audit = Audit::of_folder(folder, &Brought::default(), now).await?;
+    if !audit.passed {
+        return Ok(audit);
+    }
+    let (_lock, key) = (lock_log(folder).await?, seal_key(folder)?);
+    let (file, store) = (
+        Store::open_sealed(&folder.join(DATABASE), Some(&key)).await?,
+        connect(place, Some(&key)).await?.upgraded().await?,
+    );
+    let (mut source, mut target) = (file.write().await?, store.write().await?);
+    // A move that was cut off after its commit has left the start of this very log, and is done again.
+    let size = target.log_size().await?;
+    let is_own = size <= source.log_size().await?
+        && Tree::default().checkpoint(&mut source, size).await?
+            == Tree::default().checkpoint(&mut target, size).await?;
+    if !is_own {
+        return Err(Error::internal(format!(
+            "{} holds another log, or a longer one; name an empty database or schema",
+            place.url
+        )));
+    }
+    target.fill_from(&mut source).await?;
+    target.commit().await?;
+    drop(source);
+    file.close().await;
+    store.close().await;
+    // Side files that were left would be taken for those of a database that is restored here later.
+    for ending in ["", "-wal", "-shm"].into_iter().filter(|own| folder.join(format!("{DATABASE}{own}")).exists()) {
+        files::rename(&folder.join(format!("{DATABASE}{ending}")), &folder.join(format!("{MOVED}{ending}")))?;
+    }
+    drop(_lock);
+    Audit::of_folder(folder, &Brought::default(), now).await
+}
+
+pub(crate) const MOVED: &str = "hallmark.db.moved";

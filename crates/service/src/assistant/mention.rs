@@ -1,0 +1,116 @@
+//! How a table is named to an assistant: never without its badge, and what that means for using it.
+
+use std::sync::Arc;
+
+use hallmark_governance::{Actor, Badge, BadgeState, Fqn, Stage};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::Result;
+use crate::assistant::AssistantService;
+use crate::search::summary::DatasetSummary;
+
+/// How far replacements of replacements are followed.
+const MOST_HOPS: usize = 10;
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Mention {
+    #[serde(flatten)]
+    pub table: Badged,
+    pub description: Option<String>,
+    /// For a deprecated or revoked table, the one that was named in its place, or in that one's.
+    pub replaced_by: Option<Badged>,
+    /// For a table that is at risk, deprecated or revoked, and has no green replacement: green ones with most of its columns.
+    pub alternatives: Vec<Badged>,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Badged {
+    pub fqn: String,
+    pub stage: Stage,
+    pub badge: Badge,
+    /// Whether it is certified on measured evidence, with no reason against it.
+    pub green: bool,
+    /// What its badge means, in a sentence.
+    pub advice: String,
+    /// Whether the caller may see its rows here.
+    pub may_query: bool,
+}
+
+impl AssistantService {
+    pub(crate) async fn mention(&self, actor: &Actor, card: &Arc<DatasetSummary>) -> Result<Mention> {
+        let mut last = card.clone();
+        for _ in 0..MOST_HOPS {
+            let Some(next) = last.replacement().filter(|next| next.key() != card.key) else { break };
+            last = self.search.card_of(next).await?;
+        }
+        let replaced_by = (last.key != card.key).then(|| self.badged(actor, &last));
+        let is_troubled =
+            card.dataset.is_revoked || matches!(card.badge.state, BadgeState::AtRisk | BadgeState::Deprecated);
+        let others = match is_troubled && !last.is_green() {
+            true => self.search.alternatives(actor, &card.dataset.fqn).await?,
+            false => Vec::new(),
+        };
+        let mut table = self.badged(actor, card);
+        table.advice.extend(replaced_by.as_ref().map(|other| match other.green {
+            true => format!(" It is replaced by {}.", other.fqn),
+            false => format!(" It is replaced by {}, but {}", other.fqn, other.advice),
+        }));
+        Ok(Mention {
+            table,
+            description: card.description.clone(),
+            replaced_by,
+            alternatives: others.iter().map(|other| self.badged(actor, other)).collect(),
+        })
+    }
+
+    /// Each table once.
+    pub(crate) async fn mentions(&self, actor: &Actor, tables: Vec<Fqn>) -> Result<Vec<Mention>> {
+        let mut all: Vec<Mention> = Vec::new();
+        for fqn in tables {
+            let card = self.search.card_of(&fqn).await?;
+            if all.iter().all(|known| known.table.fqn != card.name) {
+                all.push(self.mention(actor, &card).await?);
+            }
+        }
+        Ok(all)
+    }
+
+    pub(crate) fn badged(&self, actor: &Actor, card: &DatasetSummary) -> Badged {
+        Badged {
+            fqn: card.name.clone(),
+            stage: card.stage,
+            badge: card.badge.clone(),
+            green: card.is_green(),
+            advice: format!("{} {}.", card.name, advice(card).trim_end().trim_end_matches('.')),
+            may_query: card.is_in_source && self.search.may_query(actor, card),
+        }
+    }
+}
+
+fn advice(card: &DatasetSummary) -> String {
+    let (badge, newest) = (&card.badge, card.dataset.certification.as_ref());
+    let why = newest.filter(|own| own.status.has_ended()).and_then(|own| own.reason.as_ref());
+    let why = why.map(|reason| format!(": {reason}")).unwrap_or_default();
+    match (badge.state, &badge.reported_by) {
+        (BadgeState::Certified, _) if badge.imported => {
+            "was certified in another system, and nothing has been measured here".to_owned()
+        }
+        (BadgeState::Certified, _) if !badge.measured => {
+            "is signed off, but nothing about it has been measured".to_owned()
+        }
+        (BadgeState::Certified, Some(reporter)) => {
+            format!("is certified, and {reporter} reports that it passes its checks")
+        }
+        (BadgeState::Certified, None) => "is certified, and passes its checks".to_owned(),
+        (BadgeState::AtRisk, _) => {
+            let reasons: Vec<_> = badge.reasons.iter().map(|reason| reason.message.as_str()).collect();
+            format!("is at risk: {}", reasons.join("; "))
+        }
+        _ if card.dataset.is_revoked => format!("is revoked, and must not be relied on{why}"),
+        (BadgeState::Deprecated, _) => format!("is deprecated{why}"),
+        _ if card.dataset.is_failing => "is not certified, and fails its checks".to_owned(),
+        _ if card.stage == Stage::Recommended => "is not certified: it waits for a final decision".to_owned(),
+        _ => "is not certified: nobody has vouched for it".to_owned(),
+    }
+}

@@ -1,0 +1,95 @@
+//! Issuing certificates, and bundling them with their proof.
+
+use chrono::TimeDelta;
+use hallmark_governance::{BadgeState, Event, standing};
+use hallmark_proof::{Bundle, Proven, Reason, Standing, Verifier};
+use hallmark_store::{StoredCertificate, Transaction};
+
+use crate::certification::Certifications;
+use crate::log::keys::KeyHistory;
+use crate::log::tree::Logged;
+use crate::log::verification::Verification;
+use crate::writes::certificate::history;
+use crate::{Error, Result, input};
+
+/// How long a statement of a badge's state may be believed, unless time alone will turn the badge sooner.
+const STATEMENT_LIFE: TimeDelta = TimeDelta::hours(24);
+
+impl Certifications {
+    /// Verifies a bundle and, if it is this server's, also holds it against the table's badge now.
+    pub async fn verify(&self, bundle: &Bundle, key: &Verifier) -> Result<Verification> {
+        let mut verification = Verification::of(bundle, key, self.moment().now, false);
+        let ours = verification
+            .verified
+            .as_ref()
+            .filter(|verified| verified.signer.name() == self.home.signer().verifier().name());
+        let Some((name, cert_id)) =
+            ours.map(|verified| (&verified.statement.subject[0].name, &verified.statement.predicate["cert_id"]))
+        else {
+            return Ok(verification);
+        };
+        let (facts, moment) = self.tables.present(&input::fqn("bundle", name)?).await?;
+        let now = standing(&facts, moment);
+        let reasons: String = now.badge.reasons.iter().map(|reason| format!("; {}", reason.message)).collect();
+        let words = match now.certification.is_some_and(|newest| *cert_id == newest.cert_id) {
+            true if now.badge.state == BadgeState::Certified => return Ok(verification),
+            true => format!("the badge is not green now: it is {}{reasons}", now.badge.state.name().replace('_', " ")),
+            false => "this certification has ended, and the table has a newer one".to_owned(),
+        };
+        verification.outdate_badge(words);
+        Ok(verification)
+    }
+
+    /// The table's newest certificate, with its proof and a fresh statement of its badge.
+    pub async fn bundle(&self, name: &str) -> Result<Bundle> {
+        let fqn = self.sources.resolve("fqn", name).await?;
+        self.log.must_be_audited().await?;
+        // Under the write lock, so that the database, the lineage and the checkpoint are of one moment.
+        let (mut write, mut prover) = (self.writes.begin().await?, self.log.prover()?);
+        let (moment, transaction) = (write.moment, &mut write.transaction);
+        let facts = self.tables.facts_of(transaction, &fqn, moment).await?;
+        let entries = history(&mut prover, transaction, &facts).await?;
+        let issued = entries.iter().rev().find_map(|own| match &own.entry.event {
+            Event::CertificateIssued { digest, .. } => Some((own.proven.clone(), digest)),
+            _ => None,
+        });
+        let (Proven { index, entry, proof }, digest) = issued
+            .ok_or_else(|| Error::not_found(format!("{fqn} has never been certified, so it has no certificate")))?;
+        let (certificate, keys) =
+            (certificate(transaction, digest).await?, KeyHistory::read(&mut prover, transaction).await?);
+
+        let now = standing(&facts, moment);
+        let own = now.certification.as_ref().filter(|own| own.cert_id == certificate.cert_id);
+        let was_revoked = |own: &Logged| matches!(&own.entry.event, Event::Revoked { cert_id, .. } if *cert_id == certificate.cert_id);
+        let state = match own {
+            Some(_) => now.badge.state,
+            None if entries.iter().any(was_revoked) => BadgeState::Revoked,
+            None => BadgeState::Deprecated,
+        };
+        let reasons = now
+            .badge
+            .reasons
+            .iter()
+            .map(|reason| Reason { code: reason.code.name().to_owned(), message: reason.message.clone() });
+        let ended =
+            own.and_then(|own| own.reason.clone()).map(|message| Reason { code: state.name().to_owned(), message });
+        let status = Standing {
+            certificate: certificate.digest,
+            state: state.name().to_owned(),
+            measured: own.is_some_and(|own| own.approved_rules.is_some()),
+            reasons: reasons.filter(|_| own.is_some()).chain(ended).collect(),
+            issued_at: moment.now,
+            valid_until: now.green_until.into_iter().fold(moment.now + STATEMENT_LIFE, Ord::min),
+            compromised: keys.compromises(),
+        };
+        let (signer, checkpoint, keys) = (self.home.signer(), prover.note, keys.rotations()?);
+        let (envelope, status) = (serde_json::from_str(&certificate.envelope)?, status.seal(&signer)?);
+        let bundle = Bundle { format: Bundle::FORMAT, envelope, entry, index, proof, checkpoint, status, keys };
+        bundle.verify(&signer.verifier()).map_err(|flaw| Error::Tampered(flaw.to_string()))?;
+        Ok(bundle)
+    }
+}
+
+pub(crate) async fn certificate(transaction: &mut Transaction, digest: &str) -> Result<StoredCertificate> {
+    transaction.certificate(digest).await?.ok_or_else(|| Error::Tampered("a certificate is missing".to_owned()))
+}

@@ -1,0 +1,292 @@
+//! A table's contract, and changes to it.
+
+use chrono::{DateTime, Utc};
+use hallmark_contract::{ColumnReport, Contract, Outline};
+use hallmark_governance::{
+    Actor, Approval, Command, ContractVersion, Dataset, Entry, Event, Facts, Right, Subject, Trigger, Triggered,
+    authorize,
+};
+use hallmark_proof::sha256;
+use hallmark_store::{LogFilter, Transaction};
+use hallmark_text::encoding;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::contracts::Contracts;
+use crate::datasets::views::DatasetView;
+use crate::{Error, Result, input};
+
+const MOST_EARLIER_PROPOSALS: usize = 10;
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct ContractView {
+    pub table_fqn: String,
+    /// The contract in force.
+    #[serde(flatten)]
+    pub version: ContractVersion,
+    pub text: String,
+    /// A change to the rules of a certified table, which waits for its owner.
+    pub proposal: Option<ProposalView>,
+    /// The latest proposals that were turned down, replaced, or ended by a downgrade, newest first.
+    pub earlier_proposals: Vec<EarlierProposal>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct EarlierProposal {
+    pub digest: String,
+    pub by: String,
+    pub at: DateTime<Utc>,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct ProposalView {
+    #[serde(flatten)]
+    pub version: ContractVersion,
+    pub text: String,
+    pub changes: Vec<RuleChange>,
+}
+
+/// A rule that is added, removed or changed.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct RuleChange {
+    pub id: String,
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Acceptance {
+    /// The digest of the contract that the owner saw. The acceptance is refused if the proposal has changed.
+    pub digest: Option<String>,
+    /// The same for a schedule: the `at` of its proposal.
+    pub proposed_at: Option<String>,
+    pub reviewer_notes: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rejection {
+    /// The digest of the contract that the caller saw. The rejection is refused if the proposal has changed.
+    pub digest: Option<String>,
+    /// The same for a schedule: the `at` of its proposal.
+    pub proposed_at: Option<String>,
+    pub reason: Option<String>,
+}
+
+impl Contracts {
+    pub async fn put_contract(&self, actor: &Actor, name: &str, body: &[u8]) -> Result<ContractView> {
+        self.replace_contract(actor, name, body, None).await
+    }
+
+    /// The same, but refused unless `seen` is the digest of the proposal or else of the contract, or blank for neither.
+    pub async fn replace_contract(
+        &self,
+        actor: &Actor,
+        name: &str,
+        body: &[u8],
+        seen: Option<&str>,
+    ) -> Result<ContractView> {
+        let fqn = self.sources.resolve_or_admit("fqn", name).await?;
+        let text = encoding::decode(body)
+            .map_err(|cause| Error::invalid("body", format!("the contract cannot be read: {cause}")))?;
+        authorize(actor, Right::WriteRules(&self.tables.present(&fqn).await?.0), "write a contract")?;
+        let (contract, position) = self.tables.load_contract(&text, &fqn).await?;
+        let mut write = self.writes.begin().await?;
+        let digest = sha256(&text);
+        write.transaction.keep_text(&digest, &text).await?;
+        let Facts { outline: in_force, dataset, .. } = write.settled(&fqn).await?;
+        let proposed = match &dataset.proposal {
+            Some(proposal) => Some(
+                self.tables.outline_of(&self.tables.text(&mut write.transaction, &proposal.digest).await?, &fqn).await,
+            ),
+            None => None,
+        };
+        if seen.is_some_and(|seen| {
+            seen != dataset.proposal.map(|own| *own).or(dataset.contract).map(|own| own.digest).unwrap_or_default()
+        }) {
+            return Err(Error::conflict("stale_revision", "someone has changed the contract since you opened it"));
+        }
+        let loosens = |before: Option<&Outline>| {
+            before.is_some_and(|before| !before.declassified_in(&contract.outline(position)).is_empty())
+        };
+        let put = Command::PutContract {
+            digest: digest.clone(),
+            rules: contract.rules_digest_of(position),
+            declassifies: loosens(in_force.as_deref()),
+            declassifies_proposal: loosens(proposed.as_deref()),
+        };
+        let facts = write.command(&fqn, actor, put).await?;
+        write.commit().await?;
+
+        let mut view = self.contract_view(&mut self.store.read().await?, &facts.dataset).await?;
+        if contract.table_named(&fqn.table).is_none() {
+            view.warnings
+                .push(format!("the contract's table `{}` is taken to be {fqn}", contract.tables[position].name));
+        }
+        if view.version.digest != digest {
+            view.warnings.push(
+                "the table is certified, so it stays under its approved rules until its owner accepts these".to_owned(),
+            );
+        }
+        Ok(view)
+    }
+
+    pub async fn contract(&self, name: &str) -> Result<ContractView> {
+        let fqn = self.sources.resolve("fqn", name).await?;
+        let dataset = self.tables.present(&fqn).await?.0.dataset;
+        self.contract_view(&mut self.store.read().await?, &dataset).await
+    }
+
+    /// Puts a proposal in force, measures the table under it and, if it passes, issues a certificate that cites it.
+    pub async fn accept(&self, actor: &Actor, name: &str, subject: Subject, body: Acceptance) -> Result<DatasetView> {
+        let (fqn, reviewer_notes) =
+            (self.sources.resolve("fqn", name).await?, input::text("reviewer_notes", body.reviewer_notes.as_deref())?);
+        let mut write = self.writes.begin().await?;
+        let before = write.settled(&fqn).await?.outline;
+        let facts =
+            write.command(&fqn, actor, Command::Accept { subject, seen: body.digest.or(body.proposed_at) }).await?;
+        write.commit().await?;
+        let mut warnings = Vec::new();
+        if let Some(own) = facts.dataset.certified().filter(|_| facts.is_in_source && facts.dataset.contract.is_some())
+        {
+            self.runs.spawn_run(&facts, &actor.email).await?.1.await??;
+            // Whoever accepts has seen the change, and not whatever else has opened a review.
+            let (facts, _) = self.tables.present(&fqn).await?;
+            let is_answered = |cause: &Triggered| match (cause.trigger, subject) {
+                (Trigger::SchemaChange, Subject::Contract) => describes_schema_change(before.as_deref(), &facts),
+                (trigger, _) => trigger == Trigger::ReviewDate,
+            };
+            let approval =
+                Approval { cert_id: own.cert_id.clone(), reviewer_notes, keeps_clock: true, ..Approval::default() };
+            match facts.dataset.certified().filter(|own| own.review.iter().all(is_answered)) {
+                None => warnings.push("it has a review open, so it must be renewed by hand".to_owned()),
+                Some(now) => match self
+                    .certification
+                    .act_on(
+                        &own.cert_id,
+                        actor,
+                        Command::Renew(Approval { revision: Some(now.revision), ..approval }),
+                        None,
+                    )
+                    .await
+                {
+                    Ok(_) => {}
+                    Err(Error::Refused(refusal)) => warnings.push(format!("it has not been renewed: {refusal}")),
+                    Err(error) => return Err(error),
+                },
+            }
+        }
+        let mut view = self.datasets.dataset(name).await?;
+        view.warnings.extend(warnings);
+        Ok(view)
+    }
+
+    /// Rejects a proposal or, for its author, withdraws it.
+    pub async fn drop_proposal(
+        &self,
+        actor: &Actor,
+        name: &str,
+        subject: Subject,
+        body: Rejection,
+    ) -> Result<DatasetView> {
+        let (fqn, reason) = (self.sources.resolve("fqn", name).await?, input::text("reason", body.reason.as_deref())?);
+        self.datasets
+            .conclude(
+                self.writes.begin().await?,
+                &fqn,
+                actor,
+                Command::DropProposal { subject, reason, seen: body.digest.or(body.proposed_at) },
+            )
+            .await
+    }
+
+    async fn earlier_proposals(
+        &self,
+        transaction: &mut Transaction,
+        dataset: &Dataset,
+    ) -> Result<Vec<EarlierProposal>> {
+        let filter =
+            LogFilter { fqn: Some(dataset.fqn.clone()), ..LogFilter::of_kinds(&["contract_proposed", "contract_set"]) };
+        let (mut seen, mut ended): (Vec<_>, _) =
+            (dataset.proposal.iter().map(|proposal| proposal.digest.clone()).collect(), Vec::new());
+        for (_, entry) in transaction.entries_where(&filter, u64::MAX, u64::MAX).await? {
+            let Entry { at, actor, event, .. } = serde_json::from_str(&entry)?;
+            let digest = event.text().unwrap_or_default().to_owned();
+            if matches!(event, Event::ContractProposed { .. })
+                && !seen.contains(&digest)
+                && ended.len() < MOST_EARLIER_PROPOSALS
+            {
+                ended.push(EarlierProposal {
+                    text: self.tables.text(transaction, &digest).await?,
+                    digest: digest.clone(),
+                    by: actor,
+                    at,
+                });
+            }
+            seen.push(digest);
+        }
+        Ok(ended)
+    }
+
+    pub(crate) async fn contract_view(&self, transaction: &mut Transaction, dataset: &Dataset) -> Result<ContractView> {
+        let version =
+            dataset.contract.clone().ok_or_else(|| Error::not_found(format!("{} has no contract", dataset.fqn)))?;
+        let text = self.tables.text(transaction, &version.digest).await?;
+        let mut proposal = None;
+        if let Some(version) = dataset.proposal.as_deref().cloned() {
+            let proposed = self.tables.text(transaction, &version.digest).await?;
+            let (before, after) = (
+                self.tables.load_contract(&text, &dataset.fqn).await?,
+                self.tables.load_contract(&proposed, &dataset.fqn).await?,
+            );
+            proposal = Some(ProposalView { version, text: proposed, changes: changes(&before, &after) });
+        }
+        let earlier_proposals = self.earlier_proposals(transaction, dataset).await?;
+        Ok(ContractView {
+            table_fqn: dataset.fqn.to_string(),
+            version,
+            text,
+            proposal,
+            earlier_proposals,
+            warnings: Vec::new(),
+        })
+    }
+}
+
+/// Whether each column that has changed since the last approval is one that the accepted contract adds, drops or retypes,
+/// so that whoever accepted it has seen that change. `before` is the contract that it replaced.
+fn describes_schema_change(before: Option<&Outline>, facts: &Facts) -> bool {
+    let (Some(approved), Some(now)) = (&facts.evidence.approved, &facts.evidence.latest) else { return false };
+    let described = |outline: Option<&Outline>, name: &str| {
+        outline?.column(name).map(|column| (column.logical, column.physical.clone()))
+    };
+    let is_alike = |old: &ColumnReport, new: &ColumnReport| {
+        (&old.name, &old.data_type) == (&new.name, &new.data_type)
+            && old.physical_type.as_ref().zip(new.physical_type.as_ref()).is_none_or(|(old, new)| old == new)
+    };
+    let lost = approved.columns.iter().filter(|old| !now.columns.iter().any(|new| is_alike(old, new)));
+    let gained = now.columns.iter().filter(|new| !approved.columns.iter().any(|old| is_alike(old, new)));
+    let is_redefined = approved.definition.is_some() && approved.definition != now.definition;
+    !is_redefined
+        && lost
+            .chain(gained)
+            .all(|column| described(before, &column.name) != described(facts.outline.as_deref(), &column.name))
+}
+
+fn changes((before, old): &(Contract, usize), (after, new): &(Contract, usize)) -> Vec<RuleChange> {
+    let outlines = (before.outline(*old), after.outline(*new));
+    let declassified = outlines.0.declassified_in(&outlines.1).into_iter().map(|column| RuleChange {
+        id: format!("{}.classification", column.label),
+        before: column.classification.clone().or_else(|| Some("masked".to_owned())),
+        after: outlines.1.column(&column.stored).and_then(|column| column.classification.clone()),
+    });
+    let (before, after) = (before.definitions(), after.definitions());
+    let ids: std::collections::BTreeSet<_> = before.keys().chain(after.keys()).collect();
+    let owned = |definition: Option<&&str>| definition.map(|definition| (*definition).to_owned());
+    let change =
+        |id: &&str| RuleChange { id: (*id).to_owned(), before: owned(before.get(id)), after: owned(after.get(id)) };
+    ids.into_iter().map(change).filter(|change| change.before != change.after).chain(declassified).collect()
+}

@@ -1,0 +1,22 @@
+//! One table's page: its settings, consumers, incidents and what a reader may see of its reports.
+
+pub(crate) mod consumers;
+pub(crate) mod detail;
+pub(crate) mod diagnosis;
+pub(crate) mod incidents;
+pub(crate) mod redaction;
+pub(crate) mod retention;
+pub(crate) mod settings;
+pub(crate) mod tasks;
+pub(crate) mod views;
+
+use crate::search::Search;
+use crate::sources::Sources;
+use crate::tables::Tables;
+use crate::writes::Writes;
+
+feature! {
+    pub struct Datasets uses (tables: Tables, sources: Sources, search: Search, writes: Writes) {
+        retentions: retention::Retentions,
+    }
+}

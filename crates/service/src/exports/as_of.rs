@@ -1,0 +1,180 @@
+//! A table's standing at a past time: the same judgement as ever, on the facts as they then were.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use hallmark_contract::Check;
+use hallmark_governance::{Cycles, Dataset, Event, Facts, Fqn, Moment, Policy, RunSummary, Settings};
+use hallmark_lineage::Graph;
+use hallmark_store::{LogFilter, Thinned, Transaction};
+use hallmark_text::names;
+
+use crate::datasets::views::{DatasetView, Then};
+use crate::exports::Exports;
+use crate::log::tree::{Logged, Prover};
+use crate::tables::map::{Map, columns};
+use crate::{Error, Result, input};
+
+/// One reading of the signed log, as far as a time and a position.
+pub(crate) struct Recall<'a> {
+    exports: &'a Exports,
+    transaction: Transaction,
+    prover: Prover,
+    graph: Arc<Graph>,
+    moment: Moment,
+    before: u64,
+}
+
+impl Exports {
+    /// `as_of` is a time, or a date for its end. Today stands for now.
+    pub async fn dataset_as_of(&self, name: &str, as_of: &str) -> Result<DatasetView> {
+        let (fqn, moment) = (self.sources.resolve("fqn", name).await?, self.moment());
+        let at = input::end("as_of", as_of, moment)?;
+        if input::start("as_of", as_of, moment)? > moment.now {
+            return Err(Error::invalid("as_of", "`as_of` is in the future, of which nothing is known"));
+        }
+        self.recall(at.min(moment.now), u64::MAX).await?.standing(&fqn).await
+    }
+
+    pub(crate) async fn recall(&self, at: DateTime<Utc>, before: u64) -> Result<Recall<'_>> {
+        self.must_be_trusted()?;
+        let graph = self.lineage.graph_at(at).await?;
+        let (prover, transaction) = (self.log.prover()?, self.store.read().await?);
+        Ok(Recall { exports: self, transaction, prover, graph, moment: Moment { now: at, ..self.moment() }, before })
+    }
+}
+
+impl Recall<'_> {
+    pub async fn standing(&mut self, fqn: &Fqn) -> Result<DatasetView> {
+        let (exports, moment, key) = (self.exports, self.moment, fqn.key());
+        let (dataset, map) = (self.dataset(fqn).await?, self.map_above(&key).await?);
+        let (policy, cycles) =
+            (self.policy(&dataset.settings).await?, Cycles::new(dataset.refresh.as_ref(), moment.zone));
+        let (contract, mut outline) = (dataset.contract.as_ref().map(|own| own.digest.clone()), None);
+        let contract = match contract {
+            Some(digest) => Some(exports.tables.text(&mut self.transaction, &digest).await?),
+            None => None,
+        };
+        if let Some(text) = &contract {
+            outline = Some(exports.tables.outline_of(text, fqn).await);
+        }
+        let since = Facts::marks_since(&policy, &cycles, moment.now);
+        let (mut evidence, thinned) = self.transaction.evidence_at(&dataset, moment.now, since).await?;
+        let kept = evidence.latest.clone();
+        let run = match &kept {
+            Some(run) => self.transaction.run(&run.id).await?,
+            None => None,
+        };
+        [&mut evidence.latest, &mut evidence.conclusive]
+            .into_iter()
+            .flatten()
+            .for_each(|run| bring_forward(run, &thinned));
+        let repeated = evidence.latest.as_ref().filter(|run| Some(*run) != kept.as_ref()).map(|run| run.started_at);
+
+        let trace = |name: &String| map.graph.path(&key, name, policy.allow_declared);
+        let then = Then {
+            as_of: moment.now,
+            checks: run
+                .and_then(|run| run.report)
+                .iter()
+                .flat_map(|report| &report.checks)
+                .map(Check::without_cells)
+                .collect(),
+            inputs: map.graph.overview(&key).inputs,
+            jobs: map.graph.producers(&key),
+            columns: columns(&map.graph, &key, outline.as_deref()).iter().map(trace).collect(),
+            policy: policy.clone(),
+            contract,
+        };
+        let facts = Facts {
+            lineage: map.lineage_of(&dataset, outline.as_deref(), &policy),
+            reprocessing: None,
+            readers: None,
+            holidays: exports.config.holidays.clone(),
+            is_in_source: exports.settings().source(&fqn.source).is_some(),
+            evidence,
+            outline,
+            dataset,
+            policy,
+            cycles,
+        };
+        let note =
+            |at| format!("a later run, of {}, had the same verdict; only its summary is kept", exports.spell(at));
+        let warnings = repeated.map(note).into_iter().collect();
+        Ok(DatasetView {
+            latest_run: kept.map(RunSummary::without_cells),
+            next_check: None,
+            warnings,
+            then: Some(then.into()),
+            ..exports.datasets.dataset_view(&facts, moment)
+        })
+    }
+
+    async fn dataset(&mut self, fqn: &Fqn) -> Result<Dataset> {
+        let (entries, mut dataset) = (self.entries(&LogFilter::of_table(fqn)).await?, Dataset::new(fqn.clone()));
+        entries[..self.reach(&entries)].iter().for_each(|own| dataset.apply(&own.entry));
+        Ok(dataset)
+    }
+
+    /// The graph, with each table above this one that has ever been certified as it then was.
+    async fn map_above(&mut self, key: &str) -> Result<Map> {
+        let graph = self.graph.clone();
+        let (mut map, mut seen, mut next) = (Map::of_graph(graph.clone()), BTreeSet::new(), graph.inputs_of(key));
+        while let Some(label) = next.pop() {
+            if !seen.insert(names::fold(label)) {
+                continue;
+            }
+            next.extend(graph.inputs_of(label));
+            let Some(fqn) = self.exports.tables.map.get().table(label).map(|known| known.fqn.clone()) else { continue };
+            if self.transaction.dataset(&fqn).await?.is_some_and(|own| own.was_certified) {
+                map.note(&self.dataset(&fqn).await?);
+            }
+        }
+        Ok(map)
+    }
+
+    /// Before the log's first word on a matter, that first word stands.
+    async fn policy(&mut self, own: &Settings) -> Result<Policy> {
+        let present = self.exports.settings().policies.of(own, self.moment.today());
+        let applied = self.entries(&LogFilter::of_kinds(&["policies_applied"])).await?;
+        let name = match self.in_force(&applied) {
+            Some(Event::PoliciesApplied { default, domains }) => {
+                own.policy.as_ref().or(own.domain.as_ref().and_then(|domain| domains.get(domain))).unwrap_or(default)
+            }
+            _ => &present.name,
+        };
+        let mut terms = self.entries(&LogFilter::of_kinds(&["policy_set"])).await?;
+        terms.retain(|own| matches!(&own.entry.event, Event::PolicySet { policy, from: None, .. } if policy == name));
+        match self.in_force(&terms).and_then(Event::text) {
+            Some(digest) => Ok(serde_json::from_str(&self.exports.tables.text(&mut self.transaction, digest).await?)?),
+            None => Ok(present),
+        }
+    }
+
+    async fn entries(&mut self, filter: &LogFilter) -> Result<Vec<Logged>> {
+        self.prover.entries(&mut self.transaction, filter).await
+    }
+
+    /// How many of these entries there were by then. A clock can go back, so it is the last that counts.
+    fn reach(&self, entries: &[Logged]) -> usize {
+        entries
+            .iter()
+            .rposition(|own| own.entry.at <= self.moment.now && own.proven.index < self.before)
+            .map_or(0, |last| last + 1)
+    }
+
+    fn in_force<'a>(&self, entries: &'a [Logged]) -> Option<&'a Event> {
+        entries.get(self.reach(entries).saturating_sub(1)).map(|own| &own.entry.event)
+    }
+}
+
+/// Gives a run the times of the last that repeated it and has been thinned.
+fn bring_forward(run: &mut RunSummary, thinned: &[Thinned]) {
+    let repeats = |later: &&Thinned| {
+        (later.mark.outcome, &later.rules) == (run.outcome, &run.rules) && later.mark.at > run.started_at
+    };
+    if let Some(later) = thinned.iter().find(repeats) {
+        (run.started_at, run.fresh_until, run.rows) = (later.mark.at, later.fresh_until, later.mark.rows);
+    }
+}

@@ -1,0 +1,15 @@
+//! Tells a pipeline whether it may use a table now.
+
+pub(crate) mod requests;
+
+use crate::datasets::Datasets;
+use crate::insights::Insights;
+use crate::log::Log;
+use crate::runs::Runs;
+use crate::sources::Sources;
+use crate::tables::Tables;
+use crate::writes::Writes;
+
+feature! {
+    pub struct Gate uses (log: Log, tables: Tables, sources: Sources, writes: Writes, datasets: Datasets, runs: Runs, insights: Insights) {}
+}

@@ -1,0 +1,145 @@
+//! The gate that pipelines ask before they use a table, and the exceptions to it.
+
+use hallmark_contract::Snapshots;
+use hallmark_governance::{Actor, Caller, Command, Event, Facts, Fqn, GateResult, Right, authorize, gate};
+use hallmark_text::names;
+use hallmark_warehouse::Job;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::datasets::views::DatasetView;
+use crate::gate::Gate;
+use crate::{Error, Result, input};
+
+const MOST_TABLES: usize = 200;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GateRequest {
+    pub tables: Vec<String>,
+    /// Run the checks first on each certified table that would not pass as it is.
+    #[serde(default)]
+    pub measure: bool,
+    /// `process` lets through a badge that is amber only for reasons of that class; `unmeasured`, a certified table
+    /// whose present snapshot has not been measured.
+    #[serde(default)]
+    pub allow: Vec<String>,
+    /// The name that an exception was granted to; the caller's email by default.
+    pub consumer: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct GateView {
+    pub passed: bool,
+    pub tables: Vec<GateResult>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewException {
+    pub consumer: String,
+    /// The only account that may use it. It may be left out if `consumer` is that account's email address.
+    pub account: Option<String>,
+    pub reason: String,
+    /// The last day on which it holds, within a year.
+    #[schema(format = Date)]
+    pub expires: String,
+}
+
+impl Gate {
+    pub async fn gate(&self, actor: &Actor, body: GateRequest) -> Result<GateView> {
+        if !(1..=MOST_TABLES).contains(&body.tables.len()) {
+            return Err(Error::invalid("tables", "name from 1 to 200 tables"));
+        }
+        let allowed = body
+            .allow
+            .iter()
+            .map(|text| input::choice("allow", text, &["process", "unmeasured"], |name| name))
+            .collect::<Result<Vec<_>>>()?;
+        let consumer =
+            body.consumer.as_deref().map_or(Ok(actor.email.clone()), |name| input::name("consumer", name))?;
+        let caller = Caller {
+            consumer: &consumer,
+            account: &actor.email,
+            allows_process: allowed.contains(&"process"),
+            allows_unmeasured: allowed.contains(&"unmeasured"),
+        };
+        let (mut fqns, mut snapshots) = (Vec::new(), Vec::new());
+        for name in &body.tables {
+            fqns.push(self.sources.resolve("tables", name).await?);
+        }
+        for fqn in fqns.iter().filter(|_| body.measure) {
+            authorize(actor, Right::Build(&self.tables.present(fqn).await?.0), "run checks, as `measure` does")?;
+        }
+        for fqn in &fqns {
+            snapshots.push(self.prepare(fqn, caller, body.measure).await?);
+        }
+
+        self.log.must_be_audited().await?;
+        // Judged last and under the lock, so that a revocation during the measuring is not missed.
+        let (mut write, mut tables) = (self.writes.begin().await?, Vec::new());
+        for (fqn, present) in fqns.iter().zip(&snapshots) {
+            let mut facts = write.settled(fqn).await?;
+            let passage = gate(&facts, present.as_ref().map_err(String::as_str), caller, write.moment);
+            if passage.exception.is_some() {
+                let objections = passage.objections.iter().map(|objection| objection.code.name().to_owned()).collect();
+                write
+                    .record(&mut facts, &actor.email, Event::ExceptionUsed { consumer: consumer.clone(), objections })
+                    .await?;
+            }
+            let (is_certified, user) =
+                (facts.dataset.certified().is_some(), self.datasets.consumer(actor, &consumer, "gated"));
+            self.insights.note_use(&mut write.transaction, fqn, is_certified, user).await?;
+            tables.push(passage);
+        }
+        write.commit().await?;
+        Ok(GateView { passed: tables.iter().all(|table| table.passed), tables })
+    }
+
+    pub async fn grant_exception(&self, actor: &Actor, name: &str, body: NewException) -> Result<DatasetView> {
+        let (consumer, reason) = (input::name("consumer", &body.consumer)?, input::required("reason", &body.reason)?);
+        let expires = input::date("expires", Some(&body.expires))?
+            .ok_or_else(|| Error::invalid("expires", "an exception must expire"))?;
+        let account =
+            body.account.as_deref().map(names::fold).or_else(|| consumer.contains('@').then(|| consumer.clone()));
+        let (fqn, mut write) = (self.sources.resolve("fqn", name).await?, self.writes.begin().await?);
+        if let Some(email) = &account {
+            crate::identity::people::active(&mut write.transaction, "account", email).await?;
+        }
+        self.datasets.conclude(write, &fqn, actor, Command::GrantException { consumer, account, reason, expires }).await
+    }
+
+    pub async fn end_exception(&self, actor: &Actor, name: &str, consumer: &str) -> Result<DatasetView> {
+        let (fqn, consumer) = (self.sources.resolve("fqn", name).await?, input::name("consumer", consumer)?);
+        self.datasets.conclude(self.writes.begin().await?, &fqn, actor, Command::EndException { consumer }).await
+    }
+
+    /// Measures a table if that is asked for and could help, and gives the digests of all that its rules read.
+    async fn prepare(&self, fqn: &Fqn, caller: Caller<'_>, measures: bool) -> Result<Result<Snapshots, String>> {
+        let (facts, moment) = self.tables.present(fqn).await?;
+        if !facts.is_in_source {
+            return Ok(Err("the server cannot reach it; --allow unmeasured goes by the last reported run".to_owned()));
+        }
+        if facts.dataset.certified().is_none()
+            || facts.dataset.contract.is_none()
+            || (caller.allows_unmeasured && !measures)
+        {
+            return Ok(Err("it was not looked at".to_owned()));
+        }
+        let present = self.snapshot(&facts).await?;
+        let strict = Caller { allows_unmeasured: false, allows_process: true, ..caller };
+        if !measures || gate(&facts, present.as_ref().map_err(String::as_str), strict, moment).objections.is_empty() {
+            return Ok(present);
+        }
+        self.runs.spawn_run(&facts, caller.account).await?.1.await??;
+        self.snapshot(&facts).await
+    }
+
+    /// The digests of all that the table's rules read, as it is now, or the cause of why they are not known.
+    pub(crate) async fn snapshot(&self, facts: &Facts) -> Result<Result<Snapshots, String>> {
+        let digest = facts.dataset.contract.as_ref().map_or("", |contract| &contract.digest);
+        let contract = self.tables.text(&mut self.store.read().await?, digest).await?;
+        let job = self.runs.job_under(facts, contract, self.moment().now).await?;
+        Ok(self.sources.look(Job::Snapshot(job.into())).await)
+    }
+}

@@ -1,0 +1,146 @@
+//! Signing in through an OpenID Connect provider, whose groups decide a person's roles.
+
+use hallmark_governance::{Actor, Entry, Event, Refusal, Role};
+use hallmark_proof::sha256;
+use hallmark_store::{Account, Credential};
+use hallmark_text::names;
+
+use crate::config::Oidc;
+use crate::identity::accounts::SESSION_LIFE;
+use crate::identity::provider::{Identity, Provider, derived};
+use crate::identity::{Accounts, accounts};
+use crate::writes::transaction::WriteTransaction;
+use crate::{Error, Result, input, secrets};
+
+const NO_ROLE: &str = "none of your groups has a role in Hallmark; ask an admin to add you to one";
+
+/// The start of a sign-in.
+pub struct Departure {
+    /// The provider's page.
+    pub address: String,
+    /// For the browser to keep, and bring back.
+    pub secret: String,
+}
+
+impl Accounts {
+    pub async fn begin_sign_in(&self) -> Result<Departure> {
+        let secret = secrets::random(32)?;
+        Ok(Departure { address: self.provider().await?.address(&secret), secret })
+    }
+
+    /// Opens a session for whoever the provider has sent back with `code`.
+    pub async fn finish_sign_in(&self, secret: &str, state: &str, code: &str) -> Result<String> {
+        let settings = self.oidc()?;
+        if secret.is_empty() || sha256(derived("state", secret)) != sha256(state) {
+            return Err(Error::Unauthenticated("this sign-in has expired, or began in another browser; try again"));
+        }
+        let identified = self.provider().await?.identify(secret, code).await;
+        let identity = identified
+            .map_err(|cause| refusal(format!("the identity provider did not confirm the sign-in: {cause}")))?;
+        let mut write = self.writes.begin().await?;
+        let Some(email) = admit(&mut write, settings, identity).await? else {
+            write.commit().await?;
+            return Err(refusal(NO_ROLE));
+        };
+        let session = self.issue(&mut write.transaction, Credential::Session, Some(&email), SESSION_LIFE).await?;
+        write.commit().await.map(|()| session)
+    }
+
+    fn oidc(&self) -> Result<&Oidc> {
+        self.config.oidc.as_ref().ok_or_else(|| Error::not_found("this server has no identity provider"))
+    }
+
+    async fn provider(&self) -> Result<Provider<'_>> {
+        let site = self.config.public_url.as_deref().unwrap_or_default().trim_end_matches('/');
+        Provider::discover(self.oidc()?, format!("{site}/sign-in/oidc/callback")).await.map_err(|cause| {
+            tracing::warn!("the identity provider cannot be used: {cause}");
+            Error::SourceUnavailable(format!("the identity provider cannot be used: {cause}"))
+        })
+    }
+}
+
+/// Makes or updates a person's account, and gives its address. One that is left with no role is shut out.
+async fn admit(write: &mut WriteTransaction<'_>, settings: &Oidc, identity: Identity) -> Result<Option<String>> {
+    let linked = write.transaction.email_of_subject(&settings.issuer, &identity.subject).await?;
+    let email = match &linked {
+        Some(email) => email.clone(),
+        None => unclaimed_address(write, settings, &identity).await?,
+    };
+    let given: Vec<_> = identity.groups.iter().flatten().map(|group| names::fold(group)).collect();
+    // A group that is named like an address may give roles, but among a source's readers it would pass for a person.
+    let usable: Vec<_> =
+        given.iter().filter(|group| input::groups(std::slice::from_ref(group)).is_ok()).cloned().collect();
+    let (mut roles, mut groups) = (settings.roles_of(&given), input::groups(&usable)?);
+    // Keycloak and Entra leave the claim out for someone with no groups. Only where it is never sent do admins set them.
+    let sends_groups = format!("groups from {}", settings.issuer);
+    if identity.groups.is_some() {
+        write.transaction.change_setting(&sends_groups, "yes").await?;
+    }
+    let provides_groups = write.transaction.setting(&sends_groups, "no").await? == "yes";
+    if !provides_groups && roles.is_empty() && !settings.roles.is_empty() {
+        // That is a fault in the provider's set-up, which must not cost everyone their tokens.
+        let claim = settings.groups_claim();
+        return Err(refusal(format!(
+            "the identity provider sent no claim `{claim}`, so you have no role; ask an admin"
+        )));
+    }
+    let before = match write.transaction.account(&email).await? {
+        None if roles.is_empty() => return Err(refusal(NO_ROLE)),
+        None => accounts::add(write, Entry::SYSTEM, &email, &roles, &groups, false).await?,
+        Some(own) if own.actor.is_service => {
+            return Err(refusal(format!("{email} is a service, which cannot sign in")));
+        }
+        Some(own) if own.has_left => return Err(refusal(format!("the account of {email} has been closed"))),
+        Some(own) => accounts::enabled(own)?,
+    };
+    if settings.roles.is_empty() {
+        (roles, groups) = (before.roles.clone(), if provides_groups { groups } else { before.groups.clone() });
+    } else if roles.is_empty() && linked.is_none() {
+        return Err(refusal(NO_ROLE));
+    }
+    let is_shut_out = roles.is_empty() && !settings.roles.is_empty();
+    let actor = Actor { roles, groups, ..before.clone() };
+    if before.has(Role::Admin) && !actor.has(Role::Admin) {
+        let is_other_admin =
+            |own: &Account| own.actor.has(Role::Admin) && own.actor.email != email && !own.has_left && !own.is_disabled;
+        if !write.transaction.accounts().await?.iter().any(is_other_admin) {
+            tracing::warn!("{email} was the last admin; put someone in a group that gives that role");
+        }
+    }
+    if actor != before {
+        write.transaction.save_account(&actor).await?;
+        write
+            .note(Entry::SYSTEM, Event::AccountChanged { email: actor.email, roles: actor.roles, groups: actor.groups })
+            .await?;
+    }
+    if is_shut_out {
+        write.transaction.remove_credentials_of(&email).await?;
+        return Ok(None);
+    }
+    if linked.is_none() {
+        write.transaction.link_subject(&settings.issuer, &identity.subject, &email).await?;
+        write.transaction.remove_links_of(&email).await?;
+    }
+    write.transaction.confirm_identity(&settings.issuer, &email, write.moment.now).await?;
+    Ok(Some(email))
+}
+
+/// An address may be given to another person later, so it finds an account only at the first sign-in.
+async fn unclaimed_address(write: &mut WriteTransaction<'_>, settings: &Oidc, identity: &Identity) -> Result<String> {
+    let email = identity.email.as_deref().ok_or_else(|| refusal("the identity provider gave no email address"))?;
+    let email = input::email("email", email)?;
+    match identity.is_verified {
+        Some(false) => Err(refusal(format!("the identity provider has not verified {email}"))),
+        None if !settings.trust_email => Err(refusal(format!(
+            "the identity provider does not say that {email} is verified; an admin can set `trust_email`"
+        ))),
+        _ if write.transaction.is_linked(&settings.issuer, &email).await? => Err(refusal(format!(
+            "the account of {email} belongs to another identity; an admin can release it, by giving it a new link"
+        ))),
+        _ => Ok(email),
+    }
+}
+
+fn refusal(message: impl Into<String>) -> Error {
+    Refusal::Forbidden { code: "sign_in_refused", message: message.into() }.into()
+}

@@ -1,0 +1,103 @@
+//! The signing keys that the log records.
+
+use chrono::{DateTime, Utc};
+use hallmark_governance::Event;
+use hallmark_proof::{Checkpoint, Compromise, Envelope, Verifier};
+use hallmark_store::{LogFilter, Transaction};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::log::Log;
+use crate::log::tree::{Logged, Prover};
+use crate::{Error, Result};
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct KeyView {
+    pub id: String,
+    /// A C2SP verifier key.
+    pub key: String,
+    /// `active`, `retired` or `compromised`.
+    pub state: &'static str,
+    /// Null for the first.
+    pub used_from: Option<DateTime<Utc>>,
+    pub used_until: Option<DateTime<Utc>>,
+    /// If it is compromised, what it signed before this is still believed.
+    pub compromised_since: Option<DateTime<Utc>>,
+    /// The DSSE envelope in which it took over from the key before it.
+    #[schema(value_type = Option<Object>)]
+    pub rotation: Option<serde_json::Value>,
+}
+
+/// The log's entries about its keys, oldest first.
+pub(crate) struct KeyHistory(pub Vec<Logged>);
+
+impl KeyHistory {
+    pub async fn read(prover: &mut Prover, transaction: &mut Transaction) -> Result<Self> {
+        let mut all = Vec::new();
+        // One kind at a time, so that the planner takes the index of kinds however long the log is.
+        for kind in ["key_rotated", "key_compromised"] {
+            all.extend(prover.entries(transaction, &LogFilter::of_kinds(&[kind])).await?);
+        }
+        all.sort_by_key(|own| own.proven.index);
+        Ok(Self(all))
+    }
+
+    pub fn rotations(&self) -> Result<Vec<Envelope>> {
+        self.0.iter().filter_map(|own| rotation_in(&own.entry.event)).collect()
+    }
+
+    pub fn compromises(&self) -> Vec<Compromise> {
+        let of = |own: &Logged| match &own.entry.event {
+            Event::KeyCompromised { key, since, .. } => Some(Compromise { key: key.clone(), since: *since }),
+            _ => None,
+        };
+        self.0.iter().filter_map(of).collect()
+    }
+
+    /// Newest first.
+    pub(crate) fn views(&self, present: &Verifier) -> Vec<KeyView> {
+        let view = |key: &str| KeyView {
+            id: key.split('+').nth(1).unwrap_or_default().to_owned(),
+            key: key.to_owned(),
+            state: "active",
+            used_from: None,
+            used_until: None,
+            compromised_since: None,
+            rotation: None,
+        };
+        let mut views: Vec<KeyView> = Vec::new();
+        for Logged { entry, .. } in &self.0 {
+            match &entry.event {
+                Event::KeyRotated { previous, next, rotation, .. } => {
+                    let last = views.pop().unwrap_or_else(|| view(previous));
+                    views.push(KeyView { state: "retired", used_until: Some(entry.at), ..last });
+                    views.push(KeyView { used_from: Some(entry.at), rotation: Some(rotation.clone()), ..view(next) });
+                }
+                Event::KeyCompromised { key, since, .. } => views
+                    .iter_mut()
+                    .filter(|own| own.key == *key)
+                    .for_each(|own| (own.state, own.compromised_since) = ("compromised", *since)),
+                _ => {}
+            }
+        }
+        views.reverse();
+        if views.is_empty() { vec![view(&present.to_string())] } else { views }
+    }
+}
+
+pub(crate) fn rotation_in(event: &Event) -> Option<Result<Envelope>> {
+    let Event::KeyRotated { rotation, .. } = event else { return None };
+    Some(serde_json::from_value(rotation.clone()).map_err(Error::from))
+}
+
+impl Log {
+    /// Takes up a key that a rotation has prepared if the log tells of it, and else discards it. Only under the lock.
+    pub(crate) async fn settle_key(&self, transaction: &mut Transaction, signed: &Checkpoint) -> Result<()> {
+        let Some(next) = self.home.prepared_key()? else { return Ok(()) };
+        let history = KeyHistory::read(&mut self.prover()?, transaction).await?;
+        match history.views(&self.home.signer().verifier())[0].key == next.verifier().to_string() {
+            true => self.home.take_up(next, signed),
+            false => self.home.discard_prepared_key(),
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! A notice as plain-text mail.
+
+use std::time::Duration;
+
+use lettre::message::Mailbox;
+use lettre::message::header::ContentType;
+use lettre::transport::smtp::authentication::Credentials;
+use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
+
+use crate::config::{Smtp, Tls};
+use crate::notifications::inbox::NoticeView;
+use crate::notifications::outbox::DeliveryFailure;
+use crate::writes::delivery::Delivery;
+
+const TIMEOUT: Duration = Duration::from_secs(30);
+const MOST_BYTES: usize = 50_000;
+/// The enhanced status codes with which Gmail and Exchange refuse mail over a quota, though the reply is a 55x.
+const QUOTAS: [&str; 7] = ["5.4.5", "5.2.2", "5.1.90", "5.2.121", "5.2.122", "5.7.232", "5.7.233"];
+
+type Transport = AsyncSmtpTransport<Tokio1Executor>;
+
+pub(crate) async fn send(
+    smtp: &Smtp,
+    delivery: &Delivery,
+    notice: &NoticeView,
+    portal: Option<&str>,
+) -> Result<(), DeliveryFailure> {
+    let (items, more) = notice.first_items(MOST_BYTES);
+    let mut body: String = items.iter().map(|item| format!("{}\n{}\n\n", item.subject, item.text)).collect();
+    body.extend((more > 0).then(|| format!("Your inbox in Hallmark has {more} more.\n\n")));
+    body.extend(portal.map(|url| format!("{url}\n")));
+    let from: Mailbox = smtp.from.parse().map_err(DeliveryFailure::lasting)?;
+    let message = Message::builder()
+        .message_id(Some(format!("<{}@{}>", delivery.id, from.email.domain())))
+        .from(from)
+        .to(Mailbox::new(None, delivery.recipient.parse().map_err(DeliveryFailure::lasting)?))
+        .subject(format!(
+            "[Hallmark] {}",
+            notice.title.replace(|c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}'), " ")
+        ))
+        .header(ContentType::TEXT_PLAIN)
+        .body(body)
+        .map_err(DeliveryFailure::lasting)?;
+
+    let (builder, usual_port) = match smtp.tls {
+        Tls::Starttls => (Transport::starttls_relay(&smtp.host).map_err(DeliveryFailure::passing)?, 587),
+        Tls::Implicit => (Transport::relay(&smtp.host).map_err(DeliveryFailure::passing)?, 465),
+        Tls::None => (Transport::builder_dangerous(&smtp.host), 25),
+    };
+    let login =
+        smtp.login().map_err(DeliveryFailure::passing)?.map(|(name, password)| Credentials::new(name, password));
+    let transport = login
+        .into_iter()
+        .fold(builder, |builder, login| builder.credentials(login))
+        .port(smtp.port.unwrap_or(usual_port));
+    let sent = tokio::time::timeout(TIMEOUT, transport.build::<Tokio1Executor>().send(message)).await;
+    // A 55x is about this message or its recipient. Any other refusal may be the server's settings, which can be mended.
+    let is_final = |error: &lettre::transport::smtp::Error| {
+        let is_of_quota = error.to_string().split([' ', '-']).any(|word| QUOTAS.contains(&word));
+        error.status().is_some_and(|code| code.to_string().starts_with("55")) && !is_of_quota
+    };
+    let sent = sent.map_err(|_| DeliveryFailure::passing("the mail server did not answer in time"))?;
+    sent.map(drop).map_err(|error| DeliveryFailure { is_final: is_final(&error), ..DeliveryFailure::passing(error) })
+}

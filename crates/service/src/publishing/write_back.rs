@@ -1,0 +1,205 @@
+//! Showing badges in the catalogs of the sources that opt in.
+//!
+//! A delivery names tables and carries no values: it compares what the catalog has with how they stand when it is made.
+//! So one that is late, repeated or out of order writes nothing stale, and repairing drift is the same work.
+
+use std::collections::BTreeMap;
+
+use hallmark_catalogs::{Catalog, Listing, Plan, Retagged, TagSet, Tagged, Tags};
+use hallmark_governance::{Actor, Fqn, Right, authorize};
+use hallmark_measure::Limits;
+use hallmark_text::words;
+use hallmark_warehouse::Job;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use utoipa::ToSchema;
+
+use crate::config::SourceConfig;
+use crate::publishing::Publishing;
+use crate::writes::delivery::Delivery;
+use crate::{Error, Result};
+
+/// The tables that one job reads by name, or writes.
+const AT_ONCE: usize = 50;
+/// Long enough for a warehouse to start.
+const JOB_SECONDS: u64 = 600;
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct WriteBackView {
+    /// Whether the outbox now has it; false after a dry run.
+    pub queued: bool,
+    /// The tables whose catalog entries differ from their standing.
+    pub tables: Vec<Drift>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Drift {
+    pub table_fqn: String,
+    pub statements: Vec<String>,
+    pub error: Option<String>,
+}
+
+impl Publishing {
+    /// Says what differs in a source's catalog and, unless it is a dry run, has the outbox put that right.
+    pub async fn write_back(&self, admin: &Actor, name: &str, is_dry_run: bool) -> Result<WriteBackView> {
+        authorize(admin, Right::Administer, "write badges to a catalog")?;
+        let (source, _) = self.with_catalog(name)?;
+        if source.writer.is_none() && !is_dry_run {
+            let message =
+                format!("`{}` has not opted in; set `write_back = true` for it in hallmark.toml", source.name);
+            return Err(Error::conflict("write_back_off", message));
+        }
+        let (mut plans, warnings) = self.plans(&source, &[]).await?;
+        plans.retain(Plan::has_changes);
+        let outcomes = self.retag(&source, &plans, true).await?;
+        let drift = |(plan, own): (&Plan, Retagged)| Drift {
+            table_fqn: plan.fqn.to_string(),
+            statements: own.statements,
+            error: own.error,
+        };
+        if !is_dry_run {
+            self.queue_sweep(&source).await?;
+        }
+        Ok(WriteBackView { queued: !is_dry_run, tables: plans.iter().zip(outcomes).map(drift).collect(), warnings })
+    }
+
+    /// Has every catalog compared with its tables' standing.
+    pub(crate) async fn sweep_catalogs(&self) -> Result<()> {
+        for source in
+            self.settings().sources.iter().filter(|own| own.writer.is_some() && self.cluster.is_mine(&own.name))
+        {
+            self.queue_sweep(source).await?;
+        }
+        Ok(())
+    }
+
+    /// Makes a delivery. With no tables, it is for all of the source's.
+    pub(crate) async fn show_badges(&self, source: &SourceConfig, tables: &[Fqn]) -> Result<()> {
+        let ((plans, _), mut failures) = (self.plans(source, tables).await?, Vec::new());
+        let (changing, settled): (Vec<_>, Vec<_>) = plans.into_iter().partition(Plan::has_changes);
+        self.remember(settled.iter().map(|plan| (plan, plan.written_after())).collect()).await?;
+        for some in changing.chunks(AT_ONCE) {
+            // Before it is written, so that a crash cannot leave a tag that nobody would take away.
+            self.remember(some.iter().map(|plan| (plan, plan.written_during())).collect()).await?;
+            let outcomes = self.retag(source, some, false).await?;
+            let done = some.iter().zip(&outcomes).filter(|(_, own)| own.error.is_none());
+            self.remember(done.map(|(plan, _)| (plan, plan.written_after())).collect()).await?;
+            failures.extend(
+                some.iter().zip(outcomes).filter_map(|(plan, own)| Some(format!("{}: {}", plan.fqn, own.error?))),
+            );
+        }
+        match failures.first() {
+            Some(first) => Err(Error::SourceUnavailable(format!(
+                "{} failed; {first}",
+                words::counted(failures.len() as u64, "table")
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn with_catalog(&self, name: &str) -> Result<(SourceConfig, &'static dyn Catalog)> {
+        let source =
+            self.settings().source(name).cloned().ok_or_else(|| Error::not_found("there is no such source"))?;
+        let missing =
+            || Error::conflict("no_catalog", format!("`{}` has no catalog that badges can be written to", source.name));
+        let catalog = source.catalog().ok_or_else(missing)?;
+        Ok((source, catalog))
+    }
+
+    async fn queue_sweep(&self, source: &SourceConfig) -> Result<()> {
+        let mut transaction = self.store.write().await?;
+        Delivery::to_catalog(&source.name, Vec::new(), self.moment().now)?.save(&mut transaction, None).await?;
+        Ok(transaction.commit().await?)
+    }
+
+    /// For each of these tables that has anything to show or to take away, with warnings.
+    async fn plans(&self, source: &SourceConfig, tables: &[Fqn]) -> Result<(Vec<Plan>, Vec<String>)> {
+        let all = || self.tables.map.get().in_source(&source.name).map(|known| Fqn::clone(&known.fqn)).collect();
+        let (catalog, mut concerned) = (self.with_catalog(&source.name)?.1, Vec::new());
+        for fqn in if tables.is_empty() { all() } else { tables.to_vec() } {
+            let written = self.store.read().await?.written_tags(&fqn).await?;
+            if !written.is_empty() || !self.wanted(catalog, &fqn).await?.is_empty() {
+                concerned.push((fqn, written));
+            }
+        }
+        let (mut plans, mut warnings, mut found) = (Vec::new(), Vec::new(), BTreeMap::<_, Vec<_>>::new());
+        if concerned.is_empty() && !tables.is_empty() {
+            return Ok((plans, warnings));
+        }
+        let asked_for = concerned
+            .iter()
+            .filter(|_| (1..=AT_ONCE).contains(&tables.len()))
+            .map(|(fqn, _)| fqn.table.clone())
+            .collect();
+        let job = Job::Tags { source: source.writer.clone().unwrap_or(source.spec.clone()), names: asked_for };
+        for table in self.ask_catalog::<Vec<Tagged>>(job).await? {
+            found.entry(Fqn::new(&source.name, &table.schema, &table.table).key()).or_default().push(table);
+        }
+        for (fqn, written) in concerned {
+            let Some(Ok([table])) = found.remove(&fqn.key()).map(<[_; 1]>::try_from) else {
+                // It may have been renamed, and have taken its mark with it.
+                if !tables.is_empty() {
+                    return Box::pin(self.plans(source, &[])).await;
+                }
+                warnings.push(format!("{fqn} is left out: the catalog has no table of that name, or more than one"));
+                continue;
+            };
+            // Worked out again, since a warehouse may have taken minutes to answer.
+            let plan = Plan::new(catalog, fqn.clone(), table, self.wanted(catalog, &fqn).await?, written);
+            if plan.leaves_foreign_mark() {
+                warnings.push(format!(
+                    "{} is not certified here, and keeps an endorsement that Hallmark did not write",
+                    plan.fqn
+                ));
+            }
+            plans.push(plan);
+        }
+        // A table that is renamed takes its comment and its tags with it, and leaves its badge behind.
+        for table in found.into_values().flatten().filter(|_| tables.is_empty()) {
+            let fqn = Fqn::new(&source.name, &table.schema, &table.table);
+            if !catalog.claimed(&fqn, &table.tags, &Tags::new()).is_empty() {
+                plans.push(Plan::new(catalog, fqn.clone(), table, self.wanted(catalog, &fqn).await?, TagSet::new()));
+            } else if Plan::new(catalog, fqn.clone(), table, Tags::new(), TagSet::new()).leaves_foreign_mark() {
+                warnings.push(format!("{fqn} is not certified here, but its tags say so; import them, or remove them"));
+            }
+        }
+        Ok((plans, warnings))
+    }
+
+    async fn wanted(&self, catalog: &dyn Catalog, fqn: &Fqn) -> Result<Tags> {
+        let ((facts, moment), site) = (self.tables.present(fqn).await?, self.config.public_url.as_deref());
+        let link = site
+            .map(|site| format!("{}/datasets/{}", site.trim_end_matches('/'), crate::datasets::views::segment(fqn)));
+        Ok(Listing::of(&facts, moment, link).map(|listing| catalog.tags(&listing)).unwrap_or_default())
+    }
+
+    async fn retag(&self, source: &SourceConfig, plans: &[Plan], is_dry_run: bool) -> Result<Vec<Retagged>> {
+        if plans.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (source, changes) = (
+            source.writer.clone().unwrap_or(source.spec.clone()),
+            plans.iter().map(|plan| plan.change.clone()).collect(),
+        );
+        self.ask_catalog(Job::Retag { source, changes, is_dry_run }).await
+    }
+
+    async fn remember(&self, all: Vec<(&Plan, TagSet)>) -> Result<()> {
+        for some in all.chunks(AT_ONCE) {
+            let mut transaction = self.store.write().await?;
+            for (plan, pairs) in some.iter().filter(|(plan, pairs)| plan.has_changes() || plan.written != *pairs) {
+                transaction.set_written_tags(&plan.fqn, pairs).await?;
+            }
+            transaction.commit().await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn ask_catalog<T: DeserializeOwned>(&self, job: Job) -> Result<T> {
+        self.sources
+            .ask_within(job, Limits { run_seconds: JOB_SECONDS, ..self.config.limits })
+            .await
+            .map_err(Error::SourceUnavailable)
+    }
+}

@@ -1,0 +1,290 @@
+//! Measuring a table on the server.
+
+use std::time::Duration;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use hallmark_contract::{Check, Outcome, Report};
+use hallmark_governance::{Actor, Command, Entry, Facts, Fqn, Origin, Right, RunSummary, authorize};
+use hallmark_measure::SourceError;
+use hallmark_store::{Run, Transaction};
+use hallmark_text::names;
+use hallmark_warehouse::{Job, Measure, Measured};
+use serde::{Deserialize, Serialize};
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+use utoipa::ToSchema;
+
+use crate::datasets::views::DatasetView;
+use crate::runs::Runs;
+use crate::{Error, Page, Paging, Result, input, secrets};
+
+/// How far back anomaly rules look.
+const HISTORY: TimeDelta = TimeDelta::days(400);
+/// The folder, in the server's own, that keeps what was measured of each data file.
+const MEASURED: &str = "files-1";
+/// How long a source has to show that it is there, after a run on it has erred. The run keeps its turn meanwhile.
+const ANSWERING: Duration = Duration::from_secs(10);
+
+/// A run and, once it has finished, the members of its report.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct RunView {
+    pub id: String,
+    pub table_fqn: String,
+    /// `running` or `finished`.
+    pub status: &'static str,
+    pub started_by: String,
+    pub started_at: DateTime<Utc>,
+    pub finished_at: Option<DateTime<Utc>>,
+    #[serde(flatten)]
+    pub origin: Origin,
+    #[serde(flatten)]
+    pub report: Option<Report>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Reasoned {
+    pub reason: String,
+}
+
+impl Runs {
+    /// Starts a run, which goes on whatever becomes of the caller.
+    pub async fn start_run(&self, actor: &Actor, name: &str) -> Result<RunView> {
+        Ok(self.spawn_run(&self.to_run(actor, name).await?, &actor.email).await?.0.into())
+    }
+
+    pub async fn run_and_wait(&self, actor: &Actor, name: &str) -> Result<RunView> {
+        let (run, finished) = self.spawn_run(&self.to_run(actor, name).await?, &actor.email).await?;
+        finished.await??;
+        // Another server may have taken it over.
+        loop {
+            match self.run(actor, &run.id).await? {
+                RunView { report: None, .. } => tokio::time::sleep(Duration::from_millis(250)).await,
+                finished => return Ok(finished),
+            }
+        }
+    }
+
+    /// A run, with the samples and values that `actor` may see.
+    pub async fn run(&self, actor: &Actor, id: &str) -> Result<RunView> {
+        let mut transaction = self.store.read().await?;
+        let (mut run, mut samples) = (find(&mut transaction, id).await?, transaction.samples(id).await?);
+        drop(transaction);
+        for check in run.report.iter_mut().flat_map(|report| &mut report.checks) {
+            check.samples = samples.remove(&check.id).unwrap_or_default();
+        }
+        self.datasets.redact(actor, &run.fqn, run.report.as_mut_slice()).await?;
+        Ok(run.into())
+    }
+
+    /// A table's finished runs, the latest first.
+    pub async fn runs(&self, name: &str, paging: &Paging) -> Result<Page<RunSummary>> {
+        let fqn = self.sources.resolve("fqn", name).await?;
+        let runs = self.store.read().await?.runs(&fqn, paging.before()?, paging.size() + 1).await?;
+        Ok(paging.page(runs.into_iter().map(|(position, run)| (position, run.without_cells())).collect()))
+    }
+
+    /// Leaves a failed run out of the streak. The badge still waits for a run that passes.
+    pub async fn dismiss(&self, actor: &Actor, id: &str, body: Reasoned) -> Result<DatasetView> {
+        let (reason, mut write) = (input::required("reason", &body.reason)?, self.writes.begin().await?);
+        let run = find(&mut write.transaction, id).await?;
+        let is_alarm = run
+            .report
+            .is_some_and(|report| report.outcome == Outcome::Failed || report.checks.iter().any(Check::is_anomalous));
+        write.transaction.mark_false_alarm(id).await?;
+        self.datasets.conclude(write, &run.fqn, actor, Command::Dismiss { run: run.id, is_alarm, reason }).await
+    }
+
+    pub(crate) async fn spawn_run(&self, facts: &Facts, started_by: &str) -> Result<(Run, JoinHandle<Result<()>>)> {
+        if self.is_stopping() {
+            return Err(Error::Stopping);
+        }
+        let run = self.new_run(facts, started_by, self.moment().now, Origin::default())?;
+        self.sources.target(&run.fqn)?;
+        let (this, own, (stored, is_stored)) = (self.clone(), run.clone(), tokio::sync::oneshot::channel());
+        // Storing it is part of the task, so that a caller who hangs up cannot leave a run that nothing will finish.
+        let task = tokio::spawn(async move {
+            let _at_work = this.at_work(&own);
+            this.begin(this.store.write().await?, &own).await?;
+            let _ = stored.send(());
+            this.carry_out(own).await.inspect_err(|error| tracing::error!("a run could not be recorded: {error}"))
+        });
+        match is_stored.await {
+            Ok(()) => Ok((run, task)),
+            Err(_) => Err(task.await?.err().unwrap_or_else(|| Error::internal("the run could not be stored"))),
+        }
+    }
+
+    /// Decided in the write that stores the run, so that two servers cannot both find it due.
+    pub(crate) async fn run_if_due(&self, fqn: &Fqn) -> Result<()> {
+        let (mut transaction, moment) = (self.store.write().await?, self.moment());
+        let facts = self.tables.facts_of(&mut transaction, fqn, moment).await?.on(moment).into_owned();
+        let is_begun = self.store.is_shared() && transaction.is_running(fqn, Entry::SYSTEM).await?;
+        if is_begun || self.is_stopping() || facts.next_check().is_none_or(|at| at > moment.now) {
+            return Ok(());
+        }
+        let run = self.new_run(&facts, Entry::SYSTEM, moment.now, Origin::default())?;
+        let (_at_work, _) = (self.at_work(&run), self.sources.target(fqn)?);
+        self.begin(transaction, &run).await?;
+        self.carry_out(run).await
+    }
+
+    /// Ends a run with this report or, where there is none, with every check erring for that cause.
+    pub(crate) async fn finish_run(&self, run: &Run, measured: Result<Report, String>) -> Result<()> {
+        let report = self.report_of(run, measured).await?;
+        let mut write = self.writes.begin().await?;
+        if !self.holds(&mut write.transaction, run).await? {
+            return Ok(());
+        }
+        // What time has done so far is logged before what the run does.
+        write.settled(&run.fqn).await?;
+        write.transaction.finish_run(run, &report, write.moment.now).await?;
+        write.note_columns_in(&run.fqn, &report).await?;
+        write.tell_of_pins(&run.fqn, &report).await?;
+        write.settled(&run.fqn).await?;
+        let (outcome, seconds) = (report.outcome.name(), (write.moment.now - run.started_at).as_seconds_f64());
+        write.commit().await?;
+        self.metrics.count_run(&run.fqn.source, outcome, seconds);
+        tracing::debug!(run = run.id, table = %run.fqn, outcome, seconds, "a run has finished");
+        Ok(())
+    }
+
+    pub(crate) async fn to_run(&self, actor: &Actor, name: &str) -> Result<Facts> {
+        let (facts, _) = self.tables.present(&self.sources.resolve("fqn", name).await?).await?;
+        authorize(actor, Right::Build(&facts), "run checks")?;
+        Ok(facts)
+    }
+
+    pub(crate) fn new_run(
+        &self,
+        facts: &Facts,
+        started_by: &str,
+        started_at: DateTime<Utc>,
+        origin: Origin,
+    ) -> Result<Run> {
+        let fqn = facts.dataset.fqn.clone();
+        let missing =
+            || Error::conflict("no_contract", format!("{fqn} has no contract to be measured against; PUT one first"));
+        let (contract, id) = (
+            facts.dataset.contract.as_ref().ok_or_else(missing)?.digest.clone(),
+            format!("run_{}", secrets::random(8)?),
+        );
+        Ok(Run {
+            id,
+            fqn,
+            started_by: started_by.to_owned(),
+            started_at,
+            contract,
+            finished_at: None,
+            origin,
+            report: None,
+        })
+    }
+
+    async fn begin(&self, mut transaction: Transaction, run: &Run) -> Result<()> {
+        transaction.begin_run(run).await?;
+        transaction.hand_over(&run.id, None, &self.cluster.id).await?;
+        Ok(transaction.commit().await?)
+    }
+
+    pub(crate) async fn carry_out(&self, run: Run) -> Result<()> {
+        let _turn = self.unless_left(self.sources.turn_to_measure(&run.fqn)).await?;
+        // The rules may have changed while it waited its turn.
+        let (facts, moment) = self.tables.present(&run.fqn).await?;
+        let mut run = Run { id: run.id, ..self.new_run(&facts, &run.started_by, moment.now, run.origin)? };
+        let mut transaction = self.store.write().await?;
+        if !self.holds(&mut transaction, &run).await? {
+            return Ok(());
+        }
+        self.begin(transaction, &run).await?;
+        let job = self.job(&facts, &run).await?;
+        let measured = self.unless_left(self.measure(&mut run, job)).await?;
+        // Its process may have been ended along with this one, which says nothing of the table.
+        if measured.is_err() && self.is_stopping() {
+            return Err(Error::Stopping);
+        }
+        self.finish_run(&run, measured).await?;
+        if facts.evidence.approved.is_some_and(|approved| approved.version.is_some()) {
+            let watched = self.datasets.watch_version(&run.fqn).await;
+            watched.unwrap_or_else(|error| {
+                tracing::error!("the certified version of {} could not be looked at: {error}", run.fqn)
+            });
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn job(&self, facts: &Facts, run: &Run) -> Result<Measure> {
+        let contract = self.tables.text(&mut self.store.read().await?, &run.contract).await?;
+        let state = Some(self.home.folder().join(MEASURED).join(hallmark_proof::sha256(run.fqn.key())));
+        Ok(Measure { state, ..self.job_under(facts, contract, run.started_at).await? })
+    }
+
+    pub(crate) async fn job_under(&self, facts: &Facts, contract: String, now: DateTime<Utc>) -> Result<Measure> {
+        let (settings, attestations) = (self.settings(), self.sources.attestations().await?);
+        let attested = settings.sources.iter().filter(|source| attestations.contains_key(&names::fold(&source.name)));
+        let (mut transaction, fqn) = (self.store.read().await?, &facts.dataset.fqn);
+        // Its samples may show the other's keys.
+        let sources =
+            settings.sources.iter().filter(|other| settings.source(&fqn.source).is_some_and(|own| own.may_read(other)));
+        Ok(Measure {
+            sources: sources.map(|own| (own.name.clone(), own.spec.clone())).collect(),
+            position: self.tables.load_contract(&contract, fqn).await?.1,
+            target: self.sources.target(fqn)?,
+            contract,
+            now,
+            version: None,
+            state: None,
+            attested: attested.map(|source| source.spec.clone()).collect(),
+            history: transaction.observations(fqn, now - HISTORY).await?,
+            days_off: facts.dataset.days_off(),
+            anomaly_tolerance: self.datasets.anomaly_tolerance(&mut transaction, &fqn.source).await?,
+        })
+    }
+
+    /// Measures, and notes in `run` where the table was found.
+    pub(crate) async fn measure(&self, run: &mut Run, job: Measure) -> Result<Report, String> {
+        let (source, settings) = (job.target.source.clone(), self.settings());
+        let is_there = source.is_remote() || self.sources.ping(&source).await.is_ok();
+        let measured = if is_there { Some(self.sources.ask::<Measured>(Job::Measure(job.into())).await) } else { None };
+        let has_erred = !matches!(&measured, Some(Ok(own)) if own.report.outcome != Outcome::Error);
+        // A folder that went away during the run would make its table look gone. Any other source gives its own error.
+        run.origin.unreachable = match source.is_remote() {
+            true => has_erred && !matches!(timeout(ANSWERING, self.sources.ping(&source)).await, Ok(Ok(()))),
+            false => !is_there || self.sources.ping(&source).await.is_err(),
+        };
+        let down = || format!("the source `{}` cannot be reached", run.fqn.source);
+        let Measured { mut report, path } =
+            measured.filter(|_| source.is_remote() || !run.origin.unreachable).ok_or_else(down)??;
+        report.checks.iter_mut().for_each(|check| check.message = settings.without_paths(&check.message));
+        let url = match settings.source(&run.fqn.source).filter(|_| !source.is_remote()) {
+            Some(local) => local.url.trim_end_matches('/').to_owned(),
+            None => source.to_string(),
+        };
+        let mut errors = report.checks.iter().filter(|check| check.outcome == Outcome::Error).peekable();
+        run.origin.interrupted =
+            errors.peek().is_some() && errors.all(|check| check.message.ends_with(SourceError::CHANGED_WHILE_READ));
+        run.origin.location = path.map(|path| format!("{url}/{path}"));
+        Ok(report)
+    }
+
+    pub(crate) async fn report_of(&self, run: &Run, measured: Result<Report, String>) -> Result<Report> {
+        let cause = match measured {
+            Ok(report) => return Ok(report),
+            Err(cause) => cause,
+        };
+        let text = self.tables.text(&mut self.store.read().await?, &run.contract).await?;
+        let (contract, position) = self.tables.load_contract(&text, &run.fqn).await?;
+        Ok(hallmark_contract::unmeasured(&contract, position, &cause, run.started_at))
+    }
+}
+
+async fn find(transaction: &mut Transaction, id: &str) -> Result<Run> {
+    transaction.run(id).await?.ok_or_else(|| Error::not_found("there is no run with this id"))
+}
+
+impl From<Run> for RunView {
+    fn from(Run { id, fqn, started_by, started_at, finished_at, origin, report, .. }: Run) -> Self {
+        let status = if report.is_some() { "finished" } else { "running" };
+        Self { id, table_fqn: fqn.to_string(), status, started_by, started_at, finished_at, origin, report }
+    }
+}

@@ -1,0 +1,28 @@
+//! Whether the database can be trusted. After a failed audit, the server refuses writes and signs nothing.
+
+use crate::home::files;
+use crate::runtime::Runtime;
+use crate::{Error, Result, locked};
+
+/// The file that holds the first fault of an audit that failed, until one passes.
+pub(crate) const VERDICT: &str = "audit.failed";
+
+impl Runtime {
+    /// Refuses if an audit has failed, here or in another process, and none has passed since.
+    pub fn must_be_trusted(&self) -> Result<()> {
+        let unwritten = locked(&self.unwritten_verdict).clone();
+        match files::read_if_there(self.home.folder(), VERDICT)?.or(unwritten) {
+            Some(fault) => Err(Error::Tampered(format!("{}; `hallmark audit verify` tells all", fault.trim()))),
+            None => Ok(()),
+        }
+    }
+
+    /// Does what a failed audit would, for a fault that was found in passing. Only under the log's lock.
+    pub(crate) fn stand_still(&self, fault: &str) {
+        if self.must_be_trusted().is_ok() {
+            tracing::error!("nothing is shown, decided or signed, since the database cannot be trusted: {fault}");
+            let is_written = files::replace(self.home.folder(), VERDICT, format!("{fault}\n")).is_ok();
+            *locked(&self.unwritten_verdict) = (!is_written).then(|| fault.to_owned());
+        }
+    }
+}

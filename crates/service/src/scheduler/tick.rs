@@ -1,0 +1,164 @@
+//! What a server does by itself. No badge waits for this to turn amber: it runs checks, and brings the log up to date.
+
+use std::sync::atomic::Ordering;
+
+use chrono::TimeDelta;
+use hallmark_governance::Fqn;
+use tokio::task::JoinHandle;
+
+use crate::home::pause::Pause;
+use crate::scheduler::Scheduler;
+use crate::{Error, Result, locked};
+
+/// How soon a table is looked at again while its run waits, or after attending to it failed.
+const PAUSE: TimeDelta = TimeDelta::minutes(1);
+/// The tables that one write attends to: few enough that no request waits long behind it.
+const AT_ONCE: usize = 50;
+/// A log of up to this many entries is audited before the server answers anything, and a longer one meanwhile.
+const QUICKLY_AUDITED: u64 = 20_000;
+
+impl Scheduler {
+    /// Ends the runs that the last server on this folder left unfinished, and puts every table on the agenda.
+    ///
+    /// A log that is not the signed one is refused. After any other fault the server starts, to say what is wrong.
+    pub async fn recover(&self) -> Result<()> {
+        Pause::must_be_over(self.home.folder())?;
+        let (_, size, _) = self.log.vouched().await?;
+        if size <= QUICKLY_AUDITED || self.must_be_trusted().is_err() {
+            self.log.audit().await?;
+        }
+        self.is_held_up.store(self.must_be_trusted().is_err(), Ordering::Relaxed);
+        if self.is_held_up.load(Ordering::Relaxed) { Ok(()) } else { self.take_up_work().await }
+    }
+
+    /// Fills the caches that the portal's lists read, so that no request has to.
+    pub async fn prepare_pages(&self) -> Result<()> {
+        self.search.warm().await?;
+        self.insights.pasts().await.map(drop)
+    }
+
+    /// What is done a few times a day, apart from the schedule.
+    pub async fn keep_house(&self, is_first: bool) -> Result<()> {
+        if !is_first {
+            self.log.audit().await?;
+        }
+        self.publishing.sweep_catalogs().await?;
+        self.runs.thin_runs().await?;
+        self.datasets.watch_versions().await
+    }
+
+    async fn take_up_work(&self) -> Result<()> {
+        self.writes.begin().await?.commit().await?;
+        self.renew_lease().await?;
+        // On a shared store they may be another's, and those that are not will be taken over.
+        let unfinished =
+            if self.store.is_shared() { Vec::new() } else { self.store.read().await?.unfinished_runs().await? };
+        for id in unfinished {
+            let run = self.store.read().await?.run(&id).await?;
+            if let Some(mut run) = run {
+                run.origin.interrupted = true;
+                self.runs.finish_run(&run, Err("the server stopped during the run".to_owned())).await?;
+            }
+        }
+        self.tables.wake_all(&mut self.store.read().await?).await?;
+        self.admin.attend_to_policies().await
+    }
+
+    /// Does all that is due, and gives the runs that it has begun. They go on if these are dropped.
+    pub async fn tick(&self) -> Vec<JoinHandle<()>> {
+        let (moment, mut runs) = (self.moment(), Vec::new());
+        if self.must_be_trusted().is_err() || self.is_stopping() {
+            return runs;
+        }
+        let caught_up = self.writes.catch_up().await;
+        match (self.is_cut_off.swap(caught_up.is_err(), Ordering::Relaxed), caught_up) {
+            (true, Ok(())) => tracing::info!("the database answers again"),
+            (false, Ok(())) => {}
+            (was_cut_off, Err(error)) => {
+                (!was_cut_off).then(|| tracing::error!("the schedule waits: {error}"));
+                return runs;
+            }
+        }
+        if self.is_held_up.load(Ordering::Relaxed) {
+            let taken_up =
+                self.take_up_work().await.inspect_err(|error| tracing::error!("the work cannot go on: {error}"));
+            self.is_held_up.store(taken_up.is_err(), Ordering::Relaxed);
+        }
+        if locked(&self.day).replace(moment.today()) != Some(moment.today()) {
+            self.admin
+                .attend_to_policies()
+                .await
+                .unwrap_or_else(|error| tracing::error!("the policies could not be logged: {error}"));
+            self.lineage
+                .thin_lineage()
+                .await
+                .unwrap_or_else(|error| tracing::error!("old lineage could not be thinned: {error}"));
+        }
+        if !self.tables.map.is_sure() {
+            let _ = self
+                .writes
+                .begin()
+                .await
+                .inspect_err(|error| tracing::error!("the lineage could not be read: {error}"));
+        }
+        if self.store.is_shared() {
+            let taken = self.runs.take_over_runs().await;
+            runs.extend(
+                taken.inspect_err(|error| tracing::error!("runs could not be taken over: {error}")).unwrap_or_default(),
+            );
+        }
+        let (due, mut to_check) = (self.tables.agenda.due(moment.now), Vec::new());
+        for keys in due.into_iter().filter(|key| self.cluster.is_mine(key)).collect::<Vec<_>>().chunks(AT_ONCE) {
+            let batch: Vec<_> =
+                keys.iter().filter_map(|key| Some(Fqn::clone(&self.tables.map.get().table(key)?.fqn))).collect();
+            to_check.extend(self.attend_to_each(&batch).await);
+        }
+        for fqn in to_check {
+            self.tables.agenda.wake(&fqn, moment.now + PAUSE);
+            if locked(&self.queued).insert(fqn.key()) {
+                let this = self.clone();
+                runs.push(tokio::spawn(async move {
+                    this.check_if_due(&fqn)
+                        .await
+                        .unwrap_or_else(|error| tracing::error!("{fqn} could not be checked: {error}"));
+                    locked(&this.queued).remove(&fqn.key());
+                }));
+            }
+        }
+        runs
+    }
+
+    /// Attends to all in one write or, if that fails, to each by itself. One that fails then is taken to be due.
+    async fn attend_to_each(&self, tables: &[Fqn]) -> Vec<Fqn> {
+        if let Ok(due) = self.attend(tables).await {
+            return due;
+        }
+        let mut due = Vec::new();
+        for fqn in tables {
+            let alone = self.attend(std::slice::from_ref(fqn)).await;
+            due.extend(
+                alone
+                    .inspect_err(|error| tracing::error!("{fqn} could not be brought up to date: {error}"))
+                    .unwrap_or(vec![fqn.clone()]),
+            );
+        }
+        due
+    }
+
+    /// Logs what time has done to tables, chases what is late, and gives those whose checks are due.
+    async fn attend(&self, tables: &[Fqn]) -> Result<Vec<Fqn>> {
+        let (mut write, mut due) = (self.writes.begin().await?, Vec::new());
+        for fqn in tables {
+            let facts = write.settled(fqn).await?;
+            write.chase(&facts).await?;
+            due.extend(facts.next_check().is_some_and(|at| at <= write.moment.now).then(|| fqn.clone()));
+        }
+        write.commit().await.map(|()| due)
+    }
+
+    async fn check_if_due(&self, fqn: &Fqn) -> Result<()> {
+        let _source_permit = self.limiter.take(self.settings().source(&fqn.source)).await;
+        let _permit = self.permits.acquire().await.map_err(Error::internal)?;
+        self.runs.run_if_due(fqn).await
+    }
+}

@@ -1,0 +1,184 @@
+//! As much of a table as a list shows.
+
+use std::collections::BTreeSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::ops::Range;
+
+use chrono::{DateTime, NaiveDate, Utc};
+use hallmark_contract::{Outcome, Outline};
+use hallmark_governance::{
+    Action, Actor, Badge, Certification, Dataset, Facts, Fqn, Moment, PillarScore, ReasonCode, Reliance, Sla, Stage,
+    Status, Task, TrustLevel, standing,
+};
+use hallmark_store::Transaction;
+use hallmark_text::names;
+
+use crate::search::Search;
+use crate::search::ranking::{Place, Term};
+use crate::tables::facts::SUBSCRIBER;
+use crate::{Result, locked};
+
+pub struct DatasetSummary {
+    /// Its FQN.
+    pub name: String,
+    pub dataset: Dataset,
+    pub stage: Stage,
+    pub trust: TrustLevel,
+    pub badge: Badge,
+    pub scores: Scores,
+    /// The policy of its next approval.
+    pub policy: String,
+    pub outline: Option<ContractSummary>,
+    pub description: Option<String>,
+    /// When its latest run started, and what it found.
+    pub checked: Option<(DateTime<Utc>, Outcome)>,
+    pub rows: Option<u64>,
+    /// Only while it is certified.
+    pub sla: Option<Sla>,
+    /// The day by which its request or its recertification is to be decided.
+    pub due: Option<NaiveDate>,
+    /// Its certifications that have ended and been followed by another.
+    pub earlier: Vec<Certification>,
+    pub is_in_source: bool,
+    /// Its FQN without regard to letter case.
+    pub key: String,
+    pub(crate) reliance: Reliance,
+    /// A hash of the name of each of its contract's columns, sorted, so that two tables are quickly compared.
+    pub(crate) columns: Box<[u32]>,
+    pub(crate) terms: Box<[Term]>,
+    pub(crate) holds: Range<DateTime<Utc>>,
+    /// With the facts that say whose they are.
+    tasks: Option<Box<(Vec<Task>, Facts)>>,
+}
+
+/// Of its contract.
+pub struct ContractSummary {
+    pub checks: usize,
+    pub columns: usize,
+    pub limitations: Option<String>,
+}
+
+/// Each from 0 to 100, and `None` if it was not measured.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Scores {
+    pub overall: Option<f64>,
+    pub quality: Option<f64>,
+    pub freshness: Option<f64>,
+    pub lineage: Option<f64>,
+}
+
+impl DatasetSummary {
+    pub fn tasks_of<'a>(&'a self, actor: &'a Actor) -> impl Iterator<Item = &'a Task> {
+        let all = self.tasks.iter().filter(|_| actor.builds(&self.dataset));
+        all.flat_map(move |own| own.0.iter().filter(move |task| task.is_for(actor, &own.1)))
+    }
+
+    pub fn actions(&self, actor: &Actor) -> Vec<Action> {
+        actor.actions(&self.dataset, self.is_in_source)
+    }
+
+    /// Whether a request, a recertification or a proposal waits for a decision.
+    pub fn awaits_decision(&self) -> bool {
+        let dataset = &self.dataset;
+        dataset.status() == Some(Status::PendingReview)
+            || dataset.certified().is_some_and(|own| !own.review.is_empty())
+            || self.badge.reasons.iter().any(|reason| reason.code == ReasonCode::ContractChanged)
+            || dataset.proposal.is_some()
+            || dataset.refresh_proposal.is_some()
+    }
+
+    /// Whether it is certified on measured evidence, with no reason against it.
+    pub fn is_green(&self) -> bool {
+        self.trust == TrustLevel::Certified
+    }
+
+    /// The table that was named to take its place, when its certification ended.
+    pub fn replacement(&self) -> Option<&Fqn> {
+        let newest = self.dataset.certification.as_ref()?;
+        // A new request does not undo a revocation.
+        let revoked = self.earlier.iter().filter(|own| self.dataset.is_revoked && own.status == Status::Revoked);
+        newest.replaced_by.as_ref().or_else(|| revoked.max_by_key(|own| own.certified_at)?.replaced_by.as_ref())
+    }
+
+    /// The lower, the more it can be relied on.
+    pub fn rank(&self) -> (TrustLevel, bool) {
+        (self.trust, self.trust == TrustLevel::Uncertified && self.stage == Stage::Raw)
+    }
+}
+
+impl Search {
+    pub(crate) async fn card(
+        &self,
+        transaction: &mut Transaction,
+        fqn: &Fqn,
+        moment: Moment,
+    ) -> Result<DatasetSummary> {
+        let stored = self.tables.facts_of(transaction, fqn, moment).await?;
+        let mut facts = stored.on(moment).into_owned();
+        let (standing, score, tasks) = (standing(&facts, moment), facts.score(moment), facts.tasks(moment));
+        let (key, graph, dataset) = (fqn.key(), self.tables.map.get().graph, &facts.dataset);
+        let (earlier, consumers) = match &dataset.certification {
+            Some(newest) => (transaction.earlier_certifications(newest).await?, transaction.consumers(fqn).await?),
+            None => Default::default(),
+        };
+        let outline = facts.outline.clone().unwrap_or_default();
+        let description = outline.description.clone().or(outline.purpose.clone()).or_else(|| graph.description(&key));
+        let (columns, none) = (graph.columns(&key), Vec::new());
+        let tags = outline.tags.iter().chain(outline.columns.iter().flat_map(|column| &column.tags));
+        let texts = [
+            (Place::Name, vec![&fqn.table]),
+            (Place::Tag, tags.chain(&dataset.settings.domain).collect()),
+            (Place::Schema, vec![&fqn.source, &fqn.schema]),
+            (Place::Column, outline.columns.iter().map(|column| &column.label).chain(&columns).collect()),
+            (Place::Description, description.iter().chain(&outline.purpose).collect()),
+            (Place::Notes, dataset.live().map_or(none, |own| own.terms.notes.iter().collect())),
+            (Place::ColumnDescription, outline.columns.iter().flat_map(|column| &column.description).collect()),
+        ];
+        let terms = locked(&self.cache.vocabulary).terms(&texts);
+        let measured = |pillar: PillarScore| pillar.measured.then_some(pillar.score);
+        let mut card = DatasetSummary {
+            name: dataset.fqn.to_string(),
+            dataset: dataset.clone(),
+            stage: standing.stage,
+            trust: standing.trust,
+            badge: standing.badge,
+            scores: Scores {
+                overall: dataset.contract.as_ref().map(|_| score.overall),
+                quality: measured(score.quality),
+                freshness: measured(score.freshness),
+                lineage: measured(score.lineage),
+            },
+            policy: facts.policy.name.clone(),
+            outline: facts.outline.as_ref().map(|own| ContractSummary {
+                checks: own.checks.len(),
+                columns: own.columns.len(),
+                limitations: own.limitations.clone(),
+            }),
+            columns: column_hashes(&outline),
+            terms,
+            description,
+            checked: facts.evidence.latest.as_ref().map(|run| (run.started_at, run.outcome)),
+            rows: facts.evidence.conclusive.as_ref().and_then(|run| run.rows),
+            sla: dataset.certified().map(|_| facts.sla(moment)),
+            due: tasks.iter().find(|task| ["review", "recertification"].contains(&task.kind)).and_then(|task| task.due),
+            earlier,
+            is_in_source: facts.is_in_source,
+            key,
+            reliance: Reliance {
+                last_used_at: consumers.iter().map(|consumer| consumer.last_at).max(),
+                has_followers: consumers.iter().any(|consumer| consumer.how == SUBSCRIBER),
+            },
+            holds: moment.now..facts.holds_until(moment),
+            tasks: None,
+        };
+
+        facts.evidence = Default::default();
+        card.tasks = (!tasks.is_empty()).then(|| Box::new((tasks, facts)));
+        Ok(card)
+    }
+}
+
+fn column_hashes(outline: &Outline) -> Box<[u32]> {
+    let hash = |name: &str| BuildHasherDefault::<DefaultHasher>::new().hash_one(names::fold(name)) as u32;
+    outline.columns.iter().map(|column| hash(&column.label)).collect::<BTreeSet<_>>().into_iter().collect()
+}

@@ -1,0 +1,117 @@
+//! The tables that the sources have.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use hallmark_governance::Fqn;
+use hallmark_measure::{SourceError, TableName};
+use hallmark_warehouse::SourceSpec;
+
+use crate::config::SourceConfig;
+use crate::sources::Sources;
+use crate::{Result, locked};
+
+/// Listing a database may wake a warehouse that is paid for by the minute.
+const REMOTE_KEPT: Duration = Duration::from_secs(3600);
+const REMOTE_RETRY: Duration = Duration::from_secs(60);
+/// How long a list waits for a database or a bucket. Its tables are in the next one.
+const REMOTE_WAIT: Duration = Duration::from_secs(3);
+
+#[derive(Default)]
+pub(crate) struct Listing {
+    /// Those of the folders when they were last listed, how long that took, and until when it will do.
+    folders: tokio::sync::Mutex<Option<(Instant, Timed)>>,
+    remote: Arc<Mutex<HashMap<SourceSpec, Remote>>>,
+}
+
+type Timed = (Vec<Fqn>, Duration);
+
+struct Remote {
+    tables: Vec<TableName>,
+    fault: Option<String>,
+    until: Instant,
+}
+
+impl Listing {
+    pub async fn forget(&self) {
+        *self.folders.lock().await = None;
+        locked(&self.remote).values_mut().for_each(|own| own.until = Instant::now());
+    }
+}
+
+impl Sources {
+    /// The tables of all the sources. A folder that cannot be listed has none, and another source those that it last had.
+    pub async fn listed(&self) -> Result<Vec<Fqn>> {
+        Ok(self.timed_listing().await?.0)
+    }
+
+    /// Why a source could not be listed, the last time.
+    pub fn source_fault(&self, source: &SourceConfig) -> Option<String> {
+        if let Some(fault) = source.local_fault() {
+            return Some(format!("it is {fault}"));
+        }
+        locked(&self.listing.remote).get(&source.spec)?.fault.clone()
+    }
+
+    pub(crate) async fn timed_listing(&self) -> Result<Timed> {
+        let settings = self.settings();
+        let (remote, folders): (Vec<_>, Vec<_>) = settings.sources.iter().cloned().partition(SourceConfig::is_remote);
+        let mut cached = self.listing.folders.lock().await;
+        let begun: Vec<_> = remote.iter().filter_map(|source| self.list_remote(source)).collect();
+        let _ = tokio::time::timeout(REMOTE_WAIT, futures::future::join_all(begun)).await;
+        let (mut tables, took) = match cached.as_ref().filter(|(until, _)| Instant::now() < *until) {
+            Some((_, known)) => known.clone(),
+            None => {
+                let (tables, took) = self.list_folders(folders).await?;
+                // A small lake is listed afresh each time, and a large one takes at most a twentieth of the time.
+                let keep = Some(took).filter(|took| *took > Duration::from_millis(50)).unwrap_or_default() * 20;
+                cached.insert((Instant::now() + keep, (tables, took))).1.clone()
+            }
+        };
+        let known = locked(&self.listing.remote);
+        for source in &remote {
+            tables.extend(named(source, known.get(&source.spec).map_or(&[], |own| &own.tables)));
+        }
+        Ok((tables, took))
+    }
+
+    async fn list_folders(&self, sources: Vec<SourceConfig>) -> Result<Timed> {
+        let (started, warehouse) = (Instant::now(), self.warehouse.clone());
+        let list = move |source: &SourceConfig| {
+            named(source, &warehouse.list(&source.spec).inspect_err(|error| warn(source, error)).unwrap_or_default())
+        };
+        let tables = tokio::task::spawn_blocking(move || sources.iter().flat_map(list).collect()).await?;
+        Ok((tables, started.elapsed()))
+    }
+
+    /// Starts to list it, if that is due.
+    fn list_remote(&self, source: &SourceConfig) -> Option<tokio::task::JoinHandle<()>> {
+        let mut known = locked(&self.listing.remote);
+        let own = known.entry(source.spec.clone()).or_insert(Remote {
+            tables: Vec::new(),
+            fault: None,
+            until: Instant::now(),
+        });
+        if own.until > Instant::now() {
+            return None;
+        }
+        own.until = Instant::now() + REMOTE_KEPT;
+        let (source, warehouse, known) = (source.clone(), self.warehouse.clone(), self.listing.remote.clone());
+        Some(tokio::task::spawn_blocking(move || {
+            let listed = warehouse.list(&source.spec).inspect_err(|error| warn(&source, error));
+            locked(&known).entry(source.spec).and_modify(|own| match listed {
+                Ok(tables) => (own.tables, own.fault) = (tables, None),
+                Err(error) => (own.fault, own.until) = (Some(error.to_string()), Instant::now() + REMOTE_RETRY),
+            });
+        }))
+    }
+}
+
+fn named(source: &SourceConfig, tables: &[TableName]) -> Vec<Fqn> {
+    tables.iter().map(|own| Fqn::new(&source.name, &own.schema, &own.table)).collect()
+}
+
+fn warn(source: &SourceConfig, error: &SourceError) {
+    tracing::warn!("the source `{}` cannot be listed: {error}", source.name);
+}

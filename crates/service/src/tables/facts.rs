@@ -1,0 +1,109 @@
+//! Gathers what is stored about a table, and what the settings say of it.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use hallmark_contract::Outline;
+use hallmark_governance::{Cycles, Dataset, Facts, Fqn, Lineage, Moment};
+use hallmark_store::Transaction;
+
+use crate::tables::Tables;
+use crate::tables::map::Map;
+use crate::{Error, Result, locked};
+
+/// By each table's key: the digest of its contract, and that contract's outline.
+pub(crate) type Outlines = Mutex<HashMap<String, (String, Arc<Outline>)>>;
+
+impl Tables {
+    pub(crate) async fn facts(&self, transaction: &mut Transaction, dataset: Dataset, moment: Moment) -> Result<Facts> {
+        self.facts_on(&self.map.get(), transaction, dataset, moment).await
+    }
+
+    /// The same on a map of its own, as a write has.
+    pub(crate) async fn facts_on(
+        &self,
+        map: &Map,
+        transaction: &mut Transaction,
+        dataset: Dataset,
+        moment: Moment,
+    ) -> Result<Facts> {
+        self.must_be_trusted()?;
+        let (policy, cycles) = (
+            self.settings().policies.of(&dataset.settings, moment.today()),
+            Cycles::new(dataset.refresh.as_ref(), moment.zone),
+        );
+        let hook = dataset.settings.reprocessing.as_ref().and_then(|name| self.config.webhooks.get(name));
+        let (outline, written_at) = (self.outline(transaction, &dataset).await?, self.agenda.written_at(&dataset.fqn));
+        Ok(Facts {
+            evidence: transaction.evidence(&dataset, Facts::marks_since(&policy, &cycles, moment.now)).await?,
+            lineage: Lineage { written_at, ..map.lineage_of(&dataset, outline.as_deref(), &policy) },
+            outline,
+            reprocessing: hook.and_then(|hook| hook.reprocessing()),
+            holidays: self.config.holidays.clone(),
+            is_in_source: self.settings().source(&dataset.fqn.source).is_some(),
+            readers: self.settings().readers(&dataset.fqn).map(<[_]>::to_vec),
+            dataset,
+            policy,
+            cycles,
+        })
+    }
+
+    /// The facts of a table, of which nothing need be stored yet.
+    pub(crate) async fn facts_of(&self, transaction: &mut Transaction, fqn: &Fqn, moment: Moment) -> Result<Facts> {
+        let dataset = transaction.dataset(fqn).await?.unwrap_or_else(|| Dataset::new(fqn.clone()));
+        self.facts(transaction, dataset, moment).await
+    }
+
+    /// The facts of a table as they stand now, for reading.
+    pub(crate) async fn present(&self, fqn: &Fqn) -> Result<(Facts, Moment)> {
+        let (mut transaction, moment) = (self.store.read().await?, self.moment());
+        Ok((self.facts_of(&mut transaction, fqn, moment).await?.on(moment).into_owned(), moment))
+    }
+
+    /// The same, for every stored table that `is_wanted`.
+    pub(crate) async fn all_present(
+        &self,
+        transaction: &mut Transaction,
+        moment: Moment,
+        is_wanted: impl Fn(&Dataset) -> bool,
+    ) -> Result<Vec<Facts>> {
+        let (mut datasets, mut all) = (Vec::new(), Vec::new());
+        transaction.each_dataset(|dataset| datasets.extend(is_wanted(&dataset).then_some(dataset))).await?;
+        for dataset in datasets {
+            all.push(self.facts(transaction, dataset, moment).await?.on(moment).into_owned());
+        }
+        Ok(all)
+    }
+
+    pub(crate) async fn outline(
+        &self,
+        transaction: &mut Transaction,
+        dataset: &Dataset,
+    ) -> Result<Option<Arc<Outline>>> {
+        let Some(version) = &dataset.contract else { return Ok(None) };
+        let key = dataset.fqn.key();
+        if let Some((_, outline)) = locked(&self.outlines).get(&key).filter(|(digest, _)| *digest == version.digest) {
+            return Ok(Some(outline.clone()));
+        }
+        let outline = self.outline_of(&self.text(transaction, &version.digest).await?, &dataset.fqn).await;
+        locked(&self.outlines).insert(key, (version.digest.clone(), outline.clone()));
+        Ok(Some(outline))
+    }
+
+    /// A contract that no longer loads, as under lower limits, must not hide its table: it documents nothing, and masks every column.
+    pub(crate) async fn outline_of(&self, contract: &str, fqn: &Fqn) -> Arc<Outline> {
+        let loaded = self.load_contract(contract, fqn).await;
+        Arc::new(loaded.map_or_else(
+            |_| Outline { is_unreadable: true, ..Outline::default() },
+            |(contract, position)| contract.outline(position),
+        ))
+    }
+
+    /// The text behind a digest.
+    pub(crate) async fn text(&self, transaction: &mut Transaction, digest: &str) -> Result<String> {
+        let text = Some(transaction.text(digest).await?).filter(|text| hallmark_proof::sha256(text) == digest);
+        text.ok_or_else(|| Error::Tampered(format!("the text behind the digest {digest} has been edited")))
+    }
+}
+
+pub(crate) const SUBSCRIBER: &str = "subscribed";

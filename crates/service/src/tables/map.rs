@@ -1,0 +1,185 @@
+//! The lineage graph that the server holds, and what it means for each table.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex};
+
+use chrono::{DateTime, Utc};
+use hallmark_contract::Outline;
+use hallmark_governance::{Basis, Dataset, Fqn, Lineage, Policy, Trouble};
+use hallmark_lineage::Graph;
+use hallmark_store::{Consumer, Transaction};
+use hallmark_text::names;
+
+use crate::tables::Tables;
+use crate::{Result, locked};
+
+/// The most upstream tables in trouble that one badge names.
+const MOST_TROUBLES: usize = 5;
+
+/// The graph, and as much of each stored table as those below it need. A write changes a copy, which its commit
+/// puts in the place of this.
+#[derive(Clone, Default)]
+pub(crate) struct Map {
+    pub graph: Arc<Graph>,
+    tables: Arc<BTreeMap<Arc<str>, Arc<Known>>>,
+    troubled: Arc<BTreeSet<String>>,
+}
+
+#[derive(PartialEq)]
+pub(crate) struct Known {
+    pub fqn: Arc<Fqn>,
+    /// Its owner and steward.
+    pub people: Vec<String>,
+    pub is_certified: bool,
+    /// Whether it has a contract or a live certification.
+    pub is_watched: bool,
+    trouble: Option<Box<Trouble>>,
+}
+
+/// The map, and whether it is known to be that of the database. It is not before it is first read, or after a commit
+/// whose caller went away in the middle.
+#[derive(Default)]
+pub(crate) struct SharedMap(Mutex<(Map, bool)>);
+
+impl SharedMap {
+    pub fn get(&self) -> Map {
+        locked(&self.0).0.clone()
+    }
+
+    pub fn is_sure(&self) -> bool {
+        locked(&self.0).1
+    }
+
+    pub fn doubt(&self) {
+        locked(&self.0).1 = false;
+    }
+
+    pub fn set(&self, map: Map) {
+        // A large graph takes a while to drop, and no reader should wait for that.
+        let _old = std::mem::replace(&mut *locked(&self.0), (map, true));
+    }
+}
+
+impl Map {
+    pub fn of_graph(graph: Arc<Graph>) -> Self {
+        Self { graph, ..Self::default() }
+    }
+
+    pub fn table(&self, label: &str) -> Option<&Known> {
+        self.tables.get(&*names::fold(label)).map(|known| &**known)
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.tables.keys().map(|key| &**key)
+    }
+
+    pub fn tables(&self) -> impl Iterator<Item = &Known> {
+        self.tables.values().map(|known| &**known)
+    }
+
+    pub fn in_source(&self, source: &str) -> impl Iterator<Item = &Known> {
+        self.tables().filter(move |known| names::fold(&known.fqn.source) == names::fold(source))
+    }
+
+    /// Notes a table as it now is, and says whether that changes anything for those below it.
+    pub fn note(&mut self, dataset: &Dataset) -> bool {
+        let people = [&dataset.owner, &dataset.steward]
+            .into_iter()
+            .filter_map(|named| dataset.present(named))
+            .cloned()
+            .collect();
+
+        let (is_certified, is_watched) = (dataset.certified().is_some(), dataset.is_watched());
+        let (key, new) = (
+            dataset.fqn.key(),
+            Known {
+                fqn: dataset.fqn.clone().into(),
+                people,
+                is_certified,
+                is_watched,
+                trouble: dataset.trouble().map(Box::new),
+            },
+        );
+        let old = self.tables.get(&*key).cloned();
+        let is_news = old.as_ref().and_then(|old| old.trouble.as_ref()) != new.trouble.as_ref();
+        if is_news {
+            let troubled = Arc::make_mut(&mut self.troubled);
+            _ = if new.trouble.is_some() { troubled.insert(key.clone()) } else { troubled.remove(&key) };
+        }
+        if old.is_none_or(|old| *old != new) {
+            Arc::make_mut(&mut self.tables).insert(key.into(), Arc::new(new));
+        }
+        is_news
+    }
+
+    pub fn lineage_of(&self, dataset: &Dataset, outline: Option<&Outline>, policy: &Policy) -> Lineage {
+        let (graph, key) = (&self.graph, dataset.fqn.key());
+        let mut producers = graph.producers(&key);
+        let has_observed = producers.iter().any(|job| !job.declared);
+        producers.retain(|job| job.declared != has_observed);
+        let basis = Basis {
+            coverage: graph.coverage(&key, &columns(graph, &key, outline), policy.allow_declared),
+            jobs: producers.into_iter().map(|job| (job.name, job.version)).collect(),
+            origins: dataset.live().map(|_| graph.origins(&key)).unwrap_or_default(),
+        };
+        let paths = graph.paths_from(self.troubled.iter().map(String::as_str), &key, MOST_TROUBLES);
+        let trouble = |path: Vec<&str>| {
+            Some((*self.table(path.first()?)?.trouble.clone()?, path.into_iter().map(str::to_owned).collect()))
+        };
+        Lineage { basis, troubles: paths.into_iter().filter_map(trouble).collect(), written_at: None }
+    }
+
+    /// The owners of all that is downstream of a table, each with the nearest dataset that makes them one.
+    pub fn downstream_consumers(&self, fqn: &Fqn, now: DateTime<Utc>) -> Vec<Consumer> {
+        let mut owners = std::collections::BTreeMap::new();
+        for affected in self.graph.impact(&fqn.key(), None) {
+            for owner in self.table(&affected.dataset).iter().flat_map(|known| &*known.people).chain(&affected.owners) {
+                owners.entry(owner.clone()).or_insert_with(|| affected.dataset.clone());
+            }
+        }
+        owners
+            .into_iter()
+            .map(|(account, name)| Consumer { account, name, how: "downstream".to_owned(), last_at: now })
+            .collect()
+    }
+}
+
+impl Tables {
+    /// The map as the database has it.
+    pub(crate) async fn read_map(&self, transaction: &mut Transaction) -> Result<Map> {
+        let mut map = Map::of_graph(self.read_graph(transaction, None).await?);
+        transaction.each_dataset(|dataset| _ = map.note(&dataset)).await?;
+        Ok(map)
+    }
+
+    pub(crate) async fn read_graph(
+        &self,
+        transaction: &mut Transaction,
+        as_of: Option<DateTime<Utc>>,
+    ) -> Result<Arc<Graph>> {
+        let (empty, mut claims) = (Graph::new(self.settings().naming()), Vec::new());
+        transaction.each_claim(as_of, |subject, claim| claims.push((subject, claim))).await?;
+        Ok(Arc::new(tokio::task::spawn_blocking(move || empty.with(claims)).await?))
+    }
+}
+
+/// A table's own columns once it has been read. Until then, all that lineage or its contract knows of.
+pub(crate) fn columns(graph: &Graph, key: &str, outline: Option<&Outline>) -> Vec<String> {
+    let mut columns = graph.columns(key);
+    if let Some(outline) = outline.filter(|_| graph.claim(&of_columns(key)).is_none()) {
+        let known: BTreeSet<_> = columns.iter().map(|name| names::fold(name)).collect();
+        columns.extend(
+            outline
+                .columns
+                .iter()
+                .map(|column| column.stored.clone())
+                .filter(|name| !known.contains(&names::fold(name))),
+        );
+    }
+    columns
+}
+
+/// The subject of what a table's columns are.
+pub(crate) fn of_columns(key: &str) -> String {
+    format!("columns {key}")
+}

@@ -1,0 +1,14 @@
+//! What is known about each table: the facts that its standing is worked out from, and the lineage graph.
+
+pub(crate) mod agenda;
+pub(crate) mod contracts;
+pub(crate) mod facts;
+pub(crate) mod map;
+
+feature! {
+    pub struct Tables uses () {
+        pub(crate) map: map::SharedMap,
+        pub(crate) agenda: agenda::Agenda,
+        outlines: facts::Outlines,
+    }
+}

@@ -1,0 +1,115 @@
+//! How a write changes the graph.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+use hallmark_contract::{ColumnReport, Report};
+use hallmark_governance::{Actor, Entry, Event, Fqn, Right, authorize};
+use hallmark_lineage::{Authority, Claim, Column, Description, Name};
+use hallmark_store::LineageRow;
+use hallmark_text::names;
+
+use crate::tables::map::of_columns;
+use crate::writes::transaction::WriteTransaction;
+use crate::{Error, Result};
+
+impl WriteTransaction<'_> {
+    /// Stores what a run says on a subject, if anything, and gives whether that is the claim now in force. One that
+    /// `is_partial` gives way to any that is not.
+    pub(crate) async fn file(
+        &mut self,
+        subject: &str,
+        run: &str,
+        claim: Option<Claim>,
+        events: Option<&str>,
+        is_partial: bool,
+    ) -> Result<bool> {
+        let is_idle = is_partial || claim.as_ref().is_some_and(Claim::is_idle);
+        let dated = claim.as_ref().map(|claim| (claim, claim.at, claim.fingerprint()));
+        self.transaction
+            .save_lineage(LineageRow { subject, run, seen_at: self.moment.now, claim: dated, is_idle, events })
+            .await?;
+        let (newest, claim) = self.transaction.newest_claim::<Claim>(subject).await?.unzip();
+        let claim = claim.unwrap_or_default();
+        if *self.claim_on(subject) != claim {
+            self.claims.insert(subject.to_owned(), claim);
+        }
+        Ok(newest.as_deref() == Some(run))
+    }
+
+    /// Puts a claim of the server's own in force, unless it says the same as the one that is.
+    pub(crate) async fn assert(&mut self, subject: &str, by: &str, claim: Claim) -> Result<bool> {
+        let old = self.claim_on(subject).into_owned();
+        if old.fingerprint() == claim.fingerprint() {
+            return Ok(false);
+        }
+        let at = self.moment.now.max(old.at + TimeDelta::microseconds(1));
+        self.file(subject, &at.to_rfc3339(), Some(Claim { at, by: by.to_owned(), ..claim }), None, false).await
+    }
+
+    /// Notes the columns that a run has found a table to have.
+    pub(crate) async fn note_columns_in(&mut self, fqn: &Fqn, report: &Report) -> Result<()> {
+        let Some(table) = report.tables.first().filter(|table| table.rows.is_some()) else { return Ok(()) };
+        self.note_columns(fqn, &table.columns).await
+    }
+
+    /// Brings the graph up to date with this write's claims.
+    pub(crate) async fn redraw(&mut self) -> Result<()> {
+        if !self.claims.is_empty() {
+            self.change.subjects.extend(self.claims.keys().cloned());
+            let (base, claims) = (self.map.graph.clone(), std::mem::take(&mut self.claims));
+            self.map.graph = Arc::new(tokio::task::spawn_blocking(move || base.with(claims)).await?);
+            let changed = self.map.graph.changed().filter(|key| self.map.table(key).is_some());
+            self.touched.extend(changed.map(str::to_owned));
+            self.reach(self.map.graph.changed().map(str::to_owned).collect::<Vec<_>>());
+        }
+        Ok(())
+    }
+
+    fn claim_on(&self, subject: &str) -> Cow<'_, Claim> {
+        self.claims.get(subject).or_else(|| self.map.graph.claim(subject)).map(Cow::Borrowed).unwrap_or_default()
+    }
+
+    pub(crate) async fn note_columns(&mut self, fqn: &Fqn, columns: &[ColumnReport]) -> Result<()> {
+        let schema = Some(columns.iter().map(|column| Column::new(&column.name, Some(&column.data_type))).collect());
+        let description =
+            Description { name: Name::of_table(fqn), schema, authority: Authority::Measured, ..Description::default() };
+        self.assert(&of_columns(&fqn.key()), Entry::SYSTEM, Claim { datasets: vec![description], ..Claim::default() })
+            .await
+            .map(drop)
+    }
+
+    pub(crate) async fn mark_origins(&mut self, admin: &Actor, scopes: &[String], is_origin: bool) -> Result<()> {
+        authorize(admin, Right::Administer, "mark origins")?;
+        // A table that the graph does not have can be an origin too.
+        self.reach_all();
+        for scope in scopes {
+            let claim = Claim { origin: is_origin.then(|| names::fold(scope)), ..Claim::default() };
+            if self.assert(&format!("origin {}", names::fold(scope)), &admin.email, claim).await? {
+                let (event, table_fqn) = (
+                    Event::OriginMarked { name: scope.clone(), is_origin },
+                    scope.parse::<Fqn>().ok().filter(|_| !scope.contains("://")),
+                );
+                self.append(&hallmark_governance::Entry {
+                    at: self.moment.now,
+                    actor: admin.email.clone(),
+                    table_fqn,
+                    event,
+                })
+                .await?;
+            }
+        }
+        self.redraw().await?;
+        let graph = &self.map.graph;
+        match scopes.iter().find(|scope| {
+            !is_origin && (graph.is_origin(scope) || graph.marked_origins().contains(&names::fold(scope)))
+        }) {
+            Some(scope) => Err(Error::conflict(
+                "still_origin",
+                format!("{scope} is an origin by another mark, or by the server's settings"),
+            )),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! Write transactions: every change that is logged commits with its log entries and notices.
+
+pub(crate) mod certificate;
+pub(crate) mod claims;
+pub(crate) mod declared;
+pub(crate) mod delivery;
+pub(crate) mod journal;
+pub(crate) mod news;
+pub(crate) mod notices;
+pub(crate) mod single_flight;
+pub(crate) mod transaction;
+
+use std::sync::Mutex;
+
+use crate::log::Log;
+use crate::search::Search;
+use crate::sources::Sources;
+use crate::tables::Tables;
+
+feature! {
+    pub struct Writes uses (log: Log, tables: Tables, sources: Sources, search: Search) {
+        /// The last journal entry that this server's caches reflect.
+        journal_position: Mutex<Option<u64>>,
+        /// The size in the checkpoint, then the end of the journal and the size of the log.
+        journal_end: single_flight::SingleFlight<(Option<u64>, (u64, u64))> = single_flight::SingleFlight::new(journal::SHARING),
+    }
+}

@@ -1,0 +1,184 @@
+//! Gathers what a write has to tell into as few notices as will do.
+
+use std::collections::BTreeMap;
+
+use chrono::TimeDelta;
+use hallmark_contract::{Outcome, Report};
+use hallmark_governance::{Actor, Entry, Event, Facts, Fqn};
+use hallmark_store::{LogFilter, Notice};
+
+use crate::Result;
+use crate::topic::Topic;
+use crate::writes::delivery::{Channel, Delivery};
+use crate::writes::news::{Audience, News};
+use crate::writes::transaction::WriteTransaction;
+
+/// An outage is one piece of news for as long as it keeps reaching more tables within this time. It is over a day,
+/// since a daily table turns amber a day after its first error.
+const OUTAGE: TimeDelta = TimeDelta::hours(26);
+/// Each notice of a topic within this time makes the next gather for longer, up to the same.
+const STORM: TimeDelta = TimeDelta::hours(1);
+
+/// The lines that are posted when a write commits.
+#[derive(Default)]
+pub(crate) struct Bag {
+    /// By recipient and subject, so that all that one write says about one table is one line.
+    lines: BTreeMap<(String, String, Option<Topic>), Line>,
+    accounts: Option<Vec<Actor>>,
+    /// Whether the request that this write tells of is also approved in it.
+    pub is_decided: bool,
+}
+
+struct Line {
+    topic: Topic,
+    source: String,
+    texts: Vec<String>,
+    channel: Option<Channel>,
+}
+
+impl WriteTransaction<'_> {
+    /// Tells news of a table to its audience, less `actor`, and to the webhooks that take its topic.
+    pub async fn tell(&mut self, news: News, facts: &Facts, actor: &str) -> Result<()> {
+        if self.bag.is_decided && news.topic == Topic::ReviewWanted {
+            return Ok(());
+        }
+        let fqn = &facts.dataset.fqn;
+        let (mut consumers, settings) = (self.transaction.consumers(fqn).await?, self.writes.settings());
+        let readers = settings.readers(fqn);
+        if news.audience.iter().any(|audience| matches!(audience, Audience::Consumers)) {
+            consumers.extend(self.map.downstream_consumers(fqn, self.moment.now));
+        }
+        let hears = |account: &Actor| {
+            account.email != actor
+                && news.audience.iter().any(|audience| audience.includes(account, facts, &consumers, readers))
+        };
+        self.address(hears, news.topic, &fqn.to_string(), &fqn.source, &news.text).await
+    }
+
+    /// Reminds people of each task that is past its date: on the next day, and then once a week.
+    pub async fn chase(&mut self, facts: &Facts) -> Result<()> {
+        for task in facts.tasks(self.moment) {
+            let Some(due) = task.due.filter(|due| *due < self.moment.today()) else { continue };
+            let weeks = ((self.moment.today() - due).num_days() - 1) / 7;
+            if self.transaction.is_new_reminder(&format!("{} {due} {weeks} {}", task.table_fqn, task.text)).await? {
+                // From the second week on, its owner hears that a steward is late.
+                let hears =
+                    |account: &Actor| task.is_for(account, facts) || (weeks > 0 && account.owns(&facts.dataset));
+                self.address(
+                    hears,
+                    Topic::Overdue,
+                    &task.table_fqn,
+                    "",
+                    &format!("This was due on {due}: {}.", task.text),
+                )
+                .await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds a line about `subject` for each account that `hears` it.
+    pub async fn address(
+        &mut self,
+        hears: impl Fn(&Actor) -> bool,
+        topic: Topic,
+        subject: &str,
+        source: &str,
+        text: &str,
+    ) -> Result<()> {
+        if self.bag.accounts.is_none() {
+            let accounts = self.transaction.accounts().await?.into_iter().filter(|account| !account.has_left);
+            self.bag.accounts = Some(accounts.map(|account| account.actor).collect());
+        }
+        let config = &self.writes.config;
+        let people = self.bag.accounts.iter().flatten().filter(|account| hears(account)).map(|account| {
+            // A service's address may be a team's, which wants no mail but this.
+            let is_mailed = config.smtp.is_some() && (!account.is_service || topic == Topic::Revoked);
+            (account.email.clone(), None, is_mailed.then_some(Channel::Mail))
+        });
+        let hooks = config
+            .webhooks
+            .iter()
+            .filter(|(_, hook)| hook.takes(topic))
+            .map(|(name, _)| Channel::Webhook(name.clone()));
+        for (recipient, own_topic, channel) in
+            people.chain(hooks.map(|channel| (channel.to_string(), Some(topic), Some(channel))))
+        {
+            let new = || Line { topic, source: source.to_owned(), texts: Vec::new(), channel: None };
+            let line = self.bag.lines.entry((recipient, subject.to_owned(), own_topic)).or_insert_with(new);
+            (line.topic, line.channel) = (line.topic.min(topic), line.channel.take().or(channel));
+            line.texts.push(text.to_owned());
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn post(&mut self) -> Result<()> {
+        let now = self.moment.now;
+        for ((recipient, subject, _), Line { topic, source, texts, channel }) in std::mem::take(&mut self.bag.lines) {
+            let scope = topic.opposite().map(|_| source).unwrap_or_default();
+            if let Some(opposite) = topic.opposite() {
+                for ended in self.transaction.notices_like(&recipient, &opposite.name(), &scope, now).await? {
+                    self.transaction.save_notice(&Notice { open_until: now, ..ended }).await?;
+                }
+            }
+            let recent = self.transaction.notices_like(&recipient, &topic.name(), &scope, now - STORM).await?;
+            let gathering = match topic {
+                Topic::Revoked => TimeDelta::zero(),
+                _ => (self.writes.config.gather * 4i32.pow(recent.len() as u32)).min(STORM),
+            };
+            let open = recent.into_iter().find(|notice| notice.open_until > now);
+            let is_new = open.is_none();
+            let new = || Notice {
+                recipient: recipient.clone(),
+                topic: topic.name(),
+                scope,
+                at: now,
+                open_until: now + gathering,
+                ..Notice::default()
+            };
+            let mut notice = Notice { is_read: false, ..open.unwrap_or_else(new) };
+            if topic.opposite().is_some() {
+                notice.open_until = now + OUTAGE;
+            }
+            let position = self.transaction.save_notice(&notice).await?;
+            self.transaction.add_line(position, &subject, &texts.join("\n")).await?;
+            if let Some(channel) = channel.filter(|_| is_new) {
+                Delivery::of_notice(channel, recipient, position, now + gathering)?
+                    .save(&mut self.transaction, None)
+                    .await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Tells those who recorded a report on a snapshot that nothing had measured, if its first verdict is a failure.
+    pub(crate) async fn tell_of_pins(&mut self, fqn: &Fqn, report: &Report) -> Result<()> {
+        let measured = report
+            .tables
+            .first()
+            .and_then(|table| table.snapshot.as_ref())
+            .filter(|_| report.outcome != Outcome::Error);
+        let Some(snapshot) = measured else { return Ok(()) };
+        let filter = LogFilter {
+            fqn: Some(fqn.clone()),
+            holds: Some(snapshot.digest.clone()),
+            ..LogFilter::of_kinds(&["snapshot_pinned"])
+        };
+        for (position, text) in self.transaction.entries_where(&filter, u64::MAX, u64::MAX).await? {
+            let Entry { actor, event: Event::SnapshotPinned { report_id, name, run: None, .. }, .. } =
+                serde_json::from_str(&text)?
+            else {
+                continue;
+            };
+            if self.transaction.is_new_reminder(&format!("pin {position}")).await? && report.outcome == Outcome::Failed
+            {
+                let text = format!(
+                    "The data that \"{name}\" ({report_id}) used has now been measured, and failed its checks."
+                );
+                self.address(|account| account.email == actor, Topic::Incident, &fqn.to_string(), &fqn.source, &text)
+                    .await?;
+            }
+        }
+        Ok(())
+    }
+}

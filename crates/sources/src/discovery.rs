@@ -1,0 +1,94 @@
+//! Listing and finding the tables of one of the server's sources. None of this reads a table's rows.
+
+use std::path::{Path, PathBuf};
+
+use hallmark_measure::{Limits, SourceError, TableName};
+use hallmark_pushdown::{Address, Database};
+use hallmark_scan::{
+    Options, Place, answers, exists, find_schema, find_table, is_one_table, list_tables, refresh, table_name,
+    without_namesake,
+};
+use hallmark_text::names;
+use hallmark_warehouse::{DatabaseSpec, Target};
+
+use crate::spec::root;
+use crate::{Result, SourceSpec};
+
+/// The schema of the tables at the top of a folder.
+const DEFAULT_SCHEMA: &str = "default";
+
+pub(crate) fn ping(source: &SourceSpec) -> Result<()> {
+    let (is_there, fault) = match source {
+        SourceSpec::Files(folder) => (folder.read_dir().is_ok(), "is not a folder that the server can read"),
+        SourceSpec::Database(DatabaseSpec { file: Some(file), .. }) => {
+            (file.is_file(), "is not a file that the server can read")
+        }
+        SourceSpec::Database(spec) => return connect(spec)?.schemas().map(drop),
+        SourceSpec::Bucket(_) => {
+            let root = fresh_root(source)?;
+            (exists(&root) || answers(&root).map(|()| false)?, "holds nothing")
+        }
+    };
+    is_there.then_some(()).ok_or_else(|| SourceError::Unreachable(format!("{source} {fault}")))
+}
+
+pub(crate) fn list(source: &SourceSpec) -> Result<Vec<TableName>> {
+    if let Some(spec) = source.database() {
+        return connect(spec)?.list();
+    }
+    let (root, mut tables) = (&fresh_root(source)?, Vec::new());
+    for (name, path) in list_tables(root)? {
+        if is_one_table(&path, None, &confined(root)) {
+            tables.push(TableName { schema: DEFAULT_SCHEMA.to_owned(), table: name });
+        } else {
+            let in_schema = list_tables(&path).unwrap_or_default().into_iter();
+            tables.extend(in_schema.map(|(table, _)| TableName { schema: name.clone(), table }));
+        }
+    }
+    answers(root).map(|()| tables)
+}
+
+pub(crate) fn find(source: &SourceSpec, schema: &str, table: &str) -> Result<TableName> {
+    if let Some(spec) = source.database() {
+        return connect(spec)?.find(schema, table);
+    }
+    let root = &fresh_root(source)?;
+    let path = locate(root, schema, table)?;
+    let schema = path.parent().filter(|folder| folder != root).map_or(DEFAULT_SCHEMA.to_owned(), table_name);
+    Ok(TableName { schema, table: table_name(&path) })
+}
+
+/// A table in a folder or a bucket. Nothing outside its source may be read for it.
+pub(crate) fn place_of(Target { source, table }: &Target) -> Result<Place> {
+    let root = root(source)?;
+    let path = locate(&root, &table.schema, &table.table);
+    Ok(Place { within: Some(root.clone()), ..Place::at(answers(&root).and(path)?) })
+}
+
+/// Names are matched against what the folders hold, so no name can lead out of them.
+fn locate(root: &Path, schema: &str, table: &str) -> Result<PathBuf> {
+    let table_in = |folder: &Path| without_namesake(find_table(folder, table)?, false);
+    let in_schema = || table_in(&without_namesake(find_schema(root, schema)?, true)?);
+    if names::fold(schema) != DEFAULT_SCHEMA {
+        return in_schema();
+    }
+    match table_in(root) {
+        Ok(path) if is_one_table(&path, None, &confined(root)) => Ok(path),
+        Ok(_) => Err(SourceError::NotFound(format!("`{table}` is a schema, not a table"))),
+        Err(error @ SourceError::NotFound(_)) => in_schema().map_err(|_| error),
+        Err(error) => Err(error),
+    }
+}
+
+/// This runs in the server's own process, so it leaves the server's handling of signals alone.
+fn connect(spec: &DatabaseSpec) -> Result<Database> {
+    Database::connect(Address::parse(spec.url.as_str())?, hallmark_pushdown::Options::confined(Limits::default()))
+}
+
+fn fresh_root(source: &SourceSpec) -> Result<PathBuf> {
+    root(source).inspect(|root| refresh(root))
+}
+
+fn confined(root: &Path) -> Options {
+    Options { within: Some(root.to_owned()), ..Options::default() }
+}

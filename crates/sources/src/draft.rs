@@ -1,0 +1,101 @@
+//! Drafting a contract for all the tables of a source, as `hallmark init` does.
+
+use std::path::Path;
+
+use chrono::Utc;
+use hallmark_contract::{Draft, Server};
+use hallmark_measure::{Limits, Mask, Reading, TableName};
+use hallmark_scan::{Files, Format, Options, is_one_table, list_tables, table_name};
+use hallmark_warehouse::DatabaseSpec;
+
+use crate::routing::Home;
+use crate::spec::{connect, root};
+use crate::{Result, SourceSpec, failure};
+
+/// Returns the contract, and the error of each table that was left out. `tables` chooses some of a database's.
+pub fn draft(
+    source: &SourceSpec,
+    tables: &[String],
+    reading: Reading,
+    options: Options,
+) -> Result<(String, Vec<String>)> {
+    match source {
+        SourceSpec::Database(spec) => of_database(spec.clone(), tables, options.limits),
+        _ if !tables.is_empty() => Err(failure("--table is for a database; name a file or a folder itself")),
+        SourceSpec::Files(path) => {
+            // In full, because nobody knows yet which folder the contract will be saved in.
+            let path = std::path::absolute(path).map_err(failure)?;
+            let path =
+                path.canonicalize().ok().filter(|_| path.file_name().is_none()).unwrap_or(path.components().collect());
+            Ok((of_files(&SourceSpec::Files(path), reading, options)?, Vec::new()))
+        }
+        bucket => Ok((of_files(bucket, reading, options)?, Vec::new())),
+    }
+}
+
+/// A source as an entry of a contract's `servers`. The contract is written without the credentials in a URL.
+pub(crate) fn contract_server(source: &SourceSpec, format: Option<Format>) -> Server {
+    let format = format.map(|format| format.name().to_owned());
+    let (name, kind, path, format) = match source {
+        SourceSpec::Files(path) => ("local", "local", path.to_string_lossy().into_owned(), format),
+        SourceSpec::Bucket(url) => ("source", "custom", url.to_string(), format),
+        SourceSpec::Database(spec) if spec.file.is_some() => {
+            ("local", "local", spec.location.clone(), Some(spec.scheme.clone()))
+        }
+        SourceSpec::Database(spec) => ("source", "custom", spec.url.to_string(), None),
+    };
+    Server { name: name.to_owned(), kind: kind.to_owned(), path: Some(path), format, reading: Reading::default() }
+}
+
+fn of_files(source: &SourceSpec, mut reading: Reading, options: Options) -> Result<String> {
+    let (path, sheet) = (root(source)?, reading.sheet.take());
+    let (tables, format) = if is_one_table(&path, None, &options) {
+        (vec![sheet.unwrap_or_else(|| name_of(&path))], Format::of_table(&path)?)
+    } else {
+        let tables = list_tables(&path)?;
+        let none =
+            || failure(format!("{} holds no tables: no CSV, JSON Lines, Excel, Parquet or Delta", path.display()));
+        let format = Format::of_table(&tables.first().ok_or_else(none)?.1)?;
+        (tables.into_iter().map(|(name, _)| name).collect(), format)
+    };
+    let server = Server { reading: reading.clone(), ..contract_server(source, Some(format)) };
+    let (home, finding) = (Home::at(&path, tables.clone(), reading), options.clone());
+    let mut files = Files::new(Box::new(move |wanted| home.find(wanted, true, &finding)), options);
+    let draft =
+        Draft { name: &name_of(&path), tables: &tables, server: &server, now: Utc::now(), mask: &Mask::default() };
+    hallmark_contract::draft(&mut files, &draft)
+}
+
+fn of_database(mut spec: DatabaseSpec, wanted: &[String], limits: Limits) -> Result<(String, Vec<String>)> {
+    // A draft gives no verdict, so it may be of whatever rows the account is shown.
+    let mut database = connect(&spec, hallmark_pushdown::Options { limits, is_attested: true, ..Default::default() })?;
+    let address = database.address().clone();
+    let found = match wanted {
+        [] => database.list()?,
+        names => names.iter().map(|name| database.locate(name)).collect::<Result<_>>()?,
+    };
+    let schema = &found.first().ok_or_else(|| failure(format!("{address} holds no tables")))?.schema;
+    let spell = |name: &TableName| {
+        if name.schema == *schema { name.table.clone() } else { format!("{}.{}", name.schema, name.table) }
+    };
+    let tables: Vec<_> = found.iter().map(spell).collect();
+    if address.schema.is_none() {
+        spec.url.query_pairs_mut().append_pair("schema", schema);
+    }
+    database.home = Some(schema.clone());
+    let name = match (&found[..], address.file.as_deref().and_then(Path::file_stem)) {
+        ([only], _) => only.table.clone(),
+        (_, Some(file_name)) => file_name.to_string_lossy().into_owned(),
+        _ => address.catalog.filter(|_| found.iter().any(|name| name.schema != *schema)).unwrap_or(schema.clone()),
+    };
+    let server = contract_server(&SourceSpec::Database(spec), None);
+    let draft = Draft { name: &name, tables: &tables, server: &server, now: Utc::now(), mask: &Mask::default() };
+    let (contract, faults) = hallmark_contract::draft_readable(&mut database, &draft)?;
+    database.must_be_connected()?;
+    if wanted.is_empty() || faults.is_empty() { Ok((contract, faults)) } else { Err(failure(faults.join("; "))) }
+}
+
+/// The table's name; for a pattern, that of the folder which it searches.
+fn name_of(path: &Path) -> String {
+    path.ancestors().map(table_name).find(|name| !name.contains(['*', '?'])).unwrap_or_default()
+}

@@ -1,0 +1,246 @@
+//! The tables of one run, which may be in files and in several databases, as one [`Source`].
+
+use std::collections::HashMap;
+
+use chrono::{DateTime, Utc};
+use hallmark_measure::{
+    At, Column, Key, Measured, Metric, Predicate, Remarks, Request, Sample, Source, SourceError, Step, TableId,
+    TableInfo, TableName, Wanted,
+};
+use hallmark_pushdown::Database;
+use hallmark_scan::{Files, Options, Place};
+use hallmark_warehouse::DatabaseSpec;
+
+use crate::anti_join::CrossSourceAntiJoin;
+use crate::spec::{connect, root};
+use crate::{Result, SourceSpec};
+
+/// Says where a table may be. The first place that has it counts.
+pub(crate) type Router = Box<dyn Fn(&Wanted) -> Vec<Result<Route>>>;
+
+pub(crate) enum Route {
+    Files(Place),
+    Database {
+        spec: DatabaseSpec,
+        /// The schema that it is in, unless its name has one.
+        home: Option<String>,
+        name: String,
+        at: At,
+        /// Whether the run is of this table, and does not merely refer to it.
+        is_own: bool,
+    },
+}
+
+#[cfg(feature = "sql")]
+type Local = hallmark_query::WithSql;
+#[cfg(not(feature = "sql"))]
+type Local = Files;
+
+pub struct Federation {
+    router: Router,
+    options: hallmark_pushdown::Options,
+    files: Local,
+    databases: Vec<Database>,
+    /// The position of each database, or why there is none.
+    connected: HashMap<DatabaseSpec, Result<usize>>,
+    tables: Vec<(Member, TableId)>,
+    /// Where the run's own table is in its database.
+    pub(crate) found: Option<TableName>,
+    /// Says whether a database's account is attested to be exempt from row filters and masks.
+    pub(crate) is_attested: Box<dyn Fn(&DatabaseSpec) -> bool>,
+}
+
+/// A database by its position, or else the files.
+type Member = Option<usize>;
+
+impl Federation {
+    /// The source of one table, whatever name it is asked for by, with a digest of its snapshot. `schema` is for a database.
+    pub fn of_table(source: SourceSpec, schema: Option<String>, at: At) -> Self {
+        let route = move |wanted: &Wanted| match source.database() {
+            Some(spec) => Ok(Route::Database {
+                spec: spec.clone(),
+                home: schema.clone(),
+                name: wanted.name.clone(),
+                at,
+                is_own: true,
+            }),
+            None => Ok(Route::Files(Place { at, ..Place::at(root(&source)?) })),
+        };
+        let options = Options { digests: true, ..Options::default() };
+        Self::new(Box::new(move |wanted| vec![route(wanted)]), options, false, Utc::now()).attested(true)
+    }
+
+    /// Says for all its databases whether their accounts are attested to be exempt from row filters and masks.
+    pub fn attested(self, is_attested: bool) -> Self {
+        Self { is_attested: Box::new(move |_| is_attested), ..self }
+    }
+
+    pub(crate) fn new(router: Router, options: Options, is_confined: bool, now: DateTime<Utc>) -> Self {
+        let own = hallmark_pushdown::Options {
+            limits: options.limits,
+            digests: options.digests,
+            is_confined,
+            ..Default::default()
+        };
+        let nowhere = |wanted: &Wanted| Err(SourceError::NotFound(format!("there is no table `{}`", wanted.name)));
+        let files = Files::new(Box::new(nowhere), options);
+        #[cfg(feature = "sql")]
+        let files = Local::new(files, now);
+        #[cfg(not(feature = "sql"))]
+        let _ = now;
+        let (databases, connected, tables, found) = Default::default();
+        Self { router, options: own, files, databases, connected, tables, found, is_attested: Box::new(|_| false) }
+    }
+
+    fn follow(&mut self, route: Route, wanted: &Wanted) -> Result<(Member, TableInfo)> {
+        let (spec, home, name, at, is_own) = match route {
+            Route::Files(place) => return Ok((None, self.files.as_mut().open_place(place, wanted)?)),
+            Route::Database { spec, home, name, at, is_own } => (spec, home, name, at, is_own),
+        };
+        if !self.connected.contains_key(&spec) {
+            let options = hallmark_pushdown::Options { is_attested: (self.is_attested)(&spec), ..self.options };
+            let position =
+                connect(&spec, options).map(|own| self.databases.push(own)).map(|()| self.databases.len() - 1);
+            self.connected.insert(spec.clone(), position);
+        }
+        let position = self.connected[&spec].clone()?;
+        let database = &mut self.databases[position];
+        database.home = home;
+        let name = database.locate(&name)?;
+        let at = match at {
+            At::Version(version) => At::Version(version),
+            // A table that is only referred to, and has no past, is read as it is now.
+            At::Time(time) if is_own || database.history(&name)?.is_some() => At::Time(time),
+            _ => At::Latest,
+        };
+        let info = database.open_table(&name, at, self.options.digests)?;
+        self.found = self.found.take().or(is_own.then_some(name));
+        Ok((Some(position), info))
+    }
+
+    fn member(&mut self, member: Member) -> &mut dyn Source {
+        match member {
+            Some(position) => &mut self.databases[position],
+            None => &mut self.files,
+        }
+    }
+
+    fn of(&self, table: TableId) -> (&dyn Source, TableId) {
+        let (member, own) = self.tables[table.0];
+        (member.map_or(&self.files as &dyn Source, |position| &self.databases[position]), own)
+    }
+
+    /// The request as its table's member knows it; `None` if it takes another member too.
+    fn localised(&self, request: &Request) -> Option<Request> {
+        let (member, table) = self.tables[request.table.0];
+        let mut request = Request { table, ..request.clone() };
+        let localise = |id: &mut TableId| {
+            let (other, own) = self.tables[id.0];
+            *id = own;
+            other == member
+        };
+        match &mut request.metric {
+            Metric::Orphans { parent, .. } => localise(parent).then_some(())?,
+            // The query may merely mention one that is elsewhere. If it reads it, it is told that it cannot.
+            Metric::Sql(sql) => sql.tables.retain_mut(|own| localise(&mut own.id)),
+            _ => {}
+        }
+        Some(request)
+    }
+
+    /// Each member's requests, with their positions.
+    fn shares(&self, requests: &[Request]) -> Vec<(Member, Vec<usize>, Vec<Request>)> {
+        let share = |member: Member| {
+            let own = requests.iter().enumerate().filter(|(_, request)| self.tables[request.table.0].0 == member);
+            let (positions, own): (Vec<_>, _) =
+                own.filter_map(|(position, request)| Some((position, self.localised(request)?))).unzip();
+            (!positions.is_empty()).then_some((member, positions, own))
+        };
+        [None].into_iter().chain((0..self.databases.len()).map(Some)).filter_map(share).collect()
+    }
+
+    /// Orphans whose parent is in another source. Both tables' keys come here.
+    fn across(&mut self, request: &Request) -> Result<Measured> {
+        let Metric::Orphans { key, parent, parent_key } = &request.metric else {
+            return Err(SourceError::Unreadable("only keys can be compared across sources".to_owned()));
+        };
+        let mut crossing = CrossSourceAntiJoin::new()?;
+        for (table, key, is_parent) in [(*parent, parent_key, true), (request.table, key, false)] {
+            let (member, table) = self.tables[table.0];
+            if member.is_none() {
+                self.settle(table, key)?;
+            }
+            self.member(member).each_key(table, key, &mut |values| crossing.add(values, is_parent))?;
+        }
+        crossing.orphans(if key.parts[0].enclosing_list().is_some() { "item" } else { "row" })
+    }
+
+    /// Has a file's reader find out how the key's numbers and dates are spelled, which it does in measuring them.
+    fn settle(&mut self, table: TableId, key: &Key) -> Result<()> {
+        let fields = key.parts.iter().chain(&key.payload).filter(|field| field.enclosing_list().is_none());
+        let request = |field: &hallmark_measure::Field| Request {
+            table,
+            metric: Metric::Count(Predicate::IsMalformed(field.clone())),
+            show: Vec::new(),
+        };
+        self.files.measure(&fields.map(request).collect::<Vec<_>>()).into_iter().try_for_each(|answer| answer.map(drop))
+    }
+}
+
+impl Source for Federation {
+    fn open(&mut self, wanted: &Wanted) -> Result<TableInfo> {
+        let mut missing = SourceError::NotFound(format!("there is no table `{}`", wanted.name));
+        for route in (self.router)(wanted) {
+            match route.and_then(|route| self.follow(route, wanted)) {
+                Ok((member, info)) => {
+                    self.tables.push((member, info.id));
+                    return Ok(TableInfo { id: TableId(self.tables.len() - 1), ..info });
+                }
+                Err(error @ SourceError::NotFound(_)) => missing = error,
+                Err(error) => return Err(error),
+            }
+        }
+        Err(missing)
+    }
+
+    fn measure(&mut self, requests: &[Request]) -> Vec<Result<Measured>> {
+        let mut answers = vec![None; requests.len()];
+        for (member, positions, own) in self.shares(requests) {
+            positions
+                .into_iter()
+                .zip(self.member(member).measure(&own))
+                .for_each(|(position, answer)| answers[position] = Some(answer));
+        }
+        answers
+            .into_iter()
+            .zip(requests)
+            .map(|(answer, request)| answer.unwrap_or_else(|| self.across(request)))
+            .collect()
+    }
+
+    fn list_rows(&mut self, requests: &[Request], each: &mut dyn FnMut(usize, Sample)) -> Result<()> {
+        if requests.iter().any(|request| self.localised(request).is_none()) {
+            return Err(SourceError::Unreadable(
+                "the rows that fail a comparison with another source cannot be listed".to_owned(),
+            ));
+        }
+        self.shares(requests).into_iter().try_for_each(|(member, positions, own)| {
+            self.member(member).list_rows(&own, &mut |position, row| each(positions[position], row))
+        })
+    }
+
+    fn typed_columns(&mut self, table: TableId) -> Result<Vec<Column>> {
+        let (member, own) = self.tables[table.0];
+        self.member(member).typed_columns(own)
+    }
+
+    fn remarks(&self, table: TableId) -> Remarks {
+        let (member, own) = self.of(table);
+        member.remarks(own)
+    }
+
+    fn sql_name(&self, table: TableId, column: &str, steps: &[Step]) -> Result<String> {
+        let (member, own) = self.of(table);
+        member.sql_name(own, column, steps)
+    }
+}

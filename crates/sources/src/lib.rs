@@ -1,0 +1,29 @@
+//! Opens any source, whether files, a bucket or a database, for the command line and for the server.
+
+mod anti_join;
+mod discovery;
+mod draft;
+mod federation;
+#[cfg(feature = "sql")]
+mod query;
+mod routing;
+pub mod signals;
+mod spec;
+mod worker;
+
+pub use draft::draft;
+pub use federation::Federation;
+use hallmark_measure::SourceError;
+pub use hallmark_scan::{Options, Progress, table_name};
+pub use hallmark_warehouse::SourceSpec;
+#[cfg(feature = "sql")]
+pub use query::query;
+pub use routing::Choice;
+pub use spec::{check_credentials, holds_tables, parse, parse_data};
+pub use worker::{Worker, serve_job};
+
+type Result<T, E = SourceError> = std::result::Result<T, E>;
+
+fn failure(cause: impl ToString) -> SourceError {
+    SourceError::Unreadable(cause.to_string())
+}

@@ -1,0 +1,29 @@
+//! What the server asks of its data sources. `hallmark-sources` implements it.
+//!
+//! These types are apart from that crate so that the server's own crates need not build or link Arrow.
+
+mod job;
+mod spec;
+
+use std::pin::Pin;
+
+use hallmark_measure::{Limits, SourceError, TableName};
+pub use job::{Job, Measure, Measured, Pinned, Queried, Rows, Target};
+pub use spec::{DatabaseSpec, ParseSource, SourceSpec};
+
+/// A running job, which gives its answer as JSON.
+pub type Working = Pin<Box<dyn Future<Output = Result<String, SourceError>> + Send>>;
+
+/// Every method but `work` may block.
+pub trait Warehouse: Send + Sync {
+    /// Fails if a source cannot be reached.
+    fn ping(&self, source: &SourceSpec) -> Result<(), SourceError>;
+
+    fn list(&self, source: &SourceSpec) -> Result<Vec<TableName>, SourceError>;
+
+    /// Finds a table by its name in any letter case.
+    fn find(&self, source: &SourceSpec, schema: &str, table: &str) -> Result<TableName, SourceError>;
+
+    /// Reads tables, in a process whose failure cannot harm the server.
+    fn work(&self, job: Job, limits: Limits) -> Working;
+}

@@ -1,0 +1,79 @@
+//! Where a source is.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use hallmark_measure::SourceError;
+use serde::{Deserialize, Serialize};
+use url::{Position, Url};
+
+/// Parses a path or a URL. A relative path starts at the folder that is given.
+pub type ParseSource = fn(&str, &Path) -> Result<SourceSpec, SourceError>;
+
+/// It prints as its location, without credentials or settings.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum SourceSpec {
+    /// A folder of tables or, on the command line, one table or a pattern.
+    Files(PathBuf),
+    Bucket(Url),
+    Database(DatabaseSpec),
+}
+
+/// A database's URL, with what the server needs to know about its engine.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct DatabaseSpec {
+    pub url: Url,
+    /// The engine's usual scheme.
+    pub scheme: String,
+    /// As messages and lineage name it, such as `postgres://db:5432/shop`.
+    pub location: String,
+    /// Its other names in lineage.
+    pub aliases: Vec<String>,
+    /// For a database that is a local file.
+    pub file: Option<PathBuf>,
+    /// The engine's SQL for the date of the value `{}`.
+    pub date_of: String,
+}
+
+impl SourceSpec {
+    /// `None` for a source on another host.
+    pub fn local_path(&self) -> Option<&Path> {
+        match self {
+            Self::Files(path) => Some(path),
+            Self::Bucket(_) => None,
+            Self::Database(database) => database.file.as_deref(),
+        }
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.local_path().is_none()
+    }
+
+    pub fn database(&self) -> Option<&DatabaseSpec> {
+        if let Self::Database(database) = self { Some(database) } else { None }
+    }
+
+    /// `None` for a local source.
+    pub fn remote_url(&mut self) -> Option<&mut Url> {
+        match self {
+            Self::Bucket(url) | Self::Database(DatabaseSpec { url, file: None, .. }) => Some(url),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for SourceSpec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Files(path) => f.write_str(path.to_string_lossy().trim_end_matches('/')),
+            Self::Bucket(url) => f.write_str(url[..Position::AfterPath].trim_end_matches('/')),
+            Self::Database(database) => f.write_str(&database.location),
+        }
+    }
+}
+
+impl fmt::Debug for SourceSpec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
