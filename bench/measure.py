@@ -53,8 +53,8 @@ class Bench:
         turns = [[work() for work in works] for _ in range(self.options.turns + 1)][1:]
         median = statistics.median
         return [
-            Timed(median(t.seconds for t in own), max(t.mib for t in own), own[0].output)
-            for own in zip(*turns, strict=True)
+            Timed(median(t.seconds for t in timings), max(t.mib for t in timings), timings[0].output)
+            for timings in zip(*turns, strict=True)
         ]
 
     def contract(self) -> dict:
@@ -70,10 +70,10 @@ class Bench:
         views = "".join(f"CREATE VIEW {name} AS FROM '{next(data.glob(f'{name}.*'))}';\n" for name in NAMES)
         (script := self.scratch / "fused.sql").write_text(views + (self.options.work / "fused.sql").read_text())
         peer = [self.duckdb, "-no-init", "-jsonlines", "-f", script]
-        own, other = self.in_turn(self.check(contract or self.contract(), data), lambda: run(*peer))
+        ours, other = self.in_turn(self.check(contract or self.contract(), data), lambda: run(*peer))
         counts = {name: count for line in other.output.splitlines() for name, count in json.loads(line).items()}
-        assert {name: own.values()[check] for name, check in COUNTS.items()} == {name: counts[name] for name in COUNTS}
-        print(f"| {title} | {own} | {other} | {own.seconds / other.seconds:.2f} |")
+        assert {name: ours.values()[check] for name, check in COUNTS.items()} == {name: counts[name] for name in COUNTS}
+        print(f"| {title} | {ours} | {other} | {ours.seconds / other.seconds:.2f} |")
 
     def plain(self) -> None:
         self.against_duckdb("Scale 1", self.tables.plain(1))
@@ -101,36 +101,35 @@ class Bench:
         for column in contract["schema"][0]["properties"]:
             for key in ["primaryKey", "primaryKeyPosition", "relationships"]:
                 column.pop(key, None)
-        before, after = (self.check(contract, table, "--state", state, "--at-version", own) for own in (0, 1))
+        before, after = (self.check(contract, table, "--state", state, "--at-version", version) for version in (0, 1))
 
         def again() -> Timed:
             shutil.rmtree(state, ignore_errors=True)
             before()
             return after()
 
-        own, full = self.in_turn(again, self.check(contract, table))
-        assert all(value == full.values()[id] for id, value in own.values().items() if "latency" not in id)
-        share = own.seconds / full.seconds
-        print(f"| After a 1% append, at scale {scale} | {own} | {share:.2f} of a full check ({full}) |")
+        incremental, full = self.in_turn(again, self.check(contract, table))
+        assert all(value == full.values()[id] for id, value in incremental.values().items() if "latency" not in id)
+        share = incremental.seconds / full.seconds
+        print(f"| After a 1% append, at scale {scale} | {incremental} | {share:.2f} of a full check ({full}) |")
 
     def append10(self) -> None:
         self.append(10)
 
     def small(self) -> None:
-        [own] = self.in_turn(self.check(self.contract(), self.tables.small()))
-        assert own.values()
-        print(f"| 100 rows | {own} |")
+        [timed] = self.in_turn(self.check(self.contract(), self.tables.small()))
+        assert timed.values()
+        print(f"| 100 rows | {timed} |")
 
     def wide(self) -> None:
         for columns, rows in [(250, 100_000), (1000, 25_000), (1000, 100_000), (4000, 100_000)]:
             rules = {"logicalType": "integer", "required": True, "logicalTypeOptions": {"minimum": 0, "maximum": 998}}
             table = {"name": "wide", "properties": [{"name": f"c{column}"} | rules for column in range(columns)]}
             contract = json.loads(json.dumps(self.contract() | {"schema": [table], "slaProperties": []}))
-            [own] = self.in_turn(self.check(contract, self.tables.wide(columns, rows)))
-            assert own.values()["wide.c0.maximum"] == rows // 1000
-            print(
-                f"| {columns:,} columns of {rows:,} rows | {own} | {own.seconds * 1e9 / columns / rows:.1f} ns a cell |"
-            )
+            [timed] = self.in_turn(self.check(contract, self.tables.wide(columns, rows)))
+            assert timed.values()["wide.c0.maximum"] == rows // 1000
+            per_cell = timed.seconds * 1e9 / columns / rows
+            print(f"| {columns:,} columns of {rows:,} rows | {timed} | {per_cell:.1f} ns a cell |")
 
 
 def main() -> None:

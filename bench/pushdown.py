@@ -33,7 +33,7 @@ def fused(work: Path, matches: str, anti_join: str) -> list[str]:
 
 def plain(batch: pa.RecordBatch) -> pa.RecordBatch:
     return batch.cast(
-        pa.schema((own.name, pa.string() if own.type == pa.string_view() else own.type) for own in batch.schema)
+        pa.schema((field.name, pa.string() if field.type == pa.string_view() else field.type) for field in batch.schema)
     )
 
 
@@ -50,8 +50,8 @@ def compare(options: argparse.Namespace, title: str, url: str, queries: list[str
         values = {check["id"]: check["value"] for check in report["checks"]}
         assert {name: values[check] for name, check in COUNTS.items()} == {name: counts[name] for name in COUNTS}
         assert all(check["outcome"] != "error" for check in report["checks"]), report
-    own, other = (statistics.median(times) for times in zip(*turns[1:], strict=True))
-    print(f"| {title} | {own:.1f} s | {other:.1f} s | {own / other:.2f} |", flush=True)
+    ours, other = (statistics.median(times) for times in zip(*turns[1:], strict=True))
+    print(f"| {title} | {ours:.1f} s | {other:.1f} s | {ours / other:.2f} |", flush=True)
 
 
 def postgres(options: argparse.Namespace) -> None:
@@ -72,7 +72,7 @@ def postgres(options: argparse.Namespace) -> None:
 
         def ask(query: str) -> dict[str, object]:
             cursor = connection.execute(query)
-            return dict(zip((own.name for own in cursor.description), cursor.fetchone(), strict=True))
+            return dict(zip((column.name for column in cursor.description), cursor.fetchone(), strict=True))
 
         anti_join = "WHERE NOT EXISTS (SELECT FROM orders WHERE l_orderkey = o_orderkey)"
         compare(options, "PostgreSQL", url, fused(options.work, r'(\1 COLLATE "C" ~ \2)', anti_join), ask)

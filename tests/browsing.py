@@ -82,6 +82,6 @@ def fill(within, values):
 def violations(page):
     """What axe finds, and whether the page is wider than its window."""
     found = Axe().run(page).response["violations"]
-    found = [f"{own['id']} ({own['impact']}): {own['nodes'][0]['html'][:200]}" for own in found]
+    found = [f"{fault['id']} ({fault['impact']}): {fault['nodes'][0]['html'][:200]}" for fault in found]
     is_wider = page.evaluate("document.documentElement.scrollWidth > innerWidth")
     return [f"{page.url} {words}" for words in found + ["scrolls sideways"] * is_wider]

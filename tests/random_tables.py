@@ -46,17 +46,17 @@ SPELLED = {
 COLUMNS = {
     "i": (pa.int32(), [0, 1, 2, 3, -1, 7, 2**31 - 1, -(2**31)]),
     "big": (pa.int64(), [0, 1, 2, 2**53, 2**53 + 1, 2**63 - 1, -(2**63)]),
-    "d": (pa.decimal128(9, 2), [Decimal(own) for own in ["0", "0.07", "0.1", "1", "2", "-2.5", "9999999.99"]]),
-    "wide": (pa.decimal128(38, 10), [Decimal(own) for own in ["0", "1", "0.0000000001", "123456789012.5", "-3"]]),
+    "d": (pa.decimal128(9, 2), [Decimal(text) for text in ["0", "0.07", "0.1", "1", "2", "-2.5", "9999999.99"]]),
+    "wide": (pa.decimal128(38, 10), [Decimal(text) for text in ["0", "1", "0.0000000001", "123456789012.5", "-3"]]),
     "f": (pa.float64(), [0.0, -0.0, 0.1, 0.2, 0.1 + 0.2, 1.0, 2.0, -2.5, 1234.5678, 0.07, NAN]),
     "wild": (pa.float64(), [0.0, -0.0, 5e-324, 1e300, INF, -INF, NAN, 0.1]),
     "single": (pa.float32(), [0.0, 0.1, 1.0, 2.0, 16777216.0, 1.2345678, NAN]),
     "s": (pa.string(), TEXTS),
     "other": (pa.string(), TEXTS),
     "flag": (pa.bool_(), [True, False]),
-    "day": (pa.date32(), [own.date() for own in MOMENTS] + [date(2030, 1, 1)]),
+    "day": (pa.date32(), [at.date() for at in MOMENTS] + [date(2030, 1, 1)]),
     "local": (pa.timestamp("us"), MOMENTS),
-    "at": (pa.timestamp("us", "UTC"), [own.replace(tzinfo=UTC) for own in MOMENTS]),
+    "at": (pa.timestamp("us", "UTC"), [at.replace(tzinfo=UTC) for at in MOMENTS]),
     "tags": (pa.list_(pa.string()), [[], ["a"], ["a", "a"], ["a", "A", None, None], ["é", "zz"]]),
     "vector": (pa.list_(pa.float64()), [[0.6, 0.8], [1.0, 1.0], [0.0, -0.0], [NAN, NAN], [1.0], [0.6, None]]),
     "place": (
@@ -79,12 +79,12 @@ def tables(seed):
         return pa.array([None if draw.random() < 0.1 else draw.choice(values) for _ in range(rows)], kind)
 
     def table(rows):
-        return pa.table({"id": range(rows)} | {name: column(*own, rows) for name, own in COLUMNS.items()})
+        return pa.table({"id": range(rows)} | {name: column(*spec, rows) for name, spec in COLUMNS.items()})
 
     return {"t": table(400), "parent": table(6)}
 
 
-def own(check, **keys):
+def custom(check, **keys):
     return {"type": "custom", "engine": "hallmark", "implementation": {"check": check} | keys}
 
 
@@ -93,15 +93,15 @@ def rules(seed):
     draw, zone = random.Random(seed), {"defaultTimezone": ["Europe/Berlin", "UTC"][seed % 2]}
 
     def column(name, kind, parent=None, quality=(), **options):
-        own = {
+        entry = {
             "name": name,
             "logicalType": kind,
             "required": True,
             "logicalTypeOptions": options,
             "quality": [*quality],
         }
-        own |= {"physicalType": "string"} if name.endswith("_text") else {}
-        return own | ({"unique": True, "relationships": [{"to": f"parent.{parent}"}]} if parent else {})
+        entry |= {"physicalType": "string"} if name.endswith("_text") else {}
+        return entry | ({"unique": True, "relationships": [{"to": f"parent.{parent}"}]} if parent else {})
 
     def bounds(values):
         return {key: draw.choice(values) for key in ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"]}
@@ -111,8 +111,10 @@ def rules(seed):
 
     numbers = [0, 1, 0.1, 0.07, -2.5, 0.075, 2**53, 1e30, -1e30, 1e-30]
     times = ["2025-10-26 02:30:00", "2025-03-30T01:30:00Z", "2025-10-26T00:30:00Z", "2026-03-09T10:00:00.0000005Z"]
-    patterns = [{"metric": "invalidValues", "arguments": {"pattern": own}, "mustBe": 0, "id": own} for own in PATTERNS]
-    patterns = [own | {"id": f"pattern{position}"} for position, own in enumerate(patterns)]
+    patterns = [
+        {"metric": "invalidValues", "arguments": {"pattern": regex}, "mustBe": 0, "id": regex} for regex in PATTERNS
+    ]
+    patterns = [check | {"id": f"pattern{position}"} for position, check in enumerate(patterns)]
     properties = [{"name": "id", "logicalType": "integer", "primaryKey": True}]
     for name, parent in [("i", "d"), ("big", "big"), ("d", "f"), ("wide", "i"), ("f", "f"), ("single", "single")]:
         step = draw.choice([2, 0.01, 0.5])
@@ -128,7 +130,7 @@ def rules(seed):
         column("local", "timestamp", "at", **bounds(times), **zone),
         column("at", "timestamp", "at", **bounds(times), **zone),
         column("tags", "array", minItems=1, maxItems=2, uniqueItems=True)
-        | {"items": {key: own for key, own in column("", "string", "s", maxLength=1).items() if key != "name"}},
+        | {"items": {key: value for key, value in column("", "string", "s", maxLength=1).items() if key != "name"}},
         column("vector", "vector", dimensions=2, normalized=True),
         column("place", "object", minProperties=2, required=["city"])
         | {"properties": [column("zip", "integer", "i", maximum=0), column("floors", "array", uniqueItems=True)]},
@@ -164,21 +166,21 @@ def rules(seed):
         "NOT (i BETWEEN 1 AND 3 AND f IN (0, 0.1))",
         "abs(big) > 0",
     ]
-    quality = [own("consistency", condition=condition) | {"id": f"c{n}"} for n, condition in enumerate(conditions)]
+    quality = [custom("consistency", condition=condition) | {"id": f"c{n}"} for n, condition in enumerate(conditions)]
     sums = ["i", "big", "d", "wide", "f", "single", "number_text"]
     few = {"customProperties": [{"property": "rowFilter", "value": "f < 9999 AND single < 1e9"}]}
     for name in sums:
-        rule = own("reconcile", reference="parent", measure="sum", column=name, referenceColumn="i")
+        rule = custom("reconcile", reference="parent", measure="sum", column=name, referenceColumn="i")
         quality += [rule | {"id": f"sum_{name}"}, rule | few | {"id": f"few_{name}"}]
     quality += [
-        own("reconcile", reference="parent", measure="rows", key="id", compare=["flag", "f"]),
-        own("scope", column="at", last=9),
-        own("scope", column="local", last=9),
-        own("scope", column="s", values=["a", "é", "none"], minRows=10),
-        own("delay", **{"from": "local", "to": "at", "statistic": "median", "mustBeLessThan": "1h"}),
-        own("updateRate", column="at", over="2d", mustBeGreaterThan=1),
-        own("backlog", arrived="at", pending="flag IS NULL", measure="oldest", mustBeLessThan="1d"),
-        own("propagation", upstream="parent", key="i", upstreamKey="id", arrived="at", within="1h"),
+        custom("reconcile", reference="parent", measure="rows", key="id", compare=["flag", "f"]),
+        custom("scope", column="at", last=9),
+        custom("scope", column="local", last=9),
+        custom("scope", column="s", values=["a", "é", "none"], minRows=10),
+        custom("delay", **{"from": "local", "to": "at", "statistic": "median", "mustBeLessThan": "1h"}),
+        custom("updateRate", column="at", over="2d", mustBeGreaterThan=1),
+        custom("backlog", arrived="at", pending="flag IS NULL", measure="oldest", mustBeLessThan="1d"),
+        custom("propagation", upstream="parent", key="i", upstreamKey="id", arrived="at", within="1h"),
         {"metric": "duplicateValues", "arguments": {"properties": ["i", "f", "flag"]}, "mustBe": 0},
         {"metric": "rowCount", "mustBe": 0} | few,
         {"id": "counted", "type": "sql", "query": "SELECT COUNT(*) FROM {object} WHERE i > d", "mustBe": 0} | few,
@@ -187,4 +189,4 @@ def rules(seed):
     nulls = {"type": "sql", "query": "SELECT count(*) FROM {object} WHERE {property} IS NULL", "mustBe": 0}
     properties[1]["quality"].append(nulls)
     elements = ["day", "local", "at", "timestamp_text"]
-    return properties, quality, [{"property": "latency", "element": f"t.{own}", "value": 1} for own in elements]
+    return properties, quality, [{"property": "latency", "element": f"t.{element}", "value": 1} for element in elements]

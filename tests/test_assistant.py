@@ -51,11 +51,11 @@ def stocked(tmp_path_factory):
 
 @pytest.fixture
 def model():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as own:
-        own.heard, own.script = [], []
-        threading.Thread(target=own.serve_forever, daemon=True).start()
-        yield own
-        own.shutdown()
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as mock:
+        mock.heard, mock.script = [], []
+        threading.Thread(target=mock.serve_forever, daemon=True).start()
+        yield mock
+        mock.shutdown()
 
 
 @pytest.fixture
@@ -83,7 +83,7 @@ def serving(stocked, model, tmp_path):
 
 
 def results(model):
-    return [json.loads(own["content"]) for own in model.heard[-1]["messages"] if own["role"] == "tool"]
+    return [json.loads(message["content"]) for message in model.heard[-1]["messages"] if message["role"] == "tool"]
 
 
 def test_with_no_model_it_answers_from_search(stocked):
@@ -115,7 +115,7 @@ def test_no_cell_reaches_the_model_unless_an_admin_allows_it(serving, model):
     assert "while it read rows" in on_rows["error"] and "totl" in misspelt["error"] and "row_count" not in ran
     assert "Cannot cast" in answer["queries"][0]["error"] and answer["queries"][2]["answer"]["rows"] == [[777.25]]
     assert (answer["answer"], answer["model"]) == ("The result shows the total.", "scripted")
-    assert [own["fqn"] for own in answer["tables"]] == [GREEN]
+    assert [table["fqn"] for table in answer["tables"]] == [GREEN]
     assert len(answer["warnings"]) == 1 and "not shown the rows" in answer["warnings"][0]
 
 
@@ -133,21 +133,21 @@ def test_it_is_steered_to_the_certified_table_and_labelled_if_it_insists(serving
             answer = server.ask(query, query, says("This comes from fully certified data."))
             steered, ran = results(model)
             assert f"may fit: {GREEN}" in steered["error"] and "rows" in ran
-            assert [own["answer"] is None for own in answer["queries"]] == [True, False]
+            assert [query["answer"] is None for query in answer["queries"]] == [True, False]
             [warning] = answer["warnings"]
             assert f"without a green badge. {fqn} {words}" in warning and not answer["tables"][0]["green"]
 
         invented = server.ask(says("Revenue was 9 million, says `revenue_v2`.", finish_reason="length"))
         for words in ["read no table", "cut short", f"{OLD} is deprecated"]:
             assert words in " ".join(invented["warnings"])
-        assert [own["fqn"] for own in invented["tables"]] == [OLD, GREEN] and GREEN in invented["warnings"][-1]
+        assert [table["fqn"] for table in invented["tables"]] == [OLD, GREEN] and GREEN in invented["warnings"][-1]
         for words, named in [
             ("The `revenue` one is sound.", [RAW]),
             ("Use the revenue table.", [RAW]),
             ("Revenue rose.", []),
         ]:
             answer = server.ask(queries(f"SELECT 1 FROM {GREEN}"), says(words))
-            assert [own["fqn"] for own in answer["tables"][1:]] == named and len(answer["warnings"]) == len(named)
+            assert [table["fqn"] for table in answer["tables"][1:]] == named and len(answer["warnings"]) == len(named)
 
 
 def test_rows_that_no_run_has_passed_are_not_called_certified(serving, model):
@@ -172,7 +172,9 @@ def test_the_model_has_only_the_askers_rights_and_can_decide_nothing(serving, mo
             role="consumer",
         )
         assert server.get("changes") == before
-    assert [list(own) for own in results(model)] == [["error"]] * 6 and "only engineers" in results(model)[1]["error"]
+    assert [list(result) for result in results(model)] == [["error"]] * 6 and "only engineers" in results(model)[1][
+        "error"
+    ]
     assert not [cell for cell in CELLS if cell in json.dumps([model.heard, answer])]
 
 
@@ -191,7 +193,7 @@ def test_a_model_that_fails_leaves_the_answer_to_search(serving, model):
             answer = server.ask(*script)
             assert words in answer["warnings"][0] and KEY not in json.dumps(answer)
             assert answer["model"] is None and answer["tables"][0]["fqn"] == GREEN
-        assert [own.get("tool_choice") for own in model.heard] == [None, None, "none"] and len(answer["queries"]) == 2
+        assert [call.get("tool_choice") for call in model.heard] == [None, None, "none"] and len(answer["queries"]) == 2
         model.shutdown()
         model.server_close()
         assert "cannot be reached" in server.ask()["warnings"][0]

@@ -15,8 +15,8 @@ ORDERS, THEIRS = "uc.sales.orders", {"cost_centre": "42"}
 
 @pytest.fixture
 def unity():
-    with Unity(orders="MANAGED", report="VIEW", scratch="MANAGED", legacy="EXTERNAL") as own:
-        yield own
+    with Unity(orders="MANAGED", report="VIEW", scratch="MANAGED", legacy="EXTERNAL") as catalog:
+        yield catalog
 
 
 def on_unity(folder, unity, more="write_back = true"):
@@ -37,7 +37,7 @@ def measure_and_certify(server, *more):
 def settle(server):
     """Waits until each delivery has been made, or has failed, and gives the newest."""
     deliveries = lambda: server.get("outbox")["items"]  # noqa: E731
-    eventually(lambda: all(own["attempts"] for own in deliveries()))
+    eventually(lambda: all(delivery["attempts"] for delivery in deliveries()))
     return deliveries()[0]
 
 
@@ -97,7 +97,7 @@ def test_nothing_is_written_until_a_source_opts_in_and_a_dry_run_prints_the_sql(
         script = server.command("admin", "source", "write-back", "uc", "--dry-run").stdout
         assert "has not opted in" in server.run("admin", "source", "write-back", "uc", exits=2)
         assert "no place for a badge" in server.run("admin", "source", "write-back", "lake", "--dry-run", exits=2)
-        assert [own["write_back"] for own in server.run("admin", "source", "list")["items"]] == [False, False]
+        assert [item["write_back"] for item in server.run("admin", "source", "list")["items"]] == [False, False]
         assert unity.altered == server.get("outbox")["items"] == []
         settings = tmp_path / "hallmark.toml"
         settings.write_text(settings.read_text().replace("'UC'", "'UC'\nwrite_back = true"))

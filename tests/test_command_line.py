@@ -66,12 +66,14 @@ def test_each_route_has_a_command(tmp_path):
         recorder.heard = set()
         threading.Thread(target=recorder.serve_forever, daemon=True).start()
         environment = os.environ | {"HALLMARK_URL": f"http://127.0.0.1:{recorder.server_port}", "HALLMARK_TOKEN": "t"}
-        for line in (own.split() for own in plain + MORE if own.split()[0] not in WITH_NO_RESULT):
+        for line in (text.split() for text in plain + MORE if text.split()[0] not in WITH_NO_RESULT):
             subprocess.run([BINARY, *line], cwd=tmp_path, env=environment, capture_output=True)
         recorder.shutdown()
     routes = [f"{method.upper()} {path}" for path, methods in paths.items() for method in methods]
     missed = [
-        own for own in routes if not any(re.fullmatch(re.sub("{.*?}", "[^/]+", own), one) for one in recorder.heard)
+        route
+        for route in routes
+        if not any(re.fullmatch(re.sub("{.*?}", "[^/]+", route), one) for one in recorder.heard)
     ]
     # One event is sent as a batch of one.
     assert missed == ["POST /api/v1/lineage"]
@@ -97,7 +99,7 @@ def test_proofs_and_backups_answer_in_json(tmp_path):
         for line in [["verify", "bundle"], ["verify", "p.zip"], ["audit", "extends", "kept"]]:
             assert server.run("analyst", *line, "--key", key)["passed"] is True
         stale = server.run("analyst", "verify", "bundle", "--key", key, "--now", "2999-01-01", exits=1)
-        assert stale["passed"] is False and [own["holds"] for own in stale["findings"]].count(False) == 1
+        assert stale["passed"] is False and [finding["holds"] for finding in stale["findings"]].count(False) == 1
         assert server.run("admin", "audit", "export")["items"] == server.get("changes")["items"]
         assert server.run("admin", "audit", "entry", 0)["index"] == 0
         assert "VERIFIED" in server.command("admin", "audit", "server").stdout

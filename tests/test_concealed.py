@@ -57,7 +57,7 @@ def test_a_mask_is_an_error_of_just_the_checks_that_read_its_column(hallmark, en
     hallmark.check(url, contract([EMAIL]), exits=0)
 
     draft = hallmark.run("init", url, exits=0)
-    names = [own["name"] for own in yaml.safe_load(draft.stdout)["schema"][0]["properties"]]
+    names = [column["name"] for column in yaml.safe_load(draft.stdout)["schema"][0]["properties"]]
     assert "id" in names and "email" not in names and "`email` is masked" in draft.stdout + draft.stderr
 
 

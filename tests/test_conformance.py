@@ -11,7 +11,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 import random_tables
-from conftest import NOW, ROOT, contract, verdicts
+from conftest import NOW, ROOT, causes, contract, verdicts
 from engines import DATABASES, on
 from test_cases import CASES
 
@@ -47,6 +47,9 @@ def test_a_case_gives_its_stated_result(hallmark, engine, case):
         table = pa.csv.read_csv(io.BytesIO(case["csv"].encode()), convert_options=options)
     else:
         table = pa.table(duckdb.sql(case["parquet"]))
+        if type(engine).__name__ == "Sqlite" and any(pa.types.is_nested(field.type) for field in table.schema):
+        assert "cannot be measured in SQLite" in causes(hallmark.check(engine.load(t=table), contract(case["properties"]), exits=2))
+        return
     properties = [column | ({"physicalType": "string"} if "csv" in case else {}) for column in case["properties"]]
     text = contract(properties, case.get("quality"), case.get("sla"))
     checks = hallmark.check(engine.load(t=table), text, "--now", case.get("now", NOW), exits=case["exit"])["checks"]

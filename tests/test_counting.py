@@ -15,7 +15,7 @@ from conftest import contract
 COLUMNS = {
     "i": ("integer", [-1, 0, 1, 2, 2**40], ["0", "1", "-1", "1.5"]),
     "j": ("integer", [0, 1, 3], ["1", "2"]),
-    "d": ("number", [Decimal(own) for own in ["-0.10", "0.00", "0.10", "1.00"]], ["0", "0.1", "-0.10", "1", "0.099"]),
+    "d": ("number", [Decimal(text) for text in ["-0.10", "0.00", "0.10", "1.00"]], ["0", "0.1", "-0.10", "1", "0.099"]),
     "s": ("string", ["a", "A", "ab", "é", "a%", "a\nb", "NA"], ["'a'", "'A'", "'é'", "'b'"]),
     "day": ("date", [date(1969, 12, 31), date(2026, 3, 10)], ["'2026-03-10'", "DATE '1970-01-01'"]),
     "b": ("boolean", [True, False], ["true", "false"]),
@@ -52,15 +52,15 @@ def answers(hallmark, data, queries, *options, properties=PROPERTIES):
 @pytest.mark.parametrize("data", ["t.parquet", "t.csv"])
 def test_a_count_is_what_the_engine_gives_and_needs_no_engine(hallmark, tmp_path, data):
     chance = random.Random(os.environ.get("HALLMARK_SEED", "1"))
-    cells = {name: [chance.choice([None, *own[1]]) for _ in range(200)] for name, own in COLUMNS.items()}
+    cells = {name: [chance.choice([None, *spec[1]]) for _ in range(200)] for name, spec in COLUMNS.items()}
     table = pa.table({"n": range(200)} | cells)
     pq.write_table(table, tmp_path / "t.parquet")
     pyarrow.csv.write_csv(table, tmp_path / "t.csv")
     with (tmp_path / "t.csv").open("a") as file:
         file.write("200,many,1,lots,a,someday,perhaps\n")
     conditions = [condition(chance, 2) for _ in range(120)]
-    by_engine = answers(hallmark, data, [f"SELECT COUNT(*) + 0 FROM t WHERE {own}" for own in conditions])
-    counts = [f"SELECT COUNT(*) FROM t WHERE {own}" for own in conditions]
+    by_engine = answers(hallmark, data, [f"SELECT COUNT(*) + 0 FROM t WHERE {where}" for where in conditions])
+    counts = [f"SELECT COUNT(*) FROM t WHERE {where}" for where in conditions]
     # With no time, the engine answers nothing.
     by_pass = answers(hallmark, data, [*counts, "SELECT COUNT(*) + 0 FROM t"], "--limit", "query_seconds=0")
     assert None not in by_engine and by_pass.pop() is None
@@ -83,5 +83,5 @@ def test_what_is_more_than_a_plain_count_is_left_to_the_engine(hallmark, tmp_pat
         "COUNT(*) FROM t WHERE i IN (2, NULL) OR at > '2020-01-01'": 1,
         "COUNT(*) FROM t WHERE missing = 1": None,
     }
-    found = answers(hallmark, "t.csv", [f"SELECT {own}" for own in expected], properties=properties)
+    found = answers(hallmark, "t.csv", [f"SELECT {query}" for query in expected], properties=properties)
     assert dict(zip(expected, found, strict=True)) == expected

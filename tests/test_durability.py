@@ -61,7 +61,7 @@ def test_fifty_kills_under_writes_lose_nothing_that_was_acknowledged(hallmark, t
             extension = server.get(f"log/proofs/consistency?from={checkpoint.split()[1]}")
             verify_extension(checkpoint, extension, key)
             checkpoint, acknowledged, measured = extension["checkpoint"], len(certified), len(runs)
-            writers = [pool.submit(until_killed, own) for own in [certify_and_revoke, measure, rotate]]
+            writers = [pool.submit(until_killed, writer) for writer in [certify_and_revoke, measure, rotate]]
             try:
                 # Every other kill waits for a write to be acknowledged, so that a slow machine tests as much.
                 eventually(lambda: turn % 2 or len(certified) > acknowledged)  # noqa: B023

@@ -107,7 +107,7 @@ def test_a_pack_verifies_and_not_with_any_file_changed_removed_added_or_doubled(
     assert b"owner@example.com" in files["summary.html"] and b"<script" not in files["summary.html"]
     for name in files:
         assert "NOT" in says(server, zipped((files | {name: files[name].replace(b"e", b"E", 1)}).items())), name
-        assert "NOT" in says(server, zipped(own for own in files.items() if own[0] != name)), name
+        assert "NOT" in says(server, zipped(item for item in files.items() if item[0] != name)), name
     assert "has been added" in says(server, zipped([*files.items(), ("more.html", "")]))
     (server.folder / "pack.zip").write_bytes(zipped([("summary.html", "All is well"), *files.items()]))
     assert "two files of one name" in hallmark.run("verify", "pack.zip", "--key", server.key, exits=2).stderr
@@ -156,7 +156,7 @@ def test_a_certified_version_is_warned_of_before_it_may_go_and_once_it_has(serve
     eventually(lambda: warned("version 0 passes the table's retention"))
     DeltaTable(table).vacuum(retention_hours=0, enforce_retention_duration=False, dry_run=False)
     eventually(lambda: warned("version 0 can no longer be read"))
-    told = eventually(lambda: [own for own in server.get("inbox", "owner")["items"] if own["topic"] == "retention"])
+    told = eventually(lambda: [item for item in server.get("inbox", "owner")["items"] if item["topic"] == "retention"])
     assert (server.badge("orders"), "version 0" in json.dumps(told)) == ("certified", True)
 
 

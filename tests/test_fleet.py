@@ -43,7 +43,7 @@ def pair(hallmark, postgres, tmp_path):
 
 
 def tell_of_write(server, table, *inputs):
-    named = [{"namespace": "hallmark", "name": f"lake.sales.{own}"} for own in [table, *inputs]]
+    named = [{"namespace": "hallmark", "name": f"lake.sales.{name}"} for name in [table, *inputs]]
     event = {"eventTime": datetime.now(UTC).isoformat(), "eventType": "COMPLETE", "run": {"runId": table}}
     event |= {"job": {"namespace": "n", "name": table}, "inputs": named[1:], "outputs": named[:1]}
     server.send("engineer", "POST", "lineage", event).ok()
@@ -54,7 +54,7 @@ def test_what_one_acknowledges_the_other_answers_with_at_once(pair):
     with one, other:
 
         def seen(table):
-            listed = {own["fqn"]: own["badge"]["state"] for own in other.get("datasets")["items"]}
+            listed = {item["fqn"]: item["badge"]["state"] for item in other.get("datasets")["items"]}
             return {other.get(f"/badges/lake.sales.{table}.json")["state"], listed[f"lake.sales.{table}"]}
 
         cert_id, _ = one.certify("orders"), one.certify("revenue")
@@ -97,7 +97,7 @@ def test_after_a_failover_that_loses_a_revocation_no_server_shows_the_badge(pair
         restarting(["rm", "-r", data], ["mv", standby, data])
         for server in [other, one]:
             answers = [server.send("admin", "GET", path) for path in [badge, "datasets", "/readyz"]]
-            assert {own.problem() for own in answers} == {(503, "log_mismatch")}
+            assert {answer.problem() for answer in answers} == {(503, "log_mismatch")}
             assert "hallmark_trusted 0" in server.send("admin", "GET", "/metrics").body.decode()
     hallmark.environment["STORE_PASSWORD"] = PASSWORD
     hallmark.run("resume", "--home", ".", "--reason", "A failover", "--keep-access", exits=0)
@@ -218,14 +218,14 @@ def test_killing_one_under_load_loses_no_job_and_applies_none_twice(pair):
                 victim.restart()
 
         measured = "SELECT dataset FROM runs WHERE started_by = 'hallmark' AND outcome = 'failed'"
-        eventually(lambda: set(scheduled) <= {own for [own] in rows(measured)})
+        eventually(lambda: set(scheduled) <= {dataset for [dataset] in rows(measured)})
         eventually(lambda: not rows("SELECT 1 FROM runs WHERE outcome IS NULL"))
-        eventually(lambda: all(any(name in own and "evoked" in own for own in hook.bodies) for name in revoked))
+        eventually(lambda: all(any(name in body and "evoked" in body for body in hook.bodies) for name in revoked))
     hook.shutdown()
     hook.server_close()
 
     assert set(Counter(rows(measured)).values()) == {1}
-    assert set(asked) <= {own for [own] in rows("SELECT id FROM runs WHERE outcome = 'passed'")}
+    assert set(asked) <= {run_id for [run_id] in rows("SELECT id FROM runs WHERE outcome = 'passed'")}
     assert rows("SELECT 1 FROM runs WHERE takeovers > 0") and not rows("SELECT 1 FROM runs WHERE outcome = 'error'")
     log = [(position, json.loads(entry)) for position, entry in rows("SELECT position, entry FROM log ORDER BY 1")]
     assert [position for position, _ in log] == list(range(len(log)))

@@ -1,5 +1,6 @@
 """A marked value in a restricted column reaches no account that may not see it."""
 
+import hashlib
 import io
 import json
 import re
@@ -29,6 +30,7 @@ RECONCILE = {"check": "reconcile", "reference": "ledger"}
 RULES = [
     {"type": "sql", "query": "SELECT max(pay) FROM staff", "mustBeLessThan": 10},
     {"type": "sql", "query": "SELECT max(pay) FROM (SELECT * FROM staff)", "mustBeLessThan": 11},
+    {"type": "sql", "query": "WITH x(a, b, c, d) AS (SELECT * FROM staff) SELECT max(b) FROM x", "mustBeLessThan": 12},
     OWN | {"implementation": RECONCILE | {"measure": "sum", "column": "pay", "referenceColumn": "amount"}},
     OWN | {"implementation": RECONCILE | {"measure": "rows", "key": "id", "referenceKey": "account"}},
     OWN | {"implementation": {"check": "anomaly", "measure": "sum", "column": "pay"}},
@@ -97,7 +99,8 @@ def readings(server, role, names):
             yield path, body.decode()
     yield "certificate", b64decode(server.get(f"datasets/{STAFF}/certificate", role)["envelope"]["payload"]).decode()
     yield "draft", server.send(role, "GET", f"/governance/contracts/{STAFF}/edit?profile=true").body.decode()
-    trial = urlencode({"text": contract(COLUMNS[:1], RULES[:1], name="staff"), "action": "try"})
+        token = hashlib.sha256(f"form\n{server.tokens[role].strip()}".encode()).hexdigest()
+    trial = urlencode({"text": contract(COLUMNS[:1], RULES[:1], name="staff"), "action": "try", "form_token": token})
     yield "trial", server.send(role, "POST", f"/governance/contracts/{STAFF}/edit", trial, **FORM).body.decode()
     for sql in QUERIES:
         yield sql, server.send(role, "POST", "query", {"sql": sql}).body.decode()
@@ -111,7 +114,7 @@ def readings(server, role, names):
 def test_a_marked_value_reaches_only_the_account_that_is_granted_it(planted, model, receiver):  # noqa: F811
     server, names = planted
     marked = {role: {place for place, said in readings(server, role, names) if is_marked(said)} for role in EVERY_ROLE}
-    assert {"/api/v1/runs/{id:run}", "/runs/{id:run}", QUERIES[0], "run_query"} <= marked.pop("steward")
+    assert {"/api/v1/runs/{id:run}", "/runs/{id:run}", QUERIES[0], "run_query", "trial"} <= marked.pop("steward")
     assert marked == {role: set() for role in marked}
 
     for role in ["steward", "analyst"]:
@@ -120,3 +123,35 @@ def test_a_marked_value_reaches_only_the_account_that_is_granted_it(planted, mod
     eventually(lambda: any(b"at_risk" in body for *_, body in receiver.calls))
     assert not is_marked(model.heard) and not is_marked(receiver.calls)
     assert not is_marked((server.folder / "log").read_text())
+
+
+@pytest.fixture
+def staff(tmp_path):
+    """A server whose table `staff` has the restricted column `code`, and passes."""
+    with Server(tmp_path, roles=EVERY_ROLE) as server:
+        (tmp_path / f"lake/sales/staff/code={CODE}").mkdir(parents=True)
+        (tmp_path / f"lake/sales/staff/code={CODE}/a.csv").write_text("id,n\n1,2\n")
+        listed = {"name": "code", "logicalType": "string", "enum": [{"value": CODE}]} | RESTRICTED
+        server.put_contract(STAFF, contract([*UNIQUE_ID, listed], name="staff"))
+        assert server.measure("staff")["outcome"] == "passed"
+        yield server
+
+
+def test_an_engineer_only_proposes_to_loosen_a_classification_on_a_table_that_is_not_certified(staff):
+    staff.put_contract(STAFF, contract(UNIQUE_ID, name="staff"))
+    assert not is_marked(staff.run("engineer", "query", QUERIES[0]))
+    staff.run("owner", "contract", "accept", STAFF)
+    assert is_marked(staff.run("engineer", "query", QUERIES[0]))
+
+
+def test_values_that_a_contract_lists_are_withheld_from_those_who_may_not_see_the_column(staff):
+    for path in [f"datasets/{STAFF}/contract", f"/governance/contracts/{STAFF}"]:
+        assert [is_marked(staff.text(path, role)) for role in ["engineer", "analyst", "consumer"]] == [True, False, False]
+
+
+def test_an_error_does_not_quote_the_value_in_a_partitions_folder(staff):
+    staff.run("owner", "cert", "request", STAFF, "--status", "certified")
+    (staff.folder / f"lake/sales/staff/code={CODE}/a.csv").write_text('id,n\n1,2\n"3')
+    run, table = staff.measure("staff"), staff.get(f"datasets/{STAFF}", "consumer")
+    assert "code=***" in table["badge"]["reasons"][0]["message"]
+    assert not is_marked([run, table, staff.get("changes", "consumer"), staff.get("incidents", "consumer")])

@@ -44,7 +44,7 @@ def test_contract_mib(passes):
 def test_contract_depth(passes):
     # The contract, its list of custom properties and the property are three levels.
     nested = [contract(TEXT) + f"customProperties: [{{property: p, value: {'[' * n + ']' * n}}}]" for n in (7, 8)]
-    assert [passes("contract_depth=10", own) for own in nested] == [True, False]
+    assert [passes("contract_depth=10", text) for text in nested] == [True, False]
 
 
 def pattern(text):
@@ -70,7 +70,7 @@ def test_unzip_ratio(passes, tmp_path):
     rows = b"id\n" + (b"a" * 1023 + b"\n") * (40 << 10)
     (tmp_path / "t.csv.gz").write_bytes(packed := gzip.compress(rows))
     ratio = (len(rows) - 32 * MIB) // len(packed)
-    assert [passes(f"unzip_ratio={own}", data="t.csv.gz") for own in (ratio + 1, ratio)] == [True, False]
+    assert [passes(f"unzip_ratio={limit}", data="t.csv.gz") for limit in (ratio + 1, ratio)] == [True, False]
 
 
 def test_workbook_mib(passes, tmp_path):
@@ -79,7 +79,7 @@ def test_workbook_mib(passes, tmp_path):
         book.active["A1"], book.active["A2"] = "id", "a"
         book.save(tmp_path / "t.xlsx")
         with zipfile.ZipFile(tmp_path / "t.xlsx", "a") as archive:
-            archive.writestr("padding", " " * (MIB + more - sum(own.file_size for own in archive.infolist())))
+            archive.writestr("padding", " " * (MIB + more - sum(member.file_size for member in archive.infolist())))
         assert passes("workbook_mib=1", data="t.xlsx") == (more == 0)
 
 
@@ -106,13 +106,13 @@ def test_the_size_of_a_request_also_unzipped(tmp_path):
             answers = [server.send("engineer", "POST", *call) for call in [("tokens", token), ("lineage", event)]]
             packed = gzip.compress(event.encode())
             answers.append(server.send("engineer", "POST", "lineage", packed, **{"content-encoding": "gzip"}))
-            assert [(own.status // 100, own.status == 413) for own in answers] == [(status, more == 1)] * 3
+            assert [(answer.status // 100, answer.status == 413) for answer in answers] == [(status, more == 1)] * 3
 
 
 def test_requests_per_minute(tmp_path):
     with Server(tmp_path, "[limits]\nrequests_per_minute = 3") as server:
         *allowed, refused = [server.send("analyst", "GET", "datasets") for _ in range(4)]
-        assert [own.status for own in allowed] == [200] * 3 and refused.problem() == (429, "too_many_requests")
+        assert [answer.status for answer in allowed] == [200] * 3 and refused.problem() == (429, "too_many_requests")
         assert 0 < int(refused.headers["retry-after"]) <= 61
 
 

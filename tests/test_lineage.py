@@ -103,7 +103,7 @@ def test_a_dbt_project_is_traced_to_its_sources_and_down_to_its_dashboard(server
     server.run("analyst", "lineage", "gaps", "lake.sales.revenue")
 
     orders = server.run("analyst", "lineage", "coverage", ORDERS)
-    made = {own["column"]: [f"{i['dataset']}.{i['column']}" for i in own["inputs"]] for own in orders["columns"]}
+    made = {col["column"]: [f"{i['dataset']}.{i['column']}" for i in col["inputs"]] for col in orders["columns"]}
     assert made["total"] == ["lake.raw.orders.cents"]
     assert (made["region"], made["currency"]) == (["lake.sales.regions.region"], [])
     assert (orders["description"], orders["owners"]) == (
@@ -132,7 +132,7 @@ def test_a_partial_invocation_keeps_the_rest_and_a_changed_macro_opens_a_review(
     assert server.run("analyst", "dataset", "show", ORDERS)["badge"]["state"] == "certified"
     dbt(project, "run", "--select", "orders")
     server.run("engineer", *load)
-    tables = {own["fqn"]: own for own in server.run("analyst", "dataset", "list", "--certified")["items"]}
+    tables = {item["fqn"]: item for item in server.run("analyst", "dataset", "list", "--certified")["items"]}
     assert [reason["code"] for reason in tables[ORDERS]["badge"]["reasons"]] == ["job_change"]
     assert (tables["lake.sales.revenue"]["badge"]["state"], tables["lake.sales.revenue"]["coverage"]) == (
         "certified",

@@ -8,14 +8,16 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 import yaml
 from conftest import BINARY, ROOT
+from engines import on
 from engines.process import free_port
 from servers import Server
 
 PATH = f"{Path(BINARY).parent}:{os.environ['PATH']}"
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page):
@@ -36,15 +38,33 @@ def shell(folder, script, **environment):
     return printed.read_text()
 
 
-@pytest.mark.parametrize("own_table", [None, "planes.csv"])
-def test_the_tutorial_says_what_happens(tmp_path, own_table):
+@pytest.mark.parametrize("users_table", [None, "planes.csv"])
+def test_the_tutorial_says_what_happens(tmp_path, users_table):
     steps = blocks("docs/getting-started/tutorial.md")
     script = "".join(text if kind == "sh" else "echo ==== \n" for kind, text in steps)
-    if own_table:
-        script = re.sub(r"printf .* >", f"cat '{ROOT}/tests/data/flights/{own_table}' >", script, count=1)
+    if users_table:
+        script = re.sub(r"printf .* >", f"cat '{ROOT}/tests/data/flights/{users_table}' >", script, count=1)
     promised = [text for kind, text in steps if kind == "text"]
     for lines, printed in zip(promised, shell(tmp_path, script).split("====\n")[:-1], strict=True):
         assert all(line in printed for line in lines.splitlines()), printed
+
+
+def first_example(source):
+    return next(text for kind, text in blocks(f"docs/sources/{source}.md") if kind == "sh")
+
+
+@pytest.mark.parametrize("source", ["files", "sqlite"])
+def test_the_example_of_a_local_source_passes(tmp_path, source):
+    assert "PASSED" in shell(tmp_path, first_example(source))
+
+
+@on("s3", "postgres", "spark", "databricks", "trino")
+def test_the_example_of_a_remote_source_passes(tmp_path, request, engine):
+    name = request.node.callspec.params["engine"]
+    url = engine.load(orders=pa.table({"id": [1, 2, 3], "status": ["paid", "open", "paid"]}))
+    script, replaced = re.subn(r"'\w+://[^']*'", f"'{url}'", first_example("buckets" if name == "s3" else name))
+    assert replaced == script.count("://") > 0, "every sample URL must be replaced by the test server's"
+    assert "PASSED" in shell(tmp_path, script, **engine.environment)
 
 
 @pytest.mark.parametrize("page", ["commands", "settings", "api"])
@@ -56,8 +76,8 @@ def test_a_reference_is_what_the_source_gives(hallmark, page):
 def test_every_link_leads_somewhere():
     def anchors(page):
         return [
-            re.sub(r"[^\w -]", "", own).lower().replace(" ", "-")
-            for own in re.findall("(?m)^#+ (.*)", page.read_text())
+            re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
+            for heading in re.findall("(?m)^#+ (.*)", page.read_text())
         ]
 
     for page in PAGES:
@@ -66,10 +86,17 @@ def test_every_link_leads_somewhere():
             assert target.exists() and (not anchor or anchor in anchors(target)), f"{page.name}: {path}#{anchor}"
 
 
+def variants(path, enum):
+    """The variants of an enum in the crate `governance`, in order and in snake_case."""
+    source = (ROOT / "crates/governance/src" / path).read_text()
+    body = source.split(f"pub enum {enum} {{")[1].split("\n}")[0]
+    return [re.sub(r"\B([A-Z])", r"_\1", name).lower() for name in re.findall(r"(?m)^    ([A-Z]\w*)", body)]
+
+
 def test_the_guide_answers_every_reason_that_a_badge_can_give():
-    source = ROOT / "crates/governance/src"
-    codes = re.findall(r'\(\s*"([a-z]+_[a-z_]+)",', (source / "standing.rs").read_text())
-    codes += re.findall(r'Self::\w+ => "(\w+)"', (source / "triggers.rs").read_text())
+    reasons = variants("badge/code.rs", "ReasonCode")
+    # Only the gate gives the codes after `Review`.
+    codes = reasons[: reasons.index("review")] + variants("lifecycle/triggers.rs", "Trigger")
     guided = re.findall(r"(?m)^\| `(\w+)` \|", (ROOT / "docs/guides/roles.md").read_text())
     assert set(guided) == set(codes) - {"review_date"}
 

@@ -17,8 +17,8 @@ from shop import GREEN, LATE, OLD, OLDER, RAW, WRONG, open_shop
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with open_shop(tmp_path_factory.mktemp("mcp")) as own:
-        yield own
+    with open_shop(tmp_path_factory.mktemp("mcp")) as shop:
+        yield shop
 
 
 def connected(server, role, work, mode="auto"):
@@ -59,8 +59,8 @@ def test_there_are_five_tools_and_all_only_read(server, mode):
 
 @pytest.mark.parametrize("query", ["revenue", "reveune", "What was our revenue last month?"])
 def test_the_certified_table_comes_first_and_retired_ones_point_to_it(server, query):
-    found = {own["fqn"]: own for own in use(server, "consumer", "search_datasets", query=query)["items"]}
-    assert [(fqn, own["badge"]["state"]) for fqn, own in found.items()] == [
+    found = {item["fqn"]: item for item in use(server, "consumer", "search_datasets", query=query)["items"]}
+    assert [(fqn, item["badge"]["state"]) for fqn, item in found.items()] == [
         (GREEN, "certified"),
         (LATE, "at_risk"),
         (RAW, "uncertified"),
@@ -68,11 +68,11 @@ def test_the_certified_table_comes_first_and_retired_ones_point_to_it(server, qu
         (OLD, "deprecated"),
         (WRONG, "revoked"),
     ]
-    assert [fqn for fqn, own in found.items() if own["green"]] == [GREEN]
-    assert [fqn for fqn, own in found.items() if own["may_query"]] == [GREEN, LATE]
+    assert [fqn for fqn, item in found.items() if item["green"]] == [GREEN]
+    assert [fqn for fqn, item in found.items() if item["may_query"]] == [GREEN, LATE]
     for fqn in [OLD, OLDER, WRONG]:
         assert found[fqn]["replaced_by"]["fqn"] == GREEN and found[fqn]["replaced_by"]["green"]
-    assert [own["fqn"] for own in found[LATE]["alternatives"]] == [GREEN]
+    assert [item["fqn"] for item in found[LATE]["alternatives"]] == [GREEN]
 
 
 def test_a_table_is_described_and_its_badge_explained(server):
@@ -94,7 +94,7 @@ def test_a_table_is_described_and_its_badge_explained(server):
 def test_lineage_gives_each_neighbour_its_badge(server):
     inputs = [{"namespace": "hallmark", "name": WRONG}, *EVENT["inputs"]]
     server.send("engineer", "POST", "lineage", EVENT | {"inputs": inputs, "outputs": [inputs[0] | {"name": RAW}]}).ok()
-    above = {own["fqn"]: own["badge"] for own in use(server, "consumer", "show_lineage", fqn=RAW)["upstream"]}
+    above = {item["fqn"]: item["badge"] for item in use(server, "consumer", "show_lineage", fqn=RAW)["upstream"]}
     assert above.pop(WRONG)["state"] == "revoked" and list(above.values()) == [None]
     [below] = use(server, "consumer", "show_lineage", fqn=WRONG)["downstream"]
     assert (below["fqn"], below["badge"]["state"]) == (RAW, "uncertified")

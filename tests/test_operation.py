@@ -23,7 +23,7 @@ def test_prometheus_reads_the_metrics_and_no_label_comes_from_a_request(tmp_path
             server.send("admin", "GET", path)
         text, size = server.text("/metrics", "analyst"), server.text("log/checkpoint").split()[1]
     samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
-    values = {(own.name.removeprefix("hallmark_"), *sorted(own.labels.values())): own.value for own in samples}
+    values = {(s.name.removeprefix("hallmark_"), *sorted(s.labels.values())): s.value for s in samples}
     assert (values["tables", "certified"], values["tables", "at_risk"], values["trusted",]) == (1, 1, 1)
     assert values["requests_total", "/badges/{file}", "200"] == 2 and values["runs_total", "failed", "lake"] >= 1
     assert values["log_entries",] == int(size) and "such-page" not in text and "orders" not in text
@@ -35,8 +35,8 @@ def test_each_line_of_the_log_is_json(tmp_path):
     with (tmp_path / "log").open("w") as server.log, server:
         run = server.validate("orders")
     lines = [json.loads(line) for line in (tmp_path / "log").read_text().splitlines()]
-    assert any((own.get("run"), own.get("outcome")) == (run["id"], "passed") for own in lines)
-    assert any((own.get("route"), own.get("status")) == ("/api/v1/datasets/{fqn}/runs", 200) for own in lines)
+    assert any((line.get("run"), line.get("outcome")) == (run["id"], "passed") for line in lines)
+    assert any((line.get("route"), line.get("status")) == ("/api/v1/datasets/{fqn}/runs", 200) for line in lines)
 
 
 @pytest.fixture

@@ -46,7 +46,7 @@ def first_time(key):
 
 
 def badges(page):
-    return page.eval_on_selector_all("[data-badge]", "all => all.map(own => [own.dataset.table, own.dataset.badge])")
+    return page.eval_on_selector_all("[data-badge]", "all => all.map(el => [el.dataset.table, el.dataset.badge])")
 
 
 def test_no_page_has_a_fault_that_axe_finds_in_either_colour_or_at_either_width(demo):
@@ -76,9 +76,9 @@ def test_the_widest_list_fits_the_narrowest_window_that_shows_its_columns(demo):
 
 def test_every_page_that_lists_a_table_shows_the_badge_that_the_api_gives(demo):
     page = demo.sign_in("owner")
-    states = {own["fqn"]: own["badge"]["state"] for own in page.request.get("/api/v1/datasets").json()["items"]}
+    states = {item["fqn"]: item["badge"]["state"] for item in page.request.get("/api/v1/datasets").json()["items"]}
     pages = {}
-    for address in crawl(page, first_time(lambda own: own if own.count("/") == 2 and "?" not in own else kind_of(own))):
+    for address in crawl(page, first_time(lambda url: url if url.count("/") == 2 and "?" not in url else kind_of(url))):
         for table, state in badges(page):
             assert state == states[table], address
             pages.setdefault(kind_of(address), set()).add(table)
@@ -135,7 +135,7 @@ def test_the_outcomes_export_has_the_demos_incidents(demo):
     with open(download.value.path(), encoding="utf-8-sig") as file:
         *periods, total = csv.DictReader(file)
     assert (
-        len(periods) == 12 and sum(int(own["incidents_after"]) for own in periods) == int(total["incidents_after"]) == 4
+        len(periods) == 12 and sum(int(row["incidents_after"]) for row in periods) == int(total["incidents_after"]) == 4
     )
     assert total["median_seconds_to_mend"] == "86400"
 

@@ -67,11 +67,11 @@ def certificate():
         x509.Name.from_rfc4514_string("CN=test"),
         datetime.now(UTC),
     )
-    own = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(days=1), now + timedelta(days=1))
-    own = own.add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False)
+    cert = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(days=1), now + timedelta(days=1))
+    cert = cert.add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False)
     pem = serialization.Encoding.PEM
     secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    return secret, own.sign(key, hashes.SHA256()).public_bytes(pem)
+    return secret, cert.sign(key, hashes.SHA256()).public_bytes(pem)
 
 
 def test_postgresql_is_verified_against_the_authority_that_is_named(hallmark):
@@ -152,7 +152,7 @@ def test_only_the_needed_columns_of_an_object_are_fetched(hallmark, engine):
     ) as port:
         hallmark.check(f"{url}?endpoint=http://127.0.0.1:{port}", contract(UNIQUE), exits=0)
     footer = pq.read_metadata(f"lake/{engine.schema}/t.parquet", filesystem=engine.files)
-    ids, unread = (sum(footer.row_group(n).column(own).total_compressed_size for n in range(3)) for own in [0, 1])
+    ids, unread = (sum(footer.row_group(n).column(i).total_compressed_size for n in range(3)) for i in [0, 1])
     assert ids <= sum(int(last) + 1 - int(first) for first, last in fetched) < ids + unread / 10
 
 
@@ -193,7 +193,9 @@ def test_delta_and_partitioned_tables_in_a_bucket_read_as_on_a_disk(hallmark, en
         ("hive", [], 1),
         ("hive/*/*.parquet", [], 1),
     ]:
-        there, here = (hallmark.check(f"{own}/{place}", contract(UNIQUE), *more, exits=exits) for own in [url, "lake"])
+        there, here = (
+            hallmark.check(f"{root}/{place}", contract(UNIQUE), *more, exits=exits) for root in [url, "lake"]
+        )
         assert (verdicts(there), there["tables"]) == (verdicts(here), here["tables"])
     # A listing that fails must not make a Delta table pass for a folder of Parquet files.
     turns = itertools.count()

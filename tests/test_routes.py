@@ -30,12 +30,12 @@ class Fields(HTMLParser):
         self.feed(page[page.index("<main") :])
 
     def handle_starttag(self, tag, attributes):
-        own = dict(attributes)
-        self.name = own.get("name") if tag == "select" else self.name
-        if tag == "input" and (own.get("type") not in ("checkbox", "radio") or "checked" in own):
-            self.values[own.get("name")] = own.get("value") or ""
-        if tag == "option" and ("selected" in own or self.name not in self.values):
-            self.values[self.name] = own.get("value") or ""
+        attrs = dict(attributes)
+        self.name = attrs.get("name") if tag == "select" else self.name
+        if tag == "input" and (attrs.get("type") not in ("checkbox", "radio") or "checked" in attrs):
+            self.values[attrs.get("name")] = attrs.get("value") or ""
+        if tag == "option" and ("selected" in attrs or self.name not in self.values):
+            self.values[self.name] = attrs.get("value") or ""
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +92,7 @@ def stage(tmp_path_factory):
 def filled(template, names, spell=str):
     if isinstance(template, str):
         return re.sub(r"\{(?:\w+:)?(\w+)\}", lambda found: spell(str(names[found[1]])), template)
-    return {key: filled(own, names) for key, own in template.items()} if isinstance(template, dict) else template
+    return {key: filled(value, names) for key, value in template.items()} if isinstance(template, dict) else template
 
 
 def decisions(server):
@@ -129,7 +129,7 @@ def test_a_route_serves_those_who_may_and_refuses_all_others(stage, row, tmp_pat
             server.folder = shutil.copytree(running.folder.with_name("at_rest"), tmp_path / str(len(waiting)))
         with server if method != "GET" else nullcontext():
             if waiting == may:
-                if method == "POST" and route in [own[0] for own in FORMS]:
+                if method == "POST" and route in [form[0] for form in FORMS]:
                     body = Fields(server.text(path, may[-1])).values | body
                 before = decisions(server)
                 refused = {role: call(server, role, method, path, body) for role in PUBLIC if role not in may}

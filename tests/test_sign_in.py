@@ -38,9 +38,9 @@ class Provider(Process):
 
 @pytest.fixture(scope="module")
 def provider(tmp_path_factory):
-    own = Provider(tmp_path_factory.mktemp("provider"))
-    yield own
-    own.stop()
+    started = Provider(tmp_path_factory.mktemp("provider"))
+    yield started
+    started.stop()
 
 
 @pytest.fixture
@@ -66,7 +66,7 @@ def sign_in(browser, provider):
 
 
 def account(server, email="sample@example.com"):
-    return next((own for own in server.get("accounts")["items"] if own["email"] == email), None)
+    return next((item for item in server.get("accounts")["items"] if item["email"] == email), None)
 
 
 def refused(page, words):
@@ -85,7 +85,7 @@ def test_groups_give_roles_and_each_sign_in_brings_them_up_to_date(provider, sig
         sign_in(email="renamed@example.com", groups="all@example.com")
         assert (account(server)["roles"], account(server)["groups"]) == (["analyst"], [])
         assert account(server, "renamed@example.com") is None
-        assert [own["kind"] for own in server.get("changes")["items"][:2]] == ["account_changed", "account_added"]
+        assert [item["kind"] for item in server.get("changes")["items"][:2]] == ["account_changed", "account_added"]
 
         server.tokens["sam"] = hallmark.run("user", "token", "sample@example.com", "--home", ".", exits=0).stdout
         assert server.send("sam", "GET", "datasets").status == 200

@@ -124,7 +124,7 @@ def test_a_later_snapshot_is_still_one_that_cannot_be_written(hallmark, engine):
     url = engine.load(t=CUSTOMERS)
     setting = "SELECT count(*) WHERE current_setting('{}') <> '{}'"
     wanted = {"transaction_read_only": "on", "transaction_isolation": "repeatable read", "row_security": "off"}
-    text = contract([], [sql(setting.format(*own), own[0]) for own in wanted.items()])
+    text = contract([], [sql(setting.format(*pair), pair[0]) for pair in wanted.items()])
     found = verdicts(reloaded(hallmark, engine, url, text, "TRUNCATE t"))
     assert [found[name] for name in wanted] == [("passed", 0)] * 3
 
@@ -164,7 +164,7 @@ def test_a_partition_that_is_being_detached_is_read_to_the_end_of_the_run(hallma
 
 @on("postgres")
 def test_two_schemas_that_are_swapped_during_the_run_are_not_taken_for_each_other(hallmark, engine):
-    url, own, other = engine.load(t=CUSTOMERS), engine.schema, f"{engine.schema}_next"
+    url, schema, other = engine.load(t=CUSTOMERS), engine.schema, f"{engine.schema}_next"
     engine.sql(f"CREATE SCHEMA {other}; CREATE TABLE {other}.t (id int)")
     wait = sql("SELECT count(pg_advisory_lock_shared(7)) - 1", "wait")
     text = after_another(contract(UNIQUE, [wait, sql("SELECT count(id) FROM t")]), f"{other}.t")
@@ -172,7 +172,7 @@ def test_two_schemas_that_are_swapped_during_the_run_are_not_taken_for_each_othe
         holder.execute("SELECT pg_advisory_lock(7)")
         run = started(hallmark, url, text)
         eventually(lambda: engine.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
-        for old, new in [(own, "spare"), (other, own), ("spare", other)]:
+        for old, new in [(schema, "spare"), (other, schema), ("spare", other)]:
             holder.execute(f"ALTER SCHEMA {old} RENAME TO {new}")
     report = json.loads(run.communicate()[0])
     assert verdicts(report)["q"] == ("error", None) and "replaced or truncated" in causes(report)
@@ -219,7 +219,7 @@ def test_a_partition_that_goes_as_the_run_begins_is_missed_and_a_new_index_is_no
             INSERT INTO t VALUES (1, 1), (2, 1), (2, 2)""")
         assert hallmark.check(url, contract(UNIQUE, name="two"), exits=0)["tables"][0]["rows"] == 2
         drafted = yaml.safe_load(hallmark.run("init", url, exits=0).stdout)["schema"]
-        assert [own["name"] for own in drafted] == ["early", "t"]
+        assert [table["name"] for table in drafted] == ["early", "t"]
         with other.transaction():
             other.execute(f"LOCK t; {change}")
             run = started(hallmark, url, after_another(contract(UNIQUE)))

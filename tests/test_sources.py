@@ -21,7 +21,9 @@ IDS = pa.table({"id": [1, 2, 3]})
 
 def source(engine, url, name="wh", **more):
     """The settings of a source, and the environment that they need."""
-    variable, secret = next(((key, own) for key, own in engine.environment.items() if "s3cret" in own), (None, None))
+    variable, secret = next(
+        ((key, value) for key, value in engine.environment.items() if "s3cret" in value), (None, None)
+    )
     if url.startswith("s3:"):
         url = f"s3://lake?endpoint={engine.endpoint}&access_key_id=sample-key"
     more |= {"url": url} | ({"token_env" if "TOKEN" in variable else "password_env": name.upper()} if secret else {})
@@ -30,7 +32,7 @@ def source(engine, url, name="wh", **more):
 
 
 def serving(folder, *sources):
-    return Server(folder, "".join(own for own, _ in sources), **{k: v for _, own in sources for k, v in own.items()})
+    return Server(folder, "".join(toml for toml, _ in sources), **{k: v for _, env in sources for k, v in env.items()})
 
 
 def run(server, fqn, text=None):
@@ -116,7 +118,7 @@ def test_delta_versions_are_pinned_certified_and_replayed_by_sql(hallmark, engin
     write_deltalake(tmp_path / "t", IDS, mode="overwrite")
     write_deltalake(tmp_path / "t", pa.table({"id": [4]}), mode="append")
     DeltaTable(tmp_path / "t").optimize.compact()
-    url, times = engine.load(t=tmp_path / "t"), [own["timestamp"] for own in DeltaTable(tmp_path / "t").history()]
+    url, times = engine.load(t=tmp_path / "t"), [commit["timestamp"] for commit in DeltaTable(tmp_path / "t").history()]
     assert hallmark.check(url, contract(UNIQUE_ID), "--at-version", 1, exits=1)["tables"][0]["version"] == 1
     assert "has versions 0 to 5" in hallmark.check(url, contract(UNIQUE_ID), "--at-version", 9)["checks"][0]["message"]
     old = hallmark.run("query", "SELECT count(*) FROM t VERSION AS OF 2", "--data", url, "--format", "csv", exits=0)
@@ -128,7 +130,7 @@ def test_delta_versions_are_pinned_certified_and_replayed_by_sql(hallmark, engin
     with serving(tmp_path, source(engine, url)) as server:
         certify(server, fqn := f"wh.{engine.schema}.t")
         runs = server.send("engineer", "POST", f"datasets/{fqn}/replay", {"days": 1}).ok()["runs"]
-        assert [(own["version"], own["outcome"] == "passed") for own in runs] == [
+        assert [(run["version"], run["outcome"] == "passed") for run in runs] == [
             (n, n not in [1, 2]) for n in range(6)
         ]
         server.send("analyst", "POST", "reports", {"name": "Q4", "datasets": [fqn]}).ok()
@@ -152,7 +154,7 @@ def test_a_long_history_is_read_in_part_and_a_replay_stops_where_versions_are_re
     with serving(tmp_path, source(engine, url)) as server:
         certify(server, fqn := f"wh.{engine.schema}.t")
         replayed = server.send("engineer", "POST", f"datasets/{fqn}/replay", {"days": 30}).ok()
-        assert {(own["version"], own["outcome"]) for own in replayed["runs"]} == {(2, "passed"), (3, "passed")}
+        assert {(run["version"], run["outcome"]) for run in replayed["runs"]} == {(2, "passed"), (3, "passed")}
         assert "can be read back only to" in replayed["warnings"][0]
         server.send("analyst", "POST", "reports", {"name": "Q4", "datasets": [f"{fqn}@2"]}).ok()
         until = datetime.fromisoformat(server.get("reports/Q4")["datasets"][0]["retention"]["kept_until"])
@@ -192,20 +194,20 @@ def test_an_admins_attestation_lets_a_filtered_table_be_certified_and_the_certif
 @on("postgres", "spark", "trino")
 def test_sql_on_the_server_reads_only_what_its_author_may(engine, tmp_path):
     url = engine.load(t=IDS, raw=pa.table({"id": [31337]}))
-    own, raw = f"wh.{engine.schema}.t", f"{engine.schema}.raw"
+    fqn, raw = f"wh.{engine.schema}.t", f"{engine.schema}.raw"
     queries = [
         f"SELECT * FROM wh.{raw}",
-        f"SELECT (WITH raw AS (SELECT 1) SELECT 1), (SELECT id FROM raw) FROM {own}",
-        f"SELECT query_to_xml('SELECT * FROM {raw}', true, true, '') FROM {own}",
-        f"SELECT ('SELECT to_tsvector(id::text) FROM {raw}'::text).ts_stat FROM {own}",
-        f"SELECT u.ts_stat FROM {own}, unnest(ARRAY['SELECT to_tsvector(id::text) FROM {raw}']) u",
-        f"SELECT reflect('java.lang.String', 'valueOf', 31337) FROM {own}",
-        f"SELECT * FROM {own}, IDENTIFIER('{raw}')",
-        f"SELECT id FROM {own} UNION ALL TABLE {raw}",
-        f"SELECT 1 - - -'\n1, (SELECT id FROM {raw}) --' FROM {own}",
+        f"SELECT (WITH raw AS (SELECT 1) SELECT 1), (SELECT id FROM raw) FROM {fqn}",
+        f"SELECT query_to_xml('SELECT * FROM {raw}', true, true, '') FROM {fqn}",
+        f"SELECT ('SELECT to_tsvector(id::text) FROM {raw}'::text).ts_stat FROM {fqn}",
+        f"SELECT u.ts_stat FROM {fqn}, unnest(ARRAY['SELECT to_tsvector(id::text) FROM {raw}']) u",
+        f"SELECT reflect('java.lang.String', 'valueOf', 31337) FROM {fqn}",
+        f"SELECT * FROM {fqn}, IDENTIFIER('{raw}')",
+        f"SELECT id FROM {fqn} UNION ALL TABLE {raw}",
+        f"SELECT 1 - - -'\n1, (SELECT id FROM {raw}) --' FROM {fqn}",
     ]
     with serving(tmp_path, source(engine, url)) as server:
-        certify(server, own)
+        certify(server, fqn)
         for query in queries:
             assert server.send("analyst", "POST", "query", {"sql": query}).status in [403, 404, 422], query
         rules = [{"type": "sql", "query": f"SELECT max(id) FROM {name}", "mustBe": 0} for name in [raw, "other.t"]]
@@ -266,14 +268,14 @@ def test_gates_and_queries_on_a_source_that_hangs_keep_none_on_another_waiting(p
         with postgres.connect() as holder, holder.transaction():
             holder.execute(f"LOCK {postgres.schema}.t")
             commands = [["gate", fqn], ["query", f"SELECT count(*) FROM {fqn}"]] * 3
-            waiting = [pool.submit(server.command, "engineer", *own) for own in commands]
+            waiting = [pool.submit(server.command, "engineer", *command) for command in commands]
             eventually(lambda: len(postgres.sql("SELECT 1 FROM pg_locks WHERE NOT granted")) >= 2)
             server.command("engineer", "gate", "lake.sales.orders")
             server.command("engineer", "query", "SELECT count(*) FROM lake.sales.orders")
             server.command("engineer", "query", f"SELECT 1 FROM {fqn}, other.{postgres.schema}.t b", exits=2)
             assert len(postgres.sql("SELECT 1 FROM pg_locks WHERE NOT granted")) == 2
-            assert not any(own.done() for own in waiting)
-        assert all(own.result().returncode == 0 for own in waiting)
+            assert not any(future.done() for future in waiting)
+        assert all(future.result().returncode == 0 for future in waiting)
 
 
 def test_a_run_on_a_bucket_looks_in_no_other_schema_and_ends_when_that_falls_silent(s3, tmp_path):
@@ -282,7 +284,7 @@ def test_a_run_on_a_bucket_looks_in_no_other_schema_and_ends_when_that_falls_sil
     is_refusing, is_answering = threading.Event(), threading.Event()
     is_answering.set()
     with proxy(
-        s3.port, lambda own: is_answering.wait() and is_refusing.is_set() and "forbid" in own.path and 403
+        s3.port, lambda request: is_answering.wait() and is_refusing.is_set() and "forbid" in request.path and 403
     ) as port:
         settings, secrets = source(s3, "s3:")
         settings = settings.replace(str(s3.port), str(port)) + "[limits]\nrun_seconds = 4\n"

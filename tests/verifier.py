@@ -98,8 +98,10 @@ def open_checkpoint(note: str, key: str) -> tuple[int, bytes]:
     need(parts is not None, "the checkpoint is not a signed note")
     text, origin, size, root, lines = parts.groups()
     signatures = [(signer, unbase64(encoded)) for signer, encoded in re.findall(r"— (\S+) (\S+)\n", lines)]
-    own = [signed(key, raw[4:], text.encode()) for signer, raw in signatures if parse_key(key)[:2] == (signer, raw[:4])]
-    need(bool(own) and all(own) and origin == parse_key(key)[0], "the checkpoint is not signed by the key")
+    valid = [
+        signed(key, raw[4:], text.encode()) for signer, raw in signatures if parse_key(key)[:2] == (signer, raw[:4])
+    ]
+    need(bool(valid) and all(valid) and origin == parse_key(key)[0], "the checkpoint is not signed by the key")
     return int(size), unbase64(root)
 
 

@@ -69,10 +69,10 @@ class Databricks:
 
     def load(self, **tables):
         """A table that is a path is a Delta table."""
-        paths = {name: own for name, own in tables.items() if not hasattr(own, "schema")}
-        self.spark.load(**tables | {name: DeltaTable(own).to_pyarrow_table() for name, own in paths.items()})
+        paths = {name: table for name, table in tables.items() if not hasattr(table, "schema")}
+        self.spark.load(**tables | {name: DeltaTable(path).to_pyarrow_table() for name, path in paths.items()})
         self.schema = self.spark.schema
-        self.deltas |= {(self.schema, name): own for name, own in paths.items()}
+        self.deltas |= {(self.schema, name): path for name, path in paths.items()}
         return f"databricks://127.0.0.1:{self.port}/spark_catalog/{self.schema}?warehouse=w1&tls=false"
 
     def answer(self, parts, body):
@@ -85,7 +85,7 @@ class Databricks:
                 threading.Thread(target=self.execute, args=[id, request["statement"]], daemon=True).start()
                 return 200, self.statements[id]
             case [id]:
-                return 200, {key: own for key, own in self.statements[id].items() if key != "chunks"}
+                return 200, {key: value for key, value in self.statements[id].items() if key != "chunks"}
             case [id, "result", "chunks", number]:
                 return 200, self.statements[id]["chunks"][int(number)]
             case [id, "cancel"]:
@@ -121,11 +121,11 @@ class Databricks:
         return self.spark.session.sql(re.sub(rf"{TABLE} VERSION AS OF (\d+)", self.copy, sql))
 
     def history(self, path):
-        for own in DeltaTable(path).history():
-            metrics = {METRICS[key]: str(n) for key, n in own.get("operationMetrics", {}).items() if key in METRICS}
-            is_append = own.get("operationParameters", {}).get("mode") == "Append"
-            at = datetime.fromtimestamp(own["timestamp"] / 1000, UTC)
-            yield own["version"], at, own["operation"], json.dumps(metrics), is_append
+        for commit in DeltaTable(path).history():
+            metrics = {METRICS[key]: str(n) for key, n in commit.get("operationMetrics", {}).items() if key in METRICS}
+            is_append = commit.get("operationParameters", {}).get("mode") == "Append"
+            at = datetime.fromtimestamp(commit["timestamp"] / 1000, UTC)
+            yield commit["version"], at, commit["operation"], json.dumps(metrics), is_append
 
     def copy(self, asked):
         schema, table, version = asked.groups()

@@ -19,14 +19,14 @@ def quoted(name):
     return '"' + name.replace('"', '""') + '"'
 
 
-def type_of(own):
-    if pa.types.is_decimal(own):
-        return f"numeric({own.precision}, {own.scale})"
-    if pa.types.is_timestamp(own):
-        return "timestamptz" if own.tz else "timestamp"
-    if pa.types.is_struct(own):
+def type_of(dtype):
+    if pa.types.is_decimal(dtype):
+        return f"numeric({dtype.precision}, {dtype.scale})"
+    if pa.types.is_timestamp(dtype):
+        return "timestamptz" if dtype.tz else "timestamp"
+    if pa.types.is_struct(dtype):
         return "jsonb"
-    return type_of(own.value_type) + "[]" if pa.types.is_list(own) else TYPES[str(own)]
+    return type_of(dtype.value_type) + "[]" if pa.types.is_list(dtype) else TYPES[str(dtype)]
 
 
 class Postgres(Process):
@@ -54,7 +54,7 @@ class Postgres(Process):
     def resume(self):
         settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "fsync=off", "timezone=Asia/Kolkata"]
         command = [f"{os.environ['POSTGRES_BIN']}/postgres", "-D", "data", "-p", self.port]
-        return self.start(command + [f"--{own}" for own in settings], lambda: self.sql("SELECT 1"), **self.user)
+        return self.start(command + [f"--{flag}" for flag in settings], lambda: self.sql("SELECT 1"), **self.user)
 
     def connect(self, database="postgres"):
         return psycopg.connect(f"{self.address}/{database}", password=PASSWORD, autocommit=True)
@@ -74,7 +74,7 @@ class Postgres(Process):
                 connection.execute(f"CREATE TABLE {name} ({columns})")
                 with connection.cursor().copy(f"COPY {name} FROM STDIN") as copy:
                     for row in zip(*(column.to_pylist() for column in table.columns), strict=True):
-                        copy.write_row([psycopg.types.json.Jsonb(own) if type(own) is dict else own for own in row])
+                        copy.write_row([psycopg.types.json.Jsonb(cell) if type(cell) is dict else cell for cell in row])
         return f"{self.address}/postgres?schema={self.schema}"
 
     def store(self):

@@ -21,16 +21,16 @@ GRANTS = [
 ]
 
 
-def type_of(own):
-    if pa.types.is_decimal(own):
-        return f"decimal({own.precision}, {own.scale})"
-    if pa.types.is_timestamp(own):
+def type_of(dtype):
+    if pa.types.is_decimal(dtype):
+        return f"decimal({dtype.precision}, {dtype.scale})"
+    if pa.types.is_timestamp(dtype):
         return "timestamp(6)"
-    if pa.types.is_struct(own):
-        return f"row({', '.join(f'{quoted(field.name)} {type_of(field.type)}' for field in own)})"
-    if pa.types.is_map(own):
-        return f"map({type_of(own.key_type)}, {type_of(own.item_type)})"
-    return f"array({type_of(own.value_type)})" if pa.types.is_list(own) else TYPES[str(own)]
+    if pa.types.is_struct(dtype):
+        return f"row({', '.join(f'{quoted(field.name)} {type_of(field.type)}' for field in dtype)})"
+    if pa.types.is_map(dtype):
+        return f"map({type_of(dtype.key_type)}, {type_of(dtype.item_type)})"
+    return f"array({type_of(dtype.value_type)})" if pa.types.is_list(dtype) else TYPES[str(dtype)]
 
 
 class Trino(Process):
@@ -65,7 +65,7 @@ class Trino(Process):
         properties = "jdk.attach.allowAttachSelf=true config=etc/config.properties node.environment=test"
         properties += " node.internal-address=127.0.0.1 node.bind-ip=127.0.0.1"
         command = [home / "bin/java", "-cp", f"{home}/opt/trino-server/lib/*", "-Xmx3G", "-XX:TieredStopAtLevel=1"]
-        command += [*(f"-D{own}" for own in properties.split()), "io.trino.server.TrinoServer"]
+        command += [*(f"-D{option}" for option in properties.split()), "io.trino.server.TrinoServer"]
         return self.start(command, lambda: self.sql("SELECT count(*) FROM tpch.tiny.nation"))
 
     def sql(self, text):
@@ -88,10 +88,14 @@ class Trino(Process):
             place = f"format = 'PARQUET', external_location = 'file://{folder}'"
             self.sql(f"CREATE TABLE hive.loads.{folder.name} ({columns}) WITH ({place})")
             cells = [
-                f"at_timezone(with_timezone({own}, 'UTC'), 'Asia/Tokyo')" if getattr(field.type, "tz", None) else own
-                for own, field in zip(plain.column_names, table.schema, strict=True)
+                f"at_timezone(with_timezone({label}, 'UTC'), 'Asia/Tokyo')"
+                if getattr(field.type, "tz", None)
+                else label
+                for label, field in zip(plain.column_names, table.schema, strict=True)
             ]
-            select = ", ".join(f"{cell} AS {quoted(own)}" for cell, own in zip(cells, table.column_names, strict=True))
+            select = ", ".join(
+                f"{cell} AS {quoted(label)}" for cell, label in zip(cells, table.column_names, strict=True)
+            )
             self.sql(
                 f"CREATE TABLE memory.{self.schema}.{quoted(name)} AS SELECT {select} FROM hive.loads.{folder.name}"
             )

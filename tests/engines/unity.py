@@ -80,11 +80,13 @@ class Unity(Databricks):
         return [[spelled(cell) for cell in row] for row in rows]
 
     def alter(self, kind, schema, table, verb, listed):
-        [(own,)] = self.query("SELECT table_type FROM tables WHERE (table_schema, table_name) = (?, ?)", schema, table)
-        assert (kind == "VIEW") == (own == "VIEW"), "[EXPECT_TABLE_NOT_VIEW]"
+        [(table_type,)] = self.query(
+            "SELECT table_type FROM tables WHERE (table_schema, table_name) = (?, ?)", schema, table
+        )
+        assert (kind == "VIEW") == (table_type == "VIEW"), "[EXPECT_TABLE_NOT_VIEW]"
         item = f"{TEXT} = {TEXT}" if verb == "SET" else TEXT
         assert re.fullmatch(f"{item}(, {item})*", listed), f"[PARSE_SYNTAX_ERROR] {listed}"
-        texts = [unquoted(own) for own in re.findall(TEXT, listed)]
+        texts = [unquoted(literal) for literal in re.findall(TEXT, listed)]
         tags = dict(zip(texts[::2], texts[1::2], strict=True)) if verb == "SET" else dict.fromkeys(texts)
         assert all(len(text) <= 255 for text in texts)
         assert not any(re.search("[.,=/:-]", name) for name in tags if name != ENDORSEMENT)

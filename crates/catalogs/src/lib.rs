@@ -1,4 +1,4 @@
-//! Publishes each table's standing to a data catalog, and imports the certifications that a catalog already has.
+//! Publishes each table's trust status to a data catalog, and imports the certifications that a catalog already has.
 //!
 //! Each catalog is a folder here, and a line in [`CATALOGS`].
 
@@ -17,12 +17,12 @@ pub use tags::{Relation, Retagged, Retagging, TagSet, Tagged, Tags};
 
 pub const CATALOGS: &[&dyn Catalog] = &[&unity::Unity, &postgres::PostgresComments];
 
-/// A place that shows tags beside a source's tables.
+/// A data catalog, which shows tags next to a source's tables.
 pub trait Catalog: Sync {
     /// The URL scheme of the sources that have this catalog.
     fn scheme(&self) -> &'static str;
 
-    /// The tags that show a table's standing.
+    /// The tags that show a table's trust status.
     fn tags(&self, listing: &Listing) -> Tags;
 
     /// The tags that say whether a table is certified. Hallmark takes these over once it publishes the table.
@@ -30,7 +30,7 @@ pub trait Catalog: Sync {
         &[]
     }
 
-    /// Those of a table's tags that Hallmark may remove, though it has no record of writing them to this table.
+    /// The tags that Hallmark may remove from a table even without a record of writing them.
     fn claimed(&self, fqn: &Fqn, found: &Tags, wanted: &Tags) -> TagSet;
 
     /// The tables with these names, in any schema and letter case. With no names, all tables.
@@ -54,7 +54,7 @@ pub trait Catalog: Sync {
 pub type Importer = fn(&Tags, &[String], NaiveDate) -> Option<ImportedTags>;
 
 pub struct ImportedTags {
-    /// By the names of the columns of an import file.
+    /// The values, by the column names of an import file.
     pub cells: Vec<(&'static str, Option<String>)>,
     pub warnings: Vec<String>,
 }

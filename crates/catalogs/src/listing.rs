@@ -1,4 +1,4 @@
-//! What every catalog is told about a table.
+//! The facts about a table that are published to every catalog.
 
 use chrono::NaiveDate;
 use hallmark_governance::{Dataset, Facts, Fqn, Moment, ReasonCode, TrustLevel, standing};
@@ -19,7 +19,7 @@ pub struct Listing<'a> {
 }
 
 impl<'a> Listing<'a> {
-    /// `None` for a table that nobody has decided anything about.
+    /// `None` for an uncertified table.
     pub fn of(facts: &'a Facts, moment: Moment, link: Option<String>) -> Option<Self> {
         let (standing, certified) = (standing(facts, moment), facts.dataset.certified());
         let approved_on = certified.and_then(|certification| match &certification.imported {

@@ -36,13 +36,13 @@ impl Plan {
     }
 
     /// All the tags that may be Hallmark's while the change is made. A status tag that already has the wanted value is
-    /// taken over, so that an imported one does not outlast the badge.
+    /// taken over, so that an imported tag is removed when the badge is.
     pub fn written_during(&self) -> TagSet {
         let taken_over = self.wanted.clone().into_iter().filter(|(tag, _)| self.status_tags.contains(&tag.as_str()));
         self.written.iter().cloned().chain(self.change.set.clone()).chain(taken_over).collect()
     }
 
-    /// Status tags stay Hallmark's while it publishes anything, so that one which is put back by hand is removed again.
+    /// Status tags stay Hallmark's while it publishes any tag, so a status that is restored by hand is removed again.
     pub fn written_after(&self) -> TagSet {
         let stays = |(tag, value): &(String, String)| {
             self.wanted.get(tag) == Some(value) || (self.status_tags.contains(&tag.as_str()) && !self.wanted.is_empty())

@@ -1,4 +1,4 @@
-//! What a catalog says about a table, apart from its data.
+//! The tags of a table in a catalog, and changes to them.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 pub type Tags = BTreeMap<String, String>;
 
-/// Tags with their values. One tag may be there with several.
+/// Pairs of a tag and a value. A tag may appear with several values.
 pub type TagSet = std::collections::BTreeSet<(String, String)>;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -22,7 +22,7 @@ const CLIENTS: usize = 16;
 const READING: Duration = Duration::from_secs(10);
 
 fn main() {
-    let tables = std::env::var("HALLMARK_BENCH_TABLES").map_or(estate::TABLES, |own| own.parse().unwrap());
+    let tables = std::env::var("HALLMARK_BENCH_TABLES").map_or(estate::TABLES, |count| count.parse().unwrap());
     let temporary = tempfile::tempdir().unwrap();
     let home = std::env::var_os("HALLMARK_BENCH_HOME").map_or(temporary.path().to_owned(), Into::into);
     if !home.join("token").exists() {
@@ -43,17 +43,17 @@ fn main() {
     let memory = || format!("{} MiB, {} of them its own", mib(server.id(), "VmRSS"), mib(server.id(), "RssAnon"));
     println!("| Memory at rest | {} |", memory());
     let read = |client: usize| {
-        let (mut own, end, mut times) = (connect(), Instant::now() + READING, Vec::new());
+        let (mut connection, end, mut times) = (connect(), Instant::now() + READING, Vec::new());
         while Instant::now() < end {
             let started = Instant::now();
-            own.read_badge((times.len() * CLIENTS + client) * 7919 % tables);
+            connection.read_badge((times.len() * CLIENTS + client) * 7919 % tables);
             times.push(started.elapsed());
         }
         times
     };
     let mut times: Vec<_> = std::thread::scope(|scope| {
         let clients: Vec<_> = (0..CLIENTS).map(|client| scope.spawn(move || read(client))).collect();
-        clients.into_iter().flat_map(|own| own.join().unwrap()).collect()
+        clients.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
     });
     times.sort();
     println!("| Badge reads a second | {} |", times.len() as u64 / READING.as_secs());
@@ -130,7 +130,7 @@ impl Client<'_> {
 fn wait_for_rest(id: u32) {
     let ticks = || -> u64 {
         let stat = std::fs::read_to_string(format!("/proc/{id}/stat")).unwrap();
-        stat.split(' ').skip(13).take(2).map(|own| own.parse::<u64>().unwrap()).sum()
+        stat.split(' ').skip(13).take(2).map(|field| field.parse::<u64>().unwrap()).sum()
     };
     while {
         let before = ticks();

@@ -35,7 +35,7 @@ impl LimitArgs {
     }
 }
 
-/// Reads a time on the command line. One without an offset is in UTC.
+/// Parses a time argument. A time with no offset is in UTC.
 pub fn time(text: &str) -> Result<DateTime<Utc>, String> {
     spelling::timestamp(text.trim(), None, Default::default())
         .ok_or_else(|| "write it as 2026-03-31T09:00:00Z, or 2026-03-31".to_owned())
@@ -66,15 +66,15 @@ pub fn print_json(answer: &impl serde::Serialize) -> Result<()> {
 }
 
 impl FormatArg {
-    /// Prints the one that was asked for.
-    pub fn either(self, text: &str, json: &impl serde::Serialize) -> Result<()> {
+    /// Prints `text` or `json`, as `--format` selects.
+    pub fn print(self, text: &str, json: &impl serde::Serialize) -> Result<()> {
         match self.format {
             Format::Text => output::styled(text),
             Format::Json => print_json(json),
         }
     }
 
-    /// Prints a contract as it is, or as the member `text`.
+    /// Prints a contract verbatim, or as `{"text": …}`.
     pub fn contract(self, text: &str) -> Result<()> {
         match self.format {
             Format::Text => output::document(text),

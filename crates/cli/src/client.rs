@@ -1,4 +1,4 @@
-//! Talking to a server.
+//! A blocking HTTP client for the server's API.
 
 use std::fmt;
 use std::time::Duration;
@@ -24,13 +24,13 @@ pub struct Client {
 #[derive(Clone)]
 pub struct Call {
     method: Method,
-    /// Its segments.
+    /// The path's segments.
     path: Vec<String>,
     query: Vec<(&'static str, String)>,
     body: Vec<u8>,
 }
 
-/// What the server said in a problem document.
+/// An error response (problem document) from the server.
 #[derive(Debug, serde::Deserialize)]
 pub struct Refused {
     pub code: String,
@@ -40,13 +40,13 @@ pub struct Refused {
 
 impl Client {
     pub fn from_environment() -> Result<Self> {
-        let client = Self::for_anyone()?;
+        let client = Self::anonymous()?;
         client.token.as_ref().context("set HALLMARK_TOKEN to an API token, which `hallmark user add` prints")?;
         Ok(client)
     }
 
     /// For the routes that need no token.
-    pub fn for_anyone() -> Result<Self> {
+    pub fn anonymous() -> Result<Self> {
         let variable =
             |name| std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
         let url = variable("HALLMARK_URL")
@@ -54,27 +54,27 @@ impl Client {
         let token = variable("HALLMARK_TOKEN");
         let base = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let base = base.context("HALLMARK_URL must start with http:// or https://")?;
-        // A run may take an hour, and the server limits that itself.
+        // No overall timeout: a run may take an hour, and the server enforces that limit.
         let http = blocking::Client::builder()
             .connect_timeout(CONNECT_TIMEOUT)
             .timeout(None)
             .redirect(redirect::Policy::none());
-        // A machine need not have any certificates to talk in the clear.
+        // Plain HTTP must work on a machine with no root certificates.
         let http = if base.scheme() == "http" { http.tls_certs_only([]) } else { http };
-        let is_here = matches!(base.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
-        Ok(Self { http: if is_here { http.no_proxy() } else { http }.build()?, base, token })
+        let is_local = matches!(base.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
+        Ok(Self { http: if is_local { http.no_proxy() } else { http }.build()?, base, token })
     }
 
     pub fn send<T: DeserializeOwned>(&self, call: &Call) -> Result<T> {
-        let foreign = |_| anyhow!("{} does not answer as Hallmark does; see HALLMARK_URL", self.server());
-        serde_json::from_slice(&self.bytes(call)?).map_err(foreign)
+        let not_hallmark = |_| anyhow!("{} does not answer as Hallmark does; see HALLMARK_URL", self.server());
+        serde_json::from_slice(&self.bytes(call)?).map_err(not_hallmark)
     }
 
     pub fn bytes(&self, call: &Call) -> Result<Vec<u8>> {
         Ok(self.answer(call)?.bytes().map_err(|error| self.unreachable(error))?.into())
     }
 
-    /// Copies the answer to standard output as it comes.
+    /// Streams the response to standard output.
     pub fn print(&self, call: &Call) -> Result<()> {
         output::finish(std::io::copy(&mut self.answer(call)?, &mut std::io::stdout().lock()).map(drop))
     }
@@ -96,7 +96,7 @@ impl Client {
         }
     }
 
-    /// Without any password that its address has.
+    /// The server's origin, which leaves out any password in the URL.
     fn server(&self) -> String {
         self.base.origin().ascii_serialization()
     }
@@ -105,15 +105,15 @@ impl Client {
         anyhow!("{} cannot be reached: {}", self.server(), anyhow::Error::from(error.without_url()).root_cause())
     }
 
-    /// The items of a list, page after page, up to `most`. `next` says whether there are more.
-    pub fn list(&self, call: &Call, most: usize) -> Result<Value> {
+    /// Fetches up to `limit` items of a paged list. `next` in the result is set if there are more.
+    pub fn list(&self, call: &Call, limit: usize) -> Result<Value> {
         let (mut items, mut next) = (Vec::new(), None);
         loop {
             let mut page: Value =
-                self.send(&call.clone().with("limit", Some((most - items.len()).min(1000))).with("cursor", next))?;
+                self.send(&call.clone().with("limit", Some((limit - items.len()).min(1000))).with("cursor", next))?;
             items.append(page["items"].as_array_mut().context("the server's list has no items")?);
             next = page["next"].as_str().map(str::to_owned);
-            if next.is_none() || items.len() >= most {
+            if next.is_none() || items.len() >= limit {
                 return Ok(serde_json::json!({"items": items, "next": next}));
             }
         }
@@ -134,13 +134,13 @@ impl Call {
         Self::new(Method::GET, path)
     }
 
-    /// A field of `body` that is null is left out.
+    /// Null fields of `body` are left out.
     pub fn post(path: &[&str], body: impl Serialize) -> Self {
-        Self::new(Method::POST, path).body(given(body).to_string())
+        Self::new(Method::POST, path).body(non_null(body).to_string())
     }
 
-    /// The same, for a route that is not under `/api/v1`.
-    pub fn at_top(self) -> Self {
+    /// Drops the `/api/v1` prefix from the path.
+    pub fn at_root(self) -> Self {
         Self { path: self.path[2..].to_vec(), ..self }
     }
 
@@ -154,8 +154,7 @@ impl Call {
     }
 }
 
-/// The fields that are not null.
-pub fn given(fields: impl Serialize) -> Value {
+pub fn non_null(fields: impl Serialize) -> Value {
     let mut value = serde_json::to_value(fields).unwrap_or_default();
     value.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
     value

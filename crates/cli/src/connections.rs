@@ -1,4 +1,4 @@
-//! Accepting HTTP connections, and closing those that send nothing.
+//! Accepts HTTP connections, and closes idle ones.
 
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ use tokio::task::JoinSet;
 
 /// Serves until `closing` changes or is dropped, and then until the requests under way have been answered.
 pub async fn serve(mut listener: TcpListener, router: Router, idle: Duration, mut closing: watch::Receiver<()>) {
-    // The usual soft limit of 1,024 would let that many idle connections starve the database of files.
+    // With the usual soft limit of 1,024, idle connections could leave the database no file descriptors.
     let _ = rlimit::increase_nofile_limit(65_536);
     let mut connections = JoinSet::new();
     loop {

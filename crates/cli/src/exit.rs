@@ -1,6 +1,5 @@
 //! Exit codes.
 
-/// How a command ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
     Passed = 0,

@@ -1,4 +1,4 @@
-//! Files of OpenLineage events, and dbt's artifacts.
+//! Reads OpenLineage event files and dbt artifacts, and sends them to the server.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -13,13 +13,13 @@ use serde_json::{Value, json};
 use crate::client::{Call, Client};
 
 const BATCH_BYTES: usize = 4 << 20;
-const MOST_UNZIPPED: u64 = 1 << 30;
+const MAX_UNZIPPED: u64 = 1 << 30;
 const ARTIFACTS: [&str; 3] = ["manifest.json", "catalog.json", "run_results.json"];
 
-/// An event, or the cause of why a line is none, with where it is.
+/// A `file:line`, with the event's JSON or the parse error.
 type Found = (String, Result<String, String>);
 
-/// Sends all that these paths hold, and gives what the server said of it.
+/// Sends every event and dbt project under these paths, and returns a summary of the server's responses.
 pub fn load(paths: &[PathBuf], source: Option<String>) -> Result<Value> {
     let (mut files, mut targets, mut events) = (Vec::new(), Vec::new(), Vec::new());
     paths.iter().try_for_each(|path| gather(path, &mut files, &mut targets))?;
@@ -68,7 +68,7 @@ pub fn contract(target: &Path, model: &str) -> Result<String> {
         .map_err(|cause| anyhow!(cause))
 }
 
-/// Sorts what a path holds into files of events, and the manifests of dbt projects.
+/// Collects the event files and the dbt manifests under a path.
 fn gather(path: &Path, files: &mut Vec<PathBuf>, manifests: &mut Vec<PathBuf>) -> Result<()> {
     let is_artifact = ARTIFACTS.iter().any(|name| path.ends_with(name)) && path.is_file();
     let manifest = if is_artifact { path.with_file_name(ARTIFACTS[0]) } else { path.join(ARTIFACTS[0]) };
@@ -100,16 +100,16 @@ fn artifacts(manifest: &Path) -> Result<[Value; 3]> {
     Ok([parse(manifest)?, beside(ARTIFACTS[1])?, beside(ARTIFACTS[2])?])
 }
 
-/// Events one after another, or a list of them. Where the text as a whole is not JSON, each line stands by itself.
+/// Parses JSON Lines, a JSON array or concatenated JSON. In JSON Lines, a bad line does not spoil the others.
 fn events_in(path: &Path, text: &str) -> Vec<Found> {
     let ends: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
     let line_of = |event: &str| 1 + ends.partition_point(|end| *end < event.as_ptr().addr() - text.as_ptr().addr());
     let at = |line: usize| format!("{}:{line}", path.display());
-    let of_line = |(line, own): (usize, &str)| {
+    let of_line = |(line, raw): (usize, &str)| {
         (
             at(line),
-            serde_json::from_str::<&RawValue>(own)
-                .map(|_| own.to_owned())
+            serde_json::from_str::<&RawValue>(raw)
+                .map(|_| raw.to_owned())
                 .map_err(|error| format!("it is not JSON: {error}")),
         )
     };
@@ -137,10 +137,10 @@ fn read(path: &Path) -> Result<String> {
     if bytes.starts_with(&[0x1f, 0x8b]) {
         let zipped = std::mem::take(&mut bytes);
         flate2::read::MultiGzDecoder::new(&zipped[..])
-            .take(MOST_UNZIPPED + 1)
+            .take(MAX_UNZIPPED + 1)
             .read_to_end(&mut bytes)
             .map_err(|error| unreadable(&error))?;
-        ensure!(bytes.len() as u64 <= MOST_UNZIPPED, unreadable(&"it unzips to over 1 GiB; split it"));
+        ensure!(bytes.len() as u64 <= MAX_UNZIPPED, unreadable(&"it unzips to over 1 GiB; split it"));
     }
     encoding::decode_lines(&bytes).map_err(|cause| unreadable(&cause))
 }

@@ -22,7 +22,7 @@ use crate::exit::Exit;
 
 fn main() -> ExitCode {
     let command = Cli::parse().command;
-    // A decoder that panics on a corrupt file is reported as that file's error, so its own words are only noise.
+    // A decoder's panic on a corrupt file is reported as that file's error, so the panic message is only noise.
     if !command.is_server() && std::env::var_os("RUST_BACKTRACE").is_none() {
         std::panic::set_hook(Box::new(|_| {}));
     }

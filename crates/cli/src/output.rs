@@ -15,7 +15,7 @@ pub const RED: Style = AnsiColor::Red.on_default().bold();
 pub const GREEN: Style = AnsiColor::Green.on_default().bold();
 pub const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
 
-/// Prints text that may be styled. A reader that has left, as `head` does, is no error.
+/// Prints text that may have ANSI styles.
 pub fn styled(text: &str) -> Result<()> {
     finish(anstream::stdout().lock().write_all(text.as_bytes()))
 }
@@ -33,7 +33,7 @@ pub fn note(message: &str) {
     anstream::eprintln!("{BOLD}note{BOLD:#}: {}", printable(message));
 }
 
-/// Text from a file, with nothing in it that could steer the terminal.
+/// Escapes control characters, so that untrusted text cannot control the terminal.
 pub fn printable(text: &str) -> String {
     text.chars().map(|c| if c.is_control() { c.escape_debug().to_string() } else { c.to_string() }).collect()
 }
@@ -42,7 +42,7 @@ pub fn write_file(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     std::fs::write(path, contents).with_context(|| format!("{} cannot be written", path.display()))
 }
 
-/// A bar that appears on a terminal once a run has taken a moment, and goes when it is dropped.
+/// A progress bar that appears on a terminal after a short delay, and is cleared on drop.
 pub struct Progress(ProgressBar);
 
 impl Progress {
@@ -70,7 +70,7 @@ impl Drop for Progress {
     }
 }
 
-/// The end of writing a result.
+/// Flushes standard output. A broken pipe, as with `head`, is not an error.
 pub fn finish(written: std::io::Result<()>) -> Result<()> {
     match written.and_then(|()| std::io::stdout().flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error).context("the result cannot be written"),

@@ -1,4 +1,4 @@
-//! Reporting a pipeline's own run to a server.
+//! `check --publish`: reports a run that a pipeline measured to the server.
 
 use anyhow::{Result, anyhow, bail, ensure};
 use hallmark_contract::{Contract, DaysOff, Report};
@@ -10,17 +10,17 @@ use serde_json::Value;
 use crate::client::{Call, Client, Refused};
 use crate::output;
 
-/// A run that is to be reported, with what the server needs it to be measured by.
+/// The server-side table that a run will be reported to, and the settings to measure it with.
 pub struct Publication {
     client: Client,
     fqn: String,
-    /// Of the table in the contract.
+    /// The table's index in the contract.
     pub position: usize,
     pub days_off: Option<DaysOff>,
 }
 
 impl Publication {
-    /// Finds the table on the server, which is given the contract if it has none for it.
+    /// Looks the table up on the server, and uploads the contract if the table has none.
     pub fn prepare(name: Option<&str>, contract: &Contract, text: &str) -> Result<Self> {
         let client = Client::from_environment()?;
         let fqn =
@@ -46,7 +46,7 @@ impl Publication {
         Ok(Self { client, fqn, position, days_off: refresh.as_ref().and_then(Refresh::days_off) })
     }
 
-    /// No cell of the data leaves this machine as a sample.
+    /// Sample rows are removed first, so that none leaves this machine.
     pub fn send(&self, report: &Report) -> Result<()> {
         let body = serde_json::to_string(&report.clone().without_samples())?;
         let run: Value =
@@ -70,8 +70,8 @@ fn infer(client: &Client, contract: &Contract) -> Result<Fqn> {
         .as_array()
         .into_iter()
         .flatten()
-        .filter(|own| own["contract"]["rules"] == contract.rules_digest);
-    let mut found: Vec<Fqn> = has_rules.filter_map(|own| own["fqn"].as_str()?.parse().ok()).collect();
+        .filter(|dataset| dataset["contract"]["rules"] == contract.rules_digest);
+    let mut found: Vec<Fqn> = has_rules.filter_map(|dataset| dataset["fqn"].as_str()?.parse().ok()).collect();
     if found.len() > 1 {
         let named = found.iter().filter(|fqn| {
             [&table.physical_name, &table.name].iter().any(|name| names::fold(name) == names::fold(&fqn.table))

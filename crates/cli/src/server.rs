@@ -1,4 +1,4 @@
-//! Opening a server's folder, and serving it until a signal comes.
+//! Opens a server's folder, and runs the HTTP server and background tasks until a stop signal.
 
 use std::net::SocketAddr;
 use std::path::Path;
@@ -15,7 +15,7 @@ use tracing_subscriber::EnvFilter;
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
 const TICK: Duration = Duration::from_secs(1);
-/// How often the server audits itself, thins old runs and looks at certified versions.
+/// How often the server audits itself, prunes old runs and checks that certified versions can still be read.
 const HOUSEKEEPING: Duration = Duration::from_secs(6 * 3600);
 
 /// How long runs in progress may take to finish, once the server is told to stop.
@@ -53,7 +53,7 @@ pub async fn open(home: &Path, config: Config) -> Result<App> {
     Ok(App::open(home, config, Arc::new(Worker::in_child_process()?), Arc::new(Utc::now)).await?)
 }
 
-/// Listens, and gives the address at which a browser on this machine finds the server.
+/// Binds `address`, and returns a URL that a browser on this machine can open.
 pub async fn listen(address: &str) -> Result<(TcpListener, String)> {
     let listener = TcpListener::bind(address)
         .await
@@ -70,11 +70,11 @@ pub async fn serve(app: App, listener: TcpListener) -> Result<()> {
             tokio::time::sleep(TICK).await;
         }
     };
-    // Apart from the schedule, so that a revocation is not held up while a thousand tables are attended to.
-    let post = |app: App| async move {
+    // Separate from the scheduler, so that a revocation notice does not wait for a tick over a thousand tables.
+    let deliver = |app: App| async move {
         loop {
             match app.notifications.deliver().await {
-                // The schedule says so, once.
+                // The scheduler logs an unavailable store, once.
                 Ok(_) | Err(Error::StoreUnavailable) => {}
                 Err(error) => tracing::error!("the outbox cannot be read: {error}"),
             }
@@ -91,11 +91,11 @@ pub async fn serve(app: App, listener: TcpListener) -> Result<()> {
             tokio::time::sleep(if prepared.is_ok() { TICK } else { TICK * 60 }).await;
         }
     };
-    let house = |app: App| async move {
-        for turn in 0.. {
+    let housekeeping = |app: App| async move {
+        for round in 0.. {
             let _ = app
                 .scheduler
-                .keep_house(turn == 0)
+                .run_housekeeping(round == 0)
                 .await
                 .inspect_err(|error| tracing::error!("housekeeping failed: {error}"));
             tokio::time::sleep(HOUSEKEEPING).await;
@@ -111,12 +111,12 @@ pub async fn serve(app: App, listener: TcpListener) -> Result<()> {
     let ((drained, is_drained), idle) =
         (tokio::sync::watch::channel(()), Duration::from_secs(app.config.limits.idle_seconds));
     let serving = crate::connections::serve(listener, hallmark_web::router(app.clone()), idle, is_drained);
-    // Each has a task, so that one which waits on the database or on a lock cannot keep the lease from being renewed.
-    let mut duties = JoinSet::new();
-    duties.spawn(schedule(app.clone()));
-    duties.spawn(post(app.clone()));
-    duties.spawn(pages(app.clone()));
-    duties.spawn(house(app.clone()));
+    // Each loop has its own task, so that one blocked on the database or a lock cannot delay the lease's renewal.
+    let mut tasks = JoinSet::new();
+    tasks.spawn(schedule(app.clone()));
+    tasks.spawn(deliver(app.clone()));
+    tasks.spawn(pages(app.clone()));
+    tasks.spawn(housekeeping(app.clone()));
 
     let stopping = async {
         signals::stop_signal().await;
@@ -125,17 +125,17 @@ pub async fn serve(app: App, listener: TcpListener) -> Result<()> {
         while app.runs_in_progress() > 0 && Instant::now() < end {
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
-        app.leave_runs();
+        app.abandon_runs();
         drop(drained);
         tokio::time::sleep(GRACE).await;
     };
     tokio::select! {
         () = serving => {}
-        Some(ended) = duties.join_next() => ended?,
+        Some(ended) = tasks.join_next() => ended?,
         () = lease => {}
         () = stopping => {}
     }
-    duties.shutdown().await;
+    tasks.shutdown().await;
     let _ = tokio::time::timeout(GRACE, app.close()).await;
     Ok(())
 }

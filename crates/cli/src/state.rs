@@ -1,8 +1,6 @@
-//! What `--state` keeps for each contract: a file with one observation on each line, and a folder for the scan.
+//! What `--state` stores for each contract: a JSON Lines history of observations, and a cache of per-file results.
 
-use std::fs::{
-    OpenOptions, {self},
-};
+use std::fs::{self, OpenOptions};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
@@ -18,7 +16,7 @@ pub struct History {
     ends_mid_line: bool,
 }
 
-/// The folder that keeps what was measured of each data file.
+/// The folder that caches the measurements of each data file.
 pub fn of_files(folder: &Path, contract: &Contract) -> PathBuf {
     path_of(folder, contract, "files-1")
 }
@@ -40,12 +38,12 @@ impl History {
         let observations: Vec<_> = lines.iter().filter_map(|line| serde_json::from_slice(line).ok()).collect();
         if observations.len() < lines.len() {
             let damaged = words::counted((lines.len() - observations.len()) as u64, "damaged line");
-            output::note(&format!("passing over {damaged} in {}", path.display()));
+            output::note(&format!("skipping {damaged} in {}", path.display()));
         }
         Ok(Self { path, observations, ends_mid_line: bytes.last().is_some_and(|byte| *byte != b'\n') })
     }
 
-    /// Appends in one write, so that runs at the same time lose nothing of each other's.
+    /// Appends in one write, so that concurrent runs do not overwrite each other.
     pub fn record(&self, report: &Report) -> Result<()> {
         let mut lines = if self.ends_mid_line { "\n" } else { "" }.to_owned();
         for observation in report.observations() {

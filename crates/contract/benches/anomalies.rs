@@ -1,4 +1,4 @@
-//! The anomaly rule's error rates, on seeded series with a trend, a weekly rhythm and noise.
+//! The anomaly rule's error rates, on seeded series with a trend, weekly seasonality and noise.
 //!
 //! It fails unless under 1% of ordinary days raise an alarm and at least 95% of 40% drops do. `HALLMARK_SEED` chooses
 //! other series.
@@ -21,12 +21,12 @@ struct Score {
 }
 
 fn main() {
-    let mut dice = Dice(std::env::var("HALLMARK_SEED").map_or(1, |seed| seed.parse().unwrap()));
+    let mut rng = Rng(std::env::var("HALLMARK_SEED").map_or(1, |seed| seed.parse().unwrap()));
     let mut all = Score::default();
     println!("| Noise | Days judged | False alarms | 40% drops caught |\n|---|---|---|---|");
     for noise in NOISES {
         let score =
-            (0..SERIES_PER_NOISE).fold(Score::default(), |score, _| score.plus(judge(&series(&mut dice, noise))));
+            (0..SERIES_PER_NOISE).fold(Score::default(), |score, _| score.plus(judge(&series(&mut rng, noise))));
         score.print(&format!("{:.0}%", noise * 100.0));
         all = all.plus(score);
     }
@@ -35,13 +35,13 @@ fn main() {
     assert!(all.drops_caught * 100 >= all.days * 95, "under 95% of drops are caught");
 }
 
-fn series(dice: &mut Dice, noise: f64) -> Vec<Observation> {
-    let (level, growth) = (10f64.powf(dice.between(2.5, 7.0)), dice.between(-0.003, 0.01));
-    let (weekend, is_linear) = (dice.between(0.2, 1.3), dice.between(0.0, 1.0) < 0.5);
-    let rhythm: Vec<_> = (0..7).map(|day| dice.between(0.85, 1.15) * if day > 4 { weekend } else { 1.0 }).collect();
+fn series(rng: &mut Rng, noise: f64) -> Vec<Observation> {
+    let (level, growth) = (10f64.powf(rng.between(2.5, 7.0)), rng.between(-0.003, 0.01));
+    let (weekend, is_linear) = (rng.between(0.2, 1.3), rng.between(0.0, 1.0) < 0.5);
+    let rhythm: Vec<_> = (0..7).map(|day| rng.between(0.85, 1.15) * if day > 4 { weekend } else { 1.0 }).collect();
     let observe = |day: usize| {
         let trend = if is_linear { 1.0 + growth * day as f64 } else { (1.0 + growth).powi(day as i32) };
-        let value = (level * trend * rhythm[day % 7] * (1.0 + noise * dice.normal())).round();
+        let value = (level * trend * rhythm[day % 7] * (1.0 + noise * rng.normal())).round();
         Observation { series: String::new(), at: DateTime::<Utc>::UNIX_EPOCH + TimeDelta::days(day as i64), value }
     };
     (0..DAYS).map(observe).collect()
@@ -81,9 +81,9 @@ impl Score {
     }
 }
 
-struct Dice(u64);
+struct Rng(u64);
 
-impl Dice {
+impl Rng {
     fn between(&mut self, low: f64, high: f64) -> f64 {
         self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         low + (high - low) * ((self.0 >> 11) as f64 + 0.5) / (1u64 << 53) as f64

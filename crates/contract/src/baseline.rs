@@ -1,4 +1,4 @@
-//! What to expect of a value, given its own history.
+//! The expected range of a value, given its history.
 //!
 //! The model is a level, a straight trend and an effect for each weekday, all fitted by medians, so that one bad
 //! day does not move the next day's expectation and a lasting change becomes the new level within a week.
@@ -99,7 +99,7 @@ impl Baseline {
     }
 }
 
-/// A change of scale under which the noise has about one size.
+/// A transform under which the noise has roughly constant size.
 #[derive(Clone, Copy)]
 enum Curve {
     /// Logarithmic well above this size, and defined at zero.
@@ -143,7 +143,7 @@ fn trimmed_spread(values: &[f64]) -> f64 {
     (squares.iter().sum::<f64>() / squares.len().max(1) as f64).sqrt()
 }
 
-/// The median, or 0 of nothing.
+/// The median, or 0 if there are no values.
 fn median(values: impl Iterator<Item = f64>) -> f64 {
     let mut values: Vec<_> = values.collect();
     values.sort_by(f64::total_cmp);

@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use chrono::{DateTime, NaiveTime, TimeDelta, Utc};
 use hallmark_measure::{Comparison, Field, Kind, Limits, Operation, Pattern, Predicate, Term, Value, spelling};
-use sqlparser::ast::{
-    BinaryOperator as Op, Expr, UnaryOperator, {self},
-};
+use sqlparser::ast::{self, BinaryOperator as Op, Expr, UnaryOperator};
 use sqlparser::dialect::GenericDialect;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::Token;
@@ -15,7 +13,7 @@ use crate::run::{Bound, Halt, Plan};
 use crate::yaml::Node;
 use crate::{ColumnSpec, Problem, duration};
 
-/// These two keep the recursion over a condition well inside a thread's stack.
+/// These two limits keep recursion over a condition from overflowing the stack.
 const MAX_BYTES: usize = 10_000;
 const MAX_DEPTH: usize = 100;
 
@@ -26,7 +24,7 @@ pub(crate) struct Condition {
     limits: Limits,
 }
 
-/// SQL's three values as two predicates. Where the condition is unknown, neither holds.
+/// SQL's three-valued logic as two predicates. Where the condition is unknown, neither holds.
 pub(crate) struct Logic {
     pub holds: Predicate,
     pub fails: Predicate,
@@ -68,7 +66,7 @@ type Pair = (Predicate, Predicate);
 
 enum Operand {
     Column(Arc<ColumnSpec>),
-    /// Its text, and the kind that it would be by itself.
+    /// The literal's text, and its kind before any conversion.
     Literal(String, Kind),
     Instant(DateTime<Utc>),
     /// `current_date` plus a length of time. Which day that is depends on the zone of the column beside it.
@@ -184,7 +182,7 @@ impl Lowering<'_, '_> {
         Ok(holds.with_failure())
     }
 
-    /// Two columns in one kind. Without a type there is no telling whether 9 comes before 10.
+    /// Binds two columns as the same kind. Ordering needs a type, since 9 comes after 10 as text.
     fn comparable(
         &mut self,
         left: &Arc<ColumnSpec>,
@@ -212,14 +210,14 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn matches(&mut self, subject: &Expr, pattern: &Expr, respell: impl Fn(&str) -> String) -> Result<Pair, Halt> {
+    fn matches(&mut self, subject: &Expr, pattern: &Expr, translate: impl Fn(&str) -> String) -> Result<Pair, Halt> {
         let (Operand::Column(spec), Operand::Literal(text, Kind::Text)) =
             (self.operand(subject, 0)?, self.operand(pattern, 0)?)
         else {
             return Err(unsupported(pattern));
         };
         let unusable = |error| Halt::error(format!("the pattern `{text}` cannot be used: {error}"));
-        let pattern = self.plan.patterns.compile(&respell(&text), self.limits).map_err(unusable)?;
+        let pattern = self.plan.patterns.compile(&translate(&text), self.limits).map_err(unusable)?;
         Ok(Predicate::Matches(self.bind(&spec, Kind::Text)?.scalar()?.read_as(Kind::Text), pattern).with_failure())
     }
 
@@ -321,7 +319,7 @@ impl Lowering<'_, '_> {
     }
 }
 
-/// What adding or subtracting an interval moves a time by.
+/// The signed length of `+ interval` or `- interval`.
 fn shift(operator: &Op, interval: &ast::Interval) -> Option<TimeDelta> {
     let length = duration::parse(&interval.to_string().replace("INTERVAL", "").replace('\'', ""))?;
     Some(if *operator == Op::Plus { length } else { -length })

@@ -1,13 +1,11 @@
-//! A contract, once it has been read.
+//! A parsed contract, with its servers, tables and columns.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use chrono_tz::Tz;
 use hallmark_measure::{DataType, DecimalMark, Kind, Reading, Step, Wanted};
-use hallmark_text::names::{
-    Match, {self},
-};
+use hallmark_text::names::{self, Match};
 
 use crate::rules::Rule;
 
@@ -24,7 +22,7 @@ pub struct Contract {
     pub tables: Vec<Table>,
     /// The servers of each other contract that a relationship refers to.
     pub linked: BTreeMap<String, Vec<Server>>,
-    /// SHA-256 of all that decides a verdict. Descriptions, comments, order and layout do not change it.
+    /// SHA-256 of everything that affects a verdict. Descriptions, comments, order and layout do not change it.
     pub rules_digest: String,
     pub(crate) table_digests: Vec<String>,
     pub(crate) rules: Vec<Rule>,
@@ -61,7 +59,7 @@ pub struct Table {
 /// A column, or a nested part of one, as a contract describes it.
 #[derive(Debug, Clone)]
 pub struct ColumnSpec {
-    /// Its name as the contract spells it; a nested one is `parent.child`.
+    /// Its name in the contract; a nested one is `parent.child`.
     pub label: String,
     pub logical: Option<LogicalType>,
     pub description: Option<String>,
@@ -78,8 +76,8 @@ pub struct ColumnSpec {
     pub(crate) zone: Tz,
     pub(crate) format: Option<String>,
     pub(crate) decimal_mark: Option<DecimalMark>,
-    /// Whether the contract says that text holds it, by a `format` or a textual `physicalType`.
-    pub(crate) is_spelled: bool,
+    /// Whether the contract says that it is stored as text, by a `format` or a textual `physicalType`.
+    pub(crate) is_textual: bool,
     /// Its `physicalType`.
     pub(crate) physical: Option<String>,
     pub(crate) is_masked: bool,
@@ -118,18 +116,18 @@ impl Contract {
         self.tables.iter().enumerate().filter(|(_, table)| table.is_described)
     }
 
-    /// The position of the described table that goes by `name`, physically or logically.
+    /// The position of the described table with this logical or physical name.
     pub fn table_named(&self, name: &str) -> Option<usize> {
         Table::find(&self.tables, name).filter(|position| self.tables[*position].is_described)
     }
 
-    /// As `rules_digest`, for one described table: a change to a table that it does not name leaves it as it is.
+    /// The `rules_digest` of one described table. Changing a table that it does not refer to leaves it the same.
     pub fn rules_digest_of(&self, position: usize) -> String {
         if self.table_digests.len() == 1 {
             return self.rules_digest.clone();
         }
-        let own = self.rules_of(position);
-        let rules: BTreeMap<_, _> = own.map(|rule| (&rule.id, (&rule.columns, &rule.definition))).collect();
+        let rules = self.rules_of(position);
+        let rules: BTreeMap<_, _> = rules.map(|rule| (&rule.id, (&rule.columns, &rule.definition))).collect();
         crate::odcs::sha256(&format!("{} {}", self.table_digests[position], serde_json::json!(rules)))
     }
 
@@ -138,7 +136,7 @@ impl Contract {
         self.rules.iter().filter(move |rule| rule.table.is_none_or(|table| table == position))
     }
 
-    /// Each rule's id with its definition, less its descriptions, for comparing two versions of a contract.
+    /// Each rule's id and its definition without descriptions, for comparing two versions of a contract.
     pub fn definitions(&self) -> BTreeMap<&str, &str> {
         self.rules.iter().map(|rule| (rule.id.as_str(), rule.definition.as_str())).collect()
     }
@@ -146,9 +144,9 @@ impl Contract {
 
 impl Table {
     pub(crate) fn find(tables: &[Self], name: &str) -> Option<usize> {
-        let own = &tables[..tables.iter().take_while(|table| table.is_described).count()];
-        one(names::find(name, own.iter().map(|table| table.name.as_str())))
-            .or_else(|| one(names::find(name, own.iter().map(|table| table.physical_name.as_str()))))
+        let described = &tables[..tables.iter().take_while(|table| table.is_described).count()];
+        one(names::find(name, described.iter().map(|table| table.name.as_str())))
+            .or_else(|| one(names::find(name, described.iter().map(|table| table.physical_name.as_str()))))
     }
 
     /// The top-level columns that a table is expected to store.
@@ -173,7 +171,7 @@ impl Table {
             })
     }
 
-    /// What a source is asked for, to open this table.
+    /// The request that opens this table in a source.
     pub fn wanted(&self) -> Wanted {
         Wanted {
             name: self.physical_name.clone(),
@@ -202,7 +200,7 @@ impl ColumnSpec {
             zone: Tz::UTC,
             format: None,
             decimal_mark: None,
-            is_spelled: false,
+            is_textual: false,
             physical: None,
             is_masked: false,
             is_key: false,

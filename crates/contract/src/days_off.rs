@@ -1,4 +1,4 @@
-//! The days on which a table is not loaded, and so does not age.
+//! Days off: days on which a table is not loaded, and which do not count towards its age.
 
 use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, TimeDelta, Utc, Weekday};
 use chrono_tz::Tz;
@@ -21,7 +21,7 @@ impl DaysOff {
         self.weekdays.contains(&day.weekday()) || self.dates.contains(&day)
     }
 
-    /// The time from one instant to a later one, less the days off.
+    /// The time between two instants, not counting days off.
     pub fn age(&self, from: DateTime<Utc>, to: DateTime<Utc>) -> TimeDelta {
         self.working_spans(from).take_while(|(start, _)| *start < to).map(|(start, end)| end.min(to) - start).sum()
     }
@@ -37,7 +37,7 @@ impl DaysOff {
         None
     }
 
-    /// Each working day from `from` on, as far as dates have four digits.
+    /// The start and end of each working day from `from` on, up to the year 9999.
     fn working_spans(&self, from: DateTime<Utc>) -> impl Iterator<Item = (DateTime<Utc>, DateTime<Utc>)> {
         let later_days =
             from.with_timezone(&self.time_zone).date_naive().iter_days().skip(1).take_while(|day| day.year() <= 9999);

@@ -1,4 +1,4 @@
-//! Lengths of time as contracts write them.
+//! Parses durations, such as `36h` or `P1DT12H`.
 
 use chrono::TimeDelta;
 use hallmark_measure::{BigDecimal, spelling};
@@ -9,7 +9,7 @@ use crate::yaml::Node;
 
 const SECOND: u64 = 1000;
 const DAY: u64 = 86_400 * SECOND;
-/// Each unit's spellings, and its milliseconds.
+/// Each unit's names, and its length in milliseconds.
 const UNITS: [(&str, u64); 8] = [
     ("ms milli millis millisecond milliseconds", 1),
     ("s sec secs second seconds", SECOND),

@@ -1,4 +1,4 @@
-//! What a contract says about one table, apart from how it is measured.
+//! A summary of what a contract says about one table, without the rules' definitions.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,7 @@ use crate::{Contract, LogicalType};
 pub struct Outline {
     /// The contract's own `version`.
     pub version: String,
-    /// Those of the contract and of the table.
+    /// The tags of the contract and of the table.
     pub tags: Vec<String>,
     pub purpose: Option<String>,
     pub description: Option<String>,
@@ -20,7 +20,7 @@ pub struct Outline {
     pub columns: Vec<ColumnOutline>,
     /// The kind of each of the table's checks, by its id.
     pub checks: BTreeMap<String, String>,
-    /// Whether it stands for a contract that no longer loads, whose classifications are therefore unknown.
+    /// Whether the contract no longer loads, so that its classifications are unknown.
     pub is_unreadable: bool,
 }
 
@@ -38,11 +38,13 @@ pub struct ColumnOutline {
     pub physical: Option<String>,
     pub tags: Vec<String>,
     pub classification: Option<String>,
-    /// What it is declared to be made from, and how.
+    /// Its declared source columns, and the logic that derives it from them.
     pub sources: Vec<String>,
     pub logic: Option<String>,
     /// Whether samples hide it, or a part of it.
     pub is_masked: bool,
+    /// Whether a rule lists its values. A drafted list was taken from the rows.
+    pub has_listed_values: bool,
 }
 
 impl Contract {
@@ -61,9 +63,13 @@ impl Contract {
             classification: given(&spec.classification),
             sources: spec.sources.clone(),
             logic: given(&spec.logic),
+            has_listed_values: self.rules_of(position).any(|rule| {
+                (rule.kind == "enum" || rule.definition.contains("validValues"))
+                    && table.columns.iter().any(|part| part.column == spec.column && rule.columns.contains(&part.label))
+            }),
             is_masked: table.columns.iter().any(|part| part.column == spec.column && part.is_masked),
         });
-        let own = self.rules_of(position);
+        let rules = self.rules_of(position);
         Outline {
             version: self.version.clone(),
             tags: self.tags.iter().chain(table.tags.iter().filter(|tag| !self.tags.contains(tag))).cloned().collect(),
@@ -71,14 +77,14 @@ impl Contract {
             description: given(&table.description),
             limitations: given(&self.limitations),
             columns: columns.collect(),
-            checks: own.map(|rule| (rule.id.clone(), rule.kind.clone())).collect(),
+            checks: rules.map(|rule| (rule.id.clone(), rule.kind.clone())).collect(),
             is_unreadable: false,
         }
     }
 }
 
 impl Outline {
-    /// The column that goes by this name, in the contract or in the table.
+    /// The column with this name, in the contract or in the table.
     pub fn column(&self, name: &str) -> Option<&ColumnOutline> {
         let name = names::fold(name);
         let by = |spelling: fn(&ColumnOutline) -> &String| {
@@ -87,7 +93,7 @@ impl Outline {
         by(|column| &column.stored).or_else(|| by(|column| &column.label))
     }
 
-    /// The columns whose classification `other` would loosen or take away. One that it leaves out loses its mask.
+    /// The columns whose classification `other` would loosen or remove. A column that `other` omits loses its mask.
     pub fn declassified_in(&self, other: &Self) -> Vec<&ColumnOutline> {
         let is_loosened = |old: &&ColumnOutline| match other.column(&old.stored) {
             Some(new) => (old.is_masked && !new.is_masked) || new.strictness() < old.strictness(),
@@ -96,8 +102,8 @@ impl Outline {
         self.columns.iter().filter(is_loosened).collect()
     }
 
-    /// What an account sees that is not granted the classified columns. Once a contract has a classification, the
-    /// columns that it leaves out are masked too.
+    /// The mask for an account that may not see classified columns. Once a contract has any classification, the columns
+    /// that it omits are masked too.
     pub fn mask(&self, hides_unclassified: bool) -> Mask {
         if !hides_unclassified
             && !self.is_unreadable
@@ -110,7 +116,7 @@ impl Outline {
         Mask::all_but(self.columns.iter().filter(is_visible).map(|column| column.stored.as_str()))
     }
 
-    /// The stored column that a sample's heading is of. A nested part is headed `parent.child` or `parent[]`.
+    /// The stored column behind a sample's heading. A nested part's heading is `parent.child` or `parent[]`.
     pub fn stored_name<'a>(&'a self, heading: &'a str) -> &'a str {
         let top = heading.split(['.', '[']).next().unwrap_or(heading);
         self.column(heading).or_else(|| self.column(top)).map_or(heading, |column| &column.stored)

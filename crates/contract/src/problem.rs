@@ -1,9 +1,11 @@
+//! Errors in a contract, with their line and column.
+
 use std::fmt;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-/// A fault in a contract, and where it is.
+/// An error in a contract, and where it is.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub struct Problem {
     pub message: String,
@@ -31,7 +33,7 @@ impl Position {
 }
 
 impl Problem {
-    /// The problem under the line of `text` that has it, as a compiler would show it.
+    /// Renders the problem under its line of `text`, as a compiler would.
     pub fn render(&self, path: &str, text: &str, is_coloured: bool) -> String {
         let line = text.lines().nth(self.line.saturating_sub(1)).unwrap_or_default();
         let source = format!("{line} ");

@@ -1,8 +1,9 @@
-//! What a run found. As JSON, this is the output of `hallmark check` and the answer of the runs route.
+//! The report of a run. As JSON, it is the output of `hallmark check` and the response of the runs route.
 
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
+use hallmark_measure::Mask;
 use hallmark_measure::{Exemption, Snapshot};
 use hallmark_text::words;
 use serde::{Deserialize, Serialize};
@@ -176,21 +177,21 @@ impl Report {
 }
 
 impl Check {
-    /// The kinds whose value may show cells, or whose samples may be of another table. Each has `computed_from`, unless
-    /// its report was stored without it.
+    /// The kinds whose value may reveal cells, or whose samples may be from another table. Each has `computed_from`,
+    /// unless its report was stored without it.
     pub(crate) const MAY_SHOW_CELLS: [&str; 6] = ["sql", "reconcile", "propagation", "anomaly", "delay", "backlog"];
 
-    /// Whether its value shows cells, or may.
+    /// Whether the value reveals cells, or might.
     pub fn shows_cells(&self) -> bool {
-        self.computed_from.as_ref().map_or_else(|| self.is_of_unknown_cells(), |cells| !cells.is_empty())
+        self.computed_from.as_ref().map_or_else(|| self.may_show_unlisted_cells(), |cells| !cells.is_empty())
     }
 
-    /// Whether it may show cells and does not say which.
-    pub fn is_of_unknown_cells(&self) -> bool {
+    /// Whether the check may reveal cells but does not record which.
+    pub fn may_show_unlisted_cells(&self) -> bool {
         self.computed_from.is_none() && Self::MAY_SHOW_CELLS.contains(&self.kind.as_str())
     }
 
-    /// Leaves the outcome, and takes out the value wherever it stands. An error's message quotes no cell.
+    /// Removes the value from every field, and keeps the outcome. An error's message stays, since it quotes no cell.
     pub fn withhold_value(&mut self) {
         if self.value.is_some() || self.exact.is_some() {
             self.message = format!(
@@ -202,9 +203,14 @@ impl Check {
         (self.value, self.exact, self.trend, self.valid_until) = (None, None, None, None);
     }
 
+    /// The message, with hidden columns masked in any path that an error quotes.
+    pub fn message_masking(&self, hides: impl Fn(&str) -> bool) -> String {
+        if self.outcome == Outcome::Error { Mask::in_path(&self.message, hides) } else { self.message.clone() }
+    }
+
     /// The check as anyone may see it.
     pub fn without_cells(&self) -> Self {
-        let mut check = Self { samples: Vec::new(), ..self.clone() };
+        let mut check = Self { samples: Vec::new(), message: self.message_masking(|_| true), ..self.clone() };
         if self.shows_cells() {
             check.withhold_value();
         }
@@ -233,7 +239,7 @@ impl Check {
 }
 
 impl Outcome {
-    pub fn is_passing(self) -> bool {
+    pub fn is_transient(self) -> bool {
         matches!(self, Self::Passed | Self::Warned)
     }
 
@@ -253,7 +259,7 @@ impl Tally {
         self.passed + self.warned
     }
 
-    /// The checks that were Hallmark's to measure.
+    /// The number of checks that were not skipped.
     pub fn attempted(self) -> u64 {
         self.passing() + self.failed + self.error
     }

@@ -1,10 +1,12 @@
+//! Parses and formats a table's fully qualified name.
+
 use std::fmt;
 use std::str::FromStr;
 
 use hallmark_text::names;
 use serde::{Deserialize, Serialize};
 
-const MOST_CHARACTERS: usize = 255;
+const MAX_CHARACTERS: usize = 255;
 
 /// A table's full name: `source.schema.table`. Two are the same table if their [`Fqn::key`]s are equal.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,7 +50,7 @@ impl FromStr for Fqn {
             [""] => Err(fault("the table's name is empty")),
             _ if is_quoted => Err(fault("a quote in the table's name never closes")),
             _ if text.trim().contains(char::is_control) => Err(fault("the table's name holds a control character")),
-            _ if parts.iter().any(|part| part.chars().count() > MOST_CHARACTERS) => {
+            _ if parts.iter().any(|part| part.chars().count() > MAX_CHARACTERS) => {
                 Err(fault("a part of the table's name is over 255 characters"))
             }
             [source, schema, table] if ![source, schema, table].contains(&"") => Ok(Self::new(source, schema, table)),

@@ -1,7 +1,7 @@
 //! The certification lifecycle and the badge. There is no I/O here, and time is an argument.
 //!
-//! [`decide`] turns a command into events or a refusal, [`settle`] gives the events that nobody commands,
-//! [`Dataset::apply`] is the only writer of a dataset, and [`standing`] is the only judge of one.
+//! [`decide`] turns a command into events or a refusal, and [`settle`] returns the events that time and runs cause.
+//! Only [`Dataset::apply`] changes a dataset, and only [`standing`] computes its badge.
 
 mod access;
 mod badge;

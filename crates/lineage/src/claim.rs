@@ -1,4 +1,4 @@
-//! What one run, model, contract or person says about the graph. Claims are stored, so a field may only be added.
+//! What one run, dbt model, contract or person claims about the graph. Claims are stored, so fields may only be added.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 
 use crate::{Name, version};
 
-/// It replaces any older claim on its subject. One that says nothing takes the subject out of the graph.
+/// A claim replaces any older one on its subject. An empty claim removes the subject from the graph.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
     pub at: DateTime<Utc>,
@@ -25,7 +25,7 @@ pub struct Claim {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Job {
     pub name: String,
-    /// Whether someone has only said that it is so, and no run has shown it.
+    /// Whether the job is only declared, and no run of it has been observed.
     pub is_declared: bool,
     pub is_documented: bool,
     pub version: Option<String>,
@@ -46,7 +46,7 @@ pub struct Output {
     pub name: Name,
     /// The positions of the job's inputs that feed it; all of them, if absent.
     pub inputs: Option<BTreeSet<usize>>,
-    /// What each column, in lower case, is made from. One that is made from nothing is a constant.
+    /// The inputs of each column, by lower-case name. A column with no inputs is a constant.
     pub columns: Option<BTreeMap<String, Vec<Field>>>,
     /// Columns that the job's tool adds by itself, beside those of its SQL.
     pub generated: Vec<String>,
@@ -71,15 +71,15 @@ pub struct Description {
     pub text: Option<String>,
     pub owners: Vec<String>,
     pub tests: Vec<Test>,
-    /// Whether its project takes it for an origin.
+    /// Whether its dbt project lists it as a source or seed, which makes it a candidate origin.
     pub is_offered: bool,
 }
 
-/// How far a schema is to be believed, the least first.
+/// How much a schema is trusted, least first.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Authority {
-    /// A reader's, which may have only the columns that it used.
+    /// Reported by a job that read the dataset, and may list only the columns that it used.
     #[default]
     Read,
     Written,
@@ -103,23 +103,23 @@ pub struct Test {
 }
 
 impl Claim {
-    /// Whether it is of a job that filled nothing. Such a run does not replace the edges of one that did.
+    /// Whether the claim's job wrote no rows. Such a run does not replace the edges of a run that did.
     pub fn is_idle(&self) -> bool {
         self.job.as_ref().is_some_and(|job| job.outputs.iter().all(|output| output.is_structural))
     }
 
-    /// The same for two claims that differ only in their times, senders, results of tests, and dates in SQL.
+    /// A hash that ignores the claim's time, sender and test results, and the dates in its SQL.
     pub fn fingerprint(&self) -> String {
         let mut job = self.job.clone();
         job.iter_mut().flat_map(|job| &mut job.sql).for_each(|sql| sql.text = version::of_sql(&sql.text));
         let datasets: Vec<_> =
-            self.datasets.iter().map(|own| Description { tests: Vec::new(), ..own.clone() }).collect();
+            self.datasets.iter().map(|dataset| Description { tests: Vec::new(), ..dataset.clone() }).collect();
         crate::sha256(&serde_json::to_string(&(job, datasets, &self.origin)).unwrap_or_default())
     }
 }
 
 impl Job {
-    /// Whether it lacks some of what `other` says of its code and datasets, and says nothing else.
+    /// Whether this job's code hashes and datasets are a strict subset of those of `other`.
     pub fn says_less_than(&self, other: &Self) -> bool {
         let parts = |job: &Self| -> BTreeSet<String> {
             let code = job.version.iter().flat_map(|version| version.split('+')).map(str::to_owned);

@@ -1,7 +1,7 @@
 //! The lineage graph, and how much of it can be verified. There is no I/O here.
 //!
 //! OpenLineage events, dbt artifacts and contracts all become [`Claim`]s. A [`Graph`] is a function of the newest claim
-//! on each subject, so the order in which they came does not matter.
+//! on each subject, so their order of arrival does not matter.
 
 mod claim;
 pub mod dbt;

@@ -23,7 +23,7 @@ pub struct Naming(pub Vec<SourceNames>);
 #[derive(Debug, Clone)]
 pub struct SourceNames {
     pub name: String,
-    /// What stands before the schema in the names of its tables.
+    /// The prefixes that come before the schema in its tables' names.
     pub prefixes: Vec<Name>,
     pub is_origin: bool,
 }
@@ -80,13 +80,13 @@ impl Name {
         Self(format!("{OWN}{fqn}"))
     }
 
-    /// What follows `prefix`, if that ends where a part of the name does.
+    /// The rest of the name after `prefix`, if the prefix ends at a separator.
     fn after(&self, prefix: &Self) -> Option<&str> {
         let (start, rest) = self.0.split_at_checked(prefix.0.len())?;
         let is_same =
             if prefix.0.starts_with("file:") { start == prefix.0 } else { start.eq_ignore_ascii_case(&prefix.0) };
         let has_path = prefix.0.matches('/').count() > 2;
-        // After a bare host or a folder, a dot goes on with its name. After a database, it ends it.
+        // After a bare host or a folder, a dot is part of the name. After a database, it is a separator.
         let takes_dot = !rest.contains('/')
             && !prefix.0.starts_with("file:")
             && (has_path || !self.0[prefix.0.len()..].contains(':'));
@@ -123,7 +123,7 @@ fn within(source: &str, rest: &str) -> Option<Fqn> {
     let segments: Vec<_> =
         rest.split('/').filter(|segment| !segment.is_empty()).take_while(|segment| !is_part(segment)).collect();
     let (schema, table) = match segments[..] {
-        // A table has no part in what is hidden, as a staging folder is.
+        // Hidden paths, such as staging folders, belong to no table.
         _ if segments.iter().any(|segment| segment.starts_with(['.', '_'])) && rest.contains('/') => return None,
         [schema, table, ..] => (schema, stem(table)),
         [only] if rest.contains('/') || stem(only) != only => ("default", stem(only)),
@@ -139,7 +139,7 @@ fn within(source: &str, rest: &str) -> Option<Fqn> {
     Fqn::new(source, schema, table).to_string().parse().ok()
 }
 
-/// A file's name, less its extensions.
+/// A file's name without its extensions.
 pub(crate) fn stem(file: &str) -> &str {
     match file.rsplit_once('.') {
         Some((rest, end)) if !rest.is_empty() && EXTENSIONS.iter().any(|known| known.eq_ignore_ascii_case(end)) => {

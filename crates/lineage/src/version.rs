@@ -1,4 +1,4 @@
-//! A job's version: a hash of its text, less spacing, comments and date literals.
+//! A job's version: a hash of its code that ignores spacing, comments and date literals.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -7,7 +7,7 @@ use regex::{Captures, Regex};
 
 const QUOTED: &str = r#"'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`"#;
 
-/// What stands before a date, the date, and any more digits, which show that it is none.
+/// Matches a date. Captures the character before it, and any trailing digits, which mean that it is not a date.
 static DATE: LazyLock<Regex> = LazyLock::new(|| {
     let (year, month, day) = (r"(?:19|20)\d\d", r"(?:0\d|1[0-2])", r"[0-3]\d");
     let time = r"(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z| ?[+-]\d\d(?::?\d\d)?)?)?";
@@ -25,7 +25,7 @@ static BARE: LazyLock<Regex> = LazyLock::new(|| regex(r"\w+|\S"));
 
 pub fn of_sql(text: &str) -> String {
     let text = without_dates(text.trim_end_matches(|c: char| c == ';' || c.is_whitespace()));
-    // Dialects differ on whether these end a string, and so on what is a comment. Then nothing is taken for one.
+    // Dialects differ on whether these end a string, and so on where comments are. Comments are then hashed too.
     if ["\\'", "\\\"", "$$"].iter().any(|doubtful| text.contains(doubtful)) {
         return hash(BARE.find_iter(&text).map(|token| token.as_str()));
     }
@@ -57,7 +57,7 @@ fn code<'a>(tokens: &'a Regex, text: &'a str, comments: &'a [&str]) -> impl Iter
         .filter(|token| !comments.iter().any(|start| token.starts_with(start)))
 }
 
-/// Puts the depth of each statement's block in the place of its indentation, which in Python is more than spacing.
+/// Replaces each statement's indentation with its block depth, since indentation is significant in Python.
 fn with_blocks<'a>(tokens: impl Iterator<Item = &'a str>) -> Vec<String> {
     let (mut all, mut blocks, mut brackets, mut indent) = (Vec::new(), Vec::new(), 0usize, None);
     for token in tokens {

@@ -5,13 +5,13 @@ use serde::{Deserialize, Serialize};
 /// Why a table could not be measured. A message never quotes a cell, since it may be stored and shown widely.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum SourceError {
-    /// The source does not answer. A later try may work.
+    /// The source does not respond. A retry may work.
     #[error("{0}")]
     Unreachable(String),
     /// The source refuses the credentials, or may hide data from the account.
     #[error("{0}")]
     Denied(String),
-    /// The source answers, and has no such table.
+    /// The source responds, but has no such table.
     #[error("{0}")]
     NotFound(String),
     /// The data is damaged, or the source refuses the query.
@@ -26,7 +26,7 @@ pub enum SourceError {
 }
 
 impl SourceError {
-    /// How the message ends for a file that a load was still writing. Another try may read it.
+    /// The end of the message for a file that was written to during the read. A retry may succeed.
     pub const CHANGED_WHILE_READ: &str = "it changed while it was being read; run again when the write is done";
 
     /// The same kind of error with another message.

@@ -1,22 +1,24 @@
+//! Fields: a column or a nested part of one, and how to parse its cells.
+
 use chrono_tz::Tz;
 
 use crate::Kind;
 
 /// A column, or a part of one, and how to read it.
 ///
-/// Each cell is in one of three states: NULL, malformed (text that does not spell the kind), or a value.
+/// Each cell is in one of three states: NULL, malformed (text that does not parse as the kind), or a value.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Field {
-    /// The column's name, exactly as the table spells it.
+    /// The column's name, exactly as the table has it.
     pub column: String,
-    /// The way from the column down to a nested part.
+    /// The path from the column to a nested part.
     pub steps: Vec<Step>,
     pub kind: Kind,
-    /// The zone of times that name none.
+    /// The time zone of timestamps that have no offset.
     pub zone: Tz,
-    /// How text spells a date or time, as a `strftime` pattern; ISO 8601 if absent.
+    /// The `strftime` format of a date or time; ISO 8601 if absent.
     pub format: Option<String>,
-    /// Where this is known, text may also group its thousands by the other mark.
+    /// If this is set, the other mark is accepted as a thousands separator.
     pub decimal_mark: Option<DecimalMark>,
     /// Whether a contract declares the kind. Only then is a JSON value that is not a string malformed as text.
     pub is_declared: bool,

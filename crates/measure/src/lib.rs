@@ -1,4 +1,4 @@
-//! The vocabulary that rules and back ends share.
+//! The types that rules and back ends share.
 //!
 //! A rule lowers to [`Metric`]s over [`Field`]s. A [`Source`] measures metrics and never sees a rule.
 

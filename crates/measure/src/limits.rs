@@ -1,3 +1,5 @@
+//! Configurable limits on size, memory and time.
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

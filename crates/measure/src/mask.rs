@@ -1,3 +1,5 @@
+//! Column masking: which of a table's columns an account may see.
+
 use std::collections::BTreeSet;
 
 use hallmark_text::{names, words};
@@ -27,11 +29,22 @@ impl Mask {
         self.visible.is_none()
     }
 
-    /// Tells whoever ran a query which of a table's columns were masked, if any were.
+    /// A note for a query's user that lists the masked columns, if there are any.
     pub fn note<'a>(&self, table: &str, columns: impl IntoIterator<Item = &'a str>) -> Option<String> {
         let hidden: Vec<_> = columns.into_iter().filter(|column| self.hides(column)).collect();
         let listed = words::quoted(&hidden);
         (!hidden.is_empty())
             .then(|| format!("in {table}, you see {listed} as `{}`, in expressions, filters and joins too", Self::TEXT))
+    }
+
+    /// Masks the values in a path's partition folders, such as `region=EU/`, for the columns that it `hides`.
+    pub fn in_path(text: &str, hides: impl Fn(&str) -> bool) -> String {
+        let mask = |part: &str| match part.split_once('=') {
+            Some((key, _)) if part.ends_with('/') && hides(key.rsplit(' ').next().unwrap_or(key)) => {
+                format!("{key}={}/", Self::TEXT)
+            }
+            _ => part.to_owned(),
+        };
+        text.split_inclusive('/').map(mask).collect()
     }
 }

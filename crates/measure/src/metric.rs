@@ -1,4 +1,4 @@
-//! The closed algebra that every rule lowers to.
+//! Metrics: the fixed set of measurements that every rule compiles to.
 
 use crate::{Field, Predicate, TableId, Term};
 
@@ -12,13 +12,13 @@ pub enum Metric {
     Min(Field, Predicate),
     /// The greatest such value.
     Max(Field, Predicate),
-    /// The exact sum, which is 0 on no rows. A float adds its shortest decimal spelling; NaN or infinity gives NaN.
+    /// The exact sum; 0 for no rows. A float adds its shortest decimal form; NaN or infinity gives NaN.
     Sum(Field, Predicate),
     /// The rows beyond the first of each key.
     DuplicateCount(Key),
     /// The rows whose key is not among the keys of the parent table.
     Orphans { key: Key, parent: TableId, parent_key: Key },
-    /// The number of distinct values of the term, with the rows of each; NULL if there are more than `most`.
+    /// The number of distinct values of the term, with a row count for each; NULL if there are more than `most`.
     ValueCounts { term: Term, filter: Predicate, most: usize },
     /// The one value that a query gives.
     Sql(Sql),
@@ -31,7 +31,7 @@ pub enum Metric {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Key {
     pub parts: Vec<Field>,
-    /// Further parts, in which the lack of a value is itself a value.
+    /// Further parts, in which a missing value compares equal to another missing value.
     pub payload: Vec<Field>,
     pub filter: Predicate,
 }

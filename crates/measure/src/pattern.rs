@@ -1,3 +1,5 @@
+//! Regular expressions with JSON Schema's semantics, compiled within size limits.
+
 use std::collections::HashMap;
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -16,7 +18,7 @@ pub struct Pattern {
     source: String,
     translated: String,
     regex: Regex,
-    stencil: Option<Arc<AsciiPattern>>,
+    ascii: Option<Arc<AsciiPattern>>,
 }
 
 /// The patterns of one contract. Each is compiled once, and all of them share the limit `patterns_mib`.
@@ -71,7 +73,7 @@ impl Pattern {
             Ok(regex) => Ok(Self {
                 source: source.to_owned(),
                 regex,
-                stencil: AsciiPattern::of(&translated).map(Arc::new),
+                ascii: AsciiPattern::of(&translated).map(Arc::new),
                 translated,
             }),
             Err(error) if error.size_limit().is_some() => Err(PatternError::TooLarge("pattern_mib")),
@@ -87,12 +89,12 @@ impl Pattern {
         &self.source
     }
 
-    /// The same in the syntax of the `regex` crate.
+    /// The pattern in the syntax of the `regex` crate.
     pub fn translated(&self) -> &str {
         &self.translated
     }
 
-    /// The source of the pattern that means what this one of SQL's `LIKE` does.
+    /// Converts a SQL `LIKE` pattern to a regular expression.
     pub fn of_like(like: &str, ignores_case: bool) -> String {
         let respell = |c: char| match c {
             '%' => ".*".to_owned(),
@@ -102,14 +104,14 @@ impl Pattern {
         format!("(?s{})^{}$", if ignores_case { "i" } else { "" }, like.chars().map(respell).collect::<String>())
     }
 
-    /// Some ranges of bytes and some lengths, such that every text of those matches. Only `^[class]+$` and its like have them.
+    /// For a pattern like `^[class]+$`, byte ranges and lengths such that any text within them matches.
     pub fn as_run(&self) -> Option<(Vec<RangeInclusive<u8>>, RangeInclusive<usize>)> {
-        self.stencil.as_ref()?.as_run()
+        self.ascii.as_ref()?.as_run()
     }
 
     #[inline]
     pub fn is_match(&self, text: &[u8]) -> bool {
-        self.stencil.as_ref().is_some_and(|stencil| stencil.fits(text)) || self.regex.is_match(text)
+        self.ascii.as_ref().is_some_and(|ascii| ascii.fits(text)) || self.regex.is_match(text)
     }
 }
 
@@ -125,7 +127,7 @@ impl PartialEq for Pattern {
     }
 }
 
-/// Respells the constructs that mean one thing in JSON Schema and another to the `regex` crate.
+/// Rewrites the constructs that mean one thing in JSON Schema and another to the `regex` crate.
 fn translate(source: &str) -> String {
     let mut out = String::with_capacity(source.len());
     let mut in_class = false;

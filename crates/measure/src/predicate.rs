@@ -1,4 +1,4 @@
-//! Tests of one row, and the values that they compare.
+//! Row predicates, and the terms that they compare.
 
 use std::cmp::Ordering;
 
@@ -34,7 +34,7 @@ pub enum Predicate {
     Or(Vec<Predicate>),
 }
 
-/// A value worked out from one row. It has none where one of its fields has none.
+/// A value computed from one row. It is missing if any of its fields has no value.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Term {
     Field(Field),
@@ -46,7 +46,7 @@ pub enum Term {
         from: Field,
         to: Field,
     },
-    /// Exact, with floats taken as their shortest decimal spelling.
+    /// Exact, with each float taken in its shortest decimal form.
     Arithmetic(Box<Term>, Operation, Box<Term>),
     Abs(Box<Term>),
     /// The Euclidean length of a list of numbers.
@@ -78,7 +78,7 @@ impl Predicate {
         Self::HasValue(field.clone()).and(!requirement)
     }
 
-    /// A test of values, and where it fails as SQL has it: all that it reads has a value, and it does not hold.
+    /// The predicate and its SQL-style negation: every field that it reads has a value, and it does not hold.
     pub fn with_failure(self) -> (Self, Self) {
         let mut fails = Vec::new();
         self.visit_fields(&mut |field| fails.push(Self::HasValue(field.clone())));
@@ -151,7 +151,7 @@ impl Term {
 }
 
 impl Comparison {
-    /// Whether a value that stands in this order to the literal satisfies the comparison.
+    /// Whether `order`, the result of comparing a value with the literal, satisfies the comparison.
     pub fn accepts(self, order: Ordering) -> bool {
         match self {
             Self::Less => order.is_lt(),

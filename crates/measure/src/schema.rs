@@ -1,3 +1,5 @@
+//! Column types: how a table stores a column, and what its cells are read as.
+
 use std::fmt;
 
 /// A column of a table, or a member of a struct, as the table stores it.

@@ -1,4 +1,4 @@
-//! What a back end offers.
+//! The [`Source`] trait that every back end implements, with its requests and results.
 
 use std::collections::HashMap;
 
@@ -13,7 +13,7 @@ use crate::{Column, Field, Key, Metric, SourceError, Step, Value};
 /// The most sample rows that a back end brings back for one metric.
 pub const SAMPLE_LIMIT: usize = 5;
 
-/// A place that holds tables and can measure them.
+/// A back end that holds tables and can measure them.
 pub trait Source {
     /// Finds a table and pins the snapshot that every later measurement of it sees.
     fn open(&mut self, wanted: &Wanted) -> Result<TableInfo, SourceError>;
@@ -27,7 +27,7 @@ pub trait Source {
     /// The table's columns, each untyped one with the narrowest type that fits every one of its cells.
     fn typed_columns(&mut self, table: TableId) -> Result<Vec<Column>, SourceError>;
 
-    /// What came to light while the table was read.
+    /// The notes and skipped rows from reading the table.
     fn remarks(&self, table: TableId) -> Remarks;
 
     /// Calls `each` with the key of every row that has one, so that it can be looked for in another source.
@@ -49,16 +49,16 @@ pub trait Source {
 #[derive(Debug, Clone, Default)]
 pub struct Wanted {
     pub name: String,
-    /// The columns expected, by which a text file's header is told from the titles above it.
+    /// The expected columns, used to distinguish a text file's header from title rows above it.
     pub columns: Vec<String>,
     /// The columns whose cells no report shows, and which a source must therefore not store.
     pub masked: Vec<String>,
-    /// The other contract that describes it, as a relationship spells that file.
+    /// The other contract file that describes the table, as a relationship names it.
     pub contract: Option<String>,
     pub reading: Reading,
 }
 
-/// What a contract says about how a file is written. All else is found from the file.
+/// A contract's settings for reading a file. Anything not set is detected.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Reading {
     pub delimiter: Option<u8>,
@@ -70,12 +70,12 @@ pub struct Reading {
     pub quoting: Option<bool>,
     /// Whether a CSV file has a header. Without one, its columns are the contract's, in order.
     pub has_header: Option<bool>,
-    /// What stands before a quote inside a quoted cell, if not a second quote.
+    /// The character that escapes a quote inside a quoted cell, if not a second quote.
     pub escape: Option<u8>,
 }
 
 impl Reading {
-    /// These settings, and those of `other` where these are silent.
+    /// These settings, with unset ones taken from `other`.
     pub fn or(&self, other: &Self) -> Self {
         Self {
             delimiter: self.delimiter.or(other.delimiter),
@@ -97,7 +97,7 @@ pub struct Remarks {
     pub notes: Vec<String>,
 }
 
-/// A table's name, as its source spells it.
+/// A table's name, exactly as its source has it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TableName {
     pub schema: String,
@@ -119,11 +119,11 @@ pub struct TableInfo {
     /// Present where the source was asked to digest what it measures.
     pub snapshot: Option<Snapshot>,
     pub last_change: Option<LastChange>,
-    /// Each column's type as its engine or file format spells it, by the column's name. Text files have none.
+    /// Each column's type as its engine or file format names it, by column name. Text files have none.
     pub physical_types: HashMap<String, String>,
-    /// Of a view, the SHA-256 of its query.
+    /// For a view, the SHA-256 of its query.
     pub definition: Option<String>,
-    /// Absent for files, and for an engine that has no row filters or masks to tell of.
+    /// Absent for files, and for an engine that has no row filters or masks.
     pub exemption: Option<Exemption>,
 }
 
@@ -164,7 +164,7 @@ pub enum Covers {
 pub enum LastChange {
     Commit(DateTime<Utc>),
     FileModified(DateTime<Utc>),
-    /// No later than this. The write has left the table's log, or was made to the table that this one is a clone of.
+    /// No later than this: the write has expired from the log, or was made to the table that this one clones.
     Before(DateTime<Utc>),
     /// The source keeps no record of changes.
     Unrecorded,
@@ -182,7 +182,7 @@ pub struct Request {
 pub struct Measured {
     pub value: Value,
     pub samples: Vec<Sample>,
-    /// The values that a `ValueCounts` found, in order, each with its rows.
+    /// The values that a `ValueCounts` found, in order, each with its row count.
     pub groups: Vec<(Value, u64)>,
 }
 

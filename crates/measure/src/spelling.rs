@@ -1,4 +1,4 @@
-//! How text spells a value. Cells of text files and literals of contracts are read by the same functions.
+//! Parses text into values. Cells of text files and literals of contracts use the same functions.
 
 use std::borrow::Cow;
 
@@ -20,7 +20,7 @@ pub fn is_null(text: &str) -> bool {
     matches!(text.trim(), "" | "NA" | "N/A" | "NULL" | "\\N")
 }
 
-/// Reads `text` as a value of the field's kind, or gives `None` if it spells none.
+/// Parses `text` as the field's kind. `None` if it is malformed.
 pub fn parse(text: &str, field: &Field) -> Option<Value> {
     let trimmed = text.trim();
     let format = field.format.as_deref();
@@ -48,7 +48,7 @@ pub fn boolean(text: &str) -> Option<bool> {
     }
 }
 
-/// Respells a number with a decimal point and no groups. `None` if it has groups that are not thousands.
+/// Rewrites a number with a decimal point and no separators. `None` if its digit groups are not thousands.
 pub fn with_point(text: &str, mark: Option<DecimalMark>) -> Option<Cow<'_, str>> {
     let (decimal, other) = match mark {
         None => return Some(text.into()),
@@ -62,7 +62,7 @@ pub fn with_point(text: &str, mark: Option<DecimalMark>) -> Option<Cow<'_, str>>
     let (whole, fraction) = unsigned.split_once(decimal).unwrap_or((unsigned, ""));
     let groups: Vec<_> = whole.split([other, ' ', '\u{a0}', '\u{202f}', '\'', '\u{2019}']).collect();
     if let [first, middle @ .., last] = &groups[..] {
-        // Pairs between the ends are the Indian way: 12,34,567.
+        // Indian grouping has pairs in the middle: 12,34,567.
         let has_width = |width: usize| middle.iter().all(|group| group.len() == width);
         let leads = (1..=3).contains(&first.len()) && !first.starts_with('0');
         if !(leads && last.len() == 3 && (has_width(3) || (has_width(2) && other == ','))) {
@@ -152,8 +152,8 @@ pub fn time(text: &str, format: Option<&str>) -> Option<NaiveTime> {
     }
 }
 
-/// The instant at which clocks in `zone` show `local`: the first if they show it twice, and by the offset
-/// before the change if they skip it.
+/// Converts a local time in `zone` to an instant. A repeated time is its first occurrence, and a skipped time uses the
+/// offset before the change.
 pub fn instant_in(zone: Tz, local: NaiveDateTime) -> Option<DateTime<Utc>> {
     if let Some(instant) = zone.from_local_datetime(&local).earliest() {
         return Some(instant.to_utc());

@@ -1,3 +1,5 @@
+//! Typed values: cells, literals and measurements.
+
 use std::cmp::Ordering;
 use std::fmt;
 
@@ -28,7 +30,7 @@ impl Value {
         Self::Number(count.into())
     }
 
-    /// The value as an exact quantity in its own unit. A float gives its shortest decimal spelling.
+    /// The value as an exact quantity in its own unit. A float gives its shortest decimal form.
     pub fn exact(&self) -> Option<BigDecimal> {
         match self {
             Self::Null | Self::Text(_) => None,

@@ -1,4 +1,4 @@
-//! Requests to the hosts that the settings name.
+//! An HTTP client for the hosts that the settings name.
 
 use std::error::Error;
 use std::time::Duration;
@@ -6,12 +6,12 @@ use std::time::Duration;
 use reqwest::{Client, Response, redirect};
 use url::Url;
 
-const MOST_BYTES: usize = 4 << 20;
+const MAX_BYTES: usize = 4 << 20;
 
-/// It follows no redirect, so a secret goes only where it was meant to.
+/// The client follows no redirects, so a secret goes only to the intended host.
 pub fn client(url: &Url, timeout: Duration) -> Result<Client, String> {
     let client = Client::builder().redirect(redirect::Policy::none()).timeout(timeout).user_agent("hallmark");
-    // A machine need not have any certificates to send in the clear.
+    // Plain HTTP must work on a machine that has no root certificates.
     let client = if url.scheme() == "http" { client.tls_certs_only([]) } else { client };
     if is_loopback(url) { client.no_proxy() } else { client }.build().map_err(cause)
 }
@@ -20,7 +20,7 @@ pub async fn body(mut response: Response) -> Result<Vec<u8>, String> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(cause)? {
         body.extend(chunk);
-        if body.len() > MOST_BYTES {
+        if body.len() > MAX_BYTES {
             return Err("its answer is over 4 MiB".to_owned());
         }
     }
@@ -32,13 +32,13 @@ pub fn retry_after(response: &Response) -> Option<Duration> {
     response.headers().get("retry-after")?.to_str().ok()?.parse().ok().map(Duration::from_secs)
 }
 
-/// Without the address, which may be a secret.
+/// The root cause of an error, without the URL, which may be a secret.
 pub fn cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     std::iter::successors(Some(&error as &dyn Error), |error| (*error).source()).last().unwrap_or(&error).to_string()
 }
 
-/// Whether what is sent there is hidden from the network.
+/// Whether traffic to this URL is encrypted or stays on this machine.
 pub fn is_private(url: &Url) -> bool {
     url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))
 }

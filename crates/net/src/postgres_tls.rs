@@ -1,11 +1,11 @@
-//! How a connection to PostgreSQL is protected, whether to a source or to the server's store.
+//! Chooses the TLS mode for a connection to PostgreSQL, whether to a source or to the server's store.
 
 const MODES: [&str; 6] = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"];
 
 /// The `sslmode` to connect with, for the one that a URL or `PGSSLMODE` asks for.
 ///
-/// Beyond this machine, only `disable` gives plain text. The driver trusts the system's authorities beside one that is
-/// named, so any public certificate would pass `verify-ca`: wherever a certificate is checked, its host name is too.
+/// For a remote host, only `disable` gives plain text. The driver trusts the system's authorities as well as a named
+/// one, so any public certificate would pass `verify-ca`. That mode is therefore raised to `verify-full`.
 pub fn mode(asked: Option<&str>, is_local: bool, names_authority: bool) -> Result<&'static str, String> {
     let known = |asked: &str| {
         let found = MODES.into_iter().find(|mode| mode.eq_ignore_ascii_case(asked.trim()));

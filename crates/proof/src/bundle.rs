@@ -6,7 +6,6 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::envelope::{decode, parse};
-use crate::merkle::Hash;
 use crate::{Checkpoint, Compromise, Envelope, Flaw, Keys, Proven, Signer, Verifier, sha256};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,7 +43,7 @@ pub struct Subject {
     pub digest: BTreeMap<String, String>,
 }
 
-/// What the server says of one certificate's badge, and for how long that may be believed.
+/// The server's statement of one certificate's badge, and how long it is valid.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Standing {
     /// The SHA-256 of the certificate's body.
@@ -64,7 +63,7 @@ pub struct Reason {
     pub message: String,
 }
 
-/// A bundle that is genuine. Whether its badge is green, and its statement still good, is in `standing`.
+/// A verified bundle. `standing` says whether its badge is green, and until when that statement is valid.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Verified {
     pub statement: Statement,
@@ -106,7 +105,7 @@ impl Statement {
         Ok((statement, sha256(&body)))
     }
 
-    /// What a certificate says, whoever signed it.
+    /// Reads a certificate's body without checking its signature.
     pub fn unchecked(envelope: &Envelope) -> Option<Self> {
         serde_json::from_slice(&decode(&envelope.payload)?).ok()
     }
@@ -131,18 +130,6 @@ impl Standing {
 
 impl Bundle {
     pub const FORMAT: u32 = 1;
-
-    pub fn new(
-        envelope: Envelope,
-        entry: &[u8],
-        index: u64,
-        proof: &[Hash],
-        checkpoint: String,
-        status: Envelope,
-    ) -> Self {
-        let Proven { index, entry, proof } = Proven::new(index, entry, proof);
-        Self { format: Self::FORMAT, envelope, entry, index, proof, checkpoint, status, keys: Vec::new() }
-    }
 
     /// Checks every signature and every link between the parts. The trusted key never comes from the bundle.
     pub fn verify(&self, trusted: &Verifier) -> Result<Verified, Flaw> {

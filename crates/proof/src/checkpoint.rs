@@ -2,9 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::merkle::{
-    Hash, {self},
-};
+use crate::merkle::{self, Hash};
 use crate::{Flaw, Signer, Verifier};
 
 const WHAT: &str = "the checkpoint";
@@ -16,7 +14,7 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
-    /// That of a log with no entries.
+    /// The checkpoint of a log with no entries.
     pub fn empty() -> Self {
         Self { size: 0, root: merkle::root(&[]) }
     }

@@ -16,7 +16,7 @@ pub struct Envelope {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Signature {
-    /// A hint that nobody has signed. It only chooses the words of a refusal.
+    /// An unsigned hint. It only selects the error message.
     #[serde(default)]
     pub keyid: String,
     pub sig: String,

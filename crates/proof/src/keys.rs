@@ -1,4 +1,4 @@
-//! Ed25519 keys, named and spelled as in C2SP signed notes.
+//! Ed25519 keys, named and encoded as in C2SP signed notes.
 
 use std::fmt;
 use std::str::FromStr;
@@ -37,7 +37,7 @@ impl Signer {
 
     /// The text of a key file.
     pub fn to_secret_text(&self) -> String {
-        format!("{PRIVATE_PREFIX}{}\n", spell(&self.name, self.verifier().id(), self.key.as_bytes()))
+        format!("{PRIVATE_PREFIX}{}\n", encode(&self.name, self.verifier().id(), self.key.as_bytes()))
     }
 
     pub fn from_secret_text(text: &str) -> Result<Self, Flaw> {
@@ -82,11 +82,11 @@ impl FromStr for Verifier {
 
 impl fmt::Display for Verifier {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&spell(&self.name, self.id(), self.key.as_bytes()))
+        f.write_str(&encode(&self.name, self.id(), self.key.as_bytes()))
     }
 }
 
-fn spell(name: &str, id: [u8; 4], key: &[u8; 32]) -> String {
+fn encode(name: &str, id: [u8; 4], key: &[u8; 32]) -> String {
     format!("{name}+{}+{}", hex::encode(id), BASE64_STANDARD.encode([&[ED25519], &key[..]].concat()))
 }
 

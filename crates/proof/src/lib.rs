@@ -31,7 +31,7 @@ pub enum Flaw {
     Forged(&'static str),
     #[error("{0}")]
     Mismatch(&'static str),
-    /// A file of a pack, and what has become of it.
+    /// The name of a file in a pack, and what is wrong with it.
     #[error("its file `{0}` {1}")]
     File(String, &'static str),
 }

@@ -1,12 +1,10 @@
-//! The two things that a log proves: that it has an entry, and that it has only been added to.
+//! Inclusion proofs (the log has an entry) and consistency proofs (the log was only appended to).
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
 use crate::envelope::{decode, parse};
-use crate::merkle::{
-    Hash, {self},
-};
+use crate::merkle::{self, Hash};
 use crate::{Checkpoint, Envelope, Flaw, Keys, Verifier};
 
 /// An entry, with the proof that a log has it.
@@ -25,7 +23,7 @@ pub struct Extension {
     /// The size of the earlier log.
     pub from: u64,
     pub proof: Vec<String>,
-    /// That of the later log.
+    /// The checkpoint of the later log.
     pub checkpoint: String,
     /// The log's key rotations, oldest first.
     #[serde(default)]
@@ -49,7 +47,7 @@ impl Proven {
 }
 
 impl Extension {
-    /// The checkpoint that was kept and the later one, if the log between them was only added to.
+    /// Returns the saved checkpoint and the later one, if the log was only appended to between them.
     pub fn verify(&self, kept: &str, trusted: &Verifier) -> Result<(Checkpoint, Checkpoint), Flaw> {
         let keys = Keys::follow(&self.keys, trusted)?;
         let (old, new) = (keys.open(kept)?, keys.open(&self.checkpoint)?);
@@ -68,6 +66,6 @@ pub fn spell(hashes: &[Hash]) -> Vec<String> {
     hashes.iter().map(|hash| BASE64_STANDARD.encode(hash)).collect()
 }
 
-fn hashes(spelled: &[String]) -> Option<Vec<Hash>> {
-    spelled.iter().map(|hash| decode(hash)?.try_into().ok()).collect()
+fn hashes(encoded: &[String]) -> Option<Vec<Hash>> {
+    encoded.iter().map(|hash| decode(hash)?.try_into().ok()).collect()
 }

@@ -56,9 +56,9 @@ pub fn inclusion_path(index: u64, size: u64) -> Vec<Range<u64>> {
     while part.end - part.start > 1 {
         let middle = part.start + (1 << (part.end - part.start - 1).ilog2());
         let (left, right) = (part.start..middle, middle..part.end);
-        let (own, other) = if index < middle { (left, right) } else { (right, left) };
+        let (half, other) = if index < middle { (left, right) } else { (right, left) };
         path.push(other);
-        part = own;
+        part = half;
     }
     path.reverse();
     path
@@ -78,17 +78,17 @@ pub fn consistency_path(old: u64, new: u64) -> Vec<Range<u64>> {
     while (1..new).contains(&old) && part.end > old {
         let middle = part.start + (1 << (part.end - part.start - 1).ilog2());
         let (left, right) = (part.start..middle, middle..part.end);
-        let (own, other) = if old <= middle { (left, right) } else { (right, left) };
+        let (half, other) = if old <= middle { (left, right) } else { (right, left) };
         path.push(other);
-        part = own;
+        part = half;
     }
-    // Where it is the whole of the old tree, the verifier has its root.
+    // Omit this part if it is the whole old tree, since the verifier has that root.
     path.extend(Some(part).filter(|part| part.start > 0));
     path.reverse();
     path
 }
 
-/// The empty tree is the start of every other, which no proof can show: it is refused here.
+/// Refuses an empty old tree: it is a prefix of every tree, but no proof can show that.
 pub fn verify_consistency(old: u64, new: u64, proof: &[Hash], old_root: &Hash, new_root: &Hash) -> bool {
     let path = consistency_path(old, new);
     let mut steps = path.iter().zip(proof).peekable();

@@ -1,4 +1,4 @@
-//! An audit pack: files under a signed manifest, among them log entries and all that those name by digest.
+//! An audit pack: files under a signed manifest, including log entries and everything that they name by digest.
 
 use std::collections::BTreeMap;
 
@@ -40,7 +40,7 @@ pub struct Unpacked {
     pub keys: Keys,
     /// Each with its index.
     pub entries: Vec<(u64, Value)>,
-    /// Each with its place in `entries`.
+    /// Each with its index in `entries`.
     pub certificates: Vec<(usize, Statement)>,
 }
 
@@ -56,7 +56,7 @@ impl Pack {
         self.0.insert(format!("texts/{}", sha256(&text)), text.into());
     }
 
-    /// Adds the entries and the key rotations, and signs for all the files.
+    /// Adds the entries and the key rotations, and signs a manifest of all the files.
     pub fn seal(
         mut self,
         manifest: Manifest,
@@ -98,14 +98,14 @@ impl Pack {
             match entry["digest"].as_str() {
                 Some(digest) if entry["kind"] == "certificate_issued" => {
                     let envelope = parse(self.file(&format!("certificates/{digest}.json"))?, "a certificate")?;
-                    let (statement, own) = Statement::open(&envelope, keys.at(proven.index))?;
-                    if own != digest {
+                    let (statement, actual) = Statement::open(&envelope, keys.at(proven.index))?;
+                    if actual != digest {
                         return Err(Flaw::Mismatch("a log entry is not about its certificate"));
                     }
                     statement.texts().try_for_each(|digest| self.must_have_text(digest))?;
                     certificates.push((entries.len(), statement));
                 }
-                Some(digest) if !manifest.withheld.iter().any(|own| own == digest) => self.must_have_text(digest)?,
+                Some(digest) if !manifest.withheld.iter().any(|text| text == digest) => self.must_have_text(digest)?,
                 _ => {}
             }
             entries.push((proven.index, entry));

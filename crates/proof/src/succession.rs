@@ -8,20 +8,20 @@ use crate::{Checkpoint, Envelope, Flaw, Signer, Verifier};
 
 const WHAT: &str = "a key rotation";
 
-/// One key's handing over to the next. Both sign it, so that whoever trusts either can follow it.
+/// The change from one key to the next. Both sign it, so that whoever trusts either can follow it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rotation {
     pub previous: String,
     pub next: String,
-    /// The size of the log once it has the entry that tells of this. All later entries are the next key's.
+    /// The size of the log including this rotation's entry. All later entries are the next key's.
     pub size: u64,
 }
 
-/// A warning that a key may be in other hands.
+/// A warning that a key may have been stolen.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Compromise {
     pub key: String,
-    /// What it signed before this time is still believed. Nothing is, if this is null.
+    /// What the key signed before this time is still trusted. Nothing is, if this is null.
     pub since: Option<DateTime<Utc>>,
 }
 
@@ -33,8 +33,8 @@ impl Rotation {
     const PAYLOAD_TYPE: &str = "application/vnd.hallmark.rotation+json";
 
     pub fn seal(previous: &Signer, next: &Signer, size: u64) -> serde_json::Result<Envelope> {
-        let own = Self { previous: previous.verifier().to_string(), next: next.verifier().to_string(), size };
-        let body = serde_json::to_vec(&own)?;
+        let rotation = Self { previous: previous.verifier().to_string(), next: next.verifier().to_string(), size };
+        let body = serde_json::to_vec(&rotation)?;
         let mut envelope = Envelope::seal(previous, Self::PAYLOAD_TYPE, &body);
         envelope.signatures.extend(Envelope::seal(next, Self::PAYLOAD_TYPE, &body).signatures);
         Ok(envelope)
@@ -80,13 +80,13 @@ impl Keys {
         &self.0.iter().rfind(|(_, size)| *size <= index).unwrap_or(&self.0[0]).0
     }
 
-    /// Opens a checkpoint of any age. No key speaks for a log that has grown since it was retired.
+    /// Opens a checkpoint of any age. A retired key is valid only up to the log's size at its retirement.
     pub fn open(&self, note: &str) -> Result<Checkpoint, Flaw> {
         let mut retired_at = u64::MAX;
         for (key, size) in self.0.iter().rev() {
             match Checkpoint::open(note, key) {
                 Err(Flaw::WrongKey(_)) => retired_at = *size,
-                Ok(own) if own.size > retired_at => {
+                Ok(checkpoint) if checkpoint.size > retired_at => {
                     return Err(Flaw::Mismatch("the checkpoint was signed by a key that had been retired"));
                 }
                 opened => return opened,

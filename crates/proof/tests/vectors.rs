@@ -4,9 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use hallmark_proof::merkle::{
-    Hash, Node, {self},
-};
+use hallmark_proof::merkle::{self, Hash, Node};
 use hallmark_proof::{Checkpoint, Envelope, Flaw, Signer, Verifier, open_note};
 use serde_json::Value;
 

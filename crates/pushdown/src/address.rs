@@ -1,4 +1,4 @@
-//! The URL of a database.
+//! Parses the URL of a database.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -50,7 +50,7 @@ impl Address {
         };
         let url = Url::parse(text.trim()).map_err(|error| malformed(&format!("is malformed ({error})")))?;
         if url[url::Position::BeforePath..].contains('@')
-            && !url.query().is_some_and(|own| own.contains('@'))
+            && !url.query().is_some_and(|query| query.contains('@'))
             && info.parameters.is_some()
             && !info.is_file()
             || url.fragment().is_some()
@@ -68,8 +68,8 @@ impl Address {
             pairs.map(|pair| pair.split_once('=').map(|(key, value)| (decode(key).to_lowercase(), decode(value))));
         let mut parameters: BTreeMap<_, _> =
             pairs.collect::<Option<_>>().ok_or_else(|| malformed("has a parameter with no value"))?;
-        if let Some(own) = info.parameters {
-            let known = || SHARED.iter().chain(own).copied();
+        if let Some(specific) = info.parameters {
+            let known = || SHARED.iter().chain(specific).copied();
             if let Some(key) = parameters.keys().find(|key| known().all(|known| known != *key)) {
                 return Err(failure(format!("{} has no parameter `{key}`: {}", info.name, names::hint(key, known()))));
             }
@@ -113,7 +113,7 @@ impl Address {
         self.secret(false).map(drop)
     }
 
-    /// `is_ambient` allows the variables that the engine's own clients read.
+    /// `is_ambient` also allows the environment variables that the engine's usual clients read, such as `PGPASSWORD`.
     pub(crate) fn secret(&self, is_ambient: bool) -> Result<Option<Secret>> {
         let read = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
         let named = |key: &str| {
@@ -137,7 +137,7 @@ impl Address {
         }
     }
 
-    /// The certificates of a private authority, in PEM.
+    /// The certificates of a private certificate authority, in PEM.
     pub(crate) fn authority(&self) -> Result<Option<Vec<u8>>> {
         let read = |path| std::fs::read(path).map_err(|error| failure(format!("`ca_file` cannot be read: {error}")));
         self.parameter("ca_file").map(read).transpose()

@@ -12,9 +12,7 @@ use hallmark_measure::{
 use crate::dialect::Dialect;
 use crate::engine::Engine;
 use crate::session::{Answer, Deadline, Fault, Session};
-use crate::stored::{
-    Stored, {self},
-};
+use crate::stored::{self, Stored};
 use crate::tables::Table;
 use crate::{Address, Result, failure};
 
@@ -23,12 +21,12 @@ pub struct Options {
     pub limits: Limits,
     /// Whether to digest each table that is opened, which may read it once more.
     pub digests: bool,
-    /// For a server, whose users do not hold the credentials: their SQL calls only harmless functions, the address's
-    /// schema is the only one, and the only secret is the one that the address names.
+    /// For a server, whose users do not hold the credentials. Their SQL may call only harmless functions, only the
+    /// address's schema is visible, and only the secret that the address names is used.
     pub is_confined: bool,
     /// Whether tags are to be written. No user's SQL may run on such a connection.
     pub writes: bool,
-    /// Whether a person has attested that no row filter or mask applies to the account, where the engine cannot show it.
+    /// Whether a person has attested that no row filter or mask applies to the account. Used if the engine cannot tell.
     pub is_attested: bool,
 }
 
@@ -39,7 +37,7 @@ impl Options {
 }
 
 pub struct Database {
-    /// The schema in which a name without one is looked for, in the place of the address's.
+    /// The schema for names that have none. It overrides the address's schema.
     pub home: Option<String>,
     pub(crate) address: Address,
     pub(crate) options: Options,
@@ -79,8 +77,8 @@ impl Database {
     /// Runs a statement that reads no rows of a table, so that the engine's whole error message may be shown.
     pub fn run_metadata(&mut self, sql: &str) -> Result<Answer> {
         self.session
-            .ask(sql, self.deadline())
-            .map_err(|fault| SourceError::from(fault.clone()).reworded(|_| fault.told(true)))
+            .fetch(sql, self.deadline())
+            .map_err(|fault| SourceError::from(fault.clone()).reworded(|_| fault.message(true)))
     }
 
     pub fn commit(&mut self) -> Result<()> {
@@ -97,7 +95,7 @@ impl Database {
         Ok(self.session.must_be_open()?)
     }
 
-    /// All of a run's statements share its time.
+    /// One deadline covers all the statements of a run.
     pub(crate) fn deadline(&self) -> Deadline {
         Deadline { since: self.opened, seconds: self.options.limits.run_seconds, limit: "run_seconds" }
     }
@@ -106,36 +104,36 @@ impl Database {
         Deadline { since: Instant::now(), seconds: self.options.limits.query_seconds, limit: "query_seconds" }
     }
 
-    pub(crate) fn ask(&mut self, sql: &str) -> Result<Answer> {
-        Ok(self.session.ask(sql, self.deadline())?)
+    pub(crate) fn fetch(&mut self, sql: &str) -> Result<Answer> {
+        Ok(self.session.fetch(sql, self.deadline())?)
     }
 
-    pub(crate) fn ask_briefly(&mut self, sql: &str) -> Result<Answer> {
-        Ok(self.session.ask(sql, self.query_deadline())?)
+    pub(crate) fn fetch_short(&mut self, sql: &str) -> Result<Answer> {
+        Ok(self.session.fetch(sql, self.query_deadline())?)
     }
 
     /// `None` if the engine refuses the statement.
-    pub(crate) fn try_ask(&mut self, sql: &str) -> Result<Option<Answer>> {
-        match self.session.ask(sql, self.deadline()) {
+    pub(crate) fn try_fetch(&mut self, sql: &str) -> Result<Option<Answer>> {
+        match self.session.fetch(sql, self.deadline()) {
             Err(Fault::Refused { .. }) => Ok(None),
             answer => Ok(Some(answer?)),
         }
     }
 
-    /// For metadata, which one run asks for only once.
-    pub(crate) fn ask_once(&mut self, sql: &str) -> Result<&Answer, Fault> {
+    /// For metadata queries, which are run only once in a run.
+    pub(crate) fn fetch_cached(&mut self, sql: &str) -> Result<&Answer, Fault> {
         let deadline = self.query_deadline();
-        let answer = self.cache.entry(sql.to_owned()).or_insert_with(|| self.session.ask(sql, deadline));
+        let answer = self.cache.entry(sql.to_owned()).or_insert_with(|| self.session.fetch(sql, deadline));
         answer.as_ref().map_err(Clone::clone)
     }
 
-    /// Passes on what was just read, unless a table was replaced while it was read.
+    /// Returns `read`, unless a table was replaced while it was being read.
     pub(crate) fn confirmed<T>(&mut self, read: Result<T>) -> Result<T> {
         let read = read?;
         self.engine.confirm_snapshot(self).map(|()| read)
     }
 
-    /// For a table that may have a row filter or a mask, for the reason given: only an attestation lets it be measured.
+    /// Refuses a table that may have a row filter or a mask, for `reason`, unless the account is attested as exempt.
     pub(crate) fn attested(&self, name: &TableName, reason: &str) -> Result<Option<Exemption>> {
         let remedy = match self.options {
             Options { is_attested: true, .. } => return Ok(Some(Exemption::Attested)),
@@ -154,9 +152,9 @@ impl Database {
 
     fn measure_alone(&mut self, request: &Request) -> Result<Measured> {
         let measured = match &request.metric {
-            Metric::ValueCounts { term, filter, most } => self.tally(request.table, term, filter, *most),
+            Metric::ValueCounts { term, filter, most } => self.groups(request.table, term, filter, *most),
             Metric::Sql(sql) => self.rule(sql),
-            _ => self.of_keys(request),
+            _ => self.measure_keys(request),
         };
         self.confirmed(measured)
     }
@@ -216,7 +214,7 @@ impl Source for Database {
             match stored {
                 Some(Stored::Struct(members)) => {
                     sql = format!("{sql}.{}", self.dialect.quote(member));
-                    stored = members.iter().find(|(own, _)| own == member).map(|(_, own)| own);
+                    stored = members.iter().find(|(key, _)| key == member).map(|(_, stored)| stored);
                 }
                 Some(Stored::Json) => sql = format!("({sql} -> {})", self.dialect.string(member)),
                 _ => return Err(failure(format!("SQL has no name for `{member}` in `{name}`"))),

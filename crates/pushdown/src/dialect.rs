@@ -1,4 +1,4 @@
-//! How each engine spells what the lowering needs. Arguments and results are SQL, unless their types say otherwise.
+//! The SQL that differs between engines. Arguments and results are SQL, unless their types say otherwise.
 
 use chrono::{DateTime, NaiveDate, Utc};
 use chrono_tz::Tz;
@@ -45,25 +45,25 @@ pub(crate) trait Dialect: Texts + Numbers + Times + Nests + Sync {
         None
     }
 
-    /// The most entries of a select list, and the most bytes of a statement.
-    fn most(&self) -> (usize, usize);
+    /// The maximum number of entries in a select list, and of bytes in a statement.
+    fn statement_limits(&self) -> (usize, usize);
 
     /// An aggregate, of the rows for which a condition holds.
     fn aggregate(&self, function: &str, value: &str, condition: &str) -> String {
         format!("{function}({value}) FILTER (WHERE {condition})")
     }
 
-    /// What follows a table `c` to leave its rows that match none of a table `p`. A match has a `k0` that is not NULL.
+    /// An anti-join: the SQL after a table `c` that keeps its rows with no match in `p`. A match's `k0` is not NULL.
     fn unmatched(&self, parent: &str, matches: &str) -> String {
         format!("WHERE NOT EXISTS (SELECT 1 FROM ({parent}) p WHERE {matches})")
     }
 
-    /// What follows FROM, for rows `c` that are to be grouped by `keys`, which are all but unique.
+    /// The clauses from FROM on, for rows `c` that will be grouped by `keys`, which are nearly unique.
     fn nearly_unique(&self, clauses: String, _keys: &str) -> String {
         clauses
     }
 
-    /// Aggregates of a table `t` that change when its rows do, in whatever order they come.
+    /// Aggregates over a table `t` that change when its rows do, and do not depend on row order.
     fn checksum(&self, columns: &[Raw]) -> String;
 }
 
@@ -100,7 +100,7 @@ pub(crate) trait Texts {
         format!("\\x{{{:x}}}", u32::from(c))
     }
 
-    /// Whether a class is matched sooner if its ASCII characters are listed, and not given as ranges.
+    /// Whether a character class matches faster if its ASCII characters are listed instead of given as ranges.
     fn prefers_listed_characters(&self) -> bool {
         false
     }
@@ -153,16 +153,16 @@ pub(crate) trait Numbers {
 
     fn is_nan(&self, value: &str) -> String;
 
-    /// A float's shortest spelling.
+    /// A float's shortest text form.
     fn float_text(&self, value: &str) -> String;
 
-    /// What is equal where two floats are, also for NaN and for -0.0. `None` if the float itself will do.
+    /// A grouping key for a float, equal for two NaNs and for 0.0 and -0.0. `None` if the float itself works.
     fn float_key(&self, _value: &str) -> Option<String> {
         None
     }
 }
 
-/// An "instant" is whatever the dialect makes of a timestamp. It compares as one, whatever the session's zone.
+/// An "instant" is the dialect's form of a timestamp. Instants compare correctly whatever the session's zone.
 pub(crate) trait Times {
     fn date_literal(&self, date: NaiveDate) -> String {
         format!("DATE '{date}'")
@@ -172,12 +172,12 @@ pub(crate) trait Times {
         format!("TIME '{}'", Value::Time(nanos))
     }
 
-    /// The nanoseconds between neighbouring instants or times.
+    /// The resolution of instants and times, in nanoseconds.
     fn tick(&self) -> i64 {
         1000
     }
 
-    /// The instant of a timestamp, or of the start of a date. A time that the clocks show twice is the first.
+    /// The instant of a timestamp, or of the start of a date. An ambiguous local time is taken as the earlier one.
     fn instant(&self, raw: &Raw, zone: Tz) -> String;
 
     fn instant_literal(&self, at: DateTime<Utc>) -> String;
@@ -196,11 +196,11 @@ pub(crate) trait Times {
 
     fn day(&self, instant: &str, zone: Tz) -> String;
 
-    /// Rounded up.
+    /// The whole seconds between two instants, rounded up.
     fn seconds(&self, from: &str, to: &str) -> String;
 }
 
-/// `name` is that of a variable which stands for each item. [`Nests::item`] says how to refer to it.
+/// Nested values. `name` is a variable that is bound to each item; [`Nests::item`] says how to refer to it.
 pub(crate) trait Nests: Texts {
     /// Any value at all as text, for a sample.
     fn show(&self, raw: &Raw) -> String;
@@ -209,8 +209,8 @@ pub(crate) trait Nests: Texts {
         format!("{object}.{}", self.quote(name))
     }
 
-    /// Holds where several members might be the one that is named, and the engine has lost their order.
-    fn has_namesakes(&self, _object: &Raw, _name: &str) -> Option<String> {
+    /// Holds where several members could match the name, and the engine does not keep their order.
+    fn is_ambiguous(&self, _object: &Raw, _name: &str) -> Option<String> {
         None
     }
 

@@ -18,7 +18,7 @@ use crate::{Address, Database, Head, Options, Result};
 /// An engine's URL and settings.
 pub struct EngineInfo {
     pub name: &'static str,
-    /// The first is the usual one.
+    /// The first is the canonical one.
     pub schemes: &'static [&'static str],
     pub example_url: &'static str,
     pub default_port: u16,
@@ -134,7 +134,7 @@ pub(crate) trait Connection: Any {
 }
 
 impl EngineInfo {
-    /// What most engines have.
+    /// The settings that most engines share.
     pub(crate) const DEFAULT: Self = Self {
         name: "",
         schemes: &[],

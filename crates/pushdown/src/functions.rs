@@ -1,6 +1,6 @@
 //! The functions that a query may call on a server, which runs it with the source's credentials and not its author's.
 //!
-//! Each of them works on its arguments alone. Others can read a table by its name, or a file, or run code.
+//! Each of them depends only on its arguments. Other functions can read a table or a file, or run code.
 
 const AGGREGATES: &str = "any_value approx_count_distinct approx_distinct approx_percentile array_agg avg bool_and bool_or \
     collect_list collect_set corr count count_if covar_pop covar_samp cume_dist dense_rank every first first_value grouping lag \
@@ -25,5 +25,5 @@ const OTHERS: &str = "all_match any_match array array_contains array_distinct ar
     try typeof unnest";
 
 pub(crate) fn is_harmless(name: &str) -> bool {
-    [AGGREGATES, NUMBERS, TEXTS, TIMES, OTHERS].iter().flat_map(|names| names.split(' ')).any(|own| own == name)
+    [AGGREGATES, NUMBERS, TEXTS, TIMES, OTHERS].iter().flat_map(|names| names.split(' ')).any(|known| known == name)
 }

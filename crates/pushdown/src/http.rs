@@ -1,4 +1,4 @@
-//! Requests to an engine that speaks JSON over HTTP, tried again while it is busy.
+//! Requests to an engine that speaks JSON over HTTP, with retries while it is busy.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use crate::Address;
 use crate::address::Secret;
-use crate::session::{CONNECTING, Fault};
+use crate::session::{CONNECT_TIMEOUT, Fault};
 
 /// The wait doubles from 50 ms, so that these take 6 s in all.
 const RETRIES: ExponentialBuilder =
@@ -25,7 +25,7 @@ pub(crate) struct Http {
 impl Http {
     pub fn new(address: &Address, secret: Option<&Secret>) -> Result<Self, Fault> {
         let mut client = Client::builder()
-            .connect_timeout(CONNECTING)
+            .connect_timeout(CONNECT_TIMEOUT)
             .redirect(reqwest::redirect::Policy::none())
             .user_agent(concat!("hallmark/", env!("CARGO_PKG_VERSION")));
         if let Some(pem) = address.authority()? {
@@ -42,7 +42,7 @@ impl Http {
         })
     }
 
-    /// Of a link that the engine gave, only the path is followed, so that the secret goes to no other host.
+    /// Follows only the path of a link from the engine, so that the secret goes to no other host.
     pub fn request(&self, method: Method, link: &str) -> RequestBuilder {
         let path = url::Url::parse(link).map_or(link.to_owned(), |url| url[url::Position::BeforePath..].to_owned());
         let request = self.client.request(method, format!("{}/{}", self.origin, path.trim_start_matches('/')));
@@ -54,21 +54,21 @@ impl Http {
     }
 }
 
-/// `is_begun` says that a statement is under way, so that a broken connection is worth another try.
-pub(crate) async fn send<T: DeserializeOwned>(request: RequestBuilder, is_begun: bool) -> Result<T, Fault> {
-    match answer(request, is_begun).await? {
+/// `has_started` means that a statement is running, so a broken connection is retried.
+pub(crate) async fn send<T: DeserializeOwned>(request: RequestBuilder, has_started: bool) -> Result<T, Fault> {
+    match answer(request, has_started).await? {
         (StatusCode::OK, body) => serde_json::from_slice(&body)
             .map_err(|_| Fault::Lost("what answers there does not speak this engine's protocol".to_owned())),
         (status, body) => Err(refusal(status, &body)),
     }
 }
 
-/// The same, but it gives any status that is not worth another try, with its body.
-pub(crate) async fn answer(request: RequestBuilder, is_begun: bool) -> Result<(StatusCode, Vec<u8>), Fault> {
+/// Like [`send`], but returns any status that is not retried, with its body.
+pub(crate) async fn answer(request: RequestBuilder, has_started: bool) -> Result<(StatusCode, Vec<u8>), Fault> {
     let attempt = || async {
         let fatal = || Fault::Lost("the password or token cannot go in a header".to_owned());
         let request = request.try_clone().ok_or_else(|| Failed { fault: fatal(), is_retryable: false, wait: None })?;
-        let broken = |error| Failed { fault: lost(error), is_retryable: is_begun, wait: None };
+        let broken = |error| Failed { fault: lost(error), is_retryable: has_started, wait: None };
         let response = request.send().await.map_err(broken)?;
         let (status, wait) = (response.status(), hallmark_net::http::retry_after(&response));
         let body = response.bytes().await.map_err(broken)?;

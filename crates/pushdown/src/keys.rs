@@ -1,4 +1,4 @@
-//! The metrics that group rows: duplicates, orphans and tallies. Each is one statement.
+//! The metrics that group rows: duplicates, orphans and value counts. Each is one statement.
 
 use hallmark_measure::{Key, Measured, Metric, Predicate, Request, SAMPLE_LIMIT, Sample, TableId, Term, Value};
 use hallmark_text::words;
@@ -14,38 +14,38 @@ struct Side<'a> {
     lowering: Lowering<'a>,
     table: &'a Table,
     values: Vec<Scalar>,
-    /// How many of them are parts, and the rest payload.
+    /// How many of `values` are key parts. The rest are payload.
     parts: usize,
     /// Holds for the rows that have a key.
     filter: String,
 }
 
 /// The rows that a metric of keys counts.
-pub(crate) struct Faults {
-    /// From FROM on. It calls them `c`.
+pub(crate) struct KeyRows {
+    /// The SQL from FROM on, in which the rows are aliased `c`.
     pub clauses: String,
     /// Each key's column, and its text.
     keys: Vec<(String, String, Class)>,
 }
 
 impl Database {
-    pub(crate) fn of_keys(&mut self, request: &Request) -> Result<Measured> {
-        let (key, spared) = match &request.metric {
+    pub(crate) fn measure_keys(&mut self, request: &Request) -> Result<Measured> {
+        let (key, allowed) = match &request.metric {
             Metric::DuplicateCount(key) => (key, 1),
             Metric::Orphans { key, .. } => (key, 0),
             _ => return Err(failure("this metric has no key")),
         };
-        let Faults { clauses, keys } = self.faults(request, &[])?;
+        let KeyRows { clauses, keys } = self.key_rows(request, &[])?;
         let (names, texts): (Vec<_>, Vec<_>) =
             keys.iter().map(|(name, text, _)| (name.as_str(), text.as_str())).unzip();
         let (names, texts) = (names.join(", "), texts.join(", "));
-        let clauses = if spared == 1 { self.dialect.nearly_unique(clauses, &names) } else { clauses };
-        // The total and the samples come from one reading.
-        let groups = format!("SELECT {names}, count(*) AS n {clauses} GROUP BY {names} HAVING count(*) > {spared}");
+        let clauses = if allowed == 1 { self.dialect.nearly_unique(clauses, &names) } else { clauses };
+        // The total and the samples come from one scan.
+        let groups = format!("SELECT {names}, count(*) AS n {clauses} GROUP BY {names} HAVING count(*) > {allowed}");
         let sql = format!(
-            "SELECT sum(n - {spared}) OVER (), n, {texts} FROM ({groups}) c ORDER BY {names} LIMIT {SAMPLE_LIMIT}"
+            "SELECT sum(n - {allowed}) OVER (), n, {texts} FROM ({groups}) c ORDER BY {names} LIMIT {SAMPLE_LIMIT}"
         );
-        let rows = self.ask(&sql)?.rows;
+        let rows = self.fetch(&sql)?.rows;
         let noun = if key.parts[0].enclosing_list().is_some() { "item" } else { "row" };
         let sample =
             |row: &Row| Ok(Sample { place: words::counted(count(&row[1])?, noun), values: values(&keys, &row[2..]) });
@@ -53,8 +53,8 @@ impl Database {
         Ok(Measured { samples: rows.iter().map(sample).collect::<Result<_>>()?, ..Value::count(total).into() })
     }
 
-    /// `more` are further columns for `c`. For duplicates it has every row that has a key.
-    pub(crate) fn faults(&mut self, request: &Request, more: &[String]) -> Result<Faults> {
+    /// `more` lists further columns for `c`. For duplicates, `c` has every row that has a key.
+    pub(crate) fn key_rows(&mut self, request: &Request, more: &[String]) -> Result<KeyRows> {
         let table = self.table(request.table);
         let (key, parent, parent_key) = match &request.metric {
             Metric::Orphans { key, parent, parent_key } => (key, self.table(*parent), parent_key),
@@ -63,30 +63,30 @@ impl Database {
         };
         let (mut child, mut parent) = (self.side(&table, key)?, self.side(&parent, parent_key)?);
         let mut matches = Vec::new();
-        for (position, (own, other)) in child.values.iter_mut().zip(&mut parent.values).enumerate() {
-            let class = child.lowering.common(own, other)?;
-            let must_keep_nan = position >= child.parts || (own.may_be_nan && other.may_be_nan);
-            child.lowering.convert_key(own, class, must_keep_nan)?;
+        for (position, (ours, other)) in child.values.iter_mut().zip(&mut parent.values).enumerate() {
+            let class = child.lowering.common(ours, other)?;
+            let must_keep_nan = position >= child.parts || (ours.may_be_nan && other.may_be_nan);
+            child.lowering.convert_key(ours, class, must_keep_nan)?;
             parent.lowering.convert_key(other, class, must_keep_nan)?;
             let is = if position < child.parts { "=" } else { "IS NOT DISTINCT FROM" };
             matches.push(format!("c.k{position} {is} p.k{position}"));
         }
-        let (own, other) = (self.select(&child, more)?, self.select(&parent, &[])?);
-        Ok(Faults {
-            clauses: format!("FROM ({own}) c {}", self.dialect.unmatched(&other, &matches.join(" AND "))),
+        let (ours, other) = (self.select(&child, more)?, self.select(&parent, &[])?);
+        Ok(KeyRows {
+            clauses: format!("FROM ({ours}) c {}", self.dialect.unmatched(&other, &matches.join(" AND "))),
             keys: child.keys(),
         })
     }
 
-    pub(crate) fn tally(&mut self, table: TableId, term: &Term, filter: &Predicate, most: usize) -> Result<Measured> {
+    pub(crate) fn groups(&mut self, table: TableId, term: &Term, filter: &Predicate, most: usize) -> Result<Measured> {
         let table = self.table(table);
         let mut lowering = Lowering::new(self.dialect, &table);
         let (values, filter) = (vec![lowering.term(term)?], lowering.condition(filter)?);
         let side = Side::new(lowering, &table, values, 1, filter);
-        let (own, keys) = (self.select(&side, &[])?, side.keys());
-        let sql = format!("SELECT count(*), {} FROM ({own}) c GROUP BY c.k0 LIMIT {}", keys[0].1, most + 1);
+        let (select, keys) = (self.select(&side, &[])?, side.keys());
+        let sql = format!("SELECT count(*), {} FROM ({select}) c GROUP BY c.k0 LIMIT {}", keys[0].1, most + 1);
         let group = |row: &Row| Ok((self::values(&keys, &row[1..]).remove(0), count(&row[0])?));
-        let mut groups: Vec<_> = self.ask(&sql)?.rows.iter().map(group).collect::<Result<_>>()?;
+        let mut groups: Vec<_> = self.fetch(&sql)?.rows.iter().map(group).collect::<Result<_>>()?;
         if groups.len() > most {
             return Ok(Value::Null.into());
         }
@@ -97,7 +97,7 @@ impl Database {
 
     /// Calls `each` with the key of every row that has one.
     pub(crate) fn list_keys(&mut self, table: TableId, key: &Key, each: &mut dyn FnMut(&[Value])) -> Result<()> {
-        let Faults { clauses, keys } = self.all_keys(&self.table(table), key, &[])?;
+        let KeyRows { clauses, keys } = self.all_keys(&self.table(table), key, &[])?;
         if keys.iter().any(|(.., class)| *class == Class::Bytes) {
             return Err(failure("a binary key cannot be compared with one in another source"));
         }
@@ -109,9 +109,9 @@ impl Database {
         Ok(())
     }
 
-    fn all_keys(&mut self, table: &Table, key: &Key, more: &[String]) -> Result<Faults> {
+    fn all_keys(&mut self, table: &Table, key: &Key, more: &[String]) -> Result<KeyRows> {
         let side = self.side(table, key)?;
-        Ok(Faults { clauses: format!("FROM ({}) c", self.select(&side, more)?), keys: side.keys() })
+        Ok(KeyRows { clauses: format!("FROM ({}) c", self.select(&side, more)?), keys: side.keys() })
     }
 
     fn side<'a>(&self, table: &'a Table, key: &Key) -> Result<Side<'a>> {
@@ -124,15 +124,14 @@ impl Database {
 
     fn select(&mut self, side: &Side, more: &[String]) -> Result<String> {
         let from = side.lowering.from();
-        self.clear(side.table, &from, &side.lowering.doubts)?;
-        let keys =
-            side.values.iter().enumerate().map(|(position, own)| format!("{} AS k{position}", side.lowering.key(own)));
+        self.check_guards(side.table, &from, &side.lowering.guards)?;
+        let keys = side.values.iter().enumerate().map(|(i, value)| format!("{} AS k{i}", side.lowering.key(value)));
         let columns: Vec<_> = keys.chain(more.iter().cloned()).collect();
         Ok(format!("SELECT {} FROM {from} WHERE {}", columns.join(", "), side.filter))
     }
 }
 
-impl Faults {
+impl KeyRows {
     pub fn key_names(&self) -> String {
         self.keys.iter().map(|(name, ..)| name.as_str()).collect::<Vec<_>>().join(", ")
     }
@@ -140,14 +139,15 @@ impl Faults {
 
 impl<'a> Side<'a> {
     fn new(lowering: Lowering<'a>, table: &'a Table, values: Vec<Scalar>, parts: usize, filter: String) -> Self {
-        let filter = values[..parts].iter().fold(filter, |filter, own| format!("{filter} AND {} IS NOT NULL", own.sql));
+        let filter =
+            values[..parts].iter().fold(filter, |filter, value| format!("{filter} AND {} IS NOT NULL", value.sql));
         Self { lowering, table, values, parts, filter }
     }
 
     fn keys(&self) -> Vec<(String, String, Class)> {
-        let key = |(position, own): (usize, &Scalar)| {
+        let key = |(position, value): (usize, &Scalar)| {
             let name = format!("c.k{position}");
-            (name.clone(), self.lowering.key_text(&name, own.class), own.class)
+            (name.clone(), self.lowering.key_text(&name, value.class), value.class)
         };
         self.values.iter().enumerate().map(key).collect()
     }

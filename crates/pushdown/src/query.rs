@@ -1,4 +1,4 @@
-//! The SQL that users write. It is parsed, and what the engine gets is printed from that, with each table put in by us.
+//! Parses and checks users' SQL. The engine gets text printed from the syntax tree, with each table substituted.
 
 use std::ops::ControlFlow;
 
@@ -6,8 +6,8 @@ use chrono_tz::Tz;
 use hallmark_measure::{At, SourceError, spelling};
 use hallmark_text::names;
 use sqlparser::ast::{
-    AccessExpr, Expr, Ident, ObjectName, Select, SetExpr, Statement, TableAlias, TableFactor, TableVersion,
-    ValueWithSpan, VisitMut, VisitorMut, {self},
+    self, AccessExpr, Expr, Ident, ObjectName, Select, SetExpr, Statement, TableAlias, TableFactor, TableVersion,
+    ValueWithSpan, VisitMut, VisitorMut,
 };
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Token, Tokenizer};
@@ -16,10 +16,10 @@ use crate::dialect::Dialect;
 use crate::{Database, Result, failure, functions};
 
 /// Keeps the recursion over a long chain of operators inside the stack.
-const MOST_TOKENS: usize = 20_000;
+const MAX_TOKENS: usize = 20_000;
 const STACK_BYTES: usize = 64 << 20;
 
-/// A query with a mark in the place of each table that it reads.
+/// A query with a placeholder for each table that it reads.
 pub(crate) struct Query {
     text: String,
     pub tables: Vec<Reference>,
@@ -34,7 +34,7 @@ pub(crate) struct Reference {
 
 struct Rewriter<'a> {
     dialect: &'static dyn Dialect,
-    /// The further functions that it may call. It may call any, if this is absent.
+    /// The extra functions that the query may call. `None` allows any function.
     allowed: Option<Vec<&'a str>>,
     tables: Vec<Reference>,
     scopes: Vec<Scope>,
@@ -45,7 +45,7 @@ struct Rewriter<'a> {
 
 /// A query that is being visited.
 struct Scope {
-    /// What its WITH defines, and how many of them can be seen so far.
+    /// The names that its WITH defines. The first `visible` of them are in scope so far.
     defined: Vec<(Ident, *const ast::Query)>,
     visible: usize,
 }
@@ -63,7 +63,7 @@ impl Database {
                     let ((tables, scopes, functions, qualified), allowed) = (Default::default(), allowed.clone());
                     Rewriter { dialect, allowed, tables, scopes, functions, qualified }.rewrite(sql)
                 };
-                // What was checked is a tree, and what runs is its text. So that must read as the same tree.
+                // The tree was checked but its text is what runs, so the text must parse back to the same tree.
                 let query = rewrite(sql)?;
                 let again = rewrite(&query.with(&vec!["hallmark_table".to_owned(); query.tables.len()]));
                 match again.is_ok_and(|again| again.text == query.text) {
@@ -80,7 +80,7 @@ impl Database {
 }
 
 impl Query {
-    /// The text, with what stands for each of its tables.
+    /// The query's text, with each placeholder replaced by the table's SQL.
     pub fn with(&self, tables: &[String]) -> String {
         let part = |(position, part): (usize, &'_ str)| match part.parse::<usize>() {
             Ok(table) if position % 2 == 1 => tables[table].clone(),
@@ -102,9 +102,8 @@ impl Rewriter<'_> {
         // Strings keep their escapes, which are for the engine to read.
         let tokens = Tokenizer::new(grammar, sql).with_unescape(false).tokenize_with_location();
         let mut tokens = tokens.map_err(|error| invalid(&error))?;
-        tokens.retain(|own| !matches!(own.token, Token::Whitespace(_)));
-
-        if tokens.len() > MOST_TOKENS
+        tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
+        if tokens.len() > MAX_TOKENS
             || sql.contains('\0')
             || (self.dialect.substitutes_variables() && sql.contains("${"))
         {
@@ -139,7 +138,7 @@ impl Rewriter<'_> {
     fn call(&self, name: &ObjectName) -> Flow {
         let name = names::fold(&name.to_string());
         match &self.allowed {
-            Some(more) if !functions::is_harmless(&name) && more.iter().all(|own| names::fold(own) != name) => {
+            Some(more) if !functions::is_harmless(&name) && more.iter().all(|extra| names::fold(extra) != name) => {
                 ControlFlow::Break(failure(format!(
                     "the server does not call `{name}`; an admin can allow it, with `functions` in the source's URL"
                 )))
@@ -149,8 +148,8 @@ impl Rewriter<'_> {
     }
 
     fn in_from(&mut self, name: &str, alias: &Option<TableAlias>) {
-        let columns = alias.iter().flat_map(|own| &own.columns).map(|own| names::fold(&own.name.value)).collect();
-        self.functions.push((names::fold(alias.as_ref().map_or(name, |own| &own.name.value)), columns));
+        let columns = alias.iter().flat_map(|alias| &alias.columns).map(|col| names::fold(&col.name.value)).collect();
+        self.functions.push((names::fold(alias.as_ref().map_or(name, |alias| &alias.name.value)), columns));
     }
 
     fn table(
@@ -162,14 +161,14 @@ impl Rewriter<'_> {
         let parts =
             name.0.iter().map(|part| part.as_ident().cloned()).collect::<Option<Vec<_>>>().ok_or_else(not_a_query)?;
         let defined = self.scopes.iter().rev().flat_map(|scope| &scope.defined[..scope.visible]).map(|(name, _)| name);
-        let is_meant = |own: &&Ident| {
-            parts.len() == 1 && version.is_none() && names::fold(&own.value) == names::fold(&parts[0].value)
+        let is_meant = |cte: &&Ident| {
+            parts.len() == 1 && version.is_none() && names::fold(&cte.value) == names::fold(&parts[0].value)
         };
-        if let Some(own) =
-            defined.clone().find(|own| is_meant(own) && **own == parts[0]).or(defined.clone().find(is_meant))
+        if let Some(cte) =
+            defined.clone().find(|cte| is_meant(cte) && **cte == parts[0]).or(defined.clone().find(is_meant))
         {
-            // In the definition's very spelling, so that the engine cannot take it for a table.
-            *name = vec![own.clone()].into();
+            // Use the definition's exact name, so that the engine cannot mistake it for a table.
+            *name = vec![cte.clone()].into();
             return Ok(());
         }
         let last = &parts[parts.len() - 1];
@@ -190,7 +189,7 @@ impl VisitorMut for Rewriter<'_> {
             .with
             .iter()
             .flat_map(|with| &with.cte_tables)
-            .map(|own| (own.alias.name.clone(), &raw const *own.query))
+            .map(|cte| (cte.alias.name.clone(), &raw const *cte.query))
             .collect();
 
         let visible =
@@ -210,7 +209,7 @@ impl VisitorMut for Rewriter<'_> {
     fn post_visit_query(&mut self, query: &mut ast::Query) -> Flow {
         self.scopes.pop();
         if let Some(scope) =
-            self.scopes.last_mut().filter(|scope| scope.defined.iter().any(|(_, own)| std::ptr::eq(*own, query)))
+            self.scopes.last_mut().filter(|scope| scope.defined.iter().any(|(_, body)| std::ptr::eq(*body, query)))
         {
             scope.visible = scope.defined.len().min(scope.visible + 1);
         }
@@ -236,9 +235,9 @@ impl VisitorMut for Rewriter<'_> {
 
     fn pre_visit_expr(&mut self, expression: &mut Expr) -> Flow {
         match expression {
-            Expr::Function(own) => self.call(&own.name)?,
+            Expr::Function(function) => self.call(&function.name)?,
             // Two signs would be printed as one operator, or as the start of a comment.
-            Expr::UnaryOp { expr, .. } if expr.to_string().starts_with(|own| "+-~!@#|/*?".contains(own)) => {
+            Expr::UnaryOp { expr, .. } if expr.to_string().starts_with(|c| "+-~!@#|/*?".contains(c)) => {
                 **expr = Expr::Nested(expr.clone());
             }
             Expr::CompoundIdentifier(parts) => {
@@ -246,7 +245,7 @@ impl VisitorMut for Rewriter<'_> {
                     .extend(parts.windows(2).map(|pair| (names::fold(&pair[0].value), names::fold(&pair[1].value))));
             }
             Expr::CompoundFieldAccess { access_chain, .. }
-                if access_chain.iter().any(|own| matches!(own, AccessExpr::Dot(_))) =>
+                if access_chain.iter().any(|access| matches!(access, AccessExpr::Dot(_))) =>
             {
                 if self.guards_members() {
                     return ControlFlow::Break(failure(
@@ -260,9 +259,9 @@ impl VisitorMut for Rewriter<'_> {
         ControlFlow::Continue(())
     }
 
-    fn pre_visit_value(&mut self, own: &mut ValueWithSpan) -> Flow {
-        // As it was written, which the printer would escape again.
-        own.value = match &own.value {
+    fn pre_visit_value(&mut self, literal: &mut ValueWithSpan) -> Flow {
+        // Keep the string as written, since the printer would escape it again.
+        literal.value = match &literal.value {
             ast::Value::SingleQuotedString(raw) => ast::Value::Placeholder(format!("'{raw}'")),
             ast::Value::DoubleQuotedString(raw) => ast::Value::Placeholder(format!("\"{raw}\"")),
             _ => return ControlFlow::Continue(()),
@@ -280,7 +279,7 @@ fn is_reading(body: &SetExpr) -> bool {
     }
 }
 
-/// It is printed anew from the parts that are allowed, so that any other clause shows as a difference.
+/// Prints the query again from only the allowed parts, so that any other clause shows up as a difference.
 fn counted(query: &ast::Query, text: &str) -> Option<String> {
     let Select { projection, from, selection, .. } = query.body.as_select()?;
     let ([ast::SelectItem::UnnamedExpr(count) | ast::SelectItem::ExprWithAlias { expr: count, .. }], [from]) =
@@ -296,10 +295,10 @@ fn counted(query: &ast::Query, text: &str) -> Option<String> {
 }
 
 fn at(version: TableVersion) -> Result<At> {
-    let text = |own: &Expr| own.to_string().trim_start_matches("TIMESTAMP ").trim_matches('\'').to_owned();
+    let text = |expr: &Expr| expr.to_string().trim_start_matches("TIMESTAMP ").trim_matches('\'').to_owned();
     let at = match &version {
-        TableVersion::VersionAsOf(own) => text(own).parse().ok().map(At::Version),
-        TableVersion::TimestampAsOf(own) => spelling::timestamp(&text(own), None, Tz::UTC).map(At::Time),
+        TableVersion::VersionAsOf(expr) => text(expr).parse().ok().map(At::Version),
+        TableVersion::TimestampAsOf(expr) => spelling::timestamp(&text(expr), None, Tz::UTC).map(At::Time),
         _ => None,
     };
     at.ok_or_else(|| failure("write `table VERSION AS OF 3`, or `table TIMESTAMP AS OF '2026-03-31 09:00:00'`"))

@@ -1,4 +1,4 @@
-//! Running what users write: SQL rules, and queries.
+//! Runs users' SQL: `sql` rules and queries.
 
 use hallmark_measure::{At, Mask, Measured, Predicate, Sql, SqlTable, TableId, TableName, Value, spelling};
 use hallmark_text::{names, words};
@@ -9,8 +9,8 @@ use crate::session::Fault;
 use crate::{Answer, Database, Result, Shape, failure};
 
 impl Database {
-    /// Runs a query for one who may see the rows, and gives its answer with notes on what was masked. `locate` says which
-    /// table each name stands for, and what they may see of it.
+    /// Runs a query for a user who may see the rows, and returns the result with notes on what was masked. `locate`
+    /// resolves each name to a table and the user's mask for it.
     pub fn query(
         &mut self,
         sql: &str,
@@ -19,7 +19,7 @@ impl Database {
         let (query, mut tables, mut notes) = (self.parse(sql)?, Vec::new(), Vec::new());
         for Reference { parts, at } in &query.tables {
             let (name, mask) = locate(self, parts)?;
-            let (table, note) = self.as_shown(&name, *at, &mask)?;
+            let (table, note) = self.masked_table(&name, *at, &mask)?;
             tables.push(table);
             notes.extend(note.filter(|note| !notes.contains(note)));
         }
@@ -41,7 +41,7 @@ impl Database {
         let columns = ran.map_err(|fault| {
             let error = match excess {
                 Some(excess) => hallmark_measure::SourceError::OverLimit(format!("the query gives {excess}")),
-                None => hallmark_measure::SourceError::from(fault.clone()).reworded(|_| fault.told(true)),
+                None => hallmark_measure::SourceError::from(fault.clone()).reworded(|_| fault.message(true)),
             };
             error.reworded(|cause| [&[cause.to_owned()], &notes[..]].concat().join("; "))
         })?;
@@ -50,23 +50,23 @@ impl Database {
 
     pub(crate) fn rule(&mut self, sql: &Sql) -> Result<Measured> {
         let (query, mut tables) = (self.parse(&sql.query)?, Vec::new());
-        let known = query.tables.iter().map(|own| self.known(sql, own)).collect::<Result<Vec<_>>>()?;
-        if known.iter().any(|own| self.has_masks(own.id)) {
-            let whole: Vec<_> = known.iter().map(|own| self.tables[own.id.0].from.clone()).collect();
+        let known = query.tables.iter().map(|table| self.known(sql, table)).collect::<Result<Vec<_>>>()?;
+        if known.iter().any(|table| self.has_masks(table.id)) {
+            let whole: Vec<_> = known.iter().map(|table| self.tables[table.id.0].from.clone()).collect();
             self.engine.refuse_masked(self, &query.with(&whole))?;
         }
         for known in known {
             let table = self.table(known.id);
             let mut lowering = Lowering::new(self.dialect, &table);
             let filter = lowering.condition(&known.filter)?;
-            self.clear(&table, &lowering.from(), &lowering.doubts)?;
+            self.check_guards(&table, &lowering.from(), &lowering.guards)?;
             // `t.*` needs the right to read every column.
             tables.push(match known.filter {
                 Predicate::Always => table.from.clone(),
                 _ => format!("(SELECT t.* FROM {} WHERE {filter})", lowering.from()),
             });
         }
-        let answer = self.ask_briefly(&format!("SELECT * FROM ({}) answer LIMIT 2", query.with(&tables)))?;
+        let answer = self.fetch_short(&format!("SELECT * FROM ({}) answer LIMIT 2", query.with(&tables)))?;
         let wrong = |what: &str| {
             Err(failure(format!(
                 "the query must give one value, and it gave {what}; to count rows, use SELECT COUNT(*)"
@@ -86,7 +86,7 @@ impl Database {
         }))
     }
 
-    /// For a rule that merely counts rows of this table, the rows that it sees and its own condition.
+    /// For a rule that only counts rows of this table: its row filter and its WHERE condition.
     pub(crate) fn counted<'a>(&self, sql: &'a Sql, table: TableId) -> Option<(&'a Predicate, String)> {
         let query = self.parse(&sql.query).ok()?;
         let known = self.known(sql, query.tables.first()?).ok().filter(|known| known.id == table)?;
@@ -106,14 +106,14 @@ impl Database {
         }
     }
 
-    /// The table of a rule that a name in its query stands for.
+    /// Resolves a name in a rule's query to one of the rule's tables.
     fn known<'a>(&self, sql: &'a Sql, Reference { parts, at }: &Reference) -> Result<&'a SqlTable> {
         if *at != At::Latest {
             return Err(failure("a rule cannot use AS OF: all the checks of a run see one snapshot"));
         }
         let (name, is_named) =
-            (parts.join("."), |name: &str| sql.tables.iter().find(|own| names::fold(&own.name) == names::fold(name)));
-        // With its schema, a name must be that very table's: another schema may have one of the same name.
+            (parts.join("."), |name: &str| sql.tables.iter().find(|t| names::fold(&t.name) == names::fold(name)));
+        // A qualified name must match the table's schema, since another schema may have a table of that name.
         let qualified = || is_named(parts.last()?).filter(|known| self.is_called(known.id, parts));
         is_named(&name)
             .or_else(qualified)

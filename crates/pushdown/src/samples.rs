@@ -1,13 +1,13 @@
-//! The rows that a metric counted.
+//! Fetches the rows that a metric counted, as samples or in full.
 
 use hallmark_measure::{Measured, Metric, Request, SAMPLE_LIMIT, Sample, Value};
 
 use crate::lower::{Class, Lowering};
 use crate::{Database, Result};
 
-/// A table's rows have no order, so only their cells tell them apart.
+/// A sample's location. Rows in a database have no order, so there is no row number.
 const PLACE: &str = "a row";
-/// The counts whose samples share a statement.
+/// How many counts share one statement for their samples.
 const AT_ONCE: usize = 16;
 
 /// How to get one count's samples.
@@ -18,33 +18,35 @@ struct Sampling {
 }
 
 impl Database {
-    /// A count stands without its samples, if they cannot be had.
+    /// If the samples cannot be fetched, the count is kept without them.
     pub(crate) fn add_samples(&mut self, requests: &[Request], answers: &mut [Result<Measured>]) {
         let wanted = requests.iter().zip(&*answers).enumerate().filter(|(_, (request, answer))| {
-            !request.show.is_empty() && answer.as_ref().is_ok_and(|own| own.value != Value::count(0))
+            !request.show.is_empty() && answer.as_ref().is_ok_and(|measured| measured.value != Value::count(0))
         });
         let all: Vec<_> =
             wanted.filter_map(|(position, (request, _))| self.sampling(position, request).ok()?).collect();
         for some in all.chunks(AT_ONCE) {
-            let width = some.iter().map(|own| own.cells.len()).max().unwrap_or_default();
-            let select = |(slot, own): (usize, &Sampling)| {
+            let width = some.iter().map(|plan| plan.cells.len()).max().unwrap_or_default();
+            let select = |(slot, plan): (usize, &Sampling)| {
                 let cell = |position: usize| {
                     let text =
-                        own.cells.get(position).map_or(self.dialect.cast_to_text("NULL"), |(text, _)| text.clone());
+                        plan.cells.get(position).map_or(self.dialect.cast_to_text("NULL"), |(text, _)| text.clone());
                     format!(", substr({text}, 1, 1000) AS v{position}")
                 };
                 format!(
                     "SELECT * FROM (SELECT {slot} AS slot{} {} LIMIT {SAMPLE_LIMIT}) s",
                     (0..width).map(cell).collect::<String>(),
-                    own.clauses
+                    plan.clauses
                 )
             };
             let sql = some.iter().enumerate().map(select).collect::<Vec<_>>().join(" UNION ALL ");
-            for row in self.ask(&sql).unwrap_or_default().rows {
-                let Some(own) = row[0].as_ref().and_then(|slot| some.get(slot.parse::<usize>().ok()?)) else {
+            for row in self.fetch(&sql).unwrap_or_default().rows {
+                let Some(plan) = row[0].as_ref().and_then(|slot| some.get(slot.parse::<usize>().ok()?)) else {
                     continue;
                 };
-                answers[own.position].iter_mut().for_each(|answer| answer.samples.push(sample(&own.cells, &row[1..])));
+                answers[plan.position]
+                    .iter_mut()
+                    .for_each(|answer| answer.samples.push(sample(&plan.cells, &row[1..])));
             }
         }
     }
@@ -55,13 +57,13 @@ impl Database {
             cells.iter().enumerate().map(|(position, (text, _))| format!("{text} AS v{position}")).collect();
         let names = (0..cells.len()).map(|position| format!("c.v{position}")).collect::<Vec<_>>().join(", ");
         let sql = match (self.sampling(0, request)?, &request.metric) {
-            (Some(own), _) => format!("SELECT {} {}", named.join(", "), own.clauses),
+            (Some(plan), _) => format!("SELECT {} {}", named.join(", "), plan.clauses),
             (_, Metric::DuplicateCount(_)) => {
-                let faults = self.faults(request, &named)?;
-                let turn = format!("row_number() OVER (PARTITION BY {0} ORDER BY {0})", faults.key_names());
-                format!("SELECT {names} FROM (SELECT {names}, {turn} AS turn {}) c WHERE turn > 1", faults.clauses)
+                let key_rows = self.key_rows(request, &named)?;
+                let turn = format!("row_number() OVER (PARTITION BY {0} ORDER BY {0})", key_rows.key_names());
+                format!("SELECT {names} FROM (SELECT {names}, {turn} AS turn {}) c WHERE turn > 1", key_rows.clauses)
             }
-            _ => format!("SELECT {names} {}", self.faults(request, &named)?.clauses),
+            _ => format!("SELECT {names} {}", self.key_rows(request, &named)?.clauses),
         };
         self.session.run(&sql, self.deadline(), &mut |row| {
             each(sample(&cells, &row));
@@ -70,7 +72,7 @@ impl Database {
         Ok(())
     }
 
-    /// `None` for what is not a count.
+    /// `None` if the metric is not a count.
     fn sampling(&self, position: usize, request: &Request) -> Result<Option<Sampling>> {
         let Metric::Count(predicate) = &request.metric else { return Ok(None) };
         let mut lowering = Lowering::new(self.dialect, &self.tables[request.table.0]);

@@ -1,4 +1,4 @@
-//! A connection that runs statements, within a time limit, and cancels the one that it gives up on.
+//! A connection that runs statements within a time limit, and cancels any that it abandons.
 
 use std::any::Any;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -12,14 +12,14 @@ use crate::address::Secret;
 use crate::engine::Connection;
 use crate::{Address, Options, Result, failure};
 
-/// How long connecting may take, and cancelling.
-pub(crate) const CONNECTING: Duration = Duration::from_secs(15);
-const CANCELLING: Duration = Duration::from_secs(4);
+/// The time limits for connecting and for cancelling.
+pub(crate) const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+const CANCEL_TIMEOUT: Duration = Duration::from_secs(4);
 
 static IS_STOPPING: AtomicBool = AtomicBool::new(false);
 static RUNNING: AtomicUsize = AtomicUsize::new(0);
 
-/// A statement's rows, with each cell as the engine spells it.
+/// A statement's result, with each cell as the engine's text.
 #[derive(Debug, Clone, Default)]
 pub struct Answer {
     pub columns: Vec<Head>,
@@ -44,7 +44,7 @@ pub(crate) type Row = Vec<Option<String>>;
 /// Takes a row. An error ends the statement, and the session.
 pub(crate) type Sink<'a> = &'a mut dyn FnMut(Row) -> Result<(), Fault>;
 
-/// How long a statement may go on, and the name of the limit that says so.
+/// How long a statement may run, and the name of the limit that sets it.
 #[derive(Clone, Copy)]
 pub(crate) struct Deadline {
     pub since: Instant,
@@ -55,10 +55,10 @@ pub(crate) struct Deadline {
 /// Why a statement gave no answer.
 #[derive(Debug, Clone)]
 pub(crate) enum Fault {
-    /// The engine refused the statement, and will take another. `detail` may quote a cell.
+    /// The engine refused the statement, but the session can continue. `detail` may quote a cell.
     Refused { cause: String, detail: Option<String> },
-    /// It ran out of time. The engine will take another.
-    Late(String),
+    /// The statement ran out of time, but the session can continue.
+    TimedOut(String),
     /// No statement can be run any more.
     Lost(String),
     /// The engine refuses the credentials, so no statement can be run.
@@ -78,7 +78,7 @@ pub(crate) struct Session {
 /// Cancels every statement that this process is running, and lets no other start. For use just before it exits.
 pub fn stop() {
     IS_STOPPING.store(true, Ordering::SeqCst);
-    let end = Instant::now() + CANCELLING;
+    let end = Instant::now() + CANCEL_TIMEOUT;
     while RUNNING.load(Ordering::SeqCst) > 0 && Instant::now() < end {
         std::thread::sleep(Duration::from_millis(10));
     }
@@ -93,8 +93,8 @@ impl Session {
         let (secret, label, engine) =
             (address.secret(!options.is_confined)?, address.to_string(), address.engine().name);
         let runtime = new_runtime()?;
-        let connected = runtime.block_on(promptly(address.engine.connect(address, secret.as_ref(), options)));
-        let fatal = |fault: Fault| if fault.is_fatal() { fault } else { Fault::Lost(fault.told(true)) };
+        let connected = runtime.block_on(with_timeout(address.engine.connect(address, secret.as_ref(), options)));
+        let fatal = |fault: Fault| if fault.is_fatal() { fault } else { Fault::Lost(fault.message(true)) };
         let connection = connected.map_err(|fault| fatal(fault).of(engine, &label, secret.as_ref()))?;
         Ok(Self { connection, runtime, engine, label, secret, lost: None })
     }
@@ -111,14 +111,14 @@ impl Session {
     /// Ends the transaction with `COMMIT` or `ROLLBACK`, and begins another.
     pub fn end_transaction(&mut self, statement: &'static str) -> Result<(), Fault> {
         self.must_be_open()?;
-        let ended = self.runtime.block_on(promptly(self.connection.end_transaction(statement)));
+        let ended = self.runtime.block_on(with_timeout(self.connection.end_transaction(statement)));
         let ended = ended.map_err(|fault| self.named(fault));
-        // No statement may run outside a transaction of the session's kind.
+        // If no new transaction began, refuse all further statements: none may run outside one.
         self.lost = ended.clone().err();
         ended
     }
 
-    /// The connection as its own engine's type.
+    /// The connection as its concrete type.
     pub fn client<C: Connection>(&mut self) -> &mut C {
         (&mut *self.connection as &mut dyn Any).downcast_mut().expect("an engine is given only its own connection")
     }
@@ -127,12 +127,12 @@ impl Session {
     pub fn request<C: Connection, T>(&self, request: impl AsyncFnOnce(&C) -> Result<T, Fault>) -> Result<T, Fault> {
         let client =
             (&*self.connection as &dyn Any).downcast_ref().expect("an engine is given only its own connection");
-        self.runtime.block_on(promptly(request(client))).map_err(|fault| self.named(fault))
+        self.runtime.block_on(with_timeout(request(client))).map_err(|fault| self.named(fault))
     }
 
-    pub fn ask(&mut self, sql: &str, patience: Deadline) -> Result<Answer, Fault> {
+    pub fn fetch(&mut self, sql: &str, deadline: Deadline) -> Result<Answer, Fault> {
         let mut rows = Vec::new();
-        let columns = self.run(sql, patience, &mut |row| {
+        let columns = self.run(sql, deadline, &mut |row| {
             rows.push(row);
             Ok(())
         })?;
@@ -163,20 +163,20 @@ impl Session {
                 biased;
                 () = stopped => Err(Fault::Lost("the run was cancelled".to_owned())),
                 ran = connection.run(sql, allowed, each) => ran,
-                () = sleep(if is_timed { allowed + CANCELLING } else { allowed }) => Err(match is_timed {
+                () = sleep(if is_timed { allowed + CANCEL_TIMEOUT } else { allowed }) => Err(match is_timed {
                     true => Fault::Lost(format!("it did not answer in {seconds} s (the limit `{limit}`)")),
-                    false => Fault::Late(String::new()),
+                    false => Fault::TimedOut(String::new()),
                 }),
             };
             if ran.is_err() {
-                let _ = timeout(CANCELLING, connection.cancel()).await;
+                let _ = timeout(CANCEL_TIMEOUT, connection.cancel()).await;
             }
             ran
         });
         RUNNING.fetch_sub(1, Ordering::SeqCst);
         let ran = ran.map_err(|fault| match fault {
-            Fault::Late(_) => {
-                Fault::Late(format!("the query took over {seconds} s (the limit `{limit}`), and was cancelled"))
+            Fault::TimedOut(_) => {
+                Fault::TimedOut(format!("the query took over {seconds} s (the limit `{limit}`), and was cancelled"))
             }
             other => self.named(other),
         });
@@ -189,15 +189,15 @@ impl Session {
     }
 }
 
-async fn promptly<T>(work: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
-    let silent = |_| Err(Fault::Lost(format!("it did not answer in {} s", CONNECTING.as_secs())));
-    timeout(CONNECTING, work).await.unwrap_or_else(silent)
+async fn with_timeout<T>(work: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+    let silent = |_| Err(Fault::Lost(format!("it did not answer in {} s", CONNECT_TIMEOUT.as_secs())));
+    timeout(CONNECT_TIMEOUT, work).await.unwrap_or_else(silent)
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
         if self.lost.is_none() {
-            let _ = self.runtime.block_on(async { timeout(CANCELLING, self.connection.close()).await });
+            let _ = self.runtime.block_on(async { timeout(CANCEL_TIMEOUT, self.connection.close()).await });
         }
     }
 }
@@ -216,11 +216,11 @@ impl Fault {
         Self::Refused { cause: cause.into(), detail: None }
     }
 
-    /// The message. Only one who may see the rows is told the detail.
-    pub fn told(self, has_detail: bool) -> String {
+    /// The message. The detail may quote a cell, so it is only for users who may see the rows.
+    pub fn message(self, has_detail: bool) -> String {
         match self {
             Self::Refused { cause, detail: Some(detail) } if has_detail => format!("{cause}: {detail}"),
-            Self::Refused { cause, .. } | Self::Late(cause) | Self::Lost(cause) | Self::Denied(cause) => cause,
+            Self::Refused { cause, .. } | Self::TimedOut(cause) | Self::Lost(cause) | Self::Denied(cause) => cause,
         }
     }
 
@@ -233,7 +233,7 @@ impl Fault {
         Self::Lost(causes.join(": "))
     }
 
-    /// The same on one line, with its source named and its secret hidden.
+    /// Cuts the message to one line, adds the source's name and hides the secret.
     fn of(self, engine: &str, label: &str, secret: Option<&Secret>) -> Self {
         let tidy = |text: String| {
             let text = secret.map_or(text.clone(), |secret| text.replace(secret.text(), "***"));
@@ -254,11 +254,11 @@ impl From<Fault> for SourceError {
     fn from(fault: Fault) -> Self {
         let kind = match fault {
             Fault::Refused { .. } => Self::Unreadable,
-            Fault::Late(_) => Self::OverLimit,
+            Fault::TimedOut(_) => Self::OverLimit,
             Fault::Lost(_) => Self::Unreachable,
             Fault::Denied(_) => Self::Denied,
         };
-        kind(fault.told(false))
+        kind(fault.message(false))
     }
 }
 
@@ -269,7 +269,7 @@ impl From<SourceError> for Fault {
 }
 
 impl Shape {
-    /// By the name that any of the engines has for a type.
+    /// Classifies a type by its name in any of the engines.
     pub(crate) fn of(type_name: &str) -> Self {
         match type_name.split('(').next().unwrap_or_default().to_lowercase().as_str() {
             "bool" | "boolean" => Self::Boolean,
@@ -286,6 +286,6 @@ impl Answer {
     pub(crate) fn column(&self, names: &[&str]) -> Vec<String> {
         let position =
             self.columns.iter().position(|head| names.iter().any(|name| head.name.eq_ignore_ascii_case(name)));
-        self.rows.iter().map(|row| position.and_then(|own| row.get(own)?.clone()).unwrap_or_default()).collect()
+        self.rows.iter().map(|row| position.and_then(|index| row.get(index)?.clone()).unwrap_or_default()).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! Opening a table: pinning its snapshot where the engine can, and telling one snapshot from another.
+//! Opens a table: pins its snapshot where the engine can, and computes the snapshot's digest.
 
 use std::collections::BTreeSet;
 
@@ -20,9 +20,9 @@ pub(crate) struct Pin {
     /// For a table that has numbered versions.
     pub version: Option<u64>,
     pub last_change: Option<LastChange>,
-    /// What tells this snapshot from any other of the table.
+    /// An id that distinguishes this snapshot from any other of the table.
     pub identity: Option<String>,
-    /// Aggregates that do so more cheaply than a checksum of its rows.
+    /// Aggregates that identify the snapshot more cheaply than a checksum of its rows.
     pub fingerprint: Option<String>,
     /// The columns that the account may not read.
     pub withheld: Vec<String>,
@@ -32,12 +32,12 @@ pub(crate) struct Pin {
     pub has_foreign_encoding: bool,
     /// Whether the engine has said that it has a row filter or a column mask.
     pub is_guarded: bool,
-    /// Of a view, its query.
+    /// For a view, its query.
     pub definition: Option<String>,
 }
 
 impl Database {
-    /// Only a table that is asked to be `digested` may be read for that.
+    /// Rows are read to compute a digest only if `digested` is set.
     pub fn open_table(&mut self, name: &TableName, at: At, digested: bool) -> Result<TableInfo> {
         let (mut table, mut pin) = self.pinned(name, at)?;
         if !pin.is_stable && pin.definition.is_none() {
@@ -59,8 +59,8 @@ impl Database {
         Ok(info)
     }
 
-    /// What stands for a table in a query: whatever the account is shown, behind `mask`. With it, a note of what that hides.
-    pub(crate) fn as_shown(&mut self, name: &TableName, at: At, mask: &Mask) -> Result<(String, Option<String>)> {
+    /// The SQL that replaces a table in a user's query, with `mask` applied, and a note of what the mask hides.
+    pub(crate) fn masked_table(&mut self, name: &TableName, at: At, mask: &Mask) -> Result<(String, Option<String>)> {
         let (table, pin) = self.pinned(name, at)?;
         let readable = || {
             table
@@ -87,7 +87,7 @@ impl Database {
         self.engine.history(self, name)
     }
 
-    /// The commits after `since` and the last one before it, newest first, as far back as the engine will read.
+    /// The commits after `since` and the last one before it, newest first, without those that have expired.
     pub fn readable_history(&mut self, name: &TableName, since: DateTime<Utc>) -> Result<Option<Vec<Commit>>> {
         let Some(mut commits) = self.history(name)? else { return Ok(None) };
         commits.truncate(commits.iter().position(|commit| commit.at <= since).map_or(commits.len(), |last| last + 1));
@@ -106,7 +106,7 @@ impl Database {
     fn pinned(&mut self, name: &TableName, at: At) -> Result<(Table, Pin)> {
         let (pin, engine) = (self.engine.pin(self, name, at)?, self.engine.info().name);
         if at != At::Latest && pin.version.is_none() {
-            return Err(SourceError::Unsupported(format!("{engine} tells no Delta versions of `{}`", name.table)));
+            return Err(SourceError::Unsupported(format!("{engine} reports no Delta versions of `{}`", name.table)));
         }
         let from = self.qualified(&[&name.schema, &name.table]) + &pin.clause;
         let described = self.engine.columns(self, name, &from)?.into_iter();
@@ -139,8 +139,8 @@ impl Database {
                 let select = |aggregates: &str| format!("SELECT {aggregates} FROM {} t", table.from);
                 // An engine may refuse the fingerprint of some tables, as TimescaleDB does for compressed chunks.
                 let quick =
-                    pin.fingerprint.as_ref().map(|fingerprint| self.try_ask(&select(fingerprint))).transpose()?;
-                let answer = quick.flatten().map_or_else(|| self.ask(&select(&checksum)), Ok);
+                    pin.fingerprint.as_ref().map(|fingerprint| self.try_fetch(&select(fingerprint))).transpose()?;
+                let answer = quick.flatten().map_or_else(|| self.fetch(&select(&checksum)), Ok);
                 let cells = self.confirmed(answer)?.rows.concat();
                 cells.into_iter().map(Option::unwrap_or_default).collect::<Vec<_>>().join(" ")
             }

@@ -64,8 +64,12 @@ impl Engine for OneTable {
 #[async_trait(?Send)]
 impl Connection for Recorder {
     async fn run(&mut self, sql: &str, _: Duration, _: Sink<'_>) -> Result<Vec<Head>, Fault> {
-        *self.0.borrow_mut() +=
-            &format!("{};\n\n", sql.replace(", COUNT(", ",\n  COUNT(").replace(" FROM ", "\nFROM "));
+        *self.0.borrow_mut() += &format!(
+            "{};\n\n",
+            sql.replace(", count(*) FILTER", ",\n  count(*) FILTER")
+                .replace(", count(CASE", ",\n  count(CASE")
+                .replace(" FROM ", "\nFROM ")
+        );
         Ok(Vec::new())
     }
 }

@@ -1,4 +1,4 @@
-//! The types of columns, as the engines spell them.
+//! Parses column types from the names that the engines print.
 
 use hallmark_measure::{Column, DataType};
 
@@ -6,9 +6,9 @@ use hallmark_measure::{Column, DataType};
 pub(crate) enum Stored {
     Null,
     Boolean,
-    /// With the most digits that it has.
+    /// Holds its maximum number of digits.
     Integer(u32),
-    /// Of any width, if it has none.
+    /// `None` means any width.
     Decimal(Option<Width>),
     F32,
     F64,
@@ -29,7 +29,7 @@ pub(crate) enum Stored {
     Other(String),
 }
 
-/// What stands between a column and its plain text.
+/// What it takes to convert a column to plain text.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Spelling {
     Plain,
@@ -57,7 +57,7 @@ impl Stored {
             Self::Boolean => DataType::Boolean,
             Self::Integer(_) => DataType::Integer,
             Self::Decimal(width) => {
-                let narrow = |own: Width| Some((u8::try_from(own.digits()).ok()?, i8::try_from(own.scale).ok()?));
+                let narrow = |width: Width| Some((u8::try_from(width.digits()).ok()?, i8::try_from(width.scale).ok()?));
                 width
                     .and_then(narrow)
                     .map_or(DataType::ANY_DECIMAL, |(precision, scale)| DataType::Decimal { precision, scale })
@@ -117,8 +117,8 @@ impl Stored {
             ("map", [key, value]) => Self::Map(inner(key), inner(value)),
             (word @ ("struct" | "row"), members) => {
                 let member = |text: &&str| {
-                    let (name, own) = member(text, if word == "row" { ' ' } else { ':' })?;
-                    Some((name, *inner(own)))
+                    let (name, type_name) = member(text, if word == "row" { ' ' } else { ':' })?;
+                    Some((name, *inner(type_name)))
                 };
                 Self::Struct(members.iter().map(member).collect::<Option<_>>()?)
             }
@@ -134,10 +134,10 @@ impl Width {
 }
 
 pub(crate) fn columns(stored: &[(String, Stored)]) -> Vec<Column> {
-    stored.iter().map(|(name, own)| Column { name: name.clone(), data_type: own.data_type() }).collect()
+    stored.iter().map(|(name, stored)| Column { name: name.clone(), data_type: stored.data_type() }).collect()
 }
 
-/// At each comma that is outside brackets and quotes.
+/// Splits at each comma that is outside brackets and quotes.
 fn split(text: &str) -> Vec<&str> {
     let (mut depth, mut is_quoted) = (0, false);
     let is_end = |c: char| {
@@ -150,7 +150,7 @@ fn split(text: &str) -> Vec<&str> {
 
 fn member(text: &str, separator: char) -> Option<(String, &str)> {
     let Some(quoted) = text.strip_prefix('"') else {
-        return text.split_once(separator).map(|(name, own)| (name.to_owned(), own));
+        return text.split_once(separator).map(|(name, type_name)| (name.to_owned(), type_name));
     };
     let end = quoted.replace("\"\"", "__").find('"')?;
     Some((quoted[..end].replace("\"\"", "\""), &quoted[end + 1..]))

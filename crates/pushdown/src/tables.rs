@@ -1,11 +1,9 @@
-//! A database's tables: their names and their columns.
+//! Lists a database's tables, and resolves their names.
 
 use std::collections::{BTreeSet, HashMap};
 
 use hallmark_measure::{SourceError, TableName};
-use hallmark_text::names::{
-    Match, {self},
-};
+use hallmark_text::names::{self, Match};
 use hallmark_text::words;
 
 use crate::session::Row;
@@ -15,7 +13,7 @@ use crate::{Database, Result, failure};
 pub(crate) struct StoredColumn {
     pub name: String,
     pub stored: Stored,
-    /// Its type as the engine spells it.
+    /// Its type as the engine prints it.
     pub physical_type: String,
 }
 
@@ -24,13 +22,13 @@ pub(crate) struct Table {
     /// The engine's name, for messages.
     pub engine: &'static str,
     pub schema: String,
-    /// What stands for it in FROM, with the version that is pinned.
+    /// Its SQL in FROM, including the pinned version.
     pub from: String,
     pub columns: Vec<(String, Stored)>,
-    /// Each column's type as the engine spells it.
+    /// Each column's type as the engine prints it.
     pub physical_types: HashMap<String, String>,
     pub positions: HashMap<String, usize>,
-    /// The columns of which the engine shows this account other values.
+    /// The columns that the engine masks for this account.
     pub masked: BTreeSet<String>,
     pub is_unicode: bool,
     pub notes: Vec<String>,
@@ -54,7 +52,7 @@ impl Table {
 }
 
 impl Database {
-    /// Every table of the address's schema or, if it names none, of every schema but the system's. A partition is not listed.
+    /// The tables of the address's schema or, if it names none, of all non-system schemas. Partitions are left out.
     pub fn list(&mut self) -> Result<Vec<TableName>> {
         let schemas = match self.address.schema.clone() {
             Some(schema) => vec![self.find_schema(&schema)?],
@@ -72,7 +70,7 @@ impl Database {
         Ok(all)
     }
 
-    /// A table by its schema and name, in any letter case. Two that it could mean are reported, never merged.
+    /// Finds a table by its schema and name, in any letter case. An ambiguous name is an error.
     pub fn find(&mut self, schema: &str, table: &str) -> Result<TableName> {
         let schema = self.find_schema(schema)?;
         let tables = self.engine.tables(self, &schema, true)?;
@@ -96,13 +94,14 @@ impl Database {
             [catalog, schema, table] if self.is_own_catalog(catalog) => self.find(schema, table),
             [_] if home.is_none() => {
                 let all = self.list()?;
-                let alike: Vec<_> = all.iter().filter(|own| names::fold(&own.table) == names::fold(name)).collect();
-                let hint = || names::hint(name, all.iter().map(|own| own.table.as_str()));
+                let alike: Vec<_> = all.iter().filter(|other| names::fold(&other.table) == names::fold(name)).collect();
+                let hint = || names::hint(name, all.iter().map(|other| other.table.as_str()));
                 match alike[..] {
                     [one] => Ok(one.clone()),
                     [] => Err(SourceError::NotFound(format!("{} has no table `{name}`: {}", self.address, hint()))),
                     _ => {
-                        let rivals = words::quoted(alike.iter().map(|own| format!("{}.{}", own.schema, own.table)));
+                        let rivals =
+                            words::quoted(alike.iter().map(|other| format!("{}.{}", other.schema, other.table)));
                         Err(failure(format!("`{name}` could mean {rivals}; name the schema, as in ?schema=NAME")))
                     }
                 }
@@ -112,10 +111,10 @@ impl Database {
     }
 
     pub(crate) fn is_own_catalog(&self, catalog: &str) -> bool {
-        self.address.catalog.as_ref().is_some_and(|own| names::fold(own) == names::fold(catalog))
+        self.address.catalog.as_ref().is_some_and(|ours| names::fold(ours) == names::fold(catalog))
     }
 
-    /// The parts in quotes, after the catalog's.
+    /// Quotes and joins the parts of a name, after the catalog if the engine uses one.
     pub fn qualified(&self, parts: &[&str]) -> String {
         let catalog = self.address.catalog.as_deref().filter(|_| self.engine.info().names_catalog);
         catalog.iter().chain(parts).map(|part| self.dialect.quote(part)).collect::<Vec<_>>().join(".")
@@ -123,14 +122,14 @@ impl Database {
 
     fn find_schema(&mut self, schema: &str) -> Result<String> {
         let (mut schemas, owner) = (self.schemas()?, self.address.to_string());
-        // A server's source is all that its URL names, and no more.
+        // On a server, a source is limited to the schema that its URL names.
         let only = self.address.schema.as_deref().filter(|_| self.options.is_confined).map(names::fold);
-        schemas.retain(|own| only.as_ref().is_none_or(|only| *only == names::fold(own)));
+        schemas.retain(|name| only.as_ref().is_none_or(|only| *only == names::fold(name)));
         self.choose(schema, schemas, "schema", &owner)
     }
 
     fn choose(&self, wanted: &str, mut all: Vec<String>, noun: &str, owner: &str) -> Result<String> {
-        let alike: Vec<_> = all.iter().filter(|own| names::fold(own) == names::fold(wanted)).collect();
+        let alike: Vec<_> = all.iter().filter(|name| names::fold(name) == names::fold(wanted)).collect();
         match names::find(wanted, all.iter().map(String::as_str)) {
             // An FQN has no letter case, so on a server even an exact match is not enough.
             Match::One(position) if alike.len() == 1 || !self.options.is_confined => Ok(all.swap_remove(position)),
@@ -142,7 +141,7 @@ impl Database {
         }
     }
 
-    /// All but the system's.
+    /// All non-system schemas.
     pub fn schemas(&mut self) -> Result<Vec<String>> {
         self.engine.schemas(self)
     }
@@ -156,7 +155,7 @@ impl Database {
 
     /// The sorted names that `name` picks from the rows of a metadata query.
     pub(crate) fn names(&mut self, sql: &str, name: fn(&Row) -> Option<String>) -> Result<Vec<String>> {
-        let mut names: Vec<_> = self.ask_once(sql)?.rows.iter().filter_map(name).collect();
+        let mut names: Vec<_> = self.fetch_cached(sql)?.rows.iter().filter_map(name).collect();
         names.sort();
         Ok(names)
     }

@@ -1,5 +1,5 @@
-//! Bounds the functions whose result grows with a number that the query gives. DataFusion's memory limit does not count
-//! what they allocate.
+//! Limits the memory of functions such as `repeat`, whose result grows with a count given in the query. DataFusion's
+//! memory limit does not cover what they allocate.
 
 use std::sync::Arc;
 
@@ -14,11 +14,11 @@ use datafusion::logical_expr::{
 use datafusion::prelude::SessionContext;
 use hallmark_measure::Limits;
 
-/// Each takes a value and a count, and with it whether the count is of copies of the value, or of characters or items.
+/// Functions of a value and a count. The flag is true if the count is of copies, false if of characters or items.
 const FUNCTIONS: [(&str, bool); 5] =
     [("repeat", true), ("array_repeat", true), ("lpad", false), ("rpad", false), ("array_resize", false)];
 /// The offsets of an Arrow array have 31 bits.
-const MOST_BYTES: usize = 1 << 30;
+const MAX_BYTES: usize = 1 << 30;
 const ITEM_BYTES: usize = 8;
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -26,17 +26,17 @@ struct Bounded {
     function: Arc<ScalarUDF>,
     copies_value: bool,
     /// For one batch.
-    most_bytes: usize,
+    max_bytes: usize,
     batch_rows: usize,
 }
 
 /// Replaces each of these functions with one that refuses a batch over its share of `query_mib`.
 pub(crate) fn bound(context: &SessionContext, limits: &Limits) -> Result<()> {
     let config = context.copied_config();
-    let most_bytes = (Limits::bytes(limits.query_mib) / config.target_partitions()).min(MOST_BYTES);
+    let max_bytes = (Limits::bytes(limits.query_mib) / config.target_partitions()).min(MAX_BYTES);
     for (name, copies_value) in FUNCTIONS {
         let bounded =
-            Bounded { function: context.udf(name)?, copies_value, most_bytes, batch_rows: config.batch_size() };
+            Bounded { function: context.udf(name)?, copies_value, max_bytes, batch_rows: config.batch_size() };
         context.register_udf(ScalarUDF::new_from_impl(bounded));
     }
     Ok(())
@@ -89,7 +89,7 @@ impl ScalarUDFImpl for Bounded {
     }
 
     fn invoke_with_args(&self, arguments: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        if self.bytes(&arguments.args)? > self.most_bytes {
+        if self.bytes(&arguments.args)? > self.max_bytes {
             return Err(DataFusionError::ResourcesExhausted(self.name().to_owned()));
         }
         self.function.invoke_with_args(arguments)

@@ -1,15 +1,15 @@
-//! Respells the expressions whose plain meaning DataFusion does not give.
+//! Rewrites expressions that DataFusion would evaluate in a surprising way, such as integer division.
 
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName, SelectItem, SetExpr,
-    Value, {self},
+    self, BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName, SelectItem,
+    SetExpr, Value,
 };
 
 use crate::widening::Widening;
 
 const AVERAGES: [&str; 5] = ["avg", "mean", "median", "percentile_cont", "quantile_cont"];
 
-/// Names each computed column of the answer as it was written, before it is respelled.
+/// Aliases each computed column with its original SQL text, so that rewriting does not change its name.
 pub(crate) fn name_columns(query: &mut ast::Query) {
     let SetExpr::Select(select) = &mut *query.body else { return };
     for item in &mut select.projection {
@@ -21,7 +21,7 @@ pub(crate) fn name_columns(query: &mut ast::Query) {
     }
 }
 
-pub(crate) fn respell(expression: &mut Expr) {
+pub(crate) fn rewrite(expression: &mut Expr) {
     match expression {
         // Dividing integers would drop the fraction, and turn a small share of bad rows into a passing 0.
         Expr::BinaryOp { left, op: BinaryOperator::Divide, .. } => as_double(left),

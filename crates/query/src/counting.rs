@@ -1,9 +1,8 @@
-//! Turns a query that only counts rows under a simple condition into a metric of the shared pass.
-//!
-//! It takes only what means the same there as in the engine. Floats are left out, since the engine orders NaN.
+//! Turns a simple `SELECT COUNT(*) ... WHERE ...` into a metric of the shared scan. Only conditions that mean the same
+//! in the scan and in DataFusion qualify. Floats do not, since DataFusion orders NaN.
 
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator as Op, Expr, SelectItem, SetExpr, Statement, TableFactor, UnaryOperator, {self},
+    self, BinaryOperator as Op, Expr, SelectItem, SetExpr, Statement, TableFactor, UnaryOperator,
 };
 use hallmark_measure::{
     Column, Comparison, DataType, Field, Kind, Limits, Pattern, Predicate, SqlTable, Term, Value, spelling,
@@ -13,15 +12,15 @@ use hallmark_text::names;
 use crate::statement::Query;
 
 /// Keeps the recursion over a condition well inside a thread's stack.
-const MOST_DEPTH: usize = 60;
+const MAX_DEPTH: usize = 60;
 
 pub(crate) struct Count {
     pub rows: Predicate,
-    /// Text can spell NaN. If any row passes this, the engine has to give the answer.
-    pub doubt: Predicate,
+    /// Matches text cells that parse as NaN. If any row matches, DataFusion must run the query instead.
+    pub nan_rows: Predicate,
 }
 
-/// SQL's three values: where a condition holds, and where it fails. Where it is unknown, it does neither.
+/// SQL's three-valued logic: the rows where a condition is true, and those where it is false. The rest are unknown.
 type Logic = (Predicate, Predicate);
 
 struct Lowering<'a> {
@@ -29,7 +28,7 @@ struct Lowering<'a> {
     alias: &'a str,
     columns: &'a [Column],
     limits: &'a Limits,
-    spelled_numbers: Vec<Field>,
+    text_numbers: Vec<Field>,
 }
 
 /// `table` is the only one that the query reads, and has these columns.
@@ -41,22 +40,22 @@ pub(crate) fn count(query: Query, table: &SqlTable, columns: &[Column], limits: 
         return None;
     };
     let TableFactor::Table { name, alias: Some(alias), .. } = &from.relation else { return None };
-    let counted = Some(expr.to_string()).filter(|own| ["count(*)", "count(1)"].contains(&own.as_str()))?;
+    let counted = Some(expr.to_string()).filter(|text| ["count(*)", "count(1)"].contains(&text.as_str()))?;
     let (plain, alias) = (format!("SELECT {counted} AS {label} FROM {name} {alias}"), alias.clone());
     let condition = select.selection.take();
-    // Spelled again, it must have no other clause, of all those that there are.
+    // Comparing the formatted query with the plain form rules out every other clause.
     if query.to_string() != plain || !alias.columns.is_empty() {
         return None;
     }
-    let mut lowering = Lowering { table, alias: &alias.name.value, columns, limits, spelled_numbers: Vec::new() };
-    let holds = condition.map_or(Some(Predicate::Always), |own| Some(lowering.logic(&own, MOST_DEPTH)?.0))?;
+    let mut lowering = Lowering { table, alias: &alias.name.value, columns, limits, text_numbers: Vec::new() };
+    let holds = condition.map_or(Some(Predicate::Always), |expr| Some(lowering.logic(&expr, MAX_DEPTH)?.0))?;
     let is_nan = |field: Field| {
         let ordered =
-            [Comparison::Less, Comparison::AtLeast].map(|own| Predicate::Compare(field.clone(), own, Value::count(0)));
+            [Comparison::Less, Comparison::AtLeast].map(|op| Predicate::Compare(field.clone(), op, Value::count(0)));
         Predicate::breaks(&field, Predicate::Or(ordered.into()))
     };
-    let doubt = Predicate::Or(lowering.spelled_numbers.into_iter().map(is_nan).collect());
-    Some(Count { rows: table.filter.clone().and(holds), doubt })
+    let nan_rows = Predicate::Or(lowering.text_numbers.into_iter().map(is_nan).collect());
+    Some(Count { rows: table.filter.clone().and(holds), nan_rows })
 }
 
 impl Lowering<'_> {
@@ -78,7 +77,7 @@ impl Lowering<'_> {
                     (Op::GtEq, Comparison::AtLeast),
                     (Op::Gt, Comparison::Greater),
                 ];
-                let (_, comparison) = comparisons.into_iter().find(|(own, _)| own == op)?;
+                let (_, comparison) = comparisons.into_iter().find(|(known, _)| known == op)?;
                 not_if(*op == Op::NotEq, self.compare(left, comparison, right)?)
             }
             Expr::Between { expr, negated, low, high } => {
@@ -93,7 +92,7 @@ impl Lowering<'_> {
             Expr::Like { negated, any: false, expr, pattern, escape_char: None } => {
                 let field = self.field(expr)?;
                 let Value::Text(like) = literal(pattern, &field)? else { return None };
-                // The engine takes a backslash for an escape.
+                // DataFusion treats a backslash as an escape.
                 let pattern =
                     Pattern::new(&Pattern::of_like(&like, false), self.limits).ok().filter(|_| !like.contains('\\'))?;
                 not_if(*negated, Predicate::Matches(field, pattern).with_failure())
@@ -123,16 +122,16 @@ impl Lowering<'_> {
     fn field(&mut self, expression: &Expr) -> Option<Field> {
         let (field, stored) = self.any_field(expression)?;
         match (field.kind, stored) {
-            // The engine cuts spelled times to microseconds, and has its own way with zones.
+            // DataFusion truncates parsed times to microseconds, and handles time zones differently.
             (Kind::Timestamp, DataType::Timestamp) if field.zone == chrono_tz::Tz::UTC => {}
             (Kind::Timestamp | Kind::Time, _) | (_, DataType::Float | DataType::Binary) => return None,
-            (Kind::Number, DataType::Untyped | DataType::Text) => self.spelled_numbers.push(field.clone()),
+            (Kind::Number, DataType::Untyped | DataType::Text) => self.text_numbers.push(field.clone()),
             _ => {}
         }
         Some(field)
     }
 
-    /// A column that is read just as the engine would have it, and the type that it is stored as.
+    /// A column that the scan and DataFusion read alike, and its stored type.
     fn any_field(&self, expression: &Expr) -> Option<(Field, DataType)> {
         let name = match expression {
             Expr::Identifier(name) => name,
@@ -165,7 +164,7 @@ fn literal(expression: &Expr, field: &Field) -> Option<Value> {
         (Expr::TypedString(ast::TypedString { data_type: ast::DataType::Date, value, .. }), Kind::Date) => {
             date(&value.value.clone().into_string()?)
         }
-        (Expr::Value(own), kind) => match (&own.value, kind) {
+        (Expr::Value(constant), kind) => match (&constant.value, kind) {
             (ast::Value::Number(digits, _), Kind::Integer | Kind::Number) => {
                 spelling::number(digits).map(Value::Number)
             }

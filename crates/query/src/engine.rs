@@ -27,11 +27,11 @@ use crate::{amplifying, exact_sum, failure, microseconds};
 
 const STACK_BYTES: usize = 64 << 20;
 
-pub(crate) struct Answer {
+pub(crate) struct QueryResult {
     pub columns: Vec<String>,
     pub batches: Vec<RecordBatch>,
-    /// Whether there were more rows than were asked for.
-    pub is_cut: bool,
+    /// Whether the result had more rows than the limit.
+    pub is_truncated: bool,
 }
 
 pub(crate) fn run(
@@ -39,8 +39,8 @@ pub(crate) fn run(
     tables: Vec<(String, Export)>,
     now: DateTime<Utc>,
     limits: Limits,
-    most_rows: u64,
-) -> Result<Answer, SourceError> {
+    max_rows: u64,
+) -> Result<QueryResult, SourceError> {
     let mut builder = tokio::runtime::Builder::new_multi_thread();
     let runtime = builder
         .thread_stack_size(STACK_BYTES)
@@ -48,7 +48,7 @@ pub(crate) fn run(
         .map_err(|error| failure(format!("the SQL engine cannot start: {error}")))?;
     let ((sender, receiver), sql) = (mpsc::channel(), sql.to_owned());
     runtime.spawn(async move {
-        sender.send(answer(&sql, tables, now, limits, most_rows).await.map_err(|error| explain(&error, &limits)))
+        sender.send(answer(&sql, tables, now, limits, max_rows).await.map_err(|error| explain(&error, &limits)))
     });
     // The wait is outside the runtime, since a busy operator might never let a timer inside it fire.
     let outcome = receiver.recv_timeout(Duration::from_secs(limits.query_seconds));
@@ -67,16 +67,16 @@ async fn answer(
     tables: Vec<(String, Export)>,
     now: DateTime<Utc>,
     limits: Limits,
-    most_rows: u64,
-) -> Result<Answer, DataFusionError> {
+    max_rows: u64,
+) -> Result<QueryResult, DataFusionError> {
     let context = context(&limits)?;
     let providers: Vec<_> = tables.into_iter().map(|(key, export)| (key, Arc::new(Provider::new(export)))).collect();
-    let mut spellings = HashMap::new();
+    let mut column_names = HashMap::new();
     for (key, provider) in &providers {
         context.register_table(TableReference::bare(key.as_str()), provider.clone())?;
-        spellings.extend(provider.spellings());
+        column_names.extend(provider.column_names());
     }
-    let exact: Vec<_> = spellings.keys().copied().filter(|name| names::fold(name) != *name).collect();
+    let exact: Vec<_> = column_names.keys().copied().filter(|name| names::fold(name) != *name).collect();
     let statement = Query::parse(sql, &exact).map_err(|error| DataFusionError::External(error.into()))?.statement;
 
     let mut state = context.state();
@@ -87,18 +87,18 @@ async fn answer(
         .schema()
         .fields()
         .iter()
-        .map(|field| spellings.get(field.name().as_str()).map_or(field.name().clone(), |&own| own.to_owned()))
+        .map(|field| column_names.get(field.name().as_str()).map_or(field.name().clone(), |&name| name.to_owned()))
         .collect();
     let plan = microseconds::narrow(state.analyzer().execute_and_check(plan, state.config_options(), |_, _| {})?)?;
     let mut stream = execute_stream(state.create_physical_plan(&plan).await?, state.task_ctx())?;
     let (mut batches, mut rows) = (Vec::new(), 0);
-    while rows <= most_rows
+    while rows <= max_rows
         && let Some(batch) = stream.next().await.transpose()?
     {
         rows += batch.num_rows() as u64;
         batches.extend((batch.num_rows() > 0).then_some(batch));
     }
-    Ok(Answer { columns, batches, is_cut: rows > most_rows })
+    Ok(QueryResult { columns, batches, is_truncated: rows > max_rows })
 }
 
 fn context(limits: &Limits) -> Result<SessionContext, DataFusionError> {
@@ -127,16 +127,16 @@ fn explain(error: &DataFusionError, limits: &Limits) -> SourceError {
                 limits.query_mib
             ));
         }
-        // These arise from a cell and quote it, and a message must not.
-        DataFusionError::ArrowError(inner, _) => without_quotations(&inner.to_string()),
-        DataFusionError::Execution(message) => without_quotations(message),
+        // These errors quote a cell's value, which must not leak into a message.
+        DataFusionError::ArrowError(inner, _) => without_values(&inner.to_string()),
+        DataFusionError::Execution(message) => without_values(message),
         other => other.message().lines().take(2).collect::<Vec<_>>().join(" "),
     };
     failure(format!("the query cannot run: {}", cause.chars().take(500).collect::<String>()))
 }
 
-/// Leaves out all from the first quotation mark or digit to the last.
-fn without_quotations(message: &str) -> String {
+/// Removes everything from the first quotation mark or digit to the last.
+fn without_values(message: &str) -> String {
     let quotes = ['\'', '"', '`'];
     let is_value = |(at, c): &(usize, char)| {
         quotes.contains(c) || (c.is_ascii_digit() && !message[..*at].ends_with(char::is_alphanumeric))

@@ -1,4 +1,4 @@
-//! `SUM`, with integers widened first: DataFusion's own wraps around in silence.
+//! A `SUM` that widens integers first, since DataFusion's silently wraps on overflow.
 
 use std::sync::Arc;
 

@@ -44,8 +44,8 @@ impl WithSql {
         Ok(names)
     }
 
-    /// Runs a query on whichever tables it names, at the versions that it asks for. `view` says, for each name, how that
-    /// table is read and what the caller may see of it.
+    /// Runs a query on the tables and versions that it names. For each table name, `view` gives the read options and
+    /// the caller's column mask.
     pub fn query(&mut self, sql: &str, view: impl Fn(&str) -> (Wanted, Mask)) -> Result<Rows, SourceError> {
         let (mut tables, mut opened, mut masked) = (Vec::new(), Vec::new(), Vec::new());
         for table in Query::parse(sql, &[])?.tables {
@@ -59,7 +59,7 @@ impl WithSql {
         let result = engine::run(sql, tables, self.now, limits, limits.query_rows);
         let result =
             result.map_err(|error| error.reworded(|cause| [&[cause.to_owned()], &masked[..]].concat().join("; ")))?;
-        if result.is_cut {
+        if result.is_truncated {
             let most = hallmark_text::words::counted(limits.query_rows, "row");
             return Err(SourceError::OverLimit(format!(
                 "the query gives more than {most}; add LIMIT, or raise the limit `query_rows`"
@@ -68,15 +68,15 @@ impl WithSql {
         Rows::new(&result, opened.into_iter().flat_map(|id| self.files.remarks(id).notes).chain(masked).collect())
     }
 
-    /// The requests that answer a query in the shared pass: its count, and that of the rows which put the count in doubt.
+    /// The two requests that answer a count query in the shared scan: the count, and the number of NaN rows.
     fn counts(&self, sql: &Sql) -> Option<[Request; 2]> {
         let query = Query::parse(&sql.query, &[]).ok()?;
         let [table] = &query.tables[..] else { return None };
         let table = known(sql, table).ok()?;
         let count = counting::count(query, table, self.files.columns(table.id), self.files.limits())?;
-        Some([count.rows, count.doubt].map(|own| Request {
+        Some([count.rows, count.nan_rows].map(|predicate| Request {
             table: table.id,
-            metric: Metric::Count(own),
+            metric: Metric::Count(predicate),
             show: Vec::new(),
         }))
     }
@@ -103,22 +103,22 @@ impl Source for WithSql {
     }
 
     fn measure(&mut self, requests: &[Request]) -> Vec<Result<Measured, SourceError>> {
-        let (mut all, mut places) = (requests.to_vec(), Vec::new());
+        let (mut all, mut offsets) = (requests.to_vec(), Vec::new());
         for request in requests {
             let counts = if let Metric::Sql(sql) = &request.metric { self.counts(sql) } else { None };
-            places.push(counts.is_some().then_some(all.len()));
+            offsets.push(counts.is_some().then_some(all.len()));
             all.extend(counts.into_iter().flatten());
         }
         let scanned = self.files.measure(&all);
-        let answer = |((request, own), place): ((&Request, &Result<_, _>), Option<usize>)| match (
+        let answer = |((request, measured), offset): ((&Request, &Result<_, _>), Option<usize>)| match (
             &request.metric,
-            place.map(|place| &scanned[place..place + 2]),
+            offset.map(|offset| &scanned[offset..offset + 2]),
         ) {
-            (_, Some([Ok(count), Ok(doubt)])) if doubt.value == Value::count(0) => Ok(count.clone()),
+            (_, Some([Ok(count), Ok(nan_rows)])) if nan_rows.value == Value::count(0) => Ok(count.clone()),
             (Metric::Sql(sql), _) => self.scalar(sql),
-            _ => own.clone(),
+            _ => measured.clone(),
         };
-        requests.iter().zip(&scanned).zip(places).map(answer).collect()
+        requests.iter().zip(&scanned).zip(offsets).map(answer).collect()
     }
 
     fn list_rows(&mut self, requests: &[Request], each: &mut dyn FnMut(usize, Sample)) -> Result<(), SourceError> {
@@ -138,7 +138,7 @@ impl Source for WithSql {
     }
 }
 
-/// The table of a rule that a name in its query stands for.
+/// Resolves a table name in a rule's query to one of the contract's tables.
 fn known<'a>(sql: &'a Sql, table: &TableRef) -> Result<&'a SqlTable, SourceError> {
     if table.at.is_some() {
         return Err(failure("a rule cannot use AS OF: all the checks of a run see one snapshot"));

@@ -1,4 +1,4 @@
-//! DataFusion converts dates and times to nanoseconds, which end in 2262. Tables use 9999-12-31 for "no end".
+//! Casts timestamps to microseconds. DataFusion's nanoseconds end in 2262, and tables use 9999-12-31 for "no end".
 
 use arrow::datatypes::{DataType, TimeUnit};
 use datafusion::common::tree_node::{Transformed, TreeNode};
@@ -6,7 +6,7 @@ use datafusion::error::Result;
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::{Cast, Expr, LogicalPlan, TryCast};
 
-/// An analysed plan with each cast to nanoseconds made one to microseconds, and `now()` cast too.
+/// Changes each cast to nanoseconds in an analysed plan into a cast to microseconds, and casts `now()` too.
 pub(crate) fn narrow(plan: LogicalPlan) -> Result<LogicalPlan> {
     let narrowed = plan.transform_up_with_subqueries(|node| {
         let names = NamePreserver::new(&node);

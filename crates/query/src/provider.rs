@@ -1,4 +1,4 @@
-//! Hands the engine a table's batches, and only the columns that it asks for.
+//! A DataFusion table provider that streams a table's batches, with only the projected columns.
 
 use std::collections::HashSet;
 use std::fmt;
@@ -28,26 +28,26 @@ pub(crate) struct Provider {
 }
 
 impl Provider {
-    /// Names are in lower case, so that a query may spell them in any, unless two would then be one.
+    /// Column names are lower-cased so that queries are case-insensitive, except for names that would then collide.
     pub fn new(export: Export) -> Self {
-        let own = export.schema().fields();
+        let fields = export.schema().fields();
         let (mut folded, mut seen) = (HashSet::new(), HashSet::new());
         let clashing: HashSet<_> =
-            own.iter().map(|field| names::fold(field.name())).filter(|name| !folded.insert(name.clone())).collect();
-        let positions: Vec<_> = (0..own.len()).filter(|position| seen.insert(own[*position].name())).collect();
+            fields.iter().map(|field| names::fold(field.name())).filter(|name| !folded.insert(name.clone())).collect();
+        let positions: Vec<_> = (0..fields.len()).filter(|position| seen.insert(fields[*position].name())).collect();
         let rename = |field: &Field| {
             let name = Some(names::fold(field.name())).filter(|name| !clashing.contains(name));
             Field::new(name.unwrap_or_else(|| field.name().clone()), field.data_type().clone(), true)
         };
         let schema =
-            Arc::new(Schema::new(positions.iter().map(|position| rename(&own[*position])).collect::<Vec<_>>()));
+            Arc::new(Schema::new(positions.iter().map(|position| rename(&fields[*position])).collect::<Vec<_>>()));
         Self { export, schema, positions }
     }
 
     /// Each column's name in a query, and in the table.
-    pub fn spellings(&self) -> impl Iterator<Item = (&str, &str)> {
-        let own = self.positions.iter().map(|position| self.export.schema().field(*position).name().as_str());
-        self.schema.fields().iter().map(|field| field.name().as_str()).zip(own)
+    pub fn column_names(&self) -> impl Iterator<Item = (&str, &str)> {
+        let stored = self.positions.iter().map(|position| self.export.schema().field(*position).name().as_str());
+        self.schema.fields().iter().map(|field| field.name().as_str()).zip(stored)
     }
 }
 

@@ -1,11 +1,11 @@
-//! A query's answer, free of Arrow.
+//! A query's result, as plain values without Arrow types.
 
 use arrow::array::{Array, ArrayRef};
 use arrow::datatypes::DataType;
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use hallmark_measure::{SourceError, Value, spelling};
 
-use crate::engine::Answer;
+use crate::engine::QueryResult;
 use crate::failure;
 use crate::widening::FINE_SCALE;
 
@@ -13,7 +13,7 @@ use crate::widening::FINE_SCALE;
 pub struct Rows {
     pub columns: Vec<String>,
     pub rows: Vec<Vec<Cell>>,
-    /// Each choice made in reading the tables that their reader might not expect.
+    /// Notes on choices made in reading the tables that a user might not expect.
     pub notes: Vec<String>,
 }
 
@@ -27,7 +27,7 @@ pub enum Cell {
 }
 
 impl Rows {
-    pub(crate) fn new(answer: &Answer, notes: Vec<String>) -> Result<Self, SourceError> {
+    pub(crate) fn new(answer: &QueryResult, notes: Vec<String>) -> Result<Self, SourceError> {
         let mut rows = Vec::new();
         for batch in &answer.batches {
             let mut columns: Vec<_> =
@@ -39,14 +39,14 @@ impl Rows {
 }
 
 /// The value of a query that must give one row of one column.
-pub(crate) fn only_value(answer: &Answer) -> Result<Value, SourceError> {
+pub(crate) fn only_value(answer: &QueryResult) -> Result<Value, SourceError> {
     let wrong = |what: &str| {
         Err(failure(format!("the query must give one value, and it gave {what}; to count rows, use SELECT COUNT(*)")))
     };
     let column = match &answer.batches[..] {
         _ if answer.columns.len() != 1 => return wrong(&format!("{} columns", answer.columns.len())),
         [] => return wrong("no rows"),
-        [batch] if !answer.is_cut => batch.column(0),
+        [batch] if !answer.is_truncated => batch.column(0),
         _ => return wrong("several rows"),
     };
     Ok(match cells(column)?.remove(0) {

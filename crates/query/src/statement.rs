@@ -1,12 +1,10 @@
-//! Parses a query, and settles what DataFusion would otherwise get wrong in silence.
+//! Parses a query, finds the tables that it reads, and rewrites what DataFusion would silently get wrong.
 
 use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use chrono_tz::Tz;
-use datafusion::sql::sqlparser::ast::{
-    Expr, Ident, ObjectName, Statement, TableFactor, VisitMut, VisitorMut, {self},
-};
+use datafusion::sql::sqlparser::ast::{self, Expr, Ident, ObjectName, Statement, TableFactor, VisitMut, VisitorMut};
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::Parser;
@@ -18,7 +16,7 @@ use crate::{arithmetic, failure};
 
 /// Keeps the recursion over a long chain of operators inside the stack of the engine's thread.
 const MAX_TOKENS: usize = 20_000;
-/// Stands between a table's name and the number of its `AS OF` clause. No name that is typed holds it.
+/// Separates a table's name from the index of its `AS OF` clause. Queries that contain it are refused.
 const PIN: char = '\u{1}';
 
 pub(crate) struct Query {
@@ -36,7 +34,7 @@ pub(crate) struct TableRef {
 }
 
 impl Query {
-    /// Every name is put in lower case, but for those in `exact`, which differ from another only by case.
+    /// Lower-cases every name except those in `exact`, which differ from another name only by case.
     pub fn parse(sql: &str, exact: &[&str]) -> Result<Self, SourceError> {
         let invalid = |error: &dyn std::fmt::Display| {
             failure(format!(
@@ -84,7 +82,7 @@ impl Query {
     }
 }
 
-/// Takes each `name [FOR] VERSION AS OF 3` and `name [FOR] TIMESTAMP AS OF '...'` out, and marks the name with it.
+/// Removes each `[FOR] VERSION AS OF 3` and `[FOR] TIMESTAMP AS OF '...'`, and appends its index to the table's name.
 fn take_pins(tokens: &mut Vec<TokenWithSpan>) -> Result<Vec<At>, SourceError> {
     let keyword = |tokens: &[TokenWithSpan], at: usize| match tokens.get(at).map(|token| &token.token) {
         Some(Token::Word(word)) if word.quote_style.is_none() => word.keyword,
@@ -116,13 +114,13 @@ fn take_pins(tokens: &mut Vec<TokenWithSpan>) -> Result<Vec<At>, SourceError> {
     Ok(pins)
 }
 
-/// The parts with dots between them. Three are an FQN, in which a part that has a dot of its own keeps its quotes.
+/// Joins the parts with dots. Three parts are an FQN, in which a part that contains a dot stays quoted.
 fn full_name(parts: &[&str]) -> String {
-    let spell = |part: &&str| match part.split_at(part.find(PIN).unwrap_or(part.len())) {
+    let quote = |part: &&str| match part.split_at(part.find(PIN).unwrap_or(part.len())) {
         (name, pin) if parts.len() == 3 && name.contains(['.', '"']) => names::quote(name) + pin,
         _ => (*part).to_owned(),
     };
-    parts.iter().map(spell).collect::<Vec<_>>().join(".")
+    parts.iter().map(quote).collect::<Vec<_>>().join(".")
 }
 
 #[derive(Default)]
@@ -140,11 +138,11 @@ impl VisitorMut for Rewriter {
     type Break = ();
 
     fn pre_visit_query(&mut self, query: &mut ast::Query) -> ControlFlow<()> {
-        let own = self.pending.iter().position(|(pending, _)| std::ptr::eq(*pending, query));
-        self.open.push(own.map(|position| self.pending.swap_remove(position).1));
+        let index = self.pending.iter().position(|(pending, _)| std::ptr::eq(*pending, query));
+        self.open.push(index.map(|position| self.pending.swap_remove(position).1));
         for with in query.with.iter() {
             for table in &with.cte_tables {
-                // A plain WITH may take the name of the very table that it reads, so it defines it only when it ends.
+                // A non-recursive CTE may have the name of the table that it reads, so it is defined only at its end.
                 self.defined.extend(with.recursive.then(|| table.alias.name.value.clone()));
                 self.pending.push((&raw const *table.query, table.alias.name.value.clone()));
             }
@@ -173,7 +171,7 @@ impl VisitorMut for Rewriter {
     }
 
     fn post_visit_expr(&mut self, expression: &mut Expr) -> ControlFlow<()> {
-        arithmetic::respell(expression);
+        arithmetic::rewrite(expression);
         ControlFlow::Continue(())
     }
 }

@@ -6,8 +6,8 @@ use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF, Sca
 
 /// The decimal places of a mean or a median.
 pub(crate) const FINE_SCALE: i8 = 24;
-/// With more decimal places than this, a number was a float when it was written.
-const MOST_EXACT_PLACES: i8 = 12;
+/// A number with more decimal places than this is assumed to have been a float.
+const MAX_EXACT_PLACES: i8 = 12;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Widening {
@@ -43,16 +43,16 @@ impl ScalarUDFImpl for Function {
     }
 
     fn coerce_types(&self, arguments: &[DataType]) -> Result<Vec<DataType>> {
-        let [own] = arguments else { return datafusion::common::plan_err!("it takes one argument") };
-        let is_exact = own.is_numeric() && !own.is_floating();
-        Ok(vec![match (self.0, own) {
+        let [argument] = arguments else { return datafusion::common::plan_err!("it takes one argument") };
+        let is_exact = argument.is_numeric() && !argument.is_floating();
+        Ok(vec![match (self.0, argument) {
             // The planner coerces more than once.
-            (Widening::Averaged, DataType::Decimal256(_, FINE_SCALE)) => own.clone(),
-            (_, DataType::Decimal128(_, scale) | DataType::Decimal256(_, scale)) if *scale > MOST_EXACT_PLACES => {
+            (Widening::Averaged, DataType::Decimal256(_, FINE_SCALE)) => argument.clone(),
+            (_, DataType::Decimal128(_, scale) | DataType::Decimal256(_, scale)) if *scale > MAX_EXACT_PLACES => {
                 DataType::Float64
             }
             (Widening::Averaged, _) if is_exact => DataType::Decimal256(62, FINE_SCALE),
-            _ => own.clone(),
+            _ => argument.clone(),
         }])
     }
 

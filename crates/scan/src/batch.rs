@@ -7,7 +7,7 @@ use arrow::array::{Array, ArrayRef, StringViewArray, StringViewBuilder, new_null
 /// Some rows of the columns that a pass reads.
 pub(crate) struct Batch {
     pub rows: usize,
-    /// In the order in which they were asked for.
+    /// In the order of the projection.
     pub columns: Vec<Raw>,
     pub places: Places,
     /// The position in the table of the file that the rows are from.
@@ -20,7 +20,7 @@ pub(crate) struct Batch {
 #[derive(Clone)]
 pub(crate) enum Raw {
     Stored(ArrayRef),
-    Spelled(Texts),
+    Text(Texts),
 }
 
 /// Cells that are text until they are read as some kind.
@@ -31,14 +31,14 @@ pub(crate) struct Texts {
     pub classes: Option<Arc<[Class]>>,
 }
 
-/// What a file says about a cell, beside its text.
+/// A cell's type in its file, kept beside its text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Class {
     /// Text in the file's own conventions for numbers and dates.
     Written,
-    /// A spreadsheet's number, date or boolean, spelled by us.
+    /// A spreadsheet's number, date or boolean, formatted by this crate.
     Native,
-    /// A spreadsheet's error, or a formula that has no result. It is a value of no kind.
+    /// A spreadsheet's error, or a formula that has no result. It is malformed as any kind.
     Broken,
     JsonString,
     JsonNumber,
@@ -87,7 +87,7 @@ impl Raw {
     pub fn len(&self) -> usize {
         match self {
             Self::Stored(array) => array.len(),
-            Self::Spelled(texts) => texts.cells.len(),
+            Self::Text(texts) => texts.cells.len(),
         }
     }
 }
@@ -118,6 +118,6 @@ impl TextsBuilder {
     }
 
     pub fn finish(mut self) -> Raw {
-        Raw::Spelled(Texts { cells: self.cells.finish(), classes: Some(self.classes.into()) })
+        Raw::Text(Texts { cells: self.cells.finish(), classes: Some(self.classes.into()) })
     }
 }

@@ -1,9 +1,7 @@
 //! One file of a table, and how a change to it is noticed.
 
 use std::collections::BTreeSet;
-use std::fs::{
-    Metadata, {self},
-};
+use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
@@ -23,12 +21,12 @@ pub(crate) struct DataFile {
     /// Its path within the table.
     pub name: Arc<str>,
     pub stamp: Stamp,
-    /// Its partition values, as they are spelled.
+    /// Its partition values, as text.
     pub partition: String,
     /// The value, as a column of one row, of each partition column.
     pub constants: Vec<(String, Raw)>,
     pub contents: Box<dyn Contents>,
-    /// The columns that it has been asked for, and lacks.
+    /// The requested columns that the file lacks.
     pub absent: Mutex<BTreeSet<String>>,
 }
 
@@ -36,20 +34,20 @@ pub(crate) struct DataFile {
 pub(crate) struct Stamp {
     pub bytes: u64,
     pub modified: SystemTime,
-    /// When the system last saw it change, which no program can set. `None` if a change just now might not show in it.
+    /// The inode change time, which no program can set. `None` if it is too recent to reveal another write.
     changed: Option<Duration>,
-    /// Of an object, the start of the SHA-256 of its ETag.
+    /// For an object in a bucket, the start of the SHA-256 of its ETag.
     tag: Option<u128>,
 }
 
 impl DataFile {
-    /// What tells it from every file that has other rows, if anything does.
+    /// A cache key that changes whenever the file's rows do. `None` if no reliable key exists.
     pub fn identity(&self) -> Option<String> {
         let Stamp { bytes, modified, changed, tag } = self.stamp;
         Some(format!(
             "{:?} {bytes} {modified:?} {:?} {} {}",
             self.name,
-            changed.map(|own| own.as_nanos()).or(tag)?,
+            changed.map(|time| time.as_nanos()).or(tag)?,
             self.partition,
             self.contents.identity()?
         ))
@@ -62,8 +60,8 @@ impl DataFile {
             return Ok(Raw::nulls(rows));
         };
         Ok(match value {
-            Raw::Spelled(texts) => {
-                Raw::Spelled(Texts::written(std::iter::repeat_n(texts.get(0).map(|(text, _)| text), rows).collect()))
+            Raw::Text(texts) => {
+                Raw::Text(Texts::written(std::iter::repeat_n(texts.get(0).map(|(text, _)| text), rows).collect()))
             }
             Raw::Stored(array) => {
                 let repeated = arrow::compute::take(array, &UInt32Array::from_value(0, rows), None);
@@ -86,9 +84,9 @@ impl DataFile {
 impl Stamp {
     pub fn of(path: &Path) -> Result<Self> {
         if let Some((bucket, key)) = Bucket::of(path) {
-            let own = bucket.object(&key).map_err(|error| unreadable(path, error))?;
-            let tag = own.e_tag.and_then(|tag| Some(u128::from_le_bytes(*Sha256::digest(tag).first_chunk()?)));
-            return Ok(Self { bytes: own.size, modified: own.last_modified.into(), changed: None, tag });
+            let meta = bucket.object(&key).map_err(|error| unreadable(path, error))?;
+            let tag = meta.e_tag.and_then(|tag| Some(u128::from_le_bytes(*Sha256::digest(tag).first_chunk()?)));
+            return Ok(Self { bytes: meta.size, modified: meta.last_modified.into(), changed: None, tag });
         }
         let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         let metadata = fs::metadata(path).map_err(|error| unreadable(path, error))?;

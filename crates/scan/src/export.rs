@@ -26,7 +26,7 @@ const DIRTY: &str = "holds numbers and other things";
 pub struct Export {
     table: Arc<Table>,
     schema: SchemaRef,
-    /// How each column is read, where it is not simply as stored.
+    /// How to parse each column; `None` for one that is used as stored.
     fields: Vec<Option<Field>>,
     filter: Predicate,
     /// The columns that cannot be read until the contract gives them a type.
@@ -190,7 +190,7 @@ fn typed(view: &mut View, field: &Field, target: &Arrow) -> Result<ArrayRef> {
 fn digits(cells: &Cells, row: usize, scale: i32) -> Option<i128> {
     match &cells.values {
         _ if !cells.present.value(row) => None,
-        Values::Exact { digits, scale: own } if *own == scale => Some(digits.get(row)),
+        Values::Exact { digits, scale: stored } if *stored == scale => Some(digits.get(row)),
         _ => cells
             .value(row)
             .exact()?

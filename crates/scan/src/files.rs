@@ -11,18 +11,14 @@ use hallmark_measure::{
 };
 use hallmark_text::words;
 
-use crate::keys::{
-    Bag, Found, Parents, SpillPool, {self},
-};
-use crate::pass::{
-    Job, Setting, {self},
-};
+use crate::keys::{self, Bag, Found, Parents, SpillPool};
+use crate::pass::{self, Job, Setting};
 use crate::table::Table;
 use crate::{Export, Place, Result, listing, storage, survey};
 
-/// Says where a table is.
+/// Resolves a table to its location.
 pub type Locator = Box<dyn Fn(&Wanted) -> Result<Place> + Send + Sync>;
-/// Is told a table's path, the bytes of it that a pass has read, and all its bytes.
+/// A callback that takes a table's path, the bytes read so far, and the total bytes.
 pub type Progress = Arc<dyn Fn(&Path, u64, u64) + Send + Sync>;
 
 #[derive(Clone, Default)]
@@ -30,12 +26,12 @@ pub struct Options {
     pub limits: Limits,
     /// Whether to digest the contents of files, which reads them once more.
     pub digests: bool,
-    /// The folder outside which nothing is read, even by way of a link.
+    /// Nothing outside this folder is read, even through a symlink.
     pub within: Option<PathBuf>,
     pub progress: Option<Progress>,
-    /// A folder that keeps what is measured of each Parquet file, for later runs of the same contract.
+    /// A folder that caches the measurements of each Parquet file, for later runs of the same contract.
     pub state: Option<PathBuf>,
-    /// The rows from which a row group's statistics may spare a rule its work, in the place of the usual number.
+    /// Overrides the row count from which a row group's statistics may answer a rule.
     pub trusted_rows: Option<u64>,
 }
 
@@ -48,7 +44,7 @@ pub struct Files {
 /// A job's table, and its position among that table's jobs.
 type Slot = (usize, usize);
 
-/// What a job came to.
+/// A job's result.
 enum Finished {
     Value(Measured),
     Keys(Bag),
@@ -74,13 +70,13 @@ impl Files {
         &self.tables[table.0].columns
     }
 
-    /// Opens a table at a version of its own, or else the one that the locator gives.
+    /// Opens a table at the version `at` or, if that is `None`, at the locator's.
     pub fn open_at(&mut self, wanted: &Wanted, at: Option<At>) -> Result<TableInfo> {
         let place = (self.locator)(wanted)?;
         self.open_place(Place { at: at.unwrap_or(place.at), ..place }, wanted)
     }
 
-    /// Opens a table without asking the locator.
+    /// Opens a table without calling the locator.
     pub fn open_place(&mut self, place: Place, wanted: &Wanted) -> Result<TableInfo> {
         let options = Options { within: place.within.clone().or(self.options.within.clone()), ..self.options.clone() };
         let table = Table::open(&place, wanted, &options)?;
@@ -99,23 +95,23 @@ impl Files {
         Ok(info)
     }
 
-    /// The rows of an opened table that pass `filter`. An untyped column is read as `declared`, or else as its cells allow.
+    /// The rows of an opened table that pass `filter`. An untyped column is read as `declared`, or else as inferred.
     ///
-    /// `declared` is `None` where there is no contract. Where there is one, a column that it should give a type is refused.
+    /// `declared` is `None` without a contract. With one, an undeclared column that mixes numbers and text is refused.
     pub fn export(&self, table: TableId, declared: Option<&[Field]>, filter: &Predicate) -> Result<Export> {
         Export::new(self.tables[table.0].clone(), declared, filter)
     }
 
-    /// Runs one table's jobs. The keys that a finished parent is known to have are not gathered.
+    /// Runs one table's jobs. Keys that a finished parent table has are not collected.
     fn run(
         &self,
         table: usize,
         plan: &Plan,
         finished: &[Vec<Result<Finished>>],
-        room: &SpillPool,
+        pool: &SpillPool,
     ) -> Result<Vec<Result<Finished>>> {
         let known = |job| match plan.parents.get(&(table, job)).and_then(|(table, job)| finished[*table].get(*job)) {
-            Some(Ok(Finished::Keys(parent))) => Parents::of(parent, room),
+            Some(Ok(Finished::Keys(parent))) => Parents::of(parent, pool),
             _ => None,
         };
         let known: Vec<_> = (0..plan.jobs[table].len()).map(known).collect();
@@ -123,22 +119,22 @@ impl Files {
             Job::Keys(key, _) => Job::Keys(key, known.as_ref()),
             other => *other,
         });
-        let memory = self.memory_of(table);
+        let cache = self.cache_path(table);
         let neighbour_masks =
-            self.tables.iter().enumerate().any(|(other, own)| other != table && !own.masked.is_empty());
-        let setting = Setting { options: &self.options, room, memory: memory.as_deref(), neighbour_masks };
+            self.tables.iter().enumerate().any(|(other, opened)| other != table && !opened.masked.is_empty());
+        let setting = Setting { options: &self.options, pool, cache: cache.as_deref(), neighbour_masks };
         let finish = |state: pass::State| {
-            state.finish().map_or_else(|bag| bag.closed(room).map(Finished::Keys), |own| Ok(Finished::Value(own)))
+            state.finish().map_or_else(|bag| bag.closed(pool).map(Finished::Keys), |value| Ok(Finished::Value(value)))
         };
         let states = pass::run(&self.tables[table], &jobs.collect::<Vec<_>>(), &setting)?;
         Ok(states.into_iter().map(|state| state.and_then(finish)).collect())
     }
 
-    /// The file that keeps a table's states. A contract may describe one table twice.
-    fn memory_of(&self, position: usize) -> Option<PathBuf> {
-        let table = Some(&self.tables[position]).filter(|own| own.stored.is_some())?;
+    /// The path of a table's cache file. A contract may describe one table twice, and each gets its own file.
+    fn cache_path(&self, position: usize) -> Option<PathBuf> {
+        let table = Some(&self.tables[position]).filter(|table| table.stored.is_some())?;
         let (folder, earlier) =
-            (self.options.state.as_ref()?, self.tables[..position].iter().filter(|own| own.path == table.path));
+            (self.options.state.as_ref()?, self.tables[..position].iter().filter(|other| other.path == table.path));
         Some(folder.join(pass::digest(&format!("{:?} {}", storage::real(&table.path).ok()?, earlier.count()))))
     }
 }
@@ -157,7 +153,7 @@ impl Source for Files {
     fn measure(&mut self, requests: &[Request]) -> Vec<Result<Measured>> {
         let mut plan = Plan { jobs: vec![Vec::new(); self.tables.len()], parents: HashMap::new() };
         let slots: Vec<_> = requests.iter().map(|request| plan.add(request)).collect();
-        let room = SpillPool::new(
+        let pool = SpillPool::new(
             self.limits(),
             plan.jobs.iter().flatten().filter(|job| matches!(job, Job::Keys(..))).count(),
         );
@@ -166,7 +162,7 @@ impl Source for Files {
         let mut finished: Vec<_> = self.tables.iter().map(|_| Vec::new()).collect();
         for table in order {
             let failed = |error: SourceError| plan.jobs[table].iter().map(|_| Err(error.clone())).collect();
-            finished[table] = self.run(table, &plan, &finished, &room).unwrap_or_else(failed);
+            finished[table] = self.run(table, &plan, &finished, &pool).unwrap_or_else(failed);
         }
         let answer = |(request, slots): (&Request, Vec<Slot>)| {
             let parts: Vec<_> = slots
@@ -174,9 +170,11 @@ impl Source for Files {
                 .map(|(table, job)| finished[*table][*job].as_ref().map_err(Clone::clone))
                 .collect::<Result<_>>()?;
             match (&request.metric, &parts[..]) {
-                (Metric::DuplicateCount(key), [Finished::Keys(own)]) => Ok(of_keys(&keys::surplus(own, &room)?, key)),
-                (Metric::Orphans { key, .. }, [Finished::Keys(own), Finished::Keys(parent)]) => {
-                    Ok(of_keys(&keys::orphans(own, parent, &room)?, key))
+                (Metric::DuplicateCount(key), [Finished::Keys(bag)]) => {
+                    Ok(of_keys(&keys::duplicates(bag, &pool)?, key))
+                }
+                (Metric::Orphans { key, .. }, [Finished::Keys(bag), Finished::Keys(parent)]) => {
+                    Ok(of_keys(&keys::orphans(bag, parent, &pool)?, key))
                 }
                 (_, [Finished::Value(measured)]) => Ok(measured.clone()),
                 _ => Err(SourceError::Unreadable("this build of Hallmark has no SQL engine".to_owned())),
@@ -187,9 +185,10 @@ impl Source for Files {
 
     fn list_rows(&mut self, requests: &[Request], each: &mut dyn FnMut(usize, Sample)) -> Result<()> {
         for (position, table) in self.tables.iter().enumerate() {
-            let own: Vec<_> = requests.iter().enumerate().filter(|(_, request)| request.table.0 == position).collect();
-            if !own.is_empty() {
-                listing::list(table, &self.tables, &own, each)?;
+            let of_table: Vec<_> =
+                requests.iter().enumerate().filter(|(_, request)| request.table.0 == position).collect();
+            if !of_table.is_empty() {
+                listing::list(table, &self.tables, &of_table, each)?;
             }
         }
         Ok(())
@@ -220,32 +219,32 @@ impl Source for Files {
 impl<'a> Plan<'a> {
     /// Adds the jobs that a request needs.
     fn add(&mut self, request: &'a Request) -> Vec<Slot> {
-        let own = request.table;
+        let table = request.table;
         let job = match &request.metric {
             Metric::Count(predicate) => Job::Count(predicate, &request.show),
             Metric::Min(field, filter) => Job::Extreme(field, filter, Ordering::Less),
             Metric::Max(field, filter) => Job::Extreme(field, filter, Ordering::Greater),
             Metric::Sum(field, filter) => Job::Sum(field, filter),
-            Metric::ValueCounts { term, filter, most } => Job::Tally(term, filter, *most),
-            Metric::DuplicateCount(key) => return vec![self.all_keys(own, key)],
-            Metric::Orphans { key, parent, parent_key } if *parent == own => {
-                return vec![self.all_keys(own, key), self.all_keys(own, parent_key)];
+            Metric::ValueCounts { term, filter, most } => Job::ValueCounts(term, filter, *most),
+            Metric::DuplicateCount(key) => return vec![self.all_keys(table, key)],
+            Metric::Orphans { key, parent, parent_key } if *parent == table => {
+                return vec![self.all_keys(table, key), self.all_keys(table, parent_key)];
             }
             Metric::Orphans { key, parent, parent_key } => {
-                let (child, parent) = (self.push(own, Job::Keys(key, None)), self.all_keys(*parent, parent_key));
+                let (child, parent) = (self.push(table, Job::Keys(key, None)), self.all_keys(*parent, parent_key));
                 self.parents.insert(child, parent);
                 return vec![child, parent];
             }
             Metric::Sql(_) => return Vec::new(),
         };
-        vec![self.push(own, job)]
+        vec![self.push(table, job)]
     }
 
     /// Requests about one key share its bag.
     fn all_keys(&mut self, table: TableId, key: &'a Key) -> Slot {
         let job = Job::Keys(key, None);
         let mut alike =
-            self.jobs[table.0].iter().enumerate().filter(|(_, other)| **other == job).map(|(own, _)| (table.0, own));
+            self.jobs[table.0].iter().enumerate().filter(|(_, other)| **other == job).map(|(at, _)| (table.0, at));
         alike.find(|slot| !self.parents.contains_key(slot)).unwrap_or_else(|| self.push(table, job))
     }
 

@@ -9,9 +9,7 @@ use hallmark_text::words;
 use percent_encoding::percent_decode_str;
 
 use crate::formats::open_file;
-use crate::storage::{
-    Bucket, Opened, is_dir, is_file, {self},
-};
+use crate::storage::{self, Bucket, Opened, is_dir, is_file};
 use crate::{Format, Place, Result, unreadable};
 
 /// How deep a table's folders may go. A loop of links would otherwise have no end.
@@ -40,6 +38,7 @@ impl Layout {
                 unreadable(path, "its name does not say its format; the formats are .csv, .tsv, .jsonl (also .gz), .xlsx and .parquet")
             })?;
             let root = path.parent().unwrap_or(Path::new("")).to_owned();
+            refuse_logged_tables(&root, &[])?;
             return Ok(Self { format, root, files: vec![path.clone()], ignored: Vec::new() });
         } else if is_dir(path) {
             storage::survey(path)?;
@@ -52,8 +51,8 @@ impl Layout {
         let (mut files, mut ignored, mut formats) = (Vec::new(), Vec::new(), Vec::new());
         for file in all {
             let is_note = || NOTES.contains(&file_name(&file).to_lowercase().as_str());
-            let own = Format::of_file(&file).or_else(|error| if is_note() { Ok(None) } else { Err(error) })?;
-            let format = own.or(place.format.filter(|_| !is_dir(path)));
+            let detected = Format::of_file(&file).or_else(|error| if is_note() { Ok(None) } else { Err(error) })?;
+            let format = detected.or(place.format.filter(|_| !is_dir(path)));
             formats.extend(format);
             if format.is_some() { files.push(file) } else { ignored.push(file) }
         }
@@ -98,12 +97,12 @@ pub(crate) fn logged_format(folder: &Path) -> Option<&'static str> {
     }
 }
 
-/// Refuses files that belong to a table with a log, since some of them may hold rows that were deleted or never committed.
+/// Refuses the files of a table that has a log, since they may hold rows that were deleted or never committed.
 fn refuse_logged_tables(root: &Path, files: &[PathBuf]) -> Result<()> {
     let is_part_of_table = |folder: &&Path| file_name(folder) == "data" || file_name(folder).contains('=');
     let above = root.ancestors().take_while(is_part_of_table).filter_map(Path::parent);
     let below = files.iter().flat_map(|file| file.ancestors().skip(1).take_while(|folder| folder.starts_with(root)));
-    for folder in above.chain([root]).chain(below).collect::<BTreeSet<_>>() {
+    for folder in above.chain(below).collect::<BTreeSet<_>>() {
         if has_log(folder) {
             return Err(unreadable(
                 folder,
@@ -134,14 +133,14 @@ pub(crate) fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// A file's first bytes, which tell its kind, and the rest of it.
+/// A file's first bytes, which identify its format, and a reader for the rest.
 pub(crate) fn with_head(path: &Path) -> Result<(Vec<u8>, Opened)> {
     let (mut head, mut file) = (Vec::new(), open_file(path)?);
     file.by_ref().take(8).read_to_end(&mut head).map_err(|error| unreadable(path, error))?;
     Ok((head, file))
 }
 
-/// The entries of a folder, less those that writers and editors keep for themselves.
+/// The entries of a folder, without the hidden and temporary files of writers and editors.
 pub(crate) fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut paths = storage::list(folder).map_err(|error| unreadable(folder, error))?;
     paths.retain(|path| !is_hidden(&file_name(path)));

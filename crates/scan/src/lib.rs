@@ -1,8 +1,8 @@
 //! Measures files and Delta tables.
 //!
-//! A table is cut into parts that are read in parallel: row groups, or blocks of text. Each worker turns the
-//! columns that are needed into [`cells`], evaluates every metric on them, and keeps a state that merges with the
-//! other workers'. Only keys are held until the end of a pass. `docs/concepts/performance.md` says what is left unread, and why.
+//! A table is split into parts that are read in parallel: row groups, or blocks of text. Each worker turns the needed
+//! columns into [`cells`], evaluates every metric on them, and keeps a state that merges with the other workers'. Only
+//! keys are held until the end of a pass. `docs/concepts/performance.md` says what is left unread, and why.
 
 mod batch;
 mod cells;
@@ -24,7 +24,7 @@ pub use export::Export;
 pub use files::{Files, Locator, Options, Progress};
 pub use formats::Format;
 use hallmark_measure::SourceError;
-pub use locate::{Place, find_schema, find_table, is_one_table, list_tables, table_name, without_namesake};
+pub use locate::{Place, find_schema, find_table, is_one_table, list_tables, reject_case_clash, table_name};
 pub use storage::{answers, exists, is_bucket, mount, refresh};
 
 type Result<T, E = SourceError> = std::result::Result<T, E>;

@@ -3,15 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use hallmark_measure::{At, Reading, SourceError, Wanted};
-use hallmark_text::names::{
-    Match, {self},
-};
+use hallmark_text::names::{self, Match};
 use hallmark_text::words;
 
 use crate::layout::{Layout, entries, file_name, has_log, logged_format};
-use crate::storage::{
-    is_dir, {self},
-};
+use crate::storage::{self, is_dir};
 use crate::table::Table;
 use crate::{Format, Options, Result};
 
@@ -21,7 +17,7 @@ pub struct Place {
     pub path: PathBuf,
     /// The format of files whose names do not say it.
     pub format: Option<Format>,
-    /// What holds unless the table's own settings say otherwise.
+    /// The default settings, which the table's own override.
     pub reading: Reading,
     pub at: At,
     /// Replaces [`Options::within`] for this table.
@@ -65,8 +61,8 @@ pub fn find_schema(folder: &Path, name: &str) -> Result<PathBuf> {
     find(folder, name, "schema", could_be_schema)
 }
 
-/// Refuses a table or schema beside which is another whose name differs only in letter case.
-pub fn without_namesake(path: PathBuf, is_schema: bool) -> Result<PathBuf> {
+/// Refuses a table or schema that has a sibling whose name differs only in letter case.
+pub fn reject_case_clash(path: PathBuf, is_schema: bool) -> Result<PathBuf> {
     let (folder, name) = (path.parent().unwrap_or(Path::new("")), names::fold(&table_name(&path)));
     let mut all = entries(folder)?;
     all.retain(|other| {
@@ -90,10 +86,10 @@ fn ambiguous<'a>(name: &str, rivals: impl Iterator<Item = &'a PathBuf>, folder: 
 }
 
 fn find(folder: &Path, name: &str, noun: &str, is_candidate: fn(&Path) -> Result<bool>) -> Result<PathBuf> {
-    // In a bucket, each look at an entry may take a request, and one that is refused spoils the run.
+    // In a bucket, inspecting an entry may take a request, and one refused request fails the run.
     let named = entries(folder)?.into_iter().map(|path| (table_name(&path), path));
-    let (mut tables, others): (Vec<_>, Vec<_>) = named.partition(|(own, _)| names::fold(own) == names::fold(name));
-    // A file that cannot be read just now is not taken to be gone.
+    let (mut tables, others): (Vec<_>, Vec<_>) = named.partition(|(table, _)| names::fold(table) == names::fold(name));
+    // An unreadable file is reported as an error, and not as missing.
     let mut unread = Ok(());
     tables.retain(|(_, path)| is_candidate(path).map_err(|error| unread = Err(error)).unwrap_or(false));
     match names::find(name, tables.iter().map(|(name, _)| name.as_str())) {
@@ -101,8 +97,11 @@ fn find(folder: &Path, name: &str, noun: &str, is_candidate: fn(&Path) -> Result
         Match::None => {
             unread?;
             let shown = if folder.as_os_str().is_empty() { Path::new(".") } else { folder }.display();
-            let all: Vec<_> =
-                others.iter().filter(|(_, path)| is_candidate(path).unwrap_or(false)).map(|(own, _)| &**own).collect();
+            let all: Vec<_> = others
+                .iter()
+                .filter(|(_, path)| is_candidate(path).unwrap_or(false))
+                .map(|(table, _)| &**table)
+                .collect();
             Err(SourceError::NotFound(format!("{shown} has no {noun} `{name}`: {}", names::hint(name, all))))
         }
         Match::Several(positions) => {
@@ -113,8 +112,8 @@ fn find(folder: &Path, name: &str, noun: &str, is_candidate: fn(&Path) -> Result
 
 /// Whether `path` is one table, and not a folder of several.
 ///
-/// `name` is that of the one table which is expected there, if any. Then files that have the same columns are
-/// its parts whatever they are called.
+/// `name` is the table expected there, if any. With it, files that have the same columns count as its parts, whatever
+/// they are called.
 pub fn is_one_table(path: &Path, name: Option<&str>, options: &Options) -> bool {
     if !is_dir(path) || has_log(path) || logged_format(path).is_some() {
         return true;
@@ -143,5 +142,5 @@ pub fn is_one_table(path: &Path, name: Option<&str>, options: &Options) -> bool 
     let is_series = name.is_some()
         || others.iter().all(|file| without_digits(file) == without_digits(first) && file.parent() == first.parent());
     let shared = columns(first).filter(|_| is_series && !others.is_empty());
-    shared.is_some_and(|shared| others.iter().take(20).all(|file| columns(file).is_none_or(|own| own == shared)))
+    shared.is_some_and(|shared| others.iter().take(20).all(|file| columns(file).is_none_or(|found| found == shared)))
 }

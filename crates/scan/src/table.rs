@@ -13,9 +13,7 @@ use sha2::{Digest, Sha256};
 
 use crate::batch::{Batch, Raw, Texts};
 use crate::data_file::{DataFile, Stamp};
-use crate::formats::{
-    Bounds, Part, {self},
-};
+use crate::formats::{self, Bounds, Part};
 use crate::layout::{Layout, may_hold_rows};
 use crate::survey::Survey;
 use crate::{Format, Options, Place, Result, storage, unreadable};
@@ -29,7 +27,7 @@ pub(crate) struct Table {
     pub version: Option<u64>,
     pub last_change: Option<LastChange>,
     pub snapshot: Option<Snapshot>,
-    /// How its text spells numbers and dates. Found by a pass of its own, and only when that is in doubt.
+    /// Its number and date formats. They take an extra pass, so they are detected only when in doubt.
     pub survey: OnceLock<Survey>,
     pub notes: Notes,
     pub blank_rows: AtomicU64,
@@ -90,7 +88,7 @@ impl Table {
         )?;
         for ((path, stamp), contents) in layout.files.iter().zip(stamps).zip(contents) {
             let constant = |(key, value): (String, Option<String>)| {
-                (key, Raw::Spelled(Texts::written(StringViewArray::from(vec![value]))))
+                (key, Raw::Text(Texts::written(StringViewArray::from(vec![value]))))
             };
             let name = path.strip_prefix(&layout.root).unwrap_or(path).to_string_lossy().into();
             let constants = layout.partitions(path).into_iter().map(constant).collect();
@@ -157,14 +155,14 @@ impl Table {
         (self.files.len() > 1).then(|| self.files[file].name.clone())
     }
 
-    /// All that the table adds to how a file is read.
+    /// A description of the table's schema for cache keys, since the schema affects how each file is read.
     pub fn reading(&self) -> String {
         let mut fields: Vec<_> = self.stored.iter().flat_map(|schema| schema.fields()).map(AsRef::as_ref).collect();
         let mut text = String::new();
         while let Some(field) = fields.pop() {
             let metadata: BTreeMap<_, _> = field.metadata().iter().collect();
             let stored = formats::types::data_type(field.data_type());
-            let exact = Some(field.data_type()).filter(|own| !own.is_nested());
+            let exact = Some(field.data_type()).filter(|exact| !exact.is_nested());
             text += &format!("{:?} {stored:?} {exact:?} {metadata:?}\n", field.name());
             match field.data_type() {
                 Arrow::Struct(members) => fields.extend(members.iter().map(AsRef::as_ref)),
@@ -214,16 +212,16 @@ impl Table {
         let mut columns: Vec<_> = fields.map(|field| formats::types::column(field)).collect();
         let untyped = |name: &String| Column { name: name.clone(), data_type: DataType::Untyped };
         let mut seen: HashSet<_> = columns.iter().map(|column| names::fold(&column.name)).collect();
-        let own = self.files.iter().map(|file| file.contents.columns().to_vec());
+        let in_files = self.files.iter().map(|file| file.contents.columns().to_vec());
         let partitions = self.files.iter().map(|file| file.constants.iter().map(|(key, _)| key.clone()).collect());
-        for names in own.chain(partitions) {
+        for names in in_files.chain(partitions) {
             columns.extend(names.iter().filter(|name| !seen.contains(&names::fold(name))).map(untyped));
             seen.extend(names.iter().map(|name| names::fold(name)));
         }
         self.columns = columns;
     }
 
-    /// Of one file, its SHA-256. Of a folder, that of the lines which `sha256sum` prints for its files.
+    /// For one file, its SHA-256. For a folder, the SHA-256 of the lines that `sha256sum` prints for its files.
     fn digest_contents(&self, is_one_file: bool) -> Result<Snapshot> {
         let mut listing = String::new();
         for file in &self.files {
@@ -254,26 +252,26 @@ impl Work<'_> {
         self.part.bytes
     }
 
-    /// The rows that its statistics are of.
+    /// The number of rows that its statistics cover.
     pub fn rows(&self) -> u64 {
         self.part.rows
     }
 
-    /// Those of the wanted column at a position.
+    /// The statistics of the wanted column at a position.
     pub fn bounds(&self, column: usize) -> Option<Bounds> {
         (self.part.bounds)(column)
     }
 
-    /// Calls `each` with the part's batches, and gives the number of blank rows that it skipped. Of the wanted columns,
-    /// only those that are `needed` may be looked at.
+    /// Calls `each` with the part's batches, and returns the number of blank rows skipped. Only `needed` columns are
+    /// valid.
     pub fn read(self, needed: &[bool], each: &mut dyn FnMut(&Batch) -> Result<()>) -> Result<u64> {
         let (table, file) = (self.table, &self.table.files[self.file]);
         let mut blank_rows = 0;
         formats::surviving_panics(&file.path, || {
             (self.part.read)(needed, &mut |chunk| {
                 blank_rows += chunk.blank_rows;
-                let fill = |(own, name): (Option<Raw>, &String)| {
-                    own.map_or_else(|| file.constant(name, chunk.rows, &table.notes), Ok)
+                let fill = |(raw, name): (Option<Raw>, &String)| {
+                    raw.map_or_else(|| file.constant(name, chunk.rows, &table.notes), Ok)
                 };
                 let columns = chunk.columns.into_iter().zip(self.wanted).map(fill).collect::<Result<_>>()?;
                 let file = table.name_of(self.file);

@@ -1,4 +1,4 @@
-//! Puts the features together.
+//! Builds every feature of a server, in dependency order.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -56,7 +56,7 @@ pub struct App {
 }
 
 impl App {
-    /// Opens the server's folder, and creates what it lacks. Each feature uses only those made before it.
+    /// Opens the server's folder and creates any missing files. Each feature uses only those built before it.
     pub async fn open(folder: &Path, config: Config, warehouse: Arc<dyn Warehouse>, clock: Clock) -> Result<Self> {
         let runtime = Arc::new(Runtime::open(folder, config, warehouse, clock).await?);
         let log = Log::new(&runtime);

@@ -1,9 +1,11 @@
+//! The error type of every use case.
+
 use hallmark_contract::Problem;
 use hallmark_governance::Refusal;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a use case changed nothing.
+/// Why a use case failed. Nothing was changed.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
@@ -61,7 +63,7 @@ impl From<hallmark_store::Error> for Error {
                 "name",
                 "the name of a table, a job or a run is too long for a store in PostgreSQL, which takes about 2,600 bytes",
             ),
-            _ if error.is_passing() => {
+            _ if error.is_transient() => {
                 tracing::debug!("{error}");
                 Self::StoreUnavailable
             }

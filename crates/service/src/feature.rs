@@ -1,4 +1,4 @@
-//! The shape that every feature has.
+//! The `feature!` macro, which declares a feature's struct, dependencies and state.
 
 /// Declares a feature: a struct with the features that it `uses`, and the state that it owns.
 ///
@@ -12,7 +12,7 @@
 /// ```
 ///
 /// `Search::new(&runtime, &tables)` makes one. Each field is in an `Arc`, so a clone shares its state and can be moved
-/// into a task. It dereferences to the [`Runtime`](crate::runtime::Runtime), which gives `self.store` and `self.moment()`.
+/// into a task. It dereferences to [`Runtime`](crate::runtime::Runtime), for `self.store` and `self.moment()`.
 macro_rules! feature {
     (pub struct $name:ident uses ($($used:ident: $feature:ty),*) {
         $($(#[$doc:meta])* $vis:vis $field:ident: $state:ty $(= $initial:expr)?,)*

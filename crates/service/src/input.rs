@@ -1,4 +1,4 @@
-//! Reads the fields of a request, each with an error that names it.
+//! Parses and validates request fields. Each error names its field.
 
 use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 use hallmark_governance::{Fqn, Moment};
@@ -8,9 +8,9 @@ use serde::{Deserialize, Deserializer};
 
 use crate::{Error, Result};
 
-const MOST_CHARACTERS: usize = 20_000;
+const MAX_CHARACTERS: usize = 20_000;
 
-/// Tells a field that is null from one that is left out.
+/// Distinguishes a null field from a missing field.
 pub(crate) fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     deserializer: D,
 ) -> Result<Option<Option<T>>, D::Error> {
@@ -24,7 +24,7 @@ pub(crate) fn fqn(field: &'static str, text: &str) -> Result<Fqn> {
 /// Free text; `None` if it is blank.
 pub(crate) fn text(field: &'static str, text: Option<&str>) -> Result<Option<String>> {
     match text.filter(|text| !text.trim().is_empty()) {
-        Some(text) if text.chars().count() > MOST_CHARACTERS => {
+        Some(text) if text.chars().count() > MAX_CHARACTERS => {
             Err(Error::invalid(field, format!("`{field}` is over 20,000 characters")))
         }
         text => Ok(text.map(|text| text.replace("\r\n", "\n"))),
@@ -65,12 +65,12 @@ pub(crate) fn date(field: &'static str, text: Option<&str>) -> Result<Option<Nai
     text.map(str::trim).filter(|text| !text.is_empty()).map(read).transpose()
 }
 
-/// A time, or a date for its first instant.
+/// Parses a timestamp. A date means the start of that day.
 pub(crate) fn start(field: &'static str, text: &str, moment: Moment) -> Result<DateTime<Utc>> {
     time(field, text, moment, |day| moment.end_of(day.pred_opt()?))
 }
 
-/// A time, or a date for its last instant.
+/// Parses a timestamp. A date means the end of that day.
 pub(crate) fn end(field: &'static str, text: &str, moment: Moment) -> Result<DateTime<Utc>> {
     time(field, text, moment, |day| Some(moment.end_of(day)? - TimeDelta::microseconds(1)))
 }
@@ -83,15 +83,15 @@ fn time(
 ) -> Result<DateTime<Utc>> {
     let text = text.trim();
     // In a URL, the + of an offset that was not escaped arrives as a space.
-    let mended =
+    let repaired =
         text.rsplit_once(' ').filter(|(time, _)| time.contains(':')).map(|(time, offset)| format!("{time}+{offset}"));
     let read = |text: &str| spelling::timestamp(text, None, moment.zone);
     let of_date = spelling::date(text, None).filter(|_| !text.contains(':')).and_then(of_day);
-    let time = of_date.or_else(|| read(text)).or_else(|| read(&mended?));
+    let time = of_date.or_else(|| read(text)).or_else(|| read(&repaired?));
     time.ok_or_else(|| Error::invalid(field, format!("write `{field}` as 2026-03-31, or 2026-03-31T09:00:00Z")))
 }
 
-/// The one of `choices` that has this name, in any letter case.
+/// Finds the choice with this name, ignoring case.
 pub(crate) fn choice<T: Copy>(
     field: &'static str,
     text: &str,

@@ -47,7 +47,7 @@ pub use admin::store_move::move_to_store;
 pub use app::App;
 pub use assistant::answers::Found;
 pub use assistant::mention::{Badged, Mention};
-pub use assistant::questions::{AnswerView, MOST_OFFERED, Question, TriedQuery};
+pub use assistant::questions::{AnswerView, MAX_OFFERED, Question, TriedQuery};
 pub use assistant::tools::Tool;
 pub use certification::decisions::{CertificationView, Decision, Deprecation, NewCertification, Renewal, Revocation};
 pub use certification::import::ImportView;
@@ -68,7 +68,7 @@ pub use gate::requests::{GateRequest, GateView, NewException};
 pub use home::Home;
 pub use identity::Accounts;
 pub use identity::accounts::{Invitation, Joined};
-pub use identity::oidc::Departure;
+pub use identity::oidc::SignInStart;
 pub use identity::people::{AccountChange, AccountView, Handover, Succession};
 pub use identity::tokens::{Access, NewToken, TokenView};
 pub use insights::outcomes::{NewOpinion, OutcomeReport, Period};
@@ -95,7 +95,7 @@ pub use tables::contracts::table_in;
 pub use topic::Topic;
 pub use writes::delivery::DeliveryView;
 
-/// No lock here guards anything that a panic could leave half changed.
+/// Ignores poisoning: no mutex here guards anything that a panic could leave half changed.
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

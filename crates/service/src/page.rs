@@ -1,3 +1,5 @@
+//! Cursor-based pagination.
+
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -21,7 +23,7 @@ pub struct Paging {
 }
 
 impl<T> Page<T> {
-    /// A list that is never long.
+    /// A single page, for a list that is never long.
     pub(crate) fn whole(items: impl IntoIterator<Item = T>) -> Self {
         Self { items: items.into_iter().collect(), next: None }
     }
@@ -32,7 +34,7 @@ impl Paging {
         self.limit.unwrap_or(100).clamp(1, 1000)
     }
 
-    /// The cursor of a list that runs from its greatest position down.
+    /// The cursor as an exclusive upper bound, for a list in descending order of position.
     pub(crate) fn before(&self) -> Result<u64> {
         self.cursor
             .as_deref()
@@ -40,7 +42,7 @@ impl Paging {
             .map_or(Ok(u64::MAX), |cursor| cursor.parse().map_err(|_| foreign_cursor()))
     }
 
-    /// Makes a page of items and their cursors. One item more than fits shows that there is a next page.
+    /// Builds a page from (cursor, item) pairs. Pass one item more than the page size to detect a next page.
     pub(crate) fn page<T>(&self, mut items: Vec<(impl ToString, T)>) -> Page<T> {
         let has_more = items.len() as u64 > self.size();
         items.truncate(self.size() as usize);

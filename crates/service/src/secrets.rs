@@ -1,6 +1,8 @@
+//! Random bytes from the operating system, for keys, tokens and ids.
+
 use crate::{Error, Result};
 
-/// This many random bytes, up to 32, in hex.
+/// `length` random bytes, at most 32, in hex.
 pub(crate) fn random(length: usize) -> Result<String> {
     Ok(hex::encode(&bytes()?[..length]))
 }

@@ -1,3 +1,5 @@
+//! The topics of notices, and their headlines.
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -59,7 +61,7 @@ impl Topic {
         }
     }
 
-    /// For the two topics about a whole source, the one that ends this one.
+    /// For `SourceDown` and `SourceBack`, the other topic, which ends this one.
     pub(crate) fn opposite(self) -> Option<Self> {
         match self {
             Self::SourceDown => Some(Self::SourceBack),

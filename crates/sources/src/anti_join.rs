@@ -1,20 +1,18 @@
-//! Finding orphans between two sources. The keys go to temporary files by a hash, and each pair of files is compared in full.
+//! Finds orphans between two sources. Keys are hash-partitioned into temporary files, which are joined one at a time.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
-use std::io::{
-    BufRead, BufReader, BufWriter, Seek, Write, {self},
-};
+use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 
 use hallmark_measure::{Measured, SAMPLE_LIMIT, Sample, SourceError, Value};
 use hallmark_text::words;
 
-/// Each is read into memory by itself.
+/// Only one partition is in memory at a time.
 const PARTITIONS: usize = 128;
 
 pub struct CrossSourceAntiJoin {
-    /// Each has a line for a key: first all the parent's, then the child's.
+    /// Each file has one line per key: first all the parent's, then the child's.
     partitions: Vec<BufWriter<File>>,
     hasher: RandomState,
     fault: Option<io::Error>,
@@ -28,10 +26,10 @@ impl CrossSourceAntiJoin {
 
     /// All of the parent's keys come before any of the child's.
     pub fn add(&mut self, key: &[Value], is_parent: bool) {
-        let spelled = serde_json::Value::from_iter(key.iter().map(spell)).to_string();
-        let partition = &mut self.partitions[self.hasher.hash_one(&spelled) as usize % PARTITIONS];
+        let text = serde_json::Value::from_iter(key.iter().map(key_text)).to_string();
+        let partition = &mut self.partitions[self.hasher.hash_one(&text) as usize % PARTITIONS];
         if self.fault.is_none() {
-            self.fault = writeln!(partition, "{}{spelled}", if is_parent { 'p' } else { 'c' }).err();
+            self.fault = writeln!(partition, "{}{text}", if is_parent { 'p' } else { 'c' }).err();
         }
     }
 
@@ -51,7 +49,7 @@ impl CrossSourceAntiJoin {
             let cells: Vec<Option<String>> = serde_json::from_str(&key).unwrap_or_default();
             Sample {
                 place: words::counted(rows, noun),
-                values: cells.into_iter().map(|own| own.map_or(Value::Null, Value::Text)).collect(),
+                values: cells.into_iter().map(|cell| cell.map_or(Value::Null, Value::Text)).collect(),
             }
         };
         Ok(Measured { samples: first.into_iter().map(sample).collect(), ..Value::count(total).into() })
@@ -71,8 +69,8 @@ fn orphans_in(partition: BufWriter<File>) -> io::Result<HashMap<String, u64>> {
     Ok(orphans)
 }
 
-/// Numbers are equal whatever their type or scale.
-fn spell(value: &Value) -> Option<String> {
+/// A key part as text. Equal numbers give equal text, whatever their type or scale.
+fn key_text(value: &Value) -> Option<String> {
     match value {
         Value::Null => None,
         Value::Number(_) | Value::Float(_) if let Some(number) = value.exact() => {

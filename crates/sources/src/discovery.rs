@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use hallmark_measure::{Limits, SourceError, TableName};
 use hallmark_pushdown::{Address, Database};
 use hallmark_scan::{
-    Options, Place, answers, exists, find_schema, find_table, is_one_table, list_tables, refresh, table_name,
-    without_namesake,
+    Options, Place, answers, exists, find_schema, find_table, is_one_table, list_tables, refresh, reject_case_clash,
+    table_name,
 };
 use hallmark_text::names;
 use hallmark_warehouse::{DatabaseSpec, Target};
@@ -65,10 +65,10 @@ pub(crate) fn place_of(Target { source, table }: &Target) -> Result<Place> {
     Ok(Place { within: Some(root.clone()), ..Place::at(answers(&root).and(path)?) })
 }
 
-/// Names are matched against what the folders hold, so no name can lead out of them.
+/// Names are matched against folder listings, so no name can escape the root.
 fn locate(root: &Path, schema: &str, table: &str) -> Result<PathBuf> {
-    let table_in = |folder: &Path| without_namesake(find_table(folder, table)?, false);
-    let in_schema = || table_in(&without_namesake(find_schema(root, schema)?, true)?);
+    let table_in = |folder: &Path| reject_case_clash(find_table(folder, table)?, false);
+    let in_schema = || table_in(&reject_case_clash(find_schema(root, schema)?, true)?);
     if names::fold(schema) != DEFAULT_SCHEMA {
         return in_schema();
     }

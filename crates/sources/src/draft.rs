@@ -23,7 +23,7 @@ pub fn draft(
         SourceSpec::Database(spec) => of_database(spec.clone(), tables, options.limits),
         _ if !tables.is_empty() => Err(failure("--table is for a database; name a file or a folder itself")),
         SourceSpec::Files(path) => {
-            // In full, because nobody knows yet which folder the contract will be saved in.
+            // Absolute, since the folder that the contract will be saved in is not known yet.
             let path = std::path::absolute(path).map_err(failure)?;
             let path =
                 path.canonicalize().ok().filter(|_| path.file_name().is_none()).unwrap_or(path.components().collect());
@@ -67,7 +67,7 @@ fn of_files(source: &SourceSpec, mut reading: Reading, options: Options) -> Resu
 }
 
 fn of_database(mut spec: DatabaseSpec, wanted: &[String], limits: Limits) -> Result<(String, Vec<String>)> {
-    // A draft gives no verdict, so it may be of whatever rows the account is shown.
+    // A draft gives no verdict, so row filters and masks do not matter.
     let mut database = connect(&spec, hallmark_pushdown::Options { limits, is_attested: true, ..Default::default() })?;
     let address = database.address().clone();
     let found = match wanted {
@@ -75,10 +75,10 @@ fn of_database(mut spec: DatabaseSpec, wanted: &[String], limits: Limits) -> Res
         names => names.iter().map(|name| database.locate(name)).collect::<Result<_>>()?,
     };
     let schema = &found.first().ok_or_else(|| failure(format!("{address} holds no tables")))?.schema;
-    let spell = |name: &TableName| {
+    let short_name = |name: &TableName| {
         if name.schema == *schema { name.table.clone() } else { format!("{}.{}", name.schema, name.table) }
     };
-    let tables: Vec<_> = found.iter().map(spell).collect();
+    let tables: Vec<_> = found.iter().map(short_name).collect();
     if address.schema.is_none() {
         spec.url.query_pairs_mut().append_pair("schema", schema);
     }

@@ -15,7 +15,7 @@ use crate::anti_join::CrossSourceAntiJoin;
 use crate::spec::{connect, root};
 use crate::{Result, SourceSpec};
 
-/// Says where a table may be. The first place that has it counts.
+/// Lists the places where a table may be. The first one that has it is used.
 pub(crate) type Router = Box<dyn Fn(&Wanted) -> Vec<Result<Route>>>;
 
 pub(crate) enum Route {
@@ -27,7 +27,7 @@ pub(crate) enum Route {
         name: String,
         at: At,
         /// Whether the run is of this table, and does not merely refer to it.
-        is_own: bool,
+        is_primary: bool,
     },
 }
 
@@ -41,7 +41,7 @@ pub struct Federation {
     options: hallmark_pushdown::Options,
     files: Local,
     databases: Vec<Database>,
-    /// The position of each database, or why there is none.
+    /// The position of each database, or its connection error.
     connected: HashMap<DatabaseSpec, Result<usize>>,
     tables: Vec<(Member, TableId)>,
     /// Where the run's own table is in its database.
@@ -54,7 +54,7 @@ pub struct Federation {
 type Member = Option<usize>;
 
 impl Federation {
-    /// The source of one table, whatever name it is asked for by, with a digest of its snapshot. `schema` is for a database.
+    /// A source of one table, under any name, with a digest of its snapshot. `schema` is for a database.
     pub fn of_table(source: SourceSpec, schema: Option<String>, at: At) -> Self {
         let route = move |wanted: &Wanted| match source.database() {
             Some(spec) => Ok(Route::Database {
@@ -62,7 +62,7 @@ impl Federation {
                 home: schema.clone(),
                 name: wanted.name.clone(),
                 at,
-                is_own: true,
+                is_primary: true,
             }),
             None => Ok(Route::Files(Place { at, ..Place::at(root(&source)?) })),
         };
@@ -76,7 +76,7 @@ impl Federation {
     }
 
     pub(crate) fn new(router: Router, options: Options, is_confined: bool, now: DateTime<Utc>) -> Self {
-        let own = hallmark_pushdown::Options {
+        let pushdown = hallmark_pushdown::Options {
             limits: options.limits,
             digests: options.digests,
             is_confined,
@@ -89,18 +89,17 @@ impl Federation {
         #[cfg(not(feature = "sql"))]
         let _ = now;
         let (databases, connected, tables, found) = Default::default();
-        Self { router, options: own, files, databases, connected, tables, found, is_attested: Box::new(|_| false) }
+        Self { router, options: pushdown, files, databases, connected, tables, found, is_attested: Box::new(|_| false) }
     }
 
     fn follow(&mut self, route: Route, wanted: &Wanted) -> Result<(Member, TableInfo)> {
-        let (spec, home, name, at, is_own) = match route {
+        let (spec, home, name, at, is_primary) = match route {
             Route::Files(place) => return Ok((None, self.files.as_mut().open_place(place, wanted)?)),
-            Route::Database { spec, home, name, at, is_own } => (spec, home, name, at, is_own),
+            Route::Database { spec, home, name, at, is_primary } => (spec, home, name, at, is_primary),
         };
         if !self.connected.contains_key(&spec) {
             let options = hallmark_pushdown::Options { is_attested: (self.is_attested)(&spec), ..self.options };
-            let position =
-                connect(&spec, options).map(|own| self.databases.push(own)).map(|()| self.databases.len() - 1);
+            let position = connect(&spec, options).map(|db| self.databases.push(db)).map(|()| self.databases.len() - 1);
             self.connected.insert(spec.clone(), position);
         }
         let position = self.connected[&spec].clone()?;
@@ -109,12 +108,12 @@ impl Federation {
         let name = database.locate(&name)?;
         let at = match at {
             At::Version(version) => At::Version(version),
-            // A table that is only referred to, and has no past, is read as it is now.
-            At::Time(time) if is_own || database.history(&name)?.is_some() => At::Time(time),
+            // A table that is only referred to, and has no versions, is read as it is now.
+            At::Time(time) if is_primary || database.history(&name)?.is_some() => At::Time(time),
             _ => At::Latest,
         };
         let info = database.open_table(&name, at, self.options.digests)?;
-        self.found = self.found.take().or(is_own.then_some(name));
+        self.found = self.found.take().or(is_primary.then_some(name));
         Ok((Some(position), info))
     }
 
@@ -126,57 +125,57 @@ impl Federation {
     }
 
     fn of(&self, table: TableId) -> (&dyn Source, TableId) {
-        let (member, own) = self.tables[table.0];
-        (member.map_or(&self.files as &dyn Source, |position| &self.databases[position]), own)
+        let (member, id) = self.tables[table.0];
+        (member.map_or(&self.files as &dyn Source, |position| &self.databases[position]), id)
     }
 
-    /// The request as its table's member knows it; `None` if it takes another member too.
+    /// The request with its member's table ids; `None` if it involves another member too.
     fn localised(&self, request: &Request) -> Option<Request> {
         let (member, table) = self.tables[request.table.0];
         let mut request = Request { table, ..request.clone() };
         let localise = |id: &mut TableId| {
-            let (other, own) = self.tables[id.0];
-            *id = own;
+            let (other, local_id) = self.tables[id.0];
+            *id = local_id;
             other == member
         };
         match &mut request.metric {
             Metric::Orphans { parent, .. } => localise(parent).then_some(())?,
-            // The query may merely mention one that is elsewhere. If it reads it, it is told that it cannot.
-            Metric::Sql(sql) => sql.tables.retain_mut(|own| localise(&mut own.id)),
+            // The query may only mention a table of another member. If it reads that table, it gets an error.
+            Metric::Sql(sql) => sql.tables.retain_mut(|table| localise(&mut table.id)),
             _ => {}
         }
         Some(request)
     }
 
     /// Each member's requests, with their positions.
-    fn shares(&self, requests: &[Request]) -> Vec<(Member, Vec<usize>, Vec<Request>)> {
+    fn split_by_member(&self, requests: &[Request]) -> Vec<(Member, Vec<usize>, Vec<Request>)> {
         let share = |member: Member| {
-            let own = requests.iter().enumerate().filter(|(_, request)| self.tables[request.table.0].0 == member);
-            let (positions, own): (Vec<_>, _) =
-                own.filter_map(|(position, request)| Some((position, self.localised(request)?))).unzip();
-            (!positions.is_empty()).then_some((member, positions, own))
+            let local = requests.iter().enumerate().filter(|(_, request)| self.tables[request.table.0].0 == member);
+            let (positions, local): (Vec<_>, _) =
+                local.filter_map(|(position, request)| Some((position, self.localised(request)?))).unzip();
+            (!positions.is_empty()).then_some((member, positions, local))
         };
         [None].into_iter().chain((0..self.databases.len()).map(Some)).filter_map(share).collect()
     }
 
-    /// Orphans whose parent is in another source. Both tables' keys come here.
-    fn across(&mut self, request: &Request) -> Result<Measured> {
+    /// Counts orphans whose parent is in another source, by reading both tables' keys into this process.
+    fn measure_across(&mut self, request: &Request) -> Result<Measured> {
         let Metric::Orphans { key, parent, parent_key } = &request.metric else {
             return Err(SourceError::Unreadable("only keys can be compared across sources".to_owned()));
         };
-        let mut crossing = CrossSourceAntiJoin::new()?;
+        let mut join = CrossSourceAntiJoin::new()?;
         for (table, key, is_parent) in [(*parent, parent_key, true), (request.table, key, false)] {
             let (member, table) = self.tables[table.0];
             if member.is_none() {
-                self.settle(table, key)?;
+                self.detect_formats(table, key)?;
             }
-            self.member(member).each_key(table, key, &mut |values| crossing.add(values, is_parent))?;
+            self.member(member).each_key(table, key, &mut |values| join.add(values, is_parent))?;
         }
-        crossing.orphans(if key.parts[0].enclosing_list().is_some() { "item" } else { "row" })
+        join.orphans(if key.parts[0].enclosing_list().is_some() { "item" } else { "row" })
     }
 
-    /// Has a file's reader find out how the key's numbers and dates are spelled, which it does in measuring them.
-    fn settle(&mut self, table: TableId, key: &Key) -> Result<()> {
+    /// Makes the file reader detect the key's number and date formats, which it does while measuring them.
+    fn detect_formats(&mut self, table: TableId, key: &Key) -> Result<()> {
         let fields = key.parts.iter().chain(&key.payload).filter(|field| field.enclosing_list().is_none());
         let request = |field: &hallmark_measure::Field| Request {
             table,
@@ -205,16 +204,16 @@ impl Source for Federation {
 
     fn measure(&mut self, requests: &[Request]) -> Vec<Result<Measured>> {
         let mut answers = vec![None; requests.len()];
-        for (member, positions, own) in self.shares(requests) {
+        for (member, positions, local) in self.split_by_member(requests) {
             positions
                 .into_iter()
-                .zip(self.member(member).measure(&own))
+                .zip(self.member(member).measure(&local))
                 .for_each(|(position, answer)| answers[position] = Some(answer));
         }
         answers
             .into_iter()
             .zip(requests)
-            .map(|(answer, request)| answer.unwrap_or_else(|| self.across(request)))
+            .map(|(answer, request)| answer.unwrap_or_else(|| self.measure_across(request)))
             .collect()
     }
 
@@ -224,23 +223,23 @@ impl Source for Federation {
                 "the rows that fail a comparison with another source cannot be listed".to_owned(),
             ));
         }
-        self.shares(requests).into_iter().try_for_each(|(member, positions, own)| {
-            self.member(member).list_rows(&own, &mut |position, row| each(positions[position], row))
+        self.split_by_member(requests).into_iter().try_for_each(|(member, positions, local)| {
+            self.member(member).list_rows(&local, &mut |position, row| each(positions[position], row))
         })
     }
 
     fn typed_columns(&mut self, table: TableId) -> Result<Vec<Column>> {
-        let (member, own) = self.tables[table.0];
-        self.member(member).typed_columns(own)
+        let (member, id) = self.tables[table.0];
+        self.member(member).typed_columns(id)
     }
 
     fn remarks(&self, table: TableId) -> Remarks {
-        let (member, own) = self.of(table);
-        member.remarks(own)
+        let (member, id) = self.of(table);
+        member.remarks(id)
     }
 
     fn sql_name(&self, table: TableId, column: &str, steps: &[Step]) -> Result<String> {
-        let (member, own) = self.of(table);
-        member.sql_name(own, column, steps)
+        let (member, id) = self.of(table);
+        member.sql_name(id, column, steps)
     }
 }

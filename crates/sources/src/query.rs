@@ -57,9 +57,9 @@ pub(crate) fn for_server(sql: &str, tables: Vec<Queried>, now: DateTime<Utc>, li
             "a query runs inside one database, so all its tables must be of that source".to_owned(),
         ));
     }
-    let spell = |part: String| if part.contains(['.', '"']) { names::quote(&part) } else { part };
+    let quote = |part: String| if part.contains(['.', '"']) { names::quote(&part) } else { part };
     from_engine(connect(spec, hallmark_pushdown::Options::confined(limits))?.query(sql, |database, parts| {
-        let name = parts.iter().map(|part| spell(names::fold(part))).collect::<Vec<_>>().join(".");
+        let name = parts.iter().map(|part| quote(names::fold(part))).collect::<Vec<_>>().join(".");
         let Queried { target, mask, .. } = named(&tables, &name)?;
         Ok((database.find(&target.table.schema, &target.table.table)?, mask.clone()))
     })?)

@@ -1,4 +1,4 @@
-//! Where a command's tables are: at `--data`, or where the contract's `servers` say.
+//! Finds a command's tables: at `--data`, or where the contract's `servers` say.
 
 use std::path::{Path, PathBuf};
 
@@ -75,21 +75,21 @@ fn router(
         Some(files) => Ok(Site::Files(Place::at(root(&files)?))),
         None => site_of(chosen, folder),
     };
-    let own = Home { site, described };
+    let primary = Home { site, described };
     let (folder, linked, servers) = (folder.to_owned(), contract.linked.clone(), contract.servers.clone());
     let (options, has_data) = (options.clone(), data.is_some());
     Ok(Box::new(move |wanted| {
-        let is_own = wanted.contract.is_none() && own.described.contains(&wanted.name);
+        let is_primary = wanted.contract.is_none() && primary.described.contains(&wanted.name);
         // A version number means nothing to a table that is only referred to, but a time does.
-        let at = if is_own || matches!(at, At::Time(_)) { at } else { At::Latest };
+        let at = if is_primary || matches!(at, At::Time(_)) { at } else { At::Latest };
         let route = |home: &Home, wanted: &Wanted, is_sole: bool| match &home.site {
             Ok(Site::Database(spec)) => {
-                Ok(Route::Database { spec: spec.clone(), home: None, name: wanted.name.clone(), at, is_own })
+                Ok(Route::Database { spec: spec.clone(), home: None, name: wanted.name.clone(), at, is_primary })
             }
             _ => {
                 let place = home.find(wanted, is_sole, &options)?;
                 Ok(Route::Files(Place {
-                    at: if is_own || Format::with_log(&place.path).is_some() { at } else { At::Latest },
+                    at: if is_primary || Format::with_log(&place.path).is_some() { at } else { At::Latest },
                     ..place
                 }))
             }
@@ -100,11 +100,11 @@ fn router(
             wanted.contract.as_ref().and_then(|file| Some(elsewhere(linked.get(file)?, folder.join(file).parent()?)));
         if let Some(other) = other.filter(|other| other.site.is_ok()) {
             // `--data` need not hold another contract's tables.
-            let here = has_data.then(|| route(&own, wanted, false)).filter(Result::is_ok);
+            let here = has_data.then(|| route(&primary, wanted, false)).filter(Result::is_ok);
             return here.into_iter().chain([route(&other, wanted, true)]).collect();
         }
         // A table that is only referred to may start with the name of the server that has it.
-        let named = wanted.name.split_once('.').filter(|_| !is_own).and_then(|(first, rest)| {
+        let named = wanted.name.split_once('.').filter(|_| !is_primary).and_then(|(first, rest)| {
             let server = servers.iter().find(|server| names::fold(&server.name) == names::fold(first))?;
             Some(route(
                 &elsewhere(std::slice::from_ref(server), &folder),
@@ -112,7 +112,7 @@ fn router(
                 false,
             ))
         });
-        [route(&own, wanted, is_own)].into_iter().chain(named).collect()
+        [route(&primary, wanted, is_primary)].into_iter().chain(named).collect()
     }))
 }
 
@@ -122,8 +122,8 @@ impl Home {
         Self { site: Ok(Site::Files(Place { reading, ..Place::at(path) })), described: tables }
     }
 
-    /// Finds a table. One that is not the home's own is never taken to be its only table.
-    pub fn find(&self, wanted: &Wanted, is_own: bool, options: &Options) -> Result<Place, SourceError> {
+    /// Finds a table. Only a primary table is matched to a single-table path regardless of its name.
+    pub fn find(&self, wanted: &Wanted, is_primary: bool, options: &Options) -> Result<Place, SourceError> {
         let (Site::Files(place), name) = (self.site.clone()?, wanted.name.as_str()) else {
             return Err(SourceError::Unreadable("a database has no files".to_owned()));
         };
@@ -133,19 +133,19 @@ impl Home {
                 path.replace(&format!("${placeholder}"), name).replace(placeholder, name)
             };
             let path = PathBuf::from(PLACEHOLDERS.iter().fold(written.into_owned(), fill));
-            let respelled = || find_table(path.parent()?, &table_name(&path)).ok().filter(|_| !exists(&path));
-            return Ok(Place { path: respelled().unwrap_or_else(|| path.clone()), ..place });
+            let other_case = || find_table(path.parent()?, &table_name(&path)).ok().filter(|_| !exists(&path));
+            return Ok(Place { path: other_case().unwrap_or_else(|| path.clone()), ..place });
         }
-        let is_sole = is_own && self.described.len() <= 1;
+        let is_sole = is_primary && self.described.len() <= 1;
         if !is_one_table(&place.path, is_sole.then_some(name), options) {
             return Ok(Place { path: find_within(&place.path, name)?, format: None, ..place });
         }
         if is_sole || names::fold(&table_name(&place.path)) == names::fold(name) {
             return Ok(place);
         }
-        // The other tables are looked for beside it only if it is one of them, or it would never be read.
+        // Look for sibling tables only if this file is one of the contract's. Otherwise it would never be read.
         let stem = names::fold(&table_name(&place.path));
-        let beside = match is_own && self.described.iter().all(|table| names::fold(table) != stem) {
+        let beside = match is_primary && self.described.iter().all(|table| names::fold(table) != stem) {
             true => Err(SourceError::Unreadable(format!(
                 "{} is one table, and is named after none of {}; name the folder that holds them, or give the file its table's name",
                 place.path.display(),

@@ -1,4 +1,4 @@
-//! Cancelling a database's query when this process is told to stop, so that the query does not go on without it.
+//! Cancels the running database query when this process is told to stop, so that the query does not outlive it.
 
 use std::sync::Once;
 
@@ -22,7 +22,7 @@ pub(crate) fn cancel_on_signal() {
     });
 }
 
-/// For the server's worker. Ctrl-C and systemd signal it too, but the server decides how long it may go on.
+/// For the server's worker. Ctrl-C and systemd signal it too, but the server decides when it stops.
 pub(crate) fn ignore() {
     on_signal(|| {});
 }

@@ -122,14 +122,14 @@ fn kinds() -> String {
     format!("a file or a folder, or at s3://, az://, gs://, {}", schemes.join(", "))
 }
 
-/// Whether it has a wildcard or a placeholder, and starts with that or with a folder that is there.
+/// Whether a path has a wildcard or a placeholder, either at its start or after an existing folder.
 fn is_pattern_in_a_folder(path: &Path) -> bool {
     let text = path.to_string_lossy();
     let Some((start, _)) = text.split_once(['*', '?', '{']) else { return false };
     start.is_empty() || start.rfind('/').is_some_and(|end| Path::new(&start[..=end]).is_dir())
 }
 
-/// As a connection string does, or a URL that lacks its scheme.
+/// Whether the text looks like a connection string with a password, or like such a URL without its scheme.
 fn may_hold_password(text: &str) -> bool {
     let (text, is_absolute) = (text.to_lowercase().replace(' ', ""), Path::new(text).is_absolute());
     let has_user = text.split_once('@').is_some_and(|(before, _)| before.contains(':') && !before.starts_with("file:"));

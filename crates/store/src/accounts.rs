@@ -1,3 +1,5 @@
+//! Accounts and their credentials: passwords, tokens, sessions and one-time links.
+
 use chrono::{DateTime, Utc};
 use hallmark_governance::Actor;
 
@@ -18,12 +20,12 @@ pub struct StoredToken {
     pub expires_at: DateTime<Utc>,
 }
 
-/// What a secret is good for.
+/// The kind of a secret.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Credential {
     Token,
     Session,
-    /// Sets an account's password once or, if it names no account, makes the first.
+    /// A one-time link that sets an account's password or, if it names no account, creates the first account.
     Link,
 }
 
@@ -38,14 +40,14 @@ impl Credential {
 }
 
 impl Store {
-    /// The account that a secret belongs to, if the secret is still good.
+    /// The account that a secret belongs to, unless the secret has expired.
     pub async fn account_by(&self, kind: Credential, digest: &str, now: DateTime<Utc>) -> Result<Option<Account>> {
         let query = sql::query_as(
             "SELECT state, password, left_at, disabled_at FROM credentials JOIN accounts USING (email)
              WHERE digest = $1 AND kind = $2 AND expires_at > $3",
         );
         let query = query.bind(digest).bind(kind.name()).bind(now.timestamp_micros());
-        query.fetch_alone(&self.pool).await?.pop().map(account).transpose()
+        query.fetch_on_pool(&self.pool).await?.pop().map(account).transpose()
     }
 }
 
@@ -68,7 +70,7 @@ impl Transaction {
         self.remove_credentials_of(email).await
     }
 
-    /// Shuts an account out from a time or, with none, lets it in again. Its tokens are kept, and its sessions end.
+    /// Disables an account or, with `None`, enables it again. Its tokens are kept, and its sessions end.
     pub async fn disable_account(&mut self, email: &str, at: Option<DateTime<Utc>>) -> Result<()> {
         let query = sql::query("UPDATE accounts SET disabled_at = $1 WHERE email = $2");
         query.bind(at.map(|at| at.timestamp_micros())).bind(email).execute(&mut self.0).await?;
@@ -129,7 +131,7 @@ impl Transaction {
         Ok(())
     }
 
-    /// An account's tokens that are still good, newest first.
+    /// An account's unexpired tokens, newest first.
     pub async fn tokens(&mut self, email: &str, now: DateTime<Utc>) -> Result<Vec<StoredToken>> {
         let query = sql::query_as(
             "SELECT digest, label, created_at, expires_at FROM credentials
@@ -146,7 +148,7 @@ impl Transaction {
         Ok(rows.into_iter().map(token).collect())
     }
 
-    /// The account that a secret belongs to, if the secret is still good.
+    /// The account that a secret belongs to, unless the secret has expired.
     pub async fn credential(
         &mut self,
         kind: Credential,

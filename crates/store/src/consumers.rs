@@ -1,4 +1,4 @@
-//! Who uses a table, and what they have said of it.
+//! A table's consumers, and their feedback.
 
 use chrono::{DateTime, Utc};
 use hallmark_governance::Fqn;
@@ -45,7 +45,7 @@ impl Transaction {
             .collect())
     }
 
-    /// Stores feedback at its position, or at a new one, which it gives.
+    /// Stores feedback at its position, or at a new one. Returns the position.
     pub async fn save_feedback(
         &mut self,
         position: Option<u64>,
@@ -62,7 +62,7 @@ impl Transaction {
         Ok(query.fetch_one(&mut self.0).await? as u64)
     }
 
-    /// The newest feedback before a position, each with its own.
+    /// The newest feedback before a position, with positions.
     pub async fn feedback<T: DeserializeOwned>(
         &mut self,
         fqn: Option<&Fqn>,

@@ -1,4 +1,4 @@
-//! Copying every row from one database to another, byte for byte.
+//! Copies every row from one database to another, byte for byte.
 
 use std::path::Path;
 
@@ -16,21 +16,23 @@ impl Store {
     /// Writes the database, as it is at one moment, to a new SQLite file. Writers go on meanwhile.
     pub async fn copy_to(&self, path: &Path) -> Result<()> {
         if let Pool::Sqlite(_) = self.pool {
-            query("VACUUM INTO $1").bind(&*path.to_string_lossy()).fetch_alone(&self.pool).await?;
+            query("VACUUM INTO $1").bind(&*path.to_string_lossy()).fetch_on_pool(&self.pool).await?;
             return Ok(());
         }
-        let file = Self::open_sealed(path, None).await?;
+        let (file, mut source) = (Self::open_file(path, None).await?, self.read().await?);
         let mut target = file.write().await?;
-        target.fill_from(&mut self.read().await?).await?;
+        // No server may have upgraded the source yet.
+        target.migrate(Some(source.version().await?)).await?;
+        target.fill_from(&mut source).await?;
         target.commit().await?;
-        query("PRAGMA wal_checkpoint(TRUNCATE)").fetch_alone(&file.pool).await?;
+        query("PRAGMA wal_checkpoint(TRUNCATE)").fetch_on_pool(&file.pool).await?;
         file.close().await;
         Ok(())
     }
 }
 
 impl Transaction {
-    /// Puts the other's rows in the place of its own, and gives their number. One is SQLite and the other is not.
+    /// Replaces all rows with those of `source`, and returns their number. Exactly one of the two must be SQLite.
     pub async fn fill_from(&mut self, source: &mut Self) -> Result<u64> {
         let tables = if self.0.is_postgres() { source.layout().await? } else { self.layout().await? };
         for (table, _) in tables.iter().rev() {
@@ -59,16 +61,16 @@ impl Transaction {
         Ok(total)
     }
 
-    /// Of SQLite: its tables in the order of their making, in which none refers to a later one.
+    /// A SQLite database's tables in creation order, in which none refers to a later one.
     async fn layout(&mut self) -> Result<Vec<(String, Columns)>> {
         let query = query_as::<String>(
             "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' ORDER BY rowid",
         );
         let mut tables = Vec::new();
-        for table in query.fetch_all(&mut self.0).await?.into_iter().filter(|own| !LEFT_OUT.contains(&own.as_str())) {
+        for table in query.fetch_all(&mut self.0).await?.into_iter().filter(|name| !LEFT_OUT.contains(&name.as_str())) {
             let columns: Columns =
                 query_as("SELECT name, type FROM pragma_table_info($1)").bind(&table).fetch_all(&mut self.0).await?;
-            // These names go into statements.
+            // These names are interpolated into SQL.
             if columns
                 .iter()
                 .map(|(name, _)| name)
@@ -102,10 +104,10 @@ async fn insert(
     columns: &Columns,
     rows: &[Row],
 ) -> sqlx::Result<()> {
-    let places = |row: usize| {
-        (1..=columns.len()).map(|own| format!("${}", row * columns.len() + own)).collect::<Vec<_>>().join(", ")
+    let placeholders = |row: usize| {
+        (1..=columns.len()).map(|column| format!("${}", row * columns.len() + column)).collect::<Vec<_>>().join(", ")
     };
-    let values: Vec<_> = (0..rows.len()).map(places).collect();
+    let values: Vec<_> = (0..rows.len()).map(placeholders).collect();
     let mut insert = query(format!("INSERT INTO {table} ({names}) VALUES ({})", values.join("), (")));
     for row in rows {
         for (position, (_, kind)) in columns.iter().enumerate() {

@@ -35,7 +35,7 @@ impl Transaction {
         self.each_dataset_row(|_, dataset| dataset.map(&mut each)).await
     }
 
-    /// Each by its key, with an error in the place of one that this server did not write.
+    /// Visits each dataset by its key. A row that this server did not write is passed as an error.
     pub async fn each_dataset_row(&mut self, mut each: impl FnMut(&str, Result<Dataset>) -> Result<()>) -> Result<()> {
         let query = sql::query_as::<(String, String)>("SELECT dataset, state FROM datasets ORDER BY dataset");
         query.fetch_each(&mut self.0, |(key, state)| each(&key, self.1.open(&key, &state))).await
@@ -71,7 +71,7 @@ impl Transaction {
         query.fetch_optional(&mut self.0).await?.map(parse).transpose()
     }
 
-    /// The newest certifications before a position, each with its own.
+    /// The newest certifications before a position, with their positions.
     pub async fn certifications(&mut self, before: u64, most: u64) -> Result<Vec<(u64, Certification)>> {
         let query = sql::query_as(
             "SELECT position, state FROM certifications WHERE position < $1 ORDER BY position DESC LIMIT $2",

@@ -1,4 +1,4 @@
-//! Who each account is at an identity provider.
+//! Links accounts to their subjects at an identity provider.
 
 use chrono::{DateTime, Utc};
 
@@ -8,7 +8,7 @@ impl Store {
     /// When the provider last confirmed an account, if the account signs in there.
     pub async fn confirmed_at(&self, issuer: &str, email: &str) -> Result<Option<DateTime<Utc>>> {
         let query = sql::query_as::<i64>("SELECT confirmed_at FROM identities WHERE issuer = $1 AND email = $2");
-        Ok(query.bind(issuer).bind(email).fetch_alone(&self.pool).await?.pop().map(time))
+        Ok(query.bind(issuer).bind(email).fetch_on_pool(&self.pool).await?.pop().map(time))
     }
 }
 

@@ -1,3 +1,5 @@
+//! Stores and lists incidents.
+
 use hallmark_governance::{Fqn, Incident};
 
 use crate::{Result, Transaction, parse, sql};
@@ -19,7 +21,7 @@ impl Transaction {
         Ok(())
     }
 
-    /// The newest incidents before a position, each with its own.
+    /// The newest incidents before a position, with their positions.
     pub async fn incidents(
         &mut self,
         fqn: Option<&Fqn>,

@@ -1,4 +1,4 @@
-//! Whole tables, for an audit: a row that cannot be believed is given as such, and hides no other.
+//! Reads whole tables for an audit. A corrupt row is returned as it is, so that it hides no other.
 
 use std::ops::Range;
 
@@ -16,7 +16,7 @@ pub struct LogRow {
     pub at: Option<i64>,
 }
 
-/// A table whose rows are the JSON of what the log's entries add up to.
+/// A table whose rows hold JSON state that is derived from the log.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Derived {
     Certifications,
@@ -54,7 +54,7 @@ impl Transaction {
         Ok(rows.into_iter().map(|(position, hash)| (position as u64, hash)).collect())
     }
 
-    /// Each row's id, its JSON, and the columns beside that: the dataset, whether it is open, or why it is shut out.
+    /// Visits each row's id, its JSON, and its other columns as text: the dataset, `open`, `left` or `disabled`.
     pub async fn each_derived(&mut self, table: Derived, mut each: impl FnMut(&str, &str, &str)) -> Result<()> {
         let query = match table {
             Derived::Certifications => "SELECT cert_id, state, dataset FROM certifications",
@@ -101,7 +101,7 @@ impl Transaction {
         Ok(rows.into_iter().map(StoredCertificate::of_row).collect())
     }
 
-    /// The same of the texts, each after its digest.
+    /// The digests and bodies of the texts whose digests sort after `after`, in that order.
     pub async fn texts_after(&mut self, after: &str, most: u64) -> Result<Vec<(String, Vec<u8>)>> {
         let query = sql::query_as("SELECT digest, body FROM texts WHERE digest > $1 ORDER BY digest LIMIT $2");
         Ok(query.bind(after).bind(signed(most)).fetch_all(&mut self.0).await?)

@@ -1,4 +1,4 @@
-//! The server's database, in SQLite or PostgreSQL. All reading and writing is done on a [`Transaction`], and no rule lives here.
+//! The server's database, in SQLite or PostgreSQL. Reads and writes go through a [`Transaction`]. No business rules.
 
 mod accounts;
 mod consumers;
@@ -50,7 +50,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("the database failed: {}", .0.as_database_error().map_or_else(|| .0.to_string(), |own| own.message().to_owned()))]
+    #[error("the database failed: {}", .0.as_database_error().map_or_else(|| .0.to_string(), |cause| cause.message().to_owned()))]
     Database(#[from] sqlx::Error),
     #[error("the database holds a record that cannot be read: {0}")]
     Record(#[from] serde_json::Error),
@@ -72,7 +72,7 @@ pub struct Store {
     seal: Seal,
 }
 
-/// Sees one state of the database. Unless it is committed, it changes nothing.
+/// Sees one snapshot of the database, and changes nothing unless it is committed.
 pub struct Transaction(Connection, Seal);
 
 impl Error {
@@ -87,8 +87,7 @@ impl Error {
     }
 
     pub fn is_disk_full(&self) -> bool {
-        // SQLITE_FULL, and the two that a write or the growing of the shared-memory file gives instead.
-        // Then PostgreSQL's.
+        // SQLITE_FULL, SQLITE_IOERR_WRITE, SQLITE_IOERR_SHMSIZE, and PostgreSQL's disk_full.
         self.has_code(&["13", "778", "4874", "53100"])
     }
 }
@@ -99,7 +98,7 @@ impl Store {
         Self::open_sealed(path, Some(&SealKey::derived_from(secret))).await
     }
 
-    /// Opens it for reading alone, and says whether it needs no migration. Without a key, seals are not checked.
+    /// Opens the database read-only, and returns whether it needs no migration. Without a key, seals are not checked.
     pub async fn inspect(path: &Path, key: Option<&SealKey>) -> Result<(Self, bool)> {
         let options = SqliteConnectOptions::new().filename(path).read_only(true).busy_timeout(Duration::from_secs(30));
         let open = async |options| {
@@ -109,13 +108,17 @@ impl Store {
             Ok((store, is_current))
         };
         match open(options.clone()).await {
-            // A reader makes side files, which a read-only folder forbids. Where there are none, there is no writer.
+            // A reader creates WAL files, which fails in a read-only folder. Without a WAL file there is no writer.
             Err(Error::Database(_)) if !path.with_extension("db-wal").exists() => open(options.immutable(true)).await,
             opened => opened,
         }
     }
 
     pub async fn open_sealed(path: &Path, key: Option<&SealKey>) -> Result<Self> {
+        Self::open_file(path, key).await?.upgraded().await
+    }
+
+    async fn open_file(path: &Path, key: Option<&SealKey>) -> Result<Self> {
         let options = SqliteConnectOptions::new()
             .filename(path)
             .create_if_missing(true)
@@ -123,13 +126,13 @@ impl Store {
             .synchronous(SqliteSynchronous::Full)
             .busy_timeout(Duration::from_secs(30));
         let pool = SqlitePoolOptions::new().max_connections(8).test_before_acquire(false).connect_with(options).await?;
-        Self { pool: Pool::Sqlite(pool), seal: Seal::new(key) }.upgraded().await
+        Ok(Self { pool: Pool::Sqlite(pool), seal: Seal::new(key) })
     }
 
     /// Makes or upgrades its tables, if need be.
     pub async fn upgraded(self) -> Result<Self> {
         let mut transaction = self.write().await?;
-        transaction.migrate().await?;
+        transaction.migrate(None).await?;
         transaction.commit().await.map(|()| self)
     }
 
@@ -145,17 +148,17 @@ impl Store {
     /// Waits for the open transactions, and folds the write-ahead log into the database file.
     pub async fn close(&self) {
         match &self.pool {
-            Pool::Sqlite(own) => own.close().await,
-            Pool::Postgres(own) => own.close().await,
+            Pool::Sqlite(pool) => pool.close().await,
+            Pool::Postgres(pool) => pool.close().await,
         }
     }
 
     async fn begin(&self, on_sqlite: &'static str, on_postgres: &'static str) -> Result<Transaction> {
         let connection = match self.pool.clone() {
-            Pool::Sqlite(own) => Connection::Sqlite(own.begin_with(on_sqlite).await?),
-            // In a task, since a caller who hung up in the middle would leave a connection in the pool that has the lock.
-            Pool::Postgres(own) => {
-                let begun = tokio::spawn(async move { postgres::begin(&own, on_postgres).await }).await;
+            Pool::Sqlite(pool) => Connection::Sqlite(pool.begin_with(on_sqlite).await?),
+            // Begin in a task: a caller that disconnects midway would leave a pooled connection holding the lock.
+            Pool::Postgres(pool) => {
+                let begun = tokio::spawn(async move { postgres::begin(&pool, on_postgres).await }).await;
                 Connection::Postgres(begun.unwrap_or(Err(sqlx::Error::PoolClosed))?)
             }
         };
@@ -166,8 +169,8 @@ impl Store {
 impl Transaction {
     pub async fn commit(self) -> Result<()> {
         match self.0 {
-            Connection::Sqlite(own) => Ok(own.commit().await?),
-            Connection::Postgres(own) => Ok(postgres::answered(own.commit()).await?),
+            Connection::Sqlite(transaction) => Ok(transaction.commit().await?),
+            Connection::Postgres(transaction) => Ok(postgres::with_timeout(transaction.commit()).await?),
         }
     }
 
@@ -178,7 +181,7 @@ impl Transaction {
         Ok(sql::query_as("SELECT value FROM settings WHERE name = $1").bind(name).fetch_one(&mut self.0).await?)
     }
 
-    /// Sets a setting, and gives whether that changed it.
+    /// Sets a setting, and returns whether it changed.
     pub async fn change_setting(&mut self, name: &str, value: &str) -> Result<bool> {
         let query = sql::query(
             "INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2 WHERE settings.value <> $2",
@@ -186,7 +189,7 @@ impl Transaction {
         Ok(query.bind(name).bind(value).execute(&mut self.0).await? > 0)
     }
 
-    /// The newest rows before a position, each with its own, in a table of matters that are open or closed.
+    /// The newest rows before a position, with their positions, from a table that has an `is_open` column.
     async fn newest_of<T: DeserializeOwned>(
         &mut self,
         table: &'static str,

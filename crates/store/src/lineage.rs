@@ -13,13 +13,13 @@ pub struct LineageRow<'a, T> {
     pub seen_at: DateTime<Utc>,
     /// The claim with its time and fingerprint, unless the run says nothing of the graph.
     pub claim: Option<(&'a T, DateTime<Utc>, String)>,
-    /// Whether it gives way to any claim that is not, however old.
+    /// Whether any claim that is not idle takes precedence over this one, however old.
     pub is_idle: bool,
     pub events: Option<&'a str>,
 }
 
 impl Transaction {
-    /// What a run's events have said: `None` if the run is new, and `Some(None)` if that is no longer kept.
+    /// A run's stored events: `None` if the run is new, and `Some(None)` if they have been thinned.
     pub async fn lineage_events(&mut self, subject: &str, run: &str) -> Result<Option<Option<String>>> {
         let query = sql::query_as("SELECT events FROM lineage WHERE subject = $1 AND run = $2");
         Ok(query.bind(subject).bind(run).fetch_optional(&mut self.0).await?)
@@ -67,13 +67,13 @@ impl Transaction {
         query.bind(as_of.map_or(i64::MAX, |at| at.timestamp_micros())).fetch_each(&mut self.0, row).await
     }
 
-    /// Of what was last heard of before a time, keeps only the claims that changed something, and the newest.
-    pub async fn thin_lineage(&mut self, before: DateTime<Utc>) -> Result<()> {
+    /// Among the rows last seen before a time, keeps only the claims that changed something, and the newest.
+    pub async fn prune_lineage(&mut self, before: DateTime<Utc>) -> Result<()> {
         const STATEMENTS: [&str; 3] = [
             "DELETE FROM lineage WHERE seen_at < $1 AND at IS NULL",
             "DELETE FROM lineage WHERE seen_at < $1 AND (subject, run) IN (SELECT subject, run FROM (
-                SELECT subject, run, fingerprint, LAG(fingerprint) OVER own AS earlier, LEAD(seen_at) OVER own AS later
-                FROM lineage WHERE at IS NOT NULL WINDOW own AS (PARTITION BY subject, is_idle ORDER BY at, run)
+                SELECT subject, run, fingerprint, LAG(fingerprint) OVER w AS earlier, LEAD(seen_at) OVER w AS later
+                FROM lineage WHERE at IS NOT NULL WINDOW w AS (PARTITION BY subject, is_idle ORDER BY at, run)
              ) AS ordered WHERE fingerprint = earlier AND later IS NOT NULL)",
             "UPDATE lineage SET events = NULL WHERE seen_at < $1 AND events IS NOT NULL
              AND at < (SELECT MAX(at) FROM lineage AS other WHERE other.subject = lineage.subject)",

@@ -1,4 +1,4 @@
-//! The log's entries and the hashes of its subtrees. Both are only ever added to.
+//! The log's entries and the hashes of its subtrees. Both are append-only.
 
 use chrono::{DateTime, Utc};
 use hallmark_governance::{Entry, Fqn};
@@ -52,7 +52,7 @@ impl Transaction {
         self.entries_where(&LogFilter { fqn: fqn.cloned(), ..LogFilter::default() }, before, most).await
     }
 
-    /// The same, of those that a filter lets through.
+    /// The newest entries before a position that match a filter, with their positions.
     pub async fn entries_where(&mut self, filter: &LogFilter, before: u64, most: u64) -> Result<Vec<(u64, String)>> {
         let (since, until) = (
             filter.since.map_or(i64::MIN, |at| at.timestamp_micros()),
@@ -68,7 +68,7 @@ impl Transaction {
         }
         let query = sql::query_as("SELECT position, entry FROM log");
         let mut query = query.then(" WHERE position >= ", positions.0).then(" AND position <= ", positions.1);
-        // A `+` keeps SQLite's planner from an index, so that it takes that of the dataset, which is the narrowest.
+        // A `+` stops SQLite from using a column's index, so that it picks the dataset index, which is the narrowest.
         let (never, find) = if self.0.is_postgres() { ("", "strpos") } else { ("+", "instr") };
         let other = if filter.fqn.is_some() { never } else { "" };
         if filter.since.or(filter.until).is_some() {
@@ -99,7 +99,7 @@ impl Transaction {
         Ok(rows.into_iter().map(|(position, entry)| (position as u64, entry)).collect())
     }
 
-    /// The kinds of entry that the log has, found by hopping along their index.
+    /// The kinds of entry that the log has, found by a skip scan of their index.
     pub async fn log_kinds(&mut self) -> Result<Vec<String>> {
         let query = sql::query_as(
             "WITH RECURSIVE kinds (kind) AS (SELECT MIN(kind) FROM log UNION ALL

@@ -29,7 +29,7 @@ const NO_SUCH_TABLE: &str = "42P01";
 const TABLE_EXISTS: &str = "42P07";
 
 impl Transaction {
-    /// Whether it needs no migration.
+    /// Whether the database needs no migration.
     pub async fn is_current(&mut self) -> Result<bool> {
         match self.version().await {
             Err(error) if error.has_code(&[NO_SUCH_TABLE]) => Err(Error::Unfit("no server has kept its state there")),
@@ -37,7 +37,8 @@ impl Transaction {
         }
     }
 
-    pub(crate) async fn migrate(&mut self) -> Result<()> {
+    /// Brings the tables up to a format or, with `None`, to the latest.
+    pub(crate) async fn migrate(&mut self, format: Option<i64>) -> Result<()> {
         sql::query("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)").execute(&mut self.0).await?;
         let found = self.version().await?;
         if found == 0 && self.0.is_postgres() {
@@ -49,7 +50,7 @@ impl Transaction {
         }
         // A database of format 6 has its tables, but the migrator has no record of them.
         self.run_migrator(found, true).await?;
-        self.run_migrator(LATEST, false).await
+        self.run_migrator(format.unwrap_or(LATEST), false).await
     }
 
     /// Applies the migrations up to `target` or, with `only_record`, records them as applied.
@@ -76,7 +77,7 @@ impl Transaction {
         }
     }
 
-    async fn version(&mut self) -> Result<i64> {
+    pub(crate) async fn version(&mut self) -> Result<i64> {
         match sql::query_as("SELECT COALESCE(MAX(version), 0) FROM migrations").fetch_one(&mut self.0).await? {
             found if found > LATEST => Err(Error::TooNew { found, known: LATEST }),
             1..BASELINE => Err(Error::Unfit("it was written by a development build from before the first release")),
@@ -94,7 +95,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("hallmark.db");
         let store = Store::open(&path, b"secret").await.unwrap();
-        crate::sql::query("INSERT INTO migrations (version) VALUES (999)").fetch_alone(&store.pool).await.unwrap();
+        crate::sql::query("INSERT INTO migrations (version) VALUES (999)").fetch_on_pool(&store.pool).await.unwrap();
         assert!(matches!(Store::open(&path, b"secret").await, Err(Error::TooNew { found: 999, .. })));
     }
 }

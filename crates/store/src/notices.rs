@@ -13,7 +13,7 @@ pub struct Notice {
     /// What all its lines have in common beside the topic, such as a source.
     pub scope: String,
     pub at: DateTime<Utc>,
-    /// When it stops taking in more lines.
+    /// When it stops accepting more lines.
     pub open_until: DateTime<Utc>,
     pub is_read: bool,
 }
@@ -21,7 +21,7 @@ pub struct Notice {
 type Row = (i64, String, String, String, i64, i64, bool);
 
 impl Transaction {
-    /// Stores a notice at its position or, if that is 0, at a new one, which it gives.
+    /// Stores a notice at its position or, if that is 0, at a new one. Returns the position.
     pub async fn save_notice(&mut self, notice: &Notice) -> Result<u64> {
         let query = sql::query_as::<i64>(
             "INSERT INTO notices (position, recipient, topic, scope, at, open_until, is_read)
@@ -90,7 +90,7 @@ impl Transaction {
         Ok(query.bind(recipient).bind(signed(most)).fetch_one(&mut self.0).await? as u64)
     }
 
-    /// Marks one of a recipient's notices as read, or all of them, and gives how many that changed.
+    /// Marks one of a recipient's notices as read, or all of them. Returns how many changed.
     pub async fn mark_read(&mut self, recipient: &str, position: Option<u64>) -> Result<u64> {
         let query = sql::query(
             "UPDATE notices SET is_read = TRUE WHERE recipient = $1 AND NOT is_read AND ($2 IS NULL OR position = $2)",
@@ -98,10 +98,10 @@ impl Transaction {
         Ok(query.bind(recipient).bind(position.map(signed)).execute(&mut self.0).await?)
     }
 
-    /// Notes that a reminder is given, and says whether that is the first time.
+    /// Records a reminder, and returns whether it is new.
     pub async fn is_new_reminder(&mut self, name: &str) -> Result<bool> {
         let query = sql::query("INSERT INTO reminders (name) VALUES ($1) ON CONFLICT DO NOTHING");
-        // An entry of an index there holds under 3 kB.
+        // A PostgreSQL index entry holds under 3 kB.
         let name = if self.0.is_postgres() { &name[..name.floor_char_boundary(2000)] } else { name };
         Ok(query.bind(name).execute(&mut self.0).await? > 0)
     }

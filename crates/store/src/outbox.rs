@@ -1,4 +1,4 @@
-//! The messages that are to leave the server. They commit with what caused them.
+//! The outbox of deliveries. Each commits in the same transaction as its cause.
 
 use chrono::{DateTime, Utc};
 use serde::Serialize;
@@ -44,7 +44,7 @@ impl Transaction {
         Ok(positioned(query.bind(channel).bind(now.timestamp_micros()).fetch_all(&mut self.0).await?)?.pop())
     }
 
-    /// The newest deliveries before a position, each with its own.
+    /// The newest deliveries before a position, with their positions.
     pub async fn deliveries<T: DeserializeOwned>(&mut self, before: u64, most: u64) -> Result<Vec<(u64, T)>> {
         let query =
             sql::query_as("SELECT position, state FROM outbox WHERE position < $1 ORDER BY position DESC LIMIT $2");

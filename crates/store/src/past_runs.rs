@@ -9,7 +9,7 @@ use crate::{Result, Transaction, sql, time};
 
 const DAY: i64 = 86_400_000_000;
 
-/// What is kept of a routine run: enough to judge its time by, together with the run before it.
+/// The summary of a thinned run. With the run before it, that is enough to compute the badge at its time.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Thinned {
     #[serde(flatten)]
@@ -20,7 +20,7 @@ pub struct Thinned {
 }
 
 impl Transaction {
-    /// The evidence as it was at a time, and the runs of then that have been thinned since, newest first.
+    /// The evidence as it was at a time, and the runs of that period that have since been thinned, newest first.
     pub async fn evidence_at(
         &mut self,
         dataset: &Dataset,
@@ -31,7 +31,7 @@ impl Transaction {
             AND NOT is_replay AND ($2 IS NULL OR (rules = $2 AND outcome <> 'error')) ORDER BY started_at DESC, position DESC LIMIT 1";
         const BY_ID: &str = "SELECT summary FROM runs WHERE dataset = $1 AND id = $2 AND finished_at <= $3";
         let (key, Some(rules)) = (dataset.fqn.key(), dataset.rules()) else { return Ok(Default::default()) };
-        let approved = dataset.certified().and_then(|own| own.approved_run.as_deref());
+        let approved = dataset.certified().and_then(|cert| cert.approved_run.as_deref());
         let mut found = Vec::new();
         for (query, argument) in [(LATEST, None), (LATEST, Some(rules)), (BY_ID, approved)] {
             let query = sql::query_as::<String>(query).bind(&key).bind(argument).bind(at.timestamp_micros());
@@ -56,7 +56,7 @@ impl Transaction {
         Ok((Evidence { latest, conclusive, approved, marks }, thinned))
     }
 
-    /// The days, in UTC and between two times, on which a dataset had more than two runs: each one's start, by key.
+    /// The dataset key and start of each UTC day between two times on which that dataset had more than two runs.
     pub async fn busy_days(&mut self, from: DateTime<Utc>, to: DateTime<Utc>) -> Result<Vec<(String, DateTime<Utc>)>> {
         let query = sql::query_as(
             "SELECT dataset, runs.started_at / $1 AS day FROM datasets JOIN runs USING (dataset)

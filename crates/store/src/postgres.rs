@@ -11,24 +11,24 @@ use crate::seal::Seal;
 use crate::sql::Pool;
 use crate::{Error, Result, SealKey, Store};
 
-/// One state of the database, as SQLite gives a reader.
+/// A reader sees one snapshot, as on SQLite.
 pub(crate) const READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 pub(crate) const WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED";
-/// Writers take turns, as on SQLite. So `MAX(position) + 1` leaves no gap, and positions are in the order of commits.
-/// A writer that is cut off without a word loses its turn. A standby, which may lag, grants the lock but refuses `txid_current`.
+/// Serializes writers, as on SQLite, so `MAX(position) + 1` leaves no gap and positions follow commit order. A writer
+/// that goes silent loses the lock. A standby, which may lag, grants the lock but refuses `txid_current`.
 const LOCK: &str = "SELECT txid_current() WHERE pg_is_in_recovery(); \
     SET LOCAL lock_timeout = '30s'; SET LOCAL idle_in_transaction_session_timeout = '120s'; \
     SELECT set_config('synchronous_commit', 'on', true) \
     WHERE current_setting('synchronous_commit') = 'off'; \
     SELECT pg_advisory_xact_lock(hashtext('hallmark'), hashtext(current_schema()))";
 const CONNECTIONS: u32 = 16;
-/// How long a request waits for a database that is away.
+/// How long a request waits for an unreachable database.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// How long a statement may go unanswered. A connection can fall silent, and its writer holds up all the others.
+/// How long a statement may take. A connection can hang, and its writer then blocks all the others.
 const STATEMENT_TIMEOUT: Duration = Duration::from_secs(35);
 
-/// Where it is. It has no `Debug`, since it may hold the password.
+/// Connection options. They have no `Debug`, since they may hold the password.
 #[derive(Clone)]
 pub struct Postgres(PgConnectOptions);
 
@@ -62,20 +62,20 @@ impl Postgres {
 
 impl Store {
     /// Connects, and changes nothing. [`Store::upgraded`] makes its tables.
-    pub async fn connect(place: &Postgres, key: Option<&SealKey>) -> Result<Self> {
-        // A pool would try again until it is out of patience, and then not say why.
-        let first = tokio::time::timeout(CONNECT_TIMEOUT * 5, place.0.connect())
+    pub async fn connect(options: &Postgres, key: Option<&SealKey>) -> Result<Self> {
+        // Connect directly first: a pool would retry until its time-out, and then hide the cause.
+        let first = tokio::time::timeout(CONNECT_TIMEOUT * 5, options.0.connect())
             .await
             .unwrap_or(Err(sqlx::Error::PoolTimedOut));
         let mut first = first?;
         let schema = sqlx::query_scalar("SELECT current_schema() IS NOT NULL").fetch_one(&mut first);
-        let has_schema: bool = answered(schema).await?;
+        let has_schema: bool = with_timeout(schema).await?;
         let _ = sqlx::Connection::close(first).await;
         if !has_schema {
             return Err(Error::NoSchema);
         }
         let pool = PgPoolOptions::new().max_connections(CONNECTIONS).acquire_timeout(CONNECT_TIMEOUT);
-        Ok(Self { pool: Pool::Postgres(pool.connect_lazy_with(place.0.clone())), seal: Seal::new(key) })
+        Ok(Self { pool: Pool::Postgres(pool.connect_lazy_with(options.0.clone())), seal: Seal::new(key) })
     }
 
     /// Whether other servers may be using it.
@@ -86,22 +86,22 @@ impl Store {
 
 /// `how` is [`READ`] or [`WRITE`].
 pub(crate) async fn begin(pool: &sqlx::PgPool, how: &'static str) -> sqlx::Result<sqlx::PgTransaction<'static>> {
-    let mut transaction = answered(pool.begin_with(how)).await?;
+    let mut transaction = with_timeout(pool.begin_with(how)).await?;
     if how == WRITE {
-        answered(sqlx::raw_sql(LOCK).execute(&mut *transaction)).await?;
+        with_timeout(sqlx::raw_sql(LOCK).execute(&mut *transaction)).await?;
     }
     Ok(transaction)
 }
 
-pub(crate) async fn answered<T>(asked: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {
-    tokio::time::timeout(STATEMENT_TIMEOUT, asked)
+pub(crate) async fn with_timeout<T>(statement: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {
+    tokio::time::timeout(STATEMENT_TIMEOUT, statement)
         .await
         .unwrap_or_else(|_| Err(sqlx::Error::Io(ErrorKind::TimedOut.into())))
 }
 
 impl Error {
     /// Whether the database cannot be reached or is too busy, so that the same request may work later.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         match self {
             Self::Database(
                 sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::PoolTimedOut | sqlx::Error::PoolClosed,
@@ -109,10 +109,10 @@ impl Error {
             Self::Database(sqlx::Error::Database(cause))
                 if cause.try_downcast_ref::<sqlx::postgres::PgDatabaseError>().is_some() =>
             {
-                // A lost connection, a shutdown, too many clients, a lock that was not to be had, and a standby.
-                cause
-                    .code()
-                    .is_some_and(|code| ["08", "57", "53300", "55P03", "25006"].iter().any(|own| code.starts_with(own)))
+                // A lost connection, a shutdown, too many clients, a lock time-out, and a standby.
+                cause.code().is_some_and(|code| {
+                    ["08", "57", "53300", "55P03", "25006"].iter().any(|prefix| code.starts_with(prefix))
+                })
             }
             _ => false,
         }

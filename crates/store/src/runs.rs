@@ -1,4 +1,4 @@
-//! Runs, their reports and samples, and what anomaly rules look back on.
+//! Runs, their reports and samples, and the observations that anomaly rules compare with.
 
 use std::collections::BTreeMap;
 
@@ -30,7 +30,7 @@ pub type Samples = BTreeMap<String, Vec<CheckSample>>;
 type Row = (String, String, String, i64, String, Option<i64>, Option<String>, Option<String>);
 
 impl Transaction {
-    /// Stores a run that has not finished or, if it is stored, makes it the one that started last.
+    /// Stores an unfinished run. If it is already stored, restarts it as the newest.
     pub async fn begin_run(&mut self, run: &Run) -> Result<()> {
         let query = sql::query(
             "INSERT INTO runs (id, position, dataset, started_by, started_at, contract, is_replay)
@@ -122,7 +122,7 @@ impl Transaction {
         Ok(sql::query_as("SELECT id FROM runs WHERE outcome IS NULL ORDER BY position").fetch_all(&mut self.0).await?)
     }
 
-    /// A dataset's finished runs that started before the one at a position, the latest first, each with its own.
+    /// A dataset's finished runs that started before the run at `before`, latest first, with their positions.
     pub async fn runs(&mut self, fqn: &Fqn, before: u64, most: u64) -> Result<Vec<(u64, RunSummary)>> {
         let query = sql::query_as(
             "SELECT position, summary FROM runs WHERE dataset = $1 AND outcome IS NOT NULL
@@ -144,6 +144,10 @@ impl Transaction {
     }
 
     pub async fn evidence(&mut self, dataset: &Dataset, marks_since: DateTime<Utc>) -> Result<Evidence> {
+        const FIRST_WITH_TYPES: &str =
+            "SELECT summary FROM runs WHERE dataset = $1 AND NOT is_replay AND summary LIKE '%\"physical_type\":\"%'
+            AND started_at >= (SELECT started_at FROM runs WHERE id = $2) ORDER BY started_at, position LIMIT 1";
+        let has_stored_structure = |run: &RunSummary| run.columns.iter().any(|column| column.physical_type.is_some());
         const LATEST: &str = "SELECT summary FROM runs WHERE dataset = $1 AND NOT is_replay AND outcome IS NOT NULL
             AND ($2 IS NULL OR (rules = $2 AND outcome <> 'error')) ORDER BY started_at DESC, position DESC LIMIT 1";
         let (key, Some(rules)) = (dataset.fqn.key(), dataset.rules()) else { return Ok(Evidence::default()) };
@@ -153,11 +157,25 @@ impl Transaction {
             None => self.summary(LATEST, &key, Some(rules)).await?.filter(is_conclusive),
             found => found,
         };
-        let approved = match dataset.certified().and_then(|own| own.approved_run.as_deref()) {
+        let mut approved = match dataset.certified().and_then(|cert| cert.approved_run.as_deref()) {
             Some(id) => self.summary("SELECT summary FROM runs WHERE dataset = $1 AND id = $2", &key, Some(id)).await?,
             None => None,
         };
-        // The log knows of a run that the table of runs has lost, or has hidden behind an older one.
+        // A run of database format 6 recorded no stored types or view query. The first later run that did is their baseline.
+        if let Some(approved) = approved.as_mut().filter(|run| !has_stored_structure(run))
+            && latest.as_ref().is_some_and(has_stored_structure)
+            && let Some(first) = self.summary(FIRST_WITH_TYPES, &key, Some(&approved.id)).await?
+        {
+            approved.definition = first.definition;
+            for column in &mut approved.columns {
+                column.physical_type = first
+                    .columns
+                    .iter()
+                    .find(|later| later.name == column.name)
+                    .and_then(|later| later.physical_type.clone());
+            }
+        }
+        // Detect a logged run that was deleted from `runs`, or hidden behind an older one.
         let logged = dataset.logged_verdict.as_ref();
         if logged.is_some_and(|logged| {
             latest.as_ref().is_none_or(|run| run.origin.replayed || run.started_at < logged.started_at)

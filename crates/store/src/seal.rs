@@ -1,4 +1,4 @@
-//! Keeps an edited row from being believed. Without this, the server would log and sign what follows from it.
+//! Seals rows with an HMAC to detect edits. Otherwise the server would log and sign what follows from an edited row.
 
 use hmac::{Hmac, KeyInit, Mac};
 use serde::Serialize;
@@ -26,7 +26,7 @@ impl Seal {
         Self(key.map(|key| Hmac::new(&key.0.into())))
     }
 
-    /// The value's JSON, after a tag that binds it to its dataset.
+    /// The value's JSON, prefixed with an HMAC tag that binds it to its dataset.
     pub fn close(&self, dataset: &str, value: &impl Serialize) -> Result<String> {
         let json = serde_json::to_string(value)?;
         let mac = self.over(dataset, &json).ok_or(Error::NoSealKey)?;

@@ -1,4 +1,4 @@
-//! What outlives a server: the leases, who has each run, the loads that await a check, and the journal.
+//! State that outlives a server: server leases, run leases, loads that await a check, and the journal.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use crate::log::signed;
 use crate::sql::{query, query_as};
 use crate::{Result, Store, Transaction};
 
-/// In microseconds. The servers' own clocks may disagree.
+/// The database's time in microseconds, since the servers' clocks may disagree.
 const NOW: &str = "(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000)::bigint";
 /// A server that is further behind than this reads everything afresh.
 const JOURNAL_KEPT: i64 = 1000;
@@ -24,38 +24,38 @@ pub struct Lease {
 }
 
 impl Store {
-    /// Renews a server's lease, and gives all that have one. It waits for no writer.
+    /// Renews a server's lease, and returns the servers that have one. Does not take the write lock.
     pub async fn renew(&self, server: &str, lease: Duration) -> Result<Vec<String>> {
         let renew = query_as(format!(
-            "WITH own AS (INSERT INTO servers (id, expires_at) VALUES ($1, {NOW} + $2)
+            "WITH renewed AS (INSERT INTO servers (id, expires_at) VALUES ($1, {NOW} + $2)
                  ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at RETURNING id),
              gone AS (DELETE FROM servers WHERE id <> $1 AND expires_at < {NOW} - 1000 * $2)
-             SELECT id FROM own UNION SELECT id FROM servers WHERE expires_at > {NOW}"
+             SELECT id FROM renewed UNION SELECT id FROM servers WHERE expires_at > {NOW}"
         ));
-        Ok(renew.bind(server).bind(lease.as_micros() as i64).fetch_alone(&self.pool).await?)
+        Ok(renew.bind(server).bind(lease.as_micros() as i64).fetch_on_pool(&self.pool).await?)
     }
 
     pub async fn leave(&self, server: &str) -> Result<()> {
-        query("DELETE FROM servers WHERE id = $1").bind(server).fetch_alone(&self.pool).await?;
+        query("DELETE FROM servers WHERE id = $1").bind(server).fetch_on_pool(&self.pool).await?;
         Ok(())
     }
 
     /// The position of the journal's last entry. It also shows that the database answers.
     pub async fn journal_end(&self) -> Result<u64> {
-        let end = query_as::<i64>("SELECT COALESCE(MAX(position), 0) FROM journal").fetch_alone(&self.pool).await?;
+        let end = query_as::<i64>("SELECT COALESCE(MAX(position), 0) FROM journal").fetch_on_pool(&self.pool).await?;
         Ok(end.first().map_or(0, |end| *end as u64))
     }
 
-    /// The same with the log's size, in one round trip.
+    /// The position of the journal's last entry and the log's size, in one round trip.
     pub async fn journal_end_and_log_size(&self) -> Result<(u64, u64)> {
         let sql = "SELECT COALESCE(MAX(position), 0), (SELECT COALESCE(MAX(position) + 1, 0) FROM log) FROM journal";
-        let ends = query_as::<(i64, i64)>(sql).fetch_alone(&self.pool).await?;
+        let ends = query_as::<(i64, i64)>(sql).fetch_on_pool(&self.pool).await?;
         Ok(ends.first().map_or((0, 0), |(end, size)| (*end as u64, *size as u64)))
     }
 }
 
 impl Transaction {
-    /// Gives the entry's position.
+    /// Returns the entry's position.
     pub async fn add_to_journal(&mut self, entry: &impl Serialize) -> Result<u64> {
         let position = self.journal_end().await? as i64 + 1;
         let insert = query("INSERT INTO journal (position, state) VALUES ($1, $2)").bind(position);
@@ -68,14 +68,14 @@ impl Transaction {
         Ok(query_as::<i64>("SELECT COALESCE(MAX(position), 0) FROM journal").fetch_one(&mut self.0).await? as u64)
     }
 
-    /// The entries after a position, in order; `None` if one is missing or cannot be believed.
+    /// The entries after a position, in order; `None` if one is missing or its seal is invalid.
     pub async fn journal_after<T: DeserializeOwned>(&mut self, position: u64) -> Result<Option<Vec<T>>> {
         let query = query_as::<String>("SELECT state FROM journal WHERE position > $1 ORDER BY position");
         let entries = query.bind(signed(position)).fetch_all(&mut self.0).await?;
         Ok(entries
             .iter()
             .zip(position + 1..)
-            .map(|(own, position)| self.1.open(&format!("journal {position}"), own).ok())
+            .map(|(sealed, position)| self.1.open(&format!("journal {position}"), sealed).ok())
             .collect())
     }
 
@@ -87,7 +87,7 @@ impl Transaction {
         Ok(query.fetch_all(&mut self.0).await?.into_iter().map(lease).collect())
     }
 
-    /// Gives an unfinished run to a server, unless it has left the one that is said to have it.
+    /// Assigns an unfinished run to the server `to`, if `from` still holds it.
     pub async fn hand_over(&mut self, run: &str, from: Option<&str>, to: &str) -> Result<bool> {
         let update = query(
             "UPDATE runs SET takeovers = takeovers + CASE WHEN server IS NULL THEN 0 ELSE 1 END, server = $3
@@ -109,7 +109,7 @@ impl Transaction {
         Ok(insert.bind(fqn.key()).bind(at.timestamp_micros()).execute(&mut self.0).await.map(drop)?)
     }
 
-    /// By the keys of the tables.
+    /// When each table was last written to, by its key.
     pub async fn writes(&mut self) -> Result<Vec<(String, DateTime<Utc>)>> {
         let rows = query_as::<(String, i64)>("SELECT dataset, written_at FROM writes").fetch_all(&mut self.0).await?;
         Ok(rows.into_iter().map(|(key, at)| (key, crate::time(at))).collect())

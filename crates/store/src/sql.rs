@@ -1,4 +1,4 @@
-//! One body of queries, on either database.
+//! A small query layer that runs the same SQL on SQLite and PostgreSQL.
 
 use std::borrow::Cow;
 use std::marker::PhantomData;
@@ -9,11 +9,11 @@ use sqlx::postgres::PgRow;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{AssertSqlSafe, Database, Encode, Postgres, Row as _, Sqlite, Type};
 
-use crate::postgres::answered;
+use crate::postgres::with_timeout;
 
 type Result<T> = sqlx::Result<T>;
 
-/// PostgreSQL's text holds no NUL. So there it is this noncharacter and `0`, and the noncharacter itself is followed by `1`.
+/// PostgreSQL text cannot hold NUL, so NUL is stored as `ESCAPE` + `0`, and this noncharacter as `ESCAPE` + `1`.
 const ESCAPE: char = '\u{fdd0}';
 
 pub(crate) enum Connection {
@@ -49,7 +49,7 @@ pub(crate) struct Query<T> {
 }
 
 pub(crate) trait Bind {
-    fn argument(own: Option<&Self>) -> Argument;
+    fn argument(value: Option<&Self>) -> Argument;
 }
 
 pub(crate) trait Cell: Sized {
@@ -83,8 +83,8 @@ impl Connection {
     /// Several statements, which take no arguments.
     pub async fn run(&mut self, sql: String) -> Result<()> {
         match self {
-            Self::Sqlite(own) => sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut **own).await.map(drop),
-            Self::Postgres(own) => sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut **own).await.map(drop),
+            Self::Sqlite(conn) => sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut **conn).await.map(drop),
+            Self::Postgres(conn) => sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut **conn).await.map(drop),
         }
     }
 }
@@ -101,8 +101,8 @@ impl<T: Record> Query<T> {
 
     /// Adds some SQL, and then a placeholder for `value`.
     pub fn then(self, sql: &str, value: impl Bind) -> Self {
-        let place = format!("${}", self.arguments.len() + 1);
-        self.and(sql).and(&place).bind(value)
+        let placeholder = format!("${}", self.arguments.len() + 1);
+        self.and(sql).and(&placeholder).bind(value)
     }
 
     pub fn and(mut self, sql: &str) -> Self {
@@ -110,21 +110,21 @@ impl<T: Record> Query<T> {
         self
     }
 
-    /// Gives the number of rows that it changed.
+    /// Returns the number of rows changed.
     pub async fn execute(self, on: &mut Connection) -> Result<u64> {
         match on {
-            Connection::Sqlite(own) => Ok(self.bound::<Sqlite>().execute(&mut **own).await?.rows_affected()),
-            Connection::Postgres(own) => {
-                Ok(answered(self.escaped().bound::<Postgres>().execute(&mut **own)).await?.rows_affected())
+            Connection::Sqlite(conn) => Ok(self.bound::<Sqlite>().execute(&mut **conn).await?.rows_affected()),
+            Connection::Postgres(conn) => {
+                Ok(with_timeout(self.escaped().bound::<Postgres>().execute(&mut **conn)).await?.rows_affected())
             }
         }
     }
 
     pub async fn fetch_all(self, on: &mut Connection) -> Result<Vec<T>> {
         match on {
-            Connection::Sqlite(own) => records(self.bound::<Sqlite>().fetch_all(&mut **own).await?, Row::Sqlite),
-            Connection::Postgres(own) => {
-                records(answered(self.escaped().bound::<Postgres>().fetch_all(&mut **own)).await?, Row::Postgres)
+            Connection::Sqlite(conn) => records(self.bound::<Sqlite>().fetch_all(&mut **conn).await?, Row::Sqlite),
+            Connection::Postgres(conn) => {
+                records(with_timeout(self.escaped().bound::<Postgres>().fetch_all(&mut **conn)).await?, Row::Postgres)
             }
         }
     }
@@ -136,11 +136,11 @@ impl<T: Record> Query<T> {
         mut each: impl FnMut(T) -> crate::Result<()>,
     ) -> crate::Result<()> {
         let mut rows = match on {
-            Connection::Sqlite(own) => self.bound::<Sqlite>().fetch(&mut **own).map_ok(Row::Sqlite).boxed(),
-            Connection::Postgres(own) => {
-                let rows = self.escaped().bound::<Postgres>().fetch(&mut **own);
+            Connection::Sqlite(conn) => self.bound::<Sqlite>().fetch(&mut **conn).map_ok(Row::Sqlite).boxed(),
+            Connection::Postgres(conn) => {
+                let rows = self.escaped().bound::<Postgres>().fetch(&mut **conn);
                 let next = |mut rows: BoxStream<'c, Result<PgRow>>| async move {
-                    Ok(answered(rows.try_next()).await?.map(|row| (Row::Postgres(row), rows)))
+                    Ok(with_timeout(rows.try_next()).await?.map(|row| (Row::Postgres(row), rows)))
                 };
                 futures::stream::try_unfold(rows, next).boxed()
             }
@@ -152,11 +152,11 @@ impl<T: Record> Query<T> {
     }
 
     /// Outside any transaction, which saves two round trips.
-    pub async fn fetch_alone(self, on: &Pool) -> Result<Vec<T>> {
+    pub async fn fetch_on_pool(self, on: &Pool) -> Result<Vec<T>> {
         match on {
-            Pool::Sqlite(own) => records(self.bound::<Sqlite>().fetch_all(own).await?, Row::Sqlite),
-            Pool::Postgres(own) => {
-                records(answered(self.escaped().bound::<Postgres>().fetch_all(own)).await?, Row::Postgres)
+            Pool::Sqlite(pool) => records(self.bound::<Sqlite>().fetch_all(pool).await?, Row::Sqlite),
+            Pool::Postgres(pool) => {
+                records(with_timeout(self.escaped().bound::<Postgres>().fetch_all(pool)).await?, Row::Postgres)
             }
         }
     }
@@ -192,10 +192,10 @@ impl<T: Record> Query<T> {
             Cow::Owned(sql) => sqlx::query(AssertSqlSafe(sql)),
         };
         self.arguments.into_iter().fold(query, |query, argument| match argument {
-            Argument::Integer(own) => query.bind(own),
-            Argument::Float(own) => query.bind(own),
-            Argument::Flag(own) => query.bind(own),
-            Argument::Text(own) => query.bind(own),
+            Argument::Integer(value) => query.bind(value),
+            Argument::Float(value) => query.bind(value),
+            Argument::Flag(value) => query.bind(value),
+            Argument::Text(value) => query.bind(value),
         })
     }
 }
@@ -205,14 +205,14 @@ fn records<R, T: Record>(rows: Vec<R>, wrap: fn(R) -> Row) -> Result<Vec<T>> {
 }
 
 macro_rules! plain {
-    ($($own:ty: $variant:ident),*) => {$(
-        impl Bind for $own {
-            fn argument(own: Option<&Self>) -> Argument {
-                Argument::$variant(own.copied())
+    ($($cell:ty: $variant:ident),*) => {$(
+        impl Bind for $cell {
+            fn argument(value: Option<&Self>) -> Argument {
+                Argument::$variant(value.copied())
             }
         }
 
-        impl Cell for $own {
+        impl Cell for $cell {
             fn nullable(row: &Row, position: usize) -> Result<Option<Self>> {
                 match row {
                     Row::Sqlite(row) => row.try_get(position),
@@ -225,26 +225,26 @@ macro_rules! plain {
 plain!(i64: Integer, f64: Float, bool: Flag);
 
 impl Bind for str {
-    fn argument(own: Option<&Self>) -> Argument {
-        Argument::Text(own.map(str::to_owned))
+    fn argument(value: Option<&Self>) -> Argument {
+        Argument::Text(value.map(str::to_owned))
     }
 }
 
 impl Bind for String {
-    fn argument(own: Option<&Self>) -> Argument {
-        Argument::Text(own.cloned())
+    fn argument(value: Option<&Self>) -> Argument {
+        Argument::Text(value.cloned())
     }
 }
 
 impl<T: Bind + ?Sized> Bind for &T {
-    fn argument(own: Option<&Self>) -> Argument {
-        T::argument(own.copied())
+    fn argument(value: Option<&Self>) -> Argument {
+        T::argument(value.copied())
     }
 }
 
 impl<T: Bind> Bind for Option<T> {
-    fn argument(own: Option<&Self>) -> Argument {
-        T::argument(own.and_then(Self::as_ref))
+    fn argument(value: Option<&Self>) -> Argument {
+        T::argument(value.and_then(Self::as_ref))
     }
 }
 
@@ -261,7 +261,7 @@ impl Cell for String {
     }
 }
 
-/// Text that someone may have made into something else, which only SQLite allows.
+/// Reads a text column as bytes, since SQLite lets someone store a value of another type in it.
 impl Cell for Vec<u8> {
     fn nullable(row: &Row, position: usize) -> Result<Option<Self>> {
         match row {

@@ -33,7 +33,7 @@ impl Transaction {
         Ok(())
     }
 
-    /// The uses and the opinions of each day from `since`. A day may come twice.
+    /// The uses and the opinions of each day from `since`. A day may appear twice.
     pub async fn usage(&mut self, since: NaiveDate) -> Result<Vec<(NaiveDate, Usage)>> {
         let query = sql::query_as(
             "SELECT day, uses, certified, 0, 0, 0, 0 FROM uses WHERE day >= $1 UNION ALL

@@ -7,7 +7,7 @@ use hallmark_governance::Fqn;
 use crate::{Result, Transaction, sql};
 
 impl Transaction {
-    /// Each with its value.
+    /// A table's tags, each with its value.
     pub async fn written_tags(&mut self, fqn: &Fqn) -> Result<BTreeSet<(String, String)>> {
         let query = sql::query_as("SELECT tag, value FROM written_tags WHERE dataset = $1");
         Ok(query.bind(fqn.key()).fetch_all(&mut self.0).await?.into_iter().collect())

@@ -10,7 +10,7 @@ pub enum Match {
     Several(Vec<usize>),
 }
 
-/// Names to look many others up in, as [`find`] would.
+/// An index for many lookups among the same names, with the same results as [`find`].
 #[derive(Debug, Clone, Default)]
 pub struct Index(HashMap<String, Vec<(usize, String)>>);
 
@@ -36,8 +36,8 @@ impl Index {
     pub fn find(&self, wanted: &str) -> Match {
         let alike = self.0.get(&fold(wanted)).map_or(&[][..], Vec::as_slice);
         match find(wanted, alike.iter().map(|(_, name)| name.as_str())) {
-            Match::One(own) => Match::One(alike[own].0),
-            Match::Several(all) => Match::Several(all.into_iter().map(|own| alike[own].0).collect()),
+            Match::One(position) => Match::One(alike[position].0),
+            Match::Several(all) => Match::Several(all.into_iter().map(|position| alike[position].0).collect()),
             Match::None => Match::None,
         }
     }
@@ -60,7 +60,7 @@ pub fn find<'a>(wanted: &str, names: impl Iterator<Item = &'a str> + Clone) -> M
     }
 }
 
-/// The form in which two spellings of one name are equal.
+/// The trimmed, lower-case form in which names are compared.
 pub fn fold(name: &str) -> String {
     name.trim().to_lowercase()
 }
@@ -70,8 +70,8 @@ pub fn quote(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
-/// All the names, the most like `wanted` first, each with its edit distance.
-pub fn by_likeness<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<(usize, &'a str)> {
+/// All the names with their edit distance from `wanted`, nearest first.
+pub fn by_edit_distance<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<(usize, &'a str)> {
     let wanted: String = fold(wanted).chars().take(200).collect();
     let mut ranked: Vec<_> = names.into_iter().map(|name| (strsim::osa_distance(&wanted, &fold(name)), name)).collect();
     ranked.sort_unstable();
@@ -80,7 +80,7 @@ pub fn by_likeness<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -
 
 /// The name that `wanted` is probably a misspelling of.
 pub fn nearest<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let (distance, name) = *by_likeness(wanted, names).first()?;
+    let (distance, name) = *by_edit_distance(wanted, names).first()?;
     (distance <= wanted.chars().count().div_ceil(3)).then_some(name)
 }
 

@@ -24,7 +24,7 @@ pub struct Target {
 pub enum Job {
     /// Gives a [`Measured`].
     Measure(Box<Measure>),
-    /// Gives the [`Snapshots`](hallmark_contract::Snapshots) of all that this run would read, and measures nothing.
+    /// Gives the [`Snapshots`](hallmark_contract::Snapshots) of all tables that this run would read, without measuring.
     Snapshot(Box<Measure>),
     /// Gives a [`Pinned`]: the table as it is now or at a version, read as its contract says if it has one.
     Pin { target: Target, contract: Option<(String, usize)>, version: Option<u64> },
@@ -49,7 +49,7 @@ pub enum Job {
 pub struct Queried {
     pub name: String,
     pub target: Target,
-    /// The text of its contract and its position in that, which say how its files are read.
+    /// Its contract's text and its position in that contract, which say how its files are read.
     pub contract: Option<(String, usize)>,
     pub mask: Mask,
 }
@@ -62,12 +62,12 @@ pub struct Measure {
     pub contract: String,
     pub position: usize,
     pub now: DateTime<Utc>,
-    /// For a replay, the table's version. Its neighbours are read as they were at `now`.
+    /// For a replay, the table's version. Other tables are read as they were at `now`.
     pub version: Option<u64>,
     pub history: Vec<Observation>,
     pub days_off: Option<DaysOff>,
     pub anomaly_tolerance: f64,
-    /// The folder that keeps what is measured of each file, for the table's next run.
+    /// The folder that caches each file's measurements for the table's next run.
     pub state: Option<PathBuf>,
     /// The sources whose tables the contract may name by their FQNs.
     #[serde(default)]

@@ -1,6 +1,6 @@
-//! What the server asks of its data sources. `hallmark-sources` implements it.
+//! The interface between the server and its data sources. `hallmark-sources` implements it.
 //!
-//! These types are apart from that crate so that the server's own crates need not build or link Arrow.
+//! These types are separate from that crate so that the server's crates need not build or link Arrow.
 
 mod job;
 mod spec;

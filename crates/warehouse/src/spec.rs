@@ -1,4 +1,4 @@
-//! Where a source is.
+//! The location of a source: a folder, a bucket or a database.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use url::{Position, Url};
 /// Parses a path or a URL. A relative path starts at the folder that is given.
 pub type ParseSource = fn(&str, &Path) -> Result<SourceSpec, SourceError>;
 
-/// It prints as its location, without credentials or settings.
+/// A source's location. It prints without credentials or settings.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum SourceSpec {
     /// A folder of tables or, on the command line, one table or a pattern.

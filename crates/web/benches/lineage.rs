@@ -66,7 +66,7 @@ fn main() {
         client.post(&format!("certifications/{cert_id}/revoke"), json!({"reason": "A benchmark"}).to_string());
         dataset(&below[below.len() - 1]["dataset"])["badge"]["state"].clone()
     });
-    assert!(state == "at_risk" && below.iter().all(|own| dataset(&own["dataset"])["badge"]["state"] == "at_risk"));
+    assert!(state == "at_risk" && below.iter().all(|row| dataset(&row["dataset"])["badge"]["state"] == "at_risk"));
     println!("| Revoking it, until the deepest badge is read as amber | {took:.0?} |");
     println!(
         "| The scheduler's logging of all those badges, with their notices | {:.1?} |",

@@ -1,4 +1,4 @@
-//! A table's badge, for embedding.
+//! Serves a table's embeddable badge as SVG or JSON.
 
 use axum::Json;
 use axum::extract::State;
@@ -65,9 +65,9 @@ pub(crate) async fn show(
         identified => identified.is_ok(),
     };
     let found = app.datasets.badge(name).await;
-    // Whoever has only the badge learns its state, and not who to ask, what failed, or which other tables there are.
+    // An anonymous caller learns the badge's state, but not who is responsible, what failed, or other tables' names.
     let (fqn, mut badge) =
-        found.map_err(Problem::from).map_err(|problem| if is_signed_in { problem } else { problem.reticent() })?;
+        found.map_err(Problem::from).map_err(|problem| if is_signed_in { problem } else { problem.redacted() })?;
     for reason in badge.reasons.iter_mut().filter(|_| !is_signed_in) {
         (reason.message, reason.responsible, reason.path) = (reason.code.name().replace('_', " "), None, Vec::new());
     }

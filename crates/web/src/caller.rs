@@ -1,4 +1,4 @@
-//! Who sent a request.
+//! Authenticates a request by its bearer token or session cookie.
 
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
@@ -10,7 +10,7 @@ use crate::problem::Problem;
 
 pub(crate) const SESSION_COOKIE: &str = "hallmark_session";
 
-/// A caller of the API. A browser's session will do for reading, but never for writing, so no other site can use it.
+/// An authenticated API caller. A session cookie is accepted for reads only, which prevents cross-site writes.
 pub(crate) struct Caller(pub Actor);
 
 impl FromRequestParts<App> for Caller {
@@ -35,7 +35,7 @@ impl FromRequestParts<App> for Anyone {
     }
 }
 
-/// Counts the request, and gives the actor and the secret that stood for them.
+/// Returns the actor and their token or session id, and counts the request against the rate limit.
 pub(crate) async fn identify<'a>(
     app: &App,
     headers: &'a HeaderMap,

@@ -1,4 +1,4 @@
-//! The REST API, the portal and MCP: three thin faces of the same use cases. No rule lives here.
+//! The REST API, the web portal and the MCP server. All three are thin layers over `hallmark-service`.
 
 mod api;
 mod badges;
@@ -15,9 +15,7 @@ pub use api::description;
 use axum::Router;
 use axum::extract::{DefaultBodyLimit, Request};
 use axum::http::{HeaderValue, StatusCode, header};
-use axum::middleware::{
-    Next, {self},
-};
+use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use hallmark_measure::Limits;
 use hallmark_service::App;
@@ -49,14 +47,14 @@ pub fn router(app: App) -> Router {
         .fallback(unknown)
         .method_not_allowed_fallback(wrong_method)
         .layer(DefaultBodyLimit::max(Limits::bytes(app.config.limits.contract_mib)))
-        .layer(middleware::from_fn_with_state(app.clone(), operation::around))
-        .layer(middleware::from_fn(guard))
+        .layer(middleware::from_fn_with_state(app.clone(), operation::track_request))
+        .layer(middleware::from_fn(security_headers))
         .with_state(app)
 }
 
-async fn guard(request: Request, next: Next) -> Response {
+async fn security_headers(request: Request, next: Next) -> Response {
     let mut response = next.run(request).await;
-    // No copy is kept anywhere: a badge that has turned amber must never be shown green from a cache.
+    // Nothing may be cached: a badge that has turned amber must never be shown green.
     let headers = [
         (header::CONTENT_SECURITY_POLICY, CONTENT_POLICY),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),

@@ -1,4 +1,4 @@
-//! What those who run the server need of it, and what every request goes through.
+//! Health, readiness and metrics routes, and the middleware that every request passes through.
 
 use std::io::ErrorKind;
 use std::time::{Duration, Instant};
@@ -20,26 +20,26 @@ pub(crate) fn routes() -> Router<App> {
     Router::new().route("/healthz", get(async || "ok\n")).route("/readyz", get(ready)).route("/metrics", get(metrics))
 }
 
-/// Takes in the other servers' writes first, and counts the answer. The log has the route and never the address, which
-/// may hold a secret.
-pub(crate) async fn around(State(app): State<App>, request: Request, next: Next) -> Response {
+/// Catches up with other servers' writes, runs the request and records its metrics. Logs the route and never the URL,
+/// which may hold a secret.
+pub(crate) async fn track_request(State(app): State<App>, request: Request, next: Next) -> Response {
     let (started, method, route) =
         (Instant::now(), request.method().clone(), request.extensions().get::<MatchedPath>().cloned());
     let route = route.as_ref().map_or("none", MatchedPath::as_str);
-    let request = request.map(|body| unless_silent(body, Duration::from_secs(app.config.limits.idle_seconds)));
+    let request = request.map(|body| with_idle_timeout(body, Duration::from_secs(app.config.limits.idle_seconds)));
     let is_static = route == "/healthz" || route.starts_with("/assets/");
     let response = match if is_static { Ok(()) } else { app.writes.catch_up().await } {
         Ok(()) => next.run(request).await,
         Err(error) => Problem::from(error).into_response(),
     };
     let (status, took) = (response.status().as_u16(), started.elapsed());
-    app.count_answer(route, status, took);
+    app.count_response(route, status, took);
     tracing::debug!(%method, route, status, seconds = took.as_secs_f64(), "a request was answered");
     response
 }
 
-/// A body that fails once its sender has been silent for `idle`.
-fn unless_silent(body: Body, idle: Duration) -> Body {
+/// Wraps a body so that it fails if no data arrives for `idle`.
+fn with_idle_timeout(body: Body, idle: Duration) -> Body {
     if body.is_end_stream() {
         return body;
     }
@@ -51,7 +51,7 @@ fn unless_silent(body: Body, idle: Duration) -> Body {
 }
 
 async fn ready(State(app): State<App>) -> Result<&'static str, Problem> {
-    app.admin.must_be_ready().await.map(|()| "ready\n").map_err(|error| Problem::from(error).reticent())
+    app.admin.must_be_ready().await.map(|()| "ready\n").map_err(|error| Problem::from(error).redacted())
 }
 
 async fn metrics(State(app): State<App>, _: Caller) -> Result<impl IntoResponse, Problem> {

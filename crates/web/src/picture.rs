@@ -121,7 +121,7 @@ impl Tone {
     }
 }
 
-/// Near enough for Verdana at 11 pixels. The picture then fits the text to it, whatever font is used.
+/// Estimates the width in Verdana at 11 pixels. The SVG stretches the text to this width in any font.
 fn width(text: &str) -> u32 {
     let tenths = |c: char| match c {
         'i' | 'j' | 'l' | '.' | ',' | ' ' | ':' | 'f' | 't' | 'r' | '-' => 40,

@@ -64,8 +64,8 @@ impl Problem {
         StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
     }
 
-    /// The status and the code, and nothing that they do not tell.
-    pub fn reticent(self) -> Self {
+    /// Removes everything but the status and the code.
+    pub fn redacted(self) -> Self {
         Self::new(self.status(), self.code, self.title)
     }
 
@@ -82,7 +82,7 @@ impl Problem {
     }
 
     /// The line and the column of a fault in a contract.
-    pub fn place(&self) -> Option<(usize, usize)> {
+    pub fn position(&self) -> Option<(usize, usize)> {
         self.more.line.zip(self.more.column)
     }
 

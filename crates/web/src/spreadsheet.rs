@@ -1,4 +1,4 @@
-//! CSV that a spreadsheet shows as it is written.
+//! File downloads, and CSV that is safe to open in a spreadsheet.
 
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
@@ -22,6 +22,6 @@ pub(crate) fn file(name: &str, rows: impl IntoIterator<Item = Vec<String>>) -> R
 }
 
 pub(crate) fn lines(rows: impl IntoIterator<Item = Vec<String>>) -> Vec<u8> {
-    // Always quoted, since a spreadsheet that splits on semicolons would else find a new cell inside one.
+    // Text is always quoted, or a spreadsheet that splits on semicolons would start a new cell inside it.
     hallmark_text::spreadsheet::csv(rows, QuoteStyle::NonNumeric, |_| false)
 }

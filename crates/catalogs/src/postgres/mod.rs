@@ -1,4 +1,4 @@
-//! PostgreSQL has no tags, so the standing goes in a marked part of the table's comment.
+//! PostgreSQL has no tags, so the trust status goes in a marked part of the table's comment.
 
 use std::ops::Range;
 
@@ -90,7 +90,7 @@ impl Catalog for PostgresComments {
 fn merged(comment: &str, ours: Option<&str>) -> String {
     let ours = ours.map(|text| format!("{MARK}{text}]"));
     match (marked(comment), ours) {
-        // Copies of it go, since an old one could say `certified`.
+        // Remove any further copies, since an old one could say `certified`.
         (Some(old), Some(ours)) => format!("{}{ours}{}", &comment[..old.start], merged(&comment[old.end..], None)),
         (Some(old), None) => {
             let before = &comment[..old.start];
@@ -116,10 +116,10 @@ mod tests {
 
     #[test]
     fn taking_our_part_out_leaves_a_comment_as_it_was() {
-        for own in ["", "Orders.", "Two\nlines\n", "  spaces ", "[draft] ünï", "[Hallmark: never closed\nand on]"] {
-            let with = merged(&merged(own, Some("certified")), Some("revoked"));
+        for text in ["", "Orders.", "Two\nlines\n", "  spaces ", "[draft] ünï", "[Hallmark: never closed\nand on]"] {
+            let with = merged(&merged(text, Some("certified")), Some("revoked"));
             assert!(with.ends_with("[Hallmark: revoked]") && !with.contains("certified"), "{with}");
-            assert_eq!(merged(&with, None), own);
+            assert_eq!(merged(&with, None), text);
         }
     }
 

@@ -13,13 +13,13 @@ const FREQUENCIES: [(u32, &str); 3] = [(12, "yearly"), (6, "semiannual"), (3, "q
 pub(super) fn certification(tags: &Tags, people: &[String], today: NaiveDate) -> Option<ImportedTags> {
     let tag = |name: &str| {
         tags.iter()
-            .find(|(own, _)| names::fold(own) == name)
+            .find(|(key, _)| names::fold(key) == name)
             .map(|(_, value)| value.trim())
             .filter(|value| !value.is_empty())
     };
     let (said, endorsed) = (tag(STATUS).map(names::fold), tag(ENDORSEMENT).map(names::fold));
     let mut warnings = Vec::new();
-    // Where the two disagree, the less flattering is believed.
+    // If the two tags disagree, the less favourable one wins.
     let status = match (said.as_deref(), endorsed.as_deref()) {
         (Some("deprecated" | "revoked"), _) | (_, Some("deprecated")) => Some("deprecated"),
         (Some("certified"), _) | (None, Some("certified")) => Some("certified"),
@@ -43,7 +43,7 @@ pub(super) fn certification(tags: &Tags, people: &[String], today: NaiveDate) ->
         read
     };
     let (since, due) = (date(CERTIFIED_DATE, today), date(DUE, NaiveDate::MAX));
-    // The longest that fits between those dates.
+    // The longest review interval that fits between those dates.
     let frequency = due.map(|due| {
         let fits =
             |(months, _): &&(u32, &str)| since.unwrap_or(today) + Months::new(*months) <= due.succ_opt().unwrap_or(due);

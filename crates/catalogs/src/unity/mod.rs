@@ -1,4 +1,4 @@
-//! Databricks' Unity Catalog, which has tags and a check mark of its own.
+//! Publishes to Databricks' Unity Catalog, which has tags and a built-in check mark.
 
 mod import;
 mod schedule;
@@ -63,7 +63,7 @@ impl Catalog for Unity {
     fn claimed(&self, fqn: &Fqn, found: &Tags, wanted: &Tags) -> TagSet {
         let is_renamed = found.get(TABLE).is_some_and(|named| *named != marker(fqn));
         let from_old_name = found.clone().into_iter().filter(|(tag, _)| is_renamed && ALL.contains(&tag.as_str()));
-        // The check mark of a table that is certified here follows its badge, whoever wrote it.
+        // For a table that Hallmark certifies, the check mark follows the badge, whoever wrote it.
         let is_not_green = wanted.get(STATUS).is_some_and(|status| status == "signed_off" || status == "at_risk");
         from_old_name.chain(is_not_green.then(|| (ENDORSEMENT.to_owned(), "certified".to_owned()))).collect()
     }
@@ -91,7 +91,7 @@ impl Catalog for Unity {
         Ok(tables.into_values().collect())
     }
 
-    /// The endorsement needs a privilege of its own, so it has a statement of its own. It is removed first and set last.
+    /// The endorsement needs a separate privilege, so it gets a separate statement. It is removed first and set last.
     fn statements(
         &self,
         session: &mut dyn SqlSession,

@@ -1,4 +1,4 @@
-//! A refresh schedule as the value of a tag.
+//! Formats a refresh schedule as the value of a tag.
 
 use hallmark_governance::Refresh;
 

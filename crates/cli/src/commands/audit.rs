@@ -1,4 +1,4 @@
-//! What an auditor runs: the full check of a server's folder, the proof that a log only grew, and exports.
+//! `hallmark audit`: checks a server's folder, proves that its log only grew, and exports records.
 
 use std::path::{Path, PathBuf};
 
@@ -83,14 +83,14 @@ pub struct Extends {
 }
 
 impl Audit {
-    pub fn run(self, shown: FormatArg) -> Result<Exit> {
+    pub fn run(self, out: FormatArg) -> Result<Exit> {
         let note = |name: &str| {
-            let text = String::from_utf8(Client::for_anyone()?.bytes(&Call::get(&["log", name]))?)?;
-            shown.either(&text, &json!({name: if name == "key" { text.trim() } else { &text }}))
+            let text = String::from_utf8(Client::anonymous()?.bytes(&Call::get(&["log", name]))?)?;
+            out.print(&text, &json!({name: if name == "key" { text.trim() } else { &text }}))
         };
         match self {
-            Self::Verify(command) => return command.run(shown),
-            Self::Extends(command) => return command.run(shown),
+            Self::Verify(command) => return command.run(out),
+            Self::Extends(command) => return command.run(out),
             Self::Checkpoint => note("checkpoint")?,
             Self::Key => note("key")?,
             Self::Entry { index, size } => {
@@ -100,10 +100,10 @@ impl Audit {
             Self::Server => {
                 let audit: hallmark_service::Audit =
                     Client::from_environment()?.send(&Call::post(&["log", "audit"], json!({})))?;
-                shown.either(&findings::audit(&audit), &audit)?;
+                out.print(&findings::audit(&audit), &audit)?;
                 return Ok(Exit::of(audit.passed));
             }
-            Self::Export(filter) => match (Client::from_environment()?, shown.format) {
+            Self::Export(filter) => match (Client::from_environment()?, out.format) {
                 (client, Format::Text) => client.print(&filter.on(Call::get(&["changes.csv"])))?,
                 (client, Format::Json) => {
                     crate::args::print_json(&client.list(&filter.on(Call::get(&["changes"])), usize::MAX)?)?
@@ -113,7 +113,7 @@ impl Audit {
                 let kind = if report.is_some() { "reports" } else { "datasets" };
                 let call = Call::get(&[kind, &report.or(fqn).unwrap_or_default(), "pack"]).with("as_of", as_of);
                 output::write_file(&output, Client::from_environment()?.bytes(&call)?)?;
-                shown.either("", &json!({"path": output.display().to_string()}))?;
+                out.print("", &json!({"path": output.display().to_string()}))?;
                 output::note(&format!(
                     "`hallmark verify {} --key KEY` checks it; summary.html in it is for reading",
                     output.display()
@@ -125,10 +125,10 @@ impl Audit {
 }
 
 impl Verify {
-    fn run(self, shown: FormatArg) -> Result<Exit> {
+    fn run(self, out: FormatArg) -> Result<Exit> {
         let (mut keys, folder) =
             (self.key.as_deref().map(trusted_keys).transpose()?.unwrap_or_default(), &self.home.folder);
-        let checkpoint = self.checkpoint.as_deref().map(kept).transpose()?.map(|(note, _)| note);
+        let checkpoint = self.checkpoint.as_deref().map(read_checkpoint).transpose()?.map(|(note, _)| note);
         let audit = server::block_on(async {
             let audit = loop {
                 let brought = Brought { key: keys.pop(), checkpoint: checkpoint.clone() };
@@ -137,7 +137,7 @@ impl Verify {
                     break audit;
                 }
             };
-            match audit.leave_verdict(folder).await {
+            match audit.save_verdict(folder).await {
                 Err(error) => output::note(&format!("a server on this folder cannot be told of the result: {error}")),
                 Ok(true) => {
                     output::note("a server on this folder now decides and signs nothing, until an audit passes")
@@ -146,21 +146,21 @@ impl Verify {
             }
             Ok(audit)
         })?;
-        shown.either(&findings::audit(&audit), &audit)?;
+        out.print(&findings::audit(&audit), &audit)?;
         Ok(Exit::of(audit.passed))
     }
 }
 
 impl Extends {
-    fn run(self, shown: FormatArg) -> Result<Exit> {
-        let ((note, size), keys) = (kept(&self.checkpoint)?, trusted_keys(&self.key)?);
+    fn run(self, out: FormatArg) -> Result<Exit> {
+        let ((note, size), keys) = (read_checkpoint(&self.checkpoint)?, trusted_keys(&self.key)?);
         let proof: Extension = match &self.proof {
             Some(path) => serde_json::from_str(&read(path)?)
                 .with_context(|| format!("{} is not a consistency proof", path.display()))?,
             None => {
-                let (client, call) = (Client::for_anyone()?, Call::get(&["log", "proofs", "consistency"]));
+                let (client, call) = (Client::anonymous()?, Call::get(&["log", "proofs", "consistency"]));
                 match client.send(&call.clone().with("from", Some(size))) {
-                    // Its own checkpoint, beside the one that was kept, is the proof of that.
+                    // The server's current checkpoint, next to the saved one, proves that the log has shrunk.
                     Err(error)
                         if error.downcast_ref::<Refused>().is_some_and(|refused| refused.code == "log_shorter") =>
                     {
@@ -171,8 +171,9 @@ impl Extends {
             }
         };
         let tried = keys.iter().map(|key| proof.verify(&note, key));
-        let verified =
-            tried.min_by_key(|own| (own.is_err(), matches!(own, Err(Flaw::WrongKey(_))))).context("there is no key")?;
+        let verified = tried
+            .min_by_key(|result| (result.is_err(), matches!(result, Err(Flaw::WrongKey(_)))))
+            .context("there is no key")?;
         let finding = match &verified {
             Ok((old, new)) => (
                 true,
@@ -184,12 +185,12 @@ impl Extends {
             Err(flaw) => (false, flaw.to_string()),
         };
         let found = [finding];
-        shown.either(&findings::verdict(&[], &found, ""), &findings::json(&[], &found))?;
+        out.print(&findings::verdict(&[], &found, ""), &findings::json(&[], &found))?;
         self.save.filter(|_| verified.is_ok()).map(|path| output::write_file(&path, &proof.checkpoint)).transpose()?;
         Ok(Exit::of(verified.is_ok()))
     }
 }
 
-fn kept(path: &Path) -> Result<(String, u64)> {
+fn read_checkpoint(path: &Path) -> Result<(String, u64)> {
     kept_size(&read(path)?).map_err(|cause| anyhow!("{} {cause}", path.display()))
 }

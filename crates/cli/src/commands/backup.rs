@@ -1,4 +1,4 @@
-//! Backing a server's folder up, restoring it, and going on afterwards.
+//! `hallmark backup`, `restore` and `resume`.
 
 use std::path::PathBuf;
 
@@ -21,7 +21,7 @@ pub struct Backup {
     #[command(flatten)]
     home: HomeArg,
     #[command(flatten)]
-    shown: FormatArg,
+    out: FormatArg,
 }
 
 #[derive(Args)]
@@ -31,7 +31,7 @@ pub struct Restore {
     #[command(flatten)]
     home: HomeArg,
     #[command(flatten)]
-    shown: FormatArg,
+    out: FormatArg,
 }
 
 #[derive(Args)]
@@ -39,11 +39,11 @@ pub struct Resume {
     #[command(flatten)]
     home: HomeArg,
     #[command(flatten)]
-    shown: FormatArg,
+    out: FormatArg,
     /// What happened, for the log
     #[arg(long)]
     reason: String,
-    /// You know that no revocation was lost, so no certified table need be renewed
+    /// You know that no revocation was lost, so no certified table needs renewal
     #[arg(long)]
     keep_badges: bool,
     /// You know that no token, account or key was ended since the backup, so all of them may work as they did then
@@ -53,12 +53,12 @@ pub struct Resume {
 
 impl Backup {
     pub fn run(self) -> Result<Exit> {
-        let audit = on_home(&self.home, async |app| Ok(app.admin.back_up(&self.to).await?))?;
+        let audit = with_app(&self.home, async |app| Ok(app.admin.back_up(&self.to).await?))?;
         if !audit.passed {
-            return refused(self.shown, &audit, "no backup was made, since it could not be restored");
+            return refused(self.out, &audit, "no backup was made, since it could not be restored");
         }
         let text = format!("Backed up a log of {} entries to {}, and checked it.\n", audit.entries, self.to.display());
-        self.shown.either(&text, &audit)?;
+        self.out.print(&text, &audit)?;
         Ok(Exit::Passed)
     }
 }
@@ -70,14 +70,13 @@ impl Restore {
             server::block_on(async { Ok(hallmark_service::restore(&self.backup, folder, Utc::now()).await?) })?;
         if !restored.audit.passed {
             return refused(
-                self.shown,
+                self.out,
                 &restored.audit,
                 "nothing was restored, since the backup is not as it was signed",
             );
         }
         let taken = restored.taken_at.map(|at| at.format(", as of %Y-%m-%d %H:%M UTC").to_string()).unwrap_or_default();
-        self.shown
-            .either(&format!("Restored a log of {} entries{taken}.\n", restored.audit.entries), &restored.audit)?;
+        self.out.print(&format!("Restored a log of {} entries{taken}.\n", restored.audit.entries), &restored.audit)?;
         restored.set_aside.inspect(|aside| output::note(&format!("what the folder held is in {}", aside.display())));
 
         output::note(&format!(
@@ -92,11 +91,11 @@ impl Resume {
     pub fn run(self) -> Result<Exit> {
         Home::must_exist(&self.home.folder)?;
         let _claim = Home::claim(&self.home.folder)?;
-        match on_home(&self.home, async |app| {
+        match with_app(&self.home, async |app| {
             Ok(app.admin.resume(&self.reason, Kept { badges: self.keep_badges, access: self.keep_access }).await?)
         })? {
             Resumption::Refused(audit) => {
-                refused(self.shown, &audit, "that cannot be mended from the log; restore a backup")
+                refused(self.out, &audit, "that cannot be repaired from the log; restore a backup")
             }
             Resumption::Resumed { rebuilt, may_have_lost, reviewed, has_ended_access } => {
                 let json = json!({"passed": true, "rebuilt": rebuilt, "may_have_lost": may_have_lost, "reviewed": reviewed, "ended_access": has_ended_access});
@@ -104,7 +103,7 @@ impl Resume {
                     .iter()
                     .map(|row| format!("Wrote {} again, from the log.\n", output::printable(row)))
                     .collect();
-                self.shown.either(&format!("{rebuilt}It is logged, and the server may start.\n"), &json)?;
+                self.out.print(&format!("{rebuilt}It is logged, and the server may start.\n"), &json)?;
                 if !reviewed.is_empty() {
                     let tables = words::counted(reviewed.len() as u64, "certified table");
                     output::note(&format!("a revocation may have been lost, so a review is open of {tables}"));
@@ -121,7 +120,7 @@ impl Resume {
     }
 }
 
-fn on_home<T>(home: &HomeArg, work: impl AsyncFnOnce(&App) -> Result<T>) -> Result<T> {
+fn with_app<T>(home: &HomeArg, work: impl AsyncFnOnce(&App) -> Result<T>) -> Result<T> {
     Home::must_exist(&home.folder)?;
     let config = server::load_config(&home.folder)?;
     server::block_on(async {
@@ -132,8 +131,8 @@ fn on_home<T>(home: &HomeArg, work: impl AsyncFnOnce(&App) -> Result<T>) -> Resu
     })
 }
 
-pub(super) fn refused(shown: FormatArg, audit: &Audit, why: &str) -> Result<Exit> {
-    shown.either(&findings::audit(audit), audit)?;
+pub(super) fn refused(out: FormatArg, audit: &Audit, why: &str) -> Result<Exit> {
+    out.print(&findings::audit(audit), audit)?;
     output::error(why);
     Ok(Exit::Failed)
 }

@@ -1,3 +1,5 @@
+//! `hallmark check`: measures tables against a contract, with no server.
+
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -11,14 +13,10 @@ use hallmark_text::{encoding, words};
 
 use crate::args::{LimitArgs, time};
 use crate::exit::Exit;
-use crate::output::{
-    Progress, {self},
-};
+use crate::output::{self, Progress};
 use crate::publish::Publication;
 use crate::render;
-use crate::state::{
-    History, {self},
-};
+use crate::state::{self, History};
 
 #[derive(Args)]
 pub struct Check {
@@ -99,7 +97,7 @@ impl Check {
         })
     }
 
-    /// `None` if the contract is faulty, which has then been shown.
+    /// Returns `None` if the contract is invalid, after printing the error.
     fn check(&self, now: DateTime<Utc>) -> Result<Option<(Report, Option<Publication>)>> {
         let limits = self.limits.limits()?;
         let folder = self.contract.parent().unwrap_or(Path::new(""));
@@ -137,7 +135,7 @@ impl Check {
         let checked = hallmark_contract::check(&contract, &mut source, context);
         drop(progress);
 
-        // An old version's values are not today's.
+        // Metrics of an old table version must not be recorded as today's.
         if let Some(history) = history.filter(|_| self.at_version.is_none() || self.now.is_some()) {
             history.record(&checked.report)?;
         }
@@ -149,18 +147,18 @@ impl Check {
     }
 }
 
-/// A contract's text, in whatever encoding it was saved, with plain line ends.
+/// Reads a contract in any supported encoding, and normalises its line endings.
 fn read_contract(path: &Path, limits: &Limits) -> Result<String, String> {
-    let (most, mut bytes) = (Limits::bytes(limits.contract_mib), Vec::new());
+    let (max_bytes, mut bytes) = (Limits::bytes(limits.contract_mib), Vec::new());
     let file = std::fs::File::open(path).map_err(|error| error.to_string())?;
-    file.take((most as u64).saturating_add(1)).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
-    if bytes.len() > most {
+    file.take((max_bytes as u64).saturating_add(1)).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
+    if bytes.len() > max_bytes {
         return Err(format!("it is over {} MiB (the limit `contract_mib`)", limits.contract_mib));
     }
     encoding::decode_lines(&bytes)
 }
 
-/// Gives the cause of exit code 2 on standard error, where a pipeline's log has it whatever the format.
+/// Prints the cause of exit code 2 to standard error, so that a pipeline's log has it in any format.
 fn explain_error(report: &Report) {
     let mut causes: Vec<_> =
         report.checks.iter().filter(|check| check.outcome == Outcome::Error).map(|check| &check.message).collect();

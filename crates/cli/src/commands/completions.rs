@@ -1,3 +1,5 @@
+//! `hallmark completions`: prints a shell completion script.
+
 use anyhow::Result;
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
@@ -14,10 +16,10 @@ pub struct Completions {
 
 impl Completions {
     pub fn run(self) -> Result<Exit> {
-        // The scripts would offer hidden commands too.
+        // clap_complete would offer hidden commands too.
         let (all, mut script) = (Cli::command(), Vec::new());
-        let shown = all.get_subcommands().filter(|own| !own.is_hide_set()).cloned();
-        let mut command = clap::Command::new("hallmark").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
+        let visible = all.get_subcommands().filter(|sub| !sub.is_hide_set()).cloned();
+        let mut command = clap::Command::new("hallmark").version(env!("CARGO_PKG_VERSION")).subcommands(visible);
         clap_complete::generate(self.shell, &mut command, "hallmark", &mut script);
         output::document(&String::from_utf8(script)?).map(|()| Exit::Passed)
     }

@@ -1,11 +1,11 @@
+//! `hallmark demo`: fills a temporary server folder with sample data, and serves it.
+
 use anyhow::{Context, Result};
 use chrono::Datelike;
 use clap::Args;
 use hallmark_service::{App, Home};
 
-use crate::demo::{
-    Cast, ORDERS, {self},
-};
+use crate::demo::{self, Credentials, ORDERS};
 use crate::exit::Exit;
 use crate::output::{BOLD, DIM};
 use crate::{output, server};
@@ -25,7 +25,7 @@ impl Demo {
                 Err(_) if self.listen.is_none() => server::listen("127.0.0.1:0").await?,
                 listening => listening?,
             };
-            // Kept afterwards, so that `hallmark serve --home` can go on from it.
+            // Not deleted on exit, so that `hallmark serve --home` can reuse it.
             let home = tempfile::Builder::new()
                 .prefix("hallmark-demo-")
                 .tempdir()
@@ -33,17 +33,17 @@ impl Demo {
                 .keep();
             let _claim = Home::claim(&home)?;
             output::note("measuring a month of sample loads");
-            let cast = demo::stage(&home).await?;
+            let logins = demo::populate(&home).await?;
             let app = server::open(&home, server::load_config(&home)?).await?;
             app.scheduler.recover().await?;
-            output::styled(&greeting(&app, &cast, &url, &home.display().to_string()).await?)?;
+            output::styled(&greeting(&app, &logins, &url, &home.display().to_string()).await?)?;
             server::serve(app, listener).await?;
             Ok(Exit::Passed)
         })
     }
 }
 
-async fn greeting(app: &App, cast: &Cast, url: &str, home: &str) -> Result<String> {
+async fn greeting(app: &App, logins: &Credentials, url: &str, home: &str) -> Result<String> {
     let (cert_id, expiry) =
         (app.certification.next_certification_id().await?, format!("{}-12-31", app.moment().today().year() + 1));
     let request = format!(
@@ -51,7 +51,7 @@ async fn greeting(app: &App, cast: &Cast, url: &str, home: &str) -> Result<Strin
     );
     let approval =
         format!(r#"{{"cert_id": "{cert_id}", "action": "approve", "reviewer_notes": "Matches the monthly close"}}"#);
-    let Cast { engineer, steward, password, .. } = cast;
+    let Credentials { engineer, steward, password, .. } = logins;
     Ok(format!(
         "{BOLD}The portal is at {url}/governance{BOLD:#}
 

@@ -1,3 +1,5 @@
+//! `hallmark init`: profiles data and prints a draft contract.
+
 use anyhow::Result;
 use clap::Args;
 use hallmark_measure::Reading;
@@ -5,9 +7,7 @@ use hallmark_sources::Options;
 
 use crate::args::{FormatArg, LimitArgs};
 use crate::exit::Exit;
-use crate::output::{
-    Progress, {self},
-};
+use crate::output::{self, Progress};
 
 #[derive(Args)]
 pub struct Init {
@@ -28,7 +28,7 @@ pub struct Init {
     #[command(flatten)]
     limits: LimitArgs,
     #[command(flatten)]
-    shown: FormatArg,
+    out: FormatArg,
 }
 
 impl Init {
@@ -44,7 +44,7 @@ impl Init {
         let (contract, faults) = hallmark_sources::draft(&source, &self.tables, reading, options)?;
         drop(progress);
         faults.iter().for_each(|fault| output::note(&format!("{fault}. It is left out")));
-        self.shown.contract(&contract)?;
+        self.out.contract(&contract)?;
         Ok(Exit::Passed)
     }
 }

@@ -1,4 +1,4 @@
-//! One file for each command.
+//! The command-line parser, and the dispatch to each command.
 
 mod audit;
 mod backup;
@@ -18,7 +18,7 @@ mod verify;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-use self::remote::{Group, One};
+use self::remote::{Group, Single};
 use crate::exit::Exit;
 
 /// Dataset certification: measure a table against its contract, approve it on the evidence, and sign its badge.
@@ -67,11 +67,11 @@ pub enum Command {
     /// Make, list and revoke API tokens on a running server
     Token(Group<remote::secrets::Token>),
     /// Exit 0 only if every badge is green, and measured on the table's present snapshot
-    Gate(One<remote::gate::Gate>),
+    Gate(Single<remote::gate::Gate>),
     /// Find tables, the certified first
-    Search(One<remote::asking::Search>),
+    Search(Single<remote::asking::Search>),
     /// Ask the server's assistant a question
-    Ask(One<remote::asking::Question>),
+    Ask(Single<remote::asking::Question>),
     /// See, set up and measure the server's tables
     Dataset(Group<remote::dataset::Dataset>),
     /// Set a table's contract, and decide on changes to it
@@ -87,11 +87,11 @@ pub enum Command {
     /// Look into failures, and record their fixes
     Incident(Group<remote::incident::Incident>),
     /// List what is waiting for you
-    Tasks(One<remote::notices::Tasks>),
+    Tasks(Single<remote::notices::Tasks>),
     /// Read your notices
-    Inbox(One<remote::notices::Inbox>),
+    Inbox(Single<remote::notices::Inbox>),
     /// Get a table's news in your inbox
-    Subscribe(One<remote::consuming::Subscribe>),
+    Subscribe(Single<remote::consuming::Subscribe>),
     /// Report a problem, ask for stronger guarantees, or propose a rule
     Feedback(Group<remote::consuming::Feedback>),
     /// See the policies, and whom a change would affect
@@ -117,14 +117,14 @@ impl Command {
         match self {
             Self::Demo(command) => command.run(),
             Self::Serve(command) => command.run(),
-            Self::User(Group { command, shown }) => command.run(shown),
+            Self::User(Group { command, out }) => command.run(out),
             Self::Verify(command) => command.run(),
-            Self::Audit(Group { command, shown }) => command.run(shown),
+            Self::Audit(Group { command, out }) => command.run(out),
             Self::Report(command) => command.run(),
             Self::Backup(command) => command.run(),
             Self::Restore(command) => command.run(),
             Self::Resume(command) => command.run(),
-            Self::Store(Group { command, shown }) => command.run(shown),
+            Self::Store(Group { command, out }) => command.run(out),
             Self::Key(command) => command.run(),
             Self::Token(command) => command.run(),
             Self::Gate(command) => command.run(),
@@ -147,7 +147,7 @@ impl Command {
             Self::Source(command) => command.run(),
             Self::Completions(command) => command.run(),
             Self::Reference(command) => command.run(),
-            Self::Measure => Ok(if hallmark_sources::serve_job()? { Exit::Passed } else { Exit::CouldNotRun }),
+            Self::Measure => Ok(Exit::of(hallmark_sources::serve_job()?)),
             Self::Init(command) => command.run(),
             Self::Check(command) => command.run(),
             #[cfg(feature = "sql")]

@@ -1,3 +1,5 @@
+//! `hallmark query`: runs read-only SQL, locally or on the server.
+
 use anyhow::{Context, Result};
 use chrono::{DateTime, Utc};
 use clap::{Args, ValueEnum};
@@ -15,8 +17,8 @@ use crate::render::rows;
 pub struct Query {
     /// One SELECT
     sql: String,
-    /// A folder, bucket or database that holds the tables by name, or one table, which the query may call anything. Without it, the
-    /// server runs the query with your rights, on tables named by their FQNs
+    /// A folder, bucket or database that holds the tables by name, or one table, which the query may call anything.
+    /// Without it, the server runs the query with your rights, on tables named by their FQNs
     #[arg(long, value_name = "PATH")]
     data: Option<String>,
     #[arg(long, value_enum, default_value_t = Format::Text)]
@@ -43,7 +45,7 @@ enum Format {
 
 impl Query {
     pub fn run(self) -> Result<Exit> {
-        let answer = self.data.as_deref().map_or_else(|| self.on_server(), |data| self.here(data))?;
+        let answer = self.data.as_deref().map_or_else(|| self.on_server(), |data| self.locally(data))?;
         answer.notes.iter().for_each(|note| output::note(note));
         match self.format {
             Format::Text => output::styled(&rows::text(&answer))?,
@@ -53,7 +55,7 @@ impl Query {
         Ok(Exit::Passed)
     }
 
-    fn here(&self, data: &str) -> Result<Rows> {
+    fn locally(&self, data: &str) -> Result<Rows> {
         let reading =
             Reading { has_header: self.header, escape: self.escape.as_ref().map(|_| b'\\'), ..Reading::default() };
         Ok(hallmark_sources::query(

@@ -1,3 +1,5 @@
+//! `hallmark serve`: starts the portal and the API.
+
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};

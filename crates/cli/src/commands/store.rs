@@ -1,3 +1,5 @@
+//! `hallmark store`: moves a server's state from SQLite to PostgreSQL.
+
 use anyhow::Result;
 use chrono::Utc;
 use clap::Subcommand;
@@ -18,7 +20,7 @@ pub enum Store {
 }
 
 impl Store {
-    pub fn run(self, shown: FormatArg) -> Result<Exit> {
+    pub fn run(self, out: FormatArg) -> Result<Exit> {
         let Self::Move { home: HomeArg { folder } } = self;
         let config = server::load_config(&folder)?;
         let audit =
@@ -29,12 +31,9 @@ impl Store {
             } else {
                 "hallmark.db.moved has it as it was"
             };
-            return refused(shown, &audit, &format!("the database is not as it was signed; {outcome}"));
+            return refused(out, &audit, &format!("the database is not as it was signed; {outcome}"));
         }
-        shown.either(
-            &format!("Moved a log of {} entries to PostgreSQL, and checked it there.\n", audit.entries),
-            &audit,
-        )?;
+        out.print(&format!("Moved a log of {} entries to PostgreSQL, and checked it there.\n", audit.entries), &audit)?;
         output::note("hallmark.db.moved is no longer used, and may be deleted");
         Ok(Exit::Passed)
     }

@@ -1,3 +1,5 @@
+//! `hallmark user`: adds accounts and tokens directly in a server's folder.
+
 use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
@@ -48,7 +50,7 @@ pub struct Account {
 }
 
 impl User {
-    pub fn run(self, shown: FormatArg) -> Result<Exit> {
+    pub fn run(self, out: FormatArg) -> Result<Exit> {
         let (Self::Add { account, .. } | Self::Token { account, .. }) = &self;
         let home = &account.home.folder;
         ensure!(home.is_dir() || matches!(self, Self::Add { .. }), "{} does not exist", home.display());
@@ -78,8 +80,7 @@ impl User {
             Ok(invitation?)
         })?;
         let join_path = invitation.link.as_ref().map(|code| format!("/join/{code}"));
-        shown
-            .either(&format!("{}\n", invitation.token), &json!({"token": invitation.token, "join_path": join_path}))?;
+        out.print(&format!("{}\n", invitation.token), &json!({"token": invitation.token, "join_path": join_path}))?;
         if let Some(code) = invitation.link {
             output::note(&format!(
                 "the token also signs in to the portal; to choose a password, open /join/{code} there within a week"

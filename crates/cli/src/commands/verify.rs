@@ -1,3 +1,5 @@
+//! `hallmark verify`: checks a certificate bundle or an audit pack offline.
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -32,7 +34,7 @@ pub struct Verify {
     #[command(flatten)]
     limits: LimitArgs,
     #[command(flatten)]
-    shown: FormatArg,
+    out: FormatArg,
 }
 
 impl Verify {
@@ -46,30 +48,32 @@ impl Verify {
                 "--data and --now are for a bundle, and this is an audit pack"
             );
             let pack = read_pack(&bytes, &self.limits.limits()?).map_err(unfit)?;
-            let (own, said) = best(keys.iter().map(|key| Verification::of_pack(&pack, key)))?;
+            let (result, said) = best(keys.iter().map(|key| Verification::of_pack(&pack, key)))?;
             let standing = said.and_then(|_| serde_json::from_slice(pack.0.get("standing.json")?).ok());
-            let text = standing.as_ref().map(|own| remote::audit::pack(own) + "\n").unwrap_or_default()
-                + &findings::verdict(&own.story, &own.findings, " (as a record, and not as today's badge)");
-            let mut json = findings::json(&own.story, &own.findings);
+            let text = standing.as_ref().map(|value| remote::audit::pack(value) + "\n").unwrap_or_default()
+                + &findings::verdict(&result.story, &result.findings, " (as a record, and not as today's badge)");
+            let mut json = findings::json(&result.story, &result.findings);
             json["standing"] = standing.unwrap_or_default();
-            self.shown.either(&text, &json)?;
-            return Ok(Exit::of(own.holds()));
+            self.out.print(&text, &json)?;
+            return Ok(Exit::of(result.holds()));
         }
         let (bundle, now) = (read_bundle(&read(&self.bundle)?).map_err(unfit)?, self.now.unwrap_or_else(Utc::now));
-        let (mut own, ()) =
+        let (mut result, ()) =
             best(keys.iter().map(|key| (Verification::of(&bundle, key, now, self.allow.is_some()), ())))?;
-        if let Some((verified, data)) = own.verified.as_ref().zip(self.data.as_deref()) {
-            own.findings.push(compare(verified, data)?);
+        if let Some((verified, data)) = result.verified.as_ref().zip(self.data.as_deref()) {
+            result.findings.push(compare(verified, data)?);
         }
-        let (aside, mut json) =
-            (if own.is_measured() { "" } else { " (not measured)" }, findings::json(&own.story, &own.findings));
-        json["measured"] = own.is_measured().into();
-        self.shown.either(&findings::verdict(&own.story, &own.findings, aside), &json)?;
-        Ok(Exit::of(own.holds()))
+        let (aside, mut json) = (
+            if result.is_measured() { "" } else { " (not measured)" },
+            findings::json(&result.story, &result.findings),
+        );
+        json["measured"] = result.is_measured().into();
+        self.out.print(&findings::verdict(&result.story, &result.findings, aside), &json)?;
+        Ok(Exit::of(result.holds()))
     }
 }
 
-/// One key, or those in a file.
+/// `given` is a verifier key, or the path of a file with one on each line.
 pub(super) fn trusted_keys(given: &str) -> Result<Vec<Verifier>> {
     let text =
         if Path::new(given).is_file() || !given.contains('+') { read(Path::new(given))? } else { given.to_owned() };
@@ -79,10 +83,10 @@ pub(super) fn trusted_keys(given: &str) -> Result<Vec<Verifier>> {
     )
 }
 
-/// What the key that gets furthest finds.
+/// Picks the result of the key that passes the most checks.
 fn best<T>(tried: impl Iterator<Item = (Verification, T)>) -> Result<(Verification, T)> {
-    let good = |own: &Verification| own.findings.iter().filter(|(holds, _)| *holds).count();
-    tried.max_by_key(|(own, _)| (own.holds(), good(own), !own.is_of_wrong_key)).context("there is no key")
+    let good = |result: &Verification| result.findings.iter().filter(|(holds, _)| *holds).count();
+    tried.max_by_key(|(result, _)| (result.holds(), good(result), !result.is_of_wrong_key)).context("there is no key")
 }
 
 /// Whether the table at `data` is, as it now stands, the snapshot that was certified.
@@ -104,7 +108,7 @@ fn compare(verified: &Verified, data: &str) -> Result<Finding> {
     let reading = Reading { has_header: Some(true), ..Reading::default() };
     let wanted = Wanted { name, columns: columns.collect(), reading, ..Wanted::default() };
     let is_certified = |table: &hallmark_measure::TableInfo| {
-        table.snapshot.as_ref().map(|own| &own.digest) == subject.digest.get("sha256")
+        table.snapshot.as_ref().map(|actual| &actual.digest) == subject.digest.get("sha256")
     };
     if is_certified(&open(&wanted, At::Latest)?) {
         return Ok((true, "the data is the snapshot that was certified".to_owned()));

@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 
 use super::full_name;
 
-/// The source systems. The workbook of targets is not among them, which leaves `channel_roi` with a gap.
+/// The source systems. The targets workbook is left out, so that `channel_roi` has a lineage gap.
 pub const ORIGINS: [&str; 3] = ["postgres://shop", "postgres://warehouse", "https://ads.example.com"];
 
-/// Each table, what it is read from, and its columns. `name=a+b` is made from `a` and `b`, and `a@1` is of the second input.
+/// (table, inputs, columns). `name=a+b` derives from `a` and `b`; `a@1` is a column of the second input.
 const JOBS: [(&str, &[&str], &str); 10] = [
     ("sales.orders", &["postgres://shop/public.orders"], "order_id customer_id status total ordered_at"),
     ("sales.customers", &["postgres://shop/public.customers"], "customer_id email country signed_up"),
@@ -36,9 +36,9 @@ pub fn events(at: DateTime<Utc>) -> impl Iterator<Item = Value> {
             let (name, sources) = text.split_once('=').unwrap_or((text, text));
             let field = |source: &str| {
                 let (field, input) = source.split_once('@').unwrap_or((source, "0"));
-                let mut own = dataset(inputs[input.parse().unwrap_or(0)]);
-                own["field"] = field.into();
-                own
+                let mut input_field = dataset(inputs[input.parse().unwrap_or(0)]);
+                input_field["field"] = field.into();
+                input_field
             };
             (name, json!({"inputFields": sources.split('+').map(field).collect::<Vec<_>>()}))
         };

@@ -1,4 +1,4 @@
-//! The demo's past month, lived through on a clock that is set back: each day's files are written, the scheduler
+//! Simulates the demo's past month on a fake clock: each day's files are written, the scheduler
 //! measures them, and the sample people act through the same use cases that the API calls.
 
 mod lineage;
@@ -16,7 +16,7 @@ use hallmark_governance::{Actor, Role};
 use hallmark_service::{App, NewOpinion};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use story::{Deed, Step};
+use story::{Action, Step};
 
 use crate::{output, server};
 
@@ -39,24 +39,24 @@ const CONTRACTS: [(&str, &str); 10] = [
 ];
 
 /// The sample accounts' secrets.
-pub struct Cast {
+pub struct Credentials {
     /// The engineer's token.
     pub engineer: String,
     /// The steward's token.
     pub steward: String,
-    /// Every account's.
+    /// Shared by all the accounts.
     pub password: String,
 }
 
-struct Past {
+struct Simulation {
     app: App,
-    /// In milliseconds.
+    /// Unix time in milliseconds.
     clock: Arc<AtomicI64>,
     actors: HashMap<&'static str, Actor>,
 }
 
 /// Fills a new server's folder.
-pub async fn stage(home: &Path) -> Result<Cast> {
+pub async fn populate(home: &Path) -> Result<Credentials> {
     let last = (Utc::now() - DEADLINE - TimeDelta::minutes(1)).date_naive();
     let settings = format!(
         "[sources.prod_warehouse]\nurl = \"lake\"\n\n[policies.finance]\nbased_on = \"governed\"\ndomains = [\"finance\"]\n\n\
@@ -67,60 +67,52 @@ pub async fn stage(home: &Path) -> Result<Cast> {
     let (clock, config) = (Arc::new(AtomicI64::new(0)), server::load_config(home)?);
     let time = clock.clone();
     let now = Arc::new(move || DateTime::from_timestamp_millis(time.load(Ordering::Relaxed)).unwrap_or_default());
-    let mut past = Past {
+    let mut sim = Simulation {
         app: App::open(home, config, Arc::new(hallmark_sources::Worker::in_this_process()), now).await?,
         clock,
         actors: HashMap::new(),
     };
-    let mut cast = None;
+    let mut logins = None;
     for ago in (0..=DAYS).rev() {
         let deadline = last.and_time(NaiveTime::MIN).and_utc() - TimeDelta::days(ago) + DEADLINE;
-        past.turn_to(deadline - TimeDelta::minutes(30));
-        tables::load(&home.join("lake"), past.app.moment().now, DAYS - ago, ago)?;
-        if cast.is_none() {
-            cast = Some(past.set_up(home).await?);
+        sim.set_clock(deadline - TimeDelta::minutes(30));
+        tables::load(&home.join("lake"), sim.app.moment().now, DAYS - ago, ago)?;
+        if logins.is_none() {
+            logins = Some(sim.set_up(home).await?);
         }
-        past.turn_to(deadline + TimeDelta::seconds(20));
-        for run in past.app.scheduler.tick().await {
+        sim.set_clock(deadline + TimeDelta::seconds(20));
+        for run in sim.app.scheduler.tick().await {
             run.await?;
         }
         let gate = json!({"tables": story::read_by_dashboard(ago).map(full_name), "allow": ["unmeasured"], "consumer": "sales-dashboard"});
-        past.app.gate.gate(&past.actors["consumer"], body(gate)?).await?;
+        sim.app.gate.gate(&sim.actors["consumer"], body(gate)?).await?;
         if ago == story::REPORTED_AGO {
             let datasets = ["finance.daily_revenue", "sales.customers"].map(full_name);
             let report = json!({"name": "Revenue for the board", "datasets": datasets, "notes": "A sample report."});
-            past.app.exports.record_report(&past.actors["analyst"], body(report)?).await?;
+            sim.app.exports.record_report(&sim.actors["analyst"], body(report)?).await?;
         }
         for (place, step) in (0..).zip(story::STEPS).filter(|(_, step)| step.0 == ago) {
-            past.turn_to(past.app.moment().now + TimeDelta::minutes(100 + place * 37 % 60));
-            past.play(step).await.with_context(|| format!("the demo's step on {}, {ago} days ago, failed", step.2))?;
+            sim.set_clock(sim.app.moment().now + TimeDelta::minutes(100 + place * 37 % 60));
+            sim.play(step).await.with_context(|| format!("the demo's step on {}, {ago} days ago, failed", step.2))?;
         }
     }
-    past.app.close().await;
-    cast.context("the demo has no days")
+    sim.app.close().await;
+    logins.context("the demo has no days")
 }
 
-impl Past {
-    fn turn_to(&self, time: DateTime<Utc>) {
+impl Simulation {
+    fn set_clock(&self, time: DateTime<Utc>) {
         self.clock.store(time.timestamp_millis(), Ordering::Relaxed);
     }
 
-    async fn set_up(&mut self, home: &Path) -> Result<Cast> {
+    async fn set_up(&mut self, home: &Path) -> Result<Credentials> {
         let (app, mut tokens, mut password) = (&self.app, HashMap::new(), None);
         app.scheduler.recover().await?;
         for role in Role::ALL {
-            let invitation = app
-                .identity
-                .add_account(
-                    &format!("{}@example.com", role.name()),
-                    &[role],
-                    &[],
-                    false,
-                    hallmark_service::Accounts::TOKEN_DAYS,
-                )
-                .await?;
+            let (email, days) = (format!("{}@example.com", role.name()), hallmark_service::Accounts::TOKEN_DAYS);
+            let invitation = app.identity.add_account(&email, &[role], &[], false, days).await?;
             let code = invitation.link.context("a person has a link")?;
-            // The link is random, and spent by this very call.
+            // The invitation code is random and this call uses it up, so it is safe to derive the password from.
             app.identity.join(&code, "", password.get_or_insert_with(|| format!("demo-{}", &code[..10]))).await?;
             self.actors.insert(role.name(), app.identity.actor_of_token(&invitation.token).await?);
             tokens.insert(role.name(), invitation.token);
@@ -139,20 +131,20 @@ impl Past {
                 .put_contract(engineer, &full_name(table), text.replace(story::COUNTRY_RULE, "").as_bytes())
                 .await?;
         }
-        Ok(Cast {
+        Ok(Credentials {
             engineer: tokens["engineer"].clone(),
             steward: tokens["steward"].clone(),
             password: password.unwrap_or_default(),
         })
     }
 
-    async fn play(&self, (_, role, table, deed): Step) -> Result<()> {
+    async fn play(&self, (_, role, table, action): Step) -> Result<()> {
         let (app, actor, fqn) = (&self.app, &self.actors[role], &full_name(table));
         let view = app.datasets.dataset(fqn).await?;
         let (cert_id, incident) =
-            (view.certification.map(|own| own.cert_id).unwrap_or_default(), view.incident.unwrap_or_default());
-        match deed {
-            Deed::Request(status, frequency, notes) => {
+            (view.certification.map(|cert| cert.cert_id).unwrap_or_default(), view.incident.unwrap_or_default());
+        match action {
+            Action::Request(status, frequency, notes) => {
                 let mut request =
                     json!({"table_fqn": fqn, "status": status, "review_frequency": frequency, "notes": notes});
                 if table.starts_with("finance") {
@@ -164,38 +156,33 @@ impl Past {
                 }
                 app.certification.request_certification(actor, body(request)?).await?;
             }
-            Deed::Approve(notes) | Deed::Reject(notes) => {
-                let action = if matches!(deed, Deed::Approve(_)) { "approve" } else { "reject" };
+            Action::Approve(notes) | Action::Reject(notes) => {
+                let action = if matches!(action, Action::Approve(_)) { "approve" } else { "reject" };
                 let answers = if role == "steward" && table.starts_with("finance") {
                     json!({"business_definitions": "Yes, as the finance glossary has them.", "silent_backfills": "None found.", "unreliable_periods": "None."})
                 } else {
                     json!({})
                 };
-                app.certification
-                    .decide(
-                        actor,
-                        body(
-                            json!({"cert_id": cert_id, "action": action, "reviewer_notes": notes, "answers": answers}),
-                        )?,
-                    )
-                    .await?;
+                let decision =
+                    json!({"cert_id": cert_id, "action": action, "reviewer_notes": notes, "answers": answers});
+                app.certification.decide(actor, body(decision)?).await?;
             }
-            Deed::Revoke(reason) => {
+            Action::Revoke(reason) => {
                 let revocation =
                     json!({"reason": reason, "expected_resolution": "A fix and a backfill, within two weeks."});
                 app.certification.revoke(actor, &cert_id, body(revocation)?).await?;
             }
-            Deed::Amend(old, new) => {
-                let (_, text) = CONTRACTS.into_iter().find(|(own, _)| *own == table).context("it has no contract")?;
+            Action::Amend(old, new) => {
+                let (_, text) = CONTRACTS.into_iter().find(|(name, _)| *name == table).context("it has no contract")?;
                 app.contracts.put_contract(actor, fqn, text.replace(old, new).as_bytes()).await?;
             }
-            Deed::TakeIncident => _ = app.datasets.acknowledge(actor, &incident, body(json!({}))?).await?,
-            Deed::RecordFix(fix) => _ = app.datasets.record_fix(actor, &incident, body(json!({"fix": fix}))?).await?,
-            Deed::Follow => _ = app.datasets.subscribe(actor, fqn, true).await?,
-            Deed::Complain(text) => {
+            Action::TakeIncident => _ = app.datasets.acknowledge(actor, &incident, body(json!({}))?).await?,
+            Action::RecordFix(fix) => _ = app.datasets.record_fix(actor, &incident, body(json!({"fix": fix}))?).await?,
+            Action::Follow => _ = app.datasets.subscribe(actor, fqn, true).await?,
+            Action::Complain(text) => {
                 _ = app.datasets.give_feedback(actor, fqn, body(json!({"kind": "problem", "text": text}))?).await?
             }
-            Deed::Opine(useful, minutes_saved, confidence) => {
+            Action::Rate(useful, minutes_saved, confidence) => {
                 app.insights.give_opinion(actor, fqn, NewOpinion { useful, minutes_saved, confidence }).await?
             }
         }

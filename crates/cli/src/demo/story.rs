@@ -1,26 +1,26 @@
-//! What the sample people do, and when.
+//! The script of what the sample accounts do on each day.
 
-/// The days before the last load, the role that acts, the table, and what they do.
-pub type Step = (i64, &'static str, &'static str, Deed);
+/// (days before the last load, role, table, action).
+pub type Step = (i64, &'static str, &'static str, Action);
 
 #[derive(Clone, Copy)]
-pub enum Deed {
+pub enum Action {
     /// With a status, a review frequency and notes.
     Request(&'static str, &'static str, &'static str),
     Approve(&'static str),
     Reject(&'static str),
     Revoke(&'static str),
-    /// Puts the contract with one text in the place of another.
+    /// Uploads the contract with the first text replaced by the second.
     Amend(&'static str, &'static str),
     TakeIncident,
     RecordFix(&'static str),
     Follow,
     Complain(&'static str),
-    /// Whether the badge was useful, the minutes that it saved, and the confidence that it gave.
-    Opine(bool, u16, u8),
+    /// (whether the badge was useful, minutes saved, confidence).
+    Rate(bool, u16, u8),
 }
 
-use Deed::*;
+use Action::*;
 
 const ASK: &str = "pending_review";
 /// The rule that the first contract of `customers` lacks.
@@ -33,7 +33,7 @@ pub const STEPS: [Step; 38] = [
     (26, "engineer", "marketing.campaign_spend", RecordFix("Deleted the rows that the retried job had loaded twice.")),
     (25, "owner", "sales.products", Approve("Checked against the shop.")),
     (24, "owner", "reference.regions", Request("certified", "yearly", "Kept by hand, and changes once a year.")),
-    (23, "analyst", "sales.products", Opine(true, 10, 3)),
+    (23, "analyst", "sales.products", Rate(true, 10, 3)),
     (22, "engineer", "operations.shipments", Request(ASK, "quarterly", "For the delivery-time dashboard.")),
     (22, "engineer", "marketing.attribution", Request(ASK, "quarterly", "Last-click revenue, for campaign reviews.")),
     (20, "steward", "marketing.attribution", Approve("The totals agree with the orders.")),
@@ -42,10 +42,10 @@ pub const STEPS: [Step; 38] = [
     (18, "owner", "marketing.campaign_spend", Approve("Checked against the invoices.")),
     (17, "analyst", "marketing.campaign_spend", Follow),
     (16, "engineer", "operations.inventory", TakeIncident),
-    (16, "analyst", "operations.inventory", Opine(true, 45, 3)),
+    (16, "analyst", "operations.inventory", Rate(true, 45, 3)),
     (15, "engineer", "operations.inventory", RecordFix("Renewed the export job's expired password.")),
     (15, "engineer", "finance.daily_revenue", Request(ASK, "quarterly", "The revenue figure in the board pack.")),
-    (15, "analyst", "reference.regions", Opine(false, 0, 2)),
+    (15, "analyst", "reference.regions", Rate(false, 0, 2)),
     (14, "steward", "finance.daily_revenue", Approve("Agrees with the orders, to the cent.")),
     (13, "owner", "finance.daily_revenue", Approve("Matches the monthly close.")),
     (12, "analyst", "finance.daily_revenue", Follow),
@@ -57,12 +57,12 @@ pub const STEPS: [Step; 38] = [
         Approve("The targets still come from a workbook, which is to be replaced."),
     ),
     (9, "engineer", "sales.orders", RecordFix("The loader now keeps a refund's total positive.")),
-    (9, "analyst", "finance.daily_revenue", Opine(true, 30, 4)),
+    (9, "analyst", "finance.daily_revenue", Rate(true, 30, 4)),
     (7, "engineer", "support.tickets", Request(ASK, "yearly", "For the support dashboard.")),
     (6, "steward", "support.tickets", Reject("Give it a contract first, so that there is something to measure.")),
     (5, "analyst", "marketing.attribution", Complain("Sales from the app are credited to two campaigns at once.")),
     (4, "owner", "marketing.attribution", Revoke("Sales from the app have been counted twice since its last release.")),
-    (3, "analyst", "marketing.attribution", Opine(true, 60, 4)),
+    (3, "analyst", "marketing.attribution", Rate(true, 60, 4)),
     (
         3,
         "engineer",
@@ -73,11 +73,11 @@ pub const STEPS: [Step; 38] = [
     (2, "engineer", "sales.products", Amend("{minimum: 0}", "{minimum: 0, maximum: 5000}")),
     (1, "steward", "finance.refunds", Approve("Agrees with the payment provider's statement.")),
     (1, "engineer", "sales.customers", Request(ASK, "semiannual", "Wanted as the source of the churn model.")),
-    (1, "analyst", "finance.daily_revenue", Opine(true, 25, 5)),
-    (1, "consumer", "sales.products", Opine(true, 15, 4)),
+    (1, "analyst", "finance.daily_revenue", Rate(true, 25, 5)),
+    (1, "consumer", "sales.products", Rate(true, 15, 4)),
 ];
 
-/// The tables that the sample dashboard asks the gate about. It moves to the certified ones as they come.
+/// The tables that the sample dashboard gates on. It switches to certified tables as they appear.
 pub fn read_by_dashboard(ago: i64) -> [&'static str; 4] {
     let revenue = if ago < 12 { "finance.daily_revenue" } else { "finance.revenue_legacy" };
     [

@@ -1,4 +1,4 @@
-//! Made-up tables, as each morning's loads leave them.
+//! Generates the demo's CSV tables for each day.
 
 use std::path::Path;
 
@@ -11,8 +11,8 @@ const CUSTOMERS: u64 = 200;
 /// The days of orders that the first load has.
 const BACKLOG: i64 = 30;
 
-/// A table of a key, a number and a time: its path, its first two columns, the days (counted back from the last) on
-/// which a key is loaded twice, and those on which it is not loaded at all.
+/// Tables of a key, a number and a time: (path, first two columns, days with a duplicate key, days with no load).
+/// Days count back from the last load.
 const PLAIN: [(&str, &str, &[i64], &[i64]); 10] = [
     ("sales/products", "product_id,price", &[28], &[]),
     ("finance/refunds", "refund_id,amount", &[], &[]),
@@ -32,11 +32,11 @@ const ORDER_NEGATIVE: i64 = 9;
 
 /// Writes the tables as they are at `now`, which is `ago` days before the last load and `age` days after the first.
 pub fn load(lake: &Path, now: DateTime<Utc>, age: i64, ago: i64) -> Result<()> {
-    let (first, mut dice) = (now - TimeDelta::days(age + BACKLOG), Dice(1));
+    let (first, mut rng) = (now - TimeDelta::days(age + BACKLOG), Rng(1));
     let mut customers = "customer_id,email,country,signed_up\n".to_owned();
     for id in 1..=CUSTOMERS {
         let (country, signed_up) =
-            (dice.pick(&["DE", "FR", "GB", "NL", "US"]), first - TimeDelta::days(dice.below(900) as i64));
+            (rng.pick(&["DE", "FR", "GB", "NL", "US"]), first - TimeDelta::days(rng.below(900) as i64));
         let signed_up = if id == CUSTOMERS { now } else { signed_up };
         customers += &format!("{id},customer{id}@example.com,{country},{}\n", signed_up.date_naive());
     }
@@ -45,19 +45,19 @@ pub fn load(lake: &Path, now: DateTime<Utc>, age: i64, ago: i64) -> Result<()> {
         ("day,orders,revenue\n".to_owned(), "day,channel,spend\n".to_owned(), 100_000);
     for day in (0..=age + BACKLOG).map(|days| first + TimeDelta::days(days)) {
         let (mut paid, mut cents) = (0, 0);
-        for _ in 0..10 + dice.below(8) {
+        for _ in 0..10 + rng.below(8) {
             let (status, total) =
-                (dice.pick(&["paid", "paid", "paid", "paid", "refunded", "cancelled"]), 500 + dice.below(30_000));
-            let at = day - TimeDelta::seconds(dice.below(1 + day.timestamp().unsigned_abs() % 86_400) as i64);
+                (rng.pick(&["paid", "paid", "paid", "paid", "refunded", "cancelled"]), 500 + rng.below(30_000));
+            let at = day - TimeDelta::seconds(rng.below(1 + day.timestamp().unsigned_abs() % 86_400) as i64);
             id += 1;
-            orders += &format!("{id},{},{status},{},{}\n", 1 + dice.below(CUSTOMERS), money(total), time(at));
+            orders += &format!("{id},{},{status},{},{}\n", 1 + rng.below(CUSTOMERS), money(total), time(at));
             if status == "paid" {
                 (paid, cents) = (paid + 1, cents + total);
             }
         }
         revenue += &format!("{},{paid},{}\n", day.date_naive(), money(cents));
         for channel in ["search", "social", "video"] {
-            spend += &format!("{},{channel},{}\n", day.date_naive(), money(20_000 + dice.below(60_000)));
+            spend += &format!("{},{channel},{}\n", day.date_naive(), money(20_000 + rng.below(60_000)));
         }
     }
     orders.extend((ago == ORDER_NEGATIVE).then(|| format!("{},1,refunded,-19.99,{}\n", id + 1, time(now))));
@@ -67,7 +67,7 @@ pub fn load(lake: &Path, now: DateTime<Utc>, age: i64, ago: i64) -> Result<()> {
     let plain = PLAIN.into_iter().filter(|(.., missed)| !missed.contains(&ago)).map(|(name, columns, repeated, _)| {
         let (keys, read_at) = (
             (1..=40 + age as u64).chain(repeated.contains(&ago).then_some(7)),
-            now - TimeDelta::minutes(20 + dice.below(200) as i64),
+            now - TimeDelta::minutes(20 + rng.below(200) as i64),
         );
         let rows = keys.map(|key| format!("{key},{},{}\n", money(100 + key * 7919 % 9000), time(read_at)));
         (name, rows.fold(format!("{columns},loaded_at\n"), |text, row| text + &row))
@@ -94,10 +94,10 @@ fn money(cents: u64) -> String {
     format!("{}.{:02}", cents / 100, cents % 100)
 }
 
-/// The same numbers on every run.
-struct Dice(u64);
+/// A deterministic random number generator.
+struct Rng(u64);
 
-impl Dice {
+impl Rng {
     fn below(&mut self, limit: u64) -> u64 {
         self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         (self.0 >> 33) % limit

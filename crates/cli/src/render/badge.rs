@@ -1,9 +1,11 @@
+//! Renders the SVG for `check --badge`.
+
 use chrono::{DateTime, Utc};
 use hallmark_contract::{Outcome, Report};
 use hallmark_governance::{Pillar, Pillars, RunSummary};
 use hallmark_web::{Picture, Tone};
 
-/// The picture for `--badge`. It says passed or failed, with the date, and never certified: nobody has approved it.
+/// The badge says passed or failed, with the date. It never says certified, since nobody has approved the table.
 pub fn badge(report: Option<&Report>, now: DateTime<Utc>) -> String {
     let (verdict, tone) = match report.map(|report| report.outcome) {
         Some(Outcome::Passed) => ("passed", Tone::Green),

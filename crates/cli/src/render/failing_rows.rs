@@ -11,10 +11,10 @@ use serde_json::json;
 
 use super::csv_line;
 
-/// Writes a line for each row and each check that it fails, and gives the number of lines.
+/// Writes a line for each row and each check that it fails, and returns the number of lines.
 pub fn failing_rows(checked: &Checked, contract: &Contract, source: &mut dyn Source, path: &Path) -> Result<u64> {
     let unwritable = || format!("{} cannot be written", path.display());
-    // The file appears whole or not at all, and not before the tables have been read again.
+    // Written to a temporary file and renamed, so it appears complete, and only after the tables are read again.
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let mut out = BufWriter::new(tempfile::NamedTempFile::new_in(folder).with_context(unwritable)?);
     let is_json =

@@ -1,4 +1,4 @@
-//! What a verification found, and its verdict.
+//! Renders the findings and the verdict of a verification or an audit.
 
 use hallmark_service::{Audit, Finding};
 use hallmark_text::words;
@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::output::{GREEN, RED, printable};
 
-/// `aside` follows the verdict, if that is good.
+/// `aside` is appended to a passing verdict.
 pub fn verdict(story: &[String], findings: &[Finding], aside: &str) -> String {
     let mark = |holds| if holds { format!("{GREEN}ok  {GREEN:#}") } else { format!("{RED}FAIL{RED:#}") };
     let found = findings.iter().map(|(holds, words)| format!("  {} {}\n", mark(*holds), printable(words)));
@@ -33,7 +33,7 @@ pub fn audit(audit: &Audit) -> String {
     verdict(&[], &good.map(|words| (true, words)).chain(bad.map(|words| (false, words))).collect::<Vec<_>>(), "")
 }
 
-/// The same as [`verdict`], for programs.
+/// The JSON form of [`verdict`].
 pub fn json(story: &[String], findings: &[Finding]) -> Value {
     let all: Vec<_> = findings.iter().map(|(holds, words)| json!({"holds": holds, "message": words})).collect();
     json!({"passed": findings.iter().all(|(holds, _)| *holds), "story": story, "findings": all})

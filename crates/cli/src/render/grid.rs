@@ -1,10 +1,10 @@
-//! Text in columns.
+//! Aligns text in columns.
 
 use unicode_width::UnicodeWidthStr;
 
 use crate::output::{BOLD, DIM};
 
-/// The cells must be printable. A column that `is_numeric` is set to the right.
+/// The cells must be printable. Numeric columns are right-aligned.
 pub fn grid(header: &[String], rows: &[Vec<String>], is_numeric: impl Fn(usize) -> bool) -> String {
     let width =
         |column: usize| rows.iter().map(|row| &row[column]).chain([&header[column]]).map(|cell| cell.width()).max();

@@ -1,4 +1,4 @@
-//! The report as one page that needs no other file, and no script.
+//! Renders a report as one self-contained HTML page with no scripts.
 
 use anyhow::Result;
 use askama::Template;
@@ -48,12 +48,12 @@ struct Bar<'a> {
 struct Section<'a> {
     table: Option<&'a TableReport>,
     bar: Bar<'a>,
-    /// The checks that need a look, the worst first, and anomaly checks, which have a chart.
-    notable: Vec<DatasetSummary<'a>>,
+    /// The checks that need attention, worst first, and anomaly checks, which have a chart.
+    notable: Vec<CheckDetail<'a>>,
     others: Vec<&'a Check>,
 }
 
-struct DatasetSummary<'a> {
+struct CheckDetail<'a> {
     check: &'a Check,
     /// The percentage of the table's rows that the check counted.
     share: Option<f64>,
@@ -99,16 +99,11 @@ impl<'a> Section<'a> {
             [Outcome::Failed, Outcome::Error, Outcome::Warned].iter().position(|bad| *bad == check.outcome).unwrap_or(3)
         });
         let rows = table.and_then(|table| table.rows);
-        Self {
-            table,
-            bar,
-            notable: notable.into_iter().map(|check| DatasetSummary::new(check, rows)).collect(),
-            others,
-        }
+        Self { table, bar, notable: notable.into_iter().map(|check| CheckDetail::new(check, rows)).collect(), others }
     }
 }
 
-impl<'a> DatasetSummary<'a> {
+impl<'a> CheckDetail<'a> {
     fn new(check: &'a Check, rows: Option<u64>) -> Self {
         let value = check.value.as_ref().and_then(serde_json::Number::as_f64);
         let is_of_rows = |(count, rows): &(f64, u64)| {

@@ -15,7 +15,7 @@ pub fn junit(report: &Report) -> Result<String> {
         suite.add_test_cases(
             report.checks.iter().filter(|check| check.table.as_ref() == table).map(|check| case(check, name)),
         );
-        // A build server reads only the cases, and would call a run that measured nothing a success.
+        // CI servers read only the cases, and would show a run that measured nothing as a success.
         if table.is_none() && report.tally().attempted() == 0 {
             let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
             status.set_message("nothing was measured");
@@ -40,7 +40,7 @@ fn case(check: &Check, suite: &str) -> TestCase {
     status.set_message(&check.message).set_type(&check.kind).set_description(details.join("\n"));
     let mut case = TestCase::new(&check.id, status);
     case.set_classname(suite);
-    if check.outcome.is_passing() {
+    if check.outcome.is_transient() {
         case.set_system_out(format!("{}: {}", check.outcome.name(), details.join("\n")));
     }
     case

@@ -29,14 +29,15 @@ fn table_facts(table: &TableReport) -> String {
 
 /// `line 14: email = NULL, id = 7`.
 fn sample_line(sample: &CheckSample) -> String {
-    let spell = |value: &Option<String>| match value {
+    let cell_text = |value: &Option<String>| match value {
         None => "NULL".to_owned(),
         Some(text) if text.is_empty() || text.trim() != text || text == "NULL" || text.contains(", ") => {
             format!("\"{text}\"")
         }
         Some(text) => text.clone(),
     };
-    let values: Vec<_> = sample.values.iter().map(|(column, value)| format!("{column} = {}", spell(value))).collect();
+    let values: Vec<_> =
+        sample.values.iter().map(|(column, value)| format!("{column} = {}", cell_text(value))).collect();
     format!("{}: {}", sample.at, values.join(", "))
 }
 

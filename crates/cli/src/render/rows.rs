@@ -12,14 +12,14 @@ use crate::output::{DIM, printable};
 pub fn text(answer: &Rows) -> String {
     let header: Vec<_> = answer.columns.iter().map(|name| printable(name)).collect();
     let rows: Vec<Vec<_>> =
-        answer.rows.iter().map(|row| row.iter().map(|cell| printable(&spell(cell, "NULL"))).collect()).collect();
+        answer.rows.iter().map(|row| row.iter().map(|cell| printable(&cell_text(cell, "NULL"))).collect()).collect();
     let is_number = |cell: &RawValue| cell.get().starts_with(|first: char| first == '-' || first.is_ascii_digit());
     let is_numeric = |column: usize| answer.rows.iter().any(|row| is_number(&row[column]));
     format!("{}{DIM}({}){DIM:#}\n", grid(&header, &rows, is_numeric), words::counted(rows.len() as u64, "row"))
 }
 
 pub fn csv(answer: &Rows) -> String {
-    let rows = answer.rows.iter().map(|row| csv_line(row.iter().map(|cell| spell(cell, ""))));
+    let rows = answer.rows.iter().map(|row| csv_line(row.iter().map(|cell| cell_text(cell, ""))));
     [csv_line(&answer.columns)].into_iter().chain(rows).collect()
 }
 
@@ -38,7 +38,7 @@ impl Serialize for Object<'_> {
     }
 }
 
-fn spell(cell: &RawValue, null: &str) -> String {
+fn cell_text(cell: &RawValue, null: &str) -> String {
     match cell.get() {
         "null" => null.to_owned(),
         json => serde_json::from_str(json).unwrap_or_else(|_| json.to_owned()),

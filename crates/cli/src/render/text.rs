@@ -1,4 +1,4 @@
-//! The report for a terminal. What went wrong comes last, where the eye is.
+//! Renders a report for a terminal. Failures come last, nearest the prompt.
 
 use std::path::Path;
 

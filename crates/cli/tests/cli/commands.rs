@@ -103,7 +103,15 @@ fn an_admin_imports_and_hands_on_from_the_command_line() {
 
 #[test]
 fn the_settings_in_the_manual_load() {
-    for page in ["policies", "notices", "server", "lineage", "assistants", "sign-in", "catalogs"] {
+    for page in [
+        "concepts/policies",
+        "guides/notices",
+        "guides/server",
+        "guides/lineage",
+        "guides/assistants",
+        "guides/sign-in",
+        "guides/catalogs",
+    ] {
         let page = std::fs::read_to_string(crate::workspace::repository().join(format!("docs/{page}.md"))).unwrap();
         let settings = page.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
         let workspace = crate::workspace::Workspace::new();

@@ -111,10 +111,11 @@ fn each_example_of_odcs_loads_and_has_every_rule_reported() {
         {
             let is_blank = |line: &str| line.trim().is_empty() || line.trim().starts_with('#');
             let mut list = lines.iter().enumerate().skip(start + 1).filter(|(_, line)| !is_blank(line)).peekable();
-            let own = depth(list.peek().unwrap().1);
-            let list =
-                list.take_while(|(_, line)| depth(line) > own || (depth(line) == own && line.trim().starts_with('-')));
-            for (number, _) in list.filter(|(_, line)| depth(line) == own) {
+            let item_depth = depth(list.peek().unwrap().1);
+            let list = list.take_while(|(_, line)| {
+                depth(line) > item_depth || (depth(line) == item_depth && line.trim().starts_with('-'))
+            });
+            for (number, _) in list.filter(|(_, line)| depth(line) == item_depth) {
                 assert!(checks.iter().any(|check| check["line"] == number + 1), "{}:{}", file.display(), number + 1);
             }
         }

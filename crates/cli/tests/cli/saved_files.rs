@@ -141,6 +141,14 @@ fn an_ambiguous_number_names_the_setting_that_settles_it() {
 }
 
 #[test]
+fn a_row_of_nulls_is_a_row_unless_it_could_be_a_spreadsheets_empty_one() {
+    let required = "properties: [{name: s, required: true}]";
+    for text in ["s\na\n\nb\n", "s\na\n\"\"\nb\n\n\n", "s,u\na,1\n\"\",\"\"\nb,2\n"] {
+        assert_eq!(check("t.csv", text, required).verdict("t.s.required"), "failed 1", "{text:?}");
+    }
+}
+
+#[test]
 fn skipped_rows_are_counted_in_the_report() {
     let table =
         check("t.csv", "a,b\n1,2\n,\n,\n3,4\n", "properties: [{name: a, required: true}]").exits(0).json()["tables"][0]

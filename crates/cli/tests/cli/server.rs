@@ -117,7 +117,7 @@ impl Server {
     }
 
     pub fn token(&self, role: &str) -> &str {
-        &self.tokens.iter().find(|(own, _)| *own == role).unwrap().1
+        &self.tokens.iter().find(|(name, _)| *name == role).unwrap().1
     }
 
     pub fn send(&self, role: &str, method: &str, path: &str, body: impl ToString) -> Answer {

@@ -107,7 +107,7 @@ fn a_stewards_comparison_is_kept_masked_and_cited_by_the_certificate() {
             .as_array()
             .unwrap()
             .iter()
-            .map(|own| &own["matches"])
+            .map(|exhibit| &exhibit["matches"])
             .collect::<Vec<_>>(),
         [&json!(true), &json!(false), &json!(null)]
     );

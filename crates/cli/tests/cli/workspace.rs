@@ -34,10 +34,10 @@ pub fn contract(body: &str) -> String {
 }
 
 pub fn contract_for(table: &str, body: &str) -> String {
-    let (own, sla) = body.split_at(body.find("slaProperties:").unwrap_or(body.len()));
-    let own: String = own.lines().map(|line| format!("    {line}\n")).collect();
+    let (fields, sla) = body.split_at(body.find("slaProperties:").unwrap_or(body.len()));
+    let fields: String = fields.lines().map(|line| format!("    {line}\n")).collect();
     format!(
-        "apiVersion: v3.2.0\nkind: DataContract\nid: c\nversion: 1.0.0\nstatus: active\nschema:\n  - name: {table}\n{own}{sla}\n"
+        "apiVersion: v3.2.0\nkind: DataContract\nid: c\nversion: 1.0.0\nstatus: active\nschema:\n  - name: {table}\n{fields}{sla}\n"
     )
 }
 

@@ -1,7 +1,7 @@
 //! Profiles tables and drafts a contract that they pass.
 //!
-//! A draft holds only what is likely to stay true as the table grows: signs and not ranges, a list of values only
-//! where each is common, and room around every rate.
+//! A draft has only rules that are likely to stay true as the table grows: signs instead of ranges, a list of values
+//! only where each is common, and a margin around every rate.
 
 mod profile;
 mod write;
@@ -31,7 +31,7 @@ pub fn draft(source: &mut dyn Source, draft: &Draft) -> Result<String, SourceErr
     Ok(write::contract(draft, &tables))
 }
 
-/// The same without the tables that cannot be read, and why each of those is left out. It fails if that is all of them.
+/// Like [`draft`], but skips unreadable tables and returns the error of each. Fails if no table can be read.
 pub fn draft_readable(source: &mut dyn Source, draft: &Draft) -> Result<(String, Vec<String>), SourceError> {
     let (mut tables, mut faults) = (Vec::new(), Vec::new());
     for name in draft.tables {

@@ -1,4 +1,4 @@
-//! Measures what a draft is made from.
+//! Profiles tables: measures the statistics that a draft is based on.
 
 use chrono::{DateTime, Utc};
 use hallmark_measure::{
@@ -9,8 +9,8 @@ use hallmark_measure::{
 use crate::rules::string_format;
 
 /// The most values that a list of valid ones may have.
-const MOST_VALUES: usize = 12;
-/// The rows that it takes for a column's habit to be more than chance.
+const MAX_VALUES: usize = 12;
+/// The number of rows needed before a pattern in a column is taken to be more than chance.
 pub(super) const ENOUGH_ROWS: u64 = 20;
 const FORMATS: [&str; 4] = ["uuid", "email", "ipv4", "uri"];
 
@@ -20,7 +20,7 @@ pub(super) struct TableProfile {
     pub columns: Vec<ColumnProfile>,
     /// The positions of the columns of its primary key.
     pub key: Vec<usize>,
-    /// What its reader should know.
+    /// Notes for whoever reads the draft.
     pub notes: Vec<String>,
     id: TableId,
 }
@@ -37,7 +37,7 @@ pub(super) struct ColumnProfile {
     pub values: Vec<String>,
     /// The newest time, if none is in the future.
     pub newest: Option<DateTime<Utc>>,
-    /// The `table.column` that holds all its values, or all but this many rows'.
+    /// The `table.column` that it refers to, and the number of orphan rows.
     pub parent: Option<(String, u64)>,
     field: Field,
 }
@@ -74,26 +74,27 @@ pub(super) fn table(source: &mut dyn Source, name: &str, now: DateTime<Utc>) -> 
     Ok(table)
 }
 
-/// Finds the columns that point at another table's key. Integers are alike by chance, so their names must point too.
+/// Finds foreign keys. Integer values often match by chance, so an integer column's name must match too.
 pub(super) fn relate(source: &mut dyn Source, tables: &mut [TableProfile]) -> Result<(), SourceError> {
-    let (mut places, mut requests) = (Vec::new(), Vec::new());
+    let (mut candidates, mut requests) = (Vec::new(), Vec::new());
     for parent in tables.iter() {
         let [key] = parent.key[..] else { continue };
         let key = &parent.columns[key];
         for (position, child) in tables.iter().enumerate().filter(|(_, child)| child.id != parent.id) {
-            for (column, own) in child.columns.iter().enumerate() {
-                let is_own_key = child.key == [column] && !names_table(&own.column.name, &parent.name);
-                let is_code = own.field.kind == Kind::Text && child.rows - own.nulls >= 5 * ENOUGH_ROWS;
-                let is_named = points_at(own, parent, key);
-                if own.field.kind == key.field.kind && own.nulls < child.rows && !is_own_key && (is_named || is_code) {
-                    let metric = Metric::Orphans { key: own.key(), parent: parent.id, parent_key: key.key() };
+            for (column, profile) in child.columns.iter().enumerate() {
+                let is_own_key = child.key == [column] && !names_table(&profile.column.name, &parent.name);
+                let is_code = profile.field.kind == Kind::Text && child.rows - profile.nulls >= 5 * ENOUGH_ROWS;
+                let is_named = points_at(profile, parent, key);
+                let is_comparable = profile.field.kind == key.field.kind && profile.nulls < child.rows;
+                if is_comparable && !is_own_key && (is_named || is_code) {
+                    let metric = Metric::Orphans { key: profile.key(), parent: parent.id, parent_key: key.key() };
                     requests.push(Request { table: child.id, metric, show: Vec::new() });
-                    places.push((position, column, format!("{}.{}", parent.name, key.column.name), is_named));
+                    candidates.push((position, column, format!("{}.{}", parent.name, key.column.name), is_named));
                 }
             }
         }
     }
-    for ((table, column, target, is_named), orphans) in places.into_iter().zip(source.measure(&requests)) {
+    for ((table, column, target, is_named), orphans) in candidates.into_iter().zip(source.measure(&requests)) {
         let (orphans, rows) = (count(&orphans?), tables[table].rows);
         let column = &mut tables[table].columns[column];
         let is_likely = orphans * if is_named { 2 } else { 10 } < rows - column.nulls;
@@ -107,7 +108,7 @@ pub(super) fn relate(source: &mut dyn Source, tables: &mut [TableProfile]) -> Re
 #[derive(Clone, Copy)]
 enum Question {
     Nulls,
-    Surplus,
+    Duplicates,
     Negatives,
     OffFormat(&'static str),
     Values,
@@ -118,7 +119,8 @@ fn questions((column, field): (&Column, &Field)) -> Vec<(Question, Metric)> {
     let mut questions = vec![(Question::Nulls, Metric::Count(Predicate::IsNull(field.clone())))];
     let breaking = |requirement| Metric::Count(Predicate::breaks(field, requirement));
     if matches!(field.kind, Kind::Integer | Kind::Text) {
-        questions.push((Question::Surplus, Metric::DuplicateCount(Key::new(vec![field.clone()], Predicate::Always))));
+        questions
+            .push((Question::Duplicates, Metric::DuplicateCount(Key::new(vec![field.clone()], Predicate::Always))));
     }
     if field.kind.is_numeric() {
         questions.push((
@@ -133,9 +135,9 @@ fn questions((column, field): (&Column, &Field)) -> Vec<(Question, Metric)> {
         questions.extend(
             FORMATS.iter().filter_map(|name| Some((Question::OffFormat(name), breaking(string_format(name, field)?)))),
         );
-        let tally =
-            Metric::ValueCounts { term: Term::Field(field.clone()), filter: Predicate::Always, most: MOST_VALUES };
-        questions.push((Question::Values, tally));
+        let counts =
+            Metric::ValueCounts { term: Term::Field(field.clone()), filter: Predicate::Always, most: MAX_VALUES };
+        questions.push((Question::Values, counts));
     }
     if matches!(field.kind, Kind::Text | Kind::Date | Kind::Timestamp) {
         let as_read = if field.kind == Kind::Date { field.read_as(Kind::Timestamp) } else { field.clone() };
@@ -163,14 +165,14 @@ impl ColumnProfile {
 
     fn learn(&mut self, question: Question, answer: &Measured, rows: u64, now: DateTime<Utc>) {
         let filled = rows - self.nulls;
-        let (is_habit, is_text) = (filled >= ENOUGH_ROWS, self.column.data_type == DataType::Text);
+        let (has_enough_rows, is_text) = (filled >= ENOUGH_ROWS, self.column.data_type == DataType::Text);
         match question {
             Question::Nulls => self.nulls = count(answer),
-            Question::Surplus => self.is_unique = filled > 1 && count(answer) == 0,
-            Question::Negatives => self.is_never_negative = is_habit && count(answer) == 0,
-            // Any text with a colon early on is a URI, so that takes more rows to believe.
+            Question::Duplicates => self.is_unique = filled > 1 && count(answer) == 0,
+            Question::Negatives => self.is_never_negative = has_enough_rows && count(answer) == 0,
+            // Any text with an early colon is a valid URI, so that format needs more rows as evidence.
             Question::OffFormat(name)
-                if is_text && count(answer) == 0 && (is_habit || (filled > 1 && name != "uri")) =>
+                if is_text && count(answer) == 0 && (has_enough_rows || (filled > 1 && name != "uri")) =>
             {
                 self.format = self.format.or(Some(name));
             }
@@ -211,7 +213,7 @@ impl ColumnProfile {
 }
 
 impl TableProfile {
-    /// One unique column that is first or named as a key; else the shortest unique run of leading columns.
+    /// Picks a unique column that is first or named like a key, or else the shortest unique set of leading columns.
     fn find_key(&mut self, source: &mut dyn Source) -> Result<(), SourceError> {
         let is_whole = |column: &ColumnProfile| column.nulls == 0 && column.is_unique;
         let is_key = |(position, column): &(usize, &ColumnProfile)| {
@@ -239,9 +241,9 @@ impl TableProfile {
         let key = |parts: &Vec<usize>| {
             Key::new(parts.iter().map(|part| self.columns[*part].field.clone()).collect(), Predicate::Always)
         };
-        let surpluses = measure(source, self.id, candidates.iter().map(|parts| Metric::DuplicateCount(key(parts))))?;
-        let unique = candidates.into_iter().zip(surpluses).filter(|(_, surplus)| count(surplus) == 0);
-        // Of several, a counter such as a line number is likelier than a column that is merely varied.
+        let counts = measure(source, self.id, candidates.iter().map(|parts| Metric::DuplicateCount(key(parts))))?;
+        let unique = candidates.into_iter().zip(counts).filter(|(_, duplicates)| count(duplicates) == 0);
+        // Among several candidates, prefer one with a counter, such as a line number.
         let is_counter = |parts: &Vec<usize>| {
             let name = self.columns[parts[1]].column.name.to_lowercase();
             ["line", "seq", "number", "position", "day", "date"].iter().any(|word| name.contains(word))
@@ -266,14 +268,14 @@ impl TableProfile {
 }
 
 /// `customer_id` points at `customers.id`, `o_custkey` at `customer.c_custkey`, and `carrier` at `airlines.carrier`.
-fn points_at(own: &ColumnProfile, parent: &TableProfile, key: &ColumnProfile) -> bool {
+fn points_at(child: &ColumnProfile, parent: &TableProfile, key: &ColumnProfile) -> bool {
     let unprefixed = |name: &str| {
         let words = words_of(name);
         words[usize::from(words.len() > 1 && words[0].len() <= 2)..].concat()
     };
     let is_namesake =
-        unprefixed(&own.column.name) == unprefixed(&key.column.name) && unprefixed(&key.column.name) != "id";
-    is_namesake || names_table(&own.column.name, &parent.name)
+        unprefixed(&child.column.name) == unprefixed(&key.column.name) && unprefixed(&key.column.name) != "id";
+    is_namesake || names_table(&child.column.name, &parent.name)
 }
 
 fn names_table(column: &str, table: &str) -> bool {

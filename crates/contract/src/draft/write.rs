@@ -67,7 +67,7 @@ fn server(out: &mut Lines, server: &crate::Server) {
     properties.iter().for_each(|(key, value)| out.add(3, format!("- {{property: {key}, value: {}}}", scalar(value))));
 }
 
-/// At the top of the contract, since a server reads its own sources and not the contract's `servers`.
+/// Writes these settings at the top level, since a Hallmark server ignores the contract's `servers`.
 fn reading(out: &mut Lines, reading: &Reading) {
     let header = reading.has_header.map(|has_header| ("header", has_header.to_string()));
     let escape = reading.escape.map(|escape| ("escape", scalar(&char::from(escape).to_string())));
@@ -123,7 +123,7 @@ fn table(out: &mut Lines, table: &TableProfile, mask: &Mask) {
     }
 }
 
-/// The logical type, with those of its parts.
+/// Writes the logical type, and those of any nested parts.
 fn shape(out: &mut Lines, depth: usize, data_type: &DataType) {
     let name = match data_type {
         DataType::Untyped | DataType::Null => return out.comment(depth, "Its values do not show one type."),
@@ -228,7 +228,7 @@ fn column(out: &mut Lines, profile: &ColumnProfile, rows: u64, is_key: bool, is_
     }
 }
 
-/// An SLA for each table that is being kept up to date, and a proposal for each that is not.
+/// Writes an SLA for each table that is being kept up to date, and a commented-out one for each that is not.
 fn freshness(out: &mut Lines, tables: &[TableProfile], Draft { now, mask, .. }: &Draft) {
     let mut proposals = Vec::new();
     for table in tables {
@@ -236,7 +236,7 @@ fn freshness(out: &mut Lines, tables: &[TableProfile], Draft { now, mask, .. }: 
             let hints = ["updated", "modified", "loaded", "ingested", "synced", "created"];
             words_of(&column.column.name).iter().any(|word| hints.contains(&word.as_str()))
         };
-        // An element is split at commas.
+        // An SLA's `element` is split at commas, so a name with a comma cannot be used.
         let dated =
             table.columns.iter().filter(|column| !(table.name.contains(',') || column.column.name.contains(',')));
         let Some((column, newest)) = dated

@@ -1,11 +1,11 @@
-//! ODCS spells date formats as Java's `DateTimeFormatter` does; the readers take `strftime`.
+//! Converts date formats from Java's `DateTimeFormatter` syntax, which ODCS uses, to `strftime`.
 
-/// Respells a pattern such as `dd/MM/yyyy`, or gives the letters that have no counterpart.
+/// Converts a pattern such as `dd/MM/yyyy`. The error holds the letters that have no equivalent.
 pub(super) fn to_strftime(java: &str) -> Result<String, String> {
     let mut out = String::new();
     let mut chars = java.chars().peekable();
     let mut is_quoted = false;
-    // Without a time of day or a month, `mm` and `DD` can only be the habit of SQL and spreadsheets.
+    // People used to SQL write `mm` for the month and `DD` for the day. Without an hour, `mm` cannot be minutes.
     let has_hour = java.contains(['H', 'h']);
     while let Some(c) = chars.next() {
         if c == '\'' && chars.next_if_eq(&'\'').is_none() {
@@ -49,7 +49,7 @@ pub(super) fn to_strftime(java: &str) -> Result<String, String> {
     Ok(out)
 }
 
-/// What is wrong with a `strftime` pattern in which months and minutes are mixed up, so that no time could match it.
+/// The error for a `strftime` pattern that mixes up months and minutes, and so could never match.
 pub(super) fn confusion(strftime: &str) -> Option<&'static str> {
     let (months, minutes) =
         (strftime.matches("%m").count() + strftime.matches("%B").count(), strftime.matches("%M").count());

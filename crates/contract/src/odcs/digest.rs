@@ -1,11 +1,11 @@
-//! The part of a contract that decides verdicts, in a form that does not depend on how it is laid out.
+//! Digests the parts of a contract that affect verdicts, ignoring layout and order.
 
 use sha2::{Digest, Sha256};
 
 use super::settings;
 use crate::yaml::{Content, Entry, Node};
 
-/// Keys that only describe. Listing these, and not the others, makes a key that is overlooked count as a rule.
+/// Keys that do not affect verdicts. Any key that is not listed counts as a rule, which is the safe default.
 const DESCRIPTIVE: &str = "description businessName tags synonyms deprecated authoritativeDefinitions examples \
     dataGranularityDescription context classification criticalDataElement encryptedName transformDescription \
     transformLogic transformSourceObjects businessImpact method label driver";
@@ -18,36 +18,36 @@ pub(super) fn rules_digest(root: &Node) -> String {
     sha256(&parts)
 }
 
-/// Each table's part in that: itself, the tables that it names, and what holds for all. SLAs are not in it.
+/// A digest for each table, over the table, the tables that it names and the shared settings, but not the SLAs.
 pub(super) fn of_each_table(root: &Node) -> Vec<String> {
     let tables = root.items_of("schema").unwrap_or_default();
-    let spelled: Vec<_> = tables.iter().map(canonical).collect();
+    let texts: Vec<_> = tables.iter().map(canonical).collect();
     let shared = entries(root.entries().iter().filter(|entry| entry.key == "customProperties"), true);
-    let of_table = |own: &String| {
-        let folded = own.to_lowercase();
+    let of_table = |table: &String| {
+        let folded = table.to_lowercase();
         let is_named = |other: &Node| {
             let mut names =
                 ["name", "physicalName", "id"].into_iter().filter_map(|key| other.text_of(key).ok().flatten());
             names.any(|name| folded.contains(&name.to_lowercase()))
         };
         let mut named: Vec<_> =
-            tables.iter().zip(&spelled).filter(|(other, _)| is_named(other)).map(|(_, text)| text.as_str()).collect();
+            tables.iter().zip(&texts).filter(|(other, _)| is_named(other)).map(|(_, text)| text.as_str()).collect();
         named.sort_unstable();
-        sha256(&format!("{own} {} {shared} {}", named.join(" "), super::minor_version(root) == "3.0"))
+        sha256(&format!("{table} {} {shared} {}", named.join(" "), super::minor_version(root) == "3.0"))
     };
-    spelled.iter().map(of_table).collect()
+    texts.iter().map(of_table).collect()
 }
 
 pub(crate) fn sha256(text: &str) -> String {
     hex::encode(Sha256::digest(text))
 }
 
-/// A node less its descriptions.
+/// A node as canonical text, without its descriptions.
 pub(crate) fn canonical(node: &Node) -> String {
-    spell(node, true)
+    serialize(node, true)
 }
 
-fn spell(node: &Node, is_odcs: bool) -> String {
+fn serialize(node: &Node, is_odcs: bool) -> String {
     match &node.content {
         Content::Null => "null".to_owned(),
         Content::Scalar(text) => {
@@ -55,18 +55,18 @@ fn spell(node: &Node, is_odcs: bool) -> String {
             if is_plain { text.clone() } else { serde_json::Value::from(text.as_str()).to_string() }
         }
         Content::List(items) => {
-            let mut spelled: Vec<_> = items.iter().map(|item| spell(item, is_odcs)).collect();
+            let mut texts: Vec<_> = items.iter().map(|item| serialize(item, is_odcs)).collect();
             if is_odcs && items.iter().all(|item| !item.entries().is_empty()) {
-                spelled.sort();
+                texts.sort();
             }
-            format!("[{}]", spelled.join(", "))
+            format!("[{}]", texts.join(", "))
         }
         Content::Map(map) => entries(map.iter(), is_odcs),
     }
 }
 
 fn entries<'a>(entries: impl Iterator<Item = &'a Entry>, is_odcs: bool) -> String {
-    let spell_entry = |entry: &Entry| {
+    let serialize_entry = |entry: &Entry| {
         let value = match entry.key.as_str() {
             key if is_odcs && DESCRIPTIVE.split_whitespace().any(|descriptive| descriptive == key) => return None,
             "customProperties" if is_odcs => {
@@ -77,11 +77,11 @@ fn entries<'a>(entries: impl Iterator<Item = &'a Entry>, is_odcs: bool) -> Strin
                 (!ours.is_empty()).then(|| format!("[{}]", ours.join(", ")))?
             }
             // Inside these, the keys may be the names of columns.
-            key => spell(&entry.value, is_odcs && !matches!(key, "implementation" | "arguments")),
+            key => serialize(&entry.value, is_odcs && !matches!(key, "implementation" | "arguments")),
         };
         Some(format!("{}: {value}", entry.key))
     };
-    let mut spelled: Vec<_> = entries.filter_map(spell_entry).collect();
-    spelled.sort();
-    format!("{{{}}}", spelled.join(", "))
+    let mut texts: Vec<_> = entries.filter_map(serialize_entry).collect();
+    texts.sort();
+    format!("{{{}}}", texts.join(", "))
 }

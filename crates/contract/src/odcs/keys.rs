@@ -1,4 +1,4 @@
-//! The keys of ODCS 3.2, which take in those of 3.0 and 3.1. Any other key is a misspelling.
+//! The keys of ODCS 3.2, which include those of 3.0 and 3.1. Any other key is reported as a misspelling.
 
 use crate::yaml::{Content, Node};
 use crate::{LogicalType, Problem};

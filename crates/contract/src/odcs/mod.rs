@@ -18,15 +18,11 @@ pub(crate) use reference::Reference;
 pub(crate) use schema::Property;
 pub(crate) use settings::Settings;
 
-use crate::rules::{
-    Rule, {self},
-};
-use crate::yaml::{
-    Node, {self},
-};
+use crate::rules::{self, Rule};
+use crate::yaml::{self, Node};
 use crate::{Contract, Problem, Server, Table};
 
-/// Gives the text of another contract that a relationship names, or the cause of why it cannot.
+/// Returns the text of another contract that a relationship refers to, or why it cannot be read.
 pub type Linker<'a> = dyn FnMut(&str) -> Result<String, String> + 'a;
 
 /// A contract while it is being read.
@@ -40,7 +36,7 @@ pub(crate) struct Reader<'a> {
 }
 
 impl Contract {
-    /// Reads a contract that stands alone. A relationship to another file gives a check that errs.
+    /// Reads a single contract. A relationship to another file gives a check that ends in an error.
     pub fn load(text: &str, limits: &Limits) -> Result<Self, Problem> {
         Self::load_linked(text, limits, &mut |_| Err("other files are not read here; write `table.column`".to_owned()))
     }

@@ -1,4 +1,4 @@
-//! The ways in which a contract names a column of some table.
+//! Resolves a contract's references to columns, such as `orders.id`.
 
 use std::sync::Arc;
 
@@ -32,8 +32,8 @@ impl Reader<'_> {
         Ok(Reference { table, column: self.tables[table].column(column) })
     }
 
-    /// Resolves a column of a described table. The table's name may be left out where it is `home`.
-    pub fn own_reference(&self, text: &str, home: Option<usize>) -> Result<Reference, String> {
+    /// Resolves a column of a described table. The table's name is optional for the table `home`.
+    pub fn local_reference(&self, text: &str, home: Option<usize>) -> Result<Reference, String> {
         let text = text.trim();
         let is_label = |table: &usize| self.tables[*table].columns.iter().any(|column| column.label == text);
         let found = if home.filter(is_label).is_some() { None } else { described(&self.tables, text)? };
@@ -46,7 +46,7 @@ impl Reader<'_> {
         )
     }
 
-    /// The position of a table. One that the contract does not describe is looked for beside those that it does.
+    /// The position of a table. An undescribed table is added, and later looked for next to the described ones.
     pub fn table(&mut self, name: &str) -> usize {
         let name = name.trim();
         Table::find(&self.tables, name).unwrap_or_else(|| {

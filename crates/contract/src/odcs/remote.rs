@@ -1,4 +1,4 @@
-//! Between the fields of a server that is not local, and its URL.
+//! Converts between a remote server's ODCS fields and its URL.
 
 use url::Url;
 
@@ -12,7 +12,7 @@ const DATABASES: [(&str, &str, &str); 4] = [
     ("trino", "trino", "catalog"),
     ("databricks", "databricks", "catalog"),
 ];
-/// The parameters that say where the data is. A contract sets no other, so it cannot name a secret to be sent.
+/// The only parameters that a contract may set. They say where the data is; others could name a secret to send.
 const PARAMETERS: [&str; 10] = [
     "schema",
     "endpoint",
@@ -26,11 +26,11 @@ const PARAMETERS: [&str; 10] = [
     "x-databricks-cluster-id",
 ];
 
-/// `None` if its fields make none.
+/// The server's URL; `None` if it has neither a host nor a location.
 pub(super) fn url(node: &Node, kind: &str) -> Result<Option<String>, Problem> {
-    let text = |key| node.get(key).and_then(|own| own.text().ok());
+    let text = |key| node.get(key).and_then(|value| value.text().ok());
     let from_host =
-        DATABASES.iter().find(|(own, ..)| *own == kind).zip(text("host")).map(|((_, scheme, key), host)| {
+        DATABASES.iter().find(|(name, ..)| *name == kind).zip(text("host")).map(|((_, scheme, key), host)| {
             let port = text("port").map(|port| format!(":{port}")).unwrap_or_default();
             let catalog: String =
                 url::form_urlencoded::byte_serialize(text(key).unwrap_or_default().as_bytes()).collect();
@@ -42,7 +42,7 @@ pub(super) fn url(node: &Node, kind: &str) -> Result<Option<String>, Problem> {
         });
     let written = from_host.or(node.text_of("location")?.map(str::to_owned));
     let Some(written) = written else { return Ok(None) };
-    // As those who use it read it, so that no parameter gets past here as something else.
+    // Parse it as the code that connects does, so that no parameter can slip past the filter.
     let parsed = Url::parse(&written.trim().replace('#', "%23"));
     let Some(mut url) = parsed.ok().filter(Url::has_host) else { return Ok(Some(written)) };
     let mut pairs = parameters(&url);
@@ -52,7 +52,7 @@ pub(super) fn url(node: &Node, kind: &str) -> Result<Option<String>, Problem> {
         pairs.extend(text(field).map(|value| (key.to_owned(), value.to_owned())));
     }
     for property in node.items_of("customProperties").unwrap_or_default() {
-        let [key, value] = ["property", "value"].map(|key| property.get(key).and_then(|own| own.text().ok()));
+        let [key, value] = ["property", "value"].map(|key| property.get(key).and_then(|field| field.text().ok()));
         pairs.extend(
             key.zip(value)
                 .filter(|(key, _)| PARAMETERS.contains(key))
@@ -61,7 +61,7 @@ pub(super) fn url(node: &Node, kind: &str) -> Result<Option<String>, Problem> {
     }
     let query: Vec<_> = pairs.iter().map(|(key, value)| format!("{key}={}", encoded(value))).collect();
     url = bare(url);
-    url.set_query(Some(query.join("&")).filter(|own| !own.is_empty()).as_deref());
+    url.set_query(Some(query.join("&")).filter(|text| !text.is_empty()).as_deref());
     Ok(Some(url.into()))
 }
 
@@ -71,9 +71,9 @@ pub(crate) fn fields(url: &str) -> Option<[Vec<(String, String)>; 2]> {
     let (mut others, url) = (parameters(&url), bare(url));
     let mut parts = url.path_segments().into_iter().flatten().filter(|part| !part.is_empty());
     let decoded = |part: &str| percent_encoding::percent_decode_str(part).decode_utf8_lossy().into_owned();
-    let mut take = |key: &str| others.iter().position(|(own, _)| own == key).map(|own| others.remove(own).1);
+    let mut take = |key: &str| others.iter().position(|(name, _)| name == key).map(|index| others.remove(index).1);
     let scheme = url.scheme().replace("postgresql", "postgres");
-    let fields = match DATABASES.iter().find(|(_, own, _)| *own == scheme) {
+    let fields = match DATABASES.iter().find(|(_, known, _)| *known == scheme) {
         Some((kind, _, key)) => {
             let port = url.port().unwrap_or(if *kind == "trino" { 8080 } else { 5432 });
             let (host, port) = match *kind {
@@ -97,7 +97,7 @@ pub(crate) fn fields(url: &str) -> Option<[Vec<(String, String)>; 2]> {
     Some([fields.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect(), others])
 }
 
-/// Whose path may end in parameters, each after a semicolon.
+/// A database URL's path may end in parameters, each after a semicolon.
 fn is_database(url: &Url) -> bool {
     url.scheme() == "sc" || DATABASES.iter().any(|(kind, ..)| *kind == url.scheme())
 }
@@ -109,7 +109,7 @@ fn parameters(url: &Url) -> Vec<(String, String)> {
     all.filter(|(key, _)| PARAMETERS.contains(&key.as_str())).collect()
 }
 
-/// Without its parameters and its password.
+/// The URL without its parameters and its password.
 fn bare(mut url: Url) -> Url {
     if is_database(&url) {
         url.set_path(url.clone().path().split(';').next().unwrap_or_default());

@@ -1,4 +1,4 @@
-//! The tables and columns of a contract.
+//! Reads the tables and columns in a contract's `schema`.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -48,7 +48,7 @@ pub(super) fn tables(root: &Node) -> Result<Vec<(Table, Vec<Property<'_>>)>, Pro
     Ok(tables)
 }
 
-/// Tags decide nothing, so one that is not text is left out.
+/// Tags affect no verdict, so a tag that is not text is ignored.
 pub(super) fn tags(node: &Node) -> Vec<String> {
     let all = node.get("tags").into_iter().flat_map(Node::one_or_many);
     all.filter_map(|tag| tag.text().ok()).map(str::to_owned).collect()
@@ -68,20 +68,20 @@ impl<'a> Walk<'a> {
             node.closed("a column", &[keys::ELEMENT, keys::PROPERTY])?;
             let name = node.need("name", "a column")?.text()?;
             let stored = node.text_of("physicalName")?.unwrap_or(name);
-            let place = match parent {
+            let base = match parent {
                 Some(parent) => parent.member(name, stored),
                 None => {
                     ColumnSpec { column: stored.to_owned(), decimal_mark: self.decimal_mark, ..ColumnSpec::bare(name) }
                 }
             };
-            self.property(node, place)?;
+            self.property(node, base)?;
         }
         Ok(())
     }
 
-    fn property(&mut self, node: &'a Node, place: ColumnSpec) -> Result<(), Problem> {
+    fn property(&mut self, node: &'a Node, base: ColumnSpec) -> Result<(), Problem> {
         node.closed("a column", &[keys::ELEMENT, keys::PROPERTY])?;
-        let spec = self.describe(node, place)?;
+        let spec = self.describe(node, base)?;
         let position = self.found.len();
         self.found.push(Property { node, spec: Arc::new(spec.clone()) });
         self.members(node, Some(&spec))?;
@@ -94,14 +94,14 @@ impl<'a> Walk<'a> {
                 self.property(&entry.value, spec.item().member(&entry.key, &entry.key))?;
             }
         }
-        // A sample of the whole would show the part.
+        // A sample of the parent would reveal a masked part, so the parent is masked too.
         if self.found[position..].iter().any(|part| part.spec.is_masked) {
             Arc::make_mut(&mut self.found[position].spec).is_masked = true;
         }
         Ok(())
     }
 
-    fn describe(&self, node: &Node, place: ColumnSpec) -> Result<ColumnSpec, Problem> {
+    fn describe(&self, node: &Node, base: ColumnSpec) -> Result<ColumnSpec, Problem> {
         let mut logical =
             node.get("logicalType").map(|name| name.choice("a logical type", &LogicalType::NAMES)).transpose()?;
         let options = node.get("logicalTypeOptions");
@@ -135,21 +135,20 @@ impl<'a> Walk<'a> {
                 .get("transformSourceObjects")
                 .iter()
                 .flat_map(|all| all.one_or_many())
-                .map(|own| own.text().map(str::to_owned))
+                .map(|source| source.text().map(str::to_owned))
                 .collect::<Result<_, _>>()?,
             logic: node.text_of("transformLogic")?.map(str::to_owned),
-            ids: format!("{}/{}", place.ids, node.text_of("id")?.unwrap_or_default()),
+            ids: format!("{}/{}", base.ids, node.text_of("id")?.unwrap_or_default()),
             zone: zone.map(time_zone).transpose()?.unwrap_or(Tz::UTC),
             format: strftime,
-            decimal_mark: Settings::of(node)?.decimal_mark()?.or(place.decimal_mark),
-            is_spelled: format.is_some()
+            decimal_mark: Settings::of(node)?.decimal_mark()?.or(base.decimal_mark),
+            is_textual: format.is_some()
                 || ["char", "text", "string", "json"].iter().any(|word| physical.contains(word)),
-            is_masked: place.is_masked || classification.is_some_and(|class| !is_open(class)),
+            is_masked: base.is_masked || classification.is_some_and(|class| !is_open(class)),
             physical: node.text_of("physicalType")?.map(str::to_owned),
             is_key: node.is_set("primaryKey")?,
-            is_computed: place.is_computed
-                || node.text_of("semanticType")?.is_some_and(|s| names::fold(s) == "measure"),
-            ..place
+            is_computed: base.is_computed || node.text_of("semanticType")?.is_some_and(|s| names::fold(s) == "measure"),
+            ..base
         })
     }
 }

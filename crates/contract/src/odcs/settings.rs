@@ -1,4 +1,4 @@
-//! Hallmark's own settings, which stand in `customProperties` so that the file stays valid ODCS.
+//! Hallmark's settings, which go in `customProperties` so that the file stays valid ODCS.
 
 use encoding_rs::Encoding;
 use hallmark_measure::{DecimalMark, Reading};
@@ -39,7 +39,7 @@ impl<'a> Settings<'a> {
         self.get("decimalSeparator").map(|mark| mark.choice("a decimal separator", &marks)).transpose()
     }
 
-    /// How a table's files are written, where these settings say so; `inherited` otherwise.
+    /// How a table's files are read: these settings, with `inherited` as the defaults.
     pub(super) fn reading(&self, inherited: &Reading) -> Result<Reading, Problem> {
         let flag = |name| self.get(name).map(Node::flag).transpose();
         let escape =
@@ -69,7 +69,7 @@ pub(super) fn server_reading(server: &Node) -> Result<Reading, Problem> {
 
 /// The longer settings are unlike any ordinary word, so a near miss cannot be another tool's property.
 fn misspelt(name: &str) -> Option<&'static str> {
-    let (distance, nearest) = *names::by_likeness(name, ["rowFilter", "decimalSeparator", "headerRow"]).first()?;
+    let (distance, nearest) = *names::by_edit_distance(name, ["rowFilter", "decimalSeparator", "headerRow"]).first()?;
     (distance <= 1).then_some(nearest)
 }
 

@@ -70,7 +70,7 @@ pub(super) fn between(field: &Field, least: Value, most: Value) -> Predicate {
     ))
 }
 
-/// NaN and infinity are values, but no bounds.
+/// Parses a bound. NaN and infinity are not allowed as bounds.
 fn literal(bound: &Bound, text: &str) -> Option<Value> {
     bound.literal(text).filter(|value| !matches!(value, Value::Float(_)))
 }

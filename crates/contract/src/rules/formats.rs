@@ -103,7 +103,7 @@ pub(super) fn read_zone(column: &mut ColumnRules, options: &Node, node: &Node) -
     Ok(())
 }
 
-/// A stored timestamp has a zone or not by its type. Text has one or not in each cell.
+/// For a timestamp column, the type says whether it has a zone. For text, each cell is checked.
 struct Zoned {
     column: Arc<ColumnSpec>,
     has_zone: bool,

@@ -1,4 +1,4 @@
-//! Gives each rule an id that is unique and does not depend on where the rule stands.
+//! Gives each rule an id that is unique and does not depend on the rule's position in the contract.
 
 use std::collections::HashMap;
 
@@ -9,11 +9,11 @@ pub(crate) fn assign_ids(rules: &mut [Rule], tables: &[Table]) {
     let full_name = |rule: &Rule| {
         let table = rule.table.map(|table| tables[table].name.clone());
         let columns = (!rule.columns.is_empty()).then(|| rule.columns.join("+"));
-        let last = rule.own_id.clone().unwrap_or_else(|| rule.kind.clone());
+        let last = rule.explicit_id.clone().unwrap_or_else(|| rule.kind.clone());
         [table, columns, Some(last)].into_iter().flatten().collect::<Vec<_>>().join(".")
     };
     for rule in rules.iter_mut() {
-        rule.id = rule.own_id.clone().unwrap_or_else(|| full_name(rule));
+        rule.id = rule.explicit_id.clone().unwrap_or_else(|| full_name(rule));
     }
     rename_clashes(rules, |rule, _| full_name(rule));
     rename_clashes(rules, |rule, _| format!("{}-{}", rule.id, &odcs::sha256(&rule.definition)[..6]));

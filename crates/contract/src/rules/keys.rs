@@ -48,8 +48,8 @@ pub(super) fn key_of(columns: &[Bound], filter: &Predicate) -> Result<Key, Halt>
     Ok(Key::new(columns.iter().map(|bound| bound.field.clone()).collect(), filter.clone()))
 }
 
-/// Asks for the surplus rows of a key of the rule's own table.
-pub(super) fn surplus(plan: &mut Plan, specs: &[Arc<ColumnSpec>]) -> Result<(Ask, Vec<Bound>), Halt> {
+/// Requests the number of duplicate rows for a key of the rule's table.
+pub(super) fn duplicates(plan: &mut Plan, specs: &[Arc<ColumnSpec>]) -> Result<(Ask, Vec<Bound>), Halt> {
     let columns: Vec<_> = specs.iter().map(|spec| plan.column(spec)).collect::<Result<_, _>>()?;
     Ok((plan.ask(plan.table, Metric::DuplicateCount(key_of(&columns, &plan.filter)?), &columns)?, columns))
 }
@@ -64,11 +64,11 @@ struct Unique(Arc<ColumnSpec>);
 impl Test for Unique {
     fn plan<'a>(&'a self, plan: &mut Plan) -> Planned<'a> {
         let key = std::slice::from_ref(&self.0);
-        let ((surplus, _), rows) = (surplus(plan, key)?, plan.rows()?);
+        let ((duplicates, _), rows) = (duplicates(plan, key)?, plan.rows()?);
         Ok(Box::new(move |answers| {
-            Ok(none_of(answers.count(surplus)?, answers.count(rows)?, &repeated(key))
+            Ok(none_of(answers.count(duplicates)?, answers.count(rows)?, &repeated(key))
                 .remedy(REMEDY)
-                .shown_by([surplus]))
+                .shown_by([duplicates]))
         }))
     }
 }
@@ -77,11 +77,11 @@ struct PrimaryKey(Vec<Arc<ColumnSpec>>);
 
 impl Test for PrimaryKey {
     fn plan<'a>(&'a self, plan: &mut Plan) -> Planned<'a> {
-        let (surplus, columns) = surplus(plan, &self.0)?;
+        let (duplicates, columns) = duplicates(plan, &self.0)?;
         let lacks_part = Predicate::Or(columns.iter().map(super::options::is_null).collect());
         let (nulls, rows) = (plan.count(lacks_part, &columns)?, plan.rows()?);
         Ok(Box::new(move |answers| {
-            let (repeats, gaps, rows) = (answers.count(surplus)?, answers.count(nulls)?, answers.count(rows)?);
+            let (repeats, gaps, rows) = (answers.count(duplicates)?, answers.count(nulls)?, answers.count(rows)?);
             let (message, remedy) = match (repeats, gaps) {
                 (_, 0) => (share(repeats, rows, &repeated(&self.0)), REMEDY),
                 (0, _) => (share(gaps, rows, "a NULL in the key"), "fill in the key at the source"),
@@ -95,7 +95,7 @@ impl Test for PrimaryKey {
                 ),
             };
             let verdict = Verdict::new(repeats + gaps == 0, Value::count(repeats + gaps), message);
-            Ok(verdict.remedy(remedy).shown_by([surplus, nulls]))
+            Ok(verdict.remedy(remedy).shown_by([duplicates, nulls]))
         }))
     }
 }

@@ -1,4 +1,4 @@
-//! `slaProperties`, of which `latency` can be measured.
+//! Reads `slaProperties`, and checks `latency`, the only one that can be measured.
 
 use std::sync::Arc;
 
@@ -7,9 +7,7 @@ use hallmark_measure::{Comparison, LastChange, Metric, Predicate, Value};
 use hallmark_text::{names, words};
 
 use super::{Rule, Test};
-use crate::odcs::{
-    Reader, {self},
-};
+use crate::odcs::{self, Reader};
 use crate::run::{Halt, Plan, Planned, Verdict};
 use crate::yaml::Node;
 use crate::{ColumnSpec, DaysOff, Problem, Table, duration};
@@ -26,7 +24,7 @@ pub(crate) fn read(reader: &mut Reader, root: &Node) -> Result<(), Problem> {
             "latency" | "freshness" | "ly" => {
                 Some(duration::read_sla(node.need("value", "an SLA")?, node.get("unit"))?)
             }
-            other => match names::by_likeness(other, ["latency", "freshness"])[0] {
+            other => match names::by_edit_distance(other, ["latency", "freshness"])[0] {
                 (..=2, meant) => {
                     return Err(
                         property.problem(format!("`{name}` would not be measured"), format!("did you mean `{meant}`?"))
@@ -51,7 +49,7 @@ pub(crate) fn read(reader: &mut Reader, root: &Node) -> Result<(), Problem> {
     Ok(())
 }
 
-/// A table and perhaps its column, or the cause of why an element names none.
+/// A table and an optional column, or why an SLA's `element` could not be resolved.
 type Subject = Result<(usize, Option<Arc<ColumnSpec>>), String>;
 
 fn subjects(reader: &Reader, elements: Option<&str>, is_for_each_table: bool) -> Vec<Subject> {
@@ -61,7 +59,7 @@ fn subjects(reader: &Reader, elements: Option<&str>, is_for_each_table: bool) ->
         let is_column = home.is_some_and(|home| reader.tables[home].stored_as(element).is_some());
         match Table::find(&reader.tables, element.trim()).filter(|_| !is_column) {
             Some(table) => Ok((table, None)),
-            None => reader.own_reference(element, home).map(|found| (found.table, Some(found.column))),
+            None => reader.local_reference(element, home).map(|found| (found.table, Some(found.column))),
         }
     };
     match elements {
@@ -86,12 +84,12 @@ impl Test for Latency {
             return Ok(Box::new(|_| Ok(verdict)));
         };
         let bound = plan.instants(plan.table, spec)?;
-        let stands = |comparison| Predicate::Compare(bound.field.clone(), comparison, now.into());
-        let newest = Metric::Max(bound.field.clone(), plan.filter.clone().and(stands(Comparison::AtMost)));
+        let compare_to_now = |comparison| Predicate::Compare(bound.field.clone(), comparison, now.into());
+        let newest = Metric::Max(bound.field.clone(), plan.filter.clone().and(compare_to_now(Comparison::AtMost)));
         let newest = plan.ask(plan.table, newest, &[])?;
         // A table's age is part of its badge, which everyone sees.
         plan.computed_from.retain(|_| spec.is_masked);
-        let ahead = plan.count(stands(Comparison::Greater), std::slice::from_ref(&bound))?;
+        let ahead = plan.count(compare_to_now(Comparison::Greater), std::slice::from_ref(&bound))?;
         Ok(Box::new(move |answers| {
             let future = answers.count(ahead)?;
             let verdict = match answers.value(newest)?.as_instant() {
@@ -104,9 +102,9 @@ impl Test for Latency {
             if future == 0 {
                 return Ok(verdict);
             }
-            let doubt = format!("{} in the future", words::counted(future, "value"));
+            let warning = format!("{} in the future", words::counted(future, "value"));
             Ok(verdict
-                .doubt(&doubt, "check the producer's clock, and the column's `defaultTimezone`")
+                .warn(&warning, "check the producer's clock, and the column's `defaultTimezone`")
                 .shown_by([ahead]))
         }))
     }
@@ -124,7 +122,7 @@ impl Latency {
             Some(LastChange::FileModified(at)) => {
                 (at, "the newest file, by its modification time, which copying resets,")
             }
-            Some(LastChange::Before(at)) if !self.judge(at.min(now), now, days_off, "").outcome.is_passing() => {
+            Some(LastChange::Before(at)) if !self.judge(at.min(now), now, days_off, "").outcome.is_transient() => {
                 (at, "the last write, which the log does not date, is no later than an entry that")
             }
             Some(LastChange::Unrecorded | LastChange::Before(_)) => {
@@ -136,7 +134,7 @@ impl Latency {
         let verdict = self.judge(at.min(now), now, days_off, subject);
         // A write may land between the start of a run and the opening of its table.
         let is_ahead = at - now > TimeDelta::minutes(5);
-        Ok(if is_ahead { verdict.doubt("that time is in the future", "check the clocks") } else { verdict })
+        Ok(if is_ahead { verdict.warn("that time is in the future", "check the clocks") } else { verdict })
     }
 
     fn judge(&self, newest: DateTime<Utc>, now: DateTime<Utc>, days_off: Option<&DaysOff>, subject: &str) -> Verdict {

@@ -1,4 +1,4 @@
-//! The five metrics of ODCS.
+//! The five library metrics of ODCS, such as `nullValues` and `rowCount`.
 
 use std::sync::Arc;
 
@@ -119,7 +119,7 @@ impl Test for Library {
         let rows = plan.rows()?;
         let (faulty, fault) = match &self.counted {
             Counted::Rows => return self.plan_row_count(plan),
-            Counted::Duplicates => (keys::surplus(plan, &self.columns)?.0, keys::repeated(&self.columns)),
+            Counted::Duplicates => (keys::duplicates(plan, &self.columns)?.0, keys::repeated(&self.columns)),
             counted => {
                 let bound = plan.column(&self.columns[0])?;
                 let label = bound.label();

@@ -1,13 +1,13 @@
-//! Every kind of rule. Each reads itself from the contract, asks for metrics, and judges their values.
+//! Every kind of rule. Each is parsed from the contract, requests metrics, and judges their values.
 
 mod bounds;
+mod custom;
 mod formats;
 mod identity;
 mod keys;
 mod latency;
 mod library;
 mod options;
-mod own;
 mod physical;
 mod presence;
 mod quality;
@@ -23,17 +23,15 @@ pub(crate) use identity::assign_ids;
 pub(crate) use latency::read as read_sla;
 
 use crate::condition::Condition;
-use crate::odcs::{
-    Property, Reader, Settings, {self},
-};
+use crate::odcs::{self, Property, Reader, Settings};
 use crate::run::{Halt, Plan, Planned};
 use crate::yaml::Node;
 use crate::{ColumnSpec, Problem};
 
-/// One thing that a contract demands. It gives one check in every report.
+/// One requirement of a contract. It gives one check in every report.
 pub(crate) struct Rule {
     pub id: String,
-    pub own_id: Option<String>,
+    pub explicit_id: Option<String>,
     /// The position of its table in the contract.
     pub table: Option<usize>,
     pub columns: Vec<String>,
@@ -43,7 +41,7 @@ pub(crate) struct Rule {
     pub is_warning: bool,
     pub filter: Option<Condition>,
     pub line: usize,
-    /// What it demands, spelled in one canonical way.
+    /// The rule as canonical text.
     pub definition: String,
     pub test: Box<dyn Test>,
 }
@@ -51,8 +49,8 @@ pub(crate) struct Rule {
 pub(crate) trait Test: Send + Sync {
     fn plan<'a>(&'a self, plan: &mut Plan) -> Planned<'a>;
 
-    /// The verdict, where it needs no data.
-    fn foregone(&self) -> Option<&Halt> {
+    /// The verdict, if it is known without reading data.
+    fn fixed_verdict(&self) -> Option<&Halt> {
         None
     }
 }
@@ -62,7 +60,7 @@ impl Test for Halt {
         Err(self.clone())
     }
 
-    fn foregone(&self) -> Option<&Halt> {
+    fn fixed_verdict(&self) -> Option<&Halt> {
         Some(self)
     }
 }
@@ -72,7 +70,7 @@ impl Rule {
     fn new(kind: &str, table: Option<usize>, node: &Node, test: Box<dyn Test>) -> Self {
         Self {
             id: String::new(),
-            own_id: None,
+            explicit_id: None,
             table,
             columns: Vec::new(),
             kind: kind.to_owned(),
@@ -87,7 +85,7 @@ impl Rule {
 
     /// Takes the `id` and the `rowFilter` that are written beside the rule.
     fn named_and_filtered(mut self, node: &Node, reader: &Reader) -> Result<Self, Problem> {
-        self.own_id = node.text_of("id")?.map(str::to_owned);
+        self.explicit_id = node.text_of("id")?.map(str::to_owned);
         self.filter = row_filter(node, reader)?.or(self.filter);
         Ok(self)
     }
@@ -138,7 +136,7 @@ pub(crate) fn read_table(
     relationship::read(reader, table, node, None, None)?;
     quality::read(reader, table, node, None, None)?;
     if reader.rules.last().is_none_or(|rule| rule.table != Some(table)) {
-        reader.rules.push(Rule::new("present", Some(table), node, Box::new(presence::Unruled)));
+        reader.rules.push(Rule::new("present", Some(table), node, Box::new(presence::NoRules)));
     }
     Ok(())
 }

@@ -25,7 +25,7 @@ pub(super) fn read(column: &mut ColumnRules, node: &Node) -> Result<(), Problem>
     Ok(())
 }
 
-/// A pattern, or the verdict of the rule that holds one which is valid but cannot be run.
+/// Compiles a pattern. The inner error is the rule's verdict when the pattern is valid but unsupported.
 pub(super) fn pattern(node: &Node, reader: &Reader) -> Result<Result<Pattern, Halt>, Problem> {
     match reader.patterns.borrow_mut().compile(node.text()?, reader.limits) {
         Ok(pattern) => Ok(Ok(pattern)),
@@ -43,19 +43,19 @@ pub(super) fn pattern(node: &Node, reader: &Reader) -> Result<Result<Pattern, Ha
     }
 }
 
-/// Holds where the value, spelled as text, has a match.
+/// Holds where the value, as text, matches the pattern.
 pub(super) fn matches(bound: &Bound, pattern: &Result<Pattern, Halt>) -> Result<Predicate, Halt> {
     bound.must_be(bound.field.kind.is_scalar(), "single values")?;
     Ok(Predicate::Matches(bound.field.read_as(Kind::Text), pattern.clone()?))
 }
 
-/// Holds where the value is one of `texts`. A text that the column's kind cannot spell equals nothing.
+/// Holds where the value is one of `texts`. A text that does not parse as the column's kind is ignored.
 pub(super) fn one_of(bound: &Bound, texts: &[String]) -> Result<Predicate, Halt> {
     bound.must_be(bound.field.kind.is_scalar(), "single values")?;
     Ok(Predicate::OneOf(bound.field.clone(), texts.iter().filter_map(|text| bound.literal(text)).collect()))
 }
 
-/// The scalars of a list, less its nulls.
+/// The scalars of a list, without its nulls.
 pub(super) fn texts<'a>(items: impl IntoIterator<Item = &'a Node>) -> Result<Vec<String>, Problem> {
     items.into_iter().filter(|item| !item.is_null()).map(|item| Ok(item.text()?.to_owned())).collect()
 }
@@ -155,7 +155,7 @@ fn unique_items(column: &ColumnRules) -> NoRowMay {
     let declared = described(column, &column.spec.item().label).and_then(|item| item.logical).map(LogicalType::kind);
     NoRowMay::break_option(column.spec, "uniqueItems", "with an item repeated", move |bound| {
         bound.must_be(matches!(bound.field.kind, Kind::List | Kind::Map), "an array")?;
-        // Whole items of any type can be told apart by their spelling.
+        // Items of any type can be compared as text.
         let item = bound.field.step(Step::Item, declared.filter(|kind| kind.is_scalar()).unwrap_or(Kind::Text));
         Ok(!Predicate::RepeatsItem { list: bound.field.clone(), item })
     })
@@ -186,7 +186,7 @@ fn element_type(column: &mut ColumnRules, node: &Node) -> Result<(), Problem> {
     Ok(())
 }
 
-/// Within a hundredth, since vectors are often stored in 16 bits.
+/// Allows an error of 0.01, since vectors are often stored in 16 bits.
 fn is_normalized(bound: &Bound) -> Result<Predicate, Halt> {
     let norm = Term::Norm { list: bound.field.clone(), item: bound.field.step(Step::Item, Kind::Number) };
     let error = Term::Arithmetic(Box::new(norm), Operation::Subtract, Box::new(Term::Literal(Value::count(1))));

@@ -1,14 +1,14 @@
 //! Compares a column's `physicalType` with the type that its table stores.
 //!
-//! A contract is often written for one engine and checked on another, or on files. So two spellings agree unless both
-//! state something, and state it differently.
+//! A contract is often written for one engine and checked on another, or on files. So two type names differ only if
+//! both specify a detail, such as a length, and specify it differently.
 
-/// How a stored type stands to a declared one.
+/// The result of comparing a stored type with a declared one.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Agreement {
     Agrees,
     Differs,
-    /// The declared type is unknown, or states something that the stored one is silent on.
+    /// The declared type is unknown, or specifies a detail that the stored one does not.
     Unchecked,
 }
 
@@ -26,7 +26,7 @@ enum Family {
     Nested,
 }
 
-/// A type's family, and whatever its spelling states beyond that: bits, a length, digits, or whether it has a zone.
+/// A type's family, and any detail that its name specifies: bits, a length, digits, or whether it has a zone.
 struct Physical {
     family: Family,
     detail: Option<String>,
@@ -37,7 +37,7 @@ pub(super) fn compare(declared: &str, stored: &str) -> Agreement {
         return if declared.trim().eq_ignore_ascii_case(stored) { Agreement::Agrees } else { Agreement::Unchecked };
     };
     match (declared.family, stored.family, declared.detail, stored.detail) {
-        // Snowflake and Oracle spell their integers `NUMBER(38,0)`.
+        // Snowflake and Oracle write their integers as `NUMBER(38,0)`.
         (Family::Decimal, Family::Integer, digits, _)
             if digits.as_ref().is_none_or(|digits| digits.ends_with(",0")) =>
         {
@@ -52,7 +52,7 @@ pub(super) fn compare(declared: &str, stored: &str) -> Agreement {
     }
 }
 
-/// Whether a stored timestamp is a reading of a clock, and not an instant.
+/// Whether a stored timestamp is a local time, without a zone.
 pub(super) fn lacks_zone(stored: &str) -> bool {
     Physical::parse(stored, true).is_some_and(|stored| stored.detail.as_deref() == Some("local"))
 }
@@ -83,7 +83,7 @@ impl Physical {
             "real" | "float4" | "float32" => (Family::Float, stated("32")),
             "float" => (Family::Float, stated("32").filter(|_| is_stored)),
             "double" | "double precision" | "float8" | "float64" => (Family::Float, stated("64")),
-            // Files and Spark's queries tell no length.
+            // Files and Spark's queries report no length.
             "string" | "uuid" => (Family::Text, None),
             "text" | "varchar" | "character varying" | "nvarchar" | "varchar2" => {
                 (Family::Text, arguments.or(stated("any").filter(|_| is_stored)))

@@ -5,9 +5,7 @@ use std::sync::Arc;
 use hallmark_measure::{DataType, Kind, Predicate, Step, Value};
 use hallmark_text::words;
 
-use super::physical::{
-    Agreement, {self},
-};
+use super::physical::{self, Agreement};
 use super::rows::none_of;
 use super::{ColumnRules, Test};
 use crate::run::{Bound, Halt, Missing, Plan, Planned, Verdict};
@@ -23,7 +21,7 @@ pub(super) fn read(column: &mut ColumnRules, node: &Node) {
     }
 }
 
-/// Fails if the column is not stored as its `physicalType` says. Otherwise, gives what the check's message must add.
+/// Fails if the column is not stored as its `physicalType` says. Otherwise returns a note for the check's message.
 fn physical_note(plan: &mut Plan, bound: &Bound) -> Result<String, Halt> {
     let Some(declared) = &bound.spec.physical else { return Ok(String::new()) };
     let stored =
@@ -49,7 +47,7 @@ impl Test for Present {
         // With a `logicalType`, the `type` check does this.
         let note = if self.0.logical.is_none() { physical_note(plan, &bound)? } else { String::new() };
         let is_partial = plan.info(plan.table)?.partial.contains(&bound.field.column);
-        // JSON has no schema to look in, so the rows are asked.
+        // JSON has no schema, so count the rows that have the member.
         let seen = match bound.field.enclosing_struct().filter(|_| bound.stored == DataType::Untyped) {
             Some(parent) => {
                 let (member, shown) = (!Predicate::IsNull(bound.field.clone()), [bound]);
@@ -63,10 +61,10 @@ impl Test for Present {
             match seen {
                 Some((parents, members)) if answers.count(parents)? > 0 && answers.count(members)? == 0 => {
                     let verdict = Verdict { message: format!("{} may be there", self.0.label), ..verdict };
-                    Ok(verdict.doubt("no row has a value for it", "check how its name is spelled"))
+                    Ok(verdict.warn("no row has a value for it", "check how its name is spelled"))
                 }
                 _ if is_partial => {
-                    Ok(verdict.doubt("some of the files lack it, and it is NULL there", "check whether it was renamed"))
+                    Ok(verdict.warn("some of the files lack it, and it is NULL there", "check whether it was renamed"))
                 }
                 _ => Ok(verdict),
             }
@@ -88,7 +86,7 @@ impl Test for Typed {
             let verdict = Verdict::new(true, Value::count(0), format!("{label} is stored as {}{note}", bound.stored));
             return Ok(Box::new(|_| Ok(verdict)));
         }
-        if !(bound.stored == DataType::Untyped || (bound.stored == DataType::Text && self.column.is_spelled)) {
+        if !(bound.stored == DataType::Untyped || (bound.stored == DataType::Text && self.column.is_textual)) {
             let message = format!("{label} is stored as {}, not as {}", bound.stored, self.logical.name());
             let spelled =
                 if bound.is_text() { "; if text is meant to spell it, add `physicalType: string`" } else { "" };
@@ -111,10 +109,10 @@ impl Test for Typed {
     }
 }
 
-/// Stands for a table that has no columns and no rules, which must be there but proves nothing.
-pub(super) struct Unruled;
+/// The check for a table with no columns and no rules. The table must be readable, but the check is skipped.
+pub(super) struct NoRules;
 
-impl Test for Unruled {
+impl Test for NoRules {
     fn plan<'a>(&'a self, plan: &mut Plan) -> Planned<'a> {
         let rows = plan.rows()?;
         Ok(Box::new(move |answers| {

@@ -1,14 +1,12 @@
-//! The entries of `quality`: what they all have, and which kind each is.
+//! Reads the entries of `quality`: their shared keys, and the type of each rule.
 
 use std::sync::Arc;
 
 use hallmark_text::names;
 
-use super::{Rule, Test, library, own, sql};
+use super::{Rule, Test, custom, library, sql};
 use crate::condition::Condition;
-use crate::odcs::{
-    Reader, {self},
-};
+use crate::odcs::{self, Reader};
 use crate::run::Halt;
 use crate::yaml::Node;
 use crate::{ColumnSpec, Problem};
@@ -23,12 +21,12 @@ const DIMENSIONS: [(&str, &str); 7] = [
     ("uq", "uniqueness"),
 ];
 
-/// Where a rule stands.
+/// Where in the contract a rule is written.
 pub(super) struct Site<'r, 'a> {
     pub reader: &'r mut Reader<'a>,
     pub table: usize,
     pub column: Option<&'r Arc<ColumnSpec>>,
-    /// The table or column that the rule stands under.
+    /// The table or column that the rule is written under.
     pub owner: &'r Node,
 }
 
@@ -61,7 +59,7 @@ pub(super) fn read(
                 engine if names::nearest(engine, ["hallmark"]).is_none() => {
                     skipped(&site, "custom", format!("it is a rule for {engine}"))
                 }
-                _ => own::read(&mut site, node)?,
+                _ => custom::read(&mut site, node)?,
             },
         };
         let mut rule = Rule::new(kind, Some(table), node, test);
@@ -84,7 +82,7 @@ impl Site<'_, '_> {
         Ok(self.reader.tables[self.table].column(name.text()?))
     }
 
-    /// The column that the rule stands on, as a list of none or one.
+    /// The column that the rule is written under, if any.
     pub fn columns(&self) -> Vec<Arc<ColumnSpec>> {
         self.column.into_iter().cloned().collect()
     }

@@ -1,4 +1,4 @@
-//! Foreign keys.
+//! `relationships`: foreign keys.
 
 use std::sync::Arc;
 
@@ -9,9 +9,7 @@ use super::keys::key_of;
 use super::rows::none_of;
 use super::{Rule, Test};
 use crate::condition::Condition;
-use crate::odcs::{
-    Reader, Reference, {self},
-};
+use crate::odcs::{self, Reader, Reference};
 use crate::run::{Bound, Halt, Plan, Planned};
 use crate::yaml::Node;
 use crate::{ColumnSpec, Problem};
@@ -29,12 +27,12 @@ pub(super) fn read(
         let from: Vec<_> = match (column, node.get("from")) {
             (Some(column), None) => vec![Reference { table, column: column.clone() }],
             _ => {
-                let own = |name: &Node| {
+                let find = |name: &Node| {
                     reader
-                        .own_reference(name.text()?, Some(table))
+                        .local_reference(name.text()?, Some(table))
                         .map_err(|cause| name.problem(cause, "write `table.column`"))
                 };
-                node.need("from", "a table's relationship")?.one_or_many().iter().map(own).collect::<Result<_, _>>()?
+                node.need("from", "a table's relationship")?.one_or_many().iter().map(find).collect::<Result<_, _>>()?
             }
         };
         let to = node.need("to", "a relationship")?;
@@ -64,25 +62,25 @@ pub(super) fn read(
     Ok(())
 }
 
-/// Columns of another table, each read so that it can be compared with its counterpart in `own`.
+/// Columns of another table, each read so that it can be compared with its counterpart in `ours`.
 pub(super) fn counterparts(
     plan: &mut Plan,
     table: usize,
     specs: &[Arc<ColumnSpec>],
-    own: &[Bound],
+    ours: &[Bound],
 ) -> Result<Vec<Bound>, Halt> {
     let mut found = Vec::new();
-    for (spec, own) in specs.iter().zip(own) {
-        let mut other = plan.find(table, spec, own.field.kind)??;
-        let kinds = (own.field.kind, other.field.kind);
+    for (spec, ours) in specs.iter().zip(ours) {
+        let mut other = plan.find(table, spec, ours.field.kind)??;
+        let kinds = (ours.field.kind, other.field.kind);
         let is_of_days = matches!(kinds, (Kind::Date, Kind::Timestamp) | (Kind::Timestamp, Kind::Date));
-        let is_spelled = kinds.0 == Kind::Text || kinds.1 == Kind::Text;
+        let is_textual = kinds.0 == Kind::Text || kinds.1 == Kind::Text;
         if !kinds.0.is_comparable_with(kinds.1) {
-            other.must_be(kinds.1.is_scalar() && (is_of_days || is_spelled), kinds.0.noun())?;
+            other.must_be(kinds.1.is_scalar() && (is_of_days || is_textual), kinds.0.noun())?;
             other.field = other.field.read_as(kinds.0);
         }
-        // Its values are this column's values.
-        Arc::make_mut(&mut other.spec).is_masked |= own.spec.is_masked;
+        // The two columns hold the same values, so the mask carries over.
+        Arc::make_mut(&mut other.spec).is_masked |= ours.spec.is_masked;
         found.push(other);
     }
     Ok(found)
@@ -112,11 +110,11 @@ struct Relationship {
 
 impl Test for Relationship {
     fn plan<'a>(&'a self, plan: &mut Plan) -> Planned<'a> {
-        let own: Vec<_> = self.from.iter().map(|spec| plan.column(spec)).collect::<Result<_, _>>()?;
-        let parent_key = key_of(&counterparts(plan, self.parent, &self.to, &own)?, &Predicate::Always)?;
+        let child: Vec<_> = self.from.iter().map(|spec| plan.column(spec)).collect::<Result<_, _>>()?;
+        let parent_key = key_of(&counterparts(plan, self.parent, &self.to, &child)?, &Predicate::Always)?;
         let metric =
-            Metric::Orphans { key: key_of(&own, &plan.filter)?, parent: plan.info(self.parent)?.id, parent_key };
-        let (orphans, rows) = (plan.ask(plan.table, metric, &own)?, plan.rows()?);
+            Metric::Orphans { key: key_of(&child, &plan.filter)?, parent: plan.info(self.parent)?.id, parent_key };
+        let (orphans, rows) = (plan.ask(plan.table, metric, &child)?, plan.rows()?);
         let parent = plan.contract.tables[self.parent].name.clone();
         Ok(Box::new(move |answers| {
             let fault = format!("{} not found in {parent}", words::listed(self.from.iter().map(|spec| &spec.label)));

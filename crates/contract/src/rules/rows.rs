@@ -1,4 +1,4 @@
-//! The shape of most rules: no row may have a certain fault.
+//! The test behind most rules: no row may match a given predicate.
 
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ pub(super) struct NoRowMay {
     /// Finishes "3 of 1,200 rows have ...".
     fault: String,
     remedy: String,
-    /// Gives the test that holds for a row with the fault.
+    /// Builds the predicate that matches a faulty row.
     lower: Box<Lower>,
 }
 

@@ -1,4 +1,4 @@
-//! Rules written as a query.
+//! Rules written as an SQL query.
 
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ use crate::{ColumnSpec, Problem};
 
 const TABLE_WORDS: [&str; 3] = ["object", "table", "model"];
 const COLUMN_WORDS: [&str; 3] = ["property", "column", "field"];
-/// What may stand before a table's name. A query finds the contract's tables by their names alone.
+/// Placeholders that may qualify a table's name. They are dropped, since tables are found by name alone.
 const QUALIFIER_WORDS: [&str; 5] = ["schema", "dataset", "database", "catalog", "project"];
 
 struct Query {
@@ -50,7 +50,7 @@ impl Test for Query {
         for (position, table) in contract.described() {
             let mut spellings = vec![&table.physical_name, &table.name];
             spellings.dedup_by_key(|name| names::fold(name));
-            // A table that the query does not mention is not opened, so that its absence spoils nothing.
+            // Only tables that the query mentions are opened, so that another one being missing causes no error.
             for name in spellings.into_iter().filter(|name| mentions(&folded, &names::fold(&name.replace('"', "\"\""))))
             {
                 let typed = table.stored_columns().filter(|spec| spec.logical.is_some());
@@ -58,11 +58,10 @@ impl Test for Query {
                     typed.filter_map(|spec| Some(plan.find(position, spec, Kind::Text).ok()?.ok()?.field)).collect();
                 let filter = if position == plan.table { plan.filter.clone() } else { Predicate::Always };
                 tables.push(SqlTable { name: name.clone(), id: plan.info(position)?.id, fields, filter });
+                // A query can read a column without naming it, as through `*` or a list of aliases.
                 if !only_counts_rows(&folded) {
-                    let stored = plan.info(position)?.columns.iter().map(|column| column.name.clone());
-                    let named =
-                        stored.filter(|column| mentions(&folded, &names::fold(&column.replace('"', "\"\"")))).collect();
-                    plan.note_cells(position, named);
+                    let stored = plan.info(position)?.columns.iter().map(|column| column.name.clone()).collect();
+                    plan.note_cells(position, stored);
                 }
             }
         }
@@ -97,7 +96,7 @@ impl Query {
     }
 }
 
-/// Puts `name` for each placeholder, also where the query has already quoted it.
+/// Replaces each placeholder with `name`, even where the query has already quoted it.
 fn fill(query: &str, words: [&str; 3], name: &str) -> String {
     let spellings = words.into_iter().flat_map(placeholders);
     // Marking first keeps a name that itself looks like a placeholder from being filled again.
@@ -113,7 +112,7 @@ fn placeholders(word: &str) -> [String; 4] {
     [format!("\"${{{word}}}\""), format!("\"{{{word}}}\""), format!("${{{word}}}"), format!("{{{word}}}")]
 }
 
-/// Whether a query, in lower case, is one `SELECT COUNT(*)`, whose value shows no more than any other rule's count.
+/// Whether a lower-case query is one `SELECT COUNT(*)`, whose value reveals no more than any other rule's count.
 fn only_counts_rows(query: &str) -> bool {
     let words: Vec<_> =
         query.split(|c: char| c.is_whitespace() || "()".contains(c)).filter(|word| !word.is_empty()).collect();
@@ -121,7 +120,12 @@ fn only_counts_rows(query: &str) -> bool {
         words[..],
         ["select", "count", "*" | "1", "from", ..] | ["select", "count", "*" | "1", "as", _, "from", ..]
     );
-    counts && !words.iter().any(|word| ["union", "intersect", "except"].contains(word))
+    // A function or a subquery in FROM could make as many rows as a cell says.
+    let mut from =
+        query.split_whitespace().skip_while(|word| !word.contains("from")).take_while(|word| *word != "where");
+    counts
+        && !from.any(|word| word.contains('('))
+        && !words.iter().any(|word| ["union", "intersect", "except"].contains(word))
 }
 
 fn mentions(query: &str, name: &str) -> bool {

@@ -24,7 +24,7 @@ pub(super) enum Unit {
 
 #[derive(Debug, Clone)]
 enum Operator {
-    /// The words for it, the test of how the value stands to the operand, and the operand.
+    /// The operator's wording, its test of the value's order against the operand, and the operand.
     Compare(&'static str, fn(std::cmp::Ordering) -> bool, BigDecimal),
     Between {
         is_inside: bool,
@@ -79,7 +79,7 @@ impl Threshold {
     }
 
     pub fn judge(&self, value: &BigDecimal, finding: &str) -> Verdict {
-        let (mut passes, mut demands, mut doubt) = (true, Vec::new(), None);
+        let (mut passes, mut demands, mut warning) = (true, Vec::new(), None);
         for operator in &self.operators {
             match operator {
                 Operator::Compare(words, test, operand) => {
@@ -90,7 +90,7 @@ impl Threshold {
                     let verb = if *is_inside { "be" } else { "not be" };
                     demands.push(format!("{verb} between {} and {}", self.show(low), self.show(high)));
                     if value == low || value == high {
-                        doubt = Some(on_a_bound(*is_inside, low, high));
+                        warning = Some(on_a_bound(*is_inside, low, high));
                     } else {
                         passes &= (low < value && value < high) == *is_inside;
                     }
@@ -99,9 +99,9 @@ impl Threshold {
         }
         let verdict =
             Verdict::new(passes, Value::Number(value.clone()), format!("{finding}; it must {}", demands.join(" and ")));
-        match doubt {
-            Some(doubt) => {
-                verdict.doubt(&doubt, "say whether the bound is allowed, with the operators in this message")
+        match warning {
+            Some(warning) => {
+                verdict.warn(&warning, "say whether the bound is allowed, with the operators in this message")
             }
             None => verdict,
         }
@@ -117,7 +117,7 @@ impl Threshold {
     }
 }
 
-/// On no rows it is 0.
+/// Returns 0 if there are no rows.
 pub(super) fn percent(count: u64, rows: u64) -> BigDecimal {
     BigDecimal::from(count) * BigDecimal::from(100) / BigDecimal::from(rows.max(1))
 }

@@ -1,4 +1,4 @@
-//! The values that a source gave, as rules read them.
+//! The measured values of a run, as rules read them.
 
 use hallmark_measure::{Mask, Measured, Request, SAMPLE_LIMIT, SourceError, Value};
 
@@ -18,7 +18,7 @@ pub(super) struct Question {
     pub request: Request,
     /// The name of each value in a sample, and whether it is masked.
     pub labels: Vec<(String, bool)>,
-    /// The name of its table, if that is not the table of the rule that asked.
+    /// The name of its table, if that is not the requesting rule's table.
     pub other_table: Option<String>,
 }
 

@@ -1,17 +1,15 @@
-//! Finds a contract's column in a table's schema, and settles how it is read.
+//! Finds a contract's column in a table's schema, and decides how it is read.
 
 use std::sync::Arc;
 
 use hallmark_measure::{Column, DataType, Field, Kind, Step, Value, spelling};
-use hallmark_text::names::{
-    Match, {self},
-};
+use hallmark_text::names::{self, Match};
 use hallmark_text::words;
 
 use super::Halt;
 use crate::{ColumnSpec, LogicalType, Table};
 
-/// A column that was found.
+/// A contract's column, bound to a column of the table.
 #[derive(Debug, Clone)]
 pub(crate) struct Bound {
     pub spec: Arc<ColumnSpec>,
@@ -59,11 +57,11 @@ impl Bound {
             stored = inner;
         }
         let kind = match (spec.logical, stored.kind()) {
-            (Some(LogicalType::DateOrTimestamp), Some(own @ (Kind::Date | Kind::Time))) => own,
+            (Some(LogicalType::DateOrTimestamp), Some(kind @ (Kind::Date | Kind::Time))) => kind,
             (Some(LogicalType::Integer), Some(Kind::Number)) => Kind::Number,
             (Some(LogicalType::Object), Some(Kind::Map)) => Kind::Map,
             (Some(logical), _) => logical.kind(),
-            (None, own) => own.unwrap_or(fallback),
+            (None, kind) => kind.unwrap_or(fallback),
         };
         let (zone, format, decimal_mark) = (spec.zone, spec.format.clone(), spec.decimal_mark);
         let field = Field {
@@ -82,12 +80,12 @@ impl Bound {
         &self.spec.label
     }
 
-    /// Whether the cells are text, which may or may not spell their type.
+    /// Whether the cells are text, which may or may not parse as the column's type.
     pub fn is_text(&self) -> bool {
         matches!(self.stored, DataType::Untyped | DataType::Text)
     }
 
-    /// A contract's literal as a value of this column, if it can be one. It may be in the column's format or ISO.
+    /// Parses a contract's literal as a value of this column. It may be in the column's format or in ISO 8601.
     pub fn literal(&self, text: &str) -> Option<Value> {
         let kind = if self.field.kind == Kind::Integer { Kind::Number } else { self.field.kind };
         let field = Field { decimal_mark: None, ..self.field.read_as(kind) };
@@ -116,7 +114,7 @@ impl Bound {
 }
 
 impl Table {
-    /// Whether the column that is stored as `name` is masked, under any spelling of that name.
+    /// Whether the column stored as `name` is masked, ignoring case and surrounding spaces.
     pub fn hides(&self, name: &str) -> bool {
         self.masked_columns().any(|column| names::fold(column) == names::fold(name))
     }

@@ -56,11 +56,11 @@ pub struct FailingRow<'a> {
     pub cells: Vec<(&'a str, Option<String>)>,
 }
 
-/// The digests of all that one table's rules read. A run is current only while every one of them is unchanged.
+/// The digests of all tables that one table's rules read. A run is current only while none of them changes.
 #[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Snapshots {
     pub table: String,
-    /// Those of the other tables, by their names in the contract.
+    /// The digests of the other tables, by their names in the contract.
     pub referenced: BTreeMap<String, String>,
 }
 
@@ -91,7 +91,6 @@ pub fn check(contract: &Contract, source: &mut dyn Source, context: Context) -> 
     let report_table = |((position, table), rows): ((usize, &Table), Option<Ask>)| {
         let Ok(info) = &tables[position] else { return TableReport { name: table.name.clone(), ..Default::default() } };
         let remarks = source.remarks(info.id);
-
         TableReport {
             name: table.name.clone(),
             rows: rows.and_then(|rows| answers.count(rows).ok()),
@@ -216,7 +215,7 @@ fn report_check(
     }
 }
 
-/// The nearest JSON number, and the digits if that is not the value itself.
+/// The nearest JSON number, and the exact digits if that number loses precision.
 fn json_number(value: &Value) -> (Option<serde_json::Number>, Option<String>) {
     let Some(double) = value.approximate() else { return (None, None) };
     let is_whole = double.fract() == 0.0 && double.abs() <= 2f64.powi(53);

@@ -1,4 +1,4 @@
-//! Gathers the metrics that the rules ask for, so that each table is read once.
+//! Collects the metrics that the rules request, so that each table is read once.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use super::{Answers, Bound, Context, Halt, Missing, Opened, Planned, Verdict};
 use crate::rules::Rule;
 use crate::{Cells, ColumnSpec, Contract};
 
-/// A metric that was asked for. [`Answers`] has its value.
+/// A handle to a requested metric. [`Answers`] has its value.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Ask(pub(super) usize);
 
@@ -24,9 +24,9 @@ pub(crate) struct Plan<'a> {
     /// The rows that the rule being planned applies to.
     pub filter: Predicate,
     pub filter_text: String,
-    /// The cells that the value of the rule being planned will show.
+    /// The cells that the value of the rule being planned will reveal.
     pub computed_from: Vec<Cells>,
-    /// Those of the contract's conditions.
+    /// The compiled patterns of the contract's conditions.
     pub patterns: Patterns,
     source: &'a mut dyn Source,
     context: Context<'a>,
@@ -34,10 +34,10 @@ pub(crate) struct Plan<'a> {
     questions: Vec<Question>,
     row_counts: HashMap<usize, Ask>,
     keys: HashMap<usize, Vec<Bound>>,
-    /// Of each table's stored columns, and of those that it masks. A wide table has a rule for each.
+    /// Name indexes of each table's stored and masked columns. They keep a wide table fast, with a rule per column.
     indexes: HashMap<usize, Index>,
     masked: HashMap<usize, Index>,
-    /// Counts of the malformed cells that the rule being planned would pass over and no `type` check would count.
+    /// Counts of the malformed cells that the rule being planned would skip and no `type` check would count.
     unguarded: Vec<(Ask, Bound)>,
 }
 
@@ -62,9 +62,9 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Plans one rule, and adds what holds for every rule: no pass stands on rows that were not really looked at.
+    /// Plans one rule. No rule may pass if it skipped malformed cells, or if its filter matched no row.
     pub(super) fn rule<'r>(&mut self, rule: &'r Rule) -> Planned<'r> {
-        if let Some(halt) = rule.test.foregone() {
+        if let Some(halt) = rule.test.fixed_verdict() {
             return Err(halt.clone());
         }
         self.table = rule.table.ok_or_else(|| Halt::error("the contract describes no table to measure this on"))?;
@@ -82,14 +82,14 @@ impl<'a> Plan<'a> {
             let verdict = planned?(answers)?;
             for (malformed, bound) in unguarded {
                 let count = answers.count(malformed)?;
-                if count > 0 && (verdict.outcome.is_passing() || count == rows) {
+                if count > 0 && (verdict.outcome.is_transient() || count == rows) {
                     let (cells, noun) = (words::counted(count, "row"), bound.field.kind.noun());
                     let halt = Halt::error(format!("`{}` is not {noun} in {cells}", bound.label()));
-                    return Err(halt.remedy("mend those cells, or give the column its `logicalType` and `format`"));
+                    return Err(halt.remedy("fix those cells, or give the column its `logicalType` and `format`"));
                 }
             }
             if rows > 0
-                && verdict.outcome.is_passing()
+                && verdict.outcome.is_transient()
                 && scope.map(|scope| answers.count(scope)).transpose()? == Some(0)
             {
                 let halt = Halt::skipped("its `rowFilter` matches no row, so it judged nothing")
@@ -131,7 +131,7 @@ impl<'a> Plan<'a> {
         })
     }
 
-    /// How a query names a field of the rule's own table.
+    /// A field of the rule's table, as it is named in SQL.
     pub fn sql_name(&mut self, field: &Field) -> Result<String, Halt> {
         let id = self.info(self.table)?.id;
         self.source.sql_name(id, &field.column, &field.steps).map_err(|error| Halt::error(error.to_string()))
@@ -150,7 +150,7 @@ impl<'a> Plan<'a> {
             self.indexes.insert(table, index);
         }
         let (found, columns) = (self.indexes[&table].find(&spec.column), &self.info(table)?.columns);
-        // All of them are needed only to say why there is no one.
+        // The full list of columns is needed only for the error message.
         let columns = if let Match::One(position) = found { &columns[position..=position] } else { columns };
         Ok(Bound::new(spec, described, columns, fallback))
     }
@@ -188,7 +188,7 @@ impl<'a> Plan<'a> {
         Ok(bound)
     }
 
-    /// Asks for a metric. Samples of it show the given columns.
+    /// Requests a metric. Its samples show the given columns.
     pub fn ask(&mut self, table: usize, metric: Metric, shown: &[Bound]) -> Result<Ask, Halt> {
         let id = self.info(table)?.id;
         let mut shown: Vec<_> = shown.iter().collect();
@@ -222,7 +222,7 @@ impl<'a> Plan<'a> {
         Ok(Ask(self.questions.len() - 1))
     }
 
-    /// Notes that the rule's value shows cells of these columns.
+    /// Records that the rule's value reveals cells of these columns.
     pub fn note_cells(&mut self, table: usize, columns: Vec<String>) {
         self.computed_from.push(Cells { table: self.name_if_other(table), columns });
     }
@@ -254,7 +254,7 @@ impl<'a> Plan<'a> {
         Ok(ask)
     }
 
-    /// Keeps the rule from passing if the column has cells that are not of the kind that it is read as.
+    /// Keeps the rule from passing if any cell of the column does not parse as its kind.
     pub fn guard(&mut self, table: usize, bound: &Bound) -> Result<(), Halt> {
         if bound.is_text() && bound.field.kind != Kind::Text {
             let malformed = for_any_item(&bound.field, Predicate::IsMalformed(bound.field.clone()));
@@ -275,7 +275,7 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// Lifts a test of `field` out of each list that the field is in.
+/// Wraps a test of `field` in `AnyItem`, once for each list that encloses the field.
 fn for_any_item(field: &Field, predicate: Predicate) -> Predicate {
     match field.enclosing_list() {
         Some(list) => for_any_item(&list, Predicate::AnyItem(list.clone(), Box::new(predicate))),

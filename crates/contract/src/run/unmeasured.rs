@@ -1,10 +1,12 @@
+//! Builds the report of a run that could not measure anything.
+
 use chrono::{DateTime, Utc};
 use hallmark_measure::{Column, Measured, Remarks, Request, Sample, Source, SourceError, TableId, TableInfo, Wanted};
 
 use super::{Context, check};
 use crate::{Contract, Report};
 
-/// The report of a run of one table that came to nothing: each of its checks errs, for this cause.
+/// A report for one table in which every check ends in an error with this cause.
 pub fn unmeasured(contract: &Contract, table: usize, cause: &str, now: DateTime<Utc>) -> Report {
     let mut source = Unreachable(SourceError::Unreadable(cause.to_owned()));
     check(contract, &mut source, Context { only: Some(table), ..Context::at(now) }).report

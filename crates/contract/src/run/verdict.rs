@@ -1,10 +1,12 @@
+//! The verdict on one rule.
+
 use chrono::{DateTime, Utc};
 use hallmark_measure::Value;
 
 use super::{Answers, Ask};
 use crate::{Outcome, Trend};
 
-/// A rule that has asked for its metrics: what is left is to judge their values.
+/// A rule that has requested its metrics, as a closure that judges their values.
 pub(crate) type Planned<'a> = Result<Box<dyn FnOnce(&Answers) -> Result<Verdict, Halt> + 'a>, Halt>;
 
 #[derive(Debug, Clone)]
@@ -19,7 +21,7 @@ pub(crate) struct Verdict {
     pub trend: Option<Trend>,
 }
 
-/// A verdict that is reached without a value.
+/// An early verdict that has no value: an error, a failure or a skip.
 #[derive(Debug, Clone)]
 pub(crate) struct Halt {
     pub outcome: Outcome,
@@ -37,7 +39,7 @@ impl Verdict {
         Self { remedy: Some(remedy.into()), ..self }
     }
 
-    /// Gives the remedy, unless a doubt has given its own.
+    /// Sets the remedy, unless a warning has already set one.
     pub fn or_remedy(self, remedy: impl Into<String>) -> Self {
         if self.remedy.is_some() { self } else { self.remedy(remedy) }
     }
@@ -46,9 +48,9 @@ impl Verdict {
         Self { evidence: evidence.into_iter().collect(), ..self }
     }
 
-    /// Adds a doubt to the message, and turns a pass into a warning.
-    pub fn doubt(mut self, doubt: &str, remedy: &str) -> Self {
-        self.message = format!("{}; {doubt}", self.message);
+    /// Adds a warning to the message, and turns a pass into `Warned`.
+    pub fn warn(mut self, warning: &str, remedy: &str) -> Self {
+        self.message = format!("{}; {warning}", self.message);
         if self.outcome == Outcome::Passed {
             (self.outcome, self.remedy) = (Outcome::Warned, Some(remedy.to_owned()));
         }

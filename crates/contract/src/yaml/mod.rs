@@ -1,4 +1,4 @@
-//! YAML as a tree that keeps each scalar's spelling and position.
+//! YAML as a tree that keeps each scalar's original text and position.
 //!
 //! No scalar is given a type here, so `NO`, `007` and `1.10` reach the rules as they were written.
 
@@ -145,7 +145,7 @@ impl Node {
         }
     }
 
-    /// Moves the whole tree to one position: that of the string which it was parsed from.
+    /// Gives the whole tree one position: that of the string it was parsed from.
     pub fn relocate(&mut self, at: Position) {
         self.at = at;
         match &mut self.content {

@@ -1,4 +1,4 @@
-//! Builds the tree from the parser's events, within the limits.
+//! Builds the YAML tree from the parser's events, and enforces the limits on size and depth.
 
 use std::collections::{HashMap, HashSet};
 
@@ -9,16 +9,16 @@ use super::{Content, Entry, Node};
 use crate::Problem;
 use crate::problem::Position;
 
-/// What a node counts for against the size limit, beside its text.
+/// The bytes that a node counts for against the size limit, on top of its text.
 const NODE_BYTES: usize = 4;
-/// What aliases may add to a contract of any size.
+/// The bytes that aliases may always add, however small the contract is.
 const FREE_BYTES: usize = 256 << 10;
 
 /// Parses the one document of `text`, which may also be JSON.
 pub(crate) fn parse(text: &str, limits: &Limits) -> Result<Node, Problem> {
     let mut builder =
         Builder { limits, open: Vec::new(), anchors: HashMap::new(), spent: 0, written: text.len(), root: None };
-    builder.afford(text.len(), Position::START)?;
+    builder.check_size(text.len(), Position::START)?;
     let mut parser = Parser::new_from_str(text);
     while let Some(event) = parser.next_event() {
         let (event, span) = event.map_err(|error| syntax_problem(&error, text))?;
@@ -61,14 +61,14 @@ impl Builder<'_> {
                 let is_null = matches!(style, ScalarStyle::Plain { .. })
                     && matches!(&*value, "" | "~" | "null" | "Null" | "NULL");
                 let size = value.len() + NODE_BYTES;
-                self.spend(size, at)?;
+                self.add_size(size, at)?;
                 let content = if is_null { Content::Null } else { Content::Scalar(value.into_owned()) };
-                self.place(Anchored { node: Node { content, at }, size, height: 0 }, anchor_id)
+                self.attach(Anchored { node: Node { content, at }, size, height: 0 }, anchor_id)
             }
             Event::Alias { anchor_id, .. } => {
                 let unknown = || at.problem("this alias refers to itself", "an anchor must end before it is used");
-                self.spend(self.anchors.get(&anchor_id).ok_or_else(unknown)?.size, at)?;
-                self.place(self.anchors[&anchor_id].clone(), 0)
+                self.add_size(self.anchors.get(&anchor_id).ok_or_else(unknown)?.size, at)?;
+                self.attach(self.anchors[&anchor_id].clone(), 0)
             }
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
                 self.open.push(Open {
@@ -78,8 +78,8 @@ impl Builder<'_> {
                     spent_before: self.spent,
                     height: 1,
                 });
-                self.fit(0, at)?;
-                self.spend(NODE_BYTES, at)
+                self.check_depth(0, at)?;
+                self.add_size(NODE_BYTES, at)
             }
             Event::SequenceEnd { .. } => self.close(|items| Ok(Content::List(items))),
             Event::MappingEnd { .. } => self.close(|children| entries(children).map(Content::Map)),
@@ -90,14 +90,14 @@ impl Builder<'_> {
     fn close(&mut self, build: impl FnOnce(Vec<Node>) -> Result<Content, Problem>) -> Result<(), Problem> {
         let Some(open) = self.open.pop() else { return Ok(()) };
         let node = Node { content: build(open.children)?, at: open.at };
-        self.place(Anchored { node, size: self.spent - open.spent_before, height: open.height }, open.anchor)
+        self.attach(Anchored { node, size: self.spent - open.spent_before, height: open.height }, open.anchor)
     }
 
-    fn place(&mut self, built: Anchored, anchor: usize) -> Result<(), Problem> {
+    fn attach(&mut self, built: Anchored, anchor: usize) -> Result<(), Problem> {
         let at = built.node.at;
-        self.fit(built.height, at)?;
+        self.check_depth(built.height, at)?;
         if anchor != 0 {
-            self.spend(built.size, at)?;
+            self.add_size(built.size, at)?;
             self.anchors.insert(anchor, built.clone());
         }
         match self.open.last_mut() {
@@ -114,17 +114,17 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn spend(&mut self, bytes: usize, at: Position) -> Result<(), Problem> {
+    fn add_size(&mut self, bytes: usize, at: Position) -> Result<(), Problem> {
         self.spent += bytes;
         let ratio = self.limits.alias_ratio;
         if self.spent.saturating_sub(FREE_BYTES) as u64 > (self.written as u64).saturating_mul(ratio) {
             let message = format!("the contract's aliases expand it to over {ratio} times its size");
             return Err(at.problem(message, "use fewer aliases inside aliases, or raise the limit `alias_ratio`"));
         }
-        self.afford(self.spent, at)
+        self.check_size(self.spent, at)
     }
 
-    fn afford(&self, bytes: usize, at: Position) -> Result<(), Problem> {
+    fn check_size(&self, bytes: usize, at: Position) -> Result<(), Problem> {
         if bytes <= Limits::bytes(self.limits.contract_mib) {
             return Ok(());
         }
@@ -132,7 +132,7 @@ impl Builder<'_> {
         Err(at.problem(message, "split it, or raise the limit `contract_mib`"))
     }
 
-    fn fit(&self, height: usize, at: Position) -> Result<(), Problem> {
+    fn check_depth(&self, height: usize, at: Position) -> Result<(), Problem> {
         if (self.open.len() + height) as u64 <= self.limits.contract_depth {
             return Ok(());
         }

@@ -1,4 +1,4 @@
-//! What a person could do with a table now, so that a page offers just that. [`decide`](crate::decide) has the last word.
+//! The actions that a page offers a user on a table. [`decide`](crate::decide) does the real permission check.
 
 use crate::{Actor, Dataset, Role, Status};
 
@@ -14,18 +14,18 @@ pub enum Action {
     WriteContract,
     Run,
     Schedule,
-    /// Naming its people, domain and policy.
+    /// Setting the table's people, domain and policy.
     Configure,
     GrantException,
 }
 
 impl Actor {
-    /// The dataset must be [that of the moment](crate::Facts::on).
+    /// `dataset` must be brought up to date with [`Facts::on`](crate::Facts::on) first.
     pub fn actions(&self, dataset: &Dataset, is_in_source: bool) -> Vec<Action> {
         let (builds, reviews, owns) = (self.builds(dataset), self.reviews(dataset), self.owns(dataset));
         let (status, live, is_admin) = (dataset.status(), dataset.live(), self.has(Role::Admin));
         let (is_pending, is_certified) = (status == Some(Status::PendingReview), status == Some(Status::Certified));
-        let is_requester = live.is_some_and(|own| own.requested_by.as_ref() == Some(&self.email));
+        let is_requester = live.is_some_and(|cert| cert.requested_by.as_ref() == Some(&self.email));
         let offers = [
             (Action::Request, builds && !is_pending && !is_certified),
             (Action::Review, reviews && is_pending),
@@ -33,7 +33,7 @@ impl Actor {
             (Action::Renew, reviews && is_certified),
             (Action::OpenReview, reviews && is_certified),
             (Action::Deprecate, reviews && status != Some(Status::Deprecated)),
-            (Action::Revoke, owns && (is_certified || live.is_some_and(|own| own.downgraded))),
+            (Action::Revoke, owns && (is_certified || live.is_some_and(|cert| cert.downgraded))),
             (Action::WriteContract, builds),
             (Action::Run, builds && is_in_source && dataset.contract.is_some()),
             (Action::Schedule, builds || is_admin),

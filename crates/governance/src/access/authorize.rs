@@ -1,8 +1,8 @@
-//! The one permission check. Its refusal says who does have the right.
+//! The permission check. A refusal says who does have the permission.
 
 use crate::{Actor, Facts, Refusal, Role};
 
-/// What an action takes. A right over one table carries that table's facts.
+/// The permission that an action needs. A permission on one table carries that table's facts.
 #[derive(Clone, Copy)]
 pub enum Right<'a> {
     /// Being an engineer, a steward or an owner, or being named on the table.
@@ -54,8 +54,8 @@ pub fn authorize(actor: &Actor, right: Right, action: &str) -> Result<(), Refusa
     is_allowed.then_some(()).ok_or_else(|| Refusal::forbidden(format!("only {who} may {action}{aside}")))
 }
 
-/// Lets an owner, and only an owner, approve their own work, where the policy allows it.
-pub(crate) fn alone(facts: &Facts, actor: &Actor, involvement: &str) -> Result<bool, Refusal> {
+/// Allows self-approval only for an owner, and only where the policy permits it.
+pub(crate) fn may_act_alone(facts: &Facts, actor: &Actor, involvement: &str) -> Result<bool, Refusal> {
     if actor.owns(&facts.dataset) && facts.policy.owner_alone {
         return Ok(true);
     }

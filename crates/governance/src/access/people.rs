@@ -1,3 +1,5 @@
+//! Roles, and the account that issues a command.
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -18,7 +20,7 @@ pub enum Role {
     Auditor,
 }
 
-/// Whoever gives a command.
+/// The account that issues a command.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Actor {
     /// In lower case.
@@ -60,12 +62,12 @@ impl Actor {
         [&dataset.owner, &dataset.steward].into_iter().flatten().any(|named| *named == self.email)
     }
 
-    /// Whether a role lets it write contracts, run checks and submit, on any dataset.
+    /// Whether the actor's roles allow writing contracts, running checks and submitting on any dataset.
     pub fn is_builder(&self) -> bool {
         [Role::Engineer, Role::Steward, Role::Owner].into_iter().any(|role| self.has(role))
     }
 
-    /// Whether it may take the record away: Change History as a file, and any audit pack.
+    /// Whether the actor may export Change History and any audit pack.
     pub fn exports(&self) -> bool {
         self.has(Role::Auditor) || self.has(Role::Admin)
     }
@@ -74,7 +76,7 @@ impl Actor {
         self.is_builder() || self.is_named_on(dataset)
     }
 
-    /// Being named grants the role. While nobody is named, anyone who has it acts.
+    /// Being named on the table grants the role. If nobody is named, anyone with the role may act.
     fn holds(&self, role: Role, named: Option<&str>) -> bool {
         !self.is_service && named.map_or(self.has(role), |named| named == self.email)
     }

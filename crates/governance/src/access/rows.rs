@@ -5,7 +5,7 @@ use hallmark_measure::Mask;
 use crate::{Actor, Dataset, Facts, Refusal, Role, Stage};
 
 impl Actor {
-    /// The columns that are masked for it. `unmasked` are the emails and groups that the table's source grants them all.
+    /// The columns masked for this actor. `unmasked` lists the emails and groups that the source shows all columns.
     pub fn mask(&self, facts: &Facts, unmasked: &[String]) -> Mask {
         if self.is_reader(Some(unmasked)) {
             return Mask::default();
@@ -15,7 +15,7 @@ impl Actor {
         facts.mask(!works_on_it && !facts.dataset.was_certified)
     }
 
-    /// Whether a source with these `readers` lets it in. They are emails and groups, and none means everyone.
+    /// Whether the actor is among a source's `readers` (emails and groups). `None` allows everyone.
     pub fn is_reader(&self, readers: Option<&[String]>) -> bool {
         readers.is_none_or(|readers| readers.iter().any(|reader| *reader == self.email || self.groups.contains(reader)))
     }
@@ -41,7 +41,7 @@ impl Actor {
 }
 
 impl Facts {
-    /// The columns that are masked for whoever is not granted them.
+    /// The columns masked for anyone without unmasked access.
     pub fn mask(&self, hides_unclassified: bool) -> Mask {
         match &self.outline {
             Some(outline) => outline.mask(hides_unclassified),

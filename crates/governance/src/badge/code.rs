@@ -19,7 +19,7 @@ pub enum ReasonCode {
     OwnerLeft,
     /// A review is open. The code is the name of its trigger.
     Review(Trigger),
-    // Only the gate gives the rest.
+    // Only the gate uses the remaining codes.
     NotCertified,
     Unmeasured,
     SnapshotUnknown,

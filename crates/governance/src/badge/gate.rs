@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use crate::{BadgeState, Facts, Moment, ReasonClass, ReasonCode, TrustLevel, standing};
 
-/// An owner's written leave for one consumer to use a table that the gate would stop.
+/// An owner's permission for one consumer to use a table that the gate would stop.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Exception {
     /// In lower case.
@@ -15,13 +15,13 @@ pub struct Exception {
     /// The only account that may call the gate under that name. An exception with none lets nobody through.
     pub account: Option<String>,
     pub reason: String,
-    /// The last day on which it holds.
+    /// The last day on which it is valid.
     pub expires: NaiveDate,
     pub granted_by: String,
     pub granted_at: DateTime<Utc>,
 }
 
-/// Who asks, and what they put up with.
+/// Who is calling the gate, and which objections they waive.
 #[derive(Debug, Clone, Copy)]
 pub struct Caller<'a> {
     pub consumer: &'a str,
@@ -35,7 +35,7 @@ pub struct GateResult {
     pub fqn: String,
     pub passed: bool,
     pub state: BadgeState,
-    /// What stops it, or would but for the exception.
+    /// Why the table is stopped, or would be without the exception.
     pub objections: Vec<Objection>,
     /// The exception that let it through.
     pub exception: Option<Exception>,
@@ -48,7 +48,7 @@ pub struct Objection {
     pub message: String,
 }
 
-/// `present` has the digests of all that the table's rules read, as it is now, or the cause of why they are not known.
+/// `present` has the current digests of every table that the rules read, or the reason why they are unknown.
 pub fn gate(facts: &Facts, present: Result<&Snapshots, &str>, caller: Caller, moment: Moment) -> GateResult {
     let (standing, mut objections) = (standing(facts, moment), Vec::new());
     let (badge, mut object) = (standing.badge, |code, message| objections.push(Objection { code, message }));
@@ -58,14 +58,14 @@ pub fn gate(facts: &Facts, present: Result<&Snapshots, &str>, caller: Caller, mo
 
     match present {
         _ if standing.trust > TrustLevel::AtRisk => {
-            let own = standing.certification.filter(|own| own.status.has_ended() || own.downgraded);
-            let why = own
+            let cert = standing.certification.filter(|cert| cert.status.has_ended() || cert.downgraded);
+            let why = cert
                 .as_ref()
-                .and_then(|own| own.reason.as_ref())
+                .and_then(|cert| cert.reason.as_ref())
                 .map(|reason| format!(": {reason}"))
                 .unwrap_or_default();
             let instead =
-                own.and_then(|own| own.replaced_by).map(|other| format!(" (use {other})")).unwrap_or_default();
+                cert.and_then(|cert| cert.replaced_by).map(|other| format!(" (use {other})")).unwrap_or_default();
             let since = if facts.dataset.is_revoked && badge.state != BadgeState::Revoked {
                 ", since a revocation"
             } else {

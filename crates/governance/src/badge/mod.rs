@@ -1,4 +1,4 @@
-//! A table's standing now, and the gate that pipelines ask.
+//! A table's current badge, and the gate that pipelines call.
 
 pub(crate) mod code;
 pub(crate) mod gate;

@@ -1,4 +1,4 @@
-//! A dataset's status, stage and badge. All that time does to them is worked out here, so a server that has stopped
+//! Computes a dataset's status, stage and badge. Expiry is computed here on each read, so a server that has stopped
 //! running checks cannot leave a badge green.
 
 use chrono::{DateTime, Utc};
@@ -21,7 +21,7 @@ pub struct Standing {
     pub stage: Stage,
     pub trust: TrustLevel,
     pub badge: Badge,
-    /// For a green badge, when time alone will end that.
+    /// For a green badge, when it stops being green if nothing else happens.
     pub green_until: Option<DateTime<Utc>>,
 }
 
@@ -34,7 +34,7 @@ pub enum Stage {
     Raw,
 }
 
-/// How far a table can be trusted now, from most to least. The gate, catalogs and the assistant map this, and derive nothing.
+/// How far a table can be trusted, from most to least. The gate, catalogs and the assistant all map from this value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 pub enum TrustLevel {
@@ -65,20 +65,20 @@ pub fn standing(facts: &Facts, moment: Moment) -> Standing {
     let (certification, certified, run) =
         (facts.dataset.certification.clone(), facts.dataset.certified(), facts.evidence.conclusive.as_ref());
     let stage = match &certification {
-        Some(own) if own.status == Status::Certified => Stage::Certified,
-        Some(own) if own.status == Status::PendingReview && (own.downgraded || own.recommendation.is_some()) => {
+        Some(cert) if cert.status == Status::Certified => Stage::Certified,
+        Some(cert) if cert.status == Status::PendingReview && (cert.downgraded || cert.recommendation.is_some()) => {
             Stage::Recommended
         }
         _ if facts.dataset.is_revoked => Stage::Raw,
         _ if run.is_some_and(|run| run.outcome == Outcome::Passed) => Stage::Validated,
         _ => Stage::Raw,
     };
-    let reasons = certified.map(|own| reasons(facts, own, moment)).unwrap_or_default();
+    let reasons = certified.map(|cert| reasons(facts, cert, moment)).unwrap_or_default();
     let status = facts.dataset.status().map_or(BadgeState::Uncertified, BadgeState::from);
-    let green_until = certified.filter(|_| reasons.is_empty()).and_then(|own| {
+    let green_until = certified.filter(|_| reasons.is_empty()).and_then(|cert| {
         let days =
-            [own.terms.expiry_date, own.next_review_date].into_iter().flatten().filter_map(|day| moment.end_of(day));
-        let run = run.filter(|_| own.approved_rules.is_some());
+            [cert.terms.expiry_date, cert.next_review_date].into_iter().flatten().filter_map(|day| moment.end_of(day));
+        let run = run.filter(|_| cert.approved_rules.is_some());
         days.chain(run.map(|run| facts.cycles.two_after(run.started_at)))
             .chain(run.and_then(|run| run.fresh_until))
             .chain(run.and(facts.unmeasured_from()))
@@ -86,12 +86,12 @@ pub fn standing(facts: &Facts, moment: Moment) -> Standing {
     });
     let badge = Badge {
         state: if reasons.is_empty() { status } else { BadgeState::AtRisk },
-        measured: certified.map_or(run.is_some(), |own| own.approved_rules.is_some()),
+        measured: certified.map_or(run.is_some(), |cert| cert.approved_rules.is_some()),
         reported_by: run.and_then(|run| run.origin.reported_by.clone()),
-        imported: certified.is_some_and(|own| own.imported.is_some()),
+        imported: certified.is_some_and(|cert| cert.imported.is_some()),
         reasons,
         pillars: pillars(facts, moment.now),
-        policy: certified.and_then(|own| own.policy.clone()).unwrap_or_else(|| facts.policy.name.clone()),
+        policy: certified.and_then(|cert| cert.policy.clone()).unwrap_or_else(|| facts.policy.name.clone()),
     };
     let trust = match badge.state {
         _ if badge.is_green() => TrustLevel::Certified,
@@ -131,9 +131,9 @@ fn reasons(facts: &Facts, certification: &Certification, moment: Moment) -> Vec<
 fn of_upstream((trouble, path): &(Trouble, Vec<String>)) -> Reason {
     let (code, what, remedy) = match trouble.is_revoked {
         true => (ReasonCode::UpstreamRevoked, "was revoked", "have it certified again, or stop reading it"),
-        false => (ReasonCode::UpstreamFailed, "fails its checks", "mend that table; this clears when it passes"),
+        false => (ReasonCode::UpstreamFailed, "fails its checks", "fix that table; this clears when it passes"),
     };
-    let message = format!("the upstream table {} {what}{}", path[0], lineage::way(&path[1..path.len() - 1]));
+    let message = format!("the upstream table {} {what}{}", path[0], lineage::via(&path[1..path.len() - 1]));
     Reason {
         code,
         class: ReasonClass::Data,
@@ -154,7 +154,7 @@ fn of_data(facts: &Facts, certification: &Certification, now: DateTime<Utc>) -> 
             found.push((
                 ReasonCode::RunFailed,
                 format!("in the latest run, {}", run.failure()),
-                "mend the data, and run the checks again",
+                "fix the data, and run the checks again",
             ));
         }
         _ if certification.approved_rules.is_none() => {}
@@ -164,7 +164,7 @@ fn of_data(facts: &Facts, certification: &Certification, now: DateTime<Utc>) -> 
                 found.push((
                     ReasonCode::NoRecentPass,
                     message,
-                    "run the checks, and mend whatever keeps them from running",
+                    "run the checks, and fix whatever keeps them from running",
                 ));
             }
             if let Some(lapsed) = run.lapsed_at(now) {
@@ -223,9 +223,9 @@ fn pillars(facts: &Facts, now: DateTime<Utc>) -> Pillars {
         if coverage < facts.policy.min_coverage { Pillar::NotMet } else { Pillar::Met }
     });
     let Some(run) = &facts.evidence.conclusive else { return Pillars { lineage, ..Pillars::default() } };
-    // A pass says nothing of a table that could not be read since.
-    let has_erred = facts.evidence.latest.as_ref().is_some_and(|latest| latest.outcome == Outcome::Error);
-    let is_doubtful = has_erred || facts.cycles.two_after(run.started_at) < now;
+    // A pass says nothing about a table that could not be read since.
+    let has_errored = facts.evidence.latest.as_ref().is_some_and(|latest| latest.outcome == Outcome::Error);
+    let is_doubtful = has_errored || facts.cycles.two_after(run.started_at) < now;
     let if_sure = |pillar| if pillar == Pillar::Met && is_doubtful { Pillar::NotMeasured } else { pillar };
     Pillars {
         quality: if_sure(run.quality.into()),

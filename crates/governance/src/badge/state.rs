@@ -1,3 +1,5 @@
+//! The badge that the API returns: its state, reasons and pillars.
+
 use hallmark_contract::Tally;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -7,7 +9,7 @@ use crate::{ReasonCode, Status};
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Badge {
     pub state: BadgeState,
-    /// Whether a run stands behind it. A sign-off with nothing measured is `certified` with this false.
+    /// Whether a run backs it. A sign-off with nothing measured is `certified` with this false.
     pub measured: bool,
     /// The account whose pipeline reported that run, if the server did not measure it.
     pub reported_by: Option<String>,
@@ -43,7 +45,7 @@ pub struct Reason {
     pub message: String,
     pub remedy: &'static str,
     pub responsible: Option<String>,
-    /// For trouble upstream, the tables from that one down to this.
+    /// For an upstream problem, the path from that table down to this one.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(required = false)]
     pub path: Vec<String>,
@@ -75,7 +77,7 @@ pub enum Pillar {
 }
 
 impl Badge {
-    /// Whether it is certified on measured evidence, with no reason against it. Every surface goes by this.
+    /// Whether it is certified on measured evidence, with no reason against it. This is the only definition of green.
     pub fn is_green(&self) -> bool {
         self.state == BadgeState::Certified && self.measured
     }

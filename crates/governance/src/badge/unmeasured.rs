@@ -5,16 +5,16 @@ use hallmark_contract::Outcome;
 
 use crate::Facts;
 
-/// How long a source that does not answer is tried again before its tables' badges say so.
-const RETRYING: TimeDelta = TimeDelta::minutes(5);
+/// How long an unreachable source is retried before its tables' badges turn amber.
+const RETRY_WINDOW: TimeDelta = TimeDelta::minutes(5);
 
 impl Facts {
-    /// If the latest run erred, the time from which the badge is amber for it: at once, unless every error since the
+    /// If the latest run ended in an error, when the badge turns amber: at once, unless every error since the
     /// last verdict was transient.
     pub(crate) fn unmeasured_from(&self) -> Option<DateTime<Utc>> {
         let latest = self.evidence.latest.as_ref().filter(|run| run.outcome == Outcome::Error)?.mark();
         let runs = self.evidence.marks.iter().filter(|mark| !mark.is_replayed);
         let errors = runs.take_while(|mark| mark.outcome == Outcome::Error).chain([&latest]);
-        errors.map(|mark| if mark.is_transient { mark.at + RETRYING } else { DateTime::<Utc>::MIN_UTC }).min()
+        errors.map(|mark| if mark.is_transient { mark.at + RETRY_WINDOW } else { DateTime::<Utc>::MIN_UTC }).min()
     }
 }

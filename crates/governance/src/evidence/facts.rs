@@ -1,3 +1,5 @@
+//! The input to every decision about a dataset: its state, runs, policy, schedule and lineage.
+
 use std::sync::Arc;
 
 use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
@@ -5,7 +7,6 @@ use hallmark_contract::Outline;
 
 use crate::{Cycles, Dataset, Entry, Event, Evidence, Lineage, Moment, Policy, Reprocessing, Triggered};
 
-/// All that is stored about a dataset and bears on a decision.
 #[derive(Debug, Clone)]
 pub struct Facts {
     pub dataset: Dataset,
@@ -13,12 +14,12 @@ pub struct Facts {
     /// The policy that applies to it today.
     pub policy: Policy,
     pub cycles: Cycles,
-    /// What the contract in force says.
+    /// A summary of the contract in force.
     pub outline: Option<Arc<Outline>>,
     pub lineage: Lineage,
     /// The hook that its incidents may call.
     pub reprocessing: Option<Reprocessing>,
-    /// The weekdays on which no reviewer works.
+    /// Dates that do not count as business days.
     pub holidays: Arc<[NaiveDate]>,
     /// Whether its FQN names one of the server's sources.
     pub is_in_source: bool,
@@ -38,8 +39,8 @@ impl Facts {
         self.dataset.contract.is_some() && (self.is_in_source || self.evidence.latest.is_some())
     }
 
-    /// All that a reviewer has before them and an approval would sign, as text to compare. Another run on the same
-    /// data, with the same result, leaves it as it is.
+    /// Everything that a reviewer sees and an approval would sign, as text to compare. Another run on the same
+    /// data, with the same result, does not change it.
     pub fn as_reviewed(&self) -> String {
         let (dataset, Evidence { latest, conclusive, .. }) = (&self.dataset, &self.evidence);
         let runs = [latest, conclusive].map(|run| {
@@ -47,7 +48,8 @@ impl Facts {
                 (&run.snapshot, &run.referenced, &run.columns, &run.definition, &run.rules, run.quality, run.freshness)
             })
         });
-        let request = dataset.live().map(|own| (&own.cert_id, &own.terms, &own.exhibits, &own.answers, &own.review));
+        let request =
+            dataset.live().map(|cert| (&cert.cert_id, &cert.terms, &cert.exhibits, &cert.answers, &cert.review));
         let contract = dataset.contract.as_ref().map(|contract| &contract.digest);
         let upstream: Vec<_> = self.lineage.troubles.iter().map(|(_, path)| path).collect();
         let people = (&dataset.owner, &dataset.steward);
@@ -62,14 +64,14 @@ impl Facts {
         Event::ReviewOpened { cert_id, cause, snapshot: self.measured_snapshot() }
     }
 
-    /// `is_stewards` says that its steward has judged against it, so that their recommendation goes.
+    /// `is_stewards` means that the steward rejected it, which drops their recommendation.
     pub(crate) fn downgraded(&self, cert_id: String, reason: String, is_stewards: bool) -> Event {
-        let needs_steward = is_stewards || self.needs_first_review() || self.has_outgrown_approval();
+        let needs_steward = is_stewards || self.needs_first_review() || self.differs_from_approval();
         Event::Downgraded { cert_id, reason, needs_steward, snapshot: self.measured_snapshot() }
     }
 
     /// Whether its rules, its columns or a view's query are no longer those that were approved.
-    pub(crate) fn has_outgrown_approval(&self) -> bool {
+    pub(crate) fn differs_from_approval(&self) -> bool {
         let Some(certification) = self.dataset.certified() else { return false };
         let runs = self.evidence.approved.as_ref().zip(self.evidence.conclusive.as_ref());
         certification.approved_rules.as_deref() != self.dataset.rules().filter(|_| self.is_measurable())

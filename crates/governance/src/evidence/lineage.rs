@@ -13,16 +13,16 @@ use crate::{Certification, Dataset, Event, Facts, Moment, Trigger};
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Lineage {
     pub basis: Basis,
-    /// The nearest upstream tables that are in trouble, each with the path down from it.
+    /// The nearest upstream tables that are failing or revoked, each with the path down from it.
     pub troubles: Vec<(Trouble, Vec<String>)>,
     /// When a job was last reported to have written it.
     pub written_at: Option<DateTime<Utc>>,
 }
 
-/// As much of a table's lineage as a change to it is judged by.
+/// The parts of a table's lineage that are compared to detect a change.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Basis {
-    /// Null if no job is known to write it, and it is no origin.
+    /// Null if no job is known to write the table, and it is not an origin.
     pub coverage: Option<Coverage>,
     /// The version of each job that writes it.
     pub jobs: BTreeMap<String, Option<String>>,
@@ -41,11 +41,11 @@ pub struct Origins {
     pub count: u64,
     /// The first ten, by name.
     pub first: Vec<String>,
-    /// Of all their names.
+    /// The digest of all their names.
     pub digest: String,
 }
 
-/// Why the badges below a table are amber.
+/// A table's failure or revocation, which turns the badges downstream amber.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Trouble {
     pub is_revoked: bool,
@@ -68,9 +68,9 @@ impl Basis {
 }
 
 impl Dataset {
-    /// A table that has been certified is trouble while it fails, and from a revocation until it is certified again.
+    /// A once-certified table affects those downstream while it fails, and from a revocation until it is recertified.
     pub fn trouble(&self) -> Option<Trouble> {
-        let incident = self.incident.as_ref().map(|own| (own.incident_id.clone(), own.opened_at));
+        let incident = self.incident.as_ref().map(|open| (open.incident_id.clone(), open.opened_at));
         let responsible = self.present(&self.owner).filter(|_| self.is_revoked).or(self.responsible()).cloned();
         (self.is_revoked || (self.was_certified && self.is_failing)).then_some(Trouble {
             is_revoked: self.is_revoked,
@@ -98,7 +98,7 @@ impl Facts {
     }
 }
 
-/// How the lineage differs from what a certification rests on. Learning more of the same lineage is no change.
+/// How the lineage differs from the certified one. Discovering more of the same lineage is not a change.
 pub(crate) fn changes(facts: &Facts, certification: &Certification) -> Vec<(Trigger, String)> {
     let (before, now, least) = (&certification.lineage, &facts.lineage.basis, facts.policy.min_coverage);
     let job_change = |(name, version): (&String, &Option<String>)| match before.jobs.get(name) {
@@ -123,20 +123,21 @@ pub(crate) fn changes(facts: &Facts, certification: &Certification) -> Vec<(Trig
     found.into_iter().filter_map(|(trigger, detail)| Some((trigger, detail?))).collect()
 }
 
-/// What the log lacks about a table's lineage, once any review that it opens is open.
+/// The next lineage event to log. Call it after any review that the lineage triggers has been opened.
 pub(crate) fn next(facts: &Facts) -> Option<Event> {
     let (dataset, now) = (&facts.dataset, &facts.lineage.basis);
     if dataset.logged_coverage != now.coverage && dataset.is_watched() {
         return Some(Event::CoverageChanged { coverage: now.coverage });
     }
-    let own = dataset.certified().filter(|own| changes(facts, own).is_empty())?;
-    // A job that falls silent is remembered, so that it cannot come back changed and unseen.
-    let lineage = Basis { jobs: own.lineage.jobs.clone().into_iter().chain(now.jobs.clone()).collect(), ..now.clone() };
-    (lineage != own.lineage).then(|| Event::LineageLearned { cert_id: own.cert_id.clone(), lineage })
+    let cert = dataset.certified().filter(|cert| changes(facts, cert).is_empty())?;
+    // Remember jobs that stop reporting, so that one cannot return with an unnoticed change.
+    let lineage =
+        Basis { jobs: cert.lineage.jobs.clone().into_iter().chain(now.jobs.clone()).collect(), ..now.clone() };
+    (lineage != cert.lineage).then(|| Event::LineageLearned { cert_id: cert.cert_id.clone(), lineage })
 }
 
-/// The tables between two others, with the middle of a long way left out.
-pub(crate) fn way(between: &[String]) -> String {
+/// Formats the tables between two others, eliding the middle of a long path.
+pub(crate) fn via(between: &[String]) -> String {
     match between {
         [] => String::new(),
         [first, middle @ .., last] if middle.len() > 4 => {

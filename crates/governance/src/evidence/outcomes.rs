@@ -1,4 +1,4 @@
-//! What certification has changed, over a span of days.
+//! Metrics of certification's effect over a range of days: incident rates, response times and usage.
 
 use std::ops::Range;
 
@@ -8,15 +8,15 @@ use utoipa::ToSchema;
 
 use crate::{Moment, Past};
 
-/// A figure is null where nothing was there to measure.
+/// A figure is null where there was nothing to measure.
 #[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
 pub struct Outcomes {
     pub from: NaiveDate,
     /// The last day.
     pub to: NaiveDate,
-    /// Of the tables that have been certified on a run, before the first time.
+    /// Incidents of tables certified on a run, before their first certification.
     pub before: IncidentRate,
-    /// Of the same tables, since.
+    /// Incidents of the same tables, since their first certification.
     pub after: IncidentRate,
     /// The median time from when a table was last known to be good to its incident.
     pub seconds_to_detect: Option<i64>,
@@ -31,16 +31,16 @@ pub struct Outcomes {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, ToSchema)]
 pub struct IncidentRate {
     pub incidents: u64,
-    /// The days for which each table was watched, added up.
+    /// The days for which each table was monitored, added up.
     pub table_days: f64,
 }
 
 /// How tables were used, and what their users said of the badges.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Usage {
-    /// The tables that queries read and gates were asked about.
+    /// The number of tables read by queries or checked by gates.
     pub uses: u64,
-    /// Those that were certified at the time.
+    /// The uses of tables that were certified at the time.
     pub certified_uses: u64,
     pub opinions: u64,
     /// The opinions that found the badge useful.
@@ -54,7 +54,7 @@ impl Outcomes {
     pub fn of(days: Range<NaiveDate>, pasts: &[&Past], usage: &[(NaiveDate, Usage)], moment: Moment) -> Self {
         let start = |day: NaiveDate| day.pred_opt().and_then(|before| moment.end_of(before)).unwrap_or(moment.now);
         let span = start(days.start)..start(days.end);
-        let (mut before, mut after, mut detect, mut mend, mut certify) =
+        let (mut before, mut after, mut detect, mut resolve, mut certify) =
             <(IncidentRate, IncidentRate, Vec<_>, Vec<_>, Vec<_>)>::default();
         for past in pasts {
             if let Some((measured, certified)) = past.measured_since.zip(past.certified_since) {
@@ -62,11 +62,13 @@ impl Outcomes {
                 before.add(past, measured.max(span.start)..certified.min(span.end));
                 after.add(past, certified.max(span.start)..watched_until.min(span.end));
             }
-            for spell in &past.incidents {
+            for incident in &past.incidents {
                 let seconds = |from: DateTime<Utc>, to: DateTime<Utc>| (to - from).num_seconds();
-                let good = spell.good_until.filter(|_| span.contains(&spell.opened_at));
-                detect.extend(good.map(|good| seconds(good, spell.opened_at)));
-                mend.extend(spell.mended_at.filter(|at| span.contains(at)).map(|at| seconds(spell.opened_at, at)));
+                let good = incident.good_until.filter(|_| span.contains(&incident.opened_at));
+                detect.extend(good.map(|good| seconds(good, incident.opened_at)));
+                resolve.extend(
+                    incident.resolved_at.filter(|at| span.contains(at)).map(|at| seconds(incident.opened_at, at)),
+                );
             }
             certify
                 .extend(past.approvals.iter().filter(|(at, _)| span.contains(at)).map(|(_, took)| took.num_seconds()));
@@ -77,18 +79,18 @@ impl Outcomes {
             before,
             after,
             seconds_to_detect: median(detect),
-            seconds_to_mend: median(mend),
+            seconds_to_mend: median(resolve),
             seconds_to_certify: median(certify),
             usage: usage
                 .iter()
                 .filter(|(day, _)| days.contains(day))
-                .fold(Usage::default(), |all, (_, own)| all.plus(*own)),
+                .fold(Usage::default(), |all, (_, daily)| all.plus(*daily)),
         }
     }
 }
 
 impl IncidentRate {
-    /// Incidents in 100 days of one table. Less than a day of watching gives no rate.
+    /// Incidents per 100 table-days. `None` with less than a day of monitoring.
     pub fn per_hundred_days(self) -> Option<f64> {
         (self.table_days >= 1.0).then(|| 100.0 * self.incidents as f64 / self.table_days)
     }
@@ -96,7 +98,8 @@ impl IncidentRate {
     fn add(&mut self, past: &Past, watched: Range<DateTime<Utc>>) {
         if !watched.is_empty() {
             self.table_days += (watched.end - watched.start).num_seconds() as f64 / 86_400.0;
-            self.incidents += past.incidents.iter().filter(|spell| watched.contains(&spell.opened_at)).count() as u64;
+            self.incidents +=
+                past.incidents.iter().filter(|incident| watched.contains(&incident.opened_at)).count() as u64;
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What a table's log entries say of how certification has gone for it, and the signs that it has gone wrong.
+//! A table's certification history, folded from its log entries, and the warning signs in it.
 
 use chrono::{DateTime, TimeDelta, Utc};
 use hallmark_text::words;
@@ -18,20 +18,20 @@ pub struct Past {
     pub(crate) retired_at: Option<DateTime<Utc>>,
     /// When each request was approved, and how long after it was first made.
     pub(crate) approvals: Vec<(DateTime<Utc>, TimeDelta)>,
-    pub(crate) incidents: Vec<Spell>,
+    pub(crate) incidents: Vec<IncidentSpan>,
     replayed_since: Option<DateTime<Utc>>,
     request: Option<(String, DateTime<Utc>)>,
     amber_since: Option<DateTime<Utc>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Spell {
+pub(crate) struct IncidentSpan {
     pub good_until: Option<DateTime<Utc>>,
     pub opened_at: DateTime<Utc>,
-    pub mended_at: Option<DateTime<Utc>>,
+    pub resolved_at: Option<DateTime<Utc>>,
 }
 
-/// A way in which a certification may not be worth its name. It changes no badge.
+/// A warning sign that a certification may be unjustified. It does not change the badge.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Sign {
     Early,
@@ -66,11 +66,11 @@ impl Past {
             }
             Event::Deprecated { .. } | Event::Expired { .. } => self.retired_at = Some(at),
             Event::IncidentOpened { good_until, .. } => {
-                self.incidents.push(Spell { good_until: *good_until, opened_at: at, mended_at: None })
+                self.incidents.push(IncidentSpan { good_until: *good_until, opened_at: at, resolved_at: None })
             }
             Event::IncidentClosed { merged_into: Some(_), .. } => _ = self.incidents.pop(),
             Event::IncidentClosed { run: Some(_), .. } => {
-                self.incidents.last_mut().into_iter().for_each(|spell| spell.mended_at = Some(at))
+                self.incidents.last_mut().into_iter().for_each(|incident| incident.resolved_at = Some(at))
             }
             Event::BadgeChanged { state, .. } => {
                 self.amber_since = self.amber_since.or(Some(at)).filter(|_| *state == BadgeState::AtRisk)
@@ -79,16 +79,16 @@ impl Past {
         }
     }
 
-    /// The signs that a certified table shows, each with its grounds.
+    /// The warning signs of a certified table, each with its reason.
     pub fn signs(&self, dataset: &Dataset, reliance: Reliance, moment: Moment) -> Vec<(Sign, String)> {
-        let (Some(own), now) = (dataset.certified(), moment.now) else { return Vec::new() };
+        let (Some(cert), now) = (dataset.certified(), moment.now) else { return Vec::new() };
         let (certified_at, days) =
-            (own.certified_at.unwrap_or(now), |time: TimeDelta| words::counted(time.num_days().max(0) as u64, "day"));
+            (cert.certified_at.unwrap_or(now), |time: TimeDelta| words::counted(time.num_days().max(0) as u64, "day"));
         let first = self.measured_since.into_iter().chain(self.replayed_since).min();
-        let failed_soon = self.incidents.iter().any(|spell| {
-            (certified_at..certified_at + FORTNIGHT).contains(&spell.opened_at) && now - spell.opened_at < QUARTER
+        let failed_soon = self.incidents.iter().any(|incident| {
+            (certified_at..certified_at + FORTNIGHT).contains(&incident.opened_at) && now - incident.opened_at < QUARTER
         });
-        let early = match first.filter(|_| own.approved_rules.is_some()) {
+        let early = match first.filter(|_| cert.approved_rules.is_some()) {
             None => Some("it was signed off with nothing measured".to_owned()),
             Some(first) if now - first < FORTNIGHT => {
                 Some(format!("it has only {} of measured history", days(now - first)))
@@ -101,8 +101,8 @@ impl Past {
             None => Some("it has no owner".to_owned()),
             Some(owner) => dataset.departed.contains(owner).then(|| format!("its owner, {owner}, has left")),
         };
-        let overdue = own.next_review_date.filter(|due| *due < moment.today());
-        let ignored = dataset.incident.as_ref().filter(|own| own.acknowledged_by.is_none() && own.escalations > 1);
+        let overdue = cert.next_review_date.filter(|due| *due < moment.today());
+        let ignored = dataset.incident.as_ref().filter(|open| open.acknowledged_by.is_none() && open.escalations > 1);
         let neglected = overdue
             .map(|due| format!("its review was due on {due}"))
             .or_else(|| {
@@ -111,7 +111,7 @@ impl Past {
                     .map(|age| format!("it has been at risk for {}", days(age)))
             })
             .or_else(|| {
-                ignored.map(|own| format!("nobody has taken its incident on in {}", days(now - own.opened_at)))
+                ignored.map(|open| format!("nobody has taken its incident on in {}", days(now - open.opened_at)))
             });
         let is_unused = !reliance.has_followers && reliance.last_used_at.is_none_or(|at| now - at > QUARTER);
         let needless = (is_unused && now - certified_at > FORTNIGHT)

@@ -1,4 +1,4 @@
-//! What the runs say.
+//! Summaries of runs, which are the evidence for certification.
 
 use std::collections::BTreeMap;
 
@@ -11,14 +11,14 @@ use utoipa::ToSchema;
 use crate::Structure;
 use crate::lifecycle::event::is_false;
 
-/// The most checks that a summary names.
-const MOST_NAMED: usize = 20;
+/// The maximum number of check ids in a summary.
+const MAX_NAMED: usize = 20;
 
-/// The finished runs that matter. Of two runs, the later is the one that started last, and a replay is never either.
+/// The finished runs that decisions use. "Latest" goes by start time, and never includes a replay.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Evidence {
     pub latest: Option<RunSummary>,
-    /// The latest under the rules in force that passed or failed. An error says nothing about the data.
+    /// The latest run under the rules in force that passed or failed. An error says nothing about the data.
     pub conclusive: Option<RunSummary>,
     /// The run that the newest certificate cites.
     pub approved: Option<RunSummary>,
@@ -49,7 +49,7 @@ pub struct RunSummary {
     pub definition: Option<String>,
     pub quality: Tally,
     pub freshness: Tally,
-    /// When the first of its freshness SLAs lapses, or lapsed.
+    /// When the first of its freshness SLAs expires, or expired.
     pub fresh_until: Option<DateTime<Utc>>,
     /// The age of its newest data, by its slowest `latency` check.
     #[serde(default)]
@@ -62,7 +62,7 @@ pub struct RunSummary {
     pub unjudged: Vec<String>,
     /// The ids of the first anomaly checks that found something. Their values are shown only in the run's report.
     pub anomalies: BTreeMap<String, Option<f64>>,
-    /// The message of the first check that failed, or else of the first that erred.
+    /// The message of the first check that failed, or else of the first that ended in an error.
     pub cause: Option<String>,
 }
 
@@ -77,12 +77,12 @@ pub struct Origin {
     pub location: Option<String>,
     /// Whether the source as a whole did not answer.
     pub unreachable: bool,
-    /// Whether a server's stop, or a load that was under way, cut it short.
+    /// Whether a server shutdown, or a load in progress, cut it short.
     #[serde(default, skip_serializing_if = "is_false")]
     pub interrupted: bool,
 }
 
-/// As much of a run as a streak needs.
+/// The few fields of a run that streaks and SLA history need.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mark {
     pub id: String,
@@ -92,7 +92,7 @@ pub struct Mark {
     pub is_on_time: Option<bool>,
     pub rows: Option<u64>,
     pub is_replayed: bool,
-    /// Whether it erred for a cause that says nothing of the table.
+    /// Whether it ended in an error that says nothing about the table.
     #[serde(default, skip_serializing_if = "is_false")]
     pub is_transient: bool,
     #[serde(default)]
@@ -108,7 +108,7 @@ impl Origin {
 impl RunSummary {
     pub fn new(id: &str, report: &Report, origin: Origin) -> Self {
         let with = |outcome| report.checks.iter().filter(move |check| check.outcome == outcome);
-        let anomalous = report.checks.iter().filter(|check| check.is_anomalous()).take(MOST_NAMED);
+        let anomalous = report.checks.iter().filter(|check| check.is_anomalous()).take(MAX_NAMED);
         let latencies = report.checks.iter().filter(|check| check.kind == "latency" && !check.shows_cells());
         let table = report.tables.first().cloned().unwrap_or_default();
         Self {
@@ -129,7 +129,7 @@ impl RunSummary {
             fresh_until: report.checks.iter().filter_map(|check| check.valid_until).min(),
             age_seconds: latencies.filter_map(|check| check.value.as_ref()?.as_i64()).max(),
             days_off: report.days_off.clone(),
-            failed: with(Outcome::Failed).take(MOST_NAMED).map(|check| check.id.clone()).collect(),
+            failed: with(Outcome::Failed).take(MAX_NAMED).map(|check| check.id.clone()).collect(),
             anomalies: anomalous
                 .map(|check| (check.id.clone(), check.value.as_ref().and_then(|value| value.as_f64())))
                 .collect(),
@@ -141,7 +141,7 @@ impl RunSummary {
         }
     }
 
-    /// The summary as anyone may see it.
+    /// The summary without cell values, which anyone may see.
     pub fn without_cells(mut self) -> Self {
         self.anomalies.values_mut().for_each(|value| *value = None);
         Self { cause: self.public_cause().map(str::to_owned), ..self }
@@ -151,7 +151,7 @@ impl RunSummary {
         Structure { schema: self.columns.clone(), definition: self.definition.clone() }
     }
 
-    /// What has changed of all that it read, if anything has.
+    /// Says which table that the run read has changed since, if any.
     pub fn outdated_by(&self, present: &Snapshots) -> Option<String> {
         if self.snapshot.as_ref() != Some(&present.table) {
             return Some("it has changed since it was last measured".to_owned());
@@ -172,7 +172,7 @@ impl RunSummary {
 
     pub fn mark(&self) -> Mark {
         let is_on_time =
-            Some(self.freshness.outcome()).filter(|outcome| *outcome != Outcome::Error).map(Outcome::is_passing);
+            Some(self.freshness.outcome()).filter(|outcome| *outcome != Outcome::Error).map(Outcome::is_transient);
         let Self { id, started_at, outcome, rows, origin, .. } = self;
         Mark {
             id: id.clone(),
@@ -186,7 +186,7 @@ impl RunSummary {
         }
     }
 
-    /// When its SLA lapsed, if that is before `now`.
+    /// When its freshness SLA expired, if that is before `now`.
     pub fn lapsed_at(&self, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
         self.fresh_until.filter(|until| *until < now)
     }

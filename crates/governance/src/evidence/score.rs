@@ -1,4 +1,4 @@
-//! A number for each pillar, with its arithmetic. It never changes a check's outcome or a badge.
+//! A table's score for each pillar, with its arithmetic. It never changes a check's outcome or a badge.
 
 use hallmark_contract::Tally;
 use serde::Serialize;
@@ -11,7 +11,7 @@ pub struct Score {
     /// From 0 to 100.
     pub overall: f64,
     pub arithmetic: String,
-    /// The least that the policy asks for.
+    /// The minimum that the policy requires.
     pub threshold: f64,
     pub quality: PillarScore,
     pub freshness: PillarScore,
@@ -35,18 +35,14 @@ impl Facts {
             Some(_) => Tally { failed: run.freshness.attempted(), ..Tally::default() },
             None => run.freshness,
         });
-        let quality =
-            pillar(weights.quality, run.and_then(|run| now_and_lately(run.quality, self.success(now), "passed")));
-        let freshness = pillar(
-            weights.freshness,
-            freshness.and_then(|tally| now_and_lately(tally, self.punctuality(now), "were on time")),
-        );
+        let quality = pillar(weights.quality, run.and_then(|run| blend(run.quality, self.success(now), "passed")));
+        let freshness =
+            pillar(weights.freshness, freshness.and_then(|tally| blend(tally, self.punctuality(now), "were on time")));
         let lineage = pillar(
             weights.lineage,
-            self.lineage
-                .basis
-                .coverage
-                .map(|own| (100.0 * own.share(), format!("100 × {}/{} columns traced", own.traced, own.columns))),
+            self.lineage.basis.coverage.map(|lineage| {
+                (100.0 * lineage.share(), format!("100 × {}/{} columns traced", lineage.traced, lineage.columns))
+            }),
         );
 
         let pillars = [&quality, &freshness, &lineage];
@@ -65,7 +61,7 @@ impl Facts {
 }
 
 /// Half for the latest run's checks, and half for the cycles of the past 30 days.
-fn now_and_lately(tally: Tally, record: Record, went_well: &str) -> Option<(f64, String)> {
+fn blend(tally: Tally, record: Record, went_well: &str) -> Option<(f64, String)> {
     let (passing, attempted) = (tally.passing(), Some(tally.attempted()).filter(|attempted| *attempted > 0)?);
     let share = passing as f64 / attempted as f64;
     Some(match record.rate() {

@@ -1,4 +1,4 @@
-//! How a table has kept its freshness SLA.
+//! A table's freshness SLA: its current state, recent cycles and outages.
 
 use chrono::{DateTime, Utc};
 use hallmark_contract::Outcome;
@@ -35,7 +35,7 @@ pub enum SlaState {
 pub enum Cycle {
     OnTime,
     Late,
-    /// Every run in it erred.
+    /// Every run in it ended in an error.
     Unreadable,
     NotChecked,
 }
@@ -70,7 +70,7 @@ impl Sla {
 }
 
 impl Facts {
-    /// When a run's SLA lapsed. One load of old timestamps does not make a table late for the days when it was on time,
+    /// When a run's SLA expired. One load of old timestamps does not make a table late for days when it was on time,
     /// or was not measured yet.
     pub(crate) fn late_since(&self, run: &RunSummary) -> Option<DateTime<Utc>> {
         let marks = &self.evidence.marks;
@@ -86,14 +86,14 @@ impl Facts {
             None => Cycle::NotChecked,
         };
         let (marks, mut cycles, mut ages, mut seen) = (&self.evidence.marks, Vec::new(), Vec::new(), 0);
-        for (start, own) in self.by_cycle(moment.now).take(Sla::CYCLES) {
+        for (start, in_cycle) in self.by_cycle(moment.now).take(Sla::CYCLES) {
             if seen == marks.len() {
                 break;
             }
-            seen += own.len();
-            cycles.push((start, judge(own)));
-            // The youngest of a cycle, since the checks between two loads only watch the same data age.
-            ages.extend(own.iter().filter_map(|mark| mark.age_seconds).min());
+            seen += in_cycle.len();
+            cycles.push((start, judge(in_cycle)));
+            // Take the cycle's minimum, since later checks between two loads only see the same data get older.
+            ages.extend(in_cycle.iter().filter_map(|mark| mark.age_seconds).min());
         }
         cycles.reverse();
         let run = self.evidence.conclusive.as_ref().filter(|run| run.freshness.attempted() > 0);

@@ -1,4 +1,4 @@
-//! A table's record, cycle by cycle.
+//! A table's pass streak and success rate, counted in refresh cycles.
 
 use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 use hallmark_contract::Outcome;
@@ -7,17 +7,17 @@ use utoipa::ToSchema;
 
 use crate::{Facts, Mark, Moment};
 
-/// The days that the success rate looks back on.
+/// The window of the success rate, in days.
 pub(crate) const RECORD_DAYS: i64 = 30;
 
-/// The cycles in a row in which the rules have passed, counted as far back as the policy asks.
+/// The consecutive cycles in which the rules passed, counted as far back as the policy requires.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Streak {
     pub cycles: u64,
     pub since: Option<DateTime<Utc>>,
-    /// Whether it spans the days that the policy asks for.
+    /// Whether it spans the days that the policy requires.
     pub complete: bool,
-    /// When it will, if every cycle from now on passes.
+    /// When it will be complete, if every cycle from now on passes.
     pub complete_on: NaiveDate,
 }
 
@@ -36,7 +36,7 @@ impl Record {
 
 impl Facts {
     /// A cycle passes if a run passed in it and none failed, and one with no run at all breaks the streak.
-    /// One that had only errors and dismissed alarms neither breaks nor fills it, so the streak must reach further back.
+    /// A cycle with only errors and dismissed alarms is skipped, so the streak must extend one cycle further back.
     pub fn streak(&self, moment: Moment) -> Streak {
         let days = i64::from(self.policy.streak_days);
         let floor = self.cycles.shifted(moment.now, -days);
@@ -82,17 +82,17 @@ impl Facts {
         self.record(now, |mark| mark.is_on_time)
     }
 
-    /// Each cycle's start and its runs, from the one that `at` is in backwards.
+    /// Each cycle's start and its runs, going back from the cycle that contains `at`.
     pub(crate) fn by_cycle(&self, at: DateTime<Utc>) -> impl Iterator<Item = (DateTime<Utc>, &[Mark])> {
         let mut marks = &self.evidence.marks[..];
         self.cycles.back_from(at).map(move |start| {
-            let own;
-            (own, marks) = marks.split_at(marks.partition_point(|mark| mark.at >= start));
-            (start, own)
+            let in_cycle;
+            (in_cycle, marks) = marks.split_at(marks.partition_point(|mark| mark.at >= start));
+            (start, in_cycle)
         })
     }
 
-    /// Whether `judge` holds for every run that counts, if any does.
+    /// Whether `judge` holds for every undismissed run that it applies to; `None` if there is no such run.
     pub(crate) fn verdict(&self, marks: &[Mark], judge: fn(&Mark) -> Option<bool>) -> Option<bool> {
         marks.iter().filter(|mark| !self.dataset.is_dismissed(&mark.id)).filter_map(judge).reduce(|all, one| all && one)
     }
@@ -101,10 +101,10 @@ impl Facts {
         let (floor, mut record) = (self.cycles.shifted(now, -RECORD_DAYS), Record::default());
         let mut marks = &self.evidence.marks[..self.evidence.marks.partition_point(|mark| mark.at > floor)];
         while let Some(newest) = marks.first() {
-            let (start, own);
+            let (start, in_cycle);
             start = self.cycles.start(newest.at);
-            (own, marks) = marks.split_at(marks.partition_point(|mark| mark.at >= start));
-            if let Some(is_good) = self.verdict(own, judge) {
+            (in_cycle, marks) = marks.split_at(marks.partition_point(|mark| mark.at >= start));
+            if let Some(is_good) = self.verdict(in_cycle, judge) {
                 record = Record { good: record.good + u64::from(is_good), measured: record.measured + 1 };
             }
         }

@@ -1,3 +1,5 @@
+//! A certification's stored state, and how each event changes it.
+
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, NaiveDate, Utc};
@@ -41,7 +43,7 @@ pub struct Structure {
     pub definition: Option<String>,
 }
 
-/// The table as its reviewers have it before them or, once it is certified, as it was last approved.
+/// The table as its reviewers see it or, once it is certified, as it was last approved.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Dossier {
     pub schema: Vec<ColumnReport>,
@@ -99,7 +101,7 @@ pub struct Certification {
     /// When it was last submitted or downgraded.
     pub pending_since: Option<DateTime<Utc>>,
     pub dossier: Option<Box<Dossier>>,
-    /// The digest of the data that its reviewers have before them.
+    /// The digest of the data under review.
     pub snapshot: Option<String>,
     /// Those who changed the table's rules or schedule while it was pending.
     pub rules_changed_by: Vec<String>,
@@ -138,7 +140,7 @@ pub struct Certification {
     #[schema(value_type = Option<String>)]
     pub replaced_by: Option<Fqn>,
     pub expected_resolution: Option<String>,
-    /// Moves whenever something that a reviewer judges by changes.
+    /// Increases whenever anything that a reviewer decides on changes.
     pub revision: u64,
 }
 
@@ -165,7 +167,7 @@ impl Certification {
         self.reviewer_notes.as_ref().filter(|_| self.status == Status::Draft && self.reason.is_none())
     }
 
-    /// Whether the next approval builds on the answers so far. Only the owner's, after the steward's, does.
+    /// Whether the next approval keeps the answers so far. Only the owner's approval, after the steward's, does.
     pub fn keeps_answers(&self) -> bool {
         self.status == Status::PendingReview && self.recommendation.is_some() && !self.downgraded
     }
@@ -277,7 +279,7 @@ impl Certification {
         }
     }
 
-    /// Notes a change to what is measured. A steward's recommendation was of something else, so it goes.
+    /// Records a change to the rules or schedule. This drops the steward's recommendation, which was for the old ones.
     pub(crate) fn change_rules(&mut self, author: &str) {
         if self.status == Status::PendingReview {
             self.rules_changed_by.push(author.to_owned());

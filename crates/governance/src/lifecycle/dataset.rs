@@ -1,4 +1,4 @@
-//! A dataset's stored state: what its log entries add up to.
+//! A dataset's stored state, folded from its log entries.
 
 use chrono::{DateTime, Utc};
 use hallmark_contract::{DaysOff, Outcome};
@@ -9,13 +9,13 @@ use crate::{
     BadgeState, Certification, Coverage, Entry, Event, Exception, Fqn, Incident, Refresh, Status, Subject, Verdict,
 };
 
-/// What most tables lack is boxed, since a server holds one of these for each.
+/// Rarely set fields are boxed, since a server holds one of these for every table.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Dataset {
     pub fqn: Fqn,
     pub owner: Option<String>,
     pub steward: Option<String>,
-    /// Those who have a part in it and have left the organisation.
+    /// The people involved with it who have left the organisation.
     pub departed: Vec<String>,
     pub settings: Settings,
     /// The contract in force.
@@ -60,7 +60,7 @@ pub struct Settings {
 pub struct ContractVersion {
     /// The SHA-256 of its text.
     pub digest: String,
-    /// The digest of all in it that decides a verdict.
+    /// The digest of the parts that affect a verdict.
     pub rules: String,
     /// Who last changed its rules.
     pub author: String,
@@ -87,7 +87,7 @@ pub struct Dismissal {
 }
 
 impl Dataset {
-    /// A table about which nothing has been logged.
+    /// A table with no log entries.
     pub fn new(fqn: Fqn) -> Self {
         Self { fqn, ..Self::default() }
     }
@@ -97,20 +97,20 @@ impl Dataset {
     }
 
     pub fn status(&self) -> Option<Status> {
-        self.certification.as_ref().map(|own| own.status)
+        self.certification.as_ref().map(|cert| cert.status)
     }
 
     /// The newest certification, unless it has ended.
     pub fn live(&self) -> Option<&Certification> {
-        self.certification.as_ref().filter(|own| !own.status.has_ended())
+        self.certification.as_ref().filter(|cert| !cert.status.has_ended())
     }
 
     pub fn certified(&self) -> Option<&Certification> {
-        self.certification.as_ref().filter(|own| own.status == Status::Certified)
+        self.certification.as_ref().filter(|cert| cert.status == Status::Certified)
     }
 
-    /// Whether it is ad hoc enough for these people to replace: not certified, not under review, and not another's.
-    pub fn gives_way_to(&self, people: &[String]) -> bool {
+    /// Whether `people` may deprecate it by replacement: it is not certified, under review or someone else's.
+    pub fn is_replaceable_by(&self, people: &[String]) -> bool {
         let named: Vec<_> = [&self.owner, &self.steward].into_iter().filter_map(|named| self.present(named)).collect();
         !matches!(self.status(), Some(Status::Certified | Status::PendingReview))
             && (named.is_empty() || named.iter().any(|named| people.contains(named)))
@@ -125,7 +125,7 @@ impl Dataset {
         self.dismissals.iter().any(|dismissal| dismissal.run == run)
     }
 
-    /// Whether time, runs and lineage can change anything about it.
+    /// Whether time, runs or lineage can change its state.
     pub fn is_watched(&self) -> bool {
         self.contract.is_some() || self.live().is_some()
     }
@@ -139,27 +139,27 @@ impl Dataset {
         let author =
             self.contract.as_ref().map(|contract| &contract.author).filter(|author| !self.departed.contains(author));
         self.live()
-            .and_then(|own| self.present(&own.drafted_by))
+            .and_then(|cert| self.present(&cert.drafted_by))
             .or(author)
             .or(self.present(&self.steward))
             .or(self.present(&self.owner))
     }
 
-    /// Who answers for its data being right.
+    /// The person responsible for its data.
     pub fn responsible(&self) -> Option<&String> {
         let volunteer = self.incident.as_ref().and_then(|incident| self.present(&incident.acknowledged_by));
         volunteer.or(self.present(&self.steward)).or(self.present(&self.owner)).or_else(|| self.engineer())
     }
 
-    /// Whether anything about it could fall to this person.
+    /// Whether any of its tasks could be assigned to this person.
     pub fn involves(&self, email: &str) -> bool {
-        let drafter = self.live().and_then(|own| own.drafted_by.as_ref());
+        let drafter = self.live().and_then(|cert| cert.drafted_by.as_ref());
         let volunteer = self.incident.as_ref().and_then(|incident| incident.acknowledged_by.as_ref());
         let author = self.contract.as_ref().map(|contract| &contract.author);
         [self.owner.as_ref(), self.steward.as_ref(), drafter, volunteer, author]
             .into_iter()
             .flatten()
-            .any(|own| own == email)
+            .any(|person| person == email)
     }
 
     pub fn present<'a>(&self, person: &'a Option<String>) -> Option<&'a String> {
@@ -171,15 +171,15 @@ impl Dataset {
             Some(cert_id) => self.apply_to_certification(cert_id, entry),
             None => self.apply_to_table(entry) && self.live().is_some(),
         };
-        self.certification.iter_mut().for_each(|own| own.revision += u64::from(moves_revision));
+        self.certification.iter_mut().for_each(|cert| cert.revision += u64::from(moves_revision));
     }
 
-    /// Gives whether it changes what a reviewer judges by.
+    /// Returns whether the event changes anything that a reviewer decides on.
     fn apply_to_certification(&mut self, cert_id: &str, entry: &Entry) -> bool {
-        self.certification.take_if(|own| own.cert_id != cert_id);
+        self.certification.take_if(|cert| cert.cert_id != cert_id);
         let new =
             || Certification { cert_id: cert_id.to_owned(), table_fqn: self.fqn.clone(), ..Certification::default() };
-        let was_certified = self.certification.as_ref().is_some_and(|own| own.status == Status::Certified);
+        let was_certified = self.certification.as_ref().is_some_and(|cert| cert.status == Status::Certified);
         self.certification.get_or_insert_with(new).apply(entry);
         if was_certified && self.certified().is_none() {
             (self.proposal, self.refresh_proposal) = (None, None);
@@ -188,7 +188,7 @@ impl Dataset {
         self.is_revoked =
             matches!(entry.event, Event::Revoked { .. }) || (self.is_revoked && self.certified().is_none());
         match entry.event {
-            // Leave was given for the table as it then stood.
+            // Exceptions were granted for the table's earlier state.
             Event::Certified { is_renewal: false, .. } | Event::Revoked { .. } => self.exceptions.clear(),
             Event::CertificateIssued { .. } => self.dismissals_shown = self.dismissals.len(),
             _ => {}
@@ -199,18 +199,18 @@ impl Dataset {
         )
     }
 
-    /// The same, for an event that is not about one certification.
+    /// Applies an event that is not about one certification. Returns whether a reviewer's view has changed.
     fn apply_to_table(&mut self, entry: &Entry) -> bool {
         let (actor, at) = (entry.actor.clone(), entry.at);
         match entry.event.clone() {
             Event::PeopleNamed { owner, steward } => (self.owner, self.steward) = (owner, steward),
             Event::PersonLeft { email } => self.departed.push(email),
             Event::Configured { settings } => {
-                // A recommendation is made under one policy.
+                // A recommendation is valid only under the policy that it was made under.
                 let has_moved = (&settings.policy, &settings.domain) != (&self.settings.policy, &self.settings.domain);
                 let pending =
-                    self.certification.iter_mut().filter(|own| has_moved && own.status == Status::PendingReview);
-                pending.for_each(|own| own.recommendation = None);
+                    self.certification.iter_mut().filter(|cert| has_moved && cert.status == Status::PendingReview);
+                pending.for_each(|cert| cert.recommendation = None);
                 self.settings = settings;
                 return true;
             }
@@ -219,14 +219,14 @@ impl Dataset {
                     certification.change_rules(&actor);
                     certification.end_recommendation();
                 }
-                let same = self.contract.take().filter(|own| own.rules == rules);
+                let same = self.contract.take().filter(|old| old.rules == rules);
                 if same.is_none() {
-                    self.certification.iter_mut().for_each(|own| own.change_rules(&author));
+                    self.certification.iter_mut().for_each(|cert| cert.change_rules(&author));
                     self.proposal = None;
                 }
                 self.proposal.take_if(|proposal| proposal.digest == digest);
                 self.gaps_since = self.gaps_since.or(Some(at).filter(|_| self.logged_coverage.is_none()));
-                let accepted_by = same.as_ref().map_or(Some(actor), |own| own.accepted_by.clone());
+                let accepted_by = same.as_ref().map_or(Some(actor), |old| old.accepted_by.clone());
                 self.contract = Some(ContractVersion { digest, rules, author, accepted_by, at });
                 return same.is_none() || declassifies;
             }
@@ -236,7 +236,7 @@ impl Dataset {
                 )
             }
             Event::ScheduleSet { refresh, author } => {
-                self.certification.iter_mut().for_each(|own| own.change_rules(&author));
+                self.certification.iter_mut().for_each(|cert| cert.change_rules(&author));
                 (self.refresh, self.refresh_proposal) = (refresh, None);
                 return true;
             }
@@ -250,7 +250,7 @@ impl Dataset {
                 return true;
             }
             Event::ExceptionGranted { consumer, account, reason, expires } => {
-                self.exceptions.retain(|own| own.consumer != consumer);
+                self.exceptions.retain(|granted| granted.consumer != consumer);
                 self.exceptions.push(Exception {
                     consumer,
                     account,
@@ -260,7 +260,7 @@ impl Dataset {
                     granted_at: at,
                 });
             }
-            Event::ExceptionEnded { consumer } => self.exceptions.retain(|own| own.consumer != consumer),
+            Event::ExceptionEnded { consumer } => self.exceptions.retain(|granted| granted.consumer != consumer),
             Event::VerdictChanged { verdict } => {
                 self.is_failing =
                     verdict.outcome == Outcome::Failed || (self.is_failing && verdict.outcome == Outcome::Error);
@@ -268,17 +268,17 @@ impl Dataset {
                 return true;
             }
             Event::CoverageChanged { coverage } => {
-                self.gaps_since = self.gaps_since.or(Some(at)).filter(|_| coverage.is_none_or(|own| own.share() < 1.0));
+                self.gaps_since = self.gaps_since.or(Some(at)).filter(|_| coverage.is_none_or(|new| new.share() < 1.0));
                 self.logged_coverage = coverage;
                 return true;
             }
             Event::IncidentJoined { run, .. } => self.last_incident_run = Some(run),
             Event::BadgeChanged { state, reasons } => self.logged_badge = Some((state, reasons)),
             _ => {
-                let after = Incident::after(self.incident.take().map(|own| *own), entry, &self.fqn);
-                self.incident = after.filter(|own| own.closed_at.is_none()).map(Box::new);
+                let after = Incident::after(self.incident.take().map(|incident| *incident), entry, &self.fqn);
+                self.incident = after.filter(|incident| incident.closed_at.is_none()).map(Box::new);
                 self.last_incident_run =
-                    self.incident.as_ref().map(|own| own.run.clone()).or(self.last_incident_run.take());
+                    self.incident.as_ref().map(|incident| incident.run.clone()).or(self.last_incident_run.take());
             }
         }
         false

@@ -1,4 +1,4 @@
-//! What the log holds. Entries are signed and kept for good, so a field may be added here but never changed.
+//! The log's entries and events. Entries are signed and permanent, so a field may be added but never changed.
 
 use std::collections::BTreeMap;
 
@@ -56,8 +56,8 @@ pub enum Event {
         url: Option<String>,
         readers: Option<Vec<String>>,
     },
-    /// An admin attests that no row filter or mask applies to the account that reads a source, for as long as the source
-    /// has this `url`. `statement` is null if they take that back.
+    /// An admin attests that no row filter or mask applies to the account that reads a source, while the source
+    /// has this `url`. `statement` is null if the attestation is withdrawn.
     SourceAttested {
         source: String,
         url: Option<String>,
@@ -88,19 +88,19 @@ pub enum Event {
         #[schema(value_type = Object)]
         rotation: serde_json::Value,
     },
-    /// What the key signed before `since` is still believed.
+    /// What the key signed before `since` is still trusted.
     KeyCompromised {
         key: String,
         since: Option<DateTime<Utc>>,
         reason: String,
     },
-    /// The server went on from a backup, from an earlier database, or with rows written again from the log.
+    /// The server resumed from a backup, from an earlier database, or with rows rebuilt from the log.
     Restored {
         reason: String,
         backup_taken_at: Option<DateTime<Utc>>,
         /// The last checkpoint that is known to have been signed before, if the log no longer extends it.
         lost_checkpoint: Option<String>,
-        /// The rows that were written again.
+        /// The rows that were rebuilt.
         rebuilt: Vec<String>,
         /// Whether a review of each certified table was opened.
         opens_reviews: bool,
@@ -109,7 +109,7 @@ pub enum Event {
         #[serde(flatten)]
         recording: Recording,
     },
-    /// The table stands behind a report, whose `report_recorded` entry follows.
+    /// A report used this table. The report's `report_recorded` entry follows.
     SnapshotPinned {
         report_id: String,
         name: String,
@@ -188,17 +188,17 @@ pub enum Event {
     Answered {
         cert_id: String,
         answers: BTreeMap<String, String>,
-        /// Whether the answers of an earlier review no longer stand.
+        /// Whether the answers of an earlier review are discarded.
         #[serde(default, skip_serializing_if = "is_false")]
         replaces_earlier: bool,
     },
     Withdrawn {
         cert_id: String,
-        /// Whether a reviewer's notes go with the request.
+        /// Whether the reviewer's notes are discarded too.
         #[serde(default, skip_serializing_if = "is_false")]
         drops_notes: bool,
     },
-    /// Back to draft, since something that it took to submit stopped holding.
+    /// Returned to draft, since a requirement for submitting is no longer met.
     Returned {
         cert_id: String,
         reason: String,
@@ -315,7 +315,7 @@ pub enum Event {
         run: String,
         reason: String,
     },
-    /// Past snapshots were measured, and may now fill a streak.
+    /// Past snapshots were measured, and now count towards the streak.
     Replayed {
         runs: u64,
         failed: u64,
@@ -386,19 +386,19 @@ pub struct Verdict {
     pub outcome: Outcome,
     /// The ids of the first checks that failed.
     pub failed: Vec<String>,
-    /// Whether it erred because the source as a whole did not answer.
+    /// Whether it ended in an error because the whole source was unreachable.
     pub unreachable: bool,
 }
 
 impl Entry {
-    /// The actor of what nobody commanded.
+    /// The actor of events that no command caused.
     pub const SYSTEM: &str = "hallmark";
 }
 
 impl Event {
-    /// Its `kind`, as the log spells it.
+    /// The event's `kind` in the log.
     pub fn kind(&self) -> String {
-        serde_json::to_value(self).ok().and_then(|own| own["kind"].as_str().map(str::to_owned)).unwrap_or_default()
+        serde_json::to_value(self).ok().and_then(|json| json["kind"].as_str().map(str::to_owned)).unwrap_or_default()
     }
 
     pub fn is_kind(name: &str) -> bool {
@@ -406,7 +406,7 @@ impl Event {
         !read.is_err_and(|error| error.to_string().starts_with("unknown variant"))
     }
 
-    /// The digest of the kept text that it names.
+    /// The digest of the stored document that the event refers to.
     pub fn text(&self) -> Option<&str> {
         match self {
             Self::PolicySet { digest, .. }

@@ -1,4 +1,4 @@
-//! A table's certification: its stored state, the events that change it, and the commands that give those events.
+//! A table's certification: its stored state, the events that change it, and the commands that produce them.
 
 pub(crate) mod certification;
 pub(crate) mod dataset;

@@ -1,4 +1,4 @@
-//! What the log keeps of a report or a model, and of the data behind it.
+//! The log's record of a report or a model, and of the table snapshots that it used.
 
 use hallmark_contract::Outcome;
 use hallmark_measure::Snapshot;
@@ -14,7 +14,7 @@ pub struct Recording {
     #[serde(rename = "type")]
     pub work: Work,
     pub notes: Option<String>,
-    /// That of the report's or the model's own file.
+    /// The SHA-256 of the report's or the model's file.
     pub sha256: Option<String>,
     pub pins: Vec<Pin>,
 }
@@ -53,7 +53,7 @@ impl Work {
 }
 
 impl Pin {
-    /// Why its badge cannot be taken to speak for the data that was used, if so.
+    /// A warning if the snapshot that was used is not covered by a green badge.
     pub fn caveat(&self) -> Option<String> {
         let what = match (self.outcome, self.badge) {
             (Some(Outcome::Failed), _) => "the snapshot that was used failed its checks".to_owned(),

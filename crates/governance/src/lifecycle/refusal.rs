@@ -1,18 +1,20 @@
+//! The errors with which a command is refused.
+
 use crate::Unmet;
 
-/// Why a command gives no events. Each `code` is stable.
+/// Each `code` is stable.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
-    /// Not this person.
+    /// The actor lacks the permission.
     #[error("{message}")]
     Forbidden { code: &'static str, message: String },
-    /// Not now.
+    /// The current state does not allow the command.
     #[error("{message}")]
     Conflict { code: &'static str, message: String },
-    /// Not on this evidence.
+    /// The table does not meet the policy.
     #[error("the evidence does not allow it: {}", .0.iter().map(|unmet| format!("{}; {}", unmet.message, unmet.remedy)).collect::<Vec<_>>().join(". Also, "))]
     Unmet(Vec<Unmet>),
-    /// Not with this value.
+    /// A field has an invalid value.
     #[error("{message}")]
     Invalid { field: &'static str, message: String },
 }

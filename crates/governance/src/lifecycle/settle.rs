@@ -1,4 +1,4 @@
-//! What follows from time and from runs, with nobody's command.
+//! The events that time and runs cause, with no command.
 
 use std::borrow::Cow;
 
@@ -11,7 +11,7 @@ use crate::{
     standing,
 };
 
-/// The next event that the log lacks. Apply it and ask again, until there is none.
+/// The next event to log. Apply it and call again, until there is none.
 pub fn settle(facts: &Facts, moment: Moment) -> Option<Event> {
     verdict(facts)
         .or_else(|| transition(facts, moment))
@@ -22,7 +22,7 @@ pub fn settle(facts: &Facts, moment: Moment) -> Option<Event> {
 }
 
 impl Facts {
-    /// The facts with every change of status that is due, whether or not a server was there to log it.
+    /// The facts with every status change that is due applied, whether or not it has been logged yet.
     pub fn on(&self, moment: Moment) -> Cow<'_, Self> {
         let mut facts = Cow::Borrowed(self);
         while let Some(event) = transition(&facts, moment) {
@@ -33,31 +33,31 @@ impl Facts {
 }
 
 fn transition(facts: &Facts, moment: Moment) -> Option<Event> {
-    let own = facts.dataset.certification.as_ref()?;
-    match own.status {
-        Status::Certified => of_certified(facts, own, moment),
-        Status::PendingReview if !own.downgraded => {
-            // An error is retried, and a lapse is checked at once: neither shows yet that anything stopped holding.
+    let cert = facts.dataset.certification.as_ref()?;
+    match cert.status {
+        Status::Certified => of_certified(facts, cert, moment),
+        Status::PendingReview if !cert.downgraded => {
+            // An error is retried and an expired SLA is rechecked at once, so neither is proof of a failure yet.
             let is_proof = |code| ![UnmetCode::RunError, UnmetCode::SlaLapsed].contains(&code);
             let unmet = facts.unmet(Step::Submit, moment).into_iter().find(|unmet| is_proof(unmet.code))?;
-            Some(Event::Returned { cert_id: own.cert_id.clone(), reason: unmet.message })
+            Some(Event::Returned { cert_id: cert.cert_id.clone(), reason: unmet.message })
         }
         _ => None,
     }
 }
 
-fn of_certified(facts: &Facts, own: &Certification, moment: Moment) -> Option<Event> {
-    let (cert_id, today, found) = (own.cert_id.clone(), moment.today(), triggers::triggers(facts, own, moment));
+fn of_certified(facts: &Facts, cert: &Certification, moment: Moment) -> Option<Event> {
+    let (cert_id, today, found) = (cert.cert_id.clone(), moment.today(), triggers::triggers(facts, cert, moment));
     let is_outdated =
-        |now: &&Triggered| own.review.iter().any(|known| known.trigger == now.trigger && known.detail != now.detail);
+        |now: &&Triggered| cert.review.iter().any(|known| known.trigger == now.trigger && known.detail != now.detail);
     if let Some(Triggered { trigger, detail, .. }) = found.iter().find(is_outdated).cloned() {
         return Some(Event::ReviewUpdated { cert_id, trigger, detail });
     }
-    let new = found.into_iter().find(|new| own.review.iter().all(|known| known.trigger != new.trigger));
+    let new = found.into_iter().find(|new| cert.review.iter().all(|known| known.trigger != new.trigger));
     let lapsed =
-        own.review.iter().chain(&new).filter(|cause| cause.grace_until < today).min_by_key(|cause| cause.grace_until);
-    // Whichever came first is what happened.
-    let expiry = own
+        cert.review.iter().chain(&new).filter(|cause| cause.grace_until < today).min_by_key(|cause| cause.grace_until);
+    // If it both expired and missed its review, the earlier of the two applies.
+    let expiry = cert
         .terms
         .expiry_date
         .filter(|expiry| *expiry < today && lapsed.is_none_or(|cause| *expiry <= cause.grace_until));
@@ -75,20 +75,19 @@ fn verdict(facts: &Facts) -> Option<Event> {
     let run = facts.evidence.latest.as_ref()?;
     let failed = if run.outcome == Outcome::Failed { run.failed.clone() } else { Vec::new() };
     let (outcome, unreachable) = (run.outcome, run.origin.unreachable);
-    let is_logged = facts
-        .dataset
-        .logged_verdict
-        .as_ref()
-        .is_some_and(|own| (own.outcome, &own.failed, own.unreachable) == (outcome, &failed, unreachable));
+    let is_logged =
+        facts.dataset.logged_verdict.as_ref().is_some_and(|logged| {
+            (logged.outcome, &logged.failed, logged.unreachable) == (outcome, &failed, unreachable)
+        });
     let verdict = Verdict { run: run.id.clone(), started_at: run.started_at, outcome, failed, unreachable };
     (!is_logged).then_some(Event::VerdictChanged { verdict })
 }
 
-/// An approval signs a snapshot, so a reviewer who saw another must look again.
+/// An approval signs a snapshot, so a reviewer who saw a different one must review again.
 fn evidence(facts: &Facts) -> Option<Event> {
     let (certification, run) = (facts.dataset.live()?, facts.evidence.conclusive.as_ref()?);
     let is_pending = certification.status == Status::PendingReview;
-    // A review has changes to the columns among its causes.
+    // During a recertification, column changes are reported as its causes instead.
     let requested = certification
         .dossier
         .as_ref()
@@ -110,10 +109,10 @@ fn badge(facts: &Facts, moment: Moment) -> Option<Event> {
     let badge = standing(facts, moment).badge;
     let (state, reasons) =
         (badge.state, badge.reasons.iter().map(|reason| reason.code.name().to_owned()).collect::<Vec<_>>());
-    // A move between the other statuses is told in full by its own event.
-    let is_news = match &facts.dataset.logged_badge {
+    // A change between the other statuses is fully described by its own event.
+    let is_new = match &facts.dataset.logged_badge {
         Some((logged, codes)) if is_of_certified(*logged) => (*logged, codes) != (state, &reasons),
         _ => is_of_certified(state),
     };
-    is_news.then_some(Event::BadgeChanged { state, reasons })
+    is_new.then_some(Event::BadgeChanged { state, reasons })
 }

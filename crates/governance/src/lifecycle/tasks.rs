@@ -42,13 +42,13 @@ impl Task {
 }
 
 impl Facts {
-    /// The facts must be [those of the moment](Facts::on).
+    /// The facts must be brought up to date with [`Facts::on`] first.
     pub fn tasks(&self, moment: Moment) -> Vec<Task> {
         let (dataset, mut tasks) = (&self.dataset, Vec::new());
         let mut add =
             |kind, text, due, duty| tasks.push(Task { table_fqn: dataset.fqn.to_string(), kind, text, due, duty });
         let is_under_review =
-            dataset.live().is_some_and(|own| own.status != Status::Certified || !own.review.is_empty());
+            dataset.live().is_some_and(|cert| cert.status != Status::Certified || !cert.review.is_empty());
         if is_under_review
             || (dataset.certification.is_none() && dataset.contract.is_some() && !self.policy.parts.is_empty())
         {
@@ -62,65 +62,52 @@ impl Facts {
                 if !lacks.is_empty() {
                     let due = (part == Part::Lineage && dataset.gaps_since.is_some() && dataset.live().is_some())
                         .then(|| self.gaps_due(moment));
-                    add(
-                        "checklist",
-                        format!("{}: {}", part.name(), lacks.join(". Also, ")),
-                        due,
-                        Duty::Of(dataset.engineer().cloned()),
-                    );
+                    let text = format!("{}: {}", part.name(), lacks.join(". Also, "));
+                    add("checklist", text, due, Duty::Of(dataset.engineer().cloned()));
                 }
             }
         }
         match dataset.live() {
-            Some(own) if own.status == Status::PendingReview => {
-                let verb =
-                    if self.policy.takes_three() && own.recommendation.is_none() { "recommend" } else { "certify" };
-                add(
-                    "review",
-                    format!("{verb} or reject {}", own.cert_id),
-                    self.decision_due(own, moment),
-                    Duty::Reviewer,
-                );
+            Some(cert) if cert.status == Status::PendingReview => {
+                let verb = if self.policy.needs_three_people() && cert.recommendation.is_none() {
+                    "recommend"
+                } else {
+                    "certify"
+                };
+                let text = format!("{verb} or reject {}", cert.cert_id);
+                add("review", text, self.decision_due(cert, moment), Duty::Reviewer);
             }
-            Some(own) if let Some(first) = own.review.iter().min_by_key(|cause| cause.grace_until) => {
-                let due = own.next_review_date.map_or(first.grace_until, |date| date.min(first.grace_until));
+            Some(cert) if let Some(first) = cert.review.iter().min_by_key(|cause| cause.grace_until) => {
+                let due = cert.next_review_date.map_or(first.grace_until, |date| date.min(first.grace_until));
                 let text =
-                    format!("renew {} by {}, or it is downgraded: {}", own.cert_id, first.grace_until, first.detail);
+                    format!("renew {} by {}, or it is downgraded: {}", cert.cert_id, first.grace_until, first.detail);
                 add("recertification", text, Some(due), Duty::StewardOrOwner);
             }
             _ => {}
         }
         let proposals = [
-            ("rules", dataset.proposal.as_ref().map(|own| &own.author)),
-            ("schedule", dataset.refresh_proposal.as_ref().map(|own| &own.author)),
+            ("rules", dataset.proposal.as_ref().map(|proposal| &proposal.author)),
+            ("schedule", dataset.refresh_proposal.as_ref().map(|proposal| &proposal.author)),
         ];
         for (subject, author) in proposals.into_iter().filter_map(|(subject, author)| Some((subject, author?))) {
-            add(
-                "proposal",
-                format!("accept or reject the change to its {subject} by {author}"),
-                None,
-                Duty::Acceptor(author.clone()),
-            );
+            let text = format!("accept or reject the change to its {subject} by {author}");
+            add("proposal", text, None, Duty::Acceptor(author.clone()));
         }
         if let Some(incident) = &dataset.incident {
             let failure = self.evidence.conclusive.as_ref().map_or("run the checks".to_owned(), |run| run.failure());
-            add(
-                "incident",
-                format!("{}: {failure}", incident.incident_id),
-                None,
-                Duty::Of(dataset.responsible().cloned()),
-            );
+            let text = format!("{}: {failure}", incident.incident_id);
+            add("incident", text, None, Duty::Of(dataset.responsible().cloned()));
         }
         tasks
     }
 
     /// The day by which a pending request's next step is due.
-    pub fn decision_due(&self, own: &Certification, moment: Moment) -> Option<NaiveDate> {
-        let recommended = own.recommendation.as_ref().filter(|_| self.policy.takes_three());
+    pub fn decision_due(&self, cert: &Certification, moment: Moment) -> Option<NaiveDate> {
+        let recommended = cert.recommendation.as_ref().filter(|_| self.policy.needs_three_people());
         let (from, days): (DateTime<Utc>, _) = match recommended {
-            Some(recommendation) => (own.pending_since?.max(recommendation.at), self.policy.owner_days),
-            None => (own.pending_since?, self.policy.steward_days),
+            Some(recommendation) => (cert.pending_since?.max(recommendation.at), self.policy.owner_days),
+            None => (cert.pending_since?, self.policy.steward_days),
         };
-        (own.status == Status::PendingReview).then(|| business_days_after(moment.day_of(from), days, &self.holidays))
+        (cert.status == Status::PendingReview).then(|| business_days_after(moment.day_of(from), days, &self.holidays))
     }
 }

@@ -1,4 +1,4 @@
-//! What opens a certified table's recertification.
+//! The changes that open a recertification of a certified table.
 
 use std::collections::{HashMap, HashSet};
 
@@ -13,12 +13,12 @@ use crate::{Certification, Facts, Mark, Moment, ReviewFrequency, RunSummary, Str
 
 /// The SLA may be missed for this many cycles in a row.
 pub(crate) const MISSES_ALLOWED: usize = 3;
-/// A level that was approved while it was an anomaly opens no review for this long, by when it is the baseline.
-const SETTLING: TimeDelta = TimeDelta::days(14);
-/// How long after a table has doubled a return to its earlier size is taken for the fix of a repeated load.
-const UNDOING: TimeDelta = TimeDelta::days(7);
-/// The most changes to columns that a review spells out.
-const MOST_CHANGES: usize = 50;
+/// An anomalous value that was approved opens no review for this long, after which it is the baseline.
+const BASELINE_WINDOW: TimeDelta = TimeDelta::days(14);
+/// For this long after a table doubles, a return to its earlier size counts as the fix of a duplicate load.
+const DOUBLE_LOAD_WINDOW: TimeDelta = TimeDelta::days(7);
+/// The maximum number of column changes that a review lists.
+const MAX_CHANGES: usize = 50;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
@@ -33,9 +33,9 @@ pub enum Trigger {
     JobChange,
     OriginChange,
     CoverageLost,
-    /// One person approved it, and its policy now takes three.
+    /// One person approved it, and its policy now requires three.
     PolicyChange,
-    /// A steward's word, such as that a source system above the table was replaced.
+    /// Opened by a steward, for example because an upstream source system was replaced.
     Declared,
     /// The key that signed its certificate has been marked compromised.
     KeyCompromised,
@@ -59,13 +59,13 @@ impl Trigger {
 }
 
 impl Facts {
-    /// A cause of a review, whose grace period runs from a day.
+    /// A cause of a review, with a grace period that starts on `from`.
     pub fn triggered(&self, trigger: Trigger, detail: String, from: NaiveDate) -> Triggered {
         Triggered { trigger, detail, grace_until: from + Days::new(self.policy.grace_days.into()) }
     }
 }
 
-/// The causes that hold now, whether or not the open review has them.
+/// The causes that apply now, whether or not the open review has them.
 pub(crate) fn triggers(facts: &Facts, certification: &Certification, moment: Moment) -> Vec<Triggered> {
     let notice = Days::new(if certification.terms.review_frequency == ReviewFrequency::Monthly { 7 } else { 30 });
     let due = certification.next_review_date.filter(|due| *due - notice <= moment.today());
@@ -81,18 +81,18 @@ pub(crate) fn triggers(facts: &Facts, certification: &Certification, moment: Mom
     );
 
     let had_three = certification.recommendation.is_some() || certification.was_recommended;
-    if facts.policy.takes_three() && !had_three && certification.imported.is_none() {
+    if facts.policy.needs_three_people() && !had_three && certification.imported.is_none() {
         let detail = format!("one person approved it, and its policy `{}` takes three", facts.policy.name);
         found.push(facts.triggered(Trigger::PolicyChange, detail, moment.today()));
     }
-    // The approver has seen all up to the run that they approved.
+    // The approver has seen everything up to the run that they approved.
     let approved = facts.evidence.approved.as_ref().filter(|run| certification.approved_run.as_ref() == Some(&run.id));
     let Some(seen) = approved.map(|run| run.started_at).or(certification.certified_at) else { return found };
-    let is_news = |run: &&RunSummary| run.started_at >= seen && certification.approved_run.as_ref() != Some(&run.id);
-    // A run in which one check erred has still seen the table's columns and rows.
+    let is_new = |run: &&RunSummary| run.started_at >= seen && certification.approved_run.as_ref() != Some(&run.id);
+    // A run in which one check ended in an error has still read the table's columns and rows.
     let has_read = |run: &&RunSummary| run.rows.is_some() && facts.dataset.rules() == Some(&run.rules);
     let newest = facts.evidence.latest.as_ref().filter(has_read).or(facts.evidence.conclusive.as_ref());
-    let Some(run) = newest.filter(is_news) else { return found };
+    let Some(run) = newest.filter(is_new) else { return found };
     let details = [
         (Trigger::SchemaChange, approved.and_then(|approved| approved.structure().changes_to(&run.structure()))),
         (Trigger::LocationChange, approved.and_then(|approved| location_change(approved, run))),
@@ -106,7 +106,7 @@ pub(crate) fn triggers(facts: &Facts, certification: &Certification, moment: Mom
 }
 
 impl Structure {
-    /// What differs in `after`, in words, if anything does. What only one of the two tells is no difference.
+    /// Describes what differs in `after`. A physical type or view query known on only one side is not a difference.
     pub(crate) fn changes_to(&self, after: &Self) -> Option<String> {
         let by_name = |columns: &[ColumnReport]| -> HashMap<_, _> {
             columns.iter().map(|column| (column.name.to_lowercase(), column.clone())).collect()
@@ -137,9 +137,9 @@ impl Structure {
         let queries = self.definition.as_ref().zip(after.definition.as_ref()).filter(|(old, new)| old != new);
         let redefined = queries.map(|(_, digest)| format!("the view has a new query ({digest:.8})"));
         let mut changes: Vec<_> = redefined.into_iter().chain(removed).chain(others).collect();
-        if changes.len() > MOST_CHANGES {
-            let more = format!("{} more columns changed", words::grouped(changes.len() - MOST_CHANGES));
-            changes.splice(MOST_CHANGES.., [more]);
+        if changes.len() > MAX_CHANGES {
+            let more = format!("{} more columns changed", words::grouped(changes.len() - MAX_CHANGES));
+            changes.splice(MAX_CHANGES.., [more]);
         }
         // A table that is gone has failed, and has no schema to compare.
         (!changes.is_empty() && !after.schema.is_empty()).then(|| words::listed(changes))
@@ -151,7 +151,7 @@ fn location_change(approved: &RunSummary, run: &RunSummary) -> Option<String> {
     (before != after).then(|| format!("it has moved from {before} to {after}"))
 }
 
-/// Counts only what was measured: a server that was down has not seen a table be late.
+/// Counts only measured cycles: while the server was down, the table is not known to have been late.
 fn sla_breach(facts: &Facts, run: &RunSummary, seen: DateTime<Utc>) -> Option<String> {
     let is_lacking = run.freshness.failed > 0;
     let has_lacked_since =
@@ -167,7 +167,7 @@ fn sla_breach(facts: &Facts, run: &RunSummary, seen: DateTime<Utc>) -> Option<St
 }
 
 fn anomaly(approved: Option<&RunSummary>, run: &RunSummary) -> Option<String> {
-    let recent = approved.filter(|approved| run.started_at - approved.started_at < SETTLING);
+    let recent = approved.filter(|approved| run.started_at - approved.started_at < BASELINE_WINDOW);
     let is_accepted = |id: &String, value: Option<f64>| {
         let seen = recent.and_then(|approved| *approved.anomalies.get(id)?);
         seen.zip(value).is_some_and(|(seen, value)| (value - seen).abs() <= seen.abs() / 5.0)
@@ -193,7 +193,8 @@ fn volume_drop(facts: &Facts, run: &RunSummary, seen: DateTime<Utc>) -> Option<S
     let lately: Vec<_> = marks().filter(|mark| mark.at >= seen && mark.at <= run.started_at).collect();
     let undoes = |pair: &[&Mark]| {
         let (newer, older) = (pair[0].rows.unwrap_or(0), pair[1].rows.unwrap_or(0));
-        let has_doubled = (1.8..=2.2).contains(&(newer as f64 / older as f64)) && run.started_at - pair[0].at < UNDOING;
+        let has_doubled =
+            (1.8..=2.2).contains(&(newer as f64 / older as f64)) && run.started_at - pair[0].at < DOUBLE_LOAD_WINDOW;
         has_doubled && before as f64 <= newer as f64 * 1.1 && !is_drop_from(older)
     };
     (is_drop_from(before) && !lately.windows(2).any(undoes))

@@ -1,4 +1,4 @@
-//! What a policy asks of a table, and the checklist that shows what is still missing.
+//! What a policy requires of a table, and the checklist that shows what is still missing.
 
 pub(crate) mod checklist;
 pub(crate) mod rules;

@@ -1,4 +1,4 @@
-//! What approval takes, and how strictly a certified table is watched.
+//! A policy's terms: what approval requires, and how strictly a certified table is monitored.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -50,7 +50,7 @@ pub struct Policy {
     pub grace_days: u16,
     /// The fall in the row count that opens a review.
     pub drop_percent: u8,
-    /// How long an incident may be ignored before it goes a level up.
+    /// How long an incident may be ignored before it is escalated.
     pub escalate_hours: u16,
 }
 
@@ -66,7 +66,7 @@ pub struct Weights {
 impl Policy {
     pub const REVIEW: &str = "review";
     pub const GOVERNED: &str = "governed";
-    /// Stands where a badge would name the policy of a certification that was made elsewhere.
+    /// The policy name on the badge of an imported certification.
     pub const IMPORTED: &str = "imported";
 
     /// One steward or owner approves, on a current run that passed.
@@ -106,11 +106,11 @@ impl Policy {
         }
     }
 
-    pub fn takes_three(&self) -> bool {
+    pub fn needs_three_people(&self) -> bool {
         self.people == 3
     }
 
-    /// Whether all that `other` asks for, this asks for too.
+    /// Whether this policy requires everything that `other` does.
     pub fn is_as_strict_as(&self, other: &Self) -> bool {
         let asks = |part| other.parts.contains(&part);
         self.people >= other.people
@@ -128,13 +128,13 @@ impl Policy {
             && self.drop_percent <= other.drop_percent
     }
 
-    /// The cause of why it makes no sense, if there is one.
+    /// Why the policy is invalid, if it is.
     pub fn fault(&self) -> Option<&'static str> {
         let Weights { quality, freshness, lineage } = self.weights;
         let asks_of_quality = !self.checks.is_empty() || self.min_success_rate > 0.0 || self.min_score > 0.0;
         let faults = [
             (![1, 3].contains(&self.people), "`people` is 1 or 3"),
-            (self.takes_three() && self.owner_alone, "with three people, an owner cannot act alone"),
+            (self.needs_three_people() && self.owner_alone, "with three people, an owner cannot act alone"),
             (
                 ![self.min_success_rate, self.min_coverage].iter().all(|share| (0.0..=1.0).contains(share)),
                 "`min_success_rate` and `min_coverage` are from 0 to 1",

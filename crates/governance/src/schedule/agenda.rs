@@ -1,4 +1,4 @@
-//! When a table next needs the server's attention.
+//! When the scheduler must next run a table's checks or update its state.
 
 use chrono::{DateTime, TimeDelta, Utc};
 use hallmark_contract::Outcome;
@@ -6,12 +6,12 @@ use hallmark_contract::Outcome;
 use crate::evidence::streak::RECORD_DAYS;
 use crate::{Facts, Moment, Status};
 
-/// A load that has arrived since the last run is found this long before the SLA would lapse, so that it never does.
-const BEFORE_LAPSE: TimeDelta = TimeDelta::minutes(5);
-const WHILE_LATE: TimeDelta = TimeDelta::hours(1);
+/// Checks run this long before the SLA expires, so that a new load is seen before the badge turns amber.
+const SLA_MARGIN: TimeDelta = TimeDelta::minutes(5);
+const LATE_RECHECK: TimeDelta = TimeDelta::hours(1);
 
 impl Facts {
-    /// When its checks are next to run. However long ago that is, one run catches up.
+    /// When the checks are next due. If that is in the past, a single run catches up.
     pub fn next_check(&self) -> Option<DateTime<Utc>> {
         let (dataset, status) = (&self.dataset, self.dataset.status());
         let contract = dataset.contract.as_ref().filter(|_| self.is_in_source && status != Some(Status::Deprecated))?;
@@ -29,27 +29,27 @@ impl Facts {
                 .filter(|mark| !mark.is_replayed)
                 .take_while(|mark| mark.outcome == Outcome::Error)
                 .count();
-            // Finding that a source is still down costs nothing, but a table that errs may take an hour to.
+            // Retrying an unreachable source is cheap, but a run that ends in an error may take an hour.
             let most = if latest.origin.unreachable { 15 } else { 6 * 60 };
             times.push(last + TimeDelta::minutes(most.min(1 << errors.saturating_sub(1).min(10))));
         } else if matches!(status, Some(Status::Certified | Status::PendingReview)) {
             times.extend(
-                latest.fresh_until.into_iter().flat_map(|lapse| [lapse - BEFORE_LAPSE, lapse + TimeDelta::seconds(1)]),
+                latest.fresh_until.into_iter().flat_map(|lapse| [lapse - SLA_MARGIN, lapse + TimeDelta::seconds(1)]),
             );
-            times.extend((latest.freshness.failed > 0).then_some(last + WHILE_LATE));
+            times.extend((latest.freshness.failed > 0).then_some(last + LATE_RECHECK));
         }
         times.into_iter().filter(|time| *time > last).min()
     }
 
-    /// Up to when its standing, score and tasks stay as they are, if nothing is written.
-    pub fn holds_until(&self, moment: Moment) -> DateTime<Utc> {
+    /// Until when the standing, score and tasks stay the same, if nothing is written.
+    pub fn unchanged_until(&self, moment: Moment) -> DateTime<Utc> {
         let floor = self.cycles.shifted(moment.now, -RECORD_DAYS);
         let oldest = self.evidence.marks.iter().rfind(|mark| mark.at > floor);
         let forgotten = oldest.map(|mark| self.cycles.shifted(mark.at, RECORD_DAYS).max(moment.now));
         forgotten.into_iter().fold(self.next_change(moment), Ord::min)
     }
 
-    /// The first time at which a check is due, or at which something could change that the log must tell of.
+    /// The first time at which a check is due, or at which an event may need to be logged.
     pub fn next_wake(&self, moment: Moment) -> DateTime<Utc> {
         self.next_check().into_iter().fold(self.next_change(moment), Ord::min)
     }

@@ -1,10 +1,12 @@
+//! Dates in the server's time zone, review frequencies and business days.
+
 use chrono::{DateTime, Datelike, Months, NaiveDate, NaiveTime, Utc};
 use chrono_tz::Tz;
 use hallmark_measure::spelling;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-/// Now, and the zone whose days count.
+/// The current time, and the time zone that defines a day.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Moment {
     pub now: DateTime<Utc>,

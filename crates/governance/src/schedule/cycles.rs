@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 const MIDNIGHT: &str = "0 0 * * *";
-const MOST_DAYS_OFF: usize = 1000;
+const MAX_DAYS_OFF: usize = 1000;
 /// Stands for "never" where a search finds no deadline.
-const AGES: TimeDelta = TimeDelta::days(36_500);
+const NEVER: TimeDelta = TimeDelta::days(36_500);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Refresh {
@@ -20,7 +20,7 @@ pub struct Refresh {
     pub cron: String,
     #[schema(value_type = String)]
     pub time_zone: Tz,
-    /// How much later its deadline is.
+    /// How long after that the deadline is.
     pub grace_minutes: u32,
     /// Weekdays, such as `sat`, and dates.
     pub days_off: Vec<String>,
@@ -39,7 +39,7 @@ impl Refresh {
     /// A schedule that has a load on four or more days of every week also has the other weekdays off.
     pub fn new(cron: &str, time_zone: Tz, grace_minutes: u32, days_off: &[String]) -> Result<Self, String> {
         let parsed = parse(cron).map_err(|error| format!("`cron` has five fields, such as `0 6 * * 1-5`: {error}"))?;
-        if days_off.len() > MOST_DAYS_OFF || grace_minutes > 366 * 24 * 60 {
+        if days_off.len() > MAX_DAYS_OFF || grace_minutes > 366 * 24 * 60 {
             return Err("a schedule has up to 1,000 days off, and up to a year of grace".to_owned());
         }
         let (mut weekdays, mut dates) = (idle_weekdays(&parsed), Vec::new());
@@ -85,15 +85,15 @@ impl Cycles {
 
     /// The first deadline after `at`.
     pub fn next(&self, at: DateTime<Utc>) -> DateTime<Utc> {
-        self.find(at, true).unwrap_or(at + AGES)
+        self.find(at, true).unwrap_or(at + NEVER)
     }
 
-    /// The deadline that begins the cycle which `at` is in.
+    /// The deadline that starts the cycle containing `at`.
     pub fn start(&self, at: DateTime<Utc>) -> DateTime<Utc> {
-        self.find(at, false).unwrap_or(at - AGES)
+        self.find(at, false).unwrap_or(at - NEVER)
     }
 
-    /// The start of each cycle, from the one that `at` is in backwards.
+    /// The start of each cycle, going back from the one that contains `at`.
     pub fn back_from(&self, at: DateTime<Utc>) -> impl Iterator<Item = DateTime<Utc>> {
         std::iter::successors(Some(self.start(at)), |start| self.find(*start - TimeDelta::seconds(1), false))
     }
@@ -103,13 +103,13 @@ impl Cycles {
         std::iter::successors(self.find(at, true), |deadline| self.find(*deadline, true))
     }
 
-    /// The same point of the cycle after next, up to which a run at `at` is current.
+    /// The same point two cycles later. A run at `at` counts as current until then.
     pub fn two_after(&self, at: DateTime<Utc>) -> DateTime<Utc> {
         let second = self.next(self.next(at));
         (second + (at - self.start(at))).min(self.next(second))
     }
 
-    /// The same time on the clock, this many days later or, if negative, earlier.
+    /// The same local time, this many days later or, if negative, earlier.
     pub fn shifted(&self, at: DateTime<Utc>, days: i64) -> DateTime<Utc> {
         let local = at.with_timezone(&self.zone).naive_local() + TimeDelta::days(days);
         spelling::instant_in(self.zone, local).unwrap_or(at + TimeDelta::days(days))
@@ -117,7 +117,7 @@ impl Cycles {
 
     fn find(&self, at: DateTime<Utc>, is_forward: bool) -> Option<DateTime<Utc>> {
         let (cron, mut from) = (self.cron.as_ref()?, (at - self.grace).trunc_subsecs(0));
-        for _ in 0..2 * MOST_DAYS_OFF {
+        for _ in 0..2 * MAX_DAYS_OFF {
             let local = from.with_timezone(&self.zone);
             let due = if is_forward {
                 cron.find_next_occurrence(&local, false)

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::contract::{add, property, unquoted};
 use crate::{each, members, text};
 
-/// Adds those of the model and of its columns. One that ODCS cannot express becomes a `custom` rule for dbt.
+/// Adds model and column constraints. One that ODCS cannot express becomes a `custom` rule for dbt.
 pub(super) fn add_all(node: &Value, table: &mut Value, properties: &mut Vec<Value>) {
     let of_columns = members(&node["columns"]).flat_map(|(name, column)| {
         each(&column["constraints"]).map(move |constraint| (constraint, vec![unquoted(name)]))
@@ -52,7 +52,7 @@ pub(super) fn add_all(node: &Value, table: &mut Value, properties: &mut Vec<Valu
     }
 }
 
-/// The columns that a foreign key points at, each as `table.column`. `to` is `ref('orders')` or, once compiled, a relation.
+/// A foreign key's target columns, each as `table.column`. `to` is `ref('orders')` or, once compiled, a relation.
 fn referenced(constraint: &Value) -> Option<Vec<String>> {
     let table = text(&constraint["to"])?.rsplit(['.', ',', '(']).next()?.trim_matches([' ', ')', '\'', '"', '`']);
     Some(listed(&constraint["to_columns"]).iter().map(|column| format!("{table}.{column}")).collect())

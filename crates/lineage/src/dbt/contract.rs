@@ -19,7 +19,7 @@ const TYPES: [(&str, &str); 7] = [
     ("time", "time"),
 ];
 
-/// The contract of the model, seed, snapshot or source table with this name or id, as YAML. A source gives way.
+/// The YAML contract of the model, seed, snapshot or source with this name or id. A source loses a name clash.
 ///
 /// A test that ODCS cannot express becomes a `custom` rule for dbt, which a report shows as skipped.
 pub fn contract(artifacts: &Artifacts, name: &str) -> Result<String, String> {
@@ -51,13 +51,13 @@ pub fn contract(artifacts: &Artifacts, name: &str) -> Result<String, String> {
             ));
         }
     };
-    let documented = members(&node["columns"]).map(|(name, own)| Column::new(name, text(&own["data_type"])));
+    let documented = members(&node["columns"]).map(|(name, column)| Column::new(name, text(&column["data_type"])));
     let (mut properties, mut table) =
         (Vec::new(), json!({"name": relation(node), "description": text(&node["description"]), "properties": null}));
     for column in artifacts.columns(id).into_iter().flatten().chain(documented) {
         let notes = members(&node["columns"])
             .find(|(name, _)| names::fold(name) == names::fold(&column.name))
-            .map_or(&Value::Null, |(_, own)| own);
+            .map_or(&Value::Null, |(_, entry)| entry);
         let word: String = column
             .data_type
             .iter()
@@ -69,19 +69,19 @@ pub fn contract(artifacts: &Artifacts, name: &str) -> Result<String, String> {
             .iter()
             .find(|(_, words)| words.split(' ').any(|known| known.eq_ignore_ascii_case(&word)))
             .map(|(logical, _)| *logical);
-        let own = property(&mut properties, &column.name);
+        let entry = property(&mut properties, &column.name);
         for (key, value) in [
             ("logicalType", logical),
             ("description", text(&notes["description"])),
             ("classification", text(&notes["meta"]["classification"])),
         ] {
-            own[key] = own[key].as_str().or(value).into();
+            entry[key] = entry[key].as_str().or(value).into();
         }
     }
-    let is_own = |test: &&Value| {
+    let is_of_node = |test: &&Value| {
         test["resource_type"] == "test" && test["config"]["enabled"] != false && tested(test).any(|tested| tested == id)
     };
-    for test in nodes.values().copied().filter(is_own) {
+    for test in nodes.values().copied().filter(is_of_node) {
         let column = text(&test["column_name"]).map(unquoted);
         let column = column.filter(|name| !name.contains(['(', '|', ',']));
         let parent = parents(test).find(|parent| *parent != id).unwrap_or(id);
@@ -127,7 +127,7 @@ fn accepted_values(given: &Value) -> Option<Vec<Value>> {
 pub(super) fn property<'a>(all: &'a mut Vec<Value>, name: &str) -> &'a mut Value {
     let position = all
         .iter()
-        .position(|own| text(&own["name"]).map(names::fold) == Some(names::fold(name)))
+        .position(|entry| text(&entry["name"]).map(names::fold) == Some(names::fold(name)))
         .unwrap_or_else(|| {
             all.push(json!({"name": name}));
             all.len() - 1
@@ -141,7 +141,7 @@ fn rule(test: &Value, is_of_column: bool, parent: Option<&str>) -> (&'static str
     let severity =
         text(&config["severity"]).filter(|severity| severity.eq_ignore_ascii_case("warn")).map(|_| "warning");
     let is_plain = config["where"].is_null()
-        && ["error_if", "warn_if"].iter().all(|key| text(&config[key]).is_none_or(|own| own == "!= 0"));
+        && ["error_if", "warn_if"].iter().all(|key| text(&config[key]).is_none_or(|limit| limit == "!= 0"));
     let metric = |metric, arguments: Value| {
         ("quality", json!({"metric": metric, "arguments": arguments, "mustBe": 0, "severity": severity}))
     };
@@ -165,7 +165,7 @@ fn rule(test: &Value, is_of_column: bool, parent: Option<&str>) -> (&'static str
     }
 }
 
-/// Block YAML, less what is null. Any text that YAML might read as something else is in JSON's quotes.
+/// Writes block YAML, omitting nulls. Text that YAML might read as another type is quoted as in JSON.
 fn yaml(value: &Value, indent: usize) -> String {
     let is_plain = |text: &str| {
         let is_word = text.starts_with(char::is_alphabetic)
@@ -174,7 +174,7 @@ fn yaml(value: &Value, indent: usize) -> String {
         is_word
             && !["true", "false", "null", "yes", "no", "on", "off", "y", "n"].contains(&text.to_lowercase().as_str())
     };
-    // JSON may hold these as they are, and YAML may not.
+    // JSON allows these characters unescaped, but YAML does not.
     let escape =
         |c: char| match c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}') {
             true => format!("\\u{:04x}", u32::from(c)),

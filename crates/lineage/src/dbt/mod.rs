@@ -1,4 +1,4 @@
-//! dbt's `manifest.json`, `catalog.json` and `run_results.json`.
+//! Turns dbt's `manifest.json`, `catalog.json` and `run_results.json` into lineage claims.
 
 mod constraints;
 mod contract;
@@ -174,10 +174,11 @@ impl<'a> Project<'a> {
         })
     }
 
-    /// The database and schema of a relation or, for an exposure, of the first that it uses.
+    /// The database and schema of a relation or, for an exposure, of its first parent.
     fn place_of(&self, node: &Value) -> String {
-        let own = parents(node).next().filter(|_| node["resource_type"] == "exposure").map_or(node, |id| self.node(id));
-        Fqn::new(database(own), text(&own["schema"]).unwrap_or_default(), "").key()
+        let target =
+            parents(node).next().filter(|_| node["resource_type"] == "exposure").map_or(node, |id| self.node(id));
+        Fqn::new(database(target), text(&target["schema"]).unwrap_or_default(), "").key()
     }
 
     fn node(&self, id: &str) -> &Value {
@@ -198,12 +199,12 @@ impl<'a> Project<'a> {
                 .filter_map(text)
                 .filter(|id| !built_in.iter().any(|start| id.starts_with(start)))
             {
-                let own = &manifest["macros"][id];
+                let definition = &manifest["macros"][id];
                 waiting.extend(
                     macros
-                        .insert(id, version::of_sql(text(&own["macro_sql"]).unwrap_or_default()))
+                        .insert(id, version::of_sql(text(&definition["macro_sql"]).unwrap_or_default()))
                         .is_none()
-                        .then_some(own),
+                        .then_some(definition),
                 );
             }
         }
@@ -233,7 +234,7 @@ impl<'a> Project<'a> {
         }
     }
 
-    /// Where dbt-duckdb keeps a relation outside its database, if that is said in full.
+    /// The external file of a dbt-duckdb relation, if its location is a plain absolute path or URL.
     fn file(&self, node: &Value) -> Option<String> {
         let places = [
             &node["config"]["location"],
@@ -250,7 +251,7 @@ impl<'a> Project<'a> {
         ((path.starts_with('/') || path.contains("://")) && !path.contains(['(', '{'])).then_some(path)
     }
 
-    /// `None` for what no job makes, and for a model that failed or was skipped.
+    /// `None` for a node that no job builds, and for a model that failed or was skipped.
     fn job(&self, id: &str, node: &Value, output: Name) -> Option<Job> {
         let has_run = self.results.get(id).is_none_or(|status| !["error", "skipped", "fail"].contains(status));
         let kind =
@@ -270,13 +271,14 @@ impl<'a> Project<'a> {
             inputs: Vec::new(),
             outputs: vec![Output { name: output, generated, ..Output::default() }],
         };
-        // An ephemeral model is a part of each one that uses it.
+        // An ephemeral model is inlined into each model that uses it.
         let (mut waiting, mut seen): (Vec<_>, BTreeSet<_>) = (parents(node).collect(), BTreeSet::new());
         while let Some(id) = waiting.pop() {
             let parent = self.node(id);
             if seen.insert(id) && is_ephemeral(parent) {
-                job.version =
-                    job.version.map(|own| sha256(&format!("{own} {}", self.version_of(parent).unwrap_or_default())));
+                job.version = job
+                    .version
+                    .map(|version| sha256(&format!("{version} {}", self.version_of(parent).unwrap_or_default())));
                 waiting.extend(parents(parent));
             }
             self.name_of(parent).into_iter().for_each(|name| _ = job.input(name));
@@ -327,9 +329,9 @@ fn parents(node: &Value) -> impl Iterator<Item = &str> {
     each(&node["depends_on"]["nodes"]).filter_map(text)
 }
 
-/// The ids of what a test is about. A generic test's own subject is the last that it depends on.
+/// The ids of the nodes that a test checks. A generic test checks its last dependency.
 fn tested(test: &Value) -> impl Iterator<Item = &str> {
-    let own =
+    let subject =
         text(&test["attached_node"]).or_else(|| parents(test).last().filter(|_| test["test_metadata"].is_object()));
-    own.into_iter().chain(parents(test).filter(move |_| own.is_none()))
+    subject.into_iter().chain(parents(test).filter(move |_| subject.is_none()))
 }

@@ -92,25 +92,26 @@ impl Graph {
         let mut ending = if self.is_origin(label) { Ending::Origin } else { Ending::Gap { fault: Fault::NoLineage } };
         let folded = names::fold(column);
         let mut next = self.node(label).map(|node| (node, &*folded, self.trace(node).column(&folded)));
-        if let Some((_, _, Some(own))) = &next {
+        if let Some((_, _, Some(traced))) = &next {
             let input = |edge: &Edge| Input {
                 dataset: self.nodes[self.index[&edge.from]].place().label.to_string(),
                 column: edge.column.to_string(),
                 job: edge.job.as_deref().unwrap_or_default().to_owned(),
-                declared: own.is_declared,
+                declared: traced.is_declared,
             };
-            inputs = own.edges.iter().map(input).collect();
+            inputs = traced.edges.iter().map(input).collect();
         }
-        while let Some((node, name, own)) = next.take() {
+        while let Some((node, name, traced)) = next.take() {
             let mut blamed = |fault: Fault, job: Option<&str>| {
                 ending = Ending::Gap { fault };
                 job.map(str::to_owned)
             };
             let only_job = || {
-                own.and_then(|column| column.edges.first()?.job.as_deref())
+                traced
+                    .and_then(|column| column.edges.first()?.job.as_deref())
                     .or_else(|| Some(&node.writers.first()?.job().name))
             };
-            let job = match own.map(|own| (own, own.verdicts[usize::from(allows_declared)])) {
+            let job = match traced.map(|traced| (traced, traced.verdicts[usize::from(allows_declared)])) {
                 _ if node.is_origin => {
                     ending = Ending::Origin;
                     None
@@ -120,8 +121,8 @@ impl Graph {
                     blamed(blame.fault, blame.job.as_deref())
                 }
                 Some((_, Verdict::Broken(fault))) => blamed(fault, only_job()),
-                Some((own, Verdict::Through(edge) | Verdict::Behind(edge))) => {
-                    let edge = &own.edges[edge as usize];
+                Some((traced, Verdict::Through(edge) | Verdict::Behind(edge))) => {
+                    let edge = &traced.edges[edge as usize];
                     let above = &self.nodes[self.index[&edge.from]];
                     let trace = self.trace(above);
                     next = Some((
@@ -159,7 +160,7 @@ impl Graph {
         }
     }
 
-    /// The origins that are reached from a dataset.
+    /// The origins upstream of a dataset.
     pub fn origins(&self, label: &str) -> Origins {
         let Some(position) = self.position(label) else { return Origins::default() };
         let find = || {
@@ -179,17 +180,17 @@ impl Graph {
         self.nodes[position].origins.get_or_init(find).clone()
     }
 
-    /// All that a dataset's coverage rests on, as JSON. Its own edges are there in full, and others' by their digest.
+    /// The evidence for a dataset's coverage, as JSON: its edges in full, and upstream edges as digests.
     pub fn evidence(&self, label: &str) -> String {
         let edges = |node: &Node| {
             let edge = |edge: &Edge| json!([&*edge.from, edge.column, edge.job.as_deref()]);
-            let own = self.trace(node).columns.iter().filter(|own| own.name != ALL_COLUMNS);
+            let columns = self.trace(node).columns.iter().filter(|column| column.name != ALL_COLUMNS);
             serde_json::Value::from_iter(
-                own.map(|own| (own.name.as_str(), own.edges.iter().map(edge).collect::<Vec<_>>())),
+                columns.map(|column| (column.name.as_str(), column.edges.iter().map(edge).collect::<Vec<_>>())),
             )
         };
         let describe = |node: &Node| {
-            let job = |own: &Job| json!({"name": own.name, "version": own.version, "declared": own.is_declared, "documented": own.is_documented});
+            let job = |job: &Job| json!({"name": job.name, "version": job.version, "declared": job.is_declared, "documented": job.is_documented});
             let mut inputs: Vec<_> = node.inputs.iter().map(|input| &*self.nodes[*input].place().key).collect();
             inputs.sort_unstable();
             let (jobs, digest) = (
@@ -206,7 +207,7 @@ impl Graph {
             )
         };
         let datasets: BTreeMap<_, _> =
-            self.position(label).into_iter().flat_map(|own| self.up_to_origins(own)).map(describe).collect();
+            self.position(label).into_iter().flat_map(|start| self.up_to_origins(start)).map(describe).collect();
         json!({"format": 1, "dataset": names::fold(label), "origin": self.is_origin(label), "edges": self.node(label).map(edges), "datasets": datasets}).to_string()
     }
 

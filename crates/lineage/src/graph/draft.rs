@@ -1,4 +1,4 @@
-//! A dataset's edges, from what all the jobs that write it say.
+//! Builds a dataset's column edges from the jobs that write it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -8,13 +8,11 @@ use hallmark_text::names;
 use super::trace::{Blame, Edge, Fault, Trace, Traced};
 use super::{Flow, Graph, Node, segments};
 use crate::name::stem;
-use crate::sql::{
-    Derived, Table, {self},
-};
+use crate::sql::{self, Derived, Table};
 use crate::{ALL_COLUMNS, Authority, Column, Job, Output};
 
-/// What one job says of the columns that it writes, by the nodes that they are from.
-struct Account<'a> {
+/// One job's output columns, each with the nodes and columns that it is made from.
+struct Writer<'a> {
     job: &'a Job,
     job_name: Arc<str>,
     output: &'a Output,
@@ -25,35 +23,35 @@ struct Account<'a> {
     schema: Option<Vec<Column>>,
 }
 
-/// What the jobs that write a node say of it.
+/// The column lineage of one node, before its verdicts are solved.
 pub(super) struct Draft<'a> {
     graph: &'a Graph,
     node: &'a Node,
-    observed: Vec<Account<'a>>,
-    declared: Vec<Account<'a>>,
-    /// As its job's SQL gives it, if no description does.
+    observed: Vec<Writer<'a>>,
+    declared: Vec<Writer<'a>>,
+    /// The schema derived from the job's SQL, if no description gives one.
     schema: Option<Vec<Column>>,
     /// The columns of either schema, in lower case.
     known: BTreeSet<String>,
 }
 
 impl<'a> Draft<'a> {
-    /// The traces of the nodes above it must be known, but for those in a cycle with it.
+    /// Upstream nodes must already be traced, except those in a cycle with this one.
     pub fn new(graph: &'a Graph, position: usize) -> Self {
         let node = &graph.nodes[position];
         let described = node.schema();
-        let accounts = node.writers.iter().map(|flow| Account::of(graph, position, flow, described));
-        let (declared, observed): (Vec<_>, Vec<_>) = accounts.partition(|account| account.job.is_declared);
+        let writers = node.writers.iter().map(|flow| Writer::of(graph, position, flow, described));
+        let (declared, observed): (Vec<_>, Vec<_>) = writers.partition(|writer| writer.job.is_declared);
         let schema = if let ([only], None) = (&observed[..], &described) { only.schema.clone() } else { None };
         let known =
-            described.into_iter().chain(schema.as_deref()).flatten().map(|own| names::fold(&own.name)).collect();
+            described.into_iter().chain(schema.as_deref()).flatten().map(|column| names::fold(&column.name)).collect();
         Self { graph, node, observed, declared, schema, known }
     }
 
     /// The trace, with no verdicts yet.
     pub fn trace(self) -> Trace {
-        let is_vague = self.accounts().any(|account| {
-            account.columns.values().any(Option::is_none) || (account.columns.is_empty() && !account.is_exhaustive)
+        let is_vague = self.writers().any(|writer| {
+            writer.columns.values().any(Option::is_none) || (writer.columns.is_empty() && !writer.is_exhaustive)
         });
         let (columns, otherwise) = (self.columns(), self.otherwise());
         Trace { columns, is_vague, otherwise, schema: self.schema, digest: Default::default() }
@@ -62,13 +60,13 @@ impl<'a> Draft<'a> {
     /// Sorted by name.
     fn columns(&self) -> Vec<Traced> {
         let Self { graph, node, observed, declared, known, .. } = self;
-        let written = self.accounts().flat_map(|account| account.columns.keys()).filter(|name| !name.is_empty());
+        let written = self.writers().flat_map(|writer| writer.columns.keys()).filter(|name| !name.is_empty());
         let all: BTreeSet<_> =
             known.iter().chain(written).map(String::as_str).filter(|name| *name != ALL_COLUMNS).collect();
         let otherwise = self.otherwise();
         let column = |name: &str| {
             let explains =
-                |account: &Account| !account.only_changes && account.columns.get(name).is_some_and(Option::is_some);
+                |writer: &Writer| !writer.only_changes && writer.columns.get(name).is_some_and(Option::is_some);
             match () {
                 () if observed.iter().any(explains) => traced_by(graph, observed, name),
                 () if declared.iter().any(explains) => Traced { is_declared: true, ..traced_by(graph, declared, name) },
@@ -77,11 +75,12 @@ impl<'a> Draft<'a> {
         };
         let mut columns: Vec<_> = all.iter().copied().map(column).collect();
         let is_measured = node.authority() == Some(Authority::Measured);
-        let own = all.iter().filter(|name| !is_measured || known.contains(**name));
-        let edges: Vec<_> =
-            own.map(|column| Edge { from: node.place().key.clone(), column: (*column).into(), job: None }).collect();
+        let present = all.iter().filter(|name| !is_measured || known.contains(**name));
+        let edges: Vec<_> = present
+            .map(|column| Edge { from: node.place().key.clone(), column: (*column).into(), job: None })
+            .collect();
         columns.insert(
-            columns.partition_point(|own| own.name.as_str() < ALL_COLUMNS),
+            columns.partition_point(|traced| traced.name.as_str() < ALL_COLUMNS),
             Traced {
                 name: ALL_COLUMNS.into(),
                 blame: edges.is_empty().then_some(otherwise),
@@ -92,48 +91,48 @@ impl<'a> Draft<'a> {
         columns
     }
 
-    fn accounts(&self) -> impl Iterator<Item = &Account<'a>> {
+    fn writers(&self) -> impl Iterator<Item = &Writer<'a>> {
         self.observed.iter().chain(&self.declared)
     }
 
     fn otherwise(&self) -> Blame {
-        let vague = self.observed.iter().find(|account| !account.is_exhaustive).or(self.accounts().next());
+        let vague = self.observed.iter().find(|writer| !writer.is_exhaustive).or(self.writers().next());
         vague
-            .map(|account| Blame { fault: Fault::ColumnUnknown, job: Some(account.job_name.clone()) })
+            .map(|writer| Blame { fault: Fault::ColumnUnknown, job: Some(writer.job_name.clone()) })
             .unwrap_or_default()
     }
 }
 
-fn traced_by(graph: &Graph, accounts: &[Account], name: &str) -> Traced {
+fn traced_by(graph: &Graph, writers: &[Writer], name: &str) -> Traced {
     let mut traced = Traced { name: name.into(), ..Traced::default() };
-    for account in accounts {
-        let job = &account.job;
-        let fault = match account.columns.get(name) {
-            None if account.is_exhaustive || job.is_declared => continue,
+    for writer in writers {
+        let job = &writer.job;
+        let fault = match writer.columns.get(name) {
+            None if writer.is_exhaustive || job.is_declared => continue,
             None | Some(None) => Some(Fault::ColumnUnknown),
             Some(Some(fields)) => {
                 traced.edges.extend(fields.iter().map(|(from, column)| Edge {
                     from: graph.nodes[*from].place().key.clone(),
                     column: column.into(),
-                    job: Some(account.job_name.clone()),
+                    job: Some(writer.job_name.clone()),
                 }));
                 traced.is_constant |= fields.is_empty();
                 let faults = [
-                    (account.output.unexplained.contains(name), Fault::NoLogic),
+                    (writer.output.unexplained.contains(name), Fault::NoLogic),
                     (!job.is_documented, Fault::JobUndocumented),
                     (job.version.is_none(), Fault::JobUnversioned),
                 ];
                 faults.into_iter().find(|(holds, _)| *holds).map(|(_, fault)| fault)
             }
         };
-        traced.blame = traced.blame.take().or(fault.map(|fault| Blame { fault, job: Some(account.job_name.clone()) }));
+        traced.blame = traced.blame.take().or(fault.map(|fault| Blame { fault, job: Some(writer.job_name.clone()) }));
     }
     traced.edges.sort_by(|left, right| (&left.from, &left.column).cmp(&(&right.from, &right.column)));
     traced.edges.shrink_to_fit();
     traced
 }
 
-impl<'a> Account<'a> {
+impl<'a> Writer<'a> {
     /// `schema` is the target's.
     fn of(graph: &Graph, target: usize, flow: &'a Flow, schema: Option<&[Column]>) -> Self {
         let (job, output) = (flow.job(), flow.output());
@@ -141,9 +140,10 @@ impl<'a> Account<'a> {
         for (name, fields) in output.columns.clone().into_iter().flatten() {
             columns.insert(name, Some(fields.into_iter().map(|field| (flow.inputs[field.0], field.1)).collect()));
         }
-        let has_all = schema.is_some_and(|all| all.iter().all(|own| columns.contains_key(&names::fold(&own.name))));
+        let has_all =
+            schema.is_some_and(|all| all.iter().all(|column| columns.contains_key(&names::fold(&column.name))));
         let derived = (!has_all).then(|| derive(graph, target, flow, output)).flatten();
-        let mut account = Self {
+        let mut writer = Self {
             job,
             job_name: job.name.as_str().into(),
             output,
@@ -152,19 +152,19 @@ impl<'a> Account<'a> {
             only_changes: false,
             schema: None,
         };
-        let Some((nodes, derived)) = derived else { return account };
-        let names = derived.columns.iter().map(|(name, _)| name).chain(&account.output.generated);
-        account.schema = derived.is_schema.then(|| names.map(|name| Column::new(name, None)).collect());
-        (account.is_exhaustive, account.only_changes) = (derived.is_exhaustive, derived.only_changes && !has_facet);
-        let generated = account.output.generated.iter().map(|name| (name.clone(), Some(BTreeSet::new())));
+        let Some((nodes, derived)) = derived else { return writer };
+        let names = derived.columns.iter().map(|(name, _)| name).chain(&writer.output.generated);
+        writer.schema = derived.is_schema.then(|| names.map(|name| Column::new(name, None)).collect());
+        (writer.is_exhaustive, writer.only_changes) = (derived.is_exhaustive, derived.only_changes && !has_facet);
+        let generated = writer.output.generated.iter().map(|name| (name.clone(), Some(BTreeSet::new())));
         for (name, sources) in derived.columns.into_iter().chain(generated) {
-            // Producers leave constants and `count(*)` out of a column facet. For all else, the facet is the word.
+            // Producers leave constants and `count(*)` out of a column facet. Otherwise the facet overrides the SQL.
             let sources = sources.filter(|fields| !has_facet || fields.iter().all(|field| field.1 == ALL_COLUMNS));
             let sources = sources.map(|fields| fields.into_iter().map(|field| (nodes[field.0], field.1)).collect());
-            // A name that a query gives twice is renamed by each engine in its own way.
-            account.columns.entry(name).and_modify(|first| _ = first.take_if(|_| !has_facet)).or_insert(sources);
+            // Engines differ in how they rename a duplicate output column, so its sources are unknown.
+            writer.columns.entry(name).and_modify(|first| _ = first.take_if(|_| !has_facet)).or_insert(sources);
         }
-        account
+        writer
     }
 }
 
@@ -174,9 +174,9 @@ fn derive(graph: &Graph, target: usize, flow: &Flow, output: &Output) -> Option<
     let nodes: Vec<_> = flow.inputs.iter().copied().chain([target]).collect::<BTreeSet<_>>().into_iter().collect();
     let table = |position: &usize| {
         let node = &graph.nodes[*position];
-        let own = inputs.iter().zip(&*flow.inputs).filter(|(_, input)| *input == position).map(|(name, _)| name);
-        let own = own.chain((*position == target).then_some(&output.name)).map(ToString::to_string);
-        let names: Vec<_> = own.chain(node.places.iter().map(|place| place.label.to_string())).collect();
+        let given = inputs.iter().zip(&*flow.inputs).filter(|(_, input)| *input == position).map(|(name, _)| name);
+        let given = given.chain((*position == target).then_some(&output.name)).map(ToString::to_string);
+        let names: Vec<_> = given.chain(node.places.iter().map(|place| place.label.to_string())).collect();
         let is_qualified = |name: &String| {
             name.contains("://")
                 && !name.starts_with("hallmark:")
@@ -190,6 +190,6 @@ fn derive(graph: &Graph, target: usize, flow: &Flow, output: &Output) -> Option<
             columns: node.any_schema().map(|all| all.iter().map(|column| names::fold(&column.name)).collect()),
         }
     };
-    let (tables, own) = (nodes.iter().map(table).collect::<Vec<_>>(), nodes.binary_search(&target).ok()?);
-    Some((nodes, sql::derive(&text.text, text.dialect.as_deref(), &tables, own, flow.job().outputs.len() == 1)?))
+    let (tables, position) = (nodes.iter().map(table).collect::<Vec<_>>(), nodes.binary_search(&target).ok()?);
+    Some((nodes, sql::derive(&text.text, text.dialect.as_deref(), &tables, position, flow.job().outputs.len() == 1)?))
 }

@@ -1,4 +1,4 @@
-//! Which names are one dataset, and which datasets are origins.
+//! Groups names into datasets, and decides which datasets are origins.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -10,12 +10,12 @@ use petgraph::unionfind::UnionFind;
 use super::{Entry, Place};
 use crate::Naming;
 
-/// In these, a dot is only a character of a name.
+/// In these schemes, a dot is part of a name and not a separator.
 const PATH_SCHEMES: [&str; 9] = ["file", "s3", "gs", "hdfs", "dbfs", "abfs", "abfss", "wasb", "wasbs"];
 
 type Identified = (Vec<Vec<Arc<Place>>>, HashMap<Arc<str>, usize>);
 
-/// The names of each dataset, and the dataset of each name. No symlink makes one dataset of two tables.
+/// The names of each dataset, and the dataset of each name. A symlink never merges two tables.
 pub(super) fn identify(claims: &[Arc<Entry>]) -> Identified {
     let (mut index, mut places) = (HashMap::with_capacity(claims.len()), Vec::new());
     for place in claims.iter().flat_map(|entry| &entry.places) {
@@ -47,7 +47,7 @@ pub(super) fn identify(claims: &[Arc<Entry>]) -> Identified {
     (groups, index)
 }
 
-/// The marks of origins, in lower case.
+/// The datasets, sources and namespaces that are marked as origins, in lower case.
 pub(super) fn origins(naming: &Naming, claims: &[Arc<Entry>]) -> BTreeSet<String> {
     let sources = naming.0.iter().filter(|source| source.is_origin).map(|source| source.name.as_str());
     sources.chain(claims.iter().flat_map(|entry| entry.claim.origin.as_deref())).map(names::fold).collect()

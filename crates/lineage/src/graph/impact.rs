@@ -1,4 +1,4 @@
-//! What is below and above a dataset.
+//! Impact analysis: what is downstream and upstream of a dataset.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
@@ -77,12 +77,12 @@ impl Graph {
         (!starts.is_empty()).then(|| all.map(|position| &*self.nodes[position].place().key).collect())
     }
 
-    /// The datasets that one is directly made from.
+    /// A dataset's direct inputs.
     pub fn inputs_of(&self, label: &str) -> Vec<&str> {
         self.labels(self.node(label).map(|node| &node.inputs[..]))
     }
 
-    /// The datasets that are directly made from one.
+    /// A dataset's direct dependents.
     pub fn readers_of(&self, label: &str) -> Vec<&str> {
         self.labels(self.node(label).map(|node| &node.readers[..]))
     }
@@ -92,7 +92,7 @@ impl Graph {
         self.node(label).is_some_and(|node| !node.readers.is_empty())
     }
 
-    /// The nearest few of `keys` that are upstream of a dataset, each with the way down from it.
+    /// The paths to a dataset from the nearest `most` of `keys` that are upstream of it.
     pub fn paths_from<'a>(&self, keys: impl Iterator<Item = &'a str>, label: &str, most: usize) -> Vec<Vec<&str>> {
         let wanted: BTreeSet<_> = keys.filter_map(|key| self.position(key)).collect();
         let Some(start) = self.position(label).filter(|_| !wanted.is_empty()) else { return Vec::new() };
@@ -106,7 +106,7 @@ impl Graph {
         reached.iter().map(|(above, _)| *above).filter(|above| wanted.contains(above)).take(most).map(path).collect()
     }
 
-    /// The links above and below a dataset or, with none named, all of them.
+    /// The links upstream and downstream of a dataset, or all links if `label` is `None`.
     pub fn links(&self, label: Option<&str>) -> Vec<Link> {
         let side = |next: fn(&Node) -> &[usize]| -> BTreeSet<_> {
             let start = label.and_then(|label| self.position(label));
@@ -136,7 +136,7 @@ impl Graph {
         labels.into_iter().collect()
     }
 
-    /// The nodes that a column reaches, each with the one before it, and their columns where those are known.
+    /// The nodes downstream of a column, each with its predecessor, and their affected columns where known.
     fn below_column<'a>(&'a self, start: usize, column: &'a str) -> (Vec<(usize, usize)>, Reached<'a>) {
         let mut columns = HashMap::from([(start, Some(BTreeSet::from([column])))]);
         let (mut reached, mut queue) = (Vec::new(), VecDeque::from([start]));
@@ -150,8 +150,8 @@ impl Graph {
             };
             for &reader in &self.nodes[above].readers {
                 let trace = self.trace(&self.nodes[reader]);
-                let made = trace.columns.iter().filter(|own| {
-                    own.edges.iter().any(|edge| edge.job.is_some() && edge.from == *key && is_changed(&edge.column))
+                let made = trace.columns.iter().filter(|traced| {
+                    traced.edges.iter().any(|edge| edge.job.is_some() && edge.from == *key && is_changed(&edge.column))
                 });
                 let found: BTreeSet<_> = made.map(|column| column.name.as_str()).collect();
                 if found.is_empty() && !trace.is_vague {

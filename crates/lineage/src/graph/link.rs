@@ -1,4 +1,4 @@
-//! From claims to datasets and the jobs between them.
+//! Links claims into the graph's nodes and the jobs between them.
 
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -11,16 +11,16 @@ use crate::{Claim, Name, version};
 pub(super) struct Entry {
     pub subject: Arc<str>,
     pub claim: Claim,
-    /// Of its job, less the dates in its SQL.
+    /// A hash of the claim's job, ignoring dates in its SQL.
     pub hash: u64,
-    /// Each description's name and then its others, then its job's outputs, and then that job's inputs.
+    /// In order: each description's name and aliases, the job's outputs, the job's inputs.
     pub places: Box<[Arc<Place>]>,
 }
 
 impl Entry {
     pub fn new(subject: Arc<str>, claim: Claim, place: impl FnMut(&Name) -> Arc<Place>) -> Self {
-        let described = claim.datasets.iter().flat_map(|own| [&own.name].into_iter().chain(&own.same_as));
-        let used = claim.job.iter().flat_map(|job| job.outputs.iter().map(|own| &own.name).chain(&job.inputs));
+        let described = claim.datasets.iter().flat_map(|dataset| [&dataset.name].into_iter().chain(&dataset.same_as));
+        let used = claim.job.iter().flat_map(|job| job.outputs.iter().map(|output| &output.name).chain(&job.inputs));
         let places = described.chain(used).collect::<Vec<_>>().into_iter().map(place).collect();
         let of_job = claim.job.as_ref().map(|job| {
             let sql = job.sql.as_ref().map(|sql| (version::of_sql(&sql.text), &sql.dialect));
@@ -29,7 +29,7 @@ impl Entry {
         Self { subject, hash: hash(&of_job), places, claim }
     }
 
-    /// For each description, its name and then its others.
+    /// For each description, its name and then its aliases.
     pub fn datasets(&self) -> impl Iterator<Item = &[Arc<Place>]> {
         let mut rest = &self.places[..];
         self.claim.datasets.iter().filter_map(move |description| rest.split_off(..=description.same_as.len()))
@@ -41,8 +41,8 @@ impl Entry {
             .split_at(self.claim.job.as_ref().map_or(0, |job| job.outputs.len()))
     }
 
-    /// What it says that bears on datasets other than those that it names.
-    fn far_reaching(&self) -> (Option<&str>, Vec<Vec<&str>>) {
+    /// The claim's origin mark and symlinks, which can affect datasets that it does not name.
+    fn global_effects(&self) -> (Option<&str>, Vec<Vec<&str>>) {
         let symlinks = self.datasets().filter(|names| names.len() > 1);
         (self.claim.origin.as_deref(), symlinks.map(|names| names.iter().map(|place| &*place.key).collect()).collect())
     }
@@ -55,7 +55,7 @@ pub(super) fn hash(value: &impl Hash) -> u64 {
 }
 
 impl Graph {
-    /// The graph with these entries, and its nodes whose own lineage may have changed. Those are not traced yet.
+    /// A graph with these entries, and the nodes whose direct lineage may have changed. Those are not traced yet.
     pub(super) fn linked(&self, entries: Vec<Arc<Entry>>) -> (Self, BTreeSet<usize>) {
         let mut claims = self.claims.clone();
         let changes: Vec<_> =
@@ -63,7 +63,7 @@ impl Graph {
         let mut graph = Self { naming: self.naming.clone(), claims, ..Self::default() };
         if changes
             .iter()
-            .all(|(old, new)| old.as_ref().map(|old| old.far_reaching()).unwrap_or_default() == new.far_reaching())
+            .all(|(old, new)| old.as_ref().map(|old| old.global_effects()).unwrap_or_default() == new.global_effects())
         {
             (graph.origins, graph.nodes, graph.index) = (self.origins.clone(), self.nodes.clone(), self.index.clone());
             let mut touched = BTreeSet::new();
@@ -76,7 +76,7 @@ impl Graph {
                 return (graph, touched);
             }
         }
-        // Datasets have merged, parted, gone or become origins, so all are linked afresh.
+        // Datasets have merged, split, disappeared or become origins, so the whole graph is relinked.
         let entries: Vec<_> = graph.entries().into_iter().cloned().collect();
         let (groups, index) = identity::identify(&entries);
         (graph.origins, graph.index) = (identity::origins(&graph.naming, &entries), index.into_iter().collect());
@@ -124,16 +124,16 @@ impl Graph {
             let node = self.node_mut(self.index[&place.key]);
             node.mentions -= 1;
             node.flows.retain(|flow| !Arc::ptr_eq(&flow.entry, entry));
-            node.notes.retain(|(own, _)| !Arc::ptr_eq(own, entry));
+            node.notes.retain(|(other, _)| !Arc::ptr_eq(other, entry));
         }
     }
 
-    /// Settles which of a node's flows fill it, and makes it a reader of their inputs.
+    /// Decides which of a node's flows write rows, and registers the node as a reader of their inputs.
     fn connect(&mut self, position: usize) {
         let node = self.node_mut(position);
         node.flows.sort_by(|left, right| left.entry.subject.cmp(&right.entry.subject));
         node.notes.sort_by(|(left, _), (right, _)| left.subject.cmp(&right.subject));
-        // Spark tells of CREATE TABLE AS twice: once with no inputs, and once as the insert that fills it.
+        // Spark reports CREATE TABLE AS twice: once with no inputs, and once as the insert that fills the table.
         let is_filled = node.flows.iter().any(|flow| !flow.output().is_structural && !flow.job().is_declared);
         let has_query =
             |flow: &Flow| flow.job().sql.as_ref().is_some_and(|sql| sql.text.to_lowercase().contains("select"));

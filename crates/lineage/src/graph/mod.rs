@@ -1,7 +1,7 @@
-//! The graph that the claims in force add up to.
+//! The lineage graph, built from the current claims.
 //!
-//! A graph never changes. [`Graph::with`] makes another, which shares all that the new claims leave alone, and traces
-//! the columns again only below what has changed.
+//! A graph is immutable. [`Graph::with`] makes a new one that shares the unchanged nodes, and traces columns again only
+//! downstream of a change.
 
 mod coverage;
 mod draft;
@@ -43,9 +43,9 @@ pub struct Graph {
 /// One name of a dataset.
 #[derive(PartialEq)]
 struct Place {
-    /// An FQN if it is a table's, and else a URL.
+    /// A table's FQN, or else a URL.
     label: Arc<str>,
-    /// The label without regard to letter case.
+    /// The case-folded label.
     key: Arc<str>,
     is_table: bool,
 }
@@ -53,23 +53,23 @@ struct Place {
 /// A dataset.
 #[derive(Clone, Default)]
 struct Node {
-    /// Its FQN first, if it has one.
+    /// The dataset's names, with its FQN first if it has one.
     places: Vec<Arc<Place>>,
     /// How often the claims name it.
     mentions: usize,
     flows: Vec<Flow>,
-    /// Those of its flows that fill it.
+    /// The flows that write rows to it.
     writers: Vec<Flow>,
     /// Each claim that describes it, with the position of that description.
     notes: Vec<(Arc<Entry>, usize)>,
     inputs: Vec<usize>,
     readers: Vec<usize>,
     is_origin: bool,
-    /// A hash of all of its own that its trace depends on, once it has been traced.
+    /// A hash of the node's direct lineage and schema. `None` until it is traced.
     own_signature: Option<u64>,
-    /// The same with all that is above it.
+    /// `own_signature`, combined with the signatures of everything upstream.
     signature: u64,
-    /// That of a dataset which no job writes is worked out when it is first needed: see [`Graph::trace`].
+    /// Computed on first use for a dataset that no job writes: see [`Graph::trace`].
     trace: OnceLock<Arc<Trace>>,
     /// Computed on first use.
     origins: OnceLock<Origins>,
@@ -90,7 +90,7 @@ impl Graph {
         Self { naming: Arc::new(naming), origins, ..Self::default() }
     }
 
-    /// The graph with these claims in the place of those on the same subjects.
+    /// A new graph in which these claims replace those on the same subjects.
     pub fn with(&self, claims: impl IntoIterator<Item = (String, Claim)>) -> Self {
         let entry = |(subject, claim): (String, Claim)| {
             Arc::new(Entry::new(subject.into(), claim, |name| Arc::new(Place::new(name, &self.naming))))
@@ -119,7 +119,7 @@ impl Graph {
         self.entries().into_iter().map(|entry| (&*entry.subject, &entry.claim))
     }
 
-    /// What a dataset goes by: its FQN if any of its names is a table's, and else a URL.
+    /// A dataset's display name: its FQN if it is a table, or else a URL.
     pub fn label(&self, name: &Name) -> String {
         let place = Place::new(name, &self.naming);
         self.node(&place.key).map_or(&place, Node::place).label.to_string()
@@ -135,7 +135,7 @@ impl Graph {
         self.node(label).is_some()
     }
 
-    /// The keys of the datasets whose lineage is not as in the graph that this one was made from.
+    /// The keys of the datasets whose lineage differs from the previous graph's.
     pub fn changed(&self) -> impl Iterator<Item = &str> {
         self.changed.iter().map(|key| &**key)
     }
@@ -250,7 +250,7 @@ impl Flow {
     }
 }
 
-/// The parts of a name or a path, in lower case and less any extension.
+/// The parts of a name or path, in lower case and without a file extension.
 pub(crate) fn segments(name: &str) -> Vec<String> {
     let name = if name.contains('/') { crate::name::stem(name) } else { name };
     name.split(['.', '/'])

@@ -1,4 +1,4 @@
-//! What the claims say about a dataset, and where they disagree with it.
+//! A dataset's producers, owners and tests, and the mismatches between its lineage and its schema.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -75,14 +75,14 @@ impl Graph {
         }
     }
 
-    /// The newest that a claim gives.
+    /// The newest description that any claim gives.
     pub fn description(&self, label: &str) -> Option<String> {
         let texts =
             self.node(label)?.descriptions().filter_map(|(description, at)| Some((description.text.as_ref()?, at)));
         texts.max_by_key(|(_, at)| *at).map(|(text, _)| text.clone())
     }
 
-    /// Those whom its producers name as its owners.
+    /// The owners that a dataset's producers name.
     pub fn owners(&self, label: &str) -> Vec<String> {
         self.node(label).map(Node::owners).unwrap_or_default()
     }
@@ -104,7 +104,7 @@ impl Graph {
         self.node(label).iter().flat_map(|node| &node.writers).map(producer).collect()
     }
 
-    /// The datasets that are tables of no source, in the order of their names. An exposure is not a dataset.
+    /// The datasets that match no table of any source, sorted by name. Exposures are left out.
     pub fn unmatched(&self) -> Vec<Unmatched> {
         let all = self.nodes.iter().filter(|node| !node.place().is_table && node.kind().is_none());
         let mut all: Vec<_> = all
@@ -118,7 +118,7 @@ impl Graph {
         all
     }
 
-    /// The datasets that a dbt project takes for its sources, and that are not origins yet.
+    /// The dbt sources and seeds that are not origins yet.
     pub fn offered(&self) -> Vec<String> {
         let offered = self
             .nodes
@@ -131,10 +131,10 @@ impl Graph {
         self.origins.iter().cloned().collect()
     }
 
-    /// The tables whose columns the SQL that writes a dataset may need, if some job's SQL leaves a column unexplained.
+    /// The tables whose schemas might resolve the columns that a dataset's SQL leaves unexplained.
     pub fn schemas_wanted_for(&self, label: &str) -> Vec<Fqn> {
         let Some(node) = self.node(label).filter(|node| !node.writers.is_empty()) else { return Vec::new() };
-        let has_gap = self.trace(node).is_vague || self.trace(node).columns.iter().any(|own| own.blame.is_some());
+        let has_gap = self.trace(node).is_vague || self.trace(node).columns.iter().any(|column| column.blame.is_some());
         let of_sql =
             node.writers.iter().filter(|flow| has_gap && flow.output().columns.is_none() && flow.job().sql.is_some());
         let nodes = of_sql.flat_map(|flow| flow.inputs.iter().map(|input| &*self.nodes[*input]).chain([node]));
@@ -157,8 +157,8 @@ impl Graph {
                 None => {
                     format!("the table has no such column; {}", names::hint(&field, stored.keys().map(String::as_str)))
                 }
-                Some(own) if family(own?)? != family(given?)? => {
-                    format!("the table has it as {}, and lineage as {}", own?, given?)
+                Some(actual) if family(actual?)? != family(given?)? => {
+                    format!("the table has it as {}, and lineage as {}", actual?, given?)
                 }
                 Some(_) => return None,
             };

@@ -1,4 +1,4 @@
-//! Which columns are traced: those from which no gap can be reached, and no cycle that never reaches the ground.
+//! Decides which columns are traced: those with no upstream gap, and no cycle that lacks an origin or a constant.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::{Arc, OnceLock};
@@ -11,13 +11,13 @@ use super::link::hash;
 use super::trace::{Edge, Fault, Trace, Traced, Verdict};
 use super::{Flow, Graph, Node};
 
-/// Traces those of `touched` whose own lineage has changed, and all below them, from the top down. One whose signature
-/// is as in `before` keeps the trace that it had there.
+/// Traces the `touched` nodes whose direct lineage has changed and everything downstream, upstream first. A node with
+/// the same signature as in `before` reuses its trace.
 pub(super) fn trace(graph: &mut Graph, touched: BTreeSet<usize>, before: &Graph) {
     let mut region = Vec::new();
     for position in touched {
-        let own = Some(own_signature(graph, &graph.nodes[position]));
-        region.extend((std::mem::replace(&mut graph.node_mut(position).own_signature, own) != own).then_some(position));
+        let new = Some(own_signature(graph, &graph.nodes[position]));
+        region.extend((std::mem::replace(&mut graph.node_mut(position).own_signature, new) != new).then_some(position));
     }
     region.extend(graph.walk(region.clone(), |node| &node.readers).into_iter().map(|(below, _)| below));
     let (mut links, mut places) = (DiGraph::<usize, (), usize>::default(), HashMap::with_capacity(region.len()));
@@ -29,7 +29,7 @@ pub(super) fn trace(graph: &mut Graph, touched: BTreeSet<usize>, before: &Graph)
     let inputs =
         region.iter().flat_map(|position| graph.nodes[*position].inputs.iter().map(move |input| (*position, *input)));
     links.extend_with_edges(inputs.filter_map(|(position, input)| Some((places[&position], *places.get(&input)?))));
-    // Unlike Tarjan's in this library, it does not recurse.
+    // Unlike petgraph's Tarjan implementation, Kosaraju's does not recurse.
     for group in kosaraju_scc(&links) {
         let group: Vec<_> = group.into_iter().map(|node| links[node]).collect();
         let signature =
@@ -71,7 +71,7 @@ fn own_signature(graph: &Graph, node: &Node) -> u64 {
     let writers: Vec<_> = node.writers.iter().map(|flow| (flow.entry.hash, flow.output, feeders(flow))).collect();
     let names: Vec<_> = node.places.iter().map(|place| &place.key).collect();
 
-    hash(&(names, node.is_origin, node.authority().map(|own| own as u8), node.schema(), writers))
+    hash(&(names, node.is_origin, node.authority().map(|authority| authority as u8), node.schema(), writers))
 }
 
 fn signature(graph: &Graph, node: &Node) -> u64 {
@@ -88,7 +88,7 @@ enum Target {
     Outside { is_traced: [bool; 2] },
 }
 
-/// Traces datasets that are all above each other, or one by itself.
+/// Traces one strongly connected component: the datasets of a cycle, or a single dataset.
 fn solve(graph: &Graph, group: &[usize]) -> Vec<Arc<Trace>> {
     let mut traces: Vec<_> = group.iter().map(|position| Draft::new(graph, *position).trace()).collect();
     // Each member's trace, and how many columns the members before it have.
@@ -97,7 +97,7 @@ fn solve(graph: &Graph, group: &[usize]) -> Vec<Arc<Trace>> {
     let target = |edge: &Edge| {
         let position = graph.index[&edge.from];
         let node = &graph.nodes[position];
-        // No column is traced of a dataset that is no origin and that no job writes.
+        // A dataset that is not an origin and has no writer has no traced columns.
         let found = match members.get(&position) {
             _ if node.is_origin => Some(Target::Outside { is_traced: [true; 2] }),
             Some((trace, start)) => trace.position(&edge.column).map(|position| Target::Inside(start + position)),
@@ -118,11 +118,11 @@ fn solve(graph: &Graph, group: &[usize]) -> Vec<Arc<Trace>> {
     traces.into_iter().map(Arc::new).collect()
 }
 
-/// `columns` are each with whether it is an origin's.
+/// Each of `columns` comes with whether it belongs to an origin.
 fn verdicts(columns: &[(&Traced, bool)], targets: &[Vec<Target>], allows_declared: bool) -> Vec<Verdict> {
     let mut below = vec![Vec::new(); columns.len()];
-    let alone = |(position, (own, is_origin)): (usize, &(&Traced, bool))| {
-        let (mut ground, mut gap) = (own.is_constant.then_some(Verdict::Grounded), None);
+    let alone = |(position, (column, is_origin)): (usize, &(&Traced, bool))| {
+        let (mut ground, mut gap) = (column.is_constant.then_some(Verdict::Grounded), None);
         for (edge, target) in (0..).zip(&targets[position]).filter(|_| !is_origin) {
             match target {
                 Target::Inside(above) => below[*above].push((position, edge)),
@@ -132,11 +132,11 @@ fn verdicts(columns: &[(&Traced, bool)], targets: &[Vec<Target>], allows_declare
                 Target::Outside { .. } => _ = gap.get_or_insert(Verdict::Behind(edge)),
             }
         }
-        let fault = own
+        let fault = column
             .blame
             .as_ref()
             .map(|blame| blame.fault)
-            .or((own.is_declared && !allows_declared).then_some(Fault::DeclaredOnly));
+            .or((column.is_declared && !allows_declared).then_some(Fault::DeclaredOnly));
         if *is_origin { Verdict::Grounded } else { fault.map(Verdict::Broken).or(gap).or(ground).unwrap_or_default() }
     };
     let mut verdicts: Vec<_> = columns.iter().enumerate().map(alone).collect();
@@ -151,18 +151,18 @@ fn verdicts(columns: &[(&Traced, bool)], targets: &[Vec<Target>], allows_declare
     verdicts
 }
 
-/// From each column that `is_source`, gives `new` to all below it that `gives_way`.
+/// Propagates `new` downstream from each `is_source` column, to every column whose verdict `is_replaceable`.
 fn spread(
     verdicts: &mut [Verdict],
     below: &[Vec<(usize, u32)>],
     is_source: impl Fn(Verdict) -> bool,
-    gives_way: impl Fn(Verdict) -> bool,
+    is_replaceable: impl Fn(Verdict) -> bool,
     new: fn(u32) -> Verdict,
 ) {
     let mut queue: VecDeque<_> = (0..verdicts.len()).filter(|position| is_source(verdicts[*position])).collect();
     while let Some(above) = queue.pop_front() {
         for &(position, edge) in &below[above] {
-            if gives_way(verdicts[position]) {
+            if is_replaceable(verdicts[position]) {
                 verdicts[position] = new(edge);
                 queue.push_back(position);
             }

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use crate::Column;
 
-/// It names other datasets by key, so a later graph can reuse it if nothing upstream has changed.
+/// A trace refers to other datasets by key, so a later graph can reuse it if nothing upstream has changed.
 pub(super) struct Trace {
     /// Sorted by name.
     pub columns: Vec<Traced>,

@@ -1,4 +1,4 @@
-//! From a run's facets to its claim. A facet that cannot be read says nothing, which leaves a gap.
+//! Turns a run's facets into a claim. An unreadable facet is ignored, which leaves a gap in the lineage.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -25,10 +25,10 @@ pub(super) const USED: [&str; 13] = [
 ];
 
 impl Run {
-    /// What it says of the graph. One that has failed, has not finished or names no dataset says nothing.
+    /// The run's claim. `None` if the run has failed, has not finished or names no dataset.
     pub fn claim(&self, by: &str) -> Option<Claim> {
         let is_streaming = self.facets.get("jobType")["processingType"] == "STREAMING";
-        // A stream writes from the time that it runs, and has no end but to be stopped or to fail.
+        // A streaming job writes as soon as it runs, and ends only by being stopped or failing.
         let has_streamed = is_streaming && (self.types.contains("RUNNING") || !self.types.contains("FAIL"));
         let at = self.completed_at.filter(|_| !self.has_failed()).or(has_streamed.then_some(self.at))?;
         let job = self.job();
@@ -73,14 +73,16 @@ impl Run {
 
     fn describe(&self, name: &Name, facets: &Facets, authority: Authority) -> Description {
         let column = |field: &Value| Some(Column::new(text(&field["name"])?, text(&field["type"])));
-        let test = |own: &Value| {
-            let outcome = match own["success"].as_bool()? {
+        let test = |check: &Value| {
+            let outcome = match check["success"].as_bool()? {
                 true => "passed",
-                false if own["severity"] == "warn" => "warned",
+                false if check["severity"] == "warn" => "warned",
                 false => "failed",
             };
-            let (name, column) =
-                (text(&own["name"]).or(text(&own["assertion"]))?.to_owned(), text(&own["column"]).map(str::to_owned));
+            let (name, column) = (
+                text(&check["name"]).or(text(&check["assertion"]))?.to_owned(),
+                text(&check["column"]).map(str::to_owned),
+            );
             Some(Test { name, column, outcome: outcome.to_owned(), at: self.at })
         };
         Description {
@@ -116,13 +118,13 @@ fn output(job: &mut Job, name: &Name, facets: &Facets, lineage: &Value, listed: 
     Output { name: name.clone(), inputs: Some(inputs), columns, is_structural, ..Output::default() }
 }
 
-/// A column is left out unless all that it is made from are columns of datasets. So is one with empty `inputFields`,
-/// which producers send both for a constant and for a column whose table they cannot tell.
+/// Skips a column unless all its inputs are dataset columns. Also skips one with empty `inputFields`, which producers
+/// send both for a constant and for a column whose table they do not know.
 fn columns(job: &mut Job, fields: &Value, key: &str) -> Option<BTreeMap<String, Vec<Field>>> {
     let mut columns = BTreeMap::<_, Vec<_>>::new();
-    for (name, own) in members(fields) {
+    for (name, entry) in members(fields) {
         let field = |input: &Value| Some(job.field(dataset(input)?, text(&input["field"])?));
-        if let Some(fields) = own[key]
+        if let Some(fields) = entry[key]
             .as_array()
             .filter(|inputs| key != "inputFields" || !inputs.is_empty())
             .and_then(|inputs| inputs.iter().map(field).collect::<Option<BTreeSet<_>>>())
@@ -137,7 +139,7 @@ fn dataset(reference: &Value) -> Option<Name> {
     name_of(reference, "").ok().filter(|_| reference["type"] != "JOB")
 }
 
-/// Less the kind that may stand before each, as in `user:someone@example.com`.
+/// Owner names, without a prefix such as the `user:` of `user:someone@example.com`.
 fn owners(facets: &Facets) -> Vec<String> {
     let names = each(&facets.get("ownership")["owners"]).filter_map(|owner| text(&owner["name"]));
     names

@@ -1,4 +1,4 @@
-//! OpenLineage events. Those of one run merge to the same result in any order, however often each comes.
+//! Parses OpenLineage events and merges those of one run. Order and duplicates do not affect the result.
 
 mod facets;
 
@@ -11,11 +11,11 @@ use serde_json::Value;
 
 use crate::{Name, each, members, text};
 
-/// In the order in which they happen, which settles a tie in time.
+/// In lifecycle order, which breaks ties between events with the same time.
 const TYPES: [&str; 6] = ["START", "RUNNING", "OTHER", "COMPLETE", "ABORT", "FAIL"];
-const MOST_NAME_BYTES: usize = 4096;
+const MAX_NAME_BYTES: usize = 4096;
 
-/// What the events of one run have said so far. A job event and a dataset's events count as runs too.
+/// The merged events of one run. Job events and dataset events are treated as runs too.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     /// The job or dataset that it is about.
@@ -41,7 +41,7 @@ enum Kind {
     Dataset,
 }
 
-/// The newest of each facet that is of use.
+/// The newest value of each facet that Hallmark uses.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Facets(BTreeMap<String, (Stamp, Value)>);
 
@@ -49,7 +49,7 @@ struct Facets(BTreeMap<String, (Stamp, Value)>);
 type Stamp = (i64, usize);
 
 impl Run {
-    /// Reads one event. Only what the graph cannot do without is required, since real producers leave much out.
+    /// Parses one event. Only the fields that the graph needs are required, since real producers omit many.
     pub fn of_event(event: &Value) -> Result<Self, String> {
         if !event.is_object() {
             return Err("an event is a JSON object".to_owned());
@@ -102,13 +102,13 @@ impl Run {
         })
     }
 
-    /// Adds what other events of the same run have said.
+    /// Merges in other events of the same run.
     pub fn merge(&mut self, other: Self) {
         (self.at, self.completed_at) = (self.at.max(other.at), self.completed_at.max(other.completed_at));
         self.types.extend(other.types);
         self.facets.merge(other.facets);
-        for (own, others) in [(&mut self.inputs, other.inputs), (&mut self.outputs, other.outputs)] {
-            others.into_iter().for_each(|(name, facets)| own.entry(name).or_default().merge(facets));
+        for (known, others) in [(&mut self.inputs, other.inputs), (&mut self.outputs, other.outputs)] {
+            others.into_iter().for_each(|(name, facets)| known.entry(name).or_default().merge(facets));
         }
     }
 
@@ -123,7 +123,7 @@ impl Run {
         (self.inputs.len().saturating_sub(1) as u64).saturating_mul(outputs.saturating_sub(1) as u64)
     }
 
-    /// The datasets that it names, in its facets too.
+    /// How many datasets the run names, including those in its facets.
     pub fn named_datasets(&self) -> u64 {
         let all = self.inputs.values().chain(self.outputs.values()).chain([&self.facets]);
         let (mut waiting, mut named): (Vec<_>, HashSet<_>) =
@@ -191,6 +191,6 @@ fn name_of(dataset: &Value, path: &str) -> Result<Name, String> {
 }
 
 fn name_in<'a>(object: &'a Value, path: &str, key: &str) -> Result<&'a str, String> {
-    let name = text(&object[key]).filter(|name| name.len() <= MOST_NAME_BYTES && !name.contains('\0'));
+    let name = text(&object[key]).filter(|name| name.len() <= MAX_NAME_BYTES && !name.contains('\0'));
     name.map(str::trim).ok_or_else(|| format!("`{path}.{key}` must be text that is not empty, of up to 4,096 bytes"))
 }

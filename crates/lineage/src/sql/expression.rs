@@ -16,7 +16,7 @@ const UNITS: &str =
     "year quarter month week isoweek day hour minute second millisecond microsecond yy yyyy qq mm wk dd hh mi ss";
 /// Words that are values, though they have no parentheses.
 const VALUES: [&str; 3] = ["default", "sysdate", "systimestamp"];
-/// Functions that stand for a column or a variable by its name.
+/// Functions that look up a column or a variable by name.
 const INDIRECT: [&str; 4] = ["identifier", "columns", "getvariable", "current_setting"];
 
 struct Finder<'a> {
@@ -28,7 +28,7 @@ struct Finder<'a> {
     /// Words that look like columns and are not.
     skipped: HashSet<*const Expr>,
     parameters: Vec<String>,
-    /// Whether it depends on the rows there are, even if on no column of them.
+    /// Whether the expression depends on the number of rows, even if it uses no column.
     counts_rows: bool,
     /// Whether the next subquery is that of EXISTS.
     is_in_exists: bool,
@@ -70,9 +70,9 @@ impl Finder<'_> {
     /// A wildcard that stands for values, as in `to_json(t.*)`.
     fn whole_row(&mut self, qualifier: Option<&ObjectName>) {
         let relation =
-            qualifier.map_or_else(|| Some(self.scope.all()), |own| self.scope.relation(&parts(own)).cloned());
-        let known = relation.filter(|own| own.open.is_empty() && own.table.is_none());
-        self.add(known.and_then(|own| union_of(own.columns.into_iter().map(|(_, sources)| sources))));
+            qualifier.map_or_else(|| Some(self.scope.all()), |name| self.scope.relation(&parts(name)).cloned());
+        let known = relation.filter(|found| found.open.is_empty() && found.table.is_none());
+        self.add(known.and_then(|found| union_of(found.columns.into_iter().map(|(_, sources)| sources))));
     }
 
     fn call(&mut self, function: &Function) {
@@ -136,7 +136,7 @@ impl Visitor for Finder<'_> {
             Expr::Identifier(name) if name.quote_style.is_none() && VALUES.contains(&&*word(name)) => {}
             // A variable or a parameter may hold anything.
             Expr::Identifier(name) if name.value.starts_with(['@', '$', '#']) => self.found = None,
-            Expr::Value(own) if matches!(own.value, Value::Placeholder(_)) => self.found = None,
+            Expr::Value(literal) if matches!(literal.value, Value::Placeholder(_)) => self.found = None,
             Expr::Function(function) if INDIRECT.contains(&&*last(&function.name)) => self.found = None,
             Expr::Exists { .. } => self.is_in_exists = true,
             Expr::Identifier(name) => self.column(&[word(name)]),

@@ -1,4 +1,4 @@
-//! Which columns a job's SQL makes each column from. What cannot be told for certain is left unknown.
+//! Derives column lineage from a job's SQL. Anything uncertain is left unknown.
 
 mod expression;
 mod query;
@@ -13,8 +13,8 @@ use sqlparser::tokenizer::{Token, Tokenizer};
 
 use crate::Field;
 
-/// With the stack below, keeps a long chain of operators from overflowing it.
-const MOST_TOKENS: usize = 100_000;
+/// Together with `STACK_BYTES`, keeps a long chain of operators from overflowing the stack.
+const MAX_TOKENS: usize = 100_000;
 const STACK_BYTES: usize = 256 << 20;
 
 /// A table that the SQL may name.
@@ -30,7 +30,7 @@ pub struct Table {
     pub has_database: bool,
 }
 
-/// What a column is made from: nothing for a constant, and `None` if that cannot be told.
+/// A column's inputs: empty for a constant, and `None` if unknown.
 pub type Sources = Option<BTreeSet<Field>>;
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -44,7 +44,7 @@ pub struct Derived {
     pub only_changes: bool,
 }
 
-/// What `sql` writes to the table at the position `target`. A bare query is taken to be written to it if `takes_query`.
+/// What `sql` writes to `tables[target]`. If `takes_query`, a bare query counts as a write to that table.
 pub fn derive(sql: &str, dialect: Option<&str>, tables: &[Table], target: usize, takes_query: bool) -> Option<Derived> {
     let work = || {
         let others = ["databricks", "duckdb", "snowflake", "bigquery", "postgres"];
@@ -62,7 +62,7 @@ pub fn derive(sql: &str, dialect: Option<&str>, tables: &[Table], target: usize,
 
 fn parse(sql: &str, dialect: &dyn Dialect) -> Option<Vec<sqlparser::ast::Statement>> {
     let tokens = Tokenizer::new(dialect, sql).tokenize_with_location().ok()?;
-    let is_short = tokens.iter().filter(|token| !matches!(token.token, Token::Whitespace(_))).count() <= MOST_TOKENS;
+    let is_short = tokens.iter().filter(|token| !matches!(token.token, Token::Whitespace(_))).count() <= MAX_TOKENS;
     is_short.then(|| Parser::new(dialect).with_tokens_with_locations(tokens).parse_statements().ok())?
 }
 

@@ -1,4 +1,4 @@
-//! The columns of a query.
+//! Derives the output columns of a query, and the inputs of each.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -12,19 +12,19 @@ use sqlparser::ast::{
 use super::scope::{Relation, Scope, last, parts, word};
 use super::{Sources, Table, union, union_of};
 
-/// Bounds the work, in selects and columns, on queries that nest recursion or double their columns again and again.
-const MOST_STEPS: usize = 1_000_000;
+/// Bounds the work, counted in selects and columns, on queries that nest recursion or keep doubling their columns.
+const MAX_STEPS: usize = 1_000_000;
 const UNNESTING: [&str; 6] = ["unnest", "explode", "explode_outer", "posexplode", "flatten", "generate_series"];
 
 #[derive(Default)]
 pub(super) struct Deriver<'a> {
     pub tables: &'a [Table],
-    /// The CTEs in force, and the tables that earlier statements made. Later ones hide earlier ones.
+    /// The CTEs in scope, and the tables that earlier statements created. Later entries shadow earlier ones.
     pub defined: RefCell<Vec<(Vec<String>, Relation)>>,
     /// The database that the SQL has named for each table whose own names have none.
     pub databases: RefCell<HashMap<usize, String>>,
     pub steps: Cell<usize>,
-    /// Whether a query has been found to write.
+    /// Whether a query contains an INSERT, UPDATE or MERGE.
     pub has_hidden_write: Cell<bool>,
 }
 
@@ -35,7 +35,7 @@ impl Deriver<'_> {
             .unwrap_or_else(Relation::unknown)
     }
 
-    /// Does `work` with the query's CTEs in force.
+    /// Runs `work` with the query's CTEs in scope.
     pub fn with<T>(&self, query: &Query, outer: Option<&Scope>, work: impl FnOnce() -> T) -> Option<T> {
         let before = self.defined.borrow().len();
         for cte in query.with.iter().flat_map(|with| &with.cte_tables) {
@@ -52,7 +52,7 @@ impl Deriver<'_> {
         }
         let result = work();
         self.defined.borrow_mut().truncate(before);
-        (self.steps.get() <= MOST_STEPS).then_some(result)
+        (self.steps.get() <= MAX_STEPS).then_some(result)
     }
 
     /// Adds the tables of a FROM clause to a scope.
@@ -140,7 +140,7 @@ impl Deriver<'_> {
     /// The position of the only table that a name could mean.
     pub fn position(&self, name: &[String]) -> Option<usize> {
         let named = |name: &[String]| {
-            let fits = |position: &usize| self.tables[*position].names.iter().any(|own| own.ends_with(name));
+            let fits = |position: &usize| self.tables[*position].names.iter().any(|known| known.ends_with(name));
             (0..self.tables.len()).filter(fits).collect::<Vec<_>>()
         };
         match (&named(name)[..], name) {
@@ -158,18 +158,19 @@ impl Deriver<'_> {
     }
 
     pub fn table(&self, name: &[String]) -> Relation {
-        let defined = self.defined.borrow().iter().rfind(|(own, _)| own == name).map(|(_, relation)| relation.clone());
+        let defined =
+            self.defined.borrow().iter().rfind(|(known, _)| known == name).map(|(_, relation)| relation.clone());
         let stored = || self.position(name).map(|position| Relation::of_table(position, &self.tables[position]));
         self.counted(defined.or_else(stored).unwrap_or_else(Relation::unknown))
     }
 
     fn counted(&self, relation: Relation) -> Relation {
         self.steps.update(|steps| steps + relation.columns.len() + relation.open.len());
-        if self.steps.get() > MOST_STEPS { Relation::unknown() } else { relation }
+        if self.steps.get() > MAX_STEPS { Relation::unknown() } else { relation }
     }
 
     fn fixed_point(&self, name: &[String], mut relation: Relation, again: impl Fn() -> Relation) -> Relation {
-        while self.steps.get() <= MOST_STEPS {
+        while self.steps.get() <= MAX_STEPS {
             self.defined.borrow_mut().push((name.to_vec(), relation.clone()));
             let next = again();
             self.defined.borrow_mut().pop();
@@ -183,7 +184,7 @@ impl Deriver<'_> {
     fn set(&self, set: &SetExpr, outer: Option<&Scope>) -> Relation {
         self.steps.update(|steps| steps + 1);
         match set {
-            _ if self.steps.get() > MOST_STEPS => Relation::unknown(),
+            _ if self.steps.get() > MAX_STEPS => Relation::unknown(),
             SetExpr::Select(select) => self.select(select, outer),
             SetExpr::Query(query) => self.query(query, outer),
             SetExpr::SetOperation { left, op: SetOperator::Except | SetOperator::Minus, .. } => self.set(left, outer),
@@ -192,7 +193,7 @@ impl Deriver<'_> {
                     set_quantifier,
                     SetQuantifier::ByName | SetQuantifier::AllByName | SetQuantifier::DistinctByName
                 );
-                stacked(self.set(left, outer), self.set(right, outer), by_name)
+                combine(self.set(left, outer), self.set(right, outer), by_name)
             }
             SetExpr::Insert(_) | SetExpr::Update(_) | SetExpr::Merge(_) => {
                 self.has_hidden_write.set(true);
@@ -211,7 +212,7 @@ impl Deriver<'_> {
                     .rows
                     .iter()
                     .map(|cells| row(&cells.content))
-                    .reduce(|all, row| stacked(all, row, false))
+                    .reduce(|all, row| combine(all, row, false))
                     .unwrap_or_else(Relation::unknown)
             }
             _ => Relation::unknown(),
@@ -256,20 +257,20 @@ impl Deriver<'_> {
         Relation { columns: names.into_iter().map(|name| (name, sources.clone())).collect(), ..Relation::default() }
     }
 
-    /// What is left of `*` after EXCLUDE, REPLACE and their likes.
+    /// Applies EXCLUDE, REPLACE and similar options to the columns of `*`.
     fn narrowed(&self, mut all: Relation, options: &WildcardAdditionalOptions, scope: &Scope) -> Relation {
         let mut dropped: Vec<_> = options
             .opt_except
             .iter()
-            .flat_map(|own| own.additional_elements.iter().chain([&own.first_element]))
+            .flat_map(|except| except.additional_elements.iter().chain([&except.first_element]))
             .map(word)
             .collect();
-        dropped.extend(options.opt_exclude.iter().flat_map(|own| match own {
+        dropped.extend(options.opt_exclude.iter().flat_map(|exclude| match exclude {
             ExcludeSelectItem::Single(name) => vec![last(name)],
             ExcludeSelectItem::Multiple(names) => names.iter().map(last).collect(),
         }));
         all.columns.retain(|(name, _)| !dropped.contains(name));
-        for item in options.opt_replace.iter().flat_map(|own| &own.items) {
+        for item in options.opt_replace.iter().flat_map(|replace| &replace.items) {
             let name = word(&item.column_name);
             all.replace(&name, (name.clone(), self.sources(&item.expr, scope)));
         }
@@ -289,8 +290,8 @@ impl Deriver<'_> {
     }
 }
 
-/// One relation under another. By position, that takes knowing all the columns of both.
-fn stacked(top: Relation, bottom: Relation, by_name: bool) -> Relation {
+/// Combines the two sides of a set operation. Matching by position needs all columns of both to be known.
+fn combine(top: Relation, bottom: Relation, by_name: bool) -> Relation {
     let (rows, mut columns) = (union(top.rows, bottom.rows), top.columns);
     if !top.open.is_empty() || !bottom.open.is_empty() || (!by_name && columns.len() != bottom.columns.len()) {
         let open = if top.open.is_empty() && !by_name { Vec::new() } else { vec![None] };
@@ -302,7 +303,7 @@ fn stacked(top: Relation, bottom: Relation, by_name: bool) -> Relation {
         };
     }
     for (position, (name, sources)) in bottom.columns.into_iter().enumerate() {
-        match if by_name { columns.iter().position(|(own, _)| *own == name) } else { Some(position) } {
+        match if by_name { columns.iter().position(|(known, _)| *known == name) } else { Some(position) } {
             Some(position) => columns[position].1 = union(columns[position].1.take(), sources),
             None => columns.push((name, sources)),
         }
@@ -310,7 +311,7 @@ fn stacked(top: Relation, bottom: Relation, by_name: bool) -> Relation {
     Relation { columns, rows, ..Relation::default() }
 }
 
-/// Empty for an expression whose name each engine makes up in its own way.
+/// The name of an unaliased column. Empty where engines generate different names.
 fn bare_name(expr: &Expr) -> String {
     match expr {
         Expr::Identifier(name) => word(name),

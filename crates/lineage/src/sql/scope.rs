@@ -1,4 +1,4 @@
-//! What the names in a query stand for.
+//! Resolves table and column names in a query.
 
 use hallmark_text::names;
 use sqlparser::ast::{Ident, ObjectName, TableAlias};
@@ -12,7 +12,7 @@ pub(super) struct Relation {
     pub columns: Vec<(String, Sources)>,
     /// Where its other columns are from, if it may have more: a table's position, or `None` if that is not known.
     pub open: Vec<Option<usize>>,
-    /// The table that it is, if its known schema may be only a part.
+    /// The position of the underlying table, if its known schema may be incomplete.
     pub table: Option<usize>,
     /// What the number of its rows depends on.
     pub rows: Sources,
@@ -40,7 +40,7 @@ impl Relation {
         Self { open: vec![None], ..Self::default() }
     }
 
-    /// Puts a column in the place of the one called `old`, or else last.
+    /// Replaces the column called `old`, or appends `new` if there is none.
     pub fn replace(&mut self, old: &str, new: (String, Sources)) {
         match self.columns.iter_mut().find(|(name, _)| name == old) {
             Some(old) => *old = new,
@@ -48,7 +48,7 @@ impl Relation {
         }
     }
 
-    /// Gives the first columns other names, which takes knowing their order.
+    /// Renames the first columns, which needs their order to be known.
     pub fn renamed(mut self, new: Vec<String>) -> Self {
         if !new.is_empty() && (!self.open.is_empty() || new.len() > self.columns.len()) {
             return Self {
@@ -72,25 +72,25 @@ impl Relation {
 }
 
 impl Scope<'_> {
-    /// A column, which may follow the name of its table and be followed by members of its own.
+    /// Resolves a column reference, which may have a table before it and struct members after it.
     pub fn resolve(&self, parts: &[String]) -> Sources {
         for split in (1..parts.len()).rev() {
             if let Some(relation) = self.relation(&parts[..split]) {
                 return relation.column(&parts[split]);
             }
         }
-        let (name, own) = (&parts[0], self.own());
+        let (name, local) = (&parts[0], self.local_relations());
         let alias = self.aliases.iter().rfind(|(alias, _)| alias == name).map(|(_, sources)| sources.clone());
-        let is_open = own.iter().any(|relation| !relation.open.is_empty());
+        let is_open = local.iter().any(|relation| !relation.open.is_empty());
         match (self.known(name), alias, self.outer.and_then(|outer| outer.knows(name))) {
             (Some(sources), ..) => sources,
             // A table whose schema is unknown may have the name too, and would then win.
             (None, Some(other), _) | (None, None, Some(other)) => {
-                other.filter(|other| !is_open || presumed(&own, name).flatten().as_ref() == Some(other))
+                other.filter(|other| !is_open || presumed(&local, name).flatten().as_ref() == Some(other))
             }
             // The name of a table stands for its whole row.
             _ if self.relation(parts).is_some() || (parts.len() > 1 && is_open) => None,
-            _ => presumed(&own, name)
+            _ => presumed(&local, name)
                 .filter(|_| is_open || self.outer.is_none())
                 .or_else(|| Some(self.outer?.resolve(parts)))
                 .flatten(),
@@ -103,45 +103,52 @@ impl Scope<'_> {
     }
 
     pub fn relation(&self, qualifier: &[String]) -> Option<&Relation> {
-        let own = self
+        let found = self
             .relations
             .iter()
             .find(|(name, _)| !name.is_empty() && (name.ends_with(qualifier) || qualifier.ends_with(name)));
-        own.map(|(_, relation)| relation).or_else(|| self.outer?.relation(qualifier))
+        found.map(|(_, relation)| relation).or_else(|| self.outer?.relation(qualifier))
     }
 
     pub fn rows(&self) -> Sources {
         union_of(self.relations.iter().map(|(_, relation)| relation.rows.clone()))
     }
 
-    /// What `*` gives.
+    /// The expansion of `*`.
     pub fn all(&self) -> Relation {
         let is_merged = |name: &String| self.merged.iter().any(|(merged, _)| merged == name);
-        let others = self.own().into_iter().flat_map(|relation| &relation.columns).filter(|(name, _)| !is_merged(name));
-        let open = self.own().into_iter().flat_map(|relation| relation.open.iter().copied()).collect();
+        let others = self
+            .local_relations()
+            .into_iter()
+            .flat_map(|relation| &relation.columns)
+            .filter(|(name, _)| !is_merged(name));
+        let open = self.local_relations().into_iter().flat_map(|relation| relation.open.iter().copied()).collect();
         Relation { columns: self.merged.iter().chain(others).cloned().collect(), open, table: None, rows: self.rows() }
     }
 
     /// Merges a column of the relations so far with that of `right`.
     pub fn merge(&mut self, name: String, right: &Relation) {
-        let sources = union(self.known(&name).or_else(|| presumed(&self.own(), &name)).flatten(), right.column(&name));
+        let sources = union(
+            self.known(&name).or_else(|| presumed(&self.local_relations(), &name)).flatten(),
+            right.column(&name),
+        );
         self.merged.retain(|(merged, _)| *merged != name);
         self.merged.push((name, sources));
     }
 
     fn known(&self, name: &str) -> Option<Sources> {
         let merged = self.merged.iter().find(|(merged, _)| merged == name);
-        merged.map(|(_, sources)| sources.clone()).or_else(|| known(&self.own(), name))
+        merged.map(|(_, sources)| sources.clone()).or_else(|| known(&self.local_relations(), name))
     }
 
-    fn own(&self) -> Vec<&Relation> {
+    fn local_relations(&self) -> Vec<&Relation> {
         self.relations.iter().map(|(_, relation)| relation).collect()
     }
 }
 
-/// `None` if no relation is known to have it. If several are, it is ambiguous.
+/// `None` if no relation is known to have the column, and `Some(None)` if several have it.
 fn known(relations: &[&Relation], name: &str) -> Option<Sources> {
-    let mut found = relations.iter().flat_map(|relation| &relation.columns).filter(|(own, _)| own == name);
+    let mut found = relations.iter().flat_map(|relation| &relation.columns).filter(|(column, _)| column == name);
     found.next().map(|(_, sources)| sources.clone().filter(|_| found.next().is_none()))
 }
 

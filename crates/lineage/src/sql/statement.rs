@@ -1,4 +1,4 @@
-//! What a script writes to one table.
+//! Derives the column lineage of one table from the statements of a SQL script.
 
 use sqlparser::ast::{
     Assignment, AssignmentTarget, Expr, Insert, Merge, MergeAction, MergeInsertKind, MergeUpdateKind, OnConflictAction,
@@ -18,7 +18,7 @@ pub(super) fn derive(script: &[Statement], tables: &[Table], target: usize, take
         let Some((name, written, is_whole)) = deriver.statement(statement)? else { continue };
         if deriver.position(&name) != Some(target) {
             let mut defined = deriver.defined.borrow_mut();
-            match defined.iter_mut().rfind(|(own, _)| *own == name) {
+            match defined.iter_mut().rfind(|(known, _)| *known == name) {
                 Some((_, made)) if !is_whole => made.add(written),
                 _ => defined.extend(is_whole.then_some((name, written))),
             }
@@ -32,10 +32,10 @@ pub(super) fn derive(script: &[Statement], tables: &[Table], target: usize, take
         let all = derived.get_or_insert(Derived { is_exhaustive: true, only_changes: true, ..Derived::default() });
         all.only_changes &= only_changes(statement);
         // A statement whose columns are not all known may write any of the others.
-        let is_known = |name: &String| new.is_exhaustive || new.columns.iter().any(|(own, _)| own == name);
+        let is_known = |name: &String| new.is_exhaustive || new.columns.iter().any(|(known, _)| known == name);
         all.columns.iter_mut().filter(|(name, _)| !is_known(name)).for_each(|(_, sources)| *sources = None);
         for (name, sources) in new.columns {
-            match all.columns.iter_mut().find(|(own, _)| *own == name) {
+            match all.columns.iter_mut().find(|(other, _)| *other == name) {
                 Some((_, known)) => *known = union(known.take(), sources),
                 None => all.columns.push((name, sources.filter(|_| all.is_exhaustive))),
             }
@@ -74,8 +74,8 @@ impl Relation {
         for (name, sources) in written.columns {
             self.columns
                 .iter_mut()
-                .filter(|(own, _)| *own == name)
-                .for_each(|(_, own)| *own = union(own.take(), sources.clone()));
+                .filter(|(other, _)| *other == name)
+                .for_each(|(_, known)| *known = union(known.take(), sources.clone()));
         }
     }
 }
@@ -165,11 +165,11 @@ impl Deriver<'_> {
             Some(OnInsert::DuplicateKeyUpdate(_)) => return None,
             _ => &[],
         };
-        let own = self
+        let target = self
             .position(&name)
             .map_or_else(Relation::unknown, |position| Relation::of_table(position, &self.tables[position]));
         let scope = Scope {
-            relations: vec![(vec!["excluded".to_owned()], written.clone()), (name.clone(), own)],
+            relations: vec![(vec!["excluded".to_owned()], written.clone()), (name.clone(), target)],
             ..Scope::default()
         };
         written.columns.extend(self.assigned(assignments, &scope));
@@ -238,16 +238,16 @@ impl Deriver<'_> {
     }
 
     fn assigned(&self, assignments: &[Assignment], scope: &Scope) -> Vec<(String, Sources)> {
-        let columns = |own: &Assignment| match &own.target {
-            AssignmentTarget::ColumnName(name) => vec![(last(name), self.sources(&own.value, scope))],
+        let columns = |set: &Assignment| match &set.target {
+            AssignmentTarget::ColumnName(name) => vec![(last(name), self.sources(&set.value, scope))],
             AssignmentTarget::Tuple(names) => {
-                names.iter().map(|name| (last(name), self.sources(&own.value, scope))).collect()
+                names.iter().map(|name| (last(name), self.sources(&set.value, scope))).collect()
             }
         };
         assignments.iter().flat_map(columns).collect()
     }
 
-    /// Puts rows in the `listed` columns or, with none listed, in the table's own by position.
+    /// Assigns the columns of `rows` to the `listed` columns or, with none listed, to the table's by position.
     fn placed(
         &self,
         table: &[String],

@@ -73,7 +73,8 @@ fn airflows_edges() {
         edges(&graph, "bigquery://mock-project.test.upload"),
         ["a", "b", "c", "d"].map(|name| format!("{name} <- copied.{name} test.{name}"))
     );
-    let below: Vec<_> = graph.impact("gs://mock-bucket/test.csv", None).into_iter().map(|own| own.dataset).collect();
+    let below: Vec<_> =
+        graph.impact("gs://mock-bucket/test.csv", None).into_iter().map(|affected| affected.dataset).collect();
     assert_eq!(
         below,
         [

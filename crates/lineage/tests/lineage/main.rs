@@ -29,8 +29,8 @@ fn graph_of<'a>(events: impl IntoIterator<Item = &'a Value>, origins: &[&str]) -
 fn edges(graph: &Graph, dataset: &str) -> Vec<String> {
     let describe = |column: &String| {
         let path = graph.path(dataset, column, true);
-        let input = |own: &hallmark_lineage::Input| {
-            format!(" {}.{}", own.dataset.trim_end_matches(".csv").rsplit(['/', '.']).next().unwrap(), own.column)
+        let input = |input: &hallmark_lineage::Input| {
+            format!(" {}.{}", input.dataset.trim_end_matches(".csv").rsplit(['/', '.']).next().unwrap(), input.column)
         };
         let mut inputs: Vec<_> = path.inputs.iter().map(input).collect();
         inputs.sort();

@@ -107,7 +107,7 @@ impl Oracle {
                     .writers(table)
                     .all(|writer| writer.is_documented && writer.is_versioned && writer.columns.contains_key(&column))
         };
-        self.above(cell).into_iter().all(|own| is_sound(own) && self.above(own).into_iter().any(is_ground))
+        self.above(cell).into_iter().all(|source| is_sound(source) && self.above(source).into_iter().any(is_ground))
     }
 
     fn below(&self, start: usize) -> BTreeSet<String> {
@@ -140,8 +140,8 @@ proptest! {
                 let names: Vec<_> = (0..COLUMNS).map(|column| column.to_string()).collect();
                 let expected: Vec<_> = (0..COLUMNS).map(|column| oracle.is_traced((table, column))).collect();
                 prop_assert_eq!(&names.iter().map(|name| graph.path(&label(table), name, false).traced).collect::<Vec<_>>(), &expected, "table {}", table);
-                prop_assert_eq!(graph.coverage(&label(table), &names, false).map_or(0, |own| own.traced), expected.iter().filter(|is| **is).count() as u64);
-                prop_assert_eq!(graph.impact(&label(table), None).into_iter().map(|own| own.dataset).collect::<BTreeSet<_>>(), oracle.below(table));
+                prop_assert_eq!(graph.coverage(&label(table), &names, false).map_or(0, |found| found.traced), expected.iter().filter(|is| **is).count() as u64);
+                prop_assert_eq!(graph.impact(&label(table), None).into_iter().map(|found| found.dataset).collect::<BTreeSet<_>>(), oracle.below(table));
             }
         }
     }

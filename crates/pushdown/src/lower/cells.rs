@@ -1,4 +1,4 @@
-//! Finding a field in a table, and reading it as its kind.
+//! Translates a field to SQL: finds it in the table, and reads it as its kind.
 
 use hallmark_measure::{Field, Kind, Step};
 
@@ -12,11 +12,11 @@ impl Lowering<'_> {
         let raw = self.raw(&field.column, &field.steps)?;
         Ok(match raw.stored {
             Stored::Json => format!("(coalesce({}, 'null') = 'null')", json_type(&raw)),
-            Stored::Text(own) if field.kind != Kind::Text => {
-                self.spells_null(&self.dialect.plain_text(&raw.sql, own))?
+            Stored::Text(spelling) if field.kind != Kind::Text => {
+                self.is_null_text(&self.dialect.plain_text(&raw.sql, spelling))?
             }
-            Stored::Dynamic if field.kind != Kind::Text => self.spells_null(&self.dialect.show(&raw))?,
-            // PostgreSQL calls a row NULL when its members are.
+            Stored::Dynamic if field.kind != Kind::Text => self.is_null_text(&self.dialect.show(&raw))?,
+            // In PostgreSQL, a row `IS NULL` when all its members are.
             Stored::Other(_) => format!("({} IS NULL)", self.dialect.show(&raw)),
             _ => format!("({} IS NULL)", raw.sql),
         })
@@ -34,7 +34,7 @@ impl Lowering<'_> {
     }
 
     pub fn is_malformed(&mut self, field: &Field) -> Result<String> {
-        if is_natural(&self.as_shown(&field.column, &field.steps)?.stored, field.kind) {
+        if is_natural(&self.raw_unchecked(&field.column, &field.steps)?.stored, field.kind) {
             return Ok("false".to_owned());
         }
         Ok(not(&format!("({} OR {})", self.is_null(field)?, self.has_value(field)?)))
@@ -42,42 +42,42 @@ impl Lowering<'_> {
 
     pub fn scalar(&mut self, field: &Field) -> Result<Scalar> {
         let raw = self.raw(&field.column, &field.steps)?;
-        let unfit = |own: &Self| {
+        let unfit = |this: &Self| {
             let (stored, noun) = (raw.stored.data_type(), field.kind.noun());
-            own.untranslatable(format!("`{}` is stored as {stored}, and is needed as {noun}", field.column))
+            this.untranslatable(format!("`{}` is stored as {stored}, and is needed as {noun}", field.column))
         };
         match (&raw.stored, field.kind) {
             (Stored::Date, Kind::Timestamp) => {
                 Ok(Scalar::of(field, self.dialect.instant(&raw, field.zone), Class::Instant))
             }
-            (Stored::Null, _) => self.spelled(&self.dialect.cast_to_text("NULL"), field),
+            (Stored::Null, _) => self.parse_text(&self.dialect.cast_to_text("NULL"), field),
             (stored, kind) if is_natural(stored, kind) => self.natural(&raw, field).ok_or_else(|| unfit(self)),
             (_, Kind::List | Kind::Map | Kind::Opaque) => Err(unfit(self)),
             (Stored::Json, _) => self.of_json(&raw, field),
-            (Stored::Dynamic, _) => self.spelled(&self.dialect.show(&raw), field),
-            (Stored::Text(own), _) => self.spelled(&self.dialect.plain_text(&raw.sql, *own), field),
+            (Stored::Dynamic, _) => self.parse_text(&self.dialect.show(&raw), field),
+            (Stored::Text(spelling), _) => self.parse_text(&self.dialect.plain_text(&raw.sql, *spelling), field),
             (Stored::Boolean | Stored::Integer(_) | Stored::Decimal(_) | Stored::Date, _) => {
                 let text = self.dialect.plain_text(&self.dialect.cast_to_text(&raw.sql), Spelling::Plain);
-                self.spelled(&text, &Field { format: None, ..field.clone() })
+                self.parse_text(&text, &Field { format: None, ..field.clone() })
             }
             _ => Err(unfit(self)),
         }
     }
 
-    /// A cell as its table has it, as text. For a field inside a list, that is the whole list.
+    /// A stored cell as text, for a sample. For a field inside a list, that is the whole list.
     pub fn shown(&mut self, field: &Field) -> Result<(String, Class)> {
         let depth = field.steps.iter().position(|step| *step == Step::Item).unwrap_or(field.steps.len());
-        let raw = self.as_shown(&field.column, &field.steps[..depth])?;
+        let raw = self.raw_unchecked(&field.column, &field.steps[..depth])?;
         Ok(match self.natural(&raw, field) {
-            Some(own) => (self.text(&own.sql, own.class), own.class),
+            Some(value) => (self.text(&value.sql, value.class), value.class),
             None => (self.dialect.show(&raw), Class::Text),
         })
     }
 
-    /// Puts a list's item in scope. Gives the list, with a map as its entries, and the name of the item.
+    /// Puts a list's item in scope. Returns the list (for a map, its entries) and the name of the item.
     pub(super) fn enter(&mut self, list: &Field) -> Result<(Raw, String)> {
         let (mut raw, name) = (self.raw(&list.column, &list.steps)?, format!("hallmark_item{}", self.items.len()));
-        self.doubt_dimensions(&raw, list);
+        self.guard_dimensions(&raw, list);
         let stored = match raw.stored.clone() {
             Stored::List(item) => *item,
             Stored::Json => Stored::Json,
@@ -97,18 +97,18 @@ impl Lowering<'_> {
         Ok((raw, name))
     }
 
-    /// Lowers something of a list's items, and lifts the doubts that come with it to the list.
+    /// Runs `lower` with a list's item in scope, and turns the guards that it adds into guards on the list.
     pub(super) fn within<T>(
         &mut self,
         list: &Field,
         lower: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<(Raw, String, T)> {
         let (raw, name) = self.enter(list)?;
-        let outer = std::mem::take(&mut self.doubts);
+        let outer = std::mem::take(&mut self.guards);
         let lowered = lower(self);
         self.items.pop();
-        for doubt in std::mem::replace(&mut self.doubts, outer) {
-            self.doubt(self.dialect.any_item(&raw, &name, &doubt.condition), doubt.cause);
+        for guard in std::mem::replace(&mut self.guards, outer) {
+            self.guard(self.dialect.any_item(&raw, &name, &guard.condition), guard.cause);
         }
         Ok((raw, name, lowered?))
     }
@@ -119,7 +119,7 @@ impl Lowering<'_> {
             return Ok(self.dialect.length(&self.characters(field)?));
         }
         let (raw, has_value) = (self.raw(&field.column, &field.steps)?, self.has_value(field)?);
-        self.doubt_dimensions(&raw, field);
+        self.guard_dimensions(&raw, field);
         let length = match (&raw.stored, field.kind) {
             (Stored::Json, Kind::List) => format!("jsonb_array_length(({})::jsonb)", raw.sql),
             (Stored::Json, _) => {
@@ -137,16 +137,16 @@ impl Lowering<'_> {
         Ok(format!("CASE WHEN {has_value} THEN {length} END"))
     }
 
-    /// Text of which the engine knows the characters.
+    /// A text field, for operations on characters. Fails unless the database's encoding is UTF-8.
     pub(super) fn characters(&mut self, field: &Field) -> Result<String> {
         match self.scalar(field)? {
-            own if own.class != Class::Text => Err(self.untranslatable(format!("`{}` is not text", field.column))),
+            value if value.class != Class::Text => Err(self.untranslatable(format!("`{}` is not text", field.column))),
             _ if !self.table.is_unicode => Err(self.untranslatable("the database's encoding is not UTF8")),
-            own => Ok(own.sql),
+            value => Ok(value.sql),
         }
     }
 
-    /// What is equal where two items of a list are the same, and NULL where there is no value.
+    /// A key that is equal for equal items of a list, and NULL where there is no value.
     pub(super) fn item_key(&mut self, field: &Field) -> Result<String> {
         let (raw, item) = (self.raw(&field.column, &field.steps)?, self.scalar(field)?);
         Ok(if raw.stored == Stored::Json && field.kind == Kind::Text {
@@ -160,38 +160,38 @@ impl Lowering<'_> {
         })
     }
 
-    fn doubt_dimensions(&mut self, raw: &Raw, list: &Field) {
+    fn guard_dimensions(&mut self, raw: &Raw, list: &Field) {
         if let Some(condition) = self.dialect.has_dimensions(raw) {
-            self.doubt(condition, format!("`{}` is an array of several dimensions", list.column));
+            self.guard(condition, format!("`{}` is an array of several dimensions", list.column));
         }
     }
 
     fn raw(&mut self, column: &str, steps: &[Step]) -> Result<Raw> {
-        if self.table.masked.contains(column) { Err(masked(column)) } else { self.as_shown(column, steps) }
+        if self.table.masked.contains(column) { Err(masked(column)) } else { self.raw_unchecked(column, steps) }
     }
 
-    /// The same, even of a masked column, whose type at least is true.
-    fn as_shown(&mut self, column: &str, steps: &[Step]) -> Result<Raw> {
+    /// Like `raw`, but allows a masked column, whose type is still accurate.
+    fn raw_unchecked(&mut self, column: &str, steps: &[Step]) -> Result<Raw> {
         let gone = || failure(format!("the table has no `{column}` that is nested as the contract says"));
         let Some((last, above)) = steps.split_last() else {
             let stored = self.table.column(column).ok_or_else(gone)?.clone();
             return Ok(Raw { sql: format!("t.{}", self.dialect.quote(column)), stored });
         };
         let Step::Member(name) = last else {
-            let item = self.items.iter().rfind(|((own, steps), _)| own == column && steps == above);
+            let item = self.items.iter().rfind(|((list, steps), _)| list == column && steps == above);
             return item.map(|(_, item)| item.clone()).ok_or_else(gone);
         };
-        let object = self.as_shown(column, above)?;
+        let object = self.raw_unchecked(column, above)?;
         let (position, stored) = match &object.stored {
             Stored::Json => (0, Stored::Json),
             Stored::Struct(members) => {
-                let position = members.iter().position(|(own, _)| own == name).ok_or_else(gone)?;
+                let position = members.iter().position(|(member, _)| member == name).ok_or_else(gone)?;
                 (position, members[position].1.clone())
             }
             _ => return Err(self.untranslatable(format!("`{column}` holds its members as text"))),
         };
-        if let Some(condition) = self.dialect.has_namesakes(&object, name) {
-            self.doubt(condition, format!("`{column}` has several members that might be `{name}`"));
+        if let Some(condition) = self.dialect.is_ambiguous(&object, name) {
+            self.guard(condition, format!("`{column}` has several members that might be `{name}`"));
         }
         Ok(Raw { sql: self.dialect.member(&object.sql, name, position), stored })
     }
@@ -203,7 +203,7 @@ impl Lowering<'_> {
             Stored::Decimal(width) => (raw.sql.clone(), Class::Exact(*width)),
             Stored::F32 => (raw.sql.clone(), Class::F32),
             Stored::F64 => (raw.sql.clone(), Class::F64),
-            Stored::Text(own) => (self.dialect.plain_text(&raw.sql, *own), Class::Text),
+            Stored::Text(spelling) => (self.dialect.plain_text(&raw.sql, *spelling), Class::Text),
             Stored::Binary => (self.dialect.hex(&raw.sql), Class::Bytes),
             Stored::Date => (raw.sql.clone(), Class::Date),
             Stored::Local | Stored::Instant => (self.dialect.instant(raw, field.zone), Class::Instant),
@@ -214,10 +214,10 @@ impl Lowering<'_> {
         Some(Scalar { may_be_nan: is_wide || class.is_float(), ..Scalar::of(field, sql, class) })
     }
 
-    /// A JSON value is of a kind only if it is of the JSON type that spells that kind.
+    /// A JSON value has a kind only if it has the matching JSON type.
     fn of_json(&mut self, raw: &Raw, field: &Field) -> Result<Scalar> {
-        let (own, text) = (json_type(raw), self.dialect.plain_text(&self.dialect.show(raw), Spelling::Plain));
-        let when = |wanted: &str, value: &str| format!("CASE WHEN {own} = '{wanted}' THEN {value} END");
+        let (json_kind, text) = (json_type(raw), self.dialect.plain_text(&self.dialect.show(raw), Spelling::Plain));
+        let when = |wanted: &str, value: &str| format!("CASE WHEN {json_kind} = '{wanted}' THEN {value} END");
         let number = when("number", &format!("{text}::numeric"));
         Ok(match field.kind {
             Kind::Text if !field.is_declared => Scalar::of(field, text, Class::Text),
@@ -227,7 +227,7 @@ impl Lowering<'_> {
                 let whole = format!("CASE WHEN {number} % 1 = 0 AND abs({number}) < 1e38 THEN trunc({number}) END");
                 Scalar::of(field, whole, Class::Exact(None))
             }
-            _ => self.spelled(&when("string", &text), field)?,
+            _ => self.parse_text(&when("string", &text), field)?,
         })
     }
 }
@@ -238,12 +238,12 @@ impl Scalar {
     }
 }
 
-/// Whether cells that are stored so are of a kind as they stand.
+/// Whether cells of this stored type are of `kind` without conversion.
 fn is_natural(stored: &Stored, kind: Kind) -> bool {
-    let own = stored.data_type().kind();
+    let natural = stored.data_type().kind();
     *stored == Stored::Null
-        || (own, kind) == (Some(Kind::Date), Kind::Timestamp)
-        || own.is_some_and(|own| own == kind || own.is_comparable_with(kind))
+        || (natural, kind) == (Some(Kind::Date), Kind::Timestamp)
+        || natural.is_some_and(|natural| natural == kind || natural.is_comparable_with(kind))
 }
 
 fn json_type(raw: &Raw) -> String {

@@ -1,4 +1,4 @@
-//! Comparisons with a literal, which is first put into the column's own form so that the engine converts nothing.
+//! Comparisons with a literal. The literal is first converted to the column's type, so the engine converts nothing.
 
 use bigdecimal::{BigDecimal, RoundingMode, Signed, ToPrimitive};
 use hallmark_measure::{Comparison, Value};
@@ -6,8 +6,8 @@ use hallmark_measure::{Comparison, Value};
 use super::{Class, Lowering, Scalar};
 use crate::Result;
 
-/// Where a literal stands among the values that a column can hold.
-enum Place {
+/// Where a literal falls among the values that a column can hold.
+enum Position {
     On(String),
     /// Between this one and the next.
     After(String),
@@ -18,48 +18,48 @@ enum Place {
 }
 
 impl Lowering<'_> {
-    pub(super) fn compare(&self, own: &Scalar, comparison: Comparison, literal: &Value) -> Result<String> {
+    pub(super) fn compare(&self, value: &Scalar, comparison: Comparison, literal: &Value) -> Result<String> {
         use Comparison::{AtLeast, AtMost, Greater, Less};
-        if own.class == Class::Text && comparison != Comparison::Equal && !self.table.is_unicode {
+        if value.class == Class::Text && comparison != Comparison::Equal && !self.table.is_unicode {
             return Err(self.untranslatable("the database's encoding is not UTF8"));
         }
-        let test = |comparison, literal: String| format!("({} {} {literal})", own.sql, operator(comparison));
-        let (condition, takes_nan) = match (self.place(own, literal)?, comparison) {
-            (Place::On(literal), _) => (test(comparison, literal), matches!(comparison, AtLeast | Greater)),
-            (Place::After(literal), Less | AtMost) => (test(AtMost, literal), false),
-            (Place::After(literal), AtLeast | Greater) => (test(Greater, literal), true),
-            (Place::AboveAll, Less | AtMost) | (Place::BelowAll, AtLeast | Greater) => {
-                (format!("({} IS NOT NULL)", own.sql), true)
+        let test = |comparison, literal: String| format!("({} {} {literal})", value.sql, operator(comparison));
+        let (condition, takes_nan) = match (self.position(value, literal)?, comparison) {
+            (Position::On(literal), _) => (test(comparison, literal), matches!(comparison, AtLeast | Greater)),
+            (Position::After(literal), Less | AtMost) => (test(AtMost, literal), false),
+            (Position::After(literal), AtLeast | Greater) => (test(Greater, literal), true),
+            (Position::AboveAll, Less | AtMost) | (Position::BelowAll, AtLeast | Greater) => {
+                (format!("({} IS NOT NULL)", value.sql), true)
             }
             _ => ("false".to_owned(), false),
         };
         // Two of the engines put NaN above every number.
-        Ok(if takes_nan { self.without_nan(condition, &[own]) } else { condition })
+        Ok(if takes_nan { self.without_nan(condition, &[value]) } else { condition })
     }
 
-    pub(super) fn one_of(&self, own: &Scalar, literals: &[Value]) -> Result<String> {
+    pub(super) fn one_of(&self, value: &Scalar, literals: &[Value]) -> Result<String> {
         let (mut listed, mut tests) = (Vec::new(), Vec::new());
         for literal in literals {
-            match self.place(own, literal)? {
-                Place::On(literal) => listed.push(literal),
-                _ if own.may_be_nan && literal.approximate().is_some_and(f64::is_nan) => {
-                    tests.push(self.dialect.is_nan(&own.sql))
+            match self.position(value, literal)? {
+                Position::On(literal) => listed.push(literal),
+                _ if value.may_be_nan && literal.approximate().is_some_and(f64::is_nan) => {
+                    tests.push(self.dialect.is_nan(&value.sql))
                 }
                 _ => {}
             }
         }
-        if own.class.is_float() {
+        if value.class.is_float() {
             // In a long list, Spark tells -0.0 from 0.0.
-            tests.extend(listed.iter().map(|literal| format!("{} = {literal}", own.sql)));
+            tests.extend(listed.iter().map(|literal| format!("{} = {literal}", value.sql)));
         } else if !listed.is_empty() {
-            tests.push(format!("{} IN ({})", own.sql, listed.join(", ")));
+            tests.push(format!("{} IN ({})", value.sql, listed.join(", ")));
         }
         Ok(if tests.is_empty() { "false".to_owned() } else { format!("({})", tests.join(" OR ")) })
     }
 
     pub fn without_nan(&self, condition: String, values: &[&Scalar]) -> String {
-        let guarded = values.iter().filter(|own| own.may_be_nan);
-        guarded.fold(condition, |condition, own| format!("({condition} AND NOT {})", self.dialect.is_nan(&own.sql)))
+        let guarded = values.iter().filter(|value| value.may_be_nan);
+        guarded.fold(condition, |condition, value| format!("({condition} AND NOT {})", self.dialect.is_nan(&value.sql)))
     }
 
     pub(super) fn float(&self, value: f64, is_single: bool) -> String {
@@ -73,43 +73,43 @@ impl Lowering<'_> {
     }
 
     pub(super) fn number(&self, number: &BigDecimal) -> String {
-        match number.to_i64().filter(|own| number.is_integer() && *own != i64::MIN) {
+        match number.to_i64().filter(|whole| number.is_integer() && *whole != i64::MIN) {
             Some(whole) => self.dialect.integer(whole),
             None => self.dialect.decimal(&number.to_plain_string()),
         }
     }
 
-    fn place(&self, own: &Scalar, literal: &Value) -> Result<Place> {
+    fn position(&self, value: &Scalar, literal: &Value) -> Result<Position> {
         let (dialect, tick) = (self.dialect, self.dialect.tick());
-        let on_or_after = |is_on: bool, sql: String| if is_on { Place::On(sql) } else { Place::After(sql) };
+        let on_or_after = |is_on: bool, sql: String| if is_on { Position::On(sql) } else { Position::After(sql) };
         let far = || self.untranslatable(format!("{literal} is too far off"));
-        Ok(match (own.class, literal) {
-            (_, Value::Float(float)) if float.is_nan() => Place::Nowhere,
-            (Class::F32 | Class::F64, _) => literal.approximate().map_or(Place::Nowhere, |float| {
-                let is_single = own.class == Class::F32 && ((float as f32).is_finite() || !float.is_finite());
-                Place::On(self.float(float, is_single))
+        Ok(match (value.class, literal) {
+            (_, Value::Float(float)) if float.is_nan() => Position::Nowhere,
+            (Class::F32 | Class::F64, _) => literal.approximate().map_or(Position::Nowhere, |float| {
+                let is_single = value.class == Class::F32 && ((float as f32).is_finite() || !float.is_finite());
+                Position::On(self.float(float, is_single))
             }),
             (Class::Exact(None), Value::Float(float)) if float.is_infinite() => {
-                Place::On(dialect.infinite_decimal(*float < 0.0))
+                Position::On(dialect.infinite_decimal(*float < 0.0))
             }
-            (Class::Exact(_), Value::Float(f64::INFINITY)) => Place::AboveAll,
-            (Class::Exact(_), Value::Float(f64::NEG_INFINITY)) => Place::BelowAll,
+            (Class::Exact(_), Value::Float(f64::INFINITY)) => Position::AboveAll,
+            (Class::Exact(_), Value::Float(f64::NEG_INFINITY)) => Position::BelowAll,
             (Class::Exact(width), _) => match (literal.exact(), width) {
-                (None, _) => Place::Nowhere,
-                (Some(number), None) => Place::On(self.number(&number)),
+                (None, _) => Position::Nowhere,
+                (Some(number), None) => Position::On(self.number(&number)),
                 (Some(number), Some(width)) => {
                     let floor = number.with_scale_round(width.scale.into(), RoundingMode::Floor);
                     match floor.abs() >= BigDecimal::new(1.into(), -i64::from(width.whole)) {
-                        true if floor.is_negative() => Place::BelowAll,
-                        true => Place::AboveAll,
+                        true if floor.is_negative() => Position::BelowAll,
+                        true => Position::AboveAll,
                         false => on_or_after(floor == number, self.number(&floor)),
                     }
                 }
             },
-            (Class::Boolean, Value::Boolean(flag)) => Place::On(u8::from(*flag).to_string()),
-            (Class::Text, Value::Text(text)) => Place::On(dialect.string(text)),
-            (Class::Bytes, Value::Text(text)) => Place::On(dialect.string(&hex::encode(text))),
-            (Class::Date, Value::Date(_)) => Place::On(dialect.date_literal(literal.as_date().ok_or_else(far)?)),
+            (Class::Boolean, Value::Boolean(flag)) => Position::On(u8::from(*flag).to_string()),
+            (Class::Text, Value::Text(text)) => Position::On(dialect.string(text)),
+            (Class::Bytes, Value::Text(text)) => Position::On(dialect.string(&hex::encode(text))),
+            (Class::Date, Value::Date(_)) => Position::On(dialect.date_literal(literal.as_date().ok_or_else(far)?)),
             (Class::Instant, Value::Timestamp(nanos)) => {
                 let excess = nanos.rem_euclid(tick.into());
                 on_or_after(
@@ -120,7 +120,7 @@ impl Lowering<'_> {
             (Class::Time, Value::Time(nanos)) => {
                 on_or_after(nanos % tick == 0, dialect.time_literal(nanos - nanos % tick))
             }
-            _ => return Err(self.untranslatable(format!("{} is compared with a value of another kind", own.label))),
+            _ => return Err(self.untranslatable(format!("{} is compared with a value of another kind", value.label))),
         })
     }
 }

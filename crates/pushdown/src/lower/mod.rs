@@ -1,13 +1,13 @@
-//! The algebra as SQL over one table, which is called `t`.
+//! Translates predicates and terms to SQL over one table, which is aliased `t`.
 //!
 //! A condition is TRUE where its predicate holds, and FALSE or NULL elsewhere.
 
 mod cells;
+mod from_text;
 mod literal;
 mod numbers;
 mod pattern;
 mod predicate;
-mod spelled;
 mod term;
 
 use std::fmt::Display;
@@ -26,12 +26,12 @@ pub(crate) struct Lowering<'a> {
     items: Vec<((String, Vec<Step>), Raw)>,
     /// What follows the table in FROM.
     joins: String,
-    pub doubts: Vec<Doubt>,
+    pub guards: Vec<Guard>,
 }
 
-/// The rows for which the SQL would not mean what its metric does.
+/// Matches the rows for which the SQL would give a wrong result. If there are any, the metric is an error.
 #[derive(Clone, PartialEq)]
-pub(crate) struct Doubt {
+pub(crate) struct Guard {
     pub condition: String,
     pub cause: String,
 }
@@ -50,7 +50,7 @@ pub(crate) struct Scalar {
 pub(crate) enum Class {
     /// 0 or 1.
     Boolean,
-    /// Of any width, if it has none.
+    /// `None` means any width.
     Exact(Option<Width>),
     F32,
     F64,
@@ -64,7 +64,7 @@ pub(crate) enum Class {
 
 impl<'a> Lowering<'a> {
     pub fn new(dialect: &'a dyn Dialect, table: &'a Table) -> Self {
-        Self { dialect, table, items: Vec::new(), joins: String::new(), doubts: Vec::new() }
+        Self { dialect, table, items: Vec::new(), joins: String::new(), guards: Vec::new() }
     }
 
     /// The rows, or the items that [`Lowering::spread`] has made rows of.
@@ -91,7 +91,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// What is equal exactly where two values are. [`Lowering::key_text`] spells it.
+    /// A key that is equal exactly where two values are. [`Lowering::key_text`] converts it to text.
     pub fn key(&self, scalar: &Scalar) -> String {
         self.dialect.float_key(&scalar.sql).filter(|_| scalar.class.is_float()).unwrap_or_else(|| scalar.sql.clone())
     }
@@ -100,10 +100,10 @@ impl<'a> Lowering<'a> {
         if class.is_float() && self.dialect.float_key(key).is_some() { key.to_owned() } else { self.text(key, class) }
     }
 
-    fn doubt(&mut self, condition: String, cause: String) {
-        let doubt = Doubt { condition, cause };
-        if !self.doubts.contains(&doubt) {
-            self.doubts.push(doubt);
+    fn guard(&mut self, condition: String, cause: String) {
+        let guard = Guard { condition, cause };
+        if !self.guards.contains(&guard) {
+            self.guards.push(guard);
         }
     }
 
@@ -112,7 +112,7 @@ impl<'a> Lowering<'a> {
     }
 }
 
-impl Doubt {
+impl Guard {
     pub fn error(&self, table: &Table, rows: u64) -> SourceError {
         let rows = hallmark_text::words::counted(rows, "row");
         SourceError::Unsupported(format!(
@@ -127,14 +127,14 @@ impl Class {
         matches!(self, Self::F32 | Self::F64)
     }
 
-    /// What has no counterpart here, such as PostgreSQL's date `infinity`, stays text.
+    /// Parses a cell of a result. A value with no equivalent, such as PostgreSQL's date `infinity`, stays text.
     pub fn read(self, text: Option<&str>) -> Value {
         let Some(text) = text else { return Value::Null };
         let float = || text.parse().ok().map(Value::Float);
         let value = match self {
             Self::Boolean => spelling::boolean(text).map(Value::Boolean),
             Self::Exact(_) => spelling::number(text).map(Value::Number).or_else(float),
-            Self::F32 => text.parse::<f32>().ok().and_then(|own| own.to_string().parse().ok()).map(Value::Float),
+            Self::F32 => text.parse::<f32>().ok().and_then(|single| single.to_string().parse().ok()).map(Value::Float),
             Self::F64 => float(),
             Self::Text | Self::Bytes => None,
             Self::Date => spelling::date(text, None).map(Value::from),

@@ -1,5 +1,5 @@
-//! Exact arithmetic. Where decimals have 38 digits, operands are narrowed until the result fits, and one that this would
-//! change is in doubt.
+//! Exact arithmetic. Where decimals have 38 digits, operands are narrowed until the result fits, and a guard catches
+//! any value that narrowing would change.
 
 use bigdecimal::BigDecimal;
 use hallmark_measure::Operation;
@@ -9,16 +9,16 @@ use crate::Result;
 use crate::stored::Width;
 
 const DIGITS: u32 = 38;
-/// Holds the 17 digits of any float from 0.000001 to 10^15. Above that, Java may not give the shortest spelling.
+/// Holds the 17 digits of any float from 0.000001 to 10^15. Above that, Java may not print the shortest form.
 const OF_FLOAT: Width = Width { whole: 15, scale: 22 };
 
 impl Lowering<'_> {
-    /// A float becomes its shortest spelling. NaN may become NULL.
-    pub fn exact(&mut self, own: Scalar) -> Result<Scalar> {
-        match own.class {
-            Class::Exact(_) => Ok(own),
-            Class::F32 | Class::F64 => Ok(self.decimal_of_float(own, OF_FLOAT)),
-            _ => Err(self.untranslatable(format!("{} is not a number", own.label))),
+    /// Converts a float to the decimal of its shortest text form. NaN may become NULL.
+    pub fn exact(&mut self, value: Scalar) -> Result<Scalar> {
+        match value.class {
+            Class::Exact(_) => Ok(value),
+            Class::F32 | Class::F64 => Ok(self.decimal_of_float(value, OF_FLOAT)),
+            _ => Err(self.untranslatable(format!("{} is not a number", value.label))),
         }
     }
 
@@ -71,8 +71,8 @@ impl Lowering<'_> {
     }
 
     pub fn common(&self, left: &Scalar, right: &Scalar) -> Result<Class> {
-        let width = |own: &Scalar| if own.class.is_float() { Some(OF_FLOAT) } else { self.width(own) };
-        let is_number = |own: &Scalar| own.class.is_float() || matches!(own.class, Class::Exact(_));
+        let width = |value: &Scalar| if value.class.is_float() { Some(OF_FLOAT) } else { self.width(value) };
+        let is_number = |value: &Scalar| value.class.is_float() || matches!(value.class, Class::Exact(_));
         match () {
             () if left.class == right.class => Ok(left.class),
             () if !(is_number(left) && is_number(right)) => {
@@ -84,95 +84,98 @@ impl Lowering<'_> {
     }
 
     /// `class` is what [`Lowering::common`] gave.
-    pub fn convert(&mut self, own: Scalar, class: Class) -> Result<Scalar> {
+    pub fn convert(&mut self, value: Scalar, class: Class) -> Result<Scalar> {
         Ok(match class {
-            _ if own.class == class => own,
-            Class::Exact(Some(width)) if own.class.is_float() => self.decimal_of_float(own, width),
-            Class::Exact(Some(width)) => self.fit(own, width),
-            _ => Scalar { class, ..self.exact(own)? },
+            _ if value.class == class => value,
+            Class::Exact(Some(width)) if value.class.is_float() => self.decimal_of_float(value, width),
+            Class::Exact(Some(width)) => self.fit(value, width),
+            _ => Scalar { class, ..self.exact(value)? },
         })
     }
 
-    /// The same for a key. NaN may become NULL and so match nothing, which is in doubt if it `must_keep_nan`.
-    pub fn convert_key(&mut self, own: &mut Scalar, class: Class, must_keep_nan: bool) -> Result<()> {
-        let converted = self.convert(own.clone(), class)?;
-        if must_keep_nan && own.may_be_nan && !converted.may_be_nan {
-            self.doubt(self.dialect.is_nan(&own.sql), format!("{} is NaN, and the two keys' types differ", own.label));
+    /// Like `convert`, for a key. NaN may become NULL and match nothing, so `must_keep_nan` adds a guard against that.
+    pub fn convert_key(&mut self, value: &mut Scalar, class: Class, must_keep_nan: bool) -> Result<()> {
+        let converted = self.convert(value.clone(), class)?;
+        if must_keep_nan && value.may_be_nan && !converted.may_be_nan {
+            self.guard(
+                self.dialect.is_nan(&value.sql),
+                format!("{} is NaN, and the two keys' types differ", value.label),
+            );
         }
-        *own = converted;
+        *value = converted;
         Ok(())
     }
 
-    /// Values whose sums add up to that of `own`, and where it is NaN or infinite and they cannot say so.
-    pub fn summands(&mut self, own: Scalar) -> Result<(Vec<String>, Option<String>)> {
-        match (self.width(&own), own.class) {
-            _ if self.dialect.has_wide_decimals() => Ok((vec![self.exact(own)?.sql], None)),
-            (Some(width), _) => Ok((vec![self.dialect.cast_to_decimal(&own.sql, width)], None)),
-            _ if !own.class.is_float() => self.exact(own).map(|own| (vec![own.sql], None)),
+    /// Terms whose sums add up to the sum of `value`, and a test for NaN or infinity if the terms cannot hold those.
+    pub fn summands(&mut self, value: Scalar) -> Result<(Vec<String>, Option<String>)> {
+        match (self.width(&value), value.class) {
+            _ if self.dialect.has_wide_decimals() => Ok((vec![self.exact(value)?.sql], None)),
+            (Some(width), _) => Ok((vec![self.dialect.cast_to_decimal(&value.sql, width)], None)),
+            _ if !value.class.is_float() => self.exact(value).map(|value| (vec![value.sql], None)),
             _ => {
-                let is_finite = format!("abs({}) < {}", own.sql, self.float(f64::INFINITY, false));
+                let is_finite = format!("abs({}) < {}", value.sql, self.float(f64::INFINITY, false));
                 // No one type has both the decimals of the small values, and room for the sum of the large.
                 let bands = [("< 1", Width { whole: 1, scale: 27 }), (">= 1", Width { whole: 15, scale: 16 })].map(
                     |(band, width)| {
-                        let sql = format!("CASE WHEN abs({0}) {band} AND {is_finite} THEN {0} END", own.sql);
-                        self.decimal_of_float(Scalar { sql, ..own.clone() }, width).sql
+                        let sql = format!("CASE WHEN abs({0}) {band} AND {is_finite} THEN {0} END", value.sql);
+                        self.decimal_of_float(Scalar { sql, ..value.clone() }, width).sql
                     },
                 );
-                Ok((bands.into(), Some(format!("({} IS NOT NULL AND NOT ({is_finite}))", own.sql))))
+                Ok((bands.into(), Some(format!("({} IS NOT NULL AND NOT ({is_finite}))", value.sql))))
             }
         }
     }
 
-    /// `None` where the engine needs none.
-    fn width(&self, own: &Scalar) -> Option<Width> {
-        if let (Class::Exact(width), false) = (own.class, self.dialect.has_wide_decimals()) { width } else { None }
+    /// `None` if the engine's decimals need no width.
+    fn width(&self, value: &Scalar) -> Option<Width> {
+        if let (Class::Exact(width), false) = (value.class, self.dialect.has_wide_decimals()) { width } else { None }
     }
 
-    /// So that integers do not overflow.
-    fn widest(&self, own: Scalar) -> Scalar {
-        Scalar { sql: self.dialect.cast_to_decimal(&own.sql, OF_FLOAT), ..own }
+    /// Casts to a decimal, so that integers do not overflow.
+    fn widest(&self, value: Scalar) -> Scalar {
+        Scalar { sql: self.dialect.cast_to_decimal(&value.sql, OF_FLOAT), ..value }
     }
 
-    fn fit(&mut self, own: Scalar, width: Width) -> Scalar {
-        let Some(before) = self.width(&own) else { return own };
-        let sql = self.dialect.cast_to_decimal(&own.sql, width);
+    fn fit(&mut self, value: Scalar, width: Width) -> Scalar {
+        let Some(before) = self.width(&value) else { return value };
+        let sql = self.dialect.cast_to_decimal(&value.sql, width);
         if before.whole > width.whole || before.scale > width.scale {
-            let is_kept = format!("{} = {}", self.dialect.cast_to_decimal(&sql, before), own.sql);
-            self.doubt_unless(&own, &is_kept);
+            let is_kept = format!("{} = {}", self.dialect.cast_to_decimal(&sql, before), value.sql);
+            self.guard_unless(&value, &is_kept);
         }
-        Scalar { sql, class: Class::Exact(Some(width)), ..own }
+        Scalar { sql, class: Class::Exact(Some(width)), ..value }
     }
 
-    fn decimal_of_float(&mut self, own: Scalar, width: Width) -> Scalar {
+    fn decimal_of_float(&mut self, value: Scalar, width: Width) -> Scalar {
         let dialect = self.dialect;
         if dialect.has_wide_decimals() {
             return Scalar {
-                sql: dialect.cast_to_decimal(&dialect.float_text(&own.sql), width),
+                sql: dialect.cast_to_decimal(&dialect.float_text(&value.sql), width),
                 class: Class::Exact(None),
-                ..own
+                ..value
             };
         }
         let width = Width { whole: width.whole.min(OF_FLOAT.whole), ..width };
-        // By way of its spelling, since a single's nearest double has more digits.
-        let double = if own.class == Class::F32 {
-            format!("CAST({} AS DOUBLE)", dialect.float_text(&own.sql))
+        // Convert through text, since a direct cast from single to double adds digits.
+        let double = if value.class == Class::F32 {
+            format!("CAST({} AS DOUBLE)", dialect.float_text(&value.sql))
         } else {
-            own.sql.clone()
+            value.sql.clone()
         };
         let sql = dialect.cast_to_decimal(&double, width);
         let is_kept =
-            format!("{} OR CAST({} AS DOUBLE) = {double}", dialect.is_nan(&own.sql), dialect.cast_to_text(&sql));
-        self.doubt_unless(&own, &is_kept);
-        Scalar { sql, class: Class::Exact(Some(width)), may_be_nan: false, label: own.label }
+            format!("{} OR CAST({} AS DOUBLE) = {double}", dialect.is_nan(&value.sql), dialect.cast_to_text(&sql));
+        self.guard_unless(&value, &is_kept);
+        Scalar { sql, class: Class::Exact(Some(width)), may_be_nan: false, label: value.label }
     }
 
-    fn doubt_unless(&mut self, own: &Scalar, is_kept: &str) {
-        let cause = format!("{} has more digits than the engine's decimals have room for", own.label);
-        self.doubt(format!("({} IS NOT NULL AND {})", own.sql, not(is_kept)), cause);
+    fn guard_unless(&mut self, value: &Scalar, is_kept: &str) {
+        let cause = format!("{} has more digits than the engine's decimals have room for", value.label);
+        self.guard(format!("({} IS NOT NULL AND {})", value.sql, not(is_kept)), cause);
     }
 }
 
-/// As near as `digits` allow to one that holds both.
+/// The width that holds both, or as close to it as `digits` allows.
 fn shared(first: Width, second: Width, digits: u32) -> Width {
     narrowed(Width { whole: first.whole.max(second.whole), scale: first.scale.max(second.scale) }, digits)
 }

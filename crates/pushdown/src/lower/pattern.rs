@@ -1,4 +1,4 @@
-//! A pattern, spelled out so that it means the same to every engine: no flag, shorthand or named class is left.
+//! Rewrites a regular expression without flags, shorthands or named classes, so that every engine reads it alike.
 
 use hallmark_measure::Pattern;
 use regex_syntax::ParserBuilder;
@@ -9,64 +9,64 @@ use crate::Result;
 use crate::dialect::Dialect;
 
 /// PostgreSQL's greatest count in braces.
-const MOST_REPEATS: u32 = 255;
+const MAX_REPEATS: u32 = 255;
 const WORD: &str = "[0-9A-Za-z_]";
 
 impl Lowering<'_> {
     pub(super) fn matches(&self, text: &str, pattern: &Pattern) -> Result<String> {
         let parsed = ParserBuilder::new().utf8(false).build().parse(pattern.translated());
-        let spelled = self.dialect.native_pattern(pattern).or_else(|| spell(&parsed.ok()?, self.dialect));
-        let spelled = spelled.ok_or_else(|| self.untranslatable("the pattern has no counterpart there"))?;
-        Ok(self.dialect.matches(text, &self.dialect.string(&spelled)))
+        let rendered = self.dialect.native_pattern(pattern).or_else(|| render(&parsed.ok()?, self.dialect));
+        let rendered = rendered.ok_or_else(|| self.untranslatable("the pattern has no counterpart there"))?;
+        Ok(self.dialect.matches(text, &self.dialect.string(&rendered)))
     }
 }
 
-fn spell(node: &Hir, dialect: &dyn Dialect) -> Option<String> {
-    let each = |parts: &[Hir]| parts.iter().map(|part| spell(part, dialect)).collect::<Option<Vec<_>>>();
+fn render(node: &Hir, dialect: &dyn Dialect) -> Option<String> {
+    let each = |parts: &[Hir]| parts.iter().map(|part| render(part, dialect)).collect::<Option<Vec<_>>>();
     Some(match node.kind() {
         HirKind::Empty => "(?:)".to_owned(),
-        HirKind::Literal(own) => std::str::from_utf8(&own.0).ok()?.chars().map(|c| character(c, dialect)).collect(),
-        HirKind::Class(Class::Unicode(own)) => class(own, dialect),
-        HirKind::Class(Class::Bytes(own)) => class(&own.to_unicode_class()?, dialect),
+        HirKind::Literal(raw) => std::str::from_utf8(&raw.0).ok()?.chars().map(|c| character(c, dialect)).collect(),
+        HirKind::Class(Class::Unicode(set)) => class(set, dialect),
+        HirKind::Class(Class::Bytes(set)) => class(&set.to_unicode_class()?, dialect),
         HirKind::Look(Look::Start) => "^".to_owned(),
         HirKind::Look(Look::End) => dialect.end_of_text().to_owned(),
         HirKind::Look(Look::StartLF) => "(?:^|(?<=\\n))".to_owned(),
         HirKind::Look(Look::EndLF) => "(?![^\\n])".to_owned(),
         HirKind::Look(Look::WordAscii) => format!("(?:(?<={WORD})(?!{WORD})|(?<!{WORD})(?={WORD}))"),
-        // On files it also holds within a character of several bytes, which no engine can look into.
+        // On files, `\B` also matches inside a multi-byte character, which no engine can do.
         HirKind::Look(_) => return None,
-        HirKind::Repetition(own) => repeated(own, dialect)?,
-        HirKind::Capture(own) => spell(&own.sub, dialect)?,
+        HirKind::Repetition(repetition) => repeated(repetition, dialect)?,
+        HirKind::Capture(capture) => render(&capture.sub, dialect)?,
         HirKind::Concat(parts) => each(parts)?.concat(),
         HirKind::Alternation(parts) => format!("(?:{})", each(parts)?.join("|")),
     })
 }
 
-/// Whether it is greedy has no bearing on whether it matches.
+/// Greediness is dropped, since it does not affect whether a pattern matches.
 fn repeated(Repetition { min, max, sub, .. }: &Repetition, dialect: &dyn Dialect) -> Option<String> {
-    let own = spell(sub, dialect)?;
-    let own = if matches!(sub.kind(), HirKind::Class(_)) { own } else { format!("(?:{own})") };
-    if max.unwrap_or(*min) <= MOST_REPEATS {
-        return Some(format!("{own}{{{min},{}}}", max.map(|max| max.to_string()).unwrap_or_default()));
+    let atom = render(sub, dialect)?;
+    let atom = if matches!(sub.kind(), HirKind::Class(_)) { atom } else { format!("(?:{atom})") };
+    if max.unwrap_or(*min) <= MAX_REPEATS {
+        return Some(format!("{atom}{{{min},{}}}", max.map(|max| max.to_string()).unwrap_or_default()));
     }
     let runs = |count: u32, from: &str| {
-        format!("{own}{{{from}{MOST_REPEATS}}}").repeat((count / MOST_REPEATS) as usize)
-            + &format!("{own}{{{from}{}}}", count % MOST_REPEATS)
+        format!("{atom}{{{from}{MAX_REPEATS}}}").repeat((count / MAX_REPEATS) as usize)
+            + &format!("{atom}{{{from}{}}}", count % MAX_REPEATS)
     };
-    Some(runs(*min, "") + &max.map_or_else(|| format!("{own}*"), |max| runs(max - min, "0,")))
+    Some(runs(*min, "") + &max.map_or_else(|| format!("{atom}*"), |max| runs(max - min, "0,")))
 }
 
-fn class(own: &ClassUnicode, dialect: &dyn Dialect) -> String {
-    let mut others = own.clone();
+fn class(set: &ClassUnicode, dialect: &dyn Dialect) -> String {
+    let mut others = set.clone();
     others.negate();
-    let is_negated = own.ranges().first().is_none_or(|first| first.start() == '\0') && !others.ranges().is_empty();
-    let range = |own: &regex_syntax::hir::ClassUnicodeRange| match (own.start(), own.end()) {
+    let is_negated = set.ranges().first().is_none_or(|first| first.start() == '\0') && !others.ranges().is_empty();
+    let range = |span: &regex_syntax::hir::ClassUnicodeRange| match (span.start(), span.end()) {
         (first, last) if first == last || (last.is_ascii() && dialect.prefers_listed_characters()) => {
             (first..=last).map(|c| character(c, dialect)).collect()
         }
         (first, last) => format!("{}-{}", character(first, dialect), character(last, dialect)),
     };
-    let ranges: String = if is_negated { &others } else { own }.ranges().iter().map(range).collect();
+    let ranges: String = if is_negated { &others } else { set }.ranges().iter().map(range).collect();
     format!("[{}{ranges}]", if is_negated { "^" } else { "" })
 }
 

@@ -1,4 +1,4 @@
-//! Predicates, as conditions.
+//! Translates predicates to SQL conditions.
 
 use hallmark_measure::{Comparison, Predicate};
 
@@ -15,12 +15,12 @@ impl Lowering<'_> {
             Predicate::IsMalformed(field) => self.is_malformed(field)?,
             Predicate::HasValue(field) => self.has_value(field)?,
             Predicate::Compare(field, comparison, literal) => {
-                let own = self.scalar(field)?;
-                self.compare(&own, *comparison, literal)?
+                let value = self.scalar(field)?;
+                self.compare(&value, *comparison, literal)?
             }
             Predicate::OneOf(field, literals) => {
-                let own = self.scalar(field)?;
-                self.one_of(&own, literals)?
+                let value = self.scalar(field)?;
+                self.one_of(&value, literals)?
             }
             Predicate::Relate(left, comparison, right) => {
                 let (left, right) = (self.term(left)?, self.term(right)?);
@@ -38,20 +38,20 @@ impl Lowering<'_> {
                 format!("({} {} {})", self.length(field)?, operator(*comparison), limit.min(&(i64::MAX as u64)))
             }
             Predicate::MultipleOf(field, step) => {
-                let (mut own, step) = (self.scalar(field)?, self.constant(step)?);
-                if own.class.is_float() {
-                    own.sql =
-                        format!("CASE WHEN abs({0}) < {1} THEN {0} END", own.sql, self.float(f64::INFINITY, false));
+                let (mut value, step) = (self.scalar(field)?, self.constant(step)?);
+                if value.class.is_float() {
+                    value.sql =
+                        format!("CASE WHEN abs({0}) < {1} THEN {0} END", value.sql, self.float(f64::INFINITY, false));
                 }
-                let [own, step] = self.align(own, step)?;
-                format!("({} = {})", dialect.calculate(&own.sql, '%', &step.sql), dialect.integer(0))
+                let [value, step] = self.align(value, step)?;
+                format!("({} = {})", dialect.calculate(&value.sql, '%', &step.sql), dialect.integer(0))
             }
             Predicate::AnyItem(list, inner) => {
-                let (list, name, inner) = self.within(list, |own| own.condition(inner))?;
+                let (list, name, inner) = self.within(list, |this| this.condition(inner))?;
                 dialect.any_item(&list, &name, &inner)
             }
             Predicate::RepeatsItem { list, item } => {
-                let (list, name, key) = self.within(list, |own| own.item_key(item))?;
+                let (list, name, key) = self.within(list, |this| this.item_key(item))?;
                 format!("({} IS NOT NULL AND {})", list.sql, dialect.repeats_item(&list, &name, &key))
             }
             Predicate::Not(inner) => not(&self.condition(inner)?),

@@ -1,4 +1,4 @@
-//! Values worked out from a row's cells.
+//! Translates terms, which are values computed from a row's cells, to SQL.
 
 use hallmark_measure::{Kind, Term};
 
@@ -26,7 +26,7 @@ impl Lowering<'_> {
             }
             Term::Abs(inner) => {
                 let inner = self.term(inner)?;
-                // The least integer of a type has no opposite in it.
+                // The absolute value of a type's smallest integer overflows that type.
                 let wide = match inner.class {
                     Class::Exact(Some(width)) => dialect.cast_to_decimal(&inner.sql, width),
                     _ => inner.sql.clone(),
@@ -35,11 +35,11 @@ impl Lowering<'_> {
             }
             Term::Norm { list, item } => {
                 let double = dialect.float_type(false);
-                let square = |own: &mut Self| {
-                    let item = own.scalar(item)?;
+                let square = |this: &mut Self| {
+                    let item = this.scalar(item)?;
                     let value = format!(
                         "coalesce(CAST({} AS {double}), CAST('NaN' AS {double}))",
-                        own.text(&item.sql, item.class)
+                        this.text(&item.sql, item.class)
                     );
                     Ok(format!("{value} * {value}"))
                 };

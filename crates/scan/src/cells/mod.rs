@@ -12,12 +12,12 @@ use hallmark_measure::{Kind, Value};
 pub(crate) use spelled::read as from_text;
 pub(crate) use stored::{display, read as from_arrow};
 
-/// Each row is NULL, malformed or a value. `values` holds something for every row, but means it only for values.
+/// Each row is NULL, malformed or a value. `values` has a slot for every row, valid only where `present` is set.
 pub(crate) struct Cells {
     pub kind: Kind,
     pub values: Values,
     pub present: BooleanBuffer,
-    /// Absent where no cell is.
+    /// `None` if no cell is malformed.
     pub malformed: Option<BooleanBuffer>,
 }
 
@@ -88,7 +88,7 @@ impl Cells {
         match &self.values {
             _ if !self.present.value(row) => Value::Null,
             Values::Exact { digits, scale } => exact_value(self.kind, digits.get(row), *scale),
-            // By way of its own shortest spelling, or 0.1 would become 0.10000000149.
+            // Goes through the shortest decimal form, or 0.1 would become 0.10000000149.
             Values::F32(floats) => Value::Float(floats[row].to_string().parse().unwrap_or(f64::NAN)),
             Values::F64(floats) => Value::Float(floats[row]),
             Values::Mixed(values) => values[row].clone(),
@@ -164,7 +164,7 @@ pub(crate) fn paired_bits<T: Copy>(left: &[T], right: &[T], test: impl Fn(T, T) 
     BooleanBuffer::new(words.into(), 0, left.len())
 }
 
-/// Bytes that are each 0 or 1, as bits.
+/// Packs bytes that are each 0 or 1 into bits.
 #[inline]
 pub(crate) fn gathered(flags: &[u8; 64]) -> [u8; 8] {
     // The product has the low bit of each byte in its top byte.

@@ -1,4 +1,4 @@
-//! Steps down into structs, lists and maps, whether they are stored as such or as JSON.
+//! Extracts members and items from structs, lists and maps, stored natively or as JSON.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -8,9 +8,7 @@ use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::DataType;
 use arrow::error::ArrowError;
 use chrono_tz::Tz;
-use hallmark_text::names::{
-    Match, {self},
-};
+use hallmark_text::names::{self, Match};
 
 use super::stored::spelled;
 use crate::batch::{Class, Raw, Texts, TextsBuilder};
@@ -83,7 +81,7 @@ pub(crate) fn items(raw: &Raw) -> Result<Items, ArrowError> {
 
 fn as_texts(raw: &Raw) -> Result<Texts, ArrowError> {
     match raw {
-        Raw::Spelled(texts) => Ok(texts.clone()),
+        Raw::Text(texts) => Ok(texts.clone()),
         Raw::Stored(array) => spelled(array, Tz::UTC),
     }
 }

@@ -1,4 +1,4 @@
-//! A quick reading of a column in which every cell has the plainest spelling of its kind, or is NULL.
+//! A fast path for text columns in which every cell is NULL or in the simplest format of its kind.
 
 use arrow::array::{Array, BooleanBufferBuilder};
 use arrow::buffer::BooleanBuffer;
@@ -11,9 +11,9 @@ use crate::batch::Texts;
 use crate::survey::Convention;
 
 /// Any number of this many digits fits 64 bits.
-const MOST_DIGITS: usize = 18;
+const MAX_DIGITS: usize = 18;
 
-/// `None` if any cell needs more thought.
+/// `None` if any cell needs the general parser.
 pub(super) fn read(texts: &Texts, field: &Field, convention: &Convention) -> Option<Cells> {
     let is_iso = field.format.is_none() && convention.order.is_none();
     let has_points = field.decimal_mark.or(convention.mark) != Some(DecimalMark::Comma);
@@ -27,8 +27,8 @@ pub(super) fn read(texts: &Texts, field: &Field, convention: &Convention) -> Opt
         Kind::Number if has_points => {
             let (decimals, present) = each(texts, decimal)?;
             let scale = decimals.iter().map(|(_, scale)| *scale).max().unwrap_or(0);
-            let rescaled = |(digits, own): &(i64, u32)| {
-                if *own == scale { Some(*digits) } else { digits.checked_mul(10i64.pow(scale - own)) }
+            let rescaled = |(digits, places): &(i64, u32)| {
+                if *places == scale { Some(*digits) } else { digits.checked_mul(10i64.pow(scale - places)) }
             };
             ((decimals.iter().map(rescaled).collect::<Option<_>>()?, present), scale as i32)
         }
@@ -59,7 +59,7 @@ fn each<T: Default>(texts: &Texts, parse: impl Fn(&[u8]) -> Option<T>) -> Option
 #[inline]
 fn decimal(text: &[u8]) -> Option<(i64, u32)> {
     let (sign, unsigned) = text.strip_prefix(b"-").map_or((1, text), |rest| (-1, rest));
-    if !(1..=MOST_DIGITS).contains(&unsigned.len()) {
+    if !(1..=MAX_DIGITS).contains(&unsigned.len()) {
         return None;
     }
     let (mut digits, mut scale) = (0, 0);

@@ -1,4 +1,4 @@
-//! Cells from text.
+//! Parses a text column into cells of one kind.
 
 use std::borrow::Cow;
 
@@ -9,11 +9,9 @@ use hallmark_measure::{Field, Kind, Value, spelling};
 use super::{Cells, Digits, Values, plain};
 use crate::batch::{Class, Texts};
 use crate::formats::json;
-use crate::survey::{
-    Convention, {self},
-};
+use crate::survey::{self, Convention};
 
-/// Reads `texts` as the field's kind. Also says whether some cell would be a value under another convention.
+/// Parses `texts` as the field's kind. Also returns whether a malformed cell would parse under another convention.
 pub(crate) fn read(texts: &Texts, field: &Field, convention: &Convention) -> (Cells, bool) {
     if let Some(cells) = plain::read(texts, field, convention) {
         return (cells, false);
@@ -78,7 +76,7 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    /// Parses every cell that is not NULL, once it is in the standard spelling.
+    /// Normalises and parses every cell that is not NULL.
     fn each<T: Default>(&mut self, parse: impl Fn(&str, Class) -> Option<T>) -> Vec<T> {
         let mut values = Vec::with_capacity(self.texts.cells.len());
         for (row, cell) in self.texts.iter().enumerate() {
@@ -93,7 +91,7 @@ impl Reader<'_> {
         values
     }
 
-    /// `None` if the cell's class rules the kind out.
+    /// The cell's text in the standard format. `None` if its class rules the kind out.
     fn standard<'t>(&self, text: &'t str, class: Class) -> Option<Cow<'t, str>> {
         match (class, self.field.kind) {
             (Class::Written, Kind::Integer | Kind::Number) => {
@@ -101,7 +99,7 @@ impl Reader<'_> {
             }
             (Class::Written | Class::JsonString, Kind::Date | Kind::Timestamp) => {
                 let order = self.convention.order.filter(|_| self.field.format.is_none());
-                Some(order.and_then(|order| survey::respell_date(text, order)).map_or(text.into(), Cow::Owned))
+                Some(order.and_then(|order| survey::to_iso_date(text, order)).map_or(text.into(), Cow::Owned))
             }
             (Class::Written | Class::Native, _)
             | (Class::JsonString, Kind::Time)
@@ -117,7 +115,7 @@ impl Reader<'_> {
         let decimals = self.each(|text, _| spelling::plain_decimal(text));
         let scale = decimals.iter().map(|(_, scale)| *scale).max().unwrap_or(0);
         let rescaled: Option<Vec<_>> =
-            decimals.iter().map(|(digits, own)| digits.checked_mul(10i128.pow(scale - own))).collect();
+            decimals.iter().map(|(digits, places)| digits.checked_mul(10i128.pow(scale - places))).collect();
         let plain = Field::new("", Kind::Number);
         let is_number = |row: &usize| {
             self.texts.get(*row).and_then(|(text, class)| spelling::parse(&self.standard(text.trim(), class)?, &plain))

@@ -1,4 +1,4 @@
-//! Cells from a column that has a type.
+//! Converts a typed Arrow column into cells of one kind.
 
 use arrow::array::{Array, ArrayRef, AsArray, StringViewArray};
 use arrow::buffer::{BooleanBuffer, ScalarBuffer};
@@ -15,19 +15,19 @@ use crate::batch::Texts;
 use crate::formats::types::data_type;
 use crate::survey::Convention;
 
-/// Reads `array` as the field's kind. A column of another kind is read by way of its spelling.
+/// Reads `array` as the field's kind. A column of another kind is formatted as text and parsed.
 pub(crate) fn read(array: &ArrayRef, field: &Field) -> Result<Cells, ArrowError> {
-    let Some(own) = data_type(array.data_type()).kind() else {
+    let Some(stored) = data_type(array.data_type()).kind() else {
         return Ok(Cells::mixed(field.kind, vec![Value::Null; array.len()]));
     };
-    if own == field.kind || own.is_comparable_with(field.kind) {
-        return natural(array, own, field.zone);
+    if stored == field.kind || stored.is_comparable_with(field.kind) {
+        return natural(array, stored, field.zone);
     }
-    if (own, field.kind) == (Kind::Date, Kind::Timestamp) {
-        let days = natural(array, own, field.zone)?;
-        // By the day and not the row, since what a NULL's slot holds may be the next row's day.
+    if (stored, field.kind) == (Kind::Date, Kind::Timestamp) {
+        let days = natural(array, stored, field.zone)?;
+        // Keyed by day and not by row, since a NULL's slot may hold the next row's day.
         let start = |day| spelling::instant_in(field.zone, Value::Date(day).as_date()?.and_time(NaiveTime::MIN));
-        // Runs of one date are the rule, so the last answer is nearly always the next one too.
+        // Consecutive rows usually share a date, so the last result is cached.
         let (Values::Exact { digits, .. }, mut last) = (&days.values, None) else { return Ok(days) };
         let seconds = (0..days.len()).map(|row| match (digits.get(row) as i64, last) {
             (day, _) if field.zone == Tz::UTC => day * 86_400,
@@ -40,7 +40,7 @@ pub(crate) fn read(array: &ArrayRef, field: &Field) -> Result<Cells, ArrowError>
             days.present.clone(),
         ));
     }
-    let format = field.format.clone().filter(|_| own == Kind::Text);
+    let format = field.format.clone().filter(|_| stored == Kind::Text);
     Ok(from_text(&spelled(array, field.zone)?, &Field { format, ..field.clone() }, &Convention::default()).0)
 }
 
@@ -140,7 +140,7 @@ fn native<T: ArrowNativeType>(array: &ArrayRef) -> ScalarBuffer<T> {
     ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
 }
 
-/// Turns readings of the clocks in `zone` into instants.
+/// Converts local times in `zone` to instants.
 fn zoned(local: &ScalarBuffer<i64>, scale: i8, zone: Tz) -> ScalarBuffer<i64> {
     let per_second = 10i64.pow((9 + scale).unsigned_abs().into());
     let offset = |units: i64| {

@@ -1,4 +1,4 @@
-//! Comparisons. A literal is put into the column's own form once, so that the loop over rows is plain.
+//! Evaluates comparisons. A literal is converted to the column's representation once, to keep the row loop simple.
 
 use arrow::buffer::BooleanBuffer;
 use bigdecimal::{BigDecimal, RoundingMode, Signed, ToPrimitive, Zero};
@@ -16,10 +16,10 @@ pub(crate) fn with_literal(cells: &Cells, comparison: Comparison, literal: &Valu
             Some((least, most)) => within(digits, least, most),
             None => BooleanBuffer::new_unset(cells.len()),
         },
-        (Values::F64(floats), ..) => ordered(floats, floats, comparison, |own, _| (own, float)),
+        (Values::F64(floats), ..) => ordered(floats, floats, comparison, |value, _| (value, float)),
         // A literal too large for the column would round to infinity, and so equal it.
         (Values::F32(floats), ..) if (float as f32).is_finite() || !float.is_finite() => {
-            ordered(floats, floats, comparison, |own, _| (own, float as f32))
+            ordered(floats, floats, comparison, |value, _| (value, float as f32))
         }
         (_, _, Value::Text(text)) => return cells.texts_where(|cell| comparison.accepts(cell.cmp(text.as_bytes()))),
         _ => return cells.rows_where(|row| accepts(cells.value(row).compare(literal))),
@@ -92,7 +92,7 @@ pub(super) fn multiple_of(cells: &Cells, step: &BigDecimal) -> BooleanBuffer {
     cells.rows_where(|row| cells.value(row).exact().is_some_and(|number| (number % step).is_zero()))
 }
 
-/// Compares the two values that `sides` makes of each row's. There is a loop for each comparison, so none branches.
+/// Compares the pair that `sides` returns for each row. Each comparison has its own loop, so no loop branches.
 fn ordered<T: Copy + PartialOrd>(
     left: &[T],
     right: &[T],
@@ -116,7 +116,7 @@ fn ordered<T: Copy + PartialOrd>(
     }
 }
 
-/// Compares the characters of each text with `limit`. They are counted only where its bytes leave that open.
+/// Compares each text's character count with `limit`, counting only where the byte length does not decide it.
 pub(super) fn length(cells: &Cells, comparison: Comparison, limit: u64) -> BooleanBuffer {
     let fits = |length: u64| comparison.accepts(length.cmp(&limit));
     // Every character of UTF-8 has one byte that is not a continuation.
@@ -138,11 +138,11 @@ pub(super) fn length(cells: &Cells, comparison: Comparison, limit: u64) -> Boole
 
 /// The number in units of ten to the minus `scale`.
 fn scaled(number: &BigDecimal, scale: i32) -> BigDecimal {
-    let (digits, own) = number.as_bigint_and_exponent();
-    BigDecimal::new(digits, own - i64::from(scale))
+    let (digits, exponent) = number.as_bigint_and_exponent();
+    BigDecimal::new(digits, exponent - i64::from(scale))
 }
 
-/// The least and the greatest whole number that stand so to `literal`; `None` if no 128-bit one does.
+/// The range of integers that satisfy the comparison with `literal`; `None` if no 128-bit integer does.
 fn range(comparison: Comparison, literal: &BigDecimal) -> Option<(i128, i128)> {
     let (floor, ceiling) =
         (literal.with_scale_round(0, RoundingMode::Floor), literal.with_scale_round(0, RoundingMode::Ceiling));
@@ -165,9 +165,9 @@ fn within(digits: &Digits, least: i128, most: i128) -> BooleanBuffer {
         limits: (T, T),
     ) -> BooleanBuffer {
         match (T::try_from(least.max(limits.0.into())), T::try_from(most.min(limits.1.into()))) {
-            (Ok(least), Ok(most)) if least == limits.0 => bits(digits, |own| own <= most),
-            (Ok(least), Ok(most)) if most == limits.1 => bits(digits, |own| least <= own),
-            (Ok(least), Ok(most)) => bits(digits, |own| (least <= own) & (own <= most)),
+            (Ok(least), Ok(most)) if least == limits.0 => bits(digits, |value| value <= most),
+            (Ok(least), Ok(most)) if most == limits.1 => bits(digits, |value| least <= value),
+            (Ok(least), Ok(most)) => bits(digits, |value| (least <= value) & (value <= most)),
             _ => BooleanBuffer::new_unset(digits.len()),
         }
     }

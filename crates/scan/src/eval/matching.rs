@@ -1,4 +1,4 @@
-//! Patterns. One that is a single run of a class, such as `^[a-z ]+$`, is tested on the buffer that holds many texts at once.
+//! Evaluates patterns. A single repeated class, such as `^[a-z ]+$`, is tested on a whole buffer of texts at once.
 
 use std::ops::{Range, RangeInclusive};
 
@@ -10,15 +10,15 @@ use crate::cells::{Cells, Values, bits, gathered};
 
 const ROWS_AT_ONCE: usize = 256;
 /// Texts that lie further apart than this are not from one plain page.
-const MOST_SPAN: usize = ROWS_AT_ONCE * 512;
+const MAX_SPAN: usize = ROWS_AT_ONCE * 512;
 
 /// For a part of one buffer, a bit for each byte that is outside a class.
 #[derive(Default)]
-struct Strangers {
+struct Outliers {
     buffer: u32,
     span: Range<usize>,
     bits: Vec<[u8; 8]>,
-    /// The same as a byte each, on the way to that.
+    /// Scratch space: a byte for each of `bits`, before packing.
     flags: Vec<u8>,
 }
 
@@ -28,10 +28,10 @@ pub(super) fn matches(cells: &Cells, pattern: &Pattern) -> BooleanBuffer {
     let (Values::Text(texts), Some((class, lengths))) = (&cells.values, pattern.as_run()) else {
         return cells.texts_where(|text| pattern.is_match(text));
     };
-    let (mut strangers, mut flags) = (Strangers::default(), Vec::with_capacity(cells.len()));
+    let (mut outliers, mut flags) = (Outliers::default(), Vec::with_capacity(cells.len()));
     for views in texts.views().chunks(ROWS_AT_ONCE) {
-        strangers.find(texts, views, &class);
-        let fits = |view: ByteView| lengths.contains(&(view.length as usize)) & strangers.are_absent(view);
+        outliers.find(texts, views, &class);
+        let fits = |view: ByteView| lengths.contains(&(view.length as usize)) & outliers.are_absent(view);
         flags.extend(views.iter().map(|view| u8::from(fits(ByteView::from(*view)))));
     }
     for row in memchr::memchr_iter(0, &flags).collect::<Vec<_>>() {
@@ -40,15 +40,15 @@ pub(super) fn matches(cells: &Cells, pattern: &Pattern) -> BooleanBuffer {
     &bits(&flags, |flag| flag != 0) & &cells.present
 }
 
-impl Strangers {
-    /// Looks from the first of these texts that is in a buffer to the last.
+impl Outliers {
+    /// Scans the buffer from the first to the last of these texts that are not stored inline.
     fn find(&mut self, texts: &BinaryViewArray, views: &[u128], class: &[RangeInclusive<u8>]) {
         let mut long = views.iter().map(|view| ByteView::from(*view)).filter(|view| view.length > MAX_INLINE_VIEW_LEN);
         self.span = 0..0;
         self.bits.clear();
         if let Some((first, last)) = long.next().zip(long.next_back()) {
             let span = first.offset as usize..last.offset as usize + last.length as usize;
-            let buffer = texts.data_buffers().get(first.buffer_index as usize).filter(|_| span.len() <= MOST_SPAN);
+            let buffer = texts.data_buffers().get(first.buffer_index as usize).filter(|_| span.len() <= MAX_SPAN);
             if let Some(bytes) = buffer.and_then(|buffer| buffer.get(span.clone())) {
                 flag_outside(bytes, class, &mut self.flags);
                 self.bits.extend(self.flags.as_chunks().0.iter().map(gathered));
@@ -58,7 +58,7 @@ impl Strangers {
         self.bits.push([0; 8]);
     }
 
-    /// False also for a text that was not looked at.
+    /// Whether a text has no byte outside the class. False also for a text that was not scanned.
     #[inline]
     fn are_absent(&self, view: ByteView) -> bool {
         let (start, length) = ((view.offset as usize).wrapping_sub(self.span.start), view.length as usize);
@@ -81,12 +81,13 @@ impl Strangers {
     }
 }
 
-/// Makes `flags` 1 for each byte that is outside the class, and 0 for the others. The compiler vectorises the inner loop.
+/// Sets `flags` to 1 for each byte outside the class, and 0 for the others. The compiler vectorises the inner loop.
 fn flag_outside(bytes: &[u8], class: &[RangeInclusive<u8>], flags: &mut Vec<u8>) {
     flags.clear();
     flags.resize(bytes.len().next_multiple_of(64), 1);
     for three in class.chunks(3) {
-        let ranges = [0, 1, 2].map(|own| &three[own % three.len()]).map(|own| (*own.start(), own.end() - own.start()));
+        let ranges =
+            [0, 1, 2].map(|at| &three[at % three.len()]).map(|range| (*range.start(), range.end() - range.start()));
         for (flag, byte) in flags.iter_mut().zip(bytes) {
             let beyond = |(first, width): (u8, u8)| byte.wrapping_sub(first).saturating_sub(width);
             *flag = beyond(ranges[0]).min(beyond(ranges[1])).min(beyond(ranges[2])).min(*flag);
@@ -113,10 +114,10 @@ mod tests {
             let (mut views, buffers, _) = BinaryViewArray::from_iter(texts.iter().map(Option::as_deref)).into_parts();
             let mut texts = texts;
             if is_reversed && texts.len() > 4 {
-                let (mut own, inner) = (views.to_vec(), 1..texts.len() - 1);
-                own[inner.clone()].reverse();
+                let (mut reordered, inner) = (views.to_vec(), 1..texts.len() - 1);
+                reordered[inner.clone()].reverse();
                 texts[inner].reverse();
-                views = own.into();
+                views = reordered.into();
             }
             let values = Values::Text(BinaryViewArray::try_new(views, buffers, None).unwrap());
             let cells = Cells::new(Kind::Text, values, texts.iter().map(Option::is_some).collect());

@@ -1,4 +1,4 @@
-//! Evaluates the algebra on one batch.
+//! Evaluates fields, terms and predicates on one batch.
 
 mod compare;
 mod matching;
@@ -13,9 +13,7 @@ use foldhash::HashMap;
 use hallmark_measure::{Field, SourceError, Step, Value};
 
 use crate::batch::{Batch, Raw};
-use crate::cells::{
-    Cells, nested, {self},
-};
+use crate::cells::{self, Cells, nested};
 use crate::survey::Convention;
 use crate::table::Table;
 use crate::{Result, unreadable};
@@ -66,7 +64,7 @@ impl<'a> View<'a> {
         }
         let cells = match self.raw(&field.column, &field.steps)? {
             Raw::Stored(array) => cells::from_arrow(&array, field).map_err(|error| self.fault(error))?,
-            Raw::Spelled(texts) => {
+            Raw::Text(texts) => {
                 let convention =
                     self.table.survey.get().map_or(Ok(Convention::default()), |survey| survey.convention(field))?;
                 let (cells, is_in_doubt) = cells::from_text(&texts, field, &convention);
@@ -77,7 +75,7 @@ impl<'a> View<'a> {
         Ok(self.cells.entry(field.clone()).or_insert(Rc::new(cells)).clone())
     }
 
-    /// The items of the list that `list` is.
+    /// The items of a list field.
     pub fn items(&mut self, list: &Field) -> Result<Rc<nested::Items>> {
         self.items_at(&list.column, &list.steps)
     }
@@ -99,7 +97,7 @@ impl<'a> View<'a> {
             let depth = field.steps.iter().position(|step| *step == Step::Item).unwrap_or(field.steps.len());
             match self.raw(&field.column, &field.steps[..depth])? {
                 Raw::Stored(array) => cells::display(&array, row, field.zone).map_err(|error| self.fault(error)),
-                Raw::Spelled(texts) => Ok(texts.get(row).map_or(Value::Null, |(text, _)| Value::Text(text.to_owned()))),
+                Raw::Text(texts) => Ok(texts.get(row).map_or(Value::Null, |(text, _)| Value::Text(text.to_owned()))),
             }
         };
         fields.iter().map(cell).collect()

@@ -46,7 +46,7 @@ impl View<'_> {
                     range.clone().filter(|item| cells.present.value(*item)).any(|item| {
                         let mut key = Vec::new();
                         match &items.raw {
-                            Raw::Spelled(texts) if !cells.kind.is_scalar() || cells.kind == Kind::Text => {
+                            Raw::Text(texts) if !cells.kind.is_scalar() || cells.kind == Kind::Text => {
                                 key = json::canonical(texts.get(item), 0).into_bytes();
                             }
                             _ => encode_cell(&cells, item, &mut key),

@@ -1,4 +1,4 @@
-//! Values worked out from a row's cells.
+//! Evaluates terms: values computed from a row's cells.
 
 use std::rc::Rc;
 

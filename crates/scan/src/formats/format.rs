@@ -12,8 +12,8 @@ use crate::storage::is_file;
 use crate::table::{Notes, Table};
 use crate::{Options, Place, Result};
 
-/// A way of storing a table in files. A plain format, such as CSV, implements `open_files`. A format with a log, such as
-/// Delta, implements `is_plain`, `has_log` and the methods after it.
+/// A way of storing a table in files. A plain format, such as CSV, implements `open_files`. A format with a log, such
+/// as Delta, implements `is_plain`, `has_log` and the methods after it.
 pub(crate) trait TableFormat: Sync {
     /// Its name in a contract's `servers`, and then its other names and file extensions.
     fn names(&self) -> &'static [&'static str];
@@ -93,7 +93,7 @@ impl Format {
         self.0.commits_since(folder, since)
     }
 
-    /// When clean-up may first make a version unreadable; `None` if nothing has started that clock.
+    /// When clean-up may first make a version unreadable; `None` if no retention period has begun.
     pub fn kept_until(self, folder: &Path, version: u64, options: &Options) -> Result<Option<DateTime<Utc>>> {
         self.0.kept_until(folder, version, options)
     }

@@ -1,11 +1,11 @@
-//! Tells a table's header from the titles that people put above it.
+//! Finds a table's header row below any title rows.
 
 use std::collections::{HashMap, HashSet};
 
 use hallmark_measure::{Wanted, spelling};
 use hallmark_text::names;
 
-/// How many rows are looked at.
+/// How many rows are sampled.
 pub(super) const SAMPLE_ROWS: usize = 100;
 
 /// One of the first rows of a file that is not blank.
@@ -16,7 +16,7 @@ pub(super) struct Row {
 }
 
 pub(super) struct Header {
-    /// Its position among the rows that were looked at.
+    /// Its position in the sample.
     pub position: usize,
     /// How many of the expected columns it names.
     pub matches: usize,
@@ -71,8 +71,8 @@ fn by_shape(rows: &[Row]) -> Option<usize> {
     Some(rows.iter().position(|row| !is_title(row)).filter(is_names).unwrap_or(0))
 }
 
-/// Whether the first of these rows is like those below it: a number above numbers, or a date above dates, in every such
-/// column. Years, and positions from 0, are names that a header does give to columns of numbers.
+/// Whether the first row looks like data: a number above numbers, or a date above dates, in every such column. Years,
+/// and positions from 0, do not count, since headers use them as names.
 pub(super) fn is_data(rows: &[Row]) -> bool {
     let Some((first, below)) = rows.split_first() else { return false };
     let kinds: [fn(&str) -> bool; 2] =

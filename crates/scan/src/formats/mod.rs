@@ -31,16 +31,16 @@ const FORMATS: &[Format] = &[
     Format(&delta::DeltaFormat),
 ];
 
-/// What is in one file.
+/// The reader of one opened file.
 pub(crate) trait Contents: Send + Sync {
     /// The names of its untyped columns.
     fn columns(&self) -> &[String] {
         &[]
     }
 
-    /// Whether it does not hold this column of its table, where that is known without reading it.
+    /// Whether the file is known, without reading it, to lack this column of its table.
     fn lacks(&self, column: &str) -> bool {
-        !self.columns().is_empty() && !self.columns().iter().any(|own| names::fold(own) == names::fold(column))
+        !self.columns().is_empty() && !self.columns().iter().any(|name| names::fold(name) == names::fold(column))
     }
 
     /// The character between its cells, which hints at how it writes numbers.
@@ -48,42 +48,42 @@ pub(crate) trait Contents: Send + Sync {
         None
     }
 
-    /// All that decides its rows, beside its bytes and its table's types. `None` if other files have a say in them.
+    /// Whatever determines the rows besides the file's bytes and the table's types. `None` if other files affect them.
     fn identity(&self) -> Option<String> {
         None
     }
 
-    /// Cuts it into parts, for this many idle workers. This is done on one thread, so it leaves all that it can to the parts.
+    /// Splits the file into parts for `workers` threads. This runs on one thread, so heavy work belongs in the parts.
     fn parts<'a>(&'a self, wanted: &'a [String], workers: usize) -> Result<Parts<'a>>;
 }
 
 pub(crate) type Parts<'a> = Box<dyn Iterator<Item = Result<Part<'a>>> + Send + 'a>;
 pub(crate) type Sink<'a> = dyn FnMut(Chunk) -> Result<()> + 'a;
-/// It is told which of the wanted columns are needed. What it gives for the others means nothing.
+/// Reads a part, given which of the wanted columns are needed. The other columns come back as placeholders.
 type Read<'a> = dyn FnOnce(&[bool], &mut Sink) -> Result<()> + Send + 'a;
 
 pub(crate) struct Part<'a> {
     pub bytes: u64,
-    /// The rows that its statistics are of.
+    /// The number of rows that its statistics cover.
     pub rows: u64,
-    /// Those of the wanted column at a position.
+    /// The statistics of the wanted column at a position.
     pub bounds: Box<dyn Fn(usize) -> Option<Bounds> + Send + 'a>,
     pub read: Box<Read<'a>>,
 }
 
 /// What is known of a part's column without reading it.
 pub(crate) struct Bounds {
-    /// That which it is stored as.
+    /// The kind that the column is stored as.
     pub kind: Kind,
     pub nulls: Option<u64>,
-    /// Two values that all of its own lie between.
+    /// A lower and an upper bound on the column's values.
     pub ends: Option<ArrayRef>,
-    /// Whether the file has rows with those two values. They may have been deleted.
+    /// Whether some rows have exactly those bounds. False if such rows may have been deleted.
     pub are_reached: bool,
 }
 
 impl<'a> Part<'a> {
-    /// One that has no statistics, and reads all its columns.
+    /// A part that has no statistics, and reads all its columns.
     fn plain(bytes: u64, read: impl FnOnce(&mut Sink) -> Result<()> + Send + 'a) -> Self {
         Self { bytes, rows: 0, bounds: Box::new(|_| None), read: Box::new(|_, sink| read(sink)) }
     }
@@ -129,8 +129,8 @@ pub(crate) fn surviving_panics<T>(path: &Path, read: impl FnOnce() -> Result<T>)
         .unwrap_or_else(|_| Err(unreadable(path, "it is corrupt: its decoder gave up on it")))
 }
 
-/// The position in `own` of each wanted column. The files of one table may spell a name in different cases.
-fn positions(wanted: &[String], own: &[String]) -> Vec<Option<usize>> {
-    let own = names::Index::new(own.iter().map(String::as_str));
-    wanted.iter().map(|name| own.find(name).first()).collect()
+/// The position in `stored` of each wanted column. The files of one table may differ in letter case.
+fn positions(wanted: &[String], stored: &[String]) -> Vec<Option<usize>> {
+    let stored = names::Index::new(stored.iter().map(String::as_str));
+    wanted.iter().map(|name| stored.find(name).first()).collect()
 }

@@ -1,8 +1,6 @@
 //! A text file, perhaps gzipped and in any encoding, as blocks of whole rows.
 
-use std::io::{
-    Read, {self},
-};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -33,6 +31,7 @@ pub(super) struct Block {
     pub first_line: u64,
     /// The bytes of the file that were read for it.
     pub bytes: u64,
+    pub is_last: bool,
 }
 
 pub(super) struct Blocks<'a> {
@@ -113,7 +112,12 @@ impl Blocks<'_> {
         let (text, first_line, packed) =
             (std::mem::replace(&mut self.pending, rest), self.next_line, self.packed.load(Ordering::Relaxed));
         self.next_line += count_lines(&text);
-        Some(Ok(Block { text, first_line, bytes: packed - std::mem::replace(&mut self.reported, packed) }))
+        Some(Ok(Block {
+            text,
+            first_line,
+            is_last: self.is_finished,
+            bytes: packed - std::mem::replace(&mut self.reported, packed),
+        }))
     }
 
     fn fill(&mut self) -> Result<()> {
@@ -174,7 +178,7 @@ impl Blocks<'_> {
             DecoderResult::InputEmpty => Ok(()),
             _ => {
                 let (line, name) = (self.next_line + count_lines(&self.pending), decoder.encoding().name());
-                Err(self.file.error(format!("line {line} is not valid {name}; mend it, or name the file's `encoding`")))
+                Err(self.file.error(format!("line {line} is not valid {name}; fix it, or name the file's `encoding`")))
             }
         }
     }

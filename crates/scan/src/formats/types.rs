@@ -1,4 +1,4 @@
-//! Arrow's types in our vocabulary, and one type for files that differ.
+//! Maps Arrow types to Hallmark's, and merges the schemas of a table's files.
 
 use std::sync::Arc;
 
@@ -38,7 +38,7 @@ pub(crate) fn data_type(stored: &Arrow) -> DataType {
     }
 }
 
-/// The type as SQL spells it. A column that holds only NULL has none.
+/// The type's SQL name. A column that holds only NULL has none.
 pub(crate) fn physical_type(stored: &Arrow) -> Option<String> {
     let name = match stored {
         Arrow::Null => return None,
@@ -56,7 +56,7 @@ pub(crate) fn physical_type(stored: &Arrow) -> Option<String> {
     Some(name.to_owned())
 }
 
-/// The field, able to hold NULL at every level but a map's keys: a file may lack any of it.
+/// The field made nullable at every level except a map's keys, since a file may lack any part of it.
 pub(super) fn relaxed(field: &Field) -> Field {
     let inner = match field.data_type() {
         Arrow::Struct(members) => Arrow::Struct(members.iter().map(|member| relaxed(member)).collect()),

@@ -1,4 +1,4 @@
-//! All the keys of a table, split by hash into partitions that are searched apart and in parallel.
+//! A multiset of a table's keys, hash-partitioned so that the partitions can be searched in parallel.
 
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -14,15 +14,15 @@ use crate::Result;
 const PARTITION_BITS: u32 = 9;
 pub(super) const PARTITIONS: usize = 1 << PARTITION_BITS;
 /// A partition of more bytes than this is read a piece at a time. One key that repeats can make it of any size.
-const MOST_LOADED: usize = 16 << 20;
+const MAX_LOADED: usize = 16 << 20;
 
 #[derive(Default)]
 pub(crate) struct Bag {
-    /// The keys that are in no run yet. Each of `spelled` follows its length.
+    /// The keys that are in no run yet. Each key in `spelled` is prefixed with its length.
     packed: Vec<u64>,
     spelled: Vec<u8>,
     runs: Vec<Run>,
-    /// Those of other workers, which have no runs of their own.
+    /// Other workers' keys that are in no run yet.
     merged: Vec<Self>,
 }
 
@@ -32,11 +32,11 @@ struct Run {
     /// Where each partition ends.
     ends: Vec<usize>,
     keys: usize,
-    /// The least and the greatest, if they are packed.
+    /// The least and the greatest key, if the keys are packed.
     span: Option<(u64, u64)>,
 }
 
-/// One partition of a bag, which can be gone through several times.
+/// One partition of a bag, which can be iterated several times.
 #[derive(Default)]
 pub(super) struct Partition<'a> {
     packed: Vec<u8>,
@@ -69,37 +69,37 @@ impl Bag {
     }
 
     /// Moves the keys that have been added into runs, once they take `least` bytes.
-    pub fn seal(&mut self, room: &SpillPool, least: usize) -> Result<()> {
+    pub fn seal(&mut self, pool: &SpillPool, least: usize) -> Result<()> {
         if self.packed.len() * 8 > least {
             let keys = || self.packed.iter().map(|key| (Encoded::Packed(*key), key.to_le_bytes()));
             let span = self.packed.iter().fold((u64::MAX, 0), |(least, most), key| (least.min(*key), most.max(*key)));
-            self.runs.push(Run::of(keys, Some(span), room)?);
+            self.runs.push(Run::of(keys, Some(span), pool)?);
             self.packed.clear();
         }
         if self.spelled.len() > least {
-            self.runs.push(Run::of(|| spelled(&self.spelled), None, room)?);
+            self.runs.push(Run::of(|| spelled(&self.spelled), None, pool)?);
             self.spelled.clear();
         }
         Ok(())
     }
 
     /// The bag with every key in a run, as a search needs it.
-    pub fn closed(mut self, room: &SpillPool) -> Result<Self> {
+    pub fn closed(mut self, pool: &SpillPool) -> Result<Self> {
         let mut all = std::mem::take(&mut self.merged);
         all.push(self);
-        let together = if all.iter().map(|own| own.packed.len() + own.spelled.len()).sum::<usize>() < 10_000 {
+        let together = if all.iter().map(|bag| bag.packed.len() + bag.spelled.len()).sum::<usize>() < 10_000 {
             all.len()
         } else {
             1
         };
-        all.par_iter_mut().with_min_len(together).try_for_each(|own| own.seal(room, 0))?;
-        Ok(Self { runs: all.into_iter().flat_map(|own| own.runs).collect(), ..Self::default() })
+        all.par_iter_mut().with_min_len(together).try_for_each(|bag| bag.seal(pool, 0))?;
+        Ok(Self { runs: all.into_iter().flat_map(|bag| bag.runs).collect(), ..Self::default() })
     }
 
     /// The least and the greatest key, if all are packed.
     pub(super) fn span(&self) -> Option<(u64, u64)> {
         let spans = self.runs.iter().map(|run| run.span);
-        spans.reduce(|all, own| all.zip(own).map(|(all, own)| (all.0.min(own.0), all.1.max(own.1))))?
+        spans.reduce(|all, span| all.zip(span).map(|(all, span)| (all.0.min(span.0), all.1.max(span.1))))?
     }
 
     pub(super) fn bytes(&self) -> usize {
@@ -124,7 +124,7 @@ impl Run {
     fn of<'k, B: AsRef<[u8]>, I: Iterator<Item = (Encoded<'k>, B)>>(
         keys: impl Fn() -> I,
         span: Option<(u64, u64)>,
-        room: &SpillPool,
+        pool: &SpillPool,
     ) -> Result<Self> {
         let (mut next, mut total) = ([0; PARTITIONS], 0);
         let partitions: Vec<_> = keys().map(|(key, _)| (hash(key) >> (64 - PARTITION_BITS)) as u16).collect();
@@ -140,13 +140,13 @@ impl Run {
             block[*next..][..bytes.len()].copy_from_slice(bytes);
             *next += bytes.len();
         }
-        Ok(Self { block: room.keep(block)?, ends: next.to_vec(), keys: partitions.len(), span })
+        Ok(Self { block: pool.keep(block)?, ends: next.to_vec(), keys: partitions.len(), span })
     }
 }
 
 impl<'a> Partition<'a> {
-    /// Becomes a bag's partition of this number, in the memory that it had.
-    pub fn load(&mut self, bag: &'a Bag, number: usize, room: &SpillPool) -> Result<()> {
+    /// Loads partition `number` of a bag, reusing this one's buffers.
+    pub fn load(&mut self, bag: &'a Bag, number: usize, pool: &SpillPool) -> Result<()> {
         self.packed.clear();
         self.spelled.clear();
         (self.unloaded, self.bytes) = (Vec::new(), 0);
@@ -155,16 +155,16 @@ impl<'a> Partition<'a> {
             self.bytes += piece.len();
             match run.span {
                 _ if piece.is_empty() => {}
-                _ if self.bytes > MOST_LOADED.min(room.most) => self.unloaded.push((run, piece)),
-                Some(_) => room.read(&run.block, piece, &mut self.packed)?,
-                None => room.read(&run.block, piece, &mut self.spelled)?,
+                _ if self.bytes > MAX_LOADED.min(pool.most) => self.unloaded.push((run, piece)),
+                Some(_) => pool.read(&run.block, piece, &mut self.packed)?,
+                None => pool.read(&run.block, piece, &mut self.spelled)?,
             }
         }
         Ok(())
     }
 
     #[inline(always)]
-    pub fn each(&self, room: &SpillPool, mut visit: impl FnMut(Encoded)) -> Result<()> {
+    pub fn each(&self, pool: &SpillPool, mut visit: impl FnMut(Encoded)) -> Result<()> {
         let (mut pieces, mut piece) = (self.unloaded.iter(), Vec::new());
         let mut keys = (&self.packed[..], &self.spelled[..]);
         loop {
@@ -172,13 +172,13 @@ impl<'a> Partition<'a> {
             spelled(keys.1).for_each(|(key, _)| visit(key));
             let Some((run, range)) = pieces.next() else { return Ok(()) };
             piece.clear();
-            room.read(&run.block, range.clone(), &mut piece)?;
+            pool.read(&run.block, range.clone(), &mut piece)?;
             keys = if run.span.is_some() { (&piece, &[]) } else { (&[], &piece) };
         }
     }
 }
 
-/// It only says where to look: keys are equal when their bytes are.
+/// The hash only selects a partition or slot. Equality is always decided on the keys themselves.
 #[inline(always)]
 pub(super) fn hash(key: Encoded) -> u64 {
     match key {
@@ -194,7 +194,7 @@ pub(super) fn packed(bytes: &[u8]) -> impl Iterator<Item = u64> {
     bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes)
 }
 
-/// Each key, and the same with its length before it.
+/// Each key, without and with its length prefix.
 pub(super) fn spelled(mut rest: &[u8]) -> impl Iterator<Item = (Encoded<'_>, &[u8])> {
     std::iter::from_fn(move || {
         let whole = Some(rest).filter(|rest| !rest.is_empty())?;

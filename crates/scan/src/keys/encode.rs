@@ -1,4 +1,4 @@
-//! One spelling for each key. It depends on the values alone, never on how a file stores them.
+//! The canonical encoding of keys. It depends on the values alone, never on how a file stores them.
 
 use std::rc::Rc;
 
@@ -34,7 +34,7 @@ pub(super) fn encode<'a>(parts: &[Rc<Cells>], row: usize, scratch: &'a mut Vec<u
     })
 }
 
-/// The keys of all these places: those that are packed, and the others as [`push_bytes`] writes them.
+/// Encodes the keys at `places`. Returns the packed keys, and the others as [`push_bytes`] writes them.
 pub(super) fn encode_all(parts: &[Rc<Cells>], places: &BooleanBuffer) -> (Vec<u64>, Vec<u8>) {
     if let Some(packed) = pack_all(parts, places) {
         return (packed, Vec::new());
@@ -63,7 +63,7 @@ pub(super) fn encode_all(parts: &[Rc<Cells>], places: &BooleanBuffer) -> (Vec<u6
 
 /// `None` unless each key is packed, and their columns are plain integers.
 fn pack_all(parts: &[Rc<Cells>], places: &BooleanBuffer) -> Option<Vec<u64>> {
-    /// Gives all the bits that any of them has.
+    /// Shifts one column into the keys, and returns the bitwise OR of its values.
     fn append<T: Copy + Into<i64>>(keys: &mut [u64], digits: &[T], bits: u32) -> u64 {
         keys.iter_mut().zip(digits).fold(0, |any, (key, digits)| {
             let whole = (*digits).into() as u64;

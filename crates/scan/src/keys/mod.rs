@@ -14,7 +14,7 @@ pub(crate) use bag::Bag;
 pub(crate) use encode::{Encoded, decode, encode_cell};
 use hallmark_measure::Key;
 pub(crate) use parents::Parents;
-pub(crate) use search::{Found, orphans, surplus};
+pub(crate) use search::{Found, duplicates, orphans};
 pub(crate) use sets::Counts;
 use sets::Dense;
 pub(crate) use spill_pool::SpillPool;
@@ -43,7 +43,7 @@ impl View<'_> {
         Ok(())
     }
 
-    /// Adds the batch's keys to a bag, but for those that `parents` has.
+    /// Adds the batch's keys to a bag, except those that `parents` has.
     pub fn gather_keys(&mut self, key: &Key, parents: Option<&Parents>, bag: &mut Bag) -> Result<()> {
         let Keyed { cells, places, .. } = self.keyed(key)?;
         let (whole, texts) = encode::encode_all(&cells, &places);

@@ -1,11 +1,11 @@
-//! A parent table's keys in a form that is quick to look into, so that only a child's orphans need be gathered.
+//! A lookup index of a parent table's keys, so that only a child table's orphans need to be collected.
 
 use std::fmt;
 
 use super::bag::{hash, packed, spelled};
 use super::{Bag, Dense, Encoded, SpillPool};
 
-/// The keys that are looked up together, so that their waits for memory overlap.
+/// How many keys are looked up together, so that their cache misses overlap.
 const TOGETHER: usize = 32;
 
 pub(crate) enum Parents<'a> {
@@ -22,18 +22,18 @@ pub(crate) struct Index<'a> {
 
 impl<'a> Parents<'a> {
     /// `None` if they take too much memory.
-    pub fn of(bag: &'a Bag, room: &SpillPool) -> Option<Self> {
+    pub fn of(bag: &'a Bag, pool: &SpillPool) -> Option<Self> {
         let runs = bag.held()?;
-        if let Some(mut dense) = bag.span().and_then(|span| Dense::within(span, bag.bytes().min(room.most / 8))) {
+        if let Some(mut dense) = bag.span().and_then(|span| Dense::within(span, bag.bytes().min(pool.most / 8))) {
             runs.iter().flat_map(|(bytes, _)| packed(bytes)).for_each(|key| dense.insert(key));
             return Some(Self::Dense(dense));
         }
         let slots = (bag.len() * 2).next_power_of_two();
         let fits = runs.len() < u16::MAX.into() && runs.iter().all(|(bytes, _)| u32::try_from(bytes.len()).is_ok());
-        (fits && slots * 8 <= room.most / 4 && room.take(slots * 8)).then(|| Self::Index(Index::new(runs, slots)))
+        (fits && slots * 8 <= pool.most / 4 && pool.take(slots * 8)).then(|| Self::Index(Index::new(runs, slots)))
     }
 
-    /// Adds to `orphans` each key that is not among them.
+    /// Adds to `orphans` each key that the parent table lacks.
     pub(super) fn sift<'k>(&self, mut keys: impl Iterator<Item = Encoded<'k>>, orphans: &mut Bag) {
         let index = match self {
             Self::Index(index) => index,
@@ -49,7 +49,7 @@ impl<'a> Parents<'a> {
             if some.is_empty() {
                 return;
             }
-            // Two short loops of loads that do not depend on one another bring in what the third will read.
+            // Two short loops of independent loads prefetch what the third will read.
             some.iter_mut().for_each(|(_, hash, slot)| *slot = index.slots[index.start(*hash)]);
             std::hint::black_box(some.iter().fold(0, |any, (.., slot)| any | index.touch(*slot)));
             some.iter()
@@ -79,7 +79,7 @@ impl<'a> Index<'a> {
         index
     }
 
-    /// By the top of the hash, as a run is ordered, so that filling the table goes through it in order.
+    /// The first slot to probe. It uses the hash's top bits, as runs do, so the index is filled sequentially.
     #[inline]
     fn start(&self, hash: u64) -> usize {
         hash.unbounded_shr(64 - self.slots.len().ilog2()) as usize

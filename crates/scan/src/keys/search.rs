@@ -7,12 +7,12 @@ use super::bag::{PARTITIONS, Partition, hash};
 use super::{Bag, Counts, Dense, Encoded, SpillPool};
 use crate::Result;
 
-/// The most bits of a sieve.
-const MOST_BITS: u64 = 1 << 26;
+/// The largest size of the bitmaps that filter candidate duplicates.
+const MAX_BITS: u64 = 1 << 26;
 /// Fewer than this are not worth waking another thread for.
 const FEW_KEYS: usize = 100;
 
-/// The rows that a search counted, and the least few of their keys with the rows of each.
+/// The rows that a search counted, and the smallest few of their keys with a row count for each.
 #[derive(Default)]
 pub(crate) struct Found {
     pub count: u64,
@@ -24,7 +24,7 @@ enum Owned {
     Bytes(Box<[u8]>),
 }
 
-/// What a worker uses again from one partition to the next.
+/// The buffers that a worker reuses between partitions.
 #[derive(Default)]
 struct Scratch<'a> {
     keys: Partition<'a>,
@@ -35,52 +35,52 @@ struct Scratch<'a> {
     counted: Counts,
 }
 
-/// Only keys whose hashes meet can be equal, and only those are compared.
-pub(crate) fn surplus(bag: &Bag, room: &SpillPool) -> Result<Found> {
-    search(bag, room, |Scratch { keys, seen, seen_twice, counted, .. }, _| {
-        let bits = (keys.bytes as u64 * 4).next_power_of_two().min(MOST_BITS);
+/// Counts duplicates. Only keys whose hashes collide can be equal, so only those are compared.
+pub(crate) fn duplicates(bag: &Bag, pool: &SpillPool) -> Result<Found> {
+    search(bag, pool, |Scratch { keys, seen, seen_twice, counted, .. }, _| {
+        let bits = (keys.bytes as u64 * 4).next_power_of_two().min(MAX_BITS);
         let place = |key: Encoded| hash(key) & (bits - 1);
         seen.reset(bits);
         seen_twice.reset(bits);
-        keys.each(room, |key| match place(key) {
+        keys.each(pool, |key| match place(key) {
             place if seen.contains(place) => seen_twice.insert(place),
             place => seen.insert(place),
         })?;
-        keys.each(room, |key| _ = seen_twice.contains(place(key)) && counted.add(key))?;
+        keys.each(pool, |key| _ = seen_twice.contains(place(key)) && counted.add(key))?;
         Ok(Found::of(counted, 1))
     })
 }
 
-pub(crate) fn orphans<'a>(bag: &'a Bag, parent: &'a Bag, room: &SpillPool) -> Result<Found> {
-    search(bag, room, |Scratch { keys, parents, known, counted, .. }, number| {
+pub(crate) fn orphans<'a>(bag: &'a Bag, parent: &'a Bag, pool: &SpillPool) -> Result<Found> {
+    search(bag, pool, |Scratch { keys, parents, known, counted, .. }, number| {
         known.clear();
-        parents.load(parent, number, room)?;
+        parents.load(parent, number, pool)?;
         if keys.bytes * 8 < parents.bytes {
             // Few keys: the parents are looked up among them.
-            keys.each(room, |key| _ = counted.add(key))?;
-            parents.each(room, |key| _ = counted.contains(key) && known.add(key))?;
+            keys.each(pool, |key| _ = counted.add(key))?;
+            parents.each(pool, |key| _ = counted.contains(key) && known.add(key))?;
             counted.clear();
         } else {
-            parents.each(room, |key| _ = known.add(key))?;
+            parents.each(pool, |key| _ = known.add(key))?;
         }
-        keys.each(room, |key| _ = !known.contains(key) && counted.add(key))?;
+        keys.each(pool, |key| _ = !known.contains(key) && counted.add(key))?;
         Ok(Found::of(counted, 0))
     })
 }
 
 fn search<'a>(
     bag: &'a Bag,
-    room: &SpillPool,
+    pool: &SpillPool,
     within: impl Fn(&mut Scratch<'a>, usize) -> Result<Found> + Sync + Send,
 ) -> Result<Found> {
     let partition = |scratch: &mut Scratch<'a>, number| {
         scratch.counted.clear();
-        scratch.keys.load(bag, number, room)?;
+        scratch.keys.load(bag, number, pool)?;
         if scratch.keys.bytes == 0 { Ok(Found::default()) } else { within(scratch, number) }
     };
     let together = if bag.len() < FEW_KEYS { PARTITIONS } else { PARTITIONS / 4 / rayon::current_num_threads() };
     let all = (0..PARTITIONS).into_par_iter().with_min_len(together);
-    all.map_init(Scratch::default, partition).try_reduce(Found::default, |all, own| Ok(all.merge(own)))
+    all.map_init(Scratch::default, partition).try_reduce(Found::default, |all, found| Ok(all.merge(found)))
 }
 
 impl Found {
@@ -88,7 +88,7 @@ impl Found {
         self.keys.iter().map(|(key, rows)| (key.borrowed(), *rows))
     }
 
-    /// Counts the rows of each key but for the first `allowed`.
+    /// Counts the rows of each key beyond the first `allowed`.
     fn of(counts: &Counts, allowed: u64) -> Self {
         let mut found = Self::default();
         for (key, rows) in counts.iter().filter(|(_, rows)| *rows > allowed) {

@@ -4,14 +4,14 @@ use foldhash::HashMap;
 
 use super::Encoded;
 
-/// The rows of each key.
+/// The row count of each key.
 #[derive(Default)]
 pub(crate) struct Counts {
     packed: HashMap<u64, u64>,
     spelled: HashMap<Box<[u8]>, u64>,
 }
 
-/// Whole numbers from some least one on, as a bit each.
+/// A bitmap of integers, starting at `least`.
 #[derive(Default)]
 pub(crate) struct Dense {
     least: u64,
@@ -19,7 +19,7 @@ pub(crate) struct Dense {
 }
 
 impl Counts {
-    /// Whether the key is new.
+    /// Counts a key, and returns whether it is new.
     pub fn add(&mut self, key: Encoded) -> bool {
         let rows = match key {
             Encoded::Packed(packed) => self.packed.entry(packed).or_default(),
@@ -58,7 +58,7 @@ impl Dense {
         Some(Self { least, words: vec![0; words] })
     }
 
-    /// Empties it, for the numbers below `end`.
+    /// Clears the set, and sizes it for the numbers below `end`.
     pub(super) fn reset(&mut self, end: u64) {
         self.words.clear();
         self.words.resize(end.div_ceil(64) as usize, 0);

@@ -1,9 +1,7 @@
-//! Where a run's keys are kept: in memory up to a limit, and beyond it in a file that has no name.
+//! Stores a run's keys: in memory up to a limit, and beyond it in an anonymous temporary file.
 
 use std::fs::File;
-use std::io::{
-    Read, Seek, SeekFrom, Write, {self},
-};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
@@ -13,11 +11,11 @@ use hallmark_measure::{Limits, SourceError};
 use crate::Result;
 
 /// A batch of keys this large is split into partitions within a core's cache.
-const MOST_STAGED: usize = 1 << 20;
+const MAX_STAGED: usize = 1 << 20;
 const LEAST_STAGED: usize = 64 << 10;
 
 pub(crate) struct SpillPool {
-    /// The bytes that one worker gathers for one bag before it keeps them.
+    /// The bytes that one worker buffers for one bag before it moves them to the pool.
     pub staged: usize,
     /// The bytes that may be held in memory.
     pub most: usize,
@@ -35,11 +33,11 @@ pub(super) enum Block {
 impl SpillPool {
     pub fn new(limits: &Limits, bags: usize) -> Self {
         let most = Limits::bytes(limits.keys_mib);
-        let staged = (most / 8 / rayon::current_num_threads() / bags.max(1)).clamp(LEAST_STAGED, MOST_STAGED);
+        let staged = (most / 8 / rayon::current_num_threads() / bags.max(1)).clamp(LEAST_STAGED, MAX_STAGED);
         Self { staged, most, held: AtomicUsize::new(0), file: Mutex::new(None) }
     }
 
-    /// Whether this much more may be held, which it then is.
+    /// Reserves this much memory, or returns false if that would exceed the limit.
     pub(super) fn take(&self, bytes: usize) -> bool {
         let more = |held: usize| held.checked_add(bytes).filter(|held| *held <= self.most);
         self.held.fetch_update(Ordering::Relaxed, Ordering::Relaxed, more).is_ok()

@@ -1,4 +1,4 @@
-//! What a pass keeps for one metric: a state that any worker can update, and any two can merge.
+//! Jobs: the work for one metric, with a state that each worker updates and that merges across workers.
 
 use std::cmp::Ordering;
 
@@ -8,30 +8,28 @@ use hallmark_measure::{Field, Key, Kind, Measured, Predicate, SAMPLE_LIMIT, Samp
 use super::totals::{Sum, extreme};
 use crate::Result;
 use crate::eval::View;
-use crate::keys::{
-    Bag, Encoded, Parents, SpillPool, {self},
-};
+use crate::keys::{self, Bag, Encoded, Parents, SpillPool};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Job<'a> {
     Count(&'a Predicate, &'a [Field]),
-    /// The value that stands in this order to all others.
+    /// The minimum for `Less`, or the maximum for `Greater`.
     Extreme(&'a Field, &'a Predicate, Ordering),
     Sum(&'a Field, &'a Predicate),
-    Tally(&'a Term, &'a Predicate, usize),
-    /// Those that the parents have are left out.
+    ValueCounts(&'a Term, &'a Predicate, usize),
+    /// Collects keys, except those that the parent table has.
     Keys(&'a Key, Option<&'a Parents<'a>>),
 }
 
-/// Where a row stands in its table: its file, and its number.
+/// A row's position in its table: its file, and its number.
 type Order = (usize, u64);
 
 pub(crate) enum State {
     Count(u64, Vec<(Order, Sample)>),
     Extreme(Value, Ordering),
     Sum(Sum),
-    /// The rows of each value, until there are more than `most` values.
-    Tally {
+    /// The row count of each value, until there are more than `most` values.
+    ValueCounts {
         rows: HashMap<Vec<u8>, u64>,
         most: usize,
         kind: Kind,
@@ -45,13 +43,13 @@ impl<'a> Job<'a> {
             Self::Count(..) => State::Count(0, Vec::new()),
             Self::Extreme(.., order) => State::Extreme(Value::Null, *order),
             Self::Sum(..) => State::Sum(Sum::default()),
-            Self::Tally(term, _, most) => {
+            Self::ValueCounts(term, _, most) => {
                 let kind = match term {
                     Term::Field(field) => field.kind,
                     Term::Day(_) => Kind::Date,
                     _ => Kind::Number,
                 };
-                State::Tally { rows: HashMap::default(), most: *most, kind }
+                State::ValueCounts { rows: HashMap::default(), most: *most, kind }
             }
             Self::Keys(..) => State::Keys(Bag::default()),
         }
@@ -65,7 +63,7 @@ impl<'a> Job<'a> {
                 visit(field);
                 filter.visit_fields(visit);
             }
-            Self::Tally(term, filter, _) => {
+            Self::ValueCounts(term, filter, _) => {
                 term.visit_fields(visit);
                 filter.visit_fields(visit);
             }
@@ -77,7 +75,7 @@ impl<'a> Job<'a> {
         if let Self::Count(_, shown) = self { shown } else { &[] }
     }
 
-    pub fn update(&self, state: &mut State, view: &mut View, room: &SpillPool) -> Result<()> {
+    pub fn update(&self, state: &mut State, view: &mut View, pool: &SpillPool) -> Result<()> {
         match (*self, state) {
             (Self::Count(predicate, shown), State::Count(count, samples)) => {
                 let (hits, batch) = (view.rows(predicate)?, view.batch);
@@ -93,7 +91,7 @@ impl<'a> Job<'a> {
                 state.merge(State::Extreme(found, order));
             }
             (Self::Sum(field, filter), State::Sum(sum)) => sum.add(&*view.cells(field)?, &view.rows(filter)?),
-            (Self::Tally(term, filter, most), State::Tally { rows, .. }) if rows.len() <= most => {
+            (Self::ValueCounts(term, filter, most), State::ValueCounts { rows, .. }) if rows.len() <= most => {
                 let (cells, mut key) = (view.term(term, view.batch.rows)?, Vec::new());
                 for row in (&view.rows(filter)? & &cells.present).set_indices() {
                     key.clear();
@@ -106,7 +104,7 @@ impl<'a> Job<'a> {
             }
             (Self::Keys(key, parents), State::Keys(bag)) => {
                 view.gather_keys(key, parents, bag)?;
-                bag.seal(room, room.staged)?;
+                bag.seal(pool, pool.staged)?;
             }
             _ => {}
         }
@@ -129,7 +127,7 @@ impl State {
                 *best = rival
             }
             (Self::Sum(sum), Self::Sum(other)) => sum.merge(other),
-            (Self::Tally { rows, .. }, Self::Tally { rows: others, .. }) => {
+            (Self::ValueCounts { rows, .. }, Self::ValueCounts { rows: others, .. }) => {
                 others.into_iter().for_each(|(key, count)| *rows.entry(key).or_default() += count);
             }
             (Self::Keys(bag), Self::Keys(other)) => bag.merge(other),
@@ -137,7 +135,7 @@ impl State {
         }
     }
 
-    /// The metric's value. Keys have none by themselves.
+    /// The metric's value or, for a key job, the bag that is still to be searched.
     pub fn finish(self) -> Result<Measured, Bag> {
         Ok(match self {
             Self::Count(count, samples) => Measured {
@@ -146,8 +144,8 @@ impl State {
             },
             Self::Extreme(value, _) => value.into(),
             Self::Sum(sum) => sum.value().into(),
-            Self::Tally { rows, most, .. } if rows.len() > most => Value::Null.into(),
-            Self::Tally { rows, kind, .. } => {
+            Self::ValueCounts { rows, most, .. } if rows.len() > most => Value::Null.into(),
+            Self::ValueCounts { rows, kind, .. } => {
                 let mut groups: Vec<_> = rows
                     .iter()
                     .map(|(key, rows)| (keys::decode(Encoded::Bytes(key), &[kind]).remove(0), *rows))

@@ -1,7 +1,7 @@
 //! The one pass over a table that serves all its metrics.
 
+mod cache;
 mod job;
-mod memory;
 mod proofs;
 mod record;
 mod totals;
@@ -11,10 +11,10 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
+use cache::Cache;
+pub(crate) use cache::digest;
 use hallmark_measure::SourceError;
 pub(crate) use job::{Job, State};
-use memory::Memory;
-pub(crate) use memory::digest;
 use proofs::Prover;
 use rayon::prelude::*;
 
@@ -30,9 +30,9 @@ const TRUSTED_ROWS: u64 = 50_000;
 /// What a pass needs beside its table and its jobs.
 pub(crate) struct Setting<'a> {
     pub options: &'a Options,
-    pub room: &'a SpillPool,
-    /// The file that keeps states between runs.
-    pub memory: Option<&'a Path>,
+    pub pool: &'a SpillPool,
+    /// The file that caches states between runs.
+    pub cache: Option<&'a Path>,
     /// Whether another table of the run has a masked column.
     pub neighbour_masks: bool,
 }
@@ -42,22 +42,22 @@ struct Pass<'a> {
     jobs: &'a [Job<'a>],
     setting: &'a Setting<'a>,
     projection: Projection,
-    memory: Option<Memory<'a>>,
+    cache: Option<Cache<'a>>,
     /// For each file, the jobs that it has to be read for. Most files share their list.
     open: Vec<Arc<[usize]>>,
     is_in_doubt: &'a AtomicBool,
 }
 
-/// One worker's states: of the whole table for each job, and by file and job for those that will be kept.
+/// One worker's states: by job for the whole table, and by file and job for those that will be cached.
 struct States {
     whole: Vec<State>,
     apart: BTreeMap<(usize, usize), State>,
 }
 
-/// Gives the final state of each job, or the cause of why its cells have no one meaning.
+/// Returns each job's final state, or an error for a job whose cells are ambiguous.
 pub(crate) fn run(table: &Table, jobs: &[Job], setting: &Setting) -> Result<Vec<Result<State>>> {
     let progress = setting.options.progress.as_ref();
-    // Files with semicolons come from places where 1.234 may be a thousand and more, and that is not malformed.
+    // Semicolon files come from locales where 1.234 may mean 1234. It parses either way, so survey first.
     if table.files.iter().any(|file| file.contents.delimiter() == Some(b';')) {
         survey::of(table, progress)?;
     }
@@ -86,10 +86,10 @@ fn attempt(table: &Table, jobs: &[Job], setting: &Setting, is_in_doubt: &AtomicB
         states.push(state);
     }
     let jobs: Vec<_> = jobs.iter().zip(&states).filter(|(_, state)| state.is_ok()).map(|(job, _)| *job).collect();
-    // Under a survey, what one file's cells mean depends on the others.
-    let memory = setting.memory.filter(|_| table.survey.get().is_none());
-    let memory = memory.map(|path| Memory::open(path, table, &jobs, &projection, setting));
-    let merged = Pass { table, jobs: &jobs, setting, projection, memory, open: Vec::new(), is_in_doubt }.run()?;
+    // After a survey, how one file is parsed depends on the others, so nothing is cached.
+    let cache = setting.cache.filter(|_| table.survey.get().is_none());
+    let cache = cache.map(|path| Cache::open(path, table, &jobs, &projection, setting));
+    let merged = Pass { table, jobs: &jobs, setting, projection, cache, open: Vec::new(), is_in_doubt }.run()?;
     states.iter_mut().flatten().zip(merged).for_each(|(state, merged)| *state = merged);
     Ok(states)
 }
@@ -99,29 +99,29 @@ impl Pass<'_> {
         let (table, mut all) = (self.table, self.start().whole);
         for file in 0..table.files.len() {
             let is_open = |job: &usize| {
-                let recalled = self.memory.as_ref().and_then(|memory| memory.recall(file, *job));
+                let recalled = self.cache.as_ref().and_then(|cache| cache.get(file, *job));
                 recalled.map(|state| all[*job].merge(state)).is_none()
             };
-            let own: Arc<[_]> = (0..self.jobs.len()).filter(is_open).collect();
-            self.open.push(self.open.last().filter(|last| **last == own).unwrap_or(&own).clone());
+            let pending: Arc<[_]> = (0..self.jobs.len()).filter(is_open).collect();
+            self.open.push(self.open.last().filter(|last| **last == pending).unwrap_or(&pending).clone());
         }
         let is_read = |file: usize| !self.open[file].is_empty() || !self.was_decoded(file);
         let work = table.work_of(is_read, &self.projection.names, rayon::current_num_threads());
-        let (progress, read) = (self.setting.options.progress.as_ref(), |own: &mut _, work| self.read(own, work));
+        let (progress, read) = (self.setting.options.progress.as_ref(), |states: &mut _, work| self.read(states, work));
         let States { whole, mut apart } = fold(table, work, progress, || self.start(), read, States::merge)?;
 
         all.iter_mut().zip(whole).for_each(|(state, read)| state.merge(read));
-        if let Some(mut memory) = self.memory {
+        if let Some(mut cache) = self.cache {
             for (file, job) in
                 self.open.iter().enumerate().flat_map(|(file, jobs)| jobs.iter().map(move |job| (file, *job)))
             {
-                if memory.keeps(file, job) {
+                if cache.keeps(file, job) {
                     let state = apart.remove(&(file, job)).unwrap_or_else(|| self.jobs[job].start());
-                    memory.note(file, job, &state);
+                    cache.note(file, job, &state);
                     all[job].merge(state);
                 }
             }
-            memory.save();
+            cache.save();
         }
         Ok(all)
     }
@@ -132,7 +132,7 @@ impl Pass<'_> {
 
     /// Whether an earlier run has decoded every column of this pass in this very file.
     fn was_decoded(&self, file: usize) -> bool {
-        self.memory.as_ref().is_some_and(|memory| memory.has_decoded(file))
+        self.cache.as_ref().is_some_and(|cache| cache.has_decoded(file))
     }
 
     /// Reads one part. Statistics may answer a job, but only decoding shows that a column's pages are sound.
@@ -155,7 +155,7 @@ impl Pass<'_> {
         work.read(&needed, &mut |batch: &Batch| {
             let mut view = View::new(self.table, projection, batch);
             for job in &unproven {
-                self.jobs[*job].update(self.state(states, file, *job), &mut view, self.setting.room)?;
+                self.jobs[*job].update(self.state(states, file, *job), &mut view, self.setting.pool)?;
             }
             if view.is_in_doubt && self.table.survey.get().is_none() {
                 self.is_in_doubt.store(true, Ordering::Relaxed);
@@ -166,7 +166,7 @@ impl Pass<'_> {
     }
 
     fn state<'s>(&self, states: &'s mut States, file: usize, job: usize) -> &'s mut State {
-        match self.memory.as_ref().is_some_and(|memory| memory.keeps(file, job)) {
+        match self.cache.as_ref().is_some_and(|cache| cache.keeps(file, job)) {
             true => states.apart.entry((file, job)).or_insert_with(|| self.jobs[job].start()),
             false => &mut states.whole[job],
         }

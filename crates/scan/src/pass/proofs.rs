@@ -5,9 +5,7 @@ use hallmark_measure::{Comparison, Field, Kind, Predicate, SAMPLE_LIMIT};
 
 use super::totals::extreme;
 use super::{Job, State};
-use crate::cells::{
-    Cells, Values, {self},
-};
+use crate::cells::{self, Cells, Values};
 use crate::eval::{Projection, with_literal};
 use crate::formats::Bounds;
 use crate::table::Work;
@@ -23,7 +21,7 @@ impl Prover<'_> {
         let has_samples = matches!(so_far, State::Count(_, samples) if samples.len() == SAMPLE_LIMIT);
         match *job {
             // Not a sum: one of no rows still has its column's decimal places.
-            Job::Count(filter, _) | Job::Tally(_, filter, _) | Job::Extreme(_, filter, _)
+            Job::Count(filter, _) | Job::ValueCounts(_, filter, _) | Job::Extreme(_, filter, _)
                 if self.holds(filter, &[]) == Some(false) =>
             {
                 Some(job.start())
@@ -39,10 +37,10 @@ impl Prover<'_> {
         }
     }
 
-    /// Whether a predicate holds for all rows or for none, of those in which each of `filled` has a value.
+    /// Whether a predicate holds for all rows or for none, among the rows in which each of `filled` has a value.
     fn holds(&self, predicate: &Predicate, filled: &[&Field]) -> Option<bool> {
         let is_filled =
-            |field: &Field| filled.contains(&field) || self.bounds(field).is_some_and(|own| own.nulls == Some(0));
+            |field: &Field| filled.contains(&field) || self.bounds(field).is_some_and(|bounds| bounds.nulls == Some(0));
         match predicate {
             Predicate::Always => Some(true),
             Predicate::HasValue(field) => is_filled(field).then_some(true),
@@ -60,7 +58,7 @@ impl Prover<'_> {
             Predicate::Not(inner) => self.holds(inner, filled).map(|holds| !holds),
             Predicate::Or(parts) => Self::decide(true, parts.iter().map(|part| self.holds(part, filled))),
             Predicate::And(parts) => {
-                // Where such a part fails, so does the whole. So the others matter only where it holds.
+                // Where a `HasValue` part is false, so is the whole, so later parts may assume that value.
                 let mut assumed = filled.to_vec();
                 let verdicts = parts.iter().map(|part| {
                     let verdict = self.holds(part, &assumed);
@@ -75,7 +73,7 @@ impl Prover<'_> {
         }
     }
 
-    /// `decisive` if any part is that, and the opposite if all are.
+    /// Three-valued AND or OR: `decisive` if any part has that value, and the opposite if all have the opposite.
     fn decide(decisive: bool, parts: impl Iterator<Item = Option<bool>>) -> Option<bool> {
         let mut whole = Some(!decisive);
         for part in parts {
@@ -87,7 +85,7 @@ impl Prover<'_> {
         whole
     }
 
-    /// Only of a field that is read as it is stored, so that each cell which is not NULL has a value.
+    /// Statistics, only for a field that is read as stored, so that no cell is malformed.
     fn bounds(&self, field: &Field) -> Option<Bounds> {
         let bounds = self.work.bounds(self.projection.position(&field.column)).filter(|_| field.steps.is_empty())?;
         let is_natural =
@@ -95,7 +93,7 @@ impl Prover<'_> {
         is_natural.then_some(bounds)
     }
 
-    /// Clocks that go back would put local times out of order.
+    /// The min and max. Only UTC timestamps have them, since daylight saving can put local times out of order.
     fn ends(&self, field: &Field) -> Option<Cells> {
         let ends = self.bounds(field)?.ends.filter(|_| field.zone == Tz::UTC || field.kind != Kind::Timestamp)?;
         cells::from_arrow(&ends, field).ok().filter(|cells| matches!(cells.values, Values::Exact { .. }))

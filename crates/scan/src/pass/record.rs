@@ -1,4 +1,4 @@
-//! A job's state for one file, in the form that is kept between runs. It holds no cell of a masked column.
+//! The cached form of a job's state for one file. It holds no cell of a masked column.
 
 use hallmark_measure::{Field, Sample, Step, Value};
 use hallmark_text::names;
@@ -9,8 +9,8 @@ use super::{Job, State};
 use crate::batch::place;
 use crate::table::Table;
 
-/// A tally of more values than this is worked out again each time.
-const MOST_VALUES: usize = 4096;
+/// Value counts with more values than this are not cached.
+const MAX_VALUES: usize = 4096;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) enum Record {
@@ -37,14 +37,14 @@ pub(super) enum Cell {
 }
 
 impl Record {
-    /// Whether a job's states can be kept.
-    pub fn suits(job: &Job, table: &Table, neighbour_masks: bool) -> bool {
+    /// Whether a job's states can be cached.
+    pub fn is_cacheable(job: &Job, table: &Table, neighbour_masks: bool) -> bool {
         match job {
             Job::Keys(..) => false,
             // A member of a masked struct may be shown, or may not.
             Job::Count(_, shown) => shown
                 .iter()
-                .all(|own| own.steps.is_empty() || own.steps.contains(&Step::Item) || !is_masked(own, table)),
+                .all(|field| field.steps.is_empty() || field.steps.contains(&Step::Item) || !is_masked(field, table)),
             _ => {
                 // A reconciliation's reference has the values of the column that it is compared with.
                 let mut is_open = !neighbour_masks;
@@ -66,7 +66,7 @@ impl Record {
             }
             State::Extreme(value, _) => Self::Extreme(value.into()),
             State::Sum(sum) => Self::Sum((&sum.value()).into()),
-            State::Tally { rows, .. } if rows.len() <= MOST_VALUES => {
+            State::ValueCounts { rows, .. } if rows.len() <= MAX_VALUES => {
                 Self::Tally(rows.iter().map(|(key, rows)| (hex::encode(key), *rows)).collect())
             }
             _ => return None,
@@ -85,9 +85,9 @@ impl Record {
             }
             (Self::Extreme(cell), State::Extreme(_, order)) => State::Extreme(cell.value()?, order),
             (Self::Sum(cell), State::Sum(_)) => State::Sum(Sum::of(cell.value()?)),
-            (Self::Tally(values), State::Tally { most, kind, .. }) => {
+            (Self::Tally(values), State::ValueCounts { most, kind, .. }) => {
                 let rows = values.iter().map(|(key, rows)| Some((hex::decode(key).ok()?, *rows)));
-                State::Tally { rows: rows.collect::<Option<_>>()?, most, kind }
+                State::ValueCounts { rows: rows.collect::<Option<_>>()?, most, kind }
             }
             _ => return None,
         })

@@ -8,7 +8,7 @@ use hallmark_measure::Value;
 
 use crate::cells::{Cells, Digits, Values, exact_value};
 
-/// The value in `rows` that stands in `order` to all the others, NaN aside.
+/// The minimum (`Less`) or maximum (`Greater`) of `rows`, ignoring NaN.
 pub(super) fn extreme(cells: &Cells, rows: &BooleanBuffer, order: Ordering) -> Value {
     fn best<T: PartialOrd>(rows: &BooleanBuffer, order: Ordering, value: impl Fn(usize) -> T) -> Option<usize> {
         let ordered =
@@ -60,7 +60,7 @@ impl Sum {
 
     pub fn add(&mut self, cells: &Cells, rows: &BooleanBuffer) {
         const MILLIONTHS: f64 = 1e6;
-        // Most terms fit one machine integer at one scale. The rest go the long way.
+        // Most terms fit one machine integer at one scale. The rest are added as `BigDecimal`.
         let scale = if let Values::Exact { scale, .. } = &cells.values { *scale } else { 6 };
         let digits_of = |row: usize| match &cells.values {
             Values::Exact { digits, .. } => Some(digits.get(row)),

@@ -1,4 +1,4 @@
-//! The buckets that this process has mounted, and what they were last seen to hold.
+//! The buckets that this process has mounted, with cached listings of their contents.
 
 use std::collections::{BTreeMap, HashMap};
 use std::io;
@@ -41,7 +41,7 @@ type Folder = BTreeMap<String, Entry>;
 #[derive(Default)]
 struct Seen {
     folders: HashMap<String, Arc<Folder>>,
-    /// What was asked for by its key, since the right to list what is above it may be lacking.
+    /// Objects looked up by key, since the account may lack permission to list their folder.
     objects: HashMap<String, Option<ObjectMeta>>,
     fault: Option<String>,
 }
@@ -51,23 +51,23 @@ pub fn is_bucket(url: &str) -> bool {
     url.split_once("://").is_some_and(|(scheme, _)| SCHEMES.contains(&scheme.trim().to_lowercase().as_str()))
 }
 
-/// Gives the path by which the rest of this crate reads what a URL names. It sends no request.
+/// Mounts a URL's bucket, and returns the path that the rest of this crate uses for the URL. It sends no request.
 pub fn mount(url: &str) -> Result<PathBuf> {
     let parsed =
-        Url::parse(&url.trim().replace('#', "%23")).ok().filter(|own| own.has_host() && own.password().is_none());
+        Url::parse(&url.trim().replace('#', "%23")).ok().filter(|url| url.has_host() && url.password().is_none());
     let malformed =
         || SourceError::Unreadable("write a bucket's URL as s3://bucket/folder, with no secret in it".to_owned());
     let url = parsed.ok_or_else(malformed)?;
     let (origin, mut mounted) =
         ((url[..Position::BeforePath].to_owned(), url.query().unwrap_or_default().to_owned()), locked(&MOUNTED));
-    let root = match mounted.iter().find(|own| own.origin == origin) {
+    let root = match mounted.iter().find(|bucket| bucket.origin == origin) {
         Some(known) => known.root.clone(),
         None => {
             let failed = |cause: String| SourceError::Unreadable(format!("{} cannot be read: {cause}", origin.0));
             let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
             let runtime = runtime.map_err(|error| failed(error.to_string()))?;
             let store = connect(&url, runtime.handle()).map_err(failed)?;
-            let root = PathBuf::from(match mounted.iter().filter(|own| own.origin.0 == origin.0).count() {
+            let root = PathBuf::from(match mounted.iter().filter(|bucket| bucket.origin.0 == origin.0).count() {
                 0 => origin.0.clone(),
                 others => format!("{}#{}", origin.0, others + 1),
             });
@@ -79,7 +79,7 @@ pub fn mount(url: &str) -> Result<PathBuf> {
     Ok(path.split('/').filter(|part| !part.is_empty()).fold(root, |path, part| path.join(part)))
 }
 
-/// Forgets what the bucket of `path` was seen to hold, and that it did not answer.
+/// Clears the cached listings and any recorded failure of the bucket of `path`.
 pub fn refresh(path: &Path) {
     if let Some((bucket, _)) = Bucket::of(path) {
         *locked(&bucket.seen) = Seen::default();
@@ -87,23 +87,24 @@ pub fn refresh(path: &Path) {
 }
 
 impl Bucket {
-    /// With the key of `path` in it.
+    /// The bucket that holds `path`, and the path's key in it.
     pub fn of(path: &Path) -> Option<(Arc<Self>, String)> {
-        locked(&MOUNTED).iter().find_map(|own| {
-            let parts: Vec<_> = path.strip_prefix(&own.root).ok()?.iter().map(|part| part.to_string_lossy()).collect();
-            Some((own.clone(), parts.join("/")))
+        locked(&MOUNTED).iter().find_map(|bucket| {
+            let parts: Vec<_> =
+                path.strip_prefix(&bucket.root).ok()?.iter().map(|part| part.to_string_lossy()).collect();
+            Some((bucket.clone(), parts.join("/")))
         })
     }
 
     /// The path of a URL, if that is in this bucket.
     pub fn path_of(&self, url: &Url) -> Option<PathBuf> {
-        let plain = |own: &str| own.replacen("s3a:", "s3:", 1).replacen("abfss:", "abfs:", 1);
+        let plain = |text: &str| text.replacen("s3a:", "s3:", 1).replacen("abfss:", "abfs:", 1);
         let key = percent_decode_str(url.path().trim_start_matches('/')).decode_utf8_lossy();
         (plain(&url[..Position::BeforePath]) == plain(&self.origin.0))
             .then(|| self.root.join(key.trim_start_matches('/')))
     }
 
-    pub fn is_sound(&self) -> io::Result<()> {
+    pub fn check_reachable(&self) -> io::Result<()> {
         locked(&self.seen).fault.clone().map_or(Ok(()), |cause| Err(io::Error::other(cause)))
     }
 
@@ -132,7 +133,7 @@ impl Bucket {
 
     pub fn object(&self, key: &str) -> io::Result<ObjectMeta> {
         match self.entry(key)? {
-            Some(Entry::Object(own)) => Ok(own),
+            Some(Entry::Object(meta)) => Ok(meta),
             _ => Err(io::Error::new(io::ErrorKind::NotFound, "there is no such object")),
         }
     }
@@ -142,12 +143,12 @@ impl Bucket {
             return Ok(known.clone());
         }
         let listed = self.request(async { self.store.list_with_delimiter(Some(&Key::parse(key)?)).await })?;
-        let name = |own: &Key| own.filename().unwrap_or_default().to_owned();
+        let name = |path: &Key| path.filename().unwrap_or_default().to_owned();
         // Some tools mark a folder with an empty object of its own name.
-        let objects = listed.objects.into_iter().filter(|own| own.location.as_ref() != key);
-        let objects = objects.map(|own| (name(&own.location), Entry::Object(own)));
+        let objects = listed.objects.into_iter().filter(|meta| meta.location.as_ref() != key);
+        let objects = objects.map(|meta| (name(&meta.location), Entry::Object(meta)));
         let folder =
-            Arc::new(objects.chain(listed.common_prefixes.iter().map(|own| (name(own), Entry::Folder))).collect());
+            Arc::new(objects.chain(listed.common_prefixes.iter().map(|path| (name(path), Entry::Folder))).collect());
         locked(&self.seen).folders.insert(key.to_owned(), Arc::clone(&folder));
         Ok(folder)
     }
@@ -172,7 +173,7 @@ impl Bucket {
     }
 
     fn request<T>(&self, request: impl Future<Output = object_store::Result<T>>) -> io::Result<T> {
-        self.is_sound()?;
+        self.check_reachable()?;
         self.runtime
             .block_on(request)
             .map_err(|error| io::Error::other(locked(&self.seen).fault.insert(cause(&error)).clone()))

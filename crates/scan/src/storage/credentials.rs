@@ -18,14 +18,15 @@ const PARAMETERS: [&str; 8] =
 
 struct Settings(BTreeMap<String, String>);
 
-/// Left to itself, a client that finds no credentials asks the cloud's metadata service, so that is refused here.
+/// Without credentials a client would query the cloud's metadata service, so that needs `metadata=true`.
 pub(super) fn connect(url: &Url, runtime: &Handle) -> Result<Arc<dyn ObjectStore>, String> {
-    let own = Settings(url.query_pairs().into_owned().collect());
-    if let Some(key) = own.0.keys().find(|key| !PARAMETERS.contains(&key.as_str())) {
+    let settings = Settings(url.query_pairs().into_owned().collect());
+    if let Some(key) = settings.0.keys().find(|key| !PARAMETERS.contains(&key.as_str())) {
         return Err(format!("a bucket has no parameter `{key}`: {}", names::hint(key, PARAMETERS)));
     }
-    let (password, token, endpoint) = (own.secret("password_env")?, own.secret("token_env")?, own.0.get("endpoint"));
-    let (is_anonymous, asks_metadata) = (own.flag("anonymous")?, own.flag("metadata")?);
+    let (password, token, endpoint) =
+        (settings.secret("password_env")?, settings.secret("token_env")?, settings.0.get("endpoint"));
+    let (is_anonymous, asks_metadata) = (settings.flag("anonymous")?, settings.flag("metadata")?);
     let needs = |has: bool, what: &str| match has || is_anonymous || asks_metadata {
         true => Ok(()),
         false => Err(format!(
@@ -35,7 +36,7 @@ pub(super) fn connect(url: &Url, runtime: &Handle) -> Result<Arc<dyn ObjectStore
     };
     let retry = RetryConfig { max_retries: 4, retry_timeout: Duration::from_secs(60), ..RetryConfig::default() };
     let (connector, name) = (SpawnedReqwestConnector::new(runtime.clone()), url.host_str().unwrap_or_default());
-    let is_plain = |endpoint: Option<String>| endpoint.is_some_and(|own| own.starts_with("http://"));
+    let is_plain = |endpoint: Option<String>| endpoint.is_some_and(|text| text.starts_with("http://"));
     let built: object_store::Result<Arc<dyn ObjectStore>> = match url.scheme() {
         "gs" => {
             let mut builder = GoogleCloudStorageBuilder::from_env().with_bucket_name(name);
@@ -52,7 +53,7 @@ pub(super) fn connect(url: &Url, runtime: &Handle) -> Result<Arc<dyn ObjectStore
                 .with_skip_signature(is_anonymous)
                 .with_http_connector(connector)
                 .build()
-                .map(|own| Arc::new(own) as _)
+                .map(|store| Arc::new(store) as _)
         }
         "az" | "abfs" | "abfss" => {
             let mut builder = MicrosoftAzureBuilder::from_env();
@@ -66,7 +67,7 @@ pub(super) fn connect(url: &Url, runtime: &Handle) -> Result<Arc<dyn ObjectStore
             }
             builder = builder.with_url(&url[..url::Position::BeforePath]);
             let given = [
-                (Azure::AccountName, own.0.get("account")),
+                (Azure::AccountName, settings.0.get("account")),
                 (Azure::Endpoint, endpoint),
                 (Azure::AccessKey, password.as_ref()),
                 (Azure::SasKey, token.as_ref()),
@@ -91,7 +92,7 @@ pub(super) fn connect(url: &Url, runtime: &Handle) -> Result<Arc<dyn ObjectStore
                 .with_skip_signature(is_anonymous)
                 .with_http_connector(connector)
                 .build()
-                .map(|own| Arc::new(own) as _)
+                .map(|store| Arc::new(store) as _)
         }
         _ => {
             // A source that has keys of its own takes nothing from the environment, which may be another account's.
@@ -100,8 +101,8 @@ pub(super) fn connect(url: &Url, runtime: &Handle) -> Result<Arc<dyn ObjectStore
             let given = [
                 (S3::Endpoint, endpoint),
                 (S3::S3Endpoint, endpoint),
-                (S3::Region, own.0.get("region")),
-                (S3::AccessKeyId, own.0.get("access_key_id")),
+                (S3::Region, settings.0.get("region")),
+                (S3::AccessKeyId, settings.0.get("access_key_id")),
                 (S3::SecretAccessKey, password.as_ref()),
                 (S3::Token, token.as_ref()),
             ];
@@ -122,13 +123,13 @@ pub(super) fn connect(url: &Url, runtime: &Handle) -> Result<Arc<dyn ObjectStore
                 .with_skip_signature(is_anonymous)
                 .with_http_connector(connector)
                 .build()
-                .map(|own| Arc::new(own) as _)
+                .map(|store| Arc::new(store) as _)
         }
     };
     built.map_err(|error| cause(&error))
 }
 
-/// Without the request's URL or the whole answer, which may hold a signature or a token.
+/// An error's message, without the request's URL or the whole response, which may hold a signature or a token.
 pub(crate) fn cause(error: &(dyn std::error::Error + 'static)) -> String {
     let text = error.to_string();
     let within =
@@ -136,8 +137,10 @@ pub(crate) fn cause(error: &(dyn std::error::Error + 'static)) -> String {
     match within("Code") {
         Some(code) => format!("{code}: {}", within("Message").unwrap_or_default().lines().next().unwrap_or_default()),
         None => {
-            let deepest =
-                std::iter::successors(Some(error), |own| own.source()).last().map(ToString::to_string).unwrap_or(text);
+            let deepest = std::iter::successors(Some(error), |error| error.source())
+                .last()
+                .map(ToString::to_string)
+                .unwrap_or(text);
             deepest.split_whitespace().filter(|word| !word.contains("://")).take(40).collect::<Vec<_>>().join(" ")
         }
     }
@@ -152,6 +155,6 @@ impl Settings {
     }
 
     fn flag(&self, key: &str) -> Result<bool, String> {
-        self.0.get(key).map_or(Ok(false), |own| own.parse().map_err(|_| format!("`{key}` is true or false")))
+        self.0.get(key).map_or(Ok(false), |value| value.parse().map_err(|_| format!("`{key}` is true or false")))
     }
 }

@@ -1,15 +1,11 @@
-//! Where files are: on a disk, or in a bucket that has been mounted. A path in a bucket is spelled as its URL.
+//! File access on a local disk or in a mounted bucket. A path in a bucket is written as its URL.
 
 mod bucket;
 mod credentials;
 mod object;
 
-use std::fs::{
-    File, {self},
-};
-use std::io::{
-    Read, Seek, SeekFrom, {self},
-};
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -29,7 +25,7 @@ pub(crate) enum Opened {
     Remote(Object),
 }
 
-/// False also where a bucket does not answer. [`answers`] tells that apart.
+/// False also if a bucket does not respond. [`answers`] distinguishes that case.
 pub(crate) fn is_dir(path: &Path) -> bool {
     Bucket::of(path)
         .map_or_else(|| path.is_dir(), |(bucket, key)| matches!(bucket.entry(&key), Ok(Some(Entry::Folder))))
@@ -43,18 +39,18 @@ pub fn exists(path: &Path) -> bool {
     Bucket::of(path).map_or_else(|| path.exists(), |(bucket, key)| matches!(bucket.entry(&key), Ok(Some(_))))
 }
 
-/// Of a regular file.
+/// The size of a regular file; `None` for anything else.
 pub(crate) fn size(path: &Path) -> Option<u64> {
     match Bucket::of(path) {
-        Some((bucket, key)) => bucket.object(&key).ok().map(|own| own.size),
-        None => path.metadata().ok().filter(|own| own.is_file()).map(|own| own.len()),
+        Some((bucket, key)) => bucket.object(&key).ok().map(|meta| meta.size),
+        None => path.metadata().ok().filter(|meta| meta.is_file()).map(|meta| meta.len()),
     }
 }
 
-/// Fails once any request to the bucket of `path` has, since what was concluded from that cannot be trusted.
+/// Fails if any request to the bucket of `path` has failed, since results derived from it cannot be trusted.
 pub fn answers(path: &Path) -> Result<()> {
     Bucket::of(path).map_or(Ok(()), |(bucket, _)| {
-        bucket.is_sound().map_err(|error| SourceError::Unreachable(unreadable(path, error).into()))
+        bucket.check_reachable().map_err(|error| SourceError::Unreachable(unreadable(path, error).into()))
     })
 }
 
@@ -67,7 +63,7 @@ pub(crate) fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
     listing.map(|entry| Ok(folder.join(entry?.file_name()))).collect()
 }
 
-/// Lists all that is below a folder in a bucket afresh, in the place of a request for each folder.
+/// Lists a bucket's folder recursively and caches the result, to avoid a request for each subfolder.
 pub(crate) fn survey(folder: &Path) -> Result<()> {
     Bucket::of(folder).map_or(Ok(()), |(bucket, key)| bucket.survey(&key).map_err(|error| unreadable(folder, error)))
 }
@@ -79,7 +75,7 @@ pub(crate) fn open(path: &Path) -> io::Result<Opened> {
     }
 }
 
-/// With its links followed. A bucket has none.
+/// The path with its symlinks resolved. A bucket has none.
 pub(crate) fn real(path: &Path) -> io::Result<PathBuf> {
     match Bucket::of(path) {
         Some(_) if path.iter().any(|part| part == "..") => Err(io::Error::other("a path in a bucket cannot hold `..`")),

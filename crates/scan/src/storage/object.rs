@@ -1,9 +1,7 @@
-//! Reading an object by ranges, several at once. Each is of the very version that was listed.
+//! Reads a bucket's object with concurrent range requests, each pinned to the version that was listed.
 
 use std::collections::VecDeque;
-use std::io::{
-    Read, Seek, SeekFrom, {self},
-};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -29,10 +27,10 @@ pub(crate) struct Object {
     meta: ObjectMeta,
     bucket: Arc<Bucket>,
     position: u64,
-    /// What follows the position: here, and then on its way.
+    /// The bytes after the position that have arrived. `prefetches` has the requests for those after them.
     block: Bytes,
-    coming: VecDeque<JoinHandle<io::Result<Bytes>>>,
-    asked_until: u64,
+    prefetches: VecDeque<JoinHandle<io::Result<Bytes>>>,
+    requested_to: u64,
     blocks_read: usize,
     /// Ranges that were fetched for a Parquet reader, each with its start.
     held: Vec<(u64, Bytes)>,
@@ -40,23 +38,23 @@ pub(crate) struct Object {
 
 impl Object {
     pub(super) fn new(meta: ObjectMeta, bucket: Arc<Bucket>) -> Self {
-        let (position, block, coming, asked_until, blocks_read, held) = Default::default();
-        Self { meta, bucket, position, block, coming, asked_until, blocks_read, held }
+        let (position, block, prefetches, requested_to, blocks_read, held) = Default::default();
+        Self { meta, bucket, position, block, prefetches, requested_to, blocks_read, held }
     }
 
     /// Fetches the ranges that a Parquet reader will ask for.
     pub fn holding(mut self, mut ranges: Vec<Range<u64>>) -> io::Result<Self> {
-        ranges.iter_mut().for_each(|own| own.end = own.end.min(self.meta.size));
-        ranges.retain(|own| !own.is_empty());
-        ranges.sort_by_key(|own| own.start);
+        ranges.iter_mut().for_each(|range| range.end = range.end.min(self.meta.size));
+        ranges.retain(|range| !range.is_empty());
+        ranges.sort_by_key(|range| range.start);
         ranges.dedup_by(|next, last| {
             let joins = next.start <= last.end + GAP && next.end - last.start <= LARGEST_BLOCK;
             last.end = if joins { last.end.max(next.end) } else { last.end };
             joins
         });
-        let fetched = futures::stream::iter(ranges.clone()).map(|own| self.fetch(own)).buffered(RANGES_AT_ONCE);
+        let fetched = futures::stream::iter(ranges.clone()).map(|range| self.fetch(range)).buffered(RANGES_AT_ONCE);
         let fetched: Vec<_> = self.bucket.runtime.block_on(fetched.try_collect())?;
-        self.held = ranges.iter().map(|own| own.start).zip(fetched).collect();
+        self.held = ranges.iter().map(|range| range.start).zip(fetched).collect();
         Ok(self)
     }
 
@@ -75,29 +73,29 @@ impl Object {
         }
     }
 
-    /// What is held from `start` on.
+    /// The fetched bytes from `start` on.
     fn held_from(&self, start: u64) -> Bytes {
-        let own = self.held.iter().rfind(|(first, bytes)| (*first..*first + bytes.len() as u64).contains(&start));
-        own.map(|(first, bytes)| bytes.slice((start - first) as usize..)).unwrap_or_default()
+        let found = self.held.iter().rfind(|(first, bytes)| (*first..*first + bytes.len() as u64).contains(&start));
+        found.map(|(first, bytes)| bytes.slice((start - first) as usize..)).unwrap_or_default()
     }
 
-    fn forget_coming(&mut self) {
-        self.coming.drain(..).for_each(|request| request.abort());
+    fn cancel_prefetches(&mut self) {
+        self.prefetches.drain(..).for_each(|request| request.abort());
     }
 }
 
 impl Read for Object {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.block.is_empty() {
-            while self.coming.len() < self.blocks_read.saturating_sub(1).clamp(1, BLOCKS_AHEAD)
-                && self.asked_until < self.meta.size
+            while self.prefetches.len() < self.blocks_read.saturating_sub(1).clamp(1, BLOCKS_AHEAD)
+                && self.requested_to < self.meta.size
             {
                 let length = (FIRST_BLOCK << (2 * self.blocks_read.min(4))).min(LARGEST_BLOCK);
-                let range = self.asked_until..self.meta.size.min(self.asked_until + length);
-                self.asked_until = range.end;
-                self.coming.push_back(self.bucket.runtime.spawn(self.fetch(range)));
+                let range = self.requested_to..self.meta.size.min(self.requested_to + length);
+                self.requested_to = range.end;
+                self.prefetches.push_back(self.bucket.runtime.spawn(self.fetch(range)));
             }
-            let Some(next) = self.coming.pop_front() else { return Ok(0) };
+            let Some(next) = self.prefetches.pop_front() else { return Ok(0) };
             (self.block, self.blocks_read) = (self.bucket.runtime.block_on(next)??, self.blocks_read + 1);
         }
         let length = buffer.len().min(self.block.len());
@@ -118,8 +116,8 @@ impl Seek for Object {
         match position.checked_sub(self.position).filter(|ahead| *ahead <= self.block.len() as u64) {
             Some(ahead) => self.block.advance(ahead as usize),
             None => {
-                self.forget_coming();
-                (self.block, self.asked_until, self.blocks_read) = (Bytes::new(), position, 0);
+                self.cancel_prefetches();
+                (self.block, self.requested_to, self.blocks_read) = (Bytes::new(), position, 0);
             }
         }
         self.position = position;
@@ -139,7 +137,7 @@ impl ChunkReader for Object {
     fn get_read(&self, start: u64) -> Result<Self, ParquetError> {
         let mut reader = Self::new(self.meta.clone(), self.bucket.clone());
         (reader.position, reader.block) = (start, self.held_from(start));
-        reader.asked_until = start + reader.block.len() as u64;
+        reader.requested_to = start + reader.block.len() as u64;
         Ok(reader)
     }
 
@@ -155,6 +153,6 @@ impl ChunkReader for Object {
 
 impl Drop for Object {
     fn drop(&mut self) {
-        self.forget_coming();
+        self.cancel_prefetches();
     }
 }

@@ -1,4 +1,4 @@
-//! Dates as people write them.
+//! Converts local date and time formats to ISO 8601.
 
 /// The order of the parts of a date that is all digits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -10,8 +10,8 @@ pub(crate) enum Order {
 
 pub(super) const ORDERS: [Order; 3] = [Order::Dmy, Order::Mdy, Order::Ymd];
 
-/// Respells a date, and any time after it, in ISO 8601. `order` settles only what the text itself leaves open.
-pub(crate) fn respell_date(text: &str, order: Order) -> Option<String> {
+/// Rewrites a date, and any time after it, in ISO 8601. `order` applies only if the text is ambiguous.
+pub(crate) fn to_iso_date(text: &str, order: Order) -> Option<String> {
     if text.len() > 48 {
         return None;
     }
@@ -51,7 +51,7 @@ pub(crate) fn respell_date(text: &str, order: Order) -> Option<String> {
     })
 }
 
-/// Respells `9:30 PM` for a 24-hour clock.
+/// Rewrites `9:30 PM` for a 24-hour clock.
 pub(crate) fn clock(text: &str) -> Option<String> {
     let (time, half) = text.split_at_checked(text.len().checked_sub(2)?)?;
     let added = ["am", "pm"].iter().position(|word| word.eq_ignore_ascii_case(half))? as u32 * 12;
@@ -70,13 +70,13 @@ mod tests {
     #[test]
     fn a_spelling_that_settles_its_own_order_ignores_the_one_given() {
         for text in ["2026/3/4", "20260304", "4 Mar 2026", "04-MAR-26", "March 4, 2026"] {
-            assert_eq!(ORDERS.map(|order| respell_date(text, order).unwrap()), ["2026-03-04"; 3], "{text}");
+            assert_eq!(ORDERS.map(|order| to_iso_date(text, order).unwrap()), ["2026-03-04"; 3], "{text}");
         }
     }
 
     #[test]
     fn digits_follow_the_order_and_keep_their_time() {
-        let each = |text| ORDERS.map(|order| respell_date(text, order).unwrap_or_default());
+        let each = |text| ORDERS.map(|order| to_iso_date(text, order).unwrap_or_default());
         assert_eq!(each("03/04/2026 12:05 AM"), ["2026-04-03 0:05", "2026-03-04 0:05", ""]);
         assert_eq!(each("03.04.2026"), ["2026-04-03", "", ""]);
         assert_eq!(each("3/25/26"), ["", "2026-03-25", ""]);

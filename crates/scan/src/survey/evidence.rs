@@ -1,18 +1,18 @@
-//! What the cells of one untyped column could be.
+//! Counts the types and formats that the cells of one untyped column could have.
 
 use chrono::NaiveTime;
 use chrono_tz::Tz;
 use hallmark_measure::{DecimalMark, Field, Kind, Value, spelling};
 
-use super::dates::{ORDERS, clock, respell_date};
+use super::dates::{ORDERS, clock, to_iso_date};
 use crate::batch::Class;
 use crate::formats::json;
 
 /// How deep, and how wide, the structure of JSON is followed.
 const MAX_DEPTH: usize = 12;
-const MOST_MEMBERS: usize = 200;
+const MAX_MEMBERS: usize = 200;
 
-/// Counts of cells. A cell counts under each reading that it allows.
+/// Counts of cells. A cell is counted under every interpretation that fits it.
 #[derive(Debug, Default, Clone)]
 pub(super) struct Evidence {
     /// The cells that are not NULL outside a string column.
@@ -27,7 +27,7 @@ pub(super) struct Evidence {
     /// The numbers that only a decimal point, and only a decimal comma, explains.
     pub proofs: [u64; 2],
     /// The numbers that the two marks read differently: like `1.234`, and like `1,234`.
-    pub riddles: [u64; 2],
+    pub ambiguous: [u64; 2],
     /// Whether some cell is digits that only a code would have, such as `007`.
     pub has_code: bool,
     pub iso: u64,
@@ -68,9 +68,9 @@ impl Evidence {
             Class::Written | Class::Native if is_boolean() => self.booleans += 1,
             Class::Written | Class::Native if text.len() <= 1000 => {
                 self.add_number(text, class);
-                self.add_moment(text);
+                self.add_datetime(text);
             }
-            Class::JsonString => self.add_moment(text),
+            Class::JsonString => self.add_datetime(text),
             _ => {}
         }
     }
@@ -89,21 +89,21 @@ impl Evidence {
         for mark in 0..2 {
             self.numbers[mark].merge(other.numbers[mark]);
             self.proofs[mark] += other.proofs[mark];
-            self.riddles[mark] += other.riddles[mark];
+            self.ambiguous[mark] += other.ambiguous[mark];
         }
         for order in 0..3 {
             self.dates[order] += other.dates[order];
             self.disputes[order] |= other.disputes[order];
         }
         for (name, evidence) in other.members {
-            self.member(&name).into_iter().for_each(|own| own.merge(evidence.clone()));
+            self.member(&name).into_iter().for_each(|member| member.merge(evidence.clone()));
         }
         other.item.into_iter().for_each(|item| self.item.get_or_insert_default().merge(*item));
     }
 
     /// Whether it has too many different members for them to be a struct's.
     pub fn is_open(&self) -> bool {
-        self.members.len() >= MOST_MEMBERS
+        self.members.len() >= MAX_MEMBERS
     }
 
     fn add_number(&mut self, text: &str, class: Class) {
@@ -120,7 +120,7 @@ impl Evidence {
         match readings {
             [Some(_), None] => self.proofs[0] += 1,
             [None, Some(_)] => self.proofs[1] += 1,
-            [Some(_), Some(_)] if spellings[0] != spellings[1] => self.riddles[usize::from(text.contains(','))] += 1,
+            [Some(_), Some(_)] if spellings[0] != spellings[1] => self.ambiguous[usize::from(text.contains(','))] += 1,
             // Digits in groups with no mark at all are as likely a telephone number.
             [Some(_), Some(_)] => self.has_code |= text.contains(' '),
             [None, None] => {}
@@ -128,7 +128,7 @@ impl Evidence {
         self.numbers.iter_mut().zip(readings).for_each(|(numbers, one)| numbers.merge(one.unwrap_or_default()));
     }
 
-    fn add_moment(&mut self, text: &str) {
+    fn add_datetime(&mut self, text: &str) {
         if text.len() < 4 || !text.ends_with(|c: char| c.is_ascii_digit() || "ZzCTMm".contains(c)) {
             return;
         }
@@ -139,7 +139,7 @@ impl Evidence {
             return;
         }
         self.times += u64::from(spelling::time(clock(text).as_deref().unwrap_or(text), None).is_some());
-        let readings = ORDERS.map(|order| instant(&respell_date(text, order)?));
+        let readings = ORDERS.map(|order| instant(&to_iso_date(text, order)?));
         for (order, reading) in readings.iter().enumerate() {
             self.dates[order] += u64::from(reading.is_some());
             self.disputes[order] |= readings[(order + 1) % 3] != readings[(order + 2) % 3];
@@ -176,7 +176,7 @@ impl Evidence {
 }
 
 impl Numbers {
-    /// The evidence of one cell, if it is a number in the standard spelling.
+    /// The evidence of one cell, if it is a number in the standard format.
     pub fn of(text: &str) -> Option<Self> {
         let digits = |digits: u64, scale: i64| ((digits as i64 - scale).max(0) as u64, scale.max(0) as u64);
         let (digits, has_non_finite) = match spelling::plain_decimal(text) {

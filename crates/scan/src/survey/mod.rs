@@ -1,7 +1,7 @@
-//! How a text file writes its numbers and dates, judged from every cell and never from the first rows.
+//! Detects a text file's number and date formats from all of its cells, and not from a sample.
 //!
-//! Each column follows the convention that most of its cells prove. One that proves none follows the rest of the
-//! file. Where that too leaves two readings, no guess is made.
+//! Each column follows the convention that most of its cells prove. A column that proves none follows the rest of the
+//! file. If that is ambiguous too, no guess is made.
 
 mod dates;
 mod evidence;
@@ -9,7 +9,7 @@ mod evidence;
 use std::collections::HashMap;
 
 use dates::{ORDERS, Order};
-pub(crate) use dates::{clock, respell_date};
+pub(crate) use dates::{clock, to_iso_date};
 use evidence::{Evidence, Numbers};
 use hallmark_measure::{Column, DataType, DecimalMark, Field, Kind, SourceError, Step, spelling};
 
@@ -23,12 +23,12 @@ pub(crate) struct Survey {
     columns: HashMap<String, Evidence>,
     delimiter: Option<u8>,
     /// Whether its files have different delimiters, and so perhaps different decimal marks.
-    is_motley: bool,
+    has_mixed_delimiters: bool,
     /// What the columns that prove a convention agree on.
     shared: Convention,
 }
 
-/// How a column departs from the standard spelling, if it does.
+/// How a column departs from the standard format, if it does.
 #[derive(Debug, Default, Clone, Copy)]
 pub(crate) struct Convention {
     pub mark: Option<DecimalMark>,
@@ -51,7 +51,7 @@ pub(crate) fn of<'a>(table: &'a Table, progress: Option<&Progress>) -> Result<&'
     let read = |all: &mut Vec<Evidence>, work: Work| {
         work.read(&vec![true; names.len()], &mut |batch| {
             for (evidence, raw) in all.iter_mut().zip(&batch.columns) {
-                if let Raw::Spelled(texts) = raw {
+                if let Raw::Text(texts) = raw {
                     texts.iter().flatten().for_each(|(text, class)| evidence.add(text, class, 0));
                 }
             }
@@ -59,17 +59,18 @@ pub(crate) fn of<'a>(table: &'a Table, progress: Option<&Progress>) -> Result<&'
         })
     };
     let merge = |all: &mut Vec<Evidence>, other: Vec<Evidence>| {
-        all.iter_mut().zip(other).for_each(|(own, other)| own.merge(other))
+        all.iter_mut().zip(other).for_each(|(evidence, other)| evidence.merge(other))
     };
     let start = || vec![Evidence::default(); names.len()];
     let evidence = pass::fold(table, table.work_of(|_| !names.is_empty(), &names, 1), progress, start, read, merge)?;
     let delimiter = table.files.iter().find_map(|file| file.contents.delimiter());
     let filled = table.files.iter().filter(|file| !file.contents.columns().is_empty());
-    let is_motley = agreed(filled.map(|file| file.contents.delimiter() == Some(b';'))).is_none() && delimiter.is_some();
+    let has_mixed_delimiters =
+        agreed(filled.map(|file| file.contents.delimiter() == Some(b';'))).is_none() && delimiter.is_some();
     let mut survey = Survey {
         columns: names.into_iter().zip(evidence).collect(),
         delimiter,
-        is_motley,
+        has_mixed_delimiters,
         shared: Convention::default(),
     };
     let is_numeric =
@@ -92,14 +93,14 @@ pub(crate) fn could_be(text: &str, field: &Field) -> bool {
                 })
         }
         Kind::Date | Kind::Timestamp if field.format.is_none() => {
-            ORDERS.iter().any(|order| respell_date(text, *order).is_some())
+            ORDERS.iter().any(|order| to_iso_date(text, *order).is_some())
         }
         _ => false,
     }
 }
 
 impl Survey {
-    /// How to read a field, or the cause of why its cells have no one meaning.
+    /// How to parse a field, or an error if its cells are ambiguous.
     pub fn convention(&self, field: &Field) -> Result<Convention> {
         let Some(evidence) = self.evidence(field) else { return Ok(Convention::default()) };
         let ambiguous = |cause: &str, setting: &str| {
@@ -108,7 +109,7 @@ impl Survey {
         match field.kind {
             Kind::Integer | Kind::Number if field.decimal_mark.is_none() => {
                 let mark = self.mark(evidence, field.kind).ok_or_else(|| {
-                    let like = if evidence.riddles[1] > 0 { "1,234" } else { "1.234" };
+                    let like = if evidence.ambiguous[1] > 0 { "1,234" } else { "1.234" };
                     let setting = "say which mark is the decimal one, with `customProperties: [{property: decimalSeparator, value: ','}]` or '.'";
                     ambiguous(&format!("a number like {like} may be over a thousand, or a little over one"), setting)
                 })?;
@@ -125,11 +126,12 @@ impl Survey {
         }
     }
 
-    /// Settles a field's convention, and tells the reader of the report if it is not the standard one.
+    /// Resolves a field's convention, and adds a note to the report if it is not the standard one.
     pub fn note(&self, field: &Field, notes: &Notes) -> Result<()> {
         let (convention, column) = (self.convention(field)?, &field.column);
         let Some(evidence) = self.evidence(field) else { return Ok(()) };
-        if convention.mark == Some(DecimalMark::Comma) && evidence.proofs[1] + evidence.riddles.iter().sum::<u64>() > 0
+        if convention.mark == Some(DecimalMark::Comma)
+            && evidence.proofs[1] + evidence.ambiguous.iter().sum::<u64>() > 0
         {
             notes.add(format!("`{column}` is read with a decimal comma"));
         }
@@ -194,23 +196,23 @@ impl Survey {
     }
 
     fn proven_mark(&self, evidence: &Evidence) -> Option<DecimalMark> {
-        // Between commas, a point is a decimal point unless something shows otherwise.
-        let for_point = evidence.proofs[0] + if self.delimiter == Some(b',') { evidence.riddles[0] } else { 0 };
+        // In a comma-delimited file, a point is a decimal point unless something shows otherwise.
+        let for_point = evidence.proofs[0] + if self.delimiter == Some(b',') { evidence.ambiguous[0] } else { 0 };
         (for_point + evidence.proofs[1] > 0).then(|| MARKS[usize::from(evidence.proofs[1] > for_point)])
     }
 
     fn mark(&self, evidence: &Evidence, kind: Kind) -> Option<DecimalMark> {
-        let is_plain = match evidence.riddles {
+        let is_plain = match evidence.ambiguous {
             [0, 0] => true,
             [_, 0] => self.delimiter != Some(b';'),
             [0, _] => self.delimiter != Some(b';') && kind == Kind::Integer,
             _ => false,
         };
-        // Between commas, a decimal comma is odd enough that a few dirty cells must not decide what the others mean.
+        // A decimal comma is rare in a comma-delimited file, so a few dirty cells must not decide for the others.
         let is_weak = self.delimiter == Some(b',')
             && self.proven_mark(evidence) == Some(DecimalMark::Comma)
-            && evidence.proofs[1] <= evidence.riddles[1];
-        if is_weak || (self.is_motley && evidence.riddles != [0, 0]) {
+            && evidence.proofs[1] <= evidence.ambiguous[1];
+        if is_weak || (self.has_mixed_delimiters && evidence.ambiguous != [0, 0]) {
             return None;
         }
         self.proven_mark(evidence).or(self.shared.mark).or(is_plain.then_some(DecimalMark::Point))

@@ -41,8 +41,8 @@ enum Rule {
     Orphans(Vec<Type>),
 }
 
-fn literal(own: Type) -> impl Strategy<Value = Cell> {
-    own.cells().prop_filter("a literal is finite", |cell| !matches!(cell, Cell::Float(value) if !value.is_finite()))
+fn literal(ty: Type) -> impl Strategy<Value = Cell> {
+    ty.cells().prop_filter("a literal is finite", |cell| !matches!(cell, Cell::Float(value) if !value.is_finite()))
 }
 
 fn rule() -> impl Strategy<Value = Rule> {
@@ -54,12 +54,12 @@ fn rule() -> impl Strategy<Value = Rule> {
         2 => column().prop_map(Rule::Unique),
         2 => key().prop_map(Rule::PrimaryKey),
         2 => key().prop_map(Rule::Duplicates),
-        5 => ordered.prop_flat_map(move |own| (bounds(), literal(own)).prop_map(move |(kind, limit)| Rule::Bound(own, kind, limit))),
+        5 => ordered.prop_flat_map(move |ty| (bounds(), literal(ty)).prop_map(move |(kind, limit)| Rule::Bound(ty, kind, limit))),
         1 => (1..5i64).prop_map(Rule::MultipleOf),
         1 => (0..4usize).prop_map(Rule::MaxLength),
         1 => (0..4usize).prop_map(Rule::MinLength),
         2 => (0..PATTERNS.len()).prop_map(Rule::Pattern),
-        2 => column().prop_flat_map(|own| prop::collection::vec(literal(own), 1..4).prop_map(move |values| Rule::Valid(own, values))),
+        2 => column().prop_flat_map(|ty| prop::collection::vec(literal(ty), 1..4).prop_map(move |values| Rule::Valid(ty, values))),
         3 => key().prop_map(Rule::Orphans),
     ]
 }
@@ -91,13 +91,13 @@ impl Rule {
     fn is_broken_by(&self, row: &Row, earlier: &[Row], parent: &[Row]) -> bool {
         let repeats = |key: &[Type]| earlier.iter().any(|other| same_key(row, other, key));
         let breaks =
-            |own: Type, holds: &dyn Fn(&Cell) -> bool| row[own as usize].as_ref().is_some_and(|cell| !holds(cell));
+            |ty: Type, holds: &dyn Fn(&Cell) -> bool| row[ty as usize].as_ref().is_some_and(|cell| !holds(cell));
         match self {
-            Self::Required(own) => !has_key(row, &[*own]),
-            Self::Unique(own) => repeats(&[*own]),
+            Self::Required(ty) => !has_key(row, &[*ty]),
+            Self::Unique(ty) => repeats(&[*ty]),
             Self::Duplicates(key) => repeats(key),
             Self::PrimaryKey(key) => !has_key(row, key) || repeats(key),
-            Self::Bound(own, kind, limit) => breaks(*own, &|cell| match (order(cell, limit), *kind) {
+            Self::Bound(ty, kind, limit) => breaks(*ty, &|cell| match (order(cell, limit), *kind) {
                 (Some(Ordering::Equal), "minimum" | "maximum") => true,
                 (Some(Ordering::Greater), "minimum" | "exclusiveMinimum") => true,
                 (found, kind) => found == Some(Ordering::Less) && kind.ends_with("aximum"),
@@ -108,8 +108,8 @@ impl Rule {
             Self::MaxLength(most) => breaks(Type::Text, &|cell| cell.text().chars().count() <= *most),
             Self::MinLength(least) => breaks(Type::Text, &|cell| cell.text().chars().count() >= *least),
             Self::Pattern(position) => breaks(Type::Text, &|cell| PATTERNS[*position].1(&cell.text())),
-            Self::Valid(own, values) => {
-                breaks(*own, &|cell| values.iter().any(|value| order(cell, value) == Some(Ordering::Equal)))
+            Self::Valid(ty, values) => {
+                breaks(*ty, &|cell| values.iter().any(|value| order(cell, value) == Some(Ordering::Equal)))
             }
             Self::Orphans(key) => has_key(row, key) && !parent.iter().any(|other| same_key(row, other, key)),
         }
@@ -121,24 +121,24 @@ impl Rule {
             format!(", customProperties: [{{property: rowFilter, value: i >= {floor}}}]")
         });
         let names = |table: &str, key: &[Type]| {
-            key.iter().map(|own| format!("{table}{}", own.column())).collect::<Vec<_>>().join(", ")
+            key.iter().map(|ty| format!("{table}{}", ty.column())).collect::<Vec<_>>().join(", ")
         };
         let option =
-            |own, option: String| (vec![own], format!(", logicalTypeOptions: {{{option}}}{filter}"), String::new());
+            |ty, option: String| (vec![ty], format!(", logicalTypeOptions: {{{option}}}{filter}"), String::new());
         let on_table = |rule: String| (Vec::new(), String::new(), rule);
         let (columns, on_column, on_table) = match self {
-            Self::Required(own) => (vec![*own], format!(", required: true{filter}"), String::new()),
-            Self::Unique(own) => (vec![*own], format!(", unique: true{filter}"), String::new()),
+            Self::Required(ty) => (vec![*ty], format!(", required: true{filter}"), String::new()),
+            Self::Unique(ty) => (vec![*ty], format!(", unique: true{filter}"), String::new()),
             Self::PrimaryKey(key) => (key.clone(), ", primaryKey: true".to_owned(), String::new()),
-            Self::Bound(own, kind, limit) => option(*own, format!("{kind}: {}", limit.literal())),
+            Self::Bound(ty, kind, limit) => option(*ty, format!("{kind}: {}", limit.literal())),
             Self::MultipleOf(step) => option(Type::Integer, format!("multipleOf: {step}")),
             Self::MaxLength(most) => option(Type::Text, format!("maxLength: {most}")),
             Self::MinLength(least) => option(Type::Text, format!("minLength: {least}")),
             Self::Pattern(position) => option(Type::Text, format!("pattern: '{}'", PATTERNS[*position].0)),
-            Self::Valid(own, values) => {
+            Self::Valid(ty, values) => {
                 let values = values.iter().map(Cell::literal).collect::<Vec<_>>().join(", ");
                 (
-                    vec![*own],
+                    vec![*ty],
                     format!(
                         ", quality: [{{metric: invalidValues, arguments: {{validValues: [{values}]}}, mustBe: 0{filter}}}]"
                     ),
@@ -155,13 +155,13 @@ impl Rule {
                 names("parent.", key)
             )),
         };
-        let extra = |own| if columns.contains(&own) { on_column.as_str() } else { "" };
+        let extra = |ty| if columns.contains(&ty) { on_column.as_str() } else { "" };
         format!("  - {{name: {name}, physicalName: t, properties: [{}]{on_table}}}\n", properties(extra))
     }
 }
 
 fn properties<'a>(extra: impl Fn(Type) -> &'a str) -> String {
-    Type::ALL.map(|own| format!("{{name: {}, logicalType: {}{}}}", own.column(), own.logical(), extra(own))).join(", ")
+    Type::ALL.map(|ty| format!("{{name: {}, logicalType: {}{}}}", ty.column(), ty.logical(), extra(ty))).join(", ")
 }
 
 proptest! {
@@ -183,7 +183,7 @@ proptest! {
         let report = crate::check_with(&crate::contract(&text), folder.path(), options);
 
         let (shapes, checks): (Vec<_>, Vec<_>) = report.checks.iter().partition(|check| matches!(check.kind.as_str(), "present" | "type"));
-        prop_assert_eq!(shapes.iter().find(|check| !check.outcome.is_passing()), None);
+        prop_assert_eq!(shapes.iter().find(|check| !check.outcome.is_transient()), None);
         prop_assert_eq!(checks.len(), rules.len());
         for (position, (rule, floor)) in rules.iter().enumerate() {
             let floor = floor.filter(|_| !matches!(rule, Rule::PrimaryKey(_)));

@@ -130,7 +130,7 @@ impl Cell {
 
 pub fn rows() -> impl Strategy<Value = Vec<Row>> {
     let rows =
-        |most| prop::collection::vec(Type::ALL.map(|own| prop::option::weighted(0.8, own.cells())).to_vec(), 0..most);
+        |most| prop::collection::vec(Type::ALL.map(|ty| prop::option::weighted(0.8, ty.cells())).to_vec(), 0..most);
     // Without their widest values, columns take the narrow forms that most real ones have.
     let is_narrow = |cell: &Cell| match cell {
         Cell::Integer(value) => i32::try_from(*value).is_ok(),
@@ -179,8 +179,8 @@ fn csv(rows: &[Row]) -> String {
 }
 
 fn json_lines(rows: &[Row]) -> String {
-    let member = |(own, cell): (Type, &Option<Cell>)| {
-        format!(", \"{}\": {}", own.column(), cell.as_ref().map_or("null".to_owned(), Cell::literal))
+    let member = |(ty, cell): (Type, &Option<Cell>)| {
+        format!(", \"{}\": {}", ty.column(), cell.as_ref().map_or("null".to_owned(), Cell::literal))
     };
     let line = |(number, row): (usize, &Row)| {
         format!("{{\"n\": {number}{}}}\n", Type::ALL.into_iter().zip(row).map(member).collect::<String>())
@@ -201,7 +201,7 @@ pub fn parquet(rows: &[Row], rows_in_group: usize, has_dictionary: bool) -> Vec<
     let (integers, decimals): (ArrayRef, _) =
         (Arc::new(column!(Int64Array, Integer)), column!(Decimal128Array, Decimal));
     let narrow = cast(&integers, &DataType::Int32).unwrap();
-    let fits = |digits: &u8| decimals.iter().flatten().all(|own| own.abs() < 10i128.pow((*digits).into()));
+    let fits = |digits: &u8| decimals.iter().flatten().all(|units| units.abs() < 10i128.pow((*digits).into()));
     let precision =
         [4, 18].into_iter().find(|digits| fits(digits) && (rows.len().is_multiple_of(2) || *digits > 9)).unwrap_or(38);
     let columns: [ArrayRef; 5] = [

@@ -1,4 +1,4 @@
-//! Taking a backup while the server runs, and putting one in place.
+//! Takes a backup while the server runs, and restores one.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -7,35 +7,29 @@ use chrono::{DateTime, Utc};
 use hallmark_store::Store;
 
 use crate::admin::Admin;
-use crate::home::encrypted_keys::{
-    ENCRYPTED_KEYS, {self},
-};
-use crate::home::files::{
-    failure, io_failure, {self},
-};
+use crate::home::encrypted_keys::{self, ENCRYPTED_KEYS};
+use crate::home::files::{self, failure, io_failure};
 use crate::home::pause::{PAUSED, Pause};
-use crate::home::{
-    CHECKPOINT, DATABASE, Home, INTENT, KEY, SEAL_KEY, {self},
-};
+use crate::home::{self, CHECKPOINT, DATABASE, Home, INTENT, KEY, SEAL_KEY};
 use crate::log::audit::{Audit, Brought};
 use crate::log::tree::Tree;
 use crate::runtime::trust::VERDICT;
 use crate::{Config, Error, Result};
 
-/// What a backup must have, less the database and the checkpoint.
+/// The files that a backup needs besides the database and the checkpoint.
 const KEYS: [&str; 2] = [KEY, SEAL_KEY];
 
 pub struct Restored {
     pub audit: Audit,
     pub taken_at: Option<DateTime<Utc>>,
-    /// Where what the folder held before has been put.
+    /// Where the folder's previous contents were moved.
     pub set_aside: Option<PathBuf>,
 }
 
 impl Admin {
-    /// Writes the database, the keys (encrypted), a checkpoint and the settings to a new folder, and checks that in full.
+    /// Writes the database, the encrypted keys, a checkpoint and the settings to a new folder, and audits the copy.
     ///
-    /// The backup is there only if the audit that this gives has passed.
+    /// The backup exists only if the returned audit passed.
     pub async fn back_up(&self, to: &Path) -> Result<Audit> {
         if to.exists() && !to.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
             return Err(failure(to, "a backup goes to a new or empty folder"));
@@ -56,8 +50,8 @@ impl Admin {
         drop(transaction);
         store.close().await;
 
-        // The copy gets a checkpoint only once the signed log is shown to start with it.
-        let (mut transaction, _, locks) = self.log.vouched().await?;
+        // Sign a checkpoint for the copy only after proving that its log is a prefix of the signed log.
+        let (mut transaction, _, locks) = self.log.begin_verified().await?;
         if self.log.prover()?.start(&mut transaction, size).await?.0 != found {
             return Err(Error::Tampered("the copy of its log is not the one that was signed".to_owned()));
         }
@@ -80,24 +74,24 @@ impl Admin {
     }
 }
 
-/// Checks a backup in full and, if that passes, puts it in the place of what `folder` holds, which is set aside.
+/// Audits a backup and, if it passes, sets aside the contents of `folder` and moves the backup in.
 pub async fn restore(backup: &Path, folder: &Path, now: DateTime<Utc>) -> Result<Restored> {
     Home::must_exist(backup)?;
     let key = home::signer_in(backup, KEY)?.verifier();
-    if folder.canonicalize().is_ok_and(|own| backup.canonicalize().is_ok_and(|other| own == other)) {
+    if folder.canonicalize().is_ok_and(|path| backup.canonicalize().is_ok_and(|other| path == other)) {
         return Err(failure(folder, "it is the backup itself; --home is the server's folder"));
     }
     let pause = Pause::of(folder)?;
-    if pause.as_ref().is_some_and(|own| own.backup_taken_at.is_some() && !own.is_restored) {
+    if pause.as_ref().is_some_and(|pause| pause.backup_taken_at.is_some() && !pause.is_restored) {
         return Err(failure(folder, "it is a backup, and nothing is restored over one; --home is the server's folder"));
     }
     let (_claim, _lock) = (Home::claim(folder)?, home::lock_log(folder).await?);
     let before = home::signer_in(folder, KEY).ok().map(|signer| signer.verifier());
-    if before.as_ref().is_some_and(|own| own.name() != key.name()) {
+    if before.as_ref().is_some_and(|previous| previous.name() != key.name()) {
         return Err(failure(folder, "it is the folder of another server than the backup is of; name a new one"));
     }
 
-    // What is checked is the copy, so that nothing can differ between the two.
+    // Audit the copy, so that the audited files are exactly the restored ones.
     let draft = private_folder(folder)?;
     let (store, _) = home::inspect(backup, None).await?;
     drop(files::private_file(draft.path(), DATABASE)?);
@@ -114,8 +108,8 @@ pub async fn restore(backup: &Path, folder: &Path, now: DateTime<Utc>) -> Result
         return Ok(Restored { audit, taken_at, set_aside: None });
     }
 
-    // From here a crash leaves a folder that does not serve, and that another restore mends.
-    // The checkpoint of a folder that is paused is that of an earlier restore, and tells nothing of what was lost.
+    // From here on, a crash leaves a folder that refuses to serve until another restore repairs it.
+    // A paused folder's checkpoint comes from an earlier restore, so it does not show what was lost.
     let aside = PathBuf::from(format!("before-restore-{}", now.format("%Y%m%dT%H%M%S%3fZ")));
     let (last_checkpoint, first_aside) = match pause {
         Some(pause) => (pause.last_checkpoint, pause.set_aside),
@@ -169,7 +163,7 @@ fn set_aside(folder: &Path, aside: PathBuf) -> Result<Option<PathBuf>> {
     Ok(Some(aside))
 }
 
-/// It is removed when this is dropped, unless it has been renamed.
+/// A temporary folder that only this user can read. It is removed on drop, unless it has been renamed.
 fn private_folder(within: &Path) -> Result<tempfile::TempDir> {
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]

@@ -1,4 +1,4 @@
-//! What Prometheus and a load balancer are told.
+//! Metrics for Prometheus, and the readiness check for load balancers.
 
 use std::collections::BTreeMap;
 
@@ -18,9 +18,9 @@ impl Admin {
 
         let (tables, mut states) = (Family::<Labels, Gauge>::default(), BTreeMap::new());
         let is_trusted = self.must_be_trusted().is_ok();
-        for card in if is_trusted { self.search.cards().await? } else { Vec::new() } {
+        for summary in if is_trusted { self.search.summaries().await? } else { Vec::new() } {
             *states
-                .entry(serde_json::to_value(card.badge.state)?.as_str().unwrap_or_default().to_owned())
+                .entry(serde_json::to_value(summary.badge.state)?.as_str().unwrap_or_default().to_owned())
                 .or_default() += 1;
         }
         states.into_iter().for_each(|(state, count)| _ = tables.get_or_create(&vec![("badge", state)]).set(count));
@@ -45,7 +45,7 @@ impl Admin {
         prometheus_client::encoding::text::encode(&mut text, &registry).map(|()| text).map_err(Error::internal)
     }
 
-    /// Whether a load balancer should send it requests.
+    /// Fails if a load balancer should not send requests to this server.
     pub async fn must_be_ready(&self) -> Result<()> {
         if self.is_stopping() {
             return Err(Error::Stopping);
@@ -54,6 +54,6 @@ impl Admin {
         // Gates and queries write, to log their use.
         let folder = self.home.folder().to_owned();
         tokio::task::spawn_blocking(move || files::must_have_room(&folder)).await??;
-        Pause::must_be_over(self.home.folder()).and_then(|()| self.must_be_trusted())
+        Pause::must_be_resumed(self.home.folder()).and_then(|()| self.must_be_trusted())
     }
 }

@@ -1,4 +1,4 @@
-//! Rotating the signing key, and marking one as compromised.
+//! Rotates the signing key, and marks keys as compromised.
 
 use hallmark_governance::{Actor, Entry, Event, Right, Trigger, authorize};
 use hallmark_proof::{Compromise, Keys, Rotation};
@@ -50,8 +50,8 @@ impl Admin {
         Ok(KeyChange { key, tables: Vec::new() })
     }
 
-    /// Logs that a key may be in other hands, after rotating it if it is in use, and opens a review of each table whose
-    /// certificate that puts in doubt.
+    /// Logs a key as compromised, rotating it first if it is active, and opens a review of each table whose certificate
+    /// is now in doubt.
     pub async fn mark_compromised(&self, admin: &Actor, id: &str, body: Exposure) -> Result<KeyChange> {
         authorize(admin, Right::Administer, "mark a key as compromised")?;
         let (reason, moment) = (input::required("reason", &body.reason)?, self.moment());
@@ -64,24 +64,24 @@ impl Admin {
         let (mut write, mut prover) = (self.writes.begin().await?, self.log.prover()?);
         let (history, present) =
             (KeyHistory::read(&mut prover, &mut write.transaction).await?, self.home.signer().verifier());
-        let own = history.views(&present).into_iter().find(|own| own.id.eq_ignore_ascii_case(id.trim()));
-        let own = own.ok_or_else(|| Error::not_found("the log has had no key with this id"))?;
-        if own.state == "compromised" && own.compromised_since <= since {
+        let view = history.views(&present).into_iter().find(|view| view.id.eq_ignore_ascii_case(id.trim()));
+        let view = view.ok_or_else(|| Error::not_found("the log has had no key with this id"))?;
+        if view.state == "compromised" && view.compromised_since <= since {
             return Err(Error::conflict("already_exists", "this key is marked as compromised, from then or earlier"));
         }
         let keys = Keys::follow(&history.rotations()?, &present).map_err(|flaw| Error::Tampered(flaw.to_string()))?;
-        let key = if own.state == "active" {
+        let key = if view.state == "active" {
             rotate(&mut write, &admin.email, Some(reason.clone())).await?
         } else {
             present.to_string()
         };
-        let tables = distrust(&mut write, &admin.email, Compromise { key: own.key, since }, reason, &keys).await?;
+        let tables = distrust(&mut write, &admin.email, Compromise { key: view.key, since }, reason, &keys).await?;
         write.commit().await?;
         Ok(KeyChange { key, tables })
     }
 }
 
-/// After a restore: marks again the keys that the lost part of the log had marked, and retires the present one if it is
+/// After a restore, logs again the compromises that the lost part of the log held. Rotates the current key if it is
 /// among them or `was_retired`.
 pub(crate) async fn restore_key_history(
     write: &mut WriteTransaction<'_>,
@@ -106,7 +106,7 @@ pub(crate) async fn restore_key_history(
     Ok(())
 }
 
-/// Logs a compromise, and gives the tables of which it opens a review.
+/// Logs a compromise, opens a review of each affected table, and returns those tables.
 async fn distrust(
     write: &mut WriteTransaction<'_>,
     actor: &str,
@@ -130,7 +130,7 @@ async fn distrust(
     write.open_reviews(doubted, actor, Trigger::KeyCompromised, &detail).await
 }
 
-/// Gives the key that signs once this has committed.
+/// Returns the new key, which signs once the write commits.
 async fn rotate(write: &mut WriteTransaction<'_>, actor: &str, reason: Option<String>) -> Result<String> {
     let (previous, next) = (write.writes.home.signer(), write.writes.home.prepare_key()?);
     let rotation = serde_json::to_value(Rotation::seal(&previous, &next, write.next_position() + 1)?)?;

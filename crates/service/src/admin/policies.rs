@@ -1,4 +1,4 @@
-//! The policies in force, whom a change to one would affect, and the announcing of changes.
+//! Lists the policies, previews whom a change would affect, and announces changes.
 
 use chrono::NaiveDate;
 use hallmark_governance::{Actor, Entry, Event, Facts, Moment, Policy, Unmet};
@@ -63,24 +63,24 @@ impl Admin {
     /// The soonest first.
     pub fn announcements(&self) -> Result<Vec<Announcement>> {
         let (today, mut all) = (self.moment().today(), Vec::new());
-        for own in &self.settings().policies.all {
-            for (from, later) in own.changes.iter().filter(|(from, _)| *from > today) {
-                let changes = differences(own.on(from.pred_opt().unwrap_or(today)), later)?;
+        for definition in &self.settings().policies.all {
+            for (from, later) in definition.changes.iter().filter(|(from, _)| *from > today) {
+                let changes = differences(definition.on(from.pred_opt().unwrap_or(today)), later)?;
                 all.push(Announcement { policy: later.name.clone(), from: *from, changes });
             }
         }
-        all.sort_by_key(|own| own.from);
+        all.sort_by_key(|announcement| announcement.from);
         Ok(all)
     }
 
     pub async fn policies(&self) -> Result<Page<PolicyView>> {
         let (moment, mut views) = (self.moment(), Vec::new());
-        for own in &self.settings().policies.all {
-            let (policy, mut announced) = (own.on(moment.today()).clone(), Vec::new());
-            for (from, later) in own.changes.iter().filter(|(from, _)| *from > moment.today()) {
+        for definition in &self.settings().policies.all {
+            let (policy, mut announced) = (definition.on(moment.today()).clone(), Vec::new());
+            for (from, later) in definition.changes.iter().filter(|(from, _)| *from > moment.today()) {
                 announced.push(Impact { from: Some(*from), ..self.impact(&policy, later, moment).await? });
             }
-            let Definition { owner, review_date, domains, .. } = own.clone();
+            let Definition { owner, review_date, domains, .. } = definition.clone();
             views.push(PolicyView {
                 is_default: policy.name == self.settings().policies.default,
                 policy,
@@ -101,20 +101,21 @@ impl Admin {
     }
 
     /// Logs and announces the terms that are new since the last time, and reminds a policy's owner of its review.
-    pub(crate) async fn attend_to_policies(&self) -> Result<()> {
+    pub(crate) async fn sync_policies(&self) -> Result<()> {
         let mut write = self.writes.begin().await?;
         let (today, policies) = (write.moment.today(), self.settings().policies.clone());
-        let of = |own: &Definition| {
-            own.domains.iter().map(|domain| (domain.clone(), own.first.name.clone())).collect::<Vec<_>>()
+        let of = |definition: &Definition| {
+            definition.domains.iter().map(|domain| (domain.clone(), definition.first.name.clone())).collect::<Vec<_>>()
         };
         let applied =
             Event::PoliciesApplied { domains: policies.all.iter().flat_map(of).collect(), default: policies.default };
         if write.transaction.change_setting("policies applied", &serde_json::to_string(&applied)?).await? {
             write.note(Entry::SYSTEM, applied).await?;
         }
-        for own in &self.settings().policies.all {
-            let (policy, name) = (own.on(today), &own.first.name);
-            let later = own.changes.iter().filter(|(from, _)| *from > today).map(|(from, later)| (Some(*from), later));
+        for definition in &self.settings().policies.all {
+            let (policy, name) = (definition.on(today), &definition.first.name);
+            let later =
+                definition.changes.iter().filter(|(from, _)| *from > today).map(|(from, later)| (Some(*from), later));
             for (from, terms) in [(None, policy)].into_iter().chain(later) {
                 let (text, setting) = (serde_json::to_string(terms)?, format!("policy {name} {from:?}"));
                 let before = write.transaction.setting(&setting, "").await?;
@@ -129,26 +130,18 @@ impl Admin {
                     self.announce(&mut write, &before, terms, from).await?;
                 }
             }
-            if let Some(due) = own.review_date.filter(|due| *due <= today)
+            if let Some(due) = definition.review_date.filter(|due| *due <= today)
                 && write
                     .transaction
                     .is_new_reminder(&format!("policy {name} {due} {}", (today - due).num_days() / 30))
                     .await?
             {
                 let hears = |account: &Actor| {
-                    own.owner
-                        .as_ref()
-                        .map_or(account.has(hallmark_governance::Role::Admin), |owner| *owner == account.email)
+                    let owner = definition.owner.as_ref();
+                    owner.map_or(account.has(hallmark_governance::Role::Admin), |owner| *owner == account.email)
                 };
-                write
-                    .address(
-                        hears,
-                        Topic::Policy,
-                        name,
-                        "",
-                        &format!("Its review was due on {due}. Review it, and set its next `review_date`."),
-                    )
-                    .await?;
+                let text = format!("Its review was due on {due}. Review it, and set its next `review_date`.");
+                write.address(hears, Topic::Policy, name, "", &text).await?;
             }
         }
         write.commit().await

@@ -12,7 +12,7 @@ use crate::admin::keys::restore_key_history;
 use crate::home::DATABASE;
 use crate::writes::transaction::WriteTransaction;
 
-/// Who had access when the restore began, by the database that it set aside.
+/// Who had access when the restore began, according to the database that it set aside.
 pub(crate) struct LastAccess {
     accounts: Vec<Account>,
     credentials: HashSet<String>,
@@ -50,7 +50,7 @@ impl LastAccess {
     }
 }
 
-/// Leaves only the access that both the backup and `last` give. Without `last`, that is none.
+/// Keeps only the access that both the backup and `last` grant. Without `last`, ends all access.
 pub(crate) async fn narrow_access(write: &mut WriteTransaction<'_>, last: Option<LastAccess>) -> Result<()> {
     for digest in write.transaction.credential_digests().await? {
         if last.as_ref().is_none_or(|last| !last.credentials.contains(&digest)) {

@@ -1,4 +1,4 @@
-//! Going on after a restore, a rollback or an edit to the database. It is never done in passing, and it is logged.
+//! Resumes the log after a restore, a rollback or an edit to the database. Needs an explicit command, and is logged.
 
 use hallmark_governance::{Entry, Event, Fqn, Trigger};
 use hallmark_proof::Checkpoint;
@@ -11,7 +11,7 @@ use crate::log::audit::{Audit, FaultKind};
 use crate::log::tree::Tree;
 use crate::{Error, Result, input};
 
-/// What the operator knows that nothing has ended since the backup.
+/// What the operator confirms has not been revoked since the backup.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Kept {
     /// No certification was revoked.
@@ -22,7 +22,7 @@ pub struct Kept {
 
 #[derive(Debug, Clone)]
 pub enum Resumption {
-    /// Nothing was changed, since the audit found more than can be mended here.
+    /// Nothing was changed, since the audit found faults that resuming cannot repair.
     Refused(Audit),
     Resumed {
         /// The rows that were written again from the log.
@@ -37,18 +37,18 @@ pub enum Resumption {
 }
 
 impl Admin {
-    /// A log that may have lost a revocation has a review opened of each certified table, and access that may have ended
-    /// since is ended again, unless these are to be `kept`.
+    /// Opens a review of each certified table if the log may have lost a revocation, and ends any access that may have
+    /// been ended since the backup. `kept` skips either step.
     pub async fn resume(&self, reason: &str, kept: Kept) -> Result<Resumption> {
         let (reason, folder) = (input::required("reason", reason)?, self.home.folder());
-        let ((audit, replay), pause) = (self.log.audit_in_turn().await?, Pause::of(folder)?);
+        let ((audit, replay), pause) = (self.log.audit_locked().await?, Pause::of(folder)?);
         if audit.passed && pause.is_none() {
             return Err(Error::conflict(
                 "wrong_status",
                 "it has not been restored and its audit passes, so it serves as it is",
             ));
         }
-        // Rows are written only from a log that is the signed one, and a log is signed only if sealed rows bear it out.
+        // Rebuild rows only from the signed log, and sign a log only if the sealed rows agree with it.
         let is_emptied = audit.entries == 0 && !audit.passed;
         if is_emptied || (!audit.has_only(FaultKind::State) && !audit.has_only(FaultKind::RolledBack)) {
             return Ok(Resumption::Refused(audit));
@@ -91,7 +91,7 @@ impl Admin {
         certified.sort_by_key(|fqn| fqn.key());
         let detail = "the server went back to an earlier state, and later decisions may have been lost";
         let reviewed = write.open_reviews(certified, Entry::SYSTEM, Trigger::Restored, detail).await?;
-        // The log does not tell of tokens, so a backup whose log is whole may still have one that was revoked.
+        // Tokens are not logged, so even a backup with a complete log may hold a revoked token.
         let has_ended_access = (may_have_lost || is_backup) && last_access.is_none() && !kept.access;
         if has_ended_access || last_access.is_some() {
             narrow_access(&mut write, last_access).await?;

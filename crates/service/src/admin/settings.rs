@@ -1,4 +1,4 @@
-//! Changing the sources and the policies while the server runs. `hallmark.toml` stays their only home.
+//! Changes the sources and the policies while the server runs. They are stored only in `hallmark.toml`.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -36,7 +36,7 @@ pub struct PolicyChange {
     pub based_on: Option<String>,
     /// The terms to replace, as in `hallmark.toml`.
     pub terms: Map<String, Value>,
-    /// The day from which they hold; today, if blank.
+    /// The day on which the terms take effect; today, if blank.
     pub from: String,
     pub owner: String,
     pub review_date: String,
@@ -63,13 +63,13 @@ impl Admin {
         authorize(admin, Right::Administer, "list the sources")?;
         self.sources.listed().await?;
         let attestations = self.sources.attestations().await?;
-        Ok(Page::whole(self.settings().sources.iter().map(|own| SourceView {
-            name: own.name.clone(),
-            url: own.url.clone(),
-            readers: own.readers.clone(),
-            write_back: own.writer.is_some(),
-            attestation: attestations.get(&names::fold(&own.name)).cloned(),
-            error: self.sources.source_fault(own),
+        Ok(Page::whole(self.settings().sources.iter().map(|source| SourceView {
+            name: source.name.clone(),
+            url: source.url.clone(),
+            readers: source.readers.clone(),
+            write_back: source.writer.is_some(),
+            attestation: attestations.get(&names::fold(&source.name)).cloned(),
+            error: self.sources.source_fault(source),
         })))
     }
 
@@ -174,24 +174,24 @@ impl Admin {
         self.put_in_force(write, edited, None).await
     }
 
-    /// Takes back a change that has been announced, and does not hold yet.
+    /// Cancels an announced change that has not taken effect yet.
     pub async fn cancel_policy_change(&self, admin: &Actor, name: &str, from: NaiveDate) -> Result<()> {
         authorize(admin, Right::Administer, "change a policy")?;
         let (mut write, settings) = (self.writes.begin().await?, self.settings());
-        let own = settings.policies.named(name).map_err(Error::not_found)?;
-        if from <= write.moment.today() || own.changes.iter().all(|(day, _)| *day != from) {
+        let defined = settings.policies.named(name).map_err(Error::not_found)?;
+        if from <= write.moment.today() || defined.changes.iter().all(|(day, _)| *day != from) {
             return Err(Error::not_found("no change to this policy is announced for that day"));
         }
         let (policy, edited) =
-            (own.first.name.clone(), self.edited("from", |file| file.change_policy(name, from, None))?);
+            (defined.first.name.clone(), self.edited("from", |file| file.change_policy(name, from, None))?);
         let is_default = settings.policies.default == policy;
-        write.note(&admin.email, Event::PolicyEdited { policy, domains: own.domains.clone(), is_default }).await?;
+        write.note(&admin.email, Event::PolicyEdited { policy, domains: defined.domains.clone(), is_default }).await?;
         self.put_in_force(write, edited, None).await
     }
 
-    /// An admin of the portal need not be one of the machine, so they serve only folders that its settings allow.
+    /// A portal admin may not be an admin of the machine, so only the folders in `source_folders` can be served.
     fn must_be_servable(&self, folder: &Path) -> Result<()> {
-        // One that is not there is refused in the same words, so that nothing is learnt of the machine's other folders.
+        // A missing folder gets the same message, so that nothing is revealed about the machine's other folders.
         let real = folder.canonicalize().ok();
         let allowed = self.config.source_folders.iter().filter_map(|allowed| allowed.canonicalize().ok());
         let Some(real) = real.filter(|real| allowed.into_iter().any(|allowed| real.starts_with(allowed))) else {
@@ -217,12 +217,12 @@ impl Admin {
         edit: impl FnOnce(&mut Document) -> Result<(), String>,
     ) -> Result<(String, Config)> {
         let unfit = |cause| {
-            Error::conflict("settings_unreadable", format!("hallmark.toml must be mended by hand first: {cause}"))
+            Error::conflict("settings_unreadable", format!("hallmark.toml must be fixed by hand first: {cause}"))
         };
         let (folder, settings) = (self.home.folder(), self.settings());
         let text = Config::text(folder).map_err(unfit)?;
         let on_disk = settings.reread(&text, folder).map_err(unfit)?;
-        // Else an edit here would put in force what nobody here has seen, and the log would not tell of it.
+        // Otherwise this edit would also apply changes made on disk, unreviewed and unlogged.
         if on_disk.sources != settings.sources || on_disk.policies != settings.policies {
             let message =
                 "the sources or policies in hallmark.toml have been edited since the server started; restart it first";
@@ -233,7 +233,7 @@ impl Admin {
         Ok((file.text(), settings.reread(&file.text(), folder).map_err(|cause| Error::invalid(field, cause))?))
     }
 
-    /// The tables of `moved`, a source, are checked at once.
+    /// Saves and applies the settings. `moved` names a source whose address changed; its tables are checked at once.
     async fn put_in_force(
         &self,
         mut write: WriteTransaction<'_>,
@@ -242,17 +242,17 @@ impl Admin {
     ) -> Result<()> {
         self.home.store_settings(&text)?;
         *locked(&self.in_force) = Arc::new(config);
-        // If this write goes no further, the next reads the map again.
-        self.tables.map.doubt();
+        // If this write fails, the next write reloads the map.
+        self.tables.map.mark_stale();
         write.map = self.tables.read_map(&mut write.transaction).await?;
         let map = write.map.clone();
         moved.into_iter().flat_map(|source| map.in_source(source)).for_each(|known| write.note_write(&known.fqn));
         write.touched.extend(write.map.keys().map(str::to_owned));
-        write.reach_all();
+        write.invalidate_all();
         write.commit().await?;
         self.sources.listing.forget().await;
         self.search.list_into_catalog().await?;
-        self.attend_to_policies().await
+        self.sync_policies().await
     }
 
     /// Logs an attestation or, with none, withdraws it. A source whose runs a pipeline reports may have one too.

@@ -12,7 +12,7 @@ use crate::log::audit::{Audit, Brought};
 use crate::log::tree::Tree;
 use crate::{Config, Error, Result};
 
-/// Checks a folder in full and, if that passes, moves its database into the store that its settings name.
+/// Audits a folder and, if it passes, moves its database into the store that its settings name.
 pub async fn move_to_store(folder: &Path, config: &Config, now: DateTime<Utc>) -> Result<Audit> {
     let unset = || Error::internal("first name the store in hallmark.toml: store = \"postgres://user@host/database\"");
     let place = config.store.as_ref().ok_or_else(unset)?;
@@ -30,12 +30,12 @@ pub async fn move_to_store(folder: &Path, config: &Config, now: DateTime<Utc>) -
         connect(place, Some(&key)).await?.upgraded().await?,
     );
     let (mut source, mut target) = (file.write().await?, store.write().await?);
-    // A move that was cut off after its commit has left the start of this very log, and is done again.
+    // A move that was interrupted after its commit left a prefix of this log, and may be repeated.
     let size = target.log_size().await?;
-    let is_own = size <= source.log_size().await?
+    let is_same_log = size <= source.log_size().await?
         && Tree::default().checkpoint(&mut source, size).await?
             == Tree::default().checkpoint(&mut target, size).await?;
-    if !is_own {
+    if !is_same_log {
         return Err(Error::internal(format!(
             "{} holds another log, or a longer one; name an empty database or schema",
             place.url
@@ -46,8 +46,8 @@ pub async fn move_to_store(folder: &Path, config: &Config, now: DateTime<Utc>) -
     drop(source);
     file.close().await;
     store.close().await;
-    // Side files that were left would be taken for those of a database that is restored here later.
-    for ending in ["", "-wal", "-shm"].into_iter().filter(|own| folder.join(format!("{DATABASE}{own}")).exists()) {
+    // Rename the WAL files too, or SQLite would apply them to a database that is restored here later.
+    for ending in ["", "-wal", "-shm"].into_iter().filter(|end| folder.join(format!("{DATABASE}{end}")).exists()) {
         files::rename(&folder.join(format!("{DATABASE}{ending}")), &folder.join(format!("{MOVED}{ending}")))?;
     }
     drop(_lock);

@@ -1,4 +1,4 @@
-//! What each tool gives.
+//! Builds the result of each assistant tool.
 
 use hallmark_contract::ColumnReport;
 use hallmark_governance::{Actor, Fqn};
@@ -18,7 +18,7 @@ use crate::search::ranking::Matching;
 use crate::{Result, input};
 
 /// The most datasets, jobs or gaps in one list of a table's lineage.
-const MOST_LISTED: usize = 50;
+const MAX_LISTED: usize = 50;
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct Found {
@@ -29,7 +29,7 @@ pub struct Found {
 }
 
 impl AssistantService {
-    /// The tables that have every word of `query` or, if no green one does, also those that answer to most of it.
+    /// The tables that match every word of `query`. If none is green, adds those that match most of the words.
     pub async fn find(&self, actor: &Actor, query: &str, only_certified: bool, limit: Option<usize>) -> Result<Found> {
         let (query, page) = (input::text("query", Some(query))?.unwrap_or_default(), (0, within(limit, TABLES)));
         let (mut total, mut hits) = self.search.search(&query, Matching::EveryWord, only_certified, page).await?;
@@ -49,30 +49,30 @@ impl AssistantService {
     }
 
     pub(crate) async fn describe(&self, actor: &Actor, fqn: &Fqn) -> Result<Value> {
-        let ((facts, _), card) = (self.tables.present(fqn).await?, self.search.card_of(fqn).await?);
+        let ((facts, _), summary) = (self.tables.present(fqn).await?, self.search.summary_of(fqn).await?);
         let (dataset, outline, run) =
             (&facts.dataset, facts.outline.clone().unwrap_or_default(), facts.evidence.conclusive.as_ref());
         let (mut stored, mut warnings) = (run.map(|run| run.columns.clone()).unwrap_or_default(), Vec::new());
-        if stored.is_empty() && card.is_in_source && self.search.may_query(actor, &card) {
-            match self.sources.look::<Vec<ColumnReport>>(Job::Columns { target: self.sources.target(fqn)? }).await {
+        if stored.is_empty() && summary.is_in_source && self.search.may_query(actor, &summary) {
+            match self.sources.read_job::<Vec<ColumnReport>>(Job::Columns { target: self.sources.target(fqn)? }).await {
                 Ok(columns) => stored = columns,
                 Err(cause) => warnings.push(format!("its columns cannot be read: {cause}")),
             }
         }
         let column = |name: &str, stored: Option<&ColumnReport>| {
-            let own = outline.column(name);
+            let declared = outline.column(name);
             json!({
                 "name": name,
-                "type": own.and_then(|own| own.logical).map_or(json!(stored.map(|own| &own.data_type)), |logical| json!(logical.name())),
-                "description": own.and_then(|own| own.description.as_ref()),
-                "classification": own.and_then(|own| own.classification.as_ref()),
+                "type": declared.and_then(|declared| declared.logical).map_or(json!(stored.map(|found| &found.data_type)), |logical| json!(logical.name())),
+                "description": declared.and_then(|declared| declared.description.as_ref()),
+                "classification": declared.and_then(|declared| declared.classification.as_ref()),
             })
         };
         let columns: Vec<_> = match stored.is_empty() {
-            true => outline.columns.iter().map(|own| column(&own.stored, None)).collect(),
-            false => stored.iter().map(|own| column(&own.name, Some(own))).collect(),
+            true => outline.columns.iter().map(|declared| column(&declared.stored, None)).collect(),
+            false => stored.iter().map(|found| column(&found.name, Some(found))).collect(),
         };
-        let limitations = dataset.live().and_then(|own| own.terms.known_limitations.as_ref());
+        let limitations = dataset.live().and_then(|cert| cert.terms.known_limitations.as_ref());
         let more = json!({
             "purpose": outline.purpose,
             "known_limitations": limitations.or(outline.limitations.as_ref()),
@@ -89,21 +89,21 @@ impl AssistantService {
 
     pub(crate) async fn explain_badge(&self, actor: &Actor, fqn: &Fqn) -> Result<Value> {
         let (facts, moment) = self.tables.present(fqn).await?;
-        let certification = facts.dataset.certification.as_ref().map(|own| {
+        let certification = facts.dataset.certification.as_ref().map(|cert| {
             json!({
-                "cert_id": own.cert_id,
-                "status": own.status,
-                "requested_by": own.requested_by,
-                "certified_by": own.certified_by,
-                "certified_at": own.certified_at,
-                "renewed_by": own.renewed_by,
-                "renewed_at": own.renewed_at,
-                "acted_alone": own.approved_alone(), "renewed_alone": own.acted_alone && own.renewed_by.is_some(),
-                "reviewer_notes": own.reviewer_notes,
-                "next_review_date": own.next_review_date,
-                "expiry_date": own.terms.expiry_date,
-                "reason": own.reason,
-                "expected_resolution": own.expected_resolution,
+                "cert_id": cert.cert_id,
+                "status": cert.status,
+                "requested_by": cert.requested_by,
+                "certified_by": cert.certified_by,
+                "certified_at": cert.certified_at,
+                "renewed_by": cert.renewed_by,
+                "renewed_at": cert.renewed_at,
+                "acted_alone": cert.approved_alone(), "renewed_alone": cert.acted_alone && cert.renewed_by.is_some(),
+                "reviewer_notes": cert.reviewer_notes,
+                "next_review_date": cert.next_review_date,
+                "expiry_date": cert.terms.expiry_date,
+                "reason": cert.reason,
+                "expected_resolution": cert.expected_resolution,
             })
         });
         let run = facts.evidence.latest.as_ref();
@@ -122,23 +122,23 @@ impl AssistantService {
             self.lineage.impact_of(&fqn.to_string(), None, None).await?,
         );
         let (inputs, below) =
-            (view.overview.inputs, impact.downstream.into_iter().map(|own| own.dataset).collect::<Vec<_>>());
-        let named: Vec<_> = inputs.iter().take(MOST_LISTED).chain(below.iter().take(MOST_LISTED)).cloned().collect();
-        let cards = self.search.cards_of(named).await?;
-        // What is in no source, such as a dashboard, has no badge.
-        let dataset = |name: &String| match cards.iter().find(|card| card.key == names::fold(name)) {
-            Some(card) => json!(self.badged(actor, card)),
+            (view.overview.inputs, impact.downstream.into_iter().map(|affected| affected.dataset).collect::<Vec<_>>());
+        let named: Vec<_> = inputs.iter().take(MAX_LISTED).chain(below.iter().take(MAX_LISTED)).cloned().collect();
+        let summaries = self.search.summaries_of(named).await?;
+        // A dataset outside the sources, such as a dashboard, has no badge.
+        let dataset = |name: &String| match summaries.iter().find(|summary| summary.key == names::fold(name)) {
+            Some(summary) => json!(self.badged(actor, summary)),
             None => json!({"fqn": name, "badge": null}),
         };
         let more = json!({
             "coverage": view.coverage,
             "origins": view.origins,
-            "jobs": view.overview.jobs.iter().take(MOST_LISTED).map(|job| &job.name).collect::<Vec<_>>(),
-            "upstream": inputs.iter().take(MOST_LISTED).map(dataset).collect::<Vec<_>>(),
+            "jobs": view.overview.jobs.iter().take(MAX_LISTED).map(|job| &job.name).collect::<Vec<_>>(),
+            "upstream": inputs.iter().take(MAX_LISTED).map(dataset).collect::<Vec<_>>(),
             "upstream_total": inputs.len(),
-            "downstream": below.iter().take(MOST_LISTED).map(dataset).collect::<Vec<_>>(),
+            "downstream": below.iter().take(MAX_LISTED).map(dataset).collect::<Vec<_>>(),
             "downstream_total": below.len(),
-            "gaps": view.gaps.iter().take(MOST_LISTED).map(|gap| json!({"column": gap.column, "message": gap.message})).collect::<Vec<_>>(),
+            "gaps": view.gaps.iter().take(MAX_LISTED).map(|gap| json!({"column": gap.column, "message": gap.message})).collect::<Vec<_>>(),
             "gaps_total": view.gaps.len(),
         });
         self.about(actor, fqn, more).await
@@ -159,9 +159,9 @@ impl AssistantService {
         }))
     }
 
-    /// A table's mention, with more members.
+    /// A table's mention, with the fields of `more` added.
     async fn about(&self, actor: &Actor, fqn: &Fqn, more: Value) -> Result<Value> {
-        let mut all = json!(self.mention(actor, &self.search.card_of(fqn).await?).await?);
+        let mut all = json!(self.mention(actor, &self.search.summary_of(fqn).await?).await?);
         if let (Value::Object(all), Value::Object(more)) = (&mut all, more) {
             all.extend(more);
         }
@@ -171,7 +171,7 @@ impl AssistantService {
 
 /// A sentence for each table that is not green.
 pub(crate) fn warnings(tables: &[Mention]) -> Vec<&String> {
-    tables.iter().filter(|own| !own.table.green).map(|own| &own.table.advice).collect()
+    tables.iter().filter(|mention| !mention.table.green).map(|mention| &mention.table.advice).collect()
 }
 
 /// The first rows. A number that a double cannot hold is given as text.

@@ -1,4 +1,4 @@
-//! A model's turns with the tools, and what it is allowed to learn from them.
+//! Runs a model's tool-calling loop, and limits what the tools reveal to it.
 
 use std::collections::BTreeSet;
 
@@ -10,21 +10,19 @@ use serde_json::{Value, json};
 use crate::assistant::AssistantService;
 use crate::assistant::answers::{exact_rows, warnings};
 use crate::assistant::mention::Mention;
-use crate::assistant::model::{
-    Function, Reply, {self},
-};
+use crate::assistant::model::{self, Function, Reply};
 use crate::assistant::questions::TriedQuery;
 use crate::assistant::tools::{Sql, Tool, read};
 use crate::config::Assistant;
 use crate::queries::requests::Masks;
-use crate::queries::statement::unended;
+use crate::queries::statement::without_semicolon;
 use crate::{Error, Result, input};
 
 const ROWS_FOR_MODEL: usize = 50;
 const ROWS_FOR_READER: usize = 100;
 const CALLS_IN_A_STEP: usize = 8;
 /// A tool's result is cut here, so that one wide table cannot fill the model's context.
-const MOST_BYTES: usize = 24_000;
+const MAX_BYTES: usize = 24_000;
 
 pub(crate) struct Conversation<'a> {
     assistant: &'a AssistantService,
@@ -32,10 +30,10 @@ pub(crate) struct Conversation<'a> {
     settings: &'a Assistant,
     /// What the search found for the question.
     offered: &'a [Mention],
-    /// The tables that it has been steered away from once.
+    /// The tables that the model has already been advised against.
     advised: Vec<String>,
     pub queries: Vec<TriedQuery>,
-    /// The warnings of rows that a green badge does not cover.
+    /// Warnings about rows that a green badge does not cover.
     pub unmeasured: BTreeSet<String>,
 }
 
@@ -57,10 +55,10 @@ impl<'a> Conversation<'a> {
         }
     }
 
-    /// The model's last word, or the cause of why there is none.
-    pub async fn hold(&mut self, question: &str) -> Result<Reply, String> {
-        let mut messages =
-            vec![json!({"role": "system", "content": self.briefing()}), json!({"role": "user", "content": question})];
+    /// Returns the model's final reply, or why there is none.
+    pub async fn run(&mut self, question: &str) -> Result<Reply, String> {
+        let system = json!({"role": "system", "content": self.system_prompt()});
+        let mut messages = vec![system, json!({"role": "user", "content": question})];
         for step in 1..=self.settings.steps() {
             let is_last = step == self.settings.steps();
             let reply = model::ask(self.settings, &messages, !is_last).await?;
@@ -72,12 +70,12 @@ impl<'a> Conversation<'a> {
             }
             for (position, call) in reply.calls.iter().enumerate() {
                 let result = match position < CALLS_IN_A_STEP {
-                    true => self.call(&call.function).await.unwrap_or_else(|error| json!({"error": told(&error)})),
+                    true => self.call(&call.function).await.unwrap_or_else(|e| json!({"error": error_text(&e)})),
                     false => json!({"error": format!("make at most {CALLS_IN_A_STEP} calls at once")}),
                 };
                 let mut content = result.to_string();
-                if content.len() > MOST_BYTES {
-                    content.replace_range(content.floor_char_boundary(MOST_BYTES).., " (cut short)");
+                if content.len() > MAX_BYTES {
+                    content.replace_range(content.floor_char_boundary(MAX_BYTES).., " (cut short)");
                 }
                 messages.push(json!({"role": "tool", "tool_call_id": call.id, "content": content}));
             }
@@ -88,10 +86,10 @@ impl<'a> Conversation<'a> {
         ))
     }
 
-    fn briefing(&self) -> String {
-        let table = |own: &Mention| {
-            let (description, closed) = (own.description.as_deref().unwrap_or_default(), " The user may not query it.");
-            format!("\n- {} {description:.300}{}", own.table.advice, if own.table.may_query { "" } else { closed })
+    fn system_prompt(&self) -> String {
+        let table = |Mention { table, description, .. }: &Mention| {
+            let (description, closed) = (description.as_deref().unwrap_or_default(), " The user may not query it.");
+            format!("\n- {} {description:.300}{}", table.advice, if table.may_query { "" } else { closed })
         };
         let rows = match self.settings.send_rows {
             true => "Give only figures that a query returned.",
@@ -131,7 +129,7 @@ impl<'a> Conversation<'a> {
         let (mut answer, facts) = match ran {
             Ok(ran) => ran,
             Err((error, targets)) => {
-                self.queries.push(TriedQuery { error: Some(told(&error)), ..tried });
+                self.queries.push(TriedQuery { error: Some(error_text(&error)), ..tried });
                 return Err(match targets {
                     Some(targets) => self.without_cells(&sql, targets).await,
                     None => error,
@@ -139,13 +137,13 @@ impl<'a> Conversation<'a> {
             }
         };
         (tried.tables, tried.row_count) =
-            (facts.iter().map(|own| own.dataset.fqn.clone()).collect(), answer.rows.len());
+            (facts.iter().map(|table| table.dataset.fqn.clone()).collect(), answer.rows.len());
         answer.rows.truncate(ROWS_FOR_READER);
         let (read, unmeasured) =
             (assistant.mentions(actor, tried.tables.clone()).await?, assistant.queries.unmeasured(&sql, &facts).await?);
         let said: Vec<_> = warnings(&read).into_iter().chain(&unmeasured).collect();
         let mut result = json!({"warnings": said, "columns": answer.columns, "notes": answer.notes});
-        // Together, so that a time-out cannot leave the rows without their warnings.
+        // No await between these two, so that a time-out cannot leave the rows without their warnings.
         self.unmeasured.extend(unmeasured);
         self.queries.push(TriedQuery { answer: Some(answer.clone()), ..tried.clone() });
         if self.settings.send_rows {
@@ -157,24 +155,25 @@ impl<'a> Conversation<'a> {
         Ok(result)
     }
 
-    /// Refuses a query that the caller may not run and, once for each table, one that passes over a green table.
+    /// Refuses a query that the caller may not run. Also refuses, once per table, one that ignores a green alternative.
     async fn admit(&mut self, sql: &str) -> Result<Vec<Queried>> {
         let (targets, facts) = self.assistant.queries.named_in(self.actor, "sql", sql, Masks::Ungranted).await?;
-        let tables: Vec<Fqn> = facts.into_iter().map(|own| own.dataset.fqn).collect();
+        let tables: Vec<Fqn> = facts.into_iter().map(|table| table.dataset.fqn).collect();
         let read = self.assistant.mentions(self.actor, tables).await?;
-        let doubtful: Vec<_> =
-            read.iter().filter(|own| !own.table.green && !self.advised.contains(&own.table.fqn)).collect();
-        let pointed = doubtful.iter().flat_map(|own| own.replaced_by.iter().chain(&own.alternatives));
+        let not_green: Vec<_> =
+            read.iter().filter(|mention| !mention.table.green && !self.advised.contains(&mention.table.fqn)).collect();
+        let pointed = not_green.iter().flat_map(|mention| mention.replaced_by.iter().chain(&mention.alternatives));
         let mut better: Vec<&str> = Vec::new();
-        for other in pointed.chain(self.offered.iter().map(|own| &own.table)) {
-            let is_new = !better.contains(&other.fqn.as_str()) && read.iter().all(|own| own.table.fqn != other.fqn);
+        for other in pointed.chain(self.offered.iter().map(|mention| &mention.table)) {
+            let is_new =
+                !better.contains(&other.fqn.as_str()) && read.iter().all(|mention| mention.table.fqn != other.fqn);
             better.extend((other.green && other.may_query && is_new).then_some(other.fqn.as_str()));
         }
-        if doubtful.is_empty() || better.is_empty() {
+        if not_green.is_empty() || better.is_empty() {
             return Ok(targets);
         }
-        self.advised.extend(doubtful.iter().map(|own| own.table.fqn.clone()));
-        let advice: Vec<_> = doubtful.iter().map(|own| own.table.advice.as_str()).collect();
+        self.advised.extend(not_green.iter().map(|mention| mention.table.fqn.clone()));
+        let advice: Vec<_> = not_green.iter().map(|mention| mention.table.advice.as_str()).collect();
         let message = format!(
             "It was not run. {} Certified tables may fit: {}. Query one of those or, if none can answer, send this query again.",
             advice.join(" "),
@@ -183,17 +182,17 @@ impl<'a> Conversation<'a> {
         Err(Error::conflict("certified_table_fits", message))
     }
 
-    /// An engine's error may quote a cell, so the model is told only one that also arises when no row is read.
+    /// An engine's error may quote a cell, so the model only gets errors that also occur when no row is read.
     async fn without_cells(&self, sql: &str, tables: Vec<Queried>) -> Error {
-        let sql = format!("SELECT * FROM (\n{}\n) AS planned LIMIT 0", unended(sql));
+        let sql = format!("SELECT * FROM (\n{}\n) AS planned LIMIT 0", without_semicolon(sql));
         let planned =
-            self.assistant.sources.look::<Rows>(Job::Query { sql, tables, now: self.assistant.moment().now }).await;
+            self.assistant.sources.read_job::<Rows>(Job::Query { sql, tables, now: self.assistant.moment().now }).await;
         let on_rows = "it failed while it read rows, as when a value does not suit a cast, or a limit is passed";
         Error::invalid("sql", planned.err().unwrap_or(on_rows.to_owned()))
     }
 }
 
-fn told(error: &Error) -> String {
+fn error_text(error: &Error) -> String {
     match error {
         Error::Internal(cause) => {
             tracing::error!("a tool failed: {cause}");

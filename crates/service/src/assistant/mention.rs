@@ -1,4 +1,4 @@
-//! How a table is named to an assistant: never without its badge, and what that means for using it.
+//! Describes a table to an assistant, always with its badge and advice on using it.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use crate::assistant::AssistantService;
 use crate::search::summary::DatasetSummary;
 
 /// How far replacements of replacements are followed.
-const MOST_HOPS: usize = 10;
+const MAX_HOPS: usize = 10;
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct Mention {
@@ -38,59 +38,59 @@ pub struct Badged {
 }
 
 impl AssistantService {
-    pub(crate) async fn mention(&self, actor: &Actor, card: &Arc<DatasetSummary>) -> Result<Mention> {
-        let mut last = card.clone();
-        for _ in 0..MOST_HOPS {
-            let Some(next) = last.replacement().filter(|next| next.key() != card.key) else { break };
-            last = self.search.card_of(next).await?;
+    pub(crate) async fn mention(&self, actor: &Actor, summary: &Arc<DatasetSummary>) -> Result<Mention> {
+        let mut last = summary.clone();
+        for _ in 0..MAX_HOPS {
+            let Some(next) = last.replacement().filter(|next| next.key() != summary.key) else { break };
+            last = self.search.summary_of(next).await?;
         }
-        let replaced_by = (last.key != card.key).then(|| self.badged(actor, &last));
+        let replaced_by = (last.key != summary.key).then(|| self.badged(actor, &last));
         let is_troubled =
-            card.dataset.is_revoked || matches!(card.badge.state, BadgeState::AtRisk | BadgeState::Deprecated);
+            summary.dataset.is_revoked || matches!(summary.badge.state, BadgeState::AtRisk | BadgeState::Deprecated);
         let others = match is_troubled && !last.is_green() {
-            true => self.search.alternatives(actor, &card.dataset.fqn).await?,
+            true => self.search.alternatives(actor, &summary.dataset.fqn).await?,
             false => Vec::new(),
         };
-        let mut table = self.badged(actor, card);
+        let mut table = self.badged(actor, summary);
         table.advice.extend(replaced_by.as_ref().map(|other| match other.green {
             true => format!(" It is replaced by {}.", other.fqn),
             false => format!(" It is replaced by {}, but {}", other.fqn, other.advice),
         }));
         Ok(Mention {
             table,
-            description: card.description.clone(),
+            description: summary.description.clone(),
             replaced_by,
             alternatives: others.iter().map(|other| self.badged(actor, other)).collect(),
         })
     }
 
-    /// Each table once.
+    /// One mention for each distinct table.
     pub(crate) async fn mentions(&self, actor: &Actor, tables: Vec<Fqn>) -> Result<Vec<Mention>> {
         let mut all: Vec<Mention> = Vec::new();
         for fqn in tables {
-            let card = self.search.card_of(&fqn).await?;
-            if all.iter().all(|known| known.table.fqn != card.name) {
-                all.push(self.mention(actor, &card).await?);
+            let summary = self.search.summary_of(&fqn).await?;
+            if all.iter().all(|known| known.table.fqn != summary.name) {
+                all.push(self.mention(actor, &summary).await?);
             }
         }
         Ok(all)
     }
 
-    pub(crate) fn badged(&self, actor: &Actor, card: &DatasetSummary) -> Badged {
+    pub(crate) fn badged(&self, actor: &Actor, summary: &DatasetSummary) -> Badged {
         Badged {
-            fqn: card.name.clone(),
-            stage: card.stage,
-            badge: card.badge.clone(),
-            green: card.is_green(),
-            advice: format!("{} {}.", card.name, advice(card).trim_end().trim_end_matches('.')),
-            may_query: card.is_in_source && self.search.may_query(actor, card),
+            fqn: summary.name.clone(),
+            stage: summary.stage,
+            badge: summary.badge.clone(),
+            green: summary.is_green(),
+            advice: format!("{} {}.", summary.name, advice(summary).trim_end().trim_end_matches('.')),
+            may_query: summary.is_in_source && self.search.may_query(actor, summary),
         }
     }
 }
 
-fn advice(card: &DatasetSummary) -> String {
-    let (badge, newest) = (&card.badge, card.dataset.certification.as_ref());
-    let why = newest.filter(|own| own.status.has_ended()).and_then(|own| own.reason.as_ref());
+fn advice(summary: &DatasetSummary) -> String {
+    let (badge, newest) = (&summary.badge, summary.dataset.certification.as_ref());
+    let why = newest.filter(|cert| cert.status.has_ended()).and_then(|cert| cert.reason.as_ref());
     let why = why.map(|reason| format!(": {reason}")).unwrap_or_default();
     match (badge.state, &badge.reported_by) {
         (BadgeState::Certified, _) if badge.imported => {
@@ -107,10 +107,10 @@ fn advice(card: &DatasetSummary) -> String {
             let reasons: Vec<_> = badge.reasons.iter().map(|reason| reason.message.as_str()).collect();
             format!("is at risk: {}", reasons.join("; "))
         }
-        _ if card.dataset.is_revoked => format!("is revoked, and must not be relied on{why}"),
+        _ if summary.dataset.is_revoked => format!("is revoked, and must not be relied on{why}"),
         (BadgeState::Deprecated, _) => format!("is deprecated{why}"),
-        _ if card.dataset.is_failing => "is not certified, and fails its checks".to_owned(),
-        _ if card.stage == Stage::Recommended => "is not certified: it waits for a final decision".to_owned(),
+        _ if summary.dataset.is_failing => "is not certified, and fails its checks".to_owned(),
+        _ if summary.stage == Stage::Recommended => "is not certified: it waits for a final decision".to_owned(),
         _ => "is not certified: nobody has vouched for it".to_owned(),
     }
 }

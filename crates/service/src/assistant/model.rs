@@ -23,7 +23,7 @@ pub(crate) struct Call {
 #[derive(Deserialize)]
 pub(crate) struct Function {
     pub name: String,
-    /// JSON as text or, from some servers, as it is.
+    /// A string of JSON or, from some servers, a JSON value.
     #[serde(default)]
     pub arguments: Value,
 }
@@ -46,7 +46,7 @@ struct Message {
     tool_calls: Option<Vec<Call>>,
 }
 
-/// The cause of a failure is fit for whoever asked. The endpoint's own words go to the log.
+/// The returned error is safe to show to the user. The endpoint's error text goes to the server's log.
 pub(crate) async fn ask(settings: &Assistant, messages: &[Value], may_call: bool) -> Result<Reply, String> {
     let tools = Tool::ALL.map(|tool| {
         json!({"type": "function", "function": {"name": tool.name(), "description": tool.description(), "parameters": tool.arguments()}})
@@ -66,7 +66,7 @@ pub(crate) async fn ask(settings: &Assistant, messages: &[Value], may_call: bool
         tracing::warn!("the assistant's endpoint answered {status}: {said:.300}");
         return Err(format!("it answered {status}"));
     }
-    let choice = serde_json::from_slice::<Completion>(&body).ok().and_then(|own| own.choices.into_iter().next());
+    let choice = serde_json::from_slice::<Completion>(&body).ok().and_then(|parsed| parsed.choices.into_iter().next());
     let Choice { message, finish_reason } = choice.ok_or("its answer is not a chat completion")?;
     let text: String = match &message.content {
         Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
@@ -82,7 +82,7 @@ pub(crate) async fn ask(settings: &Assistant, messages: &[Value], may_call: bool
 }
 
 impl Reply {
-    /// As it is sent back, with the results of its calls.
+    /// The reply as a chat message, to send back with the results of its calls.
     pub fn message(&self) -> Value {
         let call = |call: &Call| {
             // A server may refuse a history that holds broken JSON, though its own model wrote it.

@@ -1,4 +1,4 @@
-//! Answering a question. A model may choose the queries and the words; the rights, the badges and the warnings are ours.
+//! Answers a question. A model may write the queries and the text; the server decides rights, badges and warnings.
 
 use hallmark_governance::{Actor, Fqn};
 use hallmark_text::names;
@@ -13,10 +13,10 @@ use crate::assistant::mention::Mention;
 use crate::search::ranking::Matching;
 use crate::{Result, input};
 
-/// The tables that the search offers.
-pub const MOST_OFFERED: usize = 6;
-/// The tables of a model's text that are given their badges, beside those that it read.
-const MOST_NAMED: usize = 50;
+/// The most tables that the search offers.
+pub const MAX_OFFERED: usize = 6;
+/// The most tables named in a model's text that get a badge, besides those that it read.
+const MAX_NAMED: usize = 50;
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -53,7 +53,7 @@ pub struct TriedQuery {
 impl AssistantService {
     pub async fn assist(&self, actor: &Actor, body: Question) -> Result<AnswerView> {
         let question = input::required("question", &body.question)?;
-        let (_, hits) = self.search.search(&question, Matching::BestOfQuestion, false, (0, MOST_OFFERED)).await?;
+        let (_, hits) = self.search.search(&question, Matching::BestOfQuestion, false, (0, MAX_OFFERED)).await?;
         let offered = self.mentions(actor, hits.iter().map(|hit| hit.card.dataset.fqn.clone()).collect()).await?;
         let asked_about = &offered[..hits.iter().filter(|hit| hit.is_asked_about).count()];
         let searched = from_search(&offered, !asked_about.is_empty());
@@ -61,7 +61,7 @@ impl AssistantService {
 
         let mut conversation = Conversation::new(self, actor, settings, &offered);
         let late = |_| Err(format!("it took over {} s (the setting `timeout_seconds`)", settings.timeout().as_secs()));
-        let reply = tokio::time::timeout(settings.timeout(), conversation.hold(&question)).await.unwrap_or_else(late);
+        let reply = tokio::time::timeout(settings.timeout(), conversation.run(&question)).await.unwrap_or_else(late);
         let Conversation { queries, unmeasured, .. } = conversation;
         let read = self.mentions(actor, queries.iter().flat_map(|query| query.tables.clone()).collect()).await?;
         let mut said: Vec<_> =
@@ -92,19 +92,20 @@ impl AssistantService {
         if view.model.is_some() {
             let unread = warnings(&tables[first_unread..]);
             said.extend(unread.iter().map(|advice| format!("This names a table without a green badge. {advice}")));
-            let passed_over = offered.iter().find(|own| own.table.green);
-            if let Some(own) = passed_over.filter(|_| first_unread == 0 && tables.iter().all(|own| !own.table.green)) {
-                said.push(format!("A search finds a table that the answer leaves out. {}", own.table.advice));
-                tables.push(own.clone());
+            let passed_over = offered.iter().find(|offer| offer.table.green);
+            let lacks_green = first_unread == 0 && tables.iter().all(|mention| !mention.table.green);
+            if let Some(offer) = passed_over.filter(|_| lacks_green) {
+                said.push(format!("A search finds a table that the answer leaves out. {}", offer.table.advice));
+                tables.push(offer.clone());
             }
         }
         (view.warnings, view.queries, view.tables) = (said, queries, tables);
         Ok(view)
     }
 
-    /// The tables that a text names in full, after their schema, or by a name alone that cannot be an ordinary word there.
+    /// The tables that a text names: in full, as `schema.table`, or by a bare name that cannot be an ordinary word.
     async fn named_by(&self, text: &str, queries: &[TriedQuery]) -> Result<Vec<Fqn>> {
-        let (marked, cards) = (names::fold(text), self.search.cards().await?);
+        let (marked, summaries) = (names::fold(text), self.search.summaries().await?);
         let text = marked.replace(['`', '"', '*', '\\'], "");
         let read: Vec<_> = queries.iter().flat_map(|query| &query.tables).map(|fqn| names::fold(&fqn.table)).collect();
         let is_in_name = |letter: char| letter.is_alphanumeric() || letter == '_';
@@ -126,15 +127,15 @@ impl AssistantService {
                     || has(&format!("{schema}.{table}"))
                     || is_named_alone(&table))
         };
-        let mut named: Vec<_> = cards.iter().filter(|card| is_named(&card.dataset.fqn)).collect();
-        // If some must be left out, it is none that needs a warning.
-        named.sort_by_key(|card| card.is_green());
-        Ok(named.into_iter().take(MOST_NAMED).map(|card| card.dataset.fqn.clone()).collect())
+        let mut named: Vec<_> = summaries.iter().filter(|summary| is_named(&summary.dataset.fqn)).collect();
+        // If the list must be cut, drop green tables first, since they need no warning.
+        named.sort_by_key(|summary| summary.is_green());
+        Ok(named.into_iter().take(MAX_NAMED).map(|summary| summary.dataset.fqn.clone()).collect())
     }
 }
 
 fn add_new(tables: &mut Vec<Mention>, others: &[Mention]) {
-    let is_new = |own: &&Mention| tables.iter().all(|known| known.table.fqn != own.table.fqn);
+    let is_new = |other: &&Mention| tables.iter().all(|known| known.table.fqn != other.table.fqn);
     let new: Vec<_> = others.iter().filter(is_new).cloned().collect();
     tables.extend(new);
 }

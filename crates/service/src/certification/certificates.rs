@@ -1,4 +1,4 @@
-//! Issuing certificates, and bundling them with their proof.
+//! Bundles a table's certificate with its proof, and verifies bundles.
 
 use chrono::TimeDelta;
 use hallmark_governance::{BadgeState, Event, standing};
@@ -12,11 +12,11 @@ use crate::log::verification::Verification;
 use crate::writes::certificate::history;
 use crate::{Error, Result, input};
 
-/// How long a statement of a badge's state may be believed, unless time alone will turn the badge sooner.
+/// How long a signed badge status is valid, unless the badge is due to change sooner.
 const STATEMENT_LIFE: TimeDelta = TimeDelta::hours(24);
 
 impl Certifications {
-    /// Verifies a bundle and, if it is this server's, also holds it against the table's badge now.
+    /// Verifies a bundle and, if this server issued it, compares it with the table's current badge.
     pub async fn verify(&self, bundle: &Bundle, key: &Verifier) -> Result<Verification> {
         let mut verification = Verification::of(bundle, key, self.moment().now, false);
         let ours = verification
@@ -44,13 +44,13 @@ impl Certifications {
     pub async fn bundle(&self, name: &str) -> Result<Bundle> {
         let fqn = self.sources.resolve("fqn", name).await?;
         self.log.must_be_audited().await?;
-        // Under the write lock, so that the database, the lineage and the checkpoint are of one moment.
+        // Take the write lock, so that the database, the lineage and the checkpoint are consistent.
         let (mut write, mut prover) = (self.writes.begin().await?, self.log.prover()?);
         let (moment, transaction) = (write.moment, &mut write.transaction);
         let facts = self.tables.facts_of(transaction, &fqn, moment).await?;
         let entries = history(&mut prover, transaction, &facts).await?;
-        let issued = entries.iter().rev().find_map(|own| match &own.entry.event {
-            Event::CertificateIssued { digest, .. } => Some((own.proven.clone(), digest)),
+        let issued = entries.iter().rev().find_map(|logged| match &logged.entry.event {
+            Event::CertificateIssued { digest, .. } => Some((logged.proven.clone(), digest)),
             _ => None,
         });
         let (Proven { index, entry, proof }, digest) = issued
@@ -59,9 +59,9 @@ impl Certifications {
             (certificate(transaction, digest).await?, KeyHistory::read(&mut prover, transaction).await?);
 
         let now = standing(&facts, moment);
-        let own = now.certification.as_ref().filter(|own| own.cert_id == certificate.cert_id);
-        let was_revoked = |own: &Logged| matches!(&own.entry.event, Event::Revoked { cert_id, .. } if *cert_id == certificate.cert_id);
-        let state = match own {
+        let current = now.certification.as_ref().filter(|current| current.cert_id == certificate.cert_id);
+        let was_revoked = |logged: &Logged| matches!(&logged.entry.event, Event::Revoked { cert_id, .. } if *cert_id == certificate.cert_id);
+        let state = match current {
             Some(_) => now.badge.state,
             None if entries.iter().any(was_revoked) => BadgeState::Revoked,
             None => BadgeState::Deprecated,
@@ -71,13 +71,14 @@ impl Certifications {
             .reasons
             .iter()
             .map(|reason| Reason { code: reason.code.name().to_owned(), message: reason.message.clone() });
-        let ended =
-            own.and_then(|own| own.reason.clone()).map(|message| Reason { code: state.name().to_owned(), message });
+        let ended = current
+            .and_then(|cert| cert.reason.clone())
+            .map(|message| Reason { code: state.name().to_owned(), message });
         let status = Standing {
             certificate: certificate.digest,
             state: state.name().to_owned(),
-            measured: own.is_some_and(|own| own.approved_rules.is_some()),
-            reasons: reasons.filter(|_| own.is_some()).chain(ended).collect(),
+            measured: current.is_some_and(|current| current.approved_rules.is_some()),
+            reasons: reasons.filter(|_| current.is_some()).chain(ended).collect(),
             issued_at: moment.now,
             valid_until: now.green_until.into_iter().fold(moment.now + STATEMENT_LIFE, Ord::min),
             compromised: keys.compromises(),

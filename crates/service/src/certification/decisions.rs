@@ -1,4 +1,4 @@
-//! Asking for certifications, and deciding on them.
+//! Certification requests, and the decisions on them: approve, reject, renew, deprecate and revoke.
 
 use std::collections::BTreeMap;
 
@@ -134,7 +134,7 @@ impl Certifications {
                 .transpose()?,
             replaces: None,
         };
-        let fqn = self.sources.resolve_or_admit("table_fqn", &body.table_fqn).await?;
+        let fqn = self.sources.resolve_or_external("table_fqn", &body.table_fqn).await?;
         if let Some(names) = &body.replaces {
             let people = self.tables.present(&fqn).await?.0.dataset.people_and(Some(&actor.email));
             request.replaces = Some(self.ad_hoc_tables(names, &people).await?);
@@ -179,7 +179,7 @@ impl Certifications {
         .await
     }
 
-    /// Opens a recertification on a steward's word, such as that a source system was replaced.
+    /// Opens a recertification at a steward's request, for example because a source system was replaced.
     pub async fn open_review(&self, actor: &Actor, cert_id: &str, body: Reasoned) -> Result<CertificationView> {
         let reason = input::required("reason", &body.reason)?;
         self.act_on(cert_id, actor, Command::OpenReview { cert_id: cert_id.to_owned(), reason }, None).await
@@ -225,7 +225,7 @@ impl Certifications {
         let wanted = wanted.filter(|wanted| !matches!(&*names::fold(wanted), "" | "all")).map(status).transpose()?;
         let (mut transaction, moment) = (self.store.read().await?, self.moment());
         let (mut views, mut before) = (Vec::new(), Some(paging.before()?));
-        // The status is judged here and not in the query, since time may have changed it since it was stored.
+        // Filter by status here, not in SQL, since the stored status may have expired.
         while let Some(position) = before.filter(|_| views.len() as u64 <= paging.size()) {
             let stored = transaction.certifications(position, STRIDE).await?;
             before = stored.last().map(|(position, _)| *position);
@@ -263,8 +263,8 @@ impl Certifications {
         self.newest_view(&facts, moment)
     }
 
-    /// What must hold before a certificate is signed. A sign-off's table must still be in its source; one that is
-    /// measured has its runs to say so.
+    /// The preconditions for signing a certificate. An unmeasured table must still exist in its source; for a measured
+    /// table, the runs show that.
     async fn must_be_signable(&self, fqn: &Fqn) -> Result<()> {
         self.log.must_be_audited().await?;
         if self.tables.present(fqn).await?.0.is_measurable() {
@@ -289,8 +289,8 @@ impl Certifications {
     async fn ad_hoc_tables(&self, names: &[String], people: &[String]) -> Result<Vec<Fqn>> {
         let mut tables = Vec::new();
         for name in names {
-            let fqn = self.sources.resolve_or_admit("replaces", name).await?;
-            if !self.tables.present(&fqn).await?.0.dataset.gives_way_to(people) {
+            let fqn = self.sources.resolve_or_external("replaces", name).await?;
+            if !self.tables.present(&fqn).await?.0.dataset.is_replaceable_by(people) {
                 return Err(Error::invalid(
                     "replaces",
                     format!(
@@ -387,7 +387,7 @@ impl Certifications {
     }
 }
 
-/// Refuses a decision on evidence other than what its maker saw.
+/// Refuses a decision if the evidence has changed since the reviewer saw it.
 async fn unchanged(write: &mut WriteTransaction<'_>, fqn: &Fqn, seen: Option<String>) -> Result<()> {
     match seen {
         Some(seen) if seen != sha256(write.settled(fqn).await?.as_reviewed()) => Err(Error::conflict(

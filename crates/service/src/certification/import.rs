@@ -74,7 +74,7 @@ pub(crate) struct Row {
 }
 
 impl Row {
-    /// With cells by the names of their columns.
+    /// `given` holds the cells by column name.
     pub fn of(line: u64, fqn: Fqn, given: &[(&str, Option<String>)], warnings: Vec<String>) -> Self {
         let mut cells = COLUMNS.map(|column| given.iter().find(|(name, _)| *name == column)?.1.clone());
         cells[0] = Some(fqn.to_string());
@@ -87,7 +87,7 @@ impl Certifications {
         authorize(admin, Right::Administer, "import")?;
         let mut resolved = Vec::new();
         for (line, cells) in read(body).map_err(|cause| Error::invalid("body", cause))? {
-            let fqn = self.sources.resolve_or_admit("table_fqn", cells[0].as_deref().unwrap_or_default()).await;
+            let fqn = self.sources.resolve_or_external("table_fqn", cells[0].as_deref().unwrap_or_default()).await;
             resolved.push(Row { line, fqn, cells, warnings: Vec::new() });
         }
         self.import_rows(admin, resolved, is_dry_run).await
@@ -138,7 +138,7 @@ impl Certifications {
         Ok(ImportView { applied: !is_dry_run, rows })
     }
 
-    /// Gives the row's warnings.
+    /// Returns the row's warnings.
     async fn import_row(
         &self,
         write: &mut WriteTransaction<'_>,
@@ -149,7 +149,7 @@ impl Certifications {
         let [_, status, owner, steward, domain, policy, certified_by, certified_on, frequency, due, expiry_date, notes] =
             cells;
         let (known, mut warnings) = (write.settled(fqn).await?.dataset, Vec::new());
-        // What was set here is never overwritten by what was set elsewhere.
+        // An import never overwrites a value that is already set.
         let mut if_unset = |field, given: Option<String>, set: Option<&String>| match (given, set) {
             (Some(given), Some(set)) => {
                 warnings.extend((names::fold(&given) != *set).then(|| format!("its {field} stays {set}")));
@@ -168,7 +168,7 @@ impl Certifications {
         let Some(status) = status else {
             let is_lost = [certified_by, certified_on, frequency, due, expiry_date, notes].iter().any(Option::is_some);
             return if is_lost {
-                Err(Error::invalid("status", "the row tells of a certification, so it needs a `status`"))
+                Err(Error::invalid("status", "the row describes a certification, so it needs a `status`"))
             } else {
                 Ok(warnings)
             };
@@ -191,7 +191,7 @@ impl Certifications {
             certified_on: input::date("certified_on", certified_on.as_deref())?,
         };
         let facts = write.command(fqn, admin, Command::Import(import)).await?;
-        let set = facts.dataset.certified().and_then(|own| own.next_review_date);
+        let set = facts.dataset.certified().and_then(|cert| cert.next_review_date);
         if let Some((given, set)) = due.zip(set).filter(|(given, set)| given != set) {
             warnings.push(format!("its review is due on {set}, and not on {given}"));
         }
@@ -235,7 +235,7 @@ fn read(body: &[u8]) -> Result<Vec<(u64, Cells)>, String> {
     let mut rows = Vec::new();
     for record in records {
         let record = record.map_err(|error| error.to_string())?;
-        // The reader gives the place where it began to look, which may be before some empty lines.
+        // The reader reports where it began to read, which may be before some empty lines.
         let (start, line) = record.position().map_or((0, 1), |position| (position.byte() as usize, position.line()));
         let empty_lines = table[start..].bytes().take_while(|byte| *byte == b'\n').count();
         let (line, mut cells) = (line + (above + empty_lines) as u64, Cells::default());

@@ -1,4 +1,4 @@
-//! The language model that answers questions.
+//! The `[assistant]` settings: the language model that answers questions.
 
 use std::num::{NonZeroU8, NonZeroU16};
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! Where messages go. Only the settings file says so, and only an admin can write that.
+//! The mail and webhook settings. Destinations come only from the settings file, which only an admin can write.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use chrono::TimeDelta;
@@ -111,7 +111,7 @@ impl Webhook {
         self.kind != WebhookKind::Reprocess && self.topics.as_ref().is_none_or(|topics| topics.contains(&topic))
     }
 
-    /// An address may itself be a secret, so no message holds it.
+    /// The URL may itself be a secret, so errors never include it.
     pub(crate) fn url(&self) -> Result<url::Url, String> {
         let text = self.url_env.as_deref().map(variable).transpose()?.or(self.url.clone()).unwrap_or_default();
         let url = url::Url::parse(text.trim()).ok().filter(|url| ["http", "https"].contains(&url.scheme()));

@@ -1,4 +1,4 @@
-//! Changing the sources and policies in `hallmark.toml`, and leaving the rest of it, comments too, as it is.
+//! Edits the sources and policies in `hallmark.toml`, preserving the rest of the file and its comments.
 
 use chrono::NaiveDate;
 use hallmark_text::names;
@@ -22,7 +22,7 @@ impl Document {
         set(self.0.as_table_mut(), key, value);
     }
 
-    /// Sets keys of an entry, such as `[sources.lake]`, making it if need be. Null removes one.
+    /// Sets keys of an entry such as `[sources.lake]`, creating the entry if needed. A null value removes its key.
     pub fn set(&mut self, section: &str, name: &str, values: &Map<String, Value>) -> Edited {
         let entry = self.entry(section, name)?;
         values.iter().for_each(|(key, value)| set(entry, key, value));
@@ -31,11 +31,11 @@ impl Document {
 
     pub fn remove(&mut self, section: &str, name: &str) -> Edited {
         let section = self.section(section)?;
-        section.remove(&spelling(section, name));
+        section.remove(&existing_key(section, name));
         Ok(())
     }
 
-    /// Adds terms to a policy's change of a day, or takes that change back if `terms` is `None`.
+    /// Adds terms to the policy change that takes effect on `from`, or removes that change if `terms` is `None`.
     pub fn change_policy(&mut self, name: &str, from: NaiveDate, terms: Option<&Map<String, Value>>) -> Edited {
         let policy = self.entry("policies", name)?;
         let known = policy.remove("changes").and_then(|changes| changes.into_array_of_tables().ok());
@@ -45,16 +45,16 @@ impl Document {
             let text = from.as_str().map(str::to_owned).or_else(|| Some(from.as_datetime()?.to_string()))?;
             hallmark_measure::spelling::date(&text, None)
         };
-        let place = changes.partition_point(|change| day_of(change) < Some(from));
-        if changes.get(place).and_then(day_of) != Some(from) {
-            changes.insert(place, Table::from_iter([("from", from.to_string())]));
+        let index = changes.partition_point(|change| day_of(change) < Some(from));
+        if changes.get(index).and_then(day_of) != Some(from) {
+            changes.insert(index, Table::from_iter([("from", from.to_string())]));
         }
         match terms {
-            Some(terms) => terms.iter().for_each(|(key, value)| set(&mut changes[place], key, value)),
-            None => _ = changes.remove(place),
+            Some(terms) => terms.iter().for_each(|(key, value)| set(&mut changes[index], key, value)),
+            None => _ = changes.remove(index),
         }
         if !changes.is_empty() {
-            // They are written in the order of their positions in the file, and must be in that of their dates.
+            // Tables are written in order of file position. Clear that, so that the changes are in date order.
             changes.iter_mut().for_each(|change| change.set_position(None));
             policy.insert("changes", Item::ArrayOfTables(ArrayOfTables::from_iter(changes)));
         }
@@ -73,7 +73,7 @@ impl Document {
 
     fn entry(&mut self, section: &str, name: &str) -> Edited<&mut dyn TableLike> {
         let section = self.section(section)?;
-        let name = spelling(section, name);
+        let name = existing_key(section, name);
         if !section.contains_key(&name) {
             section.insert(&name, Item::Table(Table::new()));
         }
@@ -81,8 +81,8 @@ impl Document {
     }
 }
 
-/// A name as the file has it, in whatever letter case.
-fn spelling(section: &dyn TableLike, name: &str) -> String {
+/// The existing key that matches `name` ignoring case, or else `name`.
+fn existing_key(section: &dyn TableLike, name: &str) -> String {
     section.iter().map(|(key, _)| key).find(|key| names::fold(key) == names::fold(name)).unwrap_or(name).to_owned()
 }
 

@@ -1,4 +1,4 @@
-//! `hallmark.toml`.
+//! Reads and validates `hallmark.toml`.
 
 mod assistant;
 mod channels;
@@ -42,17 +42,17 @@ pub struct Config {
     pub policies: Policies,
     pub smtp: Option<Smtp>,
     pub webhooks: BTreeMap<String, Webhook>,
-    /// How long a notice gathers more of its kind before it is sent.
+    /// How long a notice waits, to be batched with others of its topic.
     pub gather: TimeDelta,
     /// The portal's address, for mail.
     pub public_url: Option<String>,
     pub holidays: Arc<[NaiveDate]>,
-    /// The zone whose days count, for reviews and expiry.
+    /// The time zone of review and expiry dates.
     pub time_zone: Tz,
     /// Whether badges need no sign-in.
     pub public_badges: bool,
     pub limits: Limits,
-    /// Where the state is, if not in SQLite.
+    /// The PostgreSQL store; `None` for SQLite.
     pub store: Option<StoreConfig>,
     /// How long a server on a shared store may be silent before its work is taken over.
     pub lease_seconds: NonZeroU16,
@@ -62,7 +62,7 @@ pub struct Config {
     parse_source: Option<ParseSource>,
 }
 
-/// Its doc comments are the reference of the settings.
+/// The file's format. The settings reference is generated from these doc comments.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct File {
@@ -123,18 +123,18 @@ struct File {
     limits: Limits,
 }
 
-/// A fault, and the offset in the file where it is.
+/// A byte offset in the file, and the error message for it.
 type Fault = (usize, String);
 
 impl Config {
     pub(crate) const FILE: &str = "hallmark.toml";
 
-    /// Reads `hallmark.toml` in `home`, which need not have one.
+    /// Reads `hallmark.toml` in `home`. A missing file gives the defaults.
     pub fn load(home: &Path, parse_source: ParseSource) -> Result<Self, String> {
         Self::read(home, Some(parse_source))
     }
 
-    /// Where `home` keeps its state, if not in SQLite.
+    /// The PostgreSQL store that `home` is configured to use, if any.
     pub(crate) fn store_in(home: &Path) -> Result<Option<StoreConfig>, String> {
         Ok(Self::read(home, None)?.store)
     }
@@ -148,12 +148,12 @@ impl Config {
         })
     }
 
-    /// The JSON Schema of the file, with those that it refers to under `components.schemas`.
+    /// The JSON Schema of the file, with referenced schemas under `components.schemas`.
     pub fn schema() -> serde_json::Value {
-        let (mut others, mut own) = (Vec::new(), serde_json::json!(File::schema()));
+        let (mut others, mut schema) = (Vec::new(), serde_json::json!(File::schema()));
         File::schemas(&mut others);
-        own["components"] = serde_json::json!({"schemas": BTreeMap::from_iter(others)});
-        own
+        schema["components"] = serde_json::json!({"schemas": BTreeMap::from_iter(others)});
+        schema
     }
 
     pub fn source(&self, name: &str) -> Option<&SourceConfig> {
@@ -170,9 +170,9 @@ impl Config {
         self.smtp.iter().try_for_each(|smtp| smtp.login().map(drop)).map_err(|cause| format!("in `smtp`: {cause}"))?;
         self.assistant
             .iter()
-            .try_for_each(|own| own.token().map(drop))
+            .try_for_each(|model| model.token().map(drop))
             .map_err(|cause| format!("in `assistant`: {cause}"))?;
-        self.oidc.iter().try_for_each(|own| own.secret().map(drop)).map_err(|cause| format!("in `oidc`: {cause}"))?;
+        self.oidc.iter().try_for_each(|oidc| oidc.secret().map(drop)).map_err(|cause| format!("in `oidc`: {cause}"))?;
         let check = |(name, hook): (&String, &Webhook)| {
             hook.url().and(hook.secret()).map(drop).map_err(|cause| format!("in the webhook `{name}`: {cause}"))
         };
@@ -188,7 +188,7 @@ impl Config {
         text.map_err(|cause| format!("{} cannot be read: {cause}", path.display()))
     }
 
-    /// These settings, with the sources and policies of another text of the file.
+    /// A copy of these settings, with the sources and policies parsed from `text`.
     pub(crate) fn reread(&self, text: &str, home: &Path) -> Result<Self, String> {
         let Self { sources, policies, .. } = Self::parse(text, home, self.parse_source).map_err(|(_, cause)| cause)?;
         let mut config = Self { sources, policies, ..self.clone() };
@@ -200,10 +200,10 @@ impl Config {
     }
 
     pub(crate) fn naming(&self) -> Naming {
-        let names = |own: &SourceConfig| SourceNames {
-            name: own.name.clone(),
-            prefixes: own.prefixes(),
-            is_origin: own.is_origin,
+        let names = |source: &SourceConfig| SourceNames {
+            name: source.name.clone(),
+            prefixes: source.prefixes(),
+            is_origin: source.is_origin,
         };
         Naming(self.sources.iter().map(names).collect())
     }
@@ -216,7 +216,7 @@ impl Config {
         self.source(&fqn.source).map_or(&[], |source| &source.unmasked)
     }
 
-    /// A message with each source's name in the place of its folder, which is nothing to those who use the server.
+    /// Replaces each source's location in a message with its name, since server paths mean nothing to users.
     pub(crate) fn without_paths(&self, message: &str) -> String {
         let named =
             self.sources.iter().filter(|source| source.spec.local_path().is_none_or(|path| path.parent().is_some()));
@@ -246,11 +246,11 @@ impl Config {
         };
         let of_smtp = file.smtp.iter().filter_map(|smtp| Some((smtp.span().start, smtp.get_ref().fault()?.to_owned())));
         let of_hooks = file.webhooks.iter().filter_map(|(name, hook)| Some((name.span().start, hook.fault()?)));
-        let of_assistant = file.assistant.iter().filter_map(|own| Some((own.span().start, own.get_ref().fault()?)));
+        let of_assistant = file.assistant.iter().filter_map(|llm| Some((llm.span().start, llm.get_ref().fault()?)));
         let of_oidc = file
             .oidc
             .iter()
-            .filter_map(|own| Some((own.span().start, own.get_ref().fault(file.public_url.as_deref())?.to_owned())));
+            .filter_map(|oidc| Some((oidc.span().start, oidc.get_ref().fault(file.public_url.as_deref())?.to_owned())));
         if let Some(fault) = of_smtp.chain(of_hooks).chain(of_assistant).chain(of_oidc).next() {
             return Err(fault);
         }
@@ -292,7 +292,7 @@ fn variable(name: &str) -> Result<String, String> {
     std::env::var(name).map_err(|_| format!("the environment variable {name} is not set"))
 }
 
-/// Puts the likely key in the place of serde's list of them all.
+/// Replaces serde's list of all valid keys with a suggestion of the closest.
 fn with_hint(message: &str) -> String {
     let mut quoted = message.split('`').skip(1).step_by(2);
     match quoted.next().filter(|_| message.starts_with("unknown field")) {
@@ -301,7 +301,7 @@ fn with_hint(message: &str) -> String {
     }
 }
 
-/// The folder that someone made for their tables and started a server in, as the tutorial does.
+/// The parent of `.hallmark`, if it looks like a project folder: not the root, nor the user's home or above it.
 fn project_folder(home: &Path) -> Option<PathBuf> {
     let home = std::path::absolute(home).ok().filter(|home| home.ends_with(".hallmark"))?;
     let is_project = |folder: &&Path| {

@@ -1,4 +1,4 @@
-//! The identity provider, and the roles that its groups give.
+//! The `[oidc]` settings: the identity provider, and the mapping from its groups to roles.
 
 use std::collections::BTreeMap;
 

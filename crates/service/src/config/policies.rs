@@ -1,4 +1,4 @@
-//! The policies that `hallmark.toml` defines, with the changes that it announces.
+//! The policies that `hallmark.toml` defines, with their scheduled changes.
 
 use std::collections::BTreeMap;
 
@@ -20,7 +20,7 @@ pub struct Policies {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Definition {
     pub first: Policy,
-    /// Its later terms, each with the day from which they hold, in order.
+    /// Later versions of the policy, each with its start date, in date order.
     pub changes: Vec<(NaiveDate, Policy)>,
     pub owner: Option<String>,
     pub review_date: Option<NaiveDate>,
@@ -105,10 +105,10 @@ impl Definition {
             let from = from.ok_or("each change needs a date `from`, later than that of the one before")?;
             changes.push((from, amended(changes.last().map_or(&first, |(_, policy)| policy), change)?));
         }
-        // A badge that names a built-in policy promises at least what that policy is known to ask for.
+        // A badge that names a built-in policy must guarantee at least that policy's standard terms.
         let floor = [Policy::review(), Policy::governed()].into_iter().find(|policy| policy.name == name);
         if floor.is_some_and(|floor| {
-            !changes.iter().map(|(_, policy)| policy).chain([&first]).all(|own| own.is_as_strict_as(&floor))
+            !changes.iter().map(|(_, policy)| policy).chain([&first]).all(|terms| terms.is_as_strict_as(&floor))
         }) {
             return Err(format!(
                 "a built-in policy can only be made stricter; define one of your own with `based_on = \"{name}\"`"
@@ -155,7 +155,7 @@ fn date(table: &mut Map<String, Value>, key: &str) -> Result<Option<NaiveDate>, 
     take(table, key)?.map(read).transpose()
 }
 
-/// TOML as JSON, with a date as its text.
+/// Converts TOML to JSON. Dates become strings.
 pub(super) fn json(value: toml::Value) -> Value {
     match value {
         toml::Value::Datetime(date) => date.to_string().into(),

@@ -1,4 +1,4 @@
-//! The sources in `hallmark.toml`.
+//! The `[sources]` settings: each source's URL, credentials and access rules.
 
 use std::num::NonZeroU16;
 use std::path::{Component, Path, PathBuf};
@@ -12,13 +12,13 @@ use toml::Spanned;
 use url::Url;
 use utoipa::ToSchema;
 
-/// The default limit of runs at once on a remote source.
+/// The default limit of concurrent runs on a remote source.
 const REMOTE_RUNS: u16 = 2;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SourceConfig {
     pub name: String,
-    /// As the settings spell it. It holds no secret.
+    /// As written in the settings. It contains no secret.
     pub url: String,
     /// The parsed URL, with the settings that name its credentials.
     pub spec: SourceSpec,
@@ -26,11 +26,11 @@ pub struct SourceConfig {
     pub readers: Option<Vec<String>>,
     /// The people and groups who see its classified columns.
     pub unmasked: Vec<String>,
-    /// What stands before the schema in the other names that lineage has for its tables.
+    /// Other prefixes (the part before the schema) that lineage events use for its tables.
     pub aliases: Vec<String>,
     /// Whether each of its tables is an origin.
     pub is_origin: bool,
-    /// Whether the command line gave it, so that the file does not have it.
+    /// Whether it came from the command line and not from the file.
     pub is_from_command: bool,
     pub concurrent_runs: Option<NonZeroU16>,
     /// The connection that writes badges to its catalog, if it has opted in.
@@ -92,7 +92,7 @@ impl SourceConfig {
         }
     }
 
-    /// Whether the server's own secrets or identity are used on it.
+    /// Whether connecting to the source uses the server's secrets or identity.
     pub(crate) fn has_credentials(&self) -> bool {
         let mut spec = self.spec.clone();
         let Some(url) = spec.remote_url() else { return false };
@@ -112,7 +112,7 @@ impl SourceConfig {
         self.concurrent_runs.map(NonZeroU16::get).or(self.is_remote().then_some(REMOTE_RUNS)).map(usize::from)
     }
 
-    /// Whether all who may see this source's rows may see the other's.
+    /// Whether every reader of this source may also see the rows of `other`.
     pub(crate) fn may_read(&self, other: &Self) -> bool {
         let is_among = |theirs: &Vec<String>| {
             self.readers.as_ref().is_some_and(|ours| ours.iter().all(|reader| theirs.contains(reader)))
@@ -120,10 +120,10 @@ impl SourceConfig {
         other.readers.as_ref().is_none_or(is_among)
     }
 
-    /// What stands before the schema in the names that lineage has for its tables.
+    /// Every prefix (the part before the schema) that lineage events may use for this source's tables.
     pub(super) fn prefixes(&self) -> Vec<Name> {
         let locations: Vec<_> = match &self.spec {
-            // A producer may have been given the path as it is written here, or have followed its links.
+            // A producer may report the path as written here, or with symlinks resolved.
             SourceSpec::Files(path) => {
                 let mut plain = PathBuf::new();
                 path.components()
@@ -183,7 +183,7 @@ impl Entry {
     }
 }
 
-/// The reader's connection, with another user or secret if those are given.
+/// The connection for write-back: the read connection, with another user or secret if given.
 fn writer(mut spec: SourceSpec, user: Option<String>, secret_env: Option<String>) -> Result<SourceSpec, String> {
     let url = spec.remote_url().ok_or("a source's `url` names no host")?;
     if let Some(user) = user {
@@ -198,7 +198,7 @@ fn writer(mut spec: SourceSpec, user: Option<String>, secret_env: Option<String>
     Ok(spec)
 }
 
-/// Of the query, and of the `;key=value` pairs that some engines put in the path.
+/// The keys of the query string, and of the `;key=value` pairs that some engines put in the path.
 fn parameter_names(url: &Url) -> impl Iterator<Item = String> {
     let in_path = url.path().split(';').skip(1).flat_map(|pair| url::form_urlencoded::parse(pair.as_bytes()));
     in_path.chain(url.query_pairs()).map(|(key, _)| key.to_lowercase())

@@ -1,4 +1,4 @@
-//! The setting that keeps the server's state in PostgreSQL.
+//! The `store` setting: the PostgreSQL database that holds the server's state.
 
 use hallmark_store::Postgres;
 use hallmark_text::names;
@@ -11,7 +11,7 @@ const OTHER_SPELLINGS: &str = "ssl-mode ssl-root-cert ssl-ca ssl-cert ssl-key st
 
 #[derive(Debug, Clone)]
 pub struct StoreConfig {
-    /// It holds no password.
+    /// Contains no password.
     pub url: String,
     password_env: Option<String>,
 }
@@ -19,7 +19,7 @@ pub struct StoreConfig {
 impl StoreConfig {
     pub(super) fn new(url: &str, password_env: Option<String>) -> Result<Self, String> {
         let has_colon = url.split('/').nth(2).is_some_and(|authority| authority.contains(':'));
-        // An unescaped `/` or `?` in a password would make it a part of the path or a parameter, which messages quote.
+        // An unescaped `/` or `?` in a password moves it into the path or a parameter, which errors would quote.
         let has_stray_at = |url: &url::Url| {
             let is_stray = |key: &str, value: &str| key.contains('@') || (value.contains('@') && url.path().is_empty());
             url.path().contains('@') || url.query_pairs().any(|(key, value)| !is_known(&key) && is_stray(&key, &value))
@@ -57,6 +57,6 @@ impl StoreConfig {
 }
 
 fn is_known(parameter: &str) -> bool {
-    [PARAMETERS, OTHER_SPELLINGS].into_iter().flat_map(str::split_whitespace).any(|own| own == parameter)
+    [PARAMETERS, OTHER_SPELLINGS].into_iter().flat_map(str::split_whitespace).any(|name| name == parameter)
         || parameter.starts_with("options[")
 }

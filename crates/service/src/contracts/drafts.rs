@@ -1,4 +1,4 @@
-//! Writing a contract: a first draft from the table's profile, and a trial that leaves no trace.
+//! Drafts a contract from a table's profile, and tries a contract without saving it.
 
 use hallmark_contract::Report;
 use hallmark_governance::{Actor, Facts, Right, authorize};
@@ -8,27 +8,27 @@ use crate::contracts::Contracts;
 use crate::{Error, Result};
 
 impl Contracts {
-    /// A contract that the table passes. It may list a column's values, so it takes the right to see rows.
+    /// Drafts a contract that the table passes. It may list a column's values, so it needs the right to see rows.
     pub async fn draft_contract(&self, actor: &Actor, name: &str) -> Result<String> {
-        let facts = self.to_draft_for(actor, name).await?;
+        let facts = self.authorize_draft(actor, name).await?;
         let (target, mask) = (self.sources.target(&facts.dataset.fqn)?, self.datasets.mask_for(actor, &facts));
-        let drafted = self.sources.look(Job::Profile { target, now: self.moment().now, mask }).await;
+        let drafted = self.sources.read_job(Job::Profile { target, now: self.moment().now, mask }).await;
         drafted.map_err(|cause| Error::conflict("unreadable_table", cause))
     }
 
     /// Measures a table under a contract that is not saved. Nothing is recorded, and no badge changes.
     pub async fn try_contract(&self, actor: &Actor, name: &str, text: &str) -> Result<Report> {
-        let facts = self.to_draft_for(actor, name).await?;
+        let facts = self.authorize_draft(actor, name).await?;
         let job = self.runs.job_under(&facts, text.to_owned(), self.moment().now).await?;
-        let _turn = self.sources.turn_to_measure(&facts.dataset.fqn).await;
-        let measured = self.sources.ask::<Measured>(Job::Measure(job.into())).await;
+        let _permit = self.sources.run_permits(&facts.dataset.fqn).await;
+        let measured = self.sources.run_job::<Measured>(Job::Measure(job.into())).await;
         let mut report = measured.map_err(|cause| Error::conflict("unreadable_table", cause))?.report;
         report.checks.iter_mut().for_each(|check| check.message = self.settings().without_paths(&check.message));
         self.datasets.redact(actor, &facts.dataset.fqn, std::slice::from_mut(&mut report)).await?;
         Ok(report)
     }
 
-    async fn to_draft_for(&self, actor: &Actor, name: &str) -> Result<Facts> {
+    async fn authorize_draft(&self, actor: &Actor, name: &str) -> Result<Facts> {
         let fqn = self.sources.resolve("fqn", name).await?;
         authorize(actor, Right::Build(&self.tables.present(&fqn).await?.0), "write a contract")?;
         self.queries.readable(actor, &fqn).await

@@ -1,10 +1,9 @@
-//! A table's contract, and changes to it.
+//! Reads and replaces a table's contract, and accepts or rejects proposed changes.
 
 use chrono::{DateTime, Utc};
 use hallmark_contract::{ColumnReport, Contract, Outline};
 use hallmark_governance::{
-    Actor, Approval, Command, ContractVersion, Dataset, Entry, Event, Facts, Right, Subject, Trigger, Triggered,
-    authorize,
+    Actor, Approval, Command, ContractVersion, Entry, Event, Facts, Right, Subject, Trigger, Triggered, authorize,
 };
 use hallmark_proof::sha256;
 use hallmark_store::{LogFilter, Transaction};
@@ -16,7 +15,11 @@ use crate::contracts::Contracts;
 use crate::datasets::views::DatasetView;
 use crate::{Error, Result, input};
 
-const MOST_EARLIER_PROPOSALS: usize = 10;
+use hallmark_contract::ColumnOutline;
+use hallmark_governance::standing;
+
+const WITHHELD: &str = "# This contract is not shown: it lists the values of a column that you may not see.\n";
+const MAX_EARLIER_PROPOSALS: usize = 10;
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct ContractView {
@@ -81,7 +84,7 @@ impl Contracts {
         self.replace_contract(actor, name, body, None).await
     }
 
-    /// The same, but refused unless `seen` is the digest of the proposal or else of the contract, or blank for neither.
+    /// Puts a contract. If `seen` is given, it must be the digest of the proposal, else of the contract, else blank.
     pub async fn replace_contract(
         &self,
         actor: &Actor,
@@ -89,7 +92,7 @@ impl Contracts {
         body: &[u8],
         seen: Option<&str>,
     ) -> Result<ContractView> {
-        let fqn = self.sources.resolve_or_admit("fqn", name).await?;
+        let fqn = self.sources.resolve_or_external("fqn", name).await?;
         let text = encoding::decode(body)
             .map_err(|cause| Error::invalid("body", format!("the contract cannot be read: {cause}")))?;
         authorize(actor, Right::WriteRules(&self.tables.present(&fqn).await?.0), "write a contract")?;
@@ -104,9 +107,8 @@ impl Contracts {
             ),
             None => None,
         };
-        if seen.is_some_and(|seen| {
-            seen != dataset.proposal.map(|own| *own).or(dataset.contract).map(|own| own.digest).unwrap_or_default()
-        }) {
+        let newest = dataset.proposal.map(|version| *version).or(dataset.contract);
+        if seen.is_some_and(|seen| seen != newest.map(|version| version.digest).unwrap_or_default()) {
             return Err(Error::conflict("stale_revision", "someone has changed the contract since you opened it"));
         }
         let loosens = |before: Option<&Outline>| {
@@ -121,23 +123,49 @@ impl Contracts {
         let facts = write.command(&fqn, actor, put).await?;
         write.commit().await?;
 
-        let mut view = self.contract_view(&mut self.store.read().await?, &facts.dataset).await?;
+        let mut view = self.contract_view(&mut self.store.read().await?, actor, &facts).await?;
         if contract.table_named(&fqn.table).is_none() {
             view.warnings
                 .push(format!("the contract's table `{}` is taken to be {fqn}", contract.tables[position].name));
         }
         if view.version.digest != digest {
             view.warnings.push(
-                "the table is certified, so it stays under its approved rules until its owner accepts these".to_owned(),
+                match facts.dataset.certified() {
+                    Some(_) => {
+                        "the table is certified, so it stays under its approved rules until its owner accepts these"
+                    }
+                    None => "this loosens a classification, so it is a proposal until the table's owner accepts it",
+                }
+                .to_owned(),
             );
         }
         Ok(view)
     }
 
-    pub async fn contract(&self, name: &str) -> Result<ContractView> {
-        let fqn = self.sources.resolve("fqn", name).await?;
-        let dataset = self.tables.present(&fqn).await?.0.dataset;
-        self.contract_view(&mut self.store.read().await?, &dataset).await
+    pub async fn contract(&self, reader: &Actor, name: &str) -> Result<ContractView> {
+        let (facts, _) = self.tables.present(&self.sources.resolve("fqn", name).await?).await?;
+        self.contract_view(&mut self.store.read().await?, reader, &facts).await
+    }
+
+    /// The text of a contract, or [`WITHHELD`] if it lists the values of a column whose cells the reader may not see.
+    /// Those who may edit the contract, and auditors, read it all.
+    pub(crate) async fn text_for(
+        &self,
+        transaction: &mut Transaction,
+        reader: &Actor,
+        facts: &Facts,
+        digest: &str,
+    ) -> Result<String> {
+        let (text, dataset) = (self.tables.text(transaction, digest).await?, &facts.dataset);
+        if reader.exports() || authorize(reader, Right::WriteRules(facts), "").is_ok() {
+            return Ok(text);
+        }
+        let sees_rows =
+            reader.may_see_rows(dataset, standing(facts, self.moment()).stage, facts.readers.as_deref()).is_ok();
+        let (mask, outline) =
+            (self.datasets.mask_for(reader, facts), self.tables.outline_of(&text, &dataset.fqn).await);
+        let is_hidden = |column: &ColumnOutline| column.has_listed_values && (!sees_rows || mask.hides(&column.stored));
+        Ok(if outline.is_unreadable || outline.columns.iter().any(is_hidden) { WITHHELD.to_owned() } else { text })
     }
 
     /// Puts a proposal in force, measures the table under it and, if it passes, issues a certificate that cites it.
@@ -150,23 +178,23 @@ impl Contracts {
             write.command(&fqn, actor, Command::Accept { subject, seen: body.digest.or(body.proposed_at) }).await?;
         write.commit().await?;
         let mut warnings = Vec::new();
-        if let Some(own) = facts.dataset.certified().filter(|_| facts.is_in_source && facts.dataset.contract.is_some())
+        if let Some(cert) = facts.dataset.certified().filter(|_| facts.is_in_source && facts.dataset.contract.is_some())
         {
             self.runs.spawn_run(&facts, &actor.email).await?.1.await??;
-            // Whoever accepts has seen the change, and not whatever else has opened a review.
+            // Whoever accepts has seen this change, but not any other cause of an open review.
             let (facts, _) = self.tables.present(&fqn).await?;
             let is_answered = |cause: &Triggered| match (cause.trigger, subject) {
                 (Trigger::SchemaChange, Subject::Contract) => describes_schema_change(before.as_deref(), &facts),
                 (trigger, _) => trigger == Trigger::ReviewDate,
             };
             let approval =
-                Approval { cert_id: own.cert_id.clone(), reviewer_notes, keeps_clock: true, ..Approval::default() };
-            match facts.dataset.certified().filter(|own| own.review.iter().all(is_answered)) {
+                Approval { cert_id: cert.cert_id.clone(), reviewer_notes, keeps_clock: true, ..Approval::default() };
+            match facts.dataset.certified().filter(|cert| cert.review.iter().all(is_answered)) {
                 None => warnings.push("it has a review open, so it must be renewed by hand".to_owned()),
                 Some(now) => match self
                     .certification
                     .act_on(
-                        &own.cert_id,
+                        &cert.cert_id,
                         actor,
                         Command::Renew(Approval { revision: Some(now.revision), ..approval }),
                         None,
@@ -206,8 +234,10 @@ impl Contracts {
     async fn earlier_proposals(
         &self,
         transaction: &mut Transaction,
-        dataset: &Dataset,
+        reader: &Actor,
+        facts: &Facts,
     ) -> Result<Vec<EarlierProposal>> {
+        let dataset = &facts.dataset;
         let filter =
             LogFilter { fqn: Some(dataset.fqn.clone()), ..LogFilter::of_kinds(&["contract_proposed", "contract_set"]) };
         let (mut seen, mut ended): (Vec<_>, _) =
@@ -217,10 +247,10 @@ impl Contracts {
             let digest = event.text().unwrap_or_default().to_owned();
             if matches!(event, Event::ContractProposed { .. })
                 && !seen.contains(&digest)
-                && ended.len() < MOST_EARLIER_PROPOSALS
+                && ended.len() < MAX_EARLIER_PROPOSALS
             {
                 ended.push(EarlierProposal {
-                    text: self.tables.text(transaction, &digest).await?,
+                    text: self.text_for(transaction, reader, facts, &digest).await?,
                     digest: digest.clone(),
                     by: actor,
                     at,
@@ -231,20 +261,25 @@ impl Contracts {
         Ok(ended)
     }
 
-    pub(crate) async fn contract_view(&self, transaction: &mut Transaction, dataset: &Dataset) -> Result<ContractView> {
+    pub(crate) async fn contract_view(
+        &self,
+        transaction: &mut Transaction,
+        reader: &Actor,
+        facts: &Facts,
+    ) -> Result<ContractView> {
+        let dataset = &facts.dataset;
         let version =
             dataset.contract.clone().ok_or_else(|| Error::not_found(format!("{} has no contract", dataset.fqn)))?;
-        let text = self.tables.text(transaction, &version.digest).await?;
+        let text = self.text_for(transaction, reader, facts, &version.digest).await?;
         let mut proposal = None;
         if let Some(version) = dataset.proposal.as_deref().cloned() {
-            let proposed = self.tables.text(transaction, &version.digest).await?;
-            let (before, after) = (
-                self.tables.load_contract(&text, &dataset.fqn).await?,
-                self.tables.load_contract(&proposed, &dataset.fqn).await?,
-            );
-            proposal = Some(ProposalView { version, text: proposed, changes: changes(&before, &after) });
+            let proposed = self.text_for(transaction, reader, facts, &version.digest).await?;
+            let load = |text| self.tables.load_contract(text, &dataset.fqn);
+            let is_withheld = text == WITHHELD || proposed == WITHHELD;
+            let changes = if is_withheld { Vec::new() } else { changes(&load(&text).await?, &load(&proposed).await?) };
+            proposal = Some(ProposalView { version, text: proposed, changes });
         }
-        let earlier_proposals = self.earlier_proposals(transaction, dataset).await?;
+        let earlier_proposals = self.earlier_proposals(transaction, reader, facts).await?;
         Ok(ContractView {
             table_fqn: dataset.fqn.to_string(),
             version,
@@ -256,8 +291,8 @@ impl Contracts {
     }
 }
 
-/// Whether each column that has changed since the last approval is one that the accepted contract adds, drops or retypes,
-/// so that whoever accepted it has seen that change. `before` is the contract that it replaced.
+/// Whether the accepted contract adds, drops or retypes every column that has changed since the last approval, so that
+/// whoever accepted it has seen the change. `before` is the contract that it replaced.
 fn describes_schema_change(before: Option<&Outline>, facts: &Facts) -> bool {
     let (Some(approved), Some(now)) = (&facts.evidence.approved, &facts.evidence.latest) else { return false };
     let described = |outline: Option<&Outline>, name: &str| {

@@ -1,7 +1,7 @@
-//! The versions that a table's contract has had, as its log tells them.
+//! Reads the version history of a table's contract from the log.
 
 use chrono::{DateTime, Utc};
-use hallmark_governance::{Entry, Event, Fqn};
+use hallmark_governance::{Actor, Entry, Event, Facts, Fqn};
 use hallmark_store::{LogFilter, Transaction};
 
 use crate::contracts::Contracts;
@@ -36,37 +36,43 @@ impl Contracts {
     }
 
     /// A version, beside the one before it.
-    pub async fn contract_version(&self, name: &str, number: usize) -> Result<Comparison> {
+    pub async fn contract_version(&self, reader: &Actor, name: &str, number: usize) -> Result<Comparison> {
         let all = self.contract_versions(name).await?;
         let upto = all.get(..number).and_then(<[Version]>::split_last);
         let (version, before) = upto.ok_or_else(|| Error::not_found("the contract has no such version"))?;
-        self.compare(&mut self.store.read().await?, version, before.last()).await
+        let (facts, _) = self.tables.present(&self.sources.resolve("fqn", name).await?).await?;
+        self.compare(&mut self.store.read().await?, reader, &facts, version, before.last()).await
     }
 
     /// The contract in force, beside the one that a reviewer last judged or, if none has, the one before it.
     pub(crate) async fn contract_since_review(
         &self,
         transaction: &mut Transaction,
-        fqn: &Fqn,
+        reader: &Actor,
+        facts: &Facts,
     ) -> Result<Option<Comparison>> {
-        let all = versions(transaction, fqn).await?;
+        let all = versions(transaction, &facts.dataset.fqn).await?;
         let Some((version, before)) = all.split_last() else { return Ok(None) };
-        self.compare(transaction, version, all.iter().rfind(|own| own.was_judged).or(before.last())).await.map(Some)
+        self.compare(transaction, reader, facts, version, all.iter().rfind(|old| old.was_judged).or(before.last()))
+            .await
+            .map(Some)
     }
 
     async fn compare(
         &self,
         transaction: &mut Transaction,
+        reader: &Actor,
+        facts: &Facts,
         version: &Version,
         earlier: Option<&Version>,
     ) -> Result<Comparison> {
         let earlier = match earlier {
-            Some(earlier) => Some((earlier.clone(), self.tables.text(transaction, &earlier.digest).await?)),
+            Some(earlier) => Some((earlier.clone(), self.text_for(transaction, reader, facts, &earlier.digest).await?)),
             None => None,
         };
         Ok(Comparison {
             version: version.clone(),
-            text: self.tables.text(transaction, &version.digest).await?,
+            text: self.text_for(transaction, reader, facts, &version.digest).await?,
             earlier,
         })
     }

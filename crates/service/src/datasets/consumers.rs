@@ -1,4 +1,4 @@
-//! Who uses a table, and what they say of it.
+//! A table's consumers, their subscriptions and their feedback.
 
 use chrono::{DateTime, Utc};
 use hallmark_contract::Contract;
@@ -76,7 +76,7 @@ impl Datasets {
             true => transaction.note_consumer(&fqn, &self.consumer(actor, &actor.email, SUBSCRIBER)).await?,
             false => transaction.forget_consumer(&fqn, &actor.email, SUBSCRIBER).await?,
         }
-        self.writes.commit_reaching(transaction, [fqn.key()]).await?;
+        self.writes.commit_invalidating(transaction, [fqn.key()]).await?;
         Ok(Subscription { table_fqn: fqn.to_string(), subscribed })
     }
 
@@ -87,7 +87,7 @@ impl Datasets {
         Ok(Page::whole(consumers.map(ConsumerView::from)))
     }
 
-    /// Those who subscribe to a table, or have gated on it or queried it, the latest first.
+    /// The accounts that subscribe to, gate on or query a table, most recent first.
     pub async fn direct_consumers(&self, table: &Detail) -> Result<Vec<ConsumerView>> {
         let mut consumers = self.store.read().await?.consumers(&table.facts.dataset.fqn).await?;
         consumers.sort_by_key(|consumer| std::cmp::Reverse(consumer.last_at));
@@ -105,17 +105,17 @@ impl Datasets {
         }
         let mut write = self.writes.begin().await?;
         let (by, at, facts) = (actor.email.clone(), write.moment.now, write.settled(&table_fqn).await?);
-        let mut own =
+        let mut item =
             Feedback { id: 0, table_fqn, kind: body.kind, text, rule, by, at, answer: None, answered_by: None };
-        own.id = write.transaction.save_feedback(None, &own.table_fqn, true, &own).await?;
+        item.id = write.transaction.save_feedback(None, &item.table_fqn, true, &item).await?;
         let news = News {
             topic: Topic::Feedback,
             audience: vec![Audience::Team, Audience::StewardAndOwner],
-            text: own.summary(),
+            text: item.summary(),
         };
         write.tell(news, &facts, &actor.email).await?;
         write.commit().await?;
-        Ok(own)
+        Ok(item)
     }
 
     pub async fn answer_feedback(&self, actor: &Actor, id: &str, body: FeedbackAnswer) -> Result<Feedback> {
@@ -127,24 +127,24 @@ impl Datasets {
             .await?
             .pop()
             .filter(|(position, _)| *position == id);
-        let (_, own) = found.ok_or_else(|| Error::not_found("there is no feedback with this id"))?;
-        let facts = write.settled(&own.table_fqn).await?;
+        let (_, item) = found.ok_or_else(|| Error::not_found("there is no feedback with this id"))?;
+        let facts = write.settled(&item.table_fqn).await?;
         authorize(actor, Right::Build(&facts), "answer feedback")?;
-        if let Some(first) = &own.answered_by {
+        if let Some(first) = &item.answered_by {
             return Err(Error::conflict("already_exists", format!("{first} has answered it")));
         }
         let text = format!("{} answers your feedback {id}: {answer}", actor.email);
-        let own = Feedback { id, answer: Some(answer), answered_by: Some(actor.email.clone()), ..own };
-        write.transaction.save_feedback(Some(id), &own.table_fqn, false, &own).await?;
+        let item = Feedback { id, answer: Some(answer), answered_by: Some(actor.email.clone()), ..item };
+        write.transaction.save_feedback(Some(id), &item.table_fqn, false, &item).await?;
         write
             .tell(
-                News { topic: Topic::Feedback, audience: vec![Audience::Person(Some(own.by.clone()))], text },
+                News { topic: Topic::Feedback, audience: vec![Audience::Person(Some(item.by.clone()))], text },
                 &facts,
                 &actor.email,
             )
             .await?;
         write.commit().await?;
-        Ok(own)
+        Ok(item)
     }
 
     /// Feedback, newest first.
@@ -156,7 +156,7 @@ impl Datasets {
     ) -> Result<Page<Feedback>> {
         let fqn = self.sources.resolve_filter(table).await?;
         let all = self.store.read().await?.feedback(fqn.as_ref(), is_open, paging.before()?, paging.size() + 1).await?;
-        Ok(paging.page(all.into_iter().map(|(id, own)| (id, Feedback { id, ..own })).collect()))
+        Ok(paging.page(all.into_iter().map(|(id, item)| (id, Feedback { id, ..item })).collect()))
     }
 
     pub(crate) fn consumer(&self, actor: &Actor, name: &str, how: &str) -> Consumer {

@@ -1,4 +1,4 @@
-//! All that one table's page shows of it, from one reading.
+//! Loads the data for a table's page.
 
 use hallmark_contract::Report;
 use hallmark_governance::{Action, Actor, Facts, Moment, Refusal, Standing, standing};
@@ -9,29 +9,29 @@ use crate::datasets::Datasets;
 use crate::datasets::views::DatasetView;
 use crate::tables::facts::SUBSCRIBER;
 
-/// The runs that a check's trend is drawn from.
+/// How many runs a check's trend covers.
 const TREND_RUNS: u64 = 30;
 
 pub struct Detail {
-    /// Those of `moment`.
+    /// As of `moment`.
     pub facts: Facts,
     pub moment: Moment,
     pub standing: Standing,
     pub view: DatasetView,
-    /// What the viewer could do with it.
+    /// The actions available to the viewer.
     pub actions: Vec<Action>,
-    /// Why the viewer may not see its rows, if so.
+    /// Set if the viewer may not see the table's rows.
     pub rows_refusal: Option<Refusal>,
     pub is_subscribed: bool,
-    /// The digest of the evidence, for a decision to name.
+    /// The digest of the evidence, which a decision quotes to show what was reviewed.
     pub evidence: String,
 }
 
 impl Datasets {
-    /// A name outside every source stands for a table that the server cannot see, if `admits_unknown`.
+    /// With `admits_unknown`, a name outside every source is accepted as an external table.
     pub async fn detail(&self, viewer: &Actor, name: &str, admits_unknown: bool) -> Result<Detail> {
         let fqn = if admits_unknown {
-            self.sources.resolve_or_admit("fqn", name).await?
+            self.sources.resolve_or_external("fqn", name).await?
         } else {
             self.sources.resolve("fqn", name).await?
         };
@@ -41,7 +41,7 @@ impl Datasets {
             view: self.dataset_view(&facts, moment),
             actions: viewer.actions(&facts.dataset, facts.is_in_source),
             rows_refusal: viewer.may_see_rows(&facts.dataset, standing.stage, self.settings().readers(&fqn)).err(),
-            is_subscribed: consumers.iter().any(|own| own.account == viewer.email && own.how == SUBSCRIBER),
+            is_subscribed: consumers.iter().any(|user| user.account == viewer.email && user.how == SUBSCRIBER),
             evidence: sha256(facts.as_reviewed()),
             standing,
             facts,

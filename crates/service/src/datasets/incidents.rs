@@ -1,4 +1,4 @@
-//! Incidents: what failed, who has it, how to look into it, and what the fix did.
+//! Lists, shows and acknowledges incidents, and records their fixes.
 
 use hallmark_contract::{Check, Outcome, Report};
 use hallmark_governance::{Actor, Command, Facts, Incident};
@@ -10,7 +10,7 @@ use crate::datasets::diagnosis::Probe;
 use crate::datasets::{Datasets, diagnosis};
 use crate::{Config, Error, Page, Paging, Result, input};
 
-const MOST_FINDINGS: usize = 20;
+const MAX_FINDINGS: usize = 20;
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct IncidentView {
@@ -73,7 +73,7 @@ impl Datasets {
         Ok(paging.page(views))
     }
 
-    /// The same, without their findings.
+    /// Like [`Self::incidents`], without the findings.
     pub async fn incident_list(
         &self,
         table: Option<&str>,
@@ -91,7 +91,7 @@ impl Datasets {
         let incident = find(&mut transaction, id).await?;
         let facts = self.tables.facts_of(&mut transaction, &incident.table_fqn, moment).await?;
         let alternatives = Some(
-            self.search.alternatives(actor, &incident.table_fqn).await?.iter().map(|card| card.name.clone()).collect(),
+            self.search.alternatives(actor, &incident.table_fqn).await?.iter().map(|alt| alt.name.clone()).collect(),
         );
         let map = self.tables.map.get();
         let below =
@@ -104,7 +104,7 @@ impl Datasets {
         Ok(IncidentView { alternatives, affects, ..view(&mut transaction, incident, &facts, &self.settings()).await? })
     }
 
-    /// Makes the caller its owner, which stops it from escalating.
+    /// Makes the caller the incident's owner, which stops escalation.
     pub async fn acknowledge(&self, actor: &Actor, id: &str, body: Acknowledgement) -> Result<IncidentView> {
         let note = input::text("note", body.note.as_deref())?;
         self.act_on_incident(actor, id, Command::Acknowledge { incident_id: id.to_owned(), note }).await
@@ -153,7 +153,7 @@ async fn view(
     let good = report(transaction, good.map(|mark| &mark.id)).await?;
 
     let checks = failing.iter().flat_map(|report| &report.checks);
-    let failed: Vec<_> = checks.filter(|check| check.outcome == Outcome::Failed).take(MOST_FINDINGS).collect();
+    let failed: Vec<_> = checks.filter(|check| check.outcome == Outcome::Failed).take(MAX_FINDINGS).collect();
     let finding = |check: &&Check| {
         let later = |report: &Report| {
             report.checks.iter().find(|later| later.id == check.id).map(|later| later.message.clone())

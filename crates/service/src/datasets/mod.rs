@@ -1,4 +1,4 @@
-//! One table's page: its settings, consumers, incidents and what a reader may see of its reports.
+//! Per-table use cases: views, settings, consumers, incidents and the redaction of reports.
 
 pub(crate) mod consumers;
 pub(crate) mod detail;

@@ -1,5 +1,5 @@
-//! Takes out of a report what its reader may not see. A cell keeps the rights and masks of the table that it came from,
-//! as they are now, whether it stands in a sample or in a check's value.
+//! Removes from a report what its reader may not see. Each cell, in a sample or in a check's value, is subject to the
+//! current access rules and masks of the table that it came from.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -11,17 +11,17 @@ use hallmark_measure::Mask;
 use crate::Result;
 use crate::datasets::Datasets;
 
-/// What someone who may see a table's rows sees of them.
+/// How one table's rows are masked for a reader who may see them.
 struct View {
     mask: Mask,
     outline: Arc<Outline>,
 }
 
-/// By a table's name in the contract; `None` names the run's own. A table whose rows are closed to the reader is absent.
+/// Keyed by the table's name in the contract, or `None` for the run's table. Omits tables that the reader may not see.
 type Views = HashMap<Option<String>, View>;
 
 impl Datasets {
-    /// The reports are of the table `fqn`.
+    /// Redacts reports of the table `fqn` for `reader`.
     pub(crate) async fn redact(&self, reader: &Actor, fqn: &Fqn, reports: &mut [Report]) -> Result<()> {
         let mut names = vec![None];
         for check in reports.iter().flat_map(|report| &report.checks) {
@@ -49,7 +49,7 @@ impl Datasets {
         reader.mask(facts, self.settings().unmasked(&facts.dataset.fqn))
     }
 
-    /// The table that a rule of `owner` means by a name: its neighbour, one in another schema, or one named in full.
+    /// Resolves a table name in a rule of `owner`: in the same schema, as `schema.table`, or fully qualified.
     async fn table_meant(&self, owner: &Fqn, name: Option<&str>) -> Result<Fqn> {
         let Some(name) = name else { return Ok(owner.clone()) };
         let neighbour = Fqn::new(&owner.source, &owner.schema, name);
@@ -62,20 +62,21 @@ impl Datasets {
 }
 
 fn redact(check: &mut Check, views: &Views, is_granted: bool) {
-    let own_table = views.get(&None);
+    let run_table = views.get(&None);
     let sees_value = match &check.computed_from {
-        // It may have read another table, and does not say which.
-        None if check.is_of_unknown_cells() && ["reconcile", "propagation", "sql"].contains(&&*check.kind) => {
-            own_table.is_some() && is_granted
+        // The check may have read another table, and does not say which.
+        None if check.may_show_unlisted_cells() && ["reconcile", "propagation", "sql"].contains(&&*check.kind) => {
+            run_table.is_some() && is_granted
         }
-        None => !check.shows_cells() || own_table.is_some_and(|view| view.mask.hides_nothing()),
+        None => !check.shows_cells() || run_table.is_some_and(|view| view.mask.hides_nothing()),
         Some(all) => all.iter().all(|cells| {
             views.get(&cells.table).is_some_and(|view| cells.columns.iter().all(|column| !view.mask.hides(column)))
         }),
     };
-    if own_table.is_none() || (check.is_of_unknown_cells() && !sees_value) {
+    if run_table.is_none() || (check.may_show_unlisted_cells() && !sees_value) {
         check.samples.clear();
     }
+    check.message = check.message_masking(|column| run_table.is_none_or(|view| view.mask.hides(column)));
     if !sees_value {
         check.withhold_value();
     }
@@ -86,13 +87,6 @@ impl View {
     fn mask_cells(&self, sample: &mut CheckSample) {
         let hidden = sample.values.iter_mut().filter(|(heading, _)| self.mask.hides(self.outline.stored_name(heading)));
         hidden.flat_map(|(_, cell)| cell).for_each(|text| *text = Mask::TEXT.to_owned());
-        // A partition's folder is named after its value.
-        let folder = |part: &str| match part.split_once('=') {
-            Some((before, _)) if self.mask.hides(before.rsplit(' ').next().unwrap_or(before)) => {
-                format!("{before}={}", Mask::TEXT)
-            }
-            _ => part.to_owned(),
-        };
-        sample.at = sample.at.split('/').map(folder).collect::<Vec<_>>().join("/");
+        sample.at = Mask::in_path(&sample.at, |column| self.mask.hides(column));
     }
 }

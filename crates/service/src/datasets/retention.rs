@@ -14,7 +14,7 @@ use crate::topic::Topic;
 use crate::writes::news::{Audience, News};
 use crate::{Result, locked};
 
-/// How long before a version may go its people are told.
+/// How early a table's team is warned that a version may be vacuumed.
 const NOTICE: TimeDelta = TimeDelta::days(3);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
@@ -29,12 +29,12 @@ pub struct Retention {
     pub cause: Option<String>,
 }
 
-/// What was last found of each certified version, by its table's key. This is derived, so it is not stored.
+/// The latest retention status of each certified version, by table key. Derived, so not stored.
 #[derive(Default)]
 pub(crate) struct Retentions(Mutex<HashMap<String, Retention>>);
 
 impl Retention {
-    /// In words, if it is gone or soon may be.
+    /// A warning, if the version is unreadable or soon may be.
     pub fn warning(&self, now: DateTime<Utc>) -> Option<String> {
         let version = self.version;
         if let Some(cause) = &self.cause {
@@ -50,10 +50,10 @@ impl Retention {
 }
 
 impl Datasets {
-    /// Looks at the certified version of each Delta table that has moved on since.
+    /// Checks the retention of the certified version of each Delta table that has changed since.
     pub async fn watch_versions(&self) -> Result<()> {
         let certified: Vec<_> =
-            self.tables.map.get().tables().filter(|own| own.is_certified).map(|own| own.fqn.clone()).collect();
+            self.tables.map.get().tables().filter(|table| table.is_certified).map(|table| table.fqn.clone()).collect();
         for fqn in certified {
             self.watch_version(&fqn).await?;
         }
@@ -84,12 +84,12 @@ impl Datasets {
         write.commit().await
     }
 
-    /// `None` if the table's source does not answer, which says nothing of the version.
+    /// `None` if the source is unreachable, since the version may still exist.
     pub(crate) async fn retention(&self, fqn: &Fqn, version: u64, digest: &str) -> Result<Option<Retention>> {
         let Ok(target) = self.sources.target(fqn) else { return Ok(None) };
         let source = target.source.clone();
         let (kept_until, cause) =
-            match self.sources.look(Job::Pin { target, contract: None, version: Some(version) }).await {
+            match self.sources.read_job(Job::Pin { target, contract: None, version: Some(version) }).await {
                 Ok(Pinned { snapshot, kept_until, .. }) if snapshot.digest == digest => (kept_until, None),
                 Ok(_) => (None, Some("the table has been replaced, and that version now holds other data".to_owned())),
                 Err(_) if self.sources.ping(&source).await.is_err() => return Ok(None),
@@ -101,7 +101,7 @@ impl Datasets {
     pub(crate) fn retention_warning(&self, facts: &Facts, moment: Moment) -> Option<String> {
         let (version, _) = certified_version(facts)?;
         let found = locked(&self.retentions.0).get(&facts.dataset.fqn.key())?.clone();
-        Some(format!("its certified {}", Some(found).filter(|own| own.version == version)?.warning(moment.now)?))
+        Some(format!("its certified {}", Some(found).filter(|last| last.version == version)?.warning(moment.now)?))
     }
 }
 
@@ -114,7 +114,7 @@ pub(crate) fn query_of(fqn: &Fqn, version: u64) -> String {
     format!("SELECT * FROM {} VERSION AS OF {version}", [&fqn.source, &fqn.schema, &fqn.table].map(part).join("."))
 }
 
-/// With its digest.
+/// The certified Delta version and its snapshot digest.
 fn certified_version(facts: &Facts) -> Option<(u64, &str)> {
     let run = facts.evidence.approved.as_ref().filter(|_| facts.dataset.certified().is_some())?;
     run.version.zip(run.snapshot.as_deref())

@@ -53,7 +53,7 @@ pub struct NewRefresh {
 
 impl Datasets {
     pub async fn change_dataset(&self, actor: &Actor, name: &str, change: DatasetChange) -> Result<DatasetView> {
-        let fqn = self.sources.resolve_or_admit("fqn", name).await?;
+        let fqn = self.sources.resolve_or_external("fqn", name).await?;
         let mut write = self.writes.begin().await?;
         let (facts, moment) = (self.apply_change(&mut write, actor, &fqn, change).await?, write.moment);
         write.commit().await?;
@@ -91,7 +91,7 @@ impl Datasets {
             let policy = self.settings().policies.of(&settings, write.moment.today());
             facts = write.command(fqn, actor, Command::Configure { settings, policy }).await?;
         }
-        // Last, since an owner who names another is no longer the owner.
+        // Done last, since an owner who hands over the table loses the right to make the other changes.
         if owner.is_some() || steward.is_some() {
             let mut named = [before.owner, before.steward];
             for ((field, given), named) in [("owner", owner), ("steward", steward)].into_iter().zip(&mut named) {

@@ -1,4 +1,4 @@
-//! Finding tables, and what is known of each.
+//! Lists tables, and builds each table's API view, badge and score.
 
 use std::collections::BTreeMap;
 
@@ -71,13 +71,13 @@ impl Datasets {
         Ok(self.dataset_view(&facts, moment))
     }
 
-    /// With the table's FQN. It comes from the table's card, and so seldom needs the database.
+    /// The table's FQN and badge. Uses the cached summary, so it seldom needs the database.
     pub async fn badge(&self, name: &str) -> Result<(String, Badge)> {
         let key = input::fqn("fqn", name)?.key();
-        let is_stored = self.tables.map.is_sure() && self.tables.map.get().table(&key).is_some();
-        match self.search.cards_of(is_stored.then_some(key)).await?.pop() {
-            Some(card) => Ok((card.name.clone(), card.badge.clone())),
-            None => self.dataset(name).await.map(|own| (own.fqn, own.badge)),
+        let is_stored = self.tables.map.is_current() && self.tables.map.get().table(&key).is_some();
+        match self.search.summaries_of(is_stored.then_some(key)).await?.pop() {
+            Some(summary) => Ok((summary.name.clone(), summary.badge.clone())),
+            None => self.dataset(name).await.map(|view| (view.fqn, view.badge)),
         }
     }
 
@@ -93,7 +93,7 @@ impl Datasets {
         Ok(ScoreView { score: facts.score(moment), anomaly_tolerance })
     }
 
-    /// The tables whose names hold every word of `search`, in the order of their names.
+    /// The tables whose names contain every word of `search`, sorted by name.
     pub async fn datasets(&self, search: &str, certified: Option<bool>, paging: &Paging) -> Result<Page<DatasetView>> {
         let cursor = hex::decode(paging.cursor.as_deref().unwrap_or_default()).map_err(|_| page::foreign_cursor())?;
         let (listed, search) = (self.sources.listed().await?, names::fold(search));
@@ -129,7 +129,7 @@ impl Datasets {
         Ok(paging.page(views))
     }
 
-    /// Gives a command as the last step of a write, and shows the table afterwards.
+    /// Runs a command as the last step of a write, commits, and returns the updated table.
     pub(crate) async fn conclude(
         &self,
         mut write: WriteTransaction<'_>,
@@ -144,7 +144,7 @@ impl Datasets {
 
     /// Whether `token` is the share token of the table called `name`, which need not exist.
     pub fn is_share_token(&self, name: &str, token: &str) -> bool {
-        // Comparing digests keeps the time that it takes from telling how much of a guess is right.
+        // Compare digests, so that timing does not reveal how much of a guess is right.
         name.parse().is_ok_and(|fqn| sha256(self.share_token(&fqn)) == sha256(token))
     }
 
@@ -171,11 +171,11 @@ impl Datasets {
             certification: standing.certification,
             score: dataset.contract.as_ref().map(|_| facts.score(moment).overall),
             coverage: facts.coverage(),
-            origin: facts.lineage.basis.coverage.is_some_and(|own| own.is_origin),
+            origin: facts.lineage.basis.coverage.is_some_and(|coverage| coverage.is_origin),
             contract: dataset.contract,
-            proposal: dataset.proposal.map(|own| *own),
+            proposal: dataset.proposal.map(|boxed| *boxed),
             refresh: dataset.refresh,
-            refresh_proposal: dataset.refresh_proposal.map(|own| *own),
+            refresh_proposal: dataset.refresh_proposal.map(|boxed| *boxed),
             reprocessing: dataset.settings.reprocessing,
             latest_run: facts.evidence.latest.clone().map(RunSummary::without_cells),
             next_check: facts.next_check(),
@@ -194,20 +194,20 @@ impl Datasets {
         sha256(format!("{}\n{}", self.share_secret, fqn.key()))[..32].to_owned()
     }
 
-    /// How much wider than usual a source's anomaly ranges are: up to a quarter, as its alarms have proved false.
+    /// The factor that widens a source's anomaly ranges: up to 1.25, by its share of false alarms.
     pub(crate) async fn anomaly_tolerance(&self, transaction: &mut Transaction, source: &str) -> Result<f64> {
-        let (all, false_ones) = transaction.alarms(source, self.moment().now - RECORD).await?;
+        let (all, false_ones) = transaction.alarms(source, self.moment().now - ALARM_WINDOW).await?;
         Ok(1.0 + 0.25 * false_ones as f64 / all.max(4) as f64)
     }
 }
 
-/// As a part of a URL's path.
+/// Encodes an FQN as a URL path segment.
 pub(crate) fn segment(fqn: &Fqn) -> String {
     url::form_urlencoded::byte_serialize(fqn.to_string().as_bytes()).collect::<String>().replace('+', "%20")
 }
 
-/// How far back a source's record of false alarms goes.
-pub(crate) const RECORD: TimeDelta = TimeDelta::days(90);
+/// How far back a source's false alarms are counted.
+pub(crate) const ALARM_WINDOW: TimeDelta = TimeDelta::days(90);
 
 /// What stood behind a table's badge at a past time.
 #[derive(Debug, Clone, Serialize, ToSchema)]

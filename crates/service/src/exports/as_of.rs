@@ -1,4 +1,4 @@
-//! A table's standing at a past time: the same judgement as ever, on the facts as they then were.
+//! Computes a table's standing at a past time, by applying the usual rules to the facts of that time.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -16,8 +16,8 @@ use crate::log::tree::{Logged, Prover};
 use crate::tables::map::{Map, columns};
 use crate::{Error, Result, input};
 
-/// One reading of the signed log, as far as a time and a position.
-pub(crate) struct Recall<'a> {
+/// Reads the signed log up to a time and a position.
+pub(crate) struct PastReader<'a> {
     exports: &'a Exports,
     transaction: Transaction,
     prover: Prover,
@@ -27,31 +27,32 @@ pub(crate) struct Recall<'a> {
 }
 
 impl Exports {
-    /// `as_of` is a time, or a date for its end. Today stands for now.
+    /// `as_of` is a time, or a date, which means the end of that day. Today means now.
     pub async fn dataset_as_of(&self, name: &str, as_of: &str) -> Result<DatasetView> {
         let (fqn, moment) = (self.sources.resolve("fqn", name).await?, self.moment());
         let at = input::end("as_of", as_of, moment)?;
         if input::start("as_of", as_of, moment)? > moment.now {
             return Err(Error::invalid("as_of", "`as_of` is in the future, of which nothing is known"));
         }
-        self.recall(at.min(moment.now), u64::MAX).await?.standing(&fqn).await
+        self.past_reader(at.min(moment.now), u64::MAX).await?.standing(&fqn).await
     }
 
-    pub(crate) async fn recall(&self, at: DateTime<Utc>, before: u64) -> Result<Recall<'_>> {
+    pub(crate) async fn past_reader(&self, at: DateTime<Utc>, before: u64) -> Result<PastReader<'_>> {
         self.must_be_trusted()?;
         let graph = self.lineage.graph_at(at).await?;
         let (prover, transaction) = (self.log.prover()?, self.store.read().await?);
-        Ok(Recall { exports: self, transaction, prover, graph, moment: Moment { now: at, ..self.moment() }, before })
+        let moment = Moment { now: at, ..self.moment() };
+        Ok(PastReader { exports: self, transaction, prover, graph, moment, before })
     }
 }
 
-impl Recall<'_> {
+impl PastReader<'_> {
     pub async fn standing(&mut self, fqn: &Fqn) -> Result<DatasetView> {
         let (exports, moment, key) = (self.exports, self.moment, fqn.key());
-        let (dataset, map) = (self.dataset(fqn).await?, self.map_above(&key).await?);
+        let (dataset, map) = (self.dataset(fqn).await?, self.upstream_map(&key).await?);
         let (policy, cycles) =
             (self.policy(&dataset.settings).await?, Cycles::new(dataset.refresh.as_ref(), moment.zone));
-        let (contract, mut outline) = (dataset.contract.as_ref().map(|own| own.digest.clone()), None);
+        let (contract, mut outline) = (dataset.contract.as_ref().map(|version| version.digest.clone()), None);
         let contract = match contract {
             Some(digest) => Some(exports.tables.text(&mut self.transaction, &digest).await?),
             None => None,
@@ -113,12 +114,12 @@ impl Recall<'_> {
 
     async fn dataset(&mut self, fqn: &Fqn) -> Result<Dataset> {
         let (entries, mut dataset) = (self.entries(&LogFilter::of_table(fqn)).await?, Dataset::new(fqn.clone()));
-        entries[..self.reach(&entries)].iter().for_each(|own| dataset.apply(&own.entry));
+        entries[..self.count_at_time(&entries)].iter().for_each(|logged| dataset.apply(&logged.entry));
         Ok(dataset)
     }
 
-    /// The graph, with each table above this one that has ever been certified as it then was.
-    async fn map_above(&mut self, key: &str) -> Result<Map> {
+    /// The lineage graph, with the past state of each upstream table that has ever been certified.
+    async fn upstream_map(&mut self, key: &str) -> Result<Map> {
         let graph = self.graph.clone();
         let (mut map, mut seen, mut next) = (Map::of_graph(graph.clone()), BTreeSet::new(), graph.inputs_of(key));
         while let Some(label) = next.pop() {
@@ -127,25 +128,26 @@ impl Recall<'_> {
             }
             next.extend(graph.inputs_of(label));
             let Some(fqn) = self.exports.tables.map.get().table(label).map(|known| known.fqn.clone()) else { continue };
-            if self.transaction.dataset(&fqn).await?.is_some_and(|own| own.was_certified) {
+            if self.transaction.dataset(&fqn).await?.is_some_and(|dataset| dataset.was_certified) {
                 map.note(&self.dataset(&fqn).await?);
             }
         }
         Ok(map)
     }
 
-    /// Before the log's first word on a matter, that first word stands.
-    async fn policy(&mut self, own: &Settings) -> Result<Policy> {
-        let present = self.exports.settings().policies.of(own, self.moment.today());
+    /// The policy in force at the time. Before the log's first policy entry, that entry applies.
+    async fn policy(&mut self, settings: &Settings) -> Result<Policy> {
+        let present = self.exports.settings().policies.of(settings, self.moment.today());
         let applied = self.entries(&LogFilter::of_kinds(&["policies_applied"])).await?;
         let name = match self.in_force(&applied) {
             Some(Event::PoliciesApplied { default, domains }) => {
-                own.policy.as_ref().or(own.domain.as_ref().and_then(|domain| domains.get(domain))).unwrap_or(default)
+                let of_domain = settings.domain.as_ref().and_then(|domain| domains.get(domain));
+                settings.policy.as_ref().or(of_domain).unwrap_or(default)
             }
             _ => &present.name,
         };
         let mut terms = self.entries(&LogFilter::of_kinds(&["policy_set"])).await?;
-        terms.retain(|own| matches!(&own.entry.event, Event::PolicySet { policy, from: None, .. } if policy == name));
+        terms.retain(|set| matches!(&set.entry.event, Event::PolicySet { policy, from: None, .. } if policy == name));
         match self.in_force(&terms).and_then(Event::text) {
             Some(digest) => Ok(serde_json::from_str(&self.exports.tables.text(&mut self.transaction, digest).await?)?),
             None => Ok(present),
@@ -156,20 +158,20 @@ impl Recall<'_> {
         self.prover.entries(&mut self.transaction, filter).await
     }
 
-    /// How many of these entries there were by then. A clock can go back, so it is the last that counts.
-    fn reach(&self, entries: &[Logged]) -> usize {
+    /// How many of these entries existed at the time. A clock can go back, so the last match counts.
+    fn count_at_time(&self, entries: &[Logged]) -> usize {
         entries
             .iter()
-            .rposition(|own| own.entry.at <= self.moment.now && own.proven.index < self.before)
+            .rposition(|logged| logged.entry.at <= self.moment.now && logged.proven.index < self.before)
             .map_or(0, |last| last + 1)
     }
 
     fn in_force<'a>(&self, entries: &'a [Logged]) -> Option<&'a Event> {
-        entries.get(self.reach(entries).saturating_sub(1)).map(|own| &own.entry.event)
+        entries.get(self.count_at_time(entries).saturating_sub(1)).map(|logged| &logged.entry.event)
     }
 }
 
-/// Gives a run the times of the last that repeated it and has been thinned.
+/// Gives a run the times of the latest thinned run that repeated its result.
 fn bring_forward(run: &mut RunSummary, thinned: &[Thinned]) {
     let repeats = |later: &&Thinned| {
         (later.mark.outcome, &later.rules) == (run.outcome, &run.rules) && later.mark.at > run.started_at

@@ -1,4 +1,4 @@
-//! Change History: the log, for reading.
+//! Change History: lists and filters the log's entries.
 
 use hallmark_governance::{Actor, Entry, Event, Right, authorize};
 use hallmark_store::LogFilter;

@@ -1,4 +1,4 @@
-//! What auditors take away: Change History, recorded reports, past states and audit packs.
+//! Exports for auditors: Change History, recorded reports, past states and audit packs.
 
 pub(crate) mod as_of;
 pub(crate) mod changes;

@@ -1,4 +1,4 @@
-//! Audit packs: all that stands behind a table or a report, in one zip file that verifies offline.
+//! Audit packs: all the evidence for a table or a report, in one zip file that verifies offline.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Cursor, Read, Write};
@@ -40,7 +40,7 @@ pub struct PackView {
 pub type Summary = fn(&PackView) -> String;
 
 impl Exports {
-    /// With the table's standing as of a time, or else now. Its history is whole either way.
+    /// Packs the table's standing as of a time, or else now. The full history is included either way.
     pub async fn pack_of_dataset(
         &self,
         actor: &Actor,
@@ -58,14 +58,13 @@ impl Exports {
             "export its audit pack",
         )?;
         let then = self.dataset_as_of(name, as_of.unwrap_or(&self.moment().today().to_string())).await?;
-        let approved = match then.certification.as_ref().and_then(|own| own.approved_run.as_ref()) {
+        let approved = match then.certification.as_ref().and_then(|cert| cert.approved_run.as_ref()) {
             Some(id) => self.store.read().await?.run(id).await?.and_then(|run| run.report?.tables.into_iter().next()),
             None => None,
         };
-        let version =
-            approved.as_ref().and_then(|table| table.version.zip(table.snapshot.as_ref().map(|own| &own.digest)));
+        let version = approved.as_ref().and_then(|table| table.version.zip(table.snapshot.as_ref().map(|s| &s.digest)));
         let used = self.used(then, &fqn, version).await?;
-        let warning = used.retention.as_ref().and_then(|own| own.warning(self.moment().now));
+        let warning = used.retention.as_ref().and_then(|retention| retention.warning(self.moment().now));
         let warnings = warning.map(|warning| format!("its certified {warning}")).into_iter().collect();
         let view = PackView { datasets: vec![used], warnings, ..self.pack_view(actor, fqn.to_string()) };
         self.pack(actor, view, &[fqn], summary).await
@@ -100,7 +99,7 @@ impl Exports {
 
     async fn pack(&self, actor: &Actor, mut view: PackView, tables: &[Fqn], summary: Summary) -> Result<Vec<u8>> {
         self.log.must_be_audited().await?;
-        let (mut transaction, mut prover, signer) = self.writes.still_reading().await?;
+        let (mut transaction, mut prover, signer) = self.writes.read_snapshot().await?;
         let (keys, moment) = (KeyHistory::read(&mut prover, &mut transaction).await?, self.moment());
         let mut exhibits = Vec::new();
         let (rotations, compromised) = (keys.rotations()?, keys.compromises());
@@ -115,8 +114,8 @@ impl Exports {
         for fqn in tables {
             let facts = self.tables.facts_of(&mut transaction, fqn, moment).await?;
 
-            for own in history(&mut prover, &mut transaction, &facts).await? {
-                match &own.entry.event {
+            for logged in history(&mut prover, &mut transaction, &facts).await? {
+                match &logged.entry.event {
                     Event::ExhibitAdded { digest, .. } => exhibits.push(digest.clone()),
                     Event::CertificateIssued { digest, .. } => {
                         let envelope = certificate(&mut transaction, digest).await?.envelope;
@@ -130,11 +129,11 @@ impl Exports {
                     }
                     _ => {}
                 }
-                entries.push(own);
+                entries.push(logged);
             }
         }
-        entries.sort_by_key(|own| own.proven.index);
-        texts.extend(entries.iter().filter_map(|own| own.entry.event.text()).map(str::to_owned));
+        entries.sort_by_key(|logged| logged.proven.index);
+        texts.extend(entries.iter().filter_map(|logged| logged.entry.event.text()).map(str::to_owned));
         let mut bodies = Vec::new();
         for digest in texts {
             bodies.push((self.tables.text(&mut transaction, &digest).await?, digest));
@@ -181,7 +180,7 @@ pub fn is_pack(bytes: &[u8]) -> bool {
     bytes.starts_with(b"PK\x03\x04")
 }
 
-/// The cause of a refusal follows the name of whatever held the bytes.
+/// An error is worded to follow the file's name: "x.zip is not an audit pack".
 pub fn read_pack(bytes: &[u8], limits: &Limits) -> Result<Pack, String> {
     let damaged = |error: &dyn std::fmt::Display| format!("is not an audit pack, or is damaged: {error}");
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(|error| damaged(&error))?;
@@ -198,7 +197,7 @@ pub fn read_pack(bytes: &[u8], limits: &Limits) -> Result<Pack, String> {
     }
     // Of two files with one name, this reader sees the last and an unzipper may show the first.
     let directory = bytes.get(archive.central_directory_start() as usize..).unwrap_or_default();
-    match directory.windows(4).filter(|own| own == b"PK\x01\x02").count() > archive.len() {
+    match directory.windows(4).filter(|window| window == b"PK\x01\x02").count() > archive.len() {
         true => Err(damaged(&"it has two files of one name")),
         false => Ok(pack),
     }

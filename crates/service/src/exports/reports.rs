@@ -1,4 +1,4 @@
-//! Recording a report or a model with the data behind it, and telling later what that was.
+//! Records a report or model with the table snapshots that it used, and looks those up later.
 
 use std::collections::BTreeSet;
 
@@ -19,10 +19,10 @@ use crate::writes::transaction::WriteTransaction;
 use crate::{Error, Page, Paging, Result, input};
 
 const ID_PREFIX: &str = "report_";
-const MOST_TABLES: usize = 200;
-const MOST_NAME: usize = 200;
-/// How far back a run on the snapshot is looked for.
-const MOST_RUNS: u32 = 2000;
+const MAX_TABLES: usize = 200;
+const MAX_NAME: usize = 200;
+/// How many recent runs are searched for one that measured a snapshot.
+const MAX_RUNS: u32 = 2000;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -66,14 +66,14 @@ pub struct Used {
 impl Exports {
     pub async fn record_report(&self, actor: &Actor, body: NewReport) -> Result<ReportView> {
         let name = body.name.trim().to_owned();
-        if !(1..=MOST_NAME).contains(&name.chars().count()) || name.contains(char::is_control) {
+        if !(1..=MAX_NAME).contains(&name.chars().count()) || name.contains(char::is_control) {
             return Err(Error::invalid("name", "`name` is up to 200 characters, on one line"));
         }
-        if !(1..=MOST_TABLES).contains(&body.datasets.len()) {
+        if !(1..=MAX_TABLES).contains(&body.datasets.len()) {
             return Err(Error::invalid("datasets", "name from 1 to 200 tables"));
         }
         let digest = input::text("sha256", body.sha256.as_deref())?.map(|text| text.trim().to_lowercase());
-        if digest.as_deref().is_some_and(|text| crate::log::tree::unspell(text).is_none()) {
+        if digest.as_deref().is_some_and(|text| crate::log::tree::parse_hash(text).is_none()) {
             return Err(Error::invalid("sha256", "`sha256` is 64 hexadecimal digits"));
         }
         let (notes, mut seen, mut found) = (input::text("notes", body.notes.as_deref())?, BTreeSet::new(), Vec::new());
@@ -83,7 +83,7 @@ impl Exports {
             let (table, version) = versioned.unwrap_or((text, None));
             let fqn = self.sources.resolve("datasets", table).await?;
             if seen.insert((fqn.key(), version)) {
-                found.push((self.look_at_snapshot(&fqn, version).await?, fqn));
+                found.push((self.read_snapshot(&fqn, version).await?, fqn));
             }
         }
 
@@ -93,7 +93,7 @@ impl Exports {
             let facts = write.settled(fqn).await?;
             pins.push(pin(&mut write, &facts, pinned.clone()).await?);
         }
-        // Settling one table can log something of another, which would move the entry that the id names.
+        // Settle all tables first: that can add log entries, which would shift the index that the id holds.
         let mut facts = Vec::new();
         for (_, fqn) in &found {
             facts.push(write.settled(fqn).await?);
@@ -138,13 +138,13 @@ impl Exports {
         Ok(page)
     }
 
-    /// A report by its id or else the newest of this name, with what stood behind each of its tables.
+    /// The report with this id, or else the newest with this name, with each table's standing when it was recorded.
     pub async fn report(&self, id: &str) -> Result<ReportView> {
         let (mut prover, mut view) = (self.log.prover()?, None);
         let named = async || self.reports(None, Some(id), &Paging { cursor: None, limit: Some(1) }).await;
         for is_named in [false, true] {
             let index =
-                if is_named { named().await?.items.pop().map_or(u64::MAX, |own| own.index) } else { index_of(id) };
+                if is_named { named().await?.items.pop().map_or(u64::MAX, |view| view.index) } else { index_of(id) };
             let found = prover.entry_at(&mut self.store.read().await?, index).await?;
             view = found.and_then(|Logged { entry, .. }| ReportView::of_entry(index, entry));
             if view.is_some() {
@@ -153,14 +153,14 @@ impl Exports {
         }
         let mut view = view.ok_or_else(|| Error::not_found("no report or model has this id or name"))?;
         view.add_later_runs(&mut self.store.read().await?).await?;
-        let (mut recall, mut standings) = (self.recall(view.recorded_at, view.index).await?, Vec::new());
+        let (mut reader, mut standings) = (self.past_reader(view.recorded_at, view.index).await?, Vec::new());
         for pin in &view.recording.pins {
-            standings.push(recall.standing(&pin.fqn).await?);
+            standings.push(reader.standing(&pin.fqn).await?);
         }
-        drop(recall);
+        drop(reader);
         for (pin, standing) in view.recording.pins.iter().zip(standings) {
             let used = self.used(standing, &pin.fqn, pin.version.zip(Some(&pin.snapshot.digest))).await?;
-            let warning = used.retention.as_ref().and_then(|own| own.warning(self.moment().now));
+            let warning = used.retention.as_ref().and_then(|retention| retention.warning(self.moment().now));
             view.warnings.extend(warning.map(|warning| format!("{}: {warning}", pin.fqn)));
             view.datasets.push(used);
         }
@@ -179,13 +179,13 @@ impl Exports {
     }
 
     /// `None` for a table outside the sources.
-    async fn look_at_snapshot(&self, fqn: &Fqn, version: Option<u64>) -> Result<Option<Pinned>> {
+    async fn read_snapshot(&self, fqn: &Fqn, version: Option<u64>) -> Result<Option<Pinned>> {
         let (facts, _) = self.tables.present(fqn).await?;
         if !facts.is_in_source && version.is_none() {
             return Ok(None);
         }
         let (target, contract) = (self.sources.target(fqn)?, self.tables.contract_of(&facts).await?);
-        let pinned = self.sources.look(Job::Pin { target, contract, version }).await;
+        let pinned = self.sources.read_job(Job::Pin { target, contract, version }).await;
         pinned
             .map(Some)
             .map_err(|cause| Error::conflict("unreadable_table", format!("{fqn} cannot be pinned: {cause}")))
@@ -198,10 +198,10 @@ impl ReportView {
         Self { recording, recorded_by, recorded_at, index, datasets: Vec::new(), warnings }
     }
 
-    /// Gives each pin that nothing had measured the verdict of a run that has measured it since.
+    /// Fills in each unmeasured pin with the outcome of a later run on its snapshot.
     async fn add_later_runs(&mut self, transaction: &mut Transaction) -> Result<()> {
         for pin in self.recording.pins.iter_mut().filter(|pin| pin.run.is_none()) {
-            let run = transaction.run_on(&pin.fqn.key(), &pin.snapshot.digest, MOST_RUNS).await?;
+            let run = transaction.run_on(&pin.fqn.key(), &pin.snapshot.digest, MAX_RUNS).await?;
             (pin.run, pin.outcome) = run.map(|run| (run.id, run.outcome)).unzip();
         }
         self.warnings = self.recording.pins.iter().filter_map(Pin::caveat).collect();
@@ -214,12 +214,12 @@ impl ReportView {
     }
 }
 
-/// Beyond every log, if it is no id.
+/// The log index in a report's id, or `u64::MAX` if the id is malformed.
 fn index_of(id: &str) -> u64 {
     id.trim().strip_prefix(ID_PREFIX).and_then(|index| index.parse().ok()).unwrap_or(u64::MAX)
 }
 
-/// A table that the server cannot see is pinned by its last reported run, or else only by its name.
+/// A table that the server cannot read is pinned by its last reported run, or else only by its name.
 async fn pin(write: &mut WriteTransaction<'_>, facts: &Facts, seen: Option<Pinned>) -> Result<Pin> {
     let (fqn, reported) = (facts.dataset.fqn.clone(), facts.evidence.conclusive.as_ref().filter(|_| seen.is_none()));
     let mut table = None;
@@ -227,11 +227,13 @@ async fn pin(write: &mut WriteTransaction<'_>, facts: &Facts, seen: Option<Pinne
         table = write.transaction.run(&run.id).await?.and_then(|run| run.report?.tables.into_iter().next());
     }
     let (snapshot, version) = match (seen, table) {
-        (Some(own), _) => (Some(own.snapshot), own.version),
-        (None, table) => table.map(|own| (own.snapshot, own.version)).unwrap_or_default(),
+        (Some(pinned), _) => (Some(pinned.snapshot), pinned.version),
+        (None, table) => table.map(|table| (table.snapshot, table.version)).unwrap_or_default(),
     };
     let run = match &snapshot {
-        Some(own) if reported.is_none() => write.transaction.run_on(&fqn.key(), &own.digest, MOST_RUNS).await?,
+        Some(snapshot) if reported.is_none() => {
+            write.transaction.run_on(&fqn.key(), &snapshot.digest, MAX_RUNS).await?
+        }
         _ => reported.cloned(),
     };
     let now = standing(facts, write.moment);
@@ -241,7 +243,7 @@ async fn pin(write: &mut WriteTransaction<'_>, facts: &Facts, seen: Option<Pinne
         outcome: run.as_ref().map(|run| run.outcome),
         run: run.map(|run| run.id),
         badge: now.badge.state,
-        certificate: now.certification.and_then(|own| own.certificate),
+        certificate: now.certification.and_then(|cert| cert.certificate),
         version,
         fqn,
     })

@@ -1,4 +1,4 @@
-//! The gate that pipelines ask before they use a table, and the exceptions to it.
+//! Answers the gate checks that pipelines make before they use a table, and manages exceptions.
 
 use hallmark_contract::Snapshots;
 use hallmark_governance::{Actor, Caller, Command, Event, Facts, Fqn, GateResult, Right, authorize, gate};
@@ -11,7 +11,7 @@ use crate::datasets::views::DatasetView;
 use crate::gate::Gate;
 use crate::{Error, Result, input};
 
-const MOST_TABLES: usize = 200;
+const MAX_TABLES: usize = 200;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -48,7 +48,7 @@ pub struct NewException {
 
 impl Gate {
     pub async fn gate(&self, actor: &Actor, body: GateRequest) -> Result<GateView> {
-        if !(1..=MOST_TABLES).contains(&body.tables.len()) {
+        if !(1..=MAX_TABLES).contains(&body.tables.len()) {
             return Err(Error::invalid("tables", "name from 1 to 200 tables"));
         }
         let allowed = body
@@ -76,13 +76,13 @@ impl Gate {
         }
 
         self.log.must_be_audited().await?;
-        // Judged last and under the lock, so that a revocation during the measuring is not missed.
+        // Decide last and under the write lock, so that a revocation during the measuring is not missed.
         let (mut write, mut tables) = (self.writes.begin().await?, Vec::new());
         for (fqn, present) in fqns.iter().zip(&snapshots) {
             let mut facts = write.settled(fqn).await?;
-            let passage = gate(&facts, present.as_ref().map_err(String::as_str), caller, write.moment);
-            if passage.exception.is_some() {
-                let objections = passage.objections.iter().map(|objection| objection.code.name().to_owned()).collect();
+            let result = gate(&facts, present.as_ref().map_err(String::as_str), caller, write.moment);
+            if result.exception.is_some() {
+                let objections = result.objections.iter().map(|objection| objection.code.name().to_owned()).collect();
                 write
                     .record(&mut facts, &actor.email, Event::ExceptionUsed { consumer: consumer.clone(), objections })
                     .await?;
@@ -90,7 +90,7 @@ impl Gate {
             let (is_certified, user) =
                 (facts.dataset.certified().is_some(), self.datasets.consumer(actor, &consumer, "gated"));
             self.insights.note_use(&mut write.transaction, fqn, is_certified, user).await?;
-            tables.push(passage);
+            tables.push(result);
         }
         write.commit().await?;
         Ok(GateView { passed: tables.iter().all(|table| table.passed), tables })
@@ -114,7 +114,7 @@ impl Gate {
         self.datasets.conclude(self.writes.begin().await?, &fqn, actor, Command::EndException { consumer }).await
     }
 
-    /// Measures a table if that is asked for and could help, and gives the digests of all that its rules read.
+    /// Measures a table if that was requested and could help, then returns its snapshot digests.
     async fn prepare(&self, fqn: &Fqn, caller: Caller<'_>, measures: bool) -> Result<Result<Snapshots, String>> {
         let (facts, moment) = self.tables.present(fqn).await?;
         if !facts.is_in_source {
@@ -135,11 +135,11 @@ impl Gate {
         self.snapshot(&facts).await
     }
 
-    /// The digests of all that the table's rules read, as it is now, or the cause of why they are not known.
+    /// The current digests of everything that the table's rules read, or why they are unknown.
     pub(crate) async fn snapshot(&self, facts: &Facts) -> Result<Result<Snapshots, String>> {
         let digest = facts.dataset.contract.as_ref().map_or("", |contract| &contract.digest);
         let contract = self.tables.text(&mut self.store.read().await?, digest).await?;
         let job = self.runs.job_under(facts, contract, self.moment().now).await?;
-        Ok(self.sources.look(Job::Snapshot(job.into())).await)
+        Ok(self.sources.read_job(Job::Snapshot(job.into())).await)
     }
 }

@@ -16,7 +16,7 @@ const LEAST_CHARACTERS: usize = 12;
 /// Argon2's memory in KiB, its passes and its lanes. They are part of the file's format.
 const COST: (u32, u32, u32) = (64 << 10, 3, 1);
 
-/// Each is in hex. The ciphertext is of a JSON object with the text of each key file, by its name.
+/// Both fields are hex. The plaintext is a JSON object from each key file's name to its text.
 #[derive(Serialize, Deserialize)]
 struct Encrypted {
     salt: String,
@@ -28,7 +28,7 @@ pub(crate) fn passphrase() -> Result<String> {
     given.ok_or_else(|| Error::internal(format!("a backup's keys are encrypted: set {VARIABLE} to a passphrase of {LEAST_CHARACTERS} characters or more, and keep it apart from the backup")))
 }
 
-/// Writes those of these key files that `folder` has to one encrypted file in `backup`.
+/// Encrypts the named key files that exist in `folder` into one file in `backup`.
 pub(crate) fn encrypt(folder: &Path, names: &[&str], backup: &Path) -> Result<()> {
     let mut keys = BTreeMap::new();
     for name in names {
@@ -39,7 +39,7 @@ pub(crate) fn encrypt(folder: &Path, names: &[&str], backup: &Path) -> Result<()
     replace(backup, ENCRYPTED_KEYS, serde_json::to_string(&Encrypted { salt, ciphertext: hex::encode(bytes) })? + "\n")
 }
 
-/// The text of a key file: as it is in a server's folder, or decrypted in a backup.
+/// Reads a key file from a server's folder, or decrypts it from a backup.
 pub(crate) fn key_text(folder: &Path, name: &str) -> Result<Option<String>> {
     let (plain, encrypted) = (read_if_there(folder, name)?, read_if_there(folder, ENCRYPTED_KEYS)?);
     let (None, Some(encrypted)) = (&plain, encrypted) else { return Ok(plain) };
@@ -57,7 +57,7 @@ fn cipher(salt: &str) -> Result<LessSafeKey> {
     Ok(LessSafeKey::new(UnboundKey::new(&AES_256_GCM, &key).map_err(Error::internal)?))
 }
 
-/// Each salt is new, so each key encrypts once.
+/// A fixed nonce is safe: each salt is fresh, so each key encrypts only once.
 fn nonce() -> Nonce {
     Nonce::assume_unique_for_key([0; 12])
 }

@@ -1,23 +1,19 @@
-//! Files that only their user can read, and that are written whole or not at all.
+//! Private files (mode 0600) and atomic file replacement.
 
-use std::fs::{
-    File, OpenOptions, {self},
-};
-use std::io::{
-    Seek, Write, {self},
-};
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use crate::{Error, Result};
 
-/// Room on the disk for a file's next contents. Until it is filled, the file is as it was.
+/// Disk space reserved for a file's next contents. The file is unchanged until [`Self::fill`].
 pub(crate) struct ReservedFile {
     file: File,
     path: PathBuf,
 }
 
 impl ReservedFile {
-    /// Only under the log's lock, since its name is fixed: a crash then leaves no litter that grows.
+    /// Call only under the log lock. The temporary file has a fixed name, so that crashes do not pile up files.
     pub fn for_file(path: PathBuf, bytes: usize) -> Result<Self> {
         let make = || {
             let _ = fs::remove_file(draft(&path));
@@ -27,7 +23,7 @@ impl ReservedFile {
         Ok(Self { file: make().map_err(|error| io_failure(&path, error))?, path })
     }
 
-    /// Waits for the disk.
+    /// Writes the contents, syncs them to disk and replaces the file.
     pub fn fill(mut self, contents: impl AsRef<[u8]>) -> Result<()> {
         let text = contents.as_ref();
         let mut write = || {
@@ -45,21 +41,21 @@ pub(crate) fn replace(folder: &Path, name: &str, contents: impl AsRef<[u8]>) -> 
     ReservedFile::for_file(folder.join(name), 0)?.fill(contents)
 }
 
-/// Waits for the disk.
+/// Renames a file and syncs its folder to disk.
 pub(crate) fn rename(from: &Path, to: &Path) -> Result<()> {
     let folder = to.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let sync = || if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) };
     fs::rename(from, to).and_then(|()| sync()).map_err(|error| io_failure(to, error))
 }
 
-/// Fails unless the folder's disk would take an ordinary write to the database.
+/// Fails unless the disk has space for an ordinary database write.
 pub(crate) fn must_have_room(folder: &Path) -> Result<()> {
     const ORDINARY_WRITE: usize = 256 << 10;
     let written = tempfile::tempfile_in(folder).and_then(|mut file| file.write_all(&vec![b' '; ORDINARY_WRITE]));
     written.map_err(|error| io_failure(folder, error))
 }
 
-/// One that is not there is no error.
+/// Removes a file if it exists.
 pub(crate) fn remove(folder: &Path, name: &str) -> Result<()> {
     match fs::remove_file(folder.join(name)) {
         Err(error) if error.kind() != io::ErrorKind::NotFound => Err(io_failure(&folder.join(name), error)),
@@ -67,14 +63,14 @@ pub(crate) fn remove(folder: &Path, name: &str) -> Result<()> {
     }
 }
 
-/// Opens a file, making it and its folder if need be.
+/// Opens a file, creating it and its folder if needed.
 pub(crate) fn private_file(folder: &Path, name: &str) -> Result<File> {
     fs::create_dir_all(folder)
         .and_then(|()| private().create(true).read(true).append(true).open(folder.join(name)))
         .map_err(|error| io_failure(folder, error))
 }
 
-/// Takes away what others may do with a file, as after a careless copy.
+/// Removes group and other permissions from a file, which a careless copy may have added.
 pub(super) fn make_private(path: &Path) {
     #[cfg(unix)]
     {

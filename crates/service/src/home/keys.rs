@@ -1,4 +1,4 @@
-//! The private keys: the one that signs, the one that is to follow it, and the one that seals the database's rows.
+//! The private keys: the signing key, its successor during a rotation, and the key that seals database rows.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -7,9 +7,7 @@ use hallmark_proof::{Checkpoint, Signer};
 use hallmark_store::{LogFilter, SealKey, Store};
 
 use crate::home::encrypted_keys::key_text;
-use crate::home::files::{
-    failure, read, replace, {self},
-};
+use crate::home::files::{self, failure, read, replace};
 use crate::home::{CHECKPOINT, Home, KEY, SEAL_KEY};
 use crate::{Result, locked, secrets};
 
@@ -17,16 +15,16 @@ const NEXT_KEY: &str = "hallmark.key.next";
 
 impl Home {
     pub(crate) fn signer(&self) -> Arc<Signer> {
-        // The checkpoint would not tell of another server's rotation, since the retired key signs the first one too.
+        // The checkpoint cannot reveal another server's rotation: the retired key also signs the first one after it.
         if self.is_shared {
             let _ = self.reload_key();
         }
         locked(&self.signer).clone()
     }
 
-    /// Makes and stores a key to follow the present one. It is used only once the log tells of it.
+    /// Generates and stores the next signing key. It is used only once the rotation is in the log.
     pub(crate) fn prepare_key(&self) -> Result<Signer> {
-        // The first key is destroyed when it is retired, so what was derived from it needs a file.
+        // The first signing key is destroyed on rotation, so the seal key derived from it needs its own file.
         replace(&self.folder, SEAL_KEY, hex::encode(seal_key(&self.folder)?.0) + "\n")?;
         let next = Signer::new(self.signer().verifier().name(), &secrets::bytes()?);
         replace(&self.folder, NEXT_KEY, next.to_secret_text()).map(|()| next)
@@ -40,9 +38,9 @@ impl Home {
         files::remove(&self.folder, NEXT_KEY)
     }
 
-    /// Puts the prepared key in the place of the present one.
-    pub(crate) fn take_up(&self, next: Signer, checkpoint: &Checkpoint) -> Result<()> {
-        // Signed by both, so that it opens whichever of the two a crash leaves in use.
+    /// Replaces the signing key with the prepared key.
+    pub(crate) fn activate_key(&self, next: Signer, checkpoint: &Checkpoint) -> Result<()> {
+        // Sign with both keys, so that the checkpoint verifies whichever key a crash leaves in use.
         let (note, by_next) = (checkpoint.sign(&self.signer()), checkpoint.sign(&next));
         replace(&self.folder, CHECKPOINT, &(note + by_next.rsplit("\n\n").next().unwrap_or_default()))?;
         files::rename(&self.folder.join(NEXT_KEY), &self.folder.join(KEY))?;
@@ -65,7 +63,7 @@ pub(crate) fn signer_in(folder: &Path, name: &str) -> Result<Signer> {
     Signer::from_secret_text(&text).map_err(|flaw| failure(&folder.join(name), flaw))
 }
 
-/// Once the first key is gone, a seal key that is derived from another would make every row look edited.
+/// After a rotation the seal key file is required: deriving it from the new key would make every row look edited.
 pub(crate) async fn must_have_seal_key(folder: &Path, store: &Store) -> Result<()> {
     let rotations = store.read().await?.entries_where(&LogFilter::of_kinds(&["key_rotated"]), u64::MAX, 1).await?;
     match rotations.is_empty() || key_text(folder, SEAL_KEY)?.is_some() {

@@ -7,9 +7,7 @@ mod keys;
 pub(crate) mod pause;
 pub(crate) mod shared;
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -31,19 +29,19 @@ pub struct Home {
     folder: PathBuf,
     signer: Mutex<Arc<Signer>>,
     is_shared: bool,
-    /// Held by the thread that waits for the log's lock, so that writers who give up leave only one behind.
+    /// Held while waiting for the log lock, so that cancelled writers leave at most one blocked thread.
     waiting: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Home {
-    /// Makes this process the only server on `folder`, for as long as the file is kept.
+    /// Locks `folder` for this process alone, until the returned file is dropped.
     pub fn claim(folder: &Path) -> Result<File> {
         let file = private_file(folder, "server.lock")?;
         file.try_lock().map_err(|_| Error::internal(format!("another server is running on {}", folder.display())))?;
         Ok(file)
     }
 
-    /// The same for a server, which lets others in if the state is in a store that they can share.
+    /// Like [`Self::claim`], but with a PostgreSQL store the lock is shared with other servers.
     pub fn claim_to_serve(folder: &Path, config: &Config) -> Result<File> {
         if Self::awaits_move(folder, config) {
             return Err(failure(
@@ -60,11 +58,11 @@ impl Home {
         Ok(file)
     }
 
-    /// Refuses a folder that no server has used, which opening would make into a new one.
+    /// Fails if no server has used the folder, since opening it would create a new server there.
     pub fn must_exist(folder: &Path) -> Result<()> {
         let missing =
             || Error::internal(format!("{} is not a server's folder: it has no {DATABASE}", folder.display()));
-        let is_shared = || folder.join(CHECKPOINT).exists() && shared::store_of(folder).is_ok_and(|own| own.is_some());
+        let is_shared = || folder.join(CHECKPOINT).exists() && shared::store_of(folder).is_ok_and(|url| url.is_some());
         (folder.join(DATABASE).is_file() || is_shared()).then_some(()).ok_or_else(missing)
     }
 
@@ -83,7 +81,7 @@ impl Home {
             replace(folder, KEY, signer.to_secret_text())?;
         }
         let signer = Mutex::new(Arc::new(signer_in(folder, KEY)?));
-        // SQLite gives its side files the permissions of this one. Closing a file that it has open would drop its locks.
+        // SQLite's side files inherit this file's permissions. Closing a file that SQLite has open drops its locks.
         match folder.join(DATABASE).exists() || place.is_some() {
             false if is_new => drop(private_file(folder, DATABASE)?),
             false => return Err(failure(&folder.join(DATABASE), "it is missing; put it back, or restore a backup")),
@@ -102,7 +100,7 @@ impl Home {
         Ok((home, store))
     }
 
-    /// Keeps every other process from writing to the log, for as long as the file is kept.
+    /// Stops every other process from writing to the log, until the returned file is dropped.
     pub(crate) async fn lock_log(&self) -> Result<File> {
         let (waiting, folder) = (self.waiting.clone().lock_owned().await, self.folder.clone());
         tokio::spawn(async move { (lock_log(&folder).await, waiting).0 }).await?
@@ -112,7 +110,7 @@ impl Home {
         &self.folder
     }
 
-    /// Replaces `hallmark.toml` or, if that is a link, the file that it leads to. Its permissions stay.
+    /// Replaces `hallmark.toml`, following a symlink and preserving permissions.
     pub(crate) fn store_settings(&self, text: &str) -> Result<()> {
         let path = self.folder.join(Config::FILE);
         let (path, before) = (path.canonicalize().unwrap_or(path.clone()), path.metadata().ok());
@@ -131,11 +129,11 @@ impl Home {
             .map_err(|error| failure(&path, error))
     }
 
-    /// The latest checkpoint, and the signed note that it came in.
+    /// The latest checkpoint and its signed text.
     pub(crate) fn checkpoint(&self) -> Result<(Checkpoint, String)> {
         let open = || {
             let note = read(&self.folder, CHECKPOINT)?;
-            Ok::<_, Error>(Checkpoint::open(&note, &self.signer().verifier()).map(|own| (own, note)))
+            Ok::<_, Error>(Checkpoint::open(&note, &self.signer().verifier()).map(|signed| (signed, note)))
         };
         let opened = match open()? {
             Err(Flaw::WrongKey(_)) => self.reload_key().and_then(|()| open())?,
@@ -144,14 +142,14 @@ impl Home {
         opened.map_err(|flaw| Error::Tampered(flaw.to_string()))
     }
 
-    /// The size in the latest checkpoint, whose signature is not checked.
+    /// The log size in the latest checkpoint, without verifying the signature.
     pub(crate) fn claimed_size(&self) -> Option<u64> {
         read(&self.folder, CHECKPOINT).ok()?.lines().nth(1)?.parse().ok()
     }
 
-    /// Notes the checkpoint that a commit is about to lead to. It is not signed, since the commit may yet fail.
+    /// Records the checkpoint that a commit is about to produce. It is unsigned, since the commit may still fail.
     ///
-    /// It gives room for the signed one, so that a disk which is full refuses the write before that has committed.
+    /// Also reserves space for the signed checkpoint, so that a full disk fails the write before it commits.
     pub(crate) fn intend(&self, checkpoint: &Checkpoint) -> Result<ReservedFile> {
         replace(&self.folder, INTENT, intent(checkpoint))?;
         ReservedFile::for_file(self.folder.join(CHECKPOINT), 512)
@@ -166,7 +164,7 @@ impl Home {
     }
 }
 
-/// Opens a folder's database for reading alone, and says whether it needs no migration.
+/// Opens a folder's database read-only, and returns whether its schema is up to date.
 pub(crate) async fn inspect(folder: &Path, key: Option<&SealKey>) -> Result<(Store, bool)> {
     if let Some(place) = shared::store_of(folder)? {
         let store = shared::connect(&place, key).await?;

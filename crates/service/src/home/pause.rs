@@ -10,17 +10,17 @@ use crate::{Error, Result};
 
 pub(crate) const PAUSED: &str = "paused.json";
 
-/// What the log is to say when the server goes on. While a folder has this, nothing else is written to its log.
+/// What to log when the server resumes. Until then, nothing else is written to the log.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Pause {
     pub backup_taken_at: Option<DateTime<Utc>>,
-    /// The last that the folder had before.
+    /// The folder's last checkpoint before the restore.
     pub last_checkpoint: Option<String>,
     pub rebuilt: Vec<String>,
-    /// Whether `restore` has written the folder. If not, and it has a backup's time, it is that backup.
+    /// Whether `restore` wrote the folder. If not, and `backup_taken_at` is set, the folder is the backup itself.
     pub is_restored: bool,
-    /// The name of the folder, inside this one, in which the restore has put the state that it replaced.
+    /// The subfolder to which the restore moved the state that it replaced.
     pub set_aside: Option<PathBuf>,
 }
 
@@ -35,8 +35,8 @@ impl Pause {
         files::replace(folder, PAUSED, serde_json::to_string_pretty(self)? + "\n")
     }
 
-    pub fn must_be_over(folder: &Path) -> Result<()> {
-        let message = "it is a backup, or has been restored from one; `hallmark resume` logs that, and lets it go on";
+    pub fn must_be_resumed(folder: &Path) -> Result<()> {
+        let message = "it is a backup, or has been restored from one; `hallmark resume` logs that, and allows writes";
         if folder.join(PAUSED).exists() { Err(Error::Tampered(message.to_owned())) } else { Ok(()) }
     }
 }

@@ -1,4 +1,4 @@
-//! A home whose state is in PostgreSQL. The folder still has the keys and the checkpoint.
+//! Support for a server whose state is in PostgreSQL. The keys and the checkpoint stay in its folder.
 
 use std::path::Path;
 
@@ -10,13 +10,13 @@ use crate::home::{DATABASE, Home};
 use crate::{Config, Error, Result};
 
 impl Home {
-    /// Whether `hallmark.toml` names a store, and the folder still has a database of its own, which is then the one in use.
+    /// Whether `hallmark.toml` names a store while the folder still has a SQLite database, which stays in use.
     pub fn awaits_move(folder: &Path, config: &Config) -> bool {
         config.store.is_some() && folder.join(DATABASE).exists()
     }
 }
 
-/// The store that holds a folder's state, unless the folder has a database of its own.
+/// The folder's PostgreSQL store, unless the folder has a SQLite database.
 pub(super) fn store_of(folder: &Path) -> Result<Option<StoreConfig>> {
     if folder.join(DATABASE).exists() { Ok(None) } else { Ok(Config::store_in(folder).map_err(Error::internal)?) }
 }
@@ -27,7 +27,7 @@ pub(crate) async fn connect(place: &StoreConfig, key: Option<&SealKey>) -> Resul
         .map_err(|error| Error::internal(format!("{} cannot be used: {error}", place.url)))
 }
 
-/// A folder that is new must not make a key of its own for a log that another has signed.
+/// A new folder must not generate a key for a log that another key has signed.
 pub(super) async fn must_be_empty(place: &StoreConfig, folder: &Path) -> Result<()> {
     let store = connect(place, None).await?.upgraded().await?;
     let size = store.read().await?.log_size().await?;

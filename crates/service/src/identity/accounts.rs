@@ -1,4 +1,4 @@
-//! Accounts, and the secrets that stand for them. Only a secret's digest is stored.
+//! Accounts and their credentials: passwords, tokens, sessions and links. Only a secret's hash is stored.
 
 use argon2::Argon2;
 use argon2::password_hash::phc::PasswordHash;
@@ -37,7 +37,7 @@ pub struct Joined {
 }
 
 impl Accounts {
-    /// How long a token is good for, unless it is asked to be otherwise.
+    /// The default lifetime of a token.
     pub const TOKEN_DAYS: u16 = 365;
 
     pub async fn add_account(
@@ -55,7 +55,7 @@ impl Accounts {
         Ok(invitation)
     }
 
-    /// Gives an account a new token, and if `revokes`, ends all its other tokens, sessions and links.
+    /// Issues a new token. With `revokes`, also revokes the account's other tokens, sessions and links.
     pub async fn new_token(&self, email: &str, days: u16, revokes: bool) -> Result<Invitation> {
         let mut transaction = self.store.write().await?;
         let actor = people::active(&mut transaction, "email", email).await?;
@@ -67,7 +67,7 @@ impl Accounts {
         Ok(invitation)
     }
 
-    /// For the command line on the server's machine, which works when no admin can sign in.
+    /// Re-enables an account from the server's command line, which works even when no admin can sign in.
     pub async fn enable_account(&self, email: &str) -> Result<()> {
         let mut write = self.writes.begin().await?;
         let email = people::active(&mut write.transaction, "email", email).await?.email;
@@ -112,7 +112,7 @@ impl Accounts {
         Ok(transaction.commit().await?)
     }
 
-    /// While there are no accounts, the code of a one-time link that makes the first.
+    /// If there are no accounts yet, the code of a one-time link that creates the first.
     pub async fn setup_link(&self) -> Result<Option<String>> {
         let mut transaction = self.store.write().await?;
         if transaction.has_accounts().await? {
@@ -123,12 +123,12 @@ impl Accounts {
         Ok(Some(code))
     }
 
-    /// The account that a link is for; `None` if it makes the first.
+    /// The account that a link is for; `None` for the set-up link.
     pub async fn link_holder(&self, code: &str) -> Result<Option<String>> {
         self.holder(&mut self.store.read().await?, code).await
     }
 
-    /// Uses a link up: sets the password and, if it is the set-up link, first makes an admin and owner of `email`.
+    /// Redeems a link and sets the password. The set-up link first creates `email` as an admin and owner.
     pub async fn join(&self, code: &str, email: &str, password: &str) -> Result<Joined> {
         self.link_holder(code).await?;
         if !PASSWORD_CHARACTERS.contains(&password.chars().count()) {
@@ -161,7 +161,7 @@ impl Accounts {
     async fn actor_of(&self, kind: Credential, secret: &str) -> Result<Option<Actor>> {
         let now = self.moment().now;
         let actor = self.store.account_by(kind, &sha256(secret), now).await?.map(enabled).transpose()?;
-        // The provider does not tell when someone leaves. It only stops letting them in.
+        // The provider does not report that someone has left. It only stops signing them in.
         if let Some((oidc, actor)) = self.config.oidc.as_ref().zip(actor.as_ref())
             && self.store.confirmed_at(&oidc.issuer, &actor.email).await?.is_some_and(|at| at + CONFIRMATION_LIFE < now)
         {
@@ -174,18 +174,18 @@ impl Accounts {
         self.sign_ins.admit(&sha256(email), self.moment().now, self.config.limits.sign_in_attempts)?;
         let account = self.store.read().await?.account(email).await?;
         let (stored, password) = (account.as_ref().and_then(|account| account.password.clone()), password.to_owned());
-        let _turn = self.hashing.acquire().await.map_err(Error::internal)?;
+        let _permit = self.hashing.acquire().await.map_err(Error::internal)?;
         let is_right =
             tokio::task::spawn_blocking(move || match stored.and_then(|hash| PasswordHash::new(&hash).ok()) {
                 Some(hash) => Argon2::default().verify_password(password.as_bytes(), &hash).is_ok(),
-                // As slow as a real check, so that the time does not tell who has an account.
+                // As slow as a real check, so that timing does not reveal who has an account.
                 None => Argon2::default().hash_password(password.as_bytes()).is_ok_and(|_| false),
             });
         let is_right = is_right.await?;
         let account =
             account.filter(|_| is_right).ok_or(Error::Unauthenticated("that email and password do not match"))?;
-        self.sign_ins.forgive(&sha256(email));
-        // Else someone whom the provider has shut out could keep their roles, by never asking it again.
+        self.sign_ins.reset(&sha256(email));
+        // Otherwise someone whom the provider has blocked could keep their roles by signing in with a password.
         if let Some(oidc) = &self.config.oidc
             && self.store.read().await?.is_linked(&oidc.issuer, email).await?
         {

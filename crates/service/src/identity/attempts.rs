@@ -8,7 +8,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use crate::{Error, Result, locked};
 
 const WINDOW: TimeDelta = TimeDelta::minutes(10);
-/// Bounds the memory, and the hashing, that guessing at many addresses can take: this many times the limit for one.
+/// The total limit, as a multiple of the limit per address. Bounds the memory and hashing that guessing can cost.
 const ADDRESSES: usize = 200;
 
 /// The recent password attempts that have not succeeded.
@@ -16,7 +16,7 @@ const ADDRESSES: usize = 200;
 pub(crate) struct Throttle(Mutex<VecDeque<(DateTime<Utc>, String)>>);
 
 impl Throttle {
-    /// Counts an attempt before it is judged, so that attempts at the same time cannot outrun the limit.
+    /// Counts an attempt before the password is checked, so that concurrent attempts cannot exceed the limit.
     pub fn admit(&self, email: &str, now: DateTime<Utc>, most: u64) -> Result<()> {
         let (mut attempts, most) = (locked(&self.0), usize::try_from(most).unwrap_or(usize::MAX));
         attempts.retain(|(at, _)| now - *at < WINDOW);
@@ -29,7 +29,7 @@ impl Throttle {
         Ok(())
     }
 
-    pub fn forgive(&self, email: &str) {
+    pub fn reset(&self, email: &str) {
         locked(&self.0).retain(|(_, other)| other != email);
     }
 }

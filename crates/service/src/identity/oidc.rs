@@ -14,21 +14,20 @@ use crate::{Error, Result, input, secrets};
 
 const NO_ROLE: &str = "none of your groups has a role in Hallmark; ask an admin to add you to one";
 
-/// The start of a sign-in.
-pub struct Departure {
-    /// The provider's page.
+pub struct SignInStart {
+    /// The provider's authorization URL.
     pub address: String,
-    /// For the browser to keep, and bring back.
+    /// The browser stores this and sends it to the callback.
     pub secret: String,
 }
 
 impl Accounts {
-    pub async fn begin_sign_in(&self) -> Result<Departure> {
+    pub async fn begin_sign_in(&self) -> Result<SignInStart> {
         let secret = secrets::random(32)?;
-        Ok(Departure { address: self.provider().await?.address(&secret), secret })
+        Ok(SignInStart { address: self.provider().await?.address(&secret), secret })
     }
 
-    /// Opens a session for whoever the provider has sent back with `code`.
+    /// Handles the provider's callback: exchanges `code` for an identity, and opens a session.
     pub async fn finish_sign_in(&self, secret: &str, state: &str, code: &str) -> Result<String> {
         let settings = self.oidc()?;
         if secret.is_empty() || sha256(derived("state", secret)) != sha256(state) {
@@ -59,7 +58,7 @@ impl Accounts {
     }
 }
 
-/// Makes or updates a person's account, and gives its address. One that is left with no role is shut out.
+/// Creates or updates an account and returns its email. If no role is left, revokes its credentials and returns `None`.
 async fn admit(write: &mut WriteTransaction<'_>, settings: &Oidc, identity: Identity) -> Result<Option<String>> {
     let linked = write.transaction.email_of_subject(&settings.issuer, &identity.subject).await?;
     let email = match &linked {
@@ -67,18 +66,18 @@ async fn admit(write: &mut WriteTransaction<'_>, settings: &Oidc, identity: Iden
         None => unclaimed_address(write, settings, &identity).await?,
     };
     let given: Vec<_> = identity.groups.iter().flatten().map(|group| names::fold(group)).collect();
-    // A group that is named like an address may give roles, but among a source's readers it would pass for a person.
+    // A group named like an email may grant roles, but in a source's `readers` it would pass for a person.
     let usable: Vec<_> =
         given.iter().filter(|group| input::groups(std::slice::from_ref(group)).is_ok()).cloned().collect();
     let (mut roles, mut groups) = (settings.roles_of(&given), input::groups(&usable)?);
-    // Keycloak and Entra leave the claim out for someone with no groups. Only where it is never sent do admins set them.
+    // Keycloak and Entra omit the claim for a user with no groups, so admins set groups only if it is never sent.
     let sends_groups = format!("groups from {}", settings.issuer);
     if identity.groups.is_some() {
         write.transaction.change_setting(&sends_groups, "yes").await?;
     }
     let provides_groups = write.transaction.setting(&sends_groups, "no").await? == "yes";
     if !provides_groups && roles.is_empty() && !settings.roles.is_empty() {
-        // That is a fault in the provider's set-up, which must not cost everyone their tokens.
+        // The provider is misconfigured, which must not revoke everyone's tokens.
         let claim = settings.groups_claim();
         return Err(refusal(format!(
             "the identity provider sent no claim `{claim}`, so you have no role; ask an admin"
@@ -87,11 +86,11 @@ async fn admit(write: &mut WriteTransaction<'_>, settings: &Oidc, identity: Iden
     let before = match write.transaction.account(&email).await? {
         None if roles.is_empty() => return Err(refusal(NO_ROLE)),
         None => accounts::add(write, Entry::SYSTEM, &email, &roles, &groups, false).await?,
-        Some(own) if own.actor.is_service => {
+        Some(account) if account.actor.is_service => {
             return Err(refusal(format!("{email} is a service, which cannot sign in")));
         }
-        Some(own) if own.has_left => return Err(refusal(format!("the account of {email} has been closed"))),
-        Some(own) => accounts::enabled(own)?,
+        Some(account) if account.has_left => return Err(refusal(format!("the account of {email} has been closed"))),
+        Some(account) => accounts::enabled(account)?,
     };
     if settings.roles.is_empty() {
         (roles, groups) = (before.roles.clone(), if provides_groups { groups } else { before.groups.clone() });
@@ -102,7 +101,7 @@ async fn admit(write: &mut WriteTransaction<'_>, settings: &Oidc, identity: Iden
     let actor = Actor { roles, groups, ..before.clone() };
     if before.has(Role::Admin) && !actor.has(Role::Admin) {
         let is_other_admin =
-            |own: &Account| own.actor.has(Role::Admin) && own.actor.email != email && !own.has_left && !own.is_disabled;
+            |row: &Account| row.actor.has(Role::Admin) && row.actor.email != email && !row.has_left && !row.is_disabled;
         if !write.transaction.accounts().await?.iter().any(is_other_admin) {
             tracing::warn!("{email} was the last admin; put someone in a group that gives that role");
         }
@@ -125,7 +124,7 @@ async fn admit(write: &mut WriteTransaction<'_>, settings: &Oidc, identity: Iden
     Ok(Some(email))
 }
 
-/// An address may be given to another person later, so it finds an account only at the first sign-in.
+/// An email may later be reassigned to another person, so it is matched to an account only at the first sign-in.
 async fn unclaimed_address(write: &mut WriteTransaction<'_>, settings: &Oidc, identity: &Identity) -> Result<String> {
     let email = identity.email.as_deref().ok_or_else(|| refusal("the identity provider gave no email address"))?;
     let email = input::email("email", email)?;

@@ -1,4 +1,4 @@
-//! Administering people: their roles and groups, and what becomes of a leaver's tables.
+//! Administers accounts: roles, groups, and the handover of tables when someone leaves.
 
 use hallmark_governance::{Actor, Command, Event, Right, Role, authorize};
 use hallmark_store::Transaction;
@@ -44,10 +44,10 @@ pub struct Handover {
 impl Accounts {
     pub async fn accounts(&self, actor: &Actor) -> Result<Page<AccountView>> {
         authorize(actor, Right::Administer, "list accounts")?;
-        Ok(Page::whole(self.store.read().await?.accounts().await?.into_iter().map(|own| AccountView {
-            actor: own.actor,
-            has_left: own.has_left,
-            disabled: own.is_disabled,
+        Ok(Page::whole(self.store.read().await?.accounts().await?.into_iter().map(|account| AccountView {
+            actor: account.actor,
+            has_left: account.has_left,
+            disabled: account.is_disabled,
         })))
     }
 
@@ -55,8 +55,8 @@ impl Accounts {
     pub async fn people(&self) -> Result<Vec<String>> {
         let accounts = self.store.read().await?.accounts().await?.into_iter();
         Ok(accounts
-            .filter(|own| !own.has_left && !own.is_disabled && !own.actor.is_service)
-            .map(|own| own.actor.email)
+            .filter(|account| !account.has_left && !account.is_disabled && !account.actor.is_service)
+            .map(|account| account.actor.email)
             .collect())
     }
 
@@ -82,7 +82,7 @@ impl Accounts {
             let Actor { email, roles, groups, .. } = actor.clone();
             write.note(&admin.email, Event::AccountChanged { email, roles, groups }).await?;
         }
-        let was_disabled = write.transaction.account(&actor.email).await?.is_some_and(|own| own.is_disabled);
+        let was_disabled = write.transaction.account(&actor.email).await?.is_some_and(|row| row.is_disabled);
         let (disabled, email) = (change.disabled.unwrap_or(was_disabled), actor.email.clone());
         if disabled && email == admin.email {
             return Err(Error::invalid(
@@ -114,7 +114,7 @@ impl Accounts {
         Ok(handover)
     }
 
-    /// Closes an account for good. Each certified table that it owns is at risk until another person has it.
+    /// Closes an account permanently. Each certified table that it owns is at risk until it has a new owner.
     pub async fn leave(&self, admin: &Actor, email: &str, body: Succession) -> Result<Handover> {
         authorize(admin, Right::Administer, "close an account")?;
         let mut write = self.writes.begin().await?;
@@ -160,7 +160,7 @@ async fn hand_over(
         let [owner, steward] =
             [dataset.owner, dataset.steward].map(|named| if named == leaver { successor.clone() } else { named });
         let facts = write.command(&fqn, admin, Command::NamePeople { owner, steward }).await?;
-        if facts.policy.takes_three() && facts.dataset.owner == facts.dataset.steward {
+        if facts.policy.needs_three_people() && facts.dataset.owner == facts.dataset.steward {
             handover
                 .warnings
                 .push(format!("{fqn} now has one person as owner and steward, which its policy does not allow"));
@@ -180,7 +180,7 @@ pub(crate) async fn active(transaction: &mut Transaction, field: &'static str, e
     }
 }
 
-/// The address of someone who can own or steward a table, if one is given.
+/// Checks that `email`, if given, is a person who can own or steward a table.
 pub(crate) async fn person(
     transaction: &mut Transaction,
     field: &'static str,

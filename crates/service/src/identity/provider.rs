@@ -1,5 +1,5 @@
-//! The authorization code flow, with PKCE. The provider's document and keys are read at each sign-in, so a rotation needs
-//! no restart.
+//! The OpenID Connect authorization code flow, with PKCE. The discovery document and keys are fetched at each sign-in,
+//! so a key rotation needs no restart.
 
 use std::error::Error;
 use std::io;
@@ -34,12 +34,12 @@ pub(crate) struct Provider<'a> {
     client: Client,
 }
 
-/// What the provider vouches for.
+/// The user's identity, as the provider asserts it.
 pub(crate) struct Identity {
     pub subject: String,
     pub email: Option<String>,
     pub is_verified: Option<bool>,
-    /// `None` if it gave no such claim.
+    /// `None` if the provider sent no groups claim.
     pub groups: Option<Vec<String>>,
 }
 
@@ -66,19 +66,19 @@ impl<'a> Provider<'a> {
         Ok(Self { settings, client })
     }
 
-    /// Where to send the browser that holds `secret`.
+    /// The authorization URL for the browser that holds `secret`.
     pub fn address(&self, secret: &str) -> String {
         let (state, nonce) = (CsrfToken::new(derived("state", secret)), Nonce::new(derived("nonce", secret)));
-        let scopes = self.settings.scopes.iter().map(String::as_str).filter(|own| !["openid", "email"].contains(own));
+        let scopes = self.settings.scopes.iter().map(String::as_str).filter(|name| !["openid", "email"].contains(name));
         let request = self.client.authorize_url(CoreAuthenticationFlow::AuthorizationCode, || state, || nonce);
-        let request = request.add_scopes(["email"].into_iter().chain(scopes).map(|own| Scope::new(own.to_owned())));
+        let request = request.add_scopes(["email"].into_iter().chain(scopes).map(|name| Scope::new(name.to_owned())));
         request.set_pkce_challenge(PkceCodeChallenge::from_code_verifier_sha256(&verifier(secret))).url().0.into()
     }
 
     pub async fn identify(&self, secret: &str, code: &str) -> Result<Identity, String> {
         let exchange = self.client.exchange_code(AuthorizationCode::new(code.to_owned())).map_err(cause)?;
         let tokens = exchange.set_pkce_verifier(verifier(secret)).request_async(&Http).await.map_err(cause)?;
-        // Read again, with the claims that the standard does not name.
+        // Parse the token again, to get its non-standard claims.
         let token: Token = tokens.id_token().ok_or("it gave no ID token")?.to_string().parse().map_err(cause)?;
         // Zitadel lists a project and its other clients as audiences too. `azp` then says whom the token is for.
         let verifier = self.client.id_token_verifier().set_other_audience_verifier_fn(|_| true);
@@ -98,7 +98,7 @@ impl<'a> Provider<'a> {
             is_verified: claims.email_verified(),
             groups: self.groups(claims.additional_claims()),
         };
-        // Many providers keep an ID token small, and tell the rest only when they are asked.
+        // Many providers keep the ID token small, and give the other claims only at the UserInfo endpoint.
         if (identity.is_verified.is_none() || identity.email.is_none() || identity.groups.is_none())
             && let Ok(request) = self.client.user_info(tokens.access_token().clone(), Some(claims.subject().clone()))
         {
@@ -120,7 +120,7 @@ impl<'a> Provider<'a> {
         };
         match claims.get(name).or_else(nested)? {
             Value::String(one) => Some(vec![one.clone()]),
-            other => Some(other.as_array()?.iter().filter_map(|own| own.as_str().map(str::to_owned)).collect()),
+            other => Some(other.as_array()?.iter().filter_map(|group| group.as_str().map(str::to_owned)).collect()),
         }
     }
 }
@@ -134,7 +134,7 @@ impl<'c> AsyncHttpClient<'c> for Http {
     }
 }
 
-/// All that a sign-in must remember comes from one secret in the browser, so any of several servers can finish it.
+/// Derives the state, nonce or verifier from one secret in the browser, so that any server can finish the sign-in.
 pub(crate) fn derived(purpose: &str, secret: &str) -> String {
     sha256(format!("{purpose}\n{secret}"))
 }

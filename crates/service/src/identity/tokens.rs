@@ -14,8 +14,8 @@ use crate::writes::transaction::WriteTransaction;
 use crate::{Error, Result, input};
 
 const ID_LENGTH: usize = 12;
-const MOST_DAYS: u16 = 3660;
-const MOST_LABEL: usize = 100;
+const MAX_DAYS: u16 = 3660;
+const MAX_LABEL: usize = 100;
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct TokenView {
@@ -50,7 +50,7 @@ impl TokenView {
 }
 
 impl Accounts {
-    /// The account whose tokens are meant: the caller's own, or for an admin any other.
+    /// The account whose tokens to manage: the caller's, or for an admin any other.
     pub async fn token_holder(&self, actor: &Actor, email: Option<&str>) -> Result<Actor> {
         let Some(email) = email.filter(|email| names::fold(email) != actor.email) else { return Ok(actor.clone()) };
         authorize(actor, Right::Administer, "see or revoke another's tokens")?;
@@ -59,20 +59,20 @@ impl Accounts {
 
     pub async fn tokens(&self, actor: &Actor) -> Result<Vec<TokenView>> {
         let tokens = self.store.read().await?.tokens(&actor.email, self.moment().now).await?.into_iter();
-        let view = |own: hallmark_store::StoredToken| TokenView {
-            id: own.digest.chars().take(ID_LENGTH).collect(),
-            label: own.label,
-            created_at: own.created_at,
-            expires_at: own.expires_at,
+        let view = |token: hallmark_store::StoredToken| TokenView {
+            id: token.digest.chars().take(ID_LENGTH).collect(),
+            label: token.label,
+            created_at: token.created_at,
+            expires_at: token.expires_at,
         };
         Ok(tokens.map(view).collect())
     }
 
     pub async fn create_token(&self, actor: &Actor, label: &str, days: u16) -> Result<String> {
-        if !(1..=MOST_LABEL).contains(&label.trim().chars().count()) {
+        if !(1..=MAX_LABEL).contains(&label.trim().chars().count()) {
             return Err(Error::invalid("label", "say what the token is for, in up to 100 characters"));
         }
-        if !(1..=MOST_DAYS).contains(&days) {
+        if !(1..=MAX_DAYS).contains(&days) {
             return Err(Error::invalid("days", "a token is good for from 1 to 3,660 days"));
         }
         let mut transaction = self.store.write().await?;
@@ -83,13 +83,13 @@ impl Accounts {
 
     pub async fn revoke_token(&self, actor: &Actor, id: &str) -> Result<()> {
         let (mut transaction, now) = (self.store.write().await?, self.moment().now);
-        let own = transaction
+        let token = transaction
             .tokens(&actor.email, now)
             .await?
             .into_iter()
-            .find(|own| own.digest.get(..ID_LENGTH) == Some(id));
-        let own = own.ok_or_else(|| Error::not_found("the account has no token with this id"))?;
-        transaction.remove_credential(Credential::Token, &own.digest, now).await?;
+            .find(|token| token.digest.get(..ID_LENGTH) == Some(id));
+        let token = token.ok_or_else(|| Error::not_found("the account has no token with this id"))?;
+        transaction.remove_credential(Credential::Token, &token.digest, now).await?;
         Ok(transaction.commit().await?)
     }
 
@@ -102,7 +102,7 @@ impl Accounts {
         Ok(code)
     }
 
-    /// Adds an account.
+    /// Adds an account, and returns its first link or token.
     pub async fn admit(
         &self,
         admin: &Actor,
@@ -121,7 +121,7 @@ impl Accounts {
         self.give_access(write, &actor).await
     }
 
-    /// For an account that has lost its password, its token or its identity at the provider. It is logged, since the admin could use it.
+    /// Issues a new link or token to an account that is locked out. It is logged, since the admin could use it.
     pub async fn restore_access(&self, admin: &Actor, email: &str) -> Result<Access> {
         authorize(admin, Right::Administer, "give access to an account")?;
         let mut write = self.writes.begin().await?;

@@ -1,4 +1,4 @@
-//! Whether certifying is doing any good: outcomes over time, what users say, and the signs that it is not.
+//! Reports on the effect of certification: outcomes over time, users' opinions, and signs of neglect.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -16,9 +16,9 @@ use crate::{Error, Result};
 
 const PERIODS: u32 = 12;
 /// The most that one opinion can add to the time saved: a working week.
-const MOST_MINUTES: u16 = 2400;
+const MAX_MINUTES: u16 = 2400;
 
-/// Each table's past, by its key, and how much of the log that takes in.
+/// Each table's history by its key, and the number of log entries applied so far.
 #[derive(Default)]
 pub(crate) struct Pasts(Mutex<(ByKey, u64)>);
 
@@ -63,29 +63,29 @@ impl Insights {
         };
         let usage = self.store.read().await?.usage(start(PERIODS)).await?;
         let pasts = self.pasts().await?;
-        let pasts: Vec<_> = pasts.0.values().map(|own| &**own).collect();
+        let pasts: Vec<_> = pasts.0.values().map(|past| &**past).collect();
         let of = |from: NaiveDate, to: NaiveDate| Outcomes::of(from..to, &pasts, &usage, moment);
         let periods = (0..PERIODS).rev().map(|ago| of(start(ago + 1), start(ago))).collect();
         Ok(OutcomeReport { periods, total: of(start(PERIODS), start(0)) })
     }
 
-    /// The signs that these tables show, each with its grounds.
-    pub async fn signs(&self, cards: &[Arc<DatasetSummary>]) -> Result<Vec<(Sign, Arc<DatasetSummary>, String)>> {
+    /// The signs of neglect that these tables show, each with its reason.
+    pub async fn signs(&self, summaries: &[Arc<DatasetSummary>]) -> Result<Vec<(Sign, Arc<DatasetSummary>, String)>> {
         let (pasts, graph, moment, mut found) =
             (self.pasts().await?, self.tables.map.get().graph, self.moment(), Vec::new());
-        for card in cards.iter().filter(|card| card.stage == Stage::Certified) {
-            let reliance =
-                Reliance { has_followers: card.reliance.has_followers || graph.is_read(&card.key), ..card.reliance };
-            let signs = pasts.0.get(&*card.key).map(|past| past.signs(&card.dataset, reliance, moment));
-            found.extend(signs.into_iter().flatten().map(|(sign, grounds)| (sign, card.clone(), grounds)));
+        for summary in summaries.iter().filter(|summary| summary.stage == Stage::Certified) {
+            let has_followers = summary.reliance.has_followers || graph.is_read(&summary.key);
+            let reliance = Reliance { has_followers, ..summary.reliance };
+            let signs = pasts.0.get(&*summary.key).map(|past| past.signs(&summary.dataset, reliance, moment));
+            found.extend(signs.into_iter().flatten().map(|(sign, grounds)| (sign, summary.clone(), grounds)));
         }
         Ok(found)
     }
 
-    /// Keeps what a person says of a table's badge. Another on the same day replaces it.
+    /// Saves a person's opinion of a table's badge. A later one on the same day replaces it.
     pub async fn give_opinion(&self, actor: &Actor, name: &str, body: NewOpinion) -> Result<()> {
         let NewOpinion { useful: is_useful, minutes_saved, confidence } = body;
-        if minutes_saved > MOST_MINUTES {
+        if minutes_saved > MAX_MINUTES {
             return Err(Error::invalid("minutes_saved", "the time saved is at most 2,400 minutes"));
         }
         if !(1..=5).contains(&confidence) {
@@ -110,7 +110,7 @@ impl Insights {
         Ok(transaction.count_use(self.moment().today(), is_certified).await?)
     }
 
-    /// The pasts, once they have taken in the whole log.
+    /// The tables' histories, brought up to date with the log.
     pub(crate) async fn pasts(&self) -> Result<MutexGuard<'_, (ByKey, u64)>> {
         const STRIDE: u64 = 2000;
         let mut pasts = self.pasts.0.lock().await;

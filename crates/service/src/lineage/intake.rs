@@ -1,4 +1,4 @@
-//! Taking in OpenLineage events and dbt artifacts.
+//! Ingests OpenLineage events and dbt artifacts.
 
 use chrono::{DateTime, TimeDelta, Utc};
 use hallmark_contract::ColumnReport;
@@ -15,11 +15,11 @@ use crate::lineage::LineageService;
 use crate::writes::transaction::WriteTransaction;
 use crate::{Error, Result};
 
-/// A time with no zone may be most of a day ahead. One further off would hide all of its job's later runs.
-const MOST_AHEAD: TimeDelta = TimeDelta::days(1);
-/// One job may name a dataset for this many of the limit `lineage_links`.
+/// A time with no zone may be almost a day ahead. A later time would hide all of its job's following runs.
+const MAX_AHEAD: TimeDelta = TimeDelta::days(1);
+/// A job may name at most `lineage_links` divided by this many datasets.
 const LINKS_FOR_A_DATASET: u64 = 20;
-/// How long more events of a run are awaited.
+/// How long a run's events are stored, so that later events can be merged in.
 const RUNS_KEPT_FOR: TimeDelta = TimeDelta::days(30);
 
 /// As OpenLineage describes it.
@@ -57,7 +57,7 @@ pub struct DbtView {
 }
 
 impl LineageService {
-    /// Takes each event that can be read. One that cannot spoils no other.
+    /// Ingests a batch of events. An invalid event does not affect the others.
     pub async fn take_events(&self, actor: &Actor, events: Vec<Box<RawValue>>) -> Result<BatchView> {
         authorize(actor, Right::SendLineage, "send lineage")?;
         let (received, now) = (events.len(), self.moment().now);
@@ -79,14 +79,14 @@ impl LineageService {
                 Err(reason) => failed_events.push(FailedEvent { index, reason, retriable: false }),
             }
         }
-        write.redraw().await?;
+        write.update_graph().await?;
         let graph = write.map.graph.clone();
         let tables = written.iter().filter_map(|(name, is_new)| Some((graph.table(name)?, is_new)));
         let (tables, are_new): (Vec<_>, Vec<bool>) = tables.unzip();
-        // Under the lock, so that no other write puts these tables off to their next deadline.
+        // Done under the lock, so that no other write postpones these tables to their next deadline.
         tables.iter().zip(are_new).filter(|(_, is_new)| *is_new).for_each(|(fqn, _)| write.note_write(fqn));
         write.commit().await?;
-        self.look_at(tables.iter().flat_map(|fqn| graph.schemas_wanted_for(&fqn.key()))).await?;
+        self.read_columns(tables.iter().flat_map(|fqn| graph.schemas_wanted_for(&fqn.key()))).await?;
         let (failed, status) =
             (failed_events.len(), if failed_events.is_empty() { "success" } else { "partial_success" });
         Ok(BatchView {
@@ -107,17 +107,17 @@ impl LineageService {
         let mut write = self.writes.begin().await?;
         let claims =
             artifacts.claims(&write.map.graph, &actor.email).map_err(|cause| Error::invalid("manifest", cause))?;
-        let relations = claims.iter().flat_map(|(_, claim)| &claim.datasets).filter(|own| own.kind.is_none());
-        let relations: Vec<_> = relations.map(|own| own.name.clone()).collect();
+        let relations = claims.iter().flat_map(|(_, claim)| &claim.datasets).filter(|dataset| dataset.kind.is_none());
+        let relations: Vec<_> = relations.map(|dataset| dataset.name.clone()).collect();
         let is_uncompiled =
             |claim: &&Claim| claim.job.as_ref().is_some_and(|job| job.sql.is_none() && !job.is_declared);
         let uncompiled = claims.iter().map(|(_, claim)| claim).filter(is_uncompiled).count() as u64;
         for (subject, claim) in claims {
             not_ahead("`generated_at`", claim.at, write.moment.now)
                 .map_err(|cause| Error::invalid("manifest", cause))?;
-            write.file(&subject, &claim.at.to_rfc3339(), Some(claim), None, false).await?;
+            write.save_claim(&subject, &claim.at.to_rfc3339(), Some(claim), None, false).await?;
         }
-        write.redraw().await?;
+        write.update_graph().await?;
         let (graph, built) =
             (write.map.graph.clone(), artifacts.built().map_err(|cause| Error::invalid("manifest", cause))?);
         built.iter().filter_map(|name| graph.table(name)).for_each(|fqn| write.note_write(&fqn));
@@ -127,7 +127,8 @@ impl LineageService {
         let (tables, unmatched): (Vec<_>, Vec<_>) = relations.iter().partition(|name| graph.table(name).is_some());
         let [tables, unmatched] = [tables, unmatched]
             .map(|all| all.into_iter().map(|name| graph.label(name)).collect::<std::collections::BTreeSet<_>>());
-        self.look_at(tables.iter().flat_map(|label| graph.schemas_wanted_for(label)).collect::<Vec<Fqn>>()).await?;
+        self.read_columns(tables.iter().flat_map(|label| graph.schemas_wanted_for(label)).collect::<Vec<Fqn>>())
+            .await?;
         let warnings = [
             (uncompiled > 0).then(|| {
                 format!(
@@ -148,22 +149,24 @@ impl LineageService {
         })
     }
 
-    pub(crate) async fn thin_lineage(&self) -> Result<()> {
+    pub(crate) async fn prune_lineage(&self) -> Result<()> {
         let mut transaction = self.store.write().await?;
-        transaction.thin_lineage(self.moment().now - RUNS_KEPT_FOR).await?;
+        transaction.prune_lineage(self.moment().now - RUNS_KEPT_FOR).await?;
         Ok(transaction.commit().await?)
     }
 
-    /// Reads the columns of those of these tables that are in a source, and that no run has read.
-    pub(crate) async fn look_at(&self, tables: impl IntoIterator<Item = Fqn>) -> Result<()> {
+    /// Reads the columns of each given table that is in a source and that no run has read yet.
+    pub(crate) async fn read_columns(&self, tables: impl IntoIterator<Item = Fqn>) -> Result<()> {
         let (mut seen, mut found) = (std::collections::HashSet::new(), Vec::new());
         let tables =
             tables.into_iter().filter(|fqn| self.settings().source(&fqn.source).is_some() && seen.insert(fqn.key()));
-        for fqn in tables.take(MOST_LOOKED_AT).collect::<Vec<_>>() {
+        for fqn in tables.take(MAX_COLUMN_READS).collect::<Vec<_>>() {
             let Ok(fqn) = self.sources.look_up(&fqn).await else { continue };
             if self.tables.present(&fqn).await?.0.evidence.conclusive.is_none() {
-                let columns =
-                    self.sources.look::<Vec<ColumnReport>>(Job::Columns { target: self.sources.target(&fqn)? }).await;
+                let columns = self
+                    .sources
+                    .read_job::<Vec<ColumnReport>>(Job::Columns { target: self.sources.target(&fqn)? })
+                    .await;
                 found.extend(columns.ok().map(|columns| (fqn, columns)));
             }
         }
@@ -179,14 +182,14 @@ impl LineageService {
 }
 
 fn not_ahead(field: &str, at: DateTime<Utc>, now: DateTime<Utc>) -> Result<(), String> {
-    if at - now > MOST_AHEAD { Err(format!("{field} is over a day ahead of the server's clock")) } else { Ok(()) }
+    if at - now > MAX_AHEAD { Err(format!("{field} is over a day ahead of the server's clock")) } else { Ok(()) }
 }
 
-/// The most tables that one request has read for their columns.
-pub(crate) const MOST_LOOKED_AT: usize = 20;
+/// The most tables whose columns one request reads.
+pub(crate) const MAX_COLUMN_READS: usize = 20;
 
-/// Merges an event into its run. If that is its job's run in force, gives its outputs, each with whether this event
-/// is the first to say that it was written. It is refused, with the reason, if the run is too large.
+/// Merges an event into its run. If that is the job's current run, returns its outputs, each with whether this event is
+/// the first to report it written. The inner error says that the run is too large.
 async fn take(
     write: &mut WriteTransaction<'_>,
     mut run: Run,
@@ -218,18 +221,19 @@ async fn take(
             .map(|output| output.name.clone())
             .collect::<Vec<_>>()
     };
-    let (claim, told) = (run.claim(by), outputs(&known.filter(Run::has_written).and_then(|known| known.claim(by))));
-    let own = outputs(&claim)
+    let (claim, reported) = (run.claim(by), outputs(&known.filter(Run::has_written).and_then(|known| known.claim(by))));
+    let written = outputs(&claim)
         .into_iter()
-        .map(|name| (run.has_written() && !told.contains(&name), name))
+        .map(|name| (run.has_written() && !reported.contains(&name), name))
         .map(|(is_new, name)| (name, is_new));
-    let own = own.collect();
+    let written = written.collect();
     let is_partial = awaits_start(write, &run, claim.as_ref()).await?;
-    let is_in_force = write.file(&run.subject, &run.id, claim, Some(&serde_json::to_string(&run)?), is_partial).await?;
-    Ok(Ok(if is_in_force || is_partial { own } else { Vec::new() }))
+    let is_in_force =
+        write.save_claim(&run.subject, &run.id, claim, Some(&serde_json::to_string(&run)?), is_partial).await?;
+    Ok(Ok(if is_in_force || is_partial { written } else { Vec::new() }))
 }
 
-/// Whether a run's end has overtaken its start: it says less than the job's run in force, whose `START` did come.
+/// Whether a run's end event came before its `START`: it says less than the job's current run, which had a `START`.
 async fn awaits_start(write: &mut WriteTransaction<'_>, run: &Run, claim: Option<&Claim>) -> Result<bool> {
     let Some(job) = claim.and_then(|claim| claim.job.as_ref()).filter(|_| !run.has_started()) else {
         return Ok(false);

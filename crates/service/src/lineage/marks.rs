@@ -1,4 +1,4 @@
-//! What people say about the graph: which datasets are origins, which jobs are gone, and what has been replaced.
+//! Manual changes to lineage: marking origins, declaring migrations and forgetting jobs.
 
 use hallmark_governance::{Actor, Event, Fqn, Refusal, Right, Role, Trigger, authorize};
 use hallmark_lineage::{Claim, Name};
@@ -72,7 +72,7 @@ impl LineageService {
         Ok(self.origins())
     }
 
-    /// Opens a review of each certified table below a source system that has been replaced.
+    /// Opens a review of each certified table downstream of a system that has been replaced.
     pub async fn declare_migration(&self, actor: &Actor, body: Migration) -> Result<TableList> {
         let (scope, reason) = (self.scope("name", &body.name).await?, input::required("reason", &body.reason)?);
         let mut write = self.writes.begin().await?;
@@ -90,7 +90,7 @@ impl LineageService {
         Ok(TableList { tables })
     }
 
-    /// Takes the edges of a job that no longer runs out of the graph, until it runs again.
+    /// Removes a retired job's edges from the graph, until it runs again.
     pub async fn forget_job(&self, admin: &Actor, body: Forgetting) -> Result<TableList> {
         authorize(admin, Right::Administer, "forget a job")?;
         let (reason, mut write, mut tables) =
@@ -110,7 +110,7 @@ impl LineageService {
         Ok(TableList { tables })
     }
 
-    /// A dataset, a source or the start of a URL, as the graph names it.
+    /// Resolves a dataset, a source or a URL prefix to its name in the graph.
     async fn scope(&self, field: &'static str, text: &str) -> Result<String> {
         let text = input::required(field, text)?;
         match self.settings().source(&text) {
@@ -119,7 +119,7 @@ impl LineageService {
             None if self.tables.map.get().graph.has(&text) || self.origins().origins.contains(&names::fold(&text)) => {
                 Ok(text.trim().to_owned())
             }
-            None if text.contains('.') => Ok(self.sources.resolve_or_admit(field, &text).await?.to_string()),
+            None if text.contains('.') => Ok(self.sources.resolve_or_external(field, &text).await?.to_string()),
             None if self.tables.map.get().graph.below(&text).is_some() => Ok(text.trim().to_owned()),
             None => {
                 let hint = names::hint(&text, self.settings().sources.iter().map(|source| source.name.as_str()));

@@ -1,4 +1,4 @@
-//! Takes in lineage events, and shows what is upstream and downstream of a table.
+//! Ingests lineage events, and shows what is upstream and downstream of a table.
 
 pub(crate) mod intake;
 pub(crate) mod marks;

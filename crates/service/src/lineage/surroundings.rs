@@ -1,4 +1,4 @@
-//! The few datasets around a table that a picture has room for.
+//! Selects the datasets around a table that fit in its lineage diagram.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
@@ -10,19 +10,19 @@ use crate::Result;
 use crate::lineage::LineageService;
 use crate::lineage::views::LineageView;
 use crate::search::summary::DatasetSummary;
-use crate::tables::map::of_columns;
+use crate::tables::map::columns_subject;
 
-/// The most datasets on each side, and the most steps to one.
+/// The most datasets on each side, and their greatest distance from the table.
 const ABOVE: (usize, usize) = (10, 3);
 const BELOW: (usize, usize) = (5, 1);
 
 pub struct Surroundings {
     pub lineage: LineageView,
-    /// The type that each of its columns was last read as, by its name in lower case.
+    /// Each column's last observed type, by lower-case name.
     pub types: HashMap<String, String>,
     /// The table itself is the first.
     pub datasets: Vec<Neighbour>,
-    /// From one position in `datasets` to another that is made from it.
+    /// Edges from input to output, as indexes into `datasets`.
     pub links: Vec<(usize, usize)>,
 }
 
@@ -31,21 +31,21 @@ pub struct Neighbour {
     pub name: String,
     pub card: Option<Arc<DatasetSummary>>,
     pub is_origin: bool,
-    /// How many of the table's columns lose their trace here.
+    /// How many of the table's columns cannot be traced beyond this dataset.
     pub gaps: usize,
-    /// How many of the datasets next to it, on its side of the table, are left out.
+    /// How many of its neighbours, on its side of the table, the diagram omits.
     pub left_out: usize,
 }
 
 impl LineageService {
     pub async fn surroundings(&self, name: &str) -> Result<Surroundings> {
         let (label, fqn) = self.in_graph(name).await?;
-        if self.tables.map.get().graph.claim(&of_columns(&names::fold(&label))).is_none() {
-            self.look_at(fqn.clone()).await?;
+        if self.tables.map.get().graph.claim(&columns_subject(&names::fold(&label))).is_none() {
+            self.read_columns(fqn.clone()).await?;
         } else if self.sources.reading.available_permits() > 1 {
-            // The page need not wait to hear that the columns are as they were.
+            // The columns are already known, so refresh them in the background.
             let (this, fqn) = (self.clone(), fqn.clone());
-            tokio::spawn(async move { this.look_at(fqn).await });
+            tokio::spawn(async move { this.read_columns(fqn).await });
         }
         let graph = self.tables.map.get().graph;
         let lineage = self.lineage_in(&graph, label, fqn).await?;
@@ -55,7 +55,7 @@ impl LineageService {
         for (next, limits) in [(Graph::inputs_of as Next, ABOVE), (Graph::readers_of, BELOW)] {
             spread(&graph, &mut shown, next, limits, &on_gaps);
         }
-        let position = |name: &str| shown.iter().position(|(own, _)| names::fold(own) == names::fold(name));
+        let position = |name: &str| shown.iter().position(|(other, _)| names::fold(other) == names::fold(name));
         let links = shown.iter().enumerate().flat_map(|(to, (name, _))| {
             graph
                 .inputs_of(name)
@@ -64,18 +64,18 @@ impl LineageService {
                 .filter(move |from| *from != to)
                 .map(move |from| (from, to))
         });
-        let (links, cards) =
-            (links.collect(), self.search.cards_of(shown.iter().map(|(name, _)| *name).collect::<Vec<_>>()).await?);
+        let (links, summaries) =
+            (links.collect(), self.search.summaries_of(shown.iter().map(|(name, _)| *name).collect::<Vec<_>>()).await?);
         let neighbour = |(name, left_out): &(&str, usize)| Neighbour {
             name: (*name).to_owned(),
-            card: cards.iter().find(|card| card.key == names::fold(name)).cloned(),
+            card: summaries.iter().find(|summary| summary.key == names::fold(name)).cloned(),
             is_origin: graph.is_origin(name),
             gaps: lineage.gaps.iter().filter(|gap| names::fold(&gap.hop.dataset) == names::fold(name)).count(),
             left_out: *left_out,
         };
         let datasets = shown.iter().map(neighbour).collect();
-        let read = graph.claim(&of_columns(&names::fold(&lineage.fqn)));
-        let columns = read.iter().flat_map(|claim| &claim.datasets).flat_map(|own| own.schema.iter().flatten());
+        let read = graph.claim(&columns_subject(&names::fold(&lineage.fqn)));
+        let columns = read.iter().flat_map(|claim| &claim.datasets).flat_map(|table| table.schema.iter().flatten());
         let types = columns
             .filter_map(|column| Some((names::fold(&column.name), column.data_type.as_deref()?.to_owned())))
             .collect();
@@ -85,7 +85,7 @@ impl LineageService {
 
 type Next = for<'a> fn(&'a Graph, &str) -> Vec<&'a str>;
 
-/// Adds the nearest datasets on one side, and of those first the ones that lead to a gap.
+/// Adds the nearest datasets on one side, breadth first, preferring those that lead to a gap.
 fn spread<'a>(
     graph: &'a Graph,
     shown: &mut Vec<(&'a str, usize)>,

@@ -1,4 +1,4 @@
-//! A table's coverage and gaps, and what a change to it would reach.
+//! A table's lineage coverage and gaps, and the downstream impact of changing it.
 
 use std::sync::Arc;
 
@@ -54,7 +54,7 @@ impl LineageService {
     pub async fn lineage(&self, name: &str, as_of: Option<&str>) -> Result<LineageView> {
         let (label, fqn) = self.in_graph(name).await?;
         if as_of.is_none() {
-            self.look_at(
+            self.read_columns(
                 fqn.iter().cloned().chain(self.tables.map.get().graph.schemas_wanted_for(&label)).collect::<Vec<_>>(),
             )
             .await?;
@@ -69,10 +69,10 @@ impl LineageService {
         let paths: Vec<_> = names.iter().map(|name| graph.path(&label, name, allows_declared)).collect();
         let accounts = self.store.read().await?.accounts().await?;
         let admin =
-            accounts.into_iter().find(|own| own.actor.has(Role::Admin) && !own.has_left).map(|own| own.actor.email);
+            accounts.into_iter().find(|row| row.actor.has(Role::Admin) && !row.has_left).map(|row| row.actor.email);
         let due = facts.gaps_due(moment);
-        let gap = |own: &ColumnPath| {
-            let (Ending::Gap { fault }, Some(hop)) = (own.ending, own.path.last().cloned()) else { return None };
+        let gap = |trace: &ColumnPath| {
+            let (Ending::Gap { fault }, Some(hop)) = (trace.ending, trace.path.last().cloned()) else { return None };
             let job = graph.producers(&hop.dataset).into_iter().find(|job| Some(&job.name) == hop.job.as_ref());
             let of_table = || map.table(&hop.dataset)?.people.first().cloned();
             let owner = job
@@ -85,7 +85,7 @@ impl LineageService {
                 .or(job.map(|job| job.sent_by))
                 .or_else(|| admin.clone());
             let (message, remedy) = explain(fault, &hop);
-            Some(Gap { column: own.column.clone(), hop, code: fault, message, remedy, owner, due })
+            Some(Gap { column: trace.column.clone(), hop, code: fault, message, remedy, owner, due })
         };
         let whole = names.is_empty().then(|| graph.path(&label, hallmark_lineage::ALL_COLUMNS, allows_declared));
         Ok(LineageView {
@@ -101,13 +101,13 @@ impl LineageService {
 
     pub async fn impact_of(&self, name: &str, column: Option<&str>, as_of: Option<&str>) -> Result<ImpactView> {
         let (fqn, table) = self.in_graph(name).await?;
-        self.look_at(table.filter(|_| column.is_some() && as_of.is_none())).await?;
+        self.read_columns(table.filter(|_| column.is_some() && as_of.is_none())).await?;
         let (graph, map) = (self.graph_as_of(as_of).await?, self.tables.map.get());
         let (mut downstream, known) = (graph.impact(&fqn, column), graph.columns(&fqn));
         let is_unknown =
-            |column: &&str| !known.is_empty() && known.iter().all(|own| names::fold(own) != names::fold(column));
+            |column: &&str| !known.is_empty() && known.iter().all(|name| names::fold(name) != names::fold(column));
         // "Nothing is affected" must not be the answer to a misspelling.
-        if let Some(column) = column.filter(is_unknown).filter(|_| downstream.iter().all(|own| own.columns.is_none())) {
+        if let Some(column) = column.filter(is_unknown).filter(|_| downstream.iter().all(|hit| hit.columns.is_none())) {
             return Err(Error::invalid(
                 "column",
                 format!(
@@ -125,7 +125,7 @@ impl LineageService {
         Ok(ImpactView { fqn, column: column.map(str::to_owned), downstream })
     }
 
-    /// The links above and below a dataset, or all of them.
+    /// The links upstream and downstream of a dataset, or all links.
     pub async fn links(&self, name: Option<&str>, as_of: Option<&str>) -> Result<Page<Link>> {
         let label = match name {
             Some(name) => Some(self.in_graph(name).await?.0),
@@ -134,14 +134,14 @@ impl LineageService {
         Ok(Page::whole(self.graph_as_of(as_of).await?.links(label.as_deref())))
     }
 
-    /// The names in the lineage that are tables of no source.
+    /// The dataset names in lineage that match no table of any source.
     pub fn unmatched(&self, paging: &Paging) -> Result<Page<Unmatched>> {
         let cursor = hex::decode(paging.cursor.as_deref().unwrap_or_default()).map_err(|_| page::foreign_cursor())?;
-        let later = self.tables.map.get().graph.unmatched().into_iter().filter(|own| own.name.as_bytes() > &cursor[..]);
-        Ok(paging.page(later.take(paging.size() as usize + 1).map(|own| (hex::encode(&own.name), own)).collect()))
+        let later = self.tables.map.get().graph.unmatched().into_iter().filter(|row| row.name.as_bytes() > &cursor[..]);
+        Ok(paging.page(later.take(paging.size() as usize + 1).map(|item| (hex::encode(&item.name), item)).collect()))
     }
 
-    /// What a dataset goes by, and its FQN if it has one. One that only lineage knows of will do.
+    /// A dataset's label in the graph, and its FQN if it has one. Accepts datasets known only from lineage.
     pub(crate) async fn in_graph(&self, name: &str) -> Result<(String, Option<Fqn>)> {
         let graph = self.tables.map.get().graph;
         if name.contains("://") {
@@ -165,14 +165,14 @@ impl LineageService {
         Ok((fqn.to_string(), Some(fqn)))
     }
 
-    /// A date stands for its end.
+    /// The graph at a time, or now. A date means the end of that day.
     async fn graph_as_of(&self, as_of: Option<&str>) -> Result<Arc<Graph>> {
         let Some(text) = as_of else { return Ok(self.tables.map.get().graph) };
         self.graph_at(input::end("as_of", text, self.moment())?).await
     }
 
     pub(crate) async fn graph_at(&self, time: DateTime<Utc>) -> Result<Arc<Graph>> {
-        let _turn = self.sources.reading.acquire().await.map_err(Error::internal)?;
+        let _permit = self.sources.reading.acquire().await.map_err(Error::internal)?;
         self.tables.read_graph(&mut self.store.read().await?, Some(time)).await
     }
 }

@@ -34,20 +34,20 @@ pub(crate) struct KeyHistory(pub Vec<Logged>);
 impl KeyHistory {
     pub async fn read(prover: &mut Prover, transaction: &mut Transaction) -> Result<Self> {
         let mut all = Vec::new();
-        // One kind at a time, so that the planner takes the index of kinds however long the log is.
+        // One kind at a time, so that the query planner uses the index on kind however long the log is.
         for kind in ["key_rotated", "key_compromised"] {
             all.extend(prover.entries(transaction, &LogFilter::of_kinds(&[kind])).await?);
         }
-        all.sort_by_key(|own| own.proven.index);
+        all.sort_by_key(|logged| logged.proven.index);
         Ok(Self(all))
     }
 
     pub fn rotations(&self) -> Result<Vec<Envelope>> {
-        self.0.iter().filter_map(|own| rotation_in(&own.entry.event)).collect()
+        self.0.iter().filter_map(|logged| rotation_in(&logged.entry.event)).collect()
     }
 
     pub fn compromises(&self) -> Vec<Compromise> {
-        let of = |own: &Logged| match &own.entry.event {
+        let of = |logged: &Logged| match &logged.entry.event {
             Event::KeyCompromised { key, since, .. } => Some(Compromise { key: key.clone(), since: *since }),
             _ => None,
         };
@@ -75,8 +75,8 @@ impl KeyHistory {
                 }
                 Event::KeyCompromised { key, since, .. } => views
                     .iter_mut()
-                    .filter(|own| own.key == *key)
-                    .for_each(|own| (own.state, own.compromised_since) = ("compromised", *since)),
+                    .filter(|view| view.key == *key)
+                    .for_each(|view| (view.state, view.compromised_since) = ("compromised", *since)),
                 _ => {}
             }
         }
@@ -91,12 +91,12 @@ pub(crate) fn rotation_in(event: &Event) -> Option<Result<Envelope>> {
 }
 
 impl Log {
-    /// Takes up a key that a rotation has prepared if the log tells of it, and else discards it. Only under the lock.
-    pub(crate) async fn settle_key(&self, transaction: &mut Transaction, signed: &Checkpoint) -> Result<()> {
+    /// Activates a prepared key if the log records its rotation, or else discards it. Call only under the log lock.
+    pub(crate) async fn finish_rotation(&self, transaction: &mut Transaction, signed: &Checkpoint) -> Result<()> {
         let Some(next) = self.home.prepared_key()? else { return Ok(()) };
         let history = KeyHistory::read(&mut self.prover()?, transaction).await?;
         match history.views(&self.home.signer().verifier())[0].key == next.verifier().to_string() {
-            true => self.home.take_up(next, signed),
+            true => self.home.activate_key(next, signed),
             false => self.home.discard_prepared_key(),
         }
     }

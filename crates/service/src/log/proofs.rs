@@ -1,4 +1,4 @@
-//! The log's proofs, for whoever keeps its checkpoints.
+//! Inclusion and consistency proofs, for clients that save the log's checkpoints.
 
 use hallmark_proof::{Envelope, Extension, Proven, spell};
 use hallmark_store::Transaction;
@@ -9,7 +9,7 @@ use crate::log::keys::KeyHistory;
 use crate::log::tree::Prover;
 use crate::{Error, Result};
 
-/// The proof that the log of a checkpoint has an entry.
+/// The proof that an entry is in the log at a checkpoint.
 #[derive(Debug, Clone, Serialize)]
 pub struct Inclusion {
     #[serde(flatten)]
@@ -20,7 +20,7 @@ pub struct Inclusion {
 }
 
 impl Log {
-    /// `size` is that of the log to prove it in; the latest, if it is not given.
+    /// Proves that entry `index` is in the log of `size` entries, by default the latest.
     pub async fn inclusion(&self, index: u64, size: Option<u64>) -> Result<Inclusion> {
         let (mut transaction, mut prover, keys) = self.prover_at("size", size).await?;
         let size = prover.checkpoint.size;
@@ -30,7 +30,7 @@ impl Log {
         Ok(Inclusion { proven, checkpoint: prover.note, keys })
     }
 
-    /// The proof that the log of `to` entries, or else the latest, starts with that of `from`.
+    /// Proves that the log of `to` entries, by default the latest, extends the log of `from` entries.
     pub async fn consistency(&self, from: u64, to: Option<u64>) -> Result<Extension> {
         let (mut transaction, mut prover, keys) = self.prover_at("to", to).await?;
         if from > prover.checkpoint.size {
@@ -45,7 +45,7 @@ impl Log {
         Ok(Extension { from, proof, checkpoint: prover.note, keys })
     }
 
-    /// With the key rotations. An earlier size is signed for afresh, once the signed log is shown to start with it.
+    /// A prover for `size`, and the key rotations. An earlier size is signed anew, once proven to be a prefix.
     async fn prover_at(&self, field: &'static str, size: Option<u64>) -> Result<(Transaction, Prover, Vec<Envelope>)> {
         let (mut prover, mut transaction) = (self.prover()?, self.store.read().await?);
         let (latest, keys) = (prover.checkpoint.size, KeyHistory::read(&mut prover, &mut transaction).await?);

@@ -1,26 +1,24 @@
-//! Roots and proofs, from the hashes that the database keeps of the log's subtrees.
+//! Computes Merkle roots and proofs from the subtree hashes stored in the database.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
 use hallmark_governance::Entry;
-use hallmark_proof::merkle::{
-    Hash, Node, {self},
-};
+use hallmark_proof::merkle::{self, Hash, Node};
 use hallmark_proof::{Checkpoint, Proven};
 use hallmark_store::{LogFilter, Transaction};
 
 use crate::log::Log;
 use crate::{Error, Result};
 
-/// The hashes that have been read so far. None ever changes.
+/// A cache of subtree hashes, which never change.
 #[derive(Default)]
 pub(crate) struct Tree(HashMap<Node, Hash>);
 
-/// Gives only what it has shown to be in the signed log.
+/// Reads log entries, and returns only those that it has proven to be in the signed log.
 pub(crate) struct Prover {
     pub checkpoint: Checkpoint,
-    /// The signed note that it came in.
+    /// The checkpoint's signed text.
     pub note: String,
     tree: Tree,
 }
@@ -37,7 +35,7 @@ impl Tree {
         for node in merkle::subtrees(leaves) {
             let hash = match self.0.get(&node) {
                 Some(hash) => Some(*hash),
-                None => transaction.node(node.level, node.index).await?.as_deref().and_then(unspell),
+                None => transaction.node(node.level, node.index).await?.as_deref().and_then(parse_hash),
             };
             let hash = hash.ok_or_else(|| Error::Tampered("a hash of its log is missing".to_owned()))?;
             self.0.insert(node, hash);
@@ -64,7 +62,7 @@ impl Tree {
 }
 
 impl Log {
-    /// It sees the log as it is now, on any transaction that first reads after this.
+    /// A prover for the current checkpoint. Use it with a transaction whose first read comes after this call.
     pub(crate) fn prover(&self) -> Result<Prover> {
         let (checkpoint, note) = self.home.checkpoint()?;
         Ok(Prover { checkpoint, note, tree: Tree::default() })
@@ -103,7 +101,7 @@ impl Prover {
         Ok(Some(Logged { proven: self.entry(transaction, index, &text).await?, entry: serde_json::from_str(&text)? }))
     }
 
-    /// The log when it had `size` entries, and the proof that the signed one starts with that.
+    /// The checkpoint at `size` entries, and the proof that the signed log extends it.
     pub async fn start(&mut self, transaction: &mut Transaction, size: u64) -> Result<(Checkpoint, Vec<Hash>)> {
         let earlier = self.tree.checkpoint(transaction, size).await?;
         let proof = self.tree.roots(transaction, merkle::consistency_path(size, self.checkpoint.size)).await?;
@@ -114,7 +112,7 @@ impl Prover {
     }
 }
 
-pub(crate) fn unspell(hex: &str) -> Option<Hash> {
+pub(crate) fn parse_hash(hex: &str) -> Option<Hash> {
     let mut hash = Hash::default();
     hex::decode_to_slice(hex, &mut hash).ok().map(|()| hash)
 }

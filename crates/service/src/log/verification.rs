@@ -1,4 +1,4 @@
-//! What a bundle or an audit pack shows, in plain words. It needs no server.
+//! Verifies a bundle or an audit pack offline, and describes the result in plain words.
 
 use chrono::{DateTime, TimeDelta, Utc};
 use hallmark_proof::{Bundle, Compromise, Flaw, Pack, Statement, Unpacked, Verified, Verifier};
@@ -6,10 +6,10 @@ use hallmark_text::words;
 
 /// How far a verifier's clock may be behind the server's.
 const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
-/// Its position among the findings of a genuine bundle.
+/// The index of the badge's finding, for a genuine bundle.
 const BADGE_FINDING: usize = 1;
 
-/// Whether something holds, and the words for it.
+/// Whether a check passed, and its message.
 pub type Finding = (bool, String);
 
 pub struct Verification {
@@ -21,7 +21,7 @@ pub struct Verification {
     pub is_of_wrong_key: bool,
 }
 
-/// The cause of a refusal follows the name of whatever held the text.
+/// Parses a bundle. An error is worded to follow the name of the file or field.
 pub fn read_bundle(text: &str) -> Result<Bundle, String> {
     let unfit = |error: serde_json::Error| format!("is not a bundle: {error}");
     let json: serde_json::Value = serde_json::from_str(text).map_err(unfit)?;
@@ -31,7 +31,7 @@ pub fn read_bundle(text: &str) -> Result<Bundle, String> {
     }
 }
 
-/// A checkpoint as it was signed, whatever saving it has done to its lines, and the size that it claims.
+/// Normalizes the whitespace of a saved checkpoint, and returns it with the log size that it claims.
 pub fn kept_size(text: &str) -> Result<(String, u64), &'static str> {
     let note: String = text.trim().lines().map(|line| line.trim().to_owned() + "\n").collect();
     let size = note.lines().nth(1).and_then(|line| line.parse().ok()).filter(|_| note.contains("\n\n\u{2014} "));
@@ -39,47 +39,48 @@ pub fn kept_size(text: &str) -> Result<(String, u64), &'static str> {
 }
 
 impl Verification {
-    /// A sign-off with nothing measured holds only if that is allowed, as at the gate.
+    /// As at the gate, a sign-off with nothing measured passes only with `allows_unmeasured`.
     pub fn of(bundle: &Bundle, key: &Verifier, now: DateTime<Utc>, allows_unmeasured: bool) -> Self {
         match bundle.verify(key) {
-            Ok(own) => {
-                let mut findings = findings(&own, key, bundle.index, now, allows_unmeasured);
-                findings.extend(distrust(&own.standing.compromised, key));
-                findings
-                    .extend(taint(&own.standing.compromised, &own.signer, own.signed_at).map(|words| (false, words)));
-                Self { story: story(&own.statement), findings, verified: Some(own), is_of_wrong_key: false }
+            Ok(valid) => {
+                let mut findings = findings(&valid, key, bundle.index, now, allows_unmeasured);
+                findings.extend(distrust(&valid.standing.compromised, key));
+                findings.extend(
+                    taint(&valid.standing.compromised, &valid.signer, valid.signed_at).map(|text| (false, text)),
+                );
+                Self { story: story(&valid.statement), findings, verified: Some(valid), is_of_wrong_key: false }
             }
             Err(flaw) => Self::refused(&flaw),
         }
     }
 
-    /// A pack is a record: it holds for good, whatever the badges in it were.
+    /// A pack is a historical record: it stays valid whatever the state of the badges in it.
     pub fn of_pack(pack: &Pack, key: &Verifier) -> (Self, Option<Unpacked>) {
-        let own = match pack.verify(key) {
-            Ok(own) => own,
+        let valid = match pack.verify(key) {
+            Ok(valid) => valid,
             Err(flaw) => return (Self::refused(&flaw), None),
         };
-        let (manifest, mut lines) = (&own.manifest, Vec::new());
-        for (place, statement) in &own.certificates {
-            let (index, entry) = &own.entries[*place];
+        let (manifest, mut lines) = (&valid.manifest, Vec::new());
+        for (place, statement) in &valid.certificates {
+            let (index, entry) = &valid.entries[*place];
             let at = entry["at"].as_str().and_then(|at| at.parse().ok()).unwrap_or(manifest.made_at);
             lines.extend(story(statement));
-            lines
-                .extend(taint(&manifest.compromised, own.keys.at(*index), at).map(|words| format!("Beware: {words}.")));
+            lines.extend(taint(&manifest.compromised, valid.keys.at(*index), at).map(|why| format!("Beware: {why}.")));
         }
         let made = format!("made for {} on {}", manifest.made_by, manifest.made_at.format("%Y-%m-%d %H:%M UTC"));
-        let (entries, certificates) = (own.entries.len(), words::counted(own.certificates.len() as u64, "certificate"));
+        let (entries, certificates) =
+            (valid.entries.len(), words::counted(valid.certificates.len() as u64, "certificate"));
         let mut findings = vec![
             (true, format!("genuine: the audit pack of {}, {made}, and signed by {}", manifest.subject, key.name())),
             (true, format!("whole: {} files, with {certificates} and the texts behind their digests", pack.0.len())),
-            (true, format!("each of its {entries} entries is in the log of {}", own.checkpoint.size)),
+            (true, format!("each of its {entries} entries is in the log of {}", valid.checkpoint.size)),
         ];
         findings.extend(distrust(&manifest.compromised, key));
         if !manifest.withheld.is_empty() {
             let exhibits = words::counted(manifest.withheld.len() as u64, "exhibit");
             lines.push(format!("It leaves out the rows of {exhibits}, which {} may not see.", manifest.made_by));
         }
-        (Self { verified: None, story: lines, findings, is_of_wrong_key: false }, Some(own))
+        (Self { verified: None, story: lines, findings, is_of_wrong_key: false }, Some(valid))
     }
 
     fn refused(flaw: &Flaw) -> Self {
@@ -96,13 +97,13 @@ impl Verification {
         }
     }
 
-    /// Puts what is known of the badge now in the place of what the bundle says of it.
+    /// Replaces the bundle's finding about the badge with a failure, based on the badge's current state.
     pub(crate) fn outdate_badge(&mut self, words: String) {
         self.findings[BADGE_FINDING] = (false, words);
     }
 
     pub fn is_measured(&self) -> bool {
-        self.verified.as_ref().is_some_and(|own| own.standing.measured)
+        self.verified.as_ref().is_some_and(|bundle| bundle.standing.measured)
     }
 
     pub fn holds(&self) -> bool {
@@ -147,15 +148,15 @@ fn findings(
     ]
 }
 
-/// Whoever has a compromised key can sign anything, so nothing is shown by trusting it.
+/// Anyone with a compromised key can sign anything, so verifying against it proves nothing.
 fn distrust(compromised: &[Compromise], trusted: &Verifier) -> Option<Finding> {
     let words = "the key that you trust is marked as compromised; get the present one from someone whom you trust";
-    compromised.iter().any(|own| own.key == trusted.to_string()).then(|| (false, words.to_owned()))
+    compromised.iter().any(|mark| mark.key == trusted.to_string()).then(|| (false, words.to_owned()))
 }
 
 fn taint(compromised: &[Compromise], signer: &Verifier, at: DateTime<Utc>) -> Option<String> {
     let words = || format!("the certificate was signed by the key {}, which is compromised", hex::encode(signer.id()));
-    compromised.iter().any(|own| own.taints(signer, at)).then(words)
+    compromised.iter().any(|mark| mark.taints(signer, at)).then(words)
 }
 
 fn story(statement: &Statement) -> Vec<String> {

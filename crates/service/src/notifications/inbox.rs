@@ -1,4 +1,4 @@
-//! Telling people: each change of state goes to an inbox, and from there by mail and webhook.
+//! Each person's inbox of notices. Mail and webhooks deliver the same notices.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,4 @@
-//! A notice as plain-text mail.
+//! Sends a notice as plain-text mail.
 
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ use crate::notifications::outbox::DeliveryFailure;
 use crate::writes::delivery::Delivery;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
-const MOST_BYTES: usize = 50_000;
+const MAX_BYTES: usize = 50_000;
 /// The enhanced status codes with which Gmail and Exchange refuse mail over a quota, though the reply is a 55x.
 const QUOTAS: [&str; 7] = ["5.4.5", "5.2.2", "5.1.90", "5.2.121", "5.2.122", "5.7.232", "5.7.233"];
 
@@ -25,40 +25,40 @@ pub(crate) async fn send(
     notice: &NoticeView,
     portal: Option<&str>,
 ) -> Result<(), DeliveryFailure> {
-    let (items, more) = notice.first_items(MOST_BYTES);
+    let (items, more) = notice.first_items(MAX_BYTES);
     let mut body: String = items.iter().map(|item| format!("{}\n{}\n\n", item.subject, item.text)).collect();
     body.extend((more > 0).then(|| format!("Your inbox in Hallmark has {more} more.\n\n")));
     body.extend(portal.map(|url| format!("{url}\n")));
-    let from: Mailbox = smtp.from.parse().map_err(DeliveryFailure::lasting)?;
+    let from: Mailbox = smtp.from.parse().map_err(DeliveryFailure::permanent)?;
     let message = Message::builder()
         .message_id(Some(format!("<{}@{}>", delivery.id, from.email.domain())))
         .from(from)
-        .to(Mailbox::new(None, delivery.recipient.parse().map_err(DeliveryFailure::lasting)?))
+        .to(Mailbox::new(None, delivery.recipient.parse().map_err(DeliveryFailure::permanent)?))
         .subject(format!(
             "[Hallmark] {}",
             notice.title.replace(|c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}'), " ")
         ))
         .header(ContentType::TEXT_PLAIN)
         .body(body)
-        .map_err(DeliveryFailure::lasting)?;
+        .map_err(DeliveryFailure::permanent)?;
 
     let (builder, usual_port) = match smtp.tls {
-        Tls::Starttls => (Transport::starttls_relay(&smtp.host).map_err(DeliveryFailure::passing)?, 587),
-        Tls::Implicit => (Transport::relay(&smtp.host).map_err(DeliveryFailure::passing)?, 465),
+        Tls::Starttls => (Transport::starttls_relay(&smtp.host).map_err(DeliveryFailure::transient)?, 587),
+        Tls::Implicit => (Transport::relay(&smtp.host).map_err(DeliveryFailure::transient)?, 465),
         Tls::None => (Transport::builder_dangerous(&smtp.host), 25),
     };
     let login =
-        smtp.login().map_err(DeliveryFailure::passing)?.map(|(name, password)| Credentials::new(name, password));
+        smtp.login().map_err(DeliveryFailure::transient)?.map(|(name, password)| Credentials::new(name, password));
     let transport = login
         .into_iter()
         .fold(builder, |builder, login| builder.credentials(login))
         .port(smtp.port.unwrap_or(usual_port));
     let sent = tokio::time::timeout(TIMEOUT, transport.build::<Tokio1Executor>().send(message)).await;
-    // A 55x is about this message or its recipient. Any other refusal may be the server's settings, which can be mended.
+    // A 55x is about this message or its recipient. Other refusals may come from settings that can be fixed.
     let is_final = |error: &lettre::transport::smtp::Error| {
         let is_of_quota = error.to_string().split([' ', '-']).any(|word| QUOTAS.contains(&word));
         error.status().is_some_and(|code| code.to_string().starts_with("55")) && !is_of_quota
     };
-    let sent = sent.map_err(|_| DeliveryFailure::passing("the mail server did not answer in time"))?;
-    sent.map(drop).map_err(|error| DeliveryFailure { is_final: is_final(&error), ..DeliveryFailure::passing(error) })
+    let sent = sent.map_err(|_| DeliveryFailure::transient("the mail server did not answer in time"))?;
+    sent.map(drop).map_err(|error| DeliveryFailure { is_final: is_final(&error), ..DeliveryFailure::transient(error) })
 }

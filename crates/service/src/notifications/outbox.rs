@@ -1,4 +1,4 @@
-//! Delivering what has been queued, at least once, with retries.
+//! Delivers queued messages at least once, with retries.
 
 use std::collections::HashSet;
 use std::sync::Mutex;
@@ -22,35 +22,34 @@ pub(crate) struct DeliveryWorkers(Mutex<HashSet<String>>);
 pub(crate) struct DeliveryFailure {
     pub cause: String,
     pub is_final: bool,
-    /// How long the receiver asked to be left alone.
+    /// How long the receiver asked us to wait.
     pub retry_after: Option<TimeDelta>,
 }
 
 impl Notifications {
-    /// Delivers what is due, with a task for each channel, so that one which is down holds up no other.
+    /// Delivers what is due, with a task for each channel, so that a channel that is down delays no other.
     pub async fn deliver(&self) -> Result<Vec<JoinHandle<()>>> {
         let mut channels = self.store.read().await?.due_channels(self.moment().now).await?;
         channels.retain(|channel| self.cluster.is_mine(channel) && locked(&self.workers.0).insert(channel.clone()));
-        let courier = |channel: String| {
-            let this = self.clone();
+        let worker = |channel: String| {
+            let notifications = self.clone();
             tokio::spawn(async move {
-                this.drain(&channel)
-                    .await
-                    .unwrap_or_else(|error| tracing::error!("the outbox of {channel} failed: {error}"));
-                locked(&this.workers.0).remove(&channel);
+                let drained = notifications.drain(&channel).await;
+                drained.unwrap_or_else(|error| tracing::error!("the outbox of {channel} failed: {error}"));
+                locked(&notifications.workers.0).remove(&channel);
             })
         };
-        Ok(channels.into_iter().map(courier).collect())
+        Ok(channels.into_iter().map(worker).collect())
     }
 
     /// The deliveries, newest first.
     pub async fn outbox(&self, actor: &Actor, paging: &Paging) -> Result<Page<DeliveryView>> {
         authorize(actor, Right::Administer, "see the outbox")?;
         let deliveries = self.store.read().await?.deliveries::<Delivery>(paging.before()?, paging.size() + 1).await?;
-        Ok(paging.page(deliveries.into_iter().map(|(position, own)| (position, own.view(position))).collect()))
+        Ok(paging.page(deliveries.into_iter().map(|(id, delivery)| (id, delivery.view(id))).collect()))
     }
 
-    /// Tries a delivery that was given up once more, or one that is waiting now.
+    /// Makes a failed delivery due now, whether it was given up or is waiting for a retry.
     pub async fn redeliver(&self, actor: &Actor, id: &str) -> Result<DeliveryView> {
         authorize(actor, Right::Administer, "retry a delivery")?;
         let (mut transaction, id) = (self.store.write().await?, id.parse::<u64>().unwrap_or(0));
@@ -58,80 +57,84 @@ impl Notifications {
             .deliveries::<Delivery>(id.saturating_add(1), 1)
             .await?
             .pop()
-            .filter(|(position, own)| *position == id && own.error.is_some());
-        let (_, own) = found.ok_or_else(|| Error::not_found("there is no delivery with this id that has failed"))?;
-        let own = Delivery { due_at: Some(self.moment().now), ..own };
-        own.save(&mut transaction, Some(id)).await?;
+            .filter(|(position, delivery)| *position == id && delivery.error.is_some());
+        let (_, delivery) =
+            found.ok_or_else(|| Error::not_found("there is no delivery with this id that has failed"))?;
+        let delivery = Delivery { due_at: Some(self.moment().now), ..delivery };
+        delivery.save(&mut transaction, Some(id)).await?;
         transaction.commit().await?;
-        Ok(own.view(id))
+        Ok(delivery.view(id))
     }
 
     async fn drain(&self, channel: &str) -> Result<()> {
         loop {
-            let Some((position, mut own)) = self.claim_delivery(channel).await? else { return Ok(()) };
-            let failure = self.attempt(&mut own).await?.err();
-            let retry = own.retries().get(own.attempts).map(|seconds| TimeDelta::seconds(*seconds));
+            let Some((position, mut delivery)) = self.claim_delivery(channel).await? else { return Ok(()) };
+            let failure = self.attempt(&mut delivery).await?.err();
+            let retry = delivery.retries().get(delivery.attempts).map(|seconds| TimeDelta::seconds(*seconds));
             let wait = failure
                 .as_ref()
                 .filter(|failure| !failure.is_final)
                 .and_then(|failure| Some(retry?.max(failure.retry_after.unwrap_or_default())));
-            (own.attempts, own.due_at, own.error) =
-                (own.attempts + 1, wait.map(|wait| self.moment().now + wait), failure.map(|failure| failure.cause));
-            own.error.iter().for_each(|cause| tracing::warn!("a delivery by {channel} failed: {cause}"));
+            delivery.attempts += 1;
+            delivery.due_at = wait.map(|wait| self.moment().now + wait);
+            delivery.error = failure.map(|failure| failure.cause);
+            delivery.error.iter().for_each(|cause| tracing::warn!("a delivery by {channel} failed: {cause}"));
             let mut transaction = self.store.write().await?;
-            own.save(&mut transaction, Some(position)).await?;
+            delivery.save(&mut transaction, Some(position)).await?;
             transaction.commit().await?;
         }
     }
 
-    /// On a shared store it is put off for as long as an attempt can take, so that no other server makes one meanwhile.
+    /// On a shared store, postpones the delivery for the length of an attempt, so that no other server sends it.
     async fn claim_delivery(&self, channel: &str) -> Result<Option<(u64, Delivery)>> {
         if !self.store.is_shared() {
             return Ok(self.store.read().await?.due_delivery(channel, self.moment().now).await?);
         }
         let (mut transaction, now) = (self.store.write().await?, self.moment().now);
-        let Some((position, own)) = transaction.due_delivery::<Delivery>(channel, now).await? else { return Ok(None) };
-        transaction.save_delivery(Some(position), channel, Some(now + LONGEST_ATTEMPT), &own).await?;
+        let Some((position, delivery)) = transaction.due_delivery::<Delivery>(channel, now).await? else {
+            return Ok(None);
+        };
+        transaction.save_delivery(Some(position), channel, Some(now + LONGEST_ATTEMPT), &delivery).await?;
         transaction.commit().await?;
-        Ok(Some((position, own)))
+        Ok(Some((position, delivery)))
     }
 
-    async fn attempt(&self, own: &mut Delivery) -> Result<Result<(), DeliveryFailure>> {
+    async fn attempt(&self, delivery: &mut Delivery) -> Result<Result<(), DeliveryFailure>> {
         let mut notice = None;
-        if let Some(position) = own.notice {
-            // Under the write lock, so that no line is still on its way into it.
+        if let Some(position) = delivery.notice {
+            // Take the write lock, so that no other write is still adding a line to the notice.
             let mut transaction = self.store.write().await?;
-            if let Some(stored) = transaction.notices(&own.recipient, false, position + 1, 1).await?.pop() {
+            if let Some(stored) = transaction.notices(&delivery.recipient, false, position + 1, 1).await?.pop() {
                 notice = Some(view(&mut transaction, stored).await?);
             }
         }
         let (now, config, settings) = (self.moment().now, &self.config, self.settings());
-        Ok(match (&own.channel, &config.smtp, notice) {
+        Ok(match (&delivery.channel, &config.smtp, notice) {
             (Channel::Mail, Some(smtp), Some(notice)) => {
-                mail::send(smtp, own, &notice, config.public_url.as_deref()).await
+                mail::send(smtp, delivery, &notice, config.public_url.as_deref()).await
             }
             (Channel::Webhook(name), _, notice) if let Some(hook) = config.webhooks.get(name) => {
-                let body = own
+                let body = delivery
                     .body
                     .get_or_insert_with(|| notice.map(|notice| webhook::body(hook.kind, &notice)).unwrap_or_default());
-                webhook::send(hook, &own.id, body, now).await
+                webhook::send(hook, &delivery.id, body, now).await
             }
             (Channel::Catalog(name), ..)
-                if let Some(source) = settings.source(name).filter(|own| own.writer.is_some()) =>
+                if let Some(source) = settings.source(name).filter(|source| source.writer.is_some()) =>
             {
-                self.publishing.show_badges(source, &own.tables).await.map_err(DeliveryFailure::passing)
+                self.publishing.write_badges(source, &delivery.tables).await.map_err(DeliveryFailure::transient)
             }
-            _ => Err(DeliveryFailure::lasting("its channel is no longer in the settings")),
+            _ => Err(DeliveryFailure::permanent("its channel is no longer in the settings")),
         })
     }
 }
 
 impl DeliveryFailure {
-    pub fn passing(cause: impl ToString) -> Self {
+    pub fn transient(cause: impl ToString) -> Self {
         Self { cause: cause.to_string(), is_final: false, retry_after: None }
     }
 
-    pub fn lasting(cause: impl ToString) -> Self {
-        Self { is_final: true, ..Self::passing(cause) }
+    pub fn permanent(cause: impl ToString) -> Self {
+        Self { is_final: true, ..Self::transient(cause) }
     }
 }

@@ -1,4 +1,4 @@
-//! A notice as a Standard Webhook, or as a message for Slack and its likes.
+//! Sends a notice as a Standard Webhook, or as a message in Slack's format.
 
 use std::time::Duration;
 
@@ -34,16 +34,17 @@ pub(crate) fn body(kind: WebhookKind, notice: &NoticeView) -> String {
 }
 
 pub(crate) async fn send(hook: &Webhook, id: &str, body: &str, now: DateTime<Utc>) -> Result<(), DeliveryFailure> {
-    let url = hook.url().map_err(DeliveryFailure::passing)?;
+    let url = hook.url().map_err(DeliveryFailure::transient)?;
     let mut request = http::client(&url, TIMEOUT)
-        .map_err(DeliveryFailure::passing)?
+        .map_err(DeliveryFailure::transient)?
         .post(url)
         .header("content-type", "application/json");
     request = request.header("webhook-id", id).header("webhook-timestamp", now.timestamp());
-    if let Some(secret) = hook.secret().map_err(DeliveryFailure::passing)? {
+    if let Some(secret) = hook.secret().map_err(DeliveryFailure::transient)? {
         request = request.header("webhook-signature", signature(&secret, id, now.timestamp(), body)?);
     }
-    let response = request.body(body.to_owned()).send().await.map_err(http::cause).map_err(DeliveryFailure::passing)?;
+    let response =
+        request.body(body.to_owned()).send().await.map_err(http::cause).map_err(DeliveryFailure::transient)?;
     let seconds = response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.parse::<u32>().ok());
     let retry_after = seconds.map(|seconds| TimeDelta::seconds(seconds.min(86_400).into()));
     match response.status() {
@@ -57,7 +58,7 @@ pub(crate) async fn send(hook: &Webhook, id: &str, body: &str, now: DateTime<Utc
 }
 
 fn signature(secret: &[u8], id: &str, timestamp: i64, body: &str) -> Result<String, DeliveryFailure> {
-    let mac = Hmac::<sha2::Sha256>::new_from_slice(secret).map_err(DeliveryFailure::lasting)?;
+    let mac = Hmac::<sha2::Sha256>::new_from_slice(secret).map_err(DeliveryFailure::permanent)?;
     Ok(format!(
         "v1,{}",
         BASE64_STANDARD.encode(mac.chain_update(format!("{id}.{timestamp}.{body}")).finalize().into_bytes())

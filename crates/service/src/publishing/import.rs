@@ -1,4 +1,4 @@
-//! Importing the certifications that a catalog's tags already hold.
+//! Imports the certifications that a catalog's tags already hold.
 
 use hallmark_catalogs::{Tagged, Tags};
 use hallmark_governance::{Actor, Fqn, Right, authorize};
@@ -9,7 +9,7 @@ use crate::publishing::Publishing;
 use crate::{Error, Result};
 
 impl Publishing {
-    /// As an import of a file with a row for each tagged table. It writes nothing to the catalog.
+    /// Works like a CSV import with a row for each tagged table. Writes nothing to the catalog.
     pub async fn import_tags(&self, admin: &Actor, name: &str, is_dry_run: bool) -> Result<ImportView> {
         authorize(admin, Right::Administer, "import")?;
         let (source, catalog) = self.with_catalog(name)?;

@@ -1,7 +1,7 @@
-//! Showing badges in the catalogs of the sources that opt in.
+//! Writes badges to the catalogs of the sources that opt in.
 //!
-//! A delivery names tables and carries no values: it compares what the catalog has with how they stand when it is made.
-//! So one that is late, repeated or out of order writes nothing stale, and repairing drift is the same work.
+//! A delivery holds only table names. When it runs, it compares the catalog with the tables' current standing. So a
+//! late, repeated or reordered delivery writes nothing stale, and the same code repairs drift.
 
 use std::collections::BTreeMap;
 
@@ -41,7 +41,7 @@ pub struct Drift {
 }
 
 impl Publishing {
-    /// Says what differs in a source's catalog and, unless it is a dry run, has the outbox put that right.
+    /// Reports the drift in a source's catalog and, unless this is a dry run, queues a delivery that fixes it.
     pub async fn write_back(&self, admin: &Actor, name: &str, is_dry_run: bool) -> Result<WriteBackView> {
         authorize(admin, Right::Administer, "write badges to a catalog")?;
         let (source, _) = self.with_catalog(name)?;
@@ -53,10 +53,10 @@ impl Publishing {
         let (mut plans, warnings) = self.plans(&source, &[]).await?;
         plans.retain(Plan::has_changes);
         let outcomes = self.retag(&source, &plans, true).await?;
-        let drift = |(plan, own): (&Plan, Retagged)| Drift {
+        let drift = |(plan, outcome): (&Plan, Retagged)| Drift {
             table_fqn: plan.fqn.to_string(),
-            statements: own.statements,
-            error: own.error,
+            statements: outcome.statements,
+            error: outcome.error,
         };
         if !is_dry_run {
             self.queue_sweep(&source).await?;
@@ -64,30 +64,28 @@ impl Publishing {
         Ok(WriteBackView { queued: !is_dry_run, tables: plans.iter().zip(outcomes).map(drift).collect(), warnings })
     }
 
-    /// Has every catalog compared with its tables' standing.
+    /// Queues a comparison of every catalog with its tables' standing.
     pub(crate) async fn sweep_catalogs(&self) -> Result<()> {
-        for source in
-            self.settings().sources.iter().filter(|own| own.writer.is_some() && self.cluster.is_mine(&own.name))
-        {
+        let settings = self.settings();
+        for source in settings.sources.iter().filter(|s| s.writer.is_some() && self.cluster.is_mine(&s.name)) {
             self.queue_sweep(source).await?;
         }
         Ok(())
     }
 
-    /// Makes a delivery. With no tables, it is for all of the source's.
-    pub(crate) async fn show_badges(&self, source: &SourceConfig, tables: &[Fqn]) -> Result<()> {
+    /// Writes these tables' badges to the catalog. An empty list means all of the source's tables.
+    pub(crate) async fn write_badges(&self, source: &SourceConfig, tables: &[Fqn]) -> Result<()> {
         let ((plans, _), mut failures) = (self.plans(source, tables).await?, Vec::new());
         let (changing, settled): (Vec<_>, Vec<_>) = plans.into_iter().partition(Plan::has_changes);
         self.remember(settled.iter().map(|plan| (plan, plan.written_after())).collect()).await?;
         for some in changing.chunks(AT_ONCE) {
-            // Before it is written, so that a crash cannot leave a tag that nobody would take away.
+            // Record the tags before writing them, so that a crash cannot leave a tag that is never removed.
             self.remember(some.iter().map(|plan| (plan, plan.written_during())).collect()).await?;
             let outcomes = self.retag(source, some, false).await?;
-            let done = some.iter().zip(&outcomes).filter(|(_, own)| own.error.is_none());
+            let done = some.iter().zip(&outcomes).filter(|(_, outcome)| outcome.error.is_none());
             self.remember(done.map(|(plan, _)| (plan, plan.written_after())).collect()).await?;
-            failures.extend(
-                some.iter().zip(outcomes).filter_map(|(plan, own)| Some(format!("{}: {}", plan.fqn, own.error?))),
-            );
+            let results = some.iter().zip(outcomes);
+            failures.extend(results.filter_map(|(plan, outcome)| Some(format!("{}: {}", plan.fqn, outcome.error?))));
         }
         match failures.first() {
             Some(first) => Err(Error::SourceUnavailable(format!(
@@ -113,7 +111,7 @@ impl Publishing {
         Ok(transaction.commit().await?)
     }
 
-    /// For each of these tables that has anything to show or to take away, with warnings.
+    /// A plan for each of these tables that has tags to write or remove, and any warnings.
     async fn plans(&self, source: &SourceConfig, tables: &[Fqn]) -> Result<(Vec<Plan>, Vec<String>)> {
         let all = || self.tables.map.get().in_source(&source.name).map(|known| Fqn::clone(&known.fqn)).collect();
         let (catalog, mut concerned) = (self.with_catalog(&source.name)?.1, Vec::new());
@@ -138,14 +136,14 @@ impl Publishing {
         }
         for (fqn, written) in concerned {
             let Some(Ok([table])) = found.remove(&fqn.key()).map(<[_; 1]>::try_from) else {
-                // It may have been renamed, and have taken its mark with it.
+                // The table may have been renamed along with its tags, so sweep the whole source.
                 if !tables.is_empty() {
                     return Box::pin(self.plans(source, &[])).await;
                 }
                 warnings.push(format!("{fqn} is left out: the catalog has no table of that name, or more than one"));
                 continue;
             };
-            // Worked out again, since a warehouse may have taken minutes to answer.
+            // Compute the wanted tags again, since a warehouse may have taken minutes to answer.
             let plan = Plan::new(catalog, fqn.clone(), table, self.wanted(catalog, &fqn).await?, written);
             if plan.leaves_foreign_mark() {
                 warnings.push(format!(
@@ -155,7 +153,7 @@ impl Publishing {
             }
             plans.push(plan);
         }
-        // A table that is renamed takes its comment and its tags with it, and leaves its badge behind.
+        // A renamed table keeps its comment and tags, but its badge stays with the old name.
         for table in found.into_values().flatten().filter(|_| tables.is_empty()) {
             let fqn = Fqn::new(&source.name, &table.schema, &table.table);
             if !catalog.claimed(&fqn, &table.tags, &Tags::new()).is_empty() {
@@ -198,7 +196,7 @@ impl Publishing {
 
     pub(crate) async fn ask_catalog<T: DeserializeOwned>(&self, job: Job) -> Result<T> {
         self.sources
-            .ask_within(job, Limits { run_seconds: JOB_SECONDS, ..self.config.limits })
+            .run_job_within(job, Limits { run_seconds: JOB_SECONDS, ..self.config.limits })
             .await
             .map_err(Error::SourceUnavailable)
     }

@@ -1,4 +1,4 @@
-//! SQL with the caller's rights, and the queries that a reviewer keeps as evidence.
+//! Runs SQL with the caller's rights, and saves a reviewer's queries as evidence (exhibits).
 
 use hallmark_governance::{Actor, Command, Exhibit, Facts, Fqn, Right, authorize, standing};
 use hallmark_lineage::{Field, sql};
@@ -56,7 +56,7 @@ pub struct Answered {
     pub rows: Rows,
     /// The FQNs of the tables that it read.
     pub tables: Vec<String>,
-    /// A sentence for each green table of which it may have read rows that no run has passed.
+    /// A warning for each green table from which the query may have read rows that no run has passed.
     pub warnings: Vec<String>,
 }
 
@@ -93,7 +93,7 @@ impl Queries {
             if is_comparison && is_masked_for_them && content.iter().flatten().any(|cell| cell.contains(Mask::TEXT)) {
                 return Err(Error::invalid(field, "it gives cells that are masked for you, so it cannot be compared"));
             }
-            // Others will see it, so it keeps no cell that only their grant of classified columns has shown them.
+            // Others will see the exhibit, so mask it if it depends on the caller's grant of classified columns.
             if tables.iter().any(|facts| self.datasets.mask_for(actor, facts) != actor.mask(facts, &[])) {
                 let ungranted =
                     self.answer(actor, field, &sql, Masks::Ungranted).await.ok().map(|(rows, _)| contents_of(&rows));
@@ -123,7 +123,7 @@ impl Queries {
             )
             .await?;
         write.commit().await?;
-        let exhibit = facts.dataset.certification.and_then(|mut own| own.exhibits.pop());
+        let exhibit = facts.dataset.certification.and_then(|mut cert| cert.exhibits.pop());
         Ok(ExhibitView {
             exhibit: exhibit.ok_or_else(|| Error::internal("the exhibit was not kept"))?,
             queries: Some(queries),
@@ -145,7 +145,7 @@ impl Queries {
         Ok(views)
     }
 
-    /// An exhibit's queries under today's masks, since a column may have been classified or renamed after it was kept.
+    /// An exhibit's queries under today's masks, since a column may have been classified or renamed since.
     pub(crate) async fn shown_queries(&self, actor: &Actor, exhibit: &str) -> Result<Option<Vec<KeptQuery>>> {
         let mut queries: Vec<KeptQuery> = serde_json::from_str(exhibit)?;
         for query in &mut queries {
@@ -171,7 +171,7 @@ impl Queries {
         let (tables, read) = self.named_in(actor, field, &sql, masks).await?;
         let rows = self
             .sources
-            .look(Job::Query { sql, tables, now: self.moment().now })
+            .read_job(Job::Query { sql, tables, now: self.moment().now })
             .await
             .map_err(|cause| Error::invalid(field, cause))?;
         let mut transaction = self.store.write().await?;
@@ -180,7 +180,7 @@ impl Queries {
             self.insights.note_use(&mut transaction, &dataset.fqn, dataset.certified().is_some(), user).await?;
         }
         self.writes
-            .commit_reaching(transaction, read.iter().map(|facts| facts.dataset.fqn.key()).collect::<Vec<_>>())
+            .commit_invalidating(transaction, read.iter().map(|facts| facts.dataset.fqn.key()).collect::<Vec<_>>())
             .await?;
         Ok((rows, read))
     }
@@ -194,7 +194,7 @@ impl Queries {
         masks: Masks,
     ) -> Result<(Vec<Queried>, Vec<Facts>)> {
         let (names, mut tables, mut read) =
-            (self.sources.look::<Vec<String>>(Job::Tables { sql: sql.to_owned() }).await, Vec::new(), Vec::new());
+            (self.sources.read_job::<Vec<String>>(Job::Tables { sql: sql.to_owned() }).await, Vec::new(), Vec::new());
         for name in names.map_err(|cause| Error::invalid(field, cause))? {
             let facts = self.readable(actor, &self.sources.resolve(field, &name).await?).await?;
             let mask = match masks {
@@ -218,12 +218,12 @@ impl Queries {
         Ok(facts)
     }
 
-    /// A sentence for each green table of which a query, that has just run, may have read rows that no run has passed.
+    /// Called after a query. Warns of each green table from which it may have read rows that no run has passed.
     pub(crate) async fn unmeasured(&self, sql: &str, read: &[Facts]) -> Result<Vec<String>> {
         let mut said = Vec::new();
         for facts in read {
             let (fqn, run) = (&facts.dataset.fqn, facts.evidence.conclusive.as_ref());
-            if !self.search.card_of(fqn).await?.is_green() {
+            if !self.search.summary_of(fqn).await?.is_green() {
                 continue;
             }
             let cause = match reads_past(sql) {
@@ -240,18 +240,18 @@ impl Queries {
     }
 }
 
-/// The rows in one order, with each number in one spelling.
+/// The rows, sorted and with numbers normalized, for comparison.
 fn contents_of(answer: &Rows) -> Vec<Vec<String>> {
-    let spell = |text: &str| {
+    let normalize = |text: &str| {
         hallmark_measure::spelling::number(text).map_or(text.to_owned(), |number| number.normalized().to_string())
     };
     let mut rows: Vec<Vec<_>> =
-        answer.rows.iter().map(|row| row.iter().map(|cell| spell(cell.get())).collect()).collect();
+        answer.rows.iter().map(|row| row.iter().map(|cell| normalize(cell.get())).collect()).collect();
     rows.sort();
     rows
 }
 
-/// Masks each column of a kept answer that is made from a masked one, or of which that cannot be told.
+/// Masks each column of a saved answer that derives from a masked column, or whose origin is unknown.
 fn mask(answer: &mut Rows, query: &str, read: &[(Mask, Facts)]) -> Result<()> {
     let table = |(_, facts): &(Mask, Facts)| {
         let (fqn, run) = (&facts.dataset.fqn, facts.evidence.conclusive.as_ref());
@@ -266,7 +266,7 @@ fn mask(answer: &mut Rows, query: &str, read: &[(Mask, Facts)]) -> Result<()> {
     let derived = derived.map(|derived| derived.columns).filter(|columns| columns.len() == answer.columns.len());
     let has_masks = read.iter().any(|(mask, _)| !mask.hides_nothing());
     let is_classified = |Field(table, name): &Field| read[*table].0.hides(name);
-    // `*` is expanded by today's columns, so it is believed only where it gives the names that were kept.
+    // `*` expands to today's columns, so trust the expansion only where it matches the saved names.
     let is_renamed = |position: usize| {
         query.contains('*')
             && derived.as_ref().is_some_and(|columns| {

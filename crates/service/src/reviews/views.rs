@@ -36,11 +36,11 @@ pub struct Review {
 impl Reviews {
     /// The pending requests, oldest first.
     pub async fn reviews(&self, viewer: &Actor) -> Result<Vec<Review>> {
-        let (mut cards, mut reviews) = (self.search.cards().await?, Vec::new());
-        cards.retain(|card| card.dataset.status() == Some(Status::PendingReview));
-        cards.sort_by_key(|card| card.dataset.live().map(|own| own.pending_since));
-        for card in cards {
-            reviews.extend(self.review(viewer, &card.name).await?);
+        let (mut summaries, mut reviews) = (self.search.summaries().await?, Vec::new());
+        summaries.retain(|summary| summary.dataset.status() == Some(Status::PendingReview));
+        summaries.sort_by_key(|summary| summary.dataset.live().map(|cert| cert.pending_since));
+        for summary in summaries {
+            reviews.extend(self.review(viewer, &summary.name).await?);
         }
         Ok(reviews)
     }
@@ -49,10 +49,10 @@ impl Reviews {
     pub async fn review(&self, viewer: &Actor, name: &str) -> Result<Option<Review>> {
         let detail = self.datasets.detail(viewer, name, false).await?;
         let (facts, moment, dataset) = (&detail.facts, detail.moment, &detail.facts.dataset);
-        let Some(own) = dataset.live().filter(|own| own.status != Status::Draft) else { return Ok(None) };
+        let Some(cert) = dataset.live().filter(|cert| cert.status != Status::Draft) else { return Ok(None) };
         let (rehearse, is_pending) =
-            (|command| decide(facts, command, viewer, moment), own.status == Status::PendingReview);
-        let approval = match rehearse(Command::Renew(Approval { cert_id: own.cert_id.clone(), ..Approval::default() }))
+            (|command| decide(facts, command, viewer, moment), cert.status == Status::PendingReview);
+        let approval = match rehearse(Command::Renew(Approval { cert_id: cert.cert_id.clone(), ..Approval::default() }))
         {
             _ if is_pending => may_review(facts, viewer),
             Ok(events) => Ok(events.iter().any(|event| matches!(event, Event::Certified { acted_alone: true, .. }))),
@@ -62,7 +62,7 @@ impl Reviews {
         let waiting =
             [(Subject::Contract, dataset.proposal.is_some()), (Subject::Refresh, dataset.refresh_proposal.is_some())];
         let waiting = waiting.into_iter().filter(|(_, is_there)| *is_there);
-        let exhibits = self.queries.shown_exhibits(viewer, own.exhibits.clone()).await?;
+        let exhibits = self.queries.shown_exhibits(viewer, cert.exhibits.clone()).await?;
         let report = match &facts.evidence.latest {
             Some(run) => self.runs.run(viewer, &run.id).await?.report.map(Report::without_samples),
             None => None,
@@ -74,13 +74,13 @@ impl Reviews {
             report,
             unmet: facts.unmet(facts.next_step(), moment),
             approval,
-            may_reject: viewer.reviews(dataset) && (is_pending || !own.review.is_empty()),
+            may_reject: viewer.reviews(dataset) && (is_pending || !cert.review.is_empty()),
             may_run: viewer.builds(dataset) && facts.is_measurable() && facts.is_in_source,
-            only_recommends: is_pending && facts.policy.takes_three() && own.recommendation.is_none(),
-            contract: self.contracts.contract_since_review(&mut transaction, &dataset.fqn).await?,
+            only_recommends: is_pending && facts.policy.needs_three_people() && cert.recommendation.is_none(),
+            contract: self.contracts.contract_since_review(&mut transaction, viewer, facts).await?,
             exhibits,
             proposed: match dataset.proposal {
-                Some(_) => Some(self.contracts.contract_view(&mut transaction, dataset).await?),
+                Some(_) => Some(self.contracts.contract_view(&mut transaction, viewer, facts).await?),
                 None => None,
             },
             proposals: waiting

@@ -1,4 +1,4 @@
-//! Measuring a table on the server.
+//! Starts, executes and records the runs that the server measures itself.
 
 use std::time::Duration;
 
@@ -20,10 +20,10 @@ use crate::{Error, Page, Paging, Result, input, secrets};
 
 /// How far back anomaly rules look.
 const HISTORY: TimeDelta = TimeDelta::days(400);
-/// The folder, in the server's own, that keeps what was measured of each data file.
-const MEASURED: &str = "files-1";
-/// How long a source has to show that it is there, after a run on it has erred. The run keeps its turn meanwhile.
-const ANSWERING: Duration = Duration::from_secs(10);
+/// The folder in the server's home that caches the measurements of each data file.
+const FILE_CACHE: &str = "files-1";
+/// How long a source has to answer a ping after a run ends in an error. The run holds its permit meanwhile.
+const PING_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A run and, once it has finished, the members of its report.
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -48,13 +48,13 @@ pub struct Reasoned {
 }
 
 impl Runs {
-    /// Starts a run, which goes on whatever becomes of the caller.
+    /// Starts a run, which continues even if the caller disconnects.
     pub async fn start_run(&self, actor: &Actor, name: &str) -> Result<RunView> {
-        Ok(self.spawn_run(&self.to_run(actor, name).await?, &actor.email).await?.0.into())
+        Ok(self.spawn_run(&self.authorize_run(actor, name).await?, &actor.email).await?.0.into())
     }
 
     pub async fn run_and_wait(&self, actor: &Actor, name: &str) -> Result<RunView> {
-        let (run, finished) = self.spawn_run(&self.to_run(actor, name).await?, &actor.email).await?;
+        let (run, finished) = self.spawn_run(&self.authorize_run(actor, name).await?, &actor.email).await?;
         finished.await??;
         // Another server may have taken it over.
         loop {
@@ -101,13 +101,13 @@ impl Runs {
         }
         let run = self.new_run(facts, started_by, self.moment().now, Origin::default())?;
         self.sources.target(&run.fqn)?;
-        let (this, own, (stored, is_stored)) = (self.clone(), run.clone(), tokio::sync::oneshot::channel());
-        // Storing it is part of the task, so that a caller who hangs up cannot leave a run that nothing will finish.
+        let (runs, task_run, (stored, is_stored)) = (self.clone(), run.clone(), tokio::sync::oneshot::channel());
+        // The task stores the run, so that a caller who disconnects cannot leave a run that nothing will finish.
         let task = tokio::spawn(async move {
-            let _at_work = this.at_work(&own);
-            this.begin(this.store.write().await?, &own).await?;
+            let _guard = runs.guard(&task_run);
+            runs.begin(runs.store.write().await?, &task_run).await?;
             let _ = stored.send(());
-            this.carry_out(own).await.inspect_err(|error| tracing::error!("a run could not be recorded: {error}"))
+            runs.execute(task_run).await.inspect_err(|error| tracing::error!("a run could not be recorded: {error}"))
         });
         match is_stored.await {
             Ok(()) => Ok((run, task)),
@@ -115,7 +115,7 @@ impl Runs {
         }
     }
 
-    /// Decided in the write that stores the run, so that two servers cannot both find it due.
+    /// Checks that a run is due in the same write that stores it, so that two servers cannot both start it.
     pub(crate) async fn run_if_due(&self, fqn: &Fqn) -> Result<()> {
         let (mut transaction, moment) = (self.store.write().await?, self.moment());
         let facts = self.tables.facts_of(&mut transaction, fqn, moment).await?.on(moment).into_owned();
@@ -124,23 +124,23 @@ impl Runs {
             return Ok(());
         }
         let run = self.new_run(&facts, Entry::SYSTEM, moment.now, Origin::default())?;
-        let (_at_work, _) = (self.at_work(&run), self.sources.target(fqn)?);
+        let (_guard, _) = (self.guard(&run), self.sources.target(fqn)?);
         self.begin(transaction, &run).await?;
-        self.carry_out(run).await
+        self.execute(run).await
     }
 
-    /// Ends a run with this report or, where there is none, with every check erring for that cause.
+    /// Finishes a run with its report. Given an error, every check ends in that error.
     pub(crate) async fn finish_run(&self, run: &Run, measured: Result<Report, String>) -> Result<()> {
         let report = self.report_of(run, measured).await?;
         let mut write = self.writes.begin().await?;
         if !self.holds(&mut write.transaction, run).await? {
             return Ok(());
         }
-        // What time has done so far is logged before what the run does.
+        // Log the changes that are due to elapsed time before those that the run causes.
         write.settled(&run.fqn).await?;
         write.transaction.finish_run(run, &report, write.moment.now).await?;
         write.note_columns_in(&run.fqn, &report).await?;
-        write.tell_of_pins(&run.fqn, &report).await?;
+        write.notify_pinners(&run.fqn, &report).await?;
         write.settled(&run.fqn).await?;
         let (outcome, seconds) = (report.outcome.name(), (write.moment.now - run.started_at).as_seconds_f64());
         write.commit().await?;
@@ -149,7 +149,7 @@ impl Runs {
         Ok(())
     }
 
-    pub(crate) async fn to_run(&self, actor: &Actor, name: &str) -> Result<Facts> {
+    pub(crate) async fn authorize_run(&self, actor: &Actor, name: &str) -> Result<Facts> {
         let (facts, _) = self.tables.present(&self.sources.resolve("fqn", name).await?).await?;
         authorize(actor, Right::Build(&facts), "run checks")?;
         Ok(facts)
@@ -187,9 +187,9 @@ impl Runs {
         Ok(transaction.commit().await?)
     }
 
-    pub(crate) async fn carry_out(&self, run: Run) -> Result<()> {
-        let _turn = self.unless_left(self.sources.turn_to_measure(&run.fqn)).await?;
-        // The rules may have changed while it waited its turn.
+    pub(crate) async fn execute(&self, run: Run) -> Result<()> {
+        let _permit = self.unless_abandoned(self.sources.run_permits(&run.fqn)).await?;
+        // The rules may have changed while the run waited for its permit.
         let (facts, moment) = self.tables.present(&run.fqn).await?;
         let mut run = Run { id: run.id, ..self.new_run(&facts, &run.started_by, moment.now, run.origin)? };
         let mut transaction = self.store.write().await?;
@@ -198,8 +198,8 @@ impl Runs {
         }
         self.begin(transaction, &run).await?;
         let job = self.job(&facts, &run).await?;
-        let measured = self.unless_left(self.measure(&mut run, job)).await?;
-        // Its process may have been ended along with this one, which says nothing of the table.
+        let measured = self.unless_abandoned(self.measure(&mut run, job)).await?;
+        // The worker process may have been killed by the shutdown, which says nothing about the table.
         if measured.is_err() && self.is_stopping() {
             return Err(Error::Stopping);
         }
@@ -207,7 +207,7 @@ impl Runs {
         if facts.evidence.approved.is_some_and(|approved| approved.version.is_some()) {
             let watched = self.datasets.watch_version(&run.fqn).await;
             watched.unwrap_or_else(|error| {
-                tracing::error!("the certified version of {} could not be looked at: {error}", run.fqn)
+                tracing::error!("the certified version of {} could not be checked: {error}", run.fqn)
             });
         }
         Ok(())
@@ -215,7 +215,7 @@ impl Runs {
 
     pub(crate) async fn job(&self, facts: &Facts, run: &Run) -> Result<Measure> {
         let contract = self.tables.text(&mut self.store.read().await?, &run.contract).await?;
-        let state = Some(self.home.folder().join(MEASURED).join(hallmark_proof::sha256(run.fqn.key())));
+        let state = Some(self.home.folder().join(FILE_CACHE).join(hallmark_proof::sha256(run.fqn.key())));
         Ok(Measure { state, ..self.job_under(facts, contract, run.started_at).await? })
     }
 
@@ -223,11 +223,11 @@ impl Runs {
         let (settings, attestations) = (self.settings(), self.sources.attestations().await?);
         let attested = settings.sources.iter().filter(|source| attestations.contains_key(&names::fold(&source.name)));
         let (mut transaction, fqn) = (self.store.read().await?, &facts.dataset.fqn);
-        // Its samples may show the other's keys.
-        let sources =
-            settings.sources.iter().filter(|other| settings.source(&fqn.source).is_some_and(|own| own.may_read(other)));
+        // Include only the sources that the table's source may read, since samples can show their keys.
+        let source = settings.source(&fqn.source);
+        let sources = settings.sources.iter().filter(|other| source.is_some_and(|source| source.may_read(other)));
         Ok(Measure {
-            sources: sources.map(|own| (own.name.clone(), own.spec.clone())).collect(),
+            sources: sources.map(|source| (source.name.clone(), source.spec.clone())).collect(),
             position: self.tables.load_contract(&contract, fqn).await?.1,
             target: self.sources.target(fqn)?,
             contract,
@@ -245,11 +245,12 @@ impl Runs {
     pub(crate) async fn measure(&self, run: &mut Run, job: Measure) -> Result<Report, String> {
         let (source, settings) = (job.target.source.clone(), self.settings());
         let is_there = source.is_remote() || self.sources.ping(&source).await.is_ok();
-        let measured = if is_there { Some(self.sources.ask::<Measured>(Job::Measure(job.into())).await) } else { None };
-        let has_erred = !matches!(&measured, Some(Ok(own)) if own.report.outcome != Outcome::Error);
+        let measured =
+            if is_there { Some(self.sources.run_job::<Measured>(Job::Measure(job.into())).await) } else { None };
+        let has_error = !matches!(&measured, Some(Ok(result)) if result.report.outcome != Outcome::Error);
         // A folder that went away during the run would make its table look gone. Any other source gives its own error.
         run.origin.unreachable = match source.is_remote() {
-            true => has_erred && !matches!(timeout(ANSWERING, self.sources.ping(&source)).await, Ok(Ok(()))),
+            true => has_error && !matches!(timeout(PING_TIMEOUT, self.sources.ping(&source)).await, Ok(Ok(()))),
             false => !is_there || self.sources.ping(&source).await.is_err(),
         };
         let down = || format!("the source `{}` cannot be reached", run.fqn.source);

@@ -1,4 +1,4 @@
-//! Measuring a Delta table's past, so that a table which has been good can show it.
+//! Measures a Delta table's past versions, so that they count towards its streak.
 
 use chrono::{DateTime, TimeDelta, Utc};
 use hallmark_contract::Outcome;
@@ -34,22 +34,22 @@ impl Runs {
     pub async fn replay(&self, actor: &Actor, name: &str, body: Replay) -> Result<ReplayView> {
         let days = Some(body.days.unwrap_or(30)).filter(|days| (1..=366).contains(days));
         let days = days.ok_or_else(|| Error::invalid("days", "`days` is from 1 to 366"))?;
-        let (this, facts, actor) = (self.clone(), self.to_run(actor, name).await?, actor.email.clone());
-        // It goes on whatever becomes of the caller.
-        tokio::spawn(async move { this.replay_days(facts, &actor, days).await }).await?
+        let (runs, facts, actor) = (self.clone(), self.authorize_run(actor, name).await?, actor.email.clone());
+        // The replay continues even if the caller disconnects.
+        tokio::spawn(async move { runs.replay_days(facts, &actor, days).await }).await?
     }
 
     async fn replay_days(&self, facts: Facts, actor: &str, days: u16) -> Result<ReplayView> {
         let (fqn, now) = (&facts.dataset.fqn, self.moment().now);
         let since = now - TimeDelta::days(days.into());
         let mut job = self.job(&facts, &self.new_run(&facts, actor, since, Origin::default())?).await?;
-        let versions = self.sources.look(Job::Versions { target: job.target.clone(), since }).await;
+        let versions = self.sources.read_job(Job::Versions { target: job.target.clone(), since }).await;
         let versions: Vec<Point> = versions.map_err(|cause| Error::conflict("no_history", cause))?;
         let (points, warnings) = points(&facts, &versions, since, now, self.config.limits.replay_runs as usize);
 
         let mut measured = Vec::new();
         for (at, version) in points {
-            let _turn = self.sources.turn_to_measure(fqn).await;
+            let _permit = self.sources.run_permits(fqn).await;
             let mut run = self.new_run(&facts, actor, at, Origin { replayed: true, ..Origin::default() })?;
             let report = self.measure(&mut run, Measure { now: at, version: Some(version), ..job.clone() }).await;
             let report = self.report_of(&run, report).await?;
@@ -57,20 +57,19 @@ impl Runs {
             measured.push((run, report));
         }
 
-        // All or none, since the passes without the failures would make a streak that never was.
+        // Store all runs or none: the passes without the failures would make a false streak.
         let mut write = self.writes.begin().await?;
-        let (mut own, mut runs) = (write.settled(fqn).await?, Vec::new());
+        let (mut settled, mut runs) = (write.settled(fqn).await?, Vec::new());
         for (run, report) in measured {
             write.transaction.begin_run(&run).await?;
             write.transaction.finish_run(&run, &report, write.moment.now).await?;
-            write.tell_of_pins(fqn, &report).await?;
+            write.notify_pinners(fqn, &report).await?;
             runs.push(RunSummary::new(&run.id, &report, run.origin).without_cells());
         }
         if let Some(first) = runs.first() {
             let failed = runs.iter().filter(|run| run.outcome == Outcome::Failed).count() as u64;
-            write
-                .record(&mut own, actor, Event::Replayed { runs: runs.len() as u64, failed, from: first.started_at })
-                .await?;
+            let event = Event::Replayed { runs: runs.len() as u64, failed, from: first.started_at };
+            write.record(&mut settled, actor, event).await?;
         }
         write.commit().await?;
         self.spawn_run(&facts, actor).await?.1.await??;
@@ -103,7 +102,7 @@ fn points(
         warnings.push(format!("the table's versions can be read back only to {}", first.format("%Y-%m-%d %H:%M UTC")));
     }
     if points.len() > most {
-        // Whole cycles go, since one that was half measured could hide a failure.
+        // Drop whole cycles, since a half-measured cycle could hide a failure.
         let from = facts.cycles.next(points[points.len() - most - 1].0);
         points.retain(|(at, _)| *at >= from);
         let most = words::counted(most as u64, "run");

@@ -1,4 +1,4 @@
-//! Runs that a pipeline reports, of a table that the server cannot reach.
+//! Records runs that a pipeline reports for a table that the server cannot read.
 
 use std::collections::BTreeSet;
 
@@ -14,13 +14,13 @@ use crate::{Error, Result};
 
 /// How far a pipeline's clock may be ahead of the server's.
 const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
-/// An older report could fill a streak with days on which nobody was watching.
-const MOST_DELAY: TimeDelta = TimeDelta::hours(6);
+/// The oldest report accepted. Older ones could fill a streak with days on which nobody was watching.
+const MAX_DELAY: TimeDelta = TimeDelta::hours(6);
 
 impl Runs {
-    /// Records a report as the caller's word. Its samples are dropped.
+    /// Records a report on the caller's authority, without its samples.
     pub async fn report_run(&self, actor: &Actor, name: &str, report: Report) -> Result<RunView> {
-        let (facts, now) = (self.to_run(actor, name).await?, self.moment().now);
+        let (facts, now) = (self.authorize_run(actor, name).await?, self.moment().now);
         let fqn = &facts.dataset.fqn;
         if facts.is_in_source {
             return Err(Error::conflict(
@@ -56,7 +56,7 @@ impl Runs {
             ),
             (report.outcome != report.tally().outcome(), "outcome", "the report's outcome is not that of its checks"),
             (
-                !(now - MOST_DELAY..=now + CLOCK_SKEW).contains(&report.checked_at),
+                !(now - MAX_DELAY..=now + CLOCK_SKEW).contains(&report.checked_at),
                 "checked_at",
                 "a report must be of the past six hours",
             ),

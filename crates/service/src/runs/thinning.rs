@@ -13,13 +13,13 @@ const KEPT_DAYS: i64 = 90;
 const PROGRESS: &str = "runs thinned until";
 
 impl Runs {
-    /// Gives how many runs it has thinned. A day keeps its first and last run, each that differs from the one before
-    /// it, and each that the log cites.
+    /// Returns how many runs were thinned. A day keeps its first and last run, each run that differs from the previous
+    /// one, and each run that the log cites.
     pub async fn thin_runs(&self) -> Result<u64> {
         self.log.must_be_audited().await?;
         let settings = self.settings();
-        let terms =
-            settings.policies.all.iter().flat_map(|own| own.changes.iter().map(|(_, later)| later).chain([&own.first]));
+        let policies = &settings.policies.all;
+        let terms = policies.iter().flat_map(|policy| policy.changes.iter().map(|(_, to)| to).chain([&policy.first]));
         // No streak may look back as far as a thinned day.
         let days = terms.map(|policy| 33 + i64::from(policy.streak_days)).fold(KEPT_DAYS, i64::max);
         let (until, mut transaction) = (self.moment().now - TimeDelta::days(days), self.store.write().await?);
@@ -59,20 +59,20 @@ impl Runs {
 }
 
 fn routine(runs: &[(RunSummary, DateTime<Utc>)], cited: &HashSet<String>) -> Vec<Thinned> {
-    let repeats = |before: &RunSummary, own: &RunSummary| {
+    let repeats = |before: &RunSummary, run: &RunSummary| {
         (before.outcome, &before.rules, &before.origin, &before.failed)
-            == (own.outcome, &own.rules, &own.origin, &own.failed)
-            && (&before.columns, &before.days_off) == (&own.columns, &own.days_off)
-            && (before.quality, before.freshness) == (own.quality, own.freshness)
+            == (run.outcome, &run.rules, &run.origin, &run.failed)
+            && (&before.columns, &before.days_off) == (&run.columns, &run.days_off)
+            && (before.quality, before.freshness) == (run.quality, run.freshness)
             && before.anomalies.is_empty()
-            && own.anomalies.is_empty()
+            && run.anomalies.is_empty()
     };
-    let thinned = |[(before, _), (own, finished_at), _]: &[(RunSummary, DateTime<Utc>); 3]| {
-        (repeats(before, own) && !cited.contains(&own.id)).then(|| Thinned {
-            mark: own.mark(),
-            rules: own.rules.clone(),
+    let thinned = |[(before, _), (run, finished_at), _]: &[(RunSummary, DateTime<Utc>); 3]| {
+        (repeats(before, run) && !cited.contains(&run.id)).then(|| Thinned {
+            mark: run.mark(),
+            rules: run.rules.clone(),
             finished_at: *finished_at,
-            fresh_until: own.fresh_until,
+            fresh_until: run.fresh_until,
         })
     };
     runs.array_windows().filter_map(thinned).collect()

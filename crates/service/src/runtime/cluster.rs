@@ -1,7 +1,7 @@
-//! Several servers on one store. On SQLite a server is alone, and none of this does anything.
+//! Coordinates several servers on one PostgreSQL store. On SQLite there is one server, and this does nothing.
 //!
-//! Each renews a lease. Those that have one divide the schedule among them by a hash, and each run and delivery is claimed
-//! in a write, so that two who disagree for a moment about who is alive still do nothing twice.
+//! Each server renews a lease, and those with a lease divide the schedule by a hash. Each run and delivery is claimed
+//! in a write, so nothing is done twice even if servers briefly disagree about which are alive.
 
 use std::collections::HashSet;
 use std::sync::Mutex;
@@ -16,7 +16,7 @@ pub(crate) struct Cluster {
     pub id: String,
     /// The servers that had a lease when this one last renewed its own.
     alive: Mutex<Vec<String>>,
-    /// The runs that this server is at work on.
+    /// The runs in progress on this server.
     pub running: Mutex<HashSet<String>>,
 }
 
@@ -25,7 +25,7 @@ impl Cluster {
         Ok(Self { id: secrets::random(8)?, alive: Mutex::default(), running: Mutex::default() })
     }
 
-    /// Whether a table or a channel is this server's to attend to. When one dies, only its own go to others.
+    /// Whether this server handles a table or channel. Rendezvous hashing moves only a dead server's share.
     pub fn is_mine(&self, subject: &str) -> bool {
         match &locked(&self.alive)[..] {
             [] | [_] => true,
@@ -33,10 +33,10 @@ impl Cluster {
         }
     }
 
-    /// Whether nobody is at work on a run that is this server's.
+    /// Whether no live server is working on a run, and this server should take it over.
     pub fn is_abandoned(&self, run: &str, server: Option<&String>) -> bool {
         match server {
-            Some(own) if *own == self.id => !locked(&self.running).contains(run),
+            Some(id) if *id == self.id => !locked(&self.running).contains(run),
             other => other.is_none_or(|other| !locked(&self.alive).contains(other)) && self.is_mine(run),
         }
     }
@@ -47,7 +47,7 @@ impl Runtime {
         Duration::from_secs(self.config.lease_seconds.get().into())
     }
 
-    /// To be called several times in each [`Runtime::lease`].
+    /// Call several times per [`Runtime::lease`].
     pub async fn renew_lease(&self) -> Result<()> {
         if self.store.is_shared() {
             *locked(&self.cluster.alive) = self.store.renew(&self.cluster.id, self.lease()).await?;
@@ -55,7 +55,7 @@ impl Runtime {
         Ok(())
     }
 
-    /// Lets the others take over its work at once.
+    /// Lets the other servers take over this server's work immediately.
     pub(crate) async fn end_lease(&self) -> Result<()> {
         if self.store.is_shared() { Ok(self.store.leave(&self.cluster.id).await?) } else { Ok(()) }
     }

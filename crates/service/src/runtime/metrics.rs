@@ -9,7 +9,7 @@ use prometheus_client::registry::Registry;
 
 use crate::runtime::Runtime;
 
-/// A label's values come from the routes and the settings, never from a request, so there are only so many.
+/// Label values come from routes and settings, never from a request, which bounds their cardinality.
 pub(crate) type Labels = Vec<(&'static str, String)>;
 type Timings = Family<Labels, Histogram, fn() -> Histogram>;
 
@@ -49,13 +49,13 @@ impl Metrics {
 
 impl Runtime {
     /// `route` is a pattern, such as `/badges/{file}`.
-    pub fn count_answer(&self, route: &str, status: u16, took: Duration) {
+    pub fn count_response(&self, route: &str, status: u16, took: Duration) {
         self.metrics.requests.get_or_create(&vec![("route", route.to_owned()), ("status", status.to_string())]).inc();
         self.metrics.request_seconds.get_or_create(&vec![("route", route.to_owned())]).observe(took.as_secs_f64());
     }
 }
 
-/// The encoder leaves this to its caller.
+/// Escapes a label value, which the encoder does not do.
 fn label(text: &str) -> String {
     text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n")
 }

@@ -20,7 +20,7 @@ use crate::{Config, Home, Result, locked, secrets};
 pub type Clock = Arc<dyn Fn() -> DateTime<Utc> + Send + Sync>;
 
 pub struct Runtime {
-    /// The settings at the start. Sources and policies can change: [`Runtime::settings`] has those in force.
+    /// The settings at start-up. Sources and policies can change: [`Runtime::settings`] has the current ones.
     pub config: Config,
     pub(crate) in_force: Mutex<Arc<Config>>,
     pub(crate) home: Home,
@@ -32,7 +32,7 @@ pub struct Runtime {
     pub(crate) metrics: metrics::Metrics,
     /// What each badge's share token is derived from.
     pub(crate) share_secret: String,
-    /// The fault of a failed audit that could not be written to its file.
+    /// The fault of a failed audit, if it could not be written to `audit.failed`.
     pub(crate) unwritten_verdict: Mutex<Option<String>>,
     clock: Clock,
     stopping: stopping::Stopping,
@@ -80,7 +80,7 @@ impl Runtime {
         Moment { now: (self.clock)().trunc_subsecs(3), zone: self.config.time_zone }
     }
 
-    /// A time, for people.
+    /// Formats a time for display, in the server's time zone.
     pub fn spell(&self, at: DateTime<Utc>) -> String {
         at.with_timezone(&self.config.time_zone).format("%Y-%m-%d %H:%M %Z").to_string()
     }

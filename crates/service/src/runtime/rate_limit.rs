@@ -22,7 +22,7 @@ pub(super) fn limiter(per_minute: u64, clock: Clock) -> RateLimiter {
 }
 
 impl Runtime {
-    /// Counts a request of an account, or of someone who has none.
+    /// Counts a request against an account's limit. Anonymous requests share one limit.
     pub fn count_request(&self, email: Option<&str>) -> Result<()> {
         self.requests.check_key(&email.unwrap_or_default().to_owned()).map_err(|denied| Error::TooManyRequests {
             most: self.config.limits.requests_per_minute,

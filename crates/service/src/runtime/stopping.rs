@@ -1,4 +1,4 @@
-//! The steps by which a server stops.
+//! Graceful shutdown: first stop starting runs, then abandon those in progress.
 
 use tokio::sync::watch;
 
@@ -17,13 +17,13 @@ enum Step {
 }
 
 impl Runtime {
-    /// From now on it is not ready, and starts no run.
+    /// From now on the server reports that it is not ready, and starts no run.
     pub fn begin_to_stop(&self) {
         self.stopping.0.send_replace(Step::Draining);
     }
 
-    /// Leaves the runs that have no result yet, and tells those who wait for them.
-    pub fn leave_runs(&self) {
+    /// Abandons unfinished runs. Callers that wait for them get [`Error::Stopping`].
+    pub fn abandon_runs(&self) {
         self.stopping.0.send_replace(Step::Leaving);
     }
 
@@ -31,8 +31,8 @@ impl Runtime {
         *self.stopping.0.borrow() != Step::Serving
     }
 
-    /// `work` may be dropped at any point, so it must not write.
-    pub(crate) async fn unless_left<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+    /// Awaits `work` unless the server abandons its runs. `work` may be dropped at any point, so it must not write.
+    pub(crate) async fn unless_abandoned<T>(&self, work: impl Future<Output = T>) -> Result<T> {
         let mut steps = self.stopping.0.subscribe();
         tokio::select! {
             biased;

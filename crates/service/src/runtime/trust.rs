@@ -4,7 +4,7 @@ use crate::home::files;
 use crate::runtime::Runtime;
 use crate::{Error, Result, locked};
 
-/// The file that holds the first fault of an audit that failed, until one passes.
+/// The file that holds the first fault of a failed audit, until an audit passes.
 pub(crate) const VERDICT: &str = "audit.failed";
 
 impl Runtime {
@@ -12,13 +12,13 @@ impl Runtime {
     pub fn must_be_trusted(&self) -> Result<()> {
         let unwritten = locked(&self.unwritten_verdict).clone();
         match files::read_if_there(self.home.folder(), VERDICT)?.or(unwritten) {
-            Some(fault) => Err(Error::Tampered(format!("{}; `hallmark audit verify` tells all", fault.trim()))),
+            Some(fault) => Err(Error::Tampered(format!("{}; `hallmark audit verify` lists the faults", fault.trim()))),
             None => Ok(()),
         }
     }
 
-    /// Does what a failed audit would, for a fault that was found in passing. Only under the log's lock.
-    pub(crate) fn stand_still(&self, fault: &str) {
+    /// Has the effect of a failed audit, for a fault found outside an audit. Call only under the log lock.
+    pub(crate) fn mark_untrusted(&self, fault: &str) {
         if self.must_be_trusted().is_ok() {
             tracing::error!("nothing is shown, decided or signed, since the database cannot be trusted: {fault}");
             let is_written = files::replace(self.home.folder(), VERDICT, format!("{fault}\n")).is_ok();

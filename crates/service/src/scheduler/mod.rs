@@ -31,8 +31,8 @@ feature! {
         limiter: SourceLimiter,
         day: Mutex<Option<NaiveDate>>,
         /// Whether the server started after a failed audit, and has not begun its work yet.
-        is_held_up: AtomicBool,
+        is_start_deferred: AtomicBool,
         /// Whether the database was unreachable at the last tick.
-        is_cut_off: AtomicBool,
+        is_store_down: AtomicBool,
     }
 }

@@ -1,4 +1,4 @@
-//! What a server does by itself. No badge waits for this to turn amber: it runs checks, and brings the log up to date.
+//! The scheduler's tick: runs due checks and brings the log up to date. Badges turn amber without waiting for it.
 
 use std::sync::atomic::Ordering;
 
@@ -10,11 +10,11 @@ use crate::home::pause::Pause;
 use crate::scheduler::Scheduler;
 use crate::{Error, Result, locked};
 
-/// How soon a table is looked at again while its run waits, or after attending to it failed.
+/// How soon a table is revisited while its run waits, or after updating it failed.
 const PAUSE: TimeDelta = TimeDelta::minutes(1);
-/// The tables that one write attends to: few enough that no request waits long behind it.
+/// The tables that one write updates: few enough that no request waits long behind it.
 const AT_ONCE: usize = 50;
-/// A log of up to this many entries is audited before the server answers anything, and a longer one meanwhile.
+/// A log of up to this many entries is audited before serving; a longer one is audited in the background.
 const QUICKLY_AUDITED: u64 = 20_000;
 
 impl Scheduler {
@@ -22,13 +22,13 @@ impl Scheduler {
     ///
     /// A log that is not the signed one is refused. After any other fault the server starts, to say what is wrong.
     pub async fn recover(&self) -> Result<()> {
-        Pause::must_be_over(self.home.folder())?;
-        let (_, size, _) = self.log.vouched().await?;
+        Pause::must_be_resumed(self.home.folder())?;
+        let (_, size, _) = self.log.begin_verified().await?;
         if size <= QUICKLY_AUDITED || self.must_be_trusted().is_err() {
             self.log.audit().await?;
         }
-        self.is_held_up.store(self.must_be_trusted().is_err(), Ordering::Relaxed);
-        if self.is_held_up.load(Ordering::Relaxed) { Ok(()) } else { self.take_up_work().await }
+        self.is_start_deferred.store(self.must_be_trusted().is_err(), Ordering::Relaxed);
+        if self.is_start_deferred.load(Ordering::Relaxed) { Ok(()) } else { self.start_work().await }
     }
 
     /// Fills the caches that the portal's lists read, so that no request has to.
@@ -37,8 +37,8 @@ impl Scheduler {
         self.insights.pasts().await.map(drop)
     }
 
-    /// What is done a few times a day, apart from the schedule.
-    pub async fn keep_house(&self, is_first: bool) -> Result<()> {
+    /// Housekeeping, which runs a few times a day.
+    pub async fn run_housekeeping(&self, is_first: bool) -> Result<()> {
         if !is_first {
             self.log.audit().await?;
         }
@@ -47,10 +47,10 @@ impl Scheduler {
         self.datasets.watch_versions().await
     }
 
-    async fn take_up_work(&self) -> Result<()> {
+    async fn start_work(&self) -> Result<()> {
         self.writes.begin().await?.commit().await?;
         self.renew_lease().await?;
-        // On a shared store they may be another's, and those that are not will be taken over.
+        // On a shared store, unfinished runs may be another server's, and abandoned ones are taken over later.
         let unfinished =
             if self.store.is_shared() { Vec::new() } else { self.store.read().await?.unfinished_runs().await? };
         for id in unfinished {
@@ -61,40 +61,36 @@ impl Scheduler {
             }
         }
         self.tables.wake_all(&mut self.store.read().await?).await?;
-        self.admin.attend_to_policies().await
+        self.admin.sync_policies().await
     }
 
-    /// Does all that is due, and gives the runs that it has begun. They go on if these are dropped.
+    /// Does all that is due, and returns the tasks of the runs that it started. Dropping a task does not stop its run.
     pub async fn tick(&self) -> Vec<JoinHandle<()>> {
         let (moment, mut runs) = (self.moment(), Vec::new());
         if self.must_be_trusted().is_err() || self.is_stopping() {
             return runs;
         }
         let caught_up = self.writes.catch_up().await;
-        match (self.is_cut_off.swap(caught_up.is_err(), Ordering::Relaxed), caught_up) {
+        match (self.is_store_down.swap(caught_up.is_err(), Ordering::Relaxed), caught_up) {
             (true, Ok(())) => tracing::info!("the database answers again"),
             (false, Ok(())) => {}
-            (was_cut_off, Err(error)) => {
-                (!was_cut_off).then(|| tracing::error!("the schedule waits: {error}"));
+            (was_down, Err(error)) => {
+                (!was_down).then(|| tracing::error!("the schedule waits: {error}"));
                 return runs;
             }
         }
-        if self.is_held_up.load(Ordering::Relaxed) {
-            let taken_up =
-                self.take_up_work().await.inspect_err(|error| tracing::error!("the work cannot go on: {error}"));
-            self.is_held_up.store(taken_up.is_err(), Ordering::Relaxed);
+        if self.is_start_deferred.load(Ordering::Relaxed) {
+            let started =
+                self.start_work().await.inspect_err(|error| tracing::error!("the work cannot go on: {error}"));
+            self.is_start_deferred.store(started.is_err(), Ordering::Relaxed);
         }
         if locked(&self.day).replace(moment.today()) != Some(moment.today()) {
-            self.admin
-                .attend_to_policies()
-                .await
-                .unwrap_or_else(|error| tracing::error!("the policies could not be logged: {error}"));
-            self.lineage
-                .thin_lineage()
-                .await
-                .unwrap_or_else(|error| tracing::error!("old lineage could not be thinned: {error}"));
+            let synced = self.admin.sync_policies().await;
+            synced.unwrap_or_else(|error| tracing::error!("the policies could not be logged: {error}"));
+            let thinned = self.lineage.prune_lineage().await;
+            thinned.unwrap_or_else(|error| tracing::error!("old lineage could not be thinned: {error}"));
         }
-        if !self.tables.map.is_sure() {
+        if !self.tables.map.is_current() {
             let _ = self
                 .writes
                 .begin()
@@ -111,31 +107,30 @@ impl Scheduler {
         for keys in due.into_iter().filter(|key| self.cluster.is_mine(key)).collect::<Vec<_>>().chunks(AT_ONCE) {
             let batch: Vec<_> =
                 keys.iter().filter_map(|key| Some(Fqn::clone(&self.tables.map.get().table(key)?.fqn))).collect();
-            to_check.extend(self.attend_to_each(&batch).await);
+            to_check.extend(self.update_each(&batch).await);
         }
         for fqn in to_check {
             self.tables.agenda.wake(&fqn, moment.now + PAUSE);
             if locked(&self.queued).insert(fqn.key()) {
-                let this = self.clone();
+                let scheduler = self.clone();
                 runs.push(tokio::spawn(async move {
-                    this.check_if_due(&fqn)
-                        .await
-                        .unwrap_or_else(|error| tracing::error!("{fqn} could not be checked: {error}"));
-                    locked(&this.queued).remove(&fqn.key());
+                    let checked = scheduler.check_if_due(&fqn).await;
+                    checked.unwrap_or_else(|error| tracing::error!("{fqn} could not be checked: {error}"));
+                    locked(&scheduler.queued).remove(&fqn.key());
                 }));
             }
         }
         runs
     }
 
-    /// Attends to all in one write or, if that fails, to each by itself. One that fails then is taken to be due.
-    async fn attend_to_each(&self, tables: &[Fqn]) -> Vec<Fqn> {
-        if let Ok(due) = self.attend(tables).await {
+    /// Updates all tables in one write or, if that fails, one at a time. A table that still fails counts as due.
+    async fn update_each(&self, tables: &[Fqn]) -> Vec<Fqn> {
+        if let Ok(due) = self.update(tables).await {
             return due;
         }
         let mut due = Vec::new();
         for fqn in tables {
-            let alone = self.attend(std::slice::from_ref(fqn)).await;
+            let alone = self.update(std::slice::from_ref(fqn)).await;
             due.extend(
                 alone
                     .inspect_err(|error| tracing::error!("{fqn} could not be brought up to date: {error}"))
@@ -145,8 +140,8 @@ impl Scheduler {
         due
     }
 
-    /// Logs what time has done to tables, chases what is late, and gives those whose checks are due.
-    async fn attend(&self, tables: &[Fqn]) -> Result<Vec<Fqn>> {
+    /// Logs the changes due to elapsed time, sends reminders, and returns the tables whose checks are due.
+    async fn update(&self, tables: &[Fqn]) -> Result<Vec<Fqn>> {
         let (mut write, mut due) = (self.writes.begin().await?, Vec::new());
         for fqn in tables {
             let facts = write.settled(fqn).await?;

@@ -1,4 +1,4 @@
-//! Finding tables by their names, columns, descriptions and tags.
+//! Searches and ranks tables by their names, columns, descriptions and tags.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -10,12 +10,12 @@ use crate::search::Search;
 use crate::search::summary::DatasetSummary;
 use crate::{Result, locked};
 
-const MOST_WORDS: usize = 12;
-/// The words of a question that are read, with its filler.
-const MOST_READ: usize = 200;
-const MOST_LETTERS: usize = 64;
-/// The words of a question that say nothing of the table which is wanted.
-const FILLER: &str = "a about all an and any are at be best by can certified could data dataset do does each find for from get give has \
+const MAX_WORDS: usize = 12;
+/// How many words of a question are read, including stop words.
+const MAX_READ: usize = 200;
+const MAX_LETTERS: usize = 64;
+/// Stop words, which are ignored in a question.
+const STOP_WORDS: &str = "a about all an and any are at be best by can certified could data dataset do does each find for from get give has \
     have how i in is it list look many me much my need of on or our per please see should show table tell that the there this to trust \
     use used want was we were what when where which who with would you";
 
@@ -23,7 +23,7 @@ pub struct Hit {
     pub card: Arc<DatasetSummary>,
     /// Each of the table's words that matched, and where it is.
     pub matches: Vec<(String, Place)>,
-    /// Whether the question gives its name, after its schema.
+    /// Whether the question names the table as `schema.table`.
     pub is_asked_about: bool,
 }
 
@@ -31,11 +31,11 @@ pub struct Hit {
 pub enum Matching {
     /// A search: each word must be found.
     EveryWord,
-    /// A question: the tables that answer to most of it.
+    /// A question: the tables that match most of its words.
     BestOfQuestion,
 }
 
-/// Where a table has a word, the most telling first.
+/// The field in which a word matched, most significant first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Place {
     Name,
@@ -47,7 +47,7 @@ pub enum Place {
     ColumnDescription,
 }
 
-/// A word's position in the vocabulary, and its place.
+/// A word's index in the vocabulary and its [`Place`], packed together.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Term(u32);
 
@@ -75,7 +75,7 @@ impl Term {
     }
 }
 
-/// Every word that a card has had. A query is compared with each word once, and not once for each table.
+/// Every word of any summary so far. A query is compared with each word once, not once per table.
 #[derive(Default)]
 pub(crate) struct Vocabulary {
     words: Vec<Arc<str>>,
@@ -83,8 +83,8 @@ pub(crate) struct Vocabulary {
 }
 
 impl Search {
-    /// How many tables match, and some of them from `skip` on: those that a question names, the certified, and then the
-    /// most relevant.
+    /// The number of matches, and a page of them. Tables that a question names come first, then certified tables, then
+    /// the most relevant.
     pub async fn search(
         &self,
         text: &str,
@@ -92,47 +92,47 @@ impl Search {
         only_certified: bool,
         (skip, most): (usize, usize),
     ) -> Result<(usize, Vec<Hit>)> {
-        let (cards, is_question) = (self.cards().await?, matching == Matching::BestOfQuestion);
-        let is_telling = |word: &String| {
-            !is_question || FILLER.split_whitespace().all(|filler| filler != stem(word) && filler != word)
+        let (summaries, is_question) = (self.summaries().await?, matching == Matching::BestOfQuestion);
+        let is_keyword = |word: &String| {
+            !is_question || STOP_WORDS.split_whitespace().all(|stop| stop != stem(word) && stop != word)
         };
-        let (asked_about, rest) = if is_question { names_in(text, &cards) } else { (Vec::new(), text.to_owned()) };
-        let mut wanted: Vec<_> = words(&rest).filter(is_telling).take(MOST_WORDS).collect();
+        let (asked_about, rest) = if is_question { names_in(text, &summaries) } else { (Vec::new(), text.to_owned()) };
+        let mut wanted: Vec<_> = words(&rest).filter(is_keyword).take(MAX_WORDS).collect();
         wanted.dedup();
         let known = locked(&self.cache.vocabulary).words.clone();
-        let found: Vec<_> = wanted.iter().map(|word| best_terms(word, &known, &cards)).collect();
+        let found: Vec<_> = wanted.iter().map(|word| best_terms(word, &known, &summaries)).collect();
         let whole = names::fold(text);
-        let weigh = |(position, card): (usize, &Arc<DatasetSummary>)| {
+        let weigh = |(position, summary): (usize, &Arc<DatasetSummary>)| {
             let points = || found.iter().filter_map(|of_word| of_word[position]).map(|(points, _)| points);
-            let is_named = card.key == whole || card.dataset.fqn.table.eq_ignore_ascii_case(&whole);
-            // To be in the same schema is not to be the table that was asked for.
+            let is_named = summary.key == whole || summary.dataset.fqn.table.eq_ignore_ascii_case(&whole);
+            // A match on the schema alone is not enough.
             let has_own_word =
                 || found.iter().filter_map(|of_word| of_word[position]).any(|(_, term)| term.place() != Place::Schema);
             let fits = (points().count() == wanted.len() || (is_question && has_own_word()))
                 && (!wanted.is_empty() || whole.is_empty());
             let is_hit =
-                (fits || asked_about.contains(&position)) && (!only_certified || card.dataset.certified().is_some());
+                (fits || asked_about.contains(&position)) && (!only_certified || summary.dataset.certified().is_some());
             is_hit.then(|| (position, points().sum::<u32>() + if is_named { 1000 } else { 0 }))
         };
-        let mut hits: Vec<_> = cards.iter().enumerate().filter_map(weigh).collect();
+        let mut hits: Vec<_> = summaries.iter().enumerate().filter_map(weigh).collect();
         if is_question {
-            // Else a certified table that shares one weak word of several would come before the table that was asked for.
+            // Otherwise a certified table that matches one weak word would outrank the intended table.
             let best = hits.iter().map(|(_, points)| points % 1000).max().unwrap_or(0);
             let count = |position: usize| found.iter().filter(|of_word| of_word[position].is_some()).count();
             let most = hits.iter().map(|(position, _)| count(*position)).max().unwrap_or(0);
             hits.retain(|(position, points)| {
                 points * 2 >= best
                     || asked_about.contains(position)
-                    || (cards[*position].is_green() && count(*position) == most)
+                    || (summaries[*position].is_green() && count(*position) == most)
             });
         }
         hits.sort_by_key(|(position, points)| {
-            (!asked_about.contains(position), cards[*position].rank(), Reverse(*points))
+            (!asked_about.contains(position), summaries[*position].rank(), Reverse(*points))
         });
         let hit = |(position, _): &(usize, u32)| {
             let terms = found.iter().filter_map(|of_word| of_word[*position]);
             let matches = terms.map(|(_, term)| (known[term.word()].to_string(), term.place())).collect();
-            Hit { card: cards[*position].clone(), matches, is_asked_about: asked_about.contains(position) }
+            Hit { card: summaries[*position].clone(), matches, is_asked_about: asked_about.contains(position) }
         };
         Ok((hits.len(), hits.iter().skip(skip).take(most).map(hit).collect()))
     }
@@ -164,38 +164,38 @@ impl Vocabulary {
     }
 }
 
-/// The positions of the tables that a question names after their schemas, and the question without those schemas.
-fn names_in(question: &str, cards: &[Arc<DatasetSummary>]) -> (Vec<usize>, String) {
+/// The indexes of the tables that a question names as `schema.table`, and the question without those schemas.
+fn names_in(question: &str, summaries: &[Arc<DatasetSummary>]) -> (Vec<usize>, String) {
     let (mut named, mut rest) = (Vec::new(), Vec::new());
-    for word in question.split_whitespace().take(MOST_READ) {
+    for word in question.split_whitespace().take(MAX_READ) {
         let name = word.trim_matches(|letter: char| !letter.is_alphanumeric() && letter != '_');
         let Some((qualifier, table)) = name.rsplit_once('.') else {
             rest.push(word);
             continue;
         };
         let (before, name) = (named.len(), names::fold(name));
-        let is_named = |card: &DatasetSummary| {
-            card.key.strip_suffix(&name).is_some_and(|own| own.is_empty() || own.ends_with('.'))
+        let is_named = |summary: &DatasetSummary| {
+            summary.key.strip_suffix(&name).is_some_and(|head| head.is_empty() || head.ends_with('.'))
         };
-        named.extend((0..cards.len()).filter(|position| is_named(&cards[*position])));
+        named.extend((0..summaries.len()).filter(|position| is_named(&summaries[*position])));
         rest.push(if named.len() > before || qualifier.contains('.') { table } else { word });
     }
     (named, rest.join(" "))
 }
 
-/// For each card, the term that is most like a word, with its points. A misspelling counts only if no table has the
-/// word as it was typed, so that `orders` never brings up `borders`.
-fn best_terms(word: &str, known: &[Arc<str>], cards: &[Arc<DatasetSummary>]) -> Vec<Option<(u32, Term)>> {
+/// For each summary, the term that best matches a word, with its score. Fuzzy matching is used only if no table has the
+/// word as typed, so that `orders` never finds `borders`.
+fn best_terms(word: &str, known: &[Arc<str>], tables: &[Arc<DatasetSummary>]) -> Vec<Option<(u32, Term)>> {
     let by = |likeness: fn(&str, &str) -> u8| -> Vec<_> {
         let likeness: Vec<_> = known.iter().map(|known| likeness(word, known)).collect();
         let points = |term: &Term| match likeness[term.word()] {
             0 => None,
             likeness => Some((u32::from(likeness) * [10, 7, 5, 5, 5, 4, 3][term.place() as usize], *term)),
         };
-        cards.iter().map(|card| card.terms.iter().filter_map(points).max_by_key(|(points, _)| *points)).collect()
+        tables.iter().map(|row| row.terms.iter().filter_map(points).max_by_key(|(points, _)| *points)).collect()
     };
     let mut tries = [as_typed as fn(&str, &str) -> u8, as_misspelt].into_iter().map(by);
-    tries.find(|found| found.iter().any(Option::is_some)).unwrap_or_else(|| vec![None; cards.len()])
+    tries.find(|found| found.iter().any(Option::is_some)).unwrap_or_else(|| vec![None; tables.len()])
 }
 
 fn as_typed(wanted: &str, known: &str) -> u8 {
@@ -208,7 +208,7 @@ fn as_typed(wanted: &str, known: &str) -> u8 {
 }
 
 fn as_misspelt(wanted: &str, known: &str) -> u8 {
-    let slips = match wanted.chars().count() {
+    let typos = match wanted.chars().count() {
         _ if wanted.bytes().all(|byte| byte.is_ascii_digit()) => return 0,
         0..4 => return 0,
         4..8 => 1,
@@ -216,13 +216,13 @@ fn as_misspelt(wanted: &str, known: &str) -> u8 {
     };
     let letters = |word: &str| word.chars().fold(0u64, |all, letter| all | 1 << (u32::from(letter) % 64));
     let is_near = |wanted: &str, known: &str| {
-        (letters(wanted) ^ letters(known)).count_ones() as usize <= 2 * slips
-            && strsim::osa_distance(wanted, known) <= slips
+        (letters(wanted) ^ letters(known)).count_ones() as usize <= 2 * typos
+            && strsim::osa_distance(wanted, known) <= typos
     };
     2 * u8::from(is_near(wanted, known) || is_near(wanted, stem(known)) || known.contains(wanted))
 }
 
-/// In lower case. `orderID` and `order_id` have the same two.
+/// Splits text into lower-case words. `orderID` and `order_id` give the same two.
 fn words(text: &str) -> impl Iterator<Item = String> {
     let (mut spaced, mut is_after_lower) = (String::new(), false);
     for letter in text.chars() {
@@ -231,7 +231,7 @@ fn words(text: &str) -> impl Iterator<Item = String> {
         is_after_lower = letter.is_lowercase();
     }
     let all = spaced.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
-    all.map(|word| word.chars().take(MOST_LETTERS).collect()).collect::<Vec<_>>().into_iter()
+    all.map(|word| word.chars().take(MAX_LETTERS).collect()).collect::<Vec<_>>().into_iter()
 }
 
 /// A name in mixed case as one word, since a search for it may be typed in lower case.

@@ -1,4 +1,4 @@
-//! As much of a table as a list shows.
+//! Builds the summary of a table that lists and search results show.
 
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -37,21 +37,20 @@ pub struct DatasetSummary {
     pub sla: Option<Sla>,
     /// The day by which its request or its recertification is to be decided.
     pub due: Option<NaiveDate>,
-    /// Its certifications that have ended and been followed by another.
+    /// Its earlier certifications, which newer ones have replaced.
     pub earlier: Vec<Certification>,
     pub is_in_source: bool,
-    /// Its FQN without regard to letter case.
+    /// Its case-folded FQN.
     pub key: String,
     pub(crate) reliance: Reliance,
-    /// A hash of the name of each of its contract's columns, sorted, so that two tables are quickly compared.
+    /// Sorted hashes of the contract's column names, for comparing two tables quickly.
     pub(crate) columns: Box<[u32]>,
     pub(crate) terms: Box<[Term]>,
     pub(crate) holds: Range<DateTime<Utc>>,
-    /// With the facts that say whose they are.
+    /// Its open tasks, with the facts needed to decide who has each.
     tasks: Option<Box<(Vec<Task>, Facts)>>,
 }
 
-/// Of its contract.
 pub struct ContractSummary {
     pub checks: usize,
     pub columns: usize,
@@ -70,7 +69,7 @@ pub struct Scores {
 impl DatasetSummary {
     pub fn tasks_of<'a>(&'a self, actor: &'a Actor) -> impl Iterator<Item = &'a Task> {
         let all = self.tasks.iter().filter(|_| actor.builds(&self.dataset));
-        all.flat_map(move |own| own.0.iter().filter(move |task| task.is_for(actor, &own.1)))
+        all.flat_map(move |pair| pair.0.iter().filter(move |task| task.is_for(actor, &pair.1)))
     }
 
     pub fn actions(&self, actor: &Actor) -> Vec<Action> {
@@ -81,7 +80,7 @@ impl DatasetSummary {
     pub fn awaits_decision(&self) -> bool {
         let dataset = &self.dataset;
         dataset.status() == Some(Status::PendingReview)
-            || dataset.certified().is_some_and(|own| !own.review.is_empty())
+            || dataset.certified().is_some_and(|cert| !cert.review.is_empty())
             || self.badge.reasons.iter().any(|reason| reason.code == ReasonCode::ContractChanged)
             || dataset.proposal.is_some()
             || dataset.refresh_proposal.is_some()
@@ -92,22 +91,22 @@ impl DatasetSummary {
         self.trust == TrustLevel::Certified
     }
 
-    /// The table that was named to take its place, when its certification ended.
+    /// The table named as its replacement when its certification ended.
     pub fn replacement(&self) -> Option<&Fqn> {
         let newest = self.dataset.certification.as_ref()?;
         // A new request does not undo a revocation.
-        let revoked = self.earlier.iter().filter(|own| self.dataset.is_revoked && own.status == Status::Revoked);
-        newest.replaced_by.as_ref().or_else(|| revoked.max_by_key(|own| own.certified_at)?.replaced_by.as_ref())
+        let revoked = self.earlier.iter().filter(|cert| self.dataset.is_revoked && cert.status == Status::Revoked);
+        newest.replaced_by.as_ref().or_else(|| revoked.max_by_key(|cert| cert.certified_at)?.replaced_by.as_ref())
     }
 
-    /// The lower, the more it can be relied on.
+    /// A sort key: more trustworthy tables come first.
     pub fn rank(&self) -> (TrustLevel, bool) {
         (self.trust, self.trust == TrustLevel::Uncertified && self.stage == Stage::Raw)
     }
 }
 
 impl Search {
-    pub(crate) async fn card(
+    pub(crate) async fn summarize(
         &self,
         transaction: &mut Transaction,
         fqn: &Fqn,
@@ -131,12 +130,12 @@ impl Search {
             (Place::Schema, vec![&fqn.source, &fqn.schema]),
             (Place::Column, outline.columns.iter().map(|column| &column.label).chain(&columns).collect()),
             (Place::Description, description.iter().chain(&outline.purpose).collect()),
-            (Place::Notes, dataset.live().map_or(none, |own| own.terms.notes.iter().collect())),
+            (Place::Notes, dataset.live().map_or(none, |cert| cert.terms.notes.iter().collect())),
             (Place::ColumnDescription, outline.columns.iter().flat_map(|column| &column.description).collect()),
         ];
         let terms = locked(&self.cache.vocabulary).terms(&texts);
         let measured = |pillar: PillarScore| pillar.measured.then_some(pillar.score);
-        let mut card = DatasetSummary {
+        let mut summary = DatasetSummary {
             name: dataset.fqn.to_string(),
             dataset: dataset.clone(),
             stage: standing.stage,
@@ -149,10 +148,10 @@ impl Search {
                 lineage: measured(score.lineage),
             },
             policy: facts.policy.name.clone(),
-            outline: facts.outline.as_ref().map(|own| ContractSummary {
-                checks: own.checks.len(),
-                columns: own.columns.len(),
-                limitations: own.limitations.clone(),
+            outline: facts.outline.as_ref().map(|outline| ContractSummary {
+                checks: outline.checks.len(),
+                columns: outline.columns.len(),
+                limitations: outline.limitations.clone(),
             }),
             columns: column_hashes(&outline),
             terms,
@@ -168,13 +167,13 @@ impl Search {
                 last_used_at: consumers.iter().map(|consumer| consumer.last_at).max(),
                 has_followers: consumers.iter().any(|consumer| consumer.how == SUBSCRIBER),
             },
-            holds: moment.now..facts.holds_until(moment),
+            holds: moment.now..facts.unchanged_until(moment),
             tasks: None,
         };
 
         facts.evidence = Default::default();
-        card.tasks = (!tasks.is_empty()).then(|| Box::new((tasks, facts)));
-        Ok(card)
+        summary.tasks = (!tasks.is_empty()).then(|| Box::new((tasks, facts)));
+        Ok(summary)
     }
 }
 

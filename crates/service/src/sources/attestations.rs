@@ -1,4 +1,4 @@
-//! An admin's statement that a source's account is exempt from row filters and masks, where the engine cannot show it.
+//! An admin's statement that a source's account is exempt from row filters and masks, if the engine cannot show it.
 
 use std::collections::BTreeMap;
 
@@ -28,7 +28,7 @@ pub struct Attestation {
 }
 
 impl Sources {
-    /// Those in force, by their sources' names in lower case. One ends when its source gets another URL.
+    /// The current attestations, by lower-case source name. An attestation ends when its source's URL changes.
     pub(crate) async fn attestations(&self) -> Result<BTreeMap<String, Attestation>> {
         let (mut prover, settings, mut in_force) = (self.log.prover()?, self.settings(), BTreeMap::new());
         for logged in prover.entries(&mut self.store.read().await?, &LogFilter::of_kinds(&["source_attested"])).await? {

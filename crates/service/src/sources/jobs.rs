@@ -1,4 +1,4 @@
-//! Giving jobs to the worker process.
+//! Sends jobs to the worker process.
 
 use hallmark_governance::Fqn;
 use hallmark_measure::{Limits, TableName};
@@ -28,21 +28,21 @@ impl Sources {
     }
 
     /// Runs a job that is not a check. It waits for its source's limit first, so a source that hangs blocks no other.
-    pub(crate) async fn look<T: DeserializeOwned>(&self, job: Job) -> Result<T, String> {
+    pub(crate) async fn read_job<T: DeserializeOwned>(&self, job: Job) -> Result<T, String> {
         let settings = self.settings();
         let is_limited = |source: &&SourceConfig| source.most_runs().is_some() && job.reads(&source.spec);
         // A query on several sources skips their limits: it would hold one source's permit while another hangs.
         let limited: Vec<_> = settings.sources.iter().filter(is_limited).collect();
-        let _own = self.read_limiter.take(limited.first().copied().filter(|_| limited.len() == 1)).await;
-        let _turn = self.reading.acquire().await;
-        self.ask(job).await
+        let _source_permit = self.read_limiter.take(limited.first().copied().filter(|_| limited.len() == 1)).await;
+        let _server_permit = self.reading.acquire().await;
+        self.run_job(job).await
     }
 
-    pub(crate) async fn ask<T: DeserializeOwned>(&self, job: Job) -> Result<T, String> {
-        self.ask_within(job, self.config.limits).await
+    pub(crate) async fn run_job<T: DeserializeOwned>(&self, job: Job) -> Result<T, String> {
+        self.run_job_within(job, self.config.limits).await
     }
 
-    pub(crate) async fn ask_within<T: DeserializeOwned>(&self, job: Job, limits: Limits) -> Result<T, String> {
+    pub(crate) async fn run_job_within<T: DeserializeOwned>(&self, job: Job, limits: Limits) -> Result<T, String> {
         let answer = self
             .warehouse
             .work(job, limits)

@@ -1,4 +1,4 @@
-//! The tables that the sources have.
+//! Lists the tables of the sources, with caching.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -13,14 +13,14 @@ use crate::sources::Sources;
 use crate::{Result, locked};
 
 /// Listing a database may wake a warehouse that is paid for by the minute.
-const REMOTE_KEPT: Duration = Duration::from_secs(3600);
+const REMOTE_TTL: Duration = Duration::from_secs(3600);
 const REMOTE_RETRY: Duration = Duration::from_secs(60);
-/// How long a list waits for a database or a bucket. Its tables are in the next one.
+/// How long a listing waits for a database or bucket. Tables that arrive later appear in the next listing.
 const REMOTE_WAIT: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub(crate) struct Listing {
-    /// Those of the folders when they were last listed, how long that took, and until when it will do.
+    /// The cached listing of the folder sources: its expiry time, its tables and how long it took.
     folders: tokio::sync::Mutex<Option<(Instant, Timed)>>,
     remote: Arc<Mutex<HashMap<SourceSpec, Remote>>>,
 }
@@ -36,17 +36,17 @@ struct Remote {
 impl Listing {
     pub async fn forget(&self) {
         *self.folders.lock().await = None;
-        locked(&self.remote).values_mut().for_each(|own| own.until = Instant::now());
+        locked(&self.remote).values_mut().for_each(|remote| remote.until = Instant::now());
     }
 }
 
 impl Sources {
-    /// The tables of all the sources. A folder that cannot be listed has none, and another source those that it last had.
+    /// The tables of all sources. If listing fails, a folder has no tables and a remote source keeps its last list.
     pub async fn listed(&self) -> Result<Vec<Fqn>> {
         Ok(self.timed_listing().await?.0)
     }
 
-    /// Why a source could not be listed, the last time.
+    /// Why the latest listing of a source failed, if it did.
     pub fn source_fault(&self, source: &SourceConfig) -> Option<String> {
         if let Some(fault) = source.local_fault() {
             return Some(format!("it is {fault}"));
@@ -64,14 +64,14 @@ impl Sources {
             Some((_, known)) => known.clone(),
             None => {
                 let (tables, took) = self.list_folders(folders).await?;
-                // A small lake is listed afresh each time, and a large one takes at most a twentieth of the time.
+                // A small lake is listed every time. A large one is cached, to cap listing at 5% of the time.
                 let keep = Some(took).filter(|took| *took > Duration::from_millis(50)).unwrap_or_default() * 20;
                 cached.insert((Instant::now() + keep, (tables, took))).1.clone()
             }
         };
         let known = locked(&self.listing.remote);
         for source in &remote {
-            tables.extend(named(source, known.get(&source.spec).map_or(&[], |own| &own.tables)));
+            tables.extend(named(source, known.get(&source.spec).map_or(&[], |entry| &entry.tables)));
         }
         Ok((tables, took))
     }
@@ -85,31 +85,31 @@ impl Sources {
         Ok((tables, started.elapsed()))
     }
 
-    /// Starts to list it, if that is due.
+    /// Starts listing a remote source, if its cached list has expired.
     fn list_remote(&self, source: &SourceConfig) -> Option<tokio::task::JoinHandle<()>> {
         let mut known = locked(&self.listing.remote);
-        let own = known.entry(source.spec.clone()).or_insert(Remote {
+        let entry = known.entry(source.spec.clone()).or_insert(Remote {
             tables: Vec::new(),
             fault: None,
             until: Instant::now(),
         });
-        if own.until > Instant::now() {
+        if entry.until > Instant::now() {
             return None;
         }
-        own.until = Instant::now() + REMOTE_KEPT;
+        entry.until = Instant::now() + REMOTE_TTL;
         let (source, warehouse, known) = (source.clone(), self.warehouse.clone(), self.listing.remote.clone());
         Some(tokio::task::spawn_blocking(move || {
             let listed = warehouse.list(&source.spec).inspect_err(|error| warn(&source, error));
-            locked(&known).entry(source.spec).and_modify(|own| match listed {
-                Ok(tables) => (own.tables, own.fault) = (tables, None),
-                Err(error) => (own.fault, own.until) = (Some(error.to_string()), Instant::now() + REMOTE_RETRY),
+            locked(&known).entry(source.spec).and_modify(|entry| match listed {
+                Ok(tables) => (entry.tables, entry.fault) = (tables, None),
+                Err(error) => (entry.fault, entry.until) = (Some(error.to_string()), Instant::now() + REMOTE_RETRY),
             });
         }))
     }
 }
 
 fn named(source: &SourceConfig, tables: &[TableName]) -> Vec<Fqn> {
-    tables.iter().map(|own| Fqn::new(&source.name, &own.schema, &own.table)).collect()
+    tables.iter().map(|name| Fqn::new(&source.name, &name.schema, &name.table)).collect()
 }
 
 fn warn(source: &SourceConfig, error: &SourceError) {

@@ -8,17 +8,17 @@ use crate::sources::Sources;
 use crate::{Error, Result, input};
 
 impl Sources {
-    /// A table that is stored or that its source has, under the spelling that it is known by.
+    /// Resolves a name to a stored table or a table in a source, in its canonical letter case.
     pub(crate) async fn resolve(&self, field: &'static str, name: &str) -> Result<Fqn> {
-        let fqn = self.resolve_or_admit(field, name).await?;
+        let fqn = self.resolve_or_external(field, name).await?;
         if self.settings().source(&fqn.source).is_none() && self.store.read().await?.dataset(&fqn).await?.is_none() {
             return Err(self.no_such_table(&fqn).await?);
         }
         Ok(fqn)
     }
 
-    /// The same, but a name outside every source stands for a table that the server cannot see.
-    pub(crate) async fn resolve_or_admit(&self, field: &'static str, name: &str) -> Result<Fqn> {
+    /// Like [`Self::resolve`], but accepts a name outside every source as an external table.
+    pub(crate) async fn resolve_or_external(&self, field: &'static str, name: &str) -> Result<Fqn> {
         let fqn = input::fqn(field, name)?;
         if let Some(stored) = self.store.read().await?.dataset(&fqn).await? {
             return Ok(stored.fqn);
@@ -26,13 +26,13 @@ impl Sources {
         self.look_up(&fqn).await
     }
 
-    /// The table that a list is to be narrowed to, if any.
+    /// Resolves a list's optional `table_fqn` filter.
     pub(crate) async fn resolve_filter(&self, name: Option<&str>) -> Result<Option<Fqn>> {
         let Some(name) = name else { return Ok(None) };
         self.resolve("table_fqn", name).await.map(Some)
     }
 
-    /// A table as its source spells it, if that is one of the server's.
+    /// The table's name as its source has it. A name outside every source is returned unchanged.
     pub(crate) async fn look_up(&self, fqn: &Fqn) -> Result<Fqn> {
         let Some(source) = self.settings().source(&fqn.source).cloned() else { return Ok(fqn.clone()) };
         let (warehouse, spec, wanted) = (self.warehouse.clone(), source.spec.clone(), fqn.clone());
@@ -51,7 +51,7 @@ impl Sources {
         let map = self.tables.map.get();
         let stored = map.tables().map(|known| &*known.fqn);
         known.extend(stored.filter(|fqn| self.settings().source(&fqn.source).is_none()).map(|fqn| fqn.to_string()));
-        let mut ranked = names::by_likeness(&fqn.to_string(), known.iter().map(String::as_str));
+        let mut ranked = names::by_edit_distance(&fqn.to_string(), known.iter().map(String::as_str));
         ranked.dedup();
         let nearest: Vec<_> = ranked.into_iter().take(3).map(|(_, name)| name.to_owned()).collect();
         let hint =

@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 use crate::tables::Tables;
 use crate::{Result, locked};
 
-/// When each stored table next needs the scheduler's attention. It is derived from the database, and not stored.
+/// Each stored table's next wake-up time. Derived from the database, and not stored.
 #[derive(Default)]
 pub(crate) struct Agenda {
-    /// By each table's key.
+    /// By table key.
     wakes: Mutex<HashMap<Arc<str>, DateTime<Utc>>>,
     /// When lineage last said that each table was written.
     written: Mutex<HashMap<Arc<str>, DateTime<Utc>>>,
@@ -26,13 +26,13 @@ impl Agenda {
         locked(&self.wakes).entry(fqn.key().into()).and_modify(|wake| *wake = at.min(*wake));
     }
 
-    /// Takes in a write that has committed.
+    /// Applies a committed write.
     pub fn follow(&self, change: &Invalidation) {
         change.wakes.iter().for_each(|(fqn, at)| self.wake(fqn, *at));
         change.written.iter().for_each(|(fqn, at)| self.note_write(fqn, *at));
     }
 
-    /// The keys of those that need attention, the one that has waited longest first.
+    /// The keys of the tables that are due, longest waiting first.
     pub fn due(&self, now: DateTime<Utc>) -> Vec<Arc<str>> {
         let mut due: Vec<_> =
             locked(&self.wakes).iter().filter(|(_, at)| **at <= now).map(|(key, at)| (*at, key.clone())).collect();
@@ -50,7 +50,7 @@ impl Agenda {
 }
 
 impl Tables {
-    /// For a server that does not know what it has missed.
+    /// Marks every table as due, for a server that may have missed writes.
     pub(crate) async fn wake_all(&self, transaction: &mut Transaction) -> Result<()> {
         let (writes, map) = (transaction.writes().await?, self.map.get());
         locked(&self.agenda.written).extend(writes.into_iter().map(|(key, at)| (key.into(), at)));
@@ -59,19 +59,19 @@ impl Tables {
     }
 }
 
-/// What one write has outdated.
+/// The in-memory state that one write makes stale.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Invalidation {
-    /// The keys of the tables whose cards it outdates.
+    /// The keys of the tables whose summaries are stale.
     pub reached: BTreeSet<String>,
-    /// Whether it may bear on any table, or on the settings.
+    /// Whether the write may affect any table, or the settings.
     pub reaches_all: bool,
-    /// The tables that it has stored.
+    /// The tables that the write saved.
     pub saved: BTreeMap<String, Fqn>,
-    /// Those of lineage on which another claim is now in force.
+    /// The lineage subjects whose current claim changed.
     pub subjects: BTreeSet<String>,
-    /// When each table that was looked at next needs attention.
+    /// The next wake-up time of each table that the write evaluated.
     pub wakes: Vec<(Fqn, DateTime<Utc>)>,
-    /// When tables were said to have been written.
+    /// When lineage reported each table as written.
     pub written: Vec<(Fqn, DateTime<Utc>)>,
 }

@@ -8,7 +8,7 @@ use crate::tables::Tables;
 use crate::{Error, Result};
 
 impl Tables {
-    /// Reads a contract, and finds the table in it that is this dataset.
+    /// Parses a contract, and finds the index of the table `fqn` in it.
     pub(crate) async fn load_contract(&self, text: &str, fqn: &Fqn) -> Result<(Contract, usize)> {
         let (text, limits) = (text.to_owned(), self.config.limits);
         let contract = tokio::task::spawn_blocking(move || Contract::load(&text, &limits)).await??;
@@ -23,7 +23,7 @@ impl Tables {
     }
 }
 
-/// The position in a contract of the table that is this dataset.
+/// The index of the table `fqn` in a contract.
 pub fn table_in(contract: &Contract, fqn: &Fqn) -> Result<usize> {
     let names: Vec<_> = contract.described().map(|(_, table)| table.name.as_str()).collect();
     let named = contract

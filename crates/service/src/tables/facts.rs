@@ -11,7 +11,7 @@ use crate::tables::Tables;
 use crate::tables::map::Map;
 use crate::{Error, Result, locked};
 
-/// By each table's key: the digest of its contract, and that contract's outline.
+/// A cache, by table key, of the contract's digest and outline.
 pub(crate) type Outlines = Mutex<HashMap<String, (String, Arc<Outline>)>>;
 
 impl Tables {
@@ -19,7 +19,7 @@ impl Tables {
         self.facts_on(&self.map.get(), transaction, dataset, moment).await
     }
 
-    /// The same on a map of its own, as a write has.
+    /// Like [`Self::facts`], with a given map, such as a write's uncommitted copy.
     pub(crate) async fn facts_on(
         &self,
         map: &Map,
@@ -48,19 +48,19 @@ impl Tables {
         })
     }
 
-    /// The facts of a table, of which nothing need be stored yet.
+    /// The facts of a table, even if it is not stored yet.
     pub(crate) async fn facts_of(&self, transaction: &mut Transaction, fqn: &Fqn, moment: Moment) -> Result<Facts> {
         let dataset = transaction.dataset(fqn).await?.unwrap_or_else(|| Dataset::new(fqn.clone()));
         self.facts(transaction, dataset, moment).await
     }
 
-    /// The facts of a table as they stand now, for reading.
+    /// The current facts of a table, for read-only use.
     pub(crate) async fn present(&self, fqn: &Fqn) -> Result<(Facts, Moment)> {
         let (mut transaction, moment) = (self.store.read().await?, self.moment());
         Ok((self.facts_of(&mut transaction, fqn, moment).await?.on(moment).into_owned(), moment))
     }
 
-    /// The same, for every stored table that `is_wanted`.
+    /// The current facts of every stored table that `is_wanted` accepts.
     pub(crate) async fn all_present(
         &self,
         transaction: &mut Transaction,
@@ -90,7 +90,7 @@ impl Tables {
         Ok(Some(outline))
     }
 
-    /// A contract that no longer loads, as under lower limits, must not hide its table: it documents nothing, and masks every column.
+    /// A contract that no longer loads, say under lower limits, gives an empty outline that masks every column.
     pub(crate) async fn outline_of(&self, contract: &str, fqn: &Fqn) -> Arc<Outline> {
         let loaded = self.load_contract(contract, fqn).await;
         Arc::new(loaded.map_or_else(
@@ -99,7 +99,7 @@ impl Tables {
         ))
     }
 
-    /// The text behind a digest.
+    /// Reads a stored text and verifies its digest.
     pub(crate) async fn text(&self, transaction: &mut Transaction, digest: &str) -> Result<String> {
         let text = Some(transaction.text(digest).await?).filter(|text| hallmark_proof::sha256(text) == digest);
         text.ok_or_else(|| Error::Tampered(format!("the text behind the digest {digest} has been edited")))

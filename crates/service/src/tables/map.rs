@@ -1,4 +1,4 @@
-//! The lineage graph that the server holds, and what it means for each table.
+//! The in-memory lineage graph, and the coverage and upstream problems that it gives for each table.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
@@ -13,11 +13,11 @@ use hallmark_text::names;
 use crate::tables::Tables;
 use crate::{Result, locked};
 
-/// The most upstream tables in trouble that one badge names.
-const MOST_TROUBLES: usize = 5;
+/// The most upstream problems that one badge names.
+const MAX_TROUBLES: usize = 5;
 
-/// The graph, and as much of each stored table as those below it need. A write changes a copy, which its commit
-/// puts in the place of this.
+/// The graph, and the state of each stored table that downstream tables depend on. A write changes a copy, which
+/// replaces the shared map on commit.
 #[derive(Clone, Default)]
 pub(crate) struct Map {
     pub graph: Arc<Graph>,
@@ -36,8 +36,8 @@ pub(crate) struct Known {
     trouble: Option<Box<Trouble>>,
 }
 
-/// The map, and whether it is known to be that of the database. It is not before it is first read, or after a commit
-/// whose caller went away in the middle.
+/// The map, and whether it is known to match the database. The flag is false before the first read, and after a commit
+/// that was cancelled midway.
 #[derive(Default)]
 pub(crate) struct SharedMap(Mutex<(Map, bool)>);
 
@@ -46,11 +46,11 @@ impl SharedMap {
         locked(&self.0).0.clone()
     }
 
-    pub fn is_sure(&self) -> bool {
+    pub fn is_current(&self) -> bool {
         locked(&self.0).1
     }
 
-    pub fn doubt(&self) {
+    pub fn mark_stale(&self) {
         locked(&self.0).1 = false;
     }
 
@@ -81,7 +81,7 @@ impl Map {
         self.tables().filter(move |known| names::fold(&known.fqn.source) == names::fold(source))
     }
 
-    /// Notes a table as it now is, and says whether that changes anything for those below it.
+    /// Updates a table's entry, and returns whether downstream tables are affected.
     pub fn note(&mut self, dataset: &Dataset) -> bool {
         let people = [&dataset.owner, &dataset.steward]
             .into_iter()
@@ -101,15 +101,15 @@ impl Map {
             },
         );
         let old = self.tables.get(&*key).cloned();
-        let is_news = old.as_ref().and_then(|old| old.trouble.as_ref()) != new.trouble.as_ref();
-        if is_news {
+        let has_changed = old.as_ref().and_then(|old| old.trouble.as_ref()) != new.trouble.as_ref();
+        if has_changed {
             let troubled = Arc::make_mut(&mut self.troubled);
             _ = if new.trouble.is_some() { troubled.insert(key.clone()) } else { troubled.remove(&key) };
         }
         if old.is_none_or(|old| *old != new) {
             Arc::make_mut(&mut self.tables).insert(key.into(), Arc::new(new));
         }
-        is_news
+        has_changed
     }
 
     pub fn lineage_of(&self, dataset: &Dataset, outline: Option<&Outline>, policy: &Policy) -> Lineage {
@@ -122,14 +122,14 @@ impl Map {
             jobs: producers.into_iter().map(|job| (job.name, job.version)).collect(),
             origins: dataset.live().map(|_| graph.origins(&key)).unwrap_or_default(),
         };
-        let paths = graph.paths_from(self.troubled.iter().map(String::as_str), &key, MOST_TROUBLES);
+        let paths = graph.paths_from(self.troubled.iter().map(String::as_str), &key, MAX_TROUBLES);
         let trouble = |path: Vec<&str>| {
             Some((*self.table(path.first()?)?.trouble.clone()?, path.into_iter().map(str::to_owned).collect()))
         };
         Lineage { basis, troubles: paths.into_iter().filter_map(trouble).collect(), written_at: None }
     }
 
-    /// The owners of all that is downstream of a table, each with the nearest dataset that makes them one.
+    /// The owners of everything downstream of a table, each with their nearest such dataset.
     pub fn downstream_consumers(&self, fqn: &Fqn, now: DateTime<Utc>) -> Vec<Consumer> {
         let mut owners = std::collections::BTreeMap::new();
         for affected in self.graph.impact(&fqn.key(), None) {
@@ -145,7 +145,7 @@ impl Map {
 }
 
 impl Tables {
-    /// The map as the database has it.
+    /// Builds the map from the database.
     pub(crate) async fn read_map(&self, transaction: &mut Transaction) -> Result<Map> {
         let mut map = Map::of_graph(self.read_graph(transaction, None).await?);
         transaction.each_dataset(|dataset| _ = map.note(&dataset)).await?;
@@ -163,10 +163,10 @@ impl Tables {
     }
 }
 
-/// A table's own columns once it has been read. Until then, all that lineage or its contract knows of.
+/// A table's observed columns. Until it has been read, all columns known from lineage or its contract.
 pub(crate) fn columns(graph: &Graph, key: &str, outline: Option<&Outline>) -> Vec<String> {
     let mut columns = graph.columns(key);
-    if let Some(outline) = outline.filter(|_| graph.claim(&of_columns(key)).is_none()) {
+    if let Some(outline) = outline.filter(|_| graph.claim(&columns_subject(key)).is_none()) {
         let known: BTreeSet<_> = columns.iter().map(|name| names::fold(name)).collect();
         columns.extend(
             outline
@@ -179,7 +179,7 @@ pub(crate) fn columns(graph: &Graph, key: &str, outline: Option<&Outline>) -> Ve
     columns
 }
 
-/// The subject of what a table's columns are.
-pub(crate) fn of_columns(key: &str) -> String {
+/// The subject of the claim that records a table's observed columns.
+pub(crate) fn columns_subject(key: &str) -> String {
     format!("columns {key}")
 }

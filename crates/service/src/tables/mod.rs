@@ -1,4 +1,4 @@
-//! What is known about each table: the facts that its standing is worked out from, and the lineage graph.
+//! What is known about each table: the facts that determine its standing, and the lineage graph.
 
 pub(crate) mod agenda;
 pub(crate) mod contracts;

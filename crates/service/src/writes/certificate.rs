@@ -10,7 +10,7 @@ use crate::log::tree::{Logged, Prover};
 use crate::writes::transaction::WriteTransaction;
 use crate::{Error, Result};
 
-/// Signs the certificate for an approval that has just been applied, and gives the event that names it.
+/// Signs the certificate for an approval that was just applied, and returns the event that records it.
 pub(crate) async fn issue(write: &mut WriteTransaction<'_>, facts: &Facts, certified: &Event) -> Result<Event> {
     let certification =
         facts.dataset.certified().ok_or_else(|| Error::internal("only an approval has a certificate"))?;
@@ -34,9 +34,9 @@ pub(crate) async fn issue(write: &mut WriteTransaction<'_>, facts: &Facts, certi
         write.transaction.keep_text(&sha256(text), text).await?;
     }
 
-    // Numbers are signed as text: not every reader of JSON keeps all their digits.
+    // Numbers are signed as strings, since some JSON parsers lose digits.
     let result = |check: &hallmark_contract::Check| {
-        // Anyone may have the certificate, so it holds no value that shows cells.
+        // Anyone may hold the certificate, so it omits values that reveal cells.
         let check = check.without_cells();
         let value = check.exact.clone().or_else(|| check.value.as_ref().map(ToString::to_string));
         json!({"id": check.id, "kind": check.kind, "columns": check.columns, "outcome": check.outcome, "value": value})
@@ -60,7 +60,7 @@ pub(crate) async fn issue(write: &mut WriteTransaction<'_>, facts: &Facts, certi
         "contract": dataset.contract.as_ref().map(|contract| json!({"sha256": contract.digest, "rules": contract.rules})),
         "policy": {"name": certification.policy, "sha256": certification.imported.is_none().then(|| sha256(&policy))},
         "refresh": dataset.refresh,
-        "lineage": lineage.map(|(own, text)| json!({"sha256": sha256(text), "traced": own.traced, "columns": own.columns, "origin": own.is_origin, "jobs": facts.lineage.basis.jobs})),
+        "lineage": lineage.map(|(coverage, text)| json!({"sha256": sha256(text), "traced": coverage.traced, "columns": coverage.columns, "origin": coverage.is_origin, "jobs": facts.lineage.basis.jobs})),
         "run": run.as_ref().zip(report).map(|(run, report)| json!({
             "id": run.id,
             "started_at": report.checked_at,
@@ -99,12 +99,12 @@ pub(crate) async fn issue(write: &mut WriteTransaction<'_>, facts: &Facts, certi
     Ok(Event::CertificateIssued { cert_id, digest })
 }
 
-/// A table's entries, oldest first, once each is shown to be in the signed log and all to add up to what is stored.
+/// A table's log entries, oldest first. Fails unless each is in the signed log and they replay to the stored state.
 pub(crate) async fn history(prover: &mut Prover, transaction: &mut Transaction, facts: &Facts) -> Result<Vec<Logged>> {
     let fqn = &facts.dataset.fqn;
     let (mut replayed, entries) =
         (Dataset::new(fqn.clone()), prover.entries(transaction, &LogFilter::of_table(fqn)).await?);
-    entries.iter().for_each(|own| replayed.apply(&own.entry));
+    entries.iter().for_each(|logged| replayed.apply(&logged.entry));
     let verdict = facts.evidence.latest.as_ref().map(|run| run.outcome);
     if replayed != facts.dataset || verdict != replayed.logged_verdict.map(|verdict| verdict.outcome) {
         return Err(Error::Tampered(format!("what it holds about {fqn} is not what its log says")));

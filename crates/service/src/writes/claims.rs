@@ -1,4 +1,4 @@
-//! How a write changes the graph.
+//! Stores lineage claims in a write, and updates the graph from them.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -10,14 +10,14 @@ use hallmark_lineage::{Authority, Claim, Column, Description, Name};
 use hallmark_store::LineageRow;
 use hallmark_text::names;
 
-use crate::tables::map::of_columns;
+use crate::tables::map::columns_subject;
 use crate::writes::transaction::WriteTransaction;
 use crate::{Error, Result};
 
 impl WriteTransaction<'_> {
-    /// Stores what a run says on a subject, if anything, and gives whether that is the claim now in force. One that
-    /// `is_partial` gives way to any that is not.
-    pub(crate) async fn file(
+    /// Stores a run's claim on a subject, if any, and returns whether it is now the current claim. A partial claim
+    /// never overrides a complete one.
+    pub(crate) async fn save_claim(
         &mut self,
         subject: &str,
         run: &str,
@@ -38,24 +38,24 @@ impl WriteTransaction<'_> {
         Ok(newest.as_deref() == Some(run))
     }
 
-    /// Puts a claim of the server's own in force, unless it says the same as the one that is.
+    /// Makes a server-generated claim current. Returns false if the current claim already says the same.
     pub(crate) async fn assert(&mut self, subject: &str, by: &str, claim: Claim) -> Result<bool> {
         let old = self.claim_on(subject).into_owned();
         if old.fingerprint() == claim.fingerprint() {
             return Ok(false);
         }
         let at = self.moment.now.max(old.at + TimeDelta::microseconds(1));
-        self.file(subject, &at.to_rfc3339(), Some(Claim { at, by: by.to_owned(), ..claim }), None, false).await
+        self.save_claim(subject, &at.to_rfc3339(), Some(Claim { at, by: by.to_owned(), ..claim }), None, false).await
     }
 
-    /// Notes the columns that a run has found a table to have.
+    /// Records the columns that a run observed.
     pub(crate) async fn note_columns_in(&mut self, fqn: &Fqn, report: &Report) -> Result<()> {
         let Some(table) = report.tables.first().filter(|table| table.rows.is_some()) else { return Ok(()) };
         self.note_columns(fqn, &table.columns).await
     }
 
     /// Brings the graph up to date with this write's claims.
-    pub(crate) async fn redraw(&mut self) -> Result<()> {
+    pub(crate) async fn update_graph(&mut self) -> Result<()> {
         if !self.claims.is_empty() {
             self.change.subjects.extend(self.claims.keys().cloned());
             let (base, claims) = (self.map.graph.clone(), std::mem::take(&mut self.claims));
@@ -75,15 +75,14 @@ impl WriteTransaction<'_> {
         let schema = Some(columns.iter().map(|column| Column::new(&column.name, Some(&column.data_type))).collect());
         let description =
             Description { name: Name::of_table(fqn), schema, authority: Authority::Measured, ..Description::default() };
-        self.assert(&of_columns(&fqn.key()), Entry::SYSTEM, Claim { datasets: vec![description], ..Claim::default() })
-            .await
-            .map(drop)
+        let claim = Claim { datasets: vec![description], ..Claim::default() };
+        self.assert(&columns_subject(&fqn.key()), Entry::SYSTEM, claim).await.map(drop)
     }
 
     pub(crate) async fn mark_origins(&mut self, admin: &Actor, scopes: &[String], is_origin: bool) -> Result<()> {
         authorize(admin, Right::Administer, "mark origins")?;
         // A table that the graph does not have can be an origin too.
-        self.reach_all();
+        self.invalidate_all();
         for scope in scopes {
             let claim = Claim { origin: is_origin.then(|| names::fold(scope)), ..Claim::default() };
             if self.assert(&format!("origin {}", names::fold(scope)), &admin.email, claim).await? {
@@ -100,7 +99,7 @@ impl WriteTransaction<'_> {
                 .await?;
             }
         }
-        self.redraw().await?;
+        self.update_graph().await?;
         let graph = &self.map.graph;
         match scopes.iter().find(|scope| {
             !is_origin && (graph.is_origin(scope) || graph.marked_origins().contains(&names::fold(scope)))

@@ -10,7 +10,7 @@ use crate::Result;
 use crate::writes::transaction::WriteTransaction;
 
 impl WriteTransaction<'_> {
-    /// Puts the edges of a table's contract in the place of those of its last one.
+    /// Replaces the edges declared by a table's previous contract with those of its current contract.
     pub(crate) async fn declare(&mut self, dataset: &Dataset, by: &str) -> Result<()> {
         let (outline, fqn) =
             (self.writes.tables.outline(&mut self.transaction, dataset).await?.unwrap_or_default(), &dataset.fqn);
@@ -33,8 +33,8 @@ impl WriteTransaction<'_> {
         self.assert(&format!("contract {}", fqn.key()), by, claim).await.map(drop)
     }
 
-    /// A table, and perhaps a column of it. What a name leaves out is as in `own`.
-    async fn source_object<'a>(&self, own: &Fqn, text: &'a str) -> (Name, Option<&'a str>) {
+    /// Resolves a name to a table and an optional column. A missing source or schema is taken from `base`.
+    async fn source_object<'a>(&self, base: &Fqn, text: &'a str) -> (Name, Option<&'a str>) {
         let text = text.trim();
         if text.contains("://") {
             return text
@@ -42,7 +42,7 @@ impl WriteTransaction<'_> {
                 .map_or((Name::parse(text), None), |(url, column)| (Name::parse(url), Some(column)));
         }
         let table = |text: &str| {
-            let [source, schema] = [&own.source, &own.schema].map(|part| names::quote(part));
+            let [source, schema] = [&base.source, &base.schema].map(|part| names::quote(part));
             [text.to_owned(), format!("{source}.{text}"), format!("{source}.{schema}.{text}")]
                 .into_iter()
                 .find_map(|name| name.parse::<Fqn>().ok())

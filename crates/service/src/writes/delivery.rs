@@ -1,4 +1,4 @@
-//! A message in the outbox. It is queued in the write that causes it.
+//! Outbox messages for mail, webhooks and catalogs. Each is queued in the write that causes it.
 
 use std::fmt;
 
@@ -20,7 +20,7 @@ pub(crate) const RETRIES: [i64; 10] = [5, 60, 300, 1800, 7200, 18_000, 36_000, 5
 pub(crate) enum Channel {
     Mail,
     Webhook(String),
-    /// That of the source with this name.
+    /// The catalog of the named source.
     Catalog(String),
 }
 
@@ -28,7 +28,7 @@ impl fmt::Display for Channel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Mail => f.write_str("mail"),
-            // No email address has a space in it, so this is nobody's inbox.
+            // An email address has no spaces, so this cannot collide with a person's inbox.
             Self::Webhook(name) => write!(f, "webhook {name}"),
             Self::Catalog(name) => write!(f, "catalog {name}"),
         }
@@ -37,14 +37,14 @@ impl fmt::Display for Channel {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Delivery {
-    /// The same on each retry, so that a receiver can tell.
+    /// The same on each retry, so that a receiver can detect duplicates.
     pub id: String,
     pub channel: Channel,
     pub recipient: String,
-    /// A call of a reprocessing hook has none, and has its `body` from the start.
+    /// `None` for a call to a reprocessing hook, whose `body` is set when it is queued.
     pub notice: Option<u64>,
     pub body: Option<String>,
-    /// For a catalog; all of its tables, if empty.
+    /// For a catalog, the tables to update. Empty means all.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tables: Vec<Fqn>,
     pub due_at: Option<DateTime<Utc>>,
@@ -83,9 +83,9 @@ impl Delivery {
 
     pub(crate) fn retries(&self) -> &'static [i64] {
         match self.channel {
-            // By the end of these, the next sweep of the catalog is near.
+            // After these retries, the catalog's next full sweep is near.
             Channel::Catalog(_) => &RETRIES[..5],
-            // Each call of a reprocessing hook may start a job, so only its incident decides on another.
+            // Each call to a reprocessing hook may start a job, so only its incident decides to call again.
             _ if self.notice.is_none() => &[],
             _ => &RETRIES,
         }
@@ -116,7 +116,7 @@ pub struct DeliveryView {
 }
 
 impl WriteTransaction<'_> {
-    /// Queues the call of a reprocessing hook, if that is what `event` is.
+    /// Queues a call to the reprocessing hook, if `event` is `ReprocessingCalled`.
     pub(crate) async fn call_hook(&mut self, event: &Event, facts: &Facts) -> Result<()> {
         let (Event::ReprocessingCalled { incident_id, attempt }, Some(hook)) =
             (event, &facts.dataset.settings.reprocessing)
@@ -136,13 +136,13 @@ impl WriteTransaction<'_> {
         call.save(&mut self.transaction, None).await
     }
 
-    /// Notes that a table's catalog is to be told, if an event has changed anything that it shows.
-    pub(crate) fn note_standing(&mut self, before: &Dataset, after: &Dataset) {
-        let shown = |own: &Dataset| {
-            let decided = own
+    /// Marks a table for write-back, if an event changed anything that its catalog shows.
+    pub(crate) fn note_write_back(&mut self, before: &Dataset, after: &Dataset) {
+        let shown = |dataset: &Dataset| {
+            let decided = dataset
                 .certification
                 .as_ref()
-                .filter(|newest| own.was_certified || newest.status.has_ended() || newest.recommendation.is_some());
+                .filter(|newest| dataset.was_certified || newest.status.has_ended() || newest.recommendation.is_some());
             decided.map(|newest| {
                 let approval = (
                     newest.status,
@@ -151,18 +151,18 @@ impl WriteTransaction<'_> {
                     newest.next_review_date,
                     newest.recommendation.is_some(),
                 );
-                (approval, own.logged_badge.clone(), own.owner.clone(), own.refresh.clone())
+                (approval, dataset.logged_badge.clone(), dataset.owner.clone(), dataset.refresh.clone())
             })
         };
         if let Some(source) = self.writes.settings().source(&after.fqn.source).filter(|source| source.writer.is_some())
             && shown(before) != shown(after)
         {
-            self.restanding.entry(source.name.clone()).or_default().insert(after.fqn.key(), after.fqn.clone());
+            self.write_backs.entry(source.name.clone()).or_default().insert(after.fqn.key(), after.fqn.clone());
         }
     }
 
     pub(crate) async fn queue_write_back(&mut self) -> Result<()> {
-        for (source, tables) in std::mem::take(&mut self.restanding) {
+        for (source, tables) in std::mem::take(&mut self.write_backs) {
             Delivery::to_catalog(&source, tables.into_values().collect(), self.moment.now)?
                 .save(&mut self.transaction, None)
                 .await?;

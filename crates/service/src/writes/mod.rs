@@ -22,6 +22,6 @@ feature! {
         /// The last journal entry that this server's caches reflect.
         journal_position: Mutex<Option<u64>>,
         /// The size in the checkpoint, then the end of the journal and the size of the log.
-        journal_end: single_flight::SingleFlight<(Option<u64>, (u64, u64))> = single_flight::SingleFlight::new(journal::SHARING),
+        journal_end: single_flight::SingleFlight<(Option<u64>, (u64, u64))> = single_flight::SingleFlight::new(journal::SHARE_WAIT),
     }
 }

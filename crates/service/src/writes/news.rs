@@ -1,4 +1,4 @@
-//! What each event tells, and whom.
+//! The topic, audience and text of the notice for each event.
 
 use hallmark_contract::Outcome;
 use hallmark_governance::{
@@ -26,7 +26,7 @@ pub(crate) enum Audience {
     Owner,
     Admins,
     Subscribers,
-    /// Its subscribers, those who have gated on it or queried it, and the owners of what is downstream.
+    /// Its subscribers, accounts that have gated on it or queried it, and downstream owners.
     Consumers,
     /// Everyone who may read its source.
     Readers,
@@ -150,7 +150,7 @@ Event::Downgraded { reason, .. } => {
                 format!("The proposal was dropped.{}", said("Reason", reason)),
             )
         }
-        Event::ContractSet { author, rules, .. } if before.proposal.as_ref().is_some_and(|own| own.rules == *rules) => {
+        Event::ContractSet { author, rules, .. } if before.proposal.as_ref().is_some_and(|new| new.rules == *rules) => {
             (
                 Topic::Proposal,
                 vec![Person(Some(author.clone())), Subscribers],
@@ -178,7 +178,7 @@ Event::Downgraded { reason, .. } => {
     Some(News { topic, audience, text })
 }
 
-/// Tells the author of each proposal that an event has ended without a decision on it.
+/// Notices for the authors of proposals that an event ended without a decision.
 pub(crate) fn of_ended_proposals(event: &Event, before: &Dataset, after: &Dataset) -> Vec<News> {
     let cause = match event {
         Event::ContractProposed { .. } | Event::ScheduleProposed { .. } => "another has replaced it",
@@ -213,7 +213,7 @@ fn of_badge(
     let (was, old_codes) = before.logged_badge.clone()?;
     let is_down = facts.evidence.latest.as_ref().is_some_and(|run| run.origin.unreachable);
     let (topic, text) = match (was, state) {
-        // One cause of the data's trouble that gives way to another is no news.
+        // One reason replacing another does not need a notice.
         (BadgeState::AtRisk, BadgeState::AtRisk) if codes.len() <= old_codes.len() => return None,
         (_, BadgeState::AtRisk) => {
             let reasons: Vec<_> =
@@ -247,7 +247,7 @@ fn wanted(facts: &Facts, cert_id: &str, moment: Moment) -> Option<String> {
     ))
 }
 
-/// Also once its certification has ended, since that is news to whoever asked for it.
+/// The table's engineer. The requester counts even after the certification ends, so that they hear of that.
 fn engineer(dataset: &Dataset) -> Option<&String> {
-    dataset.certification.as_ref().and_then(|own| dataset.present(&own.requested_by)).or(dataset.engineer())
+    dataset.certification.as_ref().and_then(|cert| dataset.present(&cert.requested_by)).or(dataset.engineer())
 }

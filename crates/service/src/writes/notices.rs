@@ -1,4 +1,4 @@
-//! Gathers what a write has to tell into as few notices as will do.
+//! Batches a write's notifications into as few notices as possible.
 
 use std::collections::BTreeMap;
 
@@ -13,19 +13,19 @@ use crate::writes::delivery::{Channel, Delivery};
 use crate::writes::news::{Audience, News};
 use crate::writes::transaction::WriteTransaction;
 
-/// An outage is one piece of news for as long as it keeps reaching more tables within this time. It is over a day,
-/// since a daily table turns amber a day after its first error.
+/// An outage stays one notice while it spreads to more tables within this time. This is over a day, since a daily table
+/// turns amber a day after its first error.
 const OUTAGE: TimeDelta = TimeDelta::hours(26);
-/// Each notice of a topic within this time makes the next gather for longer, up to the same.
-const STORM: TimeDelta = TimeDelta::hours(1);
+/// Each notice of a topic within this window makes the next wait longer for its batch, up to this long.
+const BACKOFF_WINDOW: TimeDelta = TimeDelta::hours(1);
 
-/// The lines that are posted when a write commits.
+/// The notice lines that are saved when a write commits.
 #[derive(Default)]
-pub(crate) struct Bag {
+pub(crate) struct PendingNotices {
     /// By recipient and subject, so that all that one write says about one table is one line.
     lines: BTreeMap<(String, String, Option<Topic>), Line>,
     accounts: Option<Vec<Actor>>,
-    /// Whether the request that this write tells of is also approved in it.
+    /// Whether this write also approves the request, so that no review notice is needed.
     pub is_decided: bool,
 }
 
@@ -37,9 +37,9 @@ struct Line {
 }
 
 impl WriteTransaction<'_> {
-    /// Tells news of a table to its audience, less `actor`, and to the webhooks that take its topic.
+    /// Queues a table's news for its audience, except `actor`, and for the webhooks that take its topic.
     pub async fn tell(&mut self, news: News, facts: &Facts, actor: &str) -> Result<()> {
-        if self.bag.is_decided && news.topic == Topic::ReviewWanted {
+        if self.notices.is_decided && news.topic == Topic::ReviewWanted {
             return Ok(());
         }
         let fqn = &facts.dataset.fqn;
@@ -55,13 +55,13 @@ impl WriteTransaction<'_> {
         self.address(hears, news.topic, &fqn.to_string(), &fqn.source, &news.text).await
     }
 
-    /// Reminds people of each task that is past its date: on the next day, and then once a week.
+    /// Sends reminders for overdue tasks: the day after the due date, then weekly.
     pub async fn chase(&mut self, facts: &Facts) -> Result<()> {
         for task in facts.tasks(self.moment) {
             let Some(due) = task.due.filter(|due| *due < self.moment.today()) else { continue };
             let weeks = ((self.moment.today() - due).num_days() - 1) / 7;
             if self.transaction.is_new_reminder(&format!("{} {due} {weeks} {}", task.table_fqn, task.text)).await? {
-                // From the second week on, its owner hears that a steward is late.
+                // From the second week on, the owner is also told that the steward is late.
                 let hears =
                     |account: &Actor| task.is_for(account, facts) || (weeks > 0 && account.owns(&facts.dataset));
                 self.address(
@@ -77,7 +77,7 @@ impl WriteTransaction<'_> {
         Ok(())
     }
 
-    /// Adds a line about `subject` for each account that `hears` it.
+    /// Adds a line about `subject` for each account that `hears` accepts, and for the topic's webhooks.
     pub async fn address(
         &mut self,
         hears: impl Fn(&Actor) -> bool,
@@ -86,13 +86,13 @@ impl WriteTransaction<'_> {
         source: &str,
         text: &str,
     ) -> Result<()> {
-        if self.bag.accounts.is_none() {
+        if self.notices.accounts.is_none() {
             let accounts = self.transaction.accounts().await?.into_iter().filter(|account| !account.has_left);
-            self.bag.accounts = Some(accounts.map(|account| account.actor).collect());
+            self.notices.accounts = Some(accounts.map(|account| account.actor).collect());
         }
         let config = &self.writes.config;
-        let people = self.bag.accounts.iter().flatten().filter(|account| hears(account)).map(|account| {
-            // A service's address may be a team's, which wants no mail but this.
+        let people = self.notices.accounts.iter().flatten().filter(|account| hears(account)).map(|account| {
+            // A service's address may be a team mailbox, so it is mailed only about revocations.
             let is_mailed = config.smtp.is_some() && (!account.is_service || topic == Topic::Revoked);
             (account.email.clone(), None, is_mailed.then_some(Channel::Mail))
         });
@@ -101,30 +101,31 @@ impl WriteTransaction<'_> {
             .iter()
             .filter(|(_, hook)| hook.takes(topic))
             .map(|(name, _)| Channel::Webhook(name.clone()));
-        for (recipient, own_topic, channel) in
+        for (recipient, hook_topic, channel) in
             people.chain(hooks.map(|channel| (channel.to_string(), Some(topic), Some(channel))))
         {
             let new = || Line { topic, source: source.to_owned(), texts: Vec::new(), channel: None };
-            let line = self.bag.lines.entry((recipient, subject.to_owned(), own_topic)).or_insert_with(new);
+            let line = self.notices.lines.entry((recipient, subject.to_owned(), hook_topic)).or_insert_with(new);
             (line.topic, line.channel) = (line.topic.min(topic), line.channel.take().or(channel));
             line.texts.push(text.to_owned());
         }
         Ok(())
     }
 
-    pub(crate) async fn post(&mut self) -> Result<()> {
+    pub(crate) async fn save_notices(&mut self) -> Result<()> {
         let now = self.moment.now;
-        for ((recipient, subject, _), Line { topic, source, texts, channel }) in std::mem::take(&mut self.bag.lines) {
+        for ((recipient, subject, _), Line { topic, source, texts, channel }) in std::mem::take(&mut self.notices.lines)
+        {
             let scope = topic.opposite().map(|_| source).unwrap_or_default();
             if let Some(opposite) = topic.opposite() {
                 for ended in self.transaction.notices_like(&recipient, &opposite.name(), &scope, now).await? {
                     self.transaction.save_notice(&Notice { open_until: now, ..ended }).await?;
                 }
             }
-            let recent = self.transaction.notices_like(&recipient, &topic.name(), &scope, now - STORM).await?;
+            let recent = self.transaction.notices_like(&recipient, &topic.name(), &scope, now - BACKOFF_WINDOW).await?;
             let gathering = match topic {
                 Topic::Revoked => TimeDelta::zero(),
-                _ => (self.writes.config.gather * 4i32.pow(recent.len() as u32)).min(STORM),
+                _ => (self.writes.config.gather * 4i32.pow(recent.len() as u32)).min(BACKOFF_WINDOW),
             };
             let open = recent.into_iter().find(|notice| notice.open_until > now);
             let is_new = open.is_none();
@@ -151,8 +152,8 @@ impl WriteTransaction<'_> {
         Ok(())
     }
 
-    /// Tells those who recorded a report on a snapshot that nothing had measured, if its first verdict is a failure.
-    pub(crate) async fn tell_of_pins(&mut self, fqn: &Fqn, report: &Report) -> Result<()> {
+    /// Notifies those who pinned an unmeasured snapshot in a report, if its first measurement fails.
+    pub(crate) async fn notify_pinners(&mut self, fqn: &Fqn, report: &Report) -> Result<()> {
         let measured = report
             .tables
             .first()

@@ -1,31 +1,31 @@
-//! A question that every request must put to the database, and that those who come together can put once.
+//! Lets concurrent requests share one database query, without ever getting a stale result.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 pub(crate) struct SingleFlight<T> {
-    /// How often it has been put.
-    asked: AtomicU64,
-    /// The last answer, with the number of its asking.
+    /// How many queries have started.
+    started: AtomicU64,
+    /// The latest result, with its query's sequence number.
     last: tokio::sync::Mutex<Option<(u64, T)>>,
-    /// How long a caller waits for others before asking alone, so that one silent connection does not hold up all.
-    patience: Duration,
+    /// How long a caller waits before querying alone, so that one hung connection does not block everyone.
+    max_wait: Duration,
 }
 
 impl<T: Copy> SingleFlight<T> {
-    pub fn new(patience: Duration) -> Self {
-        Self { asked: AtomicU64::new(0), last: None.into(), patience }
+    pub fn new(max_wait: Duration) -> Self {
+        Self { started: AtomicU64::new(0), last: None.into(), max_wait }
     }
 
-    /// The answer to an asking that began after this call did. One that was already under way may miss a revocation.
-    pub async fn answer<E>(&self, ask: impl Future<Output = Result<T, E>>) -> Result<T, E> {
-        let before = self.asked.load(Ordering::SeqCst);
-        let Ok(mut last) = tokio::time::timeout(self.patience, self.last.lock()).await else { return ask.await };
+    /// The result of a query that began after this call. A query already in flight could miss a revocation.
+    pub async fn answer<E>(&self, query: impl Future<Output = Result<T, E>>) -> Result<T, E> {
+        let before = self.started.load(Ordering::SeqCst);
+        let Ok(mut last) = tokio::time::timeout(self.max_wait, self.last.lock()).await else { return query.await };
         if let Some((_, answer)) = last.filter(|(number, _)| *number > before) {
             return Ok(answer);
         }
-        let number = self.asked.fetch_add(1, Ordering::SeqCst) + 1;
-        Ok(last.insert((number, ask.await?)).1)
+        let number = self.started.fetch_add(1, Ordering::SeqCst) + 1;
+        Ok(last.insert((number, query.await?)).1)
     }
 }
 
@@ -36,32 +36,32 @@ mod tests {
 
     use super::*;
 
-    /// Callers who all come while the first one's asking is under way, each with what its own asking would give.
-    async fn answers(own: &[Result<u8, u8>]) -> Vec<Result<u8, u8>> {
-        let question = SingleFlight::new(Duration::from_secs(3600));
+    /// Simulates callers that arrive during the first query. `results` has what each caller's query would return.
+    async fn answers(results: &[Result<u8, u8>]) -> Vec<Result<u8, u8>> {
+        let flight = SingleFlight::new(Duration::from_secs(3600));
         let slowly = async |answer| join(yield_now(), ready(answer)).await.1;
-        join_all(own.iter().map(|answer| question.answer(slowly(*answer)))).await
+        join_all(results.iter().map(|answer| flight.answer(slowly(*answer)))).await
     }
 
     #[tokio::test]
-    async fn those_who_come_during_an_asking_share_the_next_and_not_that_one() {
+    async fn callers_that_arrive_during_a_query_share_the_next_query() {
         assert_eq!(answers(&[Ok(1), Ok(2), Ok(3), Ok(4)]).await, [Ok(1), Ok(2), Ok(2), Ok(2)]);
     }
 
     #[tokio::test]
-    async fn after_a_failure_the_next_asks_again_and_takes_no_older_answer() {
+    async fn after_a_failure_the_next_caller_queries_again() {
         assert_eq!(answers(&[Ok(1), Err(2), Ok(3), Ok(4)]).await, [Ok(1), Err(2), Ok(3), Ok(3)]);
     }
 
     #[tokio::test]
-    async fn an_asking_that_hangs_or_is_dropped_holds_up_nobody() {
-        let question = SingleFlight::<u8>::new(Duration::from_millis(1));
-        let mut silent = Box::pin(question.answer(pending::<Result<_, ()>>()));
+    async fn a_query_that_hangs_or_is_dropped_blocks_nobody() {
+        let flight = SingleFlight::<u8>::new(Duration::from_millis(1));
+        let mut silent = Box::pin(flight.answer(pending::<Result<_, ()>>()));
         assert!(futures::poll!(&mut silent).is_pending());
-        assert_eq!(question.answer::<()>(ready(Ok(2))).await, Ok(2));
+        assert_eq!(flight.answer::<()>(ready(Ok(2))).await, Ok(2));
         drop(silent);
-        for own in [3, 4] {
-            assert_eq!(question.answer::<()>(ready(Ok(own))).await, Ok(own));
+        for value in [3, 4] {
+            assert_eq!(flight.answer::<()>(ready(Ok(value))).await, Ok(value));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The one way to change anything that the log tells of: events, their effects and their entries commit together.
+//! The only way to change logged state: events, their effects and their log entries commit together.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -17,29 +17,29 @@ use crate::log::tree::{Prover, Tree};
 use crate::tables::agenda::Invalidation;
 use crate::tables::map::Map;
 use crate::writes::certificate::next_id;
-use crate::writes::notices::Bag;
+use crate::writes::notices::PendingNotices;
 use crate::writes::{Writes, certificate, news};
 
-/// How many of the tables that a write reaches through lineage it logs itself. The scheduler logs the others next.
-const MOST_SETTLED: usize = 50;
+/// How many tables affected through lineage a write settles itself. The scheduler settles the rest.
+const MAX_SETTLED: usize = 50;
 
-/// A write in progress. While it lasts nothing else writes, in this process or another.
+/// A write in progress. It excludes every other write, in this process or another.
 pub(crate) struct WriteTransaction<'a> {
     pub writes: &'a Writes,
     pub transaction: Transaction,
     pub moment: Moment,
-    pub bag: Bag,
+    pub notices: PendingNotices,
     pub map: Map,
     /// The claims that the map's graph does not have yet, by subject.
     pub claims: BTreeMap<String, Claim>,
-    /// The keys of the tables whose lineage, or whose upstream tables, it has changed.
+    /// The keys of the tables whose lineage or upstream tables this write has changed.
     pub touched: BTreeSet<String>,
     pub change: Invalidation,
-    /// The tables whose catalogs are to be told of it, by their sources and keys.
-    pub restanding: BTreeMap<String, BTreeMap<String, Fqn>>,
-    /// Whether it has recorded the first run since a source was down.
+    /// The tables whose catalogs need a write-back, by source and table key.
+    pub write_backs: BTreeMap<String, BTreeMap<String, Fqn>>,
+    /// Whether this write has recorded the first run since a source was down.
     ends_outage: bool,
-    /// The key that it rotates to.
+    /// The new signing key, if this write is a rotation.
     pub next_key: Option<Signer>,
     tree: Tree,
     size: u64,
@@ -49,25 +49,25 @@ pub(crate) struct WriteTransaction<'a> {
 
 impl Writes {
     pub(crate) async fn begin(&self) -> Result<WriteTransaction<'_>> {
-        Pause::must_be_over(self.home.folder())?;
+        Pause::must_be_resumed(self.home.folder())?;
         self.begin_while_paused().await
     }
 
     pub(crate) async fn begin_while_paused(&self) -> Result<WriteTransaction<'_>> {
-        let (mut transaction, size, locks) = self.log.vouched().await?;
+        let (mut transaction, size, locks) = self.log.begin_verified().await?;
         self.must_be_trusted()?;
         self.refresh_memory(&mut transaction).await?;
-        let (bag, claims, touched, change, restanding, ends_outage) = Default::default();
+        let (notices, claims, touched, change, write_backs, ends_outage) = Default::default();
         Ok(WriteTransaction {
             writes: self,
             transaction,
             moment: self.moment(),
-            bag,
+            notices,
             map: self.tables.map.get(),
             claims,
             touched,
             change,
-            restanding,
+            write_backs,
             ends_outage,
             next_key: None,
             tree: Tree::default(),
@@ -77,8 +77,8 @@ impl Writes {
         })
     }
 
-    /// A reading whose database, checkpoint and key are of one moment, and which holds up no write.
-    pub(crate) async fn still_reading(&self) -> Result<(Transaction, Prover, Arc<Signer>)> {
+    /// A consistent read snapshot of the database, checkpoint and key, which blocks no write.
+    pub(crate) async fn read_snapshot(&self) -> Result<(Transaction, Prover, Arc<Signer>)> {
         let (_write, mut transaction) = (self.begin().await?, self.store.read().await?);
         transaction.log_size().await?;
         Ok((transaction, self.log.prover()?, self.home.signer()))
@@ -86,9 +86,9 @@ impl Writes {
 }
 
 impl WriteTransaction<'_> {
-    /// A table's facts, once the log has all that time and runs have done to it.
+    /// A table's facts, after logging every event that elapsed time and new runs have caused.
     pub async fn settled(&mut self, fqn: &Fqn) -> Result<Facts> {
-        self.redraw().await?;
+        self.update_graph().await?;
         self.touched.remove(&fqn.key());
         let facts = self.stored_facts(fqn).await?;
         self.catch_up(facts).await
@@ -98,16 +98,16 @@ impl WriteTransaction<'_> {
         self.change.reached.extend(keys);
     }
 
-    /// Has a table checked soon.
+    /// Records that a table's data was written, so that it is checked soon.
     pub fn note_write(&mut self, fqn: &Fqn) {
-        // A run that began in the same millisecond may not have seen it.
+        // A run that began in the same millisecond may not have seen the new data.
         let at = self.writes.moment().now + chrono::TimeDelta::milliseconds(1);
         self.writes.tables.agenda.note_write(fqn, at);
         self.change.written.push((fqn.clone(), at));
     }
 
-    /// For a change that may bear on any table.
-    pub fn reach_all(&mut self) {
+    /// Invalidates every table, for a change that may affect any of them.
+    pub fn invalidate_all(&mut self) {
         self.change.reaches_all = true;
     }
 
@@ -131,7 +131,7 @@ impl WriteTransaction<'_> {
     pub async fn command(&mut self, fqn: &Fqn, actor: &Actor, command: Command) -> Result<Facts> {
         let (mut facts, mut is_newly_certified) = (self.settled(fqn).await?, false);
         let events = decide(&facts, command, actor, self.moment)?;
-        self.bag.is_decided = events.iter().any(|event| matches!(event, Event::Certified { .. }));
+        self.notices.is_decided = events.iter().any(|event| matches!(event, Event::Certified { .. }));
         for event in events {
             self.record(&mut facts, &actor.email, event.clone()).await?;
             is_newly_certified |= matches!(event, Event::Certified { is_renewal: false, .. });
@@ -145,17 +145,17 @@ impl WriteTransaction<'_> {
             .dataset
             .certified()
             .filter(|_| is_newly_certified)
-            .map(|own| &own.terms.replaces[..])
+            .map(|cert| &cert.terms.replaces[..])
             .unwrap_or_default()
         {
-            let people = facts.dataset.people_and(facts.dataset.live().and_then(|own| own.requested_by.as_ref()));
+            let people = facts.dataset.people_and(facts.dataset.live().and_then(|cert| cert.requested_by.as_ref()));
             let new_id = next_id(&mut self.transaction, self.moment).await?;
             Box::pin(self.command(other, actor, Command::Supersede { new_id, by: fqn.clone(), people })).await?;
         }
         Ok(facts)
     }
 
-    /// Logs an event of a table, applies it, and queues what it has to tell.
+    /// Logs an event of a table, applies it, and queues its notices.
     pub async fn record(&mut self, facts: &mut Facts, actor: &str, event: Event) -> Result<()> {
         let (before, fqn) = (facts.dataset.clone(), facts.dataset.fqn.clone());
         let entry = Entry { at: self.moment.now, actor: actor.to_owned(), table_fqn: Some(fqn.clone()), event };
@@ -182,12 +182,12 @@ impl WriteTransaction<'_> {
         for news in news::of_ended_proposals(&entry.event, &before, &facts.dataset) {
             self.tell(news, facts, actor).await?;
         }
-        self.note_standing(&before, &facts.dataset);
+        self.note_write_back(&before, &facts.dataset);
         self.call_hook(&entry.event, facts).await?;
         self.append(&entry).await
     }
 
-    /// Opens a review of those of these tables that are certified, and gives their names.
+    /// Opens a review of each given table that is certified, and returns their names.
     pub async fn open_reviews(
         &mut self,
         tables: Vec<Fqn>,
@@ -198,7 +198,7 @@ impl WriteTransaction<'_> {
         let mut opened = Vec::new();
         for fqn in tables {
             let mut facts = self.settled(&fqn).await?;
-            let Some(cert_id) = facts.dataset.certified().map(|own| own.cert_id.clone()) else { continue };
+            let Some(cert_id) = facts.dataset.certified().map(|cert| cert.cert_id.clone()) else { continue };
             let cause = facts.triggered(trigger, detail.to_owned(), self.moment.today());
             let event = facts.review_opened(cert_id, cause);
             self.record(&mut facts, actor, event).await?;
@@ -237,14 +237,14 @@ impl WriteTransaction<'_> {
 
     /// Commits, and stores the checkpoint before the caller can acknowledge anything.
     pub async fn commit(mut self) -> Result<()> {
-        self.redraw().await?;
+        self.update_graph().await?;
         let mut settled = 0;
         while let Some(key) = self.touched.pop_first() {
             self.reach([key.clone()]);
             match self.map.table(&key).filter(|known| known.is_watched).map(|known| Fqn::clone(&known.fqn)) {
                 // A table whose rows have been edited must not block a write to another.
                 Some(fqn)
-                    if settled < MOST_SETTLED
+                    if settled < MAX_SETTLED
                         && let Ok(facts) = self.stored_facts(&fqn).await =>
                 {
                     self.catch_up(facts).await?;
@@ -254,26 +254,26 @@ impl WriteTransaction<'_> {
                 None => {}
             }
         }
-        self.post().await?;
+        self.save_notices().await?;
         self.queue_write_back().await?;
         for (fqn, at) in &self.change.written {
             self.transaction.note_write(fqn, *at).await?;
         }
         let checkpoint = self.tree.checkpoint(&mut self.transaction, self.size).await?;
         let position = self.writes.add_to_journal(&mut self.transaction, &self.change).await?;
-        let room = (self.size > self.signed_size).then(|| self.writes.home.intend(&checkpoint)).transpose()?;
-        self.writes.tables.map.doubt();
+        let reserved = (self.size > self.signed_size).then(|| self.writes.home.intend(&checkpoint)).transpose()?;
+        self.writes.tables.map.mark_stale();
         self.transaction.commit().await?;
         self.writes.tables.map.set(self.map.clone());
         match self.change.reaches_all {
-            true => self.writes.search.cache.drop_all(&self.map),
-            false => self.writes.search.cache.drop_cards(self.change.reached.iter().map(String::as_str), &self.map),
+            true => self.writes.search.cache.invalidate_all(&self.map),
+            false => self.writes.search.cache.invalidate(self.change.reached.iter().map(String::as_str), &self.map),
         }
         self.writes.tables.agenda.follow(&self.change);
-        self.writes.has_seen(position);
-        match (room, self.next_key) {
-            (_, Some(next)) => self.writes.home.take_up(next, &checkpoint),
-            (Some(room), None) => room.fill(checkpoint.sign(&self.writes.home.signer())),
+        self.writes.mark_applied(position);
+        match (reserved, self.next_key) {
+            (_, Some(next)) => self.writes.home.activate_key(next, &checkpoint),
+            (Some(reserved), None) => reserved.fill(checkpoint.sign(&self.writes.home.signer())),
             (None, None) => Ok(()),
         }
     }

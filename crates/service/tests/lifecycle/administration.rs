@@ -36,7 +36,7 @@ fn a_source_is_saved_to_the_file_beside_its_comments_and_holds_at_once() {
     assert_eq!(Config::load(&story.path(""), hallmark_sources::parse).unwrap().sources, story.app.settings().sources);
     assert_eq!(refusal(story.wait(story.app.admin.remove_source(&who("admin"), "lake"))), "source_in_use");
     story.wait(story.app.admin.remove_source(&who("admin"), "the.second")).unwrap();
-    assert_eq!(story.wait(story.app.search.cards()).unwrap().len(), 1);
+    assert_eq!(story.wait(story.app.search.summaries()).unwrap().len(), 1);
 }
 
 #[test]

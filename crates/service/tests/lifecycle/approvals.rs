@@ -166,7 +166,7 @@ fn a_proposal_that_is_replaced_or_ended_keeps_its_text_and_its_author_is_told() 
     open_review(&story);
     story.decide("owner", json!({"action": "reject"})).unwrap();
     assert_eq!(
-        column(&story.json(story.app.contracts.contract(ORDERS))["earlier_proposals"], "text"),
+        column(&story.json(story.app.contracts.contract(&who("engineer"), ORDERS))["earlier_proposals"], "text"),
         [stricter, weaker()]
     );
     for (author, cause) in [("engineer", "another has replaced it"), ("steward", "no longer certified")] {

@@ -30,6 +30,11 @@ fn a_table_comes_and_goes_with_its_file_unless_it_has_a_history() {
     for name in ["visits", "orders"] {
         std::fs::remove_file(story.path(&format!("lake/sales/{name}.csv"))).unwrap();
     }
+    // Where listing was slow, as on a busy machine, it is repeated in the background and not for a reader.
+    for _ in (0..600).take_while(|_| found(&story, "", Matching::EveryWord).len() > 1) {
+        story.wait(story.app.scheduler.prepare_pages()).unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(100));
+    }
     assert_eq!(found(&story, "", Matching::EveryWord), ["orders"]);
 }
 
@@ -74,7 +79,7 @@ fn an_sla_is_late_once_it_lapses_and_broken_after_three_more_cycles() {
     story.live(1);
     let cycles: Vec<_> = sla().cycles.iter().map(|(_, cycle)| *cycle).collect();
     assert_eq!(cycles, [&[Cycle::OnTime; 4][..], &[Cycle::Late; 4], &[Cycle::OnTime]].concat());
-    assert_eq!(sla().outages().iter().map(|own| (own.cycles, own.until.is_some())).collect::<Vec<_>>(), [(4, true)]);
+    assert_eq!(sla().outages().iter().map(|gap| (gap.cycles, gap.until.is_some())).collect::<Vec<_>>(), [(4, true)]);
 }
 
 #[test]

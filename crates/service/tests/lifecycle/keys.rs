@@ -46,7 +46,7 @@ fn a_bundle_with_any_one_signed_byte_changed_fails() {
 
     let envelopes = ["/envelope", "/status", "/keys/0"];
     let proof = (0..whole["proof"].as_array().unwrap().len()).map(|step| format!("/proof/{step}"));
-    let parts = envelopes.iter().flat_map(|own| [format!("{own}/payload"), format!("{own}/signatures/0/sig")]);
+    let parts = envelopes.iter().flat_map(|path| [format!("{path}/payload"), format!("{path}/signatures/0/sig")]);
     for pointer in parts.chain(proof).chain(["/entry", "/keys/0/signatures/1/sig"].map(str::to_owned)) {
         let bytes = BASE64_STANDARD.decode(text(whole.pointer(&pointer).unwrap())).unwrap();
         for (place, changed) in each_changed(&bytes) {
@@ -60,7 +60,8 @@ fn a_bundle_with_any_one_signed_byte_changed_fails() {
         .find(|line| !BASE64_STANDARD.decode(line.rsplit(' ').next().unwrap()).unwrap().starts_with(&key.id()));
     let note = text(&whole["checkpoint"]).replace(&format!("{}\n", retired.unwrap()), "");
     assert!(verifies("/checkpoint", note.clone().into()));
-    let types = envelopes.map(|own| (format!("{own}/payloadType"), text(&whole.pointer(own).unwrap()["payloadType"])));
+    let types =
+        envelopes.map(|path| (format!("{path}/payloadType"), text(&whole.pointer(path).unwrap()["payloadType"])));
     for (pointer, words) in types.into_iter().chain([("/checkpoint".to_owned(), &*note)]) {
         for (place, changed) in each_changed(words.as_bytes()) {
             assert!(!verifies(&pointer, String::from_utf8_lossy(&changed).into()), "{pointer}, byte {place}");

@@ -258,7 +258,7 @@ fn impact_follows_a_column_and_says_where_it_cannot_tell() {
     build(&story, ORDERS, "far.stage.opaque", "CALL copy()");
     let impact = story.json(story.app.lineage.impact_of(RAW, Some("PIN"), None))["downstream"].clone();
     let columns: Vec<_> =
-        impact.as_array().unwrap().iter().map(|own| format!("{} {}", text(&own["dataset"]), own["columns"])).collect();
+        impact.as_array().unwrap().iter().map(|hit| format!("{} {}", text(&hit["dataset"]), hit["columns"])).collect();
     assert_eq!(
         columns,
         [

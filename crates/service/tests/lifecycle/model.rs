@@ -100,8 +100,9 @@ fn contract(has_key: bool) -> String {
 }
 
 impl Model {
-    fn new(takes_three: bool) -> Self {
-        let story = Story::at(START, &if takes_three { format!("{STANDARD}streak_days = 1") } else { String::new() });
+    fn new(needs_three_people: bool) -> Self {
+        let story =
+            Story::at(START, &if needs_three_people { format!("{STANDARD}streak_days = 1") } else { String::new() });
         story.put_contract("engineer", &contract(true)).unwrap();
         Self { file: (Data::Good, story.now()), story, seen: None }
     }
@@ -196,7 +197,8 @@ impl Model {
         let (now, certificate) = (self.story.now(), log.iter().rfind(|entry| entry["kind"] == "certified").unwrap());
         let (_, measured_at, (data, loaded_at)) = self.seen.clone().expect("a green badge has a run");
         assert_ne!(dataset["latest_run"]["outcome"], "error", "green on a table that could not be read");
-        let has_key = self.story.wait(self.story.app.contracts.contract(ORDERS)).unwrap().text == contract(true);
+        let has_key = self.story.wait(self.story.app.contracts.contract(&who("engineer"), ORDERS)).unwrap().text
+            == contract(true);
         assert!(data != Data::Unreadable && !(data == Data::RepeatedKey && has_key), "green on {data:?}");
         assert!(now - measured_at <= TimeDelta::days(2) && now - loaded_at <= SLA, "green on old evidence");
         assert_eq!(certificate["rules"], dataset["contract"]["rules"], "green under rules that nobody approved");
@@ -253,14 +255,14 @@ fn no_sequence_of_commands_gives_an_undeserved_badge_a_doubled_role_or_an_unlogg
     let reached = RefCell::new(BTreeSet::new());
     let outcome = TestRunner::new(seeded(16)).run(
         &(prop::bool::weighted(0.7), prop::collection::vec(step(), 1..120)),
-        |(takes_three, steps)| {
-            let (mut model, mut seen) = (Model::new(takes_three), Vec::new());
+        |(needs_three_people, steps)| {
+            let (mut model, mut seen) = (Model::new(needs_three_people), Vec::new());
             for step in steps {
                 model.play(step);
                 let (dataset, log) = (model.story.dataset(), model.story.log());
                 model.green_is_deserved(&dataset, &log);
                 model.story.card(ORDERS);
-                takes_three.then(|| three_people_certified(&log));
+                needs_three_people.then(|| three_people_certified(&log));
                 // What time does while no server is awake is logged when one next writes.
                 if matches!(step, Step::Measure | Step::Progress | Step::Wait { is_awake: true, .. }) {
                     assert_eq!(status_by(&log), dataset["status"].as_str());
@@ -272,7 +274,7 @@ fn no_sequence_of_commands_gives_an_undeserved_badge_a_doubled_role_or_an_unlogg
                 }
                 reached
                     .borrow_mut()
-                    .extend(log.iter().filter(|_| takes_three).map(|entry| text(&entry["kind"]).to_owned()));
+                    .extend(log.iter().filter(|_| needs_three_people).map(|entry| text(&entry["kind"]).to_owned()));
             }
             // A bundle is given only if the whole log adds up to what is stored.
             assert!(matches!(

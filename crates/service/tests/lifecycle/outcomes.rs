@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::story::*;
 
 fn signs(story: &Story) -> Vec<Sign> {
-    let cards = story.wait(story.app.search.cards()).unwrap();
+    let cards = story.wait(story.app.search.summaries()).unwrap();
     story.wait(story.app.insights.signs(&cards)).unwrap().into_iter().map(|(sign, ..)| sign).collect()
 }
 
@@ -49,7 +49,7 @@ fn incidents_and_uses_fall_on_their_side_of_the_certification() {
     assert_eq!(shares, [0.75, 0.5, 15.0, 3.5].map(Some));
     let by_week: Vec<_> = report.periods[9..]
         .iter()
-        .map(|own| (own.from.to_string(), own.before.incidents, own.after.incidents))
+        .map(|week| (week.from.to_string(), week.before.incidents, week.after.incidents))
         .collect();
     assert_eq!(by_week, [("2025-12-29".into(), 0, 0), ("2026-01-05".into(), 2, 0), ("2026-01-12".into(), 0, 1)]);
     assert_eq!(report.periods[9].before.per_hundred_days(), None);

@@ -18,12 +18,12 @@ fn a_past_standing_has_the_people_contract_policy_and_results_of_its_time() {
     story.restart(&format!("{STANDARD}streak_days = 3"));
 
     let (then, later, now) = (story.as_of(green), story.as_of(amber), story.as_of(story.now()));
-    let failed = |own: &serde_json::Value| column(&own["then"]["checks"], "outcome").contains(&"failed".to_owned());
+    let failed = |view: &serde_json::Value| column(&view["then"]["checks"], "outcome").contains(&"failed".to_owned());
     assert_eq!((text(&then["badge"]["state"]), failed(&then)), ("certified", false));
     assert_eq!((text(&later["badge"]["state"]), failed(&later)), ("at_risk", true));
     assert_eq!((text(&then["steward"]), text(&then["then"]["contract"])), ("steward@example.com", CONTRACT));
     assert_eq!((text(&now["status"]), text(&now["steward"])), ("revoked", "everything@example.com"));
-    assert_eq!([&then, &now].map(|own| own["then"]["policy"]["streak_days"].as_u64()), [Some(14), Some(3)]);
+    assert_eq!([&then, &now].map(|view| view["then"]["policy"]["streak_days"].as_u64()), [Some(14), Some(3)]);
     assert_eq!(story.as_of(green - TimeDelta::days(400))["badge"]["state"], "uncertified");
     assert_eq!(refusal(story.wait(story.app.exports.dataset_as_of(ORDERS, "2030-01-01"))), "as_of");
 }

@@ -114,10 +114,10 @@ fn taking_a_mask_off_a_certified_table_is_a_proposal() {
 #[test]
 fn a_change_to_another_table_of_the_contract_matters_only_if_this_one_names_it() {
     let story = Story::at(START, "");
-    let rules = |own: &str, other: &str| {
+    let rules = |first: &str, other: &str| {
         let text = format!(
             "{}  - {{name: shops, properties: [{{name: id, {other}}}]}}\n",
-            CONTRACT.replace("primaryKey: true", own)
+            CONTRACT.replace("primaryKey: true", first)
         );
         story.put_contract("engineer", &text).unwrap().version.rules
     };

@@ -258,7 +258,7 @@ impl Story {
     /// A table's card, once it is seen to say what a reading of the database does.
     #[track_caller]
     pub fn card(&self, name: &str) -> Arc<DatasetSummary> {
-        let card = self.wait(self.app.search.cards()).unwrap().into_iter().find(|card| card.name == name).unwrap();
+        let card = self.wait(self.app.search.summaries()).unwrap().into_iter().find(|card| card.name == name).unwrap();
         let view = self.wait(self.app.datasets.dataset(name)).unwrap();
         let gist = |badge: &Badge| {
             (
@@ -372,7 +372,7 @@ pub fn email(name: &str) -> String {
 }
 
 pub fn who(name: &str) -> Actor {
-    let (_, roles, is_service) = CAST.into_iter().find(|(own, ..)| *own == name).unwrap();
+    let (_, roles, is_service) = CAST.into_iter().find(|(member, ..)| *member == name).unwrap();
     Actor { email: email(name), roles: roles.to_vec(), groups: Vec::new(), is_service }
 }
 

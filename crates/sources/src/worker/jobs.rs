@@ -117,7 +117,7 @@ fn pin(target: &Target, contract: Option<(String, usize)>, version: Option<u64>,
 }
 
 fn profile(target: Target, now: DateTime<Utc>, mask: &Mask, limits: Limits) -> Result<String> {
-    // The path is relative to the source, since the server's own folders and hosts mean nothing to a contract's readers.
+    // The path is relative to the source, since the server's folders and hosts mean nothing to a contract's readers.
     let server = match target.source.database() {
         Some(_) => Server { path: None, ..contract_server(&target.source, None) },
         None => contract_server(
@@ -140,20 +140,20 @@ fn commits(target: &Target, since: DateTime<Utc>, limits: Limits) -> Result<Vec<
         return format.commits_since(&path, since);
     };
     let (mut database, name) = in_database(spec, &target.table, limits)?;
-    database.readable_history(&name, since)?.ok_or_else(|| unversioned("its database tells no Delta versions of it"))
+    database.readable_history(&name, since)?.ok_or_else(|| unversioned("its database reports no Delta versions of it"))
 }
 
-/// The source of this one table, by whatever name. It is for jobs that give no verdict, and so need no attestation.
+/// A source of this one table, under any name. It is for jobs that give no verdict, and so need no attestation.
 fn only(target: &Target, at: At, options: Options) -> Federation {
     let target = target.clone();
     Federation::new(Box::new(move |_| vec![route(&target, at, true)]), options, true, DateTime::UNIX_EPOCH)
         .attested(true)
 }
 
-fn route(target: &Target, at: At, is_own: bool) -> Result<Route> {
+fn route(target: &Target, at: At, is_primary: bool) -> Result<Route> {
     if let Some(spec) = target.source.database() {
         let TableName { schema, table } = target.table.clone();
-        return Ok(Route::Database { spec: spec.clone(), home: Some(schema), name: table, at, is_own });
+        return Ok(Route::Database { spec: spec.clone(), home: Some(schema), name: table, at, is_primary });
     }
     let place = place_of(target)?;
     Ok(Route::Files(if let At::Time(then) = at { as_it_was(place, then)? } else { Place { at, ..place } }))
@@ -164,7 +164,7 @@ fn in_database(spec: &DatabaseSpec, name: &TableName, limits: Limits) -> Result<
     database.find(&name.schema, &name.table).map(|name| (database, name))
 }
 
-/// Another table that a replayed run reads. One that has no versions is read as it is now.
+/// Pins another table of a replayed run to the time `then`. A table without versions is read as it is now.
 fn as_it_was(place: Place, then: DateTime<Utc>) -> Result<Place> {
     let Some(format) = Format::with_log(&place.path) else { return Ok(place) };
     let commit = format.commits_since(&place.path, then)?.pop().filter(|commit| commit.at <= then);

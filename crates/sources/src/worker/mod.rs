@@ -30,7 +30,7 @@ impl Worker {
         Ok(Self { program: Some(if running.exists() { running.to_owned() } else { std::env::current_exe()? }) })
     }
 
-    /// It has no limits, so it is only for tables that this program wrote itself.
+    /// This worker has no limits, so use it only for tables that this program wrote itself.
     pub fn in_this_process() -> Self {
         Self { program: None }
     }
@@ -59,7 +59,7 @@ impl Warehouse for Worker {
     }
 }
 
-/// The child's side. Returns whether the job had an answer.
+/// Runs one job in the child process. Returns whether it succeeded.
 pub fn serve_job() -> io::Result<bool> {
     signals::ignore();
     let mut line = String::new();

@@ -17,7 +17,7 @@ pub(super) fn read(source: &SourceSpec, names: &[String], limits: Limits) -> Res
     Ok(tables)
 }
 
-/// A statement that fails stops no other.
+/// A failed statement does not stop the others.
 pub(super) fn write(
     source: &SourceSpec,
     changes: &[Retagging],

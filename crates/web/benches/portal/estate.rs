@@ -59,9 +59,13 @@ pub fn name(table: usize) -> String {
 
 /// One word, two, one with a letter missing, or the start of one.
 pub fn search(turn: usize) -> String {
-    let own = word(turn * 3);
-    [own.to_owned(), format!("{own}+{}", word(turn + 5)), format!("{}{}", &own[..2], &own[3..]), own[..3].to_owned()]
-        [turn % 4]
+    let term = word(turn * 3);
+    [
+        term.to_owned(),
+        format!("{term}+{}", word(turn + 5)),
+        format!("{}{}", &term[..2], &term[3..]),
+        term[..3].to_owned(),
+    ][turn % 4]
         .clone()
 }
 
@@ -71,28 +75,28 @@ fn columns(table: usize) -> impl Iterator<Item = String> {
 }
 
 pub fn contract(table: usize) -> String {
-    let own = name(table).rsplit('.').next().unwrap().to_owned();
+    let short = name(table).rsplit('.').next().unwrap().to_owned();
     let column = |name| json!({"name": name, "description": format!("The {name} of the {}", word(table / 3)), "classification": "internal", "required": true});
     let properties: Vec<_> = columns(table).chain(["loaded_at".to_owned()]).map(column).collect();
     let contract = json!({
-        "apiVersion": "v3.2.0", "kind": "DataContract", "id": own, "version": "1", "tags": [word(table / 11)],
-        "schema": [{"name": own, "description": format!("One row for each of the {} by {}", word(table / 41), word(table / 5)), "properties": properties}],
-        "slaProperties": [{"property": "latency", "element": format!("{own}.loaded_at"), "value": 50, "unit": "h"}],
+        "apiVersion": "v3.2.0", "kind": "DataContract", "id": short, "version": "1", "tags": [word(table / 11)],
+        "schema": [{"name": short, "description": format!("One row for each of the {} by {}", word(table / 41), word(table / 5)), "properties": properties}],
+        "slaProperties": [{"property": "latency", "element": format!("{short}.loaded_at"), "value": 50, "unit": "h"}],
     });
     serde_json::to_string_pretty(&contract).unwrap()
 }
 
 /// Each table but every tenth is made from the one before it.
 pub fn lineage(table: usize, at: DateTime<Utc>) -> Option<Value> {
-    let (own, above) = (name(table), name(table.checked_sub(1).filter(|_| !table.is_multiple_of(10))?));
+    let (fqn, above) = (name(table), name(table.checked_sub(1).filter(|_| !table.is_multiple_of(10))?));
     let made = |(column, from): (String, String)| {
         (column, json!({"inputFields": [{"namespace": "hallmark", "name": above, "field": from}]}))
     };
     let fields = Value::from_iter(columns(table).zip(columns(table - 1)).map(made));
     Some(json!({
-        "eventTime": at, "eventType": "COMPLETE", "run": {"runId": own}, "inputs": [{"namespace": "hallmark", "name": above}],
-        "job": {"namespace": "bench", "name": own, "facets": {"sql": {"query": format!("SELECT * FROM {above}")}}},
-        "outputs": [{"namespace": "hallmark", "name": own, "facets": {"columnLineage": {"fields": fields}}}],
+        "eventTime": at, "eventType": "COMPLETE", "run": {"runId": fqn}, "inputs": [{"namespace": "hallmark", "name": above}],
+        "job": {"namespace": "bench", "name": fqn, "facets": {"sql": {"query": format!("SELECT * FROM {above}")}}},
+        "outputs": [{"namespace": "hallmark", "name": fqn, "facets": {"columnLineage": {"fields": fields}}}],
     }))
 }
 
@@ -103,8 +107,8 @@ pub fn report(contract: &Contract, now: DateTime<Utc>) -> Report {
         (check.outcome, check.value) = (Outcome::Passed, Some(0.into()));
         check.valid_until = check.is_freshness().then(|| now + TimeDelta::hours(50));
     }
-    let columns = contract.tables[0].columns.iter().map(|own| ColumnReport {
-        name: own.label.clone(),
+    let columns = contract.tables[0].columns.iter().map(|column| ColumnReport {
+        name: column.label.clone(),
         data_type: "integer".to_owned(),
         physical_type: None,
     });

@@ -1,4 +1,4 @@
-//! Search, and the assistant.
+//! API routes for search and the assistant.
 
 use axum::Json;
 use axum::extract::State;
@@ -6,13 +6,13 @@ use hallmark_service::{AnswerView, App, Found, Question};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::Answer;
+use super::ApiResult;
 use super::input::{Body, Params};
 use crate::caller::Caller;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(super) struct Words {
+pub(super) struct SearchParams {
     /// Words, or a question.
     q: Option<String>,
     /// Only tables whose status is `certified`.
@@ -22,12 +22,12 @@ pub(super) struct Words {
 }
 
 /// Find tables by their names, columns, descriptions and tags, the certified first
-#[utoipa::path(get, path = "/api/v1/search", params(Words), responses((status = 200, body = Found)))]
+#[utoipa::path(get, path = "/api/v1/search", params(SearchParams), responses((status = 200, body = Found)))]
 pub(super) async fn search(
     State(app): State<App>,
     Caller(actor): Caller,
-    Params(words): Params<Words>,
-) -> Answer<Found> {
+    Params(words): Params<SearchParams>,
+) -> ApiResult<Found> {
     Ok(Json(
         app.assistant.find(&actor, &words.q.unwrap_or_default(), words.certified == Some(true), words.limit).await?,
     ))
@@ -41,6 +41,6 @@ pub(super) async fn assist(
     State(app): State<App>,
     Caller(actor): Caller,
     Body(body): Body<Question>,
-) -> Answer<AnswerView> {
+) -> ApiResult<AnswerView> {
     Ok(Json(app.assistant.assist(&actor, body).await?))
 }

@@ -1,4 +1,4 @@
-//! A body that may be large, and gzipped.
+//! Extracts a large JSON body, which may be gzipped.
 
 use std::io::Read;
 
@@ -12,9 +12,9 @@ use serde::de::DeserializeOwned;
 use crate::problem::Problem;
 
 /// JSON within the limits `lineage_mib` and `lineage_values`, also once it is unzipped.
-pub(super) struct Bulk<T>(pub T);
+pub(super) struct LargeJson<T>(pub T);
 
-impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for Bulk<T> {
+impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for LargeJson<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, Problem> {
@@ -35,7 +35,7 @@ impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for Bulk<T> {
                 "a body is plain, or gzipped",
             ));
         }
-        let most_values = app.config.limits.lineage_values;
+        let max_values = app.config.limits.lineage_values;
         let sent = axum::body::to_bytes(request.into_body(), Limits::bytes(mib)).await.map_err(|_| too_large())?;
         let read = move || {
             let mut unzipped = Vec::new();
@@ -50,11 +50,11 @@ impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for Bulk<T> {
             let json = Some(if is_zipped { &unzipped[..] } else { &sent[..] })
                 .filter(|json| json.len() <= Limits::bytes(mib))
                 .ok_or_else(too_large)?;
-            // A parsed value takes many times the two bytes that can spell it.
-            if json.iter().filter(|byte| b",[{".contains(byte)).count() as u64 > most_values {
+            // A value can take two bytes as JSON, and many times that once parsed.
+            if json.iter().filter(|byte| b",[{".contains(byte)).count() as u64 > max_values {
                 let message = format!(
                     "the body has over {} JSON values (the limit `lineage_values`)",
-                    words::grouped(most_values)
+                    words::grouped(max_values)
                 );
                 return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message));
             }

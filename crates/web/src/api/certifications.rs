@@ -1,3 +1,5 @@
+//! API routes to request, decide, renew and end certifications.
+
 use axum::Json;
 use axum::extract::State;
 use hallmark_service::{
@@ -7,7 +9,7 @@ use hallmark_service::{
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
-use super::Answer;
+use super::ApiResult;
 use super::input::{Body, Name, Params};
 use crate::caller::Caller;
 
@@ -29,7 +31,7 @@ pub(super) async fn list(
     _: Caller,
     Params(filter): Params<Filter>,
     Params(paging): Params<Paging>,
-) -> Answer<Page<CertificationView>> {
+) -> ApiResult<Page<CertificationView>> {
     Ok(Json(app.certification.certifications(filter.status.as_deref(), &paging).await?))
 }
 
@@ -41,7 +43,7 @@ pub(super) async fn request(
     State(app): State<App>,
     Caller(actor): Caller,
     Body(body): Body<NewCertification>,
-) -> Answer<CertificationView> {
+) -> ApiResult<CertificationView> {
     Ok(Json(app.certification.request_certification(&actor, body).await?))
 }
 
@@ -53,13 +55,13 @@ pub(super) async fn decide(
     State(app): State<App>,
     Caller(actor): Caller,
     Body(body): Body<Decision>,
-) -> Answer<CertificationView> {
+) -> ApiResult<CertificationView> {
     Ok(Json(app.certification.decide(&actor, body).await?))
 }
 
 /// Get a certification
 #[utoipa::path(get, path = "/api/v1/certifications/{cert_id}", operation_id = "get_certification", params(("cert_id" = String, Path)), responses((status = 200, body = CertificationView)))]
-pub(super) async fn show(State(app): State<App>, _: Caller, Name(cert_id): Name) -> Answer<CertificationView> {
+pub(super) async fn show(State(app): State<App>, _: Caller, Name(cert_id): Name) -> ApiResult<CertificationView> {
     Ok(Json(app.certification.certification(&cert_id).await?))
 }
 
@@ -70,7 +72,7 @@ pub(super) async fn revoke(
     Caller(actor): Caller,
     Name(cert_id): Name,
     Body(body): Body<Revocation>,
-) -> Answer<CertificationView> {
+) -> ApiResult<CertificationView> {
     Ok(Json(app.certification.revoke(&actor, &cert_id, body).await?))
 }
 
@@ -81,7 +83,7 @@ pub(super) async fn deprecate(
     Caller(actor): Caller,
     Name(cert_id): Name,
     Body(body): Body<Deprecation>,
-) -> Answer<CertificationView> {
+) -> ApiResult<CertificationView> {
     Ok(Json(app.certification.deprecate(&actor, &cert_id, body).await?))
 }
 
@@ -92,7 +94,7 @@ pub(super) async fn renew(
     Caller(actor): Caller,
     Name(cert_id): Name,
     Body(body): Body<Renewal>,
-) -> Answer<CertificationView> {
+) -> ApiResult<CertificationView> {
     Ok(Json(app.certification.renew(&actor, &cert_id, body).await?))
 }
 
@@ -103,7 +105,7 @@ pub(super) async fn withdraw(
     Caller(actor): Caller,
     Name(cert_id): Name,
     _: Body<Withdrawal>,
-) -> Answer<CertificationView> {
+) -> ApiResult<CertificationView> {
     Ok(Json(app.certification.withdraw(&actor, &cert_id).await?))
 }
 
@@ -114,7 +116,7 @@ pub(super) async fn open_review(
     Caller(actor): Caller,
     Name(cert_id): Name,
     Body(body): Body<Reasoned>,
-) -> Answer<CertificationView> {
+) -> ApiResult<CertificationView> {
     Ok(Json(app.certification.open_review(&actor, &cert_id, body).await?))
 }
 
@@ -125,7 +127,7 @@ pub(super) async fn add_exhibit(
     Caller(actor): Caller,
     Name(cert_id): Name,
     Body(body): Body<NewExhibit>,
-) -> Answer<ExhibitView> {
+) -> ApiResult<ExhibitView> {
     Ok(Json(app.queries.add_exhibit(&actor, &cert_id, body).await?))
 }
 
@@ -135,6 +137,6 @@ pub(super) async fn exhibits(
     State(app): State<App>,
     Caller(actor): Caller,
     Name(cert_id): Name,
-) -> Answer<Page<ExhibitView>> {
+) -> ApiResult<Page<ExhibitView>> {
     Ok(Json(app.queries.exhibits(&actor, &cert_id).await?))
 }

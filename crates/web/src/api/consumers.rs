@@ -1,10 +1,10 @@
-//! Subscriptions and feedback.
+//! API routes for subscriptions and feedback.
 
 use axum::Json;
 use axum::extract::State;
 use hallmark_service::{App, ConsumerView, Feedback, FeedbackAnswer, NewFeedback, Page, Paging, Subscription};
 
-use super::Answer;
+use super::ApiResult;
 use super::input::{Body, Filter, Name, Params, Raw};
 use crate::caller::Caller;
 
@@ -15,7 +15,7 @@ pub(super) async fn subscribe(
     Caller(actor): Caller,
     Name(fqn): Name,
     _: Raw,
-) -> Answer<Subscription> {
+) -> ApiResult<Subscription> {
     Ok(Json(app.datasets.subscribe(&actor, &fqn, true).await?))
 }
 
@@ -25,13 +25,13 @@ pub(super) async fn unsubscribe(
     State(app): State<App>,
     Caller(actor): Caller,
     Name(fqn): Name,
-) -> Answer<Subscription> {
+) -> ApiResult<Subscription> {
     Ok(Json(app.datasets.subscribe(&actor, &fqn, false).await?))
 }
 
 /// List those who subscribe to a table, have gated on it or have queried it
 #[utoipa::path(get, path = "/api/v1/datasets/{fqn}/consumers", params(("fqn" = String, Path)), responses((status = 200, body = Page<ConsumerView>)))]
-pub(super) async fn consumers(State(app): State<App>, _: Caller, Name(fqn): Name) -> Answer<Page<ConsumerView>> {
+pub(super) async fn consumers(State(app): State<App>, _: Caller, Name(fqn): Name) -> ApiResult<Page<ConsumerView>> {
     Ok(Json(app.datasets.consumers(&fqn).await?))
 }
 
@@ -42,7 +42,7 @@ pub(super) async fn give_feedback(
     Caller(actor): Caller,
     Name(fqn): Name,
     Body(body): Body<NewFeedback>,
-) -> Answer<Feedback> {
+) -> ApiResult<Feedback> {
     Ok(Json(app.datasets.give_feedback(&actor, &fqn, body).await?))
 }
 
@@ -53,7 +53,7 @@ pub(super) async fn feedback(
     _: Caller,
     Params(filter): Params<Filter>,
     Params(paging): Params<Paging>,
-) -> Answer<Page<Feedback>> {
+) -> ApiResult<Page<Feedback>> {
     Ok(Json(app.datasets.feedback(filter.table_fqn.as_deref(), filter.open, &paging).await?))
 }
 
@@ -64,6 +64,6 @@ pub(super) async fn answer_feedback(
     Caller(actor): Caller,
     Name(id): Name,
     Body(body): Body<FeedbackAnswer>,
-) -> Answer<Feedback> {
+) -> ApiResult<Feedback> {
     Ok(Json(app.datasets.answer_feedback(&actor, &id, body).await?))
 }

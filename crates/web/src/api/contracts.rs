@@ -1,18 +1,22 @@
-//! A table's contract, and the proposals to change its rules or schedule.
+//! API routes for a table's contract, and for proposals to change its rules or schedule.
 
 use axum::Json;
 use axum::extract::State;
 use hallmark_governance::Subject;
 use hallmark_service::{Acceptance, App, ContractView, DatasetView, Rejection};
 
-use super::Answer;
+use super::ApiResult;
 use super::input::{Body, Name, Raw};
 use crate::caller::Caller;
 
 /// Get the contract in force, and any proposal
 #[utoipa::path(get, path = "/api/v1/datasets/{fqn}/contract", params(("fqn" = String, Path)), responses((status = 200, body = ContractView)))]
-pub(super) async fn contract(State(app): State<App>, _: Caller, Name(fqn): Name) -> Answer<ContractView> {
-    Ok(Json(app.contracts.contract(&fqn).await?))
+pub(super) async fn contract(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(fqn): Name,
+) -> ApiResult<ContractView> {
+    Ok(Json(app.contracts.contract(&actor, &fqn).await?))
 }
 
 /// Set a table's contract
@@ -24,7 +28,7 @@ pub(super) async fn put_contract(
     Caller(actor): Caller,
     Name(fqn): Name,
     Raw(body): Raw,
-) -> Answer<ContractView> {
+) -> ApiResult<ContractView> {
     Ok(Json(app.contracts.put_contract(&actor, &fqn, &body).await?))
 }
 
@@ -35,7 +39,7 @@ pub(super) async fn accept_contract(
     Caller(actor): Caller,
     Name(fqn): Name,
     Body(body): Body<Acceptance>,
-) -> Answer<DatasetView> {
+) -> ApiResult<DatasetView> {
     Ok(Json(app.contracts.accept(&actor, &fqn, Subject::Contract, body).await?))
 }
 
@@ -46,7 +50,7 @@ pub(super) async fn reject_contract(
     Caller(actor): Caller,
     Name(fqn): Name,
     Body(body): Body<Rejection>,
-) -> Answer<DatasetView> {
+) -> ApiResult<DatasetView> {
     Ok(Json(app.contracts.drop_proposal(&actor, &fqn, Subject::Contract, body).await?))
 }
 
@@ -57,7 +61,7 @@ pub(super) async fn accept_refresh(
     Caller(actor): Caller,
     Name(fqn): Name,
     Body(body): Body<Acceptance>,
-) -> Answer<DatasetView> {
+) -> ApiResult<DatasetView> {
     Ok(Json(app.contracts.accept(&actor, &fqn, Subject::Refresh, body).await?))
 }
 
@@ -68,6 +72,6 @@ pub(super) async fn reject_refresh(
     Caller(actor): Caller,
     Name(fqn): Name,
     Body(body): Body<Rejection>,
-) -> Answer<DatasetView> {
+) -> ApiResult<DatasetView> {
     Ok(Json(app.contracts.drop_proposal(&actor, &fqn, Subject::Refresh, body).await?))
 }

@@ -1,3 +1,5 @@
+//! API routes to list, read and configure datasets.
+
 use axum::Json;
 use axum::extract::State;
 use hallmark_governance::Checklist;
@@ -6,7 +8,7 @@ use hallmark_service::{App, DatasetChange, DatasetView, Page, Paging, ScoreView}
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::Answer;
+use super::ApiResult;
 use super::input::{Body, Name, Params};
 use crate::caller::Caller;
 
@@ -21,7 +23,7 @@ pub(super) struct Search {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(super) struct When {
+pub(super) struct AsOf {
     /// A past time, or a date for its end.
     pub as_of: Option<String>,
 }
@@ -33,18 +35,18 @@ pub(super) async fn list(
     _: Caller,
     Params(search): Params<Search>,
     Params(paging): Params<Paging>,
-) -> Answer<Page<DatasetView>> {
+) -> ApiResult<Page<DatasetView>> {
     Ok(Json(app.datasets.datasets(&search.q.unwrap_or_default(), search.certified, &paging).await?))
 }
 
 /// Get a table's stage and badge, now or as they were
-#[utoipa::path(get, path = "/api/v1/datasets/{fqn}", operation_id = "get_dataset", params(("fqn" = String, Path), When), responses((status = 200, body = DatasetView)))]
+#[utoipa::path(get, path = "/api/v1/datasets/{fqn}", operation_id = "get_dataset", params(("fqn" = String, Path), AsOf), responses((status = 200, body = DatasetView)))]
 pub(super) async fn show(
     State(app): State<App>,
     _: Caller,
     Name(fqn): Name,
-    Params(when): Params<When>,
-) -> Answer<DatasetView> {
+    Params(when): Params<AsOf>,
+) -> ApiResult<DatasetView> {
     Ok(Json(match when.as_of {
         Some(as_of) => app.exports.dataset_as_of(&fqn, &as_of).await?,
         None => app.datasets.dataset(&fqn).await?,
@@ -58,24 +60,24 @@ pub(super) async fn change(
     Caller(actor): Caller,
     Name(fqn): Name,
     Body(body): Body<DatasetChange>,
-) -> Answer<DatasetView> {
+) -> ApiResult<DatasetView> {
     Ok(Json(app.datasets.change_dataset(&actor, &fqn, body).await?))
 }
 
 /// Get the bundle that `hallmark verify` checks
 #[utoipa::path(get, path = "/api/v1/datasets/{fqn}/certificate", params(("fqn" = String, Path)), responses((status = 200, body = Object)))]
-pub(super) async fn certificate(State(app): State<App>, _: Caller, Name(fqn): Name) -> Answer<Bundle> {
+pub(super) async fn certificate(State(app): State<App>, _: Caller, Name(fqn): Name) -> ApiResult<Bundle> {
     Ok(Json(app.certification.bundle(&fqn).await?))
 }
 
 /// Get each part of the checklist, what it lacks, and the earliest date on which it could be met
 #[utoipa::path(get, path = "/api/v1/datasets/{fqn}/checklist", params(("fqn" = String, Path)), responses((status = 200, body = Checklist)))]
-pub(super) async fn checklist(State(app): State<App>, _: Caller, Name(fqn): Name) -> Answer<Checklist> {
+pub(super) async fn checklist(State(app): State<App>, _: Caller, Name(fqn): Name) -> ApiResult<Checklist> {
     Ok(Json(app.datasets.checklist(&fqn).await?))
 }
 
 /// Get the score of each pillar, with its arithmetic
 #[utoipa::path(get, path = "/api/v1/datasets/{fqn}/score", params(("fqn" = String, Path)), responses((status = 200, body = ScoreView)))]
-pub(super) async fn score(State(app): State<App>, _: Caller, Name(fqn): Name) -> Answer<ScoreView> {
+pub(super) async fn score(State(app): State<App>, _: Caller, Name(fqn): Name) -> ApiResult<ScoreView> {
     Ok(Json(app.datasets.score(&fqn).await?))
 }

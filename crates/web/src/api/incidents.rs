@@ -1,10 +1,10 @@
-//! Incidents.
+//! API routes for incidents.
 
 use axum::Json;
 use axum::extract::State;
 use hallmark_service::{Acknowledgement, App, Fix, IncidentView, Page, Paging};
 
-use super::Answer;
+use super::ApiResult;
 use super::input::{Body, Filter, Name, Params};
 use crate::caller::Caller;
 
@@ -15,13 +15,13 @@ pub(super) async fn incidents(
     _: Caller,
     Params(filter): Params<Filter>,
     Params(paging): Params<Paging>,
-) -> Answer<Page<IncidentView>> {
+) -> ApiResult<Page<IncidentView>> {
     Ok(Json(app.datasets.incidents(filter.table_fqn.as_deref(), filter.open, &paging).await?))
 }
 
 /// Get an incident, with queries that narrow down its cause and certified alternatives
 #[utoipa::path(get, path = "/api/v1/incidents/{id}", params(("id" = String, Path)), responses((status = 200, body = IncidentView)))]
-pub(super) async fn incident(State(app): State<App>, Caller(actor): Caller, Name(id): Name) -> Answer<IncidentView> {
+pub(super) async fn incident(State(app): State<App>, Caller(actor): Caller, Name(id): Name) -> ApiResult<IncidentView> {
     Ok(Json(app.datasets.incident(&actor, &id).await?))
 }
 
@@ -32,7 +32,7 @@ pub(super) async fn acknowledge(
     Caller(actor): Caller,
     Name(id): Name,
     Body(body): Body<Acknowledgement>,
-) -> Answer<IncidentView> {
+) -> ApiResult<IncidentView> {
     Ok(Json(app.datasets.acknowledge(&actor, &id, body).await?))
 }
 
@@ -43,6 +43,6 @@ pub(super) async fn record_fix(
     Caller(actor): Caller,
     Name(id): Name,
     Body(body): Body<Fix>,
-) -> Answer<IncidentView> {
+) -> ApiResult<IncidentView> {
     Ok(Json(app.datasets.record_fix(&actor, &id, body).await?))
 }

@@ -1,4 +1,4 @@
-//! Extractors that refuse with a problem document.
+//! Request extractors whose rejections are problem documents.
 
 use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
@@ -13,7 +13,7 @@ use crate::problem::Problem;
 
 /// A request's body, within the limit.
 pub(crate) struct Raw(pub Bytes);
-/// A JSON object, whatever the content type says, so that a bare `curl -d` works. No body is an empty one.
+/// A JSON object, whatever the content type says, so that a bare `curl -d` works. An empty body counts as `{}`.
 pub(crate) struct Body<T>(pub T);
 pub(crate) struct Params<T>(pub T);
 /// The parameters in a path.
@@ -31,9 +31,9 @@ pub(crate) struct Filter {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-// A misspelt `dry_run` must not make it real.
+// A misspelt `dry_run` must not cause a real run.
 #[serde(deny_unknown_fields)]
-pub(crate) struct Rehearsal {
+pub(crate) struct DryRun {
     /// Say what would be done, and change nothing.
     pub dry_run: Option<bool>,
 }
@@ -67,7 +67,7 @@ impl<T: DeserializeOwned> FromRequest<App> for Body<T> {
         if !value.is_object() {
             return Err(malformed("the body must be a JSON object".to_owned()));
         }
-        // From the text again, since a value has lost any key that is given twice.
+        // Parse the text again, since a `Value` hides duplicate keys.
         serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(text)).map(Self).map_err(|error| {
             let cause = error.inner().to_string();
             let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
@@ -85,7 +85,7 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Params<T> {
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
         let pairs: Vec<(String, String)> =
             serde_urlencoded::from_str(parts.uri.query().unwrap_or_default()).unwrap_or_default();
-        // `?certified=` is a filter that was left blank, but a bare `?dry_run` must never pass for its absence.
+        // `?certified=` is a filter left blank, but a bare `?dry_run` must count as true.
         let pairs = pairs
             .iter()
             .map(|(key, value)| (key, if key.starts_with("dry") && value.is_empty() { "true" } else { value }));

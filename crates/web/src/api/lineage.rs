@@ -1,4 +1,4 @@
-//! Taking lineage in, and asking about it.
+//! API routes to ingest and query lineage.
 
 use axum::Json;
 use axum::extract::State;
@@ -13,29 +13,29 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use utoipa::IntoParams;
 
-use super::Answer;
-use super::bulk::Bulk;
+use super::ApiResult;
+use super::bulk::LargeJson;
 use super::input::{Body, Name, Params};
 use crate::caller::Caller;
 use crate::problem::Problem;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(super) struct Past {
+pub(super) struct AsOf {
     /// A time, or a date for its end.
     as_of: Option<String>,
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(super) struct Narrowing {
+pub(super) struct ColumnFilter {
     /// Only what is made from this column.
     column: Option<String>,
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(super) struct Focus {
+pub(super) struct DatasetFilter {
     /// Only the links above and below this FQN or URL.
     dataset: Option<String>,
 }
@@ -45,8 +45,8 @@ pub(super) struct Focus {
 pub(super) async fn take_event(
     State(app): State<App>,
     Caller(actor): Caller,
-    Bulk(event): Bulk<Box<RawValue>>,
-) -> Answer<BatchView> {
+    LargeJson(event): LargeJson<Box<RawValue>>,
+) -> ApiResult<BatchView> {
     if event.get().starts_with('[') {
         return Err(invalid_event("this route takes one event; send a list to /api/v1/lineage/batch"));
     }
@@ -61,8 +61,8 @@ pub(super) async fn take_event(
 pub(super) async fn take_events(
     State(app): State<App>,
     Caller(actor): Caller,
-    Bulk(events): Bulk<Vec<Box<RawValue>>>,
-) -> Answer<BatchView> {
+    LargeJson(events): LargeJson<Vec<Box<RawValue>>>,
+) -> ApiResult<BatchView> {
     Ok(Json(app.lineage.take_events(&actor, events).await?))
 }
 
@@ -71,8 +71,8 @@ pub(super) async fn take_events(
 pub(super) async fn take_dbt(
     State(app): State<App>,
     Caller(actor): Caller,
-    Bulk(artifacts): Bulk<Artifacts>,
-) -> Answer<DbtView> {
+    LargeJson(artifacts): LargeJson<Artifacts>,
+) -> ApiResult<DbtView> {
     Ok(Json(app.lineage.take_dbt(&actor, artifacts).await?))
 }
 
@@ -88,43 +88,43 @@ pub(super) async fn unmatched(
     State(app): State<App>,
     _: Caller,
     Params(paging): Params<Paging>,
-) -> Answer<Page<Unmatched>> {
+) -> ApiResult<Page<Unmatched>> {
     Ok(Json(app.lineage.unmatched(&paging)?))
 }
 
 /// Get a table's coverage, the path of each column, and its gaps
 ///
 /// `fqn` may also be the URL of a dataset outside the sources.
-#[utoipa::path(get, path = "/api/v1/datasets/{fqn}/lineage", params(("fqn" = String, Path), Past), responses((status = 200, body = LineageView)))]
+#[utoipa::path(get, path = "/api/v1/datasets/{fqn}/lineage", params(("fqn" = String, Path), AsOf), responses((status = 200, body = LineageView)))]
 pub(super) async fn lineage(
     State(app): State<App>,
     _: Caller,
     Name(fqn): Name,
-    Params(past): Params<Past>,
-) -> Answer<LineageView> {
+    Params(past): Params<AsOf>,
+) -> ApiResult<LineageView> {
     Ok(Json(app.lineage.lineage(&fqn, past.as_of.as_deref()).await?))
 }
 
 /// List everything downstream of a table or column, with owners
-#[utoipa::path(get, path = "/api/v1/datasets/{fqn}/impact", params(("fqn" = String, Path), Narrowing, Past), responses((status = 200, body = ImpactView)))]
+#[utoipa::path(get, path = "/api/v1/datasets/{fqn}/impact", params(("fqn" = String, Path), ColumnFilter, AsOf), responses((status = 200, body = ImpactView)))]
 pub(super) async fn impact(
     State(app): State<App>,
     _: Caller,
     Name(fqn): Name,
-    Params(only): Params<Narrowing>,
-    Params(past): Params<Past>,
-) -> Answer<ImpactView> {
+    Params(only): Params<ColumnFilter>,
+    Params(past): Params<AsOf>,
+) -> ApiResult<ImpactView> {
     Ok(Json(app.lineage.impact_of(&fqn, only.column.as_deref(), past.as_of.as_deref()).await?))
 }
 
 /// List the links between datasets
-#[utoipa::path(get, path = "/api/v1/lineage/links", params(Focus, Past), responses((status = 200, body = Page<Link>)))]
+#[utoipa::path(get, path = "/api/v1/lineage/links", params(DatasetFilter, AsOf), responses((status = 200, body = Page<Link>)))]
 pub(super) async fn links(
     State(app): State<App>,
     _: Caller,
-    Params(focus): Params<Focus>,
-    Params(past): Params<Past>,
-) -> Answer<Page<Link>> {
+    Params(focus): Params<DatasetFilter>,
+    Params(past): Params<AsOf>,
+) -> ApiResult<Page<Link>> {
     Ok(Json(app.lineage.links(focus.dataset.as_deref(), past.as_of.as_deref()).await?))
 }
 
@@ -134,7 +134,7 @@ pub(super) async fn mark_origins(
     State(app): State<App>,
     Caller(actor): Caller,
     Body(body): Body<OriginChange>,
-) -> Answer<OriginsView> {
+) -> ApiResult<OriginsView> {
     Ok(Json(app.lineage.mark_origins(&actor, body).await?))
 }
 
@@ -144,7 +144,7 @@ pub(super) async fn declare_migration(
     State(app): State<App>,
     Caller(actor): Caller,
     Body(body): Body<Migration>,
-) -> Answer<TableList> {
+) -> ApiResult<TableList> {
     Ok(Json(app.lineage.declare_migration(&actor, body).await?))
 }
 
@@ -154,7 +154,7 @@ pub(super) async fn forget_job(
     State(app): State<App>,
     Caller(actor): Caller,
     Body(body): Body<Forgetting>,
-) -> Answer<TableList> {
+) -> ApiResult<TableList> {
     Ok(Json(app.lineage.forget_job(&actor, body).await?))
 }
 

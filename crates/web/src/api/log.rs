@@ -1,12 +1,10 @@
-//! The log: its entries, its keys and its proofs.
+//! API routes for the log's entries, keys and proofs.
 
 use axum::Json;
 use axum::body::Body as Stream;
 use axum::extract::State;
 use axum::response::Response;
-use futures::stream::{
-    StreamExt, {self},
-};
+use futures::stream::{self, StreamExt};
 use hallmark_proof::Extension;
 use hallmark_service::{
     App, Audit, Change, ChangeFilter, Exposure, Inclusion, KeyChange, KeyView, NewKey, Page, Paging,
@@ -14,7 +12,7 @@ use hallmark_service::{
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::Answer;
+use super::ApiResult;
 use super::input::{Body, Name, Params};
 use crate::caller::{Anyone, Caller};
 use crate::problem::Problem;
@@ -22,9 +20,9 @@ use crate::{portal, spreadsheet};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-// A misspelt size must not give a proof for another log than was meant.
+// A misspelt `size` must not silently give a proof for the latest log.
 #[serde(deny_unknown_fields)]
-pub(super) struct Place {
+pub(super) struct InclusionParams {
     /// The entry's position, from 0.
     index: u64,
     /// The size of the log to prove it in; the latest by default.
@@ -48,7 +46,7 @@ pub(super) async fn changes(
     _: Caller,
     Params(filter): Params<ChangeFilter>,
     Params(paging): Params<Paging>,
-) -> Answer<Page<Change>> {
+) -> ApiResult<Page<Change>> {
     Ok(Json(app.exports.changes_where(&filter, &paging).await?))
 }
 
@@ -62,7 +60,7 @@ pub(super) async fn export_changes(
     let first = app.exports.changes_for_export(&actor, &filter, None).await?;
     let header = ["index", "at", "actor", "table_fqn", "kind", "detail", "entry"].map(str::to_owned).to_vec();
     let start = [spreadsheet::START, &spreadsheet::lines([header]), &lines(&first.items)].concat();
-    // An error breaks the connection, so that a file which is cut short cannot pass for a whole one.
+    // An error aborts the connection, so that a truncated file cannot be mistaken for a complete one.
     let rest = stream::try_unfold((app, actor, filter, first.next), async |(app, actor, filter, cursor)| {
         let Some(cursor) = cursor else { return Ok(None) };
         let page = app.exports.changes_for_export(&actor, &filter, Some(cursor)).await?;
@@ -85,20 +83,28 @@ pub(super) async fn checkpoint(State(app): State<App>, _: Anyone) -> Result<Stri
 }
 
 /// Get an entry, with the proof that the log has it
-#[utoipa::path(get, path = "/api/v1/log/proofs/inclusion", params(Place), responses((status = 200, body = Object)))]
-pub(super) async fn inclusion(State(app): State<App>, _: Caller, Params(place): Params<Place>) -> Answer<Inclusion> {
-    Ok(Json(app.log.inclusion(place.index, place.size).await?))
+#[utoipa::path(get, path = "/api/v1/log/proofs/inclusion", params(InclusionParams), responses((status = 200, body = Object)))]
+pub(super) async fn inclusion(
+    State(app): State<App>,
+    _: Caller,
+    Params(params): Params<InclusionParams>,
+) -> ApiResult<Inclusion> {
+    Ok(Json(app.log.inclusion(params.index, params.size).await?))
 }
 
 /// Get the proof that the log has only been added to since it had an earlier size
 #[utoipa::path(get, path = "/api/v1/log/proofs/consistency", params(Sizes), security(()), responses((status = 200, body = Object)))]
-pub(super) async fn consistency(State(app): State<App>, _: Anyone, Params(sizes): Params<Sizes>) -> Answer<Extension> {
+pub(super) async fn consistency(
+    State(app): State<App>,
+    _: Anyone,
+    Params(sizes): Params<Sizes>,
+) -> ApiResult<Extension> {
     Ok(Json(app.log.consistency(sizes.from, sizes.to).await?))
 }
 
 /// List every key that the log has had, newest first
 #[utoipa::path(get, path = "/api/v1/log/keys", security(()), responses((status = 200, body = Page<KeyView>)))]
-pub(super) async fn keys(State(app): State<App>, _: Anyone) -> Answer<Page<KeyView>> {
+pub(super) async fn keys(State(app): State<App>, _: Anyone) -> ApiResult<Page<KeyView>> {
     Ok(Json(app.admin.keys().await?))
 }
 
@@ -108,7 +114,7 @@ pub(super) async fn rotate_key(
     State(app): State<App>,
     Caller(actor): Caller,
     Body(body): Body<NewKey>,
-) -> Answer<KeyChange> {
+) -> ApiResult<KeyChange> {
     Ok(Json(app.admin.rotate_key(&actor, body).await?))
 }
 
@@ -119,13 +125,13 @@ pub(super) async fn mark_compromised(
     Caller(actor): Caller,
     Name(id): Name,
     Body(body): Body<Exposure>,
-) -> Answer<KeyChange> {
+) -> ApiResult<KeyChange> {
     Ok(Json(app.admin.mark_compromised(&actor, &id, body).await?))
 }
 
 /// Have the server check its whole log, and replay it against the stored state
 #[utoipa::path(post, path = "/api/v1/log/audit", responses((status = 200, body = Audit)))]
-pub(super) async fn audit(State(app): State<App>, Caller(actor): Caller) -> Answer<Audit> {
+pub(super) async fn audit(State(app): State<App>, Caller(actor): Caller) -> ApiResult<Audit> {
     Ok(Json(app.log.audit_for(&actor).await?))
 }
 

@@ -1,4 +1,4 @@
-//! The JSON API, and its description.
+//! The JSON API's router and OpenAPI document.
 
 mod asking;
 mod bulk;
@@ -30,7 +30,7 @@ use utoipa_axum::routes;
 use crate::badges;
 use crate::problem::Problem;
 
-type Answer<T> = Result<Json<T>, Problem>;
+type ApiResult<T> = Result<Json<T>, Problem>;
 
 #[derive(OpenApi)]
 #[openapi(info(title = "Hallmark", description = "Dataset certification."), components(schemas(Problem)), security(("token" = [])))]

@@ -1,4 +1,4 @@
-//! What the caller is told and has to do, and what has been sent.
+//! API routes for the caller's inbox and tasks, and for the outbox.
 
 use axum::Json;
 use axum::extract::State;
@@ -7,7 +7,7 @@ use hallmark_service::{App, DeliveryView, Marked, NoticeView, Page, Paging, Read
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::Answer;
+use super::ApiResult;
 use super::input::{Body, Name, Params, Raw};
 use crate::caller::Caller;
 
@@ -25,7 +25,7 @@ pub(super) async fn inbox(
     Caller(actor): Caller,
     Params(only): Params<Unread>,
     Params(paging): Params<Paging>,
-) -> Answer<Page<NoticeView>> {
+) -> ApiResult<Page<NoticeView>> {
     Ok(Json(app.notifications.inbox(&actor, only.unread == Some(true), &paging).await?))
 }
 
@@ -35,13 +35,13 @@ pub(super) async fn mark_read(
     State(app): State<App>,
     Caller(actor): Caller,
     Body(body): Body<Reading>,
-) -> Answer<Marked> {
+) -> ApiResult<Marked> {
     Ok(Json(app.notifications.mark_read(&actor, body).await?))
 }
 
 /// List the caller's tasks, the earliest due first
 #[utoipa::path(get, path = "/api/v1/tasks", responses((status = 200, body = Page<Task>)))]
-pub(super) async fn tasks(State(app): State<App>, Caller(actor): Caller) -> Answer<Page<Task>> {
+pub(super) async fn tasks(State(app): State<App>, Caller(actor): Caller) -> ApiResult<Page<Task>> {
     Ok(Json(app.datasets.tasks(&actor).await?))
 }
 
@@ -51,7 +51,7 @@ pub(super) async fn outbox(
     State(app): State<App>,
     Caller(actor): Caller,
     Params(paging): Params<Paging>,
-) -> Answer<Page<DeliveryView>> {
+) -> ApiResult<Page<DeliveryView>> {
     Ok(Json(app.notifications.outbox(&actor, &paging).await?))
 }
 
@@ -62,6 +62,6 @@ pub(super) async fn redeliver(
     Caller(actor): Caller,
     Name(id): Name,
     _: Raw,
-) -> Answer<DeliveryView> {
+) -> ApiResult<DeliveryView> {
     Ok(Json(app.notifications.redeliver(&actor, &id).await?))
 }

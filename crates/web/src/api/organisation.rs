@@ -1,4 +1,4 @@
-//! Policies, accounts and bulk import.
+//! API routes for policies, accounts and bulk import.
 
 use axum::Json;
 use axum::extract::State;
@@ -6,13 +6,13 @@ use hallmark_service::{
     AccountChange, AccountView, Amendment, App, Handover, Impact, ImportView, Page, PolicyView, Succession,
 };
 
-use super::Answer;
-use super::input::{Body, Name, Params, Raw, Rehearsal};
+use super::ApiResult;
+use super::input::{Body, DryRun, Name, Params, Raw};
 use crate::caller::Caller;
 
 /// List the policies, with their announced changes
 #[utoipa::path(get, path = "/api/v1/policies", responses((status = 200, body = Page<PolicyView>)))]
-pub(super) async fn policies(State(app): State<App>, _: Caller) -> Answer<Page<PolicyView>> {
+pub(super) async fn policies(State(app): State<App>, _: Caller) -> ApiResult<Page<PolicyView>> {
     Ok(Json(app.admin.policies().await?))
 }
 
@@ -23,13 +23,13 @@ pub(super) async fn preview_policy(
     _: Caller,
     Name(name): Name,
     Body(body): Body<Amendment>,
-) -> Answer<Impact> {
+) -> ApiResult<Impact> {
     Ok(Json(app.admin.preview_policy(&name, body).await?))
 }
 
 /// List the accounts
 #[utoipa::path(get, path = "/api/v1/accounts", responses((status = 200, body = Page<AccountView>)))]
-pub(super) async fn accounts(State(app): State<App>, Caller(actor): Caller) -> Answer<Page<AccountView>> {
+pub(super) async fn accounts(State(app): State<App>, Caller(actor): Caller) -> ApiResult<Page<AccountView>> {
     Ok(Json(app.identity.accounts(&actor).await?))
 }
 
@@ -40,7 +40,7 @@ pub(super) async fn change_account(
     Caller(actor): Caller,
     Name(email): Name,
     Body(body): Body<AccountChange>,
-) -> Answer<AccountView> {
+) -> ApiResult<AccountView> {
     Ok(Json(app.identity.change_account(&actor, &email, body).await?))
 }
 
@@ -51,7 +51,7 @@ pub(super) async fn reassign(
     Caller(actor): Caller,
     Name(email): Name,
     Body(body): Body<Succession>,
-) -> Answer<Handover> {
+) -> ApiResult<Handover> {
     Ok(Json(app.identity.reassign(&actor, &email, body).await?))
 }
 
@@ -62,17 +62,17 @@ pub(super) async fn leave(
     Caller(actor): Caller,
     Name(email): Name,
     Body(body): Body<Succession>,
-) -> Answer<Handover> {
+) -> ApiResult<Handover> {
     Ok(Json(app.identity.leave(&actor, &email, body).await?))
 }
 
 /// Import certifications and people from CSV: every row, or none
-#[utoipa::path(post, path = "/api/v1/imports", params(Rehearsal), request_body(content = String, content_type = "text/csv"), responses((status = 200, body = ImportView)))]
+#[utoipa::path(post, path = "/api/v1/imports", params(DryRun), request_body(content = String, content_type = "text/csv"), responses((status = 200, body = ImportView)))]
 pub(super) async fn import(
     State(app): State<App>,
     Caller(actor): Caller,
-    Params(rehearsal): Params<Rehearsal>,
+    Params(params): Params<DryRun>,
     Raw(body): Raw,
-) -> Answer<ImportView> {
-    Ok(Json(app.certification.import(&actor, &body, rehearsal.dry_run == Some(true)).await?))
+) -> ApiResult<ImportView> {
+    Ok(Json(app.certification.import(&actor, &body, params.dry_run == Some(true)).await?))
 }

@@ -1,4 +1,4 @@
-//! Reports and models, and audit packs.
+//! API routes for recorded reports and models, and for audit packs.
 
 use axum::Json;
 use axum::extract::State;
@@ -7,8 +7,8 @@ use hallmark_service::{App, NewReport, Page, Paging, ReportView};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::Answer;
-use super::datasets::When;
+use super::ApiResult;
+use super::datasets::AsOf;
 use super::input::{Body, Name, Params};
 use crate::caller::Caller;
 use crate::problem::Problem;
@@ -16,7 +16,7 @@ use crate::{portal, spreadsheet};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(super) struct Which {
+pub(super) struct ReportFilter {
     /// Only those that used this table.
     table_fqn: Option<String>,
     /// Only those of exactly this name.
@@ -24,14 +24,14 @@ pub(super) struct Which {
 }
 
 /// List the recorded reports and models, newest first
-#[utoipa::path(get, path = "/api/v1/reports", params(Which, Paging), responses((status = 200, body = Page<ReportView>)))]
+#[utoipa::path(get, path = "/api/v1/reports", params(ReportFilter, Paging), responses((status = 200, body = Page<ReportView>)))]
 pub(super) async fn reports(
     State(app): State<App>,
     _: Caller,
-    Params(which): Params<Which>,
+    Params(filter): Params<ReportFilter>,
     Params(paging): Params<Paging>,
-) -> Answer<Page<ReportView>> {
-    Ok(Json(app.exports.reports(which.table_fqn.as_deref(), which.name.as_deref(), &paging).await?))
+) -> ApiResult<Page<ReportView>> {
+    Ok(Json(app.exports.reports(filter.table_fqn.as_deref(), filter.name.as_deref(), &paging).await?))
 }
 
 /// Record a report or a model, and pin the snapshots of the tables that it used
@@ -40,13 +40,13 @@ pub(super) async fn record_report(
     State(app): State<App>,
     Caller(actor): Caller,
     Body(body): Body<NewReport>,
-) -> Answer<ReportView> {
+) -> ApiResult<ReportView> {
     Ok(Json(app.exports.record_report(&actor, body).await?))
 }
 
 /// Get what stood behind a report: `id` is its id, or a name for the newest that has it
 #[utoipa::path(get, path = "/api/v1/reports/{id}", params(("id" = String, Path)), responses((status = 200, body = ReportView)))]
-pub(super) async fn report(State(app): State<App>, _: Caller, Name(id): Name) -> Answer<ReportView> {
+pub(super) async fn report(State(app): State<App>, _: Caller, Name(id): Name) -> ApiResult<ReportView> {
     Ok(Json(app.exports.report(&id).await?))
 }
 
@@ -61,12 +61,12 @@ pub(super) async fn report_pack(
 }
 
 /// Get a table's audit pack
-#[utoipa::path(get, path = "/api/v1/datasets/{fqn}/pack", params(("fqn" = String, Path), When), responses((status = 200, body = Vec<u8>, content_type = "application/zip")))]
+#[utoipa::path(get, path = "/api/v1/datasets/{fqn}/pack", params(("fqn" = String, Path), AsOf), responses((status = 200, body = Vec<u8>, content_type = "application/zip")))]
 pub(super) async fn dataset_pack(
     State(app): State<App>,
     Caller(actor): Caller,
     Name(fqn): Name,
-    Params(when): Params<When>,
+    Params(when): Params<AsOf>,
 ) -> Result<Response, Problem> {
     Ok(file(&fqn, app.exports.pack_of_dataset(&actor, &fqn, when.as_of.as_deref(), portal::summary).await?))
 }

@@ -1,3 +1,5 @@
+//! API routes to start, read, report and dismiss runs.
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
@@ -8,25 +10,25 @@ use hallmark_service::{App, DatasetView, Page, Paging, Reasoned, Replay, ReplayV
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::Answer;
+use super::ApiResult;
 use super::input::{Body, Name, Params, Raw};
 use crate::caller::Caller;
 use crate::problem::Problem;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(super) struct Waiting {
+pub(super) struct WaitParams {
     /// Answer with the report, once the run has finished.
     wait: Option<bool>,
 }
 
 /// Measure a table against its contract
-#[utoipa::path(post, path = "/api/v1/datasets/{fqn}/runs", operation_id = "start_run", params(("fqn" = String, Path), Waiting), responses((status = 200, body = RunView), (status = 202, body = RunView)))]
+#[utoipa::path(post, path = "/api/v1/datasets/{fqn}/runs", operation_id = "start_run", params(("fqn" = String, Path), WaitParams), responses((status = 200, body = RunView), (status = 202, body = RunView)))]
 pub(super) async fn start(
     State(app): State<App>,
     Caller(actor): Caller,
     Name(fqn): Name,
-    Params(waiting): Params<Waiting>,
+    Params(waiting): Params<WaitParams>,
     _: Raw,
 ) -> Result<Response, Problem> {
     if waiting.wait == Some(true) {
@@ -43,7 +45,7 @@ pub(super) async fn list(
     _: Caller,
     Name(fqn): Name,
     Params(paging): Params<Paging>,
-) -> Answer<Page<RunSummary>> {
+) -> ApiResult<Page<RunSummary>> {
     Ok(Json(app.runs.runs(&fqn, &paging).await?))
 }
 
@@ -51,7 +53,7 @@ pub(super) async fn list(
 ///
 /// It has sample rows only for a caller who may see the table's rows.
 #[utoipa::path(get, path = "/api/v1/runs/{id}", operation_id = "get_run", params(("id" = String, Path)), responses((status = 200, body = RunView)))]
-pub(super) async fn show(State(app): State<App>, Caller(actor): Caller, Name(id): Name) -> Answer<RunView> {
+pub(super) async fn show(State(app): State<App>, Caller(actor): Caller, Name(id): Name) -> ApiResult<RunView> {
     Ok(Json(app.runs.run(&actor, &id).await?))
 }
 
@@ -62,7 +64,7 @@ pub(super) async fn replay(
     Caller(actor): Caller,
     Name(fqn): Name,
     Body(body): Body<Replay>,
-) -> Answer<ReplayView> {
+) -> ApiResult<ReplayView> {
     Ok(Json(app.runs.replay(&actor, &fqn, body).await?))
 }
 
@@ -75,7 +77,7 @@ pub(super) async fn report_run(
     Caller(actor): Caller,
     Name(fqn): Name,
     Body(body): Body<Report>,
-) -> Answer<RunView> {
+) -> ApiResult<RunView> {
     Ok(Json(app.runs.report_run(&actor, &fqn, body).await?))
 }
 
@@ -86,6 +88,6 @@ pub(super) async fn dismiss(
     Caller(actor): Caller,
     Name(id): Name,
     Body(body): Body<Reasoned>,
-) -> Answer<DatasetView> {
+) -> ApiResult<DatasetView> {
     Ok(Json(app.runs.dismiss(&actor, &id, body).await?))
 }

@@ -1,39 +1,39 @@
-//! The sources, and their catalogs.
+//! API routes for sources: catalog write-back, tag import and attestations.
 
 use axum::Json;
 use axum::extract::State;
 use hallmark_service::{App, Attestation, ImportView, NewAttestation, Page, SourceView, WriteBackView};
 
-use super::Answer;
-use super::input::{Body, Name, Params, Rehearsal};
+use super::ApiResult;
+use super::input::{Body, DryRun, Name, Params};
 use crate::caller::Caller;
 
 /// List the sources
 #[utoipa::path(get, path = "/api/v1/sources", responses((status = 200, body = Page<SourceView>)))]
-pub(super) async fn sources(State(app): State<App>, Caller(actor): Caller) -> Answer<Page<SourceView>> {
+pub(super) async fn sources(State(app): State<App>, Caller(actor): Caller) -> ApiResult<Page<SourceView>> {
     Ok(Json(app.admin.sources(&actor).await?))
 }
 
 /// Give the SQL that would make a source's catalog show its badges, and have the outbox run it
-#[utoipa::path(post, path = "/api/v1/sources/{name}/write-back", params(("name" = String, Path), Rehearsal), responses((status = 200, body = WriteBackView)))]
+#[utoipa::path(post, path = "/api/v1/sources/{name}/write-back", params(("name" = String, Path), DryRun), responses((status = 200, body = WriteBackView)))]
 pub(super) async fn write_back(
     State(app): State<App>,
     Caller(actor): Caller,
     Name(name): Name,
-    Params(rehearsal): Params<Rehearsal>,
-) -> Answer<WriteBackView> {
-    Ok(Json(app.publishing.write_back(&actor, &name, rehearsal.dry_run == Some(true)).await?))
+    Params(params): Params<DryRun>,
+) -> ApiResult<WriteBackView> {
+    Ok(Json(app.publishing.write_back(&actor, &name, params.dry_run == Some(true)).await?))
 }
 
 /// Import the certifications and owners that Unity Catalog's tags tell of
-#[utoipa::path(post, path = "/api/v1/sources/{name}/import-tags", params(("name" = String, Path), Rehearsal), responses((status = 200, body = ImportView)))]
+#[utoipa::path(post, path = "/api/v1/sources/{name}/import-tags", params(("name" = String, Path), DryRun), responses((status = 200, body = ImportView)))]
 pub(super) async fn import_tags(
     State(app): State<App>,
     Caller(actor): Caller,
     Name(name): Name,
-    Params(rehearsal): Params<Rehearsal>,
-) -> Answer<ImportView> {
-    Ok(Json(app.publishing.import_tags(&actor, &name, rehearsal.dry_run == Some(true)).await?))
+    Params(params): Params<DryRun>,
+) -> ApiResult<ImportView> {
+    Ok(Json(app.publishing.import_tags(&actor, &name, params.dry_run == Some(true)).await?))
 }
 
 /// Log that a source's account is exempt from every row filter and column mask
@@ -44,7 +44,7 @@ pub(super) async fn attest(
     Caller(actor): Caller,
     Name(name): Name,
     Body(body): Body<NewAttestation>,
-) -> Answer<Attestation> {
+) -> ApiResult<Attestation> {
     Ok(Json(app.admin.attest(&actor, &name, Some(body)).await?))
 }
 
@@ -55,6 +55,6 @@ pub(super) async fn withdraw_attestation(
     State(app): State<App>,
     Caller(actor): Caller,
     Name(name): Name,
-) -> Answer<Attestation> {
+) -> ApiResult<Attestation> {
     Ok(Json(app.admin.attest(&actor, &name, None).await?))
 }

@@ -1,16 +1,18 @@
+//! API routes to list, create and revoke tokens.
+
 use axum::Json;
 use axum::extract::State;
 use hallmark_service::{App, NewToken, Page, TokenView};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::Answer;
+use super::ApiResult;
 use super::input::{Body, Name, Params};
 use crate::caller::Caller;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(super) struct Holder {
+pub(super) struct AccountParams {
     /// For an admin, another account than the caller's.
     account: Option<String>,
 }
@@ -23,12 +25,12 @@ pub(super) struct Issued {
 }
 
 /// List the tokens that are still good
-#[utoipa::path(get, path = "/api/v1/tokens", params(Holder), responses((status = 200, body = Page<TokenView>)))]
+#[utoipa::path(get, path = "/api/v1/tokens", params(AccountParams), responses((status = 200, body = Page<TokenView>)))]
 pub(super) async fn tokens(
     State(app): State<App>,
     Caller(actor): Caller,
-    Params(holder): Params<Holder>,
-) -> Answer<Page<TokenView>> {
+    Params(holder): Params<AccountParams>,
+) -> ApiResult<Page<TokenView>> {
     let holder = app.identity.token_holder(&actor, holder.account.as_deref()).await?;
     Ok(Json(Page { items: app.identity.tokens(&holder).await?, next: None }))
 }
@@ -39,7 +41,7 @@ pub(super) async fn create_token(
     State(app): State<App>,
     Caller(actor): Caller,
     Body(body): Body<NewToken>,
-) -> Answer<Issued> {
+) -> ApiResult<Issued> {
     let token = app
         .identity
         .create_token(&actor, &body.label, body.days.unwrap_or(hallmark_service::Accounts::TOKEN_DAYS))
@@ -48,13 +50,13 @@ pub(super) async fn create_token(
 }
 
 /// Revoke a token, and list those that are left
-#[utoipa::path(delete, path = "/api/v1/tokens/{id}", params(("id" = String, Path), Holder), responses((status = 200, body = Page<TokenView>)))]
+#[utoipa::path(delete, path = "/api/v1/tokens/{id}", params(("id" = String, Path), AccountParams), responses((status = 200, body = Page<TokenView>)))]
 pub(super) async fn revoke_token(
     State(app): State<App>,
     Caller(actor): Caller,
     Name(id): Name,
-    Params(holder): Params<Holder>,
-) -> Answer<Page<TokenView>> {
+    Params(holder): Params<AccountParams>,
+) -> ApiResult<Page<TokenView>> {
     let holder = app.identity.token_holder(&actor, holder.account.as_deref()).await?;
     app.identity.revoke_token(&holder, &id).await?;
     Ok(Json(Page { items: app.identity.tokens(&holder).await?, next: None }))

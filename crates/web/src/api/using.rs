@@ -1,11 +1,11 @@
-//! Using a table: the gate, its exceptions, and queries.
+//! API routes for the gate, its exceptions, and SQL queries.
 
 use axum::Json;
 use axum::extract::State;
 use hallmark_service::{App, DatasetView, GateRequest, GateView, NewException, Query};
 use hallmark_warehouse::Rows;
 
-use super::Answer;
+use super::ApiResult;
 use super::input::{Body, Name};
 use crate::caller::Caller;
 
@@ -17,7 +17,7 @@ pub(super) async fn gate(
     State(app): State<App>,
     Caller(actor): Caller,
     Body(body): Body<GateRequest>,
-) -> Answer<GateView> {
+) -> ApiResult<GateView> {
     Ok(Json(app.gate.gate(&actor, body).await?))
 }
 
@@ -28,7 +28,7 @@ pub(super) async fn grant_exception(
     Caller(actor): Caller,
     Name(fqn): Name,
     Body(body): Body<NewException>,
-) -> Answer<DatasetView> {
+) -> ApiResult<DatasetView> {
     Ok(Json(app.gate.grant_exception(&actor, &fqn, body).await?))
 }
 
@@ -38,12 +38,12 @@ pub(super) async fn end_exception(
     State(app): State<App>,
     Caller(actor): Caller,
     Name((fqn, consumer)): Name<(String, String)>,
-) -> Answer<DatasetView> {
+) -> ApiResult<DatasetView> {
     Ok(Json(app.gate.end_exception(&actor, &fqn, &consumer).await?))
 }
 
 /// Run read-only SQL with the caller's rights
 #[utoipa::path(post, path = "/api/v1/query", request_body = Query, responses((status = 200, body = Rows)))]
-pub(super) async fn query(State(app): State<App>, Caller(actor): Caller, Body(body): Body<Query>) -> Answer<Rows> {
+pub(super) async fn query(State(app): State<App>, Caller(actor): Caller, Body(body): Body<Query>) -> ApiResult<Rows> {
     Ok(Json(app.queries.query(&actor, body).await?))
 }

@@ -1,30 +1,30 @@
-//! A page's own address, from which its filters, sorting and paging make their links.
+//! The current page's URL, from which the links for filters, sorting and paging are built.
 
 use std::borrow::Borrow;
 
 use axum::http::Uri;
 
-use super::typed::Typed;
+use super::form_data::FormData;
 
 #[derive(Clone)]
 pub(super) struct Address {
     pub path: String,
-    pub query: Typed,
+    pub query: FormData,
 }
 
 impl Address {
     pub fn of(uri: &Uri) -> Self {
-        Self { path: uri.path().to_owned(), query: Typed::of_pairs(uri.query().unwrap_or_default().as_bytes()) }
+        Self { path: uri.path().to_owned(), query: FormData::of_pairs(uri.query().unwrap_or_default().as_bytes()) }
     }
 
     pub fn get(&self, key: &str) -> &str {
         self.query.get(key)
     }
 
-    /// This address with a parameter changed, or taken out if `value` is empty. Any other change goes to the first page.
+    /// This URL with a parameter set, or removed if `value` is empty. Paging is reset unless it is that parameter.
     pub fn with(&self, key: &str, value: impl ToString) -> String {
-        let (value, is_passing) = (value.to_string(), |own: &str| ["page", "cursor", "certify"].contains(&own));
-        let kept = self.query.pairs().filter(|(own, _)| *own != key && !is_passing(own));
+        let (value, is_transient) = (value.to_string(), |name: &str| ["page", "cursor", "certify"].contains(&name));
+        let kept = self.query.pairs().filter(|(name, _)| *name != key && !is_transient(name));
         link(&self.path, kept.chain([(key, value.as_str())]))
     }
 
@@ -38,7 +38,7 @@ impl Address {
     }
 }
 
-/// A path with those of these parameters that have a value.
+/// A URL from a path and the non-empty parameters.
 pub(super) fn link<'a>(path: &str, parameters: impl IntoIterator<Item = impl Borrow<(&'a str, &'a str)>>) -> String {
     let given: Vec<_> =
         parameters.into_iter().map(|pair| *pair.borrow()).filter(|(_, value)| !value.is_empty()).collect();
@@ -46,8 +46,8 @@ pub(super) fn link<'a>(path: &str, parameters: impl IntoIterator<Item = impl Bor
     if query.is_empty() { path.to_owned() } else { format!("{path}?{query}") }
 }
 
-/// `target` if it is a page of ours. Any other could send someone who trusts this site to another.
-pub(super) fn ours(target: &str) -> Option<&str> {
+/// `target` if it is a path on this site. Prevents open redirects.
+pub(super) fn local_path(target: &str) -> Option<&str> {
     let is_plain = target.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
     (is_plain && target.strip_prefix('/')?.starts_with(|c: char| c.is_ascii_alphabetic())).then_some(target)
 }

@@ -1,21 +1,21 @@
-//! What is around every page: the menu, the search box, and the notice of what the last form did.
+//! The layout around every page: the menu, the search box, and the notice with the last form's result.
 
 use askama::Template;
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
 
+use super::form_data::FormData;
 use super::parts::{Markup, icon, remedies, sentence};
-use super::typed::Typed;
 use super::viewer::Viewer;
-use super::{Failure, Shown, address, show};
+use super::{ErrorPage, PageResult, address, show};
 use crate::cookies;
 use crate::problem::Problem;
 
 const NOTICE_COOKIE: &str = "hallmark_notice";
-/// A cookie holds 4,096.
-const MOST_BYTES: usize = 3500;
+/// A cookie holds at most 4,096 bytes.
+const MAX_BYTES: usize = 3500;
 
-/// A link's path, icon and words.
+/// A menu link's path, icon and label.
 type Entry = (&'static str, &'static str, &'static str);
 
 const MENU: [(&str, &[Entry]); 4] = [
@@ -76,14 +76,15 @@ struct Frame<'a> {
 }
 
 impl Viewer {
-    pub fn page(&self, title: &str, body: &impl Template) -> Shown {
+    pub fn page(&self, title: &str, body: &impl Template) -> PageResult {
         self.page_as(StatusCode::OK, title, body, None)
     }
 
-    /// `dialog` is shown over the page, which cannot be used meanwhile.
-    pub fn page_as(&self, status: StatusCode, title: &str, body: &impl Template, dialog: Option<Markup>) -> Shown {
-        let body =
-            Markup(body.render().map_err(|error| Failure::from(hallmark_service::Error::Internal(error.to_string())))?);
+    /// `dialog` is shown as a modal over the page.
+    pub fn page_as(&self, status: StatusCode, title: &str, body: &impl Template, dialog: Option<Markup>) -> PageResult {
+        let body = Markup(
+            body.render().map_err(|error| ErrorPage::from(hallmark_service::Error::Internal(error.to_string())))?,
+        );
         let mut response = show(status, &Frame { viewer: self, title, body, dialog });
         if self.notice.is_some() {
             response.headers_mut().extend(notice_cookie("", 0));
@@ -97,12 +98,12 @@ impl Frame<'_> {
         MENU.into_iter().filter(|(heading, _)| *heading != "Administer" || self.viewer.is_admin())
     }
 
-    /// The entry that this page is under.
+    /// The path of the menu entry that this page is under.
     fn current(&self) -> &'static str {
         let path =
             if self.viewer.address.path.starts_with("/datasets/") { "/explore" } else { &self.viewer.address.path };
-        let all = MENU.into_iter().flat_map(|(_, entries)| entries).map(|(own, ..)| *own);
-        all.filter(|own| path.starts_with(own)).max_by_key(|own| own.len()).unwrap_or_default()
+        let all = MENU.into_iter().flat_map(|(_, entries)| entries).map(|(link, ..)| *link);
+        all.filter(|link| path.starts_with(link)).max_by_key(|link| link.len()).unwrap_or_default()
     }
 }
 
@@ -111,7 +112,7 @@ impl Notice {
         Self { tone: "green", text: text.into(), details: Vec::new() }
     }
 
-    /// Amber, if there are any.
+    /// Adds warnings, and turns the notice amber if there are any.
     pub fn with_warnings(self, details: Vec<String>) -> Self {
         Self { tone: if details.is_empty() { self.tone } else { "amber" }, details, ..self }
     }
@@ -123,20 +124,20 @@ impl Notice {
         Self { tone: "red", text: "Nothing was changed.".to_owned(), details }
     }
 
-    /// Goes to a page, which shows this once.
+    /// Redirects to `path`, whose page shows this notice once.
     pub fn then(self, path: &str) -> Response {
         let cut = |text: &'_ str| text.chars().take(300).collect::<String>();
         let mut pairs = vec![("tone", self.tone.to_owned()), ("text", cut(&self.text))];
         pairs.extend(self.details.iter().take(5).map(|detail| ("detail", cut(detail))));
         let encoded = (1..=pairs.len()).rev().filter_map(|count| serde_urlencoded::to_string(&pairs[..count]).ok());
-        let value = encoded.into_iter().find(|value| value.len() <= MOST_BYTES).unwrap_or_default();
-        (notice_cookie(&value, 60), Redirect::to(address::ours(path).unwrap_or(super::HOME))).into_response()
+        let value = encoded.into_iter().find(|value| value.len() <= MAX_BYTES).unwrap_or_default();
+        (notice_cookie(&value, 60), Redirect::to(address::local_path(path).unwrap_or(super::HOME))).into_response()
     }
 
-    pub fn carried_by(headers: &HeaderMap) -> Option<Self> {
-        let own = Typed::of_pairs(cookies::get(headers, NOTICE_COOKIE)?.as_bytes());
-        let tone = ["green", "amber", "red"].into_iter().find(|tone| *tone == own.get("tone"))?;
-        Some(Self { tone, text: own.text("text"), details: own.all("detail").map(str::to_owned).collect() })
+    pub fn from_cookie(headers: &HeaderMap) -> Option<Self> {
+        let data = FormData::of_pairs(cookies::get(headers, NOTICE_COOKIE)?.as_bytes());
+        let tone = ["green", "amber", "red"].into_iter().find(|tone| *tone == data.get("tone"))?;
+        Some(Self { tone, text: data.text("text"), details: data.all("detail").map(str::to_owned).collect() })
     }
 
     fn icon(&self) -> Markup {

@@ -1,14 +1,14 @@
-//! The pages. They are rendered here, and work without any script.
+//! The web portal. Its pages are rendered on the server and need no JavaScript.
 
 mod address;
+mod form;
+mod form_data;
 mod forms;
 mod frame;
 mod oidc;
 mod pages;
 mod parts;
-mod sheet;
 mod sign_in;
-mod typed;
 mod unsent;
 mod viewer;
 
@@ -33,7 +33,7 @@ const STYLES: &str = concat!(
     include_str!("../../assets/pages.css"),
 );
 
-type Shown = Result<Response, Failure>;
+type PageResult = Result<Response, ErrorPage>;
 
 pub(crate) fn routes() -> Router<App> {
     let asset = |kind: &'static str, body: &'static str| {
@@ -43,8 +43,8 @@ pub(crate) fn routes() -> Router<App> {
         .merge(forms::routes())
         .route("/", get(async || Redirect::to(HOME)))
         .route("/sign-in", get(sign_in::page).post(sign_in::submit))
-        .route("/sign-in/oidc", get(oidc::depart))
-        .route("/sign-in/oidc/callback", get(oidc::arrive))
+        .route("/sign-in/oidc", get(oidc::start))
+        .route("/sign-in/oidc/callback", get(oidc::callback))
         .route("/sign-out", post(sign_in::sign_out))
         .route("/join/{code}", get(sign_in::join_page).post(sign_in::join))
         .route("/assets/portal.css", asset("text/css; charset=utf-8", STYLES))
@@ -52,21 +52,21 @@ pub(crate) fn routes() -> Router<App> {
 }
 
 pub(crate) fn no_such_page() -> Response {
-    Failure(Problem::new(StatusCode::NOT_FOUND, "not_found", "there is no page at this address")).into_response()
+    ErrorPage(Problem::new(StatusCode::NOT_FOUND, "not_found", "there is no page at this address")).into_response()
 }
 
-/// An error that leaves no page to show it on.
+/// A standalone page for an error that cannot be shown on the requested page.
 #[derive(Template)]
 #[template(path = "failure.html")]
-struct Failure(Problem);
+struct ErrorPage(Problem);
 
-impl From<Error> for Failure {
+impl From<Error> for ErrorPage {
     fn from(error: Error) -> Self {
         Self(error.into())
     }
 }
 
-impl IntoResponse for Failure {
+impl IntoResponse for ErrorPage {
     fn into_response(self) -> Response {
         show(self.0.status(), &self)
     }

@@ -1,10 +1,10 @@
-//! Gives a person their text back when the sign-in that they typed it under has ended.
+//! Shows users the text that they submitted after their session ended, so that it is not lost.
 
 use askama::Template;
 use axum::http::StatusCode;
 use axum::response::Response;
 
-use super::typed::Typed;
+use super::form_data::FormData;
 use super::{HOME, address, show};
 
 /// The fields that hold prose or code. A password is never among them.
@@ -19,8 +19,8 @@ struct Unsent {
 }
 
 /// `None` if the form, which was sent to `path`, holds nothing that would take time to type again.
-pub(super) fn page(status: StatusCode, path: &str, typed: &Typed) -> Option<Response> {
-    let texts: Vec<_> = WORTH_KEEPING.into_iter().filter_map(|name| typed.filled(name)).collect();
+pub(super) fn page(status: StatusCode, path: &str, input: &FormData) -> Option<Response> {
+    let texts: Vec<_> = WORTH_KEEPING.into_iter().filter_map(|name| input.filled(name)).collect();
     let next = if path.starts_with("/portal/") { HOME } else { path };
     (!texts.is_empty()).then(|| show(status, &Unsent { texts, sign_in: address::link("/sign-in", [("next", next)]) }))
 }

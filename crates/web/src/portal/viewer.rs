@@ -1,4 +1,4 @@
-//! Who is looking at a page, and what they have sent from one.
+//! Extractors for the signed-in user of a page, and for a form that they submitted.
 
 use axum::extract::{FromRequest, FromRequestParts, RawPathParams, Request};
 use axum::http::StatusCode;
@@ -10,13 +10,11 @@ use hallmark_proof::sha256;
 use hallmark_service::{App, Error};
 use hallmark_text::words;
 
-use super::address::{
-    Address, {self},
-};
+use super::address::{self, Address};
+use super::form_data::{FormData, foreign_form};
 use super::frame::Notice;
 use super::parts::Markup;
-use super::typed::{Typed, foreign_form};
-use super::{Failure, HOME, unsent};
+use super::{ErrorPage, HOME, unsent};
 use crate::caller::{bearer, identify};
 use crate::problem::Problem;
 
@@ -29,22 +27,22 @@ pub(super) struct Viewer {
     pub address: Address,
     /// The first parameter in the page's path, such as an FQN.
     pub name: String,
-    /// The server's address, as others would reach it.
+    /// The server's public URL.
     pub site: String,
     pub unread: u64,
-    /// What the last form has to tell.
+    /// The result of the last form.
     pub notice: Option<Notice>,
-    /// The form that was sent or, on a page that was only opened, its query.
-    pub typed: Typed,
+    /// The submitted form or, on a GET, the query string.
+    pub input: FormData,
     pub has_sent: bool,
 }
 
-/// A viewer who has sent a form from a page of their own session.
-pub(super) struct Sender(pub Viewer);
+/// A viewer who has submitted a form with a valid CSRF token.
+pub(super) struct Submitter(pub Viewer);
 
 impl Viewer {
-    /// The field that each form carries, to show that it was on a page of this sign-in.
-    pub fn proof(&self) -> Markup {
+    /// The hidden CSRF field that every form carries.
+    pub fn csrf_field(&self) -> Markup {
         Markup(format!(r#"<input type="hidden" name="form_token" value="{}">"#, self.form_token()))
     }
 
@@ -64,7 +62,7 @@ impl Viewer {
         time.with_timezone(&self.moment.zone).date_naive().to_string()
     }
 
-    /// `3 h ago` or `in 2 d`, with the exact time for whoever points at it.
+    /// `3 h ago` or `in 2 d`, with the exact time as a tooltip.
     pub fn ago(&self, time: &DateTime<Utc>) -> Markup {
         let seconds = (self.moment.now - *time).num_seconds();
         let length = words::duration(seconds.abs()).split(' ').take(2).collect::<Vec<_>>().join(" ");
@@ -106,7 +104,7 @@ impl FromRequestParts<App> for Viewer {
             .clone()
             .unwrap_or_else(|| format!("{}://{host}", header("x-forwarded-proto").unwrap_or("http")));
         Ok(Self {
-            unread: app.notifications.unread(&actor).await.map_err(|error| Failure::from(error).into_response())?,
+            unread: app.notifications.unread(&actor).await.map_err(|error| ErrorPage::from(error).into_response())?,
             app: app.clone(),
             actor,
             secret: secret.to_owned(),
@@ -118,38 +116,38 @@ impl FromRequestParts<App> for Viewer {
                 .map(|(_, name)| name.to_owned())
                 .unwrap_or_default(),
             site: site.trim_end_matches('/').to_owned(),
-            notice: Notice::carried_by(&parts.headers),
-            typed: address.query.clone(),
+            notice: Notice::from_cookie(&parts.headers),
+            input: address.query.clone(),
             address,
             has_sent: false,
         })
     }
 }
 
-impl FromRequest<App> for Sender {
+impl FromRequest<App> for Submitter {
     type Rejection = Response;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, Response> {
         let (mut parts, body) = request.into_parts();
         let viewer = Viewer::from_request_parts(&mut parts, app).await;
-        let (path, typed) =
-            (parts.uri.path().to_owned(), Typed::from_request(Request::from_parts(parts, body), app).await);
+        let (path, input) =
+            (parts.uri.path().to_owned(), FormData::from_request(Request::from_parts(parts, body), app).await);
         let viewer = match viewer {
             Err(redirect) if redirect.status().is_redirection() => {
-                return Err(typed
+                return Err(input
                     .ok()
-                    .and_then(|typed| unsent::page(StatusCode::UNAUTHORIZED, &path, &typed))
+                    .and_then(|input| unsent::page(StatusCode::UNAUTHORIZED, &path, &input))
                     .unwrap_or(redirect));
             }
             viewer => viewer?,
         };
-        let typed = typed.map_err(IntoResponse::into_response)?;
-        if sha256(typed.get("form_token")) != sha256(viewer.form_token()) {
-            // As when they have signed in again in another tab.
+        let input = input.map_err(IntoResponse::into_response)?;
+        if sha256(input.get("form_token")) != sha256(viewer.form_token()) {
+            // This happens when the user has signed in again in another tab.
             return Err(
-                unsent::page(StatusCode::FORBIDDEN, &path, &typed).unwrap_or_else(|| foreign_form().into_response())
+                unsent::page(StatusCode::FORBIDDEN, &path, &input).unwrap_or_else(|| foreign_form().into_response())
             );
         }
-        Ok(Self(Viewer { typed, has_sent: true, notice: None, ..viewer }))
+        Ok(Self(Viewer { input, has_sent: true, notice: None, ..viewer }))
     }
 }

@@ -1,3 +1,5 @@
+//! Generates the API reference from the OpenAPI document.
+
 use serde_json::Value;
 
 use super::schema::{Schemas, each};
@@ -11,7 +13,7 @@ pub fn page(document: &Value) -> String {
             .as_object()
             .into_iter()
             .flatten()
-            .map(move |(method, own)| section(Schemas(document), &method.to_uppercase(), path, own))
+            .map(move |(method, operation)| section(Schemas(document), &method.to_uppercase(), path, operation))
     });
     format!(
         "# API reference\n\n[API](../guides/api.md) has the conventions and the errors. A server's `/api/v1/openapi.json` also has the type and \
@@ -28,30 +30,31 @@ fn section<'a>(schemas: Schemas<'a>, method: &str, path: &str, operation: &'a Va
         text(&operation["description"]),
         if is_open { "Needs no sign-in." } else { "" }.to_owned(),
     ];
-    let parameter = |own: &'a Value| {
-        let required = if own["required"] == true { "Required. " } else { "" };
+    let parameter = |param: &'a Value| {
+        let required = if param["required"] == true { "Required. " } else { "" };
         [
-            format!("`?{}`", text(&own["name"])),
-            schemas.kind(&own["schema"]),
-            format!("{required}{}", text(&own["description"])),
+            format!("`?{}`", text(&param["name"])),
+            schemas.kind(&param["schema"]),
+            format!("{required}{}", text(&param["description"])),
         ]
     };
     let (body, parameters) =
-        (&operation["requestBody"]["content"], each(&operation["parameters"]).filter(|own| own["in"] == "query"));
+        (&operation["requestBody"]["content"], each(&operation["parameters"]).filter(|param| param["in"] == "query"));
     let fields = schemas.members(&body["application/json"]["schema"]);
     let kinds = |content: &Value| {
         content.as_object().into_iter().flatten().map(|(kind, _)| format!("`{kind}`")).collect::<Vec<_>>().join(" or ")
     };
     let takes =
         if fields.is_empty() && body.is_object() { format!("\nTakes {}.\n", kinds(body)) } else { String::new() };
-    let fields = fields.iter().map(|own| [format!("`{}`", own.name), schemas.kind(own.schema), own.meaning()]);
-    let answer = |(status, own): (&String, &'a Value)| {
-        let names =
-            |schema| schemas.members(schema).iter().map(|own| format!("`{}`", own.name)).collect::<Vec<_>>().join(", ");
-        let schema = schemas.resolved(&own["content"]["application/json"]["schema"]);
+    let fields = fields.iter().map(|field| [format!("`{}`", field.name), schemas.kind(field.schema), field.meaning()]);
+    let answer = |(status, response): (&String, &'a Value)| {
+        let names = |schema| {
+            schemas.members(schema).iter().map(|field| format!("`{}`", field.name)).collect::<Vec<_>>().join(", ")
+        };
+        let schema = schemas.resolved(&response["content"]["application/json"]["schema"]);
         let gives = match (names(schema), names(&schema["properties"]["items"]["items"])) {
-            (all, _) if all.is_empty() && own["content"].is_null() => "no body".to_owned(),
-            (all, _) if all.is_empty() => kinds(&own["content"]),
+            (all, _) if all.is_empty() && response["content"].is_null() => "no body".to_owned(),
+            (all, _) if all.is_empty() => kinds(&response["content"]),
             (all, of_item) if of_item.is_empty() => all,
             (all, of_item) => format!("{all}. Each item has {of_item}"),
         };

@@ -1,4 +1,4 @@
-//! The pages under `docs/reference`, made from what the program itself reads and serves.
+//! `hallmark reference`: generates the pages under `docs/reference`.
 
 mod api;
 mod commands;
@@ -35,7 +35,7 @@ impl Reference {
     }
 }
 
-/// Nothing, if it has no rows.
+/// A Markdown table, or an empty string if there are no rows.
 fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
     let line =
         |cells: [String; N]| format!("| {} |\n", cells.map(|cell| one_line(&cell).replace('|', "\\|")).join(" | "));

@@ -1,4 +1,4 @@
-//! A JSON Schema, in words.
+//! Describes the types and fields of a JSON Schema in words.
 
 use serde_json::Value;
 
@@ -13,7 +13,7 @@ pub struct Member<'a> {
 }
 
 impl<'a> Schemas<'a> {
-    /// What a schema refers to, or makes optional.
+    /// Follows `$ref`s and unwraps optional types.
     pub fn resolved(self, schema: &'a Value) -> &'a Value {
         let referred = schema["$ref"].as_str().and_then(|path| self.0.pointer(path.trim_start_matches('#')));
         referred.or(optional(schema)).map_or(schema, |inner| self.resolved(inner))
@@ -21,27 +21,28 @@ impl<'a> Schemas<'a> {
 
     pub fn members(self, schema: &'a Value) -> Vec<Member<'a>> {
         let schema = self.resolved(schema);
-        let member = |(name, own): (&'a String, &'a Value)| Member {
+        let member = |(name, property): (&'a String, &'a Value)| Member {
             name,
-            schema: own,
-            is_required: each(&schema["required"]).any(|own| own == name),
+            schema: property,
+            is_required: each(&schema["required"]).any(|required| required == name),
         };
-        let own = schema["properties"].as_object().into_iter().flatten().map(member);
-        each(&schema["allOf"]).flat_map(|part| self.members(part)).chain(own).collect()
+        let direct = schema["properties"].as_object().into_iter().flatten().map(member);
+        each(&schema["allOf"]).flat_map(|part| self.members(part)).chain(direct).collect()
     }
 
     pub fn kind(self, schema: &'a Value) -> String {
-        let own = self.resolved(schema);
-        let name =
-            own["type"].as_str().or_else(|| each(&own["type"]).filter_map(Value::as_str).find(|name| *name != "null"));
+        let target = self.resolved(schema);
+        let name = target["type"]
+            .as_str()
+            .or_else(|| each(&target["type"]).filter_map(Value::as_str).find(|name| *name != "null"));
         match name.unwrap_or("object") {
-            _ if own["enum"].is_array() => each(&own["enum"])
+            _ if target["enum"].is_array() => each(&target["enum"])
                 .filter_map(Value::as_str)
                 .map(|name| format!("`{name}`"))
                 .collect::<Vec<_>>()
                 .join(", "),
-            "array" => format!("list of {}", self.kind(&own["items"])),
-            name => own["format"].as_str().filter(|format| format.starts_with("date")).unwrap_or(name).to_owned(),
+            "array" => format!("list of {}", self.kind(&target["items"])),
+            name => target["format"].as_str().filter(|format| format.starts_with("date")).unwrap_or(name).to_owned(),
         }
     }
 }
@@ -49,7 +50,7 @@ impl<'a> Schemas<'a> {
 impl Member<'_> {
     pub fn meaning(&self) -> String {
         let default =
-            Some(&self.schema["default"]).filter(|own| own.is_number()).map(|own| format!("{own} by default."));
+            Some(&self.schema["default"]).filter(|value| value.is_number()).map(|value| format!("{value} by default."));
         let parts =
             [self.is_required.then(|| "Required.".to_owned()), description(self.schema).map(str::to_owned), default];
         parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
@@ -68,6 +69,6 @@ fn optional(schema: &Value) -> Option<&Value> {
     let choices = schema["oneOf"].as_array().or(schema["anyOf"].as_array())?;
     choices
         .iter()
-        .find(|own| own["type"] != "null")
-        .filter(|_| choices.len() == 2 && choices.iter().any(|own| own["type"] == "null"))
+        .find(|choice| choice["type"] != "null")
+        .filter(|_| choices.len() == 2 && choices.iter().any(|choice| choice["type"] == "null"))
 }

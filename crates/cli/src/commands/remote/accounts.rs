@@ -1,3 +1,5 @@
+//! `hallmark account`: changes accounts on a running server.
+
 use anyhow::Result;
 use clap::Subcommand;
 use hallmark_governance::Role;
@@ -5,8 +7,8 @@ use hallmark_service as api;
 use reqwest::Method;
 use serde_json::json;
 
-use super::{Ask, Request};
-use crate::client::{Call, given};
+use super::{IntoRequest, Request};
+use crate::client::{Call, non_null};
 use crate::commands::user::role;
 use crate::render::remote::organisation as view;
 
@@ -44,22 +46,22 @@ pub enum Account {
     },
 }
 
-impl Ask for Account {
-    fn ask(self) -> Result<Request> {
+impl IntoRequest for Account {
+    fn into_request(self) -> Result<Request> {
         let change = |email: &str, body| {
-            Call::new(Method::PATCH, &["accounts", email]).body(given(body).to_string()).shown(view::accounts)
+            Call::new(Method::PATCH, &["accounts", email]).body(non_null(body).to_string()).view(view::accounts)
         };
         Ok(match self {
-            Self::List => Call::get(&["accounts"]).shown(view::accounts),
+            Self::List => Call::get(&["accounts"]).view(view::accounts),
             Self::Set { email, roles, groups } => change(&email, json!({"roles": roles, "groups": groups})),
             Self::Disable { email } => change(&email, json!({"disabled": true})),
             Self::Enable { email } => change(&email, json!({"disabled": false})),
             Self::Reassign { email, to } => {
                 Call::post(&["accounts", &email, "reassign"], api::Succession { successor: Some(to) })
-                    .shown(view::handover)
+                    .view(view::handover)
             }
             Self::Leave { email, to } => {
-                Call::post(&["accounts", &email, "leave"], api::Succession { successor: to }).shown(view::handover)
+                Call::post(&["accounts", &email, "leave"], api::Succession { successor: to }).view(view::handover)
             }
         })
     }

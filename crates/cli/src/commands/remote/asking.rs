@@ -1,10 +1,10 @@
-//! Search, and the assistant.
+//! `hallmark search` and `ask`.
 
 use anyhow::Result;
 use clap::Args;
 use hallmark_service as api;
 
-use super::{Ask, Request};
+use super::{IntoRequest, Request};
 use crate::client::Call;
 use crate::render::remote::answers as view;
 
@@ -28,15 +28,15 @@ pub struct Question {
     question: Vec<String>,
 }
 
-impl Ask for Search {
-    fn ask(self) -> Result<Request> {
+impl IntoRequest for Search {
+    fn into_request(self) -> Result<Request> {
         let call = Call::get(&["search"]).with("q", Some(self.words.join(" "))).with("limit", Some(self.limit));
-        Ok(call.with("certified", self.certified.then_some(true)).shown(view::found))
+        Ok(call.with("certified", self.certified.then_some(true)).view(view::found))
     }
 }
 
-impl Ask for Question {
-    fn ask(self) -> Result<Request> {
-        Ok(Call::post(&["assistant"], api::Question { question: self.question.join(" ") }).shown(view::answer))
+impl IntoRequest for Question {
+    fn into_request(self) -> Result<Request> {
+        Ok(Call::post(&["assistant"], api::Question { question: self.question.join(" ") }).view(view::answer))
     }
 }

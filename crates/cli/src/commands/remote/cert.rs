@@ -1,3 +1,5 @@
+//! `hallmark cert`: requests, reviews, ends and imports certifications.
+
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -7,7 +9,7 @@ use reqwest::Method;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Ask, Most, Request, pair, read};
+use super::{IntoRequest, ListLimit, Request, pair, read};
 use crate::client::Call;
 use crate::render::remote::certifications as view;
 
@@ -19,7 +21,7 @@ pub enum Cert {
         #[arg(long)]
         status: Option<String>,
         #[command(flatten)]
-        most: Most,
+        limit: ListLimit,
     },
     /// Show a certification, and what its reviewers are asked
     Show { cert_id: String },
@@ -124,22 +126,22 @@ pub struct Reasoned {
     reason: String,
 }
 
-impl Ask for Cert {
-    fn ask(self) -> Result<Request> {
+impl IntoRequest for Cert {
+    fn into_request(self) -> Result<Request> {
         let call = match self {
-            Self::List { status, most } => {
-                return Ok(Call::get(&["certifications"]).with("status", status).listed(most, view::list));
+            Self::List { status, limit } => {
+                return Ok(Call::get(&["certifications"]).with("status", status).listed(limit, view::list));
             }
             Self::Exhibit { cert_id, sql, compare_with, note } => {
                 let call = act(&cert_id, "exhibits", api::NewExhibit { sql, compare_with, note });
-                return Ok(call.shown(view::exhibit).failing_if(|exhibit| exhibit["matches"] == false));
+                return Ok(call.view(view::exhibit).failing_if(|exhibit| exhibit["matches"] == false));
             }
             Self::Exhibits { cert_id } => {
-                return Ok(Call::get(&["certifications", &cert_id, "exhibits"]).shown(view::exhibits));
+                return Ok(Call::get(&["certifications", &cert_id, "exhibits"]).view(view::exhibits));
             }
             Self::Import { file, dry_run } => {
                 let call = Call::new(Method::POST, &["imports"]).with("dry_run", Some(dry_run)).body(read(&file)?);
-                return Ok(call.shown(view::import).failing_if(|import| super::source::has_error(&import["rows"])));
+                return Ok(call.view(view::import).failing_if(|import| super::source::has_error(&import["rows"])));
             }
             Self::Show { cert_id } => Call::get(&["certifications", &cert_id]),
             Self::Request(submission) => Call::post(&["certifications"], submission.body()),
@@ -155,7 +157,7 @@ impl Ask for Cert {
                 act(&why.cert_id, "deprecate", api::Deprecation { reason: why.reason, replaced_by })
             }
         };
-        Ok(call.shown(view::certification))
+        Ok(call.view(view::certification))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Subscriptions and feedback.
+//! `hallmark subscribe` and `feedback`.
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
@@ -6,7 +6,7 @@ use hallmark_service as api;
 use reqwest::Method;
 
 use super::incident::Filter;
-use super::{Ask, Request};
+use super::{IntoRequest, Request};
 use crate::client::Call;
 use crate::render::remote::messages as view;
 
@@ -38,15 +38,15 @@ pub enum Feedback {
     Answer { id: String, answer: String },
 }
 
-impl Ask for Subscribe {
-    fn ask(self) -> Result<Request> {
+impl IntoRequest for Subscribe {
+    fn into_request(self) -> Result<Request> {
         let method = if self.end { Method::DELETE } else { Method::PUT };
-        Ok(Call::new(method, &["datasets", &self.fqn, "subscription"]).shown(view::subscription))
+        Ok(Call::new(method, &["datasets", &self.fqn, "subscription"]).view(view::subscription))
     }
 }
 
-impl Ask for Feedback {
-    fn ask(self) -> Result<Request> {
+impl IntoRequest for Feedback {
+    fn into_request(self) -> Result<Request> {
         let give = |fqn: String, kind, text, rule: Option<String>| {
             Call::post(&["datasets", &fqn, "feedback"], api::NewFeedback { kind, text, rule })
         };
@@ -57,6 +57,6 @@ impl Ask for Feedback {
             Self::Rule { fqn, text, rule } => give(fqn, api::FeedbackKind::Rule, text, rule),
             Self::Answer { id, answer } => Call::post(&["feedback", &id, "answer"], api::FeedbackAnswer { answer }),
         };
-        Ok(call.shown(view::feedback))
+        Ok(call.view(view::feedback))
     }
 }

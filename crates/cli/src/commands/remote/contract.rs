@@ -1,4 +1,4 @@
-//! What a table is measured by: its contract and its schedule.
+//! `hallmark contract` and `schedule`: set a table's rules and load times, and decide on proposals.
 
 use std::path::PathBuf;
 
@@ -9,8 +9,8 @@ use reqwest::Method;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Ask, Request, dataset, read};
-use crate::client::{Call, given};
+use super::{IntoRequest, Request, dataset, read};
+use crate::client::{Call, non_null};
 use crate::render::remote::tables as view;
 
 #[derive(Subcommand)]
@@ -82,35 +82,35 @@ pub struct Rejection {
     reason: Option<String>,
 }
 
-impl Ask for Contract {
-    fn ask(self) -> Result<Request> {
+impl IntoRequest for Contract {
+    fn into_request(self) -> Result<Request> {
         Ok(match self {
             Self::Show { fqn } => Call::get(&["datasets", &fqn, "contract"])
-                .shown(|contract| contract["text"].as_str().unwrap_or_default().to_owned()),
+                .view(|contract| contract["text"].as_str().unwrap_or_default().to_owned()),
             Self::Put { fqn, file } => {
-                Call::new(Method::PUT, &["datasets", &fqn, "contract"]).body(read(&file)?).shown(view::contract)
+                Call::new(Method::PUT, &["datasets", &fqn, "contract"]).body(read(&file)?).view(view::contract)
             }
-            Self::Diff { fqn } => Call::get(&["datasets", &fqn, "contract"]).shown(view::contract),
+            Self::Diff { fqn } => Call::get(&["datasets", &fqn, "contract"]).view(view::contract),
             Self::Accept { fqn, digest, notes } => Call::post(
                 &["datasets", &fqn, "contract", "accept"],
                 api::Acceptance { digest, reviewer_notes: notes, ..Default::default() },
             )
-            .shown(view::dataset),
+            .view(view::dataset),
             Self::Reject { rejection, digest } => rejection.of("contract", digest),
         })
     }
 }
 
-impl Ask for Schedule {
-    fn ask(self) -> Result<Request> {
+impl IntoRequest for Schedule {
+    fn into_request(self) -> Result<Request> {
         Ok(match self {
-            Self::Set { fqn, refresh } => dataset::change(&fqn, &json!({"refresh": given(refresh)})),
+            Self::Set { fqn, refresh } => dataset::change(&fqn, &json!({"refresh": non_null(refresh)})),
             Self::Clear { fqn } => dataset::change(&fqn, &json!({"refresh": null})),
             Self::Accept { fqn, notes } => Call::post(
                 &["datasets", &fqn, "refresh", "accept"],
                 api::Acceptance { reviewer_notes: notes, ..Default::default() },
             )
-            .shown(view::dataset),
+            .view(view::dataset),
             Self::Reject(rejection) => rejection.of("refresh", None),
         })
     }
@@ -122,6 +122,6 @@ impl Rejection {
             &["datasets", &self.fqn, subject, "reject"],
             api::Rejection { reason: self.reason, digest, ..Default::default() },
         )
-        .shown(view::dataset)
+        .view(view::dataset)
     }
 }

@@ -1,3 +1,5 @@
+//! `hallmark dataset`: shows, configures and measures the server's tables.
+
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
 use hallmark_service as api;
@@ -5,8 +7,8 @@ use reqwest::Method;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Ask, Most, Request};
-use crate::client::{Call, given};
+use super::{IntoRequest, ListLimit, Request};
+use crate::client::{Call, non_null};
 use crate::render::remote::{audit, evidence, messages, tables};
 
 #[derive(Subcommand)]
@@ -19,7 +21,7 @@ pub enum Dataset {
         #[arg(long)]
         certified: bool,
         #[command(flatten)]
-        most: Most,
+        limit: ListLimit,
     },
     /// Show a table's stage, badge and people
     Show {
@@ -44,7 +46,7 @@ pub enum Dataset {
     Runs {
         fqn: String,
         #[command(flatten)]
-        most: Most,
+        limit: ListLimit,
     },
     /// Show one run, with its report
     ShowRun {
@@ -73,7 +75,7 @@ pub enum Dataset {
         #[command(flatten)]
         filter: ChangeFilter,
         #[command(flatten)]
-        most: Most,
+        limit: ListLimit,
     },
     /// Print the bundle that `hallmark verify` checks
     Certificate { fqn: String },
@@ -126,17 +128,17 @@ pub struct Settings {
     clear: Vec<String>,
 }
 
-impl Ask for Dataset {
-    fn ask(self) -> Result<Request> {
+impl IntoRequest for Dataset {
+    fn into_request(self) -> Result<Request> {
         Ok(match self {
-            Self::List { search, certified, most } => {
+            Self::List { search, certified, limit } => {
                 let call = Call::get(&["datasets"]).with("q", Some(search.join(" ")));
-                call.with("certified", certified.then_some(true)).listed(most, tables::datasets)
+                call.with("certified", certified.then_some(true)).listed(limit, tables::datasets)
             }
-            Self::Show { fqn, as_of: None } => Call::get(&["datasets", &fqn]).shown(tables::dataset),
-            Self::Show { fqn, as_of } => Call::get(&["datasets", &fqn]).with("as_of", as_of).shown(audit::standing),
+            Self::Show { fqn, as_of: None } => Call::get(&["datasets", &fqn]).view(tables::dataset),
+            Self::Show { fqn, as_of } => Call::get(&["datasets", &fqn]).with("as_of", as_of).view(audit::standing),
             Self::Set { fqn, settings } => {
-                let mut body = given(&settings);
+                let mut body = non_null(&settings);
                 for name in &settings.clear {
                     ensure!(body[name].is_null(), "--{name} and --clear {name} contradict each other");
                     body[name] = Value::Null;
@@ -145,31 +147,31 @@ impl Ask for Dataset {
                 change(&fqn, &body)
             }
             Self::Checklist { fqn } => Call::get(&["datasets", &fqn, "checklist"])
-                .shown(evidence::checklist)
+                .view(evidence::checklist)
                 .failing_if(|answer| answer["met"] != true),
-            Self::Score { fqn } => Call::get(&["datasets", &fqn, "score"]).shown(evidence::score),
+            Self::Score { fqn } => Call::get(&["datasets", &fqn, "score"]).view(evidence::score),
             Self::Run { fqn } => {
                 let call = Call::post(&["datasets", &fqn, "runs"], json!({})).with("wait", Some(true));
-                call.shown(evidence::run).failing_if(|answer| answer["outcome"] != "passed")
+                call.view(evidence::run).failing_if(|answer| answer["outcome"] != "passed")
             }
-            Self::Runs { fqn, most } => Call::get(&["datasets", &fqn, "runs"]).listed(most, evidence::runs),
-            Self::ShowRun { run } => Call::get(&["runs", &run]).shown(evidence::run),
-            Self::Badge { fqn } => Call::get(&["badges", &format!("{fqn}.json")]).at_top().shown(tables::badge_of),
+            Self::Runs { fqn, limit } => Call::get(&["datasets", &fqn, "runs"]).listed(limit, evidence::runs),
+            Self::ShowRun { run } => Call::get(&["runs", &run]).view(evidence::run),
+            Self::Badge { fqn } => Call::get(&["badges", &format!("{fqn}.json")]).at_root().view(tables::badge_of),
             Self::Replay { fqn, days } => {
-                Call::post(&["datasets", &fqn, "replay"], api::Replay { days }).shown(evidence::replay)
+                Call::post(&["datasets", &fqn, "replay"], api::Replay { days }).view(evidence::replay)
             }
             Self::Dismiss { run, reason } => {
-                Call::post(&["runs", &run, "dismiss"], api::Reasoned { reason }).shown(tables::dataset)
+                Call::post(&["runs", &run, "dismiss"], api::Reasoned { reason }).view(tables::dataset)
             }
-            Self::Consumers { fqn } => Call::get(&["datasets", &fqn, "consumers"]).shown(messages::consumers),
-            Self::Changes { filter, most } => filter.on(Call::get(&["changes"])).listed(most, messages::changes),
+            Self::Consumers { fqn } => Call::get(&["datasets", &fqn, "consumers"]).view(messages::consumers),
+            Self::Changes { filter, limit } => filter.on(Call::get(&["changes"])).listed(limit, messages::changes),
             Self::Certificate { fqn } => {
-                Call::get(&["datasets", &fqn, "certificate"]).shown(|bundle| format!("{bundle:#}\n"))
+                Call::get(&["datasets", &fqn, "certificate"]).view(|bundle| format!("{bundle:#}\n"))
             }
         })
     }
 }
 
 pub(super) fn change(fqn: &str, body: &Value) -> Request {
-    Call::new(Method::PATCH, &["datasets", fqn]).body(body.to_string()).shown(tables::dataset)
+    Call::new(Method::PATCH, &["datasets", fqn]).body(body.to_string()).view(tables::dataset)
 }

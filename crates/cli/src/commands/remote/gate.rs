@@ -1,9 +1,11 @@
+//! `hallmark gate` and `exception`.
+
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use hallmark_service as api;
 use reqwest::Method;
 
-use super::{Ask, Request};
+use super::{IntoRequest, Request};
 use crate::client::Call;
 use crate::render::remote::tables as view;
 
@@ -48,23 +50,23 @@ pub struct Terms {
     account: Option<String>,
 }
 
-impl Ask for Gate {
-    fn ask(self) -> Result<Request> {
+impl IntoRequest for Gate {
+    fn into_request(self) -> Result<Request> {
         let Self { tables, measure, allow, consumer } = self;
         Ok(Call::post(&["gate"], api::GateRequest { tables, measure, allow, consumer })
-            .shown(view::gate)
+            .view(view::gate)
             .failing_if(|answer| answer["passed"] != true))
     }
 }
 
-impl Ask for Exception {
-    fn ask(self) -> Result<Request> {
+impl IntoRequest for Exception {
+    fn into_request(self) -> Result<Request> {
         let call = match self {
             Self::Grant { fqn, terms: Terms { consumer, reason, expires, account } } => {
                 Call::post(&["datasets", &fqn, "exceptions"], api::NewException { consumer, account, reason, expires })
             }
             Self::End { fqn, consumer } => Call::new(Method::DELETE, &["datasets", &fqn, "exceptions", &consumer]),
         };
-        Ok(call.shown(view::dataset))
+        Ok(call.view(view::dataset))
     }
 }

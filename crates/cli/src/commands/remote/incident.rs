@@ -1,8 +1,10 @@
+//! `hallmark incident`: lists, acknowledges and records fixes for incidents.
+
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use hallmark_service as api;
 
-use super::{Ask, Most, Request};
+use super::{IntoRequest, ListLimit, Request};
 use crate::client::Call;
 use crate::render::remote::evidence as view;
 
@@ -30,11 +32,11 @@ pub struct Filter {
     #[arg(long)]
     all: bool,
     #[command(flatten)]
-    most: Most,
+    limit: ListLimit,
 }
 
-impl Ask for Incident {
-    fn ask(self) -> Result<Request> {
+impl IntoRequest for Incident {
+    fn into_request(self) -> Result<Request> {
         let call = match self {
             Self::List(filter) => return Ok(filter.of("incidents", view::incidents)),
             Self::Show { id } => Call::get(&["incidents", &id]),
@@ -43,12 +45,15 @@ impl Ask for Incident {
             }
             Self::Fix { id, fix } => Call::post(&["incidents", &id, "fix"], api::Fix { fix }),
         };
-        Ok(call.shown(view::incident))
+        Ok(call.view(view::incident))
     }
 }
 
 impl Filter {
     pub(super) fn of(self, list: &str, view: super::View) -> Request {
-        Call::get(&[list]).with("table_fqn", self.fqn).with("open", (!self.all).then_some(true)).listed(self.most, view)
+        Call::get(&[list])
+            .with("table_fqn", self.fqn)
+            .with("open", (!self.all).then_some(true))
+            .listed(self.limit, view)
     }
 }

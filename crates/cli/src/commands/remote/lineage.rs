@@ -1,3 +1,5 @@
+//! `hallmark lineage`: loads lineage, and shows coverage, gaps and impact.
+
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -5,7 +7,7 @@ use clap::{Args, Subcommand};
 use hallmark_service as api;
 use serde_json::json;
 
-use super::{Ask, Most, Request};
+use super::{IntoRequest, ListLimit, Request};
 use crate::args::FormatArg;
 use crate::client::Call;
 use crate::exit::Exit;
@@ -17,7 +19,7 @@ pub struct Lineage {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    shown: FormatArg,
+    out: FormatArg,
 }
 
 #[derive(Subcommand)]
@@ -63,7 +65,7 @@ enum Other {
         as_of: Option<String>,
     },
     /// List the names that are tables of no source
-    Unmatched(Most),
+    Unmatched(ListLimit),
     /// List the origins, or mark more
     Origins {
         /// An FQN, a source, or a URL that is or starts the names of other datasets
@@ -104,43 +106,43 @@ impl Lineage {
         match self.command {
             Command::Load { paths, source } => {
                 let loaded = lineage_files::load(&paths, source)?;
-                self.shown.show(&loaded, view::loaded)?;
+                self.out.show(&loaded, view::loaded)?;
                 Ok(if loaded["refused"] == json!([]) { Exit::Passed } else { Exit::Failed })
             }
             Command::Contract { target, model } => {
-                self.shown.contract(&lineage_files::contract(&target, &model)?).map(|()| Exit::Passed)
+                self.out.contract(&lineage_files::contract(&target, &model)?).map(|()| Exit::Passed)
             }
-            Command::Other(command) => self.shown.run(command),
+            Command::Other(command) => self.out.run(command),
         }
     }
 }
 
-impl Ask for Other {
-    fn ask(self) -> Result<Request> {
+impl IntoRequest for Other {
+    fn into_request(self) -> Result<Request> {
         let about =
             |subject: Subject, route| Call::get(&["datasets", &subject.fqn, route]).with("as_of", subject.as_of);
         Ok(match self {
-            Self::Coverage(subject) => about(subject, "lineage").shown(view::coverage),
+            Self::Coverage(subject) => about(subject, "lineage").view(view::coverage),
             Self::Gaps(subject) => {
-                about(subject, "lineage").shown(view::gaps).failing_if(|answer| answer["gaps"] != json!([]))
+                about(subject, "lineage").view(view::gaps).failing_if(|answer| answer["gaps"] != json!([]))
             }
-            Self::Impact { subject, column } => about(subject, "impact").with("column", column).shown(view::impact),
+            Self::Impact { subject, column } => about(subject, "impact").with("column", column).view(view::impact),
             Self::Graph { fqn, as_of } => {
-                Call::get(&["lineage", "links"]).with("dataset", fqn).with("as_of", as_of).shown(view::dot)
+                Call::get(&["lineage", "links"]).with("dataset", fqn).with("as_of", as_of).view(view::dot)
             }
-            Self::Unmatched(most) => Call::get(&["lineage", "unmatched"]).listed(most, view::unmatched),
+            Self::Unmatched(limit) => Call::get(&["lineage", "unmatched"]).listed(limit, view::unmatched),
             Self::Origins { names, offered: false, .. } if names.is_empty() => {
-                Call::get(&["lineage", "origins"]).shown(view::origins)
+                Call::get(&["lineage", "origins"]).view(view::origins)
             }
             Self::Origins { names, offered, remove } => {
                 Call::post(&["lineage", "origins"], api::OriginChange { names, offered, origin: Some(!remove) })
-                    .shown(view::origins)
+                    .view(view::origins)
             }
             Self::Migrated { name, reason } => {
-                Call::post(&["lineage", "migrations"], api::Migration { name, reason }).shown(view::reviewed)
+                Call::post(&["lineage", "migrations"], api::Migration { name, reason }).view(view::reviewed)
             }
             Self::Forget { job, reason } => {
-                Call::post(&["lineage", "forget"], api::Forgetting { job, reason }).shown(view::forgotten)
+                Call::post(&["lineage", "forget"], api::Forgetting { job, reason }).view(view::forgotten)
             }
         })
     }

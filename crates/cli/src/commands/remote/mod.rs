@@ -1,4 +1,4 @@
-//! The commands that talk to a server. Each makes one call of the API, and shows its answer.
+//! The commands that talk to a server. Each makes one API call and prints the response.
 
 pub mod accounts;
 pub mod asking;
@@ -26,29 +26,29 @@ use crate::client::{Call, Client, Refused};
 use crate::exit::Exit;
 use crate::output;
 
-/// Text for a terminal, from the server's answer.
+/// Renders a response for a terminal.
 type View = fn(&Value) -> String;
 
-/// What a command asks of the server.
-pub trait Ask {
-    fn ask(self) -> Result<Request>;
+/// A command that maps to one API request.
+pub trait IntoRequest {
+    fn into_request(self) -> Result<Request>;
 }
 
 pub struct Request {
     call: Call,
     view: View,
-    /// For a list, the most items to get.
-    most: Option<usize>,
+    /// For a paged list, the maximum number of items to fetch.
+    limit: Option<usize>,
     has_failed: fn(&Value) -> bool,
 }
 
 /// A command with no subcommands.
 #[derive(Args)]
-pub struct One<T: Args> {
+pub struct Single<T: Args> {
     #[command(flatten)]
     command: T,
     #[command(flatten)]
-    shown: FormatArg,
+    out: FormatArg,
 }
 
 #[derive(Args)]
@@ -56,25 +56,25 @@ pub struct Group<T: Subcommand> {
     #[command(subcommand)]
     pub command: T,
     #[command(flatten)]
-    pub shown: FormatArg,
+    pub out: FormatArg,
 }
 
 #[derive(Args)]
-pub struct Most {
+pub struct ListLimit {
     /// The most items to list
     #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
     limit: u32,
 }
 
-impl<T: Args + Ask> One<T> {
+impl<T: Args + IntoRequest> Single<T> {
     pub fn run(self) -> Result<Exit> {
-        self.shown.run(self.command)
+        self.out.run(self.command)
     }
 }
 
-impl<T: Subcommand + Ask> Group<T> {
+impl<T: Subcommand + IntoRequest> Group<T> {
     pub fn run(self) -> Result<Exit> {
-        self.shown.run(self.command)
+        self.out.run(self.command)
     }
 }
 
@@ -88,13 +88,13 @@ impl FormatArg {
         Ok(())
     }
 
-    fn run(self, command: impl Ask) -> Result<Exit> {
-        let (request, client) = (command.ask()?, Client::from_environment()?);
+    fn run(self, command: impl IntoRequest) -> Result<Exit> {
+        let (request, client) = (command.into_request()?, Client::from_environment()?);
         let answer = match request
-            .most
-            .map_or_else(|| client.send(&request.call), |most| client.list(&request.call, most))
+            .limit
+            .map_or_else(|| client.send(&request.call), |limit| client.list(&request.call, limit))
         {
-            // Here it is the data that has failed, and not the command.
+            // The data failed, not the command, so the exit code is 1.
             Err(error) if error.downcast_ref::<Refused>().is_some_and(|refused| refused.code == "evidence_unmet") => {
                 output::error(&error.to_string());
                 return Ok(Exit::Failed);
@@ -114,12 +114,12 @@ impl FormatArg {
 }
 
 impl Call {
-    fn shown(self, view: View) -> Request {
-        Request { call: self, view, most: None, has_failed: |_| false }
+    fn view(self, view: View) -> Request {
+        Request { call: self, view, limit: None, has_failed: |_| false }
     }
 
-    fn listed(self, most: Most, view: View) -> Request {
-        Request { most: Some(most.limit as usize), ..self.shown(view) }
+    fn listed(self, limit: ListLimit, view: View) -> Request {
+        Request { limit: Some(limit.limit as usize), ..self.view(view) }
     }
 }
 

@@ -1,9 +1,11 @@
+//! `hallmark inbox`, `tasks` and `outbox`.
+
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use hallmark_service as api;
 use serde_json::json;
 
-use super::{Ask, Most, Request};
+use super::{IntoRequest, ListLimit, Request};
 use crate::client::Call;
 use crate::render::remote::messages as view;
 
@@ -16,7 +18,7 @@ pub struct Inbox {
     #[arg(long, value_name = "ID", conflicts_with = "unread")]
     mark_read: Option<Option<u64>>,
     #[command(flatten)]
-    most: Most,
+    limit: ListLimit,
 }
 
 #[derive(Args)]
@@ -25,32 +27,32 @@ pub struct Tasks {}
 #[derive(Subcommand)]
 pub enum Outbox {
     /// List the deliveries, newest first
-    List(Most),
+    List(ListLimit),
     /// Try a delivery that failed again now
     Retry { id: String },
 }
 
-impl Ask for Inbox {
-    fn ask(self) -> Result<Request> {
+impl IntoRequest for Inbox {
+    fn into_request(self) -> Result<Request> {
         Ok(match self.mark_read {
             Some(id) => Call::post(&["inbox", "read"], api::Reading { id })
-                .shown(|answer| format!("Marked as read: {}\n", answer["marked"])),
-            None => Call::get(&["inbox"]).with("unread", Some(self.unread)).listed(self.most, view::inbox),
+                .view(|answer| format!("Marked as read: {}\n", answer["marked"])),
+            None => Call::get(&["inbox"]).with("unread", Some(self.unread)).listed(self.limit, view::inbox),
         })
     }
 }
 
-impl Ask for Tasks {
-    fn ask(self) -> Result<Request> {
-        Ok(Call::get(&["tasks"]).shown(view::tasks))
+impl IntoRequest for Tasks {
+    fn into_request(self) -> Result<Request> {
+        Ok(Call::get(&["tasks"]).view(view::tasks))
     }
 }
 
-impl Ask for Outbox {
-    fn ask(self) -> Result<Request> {
+impl IntoRequest for Outbox {
+    fn into_request(self) -> Result<Request> {
         Ok(match self {
-            Self::List(most) => Call::get(&["outbox"]).listed(most, view::deliveries),
-            Self::Retry { id } => Call::post(&["outbox", &id, "retry"], json!({})).shown(view::deliveries),
+            Self::List(limit) => Call::get(&["outbox"]).listed(limit, view::deliveries),
+            Self::Retry { id } => Call::post(&["outbox", &id, "retry"], json!({})).view(view::deliveries),
         })
     }
 }

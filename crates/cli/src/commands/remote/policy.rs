@@ -1,8 +1,10 @@
+//! `hallmark policy`: lists policies and previews changes to them.
+
 use anyhow::Result;
 use clap::Subcommand;
 use serde_json::{Map, Value};
 
-use super::{Ask, Request, pair};
+use super::{IntoRequest, Request, pair};
 use crate::client::Call;
 use crate::render::remote::organisation as view;
 
@@ -19,14 +21,14 @@ pub enum Policy {
     },
 }
 
-impl Ask for Policy {
-    fn ask(self) -> Result<Request> {
+impl IntoRequest for Policy {
+    fn into_request(self) -> Result<Request> {
         let term = |(name, text): (String, String)| (name, serde_json::from_str(&text).unwrap_or(Value::String(text)));
         Ok(match self {
-            Self::List => Call::get(&["policies"]).shown(view::policies),
+            Self::List => Call::get(&["policies"]).view(view::policies),
             Self::Preview { name, changes } => {
                 Call::post(&["policies", &name, "preview"], changes.into_iter().map(term).collect::<Map<_, _>>())
-                    .shown(view::impact)
+                    .view(view::impact)
             }
         })
     }

@@ -1,3 +1,5 @@
+//! `hallmark report`: records and shows the data that a report or a model used.
+
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -5,7 +7,7 @@ use clap::Subcommand;
 use hallmark_governance::Work;
 use hallmark_service as api;
 
-use super::{Ask, Most, Request, read};
+use super::{IntoRequest, ListLimit, Request, read};
 use crate::client::Call;
 use crate::render::remote::audit as view;
 
@@ -39,12 +41,12 @@ pub enum Report {
         #[arg(long)]
         name: Option<String>,
         #[command(flatten)]
-        most: Most,
+        limit: ListLimit,
     },
 }
 
-impl Ask for Report {
-    fn ask(self) -> Result<Request> {
+impl IntoRequest for Report {
+    fn into_request(self) -> Result<Request> {
         Ok(match self {
             Self::Record { name, datasets, model, file, notes } => {
                 let (sha256, work) = (
@@ -52,11 +54,11 @@ impl Ask for Report {
                     if model { Work::Model } else { Work::Report },
                 );
                 let body = api::NewReport { name, work, datasets, notes, sha256 };
-                Call::post(&["reports"], body).shown(view::report)
+                Call::post(&["reports"], body).view(view::report)
             }
-            Self::Show { id } => Call::get(&["reports", &id]).shown(view::report),
-            Self::List { fqn, name, most } => {
-                Call::get(&["reports"]).with("table_fqn", fqn).with("name", name).listed(most, view::reports)
+            Self::Show { id } => Call::get(&["reports", &id]).view(view::report),
+            Self::List { fqn, name, limit } => {
+                Call::get(&["reports"]).with("table_fqn", fqn).with("name", name).listed(limit, view::reports)
             }
         })
     }

@@ -1,11 +1,11 @@
-//! The server's signing keys, and API tokens.
+//! `hallmark key` and `token`: the server's signing keys, and API tokens.
 
 use anyhow::Result;
 use clap::Subcommand;
 use hallmark_service as api;
 use reqwest::Method;
 
-use super::{Ask, Request};
+use super::{IntoRequest, Request};
 use crate::client::Call;
 use crate::render::remote::organisation as view;
 
@@ -23,7 +23,7 @@ pub enum Key {
         id: String,
         #[arg(long)]
         reason: String,
-        /// What it signed before this is still believed
+        /// What it signed before this is still trusted
         #[arg(long, value_name = "TIME")]
         since: Option<String>,
     },
@@ -54,28 +54,27 @@ pub enum Token {
     },
 }
 
-impl Ask for Key {
-    fn ask(self) -> Result<Request> {
+impl IntoRequest for Key {
+    fn into_request(self) -> Result<Request> {
         Ok(match self {
-            Self::List => Call::get(&["log", "keys"]).shown(view::keys),
+            Self::List => Call::get(&["log", "keys"]).view(view::keys),
             Self::Rotate { reason } => {
-                Call::post(&["log", "keys", "rotate"], api::NewKey { reason }).shown(view::key_change)
+                Call::post(&["log", "keys", "rotate"], api::NewKey { reason }).view(view::key_change)
             }
             Self::Compromised { id, reason, since } => {
-                Call::post(&["log", "keys", &id, "compromised"], api::Exposure { reason, since })
-                    .shown(view::key_change)
+                Call::post(&["log", "keys", &id, "compromised"], api::Exposure { reason, since }).view(view::key_change)
             }
         })
     }
 }
 
-impl Ask for Token {
-    fn ask(self) -> Result<Request> {
+impl IntoRequest for Token {
+    fn into_request(self) -> Result<Request> {
         Ok(match self {
-            Self::List { account } => Call::get(&["tokens"]).with("account", account).shown(view::tokens),
-            Self::New { label, days } => Call::post(&["tokens"], api::NewToken { label, days }).shown(view::token),
+            Self::List { account } => Call::get(&["tokens"]).with("account", account).view(view::tokens),
+            Self::New { label, days } => Call::post(&["tokens"], api::NewToken { label, days }).view(view::token),
             Self::Revoke { id, account } => {
-                Call::new(Method::DELETE, &["tokens", &id]).with("account", account).shown(view::tokens)
+                Call::new(Method::DELETE, &["tokens", &id]).with("account", account).view(view::tokens)
             }
         })
     }

@@ -1,10 +1,12 @@
+//! `hallmark source`: lists sources, attests their access, and syncs badges with their catalogs.
+
 use anyhow::Result;
 use clap::Subcommand;
 use hallmark_service as api;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{Ask, Request};
+use super::{IntoRequest, Request};
 use crate::client::Call;
 use crate::render::remote::{certifications, organisation as view};
 
@@ -29,7 +31,7 @@ pub enum Source {
         #[arg(long, conflicts_with = "statement")]
         withdraw: bool,
     },
-    /// Import the certifications and owners that Unity Catalog's tags tell of: all, or none
+    /// Import the certifications and owners in Unity Catalog's tags: all, or none
     ImportTags {
         name: String,
         /// Say what each table's tags would do, and change nothing; exits 1 if one is faulty
@@ -38,25 +40,25 @@ pub enum Source {
     },
 }
 
-impl Ask for Source {
-    fn ask(self) -> Result<Request> {
+impl IntoRequest for Source {
+    fn into_request(self) -> Result<Request> {
         let act = |name: &str, action, dry_run| {
             Call::post(&["sources", name, action], json!({})).with("dry_run", Some(dry_run))
         };
         Ok(match self {
-            Self::List => Call::get(&["sources"]).shown(view::sources),
+            Self::List => Call::get(&["sources"]).view(view::sources),
             Self::WriteBack { name, dry_run } => act(&name, "write-back", dry_run)
-                .shown(view::write_back)
+                .view(view::write_back)
                 .failing_if(|answer| has_error(&answer["tables"])),
             Self::Attest { name, withdraw: true, .. } => Call::new(Method::DELETE, &["sources", &name, "attestation"])
-                .shown(|_| "The attestation is withdrawn, and the source's tables are checked again.\n".to_owned()),
+                .view(|_| "The attestation is withdrawn, and the source's tables are checked again.\n".to_owned()),
             Self::Attest { name, statement, .. } => Call::post(
                 &["sources", &name, "attestation"],
                 api::NewAttestation { statement: statement.unwrap_or_default() },
             )
-            .shown(|_| "The attestation is logged, and the source's tables are checked again.\n".to_owned()),
+            .view(|_| "The attestation is logged, and the source's tables are checked again.\n".to_owned()),
             Self::ImportTags { name, dry_run } => act(&name, "import-tags", dry_run)
-                .shown(certifications::import)
+                .view(certifications::import)
                 .failing_if(|answer| has_error(&answer["rows"])),
         })
     }

@@ -1,9 +1,9 @@
-//! What a search finds, and what the assistant says.
+//! Renders search results and the assistant's answers.
 
 use serde_json::Value;
 
 use super::certifications::query;
-use super::{badge, each, fill, lines, say, table, title, with_badges};
+use super::{badge, each, fill, lines, show, table, title, with_badges};
 use crate::output::printable;
 
 pub fn found(answer: &Value) -> String {
@@ -18,19 +18,21 @@ pub fn found(answer: &Value) -> String {
     table(rows.iter().collect(), &columns, "No table matches.") + &more
 }
 
-pub fn answer(own: &Value) -> String {
-    let words: String = own["answer"].as_str().unwrap_or_default().lines().map(|line| printable(line) + "\n").collect();
-    let tried =
-        |own: &Value| if own["error"].is_null() { query(own) } else { fill(own, "\n{/sql}\n(no result: {/error})\n") };
-    let table = |own: &Value| {
+pub fn answer(reply: &Value) -> String {
+    let words: String =
+        reply["answer"].as_str().unwrap_or_default().lines().map(|line| printable(line) + "\n").collect();
+    let tried = |attempt: &Value| {
+        if attempt["error"].is_null() { query(attempt) } else { fill(attempt, "\n{/sql}\n(no result: {/error})\n") }
+    };
+    let table = |dataset: &Value| {
         format!(
             "\n{}{}{}",
-            title(say(&own["fqn"]), ""),
-            badge(&own["badge"]),
-            lines(own, &[("replaced by", "{/replaced_by/fqn} ({/replaced_by/badge/state})")])
+            title(show(&dataset["fqn"]), ""),
+            badge(&dataset["badge"]),
+            lines(dataset, &[("replaced by", "{/replaced_by/fqn} ({/replaced_by/badge/state})")])
         )
     };
     words
-        + &fill(own, "(written by {/model})\n")
-        + &each(&own["queries"]).map(tried).chain(each(&own["tables"]).map(table)).collect::<String>()
+        + &fill(reply, "(written by {/model})\n")
+        + &each(&reply["queries"]).map(tried).chain(each(&reply["tables"]).map(table)).collect::<String>()
 }

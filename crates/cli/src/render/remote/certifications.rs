@@ -1,9 +1,9 @@
-//! Certifications, their exhibits, and imports.
+//! Renders certifications, their exhibits, and imports.
 
 use hallmark_text::words;
 use serde_json::Value;
 
-use super::{badge, each, fill, grid, items, line, lines, say, table, title, with_badges};
+use super::{badge, each, fill, grid, items, line, lines, show, table, title, with_badges};
 use crate::output::printable;
 
 pub fn list(answer: &Value) -> String {
@@ -18,7 +18,7 @@ pub fn list(answer: &Value) -> String {
     table(with_badges(answer).iter().collect(), &columns, "There are no such certifications.")
 }
 
-pub fn certification(own: &Value) -> String {
+pub fn certification(cert: &Value) -> String {
     let fields = [
         ("status", "{/status}, at revision {/revision}"),
         ("stage", "{/stage}"),
@@ -39,31 +39,31 @@ pub fn certification(own: &Value) -> String {
         ("next review", "{/next_review_date} ({/review_frequency})"),
         ("expires after", "{/expiry_date}"),
     ];
-    let schema: Vec<_> = each(&own["dossier"]["schema"]).map(|column| fill(column, "{/name} {/type}")).collect();
-    let rate = own["dossier"]["success_rate"]
+    let schema: Vec<_> = each(&cert["dossier"]["schema"]).map(|column| fill(column, "{/name} {/type}")).collect();
+    let rate = cert["dossier"]["success_rate"]
         .as_f64()
         .map(|rate| format!("{} of the cycles of 30 days", words::percent(rate)));
-    let causes: String = each(&own["review"])
+    let causes: String = each(&cert["review"])
         .map(|cause| lines(cause, &[("review open", "{/detail}; renew it by {/grace_until}")]))
         .collect();
-    let answers = own["answers"]
+    let answers = cert["answers"]
         .as_object()
         .into_iter()
         .flatten()
-        .map(|(name, answer)| line("answered", format!("{}: {}", printable(name), say(answer))));
-    let is_open = |(name, _): &(&String, &Value)| own["due"].is_string() && own["answers"][name].is_null();
-    let open = own["questions"].as_object().into_iter().flatten().filter(is_open);
+        .map(|(name, answer)| line("answered", format!("{}: {}", printable(name), show(answer))));
+    let is_open = |(name, _): &(&String, &Value)| cert["due"].is_string() && cert["answers"][name].is_null();
+    let open = cert["questions"].as_object().into_iter().flatten().filter(is_open);
     let questions: String =
-        answers.chain(open.map(|(name, text)| line("asked", format!("{}: {}", printable(name), say(text))))).collect();
+        answers.chain(open.map(|(name, text)| line("asked", format!("{}: {}", printable(name), show(text))))).collect();
     let parts = [
-        badge(&own["badge"]),
-        lines(own, &fields),
+        badge(&cert["badge"]),
+        lines(cert, &fields),
         line("schema", schema.join(", ")),
         line("passed in", rate.unwrap_or_default()),
         causes,
         questions,
     ];
-    title(say(&own["cert_id"]), &say(&own["table_fqn"])) + &parts.concat()
+    title(show(&cert["cert_id"]), &show(&cert["table_fqn"])) + &parts.concat()
 }
 
 pub fn exhibits(answer: &Value) -> String {
@@ -71,17 +71,17 @@ pub fn exhibits(answer: &Value) -> String {
     if all.is_empty() { "No query has been kept.\n".to_owned() } else { all.join("\n") }
 }
 
-pub fn exhibit(own: &Value) -> String {
+pub fn exhibit(item: &Value) -> String {
     let comparison =
-        own["matches"].as_bool().map(|matches| if matches { "the two give the same rows" } else { "the two DIFFER" });
-    let hidden = own["queries"].is_null().then_some("you may not see the rows of all the tables that it read");
-    let about = lines(own, &[("note", "{/note}")])
+        item["matches"].as_bool().map(|matches| if matches { "the two give the same rows" } else { "the two DIFFER" });
+    let hidden = item["queries"].is_null().then_some("you may not see the rows of all the tables that it read");
+    let about = lines(item, &[("note", "{/note}")])
         + &line("comparison", comparison.unwrap_or_default())
         + &line("hidden", hidden.unwrap_or_default());
-    title(fill(own, "Kept by {/by} at {/at}"), "") + &about + &each(&own["queries"]).map(query).collect::<String>()
+    title(fill(item, "Kept by {/by} at {/at}"), "") + &about + &each(&item["queries"]).map(query).collect::<String>()
 }
 
-/// Its SQL, and its rows.
+/// Renders a query's SQL and rows.
 pub(super) fn query(query: &Value) -> String {
     let cell = |cell: &Value| {
         if cell.is_null() { "NULL".to_owned() } else { cell.as_str().map_or(cell.to_string(), printable) }
@@ -89,7 +89,7 @@ pub(super) fn query(query: &Value) -> String {
     let header: Vec<_> = each(&query["answer"]["columns"]).map(cell).collect();
     let rows: Vec<_> = each(&query["answer"]["rows"]).map(|row| each(row).map(cell).collect()).collect();
     let count = words::counted(query["row_count"].as_u64().unwrap_or(0), "row");
-    format!("\n{}\n{}({count})\n", say(&query["sql"]), grid(&header, &rows, |_| false))
+    format!("\n{}\n{}({count})\n", show(&query["sql"]), grid(&header, &rows, |_| false))
 }
 
 pub fn import(answer: &Value) -> String {
@@ -102,28 +102,19 @@ pub fn import(answer: &Value) -> String {
             }
             (_, false) => "nothing to change".to_owned() + &fill(row, "; {/warnings}"),
         };
-        let (own, certification) = (&row["result"], &row["result"]["certification"]);
-        serde_json::json!([
-            row["line"],
-            row["table_fqn"],
-            certification["status"],
-            own["owner"],
-            certification["next_review_date"],
-            result
-        ])
+        let (dataset, cert) = (&row["result"], &row["result"]["certification"]);
+        let (status, next_review) = (&cert["status"], &cert["next_review_date"]);
+        serde_json::json!([row["line"], row["table_fqn"], status, dataset["owner"], next_review, result])
     };
     let rows: Vec<_> = each(&answer["rows"]).map(result).collect();
     let ending = if answer["applied"] == true { "" } else { "This was a dry run: nothing was changed.\n" };
-    table(
-        rows.iter().collect(),
-        &[
-            ("line", "{/0}"),
-            ("table", "{/1}"),
-            ("status", "{/2}"),
-            ("owner", "{/3}"),
-            ("next review", "{/4}"),
-            ("result", "{/5}"),
-        ],
-        "There is nothing to import.",
-    ) + ending
+    let columns = [
+        ("line", "{/0}"),
+        ("table", "{/1}"),
+        ("status", "{/2}"),
+        ("owner", "{/3}"),
+        ("next review", "{/4}"),
+        ("result", "{/5}"),
+    ];
+    table(rows.iter().collect(), &columns, "There is nothing to import.") + ending
 }

@@ -1,11 +1,11 @@
-//! Runs, and what follows from them: the checklist, the score and incidents.
+//! Renders runs, checklists, scores and incidents.
 
 use std::path::Path;
 
 use hallmark_text::words;
 use serde_json::Value;
 
-use super::{each, fill, items, line, lines, say, table, title, verdict};
+use super::{each, fill, items, line, lines, show, table, title, verdict};
 use crate::output::{DIM, printable};
 
 pub fn run(answer: &Value) -> String {
@@ -24,38 +24,39 @@ pub fn replay(answer: &Value) -> String {
         + &line("streak", streak(&answer["streak"]))
 }
 
-pub fn checklist(own: &Value) -> String {
+pub fn checklist(list: &Value) -> String {
     let part = |part: &Value| {
-        // A policy may ask for a current pass without asking for the whole of its part.
-        let is_asked = |lack: &&Value| each(&own["unmet"]).any(|asked| asked == *lack);
+        // A policy may require a current pass without requiring the whole part that it belongs to.
+        let is_asked = |lack: &&Value| each(&list["unmet"]).any(|asked| asked == *lack);
         let (asked, others): (Vec<_>, Vec<_>) = each(&part["unmet"]).partition(is_asked);
         let (mark, lacks) = match part["met"] == true || !asked.is_empty() {
             true => (verdict(asked.is_empty(), "met", "not met "), asked),
             false => (format!("{DIM}optional{DIM:#}"), others),
         };
         let lacks: String = lacks.into_iter().map(|lack| fill(lack, "            {/message}; {/remedy}\n")).collect();
-        format!("  {mark}  {}\n{lacks}", say(&part["part"]))
+        format!("  {mark}  {}\n{lacks}", show(&part["part"]))
     };
-    let record = fill(own, "{/success/good} of the {/success/measured} cycles that were measured passed");
-    let ending = verdict(own["met"] == true, "The evidence allows approval.", "It cannot be approved yet.");
-    let parts: String = each(&own["parts"]).map(part).collect();
+    let record = fill(list, "{/success/good} of the {/success/measured} cycles that were measured passed");
+    let ending = verdict(list["met"] == true, "The evidence allows approval.", "It cannot be approved yet.");
+    let parts: String = each(&list["parts"]).map(part).collect();
     format!(
         "{}{parts}\n{}{}{ending}\n",
-        title(fill(own, "Under `{/policy}`"), ""),
-        line("streak", streak(&own["streak"])),
+        title(fill(list, "Under `{/policy}`"), ""),
+        line("streak", streak(&list["streak"])),
         line("30 days", record)
     )
 }
 
-pub fn score(own: &Value) -> String {
+pub fn score(score: &Value) -> String {
     let fields = [
         ("quality", "{/quality/arithmetic}"),
         ("freshness", "{/freshness/arithmetic}"),
         ("lineage", "{/lineage/arithmetic}"),
         ("overall", "{/arithmetic}"),
     ];
-    let threshold = if own["threshold"] == 0.0 { String::new() } else { fill(own, "the policy asks for {/threshold}") };
-    title(fill(own, "{/overall} of 100"), &threshold) + &lines(own, &fields)
+    let threshold =
+        if score["threshold"] == 0.0 { String::new() } else { fill(score, "the policy asks for {/threshold}") };
+    title(fill(score, "{/overall} of 100"), &threshold) + &lines(score, &fields)
 }
 
 pub fn incidents(answer: &Value) -> String {
@@ -70,7 +71,7 @@ pub fn incidents(answer: &Value) -> String {
     table(items(answer), &columns, "There are no such incidents.")
 }
 
-pub fn incident(own: &Value) -> String {
+pub fn incident(item: &Value) -> String {
     let fields = [
         ("opened", "{/opened_at}, by {/run}"),
         ("closed", "{/closed_at}"),
@@ -92,14 +93,14 @@ pub fn incident(own: &Value) -> String {
     let probe = |probe: &Value| {
         format!(
             "\n{DIM}-- {}{DIM:#}\n{}\n",
-            say(&probe["purpose"]),
+            show(&probe["purpose"]),
             printable(probe["sql"].as_str().unwrap_or_default())
         )
     };
-    let escalated = own["escalations"].as_u64().filter(|times| *times > 0).map(|times| words::counted(times, "time"));
-    let details: String = each(&own["findings"]).map(finding).chain(each(&own["queries"]).map(probe)).collect();
-    title(say(&own["incident_id"]), &fill(own, "{/table_fqn}, {/status}"))
-        + &lines(own, &fields)
+    let escalated = item["escalations"].as_u64().filter(|times| *times > 0).map(|times| words::counted(times, "time"));
+    let details: String = each(&item["findings"]).map(finding).chain(each(&item["queries"]).map(probe)).collect();
+    title(show(&item["incident_id"]), &fill(item, "{/table_fqn}, {/status}"))
+        + &lines(item, &fields)
         + &line("escalated", escalated.unwrap_or_default())
         + &details
 }

@@ -1,16 +1,16 @@
-//! Coverage, gaps, impact and the graph.
+//! Renders lineage coverage, gaps, impact and the graph.
 
 use hallmark_text::words;
 use serde_json::{Value, json};
 
-use super::{each, fill, items, line, lines, say, table, tables_listed, title, verdict};
+use super::{each, fill, items, line, lines, show, table, tables_listed, title, verdict};
 
 pub fn loaded(answer: &Value) -> String {
     let count = |list: &Value, noun| words::counted(each(list).count() as u64, noun);
-    let project = |own: &Value| {
-        let offered = fill(own, "{/offered}; an admin marks them all with `hallmark lineage origins --offered`");
-        format!("Took a dbt project with {}.\n", count(&own["tables"], "table"))
-            + &lines(own, &[("in no source", "{/unmatched}")])
+    let project = |dbt: &Value| {
+        let offered = fill(dbt, "{/offered}; an admin marks them all with `hallmark lineage origins --offered`");
+        format!("Took a dbt project with {}.\n", count(&dbt["tables"], "table"))
+            + &lines(dbt, &[("in no source", "{/unmatched}")])
             + &line("offered", offered)
     };
     let has_events = answer["events"] != 0 || answer["projects"] == json!([]);
@@ -19,36 +19,36 @@ pub fn loaded(answer: &Value) -> String {
     each(&answer["projects"])
         .map(project)
         .chain(events)
-        .chain(each(&answer["refused"]).map(|own| fill(own, "Refused {/at}: {/reason}\n")))
+        .chain(each(&answer["refused"]).map(|refusal| fill(refusal, "Refused {/at}: {/reason}\n")))
         .collect()
 }
 
-pub fn coverage(own: &Value) -> String {
+pub fn coverage(lineage: &Value) -> String {
     let column = |column: &Value| {
         let hops = each(&column["path"]).skip(1).map(|hop| fill(hop, " ← {/dataset}.{/column}")).collect::<String>();
         let ending =
-            fill(column, "{/fault}") + &if column["traced"] == true { say(&column["ends_at"]) } else { String::new() };
+            fill(column, "{/fault}") + &if column["traced"] == true { show(&column["ends_at"]) } else { String::new() };
         let declared = if each(&column["inputs"]).any(|input| input["declared"] == true) { ", declared" } else { "" };
         format!(
             "  {}  {}{hops} ({}{declared})\n",
             verdict(column["traced"] == true, "traced", "gap"),
-            say(&column["column"]),
+            show(&column["column"]),
             ending.replace('_', " ")
         )
     };
     let job = |job: &Value| {
         line(
             "job",
-            say(&job["name"])
+            show(&job["name"])
                 + &fill(job, ", version {/version}")
                 + if job["declared"] == true { ", declared" } else { "" },
         )
     };
-    let others = each(&own["mismatches"])
-        .map(|own| lines(own, &[("mismatch", "`{/field}`: {/message}")]))
-        .chain(each(&own["tests"]).map(|own| lines(own, &[("test", "{/name}: {/outcome}")])));
+    let others = each(&lineage["mismatches"])
+        .map(|mismatch| lines(mismatch, &[("mismatch", "`{/field}`: {/message}")]))
+        .chain(each(&lineage["tests"]).map(|test| lines(test, &[("test", "{/name}: {/outcome}")])));
     let about = lines(
-        own,
+        lineage,
         &[
             ("description", "{/description}"),
             ("owners", "{/owners}"),
@@ -56,31 +56,29 @@ pub fn coverage(own: &Value) -> String {
             ("origins", "{/origins/first}"),
         ],
     );
-    heading(own)
+    heading(lineage)
         + &about
-        + &each(&own["jobs"]).map(job).chain(others).chain(each(&own["columns"]).map(column)).collect::<String>()
+        + &each(&lineage["jobs"])
+            .map(job)
+            .chain(others)
+            .chain(each(&lineage["columns"]).map(column))
+            .collect::<String>()
 }
 
-pub fn gaps(own: &Value) -> String {
-    let all: Vec<_> = each(&own["gaps"]).collect();
+pub fn gaps(lineage: &Value) -> String {
+    let all: Vec<_> = each(&lineage["gaps"]).collect();
     let group = |same: &[&Value]| {
-        let columns: Vec<_> = same.iter().map(|gap| say(&gap["column"])).collect();
+        let columns: Vec<_> = same.iter().map(|gap| show(&gap["column"])).collect();
         line("columns", columns.join(", "))
             + &lines(same[0], &[("", "{/message}"), ("", "{/remedy}"), ("", "{/owner}, by {/due}")])
     };
-    heading(own) + &all.chunk_by(|left, right| left["message"] == right["message"]).map(group).collect::<String>()
+    heading(lineage) + &all.chunk_by(|left, right| left["message"] == right["message"]).map(group).collect::<String>()
 }
 
 pub fn impact(answer: &Value) -> String {
-    let row = |own: &Value| {
-        json!([
-            own["depth"],
-            own["dataset"],
-            own["kind"],
-            own["via"],
-            own["owners"],
-            if own["columns"].is_null() { json!("perhaps any") } else { own["columns"].clone() }
-        ])
+    let row = |node: &Value| {
+        let columns = if node["columns"].is_null() { json!("perhaps any") } else { node["columns"].clone() };
+        json!([node["depth"], node["dataset"], node["kind"], node["via"], node["owners"], columns])
     };
     let rows: Vec<_> = each(&answer["downstream"]).map(row).collect();
     let columns = [
@@ -91,19 +89,16 @@ pub fn impact(answer: &Value) -> String {
         ("owners", "{/4}"),
         ("columns", "{/5}"),
     ];
-    table(
-        rows.iter().collect(),
-        &columns[..5 + usize::from(answer["column"].is_string())],
-        "Nothing is known to be downstream.",
-    )
+    let width = 5 + usize::from(answer["column"].is_string());
+    table(rows.iter().collect(), &columns[..width], "Nothing is known to be downstream.")
 }
 
 /// A declared link is dashed.
 pub fn dot(answer: &Value) -> String {
-    let quoted = |value: &Value| format!("\"{}\"", say(value).replace('\\', "\\\\").replace('"', "\\\""));
-    let link = |own: &Value| {
-        let style = if own["declared"] == true { ", style=dashed" } else { "" };
-        format!("  {} -> {} [label={}{style}];\n", quoted(&own["from"]), quoted(&own["to"]), quoted(&own["job"]))
+    let quoted = |value: &Value| format!("\"{}\"", show(value).replace('\\', "\\\\").replace('"', "\\\""));
+    let link = |edge: &Value| {
+        let style = if edge["declared"] == true { ", style=dashed" } else { "" };
+        format!("  {} -> {} [label={}{style}];\n", quoted(&edge["from"]), quoted(&edge["to"]), quoted(&edge["job"]))
     };
     format!(
         "digraph lineage {{\n  rankdir=LR;\n  node [shape=box];\n{}}}\n",
@@ -112,17 +107,14 @@ pub fn dot(answer: &Value) -> String {
 }
 
 pub fn unmatched(answer: &Value) -> String {
-    table(
-        items(answer),
-        &[("name", "{/name}"), ("origin", "{/origin}"), ("also known as", "{/aliases}")],
-        "Every name is a table's.",
-    )
+    let columns = [("name", "{/name}"), ("origin", "{/origin}"), ("also known as", "{/aliases}")];
+    table(items(answer), &columns, "Every name is a table's.")
 }
 
 pub fn origins(answer: &Value) -> String {
     let all = each(&answer["origins"])
-        .map(|name| line("origin", say(name)))
-        .chain(each(&answer["offered"]).map(|name| line("offered", say(name))));
+        .map(|name| line("origin", show(name)))
+        .chain(each(&answer["offered"]).map(|name| line("offered", show(name))));
     Some(all.collect::<String>())
         .filter(|text| !text.is_empty())
         .unwrap_or_else(|| "Nothing is marked as an origin.\n".to_owned())
@@ -136,9 +128,11 @@ pub fn forgotten(answer: &Value) -> String {
     tables_listed("It is no longer taken to write", &answer["tables"])
 }
 
-fn heading(own: &Value) -> String {
-    let (all, traced) =
-        (each(&own["columns"]).count() as u64, each(&own["columns"]).filter(|column| column["traced"] == true).count());
-    let share = words::percent(own["coverage"].as_f64().unwrap_or(0.0));
-    title(say(&own["fqn"]), &format!("{share}: {traced} of {} traced", words::counted(all, "column")))
+fn heading(lineage: &Value) -> String {
+    let (all, traced) = (
+        each(&lineage["columns"]).count() as u64,
+        each(&lineage["columns"]).filter(|column| column["traced"] == true).count(),
+    );
+    let share = words::percent(lineage["coverage"].as_f64().unwrap_or(0.0));
+    title(show(&lineage["fqn"]), &format!("{share}: {traced} of {} traced", words::counted(all, "column")))
 }

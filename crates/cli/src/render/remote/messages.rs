@@ -1,21 +1,21 @@
-//! Notices, tasks, feedback and the log.
+//! Renders notices, tasks, deliveries, feedback and the log.
 
 use serde_json::{Value, json};
 
-use super::{each, fill, items, lines, say, table, title};
+use super::{each, fill, items, lines, show, table, title};
 
-/// The items of one notice that are shown; JSON has them all.
-const MOST_ITEMS: usize = 20;
+/// The maximum number of items printed for one notice. JSON output has them all.
+const MAX_ITEMS: usize = 20;
 
 pub fn inbox(answer: &Value) -> String {
-    let notice = |own: &Value| {
+    let notice = |notice: &Value| {
         let shown: String =
-            each(&own["items"]).take(MOST_ITEMS).map(|item| fill(item, "  {/subject}: {/text}\n")).collect();
-        let more = each(&own["items"]).count().checked_sub(MOST_ITEMS).filter(|more| *more > 0);
+            each(&notice["items"]).take(MAX_ITEMS).map(|item| fill(item, "  {/subject}: {/text}\n")).collect();
+        let more = each(&notice["items"]).count().checked_sub(MAX_ITEMS).filter(|more| *more > 0);
         let more = more.map(|more| format!("  and {more} more, which --format json lists\n")).unwrap_or_default();
         title(
-            say(&own["title"]),
-            &(fill(own, "notice {/id}, {/at}") + if own["read"] == true { "" } else { ", unread" }),
+            show(&notice["title"]),
+            &(fill(notice, "notice {/id}, {/at}") + if notice["read"] == true { "" } else { ", unread" }),
         ) + &shown
             + &more
     };
@@ -24,11 +24,8 @@ pub fn inbox(answer: &Value) -> String {
 }
 
 pub fn tasks(answer: &Value) -> String {
-    table(
-        items(answer),
-        &[("due", "{/due}"), ("table", "{/table_fqn}"), ("kind", "{/kind}"), ("task", "{/text}")],
-        "Nothing is waiting for you.",
-    )
+    let columns = [("due", "{/due}"), ("table", "{/table_fqn}"), ("kind", "{/kind}"), ("task", "{/text}")];
+    table(items(answer), &columns, "Nothing is waiting for you.")
 }
 
 pub fn deliveries(answer: &Value) -> String {
@@ -44,23 +41,14 @@ pub fn deliveries(answer: &Value) -> String {
     table(items(answer), &columns, "Nothing has been sent by mail or webhook.")
 }
 
-pub fn subscription(own: &Value) -> String {
-    fill(
-        own,
-        if own["subscribed"] == true {
-            "You subscribe to {/table_fqn}.\n"
-        } else {
-            "You do not subscribe to {/table_fqn}.\n"
-        },
-    )
+pub fn subscription(answer: &Value) -> String {
+    let verb = if answer["subscribed"] == true { "subscribe" } else { "do not subscribe" };
+    fill(answer, &format!("You {verb} to {{/table_fqn}}.\n"))
 }
 
 pub fn consumers(answer: &Value) -> String {
-    table(
-        items(answer),
-        &[("account", "{/account}"), ("name", "{/name}"), ("how", "{/how}"), ("last", "{/last_at}")],
-        "It has no known consumers.",
-    )
+    let columns = [("account", "{/account}"), ("name", "{/name}"), ("how", "{/how}"), ("last", "{/last_at}")];
+    table(items(answer), &columns, "It has no known consumers.")
 }
 
 pub fn feedback(answer: &Value) -> String {
@@ -72,7 +60,7 @@ pub fn feedback(answer: &Value) -> String {
     ];
     let all: Vec<_> = items(answer)
         .into_iter()
-        .map(|own| title(fill(own, "Feedback {/id}"), &fill(own, "{/table_fqn}, {/kind}")) + &lines(own, &fields))
+        .map(|item| title(fill(item, "Feedback {/id}"), &fill(item, "{/table_fqn}, {/kind}")) + &lines(item, &fields))
         .collect();
     if all.is_empty() { "There is no such feedback.\n".to_owned() } else { all.join("\n") }
 }
@@ -95,7 +83,7 @@ pub fn changes(answer: &Value) -> String {
             "report_id",
             "name",
         ];
-        let details: Vec<_> = keys.iter().map(|key| say(&entry[key])).filter(|text| !text.is_empty()).collect();
+        let details: Vec<_> = keys.iter().map(|key| show(&entry[key])).filter(|text| !text.is_empty()).collect();
         json!([entry["index"], entry["at"], entry["actor"], entry["table_fqn"], entry["kind"], details])
     };
     let rows: Vec<_> = items(answer).into_iter().map(row).collect();

@@ -1,4 +1,4 @@
-//! The server's answers, for a terminal. They are read as plain JSON, so a newer server's extra fields do no harm.
+//! Renders API responses for a terminal. They are read as untyped JSON, so a newer server's extra fields do no harm.
 
 pub mod answers;
 pub mod audit;
@@ -19,17 +19,17 @@ use crate::output::{BOLD, DIM, GREEN, RED, YELLOW, printable};
 const LABEL_WIDTH: usize = 15;
 
 /// Any value as printable text on one line; empty if it is null.
-fn say(value: &Value) -> String {
+fn show(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => match text.parse::<DateTime<Utc>>() {
             Ok(at) => at.format("%Y-%m-%d %H:%M UTC").to_string(),
             Err(_) => printable(&text.replace('\n', " ")),
         },
-        Value::Array(items) => items.iter().map(say).collect::<Vec<_>>().join(", "),
+        Value::Array(items) => items.iter().map(show).collect::<Vec<_>>().join(", "),
         Value::Object(fields) => fields
             .iter()
-            .map(|(name, value)| format!("{} {}", printable(name), say(value)))
+            .map(|(name, value)| format!("{} {}", printable(name), show(value)))
             .collect::<Vec<_>>()
             .join(", "),
         plain => plain.to_string().trim_end_matches(".0").to_owned(),
@@ -41,7 +41,7 @@ fn fill(value: &Value, template: &str) -> String {
     let mut parts = template.split(['{', '}']);
     let mut text = parts.next().unwrap_or_default().to_owned();
     while let Some(pointer) = parts.next() {
-        let Some(found) = value.pointer(pointer).map(say).filter(|found| !found.is_empty()) else {
+        let Some(found) = value.pointer(pointer).map(show).filter(|found| !found.is_empty()) else {
             return String::new();
         };
         text = text + &found + parts.next().unwrap_or_default();
@@ -68,11 +68,11 @@ fn table(rows: Vec<&Value>, columns: &[(&str, &str)], if_empty: &str) -> String 
 
 /// A sentence that counts some tables, and then their names.
 fn tables_listed(lead: &str, tables: &Value) -> String {
-    let all: Vec<_> = each(tables).map(|name| format!("  {}\n", say(name))).collect();
+    let all: Vec<_> = each(tables).map(|name| format!("  {}\n", show(name))).collect();
     format!("{lead} {}.\n{}", words::counted(all.len() as u64, "table"), all.concat())
 }
 
-/// A line with a label, if there is anything to say.
+/// A labelled line, or nothing if `text` is empty.
 fn line(label: &str, text: impl AsRef<str>) -> String {
     let text = text.as_ref();
     if text.is_empty() { String::new() } else { format!("  {DIM}{label:LABEL_WIDTH$}{DIM:#}{text}\n") }
@@ -92,9 +92,9 @@ fn verdict(is_good: bool, good: &str, bad: &str) -> String {
     format!("{style}{word:width$}{style:#}")
 }
 
-/// What a badge says. Only a measured certification is plainly `certified`.
+/// A badge's label. Only a measured certification is plainly `certified`.
 fn badge_words(badge: &Value) -> String {
-    match say(&badge["state"]).as_str() {
+    match show(&badge["state"]).as_str() {
         "certified" if badge["imported"] == true => "imported, not measured".to_owned(),
         "certified" if badge["measured"] != true => "signed off, not measured".to_owned(),
         state @ ("certified" | "at_risk") => state.replace('_', " ") + &fill(badge, ", as reported by {/reported_by}"),
@@ -114,10 +114,10 @@ fn badge(badge: &Value) -> String {
     let reason = |reason: &Value| line("", fill(reason, "{/message}; {/remedy}") + &fill(reason, " ({/responsible})"));
     line("badge", format!("{style}{}{style:#}", badge_words(badge)))
         + &each(&badge["reasons"]).map(reason).collect::<String>()
-        + &line("pillars", say(&badge["pillars"]).replace('_', " "))
+        + &line("pillars", show(&badge["pillars"]).replace('_', " "))
 }
 
-/// The items, each with the words for its badge under `badge_words`.
+/// The items, each with its badge's label added as `badge_words`.
 fn with_badges(answer: &Value) -> Vec<Value> {
     let worded = |item: &Value| {
         let mut item = item.clone();

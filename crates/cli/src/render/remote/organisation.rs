@@ -1,8 +1,8 @@
-//! Policies, accounts, tokens, keys and sources.
+//! Renders policies, accounts, tokens, keys and sources.
 
 use serde_json::{Value, json};
 
-use super::{each, fill, items, line, lines, say, table, tables_listed, title};
+use super::{each, fill, items, line, lines, show, table, tables_listed, title};
 use crate::output::printable;
 
 pub fn policies(answer: &Value) -> String {
@@ -21,53 +21,46 @@ pub fn policies(answer: &Value) -> String {
         ("due in", "{/steward_days} business days for the steward, {/owner_days} for the owner"),
         ("watch", "grace {/grace_days} days, row drop {/drop_percent}%, escalation after {/escalate_hours} hours"),
     ];
-    let policy = |own: &Value| {
+    let policy = |policy: &Value| {
         let announced: String =
-            each(&own["announced"]).map(|change| fill(change, "\nFrom {/from}:\n") + &impact(change)).collect();
-        title(say(&own["name"]), if own["is_default"] == true { "the default" } else { "" })
-            + &lines(own, &fields)
+            each(&policy["announced"]).map(|change| fill(change, "\nFrom {/from}:\n") + &impact(change)).collect();
+        title(show(&policy["name"]), if policy["is_default"] == true { "the default" } else { "" })
+            + &lines(policy, &fields)
             + &announced
     };
     items(answer).into_iter().map(policy).collect::<Vec<_>>().join("\n")
 }
 
-pub fn impact(own: &Value) -> String {
-    let changes: String = each(&own["changes"]).map(|change| line("change", say(change))).collect();
+pub fn impact(preview: &Value) -> String {
+    let changes: String = each(&preview["changes"]).map(|change| line("change", show(change))).collect();
     let row = |table: &Value| {
-        json!([
-            table["fqn"],
-            table["owner"],
-            table["steward"],
-            each(&table["newly_unmet"]).map(|lack| &lack["message"]).collect::<Vec<_>>()
-        ])
+        let unmet: Vec<_> = each(&table["newly_unmet"]).map(|lack| &lack["message"]).collect();
+        json!([table["fqn"], table["owner"], table["steward"], unmet])
     };
-    let rows: Vec<_> = each(&own["tables"]).map(row).collect();
+    let rows: Vec<_> = each(&preview["tables"]).map(row).collect();
     let columns = [("table", "{/0}"), ("owner", "{/1}"), ("steward", "{/2}"), ("would newly lack", "{/3}")];
     changes + &table(rows.iter().collect(), &columns, "No table is under this policy.")
 }
 
 pub fn accounts(answer: &Value) -> String {
-    let row = |own: &Value| {
-        let kind = if own["is_service"] == true { "service" } else { "person" };
-        let state = if own["has_left"] == true {
+    let row = |account: &Value| {
+        let kind = if account["is_service"] == true { "service" } else { "person" };
+        let state = if account["has_left"] == true {
             "has left"
-        } else if own["disabled"] == true {
+        } else if account["disabled"] == true {
             "disabled"
         } else {
             kind
         };
-        json!([own["email"], own["roles"], own["groups"], state])
+        json!([account["email"], account["roles"], account["groups"], state])
     };
     let rows: Vec<_> = items(answer).into_iter().map(row).collect();
-    table(
-        rows.iter().collect(),
-        &[("email", "{/0}"), ("roles", "{/1}"), ("groups", "{/2}"), ("kind", "{/3}")],
-        "There are no accounts.",
-    )
+    let columns = [("email", "{/0}"), ("roles", "{/1}"), ("groups", "{/2}"), ("kind", "{/3}")];
+    table(rows.iter().collect(), &columns, "There are no accounts.")
 }
 
-pub fn handover(own: &Value) -> String {
-    tables_listed("Re-assigned", &own["reassigned"])
+pub fn handover(answer: &Value) -> String {
+    tables_listed("Re-assigned", &answer["reassigned"])
 }
 
 pub fn tokens(answer: &Value) -> String {
@@ -75,9 +68,9 @@ pub fn tokens(answer: &Value) -> String {
     table(items(answer), &columns, "There is no token.")
 }
 
-/// Alone, for a shell to capture.
-pub fn token(own: &Value) -> String {
-    fill(own, "{/token}\n")
+/// Only the token, so that a shell can capture it.
+pub fn token(answer: &Value) -> String {
+    fill(answer, "{/token}\n")
 }
 
 pub fn keys(answer: &Value) -> String {
@@ -91,9 +84,9 @@ pub fn keys(answer: &Value) -> String {
     table(items(answer), &columns, "There is no key.")
 }
 
-pub fn key_change(own: &Value) -> String {
-    let to_renew = each(&own["tables"]).next().map(|_| tables_listed("A review is open of", &own["tables"]));
-    fill(own, "The key in use is {/key}\n") + &to_renew.unwrap_or_default()
+pub fn key_change(answer: &Value) -> String {
+    let to_renew = each(&answer["tables"]).next().map(|_| tables_listed("A review is open of", &answer["tables"]));
+    fill(answer, "The key in use is {/key}\n") + &to_renew.unwrap_or_default()
 }
 
 pub fn sources(answer: &Value) -> String {
@@ -107,13 +100,13 @@ pub fn sources(answer: &Value) -> String {
     table(items(answer), &columns, "There is no source.")
 }
 
-/// As a script of SQL.
+/// Renders the statements as a SQL script.
 pub fn write_back(answer: &Value) -> String {
     let statement = |sql: &Value| {
         sql.as_str().unwrap_or_default().split('\n').map(printable).collect::<Vec<_>>().join("\n") + ";\n"
     };
-    let table = |own: &Value| {
-        fill(own, "-- {/table_fqn}: {/error}\n") + &each(&own["statements"]).map(statement).collect::<String>()
+    let table = |entry: &Value| {
+        fill(entry, "-- {/table_fqn}: {/error}\n") + &each(&entry["statements"]).map(statement).collect::<String>()
     };
     let script: String = each(&answer["tables"]).map(table).collect();
     let ending = match () {

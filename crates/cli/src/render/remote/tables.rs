@@ -1,8 +1,8 @@
-//! Datasets, their contracts, and the gate.
+//! Renders datasets, their contracts, and gate results.
 
 use serde_json::Value;
 
-use super::{badge, each, fill, line, lines, say, table, title, verdict, with_badges};
+use super::{badge, each, fill, line, lines, show, table, title, verdict, with_badges};
 
 pub fn datasets(answer: &Value) -> String {
     let columns = [
@@ -15,7 +15,7 @@ pub fn datasets(answer: &Value) -> String {
     table(with_badges(answer).iter().collect(), &columns, "No table matches.")
 }
 
-pub fn dataset(own: &Value) -> String {
+pub fn dataset(dataset: &Value) -> String {
     let schedule = |refresh: &Value| {
         let grace = if refresh["grace_minutes"] == 0 {
             String::new()
@@ -24,9 +24,9 @@ pub fn dataset(own: &Value) -> String {
         };
         fill(refresh, "{/cron} in {/time_zone}") + &grace + &fill(refresh, "; off on {/days_off}")
     };
-    let proposed = own["refresh_proposal"].as_object().map(|proposal| match &proposal["refresh"] {
-        Value::Null => format!("no schedule, by {}", say(&proposal["author"])),
-        refresh => format!("{}, by {}", schedule(refresh), say(&proposal["author"])),
+    let proposed = dataset["refresh_proposal"].as_object().map(|proposal| match &proposal["refresh"] {
+        Value::Null => format!("no schedule, by {}", show(&proposal["author"])),
+        refresh => format!("{}, by {}", schedule(refresh), show(&proposal["author"])),
     });
     let fields = [
         ("stage", "{/stage}"),
@@ -43,48 +43,52 @@ pub fn dataset(own: &Value) -> String {
         ("reprocessing", "{/reprocessing}"),
         ("proposed", "a change to its rules, by {/proposal/author}"),
     ];
-    let exceptions: String = each(&own["exceptions"])
+    let exceptions: String = each(&dataset["exceptions"])
         .map(|one| lines(one, &[("exception", "`{/consumer}`, up to {/expires}: {/reason}")]))
         .collect();
     let parts = [
-        badge(&own["badge"]),
-        lines(own, &fields),
-        line("coverage", own["coverage"].as_f64().map(hallmark_text::words::percent).unwrap_or_default()),
-        line("schedule", schedule(&own["refresh"])),
+        badge(&dataset["badge"]),
+        lines(dataset, &fields),
+        line("coverage", dataset["coverage"].as_f64().map(hallmark_text::words::percent).unwrap_or_default()),
+        line("schedule", schedule(&dataset["refresh"])),
         line("proposed", proposed.unwrap_or_default()),
         exceptions,
     ];
-    title(say(&own["fqn"]), "") + &parts.concat()
+    title(show(&dataset["fqn"]), "") + &parts.concat()
 }
 
-pub fn badge_of(own: &Value) -> String {
-    title(say(&own["fqn"]), "") + &badge(own)
+pub fn badge_of(answer: &Value) -> String {
+    title(show(&answer["fqn"]), "") + &badge(answer)
 }
 
-pub fn contract(own: &Value) -> String {
+pub fn contract(contract: &Value) -> String {
     let change = |change: &Value| {
         let kind = match (&change["before"], &change["after"]) {
             (Value::Null, _) => "adds",
             (_, Value::Null) => "removes",
             _ => "changes",
         };
-        line(kind, say(&change["id"])) + &lines(change, &[("", "- {/before}"), ("", "+ {/after}")])
+        line(kind, show(&change["id"])) + &lines(change, &[("", "- {/before}"), ("", "+ {/after}")])
     };
     let fields = [("in force", "{/digest}, by {/author}"), ("proposed", "{/proposal/digest}, by {/proposal/author}")];
-    title(say(&own["table_fqn"]), "")
-        + &lines(own, &fields)
-        + &each(&own["proposal"]["changes"]).map(change).collect::<String>()
+    title(show(&contract["table_fqn"]), "")
+        + &lines(contract, &fields)
+        + &each(&contract["proposal"]["changes"]).map(change).collect::<String>()
 }
 
 pub fn gate(answer: &Value) -> String {
-    let passage = |own: &Value| {
+    let render = |result: &Value| {
         let objections: String =
-            each(&own["objections"]).map(|objection| fill(objection, "      {/message} ({/code})\n")).collect();
+            each(&result["objections"]).map(|objection| fill(objection, "      {/message} ({/code})\n")).collect();
         let exception = fill(
-            own,
+            result,
             "      let through by the exception that {/exception/granted_by} granted up to {/exception/expires}: {/exception/reason}\n",
         );
-        format!("{}  {}\n{objections}{exception}", verdict(own["passed"] == true, "pass", "STOP"), say(&own["fqn"]))
+        format!(
+            "{}  {}\n{objections}{exception}",
+            verdict(result["passed"] == true, "pass", "STOP"),
+            show(&result["fqn"])
+        )
     };
-    each(&answer["tables"]).map(passage).collect()
+    each(&answer["tables"]).map(render).collect()
 }

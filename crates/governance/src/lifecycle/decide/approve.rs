@@ -6,42 +6,45 @@ use chrono::NaiveDate;
 use hallmark_text::{names, words};
 
 use super::current;
-use crate::access::authorize::alone;
+use crate::access::authorize::may_act_alone;
 use crate::{Actor, Certification, Event, Facts, Moment, Refusal, Right, Role, Status, Step, authorize};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Approval {
     pub cert_id: String,
     pub reviewer_notes: Option<String>,
-    /// By the names of the policy's questions.
+    /// Keyed by the names of the policy's questions.
     pub answers: BTreeMap<String, String>,
     /// The revision that the reviewer saw.
     pub revision: Option<u64>,
     /// A date earlier than the review frequency gives.
     pub next_review_date: Option<NaiveDate>,
     pub expiry_date: Option<NaiveDate>,
-    /// Whether this only follows an accepted change, and so leaves the review clock as it is.
+    /// Whether this renewal only follows an accepted change, and so keeps the next review date.
     pub keeps_clock: bool,
 }
 
-/// Whether `actor` may take the pending request's next step, the evidence aside; and if so, whether they act alone.
+/// Checks that `actor` may take the pending request's next step, evidence aside. Returns whether they act alone.
 pub fn may_review(facts: &Facts, actor: &Actor) -> Result<bool, Refusal> {
     authorize(actor, Right::Review(facts), "approve a request")?;
-    let Some(own) = facts.dataset.live().filter(|own| own.status == Status::PendingReview) else { return Ok(false) };
-    let recommender =
-        own.recommendation.as_ref().map(|recommendation| &recommendation.by).filter(|_| facts.policy.takes_three());
+    let Some(cert) = facts.dataset.live().filter(|cert| cert.status == Status::PendingReview) else { return Ok(false) };
+    let recommender = cert
+        .recommendation
+        .as_ref()
+        .map(|recommendation| &recommendation.by)
+        .filter(|_| facts.policy.needs_three_people());
     let is_author = facts.dataset.contract.as_ref().is_some_and(|contract| contract.author == actor.email);
     let involvement = [
-        (own.requested_by.as_ref() == Some(&actor.email), "you made this request"),
-        (own.rules_changed_by.contains(&actor.email), "you changed the rules after this request"),
+        (cert.requested_by.as_ref() == Some(&actor.email), "you made this request"),
+        (cert.rules_changed_by.contains(&actor.email), "you changed the rules after this request"),
         (recommender == Some(&actor.email), "you recommended it"),
-        (is_author && facts.policy.takes_three() && recommender.is_none(), "you wrote its contract"),
+        (is_author && facts.policy.needs_three_people() && recommender.is_none(), "you wrote its contract"),
     ];
     if let Some((_, involvement)) = involvement.into_iter().find(|(holds, _)| *holds) {
-        return alone(facts, actor, involvement);
+        return may_act_alone(facts, actor, involvement);
     }
     match recommender {
-        _ if !facts.policy.takes_three() => {}
+        _ if !facts.policy.needs_three_people() => {}
         Some(_) => authorize(actor, Right::Own(facts), "certify it")?,
         None if actor.stewards(&facts.dataset) => {}
         None => {
@@ -60,9 +63,9 @@ pub(super) fn approve(facts: &Facts, approval: Approval, actor: &Actor, moment: 
         return renew(facts, approval, actor, moment);
     }
     let acted_alone = may_review(facts, actor)?;
-    let own = current(facts, &approval.cert_id, &[Status::PendingReview], "approved")?;
-    let mut events = review(facts, own, &approval, Step::Approve, moment)?;
-    if facts.policy.takes_three() && own.recommendation.is_none() {
+    let cert = current(facts, &approval.cert_id, &[Status::PendingReview], "approved")?;
+    let mut events = review(facts, cert, &approval, Step::Approve, moment)?;
+    if facts.policy.needs_three_people() && cert.recommendation.is_none() {
         if let Some(field) =
             approval.next_review_date.map(|_| "next_review_date").or(approval.expiry_date.map(|_| "expiry_date"))
         {
@@ -71,7 +74,7 @@ pub(super) fn approve(facts: &Facts, approval: Approval, actor: &Actor, moment: 
         let run = facts.evidence.latest.as_ref().map(|run| run.id.clone());
         events.push(Event::Recommended { cert_id: approval.cert_id, reviewer_notes: approval.reviewer_notes, run });
     } else {
-        events.extend(certify(facts, own, approval, actor, acted_alone, moment)?);
+        events.extend(certify(facts, cert, approval, actor, acted_alone, moment)?);
     }
     Ok(events)
 }
@@ -80,7 +83,7 @@ pub(super) fn reject(facts: &Facts, approval: Approval, actor: &Actor) -> Result
     authorize(actor, Right::Review(facts), "reject a request")?;
     let is_recertifying = is_recertifying(facts);
     let status = if is_recertifying { Status::Certified } else { Status::PendingReview };
-    unmoved(current(facts, &approval.cert_id, &[status], "rejected")?, approval.revision)?;
+    check_revision(current(facts, &approval.cert_id, &[status], "rejected")?, approval.revision)?;
     let (answered, Approval { cert_id, reviewer_notes, .. }) = (answered(facts, &approval, false)?, approval);
     let event = match is_recertifying {
         true => facts.downgraded(
@@ -96,7 +99,7 @@ pub(super) fn reject(facts: &Facts, approval: Approval, actor: &Actor) -> Result
 pub(super) fn renew(facts: &Facts, approval: Approval, actor: &Actor, moment: Moment) -> Result<Vec<Event>, Refusal> {
     let dataset = &facts.dataset;
     let is_changed = |rules: &String| {
-        facts.is_measurable() && dataset.certified().is_some_and(|own| own.approved_rules.as_ref() != Some(rules))
+        facts.is_measurable() && dataset.certified().is_some_and(|cert| cert.approved_rules.as_ref() != Some(rules))
     };
     let changed = dataset.contract.as_ref().filter(|contract| is_changed(&contract.rules));
     let acted_alone = match changed {
@@ -106,50 +109,50 @@ pub(super) fn renew(facts: &Facts, approval: Approval, actor: &Actor, moment: Mo
         Some(contract) => {
             authorize(actor, Right::Own(facts), "renew it under changed rules")?;
             let is_unseen = contract.author == actor.email && contract.accepted_by.as_ref() == Some(&actor.email);
-            is_unseen && alone(facts, actor, "you wrote the changed rules")?
+            is_unseen && may_act_alone(facts, actor, "you wrote the changed rules")?
         }
         None => {
             authorize(actor, Right::Review(facts), "renew its certification")?;
             false
         }
     };
-    let own = current(facts, &approval.cert_id, &[Status::Certified], "renewed")?;
-    // Under rules that another wrote, the requester is no longer judging their own work.
+    let cert = current(facts, &approval.cert_id, &[Status::Certified], "renewed")?;
+    // If someone else changed the rules, the requester is no longer judging their own work.
     let is_own_request =
-        own.requested_by.as_ref() == Some(&actor.email) && (changed.is_none() || facts.policy.takes_three());
-    let acted_alone = acted_alone || (is_own_request && alone(facts, actor, "you made this request")?);
+        cert.requested_by.as_ref() == Some(&actor.email) && (changed.is_none() || facts.policy.needs_three_people());
+    let acted_alone = acted_alone || (is_own_request && may_act_alone(facts, actor, "you made this request")?);
     if facts.needs_first_review() {
-        let (old, new) = (own.policy.as_deref().unwrap_or_default(), &facts.policy.name);
+        let (old, new) = (cert.policy.as_deref().unwrap_or_default(), &facts.policy.name);
         let message = format!(
             "it was approved under `{old}`, and `{new}` asks for more than a renewal; open a review and reject it, which sends it through `{new}`"
         );
         return Err(Refusal::conflict("policy_changed", message));
     }
-    let mut events = review(facts, own, &approval, Step::Renew, moment)?;
-    events.extend(certify(facts, own, approval, actor, acted_alone, moment)?);
+    let mut events = review(facts, cert, &approval, Step::Renew, moment)?;
+    events.extend(certify(facts, cert, approval, actor, acted_alone, moment)?);
     Ok(events)
 }
 
 fn is_recertifying(facts: &Facts) -> bool {
-    facts.dataset.certified().is_some_and(|own| !own.review.is_empty())
+    facts.dataset.certified().is_some_and(|cert| !cert.review.is_empty())
 }
 
-/// Re-reads the evidence, and gives the event that records the reviewer's answers.
+/// Checks the evidence again, and returns the event that records the reviewer's answers.
 fn review(
     facts: &Facts,
-    own: &Certification,
+    cert: &Certification,
     approval: &Approval,
     step: Step,
     moment: Moment,
 ) -> Result<Vec<Event>, Refusal> {
-    unmoved(own, approval.revision)?;
-    let replaces_earlier = !own.keeps_answers() && !own.answers.is_empty();
+    check_revision(cert, approval.revision)?;
+    let replaces_earlier = !cert.keeps_answers() && !cert.answers.is_empty();
     let (answered, unmet) = (answered(facts, approval, replaces_earlier)?, facts.unmet(step, moment));
     if !unmet.is_empty() {
         return Err(Refusal::Unmet(unmet));
     }
     let is_open = |name: &&String| {
-        (replaces_earlier || !own.answers.contains_key(*name)) && !approval.answers.contains_key(*name)
+        (replaces_earlier || !cert.answers.contains_key(*name)) && !approval.answers.contains_key(*name)
     };
     let open: Vec<_> = facts.policy.questions.keys().filter(is_open).collect();
     if facts.policy.answers_required && !open.is_empty() {
@@ -171,7 +174,7 @@ fn answered(facts: &Facts, approval: &Approval, replaces_earlier: bool) -> Resul
     }))
 }
 
-fn unmoved(certification: &Certification, seen: Option<u64>) -> Result<(), Refusal> {
+fn check_revision(certification: &Certification, seen: Option<u64>) -> Result<(), Refusal> {
     let Some(seen) = seen.filter(|seen| *seen != certification.revision) else { return Ok(()) };
     Err(Refusal::conflict(
         "stale_revision",
@@ -181,32 +184,32 @@ fn unmoved(certification: &Certification, seen: Option<u64>) -> Result<(), Refus
 
 fn certify(
     facts: &Facts,
-    own: &Certification,
+    cert: &Certification,
     approval: Approval,
     actor: &Actor,
     acted_alone: bool,
     moment: Moment,
 ) -> Result<Vec<Event>, Refusal> {
-    let (dataset, today, frequency) = (&facts.dataset, moment.today(), own.terms.review_frequency);
+    let (dataset, today, frequency) = (&facts.dataset, moment.today(), cert.terms.review_frequency);
     if approval.next_review_date.is_some_and(|date| !(today..=frequency.after(today)).contains(&date)) {
         return Err(Refusal::invalid(
             "next_review_date",
             format!("a {} review must be from {today} to {}", frequency.name(), frequency.after(today)),
         ));
     }
-    let expiry_date = approval.expiry_date.or(own.terms.expiry_date);
+    let expiry_date = approval.expiry_date.or(cert.terms.expiry_date);
     if let Some(past) = expiry_date.filter(|date| *date < today) {
         return Err(Refusal::invalid(
             "expiry_date",
             format!("the expiry date {past} has passed; give one from {today} on"),
         ));
     }
-    let kept = own.next_review_date.filter(|_| approval.keeps_clock);
+    let kept = cert.next_review_date.filter(|_| approval.keeps_clock);
     let run = facts.evidence.latest.as_ref().filter(|_| facts.is_measurable());
-    // Being named gives the right to see the rows.
+    // Being named as owner grants access to the rows, so only a reader of the source becomes the owner.
     let becomes_owner = dataset.owner.is_none() && actor.has(Role::Owner) && actor.is_reader(facts.readers.as_deref());
     let is_requested = |run: &&crate::RunSummary| {
-        own.dossier
+        cert.dossier
             .as_ref()
             .is_some_and(|dossier| (&dossier.schema, &dossier.definition) == (&run.columns, &run.definition))
     };
@@ -219,12 +222,12 @@ fn certify(
         expiry_date,
         policy: facts.policy.name.clone(),
         acted_alone,
-        is_renewal: own.status == Status::Certified,
+        is_renewal: cert.status == Status::Certified,
         run: run.map(|run| run.id.clone()),
         rules: run.map(|run| run.rules.clone()),
         lineage: facts.lineage.basis.clone(),
         structure: run.filter(|run| !is_requested(run)).map(|run| run.structure()),
-        ends_recommendation: own.recommendation.is_some() && facts.has_outgrown_approval(),
+        ends_recommendation: cert.recommendation.is_some() && facts.differs_from_approval(),
     };
     Ok(named.into_iter().chain([certified]).collect())
 }

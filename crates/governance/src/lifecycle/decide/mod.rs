@@ -1,4 +1,4 @@
-//! From a command to its events.
+//! Validates a command and turns it into events.
 
 mod approve;
 mod proposal;
@@ -59,7 +59,7 @@ pub enum Command {
         rules: String,
         /// Whether it loosens a classification of the contract in force.
         declassifies: bool,
-        /// Whether it loosens one of the proposal that is waiting.
+        /// Whether it loosens a classification of the pending proposal.
         declassifies_proposal: bool,
     },
     PutRefresh(Option<Refresh>),
@@ -106,7 +106,7 @@ pub enum Command {
     },
 }
 
-/// The events that `command` gives, if `actor` may give it now. The facts must be [settled](crate::settle).
+/// The events for `command`, or a refusal if `actor` may not issue it now. `facts` must be [settled](crate::settle).
 pub fn decide(facts: &Facts, command: Command, actor: &Actor, moment: Moment) -> Result<Vec<Event>, Refusal> {
     const LIVE: [Status; 3] = [Status::Draft, Status::PendingReview, Status::Certified];
     let dataset = &facts.dataset;
@@ -126,7 +126,7 @@ pub fn decide(facts: &Facts, command: Command, actor: &Actor, moment: Moment) ->
         Command::Accept { subject, seen } => proposal::accept(facts, subject, seen, actor)?,
         Command::DropProposal { subject, reason, seen } => proposal::drop(facts, subject, reason, seen, actor)?,
         Command::Withdraw { cert_id } => {
-            if dataset.live().is_none_or(|own| own.requested_by.as_ref() != Some(&actor.email)) {
+            if dataset.live().is_none_or(|cert| cert.requested_by.as_ref() != Some(&actor.email)) {
                 authorize(actor, Right::Review(facts), "withdraw another's request")?;
             }
             let drops_notes = current(facts, &cert_id, &[Status::PendingReview], "withdrawn")?.reviewer_notes.is_some();
@@ -145,14 +145,14 @@ pub fn decide(facts: &Facts, command: Command, actor: &Actor, moment: Moment) ->
         Command::Deprecate { cert_id, reason, replaced_by } => {
             authorize(actor, Right::Review(facts), "deprecate it")?;
             current(facts, &cert_id, &LIVE, "deprecated")?;
-            Event::Deprecated { cert_id, reason: Some(reason), replaced_by: another(facts, replaced_by)? }
+            Event::Deprecated { cert_id, reason: Some(reason), replaced_by: check_replacement(facts, replaced_by)? }
         }
         Command::Revoke { cert_id, reason, expected_resolution, replaced_by } => {
             authorize(actor, Right::Own(facts), "revoke its certification")?;
-            // One that was downgraded still has a certificate, and people who rely on it.
-            let was_certified = dataset.live().is_some_and(|own| own.downgraded);
+            // A downgraded table still has a certificate, and people who rely on it.
+            let was_certified = dataset.live().is_some_and(|cert| cert.downgraded);
             current(facts, &cert_id, if was_certified { &LIVE } else { &[Status::Certified] }, "revoked")?;
-            Event::Revoked { cert_id, reason, expected_resolution, replaced_by: another(facts, replaced_by)? }
+            Event::Revoked { cert_id, reason, expected_resolution, replaced_by: check_replacement(facts, replaced_by)? }
         }
         Command::Dismiss { run, is_alarm, reason } => {
             authorize(actor, Right::Review(facts), "dismiss a false alarm")?;
@@ -179,7 +179,7 @@ pub fn decide(facts: &Facts, command: Command, actor: &Actor, moment: Moment) ->
         }
         Command::EndException { consumer } => {
             authorize(actor, Right::Own(facts), "end an exception")?;
-            if dataset.exceptions.iter().all(|own| own.consumer != consumer) {
+            if dataset.exceptions.iter().all(|exception| exception.consumer != consumer) {
                 return Err(Refusal::conflict("no_exception", format!("`{consumer}` has no exception for this table")));
             }
             Event::ExceptionEnded { consumer }
@@ -202,7 +202,7 @@ pub fn decide(facts: &Facts, command: Command, actor: &Actor, moment: Moment) ->
     Ok(vec![event])
 }
 
-fn another(facts: &Facts, replacement: Option<Fqn>) -> Result<Option<Fqn>, Refusal> {
+fn check_replacement(facts: &Facts, replacement: Option<Fqn>) -> Result<Option<Fqn>, Refusal> {
     match replacement {
         Some(other) if other.key() == facts.dataset.fqn.key() => {
             Err(Refusal::invalid("replaced_by", "a table cannot replace itself"))
@@ -213,12 +213,12 @@ fn another(facts: &Facts, replacement: Option<Fqn>) -> Result<Option<Fqn>, Refus
 
 /// The certification that a command names, if it is the table's newest and in one of these statuses.
 fn current<'a>(facts: &'a Facts, cert_id: &str, allowed: &[Status], verb: &str) -> Result<&'a Certification, Refusal> {
-    let found = match facts.dataset.certification.as_ref().filter(|own| own.cert_id == cert_id) {
-        Some(own) if allowed.contains(&own.status) => return Ok(own),
-        Some(own) => format!(
+    let found = match facts.dataset.certification.as_ref().filter(|cert| cert.cert_id == cert_id) {
+        Some(cert) if allowed.contains(&cert.status) => return Ok(cert),
+        Some(cert) => format!(
             "its status is {}{}",
-            own.status.name(),
-            own.reason.as_ref().map(|why| format!(" ({why})")).unwrap_or_default()
+            cert.status.name(),
+            cert.reason.as_ref().map(|why| format!(" ({why})")).unwrap_or_default()
         ),
         None => "it has ended, and the table has a newer one".to_owned(),
     };

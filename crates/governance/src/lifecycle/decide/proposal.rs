@@ -1,8 +1,8 @@
-//! Changing what a table is measured by. A certified table stays under the rules and schedule that were approved.
+//! Changes to a table's contract and schedule. On a certified table they are proposals until accepted.
 
 use chrono::{DateTime, Utc};
 
-use crate::access::authorize::alone;
+use crate::access::authorize::may_act_alone;
 use crate::{Actor, Event, Facts, Refresh, Refusal, Right, Role, Subject, authorize};
 
 /// Whether `actor` may accept a proposal by `author`.
@@ -11,7 +11,11 @@ pub(crate) fn may_accept(facts: &Facts, actor: &Actor, author: &str) -> Result<(
     if !(is_the_owners && actor.email != author && actor.has(Role::Owner) && !actor.is_service) {
         authorize(actor, Right::Own(facts), "accept a change to its rules or schedule")?;
     }
-    if actor.email == author { alone(facts, actor, "you wrote this proposal").map(std::mem::drop) } else { Ok(()) }
+    if actor.email == author {
+        may_act_alone(facts, actor, "you wrote this proposal").map(std::mem::drop)
+    } else {
+        Ok(())
+    }
 }
 
 pub(super) fn put_contract(
@@ -23,20 +27,22 @@ pub(super) fn put_contract(
 ) -> Result<Vec<Event>, Refusal> {
     authorize(actor, Right::WriteRules(facts), "write a contract")?;
     let dataset = &facts.dataset;
+    // Loosening a classification unmasks cells at once, so an engineer only proposes it, even on an uncertified table.
+    let needs_acceptance = dataset.certified().is_some() || (declassifies && !actor.reviews(dataset));
     Ok(match &dataset.contract {
-        Some(own) if own.rules == rules && !(declassifies && dataset.certified().is_some()) => {
+        Some(current) if current.rules == rules && !(declassifies && needs_acceptance) => {
             let is_taken_back = dataset.proposal.as_ref().is_some_and(|proposal| proposal.author == actor.email);
             let dropped = is_taken_back.then_some(Event::ProposalDropped { subject: Subject::Contract, reason: None });
-            let described = (own.digest != digest).then(|| Event::ContractSet {
+            let described = (current.digest != digest).then(|| Event::ContractSet {
                 digest,
                 rules,
-                author: own.author.clone(),
+                author: current.author.clone(),
                 declassifies,
             });
             dropped.into_iter().chain(described).collect()
         }
         Some(_) if dataset.proposal.as_ref().is_some_and(|proposal| proposal.digest == digest) => Vec::new(),
-        Some(_) if dataset.certified().is_some() => {
+        Some(_) if needs_acceptance => {
             let described =
                 dataset.proposal.as_ref().filter(|proposal| proposal.rules == rules && !declassifies_proposal);
             let author = described.map(|proposal| proposal.author.clone()).filter(|author| *author != actor.email);
@@ -57,7 +63,7 @@ pub(super) fn put_refresh(facts: &Facts, refresh: Option<Refresh>, actor: &Actor
             vec![Event::ProposalDropped { subject: Subject::Refresh, reason: None }]
         }
         _ if dataset.refresh == refresh
-            || dataset.refresh_proposal.as_ref().is_some_and(|own| own.refresh == refresh) =>
+            || dataset.refresh_proposal.as_ref().is_some_and(|proposal| proposal.refresh == refresh) =>
         {
             Vec::new()
         }
@@ -69,10 +75,10 @@ pub(super) fn put_refresh(facts: &Facts, refresh: Option<Refresh>, actor: &Actor
 pub(super) fn accept(facts: &Facts, subject: Subject, seen: Option<String>, actor: &Actor) -> Result<Event, Refusal> {
     let dataset = &facts.dataset;
     may_accept(facts, actor, author(facts, subject)?)?;
-    must_be_seen(facts, subject, seen)?;
+    check_unchanged(facts, subject, seen)?;
     match (subject, dataset.proposal.clone(), dataset.refresh_proposal.clone()) {
         (Subject::Contract, Some(proposal), _) => {
-            // Nothing else needs a proposal when the rules stay.
+            // If the rules are unchanged, only a loosened classification could have needed a proposal.
             let declassifies = dataset.rules() == Some(&proposal.rules);
             Ok(Event::ContractSet {
                 digest: proposal.digest,
@@ -87,7 +93,7 @@ pub(super) fn accept(facts: &Facts, subject: Subject, seen: Option<String>, acto
 }
 
 /// `seen` is the digest of a proposed contract, or the time of a proposed schedule.
-fn must_be_seen(facts: &Facts, subject: Subject, seen: Option<String>) -> Result<(), Refusal> {
+fn check_unchanged(facts: &Facts, subject: Subject, seen: Option<String>) -> Result<(), Refusal> {
     let is_waiting = |seen: String| match subject {
         Subject::Contract => facts.dataset.proposal.as_ref().is_some_and(|proposal| proposal.digest == seen),
         Subject::Refresh => facts
@@ -111,14 +117,14 @@ pub(super) fn drop(
     if actor.email != author {
         may_accept(facts, actor, author)?;
     }
-    must_be_seen(facts, subject, seen)?;
+    check_unchanged(facts, subject, seen)?;
     Ok(Event::ProposalDropped { subject, reason })
 }
 
 fn author(facts: &Facts, subject: Subject) -> Result<&str, Refusal> {
     let author = match subject {
-        Subject::Contract => facts.dataset.proposal.as_ref().map(|own| own.author.as_str()),
-        Subject::Refresh => facts.dataset.refresh_proposal.as_ref().map(|own| own.author.as_str()),
+        Subject::Contract => facts.dataset.proposal.as_ref().map(|proposal| proposal.author.as_str()),
+        Subject::Refresh => facts.dataset.refresh_proposal.as_ref().map(|proposal| proposal.author.as_str()),
     };
     author.ok_or_else(no_proposal)
 }

@@ -1,9 +1,9 @@
-//! The ways in which a certification begins.
+//! Starts a certification: by request, by import, or by deprecating a replaced table.
 
 use chrono::NaiveDate;
 
 use super::{Approval, approve};
-use crate::access::authorize::alone;
+use crate::access::authorize::may_act_alone;
 use crate::{
     Actor, Dossier, Event, Facts, Fqn, Moment, Refusal, ReviewFrequency, Right, Role, Status, Step, Terms, authorize,
 };
@@ -39,7 +39,7 @@ pub(super) fn request(facts: &Facts, request: Request, actor: &Actor, moment: Mo
         Status::Draft | Status::PendingReview => authorize(actor, Right::Build(facts), "ask for a certification")?,
         Status::Certified => {
             authorize(actor, Right::Own(facts), "certify a table without a request")?;
-            alone(facts, actor, "you would be making this request")?;
+            may_act_alone(facts, actor, "you would be making this request")?;
         }
         Status::Deprecated => authorize(actor, Right::Review(facts), "deprecate it")?,
         Status::Revoked => {
@@ -49,11 +49,11 @@ pub(super) fn request(facts: &Facts, request: Request, actor: &Actor, moment: Mo
     let live = facts.dataset.live();
     match request.status {
         Status::Deprecated if facts.dataset.status() != Some(Status::Deprecated) => {}
-        _ if live.map_or(request.status != Status::Deprecated, |own| own.status == Status::Draft) => {}
-        _ => return Err(clash(facts)),
+        _ if live.map_or(request.status != Status::Deprecated, |cert| cert.status == Status::Draft) => {}
+        _ => return Err(already_exists(facts)),
     }
-    let cert_id = live.map_or(request.new_id, |own| own.cert_id.clone());
-    let kept = live.map(|own| own.terms.clone()).unwrap_or_default();
+    let cert_id = live.map_or(request.new_id, |cert| cert.cert_id.clone());
+    let kept = live.map(|cert| cert.terms.clone()).unwrap_or_default();
     let terms = Terms {
         review_frequency: request.review_frequency.unwrap_or(kept.review_frequency),
         notes: request.notes.clone().unwrap_or(kept.notes),
@@ -82,14 +82,14 @@ pub(super) fn import(facts: &Facts, import: Import, actor: &Actor, moment: Momen
     if !actor.has(Role::Admin) {
         return Err(Refusal::forbidden("only an admin may import"));
     }
-    // What was decided here is never overwritten by what was decided elsewhere.
+    // An import never overwrites a decision that was made here.
     match facts.dataset.certification.as_ref() {
-        Some(own) if own.status == import.status || own.imported.is_some() => return Ok(Vec::new()),
-        Some(own) if own.status != Status::Draft || own.requested_by.is_some() => return Err(clash(facts)),
+        Some(cert) if cert.status == import.status || cert.imported.is_some() => return Ok(Vec::new()),
+        Some(cert) if cert.status != Status::Draft || cert.requested_by.is_some() => return Err(already_exists(facts)),
         _ => {}
     }
     let Import { new_id, status, terms, certified_by, certified_on, next_review_date } = import;
-    let (cert_id, today) = (facts.dataset.live().map_or(new_id, |own| own.cert_id.clone()), moment.today());
+    let (cert_id, today) = (facts.dataset.live().map_or(new_id, |cert| cert.cert_id.clone()), moment.today());
     if certified_on.is_some_and(|day| day > today) {
         return Err(Refusal::invalid("certified_on", "the day of its certification is in the future"));
     }
@@ -109,10 +109,10 @@ pub(super) fn import(facts: &Facts, import: Import, actor: &Actor, moment: Momen
 }
 
 pub(super) fn supersede(facts: &Facts, new_id: String, by: Fqn, people: &[String]) -> Vec<Event> {
-    if !facts.dataset.gives_way_to(people) || facts.dataset.status().is_some_and(Status::has_ended) {
+    if !facts.dataset.is_replaceable_by(people) || facts.dataset.status().is_some_and(Status::has_ended) {
         return Vec::new();
     }
-    let cert_id = facts.dataset.live().map_or(new_id, |own| own.cert_id.clone());
+    let cert_id = facts.dataset.live().map_or(new_id, |cert| cert.cert_id.clone());
     deprecation(facts, cert_id, Terms::default(), Some(format!("{by} was certified in its place.")), Some(by))
 }
 
@@ -143,11 +143,11 @@ fn deprecation(
     drafted.into_iter().chain([Event::Deprecated { cert_id, reason, replaced_by }]).collect()
 }
 
-fn clash(facts: &Facts) -> Refusal {
-    let own = facts
+fn already_exists(facts: &Facts) -> Refusal {
+    let existing = facts
         .dataset
         .certification
         .as_ref()
-        .map(|own| format!("{} as {}", own.status.name().replace('_', " "), own.cert_id));
-    Refusal::conflict("already_exists", format!("{} is already {}", facts.dataset.fqn, own.unwrap_or_default()))
+        .map(|cert| format!("{} as {}", cert.status.name().replace('_', " "), cert.cert_id));
+    Refusal::conflict("already_exists", format!("{} is already {}", facts.dataset.fqn, existing.unwrap_or_default()))
 }

@@ -1,4 +1,4 @@
-//! Naming a table's people, domain and policy.
+//! Sets a table's owner, steward, domain and policy.
 
 use crate::{Actor, Event, Facts, Policy, Refusal, Right, Role, Settings, authorize};
 
@@ -14,7 +14,7 @@ pub(super) fn name_people(
         authorize(actor, Right::ReadSource(facts), "name the people of its tables, as an admin may")?;
     }
     let dataset = &facts.dataset;
-    // Else a badge that is amber because its owner has left would turn green with no owner at all.
+    // Otherwise a badge that is amber because its owner has left would turn green with no owner at all.
     if owner.is_none() && dataset.owner.is_some() && dataset.certified().is_some() {
         return Err(Refusal::invalid("owner", "a certified table keeps an owner; name another"));
     }

@@ -1,4 +1,4 @@
-//! Documentation, ownership and classification.
+//! The checklist's documentation, ownership and classification parts.
 
 use hallmark_contract::{ColumnOutline, Outline};
 use hallmark_text::words;
@@ -6,10 +6,10 @@ use hallmark_text::words;
 use super::{Lacks, UnmetCode};
 use crate::Facts;
 
-const MOST_NAMED: usize = 10;
+const MAX_NAMED: usize = 10;
 
 pub(super) fn documentation(facts: &Facts) -> Lacks {
-    let (none, terms) = (Outline::default(), facts.dataset.live().map(|own| &own.terms));
+    let (none, terms) = (Outline::default(), facts.dataset.live().map(|cert| &cert.terms));
     let outline = facts.outline.as_deref().unwrap_or(&none);
     let has_limitations = outline.limitations.is_some() || terms.is_some_and(|terms| terms.known_limitations.is_some());
     let lacks = [
@@ -60,7 +60,7 @@ pub(super) fn ownership(facts: &Facts) -> Lacks {
             Some(_) => {}
         }
     }
-    if facts.policy.takes_three() && dataset.owner.is_some() && dataset.owner == dataset.steward {
+    if facts.policy.needs_three_people() && dataset.owner.is_some() && dataset.owner == dataset.steward {
         lacks.push((
             UnmetCode::OnePersonInTwoRoles,
             "its owner is also its steward".to_owned(),
@@ -78,13 +78,12 @@ pub(super) fn classification(facts: &Facts) -> Lacks {
         .collect()
 }
 
-/// Names the columns that lack something. One that the table has and the contract leaves out lacks everything.
+/// Lists the columns for which `has` is false, and those that the table has but the contract leaves out.
 fn lacking(facts: &Facts, has: fn(&ColumnOutline) -> bool, what: &str) -> Option<String> {
     let Some(outline) = &facts.outline else { return Some(format!("with no contract, no column has a {what}")) };
     let stored = facts.evidence.conclusive.iter().flat_map(|run| &run.columns).map(|column| &column.name);
-    let own = outline.columns.iter().filter(|column| !has(column)).map(|column| &column.label);
-    let names: Vec<_> = own.chain(stored.filter(|name| outline.column(name).is_none())).collect();
-    let more =
-        if names.len() > MOST_NAMED { format!(", and {} more", names.len() - MOST_NAMED) } else { String::new() };
-    (!names.is_empty()).then(|| format!("there is no {what} of {}{more}", words::quoted(names.iter().take(MOST_NAMED))))
+    let declared = outline.columns.iter().filter(|column| !has(column)).map(|column| &column.label);
+    let names: Vec<_> = declared.chain(stored.filter(|name| outline.column(name).is_none())).collect();
+    let more = if names.len() > MAX_NAMED { format!(", and {} more", names.len() - MAX_NAMED) } else { String::new() };
+    (!names.is_empty()).then(|| format!("there is no {what} of {}{more}", words::quoted(names.iter().take(MAX_NAMED))))
 }

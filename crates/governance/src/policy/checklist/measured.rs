@@ -1,16 +1,14 @@
-//! Quality, freshness and lineage.
+//! The checklist's quality, freshness and lineage parts.
 
 use hallmark_contract::Outcome;
-use hallmark_text::words::{
-    percent, {self},
-};
+use hallmark_text::words::{self, percent};
 
 use super::{Lacks, Step, UnmetCode};
 use crate::{Facts, Moment};
 
 const RERUN: &str = "run the checks again";
 
-/// What keeps the latest run from being a current pass.
+/// Why the latest run does not count as a current pass.
 pub(super) fn current_pass(facts: &Facts, moment: Moment) -> Lacks {
     let (dataset, now) = (&facts.dataset, moment.now);
     vec![match &facts.evidence.latest {
@@ -33,14 +31,14 @@ pub(super) fn current_pass(facts: &Facts, moment: Moment) -> Lacks {
         Some(run) if run.outcome == Outcome::Failed => (
             UnmetCode::RunFailed,
             format!("in the latest run, {}", run.failure()),
-            "mend the data, and run the checks again",
+            "fix the data, and run the checks again",
         ),
         Some(run) if run.outcome != Outcome::Passed => {
             let cause = run.cause.as_deref().unwrap_or("nothing was measured");
             (
                 UnmetCode::RunError,
                 format!("the latest run could not measure the table: {cause}"),
-                "mend the cause, and run the checks again",
+                "fix the cause, and run the checks again",
             )
         }
         Some(run) if run.days_off != dataset.days_off() => {

@@ -1,4 +1,4 @@
-//! The six parts of the checklist, and what each step of a review takes of them.
+//! The six parts of the checklist, and which of them each step of a review requires.
 
 mod described;
 mod measured;
@@ -20,7 +20,7 @@ pub enum Part {
     Classification,
 }
 
-/// Something that approval takes and the table lacks.
+/// A requirement for approval that the table does not meet.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Unmet {
     pub part: Part,
@@ -76,20 +76,20 @@ pub struct Checklist {
     pub policy: String,
     /// Whether it could be approved now or, if it is certified, renewed.
     pub met: bool,
-    /// All that stands in the way.
+    /// Every unmet requirement.
     pub unmet: Vec<Unmet>,
     pub parts: Vec<PartStanding>,
     pub streak: Streak,
     /// The cycles of the past 30 days that passed.
     pub success: Record,
-    /// The same as a share, from 0 to 1; null if none was measured.
+    /// `success` as a share, from 0 to 1; null if no cycle was measured.
     pub success_rate: Option<f64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
 pub struct PartStanding {
     pub part: Part,
-    /// Whether the policy asks for it.
+    /// Whether the policy requires it.
     pub required: bool,
     pub met: bool,
     pub unmet: Vec<Unmet>,
@@ -110,7 +110,7 @@ impl Part {
 }
 
 impl Facts {
-    /// What the policy asks for at this step, and the table lacks.
+    /// The requirements of this step that the table does not meet.
     pub fn unmet(&self, step: Step, moment: Moment) -> Vec<Unmet> {
         let lacks = |part| match (part, step) {
             (Part::Documentation | Part::Ownership | Part::Classification, Step::Submit) => Vec::new(),
@@ -148,12 +148,12 @@ impl Facts {
         if self.dataset.certified().is_some() && !self.needs_first_review() { Step::Renew } else { Step::Approve }
     }
 
-    /// Whether it is certified under another policy, and its own asks for more than a renewal would show.
+    /// Whether it was certified under another policy, and its current policy requires more than a renewal checks.
     pub(crate) fn needs_first_review(&self) -> bool {
-        let is_demanding = self.policy.takes_three() || self.policy.parts.contains(&Part::Quality);
-        let is_other = |own: &crate::Certification| {
-            own.policy.as_ref() != Some(&self.policy.name)
-                || (self.policy.takes_three() && own.recommendation.is_none() && !own.was_recommended)
+        let is_demanding = self.policy.needs_three_people() || self.policy.parts.contains(&Part::Quality);
+        let is_other = |cert: &crate::Certification| {
+            cert.policy.as_ref() != Some(&self.policy.name)
+                || (self.policy.needs_three_people() && cert.recommendation.is_none() && !cert.was_recommended)
         };
         is_demanding && self.dataset.certified().is_some_and(is_other)
     }

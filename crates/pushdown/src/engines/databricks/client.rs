@@ -1,4 +1,4 @@
-//! A Databricks SQL warehouse, by the Statement Execution API.
+//! A client for Databricks' Statement Execution API.
 
 use std::time::Duration;
 
@@ -76,7 +76,7 @@ struct Chunk {
 
 impl Client {
     pub fn new(address: &Address, secret: Option<&Secret>) -> Result<Self, Fault> {
-        let Some(token) = secret.map(|own| Secret::Token(own.text().to_owned())) else {
+        let Some(token) = secret.map(|secret| Secret::Token(secret.text().to_owned())) else {
             return Err(Fault::Denied(
                 "it needs a token: set DATABRICKS_TOKEN or, on a server, `token_env`".to_owned(),
             ));
@@ -120,7 +120,7 @@ impl Connection for Client {
             .schema
             .columns
             .into_iter()
-            .map(|own| Head { shape: Shape::of(&own.type_name), name: own.name })
+            .map(|column| Head { shape: Shape::of(&column.type_name), name: column.name })
             .collect())
     }
 

@@ -1,4 +1,4 @@
-//! A Databricks SQL warehouse.
+//! The Databricks engine: a SQL warehouse. It shares Spark's dialect and metadata queries.
 
 mod client;
 
@@ -39,7 +39,7 @@ impl SparkSql for Databricks {
         match pin.version {
             // The Hive metastore has no row filters or masks.
             _ if database.is_own_catalog("hive_metastore") => Ok(None),
-            // Databricks reads no version of a table that has either.
+            // Databricks refuses to read a version of a table that has either, so a pinned table has neither.
             Some(_) => Ok(Some(Exemption::Engine)),
             None => database
                 .attested(name, "the information schema does not tell whether it has a row filter or a column mask"),

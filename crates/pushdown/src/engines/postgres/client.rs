@@ -1,4 +1,4 @@
-//! PostgreSQL. A session is one read-only, repeatable-read transaction, unless it is for writing comments.
+//! The PostgreSQL client. A session is one read-only, repeatable-read transaction, unless it writes comments.
 
 use std::time::{Duration, Instant};
 
@@ -13,21 +13,21 @@ use crate::address::Secret;
 use crate::engine::Connection;
 use crate::session::{Fault, Head, Shape, Sink};
 
-/// With `row_security` off, a policy that would hide rows is an error, where it would else give a pass on some of them.
-/// Compiling a statement of many aggregates can take longer than running it.
+/// With `row_security` off, a policy that would hide rows causes an error instead of a pass on the visible rows. JIT is
+/// off because compiling a statement with many aggregates can take longer than running it.
 const BEGIN: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL TimeZone = 'UTC'; \
     SET LOCAL DateStyle = 'ISO'; SET LOCAL extra_float_digits = 1; SET LOCAL standard_conforming_strings = on; \
     SET LOCAL row_security = off; SET LOCAL jit = off; SAVEPOINT statement";
-/// A comment waits for no long lock, such as a vacuum's: it is tried again later.
+/// Writing a comment does not wait for a long lock, such as a vacuum's. It is retried later.
 const BEGIN_WRITING: &str = "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SET LOCAL standard_conforming_strings = on; \
     SET LOCAL lock_timeout = 5000; SAVEPOINT statement";
-/// From version 14, and not on every system: a statement ends when its client has gone.
+/// Ends a statement when its client disconnects. Needs version 14, and is not supported on every system.
 const WATCH: &str = "SET LOCAL client_connection_check_interval = 1000";
 
 pub(super) struct Client {
     connection: Option<PgConnection>,
     options: PgConnectOptions,
-    /// The server's process, and when it started, by which it is told from a later one of its number.
+    /// The backend's process id and start time. The time distinguishes it from a later process with the same id.
     backend: (i32, String),
     writes: bool,
     is_running: bool,
@@ -44,8 +44,8 @@ impl Client {
         let options = options(address, secret, is_ambient)?;
         let mut connection = options.connect().await.map_err(fault)?;
         begin(&mut connection, writes).await?;
-        let own = "SELECT pid, backend_start::text FROM pg_stat_activity WHERE pid = pg_backend_pid()";
-        let row = connection.fetch_one(own).await.map_err(fault)?;
+        let sql = "SELECT pid, backend_start::text FROM pg_stat_activity WHERE pid = pg_backend_pid()";
+        let row = connection.fetch_one(sql).await.map_err(fault)?;
         let backend = (row.try_get(0).map_err(fault)?, row.try_get(1).map_err(fault)?);
         Ok(Self {
             connection: Some(connection),
@@ -60,7 +60,7 @@ impl Client {
 
 #[async_trait(?Send)]
 impl Connection for Client {
-    /// It ends a late statement by itself, which keeps the transaction.
+    /// The server times a statement out itself, which keeps the transaction open.
     fn enforces_timeout(&self) -> bool {
         true
     }
@@ -74,25 +74,25 @@ impl Connection for Client {
             connection.execute(AssertSqlSafe(before)).await.map_err(fault)?;
             // The server prepares only one statement at a time, so this also refuses a text that holds two.
             let prepared = connection.prepare(AssertSqlSafe(sql).into_sql_str()).await.map_err(fault)?;
-            let head = |own: &sqlx::postgres::PgColumn| Head {
-                name: own.name().to_owned(),
-                shape: Shape::of(own.type_info().name()),
+            let head = |column: &sqlx::postgres::PgColumn| Head {
+                name: column.name().to_owned(),
+                shape: Shape::of(column.type_info().name()),
             };
             let heads: Vec<_> = prepared.columns().iter().map(head).collect();
             let mut rows = connection.fetch(AssertSqlSafe(sql));
             while let Some(row) = rows.try_next().await.map_err(fault_on_rows)? {
-                each((0..row.len()).map(|own| row.try_get_unchecked(own)).collect::<Result<_, _>>().map_err(fault)?)?;
+                each((0..row.len()).map(|i| row.try_get_unchecked(i)).collect::<Result<_, _>>().map_err(fault)?)?;
             }
             Ok(heads)
         };
         let ran = ran.await;
-        if matches!(ran, Err(Fault::Refused { .. } | Fault::Late(_))) {
+        if matches!(ran, Err(Fault::Refused { .. } | Fault::TimedOut(_))) {
             connection.execute("ROLLBACK TO statement").await.map_err(fault)?;
         }
         self.is_running = matches!(ran, Err(Fault::Lost(_)));
         match ran {
-            // Someone has cancelled it, and would not want it tried again in parts.
-            Err(Fault::Late(cause)) if is_too_soon(started.elapsed(), millis) => Err(Fault::Lost(cause)),
+            // Someone cancelled the statement, so it must not be retried in parts.
+            Err(Fault::TimedOut(cause)) if is_too_soon(started.elapsed(), millis) => Err(Fault::Lost(cause)),
             ran => ran,
         }
     }
@@ -130,7 +130,7 @@ async fn begin(connection: &mut PgConnection, writes: bool) -> Result<(), Fault>
 }
 
 /// Whether a statement ended too soon for a `statement_timeout` of `millis` to be the cause. A time-out and a
-/// cancellation share a code, and their messages are in the server's language. Its clock may run a little fast.
+/// cancellation share a code, and their messages are localised. The server's clock may run a little fast.
 fn is_too_soon(took: Duration, millis: u128) -> bool {
     took.as_millis() < millis * 99 / 100
 }
@@ -166,7 +166,7 @@ fn options(address: &Address, secret: Option<&Secret>, is_ambient: bool) -> Resu
 }
 
 fn fault(error: sqlx::Error) -> Fault {
-    let Some(own) = error.as_database_error().and_then(|own| own.try_downcast_ref::<PgDatabaseError>()) else {
+    let Some(pg_error) = error.as_database_error().and_then(|db| db.try_downcast_ref::<PgDatabaseError>()) else {
         return match &error {
             sqlx::Error::Io(cause) if cause.kind() == std::io::ErrorKind::UnexpectedEof => {
                 Fault::Lost("the connection was lost".to_owned())
@@ -175,28 +175,28 @@ fn fault(error: sqlx::Error) -> Fault {
             _ => Fault::lost(&error),
         };
     };
-    let (code, message) = (own.code(), own.message().to_owned());
+    let (code, message) = (pg_error.code(), pg_error.message().to_owned());
     match code.get(..2).unwrap_or_default() {
-        _ if code == "57014" => Fault::Late(message),
+        _ if code == "57014" => Fault::TimedOut(message),
         "28" => Fault::Denied(message),
         "08" | "3D" | "40" | "57" => Fault::Lost(message),
         // These are about the statement or the server, and so quote no cell.
         "0A" | "21" | "25" | "3F" | "42" | "53" | "54" | "55" => Fault::refused(message),
         _ if matches!(code, "22012" | "2201B") => Fault::refused(message),
-        _ => unsuited(code, message),
+        _ => bad_value(code, message),
     }
 }
 
-/// Once a statement has been prepared, a name that is not known comes from a cell, as in `cell::regclass`.
+/// Once a statement is prepared, an unknown name must come from a cell, as in `cell::regclass`.
 fn fault_on_rows(error: sqlx::Error) -> Fault {
     let is_of_name = |code: &str| code != "42501" && ["0A", "3F", "42"].iter().any(|class| code.starts_with(class));
-    match error.as_database_error().and_then(|own| Some((own.code().filter(|code| is_of_name(code))?, own.message()))) {
-        Some((code, message)) => unsuited(&code, message.to_owned()),
+    match error.as_database_error().and_then(|db| Some((db.code().filter(|code| is_of_name(code))?, db.message()))) {
+        Some((code, message)) => bad_value(&code, message.to_owned()),
         None => fault(error),
     }
 }
 
-fn unsuited(code: &str, message: String) -> Fault {
+fn bad_value(code: &str, message: String) -> Fault {
     Fault::Refused { cause: format!("a value does not suit the query (SQLSTATE {code})"), detail: Some(message) }
 }
 

@@ -1,4 +1,4 @@
-//! PostgreSQL. The session's zone is UTC, so a timestamp without a zone is an instant as it stands.
+//! PostgreSQL's SQL dialect. The session's zone is UTC, so a timestamp without a zone is already an instant.
 
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
@@ -8,8 +8,8 @@ use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
 use crate::dialect::{Dialect, Nests, Numbers, Raw, Texts, Times, iso};
 use crate::stored::{Spelling, Stored, Width};
 
-/// Trying a member's exact name first is quicker, but repeats its object, and so doubles the SQL at each depth.
-/// This lets three depths have it.
+/// Trying a member's exact name first is faster, but repeats the object's SQL, which then doubles at each level. This
+/// limit allows it for three levels.
 const LONGEST_REPEATED: usize = 2000;
 /// Any of Unicode's white space, which is what [`names::fold`] trims.
 const SPACES: &str = r"[\t-\r \u0085\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*";
@@ -29,17 +29,17 @@ impl Dialect for PostgresDialect {
         true
     }
 
-    fn most(&self) -> (usize, usize) {
+    fn statement_limits(&self) -> (usize, usize) {
         (1664, 64 << 20)
     }
 
     fn nearly_unique(&self, clauses: String, keys: &str) -> String {
-        // The planner expects few groups, and has each worker hash its rows for nothing before it sorts them.
+        // The planner expects few groups, and would have each worker needlessly hash its rows before sorting them.
         format!("FROM (SELECT {keys} {clauses} ORDER BY {keys}) c")
     }
 
     fn checksum(&self, columns: &[Raw]) -> String {
-        let cells: Vec<_> = columns.iter().map(|own| own.sql.as_str()).collect();
+        let cells: Vec<_> = columns.iter().map(|column| column.sql.as_str()).collect();
         format!("count(*), sum(hashtextextended(ROW({})::text, 0))", cells.join(", "))
     }
 }
@@ -50,7 +50,7 @@ impl Texts for PostgresDialect {
     }
 
     fn plain_text(&self, value: &str, spelling: Spelling) -> String {
-        // `concat` spells a value as its type does, where a cast adds a mask to an address.
+        // `concat` uses the type's output function, whereas a cast adds a netmask to an IP address.
         match spelling {
             Spelling::Special => format!("(CASE WHEN {value} IS NOT NULL THEN concat({value}) END COLLATE \"C\")"),
             _ => format!("(({value})::text COLLATE \"C\")"),
@@ -107,7 +107,7 @@ impl Times for PostgresDialect {
             Stored::Instant => raw.sql.clone(),
             _ if zone == Tz::UTC => local,
             _ => {
-                // Left to itself, it takes the second of a time that comes twice. The day before has the first's offset.
+                // PostgreSQL takes an ambiguous time as the later one. The day before has the earlier one's offset.
                 let zone = self.zone(zone);
                 let first = format!("(({local} - interval '24 hours') AT TIME ZONE {zone} + interval '24 hours')");
                 format!(
@@ -153,7 +153,7 @@ impl Nests for PostgresDialect {
         format!("coalesce(({object})::jsonb -> {}, {alike})", self.string(name))
     }
 
-    fn has_namesakes(&self, object: &Raw, name: &str) -> Option<String> {
+    fn is_ambiguous(&self, object: &Raw, name: &str) -> Option<String> {
         let (json, path) = (format!("({})::jsonb", object.sql), self.string(&path_to_member(name)));
         let has_second = format!("jsonb_path_query_array({json}, {path}) -> 1 IS NOT NULL");
         (object.stored == Stored::Json).then(|| format!("({json} -> {} IS NULL AND {has_second})", self.string(name)))
@@ -185,7 +185,7 @@ impl Nests for PostgresDialect {
 }
 
 impl PostgresDialect {
-    /// It would take these four for abbreviations, which have no summer time.
+    /// PostgreSQL would read these four names as abbreviations, which have no summer time.
     fn zone(&self, zone: Tz) -> String {
         self.string(match zone.name() {
             "CET" | "MET" => "Europe/Brussels",
@@ -196,27 +196,27 @@ impl PostgresDialect {
     }
 }
 
-/// A JSON path to the member of that name, or else to those whose names differ from it only in case and surrounding spaces.
+/// A JSON path to the member with this name, or else to those that differ only in case and surrounding spaces.
 fn path_to_member(name: &str) -> String {
-    let pattern = spellings_of(name);
+    let pattern = name_pattern(name);
     let [name, pattern] = [name, &pattern].map(serde_json::Value::from);
     let is_wanted = format!("@.key == {name} || (!exists($.{name}) && @.key like_regex {pattern})");
     format!(r#"lax $ ? ($.type() == "object").keyvalue() ? ({is_wanted}).value"#)
 }
 
-/// A pattern for just those names that fold as this one does. `\s` and the flag `i` would go by the database's locale.
-fn spellings_of(name: &str) -> String {
+/// A pattern for exactly the names that fold like this one. `\s` and the flag `i` would depend on the locale.
+fn name_pattern(name: &str) -> String {
     let folded = names::fold(name);
-    let in_any_case = |(at, own): (usize, char)| {
-        let mut kin = ClassUnicode::new(own.to_uppercase().chain([own]).map(|c| ClassUnicodeRange::new(c, c)));
-        kin.case_fold_simple();
+    let in_any_case = |(at, letter): (usize, char)| {
+        let mut set = ClassUnicode::new(letter.to_uppercase().chain([letter]).map(|c| ClassUnicodeRange::new(c, c)));
+        set.case_fold_simple();
         // Which small sigma a capital becomes depends on its neighbours.
         let fits = |c: &char| match c {
-            'Σ' => format!("{}Σ{}", &folded[..at], &folded[at + own.len_utf8()..]).to_lowercase() == folded,
-            _ => c.to_lowercase().eq([own]),
+            'Σ' => format!("{}Σ{}", &folded[..at], &folded[at + letter.len_utf8()..]).to_lowercase() == folded,
+            _ => c.to_lowercase().eq([letter]),
         };
-        let spell = |c: char| if c.is_ascii_alphanumeric() { c.to_string() } else { PostgresDialect.escape(c) };
-        format!("[{}]", kin.iter().flat_map(|all| all.start()..=all.end()).filter(fits).map(spell).collect::<String>())
+        let text = |c: char| if c.is_ascii_alphanumeric() { c.to_string() } else { PostgresDialect.escape(c) };
+        format!("[{}]", set.iter().flat_map(|all| all.start()..=all.end()).filter(fits).map(text).collect::<String>())
     };
     // The only capital that becomes two characters.
     let dotted = format!("[Ii][{}]", PostgresDialect.escape('\u{307}'));
@@ -224,7 +224,7 @@ fn spellings_of(name: &str) -> String {
     format!("^{SPACES}{}{SPACES}$", letters.replace(&dotted, &format!("({dotted}|{})", PostgresDialect.escape('İ'))))
 }
 
-/// Those of a JSON object are its entries, each with a `key` and a `value`.
+/// The items of a list, for use in FROM. A JSON object's items are its entries, each with a `key` and a `value`.
 fn items(Raw { sql, stored }: &Raw, name: &str) -> String {
     match stored {
         Stored::Json => {
@@ -233,7 +233,7 @@ fn items(Raw { sql, stored }: &Raw, name: &str) -> String {
             let all = format!("CASE jsonb_typeof({json}) WHEN 'array' THEN {json} WHEN 'object' THEN {entries} END");
             format!("jsonb_array_elements({all}) {name}(item)")
         }
-        // In FROM, it would give a column for each member of a composite item.
+        // Directly in FROM, `unnest` would give a column for each member of a composite item.
         _ => format!("(SELECT unnest({sql}) AS item) {name}"),
     }
 }

@@ -1,21 +1,22 @@
-//! PostgreSQL plans a statement by the newest catalog, and reads rows by the transaction's snapshot. So a table or a column
-//! that was replaced in between looks empty. A lock holds that off, and these statements find what came before the lock.
+//! Locks a run's tables, and detects any that changed between its snapshot and the lock.
 //!
-//! In them, a catalog's rows are those of the snapshot, and the `pg_` functions tell what is so now.
+//! PostgreSQL plans a statement with the newest catalog but reads rows from the transaction's snapshot, so a table or
+//! column that was replaced in between looks empty. In the statements here, catalog rows come from the snapshot, and
+//! the `pg_` functions report the current state.
 
 use hallmark_measure::SourceError;
 
 use crate::session::Row;
 use crate::{Database, Result, failure};
 
-/// How often a run that has read nothing yet takes a later snapshot, before it gives up.
+/// How many times a run that has read nothing yet may retry with a later snapshot.
 const RENEWALS: usize = 3;
 
 /// Names the run's locks on all but the system's tables.
 const HELD: &str = "WITH held AS (SELECT relation FROM pg_locks \
     WHERE pid = pg_backend_pid() AND locktype = 'relation' AND relation >= 16384)";
 
-/// Tells one set of locks from another. It takes in the names, since no lock holds off the renaming of a schema.
+/// Identifies a set of locks. It includes the names, since no lock prevents renaming a schema.
 const FINGERPRINT: &str = "SELECT sum(hashtextextended(relation::regclass::text, relation::bigint)) FROM held";
 
 /// The tables in use: `c` is a table's row in the snapshot, and `parent` is what it is now a partition of.
@@ -24,7 +25,7 @@ const IN_USE: &str = "SELECT array_to_string(object_names, '.') AS name FROM hel
     LEFT JOIN LATERAL (SELECT relid::oid FROM pg_partition_ancestors(relation) OFFSET 1 LIMIT 1) AS up(parent) ON true, \
     pg_identify_object_as_address('pg_class'::regclass, relation, 0) now WHERE now.type <> 'index'";
 
-/// What may have been done to one of them since the snapshot.
+/// The changes that may have been made to a table in use since the snapshot.
 const CHANGES: [&str; 9] = [
     // It is new, and has taken another's name.
     "c.oid IS NULL AND EXISTS (SELECT FROM pg_class old JOIN pg_namespace own ON own.oid = old.relnamespace \
@@ -49,7 +50,7 @@ const CHANGES: [&str; 9] = [
      AND to_jsonb(own) -> 'inhdetachpending' IS DISTINCT FROM 'true' \
      AND (inhrelid NOT IN (SELECT relid::oid FROM pg_partition_tree(c.oid)) \
      OR ({is_outdated} AND EXISTS (SELECT FROM pg_partition_ancestors(inhrelid) OFFSET 1))))",
-    // It became a partition beside a default one, where the snapshot may have its rows and no plan looks for them.
+    // It became a partition next to a default one. The snapshot may have its rows in the default, where no plan looks.
     "EXISTS (SELECT FROM pg_partitioned_table WHERE partrelid = parent AND partdefid <> 0) \
      AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = relation AND inhparent = parent)",
 ];
@@ -63,7 +64,7 @@ const IS_OUTDATED: &str = "CASE WHEN own.xmax::text <> '0' THEN (SELECT txid_sta
     FROM txid_snapshot_xmin(txid_current_snapshot()) first, LATERAL (SELECT (own.xmax::text::bigint - first) & 4294967295) \
     AS distance(later) WHERE later < 2147483648) END";
 
-/// A parallel worker's locks end with it. So there are none where a view in use calls a function that may read a table.
+/// A parallel worker's locks end with it, so workers are off if a view in use calls a function that may read a table.
 const WITHOUT_WORKERS: &str = "SELECT set_config('max_parallel_workers_per_gather', '0', true) FROM pg_locks \
     JOIN pg_rewrite r ON ev_class = relation JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = r.oid \
     JOIN pg_proc p ON refclassid = 'pg_proc'::regclass AND refobjid = p.oid JOIN pg_language l ON l.oid = prolang \
@@ -71,29 +72,29 @@ const WITHOUT_WORKERS: &str = "SELECT set_config('max_parallel_workers_per_gathe
 
 #[derive(Default)]
 pub(crate) struct Locks {
-    /// Whether a table is held, which binds the run to its snapshot.
+    /// Whether a table is locked, after which the run cannot change its snapshot.
     has_table: bool,
-    /// Their [`FINGERPRINT`] when a reading was last confirmed.
+    /// The locks' [`FINGERPRINT`] at the last successful [`confirm`].
     confirmed: Vec<Row>,
 }
 
-/// Locks a table and all that is planned with it, for the rest of the run.
+/// Locks a table and every table in its query plan, for the rest of the run.
 pub(super) fn lock_table(database: &mut Database, qualified: &str) -> Result<()> {
     let mut renewals = if locks(database).has_table { 0 } else { RENEWALS };
     loop {
-        database.ask(&format!("SELECT FROM {qualified} LIMIT 0"))?;
+        database.fetch(&format!("SELECT FROM {qualified} LIMIT 0"))?;
         let Some(table) = replaced(database, &[IS_NEW])? else { break };
         renewals = renewals.checked_sub(1).ok_or_else(|| refusal(&table))?;
         database.session.end_transaction("ROLLBACK")?;
         database.cache.clear();
     }
     locks(database).has_table = true;
-    database.ask(WITHOUT_WORKERS).map(drop)
+    database.fetch(WITHOUT_WORKERS).map(drop)
 }
 
 /// Fails if a table that has been read was replaced. A function locks a table only when it is called.
 pub(super) fn confirm(database: &mut Database) -> Result<()> {
-    let held = database.ask_briefly(&format!("{HELD} {FINGERPRINT}"))?.rows;
+    let held = database.fetch_short(&format!("{HELD} {FINGERPRINT}"))?.rows;
     // A child may be added meanwhile, so a new table is allowed here. Its rows are all later than the snapshot.
     if held != locks(database).confirmed
         && let Some(table) = replaced(database, &[])?
@@ -111,7 +112,7 @@ fn locks(database: &mut Database) -> &mut Locks {
 /// A table in use to which one of the [`CHANGES`] applies, or one of `further`.
 fn replaced(database: &mut Database, further: &[&str]) -> Result<Option<String>> {
     let changes = [&CHANGES, further].concat().join(") OR (").replace("{is_outdated}", IS_OUTDATED);
-    Ok(database.ask_briefly(&format!("{HELD} {IN_USE} AND (({changes}))"))?.column(&["name"]).into_iter().min())
+    Ok(database.fetch_short(&format!("{HELD} {IN_USE} AND (({changes}))"))?.column(&["name"]).into_iter().min())
 }
 
 fn refusal(table: &str) -> SourceError {

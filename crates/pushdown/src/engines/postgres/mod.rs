@@ -1,4 +1,4 @@
-//! PostgreSQL. A run is one repeatable-read transaction, so all its checks see one snapshot.
+//! The PostgreSQL engine. A run is one repeatable-read transaction, so all its checks see one snapshot.
 
 mod client;
 mod dialect;
@@ -16,7 +16,7 @@ use crate::stored::Stored;
 use crate::tables::{StoredColumn, Table};
 use crate::{Address, Database, EngineInfo, Options, Result};
 
-/// A domain is its base type, and an array its item's with `[]`.
+/// Lists a table's columns. A domain is given as its base type, and an array as its item's type with `[]`.
 const COLUMNS: &str = "WITH RECURSIVE own(position, name, type, modifier, depth) AS ( \
     SELECT attnum, attname, atttypid, atttypmod, 0 FROM pg_attribute WHERE attrelid = {}::regclass AND attnum > 0 AND NOT attisdropped \
     UNION ALL SELECT position, name, CASE typtype WHEN 'd' THEN typbasetype ELSE typelem END, \
@@ -26,8 +26,8 @@ const COLUMNS: &str = "WITH RECURSIVE own(position, name, type, modifier, depth)
     ELSE format_type(type, modifier) END || repeat('[]', depth) AS type \
     FROM own JOIN pg_type ON oid = type WHERE typtype <> 'd' AND typcategory <> 'A' ORDER BY position";
 
-/// Of the table `{}`: its columns as they are defined, and those that may not be read. It `tells_writers` if its rows say which
-/// transaction wrote them, and cannot change without one, as they do when an enum's label is renamed.
+/// Describes the table `{}`: its column definitions, and the columns that may not be read. `tells_writers` is true if
+/// its rows have a readable `xmin` and cannot change without a write, as they do when an enum label is renamed.
 const ABOUT: &str = "SELECT current_setting('server_encoding') AS encoding, EXISTS (SELECT FROM pg_locks \
     JOIN pg_foreign_table ON ftrelid = relation WHERE pid = pg_backend_pid()) AS is_foreign, \
     relkind <> 'v' AND has_table_privilege(c.oid, 'SELECT') AND is_plain AS tells_writers, defined, withheld, \
@@ -88,7 +88,7 @@ impl Engine for Postgres {
     }
 
     fn columns(&self, database: &mut Database, _: &TableName, from: &str) -> Result<Vec<StoredColumn>> {
-        let answer = database.ask(&COLUMNS.replace("{}", &database.string(from)))?;
+        let answer = database.fetch(&COLUMNS.replace("{}", &database.string(from)))?;
         let column = |(name, type_name): (String, String)| {
             let mut column = StoredColumn::parse(name, type_name, &Stored::Local);
             // Each use casts `json` to `jsonb`.
@@ -105,7 +105,7 @@ impl Engine for Postgres {
     fn pin(&self, database: &mut Database, name: &TableName, _: At) -> Result<Pin> {
         let qualified = database.qualified(&[&name.schema, &name.table]);
         locks::lock_table(database, &qualified)?;
-        let about = database.ask(&ABOUT.replace("{}", &database.string(&qualified)))?;
+        let about = database.fetch(&ABOUT.replace("{}", &database.string(&qualified)))?;
         let [encoding, is_foreign, tells_writers, defined, withheld, definition] =
             ["encoding", "is_foreign", "tells_writers", "defined", "withheld", "definition"]
                 .map(|column| about.column(&[column]).concat());
@@ -137,7 +137,7 @@ impl Engine for Postgres {
             database.dialect.quote(column),
             table.from
         );
-        let mut types = database.ask(&sql)?.column(&["type"]);
+        let mut types = database.fetch(&sql)?.column(&["type"]);
         types.retain(|name| !matches!(name.as_str(), "" | "null"));
         Ok(match types.join(" ").as_str() {
             "object" => DataType::Struct(Vec::new()),

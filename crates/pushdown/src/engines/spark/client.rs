@@ -1,4 +1,4 @@
-//! Spark Connect: gRPC, with rows in Arrow's stream format.
+//! A client for Spark Connect: gRPC, with rows in Arrow's stream format.
 
 use std::time::Duration;
 
@@ -26,7 +26,7 @@ use crate::session::{Fault, Head, Row, Shape, Sink};
 const RESERVED: [&str; 8] =
     ["use_ssl", "user_id", "user_agent", "session_id", "functions", "ca_file", "password_env", "token_env"];
 const MESSAGE_BYTES: usize = 128 << 20;
-/// How the error classes start that are about a statement, a table or an account. Any other message may quote a cell.
+/// Prefixes of the error classes that are about a statement, a table or an account. Other messages may quote a cell.
 const WITHOUT_CELLS: &str = "UNRESOLVED_ PARSE_SYNTAX_ERROR INVALID_SQL_SYNTAX DATATYPE_MISMATCH AMBIGUOUS_ WRONG_NUM_ARGS \
     TABLE_OR_VIEW_NOT_FOUND SCHEMA_NOT_FOUND CATALOG_NOT_FOUND NO_SUCH_CATALOG FIELD_NOT_FOUND ROUTINE_NOT_FOUND \
     MISSING_AGGREGATION MISSING_GROUP_BY NUM_COLUMNS_MISMATCH INCOMPATIBLE_COLUMN_TYPE SCALAR_SUBQUERY_TOO_MANY_ROWS \
@@ -56,13 +56,13 @@ impl Client {
         let channel = endpoint.tcp_keepalive(Some(Duration::from_secs(60))).connect().await;
         let client = Grpc::new(channel.map_err(|error| Fault::lost(&error))?).max_decoding_message_size(MESSAGE_BYTES);
 
-        let mut own = address.parameters.clone();
-        own.retain(|key, _| !RESERVED.contains(&key.as_str()));
-        own.extend(secret.map(|secret| ("authorization".to_owned(), format!("Bearer {}", secret.text()))));
+        let mut pairs = address.parameters.clone();
+        pairs.retain(|key, _| !RESERVED.contains(&key.as_str()));
+        pairs.extend(secret.map(|secret| ("authorization".to_owned(), format!("Bearer {}", secret.text()))));
         // Serverless Databricks wants the session's own id here.
-        own.entry("x-databricks-session-id".to_owned()).and_modify(|id| id.clone_from(&session));
+        pairs.entry("x-databricks-session-id".to_owned()).and_modify(|id| id.clone_from(&session));
         let mut headers = MetadataMap::new();
-        for (key, value) in own {
+        for (key, value) in pairs {
             let header = MetadataKey::from_bytes(key.as_bytes()).ok().zip(value.parse().ok());
             let (name, value) = header.ok_or_else(|| Fault::Lost(format!("`{key}` cannot be sent as a header")))?;
             headers.insert(name, value);
@@ -71,7 +71,7 @@ impl Client {
         Ok(Self { client, headers, session, user: User { user_id }, running: None })
     }
 
-    async fn tell(&mut self, path: &'static str, request: Request) {
+    async fn notify(&mut self, path: &'static str, request: Request) {
         let request = Request { session_id: self.session.clone(), user_context: Some(self.user.clone()), ..request };
         let (request, codec) = (self.with_headers(request), ProstCodec::<Request, ()>::default());
         if self.client.ready().await.is_ok() {
@@ -119,19 +119,19 @@ impl Connection for Client {
     async fn cancel(&mut self) {
         if let Some(operation_id) = self.running.take() {
             let request = Request { interrupt_type: ONE_OPERATION, operation_id, ..Request::default() };
-            self.tell("/spark.connect.SparkConnectService/Interrupt", request).await;
+            self.notify("/spark.connect.SparkConnectService/Interrupt", request).await;
         }
     }
 
     async fn close(&mut self) {
-        self.tell("/spark.connect.SparkConnectService/ReleaseSession", Request::default()).await;
+        self.notify("/spark.connect.SparkConnectService/ReleaseSession", Request::default()).await;
     }
 }
 
-/// An error of Spark's, which starts with its class in brackets and may end with its SQLSTATE.
+/// Converts a Spark error message, which starts with its class in brackets and may end with its SQLSTATE.
 pub(crate) fn refusal(message: String) -> Fault {
     let class = message.split_once('[').and_then(|(_, rest)| Some(rest.split_once(']')?.0));
-    let class = class.filter(|own| own.bytes().all(|byte| byte.is_ascii_uppercase() || b"._".contains(&byte)));
+    let class = class.filter(|name| name.bytes().all(|byte| byte.is_ascii_uppercase() || b"._".contains(&byte)));
     match class {
         Some("OPERATION_CANCELED" | "SPARK_JOB_CANCELLED") => Fault::Lost("the statement was cancelled".to_owned()),
         Some(class)
@@ -183,8 +183,8 @@ fn rows_of(batch: &ArrowBatch, heads: &mut Vec<Head>) -> Result<Vec<Row>, ArrowE
 fn head(field: &Field) -> Head {
     let shape = match field.data_type() {
         DataType::Boolean => Shape::Boolean,
-        own if own.is_floating() => Shape::Float,
-        own if own.is_numeric() => Shape::Exact,
+        other if other.is_floating() => Shape::Float,
+        other if other.is_numeric() => Shape::Exact,
         _ => Shape::Text,
     };
     Head { name: field.name().clone(), shape }

@@ -1,4 +1,5 @@
-//! Spark and Databricks. An instant is microseconds since 1970, since a warehouse's zone cannot be set for a statement.
+//! The SQL dialect of Spark and Databricks. An instant is microseconds since 1970, since a warehouse's zone cannot be
+//! set for a statement.
 
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
@@ -25,7 +26,7 @@ impl Dialect for SparkDialect {
         Ident::with_quote('`', unquoted.replace('`', "``"))
     }
 
-    fn most(&self) -> (usize, usize) {
+    fn statement_limits(&self) -> (usize, usize) {
         (10_000, 15 << 20)
     }
 
@@ -44,7 +45,7 @@ impl Dialect for SparkDialect {
     }
 
     fn checksum(&self, columns: &[Raw]) -> String {
-        // The hash passes over a NULL, and takes no map.
+        // The hash skips NULLs, and does not accept maps.
         let cell = |raw: &Raw| match raw.stored {
             Stored::List(_)
             | Stored::Map(..)
@@ -62,16 +63,16 @@ impl Dialect for SparkDialect {
 
 impl Texts for SparkDialect {
     fn quote(&self, name: &str) -> String {
-        // Spark fills in `${...}` before it parses, even within quotes. NUL has the statement refused.
+        // Spark substitutes `${...}` before it parses, even in quotes. The session refuses a statement with NUL.
         format!("`{}`", name.replace('`', "``").replace("${", "\0"))
     }
 
     fn string(&self, text: &str) -> String {
-        let spell = |c: char| match c {
+        let escape = |c: char| match c {
             '\\' | '\'' | '$' | '\0'..='\x1f' => format!("\\u{:04x}", u32::from(c)),
             _ => c.to_string(),
         };
-        format!("'{}'", text.chars().map(spell).collect::<String>())
+        format!("'{}'", text.chars().map(escape).collect::<String>())
     }
 
     fn cast_to_text(&self, value: &str) -> String {
@@ -95,7 +96,7 @@ impl Texts for SparkDialect {
     }
 
     fn prefers_listed_characters(&self) -> bool {
-        // Java looks those up in one table, and tries each range in turn.
+        // Java looks listed characters up in one table, but tries ranges one by one.
         true
     }
 }
@@ -175,7 +176,7 @@ impl SparkDialect {
     }
 }
 
-/// The parser's own dialects for Spark know no backslash in a string, and so would find its end elsewhere than Spark does.
+/// sqlparser's Spark dialects ignore backslash escapes, so they would disagree with Spark on where a string ends.
 impl sqlparser::dialect::Dialect for SparkDialect {
     fn is_delimited_identifier_start(&self, c: char) -> bool {
         c == '`'

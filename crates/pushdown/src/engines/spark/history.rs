@@ -1,4 +1,4 @@
-//! The versions of a Delta table, as Spark and Databricks tell them.
+//! Reads a Delta table's version history from Spark or Databricks.
 
 use chrono::{DateTime, TimeDelta, Utc};
 use hallmark_measure::{At, Commit, LastChange, TableName, spelling};
@@ -7,10 +7,10 @@ use crate::session::Fault;
 use crate::snapshot::Pin;
 use crate::{Database, Result, failure};
 
-/// Each other operation is taken to leave the rows alone, so that one which is not known cannot make a table look fresh.
+/// The operations that change rows. Any other is assumed not to, so an unknown one cannot make a table look fresh.
 const WRITES: [&str; 10] =
     ["WRITE", "STREAMING UPDATE", "COPY INTO", "MERGE", "UPDATE", "DELETE", "TRUNCATE", "RESTORE", "CLONE", "CONVERT"];
-/// The first of these groups that an operation's metrics have says how many rows it changed.
+/// The first of these groups found in an operation's metrics gives the number of rows that it changed.
 const ROW_METRICS: [&[&str]; 3] = [
     &["numTargetRowsInserted", "numTargetRowsUpdated", "numTargetRowsDeleted"],
     &["numDeletedRows", "numUpdatedRows"],
@@ -18,7 +18,7 @@ const ROW_METRICS: [&[&str]; 3] = [
 ];
 /// A `WRITE` with `replaceWhere` has both, and deletes nothing when it loads a new range.
 const WRITE_METRICS: [&[&str]; 1] = [&["numOutputRows", "numDeletedRows"]];
-/// The commits to ask for. Databricks refuses an answer over 25 MiB, so a long history is asked for again in part.
+/// How many commits to request. Databricks refuses a result over 25 MiB, so a long history is retried with fewer.
 const HISTORY_LIMITS: [u32; 2] = [100_000, 1000];
 /// The error class of a version that is older than `delta.deletedFileRetentionDuration`.
 const BEYOND_RETENTION: &str = "BEYOND_DELETED_FILE_RETENTION";
@@ -54,13 +54,13 @@ pub(super) fn commits(database: &mut Database, name: &TableName) -> Result<Resul
     // Without the limit, a Spark that lacks Delta would take HISTORY for the name of a table.
     let table = database.qualified(&[&name.schema, &name.table]);
     let [all, recent] = HISTORY_LIMITS.map(|limit| format!("DESCRIBE HISTORY {table} LIMIT {limit}"));
-    let answer = match database.session.ask(&all, database.deadline()) {
-        Err(fault) if fault.clone().told(true).contains("Inline byte limit") => database.ask(&recent)?,
+    let answer = match database.session.fetch(&all, database.deadline()) {
+        Err(fault) if fault.clone().message(true).contains("Inline byte limit") => database.fetch(&recent)?,
         Err(Fault::Refused { cause, .. }) => return Ok(Err(cause)),
         answer => answer?,
     };
     let [versions, times, operations, metrics] =
-        ["version", "timestamp", "operation", "operationMetrics"].map(|own| answer.column(&[own]));
+        ["version", "timestamp", "operation", "operationMetrics"].map(|name| answer.column(&[name]));
     let commit = |row: usize| {
         let is_write = WRITES.contains(&operations[row].as_str()) || operations[row].ends_with("AS SELECT");
         let counted = if operations[row] == "WRITE" { &WRITE_METRICS[..] } else { &ROW_METRICS };
@@ -81,14 +81,14 @@ pub(super) fn commits(database: &mut Database, name: &TableName) -> Result<Resul
 pub(super) fn has_expired(database: &mut Database, name: &TableName, version: u64) -> bool {
     let sql =
         format!("SELECT 1 FROM {} VERSION AS OF {version} LIMIT 0", database.qualified(&[&name.schema, &name.table]));
-    database.session.ask(&sql, database.deadline()).is_err_and(|fault| fault.told(true).contains(BEYOND_RETENTION))
+    database.session.fetch(&sql, database.deadline()).is_err_and(|fault| fault.message(true).contains(BEYOND_RETENTION))
 }
 
 pub(super) fn kept_until(database: &mut Database, name: &TableName, version: u64) -> Result<Option<DateTime<Utc>>> {
     let history = commits(database, name)?.unwrap_or_default();
     let Some(next) = history.iter().rfind(|commit| commit.version > version) else { return Ok(None) };
     let Some(commit) = history.iter().find(|commit| commit.version == version) else { return Ok(Some(next.at)) };
-    let answer = database.ask(&format!("SHOW TBLPROPERTIES {}", database.qualified(&[&name.schema, &name.table])))?;
+    let answer = database.fetch(&format!("SHOW TBLPROPERTIES {}", database.qualified(&[&name.schema, &name.table])))?;
     let properties: Vec<_> = answer.column(&["key"]).into_iter().zip(answer.column(&["value"])).collect();
     let kept = |key: &str, days| {
         let set = properties.iter().find(|(name, _)| name == key).and_then(|(_, value)| interval(value));
@@ -103,8 +103,8 @@ pub(super) fn kept_until(database: &mut Database, name: &TableName, version: u64
 fn position_of(at: At, commits: &[Commit], table: &str) -> Result<usize> {
     let (found, wanted) = match at {
         At::Latest => return Ok(0),
-        At::Version(version) => (commits.iter().position(|own| own.version == version), format!("version {version}")),
-        At::Time(time) => (commits.iter().position(|own| own.at <= time), format!("version as old as {time}")),
+        At::Version(version) => (commits.iter().position(|c| c.version == version), format!("version {version}")),
+        At::Time(time) => (commits.iter().position(|c| c.at <= time), format!("version as old as {time}")),
     };
     let (last, first) = (commits[0].version, commits[commits.len() - 1].version);
     found.ok_or_else(|| failure(format!("`{table}` has no {wanted}; its history has versions {first} to {last}")))

@@ -1,4 +1,4 @@
-//! Spark, through Spark Connect. Databricks shares its dialect and its metadata queries.
+//! The Spark engine, through Spark Connect. Databricks shares its dialect and its metadata queries.
 
 pub(super) mod client;
 mod dialect;
@@ -92,13 +92,13 @@ impl<S: SparkSql> Engine for S {
     }
 
     fn columns(&self, database: &mut Database, _: &TableName, from: &str) -> Result<Vec<StoredColumn>> {
-        let answer = database.ask(&format!("DESCRIBE QUERY SELECT * FROM {from}"))?;
+        let answer = database.fetch(&format!("DESCRIBE QUERY SELECT * FROM {from}"))?;
         let column = |(name, mut type_name): (String, String)| {
             // DESCRIBE cuts a wide struct short.
             if type_name.contains(" more field") {
                 let sql =
                     format!("SELECT typeof(first({})) AS type FROM {from} WHERE false", database.dialect.quote(&name));
-                type_name = database.ask(&sql)?.column(&["type"]).concat();
+                type_name = database.fetch(&sql)?.column(&["type"]).concat();
             }
             Ok(StoredColumn::parse(name, type_name, &Stored::Instant))
         };
@@ -111,7 +111,7 @@ impl<S: SparkSql> Engine for S {
 
     fn view_definition(&self, database: &mut Database, name: &TableName) -> Result<Option<String>> {
         let sql = format!("DESCRIBE TABLE EXTENDED {}", database.qualified(&[&name.schema, &name.table]));
-        Ok(database.try_ask(&sql)?.unwrap_or_default().rows.into_iter().find_map(|row| match &row[..] {
+        Ok(database.try_fetch(&sql)?.unwrap_or_default().rows.into_iter().find_map(|row| match &row[..] {
             [Some(label), query, ..] if label == "View Text" => query.clone(),
             _ => None,
         }))
@@ -155,11 +155,11 @@ impl<S: SparkSql> Engine for S {
 fn guarded_tables(database: &mut Database) -> Result<Option<Vec<(String, String)>>> {
     let mut tables = Vec::new();
     for view in ["row_filters", "column_masks"] {
-        let answer =
-            match database.ask_once(&format!("SELECT * FROM {}", database.qualified(&["information_schema", view]))) {
-                Err(Fault::Refused { .. }) => return Ok(None),
-                answer => answer?,
-            };
+        let sql = format!("SELECT * FROM {}", database.qualified(&["information_schema", view]));
+        let answer = match database.fetch_cached(&sql) {
+            Err(Fault::Refused { .. }) => return Ok(None),
+            answer => answer?,
+        };
         // Releases of Databricks differ in the names of these columns.
         let found = answer.column(&["table_schema", "schema_name"]).into_iter().zip(answer.column(&["table_name"]));
         tables.extend(found.map(|(schema, table)| (names::fold(&schema), names::fold(&table))));

@@ -86,7 +86,7 @@ fn widen(shape: Option<Shape>, next: Type) -> Option<Shape> {
 fn fault(error: rusqlite::Error) -> Fault {
     match error.sqlite_error_code() {
         Some(ErrorCode::OperationInterrupted) if is_stopping() => Fault::Lost("the run was cancelled".to_owned()),
-        Some(ErrorCode::OperationInterrupted) => Fault::Late(String::new()),
+        Some(ErrorCode::OperationInterrupted) => Fault::TimedOut(String::new()),
         Some(ErrorCode::DatabaseBusy | ErrorCode::CannotOpen | ErrorCode::SystemIoFailure) => {
             Fault::Lost(error.to_string())
         }

@@ -22,7 +22,7 @@ impl Dialect for SqliteDialect {
         &sqlparser::dialect::SQLiteDialect {}
     }
 
-    fn most(&self) -> (usize, usize) {
+    fn statement_limits(&self) -> (usize, usize) {
         (1000, 64 << 20)
     }
 

@@ -58,7 +58,7 @@ impl Engine for Sqlite {
     fn columns(&self, database: &mut Database, name: &TableName, _: &str) -> Result<Vec<StoredColumn>> {
         let sql =
             format!("SELECT name, type FROM pragma_table_xinfo({}) WHERE hidden <> 1", database.string(&name.table));
-        let answer = database.ask(&sql)?;
+        let answer = database.fetch(&sql)?;
         let column = |(name, physical_type): (String, String)| match name.to_lowercase().as_str() {
             // SQLite would read the literals in our conditions as that column.
             "true" | "false" => Err(SourceError::Unsupported(format!(
@@ -72,7 +72,7 @@ impl Engine for Sqlite {
     fn pin(&self, database: &mut Database, name: &TableName, _: At) -> Result<Pin> {
         let sql =
             format!("SELECT sql FROM sqlite_schema WHERE type = 'view' AND name = {}", database.string(&name.table));
-        Ok(Pin { definition: database.ask(&sql)?.column(&["sql"]).pop(), is_stable: true, ..Pin::default() })
+        Ok(Pin { definition: database.fetch(&sql)?.column(&["sql"]).pop(), is_stable: true, ..Pin::default() })
     }
 
     /// Text stays text unless it is all dates or times, so that a code such as `007` is not taken for a number.
@@ -96,7 +96,7 @@ impl Engine for Sqlite {
         ];
         let counts: Vec<_> = candidates.iter().map(|(_, fits)| format!("count(*) FILTER (WHERE {fits})")).collect();
         let row =
-            database.ask(&format!("SELECT count({cell}), {} FROM {}", counts.join(", "), table.from))?.rows.concat();
+            database.fetch(&format!("SELECT count({cell}), {} FROM {}", counts.join(", "), table.from))?.rows.concat();
         let fitting = candidates.into_iter().zip(&row[1..]).find(|(_, fits)| **fits == row[0]);
         Ok(if count(&row[0])? == 0 { DataType::Untyped } else { fitting.map_or(DataType::Text, |((fit, _), _)| fit) })
     }

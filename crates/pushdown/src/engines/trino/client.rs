@@ -27,13 +27,13 @@ pub(super) struct Client {
 pub(crate) struct Policies {
     /// The tables that have a row filter.
     pub filtered: BTreeSet<String>,
-    /// The columns that have a mask, of the tables that it names.
+    /// The masked columns of the tables that the statement names directly.
     pub masked: BTreeSet<String>,
-    /// The same, as `table.column`, of the tables below a view.
+    /// The masked columns of the tables below a view, as `table.column`.
     pub masked_below: BTreeSet<String>,
 }
 
-/// Part of what the coordinator tells of a query. That is no part of the client protocol, and a gateway may not pass it on.
+/// Part of the coordinator's query info. It is not in the client protocol, so a gateway may not forward it.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct QueryInfo {
@@ -124,7 +124,7 @@ impl Connection for Client {
                 return Err(error.into());
             }
             if let Some(columns) = page.columns {
-                heads = columns.into_iter().map(|own| Head { shape: Shape::of(&own.r#type), name: own.name }).collect();
+                heads = columns.into_iter().map(|col| Head { shape: Shape::of(&col.r#type), name: col.name }).collect();
             }
             let cell = |raw: &RawValue| serde_json::from_str(raw.get()).unwrap_or_else(|_| Some(raw.get().to_owned()));
             page.data.into_iter().flatten().try_for_each(|row| each(row.iter().map(|raw| cell(raw)).collect()))?;
@@ -143,14 +143,14 @@ impl Connection for Client {
 impl From<QueryInfo> for Policies {
     fn from(QueryInfo { session, referenced_tables }: QueryInfo) -> Self {
         let mut all = Self::default();
-        // What is hidden from a view's owner is no part of that view.
-        for own in referenced_tables.into_iter().filter(|own| own.authorization == session.user) {
-            let masked = own.columns.into_iter().filter(|own| own.mask.is_some()).map(|own| own.column);
-            match own.directly_referenced {
+        // A policy that applies to a view's owner is part of the view's definition, so it is ignored.
+        for entry in referenced_tables.into_iter().filter(|entry| entry.authorization == session.user) {
+            let masked = entry.columns.into_iter().filter(|info| info.mask.is_some()).map(|info| info.column);
+            match entry.directly_referenced {
                 true => all.masked.extend(masked),
-                false => all.masked_below.extend(masked.map(|column| format!("{}.{column}", own.table))),
+                false => all.masked_below.extend(masked.map(|column| format!("{}.{column}", entry.table))),
             }
-            all.filtered.extend((!own.filters.is_empty()).then_some(own.table));
+            all.filtered.extend((!entry.filters.is_empty()).then_some(entry.table));
         }
         all
     }

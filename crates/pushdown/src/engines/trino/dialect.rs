@@ -1,4 +1,4 @@
-//! Trino. An instant is a `timestamp(9)` in UTC.
+//! Trino's SQL dialect. An instant is a `timestamp(9)` in UTC.
 
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
@@ -14,13 +14,13 @@ impl Dialect for TrinoDialect {
         self
     }
 
-    /// The first keeps the code that it compiles within the JVM's limits. The second is its `query.max-length`.
-    fn most(&self) -> (usize, usize) {
+    /// The first keeps Trino's generated code within the JVM's limits. The second is its `query.max-length`.
+    fn statement_limits(&self) -> (usize, usize) {
         (1000, 1_000_000)
     }
 
     fn aggregate(&self, function: &str, value: &str, condition: &str) -> String {
-        // With FILTER on every aggregate, it adds a filter of them all, which can be too deep to compile.
+        // With FILTER on every aggregate, Trino adds a combined filter, which can be too deep to compile.
         if value == "*" { format!("count_if({condition})") } else { format!("{function}(IF({condition}, {value}))") }
     }
 
@@ -29,7 +29,7 @@ impl Dialect for TrinoDialect {
     }
 
     fn checksum(&self, columns: &[Raw]) -> String {
-        // Its hash of a row adds up those of the cells, so it would miss two values that change places between rows.
+        // Trino's hash of a row sums the cells' hashes, so it would miss two values swapped between rows.
         let cell = |raw: &Raw| format!("coalesce(to_hex(xxhash64(to_utf8({}))), '-')", self.show(raw));
         let some = |columns: &[Raw]| {
             format!("array_join(ARRAY[{}], ' ')", columns.iter().map(cell).collect::<Vec<_>>().join(", "))
@@ -92,13 +92,13 @@ impl Times for TrinoDialect {
             Stored::Instant => in_utc(&raw.sql),
             _ if zone == Tz::UTC => local,
             _ => {
-                // Only the way from an instant to a local time is never in doubt, so the offsets a day before and after are tried.
+                // Only converting an instant to local time is unambiguous, so try the offsets a day before and after.
                 let offset = |hours: i8| {
                     let then = format!("date_add('hour', {hours}, {local})");
                     format!("date_diff('second', {}, {then})", self.local(&then, zone))
                 };
                 let [first, second] = [-24, 24].map(|hours| format!("date_add('second', {}, {local})", offset(hours)));
-                let [is_first, is_second] = [&first, &second].map(|own| format!("{} = {local}", self.local(own, zone)));
+                let [is_first, is_second] = [&first, &second].map(|at| format!("{} = {local}", self.local(at, zone)));
                 format!("IF({is_second} AND NOT {is_first}, {second}, {first})")
             }
         }
@@ -125,7 +125,7 @@ impl Times for TrinoDialect {
     }
 
     fn seconds(&self, from: &str, to: &str) -> String {
-        let [first, second] = [from, to].map(|own| format!("substr(CAST({own} AS varchar), -9)"));
+        let [first, second] = [from, to].map(|instant| format!("substr(CAST({instant} AS varchar), -9)"));
         format!(
             "(date_diff('second', date_trunc('second', {from}), date_trunc('second', {to})) + IF({second} > {first}, 1, 0))"
         )
@@ -150,8 +150,8 @@ impl Nests for TrinoDialect {
             }
             Stored::Struct(members) => {
                 let member = |(position, (name, stored)): (usize, &(String, Stored))| {
-                    let own = self.show(&Raw { sql: self.member(sql, name, position), stored: stored.clone() });
-                    format!("{} || coalesce({own}, 'null')", self.string(&format!("{name}: ")))
+                    let text = self.show(&Raw { sql: self.member(sql, name, position), stored: stored.clone() });
+                    format!("{} || coalesce({text}, 'null')", self.string(&format!("{name}: ")))
                 };
                 let members: Vec<_> = members.iter().enumerate().map(member).collect();
                 format!("IF({sql} IS NOT NULL, '{{' || array_join(ARRAY[{}], ', ') || '}}')", members.join(", "))
@@ -172,7 +172,7 @@ impl Nests for TrinoDialect {
 }
 
 impl TrinoDialect {
-    /// What the clocks in `zone` show at an instant.
+    /// The local time in `zone` at an instant.
     fn local(&self, instant: &str, zone: Tz) -> String {
         match zone {
             Tz::UTC => instant.to_owned(),

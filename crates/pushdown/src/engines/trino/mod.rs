@@ -1,4 +1,4 @@
-//! Trino. An Iceberg table is read at one snapshot; a table of any other connector is read as it is.
+//! The Trino engine. An Iceberg table is read at one snapshot; tables of other connectors are not pinned.
 
 mod client;
 mod dialect;
@@ -60,14 +60,14 @@ impl Engine for Trino {
     }
 
     fn columns(&self, database: &mut Database, name: &TableName, _: &str) -> Result<Vec<StoredColumn>> {
-        let answer = database.ask(&format!("DESCRIBE {}", database.qualified(&[&name.schema, &name.table])))?;
+        let answer = database.fetch(&format!("DESCRIBE {}", database.qualified(&[&name.schema, &name.table])))?;
         let columns = answer.column(&["column"]).into_iter().zip(answer.column(&["type"]));
         Ok(columns.map(|(name, type_name)| StoredColumn::parse(name, type_name, &Stored::Local)).collect())
     }
 
     fn pin(&self, database: &mut Database, name: &TableName, _: At) -> Result<Pin> {
         let references = database.qualified(&[&name.schema, &format!("{}$refs", name.table)]);
-        let main = database.try_ask(&format!("SELECT snapshot_id FROM {references} WHERE name = 'main'"))?;
+        let main = database.try_fetch(&format!("SELECT snapshot_id FROM {references} WHERE name = 'main'"))?;
         let Ok(id) = main.unwrap_or_default().column(&["snapshot_id"]).concat().parse::<i64>() else {
             return Ok(Pin::default());
         };
@@ -82,7 +82,7 @@ impl Engine for Trino {
 
     fn view_definition(&self, database: &mut Database, name: &TableName) -> Result<Option<String>> {
         let answer =
-            database.try_ask(&format!("SHOW CREATE VIEW {}", database.qualified(&[&name.schema, &name.table])))?;
+            database.try_fetch(&format!("SHOW CREATE VIEW {}", database.qualified(&[&name.schema, &name.table])))?;
         let statement = answer.and_then(|answer| answer.rows.concat().pop().flatten());
         // The part before the query has the view's comment.
         Ok(statement.map(|statement| statement.split_once(" AS\n").map_or(&*statement, |(_, query)| query).to_owned()))
@@ -106,7 +106,7 @@ impl Engine for Trino {
 /// The lines of the query plan that give each column's name, type and Iceberg id. A column that was dropped and added
 /// again has another id. `None` if the account may read only some columns.
 fn planned_columns(database: &mut Database, from: &str) -> Result<Option<BTreeSet<String>>> {
-    let Some(answer) = database.try_ask(&format!("EXPLAIN SELECT * FROM {from}"))? else { return Ok(None) };
+    let Some(answer) = database.try_fetch(&format!("EXPLAIN SELECT * FROM {from}"))? else { return Ok(None) };
     let plan = answer.column(&["Query Plan"]).concat();
     Ok(Some(
         plan.lines().filter(|line| line.contains(" := ") || line.contains("Layout: ")).map(str::to_owned).collect(),

@@ -1,4 +1,4 @@
-//! What Trino's row filters and masks hide from the account. A check of some rows, or of masked values, proves nothing.
+//! Finds the row filters and masks that Trino applies to the account, since they would make a check meaningless.
 
 use hallmark_measure::{Exemption, SourceError, TableName};
 
@@ -53,6 +53,6 @@ fn on_columns(database: &mut Database, from: &str, columns: &[String]) -> Result
 
 /// The policies of a statement that is planned and reads no row.
 fn of_select(database: &mut Database, selection: &str) -> Result<Option<Policies>, Fault> {
-    database.session.ask(&format!("SELECT {selection} LIMIT 0"), database.deadline())?;
+    database.session.fetch(&format!("SELECT {selection} LIMIT 0"), database.deadline())?;
     database.session.request(Client::policies)
 }

@@ -1,4 +1,4 @@
-//! CSV and its relatives.
+//! Reads CSV, TSV and other delimited text.
 
 mod records;
 mod sniff;
@@ -81,8 +81,9 @@ impl Csv {
             if self.has_header && line == self.first_line {
                 continue;
             }
-            // In a file of one column, writers quote an empty cell so that it is not taken for a blank line.
-            if is_blank(&cells) && !(self.width == 1 && records.had_quotes) {
+            // In a file of one column, a NULL is written as `""` or as an empty line. Only those at the end are no rows.
+            let is_null_row = records.had_quotes || (self.width == 1 && (!block.is_last || records.has_more_text()));
+            if is_blank(&cells) && !is_null_row {
                 blank_rows += 1;
                 continue;
             }
@@ -102,7 +103,7 @@ impl Csv {
             }
             lines.push(line);
         }
-        let finish = |(_, mut builder): (usize, StringViewBuilder)| Raw::Spelled(Texts::written(builder.finish()));
+        let finish = |(_, mut builder): (usize, StringViewBuilder)| Raw::Text(Texts::written(builder.finish()));
         let columns = builders.into_iter().map(|builder| builder.map(finish)).collect();
         sink(Chunk { rows: lines.len(), columns, places: Places::Lines(lines), blank_rows })
     }

@@ -1,6 +1,6 @@
 //! Splits text into rows and cells.
 //!
-//! It is strict about quotes: a lenient reader lets one stray quote swallow the rows after it in silence.
+//! Quoting is strict, since a lenient reader lets one stray quote silently swallow the rows after it.
 
 use std::borrow::Cow;
 
@@ -12,9 +12,9 @@ pub(super) struct Dialect {
     pub delimiter: u8,
     /// Whether a space follows each delimiter, and is no part of the cell.
     pub is_padded: bool,
-    /// Whether a cell may be in quotes, where the contract says.
+    /// Whether cells may be quoted, if the contract sets this.
     pub quoting: Option<bool>,
-    /// Whether a backslash keeps the quote or backslash after it inside a quoted cell, as Spark writes them.
+    /// Whether a backslash escapes a quote or backslash inside a quoted cell, as in Spark's output.
     pub has_backslashes: bool,
 }
 
@@ -76,6 +76,10 @@ impl<'a> Records<'a> {
         Self { text, dialect, at: 0, line: first_line, had_quotes: false }
     }
 
+    pub fn has_more_text(&self) -> bool {
+        self.text.get(self.at..).is_some_and(|rest| !rest.trim_start().is_empty())
+    }
+
     /// Reads the next row into `cells`, and gives its first line.
     pub fn next(&mut self, cells: &mut Vec<Cow<'a, str>>) -> Result<Option<u64>, String> {
         let (bytes, delimiter, line) = (self.text.as_bytes(), self.dialect.delimiter, self.line);
@@ -117,7 +121,7 @@ impl<'a> Records<'a> {
         Ok(Some(line))
     }
 
-    /// Passes over the lines before `line`, whatever they hold.
+    /// Skips the lines before `line` without parsing them.
     pub fn skip_to(&mut self, line: u64) {
         let bytes = self.text.as_bytes();
         while self.line < line && self.at < bytes.len() {

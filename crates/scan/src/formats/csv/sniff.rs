@@ -3,15 +3,13 @@
 use hallmark_measure::Wanted;
 
 use super::records::{Dialect, Records};
-use crate::formats::header::{
-    Header, Row, SAMPLE_ROWS, {self},
-};
+use crate::formats::header::{self, Header, Row, SAMPLE_ROWS};
 
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 
 pub(super) struct Sniffed {
     pub dialect: Dialect,
-    /// In a file that has none, its first row.
+    /// The header or, in a file without one, the first row.
     pub header: Row,
     pub has_titles: bool,
 }
@@ -68,7 +66,7 @@ pub(super) fn sniff(text: &str, is_whole: bool, wanted: &Wanted) -> Result<Optio
     }))
 }
 
-/// The first rows that are not blank, up to any fault.
+/// The first non-blank rows, up to any parse error.
 fn sample(text: &str, is_whole: bool, dialect: Dialect, first_line: u64) -> (Vec<Row>, Option<String>) {
     let end = if is_whole { text.len() } else { dialect.boundary(text).unwrap_or(text.len()) };
     let (mut records, mut cells, mut rows) = (Records::new(&text[..end], dialect, 1), Vec::new(), Vec::new());

@@ -37,7 +37,7 @@ struct CommitInfo {
     operation: Option<serde_json::Value>,
 }
 
-/// The commits after `since` and the last one before, newest first. None is dated after the one that follows it.
+/// The commits after `since` and the last one before, newest first. Times are clamped to be monotonic.
 pub(super) fn since(table: &Path, since: DateTime<Utc>) -> Result<Vec<Commit>> {
     let log = storage::list(&table.join("_delta_log")).map_err(|error| unreadable(table, error))?;
     let latest = log.iter().filter_map(|entry| file_name(entry).strip_suffix(".json")?.parse().ok()).max();

@@ -27,9 +27,7 @@ use super::parquet::{ParquetFile, deletions_digest};
 use super::{surviving_panics, types};
 use crate::batch::Raw;
 use crate::data_file::{DataFile, Stamp};
-use crate::storage::{
-    Bucket, {self},
-};
+use crate::storage::{self, Bucket};
 use crate::table::{Table, confine};
 use crate::{Options, Result, unreadable};
 
@@ -83,7 +81,7 @@ fn open(path: &Path, at: At, options: &Options) -> Result<Table> {
     })
 }
 
-/// Those of the latest version, of a table that [`open`] has found to be within its source.
+/// The latest version's properties. [`open`] must already have checked that the table is within its source.
 fn properties(path: &Path) -> Result<TableProperties> {
     let engine = engine_for(path)?;
     surviving_panics(path, || Ok(pin(path, &engine, At::Latest)?.table_properties().clone()))
@@ -183,7 +181,7 @@ fn read_log(path: &Path, boundary: &Path, log: &SnapshotRef, engine: &dyn Engine
                 schema: stored.clone(),
                 mapping,
                 deleted,
-                own: None,
+                file_fields: None,
             }),
             path: file_path,
             stamp,

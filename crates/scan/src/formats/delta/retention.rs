@@ -1,4 +1,4 @@
-//! How long a Delta table is bound to keep one of its versions.
+//! How long a Delta table's retention settings keep a version readable.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -15,10 +15,10 @@ use crate::{Options, Result};
 const FILES_KEPT: TimeDelta = TimeDelta::days(7);
 const LOG_KEPT: TimeDelta = TimeDelta::days(30);
 
-/// When VACUUM or the cleaning of the log may first make a version unreadable; `None` if nothing has started that clock.
+/// When VACUUM or log clean-up may first make a version unreadable; `None` if no retention period has begun.
 pub fn kept_until(table: &Path, version: u64, options: &Options) -> Result<Option<DateTime<Utc>>> {
-    let own = super::open(table, At::Version(version), options)?;
-    let files: HashSet<_> = own.files.iter().map(|file| &*file.name).collect();
+    let pinned = super::open(table, At::Version(version), options)?;
+    let files: HashSet<_> = pinned.files.iter().map(|file| &*file.name).collect();
     let properties = super::properties(table)?;
     let or = |set: Option<Duration>, usual| set.map_or(Some(usual), |set| TimeDelta::from_std(set).ok());
     let files_kept = or(properties.deleted_file_retention_duration, FILES_KEPT);
@@ -29,7 +29,7 @@ pub fn kept_until(table: &Path, version: u64, options: &Options) -> Result<Optio
     for commit in onward_from(table, version.saturating_add(1)) {
         let (commit, actions) = commit?;
         superseded = superseded.or(Some(commit.at));
-        if takes_one_of(&actions, &files) {
+        if removes_any(&actions, &files) {
             removed = Some(commit.at);
             break;
         }
@@ -38,9 +38,9 @@ pub fn kept_until(table: &Path, version: u64, options: &Options) -> Result<Optio
     Ok(ends.filter_map(|(from, kept)| from.checked_add_signed(kept)).min())
 }
 
-fn takes_one_of(actions: &[Action], files: &HashSet<&str>) -> bool {
+fn removes_any(actions: &[Action], files: &HashSet<&str>) -> bool {
     let added: HashSet<_> = actions.iter().filter_map(|action| Some(&action.add.as_ref()?.path)).collect();
-    // A file that only gains a deletion vector is removed and added again, and stays. A vector that is replaced goes.
+    // A file that only gains a deletion vector is removed and re-added, so it stays. A replaced vector is lost.
     let mut gone = actions
         .iter()
         .filter_map(|action| action.remove.as_ref())

@@ -1,22 +1,16 @@
-//! One sheet of an Excel workbook.
+//! Reads one sheet of an Excel workbook.
 
 use std::collections::HashMap;
-use std::io::{
-    BufReader, Read, {self},
-};
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx};
 use chrono::NaiveTime;
 use hallmark_measure::{Limits, SourceError, Wanted};
-use hallmark_text::names::{
-    Match, {self},
-};
+use hallmark_text::names::{self, Match};
 use hallmark_text::words;
 
-use super::header::{
-    Row, SAMPLE_ROWS, {self},
-};
+use super::header::{self, Row, SAMPLE_ROWS};
 use super::{Chunk, Contents, Part, Parts, open_file, positions};
 use crate::batch::{Class, Places, TextsBuilder};
 use crate::layout::with_head;
@@ -89,8 +83,8 @@ impl Sheet {
 
     fn chunk(&self, start: usize, wanted: &[Option<usize>]) -> Chunk {
         let rows = &self.rows[start..self.rows.len().min(start + BATCH_ROWS)];
-        let column = |own: &Option<usize>| {
-            let (position, mut builder) = (self.cells[(*own)?], TextsBuilder::default());
+        let column = |index: &Option<usize>| {
+            let (position, mut builder) = (self.cells[(*index)?], TextsBuilder::default());
             for row in rows {
                 let found = row.cells.binary_search_by_key(&position, |(position, ..)| *position).ok();
                 builder.push(found.map(|found| (&*row.cells[found].1, row.cells[found].2)));
@@ -111,7 +105,7 @@ impl Contents for Sheet {
 
     fn parts<'a>(&'a self, wanted: &'a [String], _: usize) -> Result<Parts<'a>> {
         let wanted = positions(wanted, &self.names);
-        if let Some(error) = wanted.iter().find_map(|own| self.uncomputed[(*own)?].clone()) {
+        if let Some(error) = wanted.iter().find_map(|column| self.uncomputed[(*column)?].clone()) {
             return Err(error);
         }
         Ok(Box::new((0..self.rows.len()).step_by(BATCH_ROWS).map(move |start| {
@@ -166,7 +160,7 @@ fn read_rows(workbook: &mut Workbook, sheet: &str, most: usize, limits: &Limits)
     {
         let uncomputed =
             (cell.formula.is_some() && cell.value == DataRef::Empty).then(|| (UNCOMPUTED.to_owned(), Class::Broken));
-        let Some((text, class)) = spell(&cell.value).or(uncomputed) else { continue };
+        let Some((text, class)) = cell_text(&cell.value).or(uncomputed) else { continue };
         // Many cells can share one long string, so a sheet can be far larger than its XML.
         held += text.len();
         if held > Limits::bytes(limits.workbook_mib) {
@@ -198,7 +192,7 @@ fn sample(rows: &[SparseRow], wanted: &Wanted) -> Vec<Row> {
     rows.map(dense).collect()
 }
 
-fn spell(value: &DataRef) -> Option<(String, Class)> {
+fn cell_text(value: &DataRef) -> Option<(String, Class)> {
     let (text, class) = match value {
         DataRef::Empty => return None,
         DataRef::String(text) => (text.clone(), Class::Written),
@@ -207,7 +201,7 @@ fn spell(value: &DataRef) -> Option<(String, Class)> {
         DataRef::Int(number) => (number.to_string(), Class::Native),
         DataRef::Float(number) => (as_displayed(*number).to_string(), Class::Native),
         DataRef::Bool(flag) => (flag.to_string(), Class::Native),
-        DataRef::DateTime(moment) => (spell_moment(moment), Class::Native),
+        DataRef::DateTime(moment) => (format_datetime(moment), Class::Native),
         DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => (text.clone(), Class::Native),
     };
     (!text.is_empty()).then_some((text, class))
@@ -218,7 +212,7 @@ fn as_displayed(number: f64) -> f64 {
     if number.fract() == 0.0 { number } else { format!("{number:.14e}").parse().unwrap_or(number) }
 }
 
-fn spell_moment(moment: &ExcelDateTime) -> String {
+fn format_datetime(moment: &ExcelDateTime) -> String {
     match moment.as_datetime() {
         Some(at) if (0.0..1.0).contains(&moment.as_f64()) => at.time().to_string(),
         Some(at) if !moment.is_duration() && at.time() == NaiveTime::MIN => at.date().to_string(),

@@ -18,9 +18,9 @@ use crate::batch::{Class, Places, TextsBuilder};
 use crate::table::Notes;
 
 /// More distinct keys than this are data, not the names of columns.
-pub(crate) const MOST_KEYS: usize = 20_000;
+pub(crate) const MAX_KEYS: usize = 20_000;
 /// Below this depth, values are compared as they are written.
-const MOST_COMPARED_DEPTH: usize = 32;
+const MAX_COMPARED_DEPTH: usize = 32;
 
 pub(super) struct JsonLines {
     file: TextFile,
@@ -36,7 +36,7 @@ impl JsonLines {
     /// Reads the whole file, since any line may be the first to have a column.
     pub fn open(path: &Path, wanted: &Wanted, limits: &Limits, notes: &Notes) -> Result<Self> {
         let file = text_file(path, wanted.reading.encoding, limits, notes);
-        // Each spelling of a key, and the position of the first spelling that is like it.
+        // Each distinct key, and the position of the first key that equals it apart from case.
         let (mut keys, mut like, mut by_fold) = (Vec::new(), HashMap::new(), HashMap::new());
         let (mut blocks, mut together) = (file.blocks()?, HashSet::new());
         while let Some(block) = blocks.next(|text| last_line_end(text.as_bytes())) {
@@ -52,7 +52,7 @@ impl JsonLines {
                     let mut seen = HashSet::new();
                     together.extend(members.iter().map(|(key, _)| like[&**key]).filter(|first| !seen.insert(*first)));
                 }
-                if keys.len() > MOST_KEYS {
+                if keys.len() > MAX_KEYS {
                     return Err(file.error("it has over 20,000 different keys"));
                 }
             }
@@ -68,10 +68,10 @@ impl JsonLines {
     }
 
     fn read(&self, block: &Block, wanted: &[Option<usize>], sink: &mut Sink) -> Result<()> {
-        let slot = |column: &usize| wanted.iter().position(|own| *own == Some(*column));
+        let slot = |column: &usize| wanted.iter().position(|other| *other == Some(*column));
         let slots: HashMap<_, _> =
             self.columns.iter().filter_map(|(key, column)| Some((key.as_str(), slot(column)?))).collect();
-        let mut builders: Vec<_> = wanted.iter().map(|own| own.map(|_| TextsBuilder::default())).collect();
+        let mut builders: Vec<_> = wanted.iter().map(|column| column.map(|_| TextsBuilder::default())).collect();
         let (mut lines, mut blank_rows, mut values) = (Vec::new(), 0, vec![None; wanted.len()]);
         for row in rows(&self.file, block) {
             let Some((line, members)) = row? else {
@@ -166,14 +166,14 @@ pub(crate) fn items((text, class): (&str, Class)) -> Option<Vec<&RawValue>> {
     serde_json::from_str(text).ok().filter(|_| class != Class::JsonString)
 }
 
-/// One spelling for all the ways to write a value: spacing, the order of members, and the digits of a number.
+/// A canonical form of a value, which ignores spacing, the order of members and how numbers are written.
 pub(crate) fn canonical(cell: Option<(&str, Class)>, depth: usize) -> String {
     let Some(cell @ (text, class)) = cell else { return "null".to_owned() };
     let inner = |value| canonical(self::cell(value).as_ref().map(|(text, class)| (&**text, *class)), depth + 1);
     match class {
         Class::JsonNumber => spelling::number(text).map_or(text.to_owned(), |number| number.normalized().to_string()),
         Class::JsonNested
-            if depth < MOST_COMPARED_DEPTH
+            if depth < MAX_COMPARED_DEPTH
                 && let Some(members) = members(cell) =>
         {
             let mut members: Vec<_> = members.0.into_iter().map(|(key, value)| (key, inner(value))).collect();
@@ -181,7 +181,7 @@ pub(crate) fn canonical(cell: Option<(&str, Class)>, depth: usize) -> String {
             format!("{{{}}}", members.iter().map(|(key, value)| format!("{key:?}:{value},")).collect::<String>())
         }
         Class::JsonNested
-            if depth < MOST_COMPARED_DEPTH
+            if depth < MAX_COMPARED_DEPTH
                 && let Some(items) = items(cell) =>
         {
             format!("[{}]", items.into_iter().map(|item| inner(item) + ",").collect::<String>())

@@ -1,4 +1,4 @@
-//! Makes one file's column into the table's: its names, its members and its width.
+//! Converts a file's column to the table's schema: its names, members and type width.
 
 use std::sync::Arc;
 
@@ -26,13 +26,13 @@ impl Mapping {
         physical.map_or(field.name().as_str(), |name| name.as_str())
     }
 
-    /// Gives the position of a field among these of a file.
+    /// Returns a function that finds a table's field among a file's `stored` fields.
     pub fn finder(self, stored: &Fields) -> impl Fn(&Field) -> Option<usize> {
-        let names = names::Index::new(stored.iter().map(|own| own.name().as_str()));
+        let names = names::Index::new(stored.iter().map(|column| column.name().as_str()));
         move |field| {
             let id = field.metadata().get("delta.columnMapping.id").filter(|_| self == Self::Ids);
-            let by_id =
-                id.and_then(|id| stored.iter().position(|own| own.metadata().get("PARQUET:field_id") == Some(id)));
+            let by_id = id
+                .and_then(|id| stored.iter().position(|column| column.metadata().get("PARQUET:field_id") == Some(id)));
             by_id.or_else(|| names.find(self.stored_name(field)).first())
         }
     }
@@ -80,7 +80,7 @@ impl Mapping {
                 Arc::new(MapArray::try_new(entry.clone(), map.offsets().clone(), entries, nulls, false)?)
             }
             (DataType::FixedSizeBinary(16), DataType::Utf8) => Arc::new(
-                array.as_fixed_size_binary().iter().map(|bytes| bytes.map(spell_uuid)).collect::<StringArray>(),
+                array.as_fixed_size_binary().iter().map(|bytes| bytes.map(format_uuid)).collect::<StringArray>(),
             ),
             (DataType::Int64 | DataType::UInt64, DataType::Float64) => {
                 let floats = cast(array, target)?;
@@ -99,6 +99,6 @@ impl Mapping {
     }
 }
 
-fn spell_uuid(bytes: &[u8]) -> String {
+fn format_uuid(bytes: &[u8]) -> String {
     [&bytes[..4], &bytes[4..6], &bytes[6..8], &bytes[8..10], &bytes[10..]].map(hex::encode).join("-")
 }

@@ -1,4 +1,4 @@
-//! Parquet, a row group to a part.
+//! Reads Parquet files, with each row group as one or more parts.
 
 pub(crate) mod conform;
 mod statistics;
@@ -32,7 +32,7 @@ const BATCH_ROWS: usize = 8192;
 const LEAST_BATCH_ROWS: usize = 2048;
 /// A wide table has fewer rows in a batch.
 const BATCH_CELLS: usize = 1 << 20;
-/// A file with too few row groups for the cores has each read in shares, of at least this many rows and this many cells.
+/// With too few row groups for the cores, each is split into slices of at least this many rows and cells.
 const LEAST_SHARE: (u64, u64) = (10_000, 250_000);
 
 pub(crate) struct ParquetFile {
@@ -42,32 +42,32 @@ pub(crate) struct ParquetFile {
     pub mapping: Mapping,
     /// The rows that a deletion vector removes, in order, counting from 0.
     pub deleted: Vec<u64>,
-    /// The columns that the file has, where no log says what its table's are.
-    pub own: Option<Fields>,
+    /// The file's columns, if the table has no log that gives its schema.
+    pub file_fields: Option<Fields>,
 }
 
 /// Where a file has a wanted column.
 struct Source<'a> {
     root: usize,
-    /// Only of a column that is not nested.
+    /// `None` for a nested column.
     leaf: Option<usize>,
     /// Its type in the table.
     target: &'a DataType,
 }
 
-/// A row group, or a share of one.
+/// A row group, or a slice of one.
 struct Span<'a> {
     file: &'a ParquetFile,
     footer: ArrowReaderMetadata,
     sources: Arc<[Option<Source<'a>>]>,
     group: usize,
-    /// That of the group, in the file.
+    /// The position in the file of the group's first row.
     first_row: u64,
     /// Its rows, in the group.
-    own: Range<u64>,
+    rows: Range<u64>,
 }
 
-/// Each row's number as eight bytes, big-endian.
+/// The SHA-256 of the deleted rows' numbers, each as eight big-endian bytes.
 pub(crate) fn deletions_digest(deleted: &[u64]) -> [u8; 32] {
     deleted.iter().fold(Sha256::new(), |digest, row| digest.chain_update(row.to_be_bytes())).finalize().into()
 }
@@ -76,21 +76,21 @@ pub(crate) fn deletions_digest(deleted: &[u64]) -> [u8; 32] {
 fn open_all(paths: &[PathBuf]) -> Result<(Vec<Box<dyn Contents>>, SchemaRef)> {
     let (mut merged, mut each) = (None::<Fields>, Vec::<Fields>::new());
     for path in paths {
-        let own = logical_fields(&footer(path)?);
-        each.push(each.last().filter(|last| **last == own).unwrap_or(&own).clone());
+        let fields = logical_fields(&footer(path)?);
+        each.push(each.last().filter(|last| **last == fields).unwrap_or(&fields).clone());
         merged = Some(match merged {
-            Some(known) if known != own => types::merge(&known, &own).map_err(|clash| unreadable(path, clash))?,
-            _ => own,
+            Some(known) if known != fields => types::merge(&known, &fields).map_err(|clash| unreadable(path, clash))?,
+            _ => fields,
         });
     }
     let schema = Arc::new(Schema::new(merged.unwrap_or_default()));
-    let file = |(path, own): (&PathBuf, Fields)| -> Box<dyn Contents> {
+    let file = |(path, fields): (&PathBuf, Fields)| -> Box<dyn Contents> {
         Box::new(ParquetFile {
             path: path.clone(),
             schema: schema.clone(),
             mapping: Mapping::Names,
             deleted: Vec::new(),
-            own: Some(own),
+            file_fields: Some(fields),
         })
     };
     Ok((paths.iter().zip(each).map(file).collect(), schema))
@@ -98,8 +98,10 @@ fn open_all(paths: &[PathBuf]) -> Result<(Vec<Box<dyn Contents>>, SchemaRef)> {
 
 impl Contents for ParquetFile {
     fn lacks(&self, column: &str) -> bool {
-        let Some(own) = self.own.as_ref().filter(|own| own.len() < self.schema.fields().len()) else { return false };
-        names::find(column, own.iter().map(|own| own.name().as_str())) == names::Match::None
+        let Some(fields) = self.file_fields.as_ref().filter(|fields| fields.len() < self.schema.fields().len()) else {
+            return false;
+        };
+        names::find(column, fields.iter().map(|field| field.name().as_str())) == names::Match::None
             && self.schema.field_with_name(column).is_ok()
     }
 
@@ -134,7 +136,7 @@ impl Contents for ParquetFile {
                 let end = if cut + 1 == cuts { rows } else { rows / cuts * (cut + 1) };
                 let (footer, sources) = (footer.clone(), sources.clone());
                 let span =
-                    Arc::new(Span { file: self, footer, sources, group, first_row, own: rows / cuts * cut..end });
+                    Arc::new(Span { file: self, footer, sources, group, first_row, rows: rows / cuts * cut..end });
                 let same = span.clone();
                 let (bounds, read) = (
                     move |column| same.bounds(column),
@@ -157,7 +159,7 @@ impl Span<'_> {
             kind.filter(|_| chunk.num_values() == group.num_rows() && types::data_type(stored).kind() == kind)?;
         let is_kept = self.file.deleted_among(self.first_row, group.num_rows().unsigned_abs()).is_empty();
         let ends = statistics::ends(chunk, stored).and_then(|ends| self.file.mapping.column(&ends, source.target).ok());
-        let is_whole = is_kept && self.own == (0..group.num_rows().unsigned_abs());
+        let is_whole = is_kept && self.rows == (0..group.num_rows().unsigned_abs());
         let nulls = statistics::nulls(chunk).filter(|nulls| *nulls == 0 || is_whole);
         Some(Bounds { kind, nulls, ends, are_reached: is_kept })
     }
@@ -165,11 +167,11 @@ impl Span<'_> {
     fn read(&self, needed: &[bool], sink: &mut Sink) -> Result<()> {
         let (file, sources) = (self.file, || self.sources.iter().zip(needed));
         let mut roots: Vec<_> =
-            sources().filter(|(_, needed)| **needed).filter_map(|(own, _)| Some(own.as_ref()?.root)).collect();
+            sources().filter(|(_, needed)| **needed).filter_map(|(source, _)| Some(source.as_ref()?.root)).collect();
         roots.sort_unstable();
         roots.dedup();
         let object = match open_file(&file.path)? {
-            Opened::Local(own) => return self.decode(own, &roots, needed, sink),
+            Opened::Local(local) => return self.decode(local, &roots, needed, sink),
             Opened::Remote(object) => object,
         };
         let (schema, chunks) = (self.footer.parquet_schema(), self.footer.metadata().row_group(self.group).columns());
@@ -196,14 +198,14 @@ impl Span<'_> {
         sink: &mut Sink,
     ) -> Result<()> {
         let (file, sources) = (self.file, || self.sources.iter().zip(needed));
-        let (promised, first_row) = (self.own.end - self.own.start, self.first_row + self.own.start);
+        let (promised, first_row) = (self.rows.end - self.rows.start, self.first_row + self.rows.start);
         let projection = ProjectionMask::roots(self.footer.parquet_schema(), roots.iter().copied());
         let batch_rows = (BATCH_CELLS / roots.len().max(1)).clamp(LEAST_BATCH_ROWS, BATCH_ROWS);
         let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(input, self.footer.clone());
         let mut builder =
             builder.with_row_groups(vec![self.group]).with_projection(projection).with_batch_size(batch_rows);
         if self.footer.metadata().row_group(self.group).num_rows() != promised as i64 {
-            builder = builder.with_offset(self.own.start as usize).with_limit(promised as usize);
+            builder = builder.with_offset(self.rows.start as usize).with_limit(promised as usize);
         }
         let mut row = first_row;
         for batch in builder.build().map_err(|error| damaged(&file.path, error))? {
@@ -255,7 +257,7 @@ fn footer(path: &Path) -> Result<ArrowReaderMetadata> {
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
     let plain = surviving_panics(path, || {
         let loaded = match open_file(path)? {
-            Opened::Local(own) => ArrowReaderMetadata::load(&own, options),
+            Opened::Local(local) => ArrowReaderMetadata::load(&local, options),
             Opened::Remote(object) => {
                 let end = object.len().saturating_sub(USUAL_FOOTER)..object.len();
                 ArrowReaderMetadata::load(
@@ -284,7 +286,7 @@ fn logical_fields(footer: &ArrowReaderMetadata) -> Fields {
     footer.schema().fields().iter().zip(roots).map(logical).collect()
 }
 
-/// Asks for the forms that are quickest to decode and to measure.
+/// Selects the Arrow types that are quickest to decode and to measure.
 fn for_speed(footer: ArrowReaderMetadata) -> ArrowReaderMetadata {
     let metadata: &ParquetMetaData = footer.metadata();
     // Few bytes a row means that the pages hold codes, and have not fallen back to plain strings.

@@ -15,21 +15,17 @@ use hallmark_store::{LogFilter, Store, Transaction};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::home::files::{
-    failure, {self},
-};
-use crate::home::{
-    CHECKPOINT, DATABASE, Home, INTENT, KEY, LOG_LOCK, {self},
-};
+use crate::home::files::{self, failure};
+use crate::home::{self, CHECKPOINT, DATABASE, Home, INTENT, KEY, LOG_LOCK};
 use crate::log::audit::hashes::Walk;
 use crate::log::audit::replay::Replay;
 use crate::log::keys::rotation_in;
 use crate::{Error, Result};
 
-/// The entries that are read at once.
+/// How many entries are read at once.
 const BATCH: u64 = 2048;
-/// After one entry is removed, every later one is out of place. The first few tell all that there is to tell.
-const MOST_OF_A_KIND: usize = 10;
+/// Removing one entry displaces every later entry, so only the first few faults are informative.
+const MAX_OF_A_KIND: usize = 10;
 const WRONG_KEY: &str = "wrong key: the one that you gave is not one that this log has had";
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
@@ -68,17 +64,17 @@ pub enum FaultKind {
     Kept,
 }
 
-/// What an auditor brings along.
+/// What an auditor supplies from outside the folder.
 #[derive(Debug, Clone, Default)]
 pub struct Brought {
-    /// The key to go by, in the place of the folder's own.
+    /// The public key to trust instead of the folder's.
     pub key: Option<Verifier>,
     /// An earlier checkpoint.
     pub checkpoint: Option<String>,
 }
 
-/// The database and the files beside it, at one moment.
-pub(crate) struct Scene {
+/// A consistent snapshot of the database and the checkpoint files.
+pub(crate) struct AuditInput {
     transaction: Transaction,
     size: u64,
     note: Option<String>,
@@ -102,12 +98,12 @@ impl Audit {
         if has_keys {
             home::must_have_seal_key(folder, &store).await?;
         }
-        let own_key = has_keys.then(|| home::signer_in(folder, KEY)).transpose()?.map(|signer| signer.verifier());
-        let key = own_key.or(brought.key.clone());
+        let local_key = has_keys.then(|| home::signer_in(folder, KEY)).transpose()?.map(|signer| signer.verifier());
+        let key = local_key.or(brought.key.clone());
         let key = key.ok_or_else(|| failure(&folder.join(KEY), "it is missing; give the public key with --key"))?;
-        let scene = Scene::of(folder, &store).await?;
+        let input = AuditInput::of(folder, &store).await?;
         drop(lock);
-        let (mut audit, _) = Self::of_scene(scene, &key, brought, now).await?;
+        let (mut audit, _) = Self::run(input, &key, brought, now).await?;
         if !has_keys {
             audit.explain_copy(folder, &key);
         }
@@ -115,17 +111,17 @@ impl Audit {
         Ok(audit)
     }
 
-    /// Why the server must not go on, if so. What an auditor brought is not the server's to judge by.
+    /// The first fault that must stop the server. A mismatch with what an auditor supplied does not count.
     pub fn objection(&self) -> Option<&str> {
         self.faults.iter().find(|fault| fault.kind != FaultKind::Kept).map(|fault| fault.message.as_str())
     }
 
-    /// Whether the key that was brought is none of the log's.
+    /// Whether the auditor supplied a key that the log has never had.
     pub fn is_of_wrong_key(&self) -> bool {
         self.faults.iter().any(|fault| fault.message == WRONG_KEY)
     }
 
-    /// For a folder that has no private key, and was checked with the one that was brought.
+    /// Adjusts the findings for a folder that has no private key and was checked with the auditor's public key.
     fn explain_copy(&mut self, folder: &Path, key: &Verifier) {
         let note = files::read(folder, CHECKPOINT).unwrap_or_default();
         let is_foreign = |flaw: Flaw| self.faults.iter().any(|fault| fault.message == flaw.to_string());
@@ -136,7 +132,7 @@ impl Audit {
             return;
         }
         self.notes.push("with no private key here, the seals on runs and lineage were not checked".to_owned());
-        if !folder.join("hallmark.db-wal").metadata().is_ok_and(|own| own.len() > 0) {
+        if !folder.join("hallmark.db-wal").metadata().is_ok_and(|wal| wal.len() > 0) {
             let rolled_back = self.faults.iter_mut().filter(|fault| fault.kind == FaultKind::RolledBack);
             rolled_back.for_each(|fault| {
                 fault.message += "; a copy of a running server's database needs `hallmark.db-wal` too"
@@ -148,8 +144,8 @@ impl Audit {
         self.faults.iter().all(|fault| fault.kind == kind)
     }
 
-    async fn of_scene(scene: Scene, key: &Verifier, brought: &Brought, at: DateTime<Utc>) -> Result<(Self, Replay)> {
-        let Scene { mut transaction, size, note, intent } = scene;
+    async fn run(input: AuditInput, key: &Verifier, brought: &Brought, at: DateTime<Utc>) -> Result<(Self, Replay)> {
+        let AuditInput { mut transaction, size, note, intent } = input;
         let mut audit = Self { at, entries: size, ..Self::default() };
         let keys = audit.keys_of(&mut transaction, key, brought).await?;
         let signed =
@@ -159,7 +155,7 @@ impl Audit {
         let kept =
             kept.inspect_err(|flaw| audit.add(FaultKind::Kept, format!("as you kept it, {flaw}"))).ok().flatten();
 
-        let mut state = (Walk::noting(signed.iter().chain(&kept).map(|own| own.size)), Replay::default(), audit);
+        let mut state = (Walk::noting(signed.iter().chain(&kept).map(|head| head.size)), Replay::default(), audit);
         while state.0.size() < size {
             let rows = transaction.log_rows(state.0.size(), BATCH).await?;
             let stored = hashes::stored(&mut transaction, state.0.size(), &rows).await?;
@@ -233,15 +229,15 @@ impl Audit {
     }
 
     fn add(&mut self, kind: FaultKind, message: String) {
-        match self.faults.iter().filter(|fault| fault.kind == kind).count() < MOST_OF_A_KIND {
+        match self.faults.iter().filter(|fault| fault.kind == kind).count() < MAX_OF_A_KIND {
             true => self.faults.push(Fault { kind, message }),
             false => self.more_faults += 1,
         }
     }
 }
 
-impl Scene {
-    /// Only under the log's lock, which may be let go afterwards.
+impl AuditInput {
+    /// Call only under the log lock, which may be released afterwards.
     async fn of(folder: &Path, store: &Store) -> Result<Self> {
         let mut transaction = store.read().await?;
         Ok(Self {

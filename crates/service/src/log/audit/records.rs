@@ -1,4 +1,4 @@
-//! What the log names and cannot give back: certificates, texts, and the runs and lineage that badges rest on.
+//! Audits the records that cannot be rebuilt from the log: certificates, texts, runs and lineage.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ use crate::Result;
 use crate::log::audit::replay::Replay;
 use crate::log::audit::{Audit, FaultKind};
 
-/// The rows that are read at once. A text may be megabytes.
+/// How many rows are read at once. A text may be megabytes.
 const BATCH: u64 = 64;
 
 pub(crate) async fn check(
@@ -21,18 +21,18 @@ pub(crate) async fn check(
     audit: &mut Audit,
 ) -> Result<()> {
     let mut texts: BTreeMap<_, _> = replay.texts.iter().map(|(digest, index)| (digest.clone(), *index)).collect();
-    let (mut awaited, mut after): (BTreeMap<_, _>, _) = (replay.certificates.iter().collect(), String::new());
-    audit.certificates = awaited.len() as u64;
+    let (mut expected, mut after): (BTreeMap<_, _>, _) = (replay.certificates.iter().collect(), String::new());
+    audit.certificates = expected.len() as u64;
     while let batch @ [.., last] = &transaction.certificates_after(&after, BATCH).await?[..] {
-        for own in batch {
-            match open(own, awaited.remove(&own.digest), keys) {
-                Ok(statement) => texts.extend(statement.texts().map(|digest| (digest.to_owned(), own.position))),
-                Err(what) => audit.add(FaultKind::Record, format!("the certificate of entry {} {what}", own.position)),
+        for row in batch {
+            match open(row, expected.remove(&row.digest), keys) {
+                Ok(statement) => texts.extend(statement.texts().map(|digest| (digest.to_owned(), row.position))),
+                Err(what) => audit.add(FaultKind::Record, format!("the certificate of entry {} {what}", row.position)),
             }
         }
         after.clone_from(&last.digest);
     }
-    awaited
+    expected
         .values()
         .for_each(|(index, _)| audit.add(FaultKind::Record, format!("the certificate of entry {index} is missing")));
 
@@ -56,25 +56,25 @@ fn open(stored: &StoredCertificate, logged: Option<&(u64, String)>, keys: &Keys)
     if logged.is_none_or(|(index, cert_id)| (*index, cert_id) != (stored.position, &stored.cert_id)) {
         return Err("is not one that the log has there");
     }
-    match serde_json::from_str(&stored.envelope).map(|own| Statement::open(&own, keys.at(stored.position))) {
+    match serde_json::from_str(&stored.envelope).map(|dsse| Statement::open(&dsse, keys.at(stored.position))) {
         Ok(Ok((statement, digest))) if digest == stored.digest => Ok(statement),
         Ok(Err(Flaw::WrongKey(_))) => Err("is of another key: it was replaced, or the log has lost a key rotation"),
         _ => Err("has been edited"),
     }
 }
 
-/// Older runs are checked when they are read.
+/// Checks the latest and approved runs, and the lineage. Older runs are checked when they are read.
 async fn check_evidence(transaction: &mut Transaction, replay: &Replay, audit: &mut Audit) -> Result<()> {
     for dataset in replay.datasets.iter().collect::<BTreeMap<_, _>>().into_values() {
-        let cited = dataset.certified().and_then(|own| own.approved_run.as_ref());
+        let cited = dataset.certified().and_then(|cert| cert.approved_run.as_ref());
         let is_whole =
-            unless_edited(transaction.evidence(dataset, DateTime::<Utc>::MAX_UTC).await)?.is_some_and(|own| {
-                own.latest.map(|run| run.outcome) == dataset.logged_verdict.as_ref().map(|verdict| verdict.outcome)
-                    && own.approved.as_ref().map(|run| &run.id) == cited
+            unless_edited(transaction.evidence(dataset, DateTime::<Utc>::MAX_UTC).await)?.is_some_and(|runs| {
+                runs.latest.map(|run| run.outcome) == dataset.logged_verdict.as_ref().map(|verdict| verdict.outcome)
+                    && runs.approved.as_ref().map(|run| &run.id) == cited
             });
-        // A log that has lost entries is told of already.
+        // A fault in the log would explain this, and is already reported.
         if !is_whole && audit.faults.iter().all(|fault| fault.kind != FaultKind::Log) {
-            audit.add(FaultKind::Record, format!("the runs of {} are not those that the log tells of", dataset.fqn));
+            audit.add(FaultKind::Record, format!("the runs of {} are not those that the log records", dataset.fqn));
         }
     }
     if unless_edited(transaction.each_claim(None, |_, _: Claim| {}).await)?.is_none() {

@@ -1,4 +1,4 @@
-//! What the log's entries add up to, beside what is stored.
+//! Replays the log's entries, compares the result with the stored rows, and rebuilds rows that differ.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -13,13 +13,13 @@ use crate::log::audit::{Audit, FaultKind};
 
 #[derive(Default)]
 pub(crate) struct Replay {
-    /// By key.
+    /// By table key.
     pub(crate) datasets: HashMap<String, Dataset>,
-    /// Each certificate's entry, by its digest.
+    /// Each certificate's log position and certification id, by digest.
     pub(crate) certificates: HashMap<String, (u64, String)>,
     /// The first entry that names each text, by its digest.
     pub(crate) texts: HashMap<String, u64>,
-    /// Those that a newer one has followed.
+    /// Certifications that a newer one has replaced.
     ended: Vec<Certification>,
     incidents: HashMap<String, Incident>,
     accounts: HashMap<String, Holder>,
@@ -59,7 +59,7 @@ impl Replay {
             self.certificates.insert(digest.clone(), (row.position, cert_id.clone()));
         }
         match key.zip(entry.table_fqn.as_ref()) {
-            // A mark may name a table of which nothing is stored.
+            // An origin mark may name a table that has no stored row.
             Some(_) if matches!(entry.event, Event::OriginMarked { .. }) => {}
             Some((key, fqn)) => self.apply_to_table(key, fqn, &entry),
             None => self.apply_to_account(entry),
@@ -68,47 +68,47 @@ impl Replay {
 
     pub(crate) async fn compare(&self, transaction: &mut Transaction, audit: &mut Audit) -> Result<()> {
         audit.tables = self.datasets.len() as u64;
-        for (place, what) in self.differences(transaction).await? {
-            audit.add(FaultKind::State, format!("{} {what}", place.words()));
+        for (row, what) in self.differences(transaction).await? {
+            audit.add(FaultKind::State, format!("{} {what}", row.describe()));
         }
         Ok(())
     }
 
-    /// Writes each row that differs again, and gives their places.
+    /// Rewrites each row that differs from the log, and returns a description of each.
     pub async fn rebuild(&self, transaction: &mut Transaction) -> Result<Vec<String>> {
         let (mut differences, certifications) = (self.differences(transaction).await?, self.certifications());
-        // Rows that others refer to come first, and go last.
-        differences.sort_by_key(|(place, _)| place.0.is_some() == self.datasets.contains_key(&place.1));
-        differences.sort_by_key(|(place, _)| place.0.is_none() && !self.datasets.contains_key(&place.1));
-        for (Place(table, id), _) in &differences {
+        // For the foreign keys, datasets are saved first and removed last.
+        differences.sort_by_key(|(row, _)| row.0.is_some() == self.datasets.contains_key(&row.1));
+        differences.sort_by_key(|(row, _)| row.0.is_none() && !self.datasets.contains_key(&row.1));
+        for (RowId(table, id), _) in &differences {
             match table {
-                None if let Some(own) = self.datasets.get(id) => transaction.save_dataset(own).await?,
+                None if let Some(dataset) = self.datasets.get(id) => transaction.save_dataset(dataset).await?,
                 None => transaction.remove_dataset(id).await?,
-                Some(Derived::Certifications) if let Some(own) = certifications.get(&**id) => {
-                    transaction.save_certification(own).await?
+                Some(Derived::Certifications) if let Some(cert) = certifications.get(&**id) => {
+                    transaction.save_certification(cert).await?
                 }
-                Some(Derived::Incidents) if let Some(own) = self.incidents.get(id) => {
-                    transaction.save_incident(own).await?
+                Some(Derived::Incidents) if let Some(incident) = self.incidents.get(id) => {
+                    transaction.save_incident(incident).await?
                 }
                 Some(Derived::Accounts) => {
-                    // Its secrets go with it, since whoever edited the row may have added one.
+                    // This removes its credentials too, since whoever edited the row may have added one.
                     transaction.remove_derived(Derived::Accounts, id).await?;
-                    let Some(own) = self.accounts.get(id) else { continue };
-                    transaction.save_account(&own.actor).await?;
-                    transaction.disable_account(id, own.disabled_at).await?;
-                    if let Some(at) = own.left_at {
+                    let Some(holder) = self.accounts.get(id) else { continue };
+                    transaction.save_account(&holder.actor).await?;
+                    transaction.disable_account(id, holder.disabled_at).await?;
+                    if let Some(at) = holder.left_at {
                         transaction.close_account(id, at).await?;
                     }
                 }
                 Some(table) => transaction.remove_derived(*table, id).await?,
             }
         }
-        Ok(differences.iter().map(|(place, _)| place.words()).collect())
+        Ok(differences.iter().map(|(row, _)| row.describe()).collect())
     }
 
     fn apply_to_table(&mut self, key: String, fqn: &Fqn, entry: &Entry) {
         let dataset = self.datasets.entry(key).or_insert_with(|| Dataset::new(fqn.clone()));
-        let is_followed = |own: &&Certification| entry.event.cert_id().is_some_and(|id| id != own.cert_id);
+        let is_followed = |cert: &&Certification| entry.event.cert_id().is_some_and(|id| id != cert.cert_id);
         self.ended.extend(dataset.certification.as_ref().filter(is_followed).cloned());
         dataset.apply(entry);
         if let Some(id) = entry.event.incident_id()
@@ -126,23 +126,23 @@ impl Replay {
                 self.accounts.insert(email, Holder { actor, left_at: None, disabled_at: None });
             }
             Event::AccountChanged { email, roles, groups } => {
-                change(&email, &|own| (own.actor.roles, own.actor.groups) = (roles.clone(), groups.clone()));
+                change(&email, &|holder| (holder.actor.roles, holder.actor.groups) = (roles.clone(), groups.clone()));
             }
-            Event::AccountClosed { email } => _ = change(&email, &|own| own.left_at = Some(at)),
-            Event::AccountDisabled { email } => _ = change(&email, &|own| own.disabled_at = Some(at)),
-            Event::AccountEnabled { email } => _ = change(&email, &|own| own.disabled_at = None),
+            Event::AccountClosed { email } => _ = change(&email, &|holder| holder.left_at = Some(at)),
+            Event::AccountDisabled { email } => _ = change(&email, &|holder| holder.disabled_at = Some(at)),
+            Event::AccountEnabled { email } => _ = change(&email, &|holder| holder.disabled_at = None),
             _ => {}
         }
     }
 
     fn certifications(&self) -> HashMap<&str, &Certification> {
         let all = self.ended.iter().chain(self.datasets.values().flat_map(|dataset| &dataset.certification));
-        all.map(|own| (own.cert_id.as_str(), own)).collect()
+        all.map(|cert| (cert.cert_id.as_str(), cert)).collect()
     }
 
-    async fn differences(&self, transaction: &mut Transaction) -> Result<Vec<(Place, String)>> {
-        let awaited = self.datasets.iter().map(|(key, own)| (key.as_str(), (own, String::new()))).collect();
-        let mut datasets = Comparison { table: None, awaited, found: Vec::new() };
+    async fn differences(&self, transaction: &mut Transaction) -> Result<Vec<(RowId, String)>> {
+        let expected = self.datasets.iter().map(|(key, row)| (key.as_str(), (row, String::new()))).collect();
+        let mut datasets = Comparison { table: None, expected, found: Vec::new() };
         let row = |key: &str, stored: hallmark_store::Result<Dataset>| {
             datasets.take(key, stored.ok(), "");
             Ok(())
@@ -150,12 +150,12 @@ impl Replay {
         transaction.each_dataset_row(row).await?;
         let mut found = datasets.end();
 
-        let certifications = self.certifications().into_iter().map(|(id, own)| (id, (own, own.table_fqn.key())));
+        let certifications = self.certifications().into_iter().map(|(id, cert)| (id, (cert, cert.table_fqn.key())));
         found.extend(compare_rows(transaction, Derived::Certifications, certifications.collect()).await?);
-        let state = |own: &Incident| own.table_fqn.key() + if own.closed_at.is_none() { " open" } else { "" };
-        let incidents = self.incidents.iter().map(|(id, own)| (id.as_str(), (own, state(own))));
+        let state = |row: &Incident| row.table_fqn.key() + if row.closed_at.is_none() { " open" } else { "" };
+        let incidents = self.incidents.iter().map(|(id, row)| (id.as_str(), (row, state(row))));
         found.extend(compare_rows(transaction, Derived::Incidents, incidents.collect()).await?);
-        let accounts = self.accounts.iter().map(|(email, own)| (email.as_str(), (&own.actor, own.state().to_owned())));
+        let accounts = self.accounts.iter().map(|(email, row)| (email.as_str(), (&row.actor, row.state().to_owned())));
         found.extend(compare_rows(transaction, Derived::Accounts, accounts.collect()).await?);
         Ok(found)
     }
@@ -167,11 +167,11 @@ impl Holder {
     }
 }
 
-/// A row's table, which is that of datasets if there is none, and its id.
-struct Place(Option<Derived>, String);
+/// A row's database table (`None` for datasets) and its id.
+struct RowId(Option<Derived>, String);
 
-impl Place {
-    fn words(&self) -> String {
+impl RowId {
+    fn describe(&self) -> String {
         let what = match self.0 {
             None => "table",
             Some(Derived::Certifications) => "certification",
@@ -182,39 +182,39 @@ impl Place {
     }
 }
 
-/// The rows of one table that the log gives, each by its id and with the columns beside its value.
+/// Compares one database table with the rows expected from the log: by id, a value and its index columns.
 struct Comparison<'a, T> {
     table: Option<Derived>,
-    awaited: BTreeMap<&'a str, (&'a T, String)>,
-    found: Vec<(Place, String)>,
+    expected: BTreeMap<&'a str, (&'a T, String)>,
+    found: Vec<(RowId, String)>,
 }
 
 async fn compare_rows<'a, T: PartialEq + Serialize + DeserializeOwned + 'a>(
     transaction: &mut Transaction,
     table: Derived,
-    awaited: BTreeMap<&'a str, (&'a T, String)>,
-) -> Result<Vec<(Place, String)>> {
-    let mut rows = Comparison { table: Some(table), awaited, found: Vec::new() };
+    expected: BTreeMap<&'a str, (&'a T, String)>,
+) -> Result<Vec<(RowId, String)>> {
+    let mut rows = Comparison { table: Some(table), expected, found: Vec::new() };
     transaction.each_derived(table, |id, json, beside| rows.take(id, serde_json::from_str(json).ok(), beside)).await?;
     Ok(rows.end())
 }
 
 impl<T: PartialEq + Serialize> Comparison<'_, T> {
     fn take(&mut self, id: &str, stored: Option<T>, beside: &str) {
-        let what = match (self.awaited.remove(id), stored) {
-            (None, _) => "is there, and the log does not tell of it".to_owned(),
+        let what = match (self.expected.remove(id), stored) {
+            (None, _) => "is there, and the log does not record it".to_owned(),
             (Some(_), None) => "has been edited: this server did not write it".to_owned(),
-            (Some((logged, _)), Some(own)) if *logged != own => {
-                format!("is not what the log says{}", first_difference(logged, &own).unwrap_or_default())
+            (Some((logged, _)), Some(row)) if *logged != row => {
+                format!("is not what the log says{}", first_difference(logged, &row).unwrap_or_default())
             }
             (Some((_, logged)), _) if logged != beside => format!("is marked `{beside}`, and the log says `{logged}`"),
             _ => return,
         };
-        self.found.push((Place(self.table, id.to_owned()), what));
+        self.found.push((RowId(self.table, id.to_owned()), what));
     }
 
-    fn end(mut self) -> Vec<(Place, String)> {
-        let missing = self.awaited.into_keys().map(|id| (Place(self.table, id.to_owned()), "is missing".to_owned()));
+    fn end(mut self) -> Vec<(RowId, String)> {
+        let missing = self.expected.into_keys().map(|id| (RowId(self.table, id.to_owned()), "is missing".to_owned()));
         self.found.extend(missing);
         self.found
     }
@@ -224,8 +224,8 @@ fn first_difference<T: Serialize>(logged: &T, stored: &T) -> Option<String> {
     let (logged, stored) = (serde_json::to_value(logged).ok()?, serde_json::to_value(stored).ok()?);
     let (mut logged, mut stored, mut path) = (&logged, &stored, Vec::new());
     while let Some((members, others)) = logged.as_object().zip(stored.as_object()) {
-        let (name, own) = members.iter().find(|(name, own)| others.get(*name) != Some(own))?;
-        (logged, stored) = (own, others.get(name)?);
+        let (name, value) = members.iter().find(|(name, value)| others.get(*name) != Some(value))?;
+        (logged, stored) = (value, others.get(name)?);
         path.push(name.as_str());
     }
     let short = |value: &serde_json::Value| value.to_string().chars().take(80).collect::<String>();

@@ -1,4 +1,4 @@
-//! Tokens, passwords and accounts.
+//! Forms for tokens, passwords and accounts.
 
 use askama::Template;
 use axum::response::{IntoResponse, Redirect, Response};
@@ -7,14 +7,14 @@ use hallmark_service::{Access, AccountChange, Error, Result, Succession};
 use hallmark_text::{names, words};
 
 use super::or_none;
+use crate::portal::form::{Field, Form, Kind};
 use crate::portal::frame::Notice;
-use crate::portal::sheet::{Field, Kind, Sheet};
 use crate::portal::viewer::Viewer;
 
 const TOKENS: &str = "/tokens";
 const PEOPLE: &str = "/admin/people";
 
-/// A secret, which no address or cookie must carry.
+/// A page that shows a secret, which must not travel in a URL or a cookie.
 #[derive(Template)]
 #[template(path = "pages/secret.html")]
 struct Secret<'a> {
@@ -24,7 +24,7 @@ struct Secret<'a> {
     back: &'a str,
 }
 
-pub async fn token(_: Viewer) -> Result<Sheet> {
+pub async fn token(_: Viewer) -> Result<Form> {
     let fields = vec![
         Kind::Text.field("label", "What it is for").required().half(),
         Kind::Number
@@ -33,38 +33,34 @@ pub async fn token(_: Viewer) -> Result<Sheet> {
             .required()
             .half(),
     ];
-    Ok(Sheet::new("New token", "Whoever has it can do all that you can.", "Create", TOKENS.to_owned(), fields))
+    Ok(Form::new("New token", "Whoever has it can do all that you can.", "Create", TOKENS.to_owned(), fields))
 }
 
 pub async fn create_token(viewer: Viewer) -> Result<Response> {
     let secret = viewer
         .app
         .identity
-        .create_token(&viewer.actor, viewer.typed.get("label"), viewer.typed.number("days")?)
+        .create_token(&viewer.actor, viewer.input.get("label"), viewer.input.number("days")?)
         .await?;
     let page = Secret { title: "Your new token", advice: "Copy it now. It is not shown again.", secret, back: TOKENS };
     Ok(viewer.page(page.title, &page).into_response())
 }
 
 pub async fn revoke_token(viewer: Viewer) -> Result<Notice> {
-    viewer
-        .app
-        .identity
-        .revoke_token(&viewer.actor, viewer.typed.get("id"))
-        .await
-        .map(|()| Notice::done("The token is revoked."))
+    viewer.app.identity.revoke_token(&viewer.actor, viewer.input.get("id")).await?;
+    Ok(Notice::done("The token is revoked."))
 }
 
-pub async fn password(_: Viewer) -> Result<Sheet> {
+pub async fn password(_: Viewer) -> Result<Form> {
     let intro = "Once you have chosen a new one, you are signed out everywhere else. Your tokens stay good.";
-    Ok(Sheet::new("Change your password", intro, "Continue", TOKENS.to_owned(), Vec::new()))
+    Ok(Form::new("Change your password", intro, "Continue", TOKENS.to_owned(), Vec::new()))
 }
 
 pub async fn change_password(viewer: Viewer) -> Result<Response> {
     Ok(Redirect::to(&format!("/join/{}", viewer.app.identity.password_link(&viewer.actor).await?)).into_response())
 }
 
-pub async fn account(viewer: Viewer) -> Result<Sheet> {
+pub async fn account(viewer: Viewer) -> Result<Form> {
     authorize(&viewer.actor, Right::Administer, "add an account")?;
     let mut fields = vec![Kind::Email.field("email", "Email").required()];
     fields.extend(rights(&[Role::Analyst], &[]));
@@ -73,7 +69,7 @@ pub async fn account(viewer: Viewer) -> Result<Sheet> {
             .field("service", "It is a program, not a person")
             .help("It gets a token, and never reviews or owns."),
     );
-    Ok(Sheet::new(
+    Ok(Form::new(
         "Add an account",
         "You get a link to pass on, with which they choose a password.",
         "Add",
@@ -83,16 +79,16 @@ pub async fn account(viewer: Viewer) -> Result<Sheet> {
 }
 
 pub async fn admit(viewer: Viewer) -> Result<Response> {
-    let typed = &viewer.typed;
+    let input = &viewer.input;
     let access = viewer
         .app
         .identity
-        .admit(&viewer.actor, typed.get("email"), &chosen_roles(&viewer), &typed.list("groups"), typed.is_on("service"))
+        .admit(&viewer.actor, input.get("email"), &chosen_roles(&viewer), &input.list("groups"), input.is_on("service"))
         .await?;
-    Ok(show_access(&viewer, typed.get("email"), access))
+    Ok(show_access(&viewer, input.get("email"), access))
 }
 
-pub async fn restoration(viewer: Viewer) -> Result<Sheet> {
+pub async fn restoration(viewer: Viewer) -> Result<Form> {
     let intro = "A person gets a new link to choose a password, and a program a new token. Change History records that you did this.";
     Ok(on_account(&holder(&viewer).await?, "Restore access", intro, "Continue", Vec::new()))
 }
@@ -101,32 +97,32 @@ pub async fn restore(viewer: Viewer) -> Result<Response> {
     Ok(show_access(&viewer, &viewer.name, viewer.app.identity.restore_access(&viewer.actor, &viewer.name).await?))
 }
 
-pub async fn roles(viewer: Viewer) -> Result<Sheet> {
-    let own = holder(&viewer).await?;
+pub async fn roles(viewer: Viewer) -> Result<Form> {
+    let account = holder(&viewer).await?;
     let intro = "Being named as a table's owner or steward grants that role there too.";
-    Ok(on_account(&own, "Roles and groups", intro, "Save", rights(&own.roles, &own.groups).into()))
+    Ok(on_account(&account, "Roles and groups", intro, "Save", rights(&account.roles, &account.groups).into()))
 }
 
 pub async fn set_roles(viewer: Viewer) -> Result<Response> {
     let change =
-        AccountChange { roles: Some(chosen_roles(&viewer)), groups: Some(viewer.typed.list("groups")), disabled: None };
+        AccountChange { roles: Some(chosen_roles(&viewer)), groups: Some(viewer.input.list("groups")), disabled: None };
     viewer.app.identity.change_account(&viewer.actor, &viewer.name, change).await?;
     Ok(Notice::done("Saved.").then(PEOPLE))
 }
 
 pub async fn set_disabled(viewer: Viewer) -> Result<Notice> {
-    let change = AccountChange { disabled: Some(viewer.typed.is_on("disabled")), ..AccountChange::default() };
-    let own = viewer.app.identity.change_account(&viewer.actor, &viewer.name, change).await?;
-    Ok(Notice::done(if own.disabled {
+    let change = AccountChange { disabled: Some(viewer.input.is_on("disabled")), ..AccountChange::default() };
+    let account = viewer.app.identity.change_account(&viewer.actor, &viewer.name, change).await?;
+    Ok(Notice::done(if account.disabled {
         "The account is disabled. It keeps its tables."
     } else {
         "The account is enabled."
     }))
 }
 
-pub async fn handover(viewer: Viewer) -> Result<Sheet> {
-    let own = holder(&viewer).await?;
-    let others = viewer.app.identity.people().await?.into_iter().filter(|email| *email != own.email);
+pub async fn handover(viewer: Viewer) -> Result<Form> {
+    let account = holder(&viewer).await?;
+    let others = viewer.app.identity.people().await?.into_iter().filter(|email| *email != account.email);
     let fields = vec![
         Kind::Select
             .field("successor", "Successor")
@@ -136,12 +132,13 @@ pub async fn handover(viewer: Viewer) -> Result<Sheet> {
             .field("leaves", "They have left: close the account for good")
             .help("With no successor, the badges of the tables that they own turn amber."),
     ];
-    Ok(on_account(&own, "Hand over or close", "For someone who changes jobs, or leaves.", "Save", fields).grave())
+    Ok(on_account(&account, "Hand over or close", "For someone who changes jobs, or leaves.", "Save", fields)
+        .destructive())
 }
 
 pub async fn hand_over(viewer: Viewer) -> Result<Response> {
-    let (app, admin, body) = (&viewer.app, &viewer.actor, Succession { successor: viewer.typed.filled("successor") });
-    let (handover, closed) = match viewer.typed.is_on("leaves") {
+    let (app, admin, body) = (&viewer.app, &viewer.actor, Succession { successor: viewer.input.filled("successor") });
+    let (handover, closed) = match viewer.input.is_on("leaves") {
         true => (app.identity.leave(admin, &viewer.name, body).await?, "The account is closed. "),
         false => (app.identity.reassign(admin, &viewer.name, body).await?, ""),
     };
@@ -150,19 +147,13 @@ pub async fn hand_over(viewer: Viewer) -> Result<Response> {
 }
 
 async fn holder(viewer: &Viewer) -> Result<Actor> {
-    let found = viewer
-        .app
-        .identity
-        .accounts(&viewer.actor)
-        .await?
-        .items
-        .into_iter()
-        .find(|own| own.actor.email == names::fold(&viewer.name));
-    found.map(|own| own.actor).ok_or_else(|| Error::not_found("there is no such account"))
+    let accounts = viewer.app.identity.accounts(&viewer.actor).await?.items;
+    let found = accounts.into_iter().find(|view| view.actor.email == names::fold(&viewer.name));
+    found.map(|view| view.actor).ok_or_else(|| Error::not_found("there is no such account"))
 }
 
-fn on_account(own: &Actor, title: &str, intro: &str, button: &'static str, fields: Vec<Field>) -> Sheet {
-    Sheet { subject: own.email.clone(), ..Sheet::new(title, intro, button, PEOPLE.to_owned(), fields) }
+fn on_account(account: &Actor, title: &str, intro: &str, button: &'static str, fields: Vec<Field>) -> Form {
+    Form { subject: account.email.clone(), ..Form::new(title, intro, button, PEOPLE.to_owned(), fields) }
 }
 
 fn rights(roles: &[Role], groups: &[String]) -> [Field; 2] {
@@ -188,7 +179,7 @@ fn rights(roles: &[Role], groups: &[String]) -> [Field; 2] {
 }
 
 fn chosen_roles(viewer: &Viewer) -> Vec<Role> {
-    Role::ALL.into_iter().filter(|role| viewer.typed.all("roles").any(|name| name == role.name())).collect()
+    Role::ALL.into_iter().filter(|role| viewer.input.all("roles").any(|name| name == role.name())).collect()
 }
 
 fn show_access(viewer: &Viewer, email: &str, access: Access) -> Response {

@@ -1,16 +1,16 @@
-//! Certify Table: a draft, a request, an owner's own approval or a deprecation.
+//! The Certify Table form, which saves a draft, a request, an owner's self-approval or a deprecation.
 
 use axum::response::Response;
 use hallmark_governance::{ReviewFrequency, Status};
 use hallmark_service::{CertificationView, NewCertification, Result};
 
+use crate::portal::form::{Form, Kind};
 use crate::portal::frame::Notice;
 use crate::portal::parts::{Markup, capitalised, evidence, table_path};
-use crate::portal::sheet::{Kind, Sheet};
 use crate::portal::viewer::Viewer;
 
 const LIST: &str = "/governance/certifications";
-const MOST_SUGGESTED: usize = 1000;
+const MAX_SUGGESTED: usize = 1000;
 const STATUSES: [(&str, &str); 4] = [
     ("draft", "Draft: save it for later"),
     ("pending_review", "Pending review: ask for approval"),
@@ -18,34 +18,34 @@ const STATUSES: [(&str, &str); 4] = [
     ("deprecated", "Deprecated: warn people off it"),
 ];
 
-/// Opened for one table, it has that table's evidence and what its draft says.
-pub async fn sheet(viewer: Viewer) -> Result<Sheet> {
-    let name = viewer.typed.filled("table_fqn").filter(|_| !viewer.has_sent || viewer.typed.is_on("evidence"));
+/// When opened for one table, the form shows that table's evidence and is filled in from its draft.
+pub async fn form(viewer: Viewer) -> Result<Form> {
+    let name = viewer.input.filled("table_fqn").filter(|_| !viewer.has_sent || viewer.input.is_on("evidence"));
     let table = match name {
         Some(name) => Some(viewer.app.datasets.detail(&viewer.actor, &name, true).await?),
         None => None,
     };
     let terms =
-        table.as_ref().and_then(|table| table.facts.dataset.live()).map(|own| own.terms.clone()).unwrap_or_default();
+        table.as_ref().and_then(|table| table.facts.dataset.live()).map(|live| live.terms.clone()).unwrap_or_default();
     let (name, may_act_alone) = match &table {
-        Some(own) => (
-            Kind::Fixed.field("table_fqn", "Table FQN").value(&own.view.fqn),
-            viewer.actor.owns(&own.facts.dataset) && own.facts.policy.owner_alone,
+        Some(detail) => (
+            Kind::Fixed.field("table_fqn", "Table FQN").value(&detail.view.fqn),
+            viewer.actor.owns(&detail.facts.dataset) && detail.facts.policy.owner_alone,
         ),
         None => {
-            let cards = viewer.app.search.cards().await?;
+            let cards = viewer.app.search.summaries().await?;
             let open = cards
                 .iter()
                 .filter(|card| !matches!(card.dataset.status(), Some(Status::Certified | Status::PendingReview)));
             let field =
-                Kind::Text.field("table_fqn", "Table FQN").suggests(open.take(MOST_SUGGESTED).map(|card| &card.name));
+                Kind::Text.field("table_fqn", "Table FQN").suggests(open.take(MAX_SUGGESTED).map(|card| &card.name));
             (field.required().help("As `source.schema.table`. Start typing to pick one."), true)
         }
     };
     // With nobody else to ask, a request would wait for ever.
     let is_alone = may_act_alone && table.is_some() && viewer.app.identity.people().await?.len() == 1;
     let statuses = STATUSES.into_iter().filter(|(status, _)| may_act_alone || *status != "certified");
-    let frequencies = ReviewFrequency::ALL.map(|own| (own.name(), capitalised(own.name())));
+    let frequencies = ReviewFrequency::ALL.map(|choice| (choice.name(), capitalised(choice.name())));
     let frequency = Kind::Select.field("review_frequency", "Review frequency");
     let frequency = match &table {
         Some(_) => frequency.options(frequencies).value(terms.review_frequency.name()),
@@ -54,7 +54,7 @@ pub async fn sheet(viewer: Viewer) -> Result<Sheet> {
     };
     let fields = vec![
         name,
-        Kind::Shown.field("evidence", "").values(table.iter().map(|table| &table.evidence)),
+        Kind::Current.field("evidence", "").values(table.iter().map(|table| &table.evidence)),
         Kind::Select.field("status", "Status").options(statuses).value(if is_alone {
             "certified"
         } else {
@@ -74,10 +74,10 @@ pub async fn sheet(viewer: Viewer) -> Result<Sheet> {
             .help("Ad-hoc tables that are deprecated once this one is certified, with commas between."),
     ];
     let back = table.as_ref().map_or(LIST.to_owned(), |table| table_path(&table.view.fqn));
-    Ok(Sheet {
+    Ok(Form {
         evidence: table.as_ref().map(|table| Markup(evidence::pillars(table).0 + &evidence::checklist(table).0)),
         action: Some("/portal/certify"),
-        ..Sheet::new(
+        ..Form::new(
             "Certify Table",
             "A steward or an owner approves it on its evidence, and it gets a signed badge.",
             "Save",
@@ -88,19 +88,19 @@ pub async fn sheet(viewer: Viewer) -> Result<Sheet> {
 }
 
 pub async fn send(viewer: Viewer) -> Result<Response> {
-    let (typed, is_of_table) = (&viewer.typed, viewer.typed.is_on("evidence"));
-    // A blank clears what a draft has only if the form showed it.
-    let text = |name| typed.filled(name).map(Some).or(is_of_table.then_some(None));
+    let (input, is_of_table) = (&viewer.input, viewer.input.is_on("evidence"));
+    // A blank field clears the draft's value only if the form showed that value.
+    let text = |name| input.filled(name).map(Some).or(is_of_table.then_some(None));
     let mut request = NewCertification {
-        table_fqn: typed.text("table_fqn"),
-        status: typed.filled("status"),
-        review_frequency: typed.filled("review_frequency"),
+        table_fqn: input.text("table_fqn"),
+        status: input.filled("status"),
+        review_frequency: input.filled("review_frequency"),
         notes: text("notes"),
         expiry_date: text("expiry_date"),
         pipeline_notes: text("pipeline_notes"),
         known_limitations: text("known_limitations"),
-        replaces: text("replaces").map(|_| typed.list("replaces")),
-        evidence: typed.filled("evidence"),
+        replaces: text("replaces").map(|_| input.list("replaces")),
+        evidence: input.filled("evidence"),
     };
     if !is_of_table {
         keep_drafted_text(&viewer, &mut request).await;
@@ -109,7 +109,7 @@ pub async fn send(viewer: Viewer) -> Result<Response> {
     Ok(notice(&view).then(&if is_of_table { table_path(&view.certification.table_fqn) } else { LIST.to_owned() }))
 }
 
-/// The form did not show the draft's text, so what was typed is added to it. An unknown table is refused afterwards.
+/// Appends the input to the draft's text, which the form did not show. An unknown table is refused later.
 async fn keep_drafted_text(viewer: &Viewer, request: &mut NewCertification) {
     let Ok(table) = viewer.app.datasets.dataset(&request.table_fqn).await else { return };
     let Some(draft) = table.certification.filter(|certification| certification.status == Status::Draft) else { return };
@@ -118,29 +118,29 @@ async fn keep_drafted_text(viewer: &Viewer, request: &mut NewCertification) {
         (&mut request.pipeline_notes, draft.terms.pipeline_notes),
         (&mut request.known_limitations, draft.terms.known_limitations),
     ];
-    for (typed, drafted) in pairs {
-        if let (Some(Some(typed)), Some(drafted)) = (typed, drafted)
-            && !typed.contains(&drafted)
+    for (input, drafted) in pairs {
+        if let (Some(Some(input)), Some(drafted)) = (input, drafted)
+            && !input.contains(&drafted)
         {
-            *typed = format!("{drafted}\n\n{typed}");
+            *input = format!("{drafted}\n\n{input}");
         }
     }
 }
 
-/// Tells of a certification as it now stands.
+/// A notice that states a certification's current status.
 pub fn notice(view: &CertificationView) -> Notice {
-    let own = &view.certification;
-    let state = match own.status {
-        Status::Draft if own.requested_by.is_some() => "is back in draft",
+    let cert = &view.certification;
+    let state = match cert.status {
+        Status::Draft if cert.requested_by.is_some() => "is back in draft",
         Status::Draft => "is saved as a draft",
-        Status::PendingReview if own.downgraded && own.recommendation.is_none() => {
+        Status::PendingReview if cert.downgraded && cert.recommendation.is_none() => {
             "is no longer certified, and waits for review"
         }
-        Status::PendingReview if own.recommendation.is_some() => "is recommended, and waits for its owner",
+        Status::PendingReview if cert.recommendation.is_some() => "is recommended, and waits for its owner",
         Status::PendingReview => "is waiting for review",
-        Status::Certified if !own.review.is_empty() => "has a review open",
+        Status::Certified if !cert.review.is_empty() => "has a review open",
         Status::Certified if view.badge.as_ref().is_some_and(|badge| !badge.measured) => "is signed off",
-        Status::Certified if own.renewed_by.is_some() => "is renewed",
+        Status::Certified if cert.renewed_by.is_some() => "is renewed",
         Status::Certified => "is certified",
         Status::Deprecated => "is deprecated",
         Status::Revoked => "is revoked",
@@ -150,6 +150,6 @@ pub fn notice(view: &CertificationView) -> Notice {
         .iter()
         .flat_map(|badge| &badge.reasons)
         .map(|reason| format!("its badge is amber: {}", reason.message));
-    Notice::done(format!("{} {state}.", own.table_fqn))
+    Notice::done(format!("{} {state}.", cert.table_fqn))
         .with_warnings(view.warnings.iter().cloned().chain(reasons).collect())
 }

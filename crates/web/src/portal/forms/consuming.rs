@@ -1,11 +1,11 @@
-//! What those who use a table say of it, and hear of it.
+//! Forms for a table's consumers: subscriptions, opinions, feedback and the inbox.
 
 use axum::response::Response;
 use hallmark_service::{Error, FeedbackAnswer, FeedbackKind, NewFeedback, NewOpinion, Paging, Reading, Result};
 use hallmark_text::words;
 
+use crate::portal::form::{Field, Form, Kind};
 use crate::portal::frame::Notice;
-use crate::portal::sheet::{Field, Kind, Sheet};
 use crate::portal::viewer::Viewer;
 
 const KINDS: [(&str, FeedbackKind, &str); 3] = [
@@ -15,15 +15,15 @@ const KINDS: [(&str, FeedbackKind, &str); 3] = [
 ];
 
 pub async fn subscribe(viewer: Viewer) -> Result<Notice> {
-    let own = viewer.app.datasets.subscribe(&viewer.actor, &viewer.name, viewer.typed.is_on("subscribed")).await?;
-    Ok(Notice::done(if own.subscribed {
+    let status = viewer.app.datasets.subscribe(&viewer.actor, &viewer.name, viewer.input.is_on("subscribed")).await?;
+    Ok(Notice::done(if status.subscribed {
         "Your inbox will tell you when its badge changes."
     } else {
         "You no longer follow it."
     }))
 }
 
-pub async fn opinion(viewer: Viewer) -> Result<Sheet> {
+pub async fn opinion(viewer: Viewer) -> Result<Form> {
     let confidence = ["Very low", "Low", "Fair", "High", "Very high"];
     let fields = vec![
         Kind::Radios.field("useful", "Was it useful?").options([("true", "Yes"), ("false", "No")]).required(),
@@ -37,7 +37,7 @@ pub async fn opinion(viewer: Viewer) -> Result<Sheet> {
             .options((1..).zip(confidence))
             .required(),
     ];
-    Ok(Sheet::on(
+    Ok(Form::on(
         &viewer.table().await?,
         "Did this badge help?",
         "The overview shows everyone's answers together, without names.",
@@ -47,15 +47,15 @@ pub async fn opinion(viewer: Viewer) -> Result<Sheet> {
 }
 
 pub async fn give_opinion(viewer: Viewer) -> Result<Response> {
-    let typed = &viewer.typed;
-    let useful = typed.get("useful").parse().map_err(|_| Error::invalid("useful", "choose yes or no"))?;
+    let input = &viewer.input;
+    let useful = input.get("useful").parse().map_err(|_| Error::invalid("useful", "choose yes or no"))?;
     let body =
-        NewOpinion { useful, minutes_saved: typed.number("minutes_saved")?, confidence: typed.number("confidence")? };
+        NewOpinion { useful, minutes_saved: input.number("minutes_saved")?, confidence: input.number("confidence")? };
     viewer.app.insights.give_opinion(&viewer.actor, &viewer.name, body).await?;
     viewer.done(Notice::done("Thank you."))
 }
 
-pub async fn feedback(viewer: Viewer) -> Result<Sheet> {
+pub async fn feedback(viewer: Viewer) -> Result<Form> {
     let fields = vec![
         Kind::Radios
             .field("kind", "What is it about?")
@@ -66,7 +66,7 @@ pub async fn feedback(viewer: Viewer) -> Result<Sheet> {
             .field("rule", "The rule, if you can write it")
             .help("An entry of `quality`, such as `{metric: rowCount, mustBeGreaterThan: 100}`."),
     ];
-    Ok(Sheet::on(
+    Ok(Form::on(
         &viewer.table().await?,
         "Tell its steward",
         "It becomes their task, and their answer comes to your inbox.",
@@ -76,44 +76,34 @@ pub async fn feedback(viewer: Viewer) -> Result<Sheet> {
 }
 
 pub async fn give_feedback(viewer: Viewer) -> Result<Response> {
-    let typed = &viewer.typed;
+    let input = &viewer.input;
     let (_, kind, _) = KINDS
         .into_iter()
-        .find(|(name, ..)| *name == typed.get("kind"))
+        .find(|(name, ..)| *name == input.get("kind"))
         .ok_or_else(|| Error::invalid("kind", "choose one"))?;
-    viewer
-        .app
-        .datasets
-        .give_feedback(
-            &viewer.actor,
-            &viewer.name,
-            NewFeedback { kind, text: typed.text("text"), rule: typed.filled("rule") },
-        )
-        .await?;
+    let body = NewFeedback { kind, text: input.text("text"), rule: input.filled("rule") };
+    viewer.app.datasets.give_feedback(&viewer.actor, &viewer.name, body).await?;
     viewer.done(Notice::done("Your feedback is sent."))
 }
 
-pub async fn answer(viewer: Viewer) -> Result<Sheet> {
-    let id: u64 = viewer.typed.number("id")?;
+pub async fn answer(viewer: Viewer) -> Result<Form> {
+    let id: u64 = viewer.input.number("id")?;
     let paging = Paging { cursor: Some(id.saturating_add(1).to_string()), limit: Some(1) };
     let asked =
-        viewer.app.datasets.feedback(Some(&viewer.name), None, &paging).await?.items.pop().filter(|own| own.id == id);
-    let intro = asked.map(|own| format!("{} wrote: {}", own.by, own.text)).unwrap_or_default();
+        viewer.app.datasets.feedback(Some(&viewer.name), None, &paging).await?.items.pop().filter(|item| item.id == id);
+    let intro = asked.map(|item| format!("{} wrote: {}", item.by, item.text)).unwrap_or_default();
     let fields = vec![Field::hidden("id", id), Kind::Area.field("answer", "Your answer").required()];
-    Ok(Sheet::on(&viewer.table().await?, "Answer feedback", &intro, "Send", fields))
+    Ok(Form::on(&viewer.table().await?, "Answer feedback", &intro, "Send", fields))
 }
 
 pub async fn answer_feedback(viewer: Viewer) -> Result<Response> {
-    viewer
-        .app
-        .datasets
-        .answer_feedback(&viewer.actor, viewer.typed.get("id"), FeedbackAnswer { answer: viewer.typed.text("answer") })
-        .await?;
+    let body = FeedbackAnswer { answer: viewer.input.text("answer") };
+    viewer.app.datasets.answer_feedback(&viewer.actor, viewer.input.get("id"), body).await?;
     viewer.done(Notice::done("Your answer is sent."))
 }
 
 pub async fn mark_read(viewer: Viewer) -> Result<Notice> {
-    let id = viewer.typed.filled("id").map(|_| viewer.typed.number("id")).transpose()?;
+    let id = viewer.input.filled("id").map(|_| viewer.input.number("id")).transpose()?;
     let marked = viewer.app.notifications.mark_read(&viewer.actor, Reading { id }).await?.marked;
     Ok(Notice::done(format!("Marked {} as read.", words::counted(marked, "notice"))))
 }

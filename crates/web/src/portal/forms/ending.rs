@@ -1,4 +1,4 @@
-//! Taking a request back, and ending or questioning a certification.
+//! Forms to withdraw a request, and to revoke, deprecate or reopen the review of a certification.
 
 use axum::response::Response;
 use hallmark_governance::{Right, authorize};
@@ -6,20 +6,20 @@ use hallmark_service::{Deprecation, Detail, Error, NewCertification, Reasoned, R
 
 use super::certify::notice;
 use super::seen_certification;
-use crate::portal::sheet::{Field, Kind, Sheet};
+use crate::portal::form::{Field, Form, Kind};
 use crate::portal::viewer::Viewer;
 
-pub async fn withdrawal(viewer: Viewer) -> Result<Sheet> {
+pub async fn withdrawal(viewer: Viewer) -> Result<Form> {
     let table = viewer.table().await?;
     let intro = "It goes back to draft with all that was typed, and can be submitted again.";
-    Ok(Sheet::on(&table, "Withdraw the request", intro, "Withdraw", vec![seen_certification(&table)]))
+    Ok(Form::on(&table, "Withdraw the request", intro, "Withdraw", vec![seen_certification(&table)]))
 }
 
 pub async fn withdraw(viewer: Viewer) -> Result<Response> {
-    viewer.done(notice(&viewer.app.certification.withdraw(&viewer.actor, viewer.typed.get("cert_id")).await?))
+    viewer.done(notice(&viewer.app.certification.withdraw(&viewer.actor, viewer.input.get("cert_id")).await?))
 }
 
-pub async fn revocation(viewer: Viewer) -> Result<Sheet> {
+pub async fn revocation(viewer: Viewer) -> Result<Form> {
     let table = viewer.table().await?;
     let intro = "The badge turns red at once, certified tables below it turn amber, and everyone who uses it is told. \
                  To be certified again, it needs a new request.";
@@ -29,46 +29,46 @@ pub async fn revocation(viewer: Viewer) -> Result<Sheet> {
         Kind::Text.field("expected_resolution", "Expected resolution").help("What will be done, and by when."),
         replacement(&viewer, &table).await?,
     ];
-    Ok(Sheet::on(&table, "Revoke the certification", intro, "Revoke", fields).grave())
+    Ok(Form::on(&table, "Revoke the certification", intro, "Revoke", fields).destructive())
 }
 
 pub async fn revoke(viewer: Viewer) -> Result<Response> {
-    let typed = &viewer.typed;
+    let input = &viewer.input;
     let body = Revocation {
-        reason: typed.text("reason"),
-        expected_resolution: typed.filled("expected_resolution"),
-        replaced_by: typed.filled("replaced_by"),
+        reason: input.text("reason"),
+        expected_resolution: input.filled("expected_resolution"),
+        replaced_by: input.filled("replaced_by"),
     };
-    viewer.done(notice(&viewer.app.certification.revoke(&viewer.actor, typed.get("cert_id"), body).await?))
+    viewer.done(notice(&viewer.app.certification.revoke(&viewer.actor, input.get("cert_id"), body).await?))
 }
 
-pub async fn deprecation(viewer: Viewer) -> Result<Sheet> {
+pub async fn deprecation(viewer: Viewer) -> Result<Form> {
     let table = viewer.table().await?;
     let fields = vec![
         seen_certification(&table),
         Kind::Area.field("reason", "Reason").required(),
         replacement(&viewer, &table).await?,
     ];
-    Ok(Sheet::on(
+    Ok(Form::on(
         &table,
         "Deprecate the table",
         "Its checks stop, and those who use it are told to move off it.",
         "Deprecate",
         fields,
     )
-    .grave())
+    .destructive())
 }
 
 pub async fn deprecate(viewer: Viewer) -> Result<Response> {
-    let (app, actor, typed) = (&viewer.app, &viewer.actor, &viewer.typed);
-    let body = Deprecation { reason: typed.text("reason"), replaced_by: typed.filled("replaced_by") };
-    let cert_id = match typed.filled("cert_id") {
+    let (app, actor, input) = (&viewer.app, &viewer.actor, &viewer.input);
+    let body = Deprecation { reason: input.text("reason"), replaced_by: input.filled("replaced_by") };
+    let cert_id = match input.filled("cert_id") {
         Some(cert_id) => cert_id,
         // Only a certification can name a replacement, so a table that has none is given a draft first.
         None => {
             let table = viewer.table().await?;
             authorize(actor, Right::Review(&table.facts), "deprecate it")?;
-            typed.filled("reason").ok_or_else(|| Error::invalid("reason", "`reason` must not be empty"))?;
+            input.filled("reason").ok_or_else(|| Error::invalid("reason", "`reason` must not be empty"))?;
             if let Some(other) = &body.replaced_by {
                 app.datasets
                     .detail(actor, other, true)
@@ -82,20 +82,20 @@ pub async fn deprecate(viewer: Viewer) -> Result<Response> {
     viewer.done(notice(&app.certification.deprecate(actor, &cert_id, body).await?))
 }
 
-pub async fn review(viewer: Viewer) -> Result<Sheet> {
+pub async fn review(viewer: Viewer) -> Result<Form> {
     let table = viewer.table().await?;
     let intro = "For a change that Hallmark cannot see. The badge is amber until the table is renewed.";
     let fields = vec![seen_certification(&table), Kind::Area.field("reason", "Reason").required()];
-    Ok(Sheet::on(&table, "Open a review", intro, "Open the review", fields))
+    Ok(Form::on(&table, "Open a review", intro, "Open the review", fields))
 }
 
 pub async fn open_review(viewer: Viewer) -> Result<Response> {
-    let body = Reasoned { reason: viewer.typed.text("reason") };
-    viewer.done(notice(&viewer.app.certification.open_review(&viewer.actor, viewer.typed.get("cert_id"), body).await?))
+    let body = Reasoned { reason: viewer.input.text("reason") };
+    viewer.done(notice(&viewer.app.certification.open_review(&viewer.actor, viewer.input.get("cert_id"), body).await?))
 }
 
 async fn replacement(viewer: &Viewer, table: &Detail) -> Result<Field> {
-    let cards = viewer.app.search.cards().await?;
+    let cards = viewer.app.search.summaries().await?;
     let others =
         cards.iter().filter(|card| card.is_green() && card.name != table.view.fqn).take(500).map(|card| &card.name);
     Ok(Kind::Text

@@ -1,4 +1,4 @@
-//! Making evidence, and dealing with what it finds.
+//! Forms to run checks, replay history, add exhibits, dismiss false alarms and handle incidents.
 
 use axum::response::Response;
 use hallmark_contract::Outcome;
@@ -6,10 +6,10 @@ use hallmark_service::{Acknowledgement, Fix, NewExhibit, Reasoned, Replay, Resul
 use hallmark_text::{names, words};
 
 use super::seen_certification;
+use crate::portal::form::{Field, Form, Kind};
 use crate::portal::frame::Notice;
 use crate::portal::parts::remedies::review_path;
 use crate::portal::parts::{segment, table_path};
-use crate::portal::sheet::{Field, Kind, Sheet};
 use crate::portal::viewer::Viewer;
 
 pub async fn run(viewer: Viewer) -> Result<Notice> {
@@ -24,25 +24,25 @@ impl Notice {
     }
 }
 
-pub async fn history(viewer: Viewer) -> Result<Sheet> {
+pub async fn history(viewer: Viewer) -> Result<Form> {
     let intro =
         "Measures this Delta table's past versions, so that a table which has been good need not wait for its streak.";
     let fields = vec![Kind::Number.field("days", "Days to go back").value(30).required()];
-    Ok(Sheet::on(&viewer.table().await?, "Replay its history", intro, "Replay", fields))
+    Ok(Form::on(&viewer.table().await?, "Replay its history", intro, "Replay", fields))
 }
 
 pub async fn replay(viewer: Viewer) -> Result<Response> {
     let view = viewer
         .app
         .runs
-        .replay(&viewer.actor, &viewer.name, Replay { days: Some(viewer.typed.number("days")?) })
+        .replay(&viewer.actor, &viewer.name, Replay { days: Some(viewer.input.number("days")?) })
         .await?;
     let (runs, streak) =
         (words::counted(view.runs.len() as u64, "past run"), words::counted(view.streak.cycles, "cycle"));
     viewer.done(Notice::done(format!("Added {runs}. The streak is {streak}.")).with_warnings(view.warnings))
 }
 
-pub async fn exhibit(viewer: Viewer) -> Result<Sheet> {
+pub async fn exhibit(viewer: Viewer) -> Result<Form> {
     let table = viewer.table().await?;
     let fqn = &table.facts.dataset.fqn;
     let sql = format!(
@@ -55,41 +55,41 @@ pub async fn exhibit(viewer: Viewer) -> Result<Sheet> {
         Kind::Code.field("compare_with", "Compare with").help("A second query, which should give the same rows."),
         Kind::Text.field("note", "What it shows"),
     ];
-    let sheet = Sheet::on(
+    let form = Form::on(
         &table,
         "Keep a query as evidence",
         "Its first 100 rows are kept, and the certificate cites it.",
         "Run and keep",
         fields,
     );
-    Ok(Sheet { back: review_path(&table.view.fqn), ..sheet })
+    Ok(Form { back: review_path(&table.view.fqn), ..form })
 }
 
 pub async fn add_exhibit(viewer: Viewer) -> Result<Response> {
-    let typed = &viewer.typed;
+    let input = &viewer.input;
     let body =
-        NewExhibit { sql: typed.text("sql"), compare_with: typed.filled("compare_with"), note: typed.filled("note") };
+        NewExhibit { sql: input.text("sql"), compare_with: input.filled("compare_with"), note: input.filled("note") };
     let differs =
-        viewer.app.queries.add_exhibit(&viewer.actor, typed.get("cert_id"), body).await?.exhibit.matches == Some(false);
+        viewer.app.queries.add_exhibit(&viewer.actor, input.get("cert_id"), body).await?.exhibit.matches == Some(false);
     let warnings = differs.then(|| "the two queries gave different rows".to_owned()).into_iter().collect();
     Ok(Notice::done("It is kept as evidence.").with_warnings(warnings).then(&review_path(&viewer.name)))
 }
 
-pub async fn dismissal(viewer: Viewer) -> Result<Sheet> {
+pub async fn dismissal(viewer: Viewer) -> Result<Form> {
     let run = viewer.app.runs.run(&viewer.actor, &viewer.name).await?;
     let intro = "The run is left out of the streak, and the next certificate shows your reason. The badge still waits for a run that passes.";
     let (back, fields) =
         (format!("/runs/{}", run.id), vec![Kind::Area.field("reason", "Why it is a false alarm").required()]);
-    Ok(Sheet { subject: run.table_fqn, ..Sheet::new("Dismiss a false alarm", intro, "Dismiss", back, fields) })
+    Ok(Form { subject: run.table_fqn, ..Form::new("Dismiss a false alarm", intro, "Dismiss", back, fields) })
 }
 
 pub async fn dismiss(viewer: Viewer) -> Result<Response> {
     let view =
-        viewer.app.runs.dismiss(&viewer.actor, &viewer.name, Reasoned { reason: viewer.typed.text("reason") }).await?;
+        viewer.app.runs.dismiss(&viewer.actor, &viewer.name, Reasoned { reason: viewer.input.text("reason") }).await?;
     Ok(Notice::done("The alarm is dismissed.").then(&table_path(view.fqn)))
 }
 
-pub async fn taking(viewer: Viewer) -> Result<Sheet> {
+pub async fn taking(viewer: Viewer) -> Result<Form> {
     on_incident(
         &viewer,
         "Take the incident on",
@@ -100,27 +100,24 @@ pub async fn taking(viewer: Viewer) -> Result<Sheet> {
 }
 
 pub async fn take_incident(viewer: Viewer) -> Result<Response> {
-    viewer
-        .app
-        .datasets
-        .acknowledge(&viewer.actor, &viewer.name, Acknowledgement { note: viewer.typed.filled("note") })
-        .await?;
+    let body = Acknowledgement { note: viewer.input.filled("note") };
+    viewer.app.datasets.acknowledge(&viewer.actor, &viewer.name, body).await?;
     Ok(Notice::done("The incident is yours.").then(&incident_path(&viewer)))
 }
 
-pub async fn fix(viewer: Viewer) -> Result<Sheet> {
+pub async fn fix(viewer: Viewer) -> Result<Form> {
     let intro = "For whoever meets this again. The incident closes by itself, when a run passes.";
     on_incident(&viewer, "Record the fix", intro, Kind::Area.field("fix", "What was done").required()).await
 }
 
 pub async fn record_fix(viewer: Viewer) -> Result<Response> {
-    viewer.app.datasets.record_fix(&viewer.actor, &viewer.name, Fix { fix: viewer.typed.text("fix") }).await?;
+    viewer.app.datasets.record_fix(&viewer.actor, &viewer.name, Fix { fix: viewer.input.text("fix") }).await?;
     Ok(Notice::done("The fix is recorded.").then(&incident_path(&viewer)))
 }
 
-async fn on_incident(viewer: &Viewer, title: &str, intro: &str, field: Field) -> Result<Sheet> {
+async fn on_incident(viewer: &Viewer, title: &str, intro: &str, field: Field) -> Result<Form> {
     let subject = viewer.app.datasets.incident(&viewer.actor, &viewer.name).await?.incident.table_fqn.to_string();
-    Ok(Sheet { subject, ..Sheet::new(title, intro, "Save", incident_path(viewer), vec![field]) })
+    Ok(Form { subject, ..Form::new(title, intro, "Save", incident_path(viewer), vec![field]) })
 }
 
 fn incident_path(viewer: &Viewer) -> String {

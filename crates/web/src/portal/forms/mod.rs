@@ -1,4 +1,4 @@
-//! Each thing that a person may do, as a form. The use case that a form calls decides whether they may.
+//! Routes of the portal's forms. The service method that a form calls checks the user's permission.
 
 mod access;
 mod auditing;
@@ -15,15 +15,15 @@ use axum::Router;
 use axum::response::Response;
 use hallmark_service::{App, Detail, Error, Result};
 
+use super::form::{Field, Form, button, form};
 use super::frame::Notice;
 use super::parts::{Markup, sentence, table_path};
-use super::sheet::{Field, Sheet, button, form};
 use super::viewer::Viewer;
 use crate::problem::Problem;
 
 pub(super) fn routes() -> Router<App> {
     Router::new()
-        .route("/portal/certify", form(certify::sheet, certify::send))
+        .route("/portal/certify", form(certify::form, certify::send))
         .route("/datasets/{fqn}/withdraw", form(ending::withdrawal, ending::withdraw))
         .route("/datasets/{fqn}/revoke", form(ending::revocation, ending::revoke))
         .route("/datasets/{fqn}/deprecate", form(ending::deprecation, ending::deprecate))
@@ -60,7 +60,7 @@ pub(super) fn routes() -> Router<App> {
         .route("/admin/sources/remove", form(organisation::removal, organisation::remove_source))
         .route("/admin/sources/origins", form(organisation::origins, organisation::mark_origins))
         .route("/admin/outbox/retry", button(organisation::redeliver))
-        .route("/policies/edit", form(policy::sheet, policy::save))
+        .route("/policies/edit", form(policy::form, policy::save))
         .route("/policies/cancel", button(policy::cancel))
         .route("/governance/certifications/import", form(intake::certifications, intake::import))
         .route("/lineage/upload", form(intake::lineage, intake::upload))
@@ -74,33 +74,33 @@ impl Viewer {
         self.app.datasets.detail(&self.actor, &self.name, false).await
     }
 
-    /// Goes back to where the form was opened, or else to the page of the table that its path names.
+    /// Redirects to the page that opened the form, or else to the table's page.
     fn done(&self, notice: Notice) -> Result<Response> {
         Ok(notice.then(&self.back_or(&table_path(&self.name))))
     }
 }
 
-impl Sheet {
+impl Form {
     fn on(table: &Detail, title: &str, intro: &str, button: &'static str, fields: Vec<Field>) -> Self {
         Self { subject: table.view.fqn.clone(), ..Self::new(title, intro, button, table_path(&table.view.fqn), fields) }
     }
 
-    fn grave(self) -> Self {
-        Self { is_grave: true, ..self }
+    fn destructive(self) -> Self {
+        Self { is_destructive: true, ..self }
     }
 }
 
-/// Names the certification that the person saw, so that a newer one is not acted on in its place.
+/// A hidden field with the id of the certification that the user saw, so that a newer one is not acted on by mistake.
 fn seen_certification(table: &Detail) -> Field {
-    Field::hidden("cert_id", table.facts.dataset.live().map(|own| own.cert_id.as_str()).unwrap_or_default())
+    Field::hidden("cert_id", table.facts.dataset.live().map(|live| live.cert_id.as_str()).unwrap_or_default())
 }
 
-/// Choices that are their own words, after one for none.
+/// Select options labelled with their own values, after an empty option labelled `none`.
 fn or_none(none: &str, choices: impl IntoIterator<Item = String>) -> Vec<(String, String)> {
-    [(String::new(), none.to_owned())].into_iter().chain(choices.into_iter().map(|own| (own.clone(), own))).collect()
+    [(String::new(), none.to_owned())].into_iter().chain(choices.into_iter().map(|name| (name.clone(), name))).collect()
 }
 
-/// Why a preview has nothing to show.
+/// Renders the error of a failed preview.
 fn refusal(error: Error) -> Markup {
     Markup(format!(r#"<p class="notice red" role="alert"><span>{}</span></p>"#, sentence(Problem::from(error).detail)))
 }

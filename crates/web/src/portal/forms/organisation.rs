@@ -1,20 +1,20 @@
-//! Sources, origins and deliveries.
+//! Admin forms for sources, lineage origins and deliveries.
 
 use axum::response::Response;
 use hallmark_governance::{Right, authorize};
 use hallmark_service::{OriginChange, Result, SourceChange};
 
 use crate::portal::address::link;
+use crate::portal::form::{Field, Form, Kind};
 use crate::portal::frame::Notice;
-use crate::portal::sheet::{Field, Kind, Sheet};
 use crate::portal::viewer::Viewer;
 
 const SOURCES: &str = "/admin/sources";
 
-pub async fn source(viewer: Viewer) -> Result<Sheet> {
+pub async fn source(viewer: Viewer) -> Result<Form> {
     authorize(&viewer.actor, Right::Administer, "change the sources")?;
     let known =
-        viewer.app.settings().source(viewer.typed.get("name")).filter(|_| !viewer.typed.is_on("is_new")).cloned();
+        viewer.app.settings().source(viewer.input.get("name")).filter(|_| !viewer.input.is_on("is_new")).cloned();
     let is_new = known.is_none();
     let (name, url, readers, aliases, is_origin) = known
         .map(|source| (source.name, source.url, source.readers, source.aliases, source.is_origin))
@@ -41,52 +41,51 @@ pub async fn source(viewer: Viewer) -> Result<Sheet> {
     ];
     let intro = "A folder of CSV, JSON Lines, Excel, Parquet or Delta tables, which the server only reads. It must be beside \
         `.hallmark`, or within the `source_folders` that `hallmark.toml` lists.";
-    Ok(Sheet::new(if is_new { "Add a source" } else { "Edit the source" }, intro, "Save", SOURCES.to_owned(), fields))
+    Ok(Form::new(if is_new { "Add a source" } else { "Edit the source" }, intro, "Save", SOURCES.to_owned(), fields))
 }
 
 pub async fn save_source(viewer: Viewer) -> Result<Response> {
-    let typed = &viewer.typed;
+    let input = &viewer.input;
     let (name, url, readers, aliases) =
-        (typed.text("name"), typed.text("url"), typed.list("readers"), typed.list("aliases"));
+        (input.text("name"), input.text("url"), input.list("readers"), input.list("aliases"));
     let change =
-        SourceChange { name, is_new: typed.is_on("is_new"), url, readers, aliases, is_origin: typed.is_on("origin") };
+        SourceChange { name, is_new: input.is_on("is_new"), url, readers, aliases, is_origin: input.is_on("origin") };
     viewer.app.admin.save_source(&viewer.actor, change).await?;
-    let next = if typed.is_on("is_new") {
-        link("/explore", [("source", typed.get("name").trim())])
+    let next = if input.is_on("is_new") {
+        link("/explore", [("source", input.get("name").trim())])
     } else {
         SOURCES.to_owned()
     };
     Ok(Notice::done("The source is saved.").then(&next))
 }
 
-pub async fn removal(viewer: Viewer) -> Result<Sheet> {
+pub async fn removal(viewer: Viewer) -> Result<Form> {
     authorize(&viewer.actor, Right::Administer, "change the sources")?;
     let (name, intro) =
-        (viewer.typed.text("name"), "Its tables are no longer measured. Their files and their history stay.");
-    let sheet =
-        Sheet::new("Remove the source", intro, "Remove", SOURCES.to_owned(), vec![Field::hidden("name", &name)]);
-    Ok(Sheet { subject: name, ..sheet }.grave())
+        (viewer.input.text("name"), "Its tables are no longer measured. Their files and their history stay.");
+    let form = Form::new("Remove the source", intro, "Remove", SOURCES.to_owned(), vec![Field::hidden("name", &name)]);
+    Ok(Form { subject: name, ..form }.destructive())
 }
 
 pub async fn remove_source(viewer: Viewer) -> Result<Response> {
-    viewer.app.admin.remove_source(&viewer.actor, viewer.typed.get("name")).await?;
+    viewer.app.admin.remove_source(&viewer.actor, viewer.input.get("name")).await?;
     Ok(Notice::done("The source is removed.").then(SOURCES))
 }
 
-pub async fn origins(viewer: Viewer) -> Result<Sheet> {
+pub async fn origins(viewer: Viewer) -> Result<Form> {
     authorize(&viewer.actor, Right::Administer, "mark origins")?;
     let fields = vec![
         Kind::Code
             .field("names", "Names")
-            .value(viewer.typed.get("names"))
+            .value(viewer.input.get("names"))
             .required()
             .help("One on each line: a table, a source, or the start of a URL such as `postgres://shop`."),
         Kind::Radios
             .field("origin", "They are")
             .options([("true", "Origins"), ("false", "No longer origins")])
-            .value(viewer.typed.given("origin").unwrap_or("true")),
+            .value(viewer.input.given("origin").unwrap_or("true")),
     ];
-    Ok(Sheet::new(
+    Ok(Form::new(
         "Mark origins",
         "A column is traced once every path above it ends at an origin.",
         "Save",
@@ -96,20 +95,13 @@ pub async fn origins(viewer: Viewer) -> Result<Sheet> {
 }
 
 pub async fn mark_origins(viewer: Viewer) -> Result<Response> {
-    let names = viewer.typed.lines("names");
-    viewer
-        .app
-        .lineage
-        .mark_origins(&viewer.actor, OriginChange { names, offered: false, origin: Some(viewer.typed.is_on("origin")) })
-        .await?;
+    let names = viewer.input.lines("names");
+    let body = OriginChange { names, offered: false, origin: Some(viewer.input.is_on("origin")) };
+    viewer.app.lineage.mark_origins(&viewer.actor, body).await?;
     Ok(Notice::done("The origins are saved.").then(&viewer.back_or(SOURCES)))
 }
 
 pub async fn redeliver(viewer: Viewer) -> Result<Notice> {
-    viewer
-        .app
-        .notifications
-        .redeliver(&viewer.actor, viewer.typed.get("id"))
-        .await
-        .map(|_| Notice::done("It will be tried again now."))
+    viewer.app.notifications.redeliver(&viewer.actor, viewer.input.get("id")).await?;
+    Ok(Notice::done("It will be tried again now."))
 }

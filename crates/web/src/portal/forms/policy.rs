@@ -1,4 +1,4 @@
-//! Defining a policy, and changing one from a day, with a look at whom that would affect.
+//! The form to create a policy or change it from a given date, with a preview of the affected tables.
 
 use askama::Template;
 use axum::response::Response;
@@ -7,14 +7,14 @@ use hallmark_service::{Amendment, Error, Impact, PolicyChange, Result};
 use serde_json::{Map, Value, json};
 
 use super::or_none;
+use crate::portal::form::{Field, Form, Kind};
+use crate::portal::form_data::FormData;
 use crate::portal::frame::Notice;
 use crate::portal::parts::{Markup, label, sentence, table_link};
-use crate::portal::sheet::{Field, Kind, Sheet};
-use crate::portal::typed::Typed;
 use crate::portal::viewer::Viewer;
 
 const POLICIES: &str = "/policies";
-const MOST_SHOWN: usize = 50;
+const MAX_SHOWN: usize = 50;
 
 /// Each term's name, kind and label.
 const TERMS: [(&str, Kind, &str); 18] = [
@@ -43,28 +43,28 @@ const TERMS: [(&str, Kind, &str); 18] = [
 struct Preview(Impact);
 
 /// `based_on` makes a new policy, and `name` alone changes one.
-pub async fn sheet(viewer: Viewer) -> Result<Sheet> {
+pub async fn form(viewer: Viewer) -> Result<Form> {
     authorize(&viewer.actor, Right::Administer, "change a policy")?;
-    let (typed, settings, today) = (&viewer.typed, viewer.app.settings(), viewer.moment.today());
-    let base = typed.filled("based_on");
-    let own = settings.policies.named(base.as_deref().unwrap_or(typed.get("name"))).map_err(Error::not_found)?;
-    let (policy, kept) = (own.on(today), Some(own).filter(|_| base.is_none()));
+    let (input, settings, today) = (&viewer.input, viewer.app.settings(), viewer.moment.today());
+    let base = input.filled("based_on");
+    let def = settings.policies.named(base.as_deref().unwrap_or(input.get("name"))).map_err(Error::not_found)?;
+    let (policy, kept) = (def.on(today), Some(def).filter(|_| base.is_none()));
     let owners = viewer.app.identity.people().await?;
-    let gone = kept.and_then(|own| own.owner.clone()).filter(|owner| !owners.contains(owner));
+    let gone = kept.and_then(|def| def.owner.clone()).filter(|owner| !owners.contains(owner));
     let mut fields = vec![
-        Field::hidden("based_on", typed.get("based_on")),
+        Field::hidden("based_on", input.get("based_on")),
         kept.map_or(Kind::Text, |_| Kind::Fixed)
             .field("name", "Name")
             .values(kept.map(|_| &policy.name))
             .required()
             .half(),
-        Kind::Text.field("domains", "Domains that fall under it").values(kept.map(|own| own.domains.join(", "))).half(),
+        Kind::Text.field("domains", "Domains that fall under it").values(kept.map(|def| def.domains.join(", "))).half(),
         Kind::Select
             .field("owner", "Its owner")
             .options(or_none("The admins", owners.into_iter().chain(gone)))
-            .values(kept.and_then(|own| own.owner.as_ref()))
+            .values(kept.and_then(|def| def.owner.as_ref()))
             .half(),
-        Kind::Date.field("review_date", "Its next review").values(kept.and_then(|own| own.review_date)).half(),
+        Kind::Date.field("review_date", "Its next review").values(kept.and_then(|def| def.review_date)).half(),
     ];
     let is_default = kept.is_some() && settings.policies.default == policy.name;
     fields.extend(
@@ -79,26 +79,26 @@ pub async fn sheet(viewer: Viewer) -> Result<Sheet> {
             .value(today)
             .help("Its tables' people are told at once. It applies to each table's next approval or renewal.")
     }));
-    let previewed = match terms(typed) {
-        Ok(terms) if typed.is_on("preview") => {
+    let previewed = match terms(input) {
+        Ok(terms) if input.is_on("preview") => {
             Some(viewer.app.admin.preview_policy(&policy.name, Amendment(terms)).await)
         }
-        Err(error) if typed.is_on("preview") => Some(Err(error)),
+        Err(error) if input.is_on("preview") => Some(Err(error)),
         _ => None,
     };
     let title = kept.map_or(format!("New policy, based on {}", policy.name), |_| "Change the policy".to_owned());
-    Ok(Sheet {
+    Ok(Form {
         evidence: previewed.map(|impact| impact.map_or_else(super::refusal, |impact| Markup::of(Preview(impact)))),
         preview: kept.map(|_| "See whom it affects"),
-        ..Sheet::new(&title, "`review` and `governed` can only be made stricter.", "Save", POLICIES.to_owned(), fields)
+        ..Form::new(&title, "`review` and `governed` can only be made stricter.", "Save", POLICIES.to_owned(), fields)
     })
 }
 
 pub async fn save(viewer: Viewer) -> Result<Response> {
-    let typed = &viewer.typed;
-    let [name, from, owner, review_date] = ["name", "from", "owner", "review_date"].map(|name| typed.text(name));
-    let (based_on, domains, is_default) = (typed.filled("based_on"), typed.list("domains"), typed.is_on("is_default"));
-    let change = PolicyChange { name, based_on, terms: terms(typed)?, from, owner, review_date, domains, is_default };
+    let input = &viewer.input;
+    let [name, from, owner, review_date] = ["name", "from", "owner", "review_date"].map(|name| input.text(name));
+    let (based_on, domains, is_default) = (input.filled("based_on"), input.list("domains"), input.is_on("is_default"));
+    let change = PolicyChange { name, based_on, terms: terms(input)?, from, owner, review_date, domains, is_default };
     viewer.app.admin.save_policy(&viewer.actor, change).await.map_err(|error| {
         let blamed = TERMS.into_iter().find(|(name, ..)| error.to_string().starts_with(&format!("`{name}`")));
         blamed.map(|(name, ..)| Error::invalid(name, error.to_string())).unwrap_or(error)
@@ -107,8 +107,8 @@ pub async fn save(viewer: Viewer) -> Result<Response> {
 }
 
 pub async fn cancel(viewer: Viewer) -> Result<Notice> {
-    let from = viewer.typed.get("from").parse().map_err(|_| Error::invalid("from", "`from` is not a date"))?;
-    viewer.app.admin.cancel_policy_change(&viewer.actor, viewer.typed.get("name"), from).await?;
+    let from = viewer.input.get("from").parse().map_err(|_| Error::invalid("from", "`from` is not a date"))?;
+    viewer.app.admin.cancel_policy_change(&viewer.actor, viewer.input.get("name"), from).await?;
     Ok(Notice::done("The change is called off."))
 }
 
@@ -132,31 +132,31 @@ fn field((name, kind, words): (&str, Kind, &str), policy: &Policy) -> Field {
 }
 
 /// The terms that were changed in the form.
-fn terms(typed: &Typed) -> Result<Map<String, Value>> {
+fn terms(input: &FormData) -> Result<Map<String, Value>> {
     let read = |(name, kind, _): (&'static str, Kind, &str)| {
         let unfit = |wanted: &str| Error::invalid(name, format!("`{name}` takes {wanted}"));
         let number = |text: &str| text.trim().parse::<serde_json::Number>().ok();
         let value = match name {
-            "parts" => json!(typed.all(name).collect::<Vec<_>>()),
-            "checks" => json!(typed.list(name)),
-            "weights" => match &typed.list(name).iter().map(|own| number(own)).collect::<Vec<_>>()[..] {
+            "parts" => json!(input.all(name).collect::<Vec<_>>()),
+            "checks" => json!(input.list(name)),
+            "weights" => match &input.list(name).iter().map(|text| number(text)).collect::<Vec<_>>()[..] {
                 [Some(quality), Some(freshness), Some(lineage)] => {
                     json!({"quality": quality, "freshness": freshness, "lineage": lineage})
                 }
                 _ => return Err(unfit("three numbers, such as 50, 30, 20")),
             },
             "questions" => {
-                let lines = typed.get(name).lines().filter(|line| !line.trim().is_empty());
+                let lines = input.get(name).lines().filter(|line| !line.trim().is_empty());
                 let pairs =
-                    lines.map(|line| line.split_once(':').map(|(own, text)| (own.trim().to_lowercase(), text.trim())));
+                    lines.map(|line| line.split_once(':').map(|(key, text)| (key.trim().to_lowercase(), text.trim())));
                 pairs.collect::<Option<_>>().ok_or_else(|| unfit("a name, a colon and a question on each line"))?
             }
-            _ if kind == Kind::Check => json!(typed.is_on(name)),
-            _ => json!(number(typed.get(name)).ok_or_else(|| unfit("a number"))?),
+            _ if kind == Kind::Check => json!(input.is_on(name)),
+            _ => json!(number(input.get(name)).ok_or_else(|| unfit("a number"))?),
         };
         Ok((name.to_owned(), value))
     };
-    TERMS.into_iter().filter(|(name, ..)| typed.changed(name).is_some()).map(read).collect()
+    TERMS.into_iter().filter(|(name, ..)| input.changed(name).is_some()).map(read).collect()
 }
 
 impl Preview {

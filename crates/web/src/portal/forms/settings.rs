@@ -1,17 +1,17 @@
-//! A table's people, policy, schedule and exceptions.
+//! Forms for a table's people, policy, schedule and exceptions.
 
 use axum::response::Response;
 use hallmark_service::{DatasetChange, NewException, NewRefresh, Result};
 
 use super::or_none;
+use crate::portal::form::{Field, Form, Kind};
 use crate::portal::frame::Notice;
-use crate::portal::sheet::{Field, Kind, Sheet};
 use crate::portal::viewer::Viewer;
 
-pub async fn settings(viewer: Viewer) -> Result<Sheet> {
+pub async fn settings(viewer: Viewer) -> Result<Form> {
     let (table, people, config) = (viewer.table().await?, viewer.app.identity.people().await?, viewer.app.settings());
     let (dataset, settings) = (&table.facts.dataset, &table.facts.dataset.settings);
-    // What it has now is a choice even if it is gone, so that saving another field does not clear it.
+    // The current value stays an option even if it no longer exists, so that saving another field does not clear it.
     let select = |name, label, none, now: &Option<String>, choices: &[String]| {
         let gone = now.clone().filter(|now| !choices.contains(now));
         Kind::Select
@@ -21,8 +21,8 @@ pub async fn settings(viewer: Viewer) -> Result<Sheet> {
             .tracked()
             .half()
     };
-    let policies: Vec<_> = config.policies.all.iter().map(|own| own.first.name.clone()).collect();
-    let domains = config.policies.all.iter().flat_map(|own| &own.domains);
+    let policies: Vec<_> = config.policies.all.iter().map(|policy| policy.first.name.clone()).collect();
+    let domains = config.policies.all.iter().flat_map(|policy| &policy.domains);
     let mut fields = vec![
         select("owner", "Owner", "Nobody", &dataset.owner, &people).help("Certifies and revokes."),
         select("steward", "Steward", "Nobody", &dataset.steward, &people).help("Reviews, and looks into alarms."),
@@ -46,58 +46,52 @@ pub async fn settings(viewer: Viewer) -> Result<Sheet> {
             Kind::Check.field("origin", "Lineage may end here: it is an origin").on(table.view.origin).tracked()
         }),
     );
-    Ok(Sheet::on(
-        &table,
-        "People and policy",
-        "Who answers for the table, and what its approval takes.",
-        "Save",
-        fields,
-    ))
+    Ok(Form::on(&table, "People and policy", "Who answers for the table, and what its approval takes.", "Save", fields))
 }
 
 pub async fn configure(viewer: Viewer) -> Result<Response> {
-    let typed = &viewer.typed;
+    let input = &viewer.input;
     let [owner, steward, domain, policy, reprocessing, origin] =
-        ["owner", "steward", "domain", "policy", "reprocessing", "origin"].map(|name| typed.changed(name));
+        ["owner", "steward", "domain", "policy", "reprocessing", "origin"].map(|name| input.changed(name));
     let change = DatasetChange {
         owner,
         steward,
         domain,
         policy,
         reprocessing,
-        origin: origin.map(|own| own.is_some()),
+        origin: origin.map(|value| value.is_some()),
         refresh: None,
     };
     let view = viewer.app.datasets.change_dataset(&viewer.actor, &viewer.name, change).await?;
     viewer.done(Notice::done("Saved.").with_warnings(view.warnings))
 }
 
-pub async fn schedule(viewer: Viewer) -> Result<Sheet> {
+pub async fn schedule(viewer: Viewer) -> Result<Form> {
     let table = viewer.table().await?;
     let now = table.facts.dataset.refresh.as_ref();
     let fields = vec![
         Kind::Text
             .field("refresh", "When a load is due")
-            .values(now.map(|own| &own.cron))
+            .values(now.map(|now| &now.cron))
             .suggests(["0 6 * * *", "0 6 * * 1-5", "0 * * * *"])
             .help("As cron: `0 6 * * 1-5` is weekdays by 06:00. Leave it blank for no schedule."),
-        Kind::Text.field("time_zone", "Time zone").value(now.map_or(viewer.moment.zone, |own| own.time_zone)).half(),
-        Kind::Number.field("grace_minutes", "Minutes of grace").value(now.map_or(0, |own| own.grace_minutes)).half(),
+        Kind::Text.field("time_zone", "Time zone").value(now.map_or(viewer.moment.zone, |now| now.time_zone)).half(),
+        Kind::Number.field("grace_minutes", "Minutes of grace").value(now.map_or(0, |now| now.grace_minutes)).half(),
         Kind::Text
             .field("days_off", "Days off")
-            .values(now.map(|own| own.days_off.join(", ")))
+            .values(now.map(|now| now.days_off.join(", ")))
             .help("Such as `sun, 2026-12-25`."),
     ];
     let intro = "The table is checked after each deadline. On a certified table, a change waits for its owner.";
-    Ok(Sheet::on(&table, "Set the schedule", intro, "Save", fields))
+    Ok(Form::on(&table, "Set the schedule", intro, "Save", fields))
 }
 
 pub async fn set_schedule(viewer: Viewer) -> Result<Response> {
-    let typed = &viewer.typed;
-    let grace_minutes = typed.filled("grace_minutes").map(|_| typed.number("grace_minutes")).transpose()?;
-    let (time_zone, days_off) = (typed.filled("time_zone"), typed.list("days_off"));
+    let input = &viewer.input;
+    let grace_minutes = input.filled("grace_minutes").map(|_| input.number("grace_minutes")).transpose()?;
+    let (time_zone, days_off) = (input.filled("time_zone"), input.list("days_off"));
     let refresh =
-        typed.filled("refresh").map(|cron| NewRefresh { cron, time_zone, grace_minutes, grace: None, days_off });
+        input.filled("refresh").map(|cron| NewRefresh { cron, time_zone, grace_minutes, grace: None, days_off });
     let change = DatasetChange { refresh: Some(refresh), ..DatasetChange::default() };
     viewer.done(
         Notice::done("Saved.")
@@ -105,7 +99,7 @@ pub async fn set_schedule(viewer: Viewer) -> Result<Response> {
     )
 }
 
-pub async fn exception(viewer: Viewer) -> Result<Sheet> {
+pub async fn exception(viewer: Viewer) -> Result<Form> {
     let fields: Vec<Field> = vec![
         Kind::Text.field("consumer", "Consumer").required().half().help("The name that it gives the gate."),
         Kind::Date.field("expires", "Last day").required().half().help("Within a year."),
@@ -113,17 +107,17 @@ pub async fn exception(viewer: Viewer) -> Result<Sheet> {
         Kind::Area.field("reason", "Reason").required(),
     ];
     let intro = "One pipeline may use the table even when the gate would stop it. The badge does not change, and each use is logged.";
-    Ok(Sheet::on(&viewer.table().await?, "Grant an exception", intro, "Grant", fields))
+    Ok(Form::on(&viewer.table().await?, "Grant an exception", intro, "Grant", fields))
 }
 
 pub async fn grant_exception(viewer: Viewer) -> Result<Response> {
-    let [consumer, reason, expires] = ["consumer", "reason", "expires"].map(|name| viewer.typed.text(name));
-    let body = NewException { consumer, account: viewer.typed.filled("account"), reason, expires };
+    let [consumer, reason, expires] = ["consumer", "reason", "expires"].map(|name| viewer.input.text(name));
+    let body = NewException { consumer, account: viewer.input.filled("account"), reason, expires };
     viewer.app.gate.grant_exception(&viewer.actor, &viewer.name, body).await?;
     viewer.done(Notice::done("The exception is granted."))
 }
 
 pub async fn end_exception(viewer: Viewer) -> Result<Notice> {
-    viewer.app.gate.end_exception(&viewer.actor, &viewer.name, viewer.typed.get("consumer")).await?;
+    viewer.app.gate.end_exception(&viewer.actor, &viewer.name, viewer.input.get("consumer")).await?;
     Ok(Notice::done("The exception has ended."))
 }

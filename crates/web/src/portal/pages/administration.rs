@@ -1,4 +1,4 @@
-//! People, sources, policies and deliveries.
+//! The pages for people, sources, policies and deliveries.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -9,12 +9,12 @@ use hallmark_lineage::Unmatched;
 use hallmark_service::{AccountView, Announcement, Config, DatasetSummary, DeliveryView, OriginsView, Page, Paging};
 use hallmark_text::{names, words};
 
-use crate::portal::Shown;
+use crate::portal::PageResult;
 use crate::portal::address::link;
 use crate::portal::parts::{Markup, count, empty, icon, label, lists, prose, segment, sentence, terms, unique};
 use crate::portal::viewer::Viewer;
 
-const MOST_NAMES: usize = 30;
+const MAX_NAMES: usize = 30;
 
 #[derive(Template)]
 #[template(path = "pages/people.html")]
@@ -52,12 +52,12 @@ struct Outbox<'a> {
     page: Page<DeliveryView>,
 }
 
-pub(super) async fn people(viewer: Viewer) -> Shown {
+pub(super) async fn people(viewer: Viewer) -> PageResult {
     let (mut accounts, cards) =
-        (viewer.app.identity.accounts(&viewer.actor).await?.items, viewer.app.search.cards().await?);
+        (viewer.app.identity.accounts(&viewer.actor).await?.items, viewer.app.search.summaries().await?);
     let (matches, mut tables) = (lists::matcher(&viewer.address), HashMap::new());
-    accounts.retain(|own| matches(&[&own.actor.email]));
-    accounts.sort_by_key(|own| own.has_left);
+    accounts.retain(|account| matches(&[&account.actor.email]));
+    accounts.sort_by_key(|account| account.has_left);
     for dataset in cards.iter().map(|card| &card.dataset) {
         let named = dataset.owner.iter().chain(dataset.steward.iter().filter(|_| dataset.steward != dataset.owner));
         named.for_each(|email| *tables.entry(email.as_str()).or_default() += 1);
@@ -66,35 +66,35 @@ pub(super) async fn people(viewer: Viewer) -> Shown {
     viewer.page("People", &People { viewer: &viewer, accounts, tables, pager })
 }
 
-pub(super) async fn sources(viewer: Viewer) -> Shown {
+pub(super) async fn sources(viewer: Viewer) -> PageResult {
     authorize(&viewer.actor, Right::Administer, "see the sources' settings").map_err(hallmark_service::Error::from)?;
-    let (app, few) = (&viewer.app, Paging { cursor: None, limit: Some(MOST_NAMES as u64) });
+    let (app, few) = (&viewer.app, Paging { cursor: None, limit: Some(MAX_NAMES as u64) });
     viewer.page(
         "Sources",
         &Sources {
             app: app.clone(),
             config: app.settings(),
-            cards: app.search.cards().await?,
+            cards: app.search.summaries().await?,
             origins: app.lineage.origins(),
             unmatched: app.lineage.unmatched(&few)?,
         },
     )
 }
 
-pub(super) async fn policies(viewer: Viewer) -> Shown {
+pub(super) async fn policies(viewer: Viewer) -> PageResult {
     let app = &viewer.app;
     viewer.page(
         "Policies",
         &Policies {
             viewer: &viewer,
             config: app.settings(),
-            cards: app.search.cards().await?,
+            cards: app.search.summaries().await?,
             announcements: app.admin.announcements()?,
         },
     )
 }
 
-pub(super) async fn outbox(viewer: Viewer) -> Shown {
+pub(super) async fn outbox(viewer: Viewer) -> PageResult {
     viewer.page(
         "Deliveries",
         &Outbox {
@@ -105,9 +105,9 @@ pub(super) async fn outbox(viewer: Viewer) -> Shown {
 }
 
 impl Sources {
-    /// The first of the datasets that dbt takes for its sources, one on each line.
+    /// The first few datasets that dbt declares as sources, one on each line.
     fn offered(&self) -> String {
-        self.origins.offered.iter().take(MOST_NAMES).map(|name| format!("{name}\n")).collect()
+        self.origins.offered.iter().take(MAX_NAMES).map(|name| format!("{name}\n")).collect()
     }
 
     fn tables(&self, source: &str) -> u64 {
@@ -123,7 +123,7 @@ impl Policies<'_> {
 
     fn terms(policy: &Policy) -> [(&'static str, String); 6] {
         let days = |count: u16, kind: &str| words::counted(count.into(), kind);
-        let (people, time) = match (policy.takes_three(), days(policy.steward_days, "business day")) {
+        let (people, time) = match (policy.needs_three_people(), days(policy.steward_days, "business day")) {
             (true, time) => (
                 "An engineer submits, the steward recommends and the owner certifies.",
                 format!("{time} for the steward, and {} for the owner", policy.owner_days),

@@ -1,4 +1,4 @@
-//! `/governance/approvals`: a card for each decision that waits, with all that it takes to make it.
+//! `/governance/approvals`: each pending decision, with its evidence and its form.
 
 use askama::Template;
 use axum::http::StatusCode;
@@ -9,19 +9,19 @@ use hallmark_service::{Acceptance, Comparison, DatasetSummary, Decision, Error, 
 use crate::portal::address::Address;
 use crate::portal::forms::certify;
 use crate::portal::frame::Notice;
-use crate::portal::parts::badge::Look;
+use crate::portal::parts::badge::BadgeStyle;
 use crate::portal::parts::remedies::review_path;
 use crate::portal::parts::{
     Markup, checks, contract_path, count, diff, empty, entries, evidence, icon, lists, prose, sentence, table_link,
     table_path, terms,
 };
-use crate::portal::viewer::{Sender, Viewer};
-use crate::portal::{Failure, Shown};
+use crate::portal::viewer::{Submitter, Viewer};
+use crate::portal::{ErrorPage, PageResult};
 use crate::problem::Problem;
 
 const PATH: &str = "/governance/approvals";
 const CARDS: usize = 8;
-const MOST_CHECKS: usize = 60;
+const MAX_CHECKS: usize = 60;
 
 #[derive(Template)]
 #[template(path = "pages/approvals.html")]
@@ -35,43 +35,43 @@ struct Approvals<'a> {
     problem: Option<&'a Problem>,
 }
 
-pub(super) async fn page(viewer: Viewer) -> Shown {
+pub(super) async fn page(viewer: Viewer) -> PageResult {
     render(&viewer, None).await
 }
 
-pub(super) async fn decide(Sender(viewer): Sender) -> Shown {
-    let (app, typed) = (&viewer.app, &viewer.typed);
-    let table = app.certification.certification(typed.get("cert_id")).await?.certification.table_fqn.to_string();
-    let outcome = match typed.get("action") {
+pub(super) async fn decide(Submitter(viewer): Submitter) -> PageResult {
+    let (app, input) = (&viewer.app, &viewer.input);
+    let table = app.certification.certification(input.get("cert_id")).await?.certification.table_fqn.to_string();
+    let outcome = match input.get("action") {
         "run" => app.runs.run_and_wait(&viewer.actor, &table).await.map(Notice::of_run),
         _ => match send(&viewer, &table).await {
             Ok(response) => return Ok(response),
             Err(error) => Err(error),
         },
     };
-    // The card is shown again as it now is, with what was typed.
+    // Show the review again in its current state, with the user's input.
     let outcome = outcome.map_err(Problem::from);
     let notice = outcome.as_ref().map_or_else(Notice::refused, Notice::clone);
     let address = Address::of(
-        &review_path(&table).parse().map_err(|_| Failure::from(Error::invalid("cert_id", "it has no page")))?,
+        &review_path(&table).parse().map_err(|_| ErrorPage::from(Error::invalid("cert_id", "it has no page")))?,
     );
     render(&Viewer { address, notice: Some(notice), ..viewer.clone() }, outcome.as_ref().err()).await
 }
 
 async fn send(viewer: &Viewer, table: &str) -> Result<Response> {
-    let (app, actor, typed) = (&viewer.app, &viewer.actor, &viewer.typed);
+    let (app, actor, input) = (&viewer.app, &viewer.actor, &viewer.input);
     let (cert_id, action, reviewer_notes) =
-        (typed.text("cert_id"), typed.text("action"), typed.filled("reviewer_notes"));
-    let subject = if typed.get("subject") == "refresh" { Subject::Refresh } else { Subject::Contract };
-    let given = typed.pairs().filter_map(|(name, _)| Some((name.strip_prefix("answer.")?, name)));
-    let answers = given.filter_map(|(question, name)| Some((question.to_owned(), typed.changed(name)??))).collect();
-    // They are an approval's, and a rejection must not be refused over them.
+        (input.text("cert_id"), input.text("action"), input.filled("reviewer_notes"));
+    let subject = if input.get("subject") == "refresh" { Subject::Refresh } else { Subject::Contract };
+    let given = input.pairs().filter_map(|(name, _)| Some((name.strip_prefix("answer.")?, name)));
+    let answers = given.filter_map(|(question, name)| Some((question.to_owned(), input.changed(name)??))).collect();
+    // The dates apply only to an approval, and must not make a rejection fail validation.
     let [next_review_date, expiry_date] =
-        ["next_review_date", "expiry_date"].map(|name| typed.filled(name).filter(|_| action != "reject"));
-    let evidence = typed.filled("evidence");
+        ["next_review_date", "expiry_date"].map(|name| input.filled(name).filter(|_| action != "reject"));
+    let evidence = input.filled("evidence");
     let notice = match action.as_str() {
         "accept" => {
-            let body = Acceptance { digest: Some(typed.text("seen")), proposed_at: None, reviewer_notes };
+            let body = Acceptance { digest: Some(input.text("seen")), proposed_at: None, reviewer_notes };
             Notice::done(format!("The change to {table} is accepted."))
                 .with_warnings(app.contracts.accept(actor, table, subject, body).await?.warnings)
         }
@@ -81,7 +81,7 @@ async fn send(viewer: &Viewer, table: &str) -> Result<Response> {
                     actor,
                     table,
                     subject,
-                    Rejection { reason: reviewer_notes, digest: Some(typed.text("seen")), proposed_at: None },
+                    Rejection { reason: reviewer_notes, digest: Some(input.text("seen")), proposed_at: None },
                 )
                 .await?;
             Notice::done(format!("The change to {table} is dropped."))
@@ -90,7 +90,7 @@ async fn send(viewer: &Viewer, table: &str) -> Result<Response> {
             let body = Renewal {
                 reviewer_notes,
                 answers,
-                revision: Some(typed.number("revision")?),
+                revision: Some(input.number("revision")?),
                 evidence,
                 next_review_date,
                 expiry_date,
@@ -98,7 +98,7 @@ async fn send(viewer: &Viewer, table: &str) -> Result<Response> {
             certify::notice(&app.certification.renew(actor, &cert_id, body).await?)
         }
         _ => {
-            let revision = Some(typed.number("revision")?);
+            let revision = Some(input.number("revision")?);
             let body = Decision {
                 cert_id,
                 action,
@@ -115,18 +115,18 @@ async fn send(viewer: &Viewer, table: &str) -> Result<Response> {
     Ok(notice.then(PATH))
 }
 
-async fn render(viewer: &Viewer, problem: Option<&Problem>) -> Shown {
+async fn render(viewer: &Viewer, problem: Option<&Problem>) -> PageResult {
     let (address, mut filters, mut pager) = (&viewer.address, None, Markup::default());
     let mut names: Vec<_> = address.query.filled("table_fqn").into_iter().collect();
     if names.is_empty() {
-        let mut cards = viewer.app.search.cards().await?;
+        let mut cards = viewer.app.search.summaries().await?;
         cards.retain(|card| card.awaits_decision());
         let is = |card: &DatasetSummary, filter: &str| match filter {
             "mine" => {
                 card.tasks_of(&viewer.actor).any(|task| ["review", "recertification", "proposal"].contains(&task.kind))
             }
             "requests" => card.dataset.status() == Some(Status::PendingReview),
-            "recertifications" => card.dataset.certified().is_some_and(|own| !own.review.is_empty()),
+            "recertifications" => card.dataset.certified().is_some_and(|cert| !cert.review.is_empty()),
             "proposals" => card.dataset.proposal.is_some() || card.dataset.refresh_proposal.is_some(),
             _ => true,
         };
@@ -155,35 +155,35 @@ async fn render(viewer: &Viewer, problem: Option<&Problem>) -> Shown {
 }
 
 impl Approvals<'_> {
-    /// What was typed into a field of the card's decision or, with a subject, of that proposal.
-    fn typed(&self, subject: &str, name: &str) -> Option<&str> {
-        let typed = &self.viewer.typed;
-        typed.given(name).filter(|_| self.viewer.has_sent && typed.get("subject") == subject)
+    /// The submitted value of a field in the decision form or, given a subject, in that proposal's form.
+    fn input(&self, subject: &str, name: &str) -> Option<&str> {
+        let input = &self.viewer.input;
+        input.given(name).filter(|_| self.viewer.has_sent && input.get("subject") == subject)
     }
 
     fn answer<'a>(&'a self, review: &'a Review, question: &str) -> (&'a str, &'a str) {
         let certification = &review.request.certification;
         let kept =
             certification.answers.get(question).filter(|_| certification.keeps_answers()).map_or("", String::as_str);
-        (kept, self.typed("", &format!("answer.{question}")).unwrap_or(kept))
+        (kept, self.input("", &format!("answer.{question}")).unwrap_or(kept))
     }
 
     fn is_faulty(&self, field: &str) -> bool {
         self.problem.is_some_and(|problem| problem.field() == Some(field))
     }
 
-    /// Whether it has a request or a review to decide, beside any proposals.
+    /// Whether there is a request or a recertification to decide, apart from any proposals.
     fn has_decision(&self, review: &Review) -> bool {
-        let own = &review.request.certification;
-        review.proposals.is_empty() || !own.review.is_empty() || self.filters.is_none()
+        let cert = &review.request.certification;
+        review.proposals.is_empty() || !cert.review.is_empty() || self.filters.is_none()
     }
 
     fn kind(&self, review: &Review) -> &'static str {
-        let own = &review.request.certification;
-        match own.status {
+        let cert = &review.request.certification;
+        match cert.status {
             Status::Certified if !self.has_decision(review) => "Proposed change",
             Status::Certified => "Recertification",
-            _ if own.downgraded => "Failed recertification",
+            _ if cert.downgraded => "Failed recertification",
             _ => "Request",
         }
     }
@@ -193,23 +193,23 @@ impl Approvals<'_> {
         tasks.into_iter().find(|task| ["review", "recertification"].contains(&task.kind))?.due
     }
 
-    /// A proposal's name in the form, its author, and what names the one that is shown.
+    /// A proposal's name in the form, its author, and the digest or time that identifies it.
     fn proposal<'a>(review: &'a Review, subject: &Subject) -> (&'static str, &'a str, String) {
         match (subject, &review.detail.view.proposal, &review.detail.view.refresh_proposal) {
-            (Subject::Contract, Some(own), _) => ("contract", &own.author, own.digest.clone()),
-            (.., own) => (
+            (Subject::Contract, Some(proposal), _) => ("contract", &proposal.author, proposal.digest.clone()),
+            (.., proposal) => (
                 "refresh",
-                own.as_ref().map_or("", |own| &own.author),
-                own.as_ref().map(|own| own.at.to_rfc3339()).unwrap_or_default(),
+                proposal.as_ref().map_or("", |proposal| &proposal.author),
+                proposal.as_ref().map(|proposal| proposal.at.to_rfc3339()).unwrap_or_default(),
             ),
         }
     }
 
-    /// What a comparison is with, and the lines that differ.
-    fn difference(own: &Comparison) -> (String, Markup) {
-        let number = own.version.number;
-        match &own.earlier {
-            Some((earlier, _)) if earlier.digest == own.version.digest => {
+    /// A caption that names the compared versions, and their diff.
+    fn difference(compared: &Comparison) -> (String, Markup) {
+        let number = compared.version.number;
+        match &compared.earlier {
+            Some((earlier, _)) if earlier.digest == compared.version.digest => {
                 (format!("Version {number}, as at the last decision."), Markup::default())
             }
             Some((earlier, text)) => {
@@ -217,13 +217,16 @@ impl Approvals<'_> {
                 (
                     format!(
                         "Version {number}, by {}, against version {}, the one {which}.",
-                        own.version.by, earlier.number
+                        compared.version.by, earlier.number
                     ),
-                    diff::between(text, &own.text),
+                    diff::between(text, &compared.text),
                 )
             }
             None => (
-                format!("Version {number}, by {}. It is the first, so there is nothing to compare.", own.version.by),
+                format!(
+                    "Version {number}, by {}. It is the first, so there is nothing to compare.",
+                    compared.version.by
+                ),
                 Markup::default(),
             ),
         }

@@ -1,17 +1,17 @@
-//! `/ai-assistant`: a link answers from search, and the form asks the model, if there is one.
+//! `/ai-assistant`: a GET answers from search, and a POST asks the model if one is configured.
 
 use askama::Template;
 use hallmark_contract::Outcome;
 use hallmark_governance::BadgeState;
-use hallmark_service::{AnswerView, DatasetSummary, Hit, MOST_OFFERED, Matching, Question};
+use hallmark_service::{AnswerView, DatasetSummary, Hit, MAX_OFFERED, Matching, Question};
 
 use super::Badges;
 use super::search::found_in;
-use crate::portal::Shown;
+use crate::portal::PageResult;
 use crate::portal::parts::{badge, checks, count, empty, icon, prose, sentence, table_link};
-use crate::portal::viewer::{Sender, Viewer};
+use crate::portal::viewer::{Submitter, Viewer};
 
-const MOST_SUGGESTED: usize = 3;
+const MAX_SUGGESTED: usize = 3;
 
 #[derive(Template)]
 #[template(path = "pages/assistant.html")]
@@ -21,35 +21,35 @@ struct Assistant<'a> {
     answer: Option<AnswerView>,
     /// Empty if the model has answered.
     hits: Vec<Hit>,
-    /// Those of the answer's tables, and of all that replace one.
+    /// Badges of the answer's tables and of their replacements.
     badges: Badges,
     suggestions: Vec<String>,
 }
 
-pub(super) async fn page(viewer: Viewer) -> Shown {
+pub(super) async fn page(viewer: Viewer) -> PageResult {
     show(&viewer, None).await
 }
 
 /// A model's queries are recorded and may cost money, so no link starts them.
-pub(super) async fn ask(Sender(viewer): Sender) -> Shown {
-    let Some(question) = viewer.typed.filled("q") else { return show(&viewer, None).await };
+pub(super) async fn ask(Submitter(viewer): Submitter) -> PageResult {
+    let Some(question) = viewer.input.filled("q") else { return show(&viewer, None).await };
     show(&viewer, Some(viewer.app.assistant.assist(&viewer.actor, Question { question }).await?)).await
 }
 
-async fn show(viewer: &Viewer, answer: Option<AnswerView>) -> Shown {
-    let (question, mut hits, mut suggestions) = (viewer.typed.get("q").trim(), Vec::new(), Vec::new());
+async fn show(viewer: &Viewer, answer: Option<AnswerView>) -> PageResult {
+    let (question, mut hits, mut suggestions) = (viewer.input.get("q").trim(), Vec::new(), Vec::new());
     if question.is_empty() {
-        let cards = viewer.app.search.cards().await?;
-        let green = cards.iter().filter(|card| card.is_green()).take(MOST_SUGGESTED);
+        let cards = viewer.app.search.summaries().await?;
+        let green = cards.iter().filter(|card| card.is_green()).take(MAX_SUGGESTED);
         suggestions.extend(
             green.map(|card| format!("Which table should I use for {}?", card.dataset.fqn.table.replace('_', " "))),
         );
-    } else if answer.as_ref().is_none_or(|own| own.model.is_none()) {
-        (_, hits) = viewer.app.search.search(question, Matching::BestOfQuestion, false, (0, MOST_OFFERED)).await?;
+    } else if answer.as_ref().is_none_or(|answer| answer.model.is_none()) {
+        (_, hits) = viewer.app.search.search(question, Matching::BestOfQuestion, false, (0, MAX_OFFERED)).await?;
     }
     let mentioned =
-        answer.iter().flat_map(|own| &own.tables).flat_map(|own| own.replaced_by.iter().chain([&own.table]));
-    let names = mentioned.map(|own| own.fqn.clone()).chain(hits.iter().filter_map(|hit| replacement(&hit.card)));
+        answer.iter().flat_map(|view| &view.tables).flat_map(|hit| hit.replaced_by.iter().chain([&hit.table]));
+    let names = mentioned.map(|table| table.fqn.clone()).chain(hits.iter().filter_map(|hit| replacement(&hit.card)));
     let badges = Badges::of(viewer, names.collect()).await?;
     viewer.page("Assistant", &Assistant { viewer, question, answer, hits, badges, suggestions })
 }
@@ -60,10 +60,10 @@ fn replacement(card: &DatasetSummary) -> Option<String> {
 
 impl Assistant<'_> {
     fn is_answered_by_model(&self) -> bool {
-        self.answer.as_ref().is_some_and(|own| own.model.is_some())
+        self.answer.as_ref().is_some_and(|answer| answer.model.is_some())
     }
 
-    /// What the first hit is worth.
+    /// A sentence on whether the first hit can be trusted.
     fn verdict(Hit { card, is_asked_about, .. }: &Hit) -> &'static str {
         match card.badge.state {
             _ if *is_asked_about && !card.is_green() => "The table that you named has no green badge.",
@@ -77,11 +77,11 @@ impl Assistant<'_> {
 
     fn reasons(&self, hit: &Hit) -> Vec<String> {
         let (card, newest) = (&hit.card, hit.card.dataset.certification.as_ref());
-        let approval = card.dataset.certified().and_then(|own| {
+        let approval = card.dataset.certified().and_then(|cert| {
             Some(format!(
                 "{} approved it on {}, under `{}`",
-                own.certified_by.as_ref()?,
-                self.viewer.on(&own.certified_at?),
+                cert.certified_by.as_ref()?,
+                self.viewer.on(&cert.certified_at?),
                 card.badge.policy
             ))
         });
@@ -91,11 +91,11 @@ impl Assistant<'_> {
             None => "it has never been measured".to_owned(),
         };
         let ended = newest
-            .filter(|own| own.status.has_ended())
-            .and_then(|own| Some(format!("it was {}: {}", own.status.name(), own.reason.as_ref()?)));
-        let given = card.dataset.live().and_then(|own| own.terms.known_limitations.as_ref());
+            .filter(|cert| cert.status.has_ended())
+            .and_then(|cert| Some(format!("it was {}: {}", cert.status.name(), cert.reason.as_ref()?)));
+        let given = card.dataset.live().and_then(|cert| cert.terms.known_limitations.as_ref());
         let limitations = given
-            .or(card.outline.as_ref().and_then(|own| own.limitations.as_ref()))
+            .or(card.outline.as_ref().and_then(|outline| outline.limitations.as_ref()))
             .map(|text| format!("known limitations: {text}"));
         let causes = badge::causes(card).into_iter().map(str::to_owned);
         (!hit.is_asked_about)

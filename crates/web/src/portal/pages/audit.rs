@@ -1,10 +1,10 @@
-//! `/audit`: the state of the log and its keys, past standings, and what stood behind each report.
+//! `/audit`: the state of the log and its keys, a table's past status, and the data that each report used.
 
 use askama::Template;
 use axum::http::StatusCode;
 use hallmark_service::{Audit, DatasetView, KeyView, Page, ReportView};
 
-use crate::portal::Shown;
+use crate::portal::PageResult;
 use crate::portal::address::link;
 use crate::portal::parts::{Markup, count, empty, icon, label, lists, past, segment, sentence, table_link};
 use crate::portal::viewer::Viewer;
@@ -16,8 +16,8 @@ struct Overview<'a> {
     viewer: &'a Viewer,
     checkpoint: String,
     audit: Option<Audit>,
-    /// Why the server stands still, if it does.
-    objection: Option<String>,
+    /// Why the server refuses writes, if it does.
+    write_refusal: Option<String>,
     keys: Vec<KeyView>,
     reports: Page<ReportView>,
 }
@@ -37,20 +37,20 @@ struct Report<'a> {
     tables: Markup,
 }
 
-pub(super) async fn page(viewer: Viewer) -> Shown {
+pub(super) async fn page(viewer: Viewer) -> PageResult {
     let (app, table) = (&viewer.app, viewer.address.query.filled("table_fqn"));
     let page = Overview {
         viewer: &viewer,
         checkpoint: app.log.checkpoint()?,
         audit: app.log.latest_audit(),
-        objection: app.must_be_trusted().err().map(|error| error.to_string()),
+        write_refusal: app.must_be_trusted().err().map(|error| error.to_string()),
         keys: app.admin.keys().await?.items,
         reports: app.exports.reports(table.as_deref(), None, &lists::paging(&viewer.address)).await?,
     };
     viewer.page("Audit", &page)
 }
 
-pub(super) async fn standing(viewer: Viewer) -> Shown {
+pub(super) async fn standing(viewer: Viewer) -> PageResult {
     let (query, mut found) = (&viewer.address.query, None);
     if let Some((table, as_of)) = query.filled("table_fqn").zip(query.filled("as_of")) {
         found = Some(viewer.app.exports.dataset_as_of(&table, &as_of).await.map_err(Problem::from));
@@ -59,16 +59,16 @@ pub(super) async fn standing(viewer: Viewer) -> Shown {
     viewer.page_as(status, "A past standing", &Past { viewer: &viewer, found }, None)
 }
 
-pub(super) async fn report(viewer: Viewer) -> Shown {
+pub(super) async fn report(viewer: Viewer) -> PageResult {
     let report = viewer.app.exports.report(&viewer.name).await?;
     let tables = past::behind(Some(&report), &report.datasets);
     viewer.page(&report.recording.name, &Report { viewer: &viewer, report: &report, tables })
 }
 
 impl Overview<'_> {
-    /// Whether the server's own last check found nothing, as when another process has found the fault.
+    /// Whether this server's last audit found no fault. Another process may still have found one.
     fn has_no_faults(&self) -> bool {
-        self.audit.as_ref().is_none_or(|own| own.passed)
+        self.audit.as_ref().is_none_or(|audit| audit.passed)
     }
 }
 
@@ -78,7 +78,7 @@ impl Past<'_> {
         lists::marks(self.found.as_ref().is_some_and(|found| found.as_ref().is_err_and(is_faulty)))
     }
 
-    /// Where its audit pack is, if the viewer may have it.
+    /// The URL of the table's audit pack, if the viewer may download it.
     fn pack(&self, view: &DatasetView) -> Option<String> {
         let (actor, path) = (&self.viewer.actor, format!("/api/v1/datasets/{}/pack", segment(&view.fqn)));
         let is_theirs = [&view.owner, &view.steward].into_iter().flatten().any(|named| *named == actor.email);

@@ -6,7 +6,7 @@ use askama::Template;
 use hallmark_governance::Stage;
 use hallmark_service::DatasetSummary;
 
-use crate::portal::Shown;
+use crate::portal::PageResult;
 use crate::portal::parts::{Markup, badge, charts, empty, lists, table_link, terms};
 use crate::portal::viewer::Viewer;
 
@@ -19,9 +19,9 @@ struct Catalog<'a> {
     pager: Markup,
 }
 
-pub(super) async fn page(viewer: Viewer) -> Shown {
+pub(super) async fn page(viewer: Viewer) -> PageResult {
     let (address, mut cards, matches) =
-        (&viewer.address, viewer.app.search.cards().await?, lists::matcher(&viewer.address));
+        (&viewer.address, viewer.app.search.summaries().await?, lists::matcher(&viewer.address));
     cards.retain(|card| matches(&[&card.name, card.dataset.owner.as_deref().unwrap_or_default()]));
     let count = |stage| Some(cards.iter().filter(|card| card.stage == stage).count());
     let choices = Stage::ALL.map(|stage| (stage.name(), badge::stage(&stage, true).0, count(stage)));

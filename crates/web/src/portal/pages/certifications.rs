@@ -7,11 +7,9 @@ use axum::http::StatusCode;
 use hallmark_governance::{Action, BadgeState, Certification, Status};
 use hallmark_service::DatasetSummary;
 
-use crate::portal::Shown;
+use crate::portal::PageResult;
 use crate::portal::forms::certify;
-use crate::portal::parts::badge::{
-    Look, {self},
-};
+use crate::portal::parts::badge::{self, BadgeStyle};
 use crate::portal::parts::{Markup, capitalised, empty, icon, lists, offers, segment, sentence, table_link, terms};
 use crate::portal::viewer::Viewer;
 
@@ -37,33 +35,37 @@ struct Certifications<'a> {
 
 struct Row<'a> {
     card: &'a DatasetSummary,
-    own: &'a Certification,
+    cert: &'a Certification,
     is_newest: bool,
 }
 
-pub(super) async fn page(viewer: Viewer) -> Shown {
+pub(super) async fn page(viewer: Viewer) -> PageResult {
     let (address, cards, matches) =
-        (&viewer.address, viewer.app.search.cards().await?, lists::matcher(&viewer.address));
+        (&viewer.address, viewer.app.search.summaries().await?, lists::matcher(&viewer.address));
     let mut rows = Vec::new();
     for card in &cards {
-        let all =
-            card.dataset.certification.iter().map(|own| (own, true)).chain(card.earlier.iter().map(|own| (own, false)));
-        rows.extend(all.map(|(own, is_newest)| Row { card, own, is_newest }));
+        let all = card
+            .dataset
+            .certification
+            .iter()
+            .map(|cert| (cert, true))
+            .chain(card.earlier.iter().map(|cert| (cert, false)));
+        rows.extend(all.map(|(cert, is_newest)| Row { card, cert, is_newest }));
     }
     let has_any = !rows.is_empty();
-    rows.retain(|Row { card, own, .. }| {
+    rows.retain(|Row { card, cert, .. }| {
         let [notes, certifier, requester] =
-            [&own.terms.notes, &own.certified_by, &own.requested_by].map(|text| text.as_deref().unwrap_or_default());
-        matches(&[&card.name, &own.cert_id, notes, certifier, requester])
+            [&cert.terms.notes, &cert.certified_by, &cert.requested_by].map(|text| text.as_deref().unwrap_or_default());
+        matches(&[&card.name, &cert.cert_id, notes, certifier, requester])
     });
     let choices = FILTERS.map(|(name, words)| (name, words, Some(rows.iter().filter(|row| row.is(name)).count())));
     let chosen =
         FILTERS.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(address.get("status"))).unwrap_or(FILTERS[0]).0;
     rows.retain(|row| row.is(chosen));
     // An id is its day and then a number, which may outgrow its three digits.
-    rows.sort_unstable_by_key(|row| Reverse((row.own.cert_id.get(..16), row.own.cert_id.len(), &row.own.cert_id)));
+    rows.sort_unstable_by_key(|row| Reverse((row.cert.cert_id.get(..16), row.cert.cert_id.len(), &row.cert.cert_id)));
     lists::sort(address, &mut rows, |key, left, right| {
-        let (dated, (one, other)) = (|day: Option<_>| (day.is_none(), day), (left.own, right.own));
+        let (dated, (one, other)) = (|day: Option<_>| (day.is_none(), day), (left.cert, right.cert));
         Some(match key {
             "table" => left.card.key.cmp(&right.card.key),
             "status" => (!left.is_newest, left.card.rank()).cmp(&(!right.is_newest, right.card.rank())),
@@ -85,8 +87,8 @@ pub(super) async fn page(viewer: Viewer) -> Shown {
             .ok()
             .map(|view| view.certification.table_fqn.to_string());
         let query = serde_urlencoded::to_string([("table_fqn", draft.unwrap_or_default())]).unwrap_or_default();
-        let typed = crate::portal::typed::Typed::of_pairs(query.as_bytes());
-        dialog = Some(certify::sheet(Viewer { typed, ..viewer.clone() }).await?.dialog(&viewer));
+        let input = crate::portal::form_data::FormData::of_pairs(query.as_bytes());
+        dialog = Some(certify::form(Viewer { input, ..viewer.clone() }).await?.dialog(&viewer));
     }
     let ((rows, pager), filters) =
         (lists::page_of(address, rows, lists::ROWS), lists::filters(address, "status", "Status filter", choices));
@@ -101,19 +103,19 @@ pub(super) async fn page(viewer: Viewer) -> Shown {
 impl Row<'_> {
     fn is(&self, filter: &str) -> bool {
         let is_at_risk = self.is_newest && self.card.badge.state == BadgeState::AtRisk;
-        filter == "all" || filter == self.own.status.name() || (filter == "at_risk" && is_at_risk)
+        filter == "all" || filter == self.cert.status.name() || (filter == "at_risk" && is_at_risk)
     }
 
     fn next_review(&self) -> Option<chrono::NaiveDate> {
-        self.own.next_review_date.filter(|_| self.own.status == Status::Certified)
+        self.cert.next_review_date.filter(|_| self.cert.status == Status::Certified)
     }
 
-    fn look(&self) -> Look {
-        if self.is_newest { Look::of_card(self.card) } else { Look::of_earlier(self.own) }
+    fn style(&self) -> BadgeStyle {
+        if self.is_newest { BadgeStyle::of_summary(self.card) } else { BadgeStyle::of_earlier(self.cert) }
     }
 
     fn pill(&self) -> Markup {
-        self.look().pill(self.is_newest.then_some(&self.card.name))
+        self.style().pill(self.is_newest.then_some(&self.card.name))
     }
 
     fn menu(&self, viewer: &Viewer) -> Markup {

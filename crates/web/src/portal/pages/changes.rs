@@ -1,10 +1,10 @@
-//! `/governance/changes`: Change History.
+//! `/governance/changes`: the Change History page, which lists the log's entries.
 
 use askama::Template;
 use axum::http::StatusCode;
 use hallmark_service::{Change, ChangeFilter, Page};
 
-use crate::portal::Shown;
+use crate::portal::PageResult;
 use crate::portal::parts::{Markup, empty, entries, icon, lists, prose, sentence, table_link};
 use crate::portal::viewer::Viewer;
 use crate::problem::Problem;
@@ -26,7 +26,7 @@ struct History<'a> {
     names_tables: bool,
 }
 
-pub(super) async fn page(viewer: Viewer) -> Shown {
+pub(super) async fn page(viewer: Viewer) -> PageResult {
     let (app, address) = (&viewer.app, &viewer.address);
     let found = app.exports.changes_where(&filter(&viewer), &lists::paging(address)).await.map_err(Problem::from);
     let (status, mut kinds) =

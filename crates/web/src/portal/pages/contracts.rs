@@ -6,10 +6,8 @@ use askama::Template;
 use hallmark_governance::Action;
 use hallmark_service::{Comparison, DatasetSummary, Detail, EarlierProposal, Error, Version};
 
-use crate::portal::Shown;
-use crate::portal::parts::badge::{
-    Look, {self},
-};
+use crate::portal::PageResult;
+use crate::portal::parts::badge::{self, BadgeStyle};
 use crate::portal::parts::remedies::review_path;
 use crate::portal::parts::{Markup, checks, contract_path, count, diff, empty, lists, table_link, terms};
 use crate::portal::viewer::Viewer;
@@ -33,9 +31,9 @@ struct Versions<'a> {
     earlier_proposals: Vec<EarlierProposal>,
 }
 
-pub(super) async fn list(viewer: Viewer) -> Shown {
+pub(super) async fn list(viewer: Viewer) -> PageResult {
     let (address, mut cards, matches) =
-        (&viewer.address, viewer.app.search.cards().await?, lists::matcher(&viewer.address));
+        (&viewer.address, viewer.app.search.summaries().await?, lists::matcher(&viewer.address));
     cards.retain(|card| matches(&[&card.name]));
     let is = |card: &DatasetSummary, filter: &str| match filter {
         "proposals" => card.dataset.proposal.is_some(),
@@ -45,7 +43,7 @@ pub(super) async fn list(viewer: Viewer) -> Shown {
     let choices = choices.map(|(name, words)| (name, words, Some(cards.iter().filter(|card| is(card, name)).count())));
     cards.retain(|card| is(card, address.get("show")));
     lists::sort(address, &mut cards, |key, left, right| {
-        let saved = |card: &DatasetSummary| card.dataset.contract.as_ref().map(|own| own.at);
+        let saved = |card: &DatasetSummary| card.dataset.contract.as_ref().map(|contract| contract.at);
         Some(if key == "saved" { saved(left).cmp(&saved(right)) } else { left.key.cmp(&right.key) })
     });
     let (cards, pager) = lists::page_of(address, cards, lists::ROWS);
@@ -55,15 +53,15 @@ pub(super) async fn list(viewer: Viewer) -> Shown {
     )
 }
 
-pub(super) async fn versions(viewer: Viewer) -> Shown {
+pub(super) async fn versions(viewer: Viewer) -> PageResult {
     let (table, versions) = (viewer.table().await?, viewer.app.contracts.contract_versions(&viewer.name).await?);
     let shown = match viewer.address.query.filled("version").map_or(Ok(versions.len()), |number| number.parse()) {
         Ok(0) => None,
-        Ok(number) => Some(viewer.app.contracts.contract_version(&viewer.name, number).await?),
+        Ok(number) => Some(viewer.app.contracts.contract_version(&viewer.actor, &viewer.name, number).await?),
         Err(_) => return Err(Error::not_found("the contract has no such version").into()),
     };
     let earlier_proposals = match shown {
-        Some(_) => viewer.app.contracts.contract(&viewer.name).await?.earlier_proposals,
+        Some(_) => viewer.app.contracts.contract(&viewer.actor, &viewer.name).await?.earlier_proposals,
         None => Vec::new(),
     };
     viewer.page(

@@ -1,4 +1,4 @@
-//! `/datasets/{fqn}`: all that is known of one table; and one of its runs.
+//! `/datasets/{fqn}` and `/runs/{id}`: the detail pages of a table and of a run.
 
 use askama::Template;
 use hallmark_contract::{Check, ColumnOutline, Outcome, Report};
@@ -8,23 +8,19 @@ use hallmark_service::{ConsumerView, Detail, Feedback, Paging, RunView, Surround
 use hallmark_text::{names, words};
 
 use super::{Badges, changes, query};
-use crate::portal::Shown;
+use crate::portal::PageResult;
 use crate::portal::address::link;
-use crate::portal::parts::badge::{
-    Look, {self},
-};
-use crate::portal::parts::offers::{
-    Offer, {self},
-};
+use crate::portal::parts::badge::{self, BadgeStyle};
+use crate::portal::parts::offers::{self, ActionLink};
 use crate::portal::parts::{
     Markup, charts, checks, contract_path, count, entries, evidence, icon, label, lineage, prose, remedies, segment,
     sentence, table_link, table_path, terms,
 };
 use crate::portal::viewer::Viewer;
 
-const MOST_CHECKS: usize = 150;
-const MOST_LISTED: usize = 8;
-const MOST_COLUMNS: usize = 1000;
+const MAX_CHECKS: usize = 150;
+const MAX_LISTED: usize = 8;
+const MAX_COLUMNS: usize = 1000;
 
 #[derive(Template)]
 #[template(path = "pages/dataset.html")]
@@ -32,9 +28,9 @@ struct Dataset<'a> {
     viewer: &'a Viewer,
     table: &'a Detail,
     path: String,
-    look: Look,
+    style: BadgeStyle,
     score: Score,
-    offers: Vec<Offer>,
+    offers: Vec<ActionLink>,
     run: Option<RunView>,
     reports: Vec<Report>,
     runs: Vec<RunSummary>,
@@ -54,7 +50,7 @@ struct Run<'a> {
     run: RunView,
 }
 
-/// A column, as the table, its contract and its lineage know it.
+/// A column, with its stored type, its description in the contract and its lineage.
 struct Column<'a> {
     name: &'a str,
     data_type: &'a str,
@@ -62,22 +58,22 @@ struct Column<'a> {
     path: &'a ColumnPath,
 }
 
-pub(super) async fn page(viewer: Viewer) -> Shown {
+pub(super) async fn page(viewer: Viewer) -> PageResult {
     let (app, name) = (&viewer.app, viewer.table().await?.view.fqn);
-    // First, since it may read the table's columns, and so change its coverage.
+    // Load the lineage first: that may read the table's columns, and so change its coverage.
     let (around, table) = (app.lineage.surroundings(&name).await?, viewer.table().await?);
-    let (few, dataset) = (Paging { cursor: None, limit: Some(MOST_LISTED as u64) }, &table.facts.dataset);
+    let (few, dataset) = (Paging { cursor: None, limit: Some(MAX_LISTED as u64) }, &table.facts.dataset);
     let run = match &table.facts.evidence.latest {
         Some(run) => Some(app.runs.run(&viewer.actor, &run.id).await?),
         None => None,
     };
-    let replacement = dataset.certification.iter().flat_map(|own| &own.replaced_by).map(ToString::to_string);
+    let replacement = dataset.certification.iter().flat_map(|cert| &cert.replaced_by).map(ToString::to_string);
     let latest = app.exports.changes(Some(&name), &few).await?.items;
     let page = Dataset {
         viewer: &viewer,
         table: &table,
         path: table_path(&name),
-        look: Look::of_detail(&table),
+        style: BadgeStyle::of_detail(&table),
         score: table.facts.score(table.moment),
         offers: offers::offers(&table.actions, dataset),
         run,
@@ -93,7 +89,7 @@ pub(super) async fn page(viewer: Viewer) -> Shown {
     viewer.page(&name, &page)
 }
 
-pub(super) async fn run(viewer: Viewer) -> Shown {
+pub(super) async fn run(viewer: Viewer) -> PageResult {
     let run = viewer.app.runs.run(&viewer.actor, &viewer.name).await?;
     let table = viewer.app.datasets.detail(&viewer.actor, &run.table_fqn, false).await?;
     viewer.page(&format!("Run of {}", run.table_fqn), &Run { viewer: &viewer, table, run })
@@ -104,12 +100,12 @@ impl Dataset<'_> {
         self.table.actions.contains(&action)
     }
 
-    /// The step that takes the table towards its badge.
-    fn next_step(&self) -> Option<&Offer> {
+    /// The next action towards certification.
+    fn next_step(&self) -> Option<&ActionLink> {
         let (dataset, stage) = (&self.table.facts.dataset, self.table.standing.stage);
         let wanted = match dataset.status() {
             Some(Status::PendingReview) => Action::Review,
-            Some(Status::Certified) if dataset.live().is_some_and(|own| !own.review.is_empty()) => Action::Renew,
+            Some(Status::Certified) if dataset.live().is_some_and(|cert| !cert.review.is_empty()) => Action::Renew,
             Some(Status::Certified | Status::Deprecated) => return None,
             _ if dataset.contract.is_none() && self.table.facts.is_in_source => Action::WriteContract,
             _ if stage == Stage::Raw && self.may(Action::Run) && !dataset.is_revoked => return None,
@@ -127,13 +123,14 @@ impl Dataset<'_> {
     }
 
     fn with_certificate(&self) -> Option<&Certification> {
-        self.table.facts.dataset.certification.as_ref().filter(|own| own.certificate.is_some())
+        self.table.facts.dataset.certification.as_ref().filter(|cert| cert.certificate.is_some())
     }
 
     fn limitations(&self) -> Vec<&String> {
         let facts = &self.table.facts;
-        let given = facts.dataset.live().and_then(|own| own.terms.known_limitations.as_ref());
-        let mut all: Vec<_> = given.into_iter().chain(facts.outline.iter().flat_map(|own| &own.limitations)).collect();
+        let given = facts.dataset.live().and_then(|cert| cert.terms.known_limitations.as_ref());
+        let mut all: Vec<_> =
+            given.into_iter().chain(facts.outline.iter().flat_map(|outline| &outline.limitations)).collect();
         all.dedup();
         all
     }
@@ -142,10 +139,11 @@ impl Dataset<'_> {
         let facts = &self.table.facts;
         let stored = facts.evidence.conclusive.iter().flat_map(|run| &run.columns);
         let types: std::collections::HashMap<_, _> =
-            stored.map(|own| (names::fold(&own.name), own.data_type.as_str())).collect();
+            stored.map(|column| (names::fold(&column.name), column.data_type.as_str())).collect();
         let described = facts.outline.iter().flat_map(|outline| &outline.columns);
-        let outlines: std::collections::HashMap<_, _> = described.map(|own| (names::fold(&own.stored), own)).collect();
-        let paths = self.around.lineage.columns.iter().take(MOST_COLUMNS);
+        let outlines: std::collections::HashMap<_, _> =
+            described.map(|column| (names::fold(&column.stored), column)).collect();
+        let paths = self.around.lineage.columns.iter().take(MAX_COLUMNS);
         let column = |path| {
             let ColumnPath { column: name, .. }: &ColumnPath = path;
             let outline = outlines.get(&names::fold(name)).copied();
@@ -155,7 +153,7 @@ impl Dataset<'_> {
                 .copied()
                 .or(known)
                 .filter(|name| *name != "untyped")
-                .or(outline.and_then(|own| own.logical).map(|own| own.name()));
+                .or(outline.and_then(|column| column.logical).map(|kind| kind.name()));
             Column { name, data_type: data_type.unwrap_or_default(), outline, path }
         };
         paths.map(column).collect()
@@ -171,9 +169,9 @@ impl Dataset<'_> {
             .iter()
             .enumerate()
             .filter(|(place, gap)| !all[..*place].iter().any(|other| same(gap, other)))
-            .take(MOST_LISTED);
+            .take(MAX_LISTED);
         firsts
-            .map(|(_, gap)| (gap, words::quoted(all.iter().filter(|other| same(gap, other)).map(|own| &own.column))))
+            .map(|(_, gap)| (gap, words::quoted(all.iter().filter(|other| same(gap, other)).map(|gap| &gap.column))))
             .collect()
     }
 
@@ -192,7 +190,7 @@ impl Dataset<'_> {
         ]
     }
 
-    /// A form that comes back to this page.
+    /// The URL of a form that returns to this page.
     fn form(&self, path: &str, key: &str, value: &str) -> String {
         link(path, [(key, value), ("back", self.path.as_str())])
     }

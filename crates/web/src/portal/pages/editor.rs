@@ -6,13 +6,13 @@ use hallmark_contract::{Outcome, Report};
 use hallmark_governance::{Right, authorize};
 use hallmark_service::{Detail, Error, Result};
 
-use crate::portal::Shown;
+use crate::portal::PageResult;
 use crate::portal::frame::Notice;
 use crate::portal::parts::{Markup, checks, contract_path, diff, icon, sentence, table_link, table_path, terms};
-use crate::portal::viewer::{Sender, Viewer};
+use crate::portal::viewer::{Submitter, Viewer};
 use crate::problem::Problem;
 
-const MOST_CHECKS: usize = 2000;
+const MAX_CHECKS: usize = 2000;
 
 #[derive(Template)]
 #[template(path = "pages/editor.html")]
@@ -20,17 +20,17 @@ struct Editor<'a> {
     viewer: &'a Viewer,
     table: Detail,
     text: String,
-    /// The digest of the version that this one is to follow.
+    /// The digest of the version being edited, to detect a concurrent save.
     seen: String,
     /// Where the text came from.
     origin: &'static str,
     problem: Option<Problem>,
     trial: Option<Report>,
-    /// What another person has saved meanwhile, against this text.
+    /// A diff against the version that someone else saved meanwhile.
     clash: Option<Markup>,
 }
 
-pub(super) async fn page(viewer: Viewer) -> Shown {
+pub(super) async fn page(viewer: Viewer) -> PageResult {
     let (app, table) = (&viewer.app, viewer.app.datasets.detail(&viewer.actor, &viewer.name, true).await?);
     authorize(&viewer.actor, Right::WriteRules(&table.facts), "write a contract").map_err(Error::from)?;
     let ((seen, saved), mut problem) = (newest(&viewer, &table).await?, None);
@@ -56,10 +56,10 @@ pub(super) async fn page(viewer: Viewer) -> Shown {
     )
 }
 
-pub(super) async fn submit(Sender(viewer): Sender) -> Shown {
-    let (app, actor, name, text) = (&viewer.app, &viewer.actor, &viewer.name, viewer.typed.text("text"));
-    let (mut seen, mut clash) = (viewer.typed.text("seen"), None);
-    let tried = match viewer.typed.get("action") {
+pub(super) async fn submit(Submitter(viewer): Submitter) -> PageResult {
+    let (app, actor, name, text) = (&viewer.app, &viewer.actor, &viewer.name, viewer.input.text("text"));
+    let (mut seen, mut clash) = (viewer.input.text("seen"), None);
+    let tried = match viewer.input.get("action") {
         "save" => match app.contracts.replace_contract(actor, name, text.as_bytes(), Some(&seen)).await {
             Ok(view) => {
                 return Ok(Notice::done("The contract is saved.")
@@ -86,10 +86,10 @@ async fn newest(viewer: &Viewer, table: &Detail) -> Result<(String, Option<Strin
     if table.view.contract.is_none() {
         return Ok((String::new(), None));
     }
-    let own = viewer.app.contracts.contract(&table.view.fqn).await?;
-    Ok(own
+    let view = viewer.app.contracts.contract(&viewer.actor, &table.view.fqn).await?;
+    Ok(view
         .proposal
-        .map_or((own.version.digest, Some(own.text)), |proposal| (proposal.version.digest, Some(proposal.text))))
+        .map_or((view.version.digest, Some(view.text)), |proposal| (proposal.version.digest, Some(proposal.text))))
 }
 
 fn outline(table: &Detail) -> String {
@@ -101,7 +101,7 @@ fn outline(table: &Detail) -> String {
 
 impl Editor<'_> {
     fn faulty_line(&self) -> Option<usize> {
-        Some(self.problem.as_ref()?.place()?.0.clamp(1, self.text.split('\n').count()))
+        Some(self.problem.as_ref()?.position()?.0.clamp(1, self.text.split('\n').count()))
     }
 
     /// For each line of the text, what is wrong on it.
@@ -112,7 +112,7 @@ impl Editor<'_> {
             .iter()
             .flat_map(|report| &report.checks)
             .filter(|check| matches!(check.outcome, Outcome::Failed | Outcome::Error));
-        let fault = self.problem.as_ref().and_then(|problem| Some((problem.place()?.0, problem.detail.as_str())));
+        let fault = self.problem.as_ref().and_then(|problem| Some((problem.position()?.0, problem.detail.as_str())));
         for (line, words) in unsound.map(|check| (check.line, check.message.as_str())).chain(fault) {
             let last = marks.len();
             marks[line.clamp(1, last) - 1].get_or_insert(words);

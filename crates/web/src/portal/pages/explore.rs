@@ -1,4 +1,4 @@
-//! `/explore`: sources, schemas and tables.
+//! `/explore`: browses sources, schemas and tables.
 
 use std::sync::Arc;
 
@@ -6,25 +6,25 @@ use askama::Template;
 use hallmark_service::DatasetSummary;
 use hallmark_text::{names, words};
 
-use crate::portal::Shown;
+use crate::portal::PageResult;
 use crate::portal::address::link;
 use crate::portal::parts::{Markup, badge, empty, icon, lists, table_link, terms};
 use crate::portal::viewer::Viewer;
 
 /// With more schemas than this in all, only those of the chosen source are listed.
-const MOST_OPEN: usize = 60;
+const MAX_OPEN: usize = 60;
 
 #[derive(Template)]
 #[template(path = "pages/explore.html")]
 struct Explore<'a> {
     viewer: &'a Viewer,
-    branches: Vec<Branch<'a>>,
+    branches: Vec<TreeNode<'a>>,
     cards: Vec<&'a Arc<DatasetSummary>>,
     pager: Markup,
 }
 
 /// A source, or one of its schemas.
-struct Branch<'a> {
+struct TreeNode<'a> {
     name: &'a str,
     is_schema: bool,
     is_chosen: bool,
@@ -32,8 +32,9 @@ struct Branch<'a> {
     tables: usize,
 }
 
-pub(super) async fn page(viewer: Viewer) -> Shown {
-    let (address, all, matches) = (&viewer.address, viewer.app.search.cards().await?, lists::matcher(&viewer.address));
+pub(super) async fn page(viewer: Viewer) -> PageResult {
+    let (address, all, matches) =
+        (&viewer.address, viewer.app.search.summaries().await?, lists::matcher(&viewer.address));
     let same = |left: &str, right: &str| {
         left == right || (left.len() == right.len() && names::fold(left) == names::fold(right))
     };
@@ -45,11 +46,11 @@ pub(super) async fn page(viewer: Viewer) -> Shown {
             .map(<[_]>::len)
             .collect::<Vec<_>>()
     };
-    let is_small = schemas(&all).len() <= MOST_OPEN;
+    let is_small = schemas(&all).len() <= MAX_OPEN;
     for mut of_source in all.chunk_by(|left, right| same(&left.dataset.fqn.source, &right.dataset.fqn.source)) {
         let name = of_source[0].dataset.fqn.source.as_str();
         let (is_open, path) = (same(name, source), link("/explore", [("source", name)]));
-        branches.push(Branch {
+        branches.push(TreeNode {
             name,
             is_schema: false,
             is_chosen: is_open && schema.is_empty(),
@@ -57,11 +58,11 @@ pub(super) async fn page(viewer: Viewer) -> Shown {
             tables: of_source.len(),
         });
         for tables in schemas(of_source) {
-            let own;
-            (own, of_source) = of_source.split_at(tables);
-            let (fqn, is_chosen) = (&own[0].dataset.fqn, is_open && same(&own[0].dataset.fqn.schema, schema));
+            let group;
+            (group, of_source) = of_source.split_at(tables);
+            let (fqn, is_chosen) = (&group[0].dataset.fqn, is_open && same(&group[0].dataset.fqn.schema, schema));
             let path = || link("/explore", [("source", name), ("schema", &fqn.schema)]);
-            branches.extend((is_small || is_open).then(|| Branch {
+            branches.extend((is_small || is_open).then(|| TreeNode {
                 name: &fqn.schema,
                 is_schema: true,
                 is_chosen,
@@ -69,7 +70,7 @@ pub(super) async fn page(viewer: Viewer) -> Shown {
                 tables,
             }));
             let is_listed = source.is_empty() || is_chosen || (is_open && schema.is_empty());
-            cards.extend(own.iter().filter(|card| is_listed && matches(&[&card.name])));
+            cards.extend(group.iter().filter(|card| is_listed && matches(&[&card.name])));
         }
     }
     let (cards, pager) = lists::page_of(address, cards, lists::ROWS);

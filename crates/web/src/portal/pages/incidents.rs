@@ -1,4 +1,4 @@
-//! `/incidents`, and one of them.
+//! `/incidents` and `/incidents/{id}`: the list of incidents, and an incident's detail page.
 
 use askama::Template;
 use hallmark_governance::Incident;
@@ -6,12 +6,12 @@ use hallmark_service::{IncidentView, Page};
 use hallmark_text::words;
 
 use super::Badges;
-use crate::portal::Shown;
+use crate::portal::PageResult;
 use crate::portal::address::link;
 use crate::portal::parts::{Markup, empty, icon, lists, prose, sentence, table_link, terms};
 use crate::portal::viewer::Viewer;
 
-const MOST_AFFECTED: usize = 20;
+const MAX_AFFECTED: usize = 20;
 
 #[derive(Template)]
 #[template(path = "pages/incidents.html")]
@@ -24,7 +24,7 @@ struct Incidents<'a> {
 
 #[derive(Template)]
 #[template(path = "pages/incident.html")]
-struct One<'a> {
+struct IncidentPage<'a> {
     viewer: &'a Viewer,
     view: &'a IncidentView,
     affects: &'a [String],
@@ -33,14 +33,14 @@ struct One<'a> {
     badges: Badges,
 }
 
-pub(super) async fn list(viewer: Viewer) -> Shown {
+pub(super) async fn list(viewer: Viewer) -> PageResult {
     let (address, table) = (&viewer.address, viewer.address.query.filled("table_fqn"));
     let is_open = [("open", true), ("closed", false)]
         .into_iter()
         .find(|(name, _)| *name == address.get("show"))
         .map(|(_, is_open)| is_open);
     let page = viewer.app.datasets.incident_list(table.as_deref(), is_open, &lists::paging(address)).await?;
-    let badges = Badges::of(&viewer, page.items.iter().map(|own| own.table_fqn.to_string()).collect()).await?;
+    let badges = Badges::of(&viewer, page.items.iter().map(|item| item.table_fqn.to_string()).collect()).await?;
     let filters = lists::filters(
         address,
         "show",
@@ -50,17 +50,17 @@ pub(super) async fn list(viewer: Viewer) -> Shown {
     viewer.page("Incidents", &Incidents { viewer: &viewer, filters, page, badges })
 }
 
-pub(super) async fn page(viewer: Viewer) -> Shown {
+pub(super) async fn page(viewer: Viewer) -> PageResult {
     let view = viewer.app.datasets.incident(&viewer.actor, &viewer.name).await?;
     let (affects, alternatives) =
         (view.affects.as_deref().unwrap_or_default(), view.alternatives.as_deref().unwrap_or_default());
     let table = view.incident.table_fqn.to_string();
-    let may_act = viewer.app.search.cards_of([&table]).await?.iter().any(|card| viewer.actor.builds(&card.dataset));
-    let mentioned = affects.iter().take(MOST_AFFECTED).chain(alternatives).chain([&table]).cloned().collect();
+    let may_act = viewer.app.search.summaries_of([&table]).await?.iter().any(|card| viewer.actor.builds(&card.dataset));
+    let mentioned = affects.iter().take(MAX_AFFECTED).chain(alternatives).chain([&table]).cloned().collect();
     let badges = Badges::of(&viewer, mentioned).await?;
     viewer.page(
         &format!("Incident on {table}"),
-        &One { viewer: &viewer, view: &view, affects, alternatives, may_act, badges },
+        &IncidentPage { viewer: &viewer, view: &view, affects, alternatives, may_act, badges },
     )
 }
 

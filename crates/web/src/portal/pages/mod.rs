@@ -1,4 +1,4 @@
-//! Each page: what it reads, and the template that shows it.
+//! Routes of the portal's pages. Each module loads a page's data and renders its template.
 
 mod administration;
 mod approvals;
@@ -71,7 +71,7 @@ struct Badges(Vec<Arc<DatasetSummary>>);
 
 impl Badges {
     async fn of(viewer: &Viewer, tables: Vec<String>) -> Result<Self> {
-        viewer.app.search.cards_of(tables).await.map(Self)
+        viewer.app.search.summaries_of(tables).await.map(Self)
     }
 
     fn pill(&self, table: impl ToString) -> Markup {

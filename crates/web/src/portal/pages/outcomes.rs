@@ -5,46 +5,44 @@ use hallmark_governance::Outcomes;
 use hallmark_service::{OutcomeReport, Period, Result};
 use hallmark_text::words;
 
-use crate::portal::Shown;
-use crate::portal::parts::terms::{
-    Term, {self},
-};
+use crate::portal::PageResult;
+use crate::portal::parts::terms::{self, Term};
 use crate::portal::parts::{Markup, charts, icon, lists};
 use crate::portal::viewer::Viewer;
 use crate::spreadsheet;
 
-/// One figure: its name, its column in the export, how it is read, and how it is written.
+/// A metric: its name, its CSV column, its getter and its formatter.
 struct Figure(&'static str, &'static str, fn(&Outcomes) -> Option<f64>, fn(f64) -> String);
 
 const FIGURES: [Figure; 9] = [
     Figure(
         "Incidents before certification",
         "incidents_per_100_days_before",
-        |own| own.before.per_hundred_days(),
+        |row| row.before.per_hundred_days(),
         tenths,
     ),
-    Figure("Incidents after certification", "incidents_per_100_days_after", |own| own.after.per_hundred_days(), tenths),
-    Figure("Time to detect", "median_seconds_to_detect", |own| own.seconds_to_detect.map(|own| own as f64), length),
-    Figure("Time to mend", "median_seconds_to_mend", |own| own.seconds_to_mend.map(|own| own as f64), length),
-    Figure("Time to certify", "median_seconds_to_certify", |own| own.seconds_to_certify.map(|own| own as f64), length),
+    Figure("Incidents after certification", "incidents_per_100_days_after", |row| row.after.per_hundred_days(), tenths),
+    Figure("Time to detect", "median_seconds_to_detect", |row| row.seconds_to_detect.map(|n| n as f64), length),
+    Figure("Time to fix", "median_seconds_to_mend", |row| row.seconds_to_mend.map(|n| n as f64), length),
+    Figure("Time to certify", "median_seconds_to_certify", |row| row.seconds_to_certify.map(|n| n as f64), length),
     Figure(
         "Use that is of certified data",
         "certified_share_of_use",
-        |own| own.usage.certified_share(),
+        |row| row.usage.certified_share(),
         words::percent,
     ),
-    Figure("Found the badge useful", "useful_share", |own| own.usage.useful_share(), words::percent),
+    Figure("Found the badge useful", "useful_share", |row| row.usage.useful_share(), words::percent),
     Figure(
         "Time saved, each time",
         "mean_minutes_saved",
-        |own| own.usage.mean_minutes_saved(),
-        |own| format!("{own:.0} min"),
+        |row| row.usage.mean_minutes_saved(),
+        |minutes| format!("{minutes:.0} min"),
     ),
     Figure(
         "Confidence in results",
         "mean_confidence_of_5",
-        |own| own.usage.mean_confidence(),
-        |own| format!("{own:.1} of 5"),
+        |row| row.usage.mean_confidence(),
+        |mean| format!("{mean:.1} of 5"),
     ),
 ];
 
@@ -77,29 +75,29 @@ pub(super) async fn tiles(viewer: &Viewer) -> Result<Markup> {
     Ok(tiles_of(viewer, &read(viewer).await?))
 }
 
-pub(super) async fn page(viewer: Viewer) -> Shown {
+pub(super) async fn page(viewer: Viewer) -> PageResult {
     let report = read(&viewer).await?;
     viewer.page("Outcome report", &Report { viewer: &viewer, tiles: tiles_of(&viewer, &report), report })
 }
 
-pub(super) async fn export(viewer: Viewer) -> Shown {
+pub(super) async fn export(viewer: Viewer) -> PageResult {
     const COUNTS: [&str; 6] =
         ["incidents_before", "table_days_before", "incidents_after", "table_days_after", "uses", "opinions"];
     let report = read(&viewer).await?;
-    let row = |(kind, own): (&str, &Outcomes)| {
-        let (before, after) = (own.before, own.after);
+    let row = |(kind, period): (&str, &Outcomes)| {
+        let (before, after) = (period.before, period.after);
         let counts = [
             before.incidents as f64,
             before.table_days,
             after.incidents as f64,
             after.table_days,
-            own.usage.uses as f64,
-            own.usage.opinions as f64,
+            period.usage.uses as f64,
+            period.usage.opinions as f64,
         ];
-        let numbers = FIGURES.iter().map(|figure| figure.2(own)).chain(counts.map(Some));
+        let numbers = FIGURES.iter().map(|figure| figure.2(period)).chain(counts.map(Some));
         let numbers =
-            numbers.map(|number| number.map(|own| ((own * 1000.0).round() / 1000.0).to_string()).unwrap_or_default());
-        [kind.to_owned(), own.from.to_string(), own.to.to_string()].into_iter().chain(numbers).collect()
+            numbers.map(|number| number.map(|n| ((n * 1000.0).round() / 1000.0).to_string()).unwrap_or_default());
+        [kind.to_owned(), period.from.to_string(), period.to.to_string()].into_iter().chain(numbers).collect()
     };
     let header = ["row", "from", "to"]
         .into_iter()
@@ -107,7 +105,7 @@ pub(super) async fn export(viewer: Viewer) -> Shown {
         .chain(COUNTS)
         .map(str::to_owned)
         .collect();
-    let rows = report.periods.iter().map(|own| ("period", own)).chain([("total", &report.total)]).map(row);
+    let rows = report.periods.iter().map(|period| ("period", period)).chain([("total", &report.total)]).map(row);
     Ok(spreadsheet::file(&format!("outcomes-{}.csv", viewer.moment.today()), [header].into_iter().chain(rows)))
 }
 
@@ -121,7 +119,7 @@ fn tiles_of(viewer: &Viewer, report: &OutcomeReport) -> Markup {
         report
             .periods
             .iter()
-            .map(|own| (figure.2(own), format!("{}, from {}: {}", figure.0, own.from, figure.of(own))))
+            .map(|period| (figure.2(period), format!("{}, from {}: {}", figure.0, period.from, figure.of(period))))
             .collect()
     };
     let tile = |figure: &Figure, term, basis: String, most| Tile {

@@ -1,4 +1,4 @@
-//! `/governance`: where things stand, and what to do next.
+//! `/governance`: the overview of certification status, tasks and warning signs.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use hallmark_service::{Announcement, DatasetSummary};
 use hallmark_text::words;
 
 use super::{outcomes, personal};
-use crate::portal::Shown;
+use crate::portal::PageResult;
 use crate::portal::address::link;
 use crate::portal::parts::remedies::{certify_path, review_path};
 use crate::portal::parts::{
@@ -17,7 +17,7 @@ use crate::portal::parts::{
 };
 use crate::portal::viewer::Viewer;
 
-const SHOWN: usize = 5;
+const MAX_LISTED: usize = 5;
 const SIGNS: [(Sign, &str, &str, &str); 4] = [
     (Sign::Early, "early", "Early", "Certified on under two weeks of measured history, or on none."),
     (Sign::Ownerless, "ownerless", "Ownerless", "Certified, and nobody answers for it."),
@@ -54,15 +54,15 @@ struct Signs {
     pager: Markup,
 }
 
-pub(super) async fn page(viewer: Viewer) -> Shown {
-    let (app, cards, soon) = (&viewer.app, viewer.app.search.cards().await?, viewer.moment.today() + Days::new(30));
+pub(super) async fn page(viewer: Viewer) -> PageResult {
+    let (app, cards, soon) = (&viewer.app, viewer.app.search.summaries().await?, viewer.moment.today() + Days::new(30));
     let due = |card: &DatasetSummary| {
         card.due.or_else(|| card.dataset.certified()?.next_review_date.filter(|day| *day <= soon))
     };
     let mut reviews: Vec<_> = cards.iter().filter_map(|card| Some((due(card)?, card))).collect();
     reviews.sort_by_key(|(due, _)| *due);
     let mut at_risk: Vec<_> = cards.iter().filter(|card| card.badge.state == BadgeState::AtRisk).collect();
-    // A table's own trouble comes before what it causes below.
+    // Tables with a problem of their own come before those at risk only from upstream.
     at_risk.sort_by_key(|card| card.badge.reasons.iter().all(|reason| !reason.path.is_empty()));
     let tasks = app.datasets.tasks(&viewer.actor).await?.items;
     let overview = Overview {
@@ -71,7 +71,7 @@ pub(super) async fn page(viewer: Viewer) -> Shown {
         stages: Stage::ALL.map(|stage| (stage, cards.iter().filter(|card| card.stage == stage).count())),
         at_risk,
         reviews,
-        tasks: (tasks.len(), personal::task_list(&viewer, &tasks[..SHOWN.min(tasks.len())])),
+        tasks: (tasks.len(), personal::task_list(&viewer, &tasks[..MAX_LISTED.min(tasks.len())])),
         outcomes: outcomes::tiles(&viewer).await?,
         signs: app.insights.signs(&cards).await?,
         announcements: app.admin.announcements()?,
@@ -79,10 +79,10 @@ pub(super) async fn page(viewer: Viewer) -> Shown {
     viewer.page("Overview", &overview)
 }
 
-pub(super) async fn signs(viewer: Viewer) -> Shown {
-    let (address, mut all) = (&viewer.address, viewer.app.insights.signs(&viewer.app.search.cards().await?).await?);
+pub(super) async fn signs(viewer: Viewer) -> PageResult {
+    let (address, mut all) = (&viewer.address, viewer.app.insights.signs(&viewer.app.search.summaries().await?).await?);
     let choices =
-        SIGNS.map(|(sign, name, words, _)| (name, words, Some(all.iter().filter(|own| own.0 == sign).count())));
+        SIGNS.map(|(sign, name, words, _)| (name, words, Some(all.iter().filter(|found| found.0 == sign).count())));
     let (chosen, .., meaning) =
         SIGNS.into_iter().find(|(_, name, ..)| *name == address.get("sign")).unwrap_or(SIGNS[0]);
     all.retain(|(sign, ..)| *sign == chosen);
@@ -139,7 +139,7 @@ impl Overview<'_> {
     }
 
     fn showing(&self, sign: &Sign) -> usize {
-        self.signs.iter().filter(|(own, ..)| own == sign).count()
+        self.signs.iter().filter(|(other, ..)| other == sign).count()
     }
 
     fn awaits(card: &DatasetSummary) -> &'static str {

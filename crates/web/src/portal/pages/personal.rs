@@ -1,17 +1,17 @@
-//! The viewer's own inbox, tasks and tokens.
+//! The pages for the viewer's inbox, tasks and tokens.
 
 use askama::Template;
 use hallmark_governance::{Fqn, Task};
 use hallmark_service::{NoticeView, Page, Paging, TokenView};
 use hallmark_text::words;
 
-use crate::portal::Shown;
+use crate::portal::PageResult;
 use crate::portal::parts::remedies::review_path;
 use crate::portal::parts::{Markup, empty, icon, lists, prose, sentence, table_link, table_path};
 use crate::portal::viewer::Viewer;
 
 const NOTICES: u64 = 15;
-const MOST_ITEMS: usize = 4;
+const MAX_ITEMS: usize = 4;
 
 #[derive(Template)]
 #[template(path = "pages/inbox.html")]
@@ -19,7 +19,7 @@ struct Inbox<'a> {
     viewer: &'a Viewer,
     filters: Markup,
     page: Page<NoticeView>,
-    most_items: usize,
+    max_items: usize,
 }
 
 #[derive(Template)]
@@ -43,25 +43,25 @@ struct Tokens<'a> {
     tokens: Vec<TokenView>,
 }
 
-/// `notice` shows one, with all its items.
-pub(super) async fn inbox(viewer: Viewer) -> Shown {
+/// `?notice=ID` shows a single notice with all its items.
+pub(super) async fn inbox(viewer: Viewer) -> PageResult {
     let address = &viewer.address;
-    let (paging, most_items) = match address.get("notice").parse::<u64>() {
+    let (paging, max_items) = match address.get("notice").parse::<u64>() {
         Ok(id) => (Paging { cursor: Some(id.saturating_add(1).to_string()), limit: Some(1) }, usize::MAX),
-        Err(_) => (Paging { limit: Some(NOTICES), ..lists::paging(address) }, MOST_ITEMS),
+        Err(_) => (Paging { limit: Some(NOTICES), ..lists::paging(address) }, MAX_ITEMS),
     };
     let page = viewer.app.notifications.inbox(&viewer.actor, address.get("show") == "unread", &paging).await?;
     let filters = lists::filters(address, "show", "Which notices", [("", "All", None), ("unread", "Unread", None)]);
-    viewer.page("Inbox", &Inbox { viewer: &viewer, filters, page, most_items })
+    viewer.page("Inbox", &Inbox { viewer: &viewer, filters, page, max_items })
 }
 
-pub(super) async fn tasks(viewer: Viewer) -> Shown {
+pub(super) async fn tasks(viewer: Viewer) -> PageResult {
     let (tasks, pager) =
         lists::page_of(&viewer.address, viewer.app.datasets.tasks(&viewer.actor).await?.items, lists::ROWS);
     viewer.page("My tasks", &Tasks { list: task_list(&viewer, &tasks), pager })
 }
 
-pub(super) async fn tokens(viewer: Viewer) -> Shown {
+pub(super) async fn tokens(viewer: Viewer) -> PageResult {
     viewer.page("My tokens", &Tokens { viewer: &viewer, tokens: viewer.app.identity.tokens(&viewer.actor).await? })
 }
 
@@ -70,7 +70,7 @@ pub(super) fn task_list(viewer: &Viewer, tasks: &[Task]) -> Markup {
 }
 
 impl TaskList<'_> {
-    /// What to do, and where.
+    /// A task's label and link.
     fn step(task: &Task) -> (&'static str, String) {
         let page = table_path(&task.table_fqn);
         match task.kind {
@@ -85,7 +85,7 @@ impl TaskList<'_> {
         }
     }
 
-    /// A checklist's remedies name commands. The table's page has them as links.
+    /// Drops a checklist task's remedies, which name CLI commands. The table's page shows them as links.
     fn text(task: &Task) -> &str {
         match task.kind {
             "checklist" => task.text.split(';').next().unwrap_or_default(),

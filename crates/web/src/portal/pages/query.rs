@@ -7,40 +7,40 @@ use hallmark_service::{Answered, Query};
 use hallmark_text::names;
 
 use super::Badges;
-use crate::portal::Shown;
+use crate::portal::PageResult;
 use crate::portal::parts::{Markup, checks, count, icon, prose, sentence, table_link};
-use crate::portal::viewer::{Sender, Viewer};
+use crate::portal::viewer::{Submitter, Viewer};
 use crate::problem::Problem;
 
 #[derive(Template)]
 #[template(path = "pages/query.html")]
-struct Answer<'a> {
+struct QueryPage<'a> {
     form: Markup,
-    /// With the tables that it read.
+    /// The result, and the badges of the tables that the query read.
     answer: Option<(&'a Answered, Badges)>,
 }
 
 #[derive(Template)]
 #[template(path = "parts/query.html")]
-struct Form<'a> {
+struct QueryBox<'a> {
     viewer: &'a Viewer,
     sql: &'a str,
     problem: Option<&'a Problem>,
 }
 
-/// A link only fills the box in. Running a query is recorded, so it takes a form.
-pub(super) async fn page(viewer: Viewer) -> Shown {
+/// A GET only fills in the SQL. Running a query is recorded, so it needs a POST.
+pub(super) async fn page(viewer: Viewer) -> PageResult {
     viewer.page(
         "Query",
-        &Answer {
-            form: Markup::of(Form { viewer: &viewer, sql: viewer.typed.get("sql"), problem: None }),
+        &QueryPage {
+            form: Markup::of(QueryBox { viewer: &viewer, sql: viewer.input.get("sql"), problem: None }),
             answer: None,
         },
     )
 }
 
-pub(super) async fn run(Sender(viewer): Sender) -> Shown {
-    let sql = viewer.typed.text("sql");
+pub(super) async fn run(Submitter(viewer): Submitter) -> PageResult {
+    let sql = viewer.input.text("sql");
     let answered =
         viewer.app.queries.query_with_tables(&viewer.actor, Query { sql: sql.clone() }).await.map_err(Problem::from);
     let answer = match &answered {
@@ -52,13 +52,13 @@ pub(super) async fn run(Sender(viewer): Sender) -> Shown {
     viewer.page_as(
         status,
         "Query",
-        &Answer { form: Markup::of(Form { viewer: &viewer, sql: &sql, problem }), answer },
+        &QueryPage { form: Markup::of(QueryBox { viewer: &viewer, sql: &sql, problem }), answer },
         None,
     )
 }
 
-/// The box on a table's page.
+/// The query box on a table's page.
 pub(super) fn of_table(viewer: &Viewer, fqn: &Fqn) -> Markup {
     let name = [&fqn.source, &fqn.schema, &fqn.table].map(|part| names::quote(part)).join(".");
-    Markup::of(Form { viewer, sql: &format!("SELECT * FROM {name} LIMIT 20"), problem: None })
+    Markup::of(QueryBox { viewer, sql: &format!("SELECT * FROM {name} LIMIT 20"), problem: None })
 }

@@ -1,10 +1,10 @@
-//! `/governance/search`.
+//! `/governance/search`: keyword search over the tables.
 
 use askama::Template;
 use hallmark_service::{Hit, Matching, Place};
 use hallmark_text::words;
 
-use crate::portal::Shown;
+use crate::portal::PageResult;
 use crate::portal::parts::{Markup, badge, count, empty, lists, sentence, table_link};
 use crate::portal::viewer::Viewer;
 
@@ -19,7 +19,7 @@ struct Search<'a> {
     pager: Markup,
 }
 
-pub(super) async fn page(viewer: Viewer) -> Shown {
+pub(super) async fn page(viewer: Viewer) -> PageResult {
     let (address, skip) = (&viewer.address, lists::skipped(&viewer.address, HITS));
     let (total, hits) = viewer
         .app
@@ -38,7 +38,7 @@ pub(super) fn found_in(hit: &Hit) -> String {
     places.sort();
     places.dedup();
     let of_place = |place: Place| {
-        let found = hit.matches.iter().filter(|(_, own)| *own == place).map(|(word, _)| format!("“{word}”"));
+        let found = hit.matches.iter().filter(|(_, at)| *at == place).map(|(word, _)| format!("“{word}”"));
         let place = match place {
             Place::Name => "its name",
             Place::Tag => "its tags",

@@ -5,12 +5,12 @@ use hallmark_governance::{Outage, Sla, SlaState};
 use hallmark_service::DatasetSummary;
 use hallmark_text::words;
 
-use crate::portal::Shown;
+use crate::portal::PageResult;
 use crate::portal::parts::{Markup, badge, charts, empty, icon, lists, table_link, terms};
 use crate::portal::viewer::Viewer;
 
 const ROWS: usize = 25;
-/// Each state's name in an address, its words, its tone and its icon.
+/// Each state's name in a URL, its label, its tone and its icon.
 const STATES: [(SlaState, &str, &str, &str, &str); 4] = [
     (SlaState::OnTime, "on_time", "On time", "green", "tick"),
     (SlaState::Late, "late", "Late", "amber", "clock"),
@@ -27,9 +27,9 @@ struct Freshness<'a> {
     pager: Markup,
 }
 
-pub(super) async fn page(viewer: Viewer) -> Shown {
+pub(super) async fn page(viewer: Viewer) -> PageResult {
     let (address, cards, matches) =
-        (&viewer.address, viewer.app.search.cards().await?, lists::matcher(&viewer.address));
+        (&viewer.address, viewer.app.search.summaries().await?, lists::matcher(&viewer.address));
     let mut rows: Vec<_> = cards
         .iter()
         .filter_map(|card| Some((&**card, card.sla.as_ref()?)))

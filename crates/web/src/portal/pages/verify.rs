@@ -5,9 +5,9 @@ use axum::http::StatusCode;
 use hallmark_proof::Verifier;
 use hallmark_service::{Verification, read_bundle};
 
-use crate::portal::Shown;
+use crate::portal::PageResult;
 use crate::portal::parts::{icon, prose, sentence, terms};
-use crate::portal::viewer::{Sender, Viewer};
+use crate::portal::viewer::{Submitter, Viewer};
 
 #[derive(Template)]
 #[template(path = "pages/verify.html")]
@@ -19,17 +19,17 @@ struct Verify<'a> {
     fault: Option<(&'static str, String)>,
 }
 
-pub(super) async fn page(viewer: Viewer) -> Shown {
+pub(super) async fn page(viewer: Viewer) -> PageResult {
     viewer.page(
         "Verify a bundle",
         &Verify { viewer: &viewer, key: viewer.app.log.verifier_key(), verification: None, fault: None },
     )
 }
 
-pub(super) async fn check(Sender(viewer): Sender) -> Shown {
-    let key = viewer.typed.text("key");
+pub(super) async fn check(Submitter(viewer): Submitter) -> PageResult {
+    let key = viewer.input.text("key");
     let read = || {
-        let bundle = read_bundle(viewer.typed.get("bundle")).map_err(|cause| ("bundle", format!("this {cause}")))?;
+        let bundle = read_bundle(viewer.input.get("bundle")).map_err(|cause| ("bundle", format!("this {cause}")))?;
         let key: Verifier = key.parse().map_err(|flaw| ("key", format!("{flaw}: it is name+id+key")))?;
         Ok((bundle, key))
     };
@@ -43,6 +43,6 @@ pub(super) async fn check(Sender(viewer): Sender) -> Shown {
 
 impl Verify<'_> {
     fn fault(&self, field: &str) -> Option<&str> {
-        self.fault.as_ref().filter(|(own, _)| *own == field).map(|(_, cause)| cause.as_str())
+        self.fault.as_ref().filter(|(name, _)| *name == field).map(|(_, cause)| cause.as_str())
     }
 }

@@ -1,4 +1,4 @@
-//! How a badge and a stage look, wherever they are shown.
+//! Labels, icons and colours of badges and stages.
 
 use askama::Template;
 use hallmark_governance::{Badge, BadgeState, Certification, Pillar, Reason, ReasonCode, Stage};
@@ -7,7 +7,7 @@ use hallmark_service::{DatasetSummary, Detail};
 use super::{Markup, capitalised, icon, unique};
 use crate::{Picture, Tone};
 
-pub struct Look {
+pub struct BadgeStyle {
     pub icon: &'static str,
     pub tone: &'static str,
     pub label: String,
@@ -20,14 +20,14 @@ pub struct Look {
 #[derive(Template)]
 #[template(path = "parts/badge.html")]
 struct Pill<'a> {
-    look: &'a Look,
-    /// Absent on a certification that a newer one has followed.
+    style: &'a BadgeStyle,
+    /// `None` for a superseded certification.
     table: Option<&'a str>,
 }
 
-impl Look {
+impl BadgeStyle {
     pub fn of(badge: &Badge, stage: Stage) -> Self {
-        let look = Self::of_state(badge.state, badge.measured);
+        let style = Self::of_state(badge.state, badge.measured);
         let (label, meaning) = match (badge.state, stage) {
             (BadgeState::Certified, _) if badge.imported => (
                 "Imported, not measured",
@@ -38,12 +38,12 @@ impl Look {
                 "A person approved it, and its own pipeline reports that it passes. The server cannot measure it.",
             ),
             (_, Stage::Recommended) => ("Recommended", "It is not certified now, and waits for a final decision."),
-            _ => (look.label.as_str(), look.meaning),
+            _ => (style.label.as_str(), style.meaning),
         };
-        Self { label: label.to_owned(), meaning, causes: badge.reasons.iter().map(cause).collect(), ..look }
+        Self { label: label.to_owned(), meaning, causes: badge.reasons.iter().map(cause).collect(), ..style }
     }
 
-    pub fn of_card(card: &DatasetSummary) -> Self {
+    pub fn of_summary(card: &DatasetSummary) -> Self {
         Self::of(&card.badge, card.stage)
     }
 
@@ -68,7 +68,7 @@ impl Look {
     }
 
     pub fn pill(&self, table: Option<&str>) -> Markup {
-        Markup::of(Pill { look: self, table })
+        Markup::of(Pill { style: self, table })
     }
 
     fn of_state(state: BadgeState, is_measured: bool) -> Self {
@@ -95,7 +95,7 @@ impl Look {
 }
 
 pub fn pill(card: &DatasetSummary) -> Markup {
-    Look::of_card(card).pill(Some(&card.name))
+    BadgeStyle::of_summary(card).pill(Some(&card.name))
 }
 
 /// A reason in a few words.
@@ -115,11 +115,11 @@ pub fn cause(reason: &Reason) -> &'static str {
     }
 }
 
-pub fn tells_of_error(badge: &Badge) -> bool {
+pub fn has_run_error(badge: &Badge) -> bool {
     badge.reasons.iter().any(|reason| reason.code == ReasonCode::RunError)
 }
 
-/// The reasons of a card. One that counts the minutes is given in a few words, since a card is not made every minute.
+/// A badge's reasons. A lapsed SLA gets the short form, since the minutes in its cached message would be stale.
 pub fn causes(card: &DatasetSummary) -> Vec<&str> {
     card.badge
         .reasons
@@ -128,7 +128,7 @@ pub fn causes(card: &DatasetSummary) -> Vec<&str> {
         .collect()
 }
 
-/// Its name, and its medal.
+/// A stage's name and medal.
 pub fn stage(stage: &Stage, has_contract: bool) -> (&'static str, &'static str) {
     match stage {
         Stage::Certified => ("Certified", "Gold"),

@@ -18,7 +18,7 @@ struct Chart {
     shapes: Vec<(&'static str, String, String)>,
 }
 
-/// A value, and the words for it.
+/// A value and its tooltip.
 pub type Point = (Option<f64>, String);
 
 /// A score from 0 to 100.
@@ -29,7 +29,7 @@ pub fn meter(score: &Option<f64>) -> Markup {
     }))
 }
 
-/// One bar in parts, each with its class and its count.
+/// A stacked bar. Each part has a CSS class, a name and a count.
 pub fn shares(parts: &[(&'static str, &str, usize)]) -> Markup {
     let (total, mut start) = (parts.iter().map(|(.., count)| count).sum::<usize>().max(1) as f64, 0.0);
     let shape = |(class, name, count): &(&'static str, &str, usize)| {
@@ -54,7 +54,7 @@ pub fn bars(series: &[(&'static str, Vec<Point>)], most: Option<f64>) -> Markup 
     const HEIGHT: f64 = 44.0;
     let highest =
         series.iter().flat_map(|(_, points)| points).filter_map(|(value, _)| *value).fold(f64::MIN_POSITIVE, f64::max);
-    let (width, mut shapes, mut told) = (16.0 / series.len() as f64, Vec::new(), Vec::new());
+    let (width, mut shapes, mut captions) = (16.0 / series.len() as f64, Vec::new(), Vec::new());
     for (place, (class, points)) in series.iter().enumerate() {
         for (period, (value, words)) in points.iter().enumerate() {
             let height = value.map_or(1.0, |value| (HEIGHT * value / most.unwrap_or(highest)).max(2.5));
@@ -63,11 +63,11 @@ pub fn bars(series: &[(&'static str, Vec<Point>)], most: Option<f64>) -> Markup 
                 period as f64 * STEP + place as f64 * width
             );
             shapes.push((if value.is_some() { *class } else { "none" }, outline, words.clone()));
-            told.extend(value.map(|_| words.as_str()));
+            captions.extend(value.map(|_| words.as_str()));
         }
     }
     let periods = series.first().map_or(1, |(_, points)| points.len());
-    let summary = if told.is_empty() { "Nothing to show yet".to_owned() } else { told.join("; ") };
+    let summary = if captions.is_empty() { "Nothing to show yet".to_owned() } else { captions.join("; ") };
     Markup::of(Chart { kind: "bars", size: (periods * STEP as usize - 4, HEIGHT as usize), summary, shapes })
 }
 
@@ -107,11 +107,12 @@ pub fn trend(points: &[(Outcome, Option<f64>)]) -> Markup {
 pub fn timeline(sla: &Sla, viewer: &Viewer) -> Markup {
     let first = Sla::CYCLES - sla.cycles.len();
     let shape = |(place, (start, cycle)): (usize, &(_, Cycle))| {
-        let (class, outline, words) = cycle_look(*cycle);
+        let (class, outline, words) = cycle_style(*cycle);
         (class, format!("M{} 0{outline}", (first + place) * 9), format!("{}: {words}", viewer.at(start)))
     };
-    let count =
-        |kind: Cycle| format!("{} {}", sla.cycles.iter().filter(|(_, own)| *own == kind).count(), cycle_look(kind).2);
+    let count = |kind: Cycle| {
+        format!("{} {}", sla.cycles.iter().filter(|(_, cycle)| *cycle == kind).count(), cycle_style(kind).2)
+    };
     let summary = format!("Cycles: {}", CYCLES.map(count).join(", "));
     Markup::of(Chart {
         kind: "timeline",
@@ -127,12 +128,12 @@ pub fn timeline_key() -> Markup {
             r#"<li><svg class="timeline" viewBox="0 0 7 22" aria-hidden="true"><path class="{class}" d="M0 0{outline}"/></svg>{words}</li>"#
         )
     };
-    Markup(format!(r#"<ul class="key">{}</ul>"#, CYCLES.map(cycle_look).map(entry).concat()))
+    Markup(format!(r#"<ul class="key">{}</ul>"#, CYCLES.map(cycle_style).map(entry).concat()))
 }
 
 const CYCLES: [Cycle; 4] = [Cycle::OnTime, Cycle::Late, Cycle::Unreadable, Cycle::NotChecked];
 
-fn cycle_look(cycle: Cycle) -> (&'static str, &'static str, &'static str) {
+fn cycle_style(cycle: Cycle) -> (&'static str, &'static str, &'static str) {
     match cycle {
         Cycle::OnTime => ("green", "h7v22h-7z", "on time"),
         Cycle::Late => ("amber", "m0 12h7v10h-7z", "late"),

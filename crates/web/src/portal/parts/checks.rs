@@ -1,4 +1,4 @@
-//! A run's checks, the worst first, and rows of data.
+//! Renders a run's checks, worst first, and grids of sample or query rows.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -9,14 +9,14 @@ use hallmark_warehouse::Rows;
 
 use super::{Markup, charts, count, icon, prose, sentence};
 
-/// The checks that passed and are shown before the rest are folded away.
+/// How many passed checks are shown before the rest are collapsed.
 const OPEN_PASSES: usize = 5;
-const MOST_ROWS: usize = 200;
+const MAX_ROWS: usize = 200;
 
 #[derive(Template)]
 #[template(path = "parts/checks.html")]
 struct Checks<'a> {
-    /// Those that are shown, and those that are folded away.
+    /// The visible checks, and the collapsed ones.
     groups: [Vec<Line<'a>>; 2],
     left_out: usize,
 }
@@ -40,10 +40,10 @@ struct Grid<'a> {
 pub fn list(report: &Report, earlier: &[Report], most: usize) -> Markup {
     let order = [Outcome::Failed, Outcome::Error, Outcome::Warned, Outcome::Passed, Outcome::Skipped];
     let mut checks: Vec<_> = report.checks.iter().collect();
-    // Of those that pass, a table's own rules say more than that a column is there.
+    // Among passed checks, table-level rules are more informative than column presence and type.
     checks.sort_by_key(|check| {
         (
-            order.iter().position(|own| *own == check.outcome),
+            order.iter().position(|outcome| *outcome == check.outcome),
             !check.columns.is_empty() && !check.is_freshness(),
             ["present", "type"].contains(&&*check.kind),
         )
@@ -59,7 +59,10 @@ pub fn list(report: &Report, earlier: &[Report], most: usize) -> Markup {
     let open =
         checks.iter().filter(|check| !matches!(check.outcome, Outcome::Passed | Outcome::Skipped)).count() + passes;
     let line = |check: &&'_ Check| {
-        (series.get(check.id.as_str()).filter(|own| !own.is_empty()).map(|own| charts::trend(own)), samples(check))
+        (
+            series.get(check.id.as_str()).filter(|points| !points.is_empty()).map(|points| charts::trend(points)),
+            samples(check),
+        )
     };
     let mut lines: Vec<_> = checks
         .iter()
@@ -70,12 +73,12 @@ pub fn list(report: &Report, earlier: &[Report], most: usize) -> Markup {
     Markup::of(Checks { groups: [lines, folded], left_out })
 }
 
-/// The same without trends, and with all that passed folded away.
+/// Like [`list`], without trends and with all passed checks collapsed.
 pub fn plain(report: &Report, most: usize) -> Markup {
     list(report, &[], most)
 }
 
-/// An outcome, as a word and a sign.
+/// An outcome, as a label with an icon.
 pub fn outcome(outcome: &Outcome) -> Markup {
     let (tone, sign) = match outcome {
         Outcome::Passed => ("green", "tick"),
@@ -102,9 +105,9 @@ pub fn answer(answer: &Rows) -> Markup {
     let cell = |json: &str| {
         Some(json).filter(|json| *json != "null").map(|json| serde_json::from_str(json).unwrap_or(json.to_owned()))
     };
-    let rows = answer.rows.iter().take(MOST_ROWS).map(|row| row.iter().map(|own| cell(own.get())).collect()).collect();
+    let rows = answer.rows.iter().take(MAX_ROWS).map(|row| row.iter().map(|raw| cell(raw.get())).collect()).collect();
     let columns = answer.columns.iter().map(String::as_str).collect();
-    Markup::of(Grid { name: "Answer", columns, rows, left_out: answer.rows.len().saturating_sub(MOST_ROWS) })
+    Markup::of(Grid { name: "Answer", columns, rows, left_out: answer.rows.len().saturating_sub(MAX_ROWS) })
 }
 
 fn samples(check: &Check) -> Option<Markup> {

@@ -1,4 +1,4 @@
-//! Two versions of a contract, line by line.
+//! Renders a line diff of two versions of a contract.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ const CONTEXT: usize = 2;
 #[derive(Template)]
 #[template(path = "parts/diff.html")]
 struct Diff {
-    /// Each line has its change, its number in the newer text, and its own.
+    /// Each line has its kind of change, its number in the newer version, and its text.
     hunks: Vec<Vec<(ChangeTag, Option<usize>, String)>>,
 }
 

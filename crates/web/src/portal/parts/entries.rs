@@ -1,11 +1,11 @@
-//! The log's entries, in words.
+//! Describes log entries for display: title, icon and detail text.
 
 use hallmark_governance::{BadgeState, Entry, Event, Refresh};
 use hallmark_text::words;
 
 use super::label;
 
-pub struct Told {
+pub struct Description {
     pub title: String,
     pub icon: &'static str,
     pub tone: &'static str,
@@ -25,7 +25,7 @@ pub fn title(kind: &str) -> String {
     }
 }
 
-pub fn told(entry: &Entry) -> Told {
+pub fn describe(entry: &Entry) -> Description {
     let (icon, tone) = match &entry.event {
         Event::Certified { rules: Some(_), .. } | Event::BadgeChanged { state: BadgeState::Certified, .. } => {
             ("seal", "grey")
@@ -47,7 +47,7 @@ pub fn told(entry: &Entry) -> Told {
         Event::Certified { rules: None, .. } => "Signed off".to_owned(),
         event => title(&event.kind()),
     };
-    Told { title, icon, tone, detail: detail(&entry.event) }
+    Description { title, icon, tone, detail: detail(&entry.event) }
 }
 
 pub fn schedule(refresh: &Option<Refresh>) -> String {
@@ -160,8 +160,8 @@ pub fn detail(event: &Event) -> String {
         Event::VerdictChanged { verdict } => {
             with(label(verdict.outcome.name()), &(!verdict.failed.is_empty()).then(|| words::quoted(&verdict.failed)))
         }
-        Event::CoverageChanged { coverage } => coverage.map_or("No lineage is known.".to_owned(), |own| {
-            format!("{} of its columns are traced.", words::percent(own.share()))
+        Event::CoverageChanged { coverage } => coverage.map_or("No lineage is known.".to_owned(), |coverage| {
+            format!("{} of its columns are traced.", words::percent(coverage.share()))
         }),
         Event::OriginMarked { name, is_origin } => {
             format!("{name} is {} an origin.", if *is_origin { "now" } else { "no longer" })

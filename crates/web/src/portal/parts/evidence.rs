@@ -1,13 +1,11 @@
-//! A table's three pillars and its checklist.
+//! Renders a table's three pillars and its checklist.
 
 use askama::Template;
 use hallmark_governance::{Checklist, Part, Pillar, PillarScore};
 use hallmark_service::Detail;
 use hallmark_text::words;
 
-use super::terms::{
-    Term, {self},
-};
+use super::terms::{self, Term};
 use super::{Markup, badge, icon, label, remedies, sentence};
 
 #[derive(Template)]
@@ -18,7 +16,7 @@ struct Pillars {
 
 #[derive(Template)]
 #[template(path = "parts/checklist.html")]
-struct Parts<'a> {
+struct ChecklistView<'a> {
     table: &'a str,
     checklist: Checklist,
     today: chrono::NaiveDate,
@@ -27,23 +25,23 @@ struct Parts<'a> {
 }
 
 pub fn pillars(detail: &Detail) -> Markup {
-    let (own, score) = (detail.standing.badge.pillars, detail.facts.score(detail.moment));
+    let (states, score) = (detail.standing.badge.pillars, detail.facts.score(detail.moment));
     Markup::of(Pillars {
         pillars: [
-            ("Quality", own.quality, score.quality, terms::QUALITY),
-            ("Freshness", own.freshness, score.freshness, terms::FRESHNESS),
-            ("Lineage", own.lineage, score.lineage, terms::LINEAGE),
+            ("Quality", states.quality, score.quality, terms::QUALITY),
+            ("Freshness", states.freshness, score.freshness, terms::FRESHNESS),
+            ("Lineage", states.lineage, score.lineage, terms::LINEAGE),
         ],
     })
 }
 
 pub fn checklist(detail: &Detail) -> Markup {
     let (checklist, today) = (detail.facts.checklist(detail.moment), detail.moment.today());
-    Markup::of(Parts { table: &detail.view.fqn, checklist, today, has_links: !detail.actions.is_empty() })
+    Markup::of(ChecklistView { table: &detail.view.fqn, checklist, today, has_links: !detail.actions.is_empty() })
 }
 
-impl Parts<'_> {
-    /// What a part asks for.
+impl ChecklistView<'_> {
+    /// What a checklist part requires.
     fn asks(&self, part: &Part) -> String {
         match part {
             Part::Quality => {
@@ -61,7 +59,7 @@ impl Parts<'_> {
         }
     }
 
-    fn stands_in_the_way(&self, part: &Part) -> bool {
+    fn blocks_approval(&self, part: &Part) -> bool {
         self.checklist.unmet.iter().any(|unmet| unmet.part == *part)
     }
 }

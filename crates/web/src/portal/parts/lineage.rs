@@ -1,10 +1,10 @@
-//! A table among its neighbours, drawn in columns from left to right.
+//! Lays out and draws a table's lineage graph, in columns from left to right.
 
 use askama::Template;
 use hallmark_service::{Neighbour, Surroundings};
 use hallmark_text::words;
 
-use super::badge::Look;
+use super::badge::BadgeStyle;
 use super::{Markup, table_path};
 
 const BOX: (usize, usize) = (170, 62);
@@ -16,49 +16,49 @@ const LETTERS: usize = 20;
 #[template(path = "parts/lineage.html")]
 struct Picture<'a> {
     size: (usize, usize),
-    boxes: Vec<Placed<'a>>,
-    /// Each with whether it comes from a gap.
+    boxes: Vec<Node<'a>>,
+    /// Each edge's SVG path, and whether it starts at a dataset with a gap.
     edges: Vec<(String, bool)>,
 }
 
-struct Placed<'a> {
-    own: &'a Neighbour,
+struct Node<'a> {
+    dataset: &'a Neighbour,
     at: (usize, usize),
-    look: Option<Look>,
+    style: Option<BadgeStyle>,
 }
 
 pub fn picture(around: &Surroundings) -> Markup {
     let (mut column_of, forward) = columns(around.datasets.len(), &around.links);
-    // A link that passes over a column takes a place in it, so that it runs between the boxes.
-    let mut ways = Vec::new();
+    // A link that skips a column takes a slot in that column, so that it runs between the boxes.
+    let mut paths = Vec::new();
     for (from, to) in &forward {
         let between = column_of[*from] + 1..column_of[*to];
         let stops = column_of.len()..column_of.len() + between.len();
         column_of.extend(between);
-        ways.push([*from].into_iter().chain(stops).chain([*to]).collect::<Vec<_>>());
+        paths.push([*from].into_iter().chain(stops).chain([*to]).collect::<Vec<_>>());
     }
-    let places = places(&column_of, &ways);
+    let places = places(&column_of, &paths);
     let size =
         places.iter().fold((0, 0), |size, (x, y)| (size.0.max(x + BOX.0 + MARGIN), size.1.max(y + BOX.1 + MARGIN)));
-    ways.extend(around.links.iter().filter(|link| !forward.contains(link)).map(|(from, to)| vec![*from, *to]));
-    let edge = |way: &Vec<usize>| {
+    paths.extend(around.links.iter().filter(|link| !forward.contains(link)).map(|(from, to)| vec![*from, *to]));
+    let edge = |path: &Vec<usize>| {
         let curve = |pair: &[usize]| {
             let ((left, top), (right, bottom)) = (places[pair[0]], places[pair[1]]);
             let (x, from, to) = (left + BOX.0, top + BOX.1 / 2, bottom + BOX.1 / 2);
             format!("{x} {from}C{} {from} {} {to} {right} {to}", x + 22, right.saturating_sub(22))
         };
-        (format!("M{}", way.windows(2).map(curve).collect::<Vec<_>>().join("L")), around.datasets[way[0]].gaps > 0)
+        (format!("M{}", path.windows(2).map(curve).collect::<Vec<_>>().join("L")), around.datasets[path[0]].gaps > 0)
     };
-    let boxes = around.datasets.iter().zip(&places).map(|(own, at)| Placed {
-        own,
+    let boxes = around.datasets.iter().zip(&places).map(|(dataset, at)| Node {
+        dataset,
         at: *at,
-        look: own.card.as_deref().map(Look::of_card),
+        style: dataset.card.as_deref().map(BadgeStyle::of_summary),
     });
-    Markup::of(Picture { size, boxes: boxes.collect(), edges: ways.iter().map(edge).collect() })
+    Markup::of(Picture { size, boxes: boxes.collect(), edges: paths.iter().map(edge).collect() })
 }
 
-/// An FQN or a URL, less its last part; and that part.
-pub fn place_and_name(name: &str) -> (&str, &str) {
+/// Splits an FQN or a URL before its last part.
+pub fn split_name(name: &str) -> (&str, &str) {
     name.rsplit_once(if name.contains("://") { '/' } else { '.' }).unwrap_or(("", name))
 }
 
@@ -77,36 +77,37 @@ fn columns(count: usize, links: &[(usize, usize)]) -> (Vec<usize>, Vec<(usize, u
     (from_right.into_iter().map(|steps| widest - steps).collect(), forward)
 }
 
-/// The corner of each place. A column is in the order of what its places lead to, so that few links cross.
-fn places(column_of: &[usize], ways: &[Vec<usize>]) -> Vec<(usize, usize)> {
+/// The top left corner of each slot. A column is sorted by the height of its slots' targets, so that few links cross.
+fn places(column_of: &[usize], paths: &[Vec<usize>]) -> Vec<(usize, usize)> {
     let members = |column: usize| (0..column_of.len()).filter(move |place| column_of[*place] == column);
     let columns = 0..=column_of.iter().copied().max().unwrap_or(0);
     let (tallest, mut places) =
         (columns.clone().map(|column| members(column).count()).max().unwrap_or(1), vec![(0, 0); column_of.len()]);
     for column in columns.rev() {
-        let mut own: Vec<_> = members(column).collect();
-        own.sort_by_key(|place| {
-            let next: Vec<_> = ways
+        let mut slots: Vec<_> = members(column).collect();
+        slots.sort_by_key(|place| {
+            let next: Vec<_> = paths
                 .iter()
-                .flat_map(|way| way.windows(2))
+                .flat_map(|path| path.windows(2))
                 .filter(|pair| pair[0] == *place)
                 .map(|pair| places[pair[1]].1)
                 .collect();
             next.iter().sum::<usize>() / next.len().max(1)
         });
-        let top = MARGIN + (tallest - own.len()) * STEP.1 / 2;
-        own.into_iter()
+        let top = MARGIN + (tallest - slots.len()) * STEP.1 / 2;
+        slots
+            .into_iter()
             .enumerate()
             .for_each(|(row, place)| places[place] = (MARGIN + column * STEP.0, top + row * STEP.1));
     }
     places
 }
 
-impl Placed<'_> {
-    /// Where it is, and its own name, each cut to fit.
+impl Node<'_> {
+    /// The dataset's parent and its name, each truncated to fit.
     fn lines(&self) -> [String; 2] {
-        let (place, own) = place_and_name(&self.own.name);
-        [(place, LETTERS + 5), (own, LETTERS)].map(|(text, most)| {
+        let (place, name) = split_name(&self.dataset.name);
+        [(place, LETTERS + 5), (name, LETTERS)].map(|(text, most)| {
             let mut room = most as isize;
             let fits = |letter: &char| {
                 room -= if *letter >= '\u{1100}' { 2 } else { 1 };
@@ -118,7 +119,7 @@ impl Placed<'_> {
     }
 
     fn note(&self) -> Option<String> {
-        match self.own {
+        match self.dataset {
             Neighbour { gaps: gaps @ 1.., .. } => Some(format!("Gap: {}", words::counted(*gaps as u64, "column"))),
             Neighbour { left_out: more @ 1.., .. } => Some(format!("{} more linked", words::grouped(more))),
             Neighbour { is_origin, .. } => is_origin.then(|| "Origin".to_owned()),

@@ -1,4 +1,4 @@
-//! Filters, sorting and paging. Each is a link, so that any view of a list has an address.
+//! Filters, sorting and paging. Each is a link, so that any view of a list has a URL.
 
 use std::cmp::Ordering;
 
@@ -23,23 +23,23 @@ struct Pager {
 #[template(path = "parts/filters.html")]
 struct Filters<'a> {
     name: &'a str,
-    /// The words, the count and the link of each, and whether it is chosen.
+    /// Each choice's label, count and link, and whether it is selected.
     choices: Vec<(&'a str, Option<usize>, String, bool)>,
 }
 
 #[derive(Template)]
 #[template(path = "parts/finder.html")]
-struct Finder<'a> {
+struct SearchBox<'a> {
     address: &'a Address,
     words: &'a str,
 }
 
-/// The place of the first row of the page that is asked for.
+/// The offset of the requested page's first row.
 pub fn skipped(address: &Address, size: usize) -> usize {
     address.get("page").parse::<usize>().unwrap_or(1).saturating_sub(1).saturating_mul(size)
 }
 
-/// The page that is asked for or, if the list has shrunk, the last.
+/// The requested page or, if the list has shrunk, the last page.
 pub fn page_of<T>(address: &Address, all: Vec<T>, size: usize) -> (Vec<T>, Markup) {
     let skip = skipped(address, size).min(all.len().saturating_sub(1) / size * size);
     let pager = pager(address, all.len(), skip, size);
@@ -69,7 +69,7 @@ pub fn older(address: &Address, next: &Option<String>) -> Markup {
     })
 }
 
-/// Each choice is a value of `key`, its words and its count. The first is chosen if no other is.
+/// Each choice is a value of `key`, a label and a count. The first is selected by default.
 pub fn filters<'a>(
     address: &Address,
     key: &str,
@@ -79,28 +79,28 @@ pub fn filters<'a>(
     let choice =
         |(value, words, count)| (words, count, address.with(key, value), value == names::fold(address.get(key)));
     let mut choices: Vec<_> = choices.into_iter().map(choice).collect();
-    let is_any_chosen = choices.iter().any(|own| own.3);
+    let is_any_chosen = choices.iter().any(|choice| choice.3);
     choices.first_mut().into_iter().for_each(|first| first.3 |= !is_any_chosen);
     Markup::of(Filters { name, choices })
 }
 
-/// The attributes of a filter's field, which point to the fault if it is in this one.
+/// The ARIA attributes that mark a filter field as invalid.
 pub fn marks(is_faulty: bool) -> Markup {
     Markup(if is_faulty { r#"aria-invalid="true" aria-describedby="fault""#.to_owned() } else { String::new() })
 }
 
-/// A box that narrows the list, and keeps its other filters.
-pub fn finder(address: &Address, words: &str) -> Markup {
-    Markup::of(Finder { address, words })
+/// A search box that narrows the list and keeps its other filters.
+pub fn search_box(address: &Address, words: &str) -> Markup {
+    Markup::of(SearchBox { address, words })
 }
 
-/// Whether some texts have, between them, each word that is in the box.
+/// Returns a test of whether each word in the search box occurs in at least one of some texts.
 pub fn matcher(address: &Address) -> impl Fn(&[&str]) -> bool + use<> {
     let wanted: Vec<_> = address.get("q").split_whitespace().take(12).map(names::fold).collect();
     move |texts| wanted.iter().all(|word| texts.iter().any(|text| text.to_lowercase().contains(word)))
 }
 
-/// A column's heading, which sorts by it, and then the other way.
+/// A column heading that sorts by the column. A second click reverses the order.
 pub fn heading(address: &Address, key: &str, words: &str, term: Option<super::terms::Term>) -> Markup {
     #[derive(Template)]
     #[template(path = "parts/heading.html")]

@@ -1,4 +1,4 @@
-//! The pieces that pages are made of. Whatever came from a user reaches one only through a template, which escapes it.
+//! Reusable page components. User input must reach them only through a template, which escapes it.
 
 pub(super) mod badge;
 pub(super) mod charts;
@@ -38,12 +38,12 @@ impl fmt::Display for Markup {
 
 impl askama::filters::HtmlSafe for Markup {}
 
-/// One of those in `icons.html`.
+/// An icon from `icons.html`.
 pub(super) fn icon(name: &'static str) -> Markup {
     Markup(format!(r##"<svg class="icon" aria-hidden="true"><use href="#i-{name}"/></svg>"##))
 }
 
-/// A message, with what it has between backticks as code.
+/// Renders a message, with text between backticks as code.
 pub(super) fn prose(text: impl AsRef<str>) -> Markup {
     #[derive(Template)]
     #[template(
@@ -57,7 +57,7 @@ pub(super) fn prose(text: impl AsRef<str>) -> Markup {
     Markup::of(Prose { parts: if text.matches('`').count() % 2 == 0 { text.split('`').collect() } else { vec![text] } })
 }
 
-/// A message as a sentence.
+/// Like [`prose`], with a capital letter and a full stop.
 pub(super) fn sentence(text: impl AsRef<str>) -> Markup {
     let text = text.as_ref();
     // A name keeps its own letter case.
@@ -84,7 +84,7 @@ pub(super) fn label(name: impl AsRef<str>) -> String {
     capitalised(name.as_ref().replace('_', " "))
 }
 
-/// A name as one part of a path.
+/// Percent-encodes a name as one path segment.
 pub(super) fn segment(name: impl ToString) -> String {
     const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'_').remove(b'-');
     utf8_percent_encode(&name.to_string(), RESERVED).to_string()
@@ -98,7 +98,7 @@ pub(super) fn contract_path(name: impl ToString) -> String {
     format!("/governance/contracts/{}", segment(name))
 }
 
-/// A table's FQN, which may break after a dot, leading to its page.
+/// A link to a table's page. The FQN may wrap after a dot.
 pub(super) fn table_link(name: impl ToString) -> Markup {
     #[derive(Template)]
     #[template(
@@ -111,7 +111,7 @@ pub(super) fn table_link(name: impl ToString) -> Markup {
     Markup::of(Link { name: name.to_string() })
 }
 
-/// What an empty page says, and where it leads.
+/// The placeholder for an empty list, with an optional link.
 pub(super) fn empty(picture: &'static str, title: &str, advice: &str, next: Option<&(&str, &str)>) -> Markup {
     #[derive(Template)]
     #[template(path = "parts/empty.html")]

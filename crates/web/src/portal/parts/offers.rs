@@ -7,7 +7,7 @@ use super::remedies::{certify_path, review_path};
 use super::{Markup, contract_path, icon, table_path, unique};
 
 #[derive(Clone)]
-pub struct Offer {
+pub struct ActionLink {
     pub action: Action,
     pub words: &'static str,
     pub path: String,
@@ -17,11 +17,11 @@ pub struct Offer {
 #[template(path = "parts/menu.html")]
 struct Menu<'a> {
     table: &'a str,
-    offers: &'a [Offer],
+    offers: &'a [ActionLink],
 }
 
-/// Running the checks is a button of its own, and is not among them.
-pub fn offers(actions: &[Action], dataset: &Dataset) -> Vec<Offer> {
+/// Leaves out `Action::Run`, which has its own button.
+pub fn offers(actions: &[Action], dataset: &Dataset) -> Vec<ActionLink> {
     let name = dataset.fqn.to_string();
     let form = |form: &str| format!("{}/{form}", table_path(&name));
     let offer = |action: &Action| {
@@ -43,11 +43,11 @@ pub fn offers(actions: &[Action], dataset: &Dataset) -> Vec<Offer> {
             Action::GrantException => ("Grant an exception", form("exception")),
             Action::Run => return None,
         };
-        Some(Offer { action: *action, words, path })
+        Some(ActionLink { action: *action, words, path })
     };
     actions.iter().filter_map(offer).collect()
 }
 
-pub fn menu(table: &str, offers: &[Offer]) -> Markup {
+pub fn menu(table: &str, offers: &[ActionLink]) -> Markup {
     Markup::of(Menu { table, offers })
 }

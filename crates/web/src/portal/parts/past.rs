@@ -1,4 +1,4 @@
-//! A table's past standing and a report's tables, as the portal and an audit pack both show them.
+//! Renders a table's past status and a report's tables, for both the portal and audit packs.
 
 use askama::Template;
 use chrono::{DateTime, Utc};
@@ -8,7 +8,7 @@ use hallmark_measure::Covers;
 use hallmark_service::{DatasetView, PackView, ReportView, Then, Used};
 use hallmark_text::words;
 
-use super::badge::Look;
+use super::badge::BadgeStyle;
 use super::{Markup, checks, count, entries, icon, label, prose, sentence};
 
 #[derive(Template)]
@@ -16,7 +16,7 @@ use super::{Markup, checks, count, entries, icon, label, prose, sentence};
 struct Standing<'a> {
     view: &'a DatasetView,
     then: &'a Then,
-    look: Look,
+    style: BadgeStyle,
     used: Option<&'a Used>,
     pin: Option<&'a Pin>,
 }
@@ -36,18 +36,18 @@ struct Summary<'a> {
 }
 
 pub fn standing(view: &DatasetView, used: Option<&Used>, pin: Option<&Pin>) -> Markup {
-    let show = |then| Markup::of(Standing { view, then, look: Look::of(&view.badge, view.stage), used, pin });
+    let show = |then| Markup::of(Standing { view, then, style: BadgeStyle::of(&view.badge, view.stage), used, pin });
     view.then.as_deref().map(show).unwrap_or_default()
 }
 
-/// What was recorded, and then each of `tables`.
+/// Renders the report's record, and then each of `tables`.
 pub fn behind(report: Option<&ReportView>, tables: &[Used]) -> Markup {
-    let pin = |place: usize| report.and_then(|own| own.recording.pins.get(place));
+    let pin = |place: usize| report.and_then(|report| report.recording.pins.get(place));
     let each = tables.iter().enumerate().map(|(place, used)| standing(&used.standing, Some(used), pin(place)));
-    Markup(report.map(|report| Markup::of(Report { report })).into_iter().chain(each).map(|own| own.0).collect())
+    Markup(report.map(|report| Markup::of(Report { report })).into_iter().chain(each).map(|html| html.0).collect())
 }
 
-/// One page that needs nothing beside it.
+/// An audit pack's summary, as a self-contained HTML page.
 pub fn summary(pack: &PackView) -> String {
     let (styles, tables) = (Markup(crate::portal::STYLES.to_owned()), behind(pack.report.as_ref(), &pack.datasets));
     Summary { pack, styles, tables }.to_string()
@@ -69,7 +69,7 @@ fn covered(covers: &Covers) -> &'static str {
 
 impl Standing<'_> {
     fn badge_now(used: &Used) -> String {
-        Look::of(&used.badge_now, hallmark_governance::Stage::Raw).label
+        BadgeStyle::of(&used.badge_now, hallmark_governance::Stage::Raw).label
     }
 
     fn tally(&self) -> String {

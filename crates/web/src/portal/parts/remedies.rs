@@ -1,4 +1,4 @@
-//! What to do about a reason or an unmet part, for someone who has only the portal.
+//! Advice and portal links for fixing a badge's reason or an unmet checklist part.
 
 use hallmark_governance::{Reason, ReasonCode, Unmet, UnmetCode};
 
@@ -7,7 +7,7 @@ use crate::portal::address::link;
 
 pub struct Remedy {
     pub words: &'static str,
-    /// A link's words, and where it leads.
+    /// A link's label and URL.
     pub link: Option<(&'static str, String)>,
 }
 

@@ -1,4 +1,4 @@
-//! The portal's words, each explained where it is used.
+//! The glossary, shown as popovers next to the terms.
 
 use askama::Template;
 

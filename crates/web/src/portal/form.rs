@@ -1,4 +1,4 @@
-//! A form, described once: shown, sent, and if it is refused, shown again with what was typed.
+//! Declarative forms. One description renders a form, handles its POST, and shows it again with the input on an error.
 
 use askama::Template;
 use axum::http::StatusCode;
@@ -8,26 +8,26 @@ use hallmark_service::{App, Result};
 
 use super::frame::Notice;
 use super::parts::{Markup, prose, sentence};
-use super::viewer::{Sender, Viewer};
-use super::{HOME, Shown, address};
+use super::viewer::{Submitter, Viewer};
+use super::{HOME, PageResult, address};
 use crate::problem::Problem;
 
 #[derive(Default)]
-pub(super) struct Sheet {
+pub(super) struct Form {
     pub title: String,
-    /// What it is about, such as a table.
+    /// What the form is about, such as a table.
     pub subject: String,
     pub intro: String,
-    /// What the person decides on.
+    /// Shown above the fields, to inform the user's decision.
     pub evidence: Option<Markup>,
     pub fields: Vec<Field>,
     pub button: &'static str,
     /// A second button, which sends `preview`.
     pub preview: Option<&'static str>,
-    pub is_grave: bool,
+    pub is_destructive: bool,
     /// Where Cancel leads.
     pub back: String,
-    /// Where it is sent, if not to its own address.
+    /// The URL to post to, if not the form's own.
     pub action: Option<&'static str>,
 }
 
@@ -38,7 +38,7 @@ pub(super) struct Field {
     kind: Kind,
     help: String,
     values: Vec<String>,
-    /// Each value, with its words.
+    /// Each option's value and label.
     options: Vec<(String, String)>,
     is_required: bool,
     is_half: bool,
@@ -63,43 +63,43 @@ pub(super) enum Kind {
     Checks,
     Radios,
     Hidden,
-    /// A hidden field that says what the sheet shows now, whatever an earlier one did.
-    Shown,
+    /// A hidden field that always has the current value, never the submitted one.
+    Current,
     Heading,
 }
 
 #[derive(Template)]
-#[template(path = "sheet.html")]
-struct Filled<'a> {
+#[template(path = "form.html")]
+struct FormView<'a> {
     viewer: &'a Viewer,
-    sheet: &'a Sheet,
+    form: &'a Form,
     problem: Option<&'a Problem>,
     is_dialog: bool,
 }
 
-/// The route of a form: `sheet` describes it, and `send` does what it asks.
-pub(super) fn form<S, D>(sheet: fn(Viewer) -> S, send: fn(Viewer) -> D) -> MethodRouter<App>
+/// The route of a form: `build` describes it, and `send` handles its submission.
+pub(super) fn form<S, D>(build: fn(Viewer) -> S, send: fn(Viewer) -> D) -> MethodRouter<App>
 where
-    S: Future<Output = Result<Sheet>> + Send + 'static,
+    S: Future<Output = Result<Form>> + Send + 'static,
     D: Future<Output = Result<Response>> + Send + 'static,
 {
-    get(move |viewer: Viewer| async move { sheet(viewer.clone()).await?.page(&viewer, None) }).post(
-        move |Sender(viewer): Sender| async move {
-            let sent = if viewer.typed.is_on("preview") { None } else { Some(send(viewer.clone()).await) };
+    get(move |viewer: Viewer| async move { build(viewer.clone()).await?.page(&viewer, None) }).post(
+        move |Submitter(viewer): Submitter| async move {
+            let sent = if viewer.input.is_on("preview") { None } else { Some(send(viewer.clone()).await) };
             match sent.transpose().map_err(Problem::from) {
                 Ok(Some(response)) => Ok(response),
-                refused => sheet(viewer.clone()).await?.page(&viewer, refused.err()),
+                refused => build(viewer.clone()).await?.page(&viewer, refused.err()),
             }
         },
     )
 }
 
-/// The route of a button that takes no typing. A refusal is told on the page that it was on.
+/// The route of a button without input fields. An error is shown as a notice on the button's page.
 pub(super) fn button<D>(send: fn(Viewer) -> D) -> MethodRouter<App>
 where
     D: Future<Output = Result<Notice>> + Send + 'static,
 {
-    post(move |Sender(viewer): Sender| async move {
+    post(move |Submitter(viewer): Submitter| async move {
         let notice = send(viewer.clone()).await.unwrap_or_else(|error| Notice::refused(&error.into()));
         notice.then(&viewer.back_or(HOME))
     })
@@ -108,37 +108,34 @@ where
 impl Viewer {
     /// The page that a form was opened from.
     pub fn back_or(&self, otherwise: &str) -> String {
-        address::ours(self.typed.get("back")).unwrap_or(otherwise).to_owned()
+        address::local_path(self.input.get("back")).unwrap_or(otherwise).to_owned()
     }
 
-    /// The fields of a [`button`] that comes back to this page.
-    pub fn returning(&self) -> Markup {
+    /// The hidden fields of a [`button`] that returns to this page.
+    pub fn button_fields(&self) -> Markup {
         let back = askama::filters::escape(self.address.whole(), askama::filters::Html).map(|back| back.to_string());
-        Markup(format!(r#"{}<input type="hidden" name="back" value="{}">"#, self.proof(), back.unwrap_or_default()))
+        let (csrf, back) = (self.csrf_field(), back.unwrap_or_default());
+        Markup(format!(r#"{csrf}<input type="hidden" name="back" value="{back}">"#))
     }
 }
 
-impl Sheet {
+impl Form {
     pub fn new(title: &str, intro: &str, button: &'static str, back: String, fields: Vec<Field>) -> Self {
         Self { title: title.to_owned(), intro: intro.to_owned(), button, back, fields, ..Self::default() }
     }
 
     pub fn dialog(&self, viewer: &Viewer) -> Markup {
-        Markup::of(Filled { viewer, sheet: self, problem: None, is_dialog: true })
+        Markup::of(FormView { viewer, form: self, problem: None, is_dialog: true })
     }
 
     fn has_file(&self) -> bool {
         self.fields.iter().any(|field| field.kind == Kind::File)
     }
 
-    fn page(&self, viewer: &Viewer, problem: Option<Problem>) -> Shown {
+    fn page(&self, viewer: &Viewer, problem: Option<Problem>) -> PageResult {
         let status = problem.as_ref().map_or(StatusCode::OK, Problem::status);
-        viewer.page_as(
-            status,
-            &self.title,
-            &Filled { viewer, sheet: self, problem: problem.as_ref(), is_dialog: false },
-            None,
-        )
+        let view = FormView { viewer, form: self, problem: problem.as_ref(), is_dialog: false };
+        viewer.page_as(status, &self.title, &view, None)
     }
 }
 
@@ -193,17 +190,17 @@ impl Field {
         Self { is_half: true, ..self }
     }
 
-    /// Sends what it opened with too, so that only a change is acted on. See [`Typed::changed`](super::typed::Typed::changed).
+    /// Also submits the initial value, so that [`FormData::changed`](super::form_data::FormData::changed) can compare.
     pub fn tracked(self) -> Self {
         Self { is_tracked: true, ..self }
     }
 }
 
-impl Filled<'_> {
+impl FormView<'_> {
     fn values<'a>(&'a self, field: &'a Field) -> Vec<&'a str> {
-        let is_typed = self.viewer.has_sent && field.kind != Kind::Shown;
+        let is_typed = self.viewer.has_sent && field.kind != Kind::Current;
         if is_typed {
-            self.viewer.typed.all(&field.name).collect()
+            self.viewer.input.all(&field.name).collect()
         } else {
             field.values.iter().map(String::as_str).collect()
         }
@@ -218,18 +215,18 @@ impl Filled<'_> {
     }
 
     fn opened_with(&self, field: &Field) -> String {
-        let sent = self.viewer.typed.given(&format!("was.{}", field.name)).filter(|_| self.viewer.has_sent);
+        let sent = self.viewer.input.given(&format!("was.{}", field.name)).filter(|_| self.viewer.has_sent);
         sent.map_or_else(|| field.values.join(","), str::to_owned)
     }
 
-    /// The refusal, with the field's label in the place of its name.
+    /// The field's error, with its label instead of its name.
     fn fault(&self, field: &Field) -> Option<String> {
         let problem = self.problem.filter(|problem| problem.field() == Some(&field.name))?;
         Some(problem.detail.replace(&format!("`{}`", field.name), &format!("“{}”", field.label)))
     }
 
     fn faults(&self) -> Vec<String> {
-        let of_field = self.sheet.fields.iter().find_map(|field| self.fault(field));
+        let of_field = self.form.fields.iter().find_map(|field| self.fault(field));
         of_field
             .map(|fault| vec![fault])
             .or(self.problem.map(|problem| Notice::refused(problem).details))
@@ -237,7 +234,7 @@ impl Filled<'_> {
     }
 
     fn attributes(&self, field: &Field, position: &usize) -> Markup {
-        let is_first = self.sheet.fields.iter().position(|own| !own.label.is_empty()) == Some(*position);
+        let is_first = self.form.fields.iter().position(|other| !other.label.is_empty()) == Some(*position);
         let is_faulty = self.fault(field).is_some();
         let flags = [
             (field.is_required && field.kind != Kind::File, " required"),

@@ -1,4 +1,4 @@
-//! Accuracy: the table agrees with a trusted one, in its row count, a sum, or row by row.
+//! The `reconcile` check: the table must agree with a trusted one, in its row count, a sum, or row by row.
 
 use std::sync::Arc;
 
@@ -41,17 +41,17 @@ pub(super) fn read(site: &mut Site, node: &Node) -> Result<Parts, Problem> {
     let measures =
         [("rowCount", ""), ("sum", "column referenceColumn"), ("rows", "key referenceKey compare referenceCompare")];
     let written = node.need("measure", "`reconcile`")?;
-    let own_keys = written.choice("something to reconcile", &measures)?;
+    let measure_keys = written.choice("something to reconcile", &measures)?;
     node.closed(
         &format!("reconciling `{}`", written.text()?),
-        &["check reference measure tolerance referenceFilter", own_keys],
+        &["check reference measure tolerance referenceFilter", measure_keys],
     )?;
-    let (measure, columns) = if own_keys.is_empty() {
+    let (measure, columns) = if measure_keys.is_empty() {
         (Measure::Count, site.columns())
-    } else if own_keys.starts_with("column") {
-        let own = vec![subject(site, node, "column")?];
-        let other = paired(site, reference, &own, node.get("referenceColumn"))?;
-        (Measure::Sum([own[0].clone(), other[0].clone()]), own)
+    } else if measure_keys.starts_with("column") {
+        let ours = vec![subject(site, node, "column")?];
+        let other = paired(site, reference, &ours, node.get("referenceColumn"))?;
+        (Measure::Sum([ours[0].clone(), other[0].clone()]), ours)
     } else {
         let key = columns_of(site, site.table, node.need("key", "reconciling `rows`")?)?;
         let compared =
@@ -99,19 +99,19 @@ impl Test for Reconcile {
         let (totals, subject) = match &self.measure {
             Measure::Rows { key, compared } => return self.plan_rows(plan, [key, compared], filter, rows, name),
             Measure::Count => (rows, "the row count".to_owned()),
-            Measure::Sum([own, other]) => {
-                let own_sum = sum(plan, plan.table, own, plan.filter.clone())?;
-                ([own_sum, sum(plan, self.reference, other, filter)?], format!("the sum of {}", own.label))
+            Measure::Sum([ours, other]) => {
+                let our_sum = sum(plan, plan.table, ours, plan.filter.clone())?;
+                ([our_sum, sum(plan, self.reference, other, filter)?], format!("the sum of {}", ours.label))
             }
         };
         Ok(Box::new(move |answers| {
             let total = |ask| {
                 answers.value(ask)?.exact().ok_or_else(|| Halt::failed(format!("{subject} takes in NaN or infinity")))
             };
-            let (own, other) = (total(totals[0])?, total(totals[1])?);
+            let (ours, other) = (total(totals[0])?, total(totals[1])?);
             let shown = |total: &BigDecimal| words::grouped(total.to_plain_string());
-            let finding = format!("{subject} is {} here and {} in {name}", shown(&own), shown(&other));
-            doubt_if_empty(self.tolerance.judge((own - &other).abs(), &other, &finding), answers, rows)
+            let finding = format!("{subject} is {} here and {} in {name}", shown(&ours), shown(&other));
+            warn_if_empty(self.tolerance.judge((ours - &other).abs(), &other, &finding), answers, rows)
         }))
     }
 }
@@ -125,13 +125,13 @@ impl Reconcile {
         rows: [Ask; 2],
         name: String,
     ) -> Planned<'a> {
-        let [own_key, other_key] = self.bind_pairs(plan, key)?;
-        let [own_values, other_values] = self.bind_pairs(plan, compared)?;
-        let (here, there) = (keys::key_of(&own_key, &plan.filter)?, keys::key_of(&other_key, &filter)?);
+        let [our_key, other_key] = self.bind_pairs(plan, key)?;
+        let [our_values, other_values] = self.bind_pairs(plan, compared)?;
+        let (here, there) = (keys::key_of(&our_key, &plan.filter)?, keys::key_of(&other_key, &filter)?);
         let with = |key: &Key, values: &[Bound]| {
             Ok::<_, Halt>(Key { payload: values.iter().map(Bound::scalar).collect::<Result<_, _>>()?, ..key.clone() })
         };
-        let (table, own_id, other_id) = (plan.table, plan.info(plan.table)?.id, plan.info(self.reference)?.id);
+        let (table, our_id, other_id) = (plan.table, plan.info(plan.table)?.id, plan.info(self.reference)?.id);
         let orphans = |key: &Key, parent, parent_key: &Key| Metric::Orphans {
             key: key.clone(),
             parent,
@@ -141,13 +141,13 @@ impl Reconcile {
             let has_key = Predicate::And(key.parts.iter().cloned().map(Predicate::HasValue).collect());
             Metric::Count(key.filter.clone().and(!has_key))
         };
-        let (own_rows, other_rows) = (with(&here, &own_values)?, with(&there, &other_values)?);
+        let (our_rows, other_rows) = (with(&here, &our_values)?, with(&there, &other_values)?);
         let asks = [
-            plan.ask(self.reference, orphans(&there, own_id, &here), &other_key)?,
-            plan.ask(table, orphans(&here, other_id, &there), &own_key)?,
-            plan.ask(table, orphans(&own_rows, other_id, &other_rows), &[own_key.clone(), own_values].concat())?,
-            plan.ask(table, Metric::DuplicateCount(here.clone()), &own_key)?,
-            plan.ask(table, keyless(&here), &own_key)?,
+            plan.ask(self.reference, orphans(&there, our_id, &here), &other_key)?,
+            plan.ask(table, orphans(&here, other_id, &there), &our_key)?,
+            plan.ask(table, orphans(&our_rows, other_id, &other_rows), &[our_key.clone(), our_values].concat())?,
+            plan.ask(table, Metric::DuplicateCount(here.clone()), &our_key)?,
+            plan.ask(table, keyless(&here), &our_key)?,
         ];
         let unusable = [
             plan.ask(self.reference, Metric::DuplicateCount(there.clone()), &[])?,
@@ -170,16 +170,16 @@ impl Reconcile {
                 &answers.count(rows[1])?.into(),
                 &finding,
             );
-            doubt_if_empty(verdict.shown_by([asks[0], asks[2], asks[3], asks[4]]), answers, rows)
+            warn_if_empty(verdict.shown_by([asks[0], asks[2], asks[3], asks[4]]), answers, rows)
         }))
     }
 
     /// Reads both sides of each pair in one kind: this table's or, where it has none, the reference's.
-    fn bind_pairs(&self, plan: &mut Plan, [own, other]: &[Vec<Arc<ColumnSpec>>; 2]) -> Result<[Vec<Bound>; 2], Halt> {
+    fn bind_pairs(&self, plan: &mut Plan, [ours, other]: &[Vec<Arc<ColumnSpec>>; 2]) -> Result<[Vec<Bound>; 2], Halt> {
         let mut bound = Vec::new();
-        for (own, other) in own.iter().zip(other) {
+        for (ours, other) in ours.iter().zip(other) {
             let fallback = plan.find(self.reference, other, Kind::Text)??.field.kind;
-            bound.push(plan.column_of(plan.table, own, fallback)?);
+            bound.push(plan.column_of(plan.table, ours, fallback)?);
         }
         let counterparts = relationship::counterparts(plan, self.reference, other, &bound)?;
         counterparts.iter().try_for_each(|other| plan.guard(self.reference, other))?;
@@ -193,7 +193,7 @@ pub(super) fn sum(plan: &mut Plan, table: usize, spec: &Arc<ColumnSpec>, filter:
     plan.ask(table, Metric::Sum(bound.scalar()?, filter), &[])
 }
 
-fn doubt_if_empty(verdict: Verdict, answers: &Answers, rows: [Ask; 2]) -> Result<Verdict, Halt> {
+fn warn_if_empty(verdict: Verdict, answers: &Answers, rows: [Ask; 2]) -> Result<Verdict, Halt> {
     let is_empty = answers.count(rows[0])? + answers.count(rows[1])? == 0;
-    Ok(if is_empty { verdict.doubt("neither has any rows", "check that both were loaded") } else { verdict })
+    Ok(if is_empty { verdict.warn("neither has any rows", "check that both were loaded") } else { verdict })
 }

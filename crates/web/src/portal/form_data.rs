@@ -1,4 +1,4 @@
-//! What was typed into a form, and whether that form came from one of our pages.
+//! Parses submitted form data, and rejects cross-site submissions.
 
 use std::str::FromStr;
 
@@ -7,15 +7,15 @@ use axum::http::{HeaderMap, StatusCode, header};
 use hallmark_service::{App, Error, Result};
 use hallmark_text::encoding;
 
-use super::Failure;
+use super::ErrorPage;
 use crate::api::input::Raw;
 use crate::problem::Problem;
 
-/// Each field's name and value. That of a file is its text.
+/// Each field's name and value. A file's value is its text.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Typed(Vec<(String, String)>);
+pub(super) struct FormData(Vec<(String, String)>);
 
-impl Typed {
+impl FormData {
     pub fn of_pairs(encoded: &[u8]) -> Self {
         Self(serde_urlencoded::from_bytes(encoded).unwrap_or_default())
     }
@@ -25,12 +25,12 @@ impl Typed {
     }
 
     pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
-        self.pairs().filter(move |(own, _)| *own == name).map(|(_, value)| value)
+        self.pairs().filter(move |(key, _)| *key == name).map(|(_, value)| value)
     }
 
     /// `None` if the form has no such field.
     pub fn given(&self, name: &str) -> Option<&str> {
-        self.pairs().find(|(own, _)| *own == name).map(|(_, value)| value)
+        self.pairs().find(|(key, _)| *key == name).map(|(_, value)| value)
     }
 
     pub fn get(&self, name: &str) -> &str {
@@ -67,7 +67,7 @@ impl Typed {
             .map_err(|_| Error::invalid(name, format!("`{name}` must be a whole number in its range")))
     }
 
-    /// A field's value, if that is not what the form opened with.
+    /// A field's value, if it differs from the initial value.
     pub fn changed(&self, name: &str) -> Option<Option<String>> {
         let [now, was] =
             [name, &format!("was.{name}")].map(|name| self.all(name).collect::<Vec<_>>().join(",").replace('\r', ""));
@@ -75,22 +75,24 @@ impl Typed {
     }
 }
 
-impl FromRequest<App> for Typed {
-    type Rejection = Failure;
+impl FromRequest<App> for FormData {
+    type Rejection = ErrorPage;
 
-    async fn from_request(request: Request, app: &App) -> Result<Self, Failure> {
+    async fn from_request(request: Request, app: &App) -> Result<Self, ErrorPage> {
         if is_cross_site(request.headers()) {
             return Err(foreign_form());
         }
         if !request.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/")) {
-            return Ok(Self::of_pairs(&Raw::from_request(request, app).await.map_err(Failure)?.0));
+            return Ok(Self::of_pairs(&Raw::from_request(request, app).await.map_err(ErrorPage)?.0));
         }
         let malformed = |status, cause| {
-            Failure(Problem::new(status, "malformed_form", format!("the form cannot be read: {cause}")))
+            ErrorPage(Problem::new(status, "malformed_form", format!("the form cannot be read: {cause}")))
         };
         let broken = |error: axum::extract::multipart::MultipartError| malformed(error.status(), error.body_text());
         let (mut parts, mut pairs) = (
-            Multipart::from_request(request, app).await.map_err(|own| malformed(own.status(), own.body_text()))?,
+            Multipart::from_request(request, app)
+                .await
+                .map_err(|error| malformed(error.status(), error.body_text()))?,
             Vec::new(),
         );
         while let Some(part) = parts.next_field().await.map_err(broken)? {
@@ -98,7 +100,7 @@ impl FromRequest<App> for Typed {
             let text = encoding::decode(&part.bytes().await.map_err(broken)?);
             pairs.push((name, text.map_err(|cause| malformed(StatusCode::UNPROCESSABLE_ENTITY, cause))?));
         }
-        // A file stands for the text field beside it, which a refusal can show again.
+        // An uploaded file overrides the text field beside it, so that its text can be shown again after an error.
         let files = pairs.iter().filter(|(_, text)| !text.is_empty());
         let files = files.filter_map(|(name, text)| Some((name.strip_suffix(".file")?.to_owned(), text.clone())));
         Ok(Self(files.collect::<Vec<_>>().into_iter().chain(pairs).collect()))
@@ -116,8 +118,8 @@ fn is_cross_site(headers: &HeaderMap) -> bool {
     }
 }
 
-pub(super) fn foreign_form() -> Failure {
-    Failure(Problem::new(
+pub(super) fn foreign_form() -> ErrorPage {
+    ErrorPage(Problem::new(
         StatusCode::FORBIDDEN,
         "foreign_form",
         "this form did not come from a page of your session; open the page again",

@@ -1,4 +1,4 @@
-//! The rows that have arrived and are not yet processed: how many, and how long the oldest has waited.
+//! The `backlog` check: how many rows are waiting to be processed, and how long the oldest has waited.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use hallmark_measure::{Comparison, Metric, Predicate, Value};
 use hallmark_text::words;
 
-use super::delay::stands;
+use super::delay::compare_to_ago;
 use super::subject;
 use crate::condition::Condition;
 use crate::rules::quality::{Parts, Site};
@@ -51,7 +51,7 @@ impl Test for Backlog {
         let undated = plan.count(logic.holds.clone().and(!Predicate::HasValue(field.clone())), &[])?;
         let waiting = logic
             .holds
-            .and(self.older_than.map_or(Predicate::Always, |age| stands(plan, &field, Comparison::Less, age)));
+            .and(self.older_than.map_or(Predicate::Always, |age| compare_to_ago(plan, &field, Comparison::Less, age)));
         let oldest = plan.ask(plan.table, Metric::Min(field, plan.filter.clone().and(waiting.clone())), &[])?;
         let (backlog, rows, now) =
             (plan.count(waiting, &[vec![arrived], logic.columns].concat())?, plan.rows()?, plan.now());
@@ -77,7 +77,7 @@ impl Test for Backlog {
             };
             let verdict = verdict.or_remedy("find out why these rows are stuck, and process them").shown_by([backlog]);
             Ok(match answers.count(undated)? {
-                undated @ 1.. if self.is_of_oldest || self.older_than.is_some() => verdict.doubt(
+                undated @ 1.. if self.is_of_oldest || self.older_than.is_some() => verdict.warn(
                     &format!("the wait is unknown for {}", words::counted(undated, "row")),
                     &format!("fill in `{}`", self.arrived.label),
                 ),

@@ -1,4 +1,4 @@
-//! A condition across the columns of one row.
+//! The `consistency` check: a condition across the columns of each row.
 
 use crate::Problem;
 use crate::condition::Condition;

@@ -1,4 +1,4 @@
-//! The time from one event in a row's life to another, such as from ingestion to availability.
+//! The `delay` check: the time between two timestamps of a row, such as from ingestion to availability.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ use crate::yaml::Node;
 use crate::{ColumnSpec, Problem, duration};
 
 /// The most distinct delays, in whole seconds, that are held: every second of 46 days.
-const MOST_DELAYS: usize = 4_000_000;
+const MAX_DELAYS: usize = 4_000_000;
 const STATISTICS: [(&str, (&str, u64)); 5] = [
     ("median", ("median", 50)),
     ("p95", ("95th percentile", 95)),
@@ -27,7 +27,7 @@ const STATISTICS: [(&str, (&str, u64)); 5] = [
 struct Delay {
     from: Arc<ColumnSpec>,
     to: Arc<ColumnSpec>,
-    /// Its name, and the percentage of rows that are at least as quick.
+    /// The statistic's name and its percentile.
     statistic: (&'static str, u64),
     over: Option<TimeDelta>,
     threshold: Threshold,
@@ -44,23 +44,23 @@ pub(super) fn read(site: &mut Site, node: &Node) -> Result<Parts, Problem> {
     Ok(("delay", vec![delay.from.clone(), delay.to.clone()], Box::new(delay)))
 }
 
-/// Holds where the timestamp stands so to the moment `ago` before now.
-pub(super) fn stands(plan: &Plan, field: &Field, comparison: Comparison, ago: TimeDelta) -> Predicate {
+/// Compares a timestamp with `now - ago`.
+pub(super) fn compare_to_ago(plan: &Plan, field: &Field, comparison: Comparison, ago: TimeDelta) -> Predicate {
     Predicate::Compare(field.clone(), comparison, (plan.now() - ago).into())
 }
 
 impl Test for Delay {
     fn plan<'a>(&'a self, plan: &mut Plan) -> Planned<'a> {
         let (from, to) = (plan.instants(plan.table, &self.from)?.field, plan.instants(plan.table, &self.to)?.field);
-        let recent = self.over.map_or(Predicate::Always, |over| stands(plan, &to, Comparison::Greater, over));
-        let tally = Metric::ValueCounts {
+        let recent = self.over.map_or(Predicate::Always, |over| compare_to_ago(plan, &to, Comparison::Greater, over));
+        let counts = Metric::ValueCounts {
             term: Term::Seconds { from, to },
             filter: plan.filter.clone().and(recent),
-            most: MOST_DELAYS,
+            most: MAX_DELAYS,
         };
-        let tally = plan.ask(plan.table, tally, &[])?;
+        let counts = plan.ask(plan.table, counts, &[])?;
         Ok(Box::new(move |answers| {
-            let measured = answers.measured(tally)?;
+            let measured = answers.measured(counts)?;
             if measured.value == Value::Null {
                 return Err(
                     Halt::error("the delays are too many and too varied to rank").remedy("narrow the rule with `over`")
@@ -87,7 +87,7 @@ impl Test for Delay {
             let verdict = self.threshold.judge(&delay.into(), &finding).or_remedy("find the slow step between the two");
             Ok(match delays.iter().filter(|(delay, _)| *delay < 0).map(|(_, rows)| rows).sum() {
                 0 => verdict,
-                backwards => verdict.doubt(
+                backwards => verdict.warn(
                     &format!("it is negative in {}", words::counted(backwards, "row")),
                     "check the order of `from` and `to`, and both columns' zones",
                 ),
@@ -96,7 +96,7 @@ impl Test for Delay {
     }
 }
 
-/// The least delay that `share` percent of the rows do not exceed: the nearest rank, so always a real row's.
+/// The nearest-rank percentile: the least delay that `share` percent of the rows do not exceed.
 fn percentile(delays: &[(i64, u64)], share: u64) -> Option<i64> {
     let rank = (delays.iter().map(|(_, rows)| rows).sum::<u64>() * share).div_ceil(100);
     let mut passed = 0;

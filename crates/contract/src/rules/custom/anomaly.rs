@@ -1,4 +1,4 @@
-//! A measure that departs from the table's own history.
+//! The `anomaly` check: a measure must stay within the range that its history predicts.
 
 use std::sync::Arc;
 
@@ -131,10 +131,10 @@ impl Anomaly {
             Measure::DistinctCount => {
                 let bound = plan.column(spec)?;
                 let filled = plan.count(Predicate::HasValue(bound.scalar()?), &[])?;
-                let surplus =
+                let duplicates =
                     plan.ask(plan.table, Metric::DuplicateCount(keys::key_of(&[bound], &plan.filter)?), &[])?;
                 let distinct =
-                    move |answers: &Answers| Ok(Value::count(answers.count(filled)? - answers.count(surplus)?));
+                    move |answers: &Answers| Ok(Value::count(answers.count(filled)? - answers.count(duplicates)?));
                 (format!("the distinct count of {}", spec.label), Box::new(distinct))
             }
             Measure::Sum | Measure::RowCount => {

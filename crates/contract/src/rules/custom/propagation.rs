@@ -1,4 +1,4 @@
-//! Whether this table got an upstream table's rows within its SLA.
+//! The `propagation` check: an upstream table's rows must reach this table in time.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use hallmark_measure::{Comparison, Metric, Predicate};
 use hallmark_text::words;
 
-use super::delay::stands;
+use super::delay::compare_to_ago;
 use super::{columns_of, paired};
 use crate::rules::quality::{Parts, Site};
 use crate::rules::threshold::Threshold;
@@ -47,13 +47,14 @@ pub(super) fn read(site: &mut Site, node: &Node) -> Result<Parts, Problem> {
 
 impl Test for Propagation {
     fn plan<'a>(&'a self, plan: &mut Plan) -> Planned<'a> {
-        let own: Vec<_> = self.key.iter().map(|spec| plan.column(spec)).collect::<Result<_, _>>()?;
-        let theirs = relationship::counterparts(plan, self.upstream, &self.upstream_key, &own)?;
+        let ours: Vec<_> = self.key.iter().map(|spec| plan.column(spec)).collect::<Result<_, _>>()?;
+        let theirs = relationship::counterparts(plan, self.upstream, &self.upstream_key, &ours)?;
         theirs.iter().try_for_each(|other| plan.guard(self.upstream, other))?;
         let arrived = plan.instants(self.upstream, &self.arrived)?.field;
-        let recent = self.over.map_or(Predicate::Always, |over| stands(plan, &arrived, Comparison::Greater, over));
-        let is_due = stands(plan, &arrived, Comparison::AtMost, self.within).and(recent);
-        let (parent, parent_key) = (plan.info(plan.table)?.id, keys::key_of(&own, &plan.filter)?);
+        let recent =
+            self.over.map_or(Predicate::Always, |ago| compare_to_ago(plan, &arrived, Comparison::Greater, ago));
+        let is_due = compare_to_ago(plan, &arrived, Comparison::AtMost, self.within).and(recent);
+        let (parent, parent_key) = (plan.info(plan.table)?.id, keys::key_of(&ours, &plan.filter)?);
         let late = plan.ask(
             self.upstream,
             Metric::Orphans { key: keys::key_of(&theirs, &is_due)?, parent, parent_key },
@@ -73,7 +74,7 @@ impl Test for Propagation {
             let verdict =
                 verdict.or_remedy(format!("check the job that loads this table from `{upstream}`")).shown_by([late]);
             Ok(if due == 0 {
-                verdict.doubt("no row was due", &format!("check that `{upstream}` is being loaded"))
+                verdict.warn("no row was due", &format!("check that `{upstream}` is being loaded"))
             } else {
                 verdict
             })

@@ -1,4 +1,4 @@
-//! Rules that ODCS lacks, written as `type: custom` with `engine: hallmark`.
+//! Hallmark's custom checks, which ODCS lacks. They are written as `type: custom` with `engine: hallmark`.
 
 mod anomaly;
 mod backlog;
@@ -12,9 +12,7 @@ mod update_rate;
 use std::sync::Arc;
 
 use super::quality::{Parts, Site};
-use crate::yaml::{
-    Content, Node, {self},
-};
+use crate::yaml::{self, Content, Node};
 use crate::{ColumnSpec, Problem, odcs};
 
 type Read = fn(&mut Site, &Node) -> Result<Parts, Problem>;
@@ -51,7 +49,7 @@ pub(super) fn read(site: &mut Site, rule: &Node) -> Result<Parts, Problem> {
     read(site, &node)
 }
 
-/// The column under `key`, or else the one that the rule stands on.
+/// The column named under `key`, or else the column that the rule is written under.
 fn subject(site: &Site, node: &Node, key: &str) -> Result<Arc<ColumnSpec>, Problem> {
     match (node.get(key), site.column) {
         (None, Some(column)) => Ok(column.clone()),
@@ -67,18 +65,18 @@ fn columns_of(site: &Site, table: usize, names: &Node) -> Result<Vec<Arc<ColumnS
     names.one_or_many().iter().map(|name| Ok(site.reader.tables[table].column(name.text()?))).collect()
 }
 
-/// The columns of `table` that pair up with `own`: those that `names` lists, or else those of the same names.
+/// The columns of `table` that pair up with `columns`: those that `names` lists, or else those of the same names.
 fn paired(
     site: &Site,
     table: usize,
-    own: &[Arc<ColumnSpec>],
+    columns: &[Arc<ColumnSpec>],
     names: Option<&Node>,
 ) -> Result<Vec<Arc<ColumnSpec>>, Problem> {
     match names {
-        Some(names) if names.one_or_many().len() != own.len() => {
+        Some(names) if names.one_or_many().len() != columns.len() => {
             Err(names.problem("the two lists of columns differ in length", "name one column for each of this table's"))
         }
         Some(names) => columns_of(site, table, names),
-        None => Ok(own.iter().map(|spec| site.reader.tables[table].column(&spec.label)).collect()),
+        None => Ok(columns.iter().map(|spec| site.reader.tables[table].column(&spec.label)).collect()),
     }
 }

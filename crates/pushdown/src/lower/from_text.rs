@@ -1,4 +1,4 @@
-//! Text that spells another kind. The usual spellings are read; one that only a file's reader takes is in doubt.
+//! Parses text as another kind in SQL. Common formats are parsed; a guard catches those that only file readers take.
 
 use hallmark_measure::{Field, Kind, Limits, Pattern};
 
@@ -13,11 +13,11 @@ const CLOCK: &str = r"([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d{1,6})?)?";
 const OFFSET: &str = r"(Z|[+-](0\d|1[0-3])(:[0-5]\d)?|\+14:00)";
 
 impl Lowering<'_> {
-    pub(super) fn spells_null(&self, text: &str) -> Result<String> {
-        Ok(format!("coalesce({}, true)", self.spells(text, NULL)?))
+    pub(super) fn is_null_text(&self, text: &str) -> Result<String> {
+        Ok(format!("coalesce({}, true)", self.text_matches(text, NULL)?))
     }
 
-    pub(super) fn spelled(&mut self, text: &str, field: &Field) -> Result<Scalar> {
+    pub(super) fn parse_text(&mut self, text: &str, field: &Field) -> Result<Scalar> {
         if let Some(parsed) = self.dialect.parse_text(text, field) {
             return Ok(parsed);
         }
@@ -28,12 +28,12 @@ impl Lowering<'_> {
         let (dialect, trimmed) = (self.dialect, format!("trim({text})"));
         let cast = |to: &str| format!("CAST(replace({trimmed}, 'T', ' ') AS {to})");
         let decimal = |width| (dialect.cast_to_decimal(&trimmed, width), Class::Exact(Some(width)));
-        // The spellings that are read with their values, and a pattern that has at least every other spelling.
+        // Each format that is parsed, with its value, and a pattern that matches at least every other valid format.
         let (read, class, possible) = match field.kind {
             Kind::Text => return Ok(Scalar::of(field, text.to_owned(), Class::Text)),
             Kind::Boolean => {
                 let [yes, no] = ["true|t|yes|y|1", "false|f|no|n|0"]
-                    .map(|words| self.spells(text, &format!(r"^\s*(?i-u:{words})\s*$")));
+                    .map(|words| self.text_matches(text, &format!(r"^\s*(?i-u:{words})\s*$")));
                 return Ok(Scalar::of(
                     field,
                     format!("CASE WHEN {} THEN 1 WHEN {} THEN 0 END", yes?, no?),
@@ -81,20 +81,20 @@ impl Lowering<'_> {
         };
         let (mut branches, mut usual) = (String::new(), Vec::new());
         for (pattern, value) in read {
-            let is_usual = self.spells(text, &format!("^ *({pattern}) *$"))?;
+            let is_usual = self.text_matches(text, &format!("^ *({pattern}) *$"))?;
             branches += &format!(" WHEN {is_usual} THEN {value}");
             usual.push(is_usual);
         }
         let is_unusual =
-            format!("({} AND {})", not(&usual.join(" OR ")), self.spells(text, &format!(r"^\s*{possible}"))?);
-        self.doubt(
+            format!("({} AND {})", not(&usual.join(" OR ")), self.text_matches(text, &format!(r"^\s*{possible}"))?);
+        self.guard(
             is_unusual,
             format!("`{}` may spell {} in a way that the engine is not asked to read", field.column, field.kind.noun()),
         );
         Ok(Scalar::of(field, format!("CASE{branches} END"), class))
     }
 
-    fn spells(&self, text: &str, pattern: &str) -> Result<String> {
+    fn text_matches(&self, text: &str, pattern: &str) -> Result<String> {
         if !self.table.is_unicode {
             return Err(self.untranslatable("the database's encoding is not UTF8"));
         }

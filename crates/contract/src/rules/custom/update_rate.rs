@@ -1,4 +1,4 @@
-//! How often the table is updated.
+//! The `updateRate` check: how often the table is updated.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use hallmark_measure::{BigDecimal, Comparison, Key, Metric, Value};
 use hallmark_text::words;
 
-use super::delay::stands;
+use super::delay::compare_to_ago;
 use super::subject;
 use crate::rules::Test;
 use crate::rules::quality::{Parts, Site};
@@ -45,7 +45,7 @@ pub(super) fn read(site: &mut Site, node: &Node) -> Result<Parts, Problem> {
 impl Test for UpdateRate {
     fn plan<'a>(&'a self, plan: &mut Plan) -> Planned<'a> {
         let field = plan.instants(plan.table, &self.column)?.field;
-        let recent = stands(plan, &field, Comparison::Greater, self.over).and(stands(
+        let recent = compare_to_ago(plan, &field, Comparison::Greater, self.over).and(compare_to_ago(
             plan,
             &field,
             Comparison::AtMost,

@@ -1,12 +1,10 @@
-//! What earlier runs measured of each of a table's files, so that a run reads only what has changed.
+//! Caches each file's measurements between runs, so that a run reads only the files that have changed.
 //!
-//! A state is filed under a digest of all that it depends on: the job, the file, how the table reads that file, and this
-//! program. So nothing is ever brought up to date: what has changed is simply not found.
+//! The cache key is a digest of the job, the file, how the table reads that file, and this program. Entries are never
+//! updated: any change is a cache miss.
 
 use std::collections::{BTreeSet, HashMap};
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -21,13 +19,13 @@ use crate::table::Table;
 #[derive(Default, Serialize, Deserialize)]
 struct Stored {
     jobs: Vec<String>,
-    /// Those that have been decoded, in each of the files.
+    /// The columns that have been decoded in every file.
     columns: BTreeSet<String>,
-    files: HashMap<String, Filed>,
+    files: HashMap<String, CachedFile>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct Filed {
+struct CachedFile {
     /// The table's columns that the file was found to lack.
     absent: BTreeSet<String>,
     /// One for each job.
@@ -36,22 +34,22 @@ struct Filed {
     is_known: bool,
 }
 
-pub(super) struct Memory<'a> {
+pub(super) struct Cache<'a> {
     path: &'a Path,
     table: &'a Table,
     jobs: &'a [Job<'a>],
-    /// The digest of each job whose states can be kept.
+    /// The digest of each job that can be cached.
     digests: Vec<Option<String>>,
-    /// For each file that can be told from a later one of its name, its digest and its states by job.
-    files: Vec<Option<(String, Filed)>>,
-    /// Those that this run decodes.
+    /// For each file that has a reliable identity, its digest and its states by job.
+    files: Vec<Option<(String, CachedFile)>>,
+    /// The columns that this run decodes.
     columns: BTreeSet<String>,
     /// Whether the last run decoded them all.
     has_known_columns: bool,
     has_changed: bool,
 }
 
-impl<'a> Memory<'a> {
+impl<'a> Cache<'a> {
     pub fn open(
         path: &'a Path,
         table: &'a Table,
@@ -65,22 +63,22 @@ impl<'a> Memory<'a> {
         });
         let digests: Vec<_> = jobs
             .iter()
-            .map(|job| Record::suits(job, table, setting.neighbour_masks).then(|| digest(&format!("{job:?}"))))
+            .map(|job| Record::is_cacheable(job, table, setting.neighbour_masks).then(|| digest(&format!("{job:?}"))))
             .collect();
         let places: HashMap<_, _> = stored.jobs.iter().enumerate().map(|(place, digest)| (digest, place)).collect();
-        let places: Vec<_> = digests.iter().map(|own| places.get(own.as_ref()?).copied()).collect();
+        let places: Vec<_> = digests.iter().map(|job| places.get(job.as_ref()?).copied()).collect();
 
-        let program = std::env::current_exe().and_then(|path| path.metadata()).map(|own| own.len()).ok();
+        let program = std::env::current_exe().and_then(|path| path.metadata()).map(|meta| meta.len()).ok();
         let mut masked: Vec<_> = table.masked.iter().collect();
         masked.sort();
         let shared = digest(&format!("{} {program:?} {masked:?} {}", env!("CARGO_PKG_VERSION"), table.reading()));
         let files = table.files.iter().map(|file| {
             let name = digest(&format!("{shared} {}", file.identity()?));
             let is_known = stored.files.contains_key(&name);
-            let Filed { absent, records, .. } = stored.files.remove(&name).unwrap_or_default();
+            let CachedFile { absent, records, .. } = stored.files.remove(&name).unwrap_or_default();
             absent.iter().filter(|name| projection.has(name)).for_each(|name| file.note_absent(name, &table.notes));
             let records = places.iter().map(|place| records.get((*place)?)?.clone()).collect();
-            Some((name, Filed { absent, records, is_known }))
+            Some((name, CachedFile { absent, records, is_known }))
         });
         let files = files.collect();
         let columns: BTreeSet<_> = projection.names.iter().cloned().collect();
@@ -98,35 +96,35 @@ impl<'a> Memory<'a> {
         }
     }
 
-    /// Whether this job's state for this file would be kept.
+    /// Whether this job's state for this file can be cached.
     pub fn keeps(&self, file: usize, job: usize) -> bool {
         self.digests[job].is_some() && self.files[file].is_some()
     }
 
     /// Whether an earlier run has decoded this run's columns in this very file.
     pub fn has_decoded(&self, file: usize) -> bool {
-        self.has_known_columns && self.files[file].as_ref().is_some_and(|(_, filed)| filed.is_known)
+        self.has_known_columns && self.files[file].as_ref().is_some_and(|(_, cached)| cached.is_known)
     }
 
-    pub fn recall(&self, file: usize, job: usize) -> Option<State> {
+    pub fn get(&self, file: usize, job: usize) -> Option<State> {
         self.files[file].as_ref()?.1.records[job].as_ref()?.state(&self.jobs[job], self.table, file)
     }
 
     pub fn note(&mut self, file: usize, job: usize, state: &State) {
-        if let Some((_, filed)) = &mut self.files[file] {
-            filed.records[job] = Record::of(state, &self.jobs[job], self.table);
-            self.has_changed |= filed.records[job].is_some();
+        if let Some((_, cached)) = &mut self.files[file] {
+            cached.records[job] = Record::of(state, &self.jobs[job], self.table);
+            self.has_changed |= cached.records[job].is_some();
         }
     }
 
-    /// Keeps the states of this run's jobs and files, and no others. A failure costs only time, so it is a note.
+    /// Saves only this run's jobs and files. A failure costs only time, so it is reported as a note.
     pub fn save(self) {
         let Self { path, table, digests, files, columns, has_changed: true, .. } = self else { return };
-        let files = files.into_iter().zip(&table.files).filter_map(|(own, file)| {
-            let (name, Filed { mut absent, records, is_known }) = own?;
+        let files = files.into_iter().zip(&table.files).filter_map(|(entry, file)| {
+            let (name, CachedFile { mut absent, records, is_known }) = entry?;
             absent.extend(file.absent());
             let records = records.into_iter().zip(&digests).filter(|(_, digest)| digest.is_some());
-            Some((name, Filed { absent, records: records.map(|(record, _)| record).collect(), is_known }))
+            Some((name, CachedFile { absent, records: records.map(|(record, _)| record).collect(), is_known }))
         });
         let stored = Stored { files: files.collect(), columns, jobs: digests.into_iter().flatten().collect() };
         if let Err(error) = write(path, &stored) {
@@ -147,7 +145,7 @@ fn read(path: &Path) -> Result<Stored, String> {
     whole.and_then(|(_, json)| serde_json::from_slice(json).ok()).ok_or_else(|| "is damaged".to_owned())
 }
 
-/// Whole or not at all, so that runs at the same time cannot spoil it. Only its user can read it.
+/// Writes atomically, so that concurrent runs cannot corrupt the file. Only its owner can read it.
 fn write(path: &Path, stored: &Stored) -> io::Result<()> {
     let (folder, json) = (path.parent().unwrap_or(path), serde_json::to_vec(stored)?);
     std::fs::create_dir_all(folder)?;

@@ -1,4 +1,4 @@
-//! Scope: every expected day, month or partition is there.
+//! The `scope` check: every expected day, week, month or value must have rows.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use crate::yaml::Node;
 use crate::{ColumnSpec, Problem};
 
 /// The most days that a rule may expect: over 270 years.
-const MOST_DAYS: usize = 100_000;
+const MAX_DAYS: usize = 100_000;
 
 struct Scope {
     column: Arc<ColumnSpec>,
@@ -34,7 +34,7 @@ struct Periods {
     every: Period,
     start: Start,
     to: Option<NaiveDate>,
-    /// How many of the newest periods, the present one among them, are not due yet.
+    /// How many of the newest periods, including the current one, are not due yet.
     lag: u64,
     weekdays: Vec<Weekday>,
 }
@@ -112,7 +112,7 @@ impl Periods {
             let is_on = self.every != Period::Day || self.weekdays.is_empty() || self.weekdays.contains(&day.weekday());
             is_on && self.every.start(*day, 0) == Some(*day)
         };
-        let is_sane = (newest - oldest).num_days() < MOST_DAYS as i64 - 31;
+        let is_sane = (newest - oldest).num_days() < MAX_DAYS as i64 - 31;
         is_sane.then(|| oldest.iter_days().take_while(|day| *day <= newest).filter(is_expected).collect())
     }
 }
@@ -130,13 +130,13 @@ impl Scope {
     fn plan_values<'a>(&'a self, plan: &mut Plan, texts: &'a [String]) -> Planned<'a> {
         let bound = plan.column(&self.column)?;
         let filter = plan.filter.clone().and(options::one_of(&bound, texts)?);
-        let tally = plan.ask(
+        let counts = plan.ask(
             plan.table,
             Metric::ValueCounts { term: Term::Field(bound.scalar()?), filter, most: texts.len() },
             &[],
         )?;
         Ok(Box::new(move |answers| {
-            let groups = &answers.measured(tally)?.groups;
+            let groups = &answers.measured(counts)?.groups;
             let rows_of = |text: &str| {
                 let wanted = bound.literal(text)?;
                 groups
@@ -153,24 +153,24 @@ impl Scope {
         let due = periods.due(plan.now().with_timezone(&field.zone).date_naive());
         let due = due.ok_or_else(|| Halt::error("the rule must expect from 1 to 100,000 days"))?;
         // Two days of slack on each side cover every zone; a month more covers the last period.
-        let stands = |comparison, day: Option<&NaiveDate>, shift: i64| {
+        let compare_to_day = |comparison, day: Option<&NaiveDate>, shift: i64| {
             let instant = day
                 .and_then(|day| day.and_hms_opt(0, 0, 0)?.and_utc().checked_add_signed(chrono::TimeDelta::days(shift)));
             Predicate::Compare(field.clone(), comparison, instant.unwrap_or_default().into())
         };
-        let filter = plan.filter.clone().and(stands(Comparison::AtLeast, due.first(), -2)).and(stands(
+        let filter = plan.filter.clone().and(compare_to_day(Comparison::AtLeast, due.first(), -2)).and(compare_to_day(
             Comparison::AtMost,
             due.last(),
             33,
         ));
-        let tally = plan.ask(
+        let counts = plan.ask(
             plan.table,
-            Metric::ValueCounts { term: Term::Day(field.clone()), filter, most: MOST_DAYS + 40 },
+            Metric::ValueCounts { term: Term::Day(field.clone()), filter, most: MAX_DAYS + 40 },
             &[],
         )?;
         Ok(Box::new(move |answers| {
             let mut rows: HashMap<_, u64> = HashMap::new();
-            for (day, count) in &answers.measured(tally)?.groups {
+            for (day, count) in &answers.measured(counts)?.groups {
                 *rows.entry(Value::as_date(day).and_then(|day| periods.every.start(day, 0))).or_default() += count;
             }
             let (noun, format) = match periods.every {
@@ -184,7 +184,7 @@ impl Scope {
         }))
     }
 
-    /// Judges each expected thing with its rows.
+    /// Judges the row count of each expected period or value.
     fn judge(&self, found: Vec<(String, u64)>, noun: &str) -> Result<Verdict, Halt> {
         const NAMED: usize = 8;
         if found.is_empty() {
