@@ -47,8 +47,10 @@ def test_a_case_gives_its_stated_result(hallmark, engine, case):
         table = pa.csv.read_csv(io.BytesIO(case["csv"].encode()), convert_options=options)
     else:
         table = pa.table(duckdb.sql(case["parquet"]))
-        if type(engine).__name__ == "Sqlite" and any(pa.types.is_nested(field.type) for field in table.schema):
-        assert "cannot be measured in SQLite" in causes(hallmark.check(engine.load(t=table), contract(case["properties"]), exits=2))
+    if type(engine).__name__ == "Sqlite" and any(pa.types.is_nested(field.type) for field in table.schema):
+        assert "cannot be measured in SQLite" in causes(
+            hallmark.check(engine.load(t=table), contract(case["properties"]), exits=2)
+        )
         return
     properties = [column | ({"physicalType": "string"} if "csv" in case else {}) for column in case["properties"]]
     text = contract(properties, case.get("quality"), case.get("sla"))

@@ -99,7 +99,7 @@ def readings(server, role, names):
             yield path, body.decode()
     yield "certificate", b64decode(server.get(f"datasets/{STAFF}/certificate", role)["envelope"]["payload"]).decode()
     yield "draft", server.send(role, "GET", f"/governance/contracts/{STAFF}/edit?profile=true").body.decode()
-        token = hashlib.sha256(f"form\n{server.tokens[role].strip()}".encode()).hexdigest()
+    token = hashlib.sha256(f"form\n{server.tokens[role].strip()}".encode()).hexdigest()
     trial = urlencode({"text": contract(COLUMNS[:1], RULES[:1], name="staff"), "action": "try", "form_token": token})
     yield "trial", server.send(role, "POST", f"/governance/contracts/{STAFF}/edit", trial, **FORM).body.decode()
     for sql in QUERIES:
@@ -146,7 +146,11 @@ def test_an_engineer_only_proposes_to_loosen_a_classification_on_a_table_that_is
 
 def test_values_that_a_contract_lists_are_withheld_from_those_who_may_not_see_the_column(staff):
     for path in [f"datasets/{STAFF}/contract", f"/governance/contracts/{STAFF}"]:
-        assert [is_marked(staff.text(path, role)) for role in ["engineer", "analyst", "consumer"]] == [True, False, False]
+        assert [is_marked(staff.text(path, role)) for role in ["engineer", "analyst", "consumer"]] == [
+            True,
+            False,
+            False,
+        ]
 
 
 def test_an_error_does_not_quote_the_value_in_a_partitions_folder(staff):

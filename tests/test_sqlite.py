@@ -27,6 +27,13 @@ def test_text_in_an_integer_column_fails_its_type(hallmark, sqlite):
     assert verdicts(hallmark.check(url, contract(UNIQUE_ID), exits=1))["t.id.type"] == ("failed", 1)
 
 
+def test_blobs_that_differ_are_no_duplicates_and_a_broken_view_names_its_cause(hallmark, sqlite):
+    url = sqlite.load(t=pa.table({"b": [b"\xff", b"ff"]}))
+    hallmark.check(url, contract([{"name": "b", "unique": True}]), exits=0)
+    sqlite.sql("CREATE VIEW v AS SELECT * FROM gone")
+    assert "no such table" in hallmark.run("query", "SELECT * FROM v", "--data", url, exits=2).stderr
+
+
 def test_a_late_query_is_stopped_and_spoils_nothing_else(hallmark, sqlite):
     endless = "SELECT max(a.id + b.id + c.id + d.id + e.id) FROM t a, t b, t c, t d, t e"
     text = contract(UNIQUE_ID, [{"id": "q", "type": "sql", "query": endless, "mustBe": 0}])
@@ -53,6 +60,9 @@ def test_a_table_is_certified_in_its_file_and_its_gate_shuts_when_it_changes(sql
         server.run("owner", "cert", "approve", server.run("engineer", "cert", "request", "shop.main.t")["cert_id"])
         server.command("analyst", "gate", "shop.main.t")
         assert server.run("analyst", "query", "SELECT sum(id) AS n FROM shop.main.t") == [{"n": 6}]
+        assert server.run("analyst", "query", "SELECT strftime('%Y', max(id), 'unixepoch') AS y FROM shop.main.t") == [
+            {"y": "1970"}
+        ]
         sqlite.sql("UPDATE t SET id = 1 WHERE id = 2")
         server.command("analyst", "gate", "shop.main.t", exits=1)
         server.command("engineer", "dataset", "run", "shop.main.t", exits=1)

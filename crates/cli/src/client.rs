@@ -1,5 +1,6 @@
 //! A blocking HTTP client for the server's API.
 
+use hallmark_governance::ErrorCode;
 use std::fmt;
 use std::time::Duration;
 
@@ -33,7 +34,7 @@ pub struct Call {
 /// An error response (problem document) from the server.
 #[derive(Debug, serde::Deserialize)]
 pub struct Refused {
-    pub code: String,
+    pub code: ErrorCode,
     detail: String,
     hint: Option<String>,
 }

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, anyhow, bail, ensure};
 use hallmark_contract::{Contract, DaysOff, Report};
+use hallmark_governance::ErrorCode;
 use hallmark_governance::{Fqn, Refresh};
 use hallmark_text::{names, words};
 use reqwest::Method;
@@ -27,7 +28,9 @@ impl Publication {
             name.map_or_else(|| infer(&client, contract), |name| name.parse().map_err(|cause: String| anyhow!(cause)))?;
         let (position, fqn) = (hallmark_service::table_in(contract, &fqn)?, fqn.to_string());
         let dataset = match client.send::<Value>(&Call::get(&["datasets", &fqn])) {
-            Err(error) if error.downcast_ref::<Refused>().is_some_and(|refused| refused.code == "not_found") => {
+            Err(error)
+                if error.downcast_ref::<Refused>().is_some_and(|refused| refused.code == ErrorCode::NotFound) =>
+            {
                 Value::Null
             }
             dataset => dataset?,

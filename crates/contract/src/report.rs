@@ -16,7 +16,7 @@ use crate::{DaysOff, Observation};
 pub struct Report {
     /// The version of this format.
     pub format: u32,
-    /// `failed` if a check failed, else `error` if one erred or nothing was measured, else `passed`.
+    /// `failed` if a check failed, else `error` if a check ended in an error or nothing was measured, else `passed`.
     pub outcome: Outcome,
     /// The contract's `id`.
     pub contract: String,

@@ -35,7 +35,7 @@ pub use lifecycle::decide::{Approval, Command, Import, Request, decide, may_revi
 pub use lifecycle::event::{Entry, Event, Subject, Verdict};
 pub use lifecycle::incident::{Incident, Reprocessing};
 pub use lifecycle::pin::{Pin, Recording, Work};
-pub use lifecycle::refusal::Refusal;
+pub use lifecycle::refusal::{ErrorCode, Refusal};
 pub use lifecycle::settle::settle;
 pub use lifecycle::tasks::{Duty, Task};
 pub use lifecycle::triggers::{Trigger, Triggered};

@@ -18,7 +18,7 @@ pub enum Metric {
     DuplicateCount(Key),
     /// The rows whose key is not among the keys of the parent table.
     Orphans { key: Key, parent: TableId, parent_key: Key },
-    /// The number of distinct values of the term, with a row count for each; NULL if there are more than `most`.
+    /// The distinct values of an expression, with a row count for each; NULL if there are more than `most`.
     ValueCounts { term: Term, filter: Predicate, most: usize },
     /// The one value that a query gives.
     Sql(Sql),
@@ -27,11 +27,11 @@ pub enum Metric {
 /// The keys of the rows that pass `filter`. A row that lacks a value in any of `parts` has no key.
 ///
 /// NaN equals itself, -0.0 equals 0.0, and numbers are equal whatever their scale or width.
-/// Where the parts step into a list, each of its items has a key, and metrics count items.
+/// Where the parts are inside a list, the list is unnested: each of its items has a key, and metrics count items.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Key {
     pub parts: Vec<Field>,
-    /// Further parts, in which a missing value compares equal to another missing value.
+    /// Further columns that are compared along with the key. Here a NULL equals another NULL.
     pub payload: Vec<Field>,
     pub filter: Predicate,
 }

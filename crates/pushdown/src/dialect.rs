@@ -20,6 +20,11 @@ pub(crate) trait Dialect: Texts + Numbers + Times + Nests + Sync {
     /// The parser for what users write.
     fn grammar(&self) -> &dyn sqlparser::dialect::Dialect;
 
+    /// The engine's own functions that a server's users may call, beside those in `functions.rs`.
+    fn harmless_functions(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// Whether the engine replaces `${...}` in a statement before it parses it.
     fn substitutes_variables(&self) -> bool {
         false

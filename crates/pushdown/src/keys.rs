@@ -14,7 +14,7 @@ struct Side<'a> {
     lowering: Lowering<'a>,
     table: &'a Table,
     values: Vec<Scalar>,
-    /// How many of `values` are key parts. The rest are payload.
+    /// How many of `values` are key parts. The rest are further columns to compare.
     parts: usize,
     /// Holds for the rows that have a key.
     filter: String,

@@ -137,8 +137,9 @@ impl Rewriter<'_> {
 
     fn call(&self, name: &ObjectName) -> Flow {
         let name = names::fold(&name.to_string());
+        let is_harmless = functions::is_harmless(&name) || self.dialect.harmless_functions().contains(&&*name);
         match &self.allowed {
-            Some(more) if !functions::is_harmless(&name) && more.iter().all(|extra| names::fold(extra) != name) => {
+            Some(more) if !is_harmless && more.iter().all(|extra| names::fold(extra) != name) => {
                 ControlFlow::Break(failure(format!(
                     "the server does not call `{name}`; an admin can allow it, with `functions` in the source's URL"
                 )))

@@ -1,6 +1,7 @@
 //! The error type of every use case.
 
 use hallmark_contract::Problem;
+use hallmark_governance::ErrorCode;
 use hallmark_governance::Refusal;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -41,7 +42,7 @@ impl Error {
         Refusal::Invalid { field, message: message.into() }.into()
     }
 
-    pub(crate) fn conflict(code: &'static str, message: impl Into<String>) -> Self {
+    pub(crate) fn conflict(code: ErrorCode, message: impl Into<String>) -> Self {
         Refusal::Conflict { code, message: message.into() }.into()
     }
 

@@ -14,7 +14,8 @@ pub fn detect(head: &[u8], is_whole: bool) -> &'static Encoding {
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(head, is_whole);
-    detector.guess(None, Utf8Detection::Allow)
+    // The detector takes a country as its hint. Without one, it reads a lone `£` or `ø` as Polish or Lithuanian.
+    detector.guess(Some(b"uk"), Utf8Detection::Allow)
 }
 
 /// As [`decode`], with every kind of line end as `\n`.
@@ -51,6 +52,15 @@ mod tests {
         let windows = encoding_rs::WINDOWS_1252.encode(TEXT).0.into_owned();
         for bytes in [little, big, marked.into_bytes(), windows, TEXT.into()] {
             assert_eq!(decode(&bytes).as_deref(), Ok(TEXT));
+        }
+    }
+
+    #[test]
+    fn a_few_western_letters_are_windows_1252_and_russian_text_is_not() {
+        let russian = "Москва — столица России и крупнейший по численности населения город страны.\n".repeat(3);
+        let western = ["Price (£)\n", "Tromsø\n", "Forlì\n", "20°C\n"].map(|text| (encoding_rs::WINDOWS_1252, text));
+        for (encoding, text) in western.into_iter().chain([(encoding_rs::WINDOWS_1251, &*russian)]) {
+            assert_eq!(decode(&encoding.encode(text).0).as_deref(), Ok(text));
         }
     }
 

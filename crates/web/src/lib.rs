@@ -17,6 +17,7 @@ use axum::extract::{DefaultBodyLimit, Request};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
+use hallmark_governance::ErrorCode;
 use hallmark_measure::Limits;
 use hallmark_service::App;
 pub use picture::{Picture, Tone};
@@ -34,11 +35,19 @@ pub fn router(app: App) -> Router {
         if is_browser && !request.uri().path().starts_with("/api/") {
             return portal::no_such_page();
         }
-        Problem::new(StatusCode::NOT_FOUND, "not_found", "there is no such route; /api/v1/openapi.json lists them")
-            .into_response()
+        Problem::new(
+            StatusCode::NOT_FOUND,
+            ErrorCode::NotFound,
+            "there is no such route; /api/v1/openapi.json lists them",
+        )
+        .into_response()
     };
     let wrong_method = async || {
-        Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "this route does not take that method")
+        Problem::new(
+            StatusCode::METHOD_NOT_ALLOWED,
+            ErrorCode::MethodNotAllowed,
+            "this route does not take that method",
+        )
     };
     api::routes()
         .merge(portal::routes())

@@ -2,6 +2,7 @@
 
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use hallmark_governance::ErrorCode;
 use hallmark_governance::{Refusal, Unmet};
 use hallmark_service::Error;
 use serde::Serialize;
@@ -16,7 +17,8 @@ pub(crate) struct Problem {
     title: &'static str,
     pub status: u16,
     /// Stable, for programs.
-    pub code: &'static str,
+    #[schema(value_type = String)]
+    pub code: ErrorCode,
     /// For people.
     pub detail: String,
     #[serde(flatten)]
@@ -50,13 +52,13 @@ struct More {
 }
 
 impl Problem {
-    pub fn new(status: StatusCode, code: &'static str, detail: impl Into<String>) -> Self {
+    pub fn new(status: StatusCode, code: ErrorCode, detail: impl Into<String>) -> Self {
         let (kind, title) = (format!("urn:hallmark:problem:{code}"), status.canonical_reason().unwrap_or_default());
         Self { kind, title, status: status.as_u16(), code, detail: detail.into(), more: Box::default() }
     }
 
     pub fn invalid(field: &str, detail: impl Into<String>) -> Self {
-        Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_field", detail)
+        Self::new(StatusCode::UNPROCESSABLE_ENTITY, ErrorCode::InvalidField, detail)
             .with(More { field: Some(field.to_owned()), ..More::default() })
     }
 
@@ -98,40 +100,42 @@ impl From<Error> for Problem {
             Error::Refused(Refusal::Forbidden { code, .. }) => Self::new(StatusCode::FORBIDDEN, code, detail),
             Error::Refused(Refusal::Conflict { code, .. }) => Self::new(StatusCode::CONFLICT, code, detail),
             Error::Refused(Refusal::Unmet(unmet)) => {
-                Self::new(StatusCode::CONFLICT, "evidence_unmet", detail).with(More { unmet, ..more })
+                Self::new(StatusCode::CONFLICT, ErrorCode::EvidenceUnmet, detail).with(More { unmet, ..more })
             }
             Error::Refused(Refusal::Invalid { field, .. }) => Self::invalid(field, detail),
             Error::Contract(fault) => {
                 let more = More { line: Some(fault.line), column: Some(fault.column), hint: Some(fault.hint), ..more };
-                Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_contract", detail).with(more)
+                Self::new(StatusCode::UNPROCESSABLE_ENTITY, ErrorCode::InvalidContract, detail).with(more)
             }
-            Error::Unauthenticated(_) => Self::new(StatusCode::UNAUTHORIZED, "unauthenticated", detail),
+            Error::Unauthenticated(_) => Self::new(StatusCode::UNAUTHORIZED, ErrorCode::Unauthenticated, detail),
             Error::NotFound { nearest, .. } => {
-                Self::new(StatusCode::NOT_FOUND, "not_found", detail).with(More { nearest, ..more })
+                Self::new(StatusCode::NOT_FOUND, ErrorCode::NotFound, detail).with(More { nearest, ..more })
             }
-            Error::TooManyAttempts => Self::new(StatusCode::TOO_MANY_REQUESTS, "too_many_attempts", detail),
+            Error::TooManyAttempts => Self::new(StatusCode::TOO_MANY_REQUESTS, ErrorCode::TooManyAttempts, detail),
             Error::TooManyRequests { seconds, .. } => {
-                Self::new(StatusCode::TOO_MANY_REQUESTS, "too_many_requests", detail)
+                Self::new(StatusCode::TOO_MANY_REQUESTS, ErrorCode::TooManyRequests, detail)
                     .with(More { retry_after: Some(seconds), ..more })
             }
             Error::DiskFull => {
                 tracing::error!("{detail}");
-                Self::new(StatusCode::INSUFFICIENT_STORAGE, "disk_full", detail)
+                Self::new(StatusCode::INSUFFICIENT_STORAGE, ErrorCode::DiskFull, detail)
             }
-            Error::SourceUnavailable(_) => Self::new(StatusCode::SERVICE_UNAVAILABLE, "source_unavailable", detail),
-            Error::StoreUnavailable => Self::new(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", detail)
+            Error::SourceUnavailable(_) => {
+                Self::new(StatusCode::SERVICE_UNAVAILABLE, ErrorCode::SourceUnavailable, detail)
+            }
+            Error::StoreUnavailable => Self::new(StatusCode::SERVICE_UNAVAILABLE, ErrorCode::StoreUnavailable, detail)
                 .with(More { retry_after: Some(5), ..more }),
-            Error::Stopping => Self::new(StatusCode::SERVICE_UNAVAILABLE, "stopping", detail),
+            Error::Stopping => Self::new(StatusCode::SERVICE_UNAVAILABLE, ErrorCode::Stopping, detail),
             Error::Tampered(_) => {
                 tracing::error!("{detail}");
-                Self::new(StatusCode::SERVICE_UNAVAILABLE, "log_mismatch", detail)
+                Self::new(StatusCode::SERVICE_UNAVAILABLE, ErrorCode::LogMismatch, detail)
             }
             Error::Internal(_) => {
                 let id = &hallmark_proof::sha256(format!("{detail}{:?}", std::time::SystemTime::now()))[..12];
                 tracing::error!("error {id}: {detail}");
                 Self::new(
                     StatusCode::INTERNAL_SERVER_ERROR,
-                    "internal",
+                    ErrorCode::Internal,
                     format!("the server failed; its log has the cause under the id {id}"),
                 )
             }

@@ -1,5 +1,6 @@
 //! `hallmark audit`: checks a server's folder, proves that its log only grew, and exports records.
 
+use hallmark_governance::ErrorCode;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
@@ -162,7 +163,9 @@ impl Extends {
                 match client.send(&call.clone().with("from", Some(size))) {
                     // The server's current checkpoint, next to the saved one, proves that the log has shrunk.
                     Err(error)
-                        if error.downcast_ref::<Refused>().is_some_and(|refused| refused.code == "log_shorter") =>
+                        if error
+                            .downcast_ref::<Refused>()
+                            .is_some_and(|refused| refused.code == ErrorCode::LogShorter) =>
                     {
                         client.send(&call.with("from", Some(0)))?
                     }

@@ -1,5 +1,6 @@
 //! The permission check. A refusal says who does have the permission.
 
+use crate::ErrorCode;
 use crate::{Actor, Facts, Refusal, Role};
 
 /// The permission that an action needs. A permission on one table carries that table's facts.
@@ -60,7 +61,7 @@ pub(crate) fn may_act_alone(facts: &Facts, actor: &Actor, involvement: &str) -> 
         return Ok(true);
     }
     let message = format!("{involvement}, so someone else must approve it");
-    Err(Refusal::Forbidden { code: "second_person_needed", message })
+    Err(Refusal::Forbidden { code: ErrorCode::SecondPersonNeeded, message })
 }
 
 fn holder(article: &str, role: &str, named: &Option<String>) -> String {

@@ -1,5 +1,6 @@
 //! Who may see a table's rows, and which of their columns.
 
+use crate::ErrorCode;
 use hallmark_measure::Mask;
 
 use crate::{Actor, Dataset, Facts, Refusal, Role, Stage};
@@ -36,7 +37,7 @@ impl Actor {
             () if is_allowed || self.reviews(dataset) => return Ok(()),
             () => format!("{fqn} is {}, so only {who} and its own steward and owner may see its rows", stage.name()),
         };
-        Err(Refusal::Forbidden { code: "rows_forbidden", message })
+        Err(Refusal::Forbidden { code: ErrorCode::RowsForbidden, message })
     }
 }
 

@@ -116,9 +116,9 @@ impl Graph {
                     ending = Ending::Origin;
                     None
                 }
-                None => blamed(self.trace(node).otherwise.fault, self.trace(node).otherwise.job.as_deref()),
-                Some((Traced { blame: Some(blame), .. }, Verdict::Broken(_))) => {
-                    blamed(blame.fault, blame.job.as_deref())
+                None => blamed(self.trace(node).default_gap.fault, self.trace(node).default_gap.job.as_deref()),
+                Some((Traced { gap_reason: Some(gap_reason), .. }, Verdict::Broken(_))) => {
+                    blamed(gap_reason.fault, gap_reason.job.as_deref())
                 }
                 Some((_, Verdict::Broken(fault))) => blamed(fault, only_job()),
                 Some((traced, Verdict::Through(edge) | Verdict::Behind(edge))) => {

@@ -154,14 +154,14 @@ impl Graph {
                     traced.edges.iter().any(|edge| edge.job.is_some() && edge.from == *key && is_changed(&edge.column))
                 });
                 let found: BTreeSet<_> = made.map(|column| column.name.as_str()).collect();
-                if found.is_empty() && !trace.is_vague {
+                if found.is_empty() && !trace.has_unknown_columns {
                     continue;
                 }
                 let before = columns.get(&reader).cloned();
                 let after = before
                     .clone()
                     .unwrap_or(Some(BTreeSet::new()))
-                    .filter(|_| !trace.is_vague)
+                    .filter(|_| !trace.has_unknown_columns)
                     .map(|known| &known | &found);
                 reached.extend(before.is_none().then_some((reader, above)));
                 if before.as_ref() != Some(&after) {

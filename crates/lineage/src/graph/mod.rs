@@ -4,13 +4,13 @@
 //! downstream of a change.
 
 mod coverage;
-mod draft;
 mod identity;
 mod impact;
 mod link;
 mod overview;
 mod solve;
 mod trace;
+mod trace_builder;
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::{Arc, OnceLock};

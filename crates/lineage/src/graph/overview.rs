@@ -134,7 +134,8 @@ impl Graph {
     /// The tables whose schemas might resolve the columns that a dataset's SQL leaves unexplained.
     pub fn schemas_wanted_for(&self, label: &str) -> Vec<Fqn> {
         let Some(node) = self.node(label).filter(|node| !node.writers.is_empty()) else { return Vec::new() };
-        let has_gap = self.trace(node).is_vague || self.trace(node).columns.iter().any(|column| column.blame.is_some());
+        let has_gap = self.trace(node).has_unknown_columns
+            || self.trace(node).columns.iter().any(|column| column.gap_reason.is_some());
         let of_sql =
             node.writers.iter().filter(|flow| has_gap && flow.output().columns.is_none() && flow.job().sql.is_some());
         let nodes = of_sql.flat_map(|flow| flow.inputs.iter().map(|input| &*self.nodes[*input]).chain([node]));

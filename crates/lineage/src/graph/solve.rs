@@ -6,9 +6,9 @@ use std::sync::{Arc, OnceLock};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 
-use super::draft::Draft;
 use super::link::hash;
 use super::trace::{Edge, Fault, Trace, Traced, Verdict};
+use super::trace_builder::TraceBuilder;
 use super::{Flow, Graph, Node};
 
 /// Traces the `touched` nodes whose direct lineage has changed and everything downstream, upstream first. A node with
@@ -90,7 +90,7 @@ enum Target {
 
 /// Traces one strongly connected component: the datasets of a cycle, or a single dataset.
 fn solve(graph: &Graph, group: &[usize]) -> Vec<Arc<Trace>> {
-    let mut traces: Vec<_> = group.iter().map(|position| Draft::new(graph, *position).trace()).collect();
+    let mut traces: Vec<_> = group.iter().map(|position| TraceBuilder::new(graph, *position).trace()).collect();
     // Each member's trace, and how many columns the members before it have.
     let starts = traces.iter().scan(0, |count, trace| Some(std::mem::replace(count, *count + trace.columns.len())));
     let members: HashMap<_, _> = group.iter().copied().zip(traces.iter().zip(starts)).collect();
@@ -133,9 +133,9 @@ fn verdicts(columns: &[(&Traced, bool)], targets: &[Vec<Target>], allows_declare
             }
         }
         let fault = column
-            .blame
+            .gap_reason
             .as_ref()
-            .map(|blame| blame.fault)
+            .map(|gap_reason| gap_reason.fault)
             .or((column.is_declared && !allows_declared).then_some(Fault::DeclaredOnly));
         if *is_origin { Verdict::Grounded } else { fault.map(Verdict::Broken).or(gap).or(ground).unwrap_or_default() }
     };

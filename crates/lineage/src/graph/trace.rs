@@ -13,9 +13,9 @@ pub(super) struct Trace {
     /// Sorted by name.
     pub columns: Vec<Traced>,
     /// Whether some job that writes the dataset does not say what every column is made from.
-    pub is_vague: bool,
+    pub has_unknown_columns: bool,
     /// Why a column that is not in `columns` is a gap.
-    pub otherwise: Blame,
+    pub default_gap: GapReason,
     /// The schema derived from the job's SQL, if no description gives one.
     pub schema: Option<Vec<Column>>,
     /// The digest of its edges, computed when a certificate first needs it.
@@ -30,7 +30,7 @@ pub(super) struct Traced {
     /// Whether some job makes it from no input column.
     pub is_constant: bool,
     pub is_declared: bool,
-    pub blame: Option<Blame>,
+    pub gap_reason: Option<GapReason>,
     /// Without declared edges, and with them.
     pub verdicts: [Verdict; 2],
 }
@@ -43,7 +43,7 @@ pub(super) struct Edge {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Blame {
+pub(super) struct GapReason {
     pub fault: Fault,
     pub job: Option<Arc<str>>,
 }

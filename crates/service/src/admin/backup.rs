@@ -13,7 +13,7 @@ use crate::home::pause::{PAUSED, Pause};
 use crate::home::{self, CHECKPOINT, DATABASE, Home, INTENT, KEY, SEAL_KEY};
 use crate::log::audit::{Audit, Brought};
 use crate::log::tree::Tree;
-use crate::runtime::trust::VERDICT;
+use crate::runtime::trust::AUDIT_FAILED;
 use crate::{Config, Error, Result};
 
 /// The files that a backup needs besides the database and the checkpoint.
@@ -152,7 +152,7 @@ fn set_aside(folder: &Path, aside: PathBuf) -> Result<Option<PathBuf>> {
         SEAL_KEY,
         CHECKPOINT,
         INTENT,
-        VERDICT,
+        AUDIT_FAILED,
     ];
     let there: Vec<_> = names.into_iter().filter(|name| folder.join(name).exists()).collect();
     if there.is_empty() {

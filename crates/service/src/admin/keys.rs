@@ -1,5 +1,6 @@
 //! Rotates the signing key, and marks keys as compromised.
 
+use hallmark_governance::ErrorCode;
 use hallmark_governance::{Actor, Entry, Event, Right, Trigger, authorize};
 use hallmark_proof::{Compromise, Keys, Rotation};
 use serde::{Deserialize, Serialize};
@@ -67,7 +68,10 @@ impl Admin {
         let view = history.views(&present).into_iter().find(|view| view.id.eq_ignore_ascii_case(id.trim()));
         let view = view.ok_or_else(|| Error::not_found("the log has had no key with this id"))?;
         if view.state == "compromised" && view.compromised_since <= since {
-            return Err(Error::conflict("already_exists", "this key is marked as compromised, from then or earlier"));
+            return Err(Error::conflict(
+                ErrorCode::AlreadyExists,
+                "this key is marked as compromised, from then or earlier",
+            ));
         }
         let keys = Keys::follow(&history.rotations()?, &present).map_err(|flaw| Error::Tampered(flaw.to_string()))?;
         let key = if view.state == "active" {

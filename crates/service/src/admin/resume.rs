@@ -1,5 +1,6 @@
 //! Resumes the log after a restore, a rollback or an edit to the database. Needs an explicit command, and is logged.
 
+use hallmark_governance::ErrorCode;
 use hallmark_governance::{Entry, Event, Fqn, Trigger};
 use hallmark_proof::Checkpoint;
 
@@ -44,7 +45,7 @@ impl Admin {
         let ((audit, replay), pause) = (self.log.audit_locked().await?, Pause::of(folder)?);
         if audit.passed && pause.is_none() {
             return Err(Error::conflict(
-                "wrong_status",
+                ErrorCode::WrongStatus,
                 "it has not been restored and its audit passes, so it serves as it is",
             ));
         }

@@ -1,5 +1,6 @@
 //! Changes the sources and the policies while the server runs. They are stored only in `hallmark.toml`.
 
+use hallmark_governance::ErrorCode;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -121,7 +122,7 @@ impl Admin {
         }
         if let Some(known) = write.map.in_source(name).find(|known| known.is_certified) {
             return Err(Error::conflict(
-                "source_in_use",
+                ErrorCode::SourceInUse,
                 format!("{} is certified; deprecate the source's certified tables first", known.fqn),
             ));
         }
@@ -217,7 +218,10 @@ impl Admin {
         edit: impl FnOnce(&mut Document) -> Result<(), String>,
     ) -> Result<(String, Config)> {
         let unfit = |cause| {
-            Error::conflict("settings_unreadable", format!("hallmark.toml must be fixed by hand first: {cause}"))
+            Error::conflict(
+                ErrorCode::SettingsUnreadable,
+                format!("hallmark.toml must be fixed by hand first: {cause}"),
+            )
         };
         let (folder, settings) = (self.home.folder(), self.settings());
         let text = Config::text(folder).map_err(unfit)?;
@@ -226,7 +230,7 @@ impl Admin {
         if on_disk.sources != settings.sources || on_disk.policies != settings.policies {
             let message =
                 "the sources or policies in hallmark.toml have been edited since the server started; restart it first";
-            return Err(Error::conflict("settings_changed", message));
+            return Err(Error::conflict(ErrorCode::SettingsChanged, message));
         }
         let mut file = Document::new(&text).map_err(unfit)?;
         edit(&mut file).map_err(unfit)?;
@@ -275,7 +279,10 @@ impl Admin {
 }
 
 fn from_command(name: &str) -> Error {
-    Error::conflict("source_from_command", format!("`{name}` comes from `hallmark serve --data`, and is changed there"))
+    Error::conflict(
+        ErrorCode::SourceFromCommand,
+        format!("`{name}` comes from `hallmark serve --data`, and is changed there"),
+    )
 }
 
 fn members(object: Value) -> Map<String, Value> {

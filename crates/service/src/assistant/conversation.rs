@@ -1,5 +1,6 @@
 //! Runs a model's tool-calling loop, and limits what the tools reveal to it.
 
+use hallmark_governance::ErrorCode;
 use std::collections::BTreeSet;
 
 use hallmark_governance::{Actor, Fqn};
@@ -179,7 +180,7 @@ impl<'a> Conversation<'a> {
             advice.join(" "),
             words::listed(better)
         );
-        Err(Error::conflict("certified_table_fits", message))
+        Err(Error::conflict(ErrorCode::CertifiedTableFits, message))
     }
 
     /// An engine's error may quote a cell, so the model only gets errors that also occur when no row is read.

@@ -1,5 +1,6 @@
 //! Certification requests, and the decisions on them: approve, reject, renew, deprecate and revoke.
 
+use hallmark_governance::ErrorCode;
 use std::collections::BTreeMap;
 
 use chrono::NaiveDate;
@@ -391,7 +392,7 @@ impl Certifications {
 async fn unchanged(write: &mut WriteTransaction<'_>, fqn: &Fqn, seen: Option<String>) -> Result<()> {
     match seen {
         Some(seen) if seen != sha256(write.settled(fqn).await?.as_reviewed()) => Err(Error::conflict(
-            "stale_revision",
+            ErrorCode::StaleRevision,
             "the table or its evidence has changed; look at it again before you decide",
         )),
         _ => Ok(()),

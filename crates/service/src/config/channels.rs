@@ -23,7 +23,7 @@ pub struct Smtp {
     pub tls: Tls,
     /// The account to sign in with.
     pub username: Option<String>,
-    /// The variable that holds its password.
+    /// The environment variable that holds its password.
     pub password_env: Option<String>,
 }
 
@@ -44,9 +44,9 @@ pub struct Webhook {
     pub kind: WebhookKind,
     /// Its address.
     url: Option<String>,
-    /// The variable that holds its address, if that is a secret.
+    /// The environment variable that holds its address, if that is a secret.
     url_env: Option<String>,
-    /// The variable that holds the secret which signs each message.
+    /// The environment variable that holds the secret which signs each message.
     secret_env: Option<String>,
     /// The notices that it gets; all, if left out.
     pub topics: Option<Vec<Topic>>,
@@ -62,7 +62,7 @@ pub enum WebhookKind {
     #[default]
     Standard,
     Slack,
-    /// Gets no notices: the incidents of the tables that name it call it.
+    /// Gets no notices. It is called when a table that is set up to use it has an incident, to start a reload.
     Reprocess,
 }
 

@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use hallmark_contract::{ColumnReport, Contract, Outline};
+use hallmark_governance::ErrorCode;
 use hallmark_governance::{
     Actor, Approval, Command, ContractVersion, Entry, Event, Facts, Right, Subject, Trigger, Triggered, authorize,
 };
@@ -109,7 +110,10 @@ impl Contracts {
         };
         let newest = dataset.proposal.map(|version| *version).or(dataset.contract);
         if seen.is_some_and(|seen| seen != newest.map(|version| version.digest).unwrap_or_default()) {
-            return Err(Error::conflict("stale_revision", "someone has changed the contract since you opened it"));
+            return Err(Error::conflict(
+                ErrorCode::StaleRevision,
+                "someone has changed the contract since you opened it",
+            ));
         }
         let loosens = |before: Option<&Outline>| {
             before.is_some_and(|before| !before.declassified_in(&contract.outline(position)).is_empty())

@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use hallmark_contract::Contract;
+use hallmark_governance::ErrorCode;
 use hallmark_governance::{Actor, Fqn, Right, authorize};
 use hallmark_store::Consumer;
 use serde::{Deserialize, Serialize};
@@ -131,7 +132,7 @@ impl Datasets {
         let facts = write.settled(&item.table_fqn).await?;
         authorize(actor, Right::Build(&facts), "answer feedback")?;
         if let Some(first) = &item.answered_by {
-            return Err(Error::conflict("already_exists", format!("{first} has answered it")));
+            return Err(Error::conflict(ErrorCode::AlreadyExists, format!("{first} has answered it")));
         }
         let text = format!("{} answers your feedback {id}: {answer}", actor.email);
         let item = Feedback { id, answer: Some(answer), answered_by: Some(actor.email.clone()), ..item };

@@ -1,5 +1,6 @@
 //! Records a report or model with the table snapshots that it used, and looks those up later.
 
+use hallmark_governance::ErrorCode;
 use std::collections::BTreeSet;
 
 use chrono::{DateTime, Utc};
@@ -188,7 +189,7 @@ impl Exports {
         let pinned = self.sources.read_job(Job::Pin { target, contract, version }).await;
         pinned
             .map(Some)
-            .map_err(|cause| Error::conflict("unreadable_table", format!("{fqn} cannot be pinned: {cause}")))
+            .map_err(|cause| Error::conflict(ErrorCode::UnreadableTable, format!("{fqn} cannot be pinned: {cause}")))
     }
 }
 

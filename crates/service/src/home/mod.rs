@@ -7,6 +7,7 @@ mod keys;
 pub(crate) mod pause;
 pub(crate) mod shared;
 
+use hallmark_governance::ErrorCode;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -115,7 +116,7 @@ impl Home {
         let path = self.folder.join(Config::FILE);
         let (path, before) = (path.canonicalize().unwrap_or(path.clone()), path.metadata().ok());
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let locked = |cause: String| Error::conflict("settings_read_only", cause);
+        let locked = |cause: String| Error::conflict(ErrorCode::SettingsReadOnly, cause);
         if before.as_ref().is_some_and(|file| file.permissions().readonly()) {
             return Err(locked(format!(
                 "{} is read-only, so the settings are changed wherever it comes from",

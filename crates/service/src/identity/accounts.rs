@@ -4,6 +4,7 @@ use argon2::Argon2;
 use argon2::password_hash::phc::PasswordHash;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use chrono::TimeDelta;
+use hallmark_governance::ErrorCode;
 use hallmark_governance::{Actor, Entry, Event, Role};
 use hallmark_proof::sha256;
 use hallmark_store::{Account, Credential, Transaction};
@@ -213,7 +214,7 @@ impl Accounts {
         if let Some(email) = email
             && transaction.account(email).await?.is_some_and(|account| account.is_disabled)
         {
-            return Err(Error::conflict("account_disabled", DISABLED));
+            return Err(Error::conflict(ErrorCode::AccountDisabled, DISABLED));
         }
         let secret = format!("{}{}", if kind == Credential::Token { TOKEN_PREFIX } else { "" }, secrets::random(20)?);
         transaction.add_credential(kind, &sha256(&secret), email, self.moment().now + life).await?;
@@ -232,7 +233,7 @@ pub(crate) async fn add(
     let email = input::email("email", email)?;
     if write.transaction.account(&email).await?.is_some() {
         return Err(Error::conflict(
-            "already_exists",
+            ErrorCode::AlreadyExists,
             format!("{email} already has an account; `hallmark user token` gives it a new token"),
         ));
     }

@@ -1,5 +1,6 @@
 //! Signing in through an OpenID Connect provider, whose groups decide a person's roles.
 
+use hallmark_governance::ErrorCode;
 use hallmark_governance::{Actor, Entry, Event, Refusal, Role};
 use hallmark_proof::sha256;
 use hallmark_store::{Account, Credential};
@@ -141,5 +142,5 @@ async fn unclaimed_address(write: &mut WriteTransaction<'_>, settings: &Oidc, id
 }
 
 fn refusal(message: impl Into<String>) -> Error {
-    Refusal::Forbidden { code: "sign_in_refused", message: message.into() }.into()
+    Refusal::Forbidden { code: ErrorCode::SignInRefused, message: message.into() }.into()
 }

@@ -1,5 +1,6 @@
 //! Inclusion and consistency proofs, for clients that save the log's checkpoints.
 
+use hallmark_governance::ErrorCode;
 use hallmark_proof::{Envelope, Extension, Proven, spell};
 use hallmark_store::Transaction;
 use serde::Serialize;
@@ -38,7 +39,7 @@ impl Log {
             return Err(if to.is_some() {
                 Error::invalid("from", message)
             } else {
-                Error::conflict("log_shorter", message)
+                Error::conflict(ErrorCode::LogShorter, message)
             });
         }
         let proof = spell(&prover.start(&mut transaction, from).await?.1);

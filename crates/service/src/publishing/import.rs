@@ -1,6 +1,7 @@
 //! Imports the certifications that a catalog's tags already hold.
 
 use hallmark_catalogs::{Tagged, Tags};
+use hallmark_governance::ErrorCode;
 use hallmark_governance::{Actor, Fqn, Right, authorize};
 use hallmark_warehouse::Job;
 
@@ -13,7 +14,8 @@ impl Publishing {
     pub async fn import_tags(&self, admin: &Actor, name: &str, is_dry_run: bool) -> Result<ImportView> {
         authorize(admin, Right::Administer, "import")?;
         let (source, catalog) = self.with_catalog(name)?;
-        let untagged = || Error::conflict("no_catalog", format!("the catalog of `{}` has no tags", source.name));
+        let untagged =
+            || Error::conflict(ErrorCode::NoCatalog, format!("the catalog of `{}` has no tags", source.name));
         let import = catalog.importer().ok_or_else(untagged)?;
         let tables: Vec<Tagged> =
             self.ask_catalog(Job::Tags { source: source.spec.clone(), names: Vec::new() }).await?;

@@ -3,6 +3,7 @@
 //! A delivery holds only table names. When it runs, it compares the catalog with the tables' current standing. So a
 //! late, repeated or reordered delivery writes nothing stale, and the same code repairs drift.
 
+use hallmark_governance::ErrorCode;
 use std::collections::BTreeMap;
 
 use hallmark_catalogs::{Catalog, Listing, Plan, Retagged, TagSet, Tagged, Tags};
@@ -48,7 +49,7 @@ impl Publishing {
         if source.writer.is_none() && !is_dry_run {
             let message =
                 format!("`{}` has not opted in; set `write_back = true` for it in hallmark.toml", source.name);
-            return Err(Error::conflict("write_back_off", message));
+            return Err(Error::conflict(ErrorCode::WriteBackOff, message));
         }
         let (mut plans, warnings) = self.plans(&source, &[]).await?;
         plans.retain(Plan::has_changes);
@@ -99,8 +100,12 @@ impl Publishing {
     pub(crate) fn with_catalog(&self, name: &str) -> Result<(SourceConfig, &'static dyn Catalog)> {
         let source =
             self.settings().source(name).cloned().ok_or_else(|| Error::not_found("there is no such source"))?;
-        let missing =
-            || Error::conflict("no_catalog", format!("`{}` has no catalog that badges can be written to", source.name));
+        let missing = || {
+            Error::conflict(
+                ErrorCode::NoCatalog,
+                format!("`{}` has no catalog that badges can be written to", source.name),
+            )
+        };
         let catalog = source.catalog().ok_or_else(missing)?;
         Ok((source, catalog))
     }

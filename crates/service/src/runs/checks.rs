@@ -1,5 +1,6 @@
 //! Starts, executes and records the runs that the server measures itself.
 
+use hallmark_governance::ErrorCode;
 use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
@@ -163,8 +164,12 @@ impl Runs {
         origin: Origin,
     ) -> Result<Run> {
         let fqn = facts.dataset.fqn.clone();
-        let missing =
-            || Error::conflict("no_contract", format!("{fqn} has no contract to be measured against; PUT one first"));
+        let missing = || {
+            Error::conflict(
+                ErrorCode::NoContract,
+                format!("{fqn} has no contract to be measured against; PUT one first"),
+            )
+        };
         let (contract, id) = (
             facts.dataset.contract.as_ref().ok_or_else(missing)?.digest.clone(),
             format!("run_{}", secrets::random(8)?),

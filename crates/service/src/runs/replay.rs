@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, TimeDelta, Utc};
 use hallmark_contract::Outcome;
+use hallmark_governance::ErrorCode;
 use hallmark_governance::{Actor, Event, Facts, Origin, RunSummary, Streak};
 use hallmark_text::words;
 use hallmark_warehouse::{Job, Measure};
@@ -44,7 +45,7 @@ impl Runs {
         let since = now - TimeDelta::days(days.into());
         let mut job = self.job(&facts, &self.new_run(&facts, actor, since, Origin::default())?).await?;
         let versions = self.sources.read_job(Job::Versions { target: job.target.clone(), since }).await;
-        let versions: Vec<Point> = versions.map_err(|cause| Error::conflict("no_history", cause))?;
+        let versions: Vec<Point> = versions.map_err(|cause| Error::conflict(ErrorCode::NoHistory, cause))?;
         let (points, warnings) = points(&facts, &versions, since, now, self.config.limits.replay_runs as usize);
 
         let mut measured = Vec::new();

@@ -1,5 +1,6 @@
 //! Records runs that a pipeline reports for a table that the server cannot read.
 
+use hallmark_governance::ErrorCode;
 use std::collections::BTreeSet;
 
 use chrono::{SubsecRound, TimeDelta};
@@ -24,7 +25,7 @@ impl Runs {
         let fqn = &facts.dataset.fqn;
         if facts.is_in_source {
             return Err(Error::conflict(
-                "measured_by_server",
+                ErrorCode::MeasuredByServer,
                 format!("{fqn} is in one of the server's sources, so the server measures it itself"),
             ));
         }
@@ -34,7 +35,7 @@ impl Runs {
             let message = format!(
                 "it was not measured under the rules and days off in force for {fqn}; put the contract first, or check against the server's"
             );
-            return Err(Error::conflict("rules_differ", message));
+            return Err(Error::conflict(ErrorCode::RulesDiffer, message));
         }
         if report.exemption == Some(Exemption::Attested)
             && !self.sources.attestations().await?.contains_key(&names::fold(&fqn.source))
@@ -43,7 +44,7 @@ impl Runs {
                 "the engine could not show that its account is exempt from row filters and masks; an admin can say so with `hallmark source attest {}`",
                 fqn.source
             );
-            return Err(Error::conflict("not_attested", message));
+            return Err(Error::conflict(ErrorCode::NotAttested, message));
         }
         let expected: BTreeSet<_> = facts.outline.iter().flat_map(|outline| &outline.checks).collect();
         let found: BTreeSet<_> = report.checks.iter().map(|check| (&check.id, &check.kind)).collect();

@@ -1,5 +1,6 @@
 //! Sends jobs to the worker process.
 
+use hallmark_governance::ErrorCode;
 use hallmark_governance::Fqn;
 use hallmark_measure::{Limits, TableName};
 use hallmark_warehouse::{Job, SourceSpec, Target};
@@ -13,7 +14,7 @@ impl Sources {
     pub(crate) fn target(&self, fqn: &Fqn) -> Result<Target> {
         let outside = || {
             Error::conflict(
-                "no_source",
+                ErrorCode::NoSource,
                 format!("`{}` is not one of the server's sources, so the server cannot read {fqn}", fqn.source),
             )
         };

@@ -1,5 +1,6 @@
 //! Resolves the name that a user typed to a table.
 
+use hallmark_governance::ErrorCode;
 use hallmark_governance::Fqn;
 use hallmark_measure::SourceError;
 use hallmark_text::{names, words};
@@ -40,7 +41,7 @@ impl Sources {
             Ok(found) => Ok(Fqn::new(&source.name, &found.schema, &found.table)),
             Err(SourceError::NotFound(_)) => Err(self.no_such_table(fqn).await?),
             Err(SourceError::Unreadable(cause)) if self.ping(&source.spec).await.is_ok() => {
-                Err(Error::conflict("ambiguous_table", self.settings().without_paths(&cause)))
+                Err(Error::conflict(ErrorCode::AmbiguousTable, self.settings().without_paths(&cause)))
             }
             Err(other) => Err(Error::SourceUnavailable(self.settings().without_paths(&other.to_string()))),
         }

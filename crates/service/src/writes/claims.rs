@@ -1,5 +1,6 @@
 //! Stores lineage claims in a write, and updates the graph from them.
 
+use hallmark_governance::ErrorCode;
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -105,7 +106,7 @@ impl WriteTransaction<'_> {
             !is_origin && (graph.is_origin(scope) || graph.marked_origins().contains(&names::fold(scope)))
         }) {
             Some(scope) => Err(Error::conflict(
-                "still_origin",
+                ErrorCode::StillOrigin,
                 format!("{scope} is an origin by another mark, or by the server's settings"),
             )),
             None => Ok(()),

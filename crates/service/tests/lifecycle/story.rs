@@ -406,9 +406,8 @@ pub fn column(items: &Value, field: &str) -> Vec<String> {
 #[track_caller]
 pub fn refusal<T: std::fmt::Debug>(result: Result<T>) -> String {
     match result {
-        Err(Error::Refused(
-            Refusal::Forbidden { code, .. } | Refusal::Conflict { code, .. } | Refusal::Invalid { field: code, .. },
-        )) => code.to_owned(),
+        Err(Error::Refused(Refusal::Forbidden { code, .. } | Refusal::Conflict { code, .. })) => code.to_string(),
+        Err(Error::Refused(Refusal::Invalid { field, .. })) => field.to_owned(),
         Err(Error::Refused(Refusal::Unmet(unmet))) => {
             unmet.iter().map(|unmet| unmet.code.to_string()).collect::<Vec<_>>().join(" ")
         }

@@ -1,5 +1,6 @@
 //! Extracts a large JSON body, which may be gzipped.
 
+use hallmark_governance::ErrorCode;
 use std::io::Read;
 
 use axum::extract::{FromRequest, Request};
@@ -23,7 +24,7 @@ impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for LargeJson<T> {
         let too_large = move || {
             Problem::new(
                 StatusCode::PAYLOAD_TOO_LARGE,
-                "too_large",
+                ErrorCode::TooLarge,
                 format!("the body is over {mib} MiB (the limit `lineage_mib`)"),
             )
         };
@@ -31,7 +32,7 @@ impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for LargeJson<T> {
         if encoding.is_some_and(|name| ![&b"gzip"[..], b"x-gzip", b"identity"].contains(&&name[..])) {
             return Err(Problem::new(
                 StatusCode::UNSUPPORTED_MEDIA_TYPE,
-                "unsupported_encoding",
+                ErrorCode::UnsupportedEncoding,
                 "a body is plain, or gzipped",
             ));
         }
@@ -43,9 +44,9 @@ impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for LargeJson<T> {
             if is_zipped {
                 let mut reader =
                     flate2::read::MultiGzDecoder::new(&sent[..]).take((Limits::bytes(mib) as u64).saturating_add(1));
-                reader
-                    .read_to_end(&mut unzipped)
-                    .map_err(|error| bad("malformed_request", format!("the body cannot be unzipped: {error}")))?;
+                reader.read_to_end(&mut unzipped).map_err(|error| {
+                    bad(ErrorCode::MalformedRequest, format!("the body cannot be unzipped: {error}"))
+                })?;
             }
             let json = Some(if is_zipped { &unzipped[..] } else { &sent[..] })
                 .filter(|json| json.len() <= Limits::bytes(mib))
@@ -56,11 +57,11 @@ impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for LargeJson<T> {
                     "the body has over {} JSON values (the limit `lineage_values`)",
                     words::grouped(max_values)
                 );
-                return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message));
+                return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, ErrorCode::TooLarge, message));
             }
             let parsed = serde_json::from_slice(json.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(json));
             parsed.map(Self).map_err(|error| {
-                bad("malformed_json", format!("the body is not the JSON that this route takes: {error}"))
+                bad(ErrorCode::MalformedJson, format!("the body is not the JSON that this route takes: {error}"))
             })
         };
         tokio::task::spawn_blocking(read).await.map_err(hallmark_service::Error::from)?

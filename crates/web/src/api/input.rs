@@ -4,6 +4,7 @@ use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
+use hallmark_governance::ErrorCode;
 use hallmark_service::App;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -45,10 +46,10 @@ impl FromRequest<App> for Raw {
         Bytes::from_request(request, state).await.map(Self).map_err(|rejection| match rejection.status() {
             status @ StatusCode::PAYLOAD_TOO_LARGE => Problem::new(
                 status,
-                "too_large",
+                ErrorCode::TooLarge,
                 format!("the body is over {} MiB (the limit `contract_mib`)", state.config.limits.contract_mib),
             ),
-            status => Problem::new(status, "malformed_request", rejection.body_text()),
+            status => Problem::new(status, ErrorCode::MalformedRequest, rejection.body_text()),
         })
     }
 }
@@ -61,7 +62,7 @@ impl<T: DeserializeOwned> FromRequest<App> for Body<T> {
         let text = Some(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&bytes).trim_ascii())
             .filter(|text| !text.is_empty())
             .unwrap_or(b"{}");
-        let malformed = |cause: String| Problem::new(StatusCode::BAD_REQUEST, "malformed_json", cause);
+        let malformed = |cause: String| Problem::new(StatusCode::BAD_REQUEST, ErrorCode::MalformedJson, cause);
         let value: serde_json::Value =
             serde_json::from_slice(text).map_err(|error| malformed(format!("the body is not JSON: {error}")))?;
         if !value.is_object() {
@@ -95,7 +96,7 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Params<T> {
             .parse()
             .map_err(|_| "the query cannot be read".to_owned())
             .and_then(|uri| axum::extract::Query::try_from_uri(&uri).map_err(|rejection| rejection.body_text()))
-            .map_err(|cause| Problem::new(StatusCode::BAD_REQUEST, "malformed_query", cause))?;
+            .map_err(|cause| Problem::new(StatusCode::BAD_REQUEST, ErrorCode::MalformedQuery, cause))?;
         Ok(Self(params))
     }
 }
@@ -106,6 +107,6 @@ impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Name<T>
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
         let path = Path::from_request_parts(parts, state).await;
         path.map(|Path(name)| Self(name))
-            .map_err(|rejection| Problem::new(StatusCode::BAD_REQUEST, "malformed_path", rejection.body_text()))
+            .map_err(|rejection| Problem::new(StatusCode::BAD_REQUEST, ErrorCode::MalformedPath, rejection.body_text()))
     }
 }

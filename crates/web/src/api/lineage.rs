@@ -3,6 +3,7 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use hallmark_governance::ErrorCode;
 use hallmark_lineage::dbt::Artifacts;
 use hallmark_lineage::{Link, Unmatched};
 use hallmark_service::{
@@ -159,5 +160,5 @@ pub(super) async fn forget_job(
 }
 
 fn invalid_event(cause: &str) -> Problem {
-    Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_event", cause)
+    Problem::new(StatusCode::UNPROCESSABLE_ENTITY, ErrorCode::InvalidEvent, cause)
 }

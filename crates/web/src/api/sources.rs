@@ -25,7 +25,7 @@ pub(super) async fn write_back(
     Ok(Json(app.publishing.write_back(&actor, &name, params.dry_run == Some(true)).await?))
 }
 
-/// Import the certifications and owners that Unity Catalog's tags tell of
+/// Import the certifications and owners that Unity Catalog's tags record
 #[utoipa::path(post, path = "/api/v1/sources/{name}/import-tags", params(("name" = String, Path), DryRun), responses((status = 200, body = ImportView)))]
 pub(super) async fn import_tags(
     State(app): State<App>,

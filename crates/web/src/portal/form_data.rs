@@ -1,5 +1,6 @@
 //! Parses submitted form data, and rejects cross-site submissions.
 
+use hallmark_governance::ErrorCode;
 use std::str::FromStr;
 
 use axum::extract::{FromRequest, Multipart, Request};
@@ -86,7 +87,7 @@ impl FromRequest<App> for FormData {
             return Ok(Self::of_pairs(&Raw::from_request(request, app).await.map_err(ErrorPage)?.0));
         }
         let malformed = |status, cause| {
-            ErrorPage(Problem::new(status, "malformed_form", format!("the form cannot be read: {cause}")))
+            ErrorPage(Problem::new(status, ErrorCode::MalformedForm, format!("the form cannot be read: {cause}")))
         };
         let broken = |error: axum::extract::multipart::MultipartError| malformed(error.status(), error.body_text());
         let (mut parts, mut pairs) = (
@@ -121,7 +122,7 @@ fn is_cross_site(headers: &HeaderMap) -> bool {
 pub(super) fn foreign_form() -> ErrorPage {
     ErrorPage(Problem::new(
         StatusCode::FORBIDDEN,
-        "foreign_form",
+        ErrorCode::ForeignForm,
         "this form did not come from a page of your session; open the page again",
     ))
 }

@@ -17,6 +17,7 @@ use axum::Router;
 use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
+use hallmark_governance::ErrorCode;
 use hallmark_service::{App, Error};
 pub(crate) use parts::entries::detail;
 pub(crate) use parts::past::summary;
@@ -52,7 +53,8 @@ pub(crate) fn routes() -> Router<App> {
 }
 
 pub(crate) fn no_such_page() -> Response {
-    ErrorPage(Problem::new(StatusCode::NOT_FOUND, "not_found", "there is no page at this address")).into_response()
+    ErrorPage(Problem::new(StatusCode::NOT_FOUND, ErrorCode::NotFound, "there is no page at this address"))
+        .into_response()
 }
 
 /// A standalone page for an error that cannot be shown on the requested page.

@@ -3,6 +3,7 @@
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
+use hallmark_governance::ErrorCode;
 use hallmark_service::App;
 
 use super::HOME;
@@ -38,7 +39,7 @@ pub(super) async fn callback(State(app): State<App>, _: Anyone, uri: Uri, header
             let code: String = error.chars().take_while(|c| c.is_ascii_lowercase() || *c == '_').take(40).collect();
             Err(Problem::new(
                 StatusCode::FORBIDDEN,
-                "sign_in_refused",
+                ErrorCode::SignInRefused,
                 format!("the identity provider refused the sign-in (`{code}`)"),
             ))
         }

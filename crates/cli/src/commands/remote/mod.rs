@@ -15,6 +15,7 @@ pub mod reports;
 pub mod secrets;
 pub mod source;
 
+use hallmark_governance::ErrorCode;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -95,7 +96,9 @@ impl FormatArg {
             .map_or_else(|| client.send(&request.call), |limit| client.list(&request.call, limit))
         {
             // The data failed, not the command, so the exit code is 1.
-            Err(error) if error.downcast_ref::<Refused>().is_some_and(|refused| refused.code == "evidence_unmet") => {
+            Err(error)
+                if error.downcast_ref::<Refused>().is_some_and(|refused| refused.code == ErrorCode::EvidenceUnmet) =>
+            {
                 output::error(&error.to_string());
                 return Ok(Exit::Failed);
             }

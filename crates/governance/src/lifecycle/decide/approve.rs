@@ -1,5 +1,6 @@
 //! Recommending, certifying, rejecting and renewing.
 
+use crate::ErrorCode;
 use std::collections::BTreeMap;
 
 use chrono::NaiveDate;
@@ -52,7 +53,10 @@ pub fn may_review(facts: &Facts, actor: &Actor) -> Result<bool, Refusal> {
                 .err()
                 .map(|refusal| refusal.to_string())
                 .unwrap_or_default();
-            return Err(Refusal::conflict("not_recommended", format!("it has not been recommended yet, and {who}")));
+            return Err(Refusal::conflict(
+                ErrorCode::NotRecommended,
+                format!("it has not been recommended yet, and {who}"),
+            ));
         }
     }
     Ok(false)
@@ -126,7 +130,7 @@ pub(super) fn renew(facts: &Facts, approval: Approval, actor: &Actor, moment: Mo
         let message = format!(
             "it was approved under `{old}`, and `{new}` asks for more than a renewal; open a review and reject it, which sends it through `{new}`"
         );
-        return Err(Refusal::conflict("policy_changed", message));
+        return Err(Refusal::conflict(ErrorCode::PolicyChanged, message));
     }
     let mut events = review(facts, cert, &approval, Step::Renew, moment)?;
     events.extend(certify(facts, cert, approval, actor, acted_alone, moment)?);
@@ -177,7 +181,7 @@ fn answered(facts: &Facts, approval: &Approval, replaces_earlier: bool) -> Resul
 fn check_revision(certification: &Certification, seen: Option<u64>) -> Result<(), Refusal> {
     let Some(seen) = seen.filter(|seen| *seen != certification.revision) else { return Ok(()) };
     Err(Refusal::conflict(
-        "stale_revision",
+        ErrorCode::StaleRevision,
         format!("the request or its evidence has changed since revision {seen}; look at it again before you decide"),
     ))
 }

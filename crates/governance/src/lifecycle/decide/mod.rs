@@ -5,6 +5,7 @@ mod proposal;
 mod request;
 mod settings;
 
+use crate::ErrorCode;
 pub use approve::{Approval, may_review};
 use chrono::NaiveDate;
 pub(crate) use proposal::may_accept;
@@ -158,7 +159,7 @@ pub fn decide(facts: &Facts, command: Command, actor: &Actor, moment: Moment) ->
             authorize(actor, Right::Review(facts), "dismiss a false alarm")?;
             if !is_alarm || dataset.is_dismissed(&run) {
                 return Err(Refusal::conflict(
-                    "no_alarm",
+                    ErrorCode::NoAlarm,
                     "only a run that failed or found an anomaly can be dismissed, and only once",
                 ));
             }
@@ -180,14 +181,17 @@ pub fn decide(facts: &Facts, command: Command, actor: &Actor, moment: Moment) ->
         Command::EndException { consumer } => {
             authorize(actor, Right::Own(facts), "end an exception")?;
             if dataset.exceptions.iter().all(|exception| exception.consumer != consumer) {
-                return Err(Refusal::conflict("no_exception", format!("`{consumer}` has no exception for this table")));
+                return Err(Refusal::conflict(
+                    ErrorCode::NoException,
+                    format!("`{consumer}` has no exception for this table"),
+                ));
             }
             Event::ExceptionEnded { consumer }
         }
         Command::Acknowledge { incident_id, note } => {
             authorize(actor, Right::Build(facts), "take an incident on")?;
             if dataset.incident.as_ref().is_none_or(|open| open.incident_id != incident_id) {
-                return Err(Refusal::conflict("wrong_status", format!("{incident_id} is closed")));
+                return Err(Refusal::conflict(ErrorCode::WrongStatus, format!("{incident_id} is closed")));
             }
             let earlier = dataset.incident.as_ref().and_then(|open| open.note.clone());
             let earlier = earlier.filter(|earlier| note.as_ref().is_none_or(|note| !note.contains(earlier)));
@@ -222,5 +226,5 @@ fn current<'a>(facts: &'a Facts, cert_id: &str, allowed: &[Status], verb: &str) 
         ),
         None => "it has ended, and the table has a newer one".to_owned(),
     };
-    Err(Refusal::conflict("wrong_status", format!("{cert_id} cannot be {verb}: {found}")))
+    Err(Refusal::conflict(ErrorCode::WrongStatus, format!("{cert_id} cannot be {verb}: {found}")))
 }

@@ -1,5 +1,6 @@
 //! Changes to a table's contract and schedule. On a certified table they are proposals until accepted.
 
+use crate::ErrorCode;
 use chrono::{DateTime, Utc};
 
 use crate::access::authorize::may_act_alone;
@@ -102,7 +103,8 @@ fn check_unchanged(facts: &Facts, subject: Subject, seen: Option<String>) -> Res
             .as_ref()
             .is_some_and(|proposal| seen.parse::<DateTime<Utc>>() == Ok(proposal.at)),
     };
-    let stale = || Refusal::conflict("stale_revision", "the proposal has changed; look at it again before you decide");
+    let stale =
+        || Refusal::conflict(ErrorCode::StaleRevision, "the proposal has changed; look at it again before you decide");
     seen.is_none_or(is_waiting).then_some(()).ok_or_else(stale)
 }
 
@@ -130,5 +132,5 @@ fn author(facts: &Facts, subject: Subject) -> Result<&str, Refusal> {
 }
 
 fn no_proposal() -> Refusal {
-    Refusal::conflict("no_proposal", "no such change is waiting")
+    Refusal::conflict(ErrorCode::NoProposal, "no such change is waiting")
 }

@@ -1,5 +1,6 @@
 //! Starts a certification: by request, by import, or by deprecating a replaced table.
 
+use crate::ErrorCode;
 use chrono::NaiveDate;
 
 use super::{Approval, approve};
@@ -149,5 +150,8 @@ fn already_exists(facts: &Facts) -> Refusal {
         .certification
         .as_ref()
         .map(|cert| format!("{} as {}", cert.status.name().replace('_', " "), cert.cert_id));
-    Refusal::conflict("already_exists", format!("{} is already {}", facts.dataset.fqn, existing.unwrap_or_default()))
+    Refusal::conflict(
+        ErrorCode::AlreadyExists,
+        format!("{} is already {}", facts.dataset.fqn, existing.unwrap_or_default()),
+    )
 }

@@ -1,5 +1,6 @@
 //! Sets a table's owner, steward, domain and policy.
 
+use crate::ErrorCode;
 use crate::{Actor, Event, Facts, Policy, Refusal, Right, Role, Settings, authorize};
 
 pub(super) fn name_people(
@@ -35,7 +36,7 @@ pub(super) fn configure(
                 "`{}` asks for less than `{}` in some way, so only an admin may choose it",
                 policy.name, facts.policy.name
             );
-            return Err(Refusal::Forbidden { code: "weaker_policy", message });
+            return Err(Refusal::Forbidden { code: ErrorCode::WeakerPolicy, message });
         }
     }
     Ok((settings != facts.dataset.settings).then_some(Event::Configured { settings }).into_iter().collect())

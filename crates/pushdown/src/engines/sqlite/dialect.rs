@@ -22,6 +22,10 @@ impl Dialect for SqliteDialect {
         &sqlparser::dialect::SQLiteDialect {}
     }
 
+    fn harmless_functions(&self) -> &'static [&'static str] {
+        &["datetime", "group_concat", "hex", "iif", "julianday", "printf", "strftime", "time", "total", "unixepoch"]
+    }
+
     fn statement_limits(&self) -> (usize, usize) {
         (1000, 64 << 20)
     }

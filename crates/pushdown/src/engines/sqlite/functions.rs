@@ -41,15 +41,14 @@ pub(super) fn register(connection: &Connection) -> Result<()> {
     connection.create_collation("decimal", compare_decimals)
 }
 
-/// A cell as text. A real has its shortest spelling, and a blob that is not UTF-8 is in hex.
+/// A cell as text. A real has its shortest spelling, and a blob is in hex.
 pub(super) fn text_of(cell: ValueRef<'_>) -> Option<Cow<'_, str>> {
     Some(match cell {
         ValueRef::Null => return None,
         ValueRef::Integer(whole) => whole.to_string().into(),
         ValueRef::Real(real) => real.to_string().into(),
-        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => {
-            str::from_utf8(bytes).map_or_else(|_| hex::encode(bytes).into(), Cow::from)
-        }
+        ValueRef::Text(bytes) => str::from_utf8(bytes).map_or_else(|_| hex::encode(bytes).into(), Cow::from),
+        ValueRef::Blob(bytes) => hex::encode(bytes).into(),
     })
 }
 

@@ -58,7 +58,7 @@ impl Engine for Sqlite {
     fn columns(&self, database: &mut Database, name: &TableName, _: &str) -> Result<Vec<StoredColumn>> {
         let sql =
             format!("SELECT name, type FROM pragma_table_xinfo({}) WHERE hidden <> 1", database.string(&name.table));
-        let answer = database.fetch(&sql)?;
+        let answer = database.run_metadata(&sql)?;
         let column = |(name, physical_type): (String, String)| match name.to_lowercase().as_str() {
             // SQLite would read the literals in our conditions as that column.
             "true" | "false" => Err(SourceError::Unsupported(format!(

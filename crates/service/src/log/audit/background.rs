@@ -9,7 +9,7 @@ use crate::home::{KEY, files, lock_log};
 use crate::log::Log;
 use crate::log::audit::replay::Replay;
 use crate::log::audit::{Audit, AuditInput, Brought};
-use crate::runtime::trust::VERDICT;
+use crate::runtime::trust::AUDIT_FAILED;
 use crate::{Result, locked};
 
 #[derive(Default)]
@@ -23,13 +23,13 @@ impl Audit {
     /// Writes or removes the file that stops any server on the folder. Returns whether it was written.
     pub async fn save_verdict(&self, folder: &Path) -> Result<bool> {
         // No server runs on a folder that has no key.
-        if !folder.join(KEY).exists() || (self.objection().is_none() && !folder.join(VERDICT).exists()) {
+        if !folder.join(KEY).exists() || (self.objection().is_none() && !folder.join(AUDIT_FAILED).exists()) {
             return Ok(false);
         }
         let _lock = lock_log(folder).await?;
         match self.objection() {
-            Some(fault) => files::replace(folder, VERDICT, format!("{fault}\n")).map(|()| true),
-            None => files::remove(folder, VERDICT).map(|()| false),
+            Some(fault) => files::replace(folder, AUDIT_FAILED, format!("{fault}\n")).map(|()| true),
+            None => files::remove(folder, AUDIT_FAILED).map(|()| false),
         }
     }
 }

@@ -3,6 +3,7 @@
 use askama::Template;
 use axum::http::StatusCode;
 use hallmark_contract::{Outcome, Report};
+use hallmark_governance::ErrorCode;
 use hallmark_governance::{Right, authorize};
 use hallmark_service::{Detail, Error, Result};
 
@@ -71,7 +72,7 @@ pub(super) async fn submit(Submitter(viewer): Submitter) -> PageResult {
         _ => app.contracts.try_contract(actor, name, &text).await,
     };
     let (table, tried) = (app.datasets.detail(actor, name, true).await?, tried.map_err(Problem::from));
-    if tried.as_ref().is_err_and(|problem| problem.code == "stale_revision") {
+    if tried.as_ref().is_err_and(|problem| problem.code == ErrorCode::StaleRevision) {
         let (digest, saved) = newest(&viewer, &table).await?;
         (seen, clash) = (digest, Some(diff::between(&saved.unwrap_or_default(), &text)));
     }

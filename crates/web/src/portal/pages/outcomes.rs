@@ -114,7 +114,7 @@ async fn read(viewer: &Viewer) -> Result<OutcomeReport> {
 }
 
 fn tiles_of(viewer: &Viewer, report: &OutcomeReport) -> Markup {
-    let (total, [before, after, detect, mend, certify, share, useful, saved, confidence]) = (&report.total, &FIGURES);
+    let (total, [before, after, detect, fix, certify, share, useful, saved, confidence]) = (&report.total, &FIGURES);
     let series = |figure: &Figure| {
         report
             .periods
@@ -140,7 +140,7 @@ fn tiles_of(viewer: &Viewer, report: &OutcomeReport) -> Markup {
     let tiles = vec![
         incidents,
         tile(detect, terms::TIME_TO_DETECT, median(), None),
-        tile(mend, terms::TIME_TO_MEND, median(), None),
+        tile(fix, terms::TIME_TO_FIX, median(), None),
         tile(certify, terms::TIME_TO_CERTIFY, median(), None),
         tile(share, terms::CERTIFIED_USE, format!("Of {}", words::counted(total.usage.uses, "use")), Some(1.0)),
         tile(useful, terms::OPINIONS, format!("Of {answers}"), Some(1.0)),

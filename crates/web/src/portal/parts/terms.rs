@@ -78,7 +78,7 @@ pub const TIME_TO_DETECT: Term = Term(
     "time to detect",
     "The median time from when a table was last known to be good to its incident. The fault came at some point between.",
 );
-pub const TIME_TO_MEND: Term = Term("time to mend", "The median time from an incident to the run that passed.");
+pub const TIME_TO_FIX: Term = Term("time to fix", "The median time from an incident to the run that passed.");
 pub const TIME_TO_CERTIFY: Term =
     Term("time to certify", "The median time from a first request to its approval, with any rejections between.");
 pub const CERTIFIED_USE: Term = Term(

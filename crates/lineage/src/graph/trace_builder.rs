@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use hallmark_text::names;
 
-use super::trace::{Blame, Edge, Fault, Trace, Traced};
+use super::trace::{Edge, Fault, GapReason, Trace, Traced};
 use super::{Flow, Graph, Node, segments};
 use crate::name::stem;
 use crate::sql::{self, Derived, Table};
@@ -23,8 +23,8 @@ struct Writer<'a> {
     schema: Option<Vec<Column>>,
 }
 
-/// The column lineage of one node, before its verdicts are solved.
-pub(super) struct Draft<'a> {
+/// Collects the direct sources of one dataset's columns. Whether each is traced to an origin is worked out later.
+pub(super) struct TraceBuilder<'a> {
     graph: &'a Graph,
     node: &'a Node,
     observed: Vec<Writer<'a>>,
@@ -35,7 +35,7 @@ pub(super) struct Draft<'a> {
     known: BTreeSet<String>,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> TraceBuilder<'a> {
     /// Upstream nodes must already be traced, except those in a cycle with this one.
     pub fn new(graph: &'a Graph, position: usize) -> Self {
         let node = &graph.nodes[position];
@@ -48,13 +48,13 @@ impl<'a> Draft<'a> {
         Self { graph, node, observed, declared, schema, known }
     }
 
-    /// The trace, with no verdicts yet.
+    /// The dataset's column edges, with a reason for each column whose sources are not known.
     pub fn trace(self) -> Trace {
-        let is_vague = self.writers().any(|writer| {
+        let has_unknown_columns = self.writers().any(|writer| {
             writer.columns.values().any(Option::is_none) || (writer.columns.is_empty() && !writer.is_exhaustive)
         });
-        let (columns, otherwise) = (self.columns(), self.otherwise());
-        Trace { columns, is_vague, otherwise, schema: self.schema, digest: Default::default() }
+        let (columns, default_gap) = (self.columns(), self.default_gap());
+        Trace { columns, has_unknown_columns, default_gap, schema: self.schema, digest: Default::default() }
     }
 
     /// Sorted by name.
@@ -63,14 +63,14 @@ impl<'a> Draft<'a> {
         let written = self.writers().flat_map(|writer| writer.columns.keys()).filter(|name| !name.is_empty());
         let all: BTreeSet<_> =
             known.iter().chain(written).map(String::as_str).filter(|name| *name != ALL_COLUMNS).collect();
-        let otherwise = self.otherwise();
+        let default_gap = self.default_gap();
         let column = |name: &str| {
             let explains =
                 |writer: &Writer| !writer.only_changes && writer.columns.get(name).is_some_and(Option::is_some);
             match () {
                 () if observed.iter().any(explains) => traced_by(graph, observed, name),
                 () if declared.iter().any(explains) => Traced { is_declared: true, ..traced_by(graph, declared, name) },
-                () => Traced { name: name.into(), blame: Some(otherwise.clone()), ..Traced::default() },
+                () => Traced { name: name.into(), gap_reason: Some(default_gap.clone()), ..Traced::default() },
             }
         };
         let mut columns: Vec<_> = all.iter().copied().map(column).collect();
@@ -83,7 +83,7 @@ impl<'a> Draft<'a> {
             columns.partition_point(|traced| traced.name.as_str() < ALL_COLUMNS),
             Traced {
                 name: ALL_COLUMNS.into(),
-                blame: edges.is_empty().then_some(otherwise),
+                gap_reason: edges.is_empty().then_some(default_gap),
                 edges,
                 ..Traced::default()
             },
@@ -95,10 +95,11 @@ impl<'a> Draft<'a> {
         self.observed.iter().chain(&self.declared)
     }
 
-    fn otherwise(&self) -> Blame {
+    /// The reason for a column that no job explains.
+    fn default_gap(&self) -> GapReason {
         let vague = self.observed.iter().find(|writer| !writer.is_exhaustive).or(self.writers().next());
         vague
-            .map(|writer| Blame { fault: Fault::ColumnUnknown, job: Some(writer.job_name.clone()) })
+            .map(|writer| GapReason { fault: Fault::ColumnUnknown, job: Some(writer.job_name.clone()) })
             .unwrap_or_default()
     }
 }
@@ -125,7 +126,8 @@ fn traced_by(graph: &Graph, writers: &[Writer], name: &str) -> Traced {
                 faults.into_iter().find(|(holds, _)| *holds).map(|(_, fault)| fault)
             }
         };
-        traced.blame = traced.blame.take().or(fault.map(|fault| Blame { fault, job: Some(writer.job_name.clone()) }));
+        traced.gap_reason =
+            traced.gap_reason.take().or(fault.map(|fault| GapReason { fault, job: Some(writer.job_name.clone()) }));
     }
     traced.edges.sort_by(|left, right| (&left.from, &left.column).cmp(&(&right.from, &right.column)));
     traced.edges.shrink_to_fit();
