@@ -1,4 +1,12 @@
-SELECT count(*), count(CASE WHEN (t.`status` IS NULL) THEN 1 END), count(CASE WHEN ((t.`status` IS NOT NULL) AND (NOT coalesce((t.`status` RLIKE '^[abcdefghijklmnopqrstuvwxyz]{1,}\u005cz'), false))) THEN 1 END), count(CASE WHEN ((t.`status` IS NOT NULL) AND (NOT coalesce((length(t.`status`) <= 12), false))) THEN 1 END), count(CASE WHEN ((t.`status` IS NOT NULL) AND (NOT coalesce(((t.`status` IN ('open', 'paid', 'it\u0027s late'))), false))) THEN 1 END), count(CASE WHEN ((t.`total` IS NOT NULL) AND (NOT coalesce((t.`total` >= (0)), false))) THEN 1 END), count(CASE WHEN ((t.`total` IS NOT NULL) AND (NOT coalesce(((t.`total` % TRY_CAST((0.05BD) AS DECIMAL(10, 2))) = (0)), false))) THEN 1 END), count(CASE WHEN ((t.`id` IS NULL)) THEN 1 END), CAST(max(CASE WHEN ((unix_date(CAST(t.`day` AS DATE)) * 86400000000L) <= (0L)) THEN (unix_date(CAST(t.`day` AS DATE)) * 86400000000L) END) AS STRING), count(CASE WHEN ((unix_date(CAST(t.`day` AS DATE)) * 86400000000L) > (0L)) THEN 1 END)
+SELECT count(*),
+  count(CASE WHEN (t.`status` IS NULL) THEN 1 END),
+  count(CASE WHEN ((t.`status` IS NOT NULL) AND (NOT coalesce((t.`status` RLIKE '^[abcdefghijklmnopqrstuvwxyz]{1,}\u005cz'), false))) THEN 1 END),
+  count(CASE WHEN ((t.`status` IS NOT NULL) AND (NOT coalesce((length(t.`status`) <= 12), false))) THEN 1 END),
+  count(CASE WHEN ((t.`status` IS NOT NULL) AND (NOT coalesce(((t.`status` IN ('open', 'paid', 'it\u0027s late'))), false))) THEN 1 END),
+  count(CASE WHEN ((t.`total` IS NOT NULL) AND (NOT coalesce((t.`total` >= (0)), false))) THEN 1 END),
+  count(CASE WHEN ((t.`total` IS NOT NULL) AND (NOT coalesce(((t.`total` % TRY_CAST((0.05BD) AS DECIMAL(10, 2))) = (0)), false))) THEN 1 END),
+  count(CASE WHEN ((t.`id` IS NULL)) THEN 1 END), CAST(max(CASE WHEN ((unix_date(CAST(t.`day` AS DATE)) * 86400000000L) <= (0L)) THEN (unix_date(CAST(t.`day` AS DATE)) * 86400000000L) END) AS STRING),
+  count(CASE WHEN ((unix_date(CAST(t.`day` AS DATE)) * 86400000000L) > (0L)) THEN 1 END)
 FROM `catalog`.`sales`.`orders` t;
 
 SELECT sum(n - 0) OVER (), n, CAST(c.k0 AS STRING)
