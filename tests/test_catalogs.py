@@ -96,7 +96,7 @@ def test_nothing_is_written_until_a_source_opts_in_and_a_dry_run_prints_the_sql(
         measure_and_certify(server)
         script = server.command("admin", "source", "write-back", "uc", "--dry-run").stdout
         assert "has not opted in" in server.run("admin", "source", "write-back", "uc", exits=2)
-        assert "no place for a badge" in server.run("admin", "source", "write-back", "lake", "--dry-run", exits=2)
+        assert "has no catalog" in server.run("admin", "source", "write-back", "lake", "--dry-run", exits=2)
         assert [item["write_back"] for item in server.run("admin", "source", "list")["items"]] == [False, False]
         assert unity.altered == server.get("outbox")["items"] == []
         settings = tmp_path / "hallmark.toml"

@@ -119,7 +119,7 @@ fn loosening_a_classification_ends_a_recommendation() {
         let story = Story::ready("");
         story.request("engineer", json!({})).unwrap();
         story.approve("steward").unwrap();
-        story.put_contract("engineer", &CONTRACT.replace("restricted", looser)).unwrap();
+        story.put_contract("steward", &CONTRACT.replace("restricted", looser)).unwrap();
         assert_eq!(refusal(story.approve("owner")), "not_recommended");
     }
 }

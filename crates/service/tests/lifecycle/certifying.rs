@@ -50,7 +50,7 @@ fn governed_itself_waits_for_lineage() {
 #[test]
 fn each_unmet_part_is_one_task_for_the_engineer() {
     let story = Story::at(START, "default_policy = 'governed'");
-    story.put_contract("engineer", &CONTRACT.replace(", classification: public", "")).unwrap();
+    story.put_contract("steward", &CONTRACT.replace(", classification: public", "")).unwrap();
     story.set("admin", json!({"steward": null})).unwrap();
     let parts = || {
         column(&story.tasks("engineer"), "text")

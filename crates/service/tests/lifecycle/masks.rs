@@ -57,7 +57,7 @@ fn unclassified_columns_are_masked_for_analysts_until_the_table_is_approved() {
         "name: pin,",
         "name: pin, quality: [{metric: invalidValues, arguments: {validValues: [1]}, mustBe: 0, severity: warning}],",
     );
-    story.put_contract("engineer", &draft).unwrap();
+    story.put_contract("steward", &draft).unwrap();
     let run = story.measure();
     let sees = || ["engineer", "analyst"].map(|name| shown(&story, name, &run).contains("\"1234\""));
     assert_eq!(sees(), [true, false]);
