@@ -141,7 +141,7 @@ mod tests {
     use super::*;
 
     fn database(text: &str) -> DatabaseSpec {
-        parse(text, Path::new("/work")).unwrap().database().unwrap().clone()
+        parse(text, Path::new("/data")).unwrap().database().unwrap().clone()
     }
 
     #[test]
@@ -152,8 +152,8 @@ mod tests {
 
     #[test]
     fn a_database_file_is_known_by_its_extension_or_its_scheme() {
-        for text in ["a #1.db", "sqlite://a #1.db", "sqlite:///work/a%20%231.db", "file:///work/a #1.db"] {
-            assert_eq!(database(text).file.unwrap(), Path::new("/work/a #1.db"), "{text}");
+        for text in ["a #1.db", "sqlite://a #1.db", "sqlite:///data/a%20%231.db", "file:///data/a #1.db"] {
+            assert_eq!(database(text).file.unwrap(), Path::new("/data/a #1.db"), "{text}");
         }
     }
 
