@@ -10,6 +10,7 @@ from servers import EVERY_ROLE, UNIQUE_ID
 PUBLIC, ALL = [None, *EVERY_ROLE], EVERY_ROLE
 TEAM, REVIEWERS, OWNER, ADMIN = ["engineer", "steward", "owner"], ["steward", "owner"], ["owner"], ["admin"]
 AUDITORS, READERS = ["admin", "auditor"], [*TEAM, "analyst"]
+SURVEYORS = [*TEAM, *ADMIN]
 PROPOSER = REQUESTER = ["engineer"]
 WHY = {"reason": "A reason"}
 CONTRACT = contract(UNIQUE_ID, name="fresh") + "tags: [new]\n"
@@ -115,6 +116,15 @@ API = [
     ("GET reports/{id:recorded}", ALL),
     ("GET reports/{id:recorded}/pack", ["analyst", *AUDITORS]),
     ("GET tokens", ALL),
+    ("GET board", ALL),
+    ("GET board/tables", ALL),
+    ("POST bulk?dry_run", SURVEYORS, {"action": "run", "tables": ["lake.*"]}),
+    ("POST contracts/apply", TEAM, {"files": [{"path": "fresh.yaml", "text": CONTRACT}]}),
+    ("POST lineage/sql", TEAM, {"source": "lake", "name": "etl", "files": [{"path": "fresh.sql", "text": "FROM orders"}]}),
+    ("GET datasets/{fqn:fresh}/draft", TEAM),
+    ("GET sources/{name:source}/survey", SURVEYORS),
+    ("POST sources/{name:source}/survey?dry_run", SURVEYORS, {}),
+    ("DELETE sources/{name:source}/survey", SURVEYORS, Missing),
     ("POST tokens", ALL, {"label": "A notebook"}),
     ("DELETE tokens/{id:token}?account=spare@example.com", ADMIN),
 ]
@@ -164,6 +174,7 @@ PAGES = """
     /governance/search /ai-assistant /explore /data-quality/catalog-browser /datasets/{fqn} /runs/{id:run} /query
     /incidents /incidents/{id:incident} /inbox /tasks /tokens /audit /audit/past?table_fqn={fqn}&as_of={today}
     /audit/reports/{id:recorded} /verify /policies /datasets/{fqn}/diff /badges/{file}
+    /governance/onboarding /governance/onboarding/tables
 """
 
 OTHERS = [
@@ -191,6 +202,11 @@ OTHERS = [
     ("POST /datasets/{fqn:broken}/exception/end", OWNER, {"consumer": "{consumer}"}),
     ("POST /datasets/{fqn}/subscription", ALL, {"subscribed": "true"}),
     ("POST /inbox/read", ALL, {}),
+    ("GET /governance/onboarding/surveys/{name:source}", SURVEYORS),
+    ("POST /governance/onboarding/surveys/{name:source}", SURVEYORS, {"minutes": "1", "max_gib": "1"}),
+    ("POST /governance/onboarding/surveys/{name:source}/stop", SURVEYORS, Missing),
+    ("GET /governance/onboarding/bulk?action=run&tables={fqn}", SURVEYORS),
+    ("POST /governance/onboarding/bulk?action=set&tables={fqn}", SURVEYORS, {"action": "set", "tables": "{fqn}"}),
     ("POST /tokens/revoke", ALL, Missing),
     ("POST /admin/people/{email}/disabled", ADMIN, {"disabled": "true"}),
     ("POST /admin/outbox/retry", ADMIN, Missing),

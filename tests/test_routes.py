@@ -61,6 +61,7 @@ def stage(tmp_path_factory):
             server.validate(table)
         for table in ["proposed", "broken"]:
             server.certify(table)
+        server.run("engineer", "onboard", "lake")
         server.put_contract(names["proposed"], contract([UNIQUE_ID[0] | {"required": True}], name="proposed"))
         server.send("engineer", "PATCH", f"datasets/{names['proposed']}", {"refresh": {"cron": "0 6 * * *"}}).ok()
         server.put_contract(names["outside"], rules := contract(UNIQUE_ID, name="fresh"))

@@ -53,6 +53,7 @@ class Postgres(Process):
 
     def resume(self):
         settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "fsync=off", "timezone=Asia/Kolkata"]
+        settings += ["shared_preload_libraries=pg_stat_statements"]
         command = [f"{os.environ['POSTGRES_BIN']}/postgres", "-D", "data", "-p", self.port]
         return self.start(command + [f"--{flag}" for flag in settings], lambda: self.sql("SELECT 1"), **self.user)
 

@@ -61,11 +61,20 @@ pub fn load(paths: &[PathBuf], source: Option<String>) -> Result<Value> {
     Ok(json!({"events": events.len() - refused.len(), "refused": refused, "projects": projects, "warnings": warnings}))
 }
 
-pub fn contract(target: &Path, model: &str) -> Result<String> {
-    let [manifest, catalog, run_results] =
-        artifacts(&if target.is_dir() { target.join(ARTIFACTS[0]) } else { target.to_owned() })?;
-    hallmark_lineage::dbt::contract(&Artifacts { manifest, catalog, run_results, source: None }, model)
-        .map_err(|cause| anyhow!(cause))
+/// The artifacts of a dbt project, given its folder, its target folder or its manifest.
+pub fn dbt_artifacts(path: &Path) -> Result<Artifacts> {
+    let places = [path.to_owned(), path.join(ARTIFACTS[0]), path.join("target").join(ARTIFACTS[0])];
+    let manifest = places.iter().find(|place| place.is_file());
+    let manifest =
+        manifest.with_context(|| format!("{} has no manifest.json; `dbt compile` writes one", path.display()))?;
+    let [manifest, catalog, run_results] = artifacts(manifest)?;
+    Ok(Artifacts { manifest, catalog, run_results, source: None })
+}
+
+/// The request that sends a folder of SQL files.
+pub fn sql_call(folder: &Path, source: String, schema: Option<String>) -> Result<Call> {
+    let (name, files) = (crate::folders::name_of(folder), crate::folders::read(folder, &["sql"])?);
+    Ok(Call::post(&["lineage", "sql"], hallmark_service::SqlFolder { source, schema, name, files }))
 }
 
 /// Collects the event files and the dbt manifests under a path.

@@ -6,6 +6,7 @@ mod commands;
 mod connections;
 mod demo;
 mod exit;
+mod folders;
 mod lineage_files;
 mod output;
 mod publish;

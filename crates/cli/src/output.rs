@@ -42,6 +42,13 @@ pub fn write_file(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     std::fs::write(path, contents).with_context(|| format!("{} cannot be written", path.display()))
 }
 
+/// Like [`write_file`], and makes the file's folder.
+pub fn write_within(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    std::fs::create_dir_all(folder).with_context(|| format!("{} cannot be made", folder.display()))?;
+    write_file(path, contents)
+}
+
 /// A progress bar that appears on a terminal after a short delay, and is cleared on drop.
 pub struct Progress(ProgressBar);
 

@@ -1,5 +1,6 @@
 //! Conditions on a row, written as in SQL's `WHERE`, for row filters and consistency rules.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use chrono::{DateTime, NaiveTime, TimeDelta, Utc};
@@ -45,6 +46,28 @@ impl Condition {
         let hint = "write it as after WHERE, with text in single quotes: status = 'paid' AND total > 0";
         let expression = parse().map_err(|error| node.problem(format!("this is not a condition: {error}"), hint))?;
         Ok(Self { text: text.to_owned(), expression: Arc::new(expression), limits: *limits })
+    }
+
+    /// Whether it has only the operators and functions that a condition may have. If not, it needs a `sql` rule.
+    pub fn is_supported(&self) -> bool {
+        let found = ast::visit_expressions(&*self.expression, |part| {
+            let is_known = match part {
+                Expr::BinaryOp { op, .. } => {
+                    ["AND", "OR", "~", "!~", "<", "<=", "=", "<>", ">=", ">", "+", "-", "*"].contains(&&*op.to_string())
+                }
+                Expr::Function(function) => {
+                    let name = function.name.to_string().to_lowercase();
+                    ["now", "current_timestamp", "current_date", "abs", "length", "char_length"].contains(&&*name)
+                }
+                Expr::Nested(_) | Expr::UnaryOp { .. } | Expr::Between { .. } | Expr::InList { .. } => true,
+                Expr::Like { .. } | Expr::ILike { .. } | Expr::IsNull(_) | Expr::IsNotNull(_) => true,
+                Expr::IsTrue(_) | Expr::IsNotTrue(_) | Expr::IsFalse(_) | Expr::IsNotFalse(_) => true,
+                Expr::Identifier(_) | Expr::Value(_) | Expr::TypedString(_) | Expr::Interval(_) => true,
+                _ => false,
+            };
+            if is_known { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        });
+        found.is_continue()
     }
 
     pub fn lower(&self, plan: &mut Plan, table: usize) -> Result<Logic, EarlyVerdict> {

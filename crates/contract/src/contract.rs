@@ -135,11 +135,6 @@ impl Contract {
     pub(crate) fn rules_of(&self, position: usize) -> impl Iterator<Item = &Rule> {
         self.rules.iter().filter(move |rule| rule.table.is_none_or(|table| table == position))
     }
-
-    /// Each rule's id and its definition without descriptions, for comparing two versions of a contract.
-    pub fn definitions(&self) -> BTreeMap<&str, &str> {
-        self.rules.iter().map(|rule| (rule.id.as_str(), rule.definition.as_str())).collect()
-    }
 }
 
 impl Table {

@@ -2,14 +2,16 @@
 //!
 //! This crate does no I/O. [`Contract::load`] is handed text, and [`check`] is handed a source and the time.
 
+mod changes;
 mod condition;
 mod contract;
 mod days_off;
 mod diff;
-mod draft;
+pub mod draft;
 mod duration;
 mod explanation;
 mod history;
+pub mod import;
 mod odcs;
 mod outline;
 mod problem;
@@ -18,10 +20,10 @@ mod rules;
 mod run;
 mod yaml;
 
+pub use changes::{Effect, RuleChange, changes};
 pub use contract::{ColumnSpec, Contract, LogicalType, Server, Table};
 pub use days_off::DaysOff;
 pub use diff::{ColumnChange, Diff, RowChanges, Shift, diff};
-pub use draft::{Draft, draft, draft_readable};
 pub use duration::parse as parse_duration;
 pub use explanation::{ColumnValue, Concentration, Explanation, FirstVersion};
 pub use history::{Dismissed, Observation};

@@ -36,6 +36,7 @@ pub use lifecycle::decide::{Approval, Command, Import, Request, decide, may_revi
 pub use lifecycle::event::{Entry, Event, Subject, Verdict};
 pub use lifecycle::incident::{Incident, Reprocessing};
 pub use lifecycle::pin::{Pin, Recording, Work};
+pub use lifecycle::progress::{NextStep, Progress};
 pub use lifecycle::refusal::{ErrorCode, Refusal};
 pub use lifecycle::settle::settle;
 pub use lifecycle::tasks::{Assignee, Task};

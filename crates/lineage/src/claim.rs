@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
 use compact_str::CompactString;
+use hallmark_governance::Fqn;
 use hallmark_text::names;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -70,9 +71,22 @@ pub struct Description {
     pub kind: Option<String>,
     pub text: Option<String>,
     pub owners: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub column_notes: Vec<ColumnNote>,
     pub tests: Vec<Test>,
     /// Whether its dbt project lists it as a source or seed, which makes it a candidate origin.
     pub is_offered: bool,
+}
+
+/// What people wrote about a column.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ColumnNote {
+    pub name: String,
+    pub text: Option<String>,
+    pub tags: Vec<String>,
+    pub classification: Option<String>,
 }
 
 /// How much a schema is trusted, least first.
@@ -103,6 +117,17 @@ pub struct Test {
 }
 
 impl Claim {
+    /// The subject and the claim for the columns that Hallmark has seen in a table.
+    pub fn of_columns(table: &Fqn, columns: impl IntoIterator<Item = Column>) -> (String, Self) {
+        let (name, schema) = (Name::of_table(table), Some(columns.into_iter().collect()));
+        let description = Description { name, schema, authority: Authority::Measured, ..Description::default() };
+        (Self::columns_subject(&table.key()), Self { datasets: vec![description], ..Self::default() })
+    }
+
+    pub fn columns_subject(key: &str) -> String {
+        format!("columns {key}")
+    }
+
     /// Whether the claim's job wrote no rows. Such a run does not replace the edges of a run that did.
     pub fn is_idle(&self) -> bool {
         self.job.as_ref().is_some_and(|job| job.outputs.iter().all(|output| output.is_structural))

@@ -5,13 +5,14 @@
 
 mod claim;
 pub mod dbt;
+pub mod derived;
 mod graph;
 mod name;
 mod openlineage;
 pub mod sql;
 mod version;
 
-pub use claim::{Authority, Claim, Column, Description, Field, Job, Output, Sql, Test};
+pub use claim::{Authority, Claim, Column, ColumnNote, Description, Field, Job, Output, Sql, Test};
 pub use graph::{
     Affected, ColumnPath, Ending, Fault, Graph, Hop, Input, Link, Mismatch, Overview, Producer, Unmatched,
 };

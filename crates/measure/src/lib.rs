@@ -3,6 +3,7 @@
 //! A rule compiles to [`Metric`]s over [`Field`]s. A [`Source`] measures metrics and never sees a rule.
 
 mod ascii_pattern;
+mod catalog;
 mod error;
 mod field;
 mod limits;
@@ -18,6 +19,7 @@ mod version;
 pub mod spelling;
 
 pub use bigdecimal::BigDecimal;
+pub use catalog::{CatalogEntry, PastQuery};
 pub use error::SourceError;
 pub use field::{DecimalMark, Field, Step};
 pub use limits::Limits;

@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mask {
     visible: Option<BTreeSet<String>>,
+    /// The columns that are masked whatever `visible` says.
+    hidden: BTreeSet<String>,
 }
 
 impl Mask {
@@ -18,15 +20,21 @@ impl Mask {
     pub const TEXT: &str = "***";
 
     pub fn all_but<'a>(visible: impl IntoIterator<Item = &'a str>) -> Self {
-        Self { visible: Some(visible.into_iter().map(names::fold).collect()) }
+        Self { visible: Some(visible.into_iter().map(names::fold).collect()), hidden: BTreeSet::new() }
+    }
+
+    pub fn and_hiding<'a>(mut self, columns: impl IntoIterator<Item = &'a str>) -> Self {
+        self.hidden.extend(columns.into_iter().map(names::fold));
+        self
     }
 
     pub fn hides(&self, column: &str) -> bool {
-        self.visible.as_ref().is_some_and(|visible| !visible.contains(&names::fold(column)))
+        let column = names::fold(column);
+        self.hidden.contains(&column) || self.visible.as_ref().is_some_and(|visible| !visible.contains(&column))
     }
 
     pub fn hides_nothing(&self) -> bool {
-        self.visible.is_none()
+        self.visible.is_none() && self.hidden.is_empty()
     }
 
     /// A note for a query's user that lists the masked columns, if there are any.

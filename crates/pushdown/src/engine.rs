@@ -35,6 +35,8 @@ pub struct EngineInfo {
     pub names_catalog: bool,
     /// The SQL for the date of the value `{}`, in queries that are suggested to users.
     pub date_of: &'static str,
+    /// The name of its SQL dialect to the parser that derives lineage.
+    pub sql_dialect: &'static str,
     /// The schemes under which lineage producers name it without a port.
     pub lineage_schemes: &'static [&'static str],
     /// Whether the engine at an address stops when it is idle, so that a query starts it or keeps it running.
@@ -125,6 +127,18 @@ pub(crate) trait Engine: Sync {
         Ok(vec![None; tables.len()])
     }
 
+    /// The queries that describe a schema's tables. Each has the column `table_name`, and any of `column_name`,
+    /// `remark`, `owner_name`, `row_count` and `byte_count`.
+    fn catalog_queries(&self, _: &Database, _schema: &str) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The query for recent statements that succeeded, the commonest first, or else how to turn the history on. It has
+    /// the columns `query_text` and `runs`, and any of `user_name`, `schema_name` and `is_own`, which is 0 or 1.
+    fn history_query(&self, _: &mut Database) -> Result<String> {
+        Err(hallmark_measure::SourceError::Unsupported(format!("Hallmark reads none from {}", self.info().name)))
+    }
+
     /// Whether the engine refuses to read a version because it is too old.
     fn has_expired(&self, _: &mut Database, _: &TableName, _version: u64) -> bool {
         false
@@ -183,6 +197,7 @@ impl EngineInfo {
         default_schema: "default",
         names_catalog: true,
         date_of: "TRY_CAST({} AS DATE)",
+        sql_dialect: "generic",
         lineage_schemes: &[],
         stops_when_idle: |_| false,
         bills_by_scan: false,

@@ -7,6 +7,7 @@
 //! All that is particular to one database is in its folder under `engines/`.
 
 mod address;
+mod catalog;
 mod database;
 mod dialect;
 mod engine;

@@ -46,6 +46,8 @@ pub struct App {
     pub gate: Arc<Gate>,
     pub queries: Arc<Queries>,
     pub contracts: Arc<Contracts>,
+    pub surveys: Arc<crate::surveys::Surveys>,
+    pub bulk: Arc<crate::bulk::Bulk>,
     pub reviews: Arc<Reviews>,
     pub exports: Arc<Exports>,
     pub publishing: Arc<Publishing>,
@@ -75,6 +77,20 @@ impl App {
             Queries::new(&runtime, &tables, &sources, &search, &writes, &datasets, &certification, &insights, &gate);
         let contracts =
             Contracts::new(&runtime, &tables, &sources, &writes, &datasets, &runs, &certification, &queries);
+        let surveys =
+            crate::surveys::Surveys::new(&runtime, &tables, &sources, &search, &writes, &datasets, &contracts);
+        let bulk = crate::bulk::Bulk::new(
+            &runtime,
+            &log,
+            &tables,
+            &search,
+            &writes,
+            &datasets,
+            &runs,
+            &certification,
+            &contracts,
+            &surveys,
+        );
         let reviews = Reviews::new(&runtime, &search, &datasets, &runs, &certification, &queries, &contracts);
         let exports = Exports::new(&runtime, &log, &tables, &sources, &writes, &datasets, &lineage, &queries);
         let publishing = Publishing::new(&runtime, &tables, &sources, &identity, &certification);
@@ -111,6 +127,8 @@ impl App {
             gate,
             queries,
             contracts,
+            surveys,
+            bulk,
             reviews,
             exports,
             publishing,

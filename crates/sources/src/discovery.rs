@@ -15,7 +15,7 @@ use crate::spec::root;
 use crate::{Result, SourceSpec};
 
 /// The schema of the tables at the top of a source: `default`, unless the source is one namespace of a catalog.
-fn top_schema(source: &SourceSpec) -> String {
+pub(crate) fn top_schema(source: &SourceSpec) -> String {
     let namespace = if let SourceSpec::Bucket(url) = source { hallmark_scan::namespace_of(url) } else { None };
     namespace.unwrap_or("default".to_owned())
 }
@@ -39,13 +39,18 @@ pub(crate) fn list(source: &SourceSpec) -> Result<Vec<TableName>> {
     if let Some(spec) = source.database() {
         return connect(spec)?.list();
     }
+    Ok(list_files(source)?.into_iter().map(|(name, _)| name).collect())
+}
+
+/// The tables of a folder or a bucket, each with its path.
+pub(crate) fn list_files(source: &SourceSpec) -> Result<Vec<(TableName, PathBuf)>> {
     let (root, mut tables) = (&fresh_root(source)?, Vec::new());
     for (name, path) in list_tables(root)? {
         if is_one_table(&path, None, &confined(root)) {
-            tables.push(TableName { schema: top_schema(source), table: name });
+            tables.push((TableName { schema: top_schema(source), table: name }, path));
         } else {
             let in_schema = list_tables(&path).unwrap_or_default().into_iter();
-            tables.extend(in_schema.map(|(table, _)| TableName { schema: name.clone(), table }));
+            tables.extend(in_schema.map(|(table, path)| (TableName { schema: name.clone(), table }, path)));
         }
     }
     check_bucket(root).map(|()| tables)

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use chrono::Utc;
-use hallmark_contract::{Draft, Server};
+use chrono::{DateTime, Utc};
+use hallmark_contract::Server;
+use hallmark_contract::draft::Draft;
 use hallmark_measure::{Limits, Mask, ReadOptions, TableName};
 use hallmark_scan::{Files, Format, Options, is_one_table, list_tables, table_name};
 use hallmark_warehouse::DatabaseSpec;
@@ -18,18 +19,19 @@ pub fn draft(
     tables: &[String],
     reading: ReadOptions,
     options: Options,
+    now: DateTime<Utc>,
 ) -> Result<(String, Vec<String>)> {
     match source {
-        SourceSpec::Database(spec) => of_database(spec.clone(), tables, options.limits),
+        SourceSpec::Database(spec) => of_database(spec.clone(), tables, options.limits, now),
         _ if !tables.is_empty() => Err(failure("--table is for a database; name a file or a folder itself")),
         SourceSpec::Files(path) => {
             // Absolute, since the folder that the contract will be saved in is not known yet.
             let path = std::path::absolute(path).map_err(failure)?;
             let path =
                 path.canonicalize().ok().filter(|_| path.file_name().is_none()).unwrap_or(path.components().collect());
-            Ok((of_files(&SourceSpec::Files(path), reading, options)?, Vec::new()))
+            Ok((of_files(&SourceSpec::Files(path), reading, options, now)?, Vec::new()))
         }
-        bucket => Ok((of_files(bucket, reading, options)?, Vec::new())),
+        bucket => Ok((of_files(bucket, reading, options, now)?, Vec::new())),
     }
 }
 
@@ -47,7 +49,7 @@ pub(crate) fn contract_server(source: &SourceSpec, format: Option<Format>) -> Se
     Server { name: name.to_owned(), kind: kind.to_owned(), path: Some(path), format, reading: ReadOptions::default() }
 }
 
-fn of_files(source: &SourceSpec, mut reading: ReadOptions, options: Options) -> Result<String> {
+fn of_files(source: &SourceSpec, mut reading: ReadOptions, options: Options, now: DateTime<Utc>) -> Result<String> {
     let (path, sheet) = (root(source)?, reading.sheet.take());
     let (tables, format) = if is_one_table(&path, None, &options) {
         (vec![sheet.unwrap_or_else(|| name_of(&path))], Format::of_table(&path)?)
@@ -65,12 +67,17 @@ fn of_files(source: &SourceSpec, mut reading: ReadOptions, options: Options) -> 
     let server = Server { reading: reading.clone(), ..contract_server(source, Some(format)) };
     let (home, finding) = (TableLocator::at(&path, tables.clone(), reading), options.clone());
     let mut files = Files::new(Box::new(move |wanted| home.find(wanted, true, &finding)), options);
-    let draft =
-        Draft { name: &name_of(&path), tables: &tables, server: &server, now: Utc::now(), mask: &Mask::default() };
-    hallmark_contract::draft(&mut files, &draft)
+    let draft = Draft { name: &name_of(&path), server: Some(&server), mask: &Mask::default(), home: "" };
+    let (contract, faults) = hallmark_contract::draft::draft(&mut files, &draft, &tables, now)?;
+    faults.into_iter().next().map_or(Ok(contract), |(_, cause)| Err(cause))
 }
 
-fn of_database(mut spec: DatabaseSpec, wanted: &[String], limits: Limits) -> Result<(String, Vec<String>)> {
+fn of_database(
+    mut spec: DatabaseSpec,
+    wanted: &[String],
+    limits: Limits,
+    now: DateTime<Utc>,
+) -> Result<(String, Vec<String>)> {
     // A draft gives no verdict, so row filters and masks do not matter.
     let mut database = connect(&spec, hallmark_pushdown::Options { limits, is_attested: true, ..Default::default() })?;
     let address = database.address().clone();
@@ -93,8 +100,9 @@ fn of_database(mut spec: DatabaseSpec, wanted: &[String], limits: Limits) -> Res
         _ => address.catalog.filter(|_| found.iter().any(|name| name.schema != *schema)).unwrap_or(schema.clone()),
     };
     let server = contract_server(&SourceSpec::Database(spec), None);
-    let draft = Draft { name: &name, tables: &tables, server: &server, now: Utc::now(), mask: &Mask::default() };
-    let (contract, faults) = hallmark_contract::draft_readable(&mut database, &draft)?;
+    let draft = Draft { name: &name, server: Some(&server), mask: &Mask::default(), home: "" };
+    let (contract, faults) = hallmark_contract::draft::draft(&mut database, &draft, &tables, now)?;
+    let faults: Vec<_> = faults.iter().map(|(name, cause)| format!("`{name}` cannot be read: {cause}")).collect();
     database.must_be_connected()?;
     if wanted.is_empty() || faults.is_empty() { Ok((contract, faults)) } else { Err(failure(faults.join("; "))) }
 }

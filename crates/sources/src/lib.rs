@@ -10,6 +10,7 @@ mod query;
 mod routing;
 pub mod signals;
 mod spec;
+pub mod survey;
 mod trial;
 mod worker;
 

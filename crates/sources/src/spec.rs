@@ -132,6 +132,7 @@ fn database(text: &str) -> Result<SourceSpec> {
         location: if engine.is_file() { address.to_string() } else { at(engine.schemes[0], &port) },
         aliases: engine.lineage_schemes.iter().map(|scheme| at(scheme, unusual_port)).collect(),
         date_of: engine.date_of.to_owned(),
+        sql_dialect: engine.sql_dialect.to_owned(),
         stops_when_idle: (engine.stops_when_idle)(&address),
         bills_by_scan: engine.bills_by_scan,
         file: address.file,

@@ -19,6 +19,7 @@ mod runs;
 mod seal;
 mod servers;
 mod sql;
+mod surveys;
 mod usage;
 mod watches;
 mod written_tags;

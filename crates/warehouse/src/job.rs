@@ -38,6 +38,8 @@ pub enum Job {
     Profile { target: Target, now: DateTime<Utc>, mask: Mask },
     /// Gives a Delta or Iceberg table's versions after a time and the last one before, oldest first, each with its time.
     Versions { target: Target, since: DateTime<Utc> },
+    /// Gives the answer to one step of a survey.
+    Survey { source: SourceSpec, step: hallmark_survey::Step },
     /// Gives the names of the tables that a query reads.
     Tables { sql: String },
     /// Gives a query's [`Rows`]. It sees only these tables, each under its name.
@@ -130,7 +132,7 @@ impl Job {
             | Self::Versions { target, .. } => target.source == *spec,
             Self::Tables { .. } => false,
             Self::Query { tables, .. } => tables.iter().any(|table| table.target.source == *spec),
-            Self::Tags { source, .. } | Self::Retag { source, .. } => source == spec,
+            Self::Survey { source, .. } | Self::Tags { source, .. } | Self::Retag { source, .. } => source == spec,
         }
     }
 }

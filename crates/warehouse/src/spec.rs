@@ -34,6 +34,8 @@ pub struct DatabaseSpec {
     pub file: Option<PathBuf>,
     /// The engine's SQL for the date of the value `{}`.
     pub date_of: String,
+    /// The name of its SQL dialect to the parser that derives lineage.
+    pub sql_dialect: String,
     /// Whether the engine stops when it is idle, so that a query starts it or keeps it running.
     pub stops_when_idle: bool,
     /// Whether the engine bills each statement by what that scans.

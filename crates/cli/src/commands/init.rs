@@ -25,6 +25,9 @@ pub struct Init {
     /// In a database, a table to describe; may repeat. By default, all of them
     #[arg(long = "table", value_name = "NAME")]
     tables: Vec<String>,
+    /// Judge how fresh the data is as of this time, and not now
+    #[arg(long, value_name = "TIME", value_parser = crate::args::time)]
+    now: Option<chrono::DateTime<chrono::Utc>>,
     #[command(flatten)]
     limits: LimitArgs,
     #[command(flatten)]
@@ -41,7 +44,13 @@ impl Init {
             escape: self.escape.map(|_| b'\\'),
             ..ReadOptions::default()
         };
-        let (contract, faults) = hallmark_sources::draft(&source, &self.tables, reading, options)?;
+        let (contract, faults) = hallmark_sources::draft(
+            &source,
+            &self.tables,
+            reading,
+            options,
+            self.now.unwrap_or_else(chrono::Utc::now),
+        )?;
         drop(progress);
         faults.iter().for_each(|fault| output::note(&format!("{fault}. It is left out")));
         self.out.contract(&contract)?;

@@ -6,7 +6,9 @@ mod check;
 mod completions;
 mod demo;
 mod diff;
+mod import;
 mod init;
+mod onboard;
 #[cfg(feature = "sql")]
 mod query;
 mod reference;
@@ -41,6 +43,10 @@ pub enum Command {
     Demo(demo::Demo),
     /// Profile a table, or each table of a folder, and print a contract that the data passes
     Init(init::Init),
+    /// Survey a whole source: draft each table's contract, derive lineage, and rank what to certify first
+    Onboard(onboard::Onboard),
+    /// Turn dbt tests, Soda checks, Great Expectations suites or a Data Contract Specification into ODCS
+    Import(import::Import),
     /// Measure tables against their contract; needs no server
     Check(check::Check),
     /// Compare two tables, or two versions of one; exits 1 if they differ
@@ -80,6 +86,14 @@ pub enum Command {
     Dataset(Group<remote::dataset::Dataset>),
     /// Set a table's contract, and decide on changes to it
     Contract(Group<remote::contract::Contract>),
+    /// Say what applying a folder of contracts would change, as Markdown; exits 1 if a file is faulty
+    Plan(remote::folder::Plan),
+    /// Save a folder of contracts on the server, all or none; on a certified table, a change becomes a proposal
+    Apply(remote::folder::Folder),
+    /// Accept drafts, set people and policies, run, request or approve for many tables; exits 1 if one is refused
+    Bulk(remote::bulk::Bulk),
+    /// Show each domain's way to certification, or rank its tables
+    Board(Single<remote::bulk::Board>),
     /// Set a table's refresh schedule, and decide on changes to it
     Schedule(Group<remote::contract::Schedule>),
     /// Request, review, renew, end and import certifications
@@ -153,6 +167,12 @@ impl Command {
             Self::Reference(command) => command.run(),
             Self::Measure => Ok(Exit::of(hallmark_sources::serve_job()?)),
             Self::Init(command) => command.run(),
+            Self::Onboard(command) => command.run(),
+            Self::Import(command) => command.run(),
+            Self::Plan(command) => command.run(),
+            Self::Apply(command) => command.apply(),
+            Self::Bulk(command) => command.run(),
+            Self::Board(command) => command.run(),
             Self::Check(command) => command.run(),
             Self::Diff(command) => command.run(),
             #[cfg(feature = "sql")]

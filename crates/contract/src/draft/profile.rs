@@ -1,317 +1,243 @@
-//! Profiles tables: measures the statistics that a draft is based on.
+//! Profiles a table: measures the statistics that a draft is based on.
+//!
+//! One pass measures every column. A second confirms what those figures suggest, such as a format or a list of values.
 
 use chrono::{DateTime, Utc};
 use hallmark_measure::{
     Column, Comparison, DataType, Field, Key, Kind, Measured, Metric, Predicate, Request, Source, SourceError, TableId,
-    TableRequest, Term, Value,
+    TableInfo, Value,
 };
+use serde::{Deserialize, Serialize};
 
-use crate::rules::string_format;
+use super::ranges::Range;
+use super::relationships::Parent;
+use super::rhythm::Rhythm;
+use super::sensitive::{self, Sensitive};
+use super::texts::Texts;
+use super::{keys, ranges, rhythm, texts};
 
-/// The maximum length of a drafted list of valid values.
-const MAX_VALUES: usize = 12;
 /// The number of rows needed before a pattern in a column is taken to be more than chance.
 pub(super) const ENOUGH_ROWS: u64 = 20;
-const FORMATS: [&str; 4] = ["uuid", "email", "ipv4", "uri"];
 
-pub(super) struct TableProfile {
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct TableProfile {
     pub name: String,
+    /// Empty if `name` says all that is needed to find it.
+    pub schema: String,
+    pub is_view: bool,
     pub rows: u64,
     pub columns: Vec<ColumnProfile>,
     /// The positions of the columns of its primary key.
     pub key: Vec<usize>,
+    pub description: Option<String>,
+    pub tags: Vec<String>,
+    /// Its likely owner, and why.
+    pub owner: Option<(String, String)>,
+    /// For a table without a key, the positions of the columns that no two rows share.
+    pub(super) distinguishing: Vec<usize>,
+    pub(super) rhythm: Option<Rhythm>,
     /// Notes for whoever reads the draft.
-    pub notes: Vec<String>,
-    id: TableId,
+    pub(super) notes: Vec<String>,
 }
 
-pub(super) struct ColumnProfile {
+/// It holds no cell of a sensitive column.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ColumnProfile {
     pub column: Column,
     pub nulls: u64,
-    pub is_unique: bool,
-    pub is_never_negative: bool,
-    pub format: Option<&'static str>,
-    /// The length that all values share, for a fixed-width code.
-    pub length: Option<u64>,
-    /// Every value, where there are few and each is common.
-    pub values: Vec<String>,
-    /// The newest time, if none is in the future.
-    pub newest: Option<DateTime<Utc>>,
-    /// The `table.column` that it refers to, and the number of orphan rows.
-    pub parent: Option<(String, u64)>,
-    field: Field,
+    /// The number of different values, where it was counted.
+    pub distinct: Option<u64>,
+    pub sensitive: Option<Sensitive>,
+    pub parent: Option<Parent>,
+    pub description: Option<String>,
+    pub tags: Vec<String>,
+    /// The columns that it is made from, each as `schema.table.column`.
+    pub sources: Vec<String>,
+    /// A digest of its least value, by which a copy of its table can be recognised.
+    pub signature: Option<String>,
+    pub(super) range: Range,
+    pub(super) texts: Texts,
 }
 
-pub(super) fn table(source: &mut dyn Source, name: &str, now: DateTime<Utc>) -> Result<TableProfile, SourceError> {
-    let id = source.open(&TableRequest { name: name.to_owned(), ..TableRequest::default() })?.id;
-    let mut columns = source.typed_columns(id)?;
-    let mut notes = Vec::new();
-    let all: Vec<_> = columns.iter().map(|column| column.name.clone()).collect();
-    columns.retain(|column| {
-        let is_alone = all.iter().filter(|name| **name == column.name).count() == 1;
-        notes.extend((!is_alone).then(|| format!("`{}` is left out: more than one column has that name", column.name)));
-        is_alone
-    });
-    notes.dedup();
-    let fields: Vec<_> =
-        columns.iter().map(|column| Field::new(&column.name, column.data_type.kind().unwrap_or(Kind::Text))).collect();
-    let questions: Vec<_> = columns.iter().zip(&fields).map(questions).collect();
-    let metrics = questions.iter().flatten().map(|(_, metric)| metric.clone());
-    let mut answers = measure(source, id, [Metric::Count(Predicate::Always)].into_iter().chain(metrics))?.into_iter();
-    let rows = answers.next().map_or(0, |rows| count(&rows));
+/// What the first pass found of a column. It is not kept, since it holds cells.
+pub(super) struct Seen {
+    pub field: Field,
+    /// The rows that have a value.
+    pub filled: u64,
+    pub least: Value,
+    pub greatest: Value,
+    pub has_nan: bool,
+    /// The rows that have the form of any kind of sensitive value.
+    pub suspects: u64,
+}
 
-    let mut profiles = Vec::new();
-    for ((column, field), questions) in columns.into_iter().zip(fields).zip(questions) {
-        let mut profile = ColumnProfile::new(column, field);
-        let answers = questions.iter().map(|(question, _)| *question).zip(answers.by_ref().take(questions.len()));
-        answers.for_each(|(question, answer)| profile.learn(question, &answer, rows, now));
-        profiles.push(profile);
+/// Takes a metric's answer. It is not called for a metric that the source cannot measure.
+type Learn<'a, T> = Box<dyn FnOnce(&mut T, Measured) + 'a>;
+
+/// Metrics that are measured together, each with what its answer adds to a `T`.
+pub(super) struct Pass<'a, T>(Vec<(Metric, Learn<'a, T>)>);
+
+/// The rules that a source cannot support, such as a pattern where it has no regular expressions, are left out.
+pub fn profile(
+    source: &mut dyn Source,
+    info: &TableInfo,
+    name: &str,
+    now: DateTime<Utc>,
+) -> Result<TableProfile, SourceError> {
+    let mut table =
+        TableProfile { name: name.to_owned(), is_view: info.definition.is_some(), ..TableProfile::default() };
+    let all = source.typed_columns(info.id)?;
+    let mut copies = std::collections::HashMap::<_, usize>::new();
+    all.iter().for_each(|column| *copies.entry(column.name.as_str()).or_default() += 1);
+    for column in &all {
+        match copies[column.name.as_str()] {
+            1 => table.columns.push(ColumnProfile::new(column.clone())),
+            _ => table.notes.push(format!("`{}` is left out: more than one column has that name", column.name)),
+        }
     }
-    let mut table = TableProfile { name: name.to_owned(), rows, columns: profiles, key: Vec::new(), notes, id };
-    table.find_key(source)?;
-    table.confirm_lengths(source)?;
-    table.notes.extend(source.remarks(id).notes);
+    table.notes.dedup();
+
+    let seen = first_pass(source, info.id, &mut table)?;
+    let mut pass = Pass::new();
+    for (position, seen) in seen.iter().enumerate() {
+        sensitive::ask(&mut pass, &mut table, position, seen);
+        texts::ask(&mut pass, &table, position, seen);
+    }
+    keys::ask(&mut pass, &mut table);
+    rhythm::ask(&mut pass, &table, &seen, now);
+    let unmeasured = pass.run(source, info.id, &mut table)?;
+    table.notes.extend(unmeasured);
+    let mut pass = Pass::new();
+    keys::ask_of_whole_rows(&mut pass, &table);
+    pass.run(source, info.id, &mut table)?;
+
+    for (column, seen) in table.columns.iter_mut().zip(&seen) {
+        column.range = ranges::of(column, seen);
+        column.signature = (seen.filled > 0).then(|| crate::odcs::sha256(&seen.least.to_string())[..8].to_owned());
+        column.sensitive.clone().into_iter().for_each(|sensitive| column.classify(sensitive));
+    }
+    table.notes.extend(source.remarks(info.id).notes);
     Ok(table)
 }
 
-/// Finds foreign keys. Integer values often match by chance, so an integer column's name must match too.
-pub(super) fn relate(source: &mut dyn Source, tables: &mut [TableProfile]) -> Result<(), SourceError> {
-    let (mut candidates, mut requests) = (Vec::new(), Vec::new());
-    for parent in tables.iter() {
-        let [key] = parent.key[..] else { continue };
-        let key = &parent.columns[key];
-        for (position, child) in tables.iter().enumerate().filter(|(_, child)| child.id != parent.id) {
-            for (column, profile) in child.columns.iter().enumerate() {
-                let is_own_key = child.key == [column] && !names_table(&profile.column.name, &parent.name);
-                let is_code = profile.field.kind == Kind::Text && child.rows - profile.nulls >= 5 * ENOUGH_ROWS;
-                let is_named = points_at(profile, parent, key);
-                let is_comparable = profile.field.kind == key.field.kind && profile.nulls < child.rows;
-                if is_comparable && !is_own_key && (is_named || is_code) {
-                    let metric = Metric::Orphans { key: profile.key(), parent: parent.id, parent_key: key.key() };
-                    requests.push(Request { table: child.id, metric, show: Vec::new() });
-                    candidates.push((position, column, format!("{}.{}", parent.name, key.column.name), is_named));
-                }
-            }
+fn first_pass(source: &mut dyn Source, id: TableId, table: &mut TableProfile) -> Result<Vec<Seen>, SourceError> {
+    let unseen = |column: &ColumnProfile| Seen {
+        field: column.field(),
+        filled: 0,
+        least: Value::Null,
+        greatest: Value::Null,
+        has_nan: false,
+        suspects: 0,
+    };
+    let (seen, mut pass): (Vec<_>, _) =
+        (table.columns.iter().map(unseen).collect(), Pass::<(&mut TableProfile, Vec<Seen>)>::new());
+    pass.count(Predicate::Always, |(table, _), rows| table.rows = rows);
+    for (position, (column, Seen { field, .. })) in table.columns.iter().zip(&seen).enumerate() {
+        pass.count(Predicate::IsNull(field.clone()), move |(table, seen), nulls| {
+            (table.columns[position].nulls, seen[position].filled) = (nulls, table.rows.saturating_sub(nulls));
+        });
+        if matches!(field.kind, Kind::Integer | Kind::Text | Kind::Date) {
+            pass.ask(
+                Metric::DuplicateCount(Key::new(vec![field.clone()], Predicate::Always)),
+                move |(table, seen), answer| {
+                    table.columns[position].distinct = Some(seen[position].filled.saturating_sub(count(&answer)));
+                },
+            );
+        }
+        let data_type = &column.column.data_type;
+        if field.kind.is_numeric() || matches!(data_type, DataType::Text | DataType::Date | DataType::Timestamp) {
+            let ordered = if field.kind == Kind::Date { field.read_as(Kind::Timestamp) } else { field.clone() };
+            pass.ask(Metric::Min(ordered.clone(), Predicate::Always), move |(_, seen), least| {
+                seen[position].least = least.value
+            });
+            pass.ask(Metric::Max(ordered, Predicate::Always), move |(_, seen), most| {
+                seen[position].greatest = most.value
+            });
+        }
+        if field.kind == Kind::Number {
+            let sides = [Comparison::Less, Comparison::AtLeast]
+                .map(|side| Predicate::Compare(field.clone(), side, Value::count(0)));
+            pass.count(Predicate::breaks(field, Predicate::Or(sides.into())), move |(_, seen), rows| {
+                seen[position].has_nan = rows > 0
+            });
+        }
+        if *data_type == DataType::Text {
+            pass.count(sensitive::is_suspect(field), move |(_, seen), rows| seen[position].suspects = rows);
         }
     }
-    for ((table, column, target, is_named), orphans) in candidates.into_iter().zip(source.measure(&requests)) {
-        let (orphans, rows) = (count(&orphans?), tables[table].rows);
-        let column = &mut tables[table].columns[column];
-        let is_likely = orphans * if is_named { 2 } else { 10 } < rows - column.nulls;
-        if is_likely && column.parent.as_ref().is_none_or(|(_, fewest)| orphans < *fewest) {
-            column.parent = Some((target, orphans));
-        }
-    }
-    Ok(())
+    let mut found = (table, seen);
+    let unmeasured = pass.run(source, id, &mut found)?;
+    found.0.notes.extend(unmeasured);
+    Ok(found.1)
 }
 
-#[derive(Clone, Copy)]
-enum Question {
-    Nulls,
-    Duplicates,
-    Negatives,
-    OffFormat(&'static str),
-    Values,
-    Greatest,
-}
-
-fn questions((column, field): (&Column, &Field)) -> Vec<(Question, Metric)> {
-    let mut questions = vec![(Question::Nulls, Metric::Count(Predicate::IsNull(field.clone())))];
-    let breaking = |requirement| Metric::Count(Predicate::breaks(field, requirement));
-    if matches!(field.kind, Kind::Integer | Kind::Text) {
-        questions
-            .push((Question::Duplicates, Metric::DuplicateCount(Key::new(vec![field.clone()], Predicate::Always))));
-    }
-    if field.kind.is_numeric() {
-        questions.push((
-            Question::Negatives,
-            breaking(Predicate::Compare(field.clone(), Comparison::AtLeast, Value::count(0))),
-        ));
-    }
-    if column.data_type == DataType::Binary {
-        return questions;
-    }
-    if field.kind == Kind::Text {
-        questions.extend(
-            FORMATS.iter().filter_map(|name| Some((Question::OffFormat(name), breaking(string_format(name, field)?)))),
-        );
-        let counts = Metric::value_counts(Term::Field(field.clone()), Predicate::Always, MAX_VALUES);
-        questions.push((Question::Values, counts));
-    }
-    if matches!(field.kind, Kind::Text | Kind::Date | Kind::Timestamp) {
-        let as_read = if field.kind == Kind::Date { field.read_as(Kind::Timestamp) } else { field.clone() };
-        questions.push((Question::Greatest, Metric::Max(as_read, Predicate::Always)));
-    }
-    questions
-}
-
-impl ColumnProfile {
-    fn new(column: Column, field: Field) -> Self {
-        let (values, format, length, newest, parent) = Default::default();
-        Self {
-            column,
-            field,
-            nulls: 0,
-            is_unique: false,
-            is_never_negative: false,
-            format,
-            length,
-            values,
-            newest,
-            parent,
-        }
+impl<'a, T> Pass<'a, T> {
+    fn new() -> Self {
+        Self(Vec::new())
     }
 
-    fn learn(&mut self, question: Question, answer: &Measured, rows: u64, now: DateTime<Utc>) {
-        let filled = rows - self.nulls;
-        let (has_enough_rows, is_text) = (filled >= ENOUGH_ROWS, self.column.data_type == DataType::Text);
-        match question {
-            Question::Nulls => self.nulls = count(answer),
-            Question::Duplicates => self.is_unique = filled > 1 && count(answer) == 0,
-            Question::Negatives => self.is_never_negative = has_enough_rows && count(answer) == 0,
-            // Any text with an early colon is a valid URI, so that format needs more rows as evidence.
-            Question::OffFormat(name)
-                if is_text && count(answer) == 0 && (has_enough_rows || (filled > 1 && name != "uri")) =>
-            {
-                self.format = self.format.or(Some(name));
-            }
-            Question::Values => {
-                let is_plain = |text: &String| text.len() <= 40 && !text.contains(char::REPLACEMENT_CHARACTER);
-                let values: Vec<_> = answer.groups.iter().map(|group| group.values[0].to_string()).collect();
-                // A rare value suggests that the column has other values which were not seen.
-                let is_closed = answer.groups.iter().all(|group| group.rows >= 5) && filled >= 15 * values.len() as u64;
-                if is_text && is_closed && values.len() > 1 && values.iter().all(is_plain) && self.format.is_none() {
-                    self.values = values;
+    pub fn ask(&mut self, metric: Metric, learn: impl FnOnce(&mut T, Measured) + 'a) {
+        self.0.push((metric, Box::new(learn)));
+    }
+
+    pub fn count(&mut self, predicate: Predicate, learn: impl FnOnce(&mut T, u64) + 'a) {
+        self.ask(Metric::Count(predicate), |found, answer| learn(found, count(&answer)));
+    }
+
+    /// Answers are learnt in the order of asking. A count of rows or of NULLs is the only metric that must succeed.
+    /// Returns a note if another did not.
+    fn run(self, source: &mut dyn Source, table: TableId, found: &mut T) -> Result<Option<String>, SourceError> {
+        let mut note = None;
+        let (requests, learners): (Vec<_>, Vec<_>) =
+            self.0.into_iter().map(|(metric, learn)| (Request { table, metric, show: Vec::new() }, learn)).unzip();
+        let answers = if requests.is_empty() { Vec::new() } else { source.measure(&requests) };
+        for ((request, learn), answer) in requests.iter().zip(learners).zip(answers) {
+            let is_needed = matches!(request.metric, Metric::Count(Predicate::Always | Predicate::IsNull(_)));
+            match answer {
+                Ok(answer) => learn(found, answer),
+                Err(SourceError::Unsupported(cause) | SourceError::Unreadable(cause)) if !is_needed => {
+                    note.get_or_insert(format!("Some rules and classifications may be missing: {cause}"));
                 }
+                Err(error) => return Err(error),
             }
-            Question::Greatest => match &answer.value {
-                Value::Text(text)
-                    if is_text && filled >= 5 * ENOUGH_ROWS && self.format.is_none() && self.values.is_empty() =>
-                {
-                    // A code with a digit in it is often a counter, which will outgrow its width.
-                    self.length =
-                        Some(text.chars().count() as u64).filter(|_| !text.contains(|c: char| c.is_ascii_digit()));
-                }
-                value => self.newest = value.as_instant().filter(|newest| *newest <= now),
-            },
-            Question::OffFormat(_) => {}
         }
-    }
-
-    fn key(&self) -> Key {
-        Key::new(vec![self.field.clone()], Predicate::Always)
-    }
-
-    /// Whether its name says that it identifies something.
-    pub fn is_named_as_key(&self) -> bool {
-        let name = &self.column.name;
-        let last = words_of(name).pop().unwrap_or_default();
-        ["id", "code", "no", "num", "number", "uuid", "guid", "sku", "ref"].contains(&last.as_str())
-            || last.ends_with("key")
+        Ok(note)
     }
 }
 
 impl TableProfile {
-    /// Picks a unique column that is first or named like a key, or else the shortest unique set of leading columns.
-    fn find_key(&mut self, source: &mut dyn Source) -> Result<(), SourceError> {
-        let is_whole = |column: &ColumnProfile| column.nulls == 0 && column.is_unique;
-        let is_key = |(position, column): &(usize, &ColumnProfile)| {
-            is_whole(column)
-                && if column.is_named_as_key() {
-                    *position < 3 || self.rows >= ENOUGH_ROWS
-                } else {
-                    *position == 0 && self.rows >= 10
-                }
-        };
-        if let Some((position, _)) = self.columns.iter().enumerate().find(is_key) {
-            self.key = vec![position];
-            return Ok(());
-        }
-        let could_be_part = |column: &ColumnProfile| {
-            column.nulls == 0
-                && !column.is_unique
-                && matches!(column.field.kind, Kind::Integer | Kind::Text | Kind::Date)
-        };
-        let parts: Vec<_> =
-            (0..self.columns.len().min(5)).filter(|position| could_be_part(&self.columns[*position])).collect();
-        let Some((first, others)) = parts.split_first().filter(|_| self.rows >= 5 * ENOUGH_ROWS) else { return Ok(()) };
-        let mut candidates: Vec<_> = others.iter().map(|other| vec![*first, *other]).collect();
-        candidates.extend((parts.len() > 2).then(|| parts[..3].to_vec()));
-        let key = |parts: &Vec<usize>| {
-            Key::new(parts.iter().map(|part| self.columns[*part].field.clone()).collect(), Predicate::Always)
-        };
-        let counts = measure(source, self.id, candidates.iter().map(|parts| Metric::DuplicateCount(key(parts))))?;
-        let unique = candidates.into_iter().zip(counts).filter(|(_, duplicates)| count(duplicates) == 0);
-        // Among several candidates, prefer one with a counter, such as a line number.
-        let is_counter = |parts: &Vec<usize>| {
-            let name = self.columns[parts[1]].column.name.to_lowercase();
-            ["line", "seq", "number", "position", "day", "date"].iter().any(|word| name.contains(word))
-        };
-        self.key =
-            unique.map(|(parts, _)| parts).min_by_key(|parts| (parts.len(), !is_counter(parts))).unwrap_or_default();
-        Ok(())
-    }
-
-    /// Keeps a guessed length only where every value has it.
-    fn confirm_lengths(&mut self, source: &mut dyn Source) -> Result<(), SourceError> {
-        let off_length = |column: &ColumnProfile| {
-            let has_length = Predicate::Length(column.field.clone(), Comparison::Equal, column.length?);
-            Some(Metric::Count(Predicate::breaks(&column.field, has_length)))
-        };
-        let answers = measure(source, self.id, self.columns.iter().filter_map(off_length))?;
-        for (column, answer) in self.columns.iter_mut().filter(|column| column.length.is_some()).zip(answers) {
-            column.length = column.length.filter(|_| count(&answer) == 0);
-        }
-        Ok(())
+    pub fn in_schema(self, schema: &str) -> Self {
+        Self { schema: schema.to_owned(), ..self }
     }
 }
 
-/// `customer_id` points at `customers.id`, `o_custkey` at `customer.c_custkey`, and `carrier` at `airlines.carrier`.
-fn points_at(child: &ColumnProfile, parent: &TableProfile, key: &ColumnProfile) -> bool {
-    let unprefixed = |name: &str| {
-        let words = words_of(name);
-        words[usize::from(words.len() > 1 && words[0].len() <= 2)..].concat()
-    };
-    let is_namesake =
-        unprefixed(&child.column.name) == unprefixed(&key.column.name) && unprefixed(&key.column.name) != "id";
-    is_namesake || names_table(&child.column.name, &parent.name)
-}
-
-fn names_table(column: &str, table: &str) -> bool {
-    let table = words_of(table).pop().unwrap_or_default();
-    let singulars =
-        [table.clone(), table.trim_end_matches('s').to_owned(), table.replace("ies", "y"), table.replace("ses", "s")];
-    let words = words_of(column);
-    let is_suffix = |word: &String| ["id", "key", "code", "no", "number", "uuid"].contains(&word.as_str());
-    let stem = if words.len() > 1 && words.last().is_some_and(is_suffix) {
-        words.len() - 2
-    } else {
-        words.len().saturating_sub(1)
-    };
-    words.get(stem).is_some_and(|word| singulars.contains(word))
-}
-
-/// The words of `OrderID`, `order_id` or `Order id`, in lower case.
-pub(super) fn words_of(name: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    for c in name.chars() {
-        if c.is_uppercase() && spaced.ends_with(char::is_lowercase) {
-            spaced.push(' ');
-        }
-        spaced.push(c);
+impl ColumnProfile {
+    fn new(column: Column) -> Self {
+        let (nulls, distinct, sensitive, parent, description, tags, sources, signature, range, texts) =
+            Default::default();
+        Self { column, nulls, distinct, sensitive, parent, description, tags, sources, signature, range, texts }
     }
-    spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+
+    /// Marks it as sensitive, and forgets all that shows its cells.
+    pub fn classify(&mut self, sensitive: Sensitive) {
+        self.texts = Texts { format: self.texts.format.take(), ..Texts::default() };
+        (self.sensitive, self.signature, self.range) = (Some(sensitive), None, Range::default());
+    }
+
+    pub(super) fn field(&self) -> Field {
+        field_of(&self.column)
+    }
+
+    /// Whether no value repeats, in a table of this many rows.
+    pub(super) fn is_unique(&self, rows: u64) -> bool {
+        self.nulls < rows && self.distinct == Some(rows - self.nulls)
+    }
 }
 
-fn measure(
-    source: &mut dyn Source,
-    table: TableId,
-    metrics: impl Iterator<Item = Metric>,
-) -> Result<Vec<Measured>, SourceError> {
-    let requests: Vec<_> = metrics.map(|metric| Request { table, metric, show: Vec::new() }).collect();
-    source.measure(&requests).into_iter().collect()
+pub(super) fn field_of(column: &Column) -> Field {
+    Field::new(&column.name, column.data_type.kind().unwrap_or(Kind::Text))
 }
 
-fn count(measured: &Measured) -> u64 {
+pub(super) fn count(measured: &Measured) -> u64 {
     measured.value.as_count().unwrap_or(0)
 }

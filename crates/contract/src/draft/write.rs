@@ -1,50 +1,32 @@
-//! Writes a draft as YAML, with comments that explain some rules.
+//! Writes a draft as YAML. A comment beside each rule gives its evidence.
 
-use hallmark_measure::{DataType, Mask, ReadOptions};
-use hallmark_text::words;
+use hallmark_measure::{DataType, ReadOptions, TableName};
+use hallmark_text::words::{counted, duration, grouped};
 
-use super::Draft;
-use super::profile::{ColumnProfile, ENOUGH_ROWS, TableProfile, words_of};
+use super::profile::{ColumnProfile, ENOUGH_ROWS, TableProfile};
+use super::rhythm::Rhythm;
+use super::{Draft, naming};
+use crate::yaml::scalar;
 
-/// Words in a column's name that suggest personal data, which samples should not show.
-const PERSONAL: [&str; 9] = ["email", "phone", "mobile", "ssn", "iban", "passport", "password", "birthdate", "dob"];
-/// Words in a column's name that suggest an amount which cannot be negative (unlike a balance or a temperature).
-const UNSIGNED: [&str; 20] = [
-    "count", "quantity", "qty", "price", "cost", "amount", "total", "age", "distance", "duration", "weight", "size",
-    "tax", "discount", "rate", "seats", "year", "month", "day", "hour",
-];
-/// Words that suggest an amount which can be negative, even if none is so far.
-const SIGNED: [&str; 18] = [
-    "lat",
-    "latitude",
-    "lon",
-    "lng",
-    "longitude",
-    "alt",
-    "altitude",
-    "balance",
-    "delay",
-    "temp",
-    "temperature",
-    "delta",
-    "diff",
-    "change",
-    "profit",
-    "margin",
-    "net",
-    "offset",
-];
+/// The share of rows, in percent, that may repeat others in a table without a key.
+const REPEATS: f64 = 0.1;
 
-pub(super) fn contract(draft: &Draft, tables: &[TableProfile]) -> String {
+pub fn contract(draft: &Draft, tables: &[TableProfile]) -> String {
     let mut out = Lines::default();
-    out.add(0, "# Drafted by `hallmark init` from the data as it is now. Read each rule before you rely on it.");
+    out.add(0, "# Drafted by Hallmark from the data. Read each rule before you rely on it.");
     out.add(0, "apiVersion: v3.2.0\nkind: DataContract");
     out.add(0, format!("id: {0}\nname: {0}\nversion: 0.1.0\nstatus: draft", scalar(draft.name)));
-    out.add(0, format!("servers:\n  - server: {}", scalar(&draft.server.name)));
-    server(&mut out, draft.server);
-    reading(&mut out, &draft.server.reading);
+    if let [TableProfile { owner: Some((owner, evidence)), .. }] = tables {
+        out.add(0, "team:\n  members:");
+        out.rule(2, format!("- {{username: {}, role: owner}}", scalar(owner)), evidence);
+    }
+    if let Some(known) = draft.server {
+        out.add(0, format!("servers:\n  - server: {}", scalar(&known.name)));
+        server(&mut out, known);
+        reading(&mut out, &known.reading);
+    }
     out.add(0, "schema:");
-    tables.iter().for_each(|profile| table(&mut out, profile, draft.mask));
+    tables.iter().for_each(|profile| table(&mut out, profile, draft));
     freshness(&mut out, tables, draft);
     out.0
 }
@@ -90,36 +72,60 @@ impl Lines {
     }
 
     fn comment(&mut self, depth: usize, text: &str) {
-        self.add(
-            depth,
-            format!("# {}", text.replace(|c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}'), " ")),
-        );
+        self.add(depth, comment(text));
+    }
+
+    fn rule(&mut self, depth: usize, rule: impl AsRef<str>, evidence: &str) {
+        self.add(depth, format!("{}  {}", rule.as_ref(), comment(evidence)));
+    }
+
+    fn described(&mut self, depth: usize, description: &Option<String>, tags: &[String]) {
+        description.iter().for_each(|text| self.add(depth, format!("description: {}", scalar(text))));
+        if !tags.is_empty() {
+            self.add(depth, format!("tags: {}", list(tags)));
+        }
     }
 }
 
-fn table(out: &mut Lines, table: &TableProfile, mask: &Mask) {
+fn comment(text: &str) -> String {
+    format!("# {}", text.replace(|c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}'), " "))
+}
+
+fn list<'a>(items: impl IntoIterator<Item = &'a String>) -> String {
+    format!("[{}]", items.into_iter().map(|item| scalar(item)).collect::<Vec<_>>().join(", "))
+}
+
+fn qualified(schema: &str, table: &str, draft: &Draft) -> String {
+    if schema == draft.home { table.to_owned() } else { format!("{schema}.{table}") }
+}
+
+fn table(out: &mut Lines, table: &TableProfile, draft: &Draft) {
     out.add(1, format!("- name: {}", scalar(&table.name)));
+    if table.schema != draft.home {
+        out.add(2, format!("physicalName: {}", scalar(&qualified(&table.schema, &table.name, draft))));
+    }
+    out.described(2, &table.description, &table.tags);
     table.notes.iter().for_each(|note| out.comment(2, note));
     out.add(2, "properties:");
     for (position, profile) in table.columns.iter().enumerate() {
         out.add(3, format!("- name: {}", scalar(&profile.column.name)));
         shape(out, 4, &profile.column.data_type);
-        let key_position = table.key.iter().position(|part| *part == position);
-        match key_position {
-            Some(part) if table.key.len() > 1 => {
-                out.add(4, format!("primaryKey: true\nprimaryKeyPosition: {}", part + 1))
-            }
-            Some(_) => out.add(4, "primaryKey: true"),
-            None => {}
+        out.described(4, &profile.description, &profile.tags);
+        // A Hallmark server has the lineage already, and a contract for it names no `servers`.
+        if !profile.sources.is_empty() && draft.server.is_some() {
+            out.add(4, format!("transformSourceObjects: {}", list(&profile.sources)));
         }
-        column(out, profile, table.rows, key_position.is_some(), mask.hides(&profile.column.name));
+        let part = table.key.iter().position(|part| *part == position);
+        if let Some(part) = part {
+            let subject = if table.key.len() > 1 { "key" } else { "value" };
+            out.rule(4, "primaryKey: true", &format!("No {subject} repeats in {}.", counted(table.rows, "row")));
+            out.add(4, if table.key.len() > 1 { format!("primaryKeyPosition: {}", part + 1) } else { String::new() });
+        }
+        column(out, profile, table.rows, part.is_some(), draft);
     }
     if table.rows > 0 {
         out.add(2, "quality:");
-        out.comment(3, &format!("It has {} now.", words::counted(table.rows, "row")));
-        let half = table.rows / 2;
-        let round = 10u64.pow(half.checked_ilog10().unwrap_or(0));
-        out.add(3, format!("- {{metric: rowCount, mustBeGreaterThan: {}}}", half / round * round));
+        volume(out, table, draft);
     }
 }
 
@@ -168,107 +174,131 @@ fn shape(out: &mut Lines, depth: usize, data_type: &DataType) {
     }
 }
 
-fn column(out: &mut Lines, profile: &ColumnProfile, rows: u64, is_key: bool, is_masked: bool) {
-    let name = words_of(&profile.column.name);
-    let has_word = |among: &[&str]| {
-        name.iter().any(|word| among.iter().any(|end| word == end || (end.len() > 4 && word.ends_with(end))))
-    };
-    let is_personal = profile.format == Some("email") || has_word(&PERSONAL);
+fn column(out: &mut Lines, profile: &ColumnProfile, rows: u64, is_key: bool, draft: &Draft) {
+    let (filled, is_masked) = (rows - profile.nulls, draft.mask.hides(&profile.column.name));
     if rows > 0 && profile.nulls == 0 {
-        out.add(4, "required: true");
+        out.rule(4, "required: true", &format!("No NULL in {}.", counted(rows, "row")));
     }
-    let is_identifier = profile.is_named_as_key() || matches!(profile.format, Some("uuid" | "email"));
-    if profile.is_unique
-        && is_identifier
-        && !is_key
-        && profile.parent.is_none()
-        && rows - profile.nulls >= 5 * ENOUGH_ROWS
-    {
-        out.add(4, "unique: true");
+    let is_identifier =
+        naming::is_key(&profile.column.name) || matches!(profile.texts.format.as_deref(), Some("uuid" | "email"));
+    if profile.is_unique(rows) && is_identifier && !is_key && profile.parent.is_none() && filled >= 5 * ENOUGH_ROWS {
+        out.rule(4, "unique: true", &format!("None of {} repeats.", counted(filled, "value")));
     }
-    if is_personal {
-        out.add(4, "classification: confidential  # It looks personal, so samples mask it.");
+    if let Some(sensitive) = &profile.sensitive {
+        out.rule(4, format!("classification: {}", scalar(&sensitive.classification)), &sensitive.evidence);
     }
-    let is_unsigned = profile.is_never_negative
-        && !has_word(&SIGNED)
-        && (has_word(&UNSIGNED) || is_identifier || rows - profile.nulls >= 1000);
-    match (profile.format, profile.length) {
-        (Some(format), _) => out.add(4, format!("logicalTypeOptions: {{format: {format}}}")),
-        (_, Some(length)) => out.add(4, format!("logicalTypeOptions: {{minLength: {length}, maxLength: {length}}}")),
-        _ if is_unsigned => out.add(4, "logicalTypeOptions: {minimum: 0}"),
-        _ => {}
+    let is_related = profile.parent.as_ref().is_some_and(|parent| parent.orphans == 0);
+    let is_listed = !profile.texts.values.is_empty() && !is_masked && !is_related;
+    if !is_listed {
+        options(out, profile, filled, is_masked);
     }
-    match &profile.parent {
-        Some((target, 0)) => out.add(4, format!("relationships: [{{to: {}}}]", scalar(target))),
-        Some((target, orphans)) => {
-            out.comment(4, &format!("This would hold but for {}:", words::counted(*orphans, "row")));
-            out.comment(4, &format!("relationships: [{{to: {}}}]", scalar(target)));
+    if let Some(parent) = &profile.parent {
+        let TableName { schema, table } = &parent.table;
+        let rule = format!(
+            "relationships: [{{to: {}}}]",
+            scalar(&format!("{}.{}", qualified(schema, table, draft), parent.column))
+        );
+        if is_related {
+            out.rule(4, rule, &format!("It has each of {}.", counted(filled, "value")));
+        } else {
+            out.comment(4, &format!("This would hold but for {}:", counted(parent.orphans, "row")));
+            out.comment(4, &rule);
         }
-        None => {}
     }
-    let mut rules = Vec::new();
     let percent = profile.nulls as f64 * 100.0 / rows.max(1) as f64;
     // Allow twice the observed NULL rate plus three standard errors, which matter on a small table.
     let allowed = (2.0 * percent + 300.0 * (profile.nulls as f64).sqrt() / rows.max(1) as f64).ceil();
-    if profile.nulls > 0 && allowed < 100.0 {
-        rules.push(format!(
-            "# {percent:.2}% are NULL now.\n- {{metric: nullValues, unit: percent, mustBeLessOrEqualTo: {allowed}}}"
-        ));
+    let limits_nulls = profile.nulls > 0 && allowed < 100.0;
+    out.add(4, if limits_nulls || is_listed { "quality:" } else { "" });
+    if limits_nulls {
+        let rule = format!("- {{metric: nullValues, unit: percent, mustBeLessOrEqualTo: {allowed}}}");
+        out.rule(5, rule, &format!("{percent:.2}% are NULL."));
     }
-    if !profile.values.is_empty() && !is_personal && !is_masked && !matches!(profile.parent, Some((_, 0))) {
-        let values: Vec<_> = profile.values.iter().map(|value| scalar(value)).collect();
-        rules.push(format!(
-            "- metric: invalidValues\n  arguments: {{validValues: [{}]}}\n  mustBe: 0",
-            values.join(", ")
-        ));
+    if is_listed {
+        let evidence = format!("It has no other value, and each is in {} rows or more.", grouped(profile.texts.rarest));
+        out.rule(5, "- metric: invalidValues", &evidence);
+        out.add(6, format!("arguments: {{validValues: {}}}\nmustBe: 0", list(&profile.texts.values)));
     }
-    if !rules.is_empty() {
-        out.add(4, "quality:");
-        rules.iter().for_each(|rule| out.add(5, rule));
+}
+
+fn options(out: &mut Lines, ColumnProfile { texts, range, .. }: &ColumnProfile, filled: u64, is_masked: bool) {
+    let shown = [
+        ("minLength", texts.length.map(|length| length.to_string())),
+        ("maxLength", texts.length.map(|length| length.to_string())),
+        ("pattern", texts.pattern.as_deref().map(scalar)),
+        ("minimum", range.minimum.clone()),
+        ("maximum", range.maximum.clone()),
+    ];
+    let all = [("format", texts.format.clone())].into_iter().chain(shown.into_iter().filter(|_| !is_masked));
+    let options: Vec<_> = all.filter_map(|(key, value)| Some(format!("{key}: {}", value?))).collect();
+    if !options.is_empty() {
+        let of_texts = format!("Each of {} fits.", counted(filled, "value"));
+        let evidence = if range.evidence.is_empty() { &of_texts } else { &range.evidence };
+        out.rule(4, format!("logicalTypeOptions: {{{}}}", options.join(", ")), evidence);
     }
+}
+
+fn volume(out: &mut Lines, table: &TableProfile, draft: &Draft) {
+    let half = table.rows / 2;
+    let round = 10u64.pow(half.checked_ilog10().unwrap_or(0));
+    let rule = format!("- {{metric: rowCount, mustBeGreaterThan: {}}}", half / round * round);
+    out.rule(3, rule, &format!("It has {}.", counted(table.rows, "row")));
+    if !table.distinguishing.is_empty() {
+        out.rule(
+            3,
+            "- metric: duplicateValues",
+            "It has no key, but no row repeats another, as a load that ran twice would.",
+        );
+        let names = list(table.distinguishing.iter().map(|position| &table.columns[*position].column.name));
+        out.add(4, format!("arguments: {{properties: {names}}}\nunit: percent\nmustBeLessOrEqualTo: {REPEATS}"));
+    }
+    if let Some((Rhythm { volume: Some(volume), .. }, column)) = rhythm(table, draft) {
+        let evidence =
+            format!("In {} days, none was over {}% from the usual rows of its weekday.", volume.days, volume.seen);
+        out.rule(3, "- type: custom", &evidence);
+        let (column, lag) = (scalar(column), if volume.is_late { ", lag: 2" } else { "" });
+        let rule =
+            format!("{{check: anomaly, measure: rowCount, dateColumn: {column}, minChange: {}{lag}}}", volume.allowed);
+        out.add(4, format!("engine: hallmark\nimplementation: {rule}"));
+    }
+}
+
+/// A table's rhythm and the column that shows it, unless that is masked.
+fn rhythm<'a>(table: &'a TableProfile, draft: &Draft) -> Option<(&'a Rhythm, &'a str)> {
+    let rhythm = table.rhythm.as_ref()?;
+    let column = &table.columns[rhythm.column];
+    (column.sensitive.is_none() && !draft.mask.hides(&column.column.name)).then_some((rhythm, &column.column.name))
 }
 
 /// Writes an SLA for each table that is being kept up to date, and a commented-out one for each that is not.
-fn freshness(out: &mut Lines, tables: &[TableProfile], Draft { now, mask, .. }: &Draft) {
-    let mut proposals = Vec::new();
-    for table in tables {
-        let looks_like_load_time = |column: &ColumnProfile| {
-            let hints = ["updated", "modified", "loaded", "ingested", "synced", "created"];
-            words_of(&column.column.name).iter().any(|word| hints.contains(&word.as_str()))
-        };
-        // An SLA's `element` is split at commas, so a name with a comma cannot be used.
-        let dated =
-            table.columns.iter().filter(|column| !(table.name.contains(',') || column.column.name.contains(',')));
-        let Some((column, newest)) = dated
-            .filter(|column| !mask.hides(&column.column.name))
-            .filter_map(|column| Some((column, column.newest?)))
-            .max_by_key(|(column, newest)| (looks_like_load_time(column), *newest))
-        else {
-            continue;
-        };
-        let (age, element) = (*now - newest, scalar(&format!("{}.{}", table.name, column.column.name)));
-        let is_live = age.num_days() < 31;
-        let days = if is_live { 2 * (age.num_days() + 1) } else { 1 };
-        let note = format!(
-            "The newest {element} is {} old. Set the value to what its users are promised.",
-            words::duration(age.num_seconds())
+fn freshness(out: &mut Lines, tables: &[TableProfile], draft: &Draft) {
+    let dated: Vec<_> = tables.iter().filter_map(|table| Some((table, rhythm(table, draft)?))).collect();
+    if !dated.is_empty() {
+        out.add(
+            0,
+            if dated.iter().any(|(_, (rhythm, _))| rhythm.latency.is_some()) {
+                "slaProperties:"
+            } else {
+                "# slaProperties:"
+            },
         );
-        proposals.push((is_live, note, format!("- {{property: latency, element: {element}, value: {days}, unit: d}}")));
     }
-    if !proposals.is_empty() {
-        out.add(0, if proposals.iter().any(|(is_live, ..)| *is_live) { "slaProperties:" } else { "# slaProperties:" });
+    for (table, (rhythm, column)) in dated {
+        let element = scalar(&format!("{}.{column}", table.name));
+        let loads = match (rhythm.days, rhythm.longest_gap) {
+            (..=1, _) => "Its recent rows are all of one day".to_owned(),
+            (days, 1) => format!("Each of its last {days} days has rows"),
+            (days, gap) => format!("Its recent rows are of {days} days, up to {gap} days apart"),
+        };
+        out.comment(
+            1,
+            &format!(
+                "{loads}, and the newest is {} old. Set what its users are promised.",
+                duration(rhythm.age_seconds)
+            ),
+        );
+        let rule =
+            format!("- {{property: latency, element: {element}, value: {}, unit: d}}", rhythm.latency.unwrap_or(1));
+        if rhythm.latency.is_some() { out.add(1, rule) } else { out.comment(1, &rule) }
     }
-    for (is_live, note, rule) in proposals {
-        out.comment(1, &note);
-        if is_live { out.add(1, rule) } else { out.comment(1, &rule) }
-    }
-}
-
-/// Text as YAML, quoted unless every YAML reader would take it for the same string.
-fn scalar(text: &str) -> String {
-    let is_word = text.starts_with(|c: char| c.is_alphabetic() || c == '_')
-        && text.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c))
-        && !["null", "true", "false", "yes", "no", "on", "off", "y", "n"].contains(&text.to_lowercase().as_str());
-    let quoted = || serde_saphyr::to_string(&serde_saphyr::DoubleQuoted(text)).expect("any text can be quoted");
-    if is_word { text.to_owned() } else { quoted().trim_end().to_owned() }
 }

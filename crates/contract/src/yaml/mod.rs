@@ -2,10 +2,12 @@
 //!
 //! No scalar is given a type here, so `NO`, `007` and `1.10` reach the rules as they were written.
 
+mod json;
 mod parse;
 
 use hallmark_measure::{BigDecimal, spelling};
 use hallmark_text::names;
+pub(crate) use json::{scalar, write};
 pub(crate) use parse::parse;
 
 use crate::Problem;

@@ -15,7 +15,8 @@ pub enum Right<'a> {
     Review(&'a Facts),
     Steward(&'a Facts),
     Own(&'a Facts),
-    SendLineage,
+    /// Being an engineer, a steward or an owner, for an action that is not about one table.
+    BuildAny,
     Administer,
     Audit,
     /// [`Audit`](Self::Audit), unless the pack is of the actor's own table or report. `who` describes such a person.
@@ -43,7 +44,7 @@ pub fn authorize(actor: &Actor, right: Right, action: &str) -> Result<(), Refusa
         Right::Review(facts) => (actor.reviews(&facts.dataset), format!("{} or {}", steward(facts), owner(facts))),
         Right::Steward(facts) => (actor.stewards(&facts.dataset), steward(facts)),
         Right::Own(facts) => (actor.owns(&facts.dataset), owner(facts)),
-        Right::SendLineage => (actor.is_builder(), builders()),
+        Right::BuildAny => (actor.is_builder(), builders()),
         Right::Administer => (actor.has(Role::Admin), "an admin".to_owned()),
         Right::Audit => (actor.exports(), "an auditor or an admin".to_owned()),
         Right::ExportPack { is_theirs, who } => {

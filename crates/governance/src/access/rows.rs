@@ -49,10 +49,17 @@ impl Actor {
 impl Facts {
     /// The columns masked for anyone without unmasked access.
     pub fn mask(&self, hides_unclassified: bool) -> Mask {
-        match &self.outline {
+        let mask = match &self.outline {
             Some(outline) => outline.mask(hides_unclassified),
             None if hides_unclassified => Mask::all_but([]),
             None => Mask::default(),
-        }
+        };
+        mask.and_hiding(self.undecided_masks())
+    }
+
+    /// The columns that a survey's proposal masks, because the contract does not classify them yet.
+    pub fn undecided_masks(&self) -> impl Iterator<Item = &str> {
+        let classified = |name: &str| self.outline.as_ref()?.column(name)?.classification.as_ref();
+        self.proposed_masks.iter().map(String::as_str).filter(move |name| classified(name).is_none())
     }
 }

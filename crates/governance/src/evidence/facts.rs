@@ -16,6 +16,8 @@ pub struct Facts {
     pub cycles: Cycles,
     /// A summary of the contract in force.
     pub outline: Option<Arc<Outline>>,
+    /// The columns for which a survey has proposed a classification that masks them.
+    pub proposed_masks: Vec<String>,
     pub lineage: Lineage,
     pub watch: crate::Watch,
     /// The retry limits of the reprocessing webhook that the table's incidents may call.

@@ -6,6 +6,7 @@ pub(crate) mod decide;
 pub(crate) mod event;
 pub(crate) mod incident;
 pub(crate) mod pin;
+pub(crate) mod progress;
 pub(crate) mod refusal;
 pub(crate) mod settle;
 pub(crate) mod tasks;

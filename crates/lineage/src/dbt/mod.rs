@@ -1,12 +1,9 @@
 //! Turns dbt's `manifest.json`, `catalog.json` and `run_results.json` into claims, the lineage graph's input records.
 
-mod constraints;
-mod contract;
-
 use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
-pub use contract::contract;
+
 use hallmark_governance::Fqn;
 use hallmark_measure::spelling;
 use hallmark_text::names;
@@ -14,7 +11,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    Authority, Claim, Column, Description, Graph, Job, Name, Output, Sql, Test, each, members, sha256, text, version,
+    Authority, Claim, Column, ColumnNote, Description, Graph, Job, Name, Output, Sql, Test, each, members, sha256,
+    text, version,
 };
 
 const SNAPSHOT_COLUMNS: [&str; 4] = ["dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to"];
@@ -229,6 +227,8 @@ impl<'a> Project<'a> {
             kind: (node["resource_type"] == "exposure").then(|| text(&node["type"]).unwrap_or("exposure").to_owned()),
             text: text(&node["description"]).map(str::to_owned),
             owners: self.owners(node),
+            tags: tags(node),
+            column_notes: members(&node["columns"]).filter_map(column_note).collect(),
             tests,
             is_offered: node["resource_type"] == "source" || node["resource_type"] == "seed",
         }
@@ -311,6 +311,21 @@ fn snapshot_columns(config: &Value) -> Vec<String> {
     let usual =
         SNAPSHOT_COLUMNS.into_iter().chain((config["hard_deletes"] == "new_record").then_some("dbt_is_deleted"));
     usual.map(|name| names::fold(text(&config["snapshot_meta_column_names"][name]).unwrap_or(name))).collect()
+}
+
+fn tags(node: &Value) -> Vec<String> {
+    each(&node["tags"]).filter_map(text).map(str::to_owned).collect()
+}
+
+/// `None` if the project says nothing about the column.
+fn column_note((name, column): (&String, &Value)) -> Option<ColumnNote> {
+    let metas = [&column["meta"], &column["config"]["meta"]];
+    let is_personal = metas.iter().any(|meta| meta["contains_pii"] == true || meta["pii"] == true);
+    let classification =
+        metas.into_iter().find_map(|meta| text(&meta["classification"])).or(is_personal.then_some("confidential"));
+    let [text, classification] = [text(&column["description"]), classification].map(|text| text.map(str::to_owned));
+    let note = ColumnNote { text, tags: tags(column), classification, name: String::new() };
+    (note != ColumnNote::default()).then(|| ColumnNote { name: name.clone(), ..note })
 }
 
 fn database(node: &Value) -> &str {

@@ -82,6 +82,19 @@ impl Graph {
         texts.max_by_key(|(_, at)| *at).map(|(text, _)| text.clone())
     }
 
+    /// All that the claims say about a dataset.
+    pub fn descriptions(&self, label: &str) -> impl Iterator<Item = &crate::Description> {
+        self.node(label).into_iter().flat_map(Node::descriptions).map(|(description, _)| description)
+    }
+
+    /// The datasets and columns that each of a dataset's columns is directly made from, where that is known.
+    pub fn column_sources(&self, label: &str) -> impl Iterator<Item = (&str, Vec<(&str, &str)>)> {
+        let columns = self.node(label).into_iter().flat_map(|node| &self.trace(node).columns);
+        columns.filter(|column| column.name != crate::ALL_COLUMNS && column.gap_reason.is_none()).map(|column| {
+            (column.name.as_str(), column.edges.iter().map(|edge| (&*edge.from, edge.column.as_str())).collect())
+        })
+    }
+
     /// The owners that a dataset's producers name.
     pub fn owners(&self, label: &str) -> Vec<String> {
         self.node(label).map(Node::owners).unwrap_or_default()

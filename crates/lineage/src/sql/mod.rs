@@ -4,6 +4,9 @@ mod expression;
 mod query;
 mod scope;
 mod statement;
+mod summary;
+
+pub use summary::{Summary, summarize};
 
 use std::collections::BTreeSet;
 
@@ -46,18 +49,21 @@ pub struct Derived {
 
 /// What `sql` writes to `tables[target]`. If `takes_query`, a bare query counts as a write to that table.
 pub fn derive(sql: &str, dialect: Option<&str>, tables: &[Table], target: usize, takes_query: bool) -> Option<Derived> {
-    let work = || {
-        let others = ["databricks", "duckdb", "snowflake", "bigquery", "postgres"];
-        let mut dialects = dialect
-            .and_then(dialect_from_str)
-            .into_iter()
-            .chain([Box::new(GenericDialect) as _])
-            .chain(others.into_iter().filter_map(dialect_from_str));
-        statement::derive(&dialects.find_map(|dialect| parse(sql, dialect.as_ref()))?, tables, target, takes_query)
-    };
+    with_deep_stack(|| statement::derive(&parse_any(sql, dialect)?, tables, target, takes_query))
+}
+
+fn with_deep_stack<T: Send>(work: impl FnOnce() -> Option<T> + Send) -> Option<T> {
     std::thread::scope(|scope| {
         std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).ok()?.join().ok()?
     })
+}
+
+/// Tries the named dialect first.
+fn parse_any(sql: &str, dialect: Option<&str>) -> Option<Vec<sqlparser::ast::Statement>> {
+    let others = ["databricks", "duckdb", "snowflake", "bigquery", "postgres"].into_iter().filter_map(dialect_from_str);
+    let mut dialects =
+        dialect.and_then(dialect_from_str).into_iter().chain([Box::new(GenericDialect) as _]).chain(others);
+    dialects.find_map(|dialect| parse(sql, dialect.as_ref()))
 }
 
 fn parse(sql: &str, dialect: &dyn Dialect) -> Option<Vec<sqlparser::ast::Statement>> {

@@ -2,7 +2,8 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use hallmark_contract::{Contract, Draft, Outcome, Server};
+use hallmark_contract::draft::Draft;
+use hallmark_contract::{Contract, Outcome, Server};
 use hallmark_measure::{Limits, ReadOptions};
 use hallmark_text::encoding;
 use proptest::prelude::*;
@@ -120,14 +121,11 @@ fn survives(contract: &[u8], name: &str, data: &[u8]) -> Result<(), TestCaseErro
         format: None,
         reading: ReadOptions::default(),
     };
-    let draft = Draft {
-        mask: &Default::default(),
-        name: "t",
-        tables: &["t".to_owned()],
-        server: &server,
-        now: "2026-03-10T12:00:00Z".parse().unwrap(),
-    };
-    if let Ok(draft) = hallmark_contract::draft(&mut crate::files(folder.path(), Default::default()), &draft) {
+    let (draft, now) =
+        (Draft { mask: &Default::default(), name: "t", server: Some(&server), home: "" }, "2026-03-10T12:00:00Z");
+    let mut files = crate::files(folder.path(), Default::default());
+    if let Ok((draft, _)) = hallmark_contract::draft::draft(&mut files, &draft, &["t".to_owned()], now.parse().unwrap())
+    {
         let contract = Contract::load(&draft, &Limits::default())
             .map_err(|problem| TestCaseError::fail(format!("{problem}\n{draft}")))?;
         let report = crate::check(&contract, folder.path());

@@ -117,24 +117,7 @@ pub struct CertificationView {
 
 impl Certifications {
     pub async fn request_certification(&self, actor: &Actor, body: NewCertification) -> Result<CertificationView> {
-        let frequency =
-            |text: &str| input::choice("review_frequency", text, &ReviewFrequency::ALL, ReviewFrequency::name);
-        let mut request = Request {
-            new_id: String::new(),
-            status: body.status.as_deref().map_or(Ok(Status::Draft), status)?,
-            review_frequency: body.review_frequency.as_deref().map(frequency).transpose()?,
-            notes: body.notes.map(|notes| input::text("notes", notes.as_deref())).transpose()?,
-            expiry_date: body.expiry_date.map(|date| input::date("expiry_date", date.as_deref())).transpose()?,
-            pipeline_notes: body
-                .pipeline_notes
-                .map(|text| input::text("pipeline_notes", text.as_deref()))
-                .transpose()?,
-            known_limitations: body
-                .known_limitations
-                .map(|text| input::text("known_limitations", text.as_deref()))
-                .transpose()?,
-            replaces: None,
-        };
+        let mut request = terms(&body)?;
         let fqn = self.sources.resolve_or_external("table_fqn", &body.table_fqn).await?;
         if let Some(names) = &body.replaces {
             let people = self.tables.current_facts(&fqn).await?.0.dataset.people_and(Some(&actor.email));
@@ -388,8 +371,26 @@ impl Certifications {
     }
 }
 
+/// A request without its id and the tables that it replaces.
+pub(crate) fn terms(body: &NewCertification) -> Result<Request> {
+    let frequency = |text: &str| input::choice("review_frequency", text, &ReviewFrequency::ALL, ReviewFrequency::name);
+    let text = |field, given: &Option<Option<String>>| {
+        given.as_ref().map(|text| input::text(field, text.as_deref())).transpose()
+    };
+    Ok(Request {
+        new_id: String::new(),
+        status: body.status.as_deref().map_or(Ok(Status::Draft), status)?,
+        review_frequency: body.review_frequency.as_deref().map(frequency).transpose()?,
+        notes: text("notes", &body.notes)?,
+        expiry_date: body.expiry_date.as_ref().map(|date| input::date("expiry_date", date.as_deref())).transpose()?,
+        pipeline_notes: text("pipeline_notes", &body.pipeline_notes)?,
+        known_limitations: text("known_limitations", &body.known_limitations)?,
+        replaces: None,
+    })
+}
+
 /// Refuses a decision if the evidence has changed since the reviewer saw it.
-async fn unchanged(write: &mut WriteTransaction<'_>, fqn: &Fqn, seen: Option<String>) -> Result<()> {
+pub(crate) async fn unchanged(write: &mut WriteTransaction<'_>, fqn: &Fqn, seen: Option<String>) -> Result<()> {
     match seen {
         Some(seen) if seen != sha256(write.settled(fqn).await?.as_reviewed()) => Err(Error::conflict(
             ErrorCode::StaleRevision,
@@ -403,7 +404,7 @@ fn status(text: &str) -> Result<Status> {
     input::choice("status", text, &Status::ALL, Status::name)
 }
 
-fn approval(cert_id: &str, body: Renewal) -> Result<Approval> {
+pub(crate) fn approval(cert_id: &str, body: Renewal) -> Result<Approval> {
     let answer =
         |(name, text): (&String, &String)| Ok((input::name("answers", name)?, input::required("answers", text)?));
     Ok(Approval {

@@ -29,7 +29,7 @@ impl Contracts {
         Ok(report)
     }
 
-    async fn authorize_draft(&self, actor: &Actor, name: &str) -> Result<Facts> {
+    pub(crate) async fn authorize_draft(&self, actor: &Actor, name: &str) -> Result<Facts> {
         let fqn = self.sources.resolve("fqn", name).await?;
         authorize(actor, Right::Build(&self.tables.current_facts(&fqn).await?.0), "write a contract")?;
         self.queries.readable(actor, &fqn).await

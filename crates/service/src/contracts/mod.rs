@@ -1,6 +1,7 @@
 //! Drafts, proposals and versions of data contracts.
 
 pub(crate) mod drafts;
+pub(crate) mod folder;
 pub(crate) mod proposals;
 pub(crate) mod versions;
 

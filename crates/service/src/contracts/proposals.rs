@@ -18,6 +18,10 @@ use crate::{Error, Result, input};
 
 use hallmark_contract::ColumnOutline;
 
+use crate::writes::transaction::WriteTransaction;
+use hallmark_contract::RuleChange;
+use hallmark_governance::Fqn;
+
 const WITHHELD: &str = "# This contract is not shown: it lists the values of a column that you may not see.\n";
 const MAX_EARLIER_PROPOSALS: usize = 10;
 
@@ -49,14 +53,6 @@ pub struct ProposalView {
     pub version: ContractVersion,
     pub text: String,
     pub changes: Vec<RuleChange>,
-}
-
-/// A rule that is added, removed or changed.
-#[derive(Debug, Clone, Serialize, ToSchema)]
-pub struct RuleChange {
-    pub id: String,
-    pub before: Option<String>,
-    pub after: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
@@ -97,33 +93,8 @@ impl Contracts {
             .map_err(|cause| Error::invalid("body", format!("the contract cannot be read: {cause}")))?;
         authorize(actor, Right::WriteRules(&self.tables.current_facts(&fqn).await?.0), "write a contract")?;
         let (contract, position) = self.tables.load_contract(&text, &fqn).await?;
-        let mut write = self.writes.begin().await?;
-        let digest = sha256(&text);
-        write.transaction.keep_text(&digest, &text).await?;
-        let Facts { outline: in_force, dataset, .. } = write.settled(&fqn).await?;
-        let proposed = match &dataset.proposal {
-            Some(proposal) => Some(
-                self.tables.outline_of(&self.tables.text(&mut write.transaction, &proposal.digest).await?, &fqn).await,
-            ),
-            None => None,
-        };
-        let newest = dataset.proposal.map(|version| *version).or(dataset.contract);
-        if seen.is_some_and(|seen| seen != newest.map(|version| version.digest).unwrap_or_default()) {
-            return Err(Error::conflict(
-                ErrorCode::StaleRevision,
-                "someone has changed the contract since you opened it",
-            ));
-        }
-        let loosens = |before: Option<&Outline>| {
-            before.is_some_and(|before| !before.declassified_in(&contract.outline(position)).is_empty())
-        };
-        let put = Command::PutContract {
-            digest: digest.clone(),
-            rules: contract.rules_digest_of(position),
-            declassifies: loosens(in_force.as_deref()),
-            declassifies_proposal: loosens(proposed.as_deref()),
-        };
-        let facts = write.command(&fqn, actor, put).await?;
+        let (mut write, digest) = (self.writes.begin().await?, sha256(&text));
+        let facts = self.put_in(&mut write, actor, &fqn, (&text, &contract, position), seen).await?;
         write.commit().await?;
 
         let mut view = self.contract_view(&mut self.store.read().await?, actor, &facts).await?;
@@ -143,6 +114,43 @@ impl Contracts {
             );
         }
         Ok(view)
+    }
+
+    /// Saves a contract as part of a write. It comes with its text, and with the table's position in it.
+    pub(crate) async fn put_in(
+        &self,
+        write: &mut WriteTransaction<'_>,
+        actor: &Actor,
+        fqn: &Fqn,
+        (text, contract, position): (&str, &Contract, usize),
+        seen: Option<&str>,
+    ) -> Result<Facts> {
+        let digest = sha256(text);
+        write.transaction.keep_text(&digest, text).await?;
+        let Facts { outline: in_force, dataset, .. } = write.settled(fqn).await?;
+        let proposed = match &dataset.proposal {
+            Some(proposal) => Some(
+                self.tables.outline_of(&self.tables.text(&mut write.transaction, &proposal.digest).await?, fqn).await,
+            ),
+            None => None,
+        };
+        let newest = dataset.proposal.map(|version| *version).or(dataset.contract);
+        if seen.is_some_and(|seen| seen != newest.map(|version| version.digest).unwrap_or_default()) {
+            return Err(Error::conflict(
+                ErrorCode::StaleRevision,
+                "someone has changed the contract since you opened it",
+            ));
+        }
+        let loosens = |before: Option<&Outline>| {
+            before.is_some_and(|before| !before.declassified_in(&contract.outline(position)).is_empty())
+        };
+        let put = Command::PutContract {
+            digest,
+            rules: contract.rules_digest_of(position),
+            declassifies: loosens(in_force.as_deref()),
+            declassifies_proposal: loosens(proposed.as_deref()),
+        };
+        write.command(fqn, actor, put).await
     }
 
     pub async fn contract(&self, reader: &Actor, name: &str) -> Result<ContractView> {
@@ -278,7 +286,11 @@ impl Contracts {
             let proposed = self.text_for(transaction, reader, facts, &version.digest).await?;
             let load = |text| self.tables.load_contract(text, &dataset.fqn);
             let is_withheld = text == WITHHELD || proposed == WITHHELD;
-            let changes = if is_withheld { Vec::new() } else { changes(&load(&text).await?, &load(&proposed).await?) };
+            let mut changes = Vec::new();
+            if !is_withheld {
+                let (before, after) = (load(&text).await?, load(&proposed).await?);
+                changes = hallmark_contract::changes((&before.0, before.1), (&after.0, after.1));
+            }
             proposal = Some(ProposalView { version, text: proposed, changes });
         }
         let earlier_proposals = self.earlier_proposals(transaction, reader, facts).await?;
@@ -311,19 +323,4 @@ fn describes_schema_change(before: Option<&Outline>, facts: &Facts) -> bool {
         && lost
             .chain(gained)
             .all(|column| described(before, &column.name) != described(facts.outline.as_deref(), &column.name))
-}
-
-fn changes((before, old): &(Contract, usize), (after, new): &(Contract, usize)) -> Vec<RuleChange> {
-    let outlines = (before.outline(*old), after.outline(*new));
-    let declassified = outlines.0.declassified_in(&outlines.1).into_iter().map(|column| RuleChange {
-        id: format!("{}.classification", column.label),
-        before: column.classification.clone().or_else(|| Some("masked".to_owned())),
-        after: outlines.1.column(&column.stored).and_then(|column| column.classification.clone()),
-    });
-    let (before, after) = (before.definitions(), after.definitions());
-    let ids: std::collections::BTreeSet<_> = before.keys().chain(after.keys()).collect();
-    let owned = |definition: Option<&&str>| definition.map(|definition| (*definition).to_owned());
-    let change =
-        |id: &&str| RuleChange { id: (*id).to_owned(), before: owned(before.get(id)), after: owned(after.get(id)) };
-    ids.into_iter().map(change).filter(|change| change.before != change.after).chain(declassified).collect()
 }

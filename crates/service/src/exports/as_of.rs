@@ -92,6 +92,7 @@ impl PastReader<'_> {
             lineage: map.lineage_of(&dataset, outline.as_deref(), &policy),
             reprocessing: None,
             readers: None,
+            proposed_masks: Vec::new(),
             watch: Default::default(),
             holidays: exports.config.holidays.clone(),
             is_in_source: exports.settings().source(&fqn.source).is_some(),

@@ -5,7 +5,7 @@ use hallmark_contract::ColumnReport;
 use hallmark_governance::{Actor, Fqn, Right, authorize};
 use hallmark_lineage::dbt::Artifacts;
 use hallmark_lineage::{Claim, Name, Run};
-use hallmark_text::names;
+
 use hallmark_warehouse::Job;
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -59,7 +59,7 @@ pub struct DbtView {
 impl LineageService {
     /// Ingests a batch of events. An invalid event does not affect the others.
     pub async fn take_events(&self, actor: &Actor, events: Vec<Box<RawValue>>) -> Result<BatchView> {
-        authorize(actor, Right::SendLineage, "send lineage")?;
+        authorize(actor, Right::BuildAny, "send lineage")?;
         let (received, now) = (events.len(), self.moment().now);
         let read = move |event: &RawValue| {
             let run = Run::of_event(&serde_json::from_str(event.get()).map_err(|error| error.to_string())?)?;
@@ -97,13 +97,8 @@ impl LineageService {
     }
 
     pub async fn take_dbt(&self, actor: &Actor, artifacts: Artifacts) -> Result<DbtView> {
-        authorize(actor, Right::SendLineage, "send lineage")?;
-        if let Some(name) = &artifacts.source {
-            let hint = names::hint(name, self.settings().sources.iter().map(|source| source.name.as_str()));
-            self.settings()
-                .source(name)
-                .ok_or_else(|| Error::invalid("source", format!("there is no source `{name}`; {hint}")))?;
-        }
+        authorize(actor, Right::BuildAny, "send lineage")?;
+        artifacts.source.iter().try_for_each(|name| self.sources.named(name).map(drop))?;
         let mut write = self.writes.begin().await?;
         let claims =
             artifacts.claims(&write.map.graph, &actor.email).map_err(|cause| Error::invalid("manifest", cause))?;

@@ -2,6 +2,7 @@
 
 pub(crate) mod intake;
 pub(crate) mod marks;
+pub(crate) mod sql_files;
 pub(crate) mod surroundings;
 pub(crate) mod views;
 

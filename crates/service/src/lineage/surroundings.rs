@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
+use hallmark_lineage::Claim;
 use hallmark_lineage::Graph;
 use hallmark_text::names;
 
@@ -10,7 +11,6 @@ use crate::Result;
 use crate::lineage::LineageService;
 use crate::lineage::views::LineageView;
 use crate::search::summary::DatasetSummary;
-use crate::tables::map::columns_subject;
 
 /// The most datasets on each side, and their greatest distance from the table.
 const ABOVE: (usize, usize) = (10, 3);
@@ -40,7 +40,7 @@ pub struct Neighbour {
 impl LineageService {
     pub async fn surroundings(&self, name: &str) -> Result<Surroundings> {
         let (label, fqn) = self.in_graph(name).await?;
-        if self.tables.map.get().graph.claim(&columns_subject(&names::fold(&label))).is_none() {
+        if self.tables.map.get().graph.claim(&Claim::columns_subject(&names::fold(&label))).is_none() {
             self.read_columns(fqn.clone()).await?;
         } else if self.sources.reading.available_permits() > 1 {
             // The columns are already known, so refresh them in the background.
@@ -74,7 +74,7 @@ impl LineageService {
             left_out: *left_out,
         };
         let datasets = shown.iter().map(neighbour).collect();
-        let read = graph.claim(&columns_subject(&names::fold(&lineage.fqn)));
+        let read = graph.claim(&Claim::columns_subject(&names::fold(&lineage.fqn)));
         let columns = read.iter().flat_map(|claim| &claim.datasets).flat_map(|table| table.schema.iter().flatten());
         let types = columns
             .filter_map(|column| Some((names::fold(&column.name), column.data_type.as_deref()?.to_owned())))

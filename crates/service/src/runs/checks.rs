@@ -108,7 +108,7 @@ impl Runs {
         let (runs, task_run, (stored, is_stored)) = (self.clone(), run.clone(), tokio::sync::oneshot::channel());
         // The task stores the run, so that a caller who disconnects cannot leave a run that nothing will finish.
         let task = tokio::spawn(async move {
-            let _guard = runs.guard(&task_run);
+            let _guard = runs.cluster.working_on(&task_run.id);
             runs.begin(runs.store.write().await?, &task_run).await?;
             let _ = stored.send(());
             runs.execute(task_run).await.inspect_err(|error| tracing::error!("a run could not be recorded: {error}"))
@@ -128,7 +128,7 @@ impl Runs {
             return Ok(());
         }
         let run = self.new_run(&facts, Entry::SYSTEM, moment.now, Origin::default())?;
-        let (_guard, _) = (self.guard(&run), self.sources.target(fqn)?);
+        let (_guard, _) = (self.cluster.working_on(&run.id), self.sources.target(fqn)?);
         self.begin(transaction, &run).await?;
         self.execute(run).await
     }
@@ -141,7 +141,7 @@ impl Runs {
             return Ok(false);
         }
         let run = self.new_run(&facts, Entry::SYSTEM, moment.now, Origin::default())?;
-        let _guard = self.guard(&run);
+        let _guard = self.cluster.working_on(&run.id);
         self.begin(transaction, &run).await?;
         self.execute(run).await.map(|()| true)
     }

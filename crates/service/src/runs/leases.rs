@@ -3,27 +3,13 @@
 use hallmark_store::{Lease, Run, Transaction};
 use tokio::task::JoinHandle;
 
+use crate::Result;
 use crate::runs::Runs;
-use crate::{Result, locked};
 
 /// A run that was taken over this many times may be what crashes the servers.
 const MAX_TAKEOVERS: u64 = 5;
 
-/// Marks a run as in progress on this server until dropped.
-pub(crate) struct RunGuard(Runs, String);
-
-impl Drop for RunGuard {
-    fn drop(&mut self) {
-        locked(&self.0.cluster.running).remove(&self.1);
-    }
-}
-
 impl Runs {
-    pub(crate) fn guard(&self, run: &Run) -> RunGuard {
-        locked(&self.cluster.running).insert(run.id.clone());
-        RunGuard(self.clone(), run.id.clone())
-    }
-
     /// Whether this server still holds the run's lease.
     pub(crate) async fn holds(&self, transaction: &mut Transaction, run: &Run) -> Result<bool> {
         Ok(!self.store.is_shared() || transaction.holds(&self.cluster.id, &run.id).await?)
@@ -41,7 +27,7 @@ impl Runs {
             let mut transaction = self.store.write().await?;
             let is_taken = transaction.hand_over(&lease.run, lease.server.as_deref(), &self.cluster.id).await?;
             let Some(run) = transaction.run(&lease.run).await?.filter(|_| is_taken) else { continue };
-            let (runs, guard) = (self.clone(), self.guard(&run));
+            let (runs, guard) = (self.clone(), self.cluster.working_on(&run.id));
             transaction.commit().await?;
             tracing::info!(run = run.id, table = %run.fqn, "a run that was left unfinished is started again");
             tasks.push(tokio::spawn(async move {

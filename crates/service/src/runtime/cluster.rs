@@ -4,7 +4,7 @@
 //! in a write, so nothing is done twice even if servers briefly disagree about which are alive.
 
 use std::collections::HashSet;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use hallmark_proof::sha256;
@@ -16,13 +16,27 @@ pub(crate) struct Cluster {
     pub id: String,
     /// The servers that had a lease when this one last renewed its own.
     alive: Mutex<Vec<String>>,
-    /// The runs in progress on this server.
-    pub running: Mutex<HashSet<String>>,
+    /// The runs and surveys in progress on this server.
+    running: Arc<Mutex<HashSet<String>>>,
+}
+
+/// Marks a run or a survey as in progress on this server until dropped.
+pub(crate) struct WorkGuard(Arc<Mutex<HashSet<String>>>, String);
+
+impl Drop for WorkGuard {
+    fn drop(&mut self) {
+        locked(&self.0).remove(&self.1);
+    }
 }
 
 impl Cluster {
     pub fn new() -> Result<Self> {
-        Ok(Self { id: secrets::random(8)?, alive: Mutex::default(), running: Mutex::default() })
+        Ok(Self { id: secrets::random(8)?, alive: Mutex::default(), running: Arc::default() })
+    }
+
+    pub fn working_on(&self, id: &str) -> WorkGuard {
+        locked(&self.running).insert(id.to_owned());
+        WorkGuard(self.running.clone(), id.to_owned())
     }
 
     /// Whether this server handles a table or channel. Rendezvous hashing moves only a dead server's share.
@@ -31,6 +45,11 @@ impl Cluster {
             [] | [_] => true,
             alive => alive.iter().max_by_key(|server| sha256(format!("{server} {subject}"))) == Some(&self.id),
         }
+    }
+
+    /// Whether `server` may still be working on a run or a survey.
+    pub fn is_working(&self, server: &String, run: &str) -> bool {
+        if *server == self.id { locked(&self.running).contains(run) } else { locked(&self.alive).contains(server) }
     }
 
     /// Whether no live server is working on a run, and this server should take it over.

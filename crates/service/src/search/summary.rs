@@ -26,6 +26,8 @@ pub struct DatasetSummary {
     pub trust: TrustLevel,
     pub badge: Badge,
     pub scores: Scores,
+    /// `None` for a deprecated table.
+    pub progress: Option<hallmark_governance::Progress>,
     /// The policy of its next approval.
     pub policy: String,
     pub outline: Option<ContractSummary>,
@@ -138,6 +140,7 @@ impl Search {
         let mut summary = DatasetSummary {
             name: dataset.fqn.to_string(),
             dataset: dataset.clone(),
+            progress: facts.progress(&standing, moment),
             stage: standing.stage,
             trust: standing.trust,
             badge: standing.badge,

@@ -46,6 +46,20 @@ impl Sources {
         Ok(self.timed_listing().await?.0)
     }
 
+    /// The tables of one source, or of all, as they are now. A source that is named must answer.
+    pub(crate) async fn listed_now(&self, only: Option<&str>) -> Result<Vec<Fqn>> {
+        let (mut sources, warehouse) = (self.settings().sources.clone(), self.warehouse.clone());
+        sources.retain(|source| {
+            only.is_none_or(|only| hallmark_text::names::fold(only) == hallmark_text::names::fold(&source.name))
+        });
+        let list = move |source: &SourceConfig| warehouse.list(&source.spec).map(|tables| named(source, &tables));
+        let lists: Vec<_> = tokio::task::spawn_blocking(move || sources.iter().map(list).collect()).await?;
+        match lists.iter().find_map(|list| list.as_ref().err()).filter(|_| only.is_some()) {
+            Some(cause) => Err(crate::Error::SourceUnavailable(self.settings().without_paths(&cause.to_string()))),
+            None => Ok(lists.into_iter().flatten().flatten().collect()),
+        }
+    }
+
     /// Why the latest listing of a source failed, if it did.
     pub fn source_fault(&self, source: &SourceConfig) -> Option<String> {
         if let Some(fault) = source.local_fault() {

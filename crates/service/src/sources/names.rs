@@ -27,6 +27,15 @@ impl Sources {
         self.look_up(&fqn).await
     }
 
+    pub(crate) fn named(&self, source: &str) -> Result<crate::SourceConfig> {
+        let settings = self.settings();
+        let hint = || names::hint(source, settings.sources.iter().map(|source| source.name.as_str()));
+        settings
+            .source(source)
+            .cloned()
+            .ok_or_else(|| Error::invalid("source", format!("there is no source `{source}`; {}", hint())))
+    }
+
     /// Resolves a list's optional `table_fqn` filter.
     pub(crate) async fn resolve_filter(&self, name: Option<&str>) -> Result<Option<Fqn>> {
         let Some(name) = name else { return Ok(None) };

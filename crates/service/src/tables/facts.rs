@@ -39,6 +39,7 @@ impl Tables {
             watch: self.watch(transaction, &dataset).await?,
             lineage: Lineage { written_at, ..map.lineage_of(&dataset, outline.as_deref(), &policy) },
             outline,
+            proposed_masks: transaction.proposed_masks(&dataset.fqn).await?,
             reprocessing: hook.and_then(|hook| hook.reprocessing()),
             holidays: self.config.holidays.clone(),
             is_in_source: self.settings().source(&dataset.fqn.source).is_some(),

@@ -169,7 +169,7 @@ impl Tables {
 /// A table's observed columns. Until it has been read, all columns known from lineage or its contract.
 pub(crate) fn columns(graph: &Graph, key: &str, outline: Option<&Outline>) -> Vec<String> {
     let mut columns = graph.columns(key);
-    if let Some(outline) = outline.filter(|_| graph.claim(&columns_subject(key)).is_none()) {
+    if let Some(outline) = outline.filter(|_| graph.claim(&hallmark_lineage::Claim::columns_subject(key)).is_none()) {
         let known: BTreeSet<_> = columns.iter().map(|name| names::fold(name)).collect();
         columns.extend(
             outline
@@ -180,9 +180,4 @@ pub(crate) fn columns(graph: &Graph, key: &str, outline: Option<&Outline>) -> Ve
         );
     }
     columns
-}
-
-/// The key under which a table's observed columns are stored as a lineage claim.
-pub(crate) fn columns_subject(key: &str) -> String {
-    format!("columns {key}")
 }

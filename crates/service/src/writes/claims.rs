@@ -7,11 +7,10 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 use hallmark_contract::{ColumnReport, Report};
 use hallmark_governance::{Actor, Entry, Event, Fqn, Right, authorize};
-use hallmark_lineage::{Authority, Claim, Column, Description, Name};
+use hallmark_lineage::{Claim, Column};
 use hallmark_store::LineageRow;
 use hallmark_text::names;
 
-use crate::tables::map::columns_subject;
 use crate::writes::transaction::WriteTransaction;
 use crate::{Error, Result};
 
@@ -52,6 +51,11 @@ impl WriteTransaction<'_> {
     /// Records the columns that a run observed.
     pub(crate) async fn note_columns_in(&mut self, fqn: &Fqn, report: &Report) -> Result<()> {
         let Some(table) = report.tables.first().filter(|table| table.rows.is_some()) else { return Ok(()) };
+        // Lineage that was derived from a view's earlier definition no longer says where its columns come from.
+        let subject = hallmark_lineage::derived::view_subject(fqn);
+        if self.claim_on(&subject).job.as_ref().is_some_and(|job| job.version != table.definition) {
+            self.assert(&subject, Entry::SYSTEM, Claim::default()).await?;
+        }
         self.note_columns(fqn, &table.columns).await
     }
 
@@ -73,11 +77,9 @@ impl WriteTransaction<'_> {
     }
 
     pub(crate) async fn note_columns(&mut self, fqn: &Fqn, columns: &[ColumnReport]) -> Result<()> {
-        let schema = Some(columns.iter().map(|column| Column::new(&column.name, Some(&column.data_type))).collect());
-        let description =
-            Description { name: Name::of_table(fqn), schema, authority: Authority::Measured, ..Description::default() };
-        let claim = Claim { datasets: vec![description], ..Claim::default() };
-        self.assert(&columns_subject(&fqn.key()), Entry::SYSTEM, claim).await.map(drop)
+        let (subject, claim) =
+            Claim::of_columns(fqn, columns.iter().map(|column| Column::new(&column.name, Some(&column.data_type))));
+        self.assert(&subject, Entry::SYSTEM, claim).await.map(drop)
     }
 
     pub(crate) async fn mark_origins(&mut self, admin: &Actor, scopes: &[String], is_origin: bool) -> Result<()> {

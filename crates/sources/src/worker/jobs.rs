@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use chrono::{DateTime, Utc};
-use hallmark_contract::{ColumnReport, Context, Contract, Draft, Server};
+use hallmark_contract::draft::{Draft, draft};
+use hallmark_contract::{ColumnReport, Context, Contract, Server};
 use hallmark_governance::Fqn;
 use hallmark_measure::{At, Commit, Limits, Mask, Source, SourceError, TableName, TableRequest};
 use hallmark_pushdown::Database;
@@ -38,6 +39,7 @@ pub(super) fn answer(job: Job, limits: Limits) -> Result<String> {
             to_string(&ColumnReport::of_table(&table))
         }
         Job::Profile { target, now, mask } => to_string(&profile(target, now, &mask, limits)?),
+        Job::Survey { source, step } => return crate::survey::answer(&source, step, limits, true),
         Job::Versions { target, since } => {
             let commits = commits(&target, since, limits)?;
             to_string(&commits.iter().rev().map(|commit| (commit.at, commit.version)).collect::<Vec<_>>())
@@ -181,7 +183,7 @@ fn profile(target: Target, now: DateTime<Utc>, mask: &Mask, limits: Limits) -> R
     };
     let (mut source, tables) =
         (only(&target, At::Latest, Options { limits, ..Options::default() }), [target.table.table]);
-    hallmark_contract::draft(&mut source, &Draft { name: &tables[0], tables: &tables, server: &server, now, mask })
+    Ok(draft(&mut source, &Draft { name: &tables[0], server: Some(&server), mask, home: "" }, &tables, now)?.0)
 }
 
 /// The commits after `since` and the last one before it, newest first.

@@ -7,7 +7,10 @@ use hallmark_service::{Acceptance, App, ContractView, DatasetView, Rejection};
 
 use super::ApiResult;
 use super::input::{Body, Name, Raw};
+use super::input::{DryRun, Params};
+use super::large_json::LargeJson;
 use crate::caller::Caller;
+use hallmark_service::{ContractFolder, FolderPlan};
 
 /// Get the contract in force, and any proposal
 #[utoipa::path(get, path = "/api/v1/datasets/{fqn}/contract", params(("fqn" = String, Path)), responses((status = 200, body = ContractView)))]
@@ -74,4 +77,17 @@ pub(super) async fn reject_refresh(
     Body(body): Body<Rejection>,
 ) -> ApiResult<DatasetView> {
     Ok(Json(app.contracts.drop_proposal(&actor, &fqn, Subject::Refresh, body).await?))
+}
+
+/// Apply a folder of contracts or, in a dry run, say what that would change
+///
+/// Every contract is saved, or none. On a certified table, a change to the rules becomes a proposal.
+#[utoipa::path(post, path = "/api/v1/contracts/apply", params(DryRun), request_body = ContractFolder, responses((status = 200, body = FolderPlan)))]
+pub(super) async fn apply(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Params(params): Params<DryRun>,
+    LargeJson(folder): LargeJson<ContractFolder>,
+) -> ApiResult<FolderPlan> {
+    Ok(Json(app.contracts.apply_folder(&actor, folder, params.dry_run == Some(true)).await?))
 }

@@ -15,10 +15,11 @@ use serde_json::value::RawValue;
 use utoipa::IntoParams;
 
 use super::ApiResult;
-use super::bulk::LargeJson;
 use super::input::{Body, Name, Params};
+use super::large_json::LargeJson;
 use crate::caller::Caller;
 use crate::problem::Problem;
+use hallmark_service::{SqlFolder, SqlView};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -161,4 +162,14 @@ pub(super) async fn forget_job(
 
 fn invalid_event(cause: &str) -> Problem {
     Problem::new(StatusCode::UNPROCESSABLE_ENTITY, ErrorCode::InvalidEvent, cause)
+}
+
+/// Derive lineage from a folder of SQL files
+#[utoipa::path(post, path = "/api/v1/lineage/sql", request_body = SqlFolder, responses((status = 200, body = SqlView)))]
+pub(super) async fn take_sql(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    LargeJson(folder): LargeJson<SqlFolder>,
+) -> ApiResult<SqlView> {
+    Ok(Json(app.lineage.take_sql(&actor, folder).await?))
 }

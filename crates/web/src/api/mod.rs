@@ -1,16 +1,18 @@
 //! The JSON API's router and OpenAPI document.
 
 mod asking;
-mod bulk;
+
 mod certifications;
 mod consumers;
 mod contracts;
 mod datasets;
 mod incidents;
 pub(crate) mod input;
+mod large_json;
 mod lineage;
 mod log;
 mod notices;
+mod onboarding;
 mod organisation;
 mod reports;
 mod runs;
@@ -86,6 +88,13 @@ fn described() -> (Router<App>, utoipa::openapi::OpenApi) {
         .routes(routes!(sources::write_back))
         .routes(routes!(sources::import_tags))
         .routes(routes!(sources::attest, sources::withdraw_attestation))
+        .routes(routes!(onboarding::survey, onboarding::start_survey, onboarding::stop_survey))
+        .routes(routes!(onboarding::draft))
+        .routes(routes!(onboarding::board))
+        .routes(routes!(onboarding::ranked))
+        .routes(routes!(onboarding::act))
+        .routes(routes!(contracts::apply))
+        .routes(routes!(lineage::take_sql))
         .routes(routes!(incidents::incidents))
         .routes(routes!(incidents::incident))
         .routes(routes!(incidents::acknowledge))

@@ -32,6 +32,7 @@ const MENU: [(&str, &[Entry]); 4] = [
         "Govern",
         &[
             ("/governance", "home", "Overview"),
+            ("/governance/onboarding", "play", "Onboarding"),
             ("/governance/certifications", "seal", "Certifications"),
             ("/governance/approvals", "tick", "Approvals"),
             ("/governance/contracts", "draft", "Contracts"),

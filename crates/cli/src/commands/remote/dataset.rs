@@ -130,6 +130,18 @@ pub struct Settings {
     clear: Vec<String>,
 }
 
+impl Settings {
+    /// The fields of a request that changes them.
+    pub fn change(&self) -> Result<Value> {
+        let mut body = non_null(self);
+        for name in &self.clear {
+            ensure!(body[name].is_null(), "--{name} and --clear {name} contradict each other");
+            body[name] = Value::Null;
+        }
+        Ok(body)
+    }
+}
+
 impl IntoRequest for Dataset {
     fn into_request(self) -> Result<Request> {
         Ok(match self {
@@ -140,11 +152,7 @@ impl IntoRequest for Dataset {
             Self::Show { fqn, as_of: None } => Call::get(&["datasets", &fqn]).view(tables::dataset),
             Self::Show { fqn, as_of } => Call::get(&["datasets", &fqn]).with("as_of", as_of).view(audit::standing),
             Self::Set { fqn, settings } => {
-                let mut body = non_null(&settings);
-                for name in &settings.clear {
-                    ensure!(body[name].is_null(), "--{name} and --clear {name} contradict each other");
-                    body[name] = Value::Null;
-                }
+                let body = settings.change()?;
                 ensure!(body != json!({}), "name something to set, such as --owner EMAIL");
                 change(&fqn, &body)
             }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
+use hallmark_contract::import;
 use hallmark_service as api;
 use serde_json::json;
 
@@ -13,6 +14,7 @@ use crate::client::Call;
 use crate::exit::Exit;
 use crate::lineage_files;
 use crate::render::remote::lineage as view;
+use crate::render::remote::onboarding;
 
 #[derive(Args)]
 pub struct Lineage {
@@ -45,6 +47,16 @@ enum Command {
 
 #[derive(Subcommand)]
 enum Other {
+    /// Derive lineage from a folder of SQL files, which replace those last sent from a folder of that name
+    Sql {
+        folder: PathBuf,
+        /// The source whose tables the SQL names
+        #[arg(long, value_name = "NAME")]
+        source: String,
+        /// The schema of the names that have none; by default, such a name must fit only one table
+        #[arg(long, value_name = "NAME")]
+        schema: Option<String>,
+    },
     /// Show each column's path upstream to an origin, or to the gap where its lineage stops
     Coverage(Subject),
     /// List the gaps in a table's lineage, with their owners and due dates; exits 1 if there are any
@@ -110,7 +122,10 @@ impl Lineage {
                 Ok(if loaded["refused"] == json!([]) { Exit::Passed } else { Exit::Failed })
             }
             Command::Contract { target, model } => {
-                self.out.contract(&lineage_files::contract(&target, &model)?).map(|()| Exit::Passed)
+                let dbt = lineage_files::dbt_artifacts(&target)?;
+                let table = import::dbt_model(&dbt.manifest, &dbt.catalog, &model).map_err(anyhow::Error::msg)?;
+                table.left_out.iter().for_each(crate::commands::import::note);
+                self.out.contract(&import::contract(&[table])).map(|()| Exit::Passed)
             }
             Command::Other(command) => self.out.run(command),
         }
@@ -122,6 +137,9 @@ impl IntoRequest for Other {
         let about =
             |subject: Subject, route| Call::get(&["datasets", &subject.fqn, route]).with("as_of", subject.as_of);
         Ok(match self {
+            Self::Sql { folder, source, schema } => {
+                lineage_files::sql_call(&folder, source, schema)?.view(onboarding::derived)
+            }
             Self::Coverage(subject) => about(subject, "lineage").view(view::coverage),
             Self::Gaps(subject) => {
                 about(subject, "lineage").view(view::gaps).failing_if(|answer| answer["gaps"] != json!([]))

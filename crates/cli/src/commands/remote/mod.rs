@@ -2,10 +2,12 @@
 
 pub mod accounts;
 pub mod asking;
+pub mod bulk;
 pub mod cert;
 pub mod consuming;
 pub mod contract;
 pub mod dataset;
+pub mod folder;
 pub mod gate;
 pub mod incident;
 pub mod lineage;

@@ -6,7 +6,9 @@ pub mod certifications;
 pub mod evidence;
 pub mod lineage;
 pub mod messages;
+pub mod onboarding;
 pub mod organisation;
+pub mod plan;
 pub mod tables;
 
 use chrono::{DateTime, Utc};

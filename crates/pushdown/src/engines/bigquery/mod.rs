@@ -30,6 +30,7 @@ impl Engine for BigQuery {
             date_of: "SAFE_CAST({} AS DATE)",
             lineage_schemes: &["bigquery"],
             bills_by_scan: true,
+            sql_dialect: "bigquery",
             grants: "GRANT `roles/bigquery.dataViewer` ON SCHEMA `{catalog}.{schema}` TO 'serviceAccount:{user}';\n\
                 -- Also give the account roles/bigquery.jobUser on the project that pays, and a custom role with\n\
                 -- bigquery.rowAccessPolicies.list on the dataset.",
@@ -78,6 +79,22 @@ impl Engine for BigQuery {
     fn tables(&self, database: &mut Database, dataset: &str, _: bool) -> Result<Vec<String>> {
         let path = ["datasets", dataset, "tables"];
         Ok(database.session.request(async |client: &Client| client.list(&path, "tableReference", "tableId").await)?)
+    }
+
+    fn catalog_queries(&self, database: &Database, schema: &str) -> Vec<String> {
+        let views = database.qualified(&[schema, "INFORMATION_SCHEMA"]);
+        vec![
+            format!(
+                "SELECT table_id AS table_name, row_count, size_bytes AS byte_count FROM {}",
+                database.qualified(&[schema, "__TABLES__"])
+            ),
+            format!(
+                "SELECT table_name, TRIM(option_value, '\"') AS remark FROM {views}.TABLE_OPTIONS WHERE option_name = 'description'"
+            ),
+            format!(
+                "SELECT table_name, column_name, description AS remark FROM {views}.COLUMN_FIELD_PATHS WHERE field_path = column_name"
+            ),
+        ]
     }
 
     fn columns(&self, database: &mut Database, name: &TableName, _: &str) -> Result<Vec<StoredColumn>> {

@@ -41,6 +41,7 @@ impl Engine for ClickHouse {
             names_catalog: false,
             date_of: "toDate({})",
             stops_when_idle: |address| address.host.ends_with(".clickhouse.cloud"),
+            sql_dialect: "clickhouse",
             grants: "GRANT SELECT ON {schema}.* TO {user};\n\
                 GRANT SELECT ON system.parts TO {user};\n\
                 GRANT SELECT ON system.row_policies TO {user};\n\
@@ -93,6 +94,27 @@ impl Engine for ClickHouse {
             database.string(schema)
         );
         database.names(&sql, |row| row[0].clone())
+    }
+
+    fn catalog_queries(&self, database: &Database, schema: &str) -> Vec<String> {
+        let filter = format!("WHERE database = {}", database.string(schema));
+        vec![
+            format!(
+                "SELECT name AS table_name, comment AS remark, total_rows AS row_count, total_bytes AS byte_count FROM system.tables {filter}"
+            ),
+            format!(
+                "SELECT table AS table_name, name AS column_name, comment AS remark FROM system.columns {filter} AND comment <> ''"
+            ),
+        ]
+    }
+
+    fn history_query(&self, _: &mut Database) -> Result<String> {
+        Ok(format!(
+            "SELECT any(query) AS query_text, count() AS runs, user AS user_name, current_database AS schema_name, \
+            toUInt8(user = currentUser()) AS is_own FROM system.query_log WHERE type = 'QueryFinish' AND is_initial_query \
+            AND event_date >= today() - 30 GROUP BY normalized_query_hash, user, current_database ORDER BY runs DESC LIMIT {}",
+            crate::catalog::MAX_QUERIES
+        ))
     }
 
     fn columns(&self, database: &mut Database, _: &TableName, from: &str) -> Result<Vec<StoredColumn>> {

@@ -26,6 +26,7 @@ impl SparkSql for Databricks {
         // dbt uses the first scheme, and OpenLineage the second.
         lineage_schemes: &["databricks", "unitycatalog"],
         stops_when_idle: |_| true,
+        sql_dialect: "databricks",
         grants: "GRANT USE CATALOG ON CATALOG {catalog} TO `{user}`;\n\
             GRANT USE SCHEMA, SELECT ON SCHEMA {catalog}.{schema} TO `{user}`;\n\
             -- Also give the account CAN USE on the warehouse.",
@@ -46,6 +47,19 @@ impl SparkSql for Databricks {
         options: crate::Options,
     ) -> Result<Box<dyn Connection>, Fault> {
         Ok(Box::new(client::Client::new(sign_in::http(address, secret, !options.is_confined)?, address)))
+    }
+
+    fn catalog_queries(database: &Database, schema: &str) -> Vec<String> {
+        crate::catalog::information_schema(database, schema, "comment AS remark, table_owner AS owner_name", "comment")
+    }
+
+    fn history_query(_: &Database) -> Result<String> {
+        Ok(format!(
+            "SELECT statement_text AS query_text, COUNT(*) AS runs, executed_by AS user_name, \
+            IF(executed_by = current_user(), 1, 0) AS is_own FROM system.query.history WHERE execution_status = 'FINISHED' \
+            AND start_time > current_date() - 30 GROUP BY statement_text, executed_by ORDER BY runs DESC LIMIT {}",
+            crate::catalog::MAX_QUERIES
+        ))
     }
 
     fn unlisted_exemption(database: &Database, name: &TableName, pin: &Pin) -> Result<Option<Exemption>> {

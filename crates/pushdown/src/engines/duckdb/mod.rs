@@ -36,6 +36,7 @@ impl Engine for DuckDb {
                 tested_against: "DuckDB 1.5",
                 ..Capabilities::NONE
             },
+            sql_dialect: "duckdb",
             ..EngineInfo::DEFAULT
         }
     }
@@ -64,6 +65,17 @@ impl Engine for DuckDb {
             database.string(schema)
         );
         database.names(&sql, |row| row[0].clone())
+    }
+
+    fn catalog_queries(&self, database: &Database, schema: &str) -> Vec<String> {
+        let filter = format!("WHERE database_name = current_database() AND schema_name = {}", database.string(schema));
+        vec![
+            format!("SELECT table_name, comment AS remark, estimated_size AS row_count FROM duckdb_tables() {filter}"),
+            format!("SELECT view_name AS table_name, comment AS remark FROM duckdb_views() {filter}"),
+            format!(
+                "SELECT table_name, column_name, comment AS remark FROM duckdb_columns() {filter} AND comment <> ''"
+            ),
+        ]
     }
 
     fn columns(&self, database: &mut Database, _: &TableName, from: &str) -> Result<Vec<StoredColumn>> {

@@ -39,6 +39,7 @@ impl Engine for MySql {
             password_variable: Some("MYSQL_PWD"),
             names_catalog: false,
             date_of: "CAST({} AS DATE)",
+            sql_dialect: "mysql",
             grants: "GRANT SELECT, SHOW VIEW ON {schema}.* TO '{user}';",
             capabilities: Capabilities {
                 snapshot: "One transaction, for InnoDB",
@@ -78,6 +79,21 @@ impl Engine for MySql {
 
     fn tables(&self, database: &mut Database, schema: &str, _: bool) -> Result<Vec<String>> {
         database.names(&format!("SHOW TABLES IN {}", database.qualified(&[schema])), |row| row[0].clone())
+    }
+
+    fn catalog_queries(&self, database: &Database, schema: &str) -> Vec<String> {
+        let of_tables = "NULLIF(table_comment, 'VIEW') AS remark, table_rows AS row_count, data_length AS byte_count";
+        crate::catalog::information_schema(database, schema, of_tables, "column_comment")
+    }
+
+    /// The digests name no account, so Hallmark's own reads count as use too.
+    fn history_query(&self, _: &mut Database) -> Result<String> {
+        Ok(format!(
+            "SELECT REPLACE(digest_text, '(...)', '(?)') AS query_text, count_star AS runs, schema_name \
+            FROM performance_schema.events_statements_summary_by_digest \
+            WHERE sum_errors < count_star ORDER BY count_star DESC LIMIT {}",
+            crate::catalog::MAX_QUERIES
+        ))
     }
 
     fn columns(&self, database: &mut Database, _: &TableName, from: &str) -> Result<Vec<StoredColumn>> {

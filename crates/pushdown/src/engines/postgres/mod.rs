@@ -1,5 +1,6 @@
 //! The PostgreSQL engine. A run is one repeatable-read transaction, so all its checks see one snapshot.
 
+pub(super) mod catalog;
 mod changes;
 pub(super) mod client;
 mod dialect;
@@ -53,6 +54,7 @@ impl Engine for Postgres {
             default_schema: "public",
             names_catalog: false,
             date_of: "CAST({} AS DATE)",
+            sql_dialect: "postgres",
             grants: "GRANT USAGE ON SCHEMA {schema} TO {user};\nGRANT SELECT ON ALL TABLES IN SCHEMA {schema} TO {user};",
             capabilities: crate::Capabilities {
                 snapshot: "One transaction",
@@ -95,6 +97,14 @@ impl Engine for Postgres {
             database.string(schema)
         );
         database.names(&sql, |row| row[0].clone())
+    }
+
+    fn catalog_queries(&self, database: &Database, schema: &str) -> Vec<String> {
+        vec![catalog::comments(database, schema), catalog::sizes(database, schema)]
+    }
+
+    fn history_query(&self, database: &mut Database) -> Result<String> {
+        catalog::history(database)
     }
 
     fn columns(&self, database: &mut Database, _: &TableName, from: &str) -> Result<Vec<StoredColumn>> {

@@ -38,6 +38,7 @@ impl Engine for Redshift {
             default_schema: "public",
             names_catalog: false,
             date_of: "CAST({} AS DATE)",
+            sql_dialect: "redshift",
             grants: "GRANT USAGE ON SCHEMA {schema} TO {user};\nGRANT SELECT ON ALL TABLES IN SCHEMA {schema} TO {user};",
             capabilities: Capabilities {
                 snapshot: "One transaction",
@@ -76,6 +77,20 @@ impl Engine for Redshift {
         let sql = format!("SELECT table_name FROM svv_tables WHERE table_schema = {}", database.string(schema));
         // A materialized view keeps its rows in such a table.
         database.names(&sql, |row| row[0].clone().filter(|name| !name.starts_with("mv_tbl__")))
+    }
+
+    fn catalog_queries(&self, database: &Database, schema: &str) -> Vec<String> {
+        vec![super::postgres::catalog::comments(database, schema)]
+    }
+
+    /// The history cuts a statement at 4,000 characters, so the longer ones are left out.
+    fn history_query(&self, _: &mut Database) -> Result<String> {
+        Ok(format!(
+            "SELECT query_text, COUNT(*) AS runs, usename AS user_name, CASE WHEN usename = current_user THEN 1 ELSE 0 END AS is_own \
+            FROM sys_query_history JOIN pg_user ON usesysid = user_id WHERE status = 'success' AND database_name = current_database() \
+            AND LEN(query_text) < 3999 GROUP BY query_text, usename ORDER BY runs DESC LIMIT {}",
+            crate::catalog::MAX_QUERIES
+        ))
     }
 
     fn columns(&self, database: &mut Database, name: &TableName, _: &str) -> Result<Vec<StoredColumn>> {

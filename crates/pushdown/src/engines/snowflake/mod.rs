@@ -35,6 +35,7 @@ impl Engine for Snowflake {
             date_of: "CAST({} AS DATE)",
             lineage_schemes: &["snowflake"],
             stops_when_idle: |_| true,
+            sql_dialect: "snowflake",
             grants: "GRANT USAGE ON WAREHOUSE your_warehouse TO ROLE your_role;\n\
                 GRANT USAGE ON DATABASE {catalog} TO ROLE your_role;\n\
                 GRANT USAGE ON SCHEMA {catalog}.{schema} TO ROLE your_role;\n\
@@ -87,6 +88,22 @@ impl Engine for Snowflake {
 
     fn tables(&self, database: &mut Database, schema: &str, _: bool) -> Result<Vec<String>> {
         shown(database, &format!("SHOW TERSE OBJECTS IN SCHEMA {}", database.qualified(&[schema])))
+    }
+
+    fn catalog_queries(&self, database: &Database, schema: &str) -> Vec<String> {
+        let of_tables = "comment AS remark, table_owner AS owner_name, row_count, bytes AS byte_count";
+        crate::catalog::information_schema(database, schema, of_tables, "comment")
+    }
+
+    fn history_query(&self, database: &mut Database) -> Result<String> {
+        Ok(format!(
+            "SELECT ANY_VALUE(query_text) AS query_text, COUNT(*) AS runs, user_name, schema_name, \
+            IFF(user_name = CURRENT_USER(), 1, 0) AS is_own FROM snowflake.account_usage.query_history \
+            WHERE execution_status = 'SUCCESS' AND start_time > DATEADD(day, -30, CURRENT_TIMESTAMP()) AND database_name = UPPER({}) \
+            GROUP BY query_parameterized_hash, user_name, schema_name ORDER BY runs DESC LIMIT {}",
+            database.string(database.address.catalog.as_deref().unwrap_or_default()),
+            crate::catalog::MAX_QUERIES
+        ))
     }
 
     fn columns(&self, database: &mut Database, name: &TableName, _: &str) -> Result<Vec<StoredColumn>> {

@@ -33,6 +33,16 @@ pub(super) const CAPABILITIES: crate::Capabilities = crate::Capabilities {
 pub(super) trait SparkSql: Sync {
     const INFO: &'static EngineInfo;
 
+    /// As [`Engine::history_query`].
+    fn history_query(_: &Database) -> Result<String> {
+        Err(hallmark_measure::SourceError::Unsupported("Spark keeps none".to_owned()))
+    }
+
+    /// As [`Engine::catalog_queries`].
+    fn catalog_queries(_: &Database, _schema: &str) -> Vec<String> {
+        Vec::new()
+    }
+
     fn complete_address(_address: &Address) -> Result<(), &'static str> {
         Ok(())
     }
@@ -62,6 +72,7 @@ impl SparkSql for Spark {
             ["x-databricks-cluster-id", "x-databricks-session-id"].iter().any(|key| address.parameter(key).is_some())
         },
         capabilities: CAPABILITIES,
+        sql_dialect: "databricks",
         ..EngineInfo::DEFAULT
     };
 
@@ -78,6 +89,14 @@ impl<S: SparkSql> Engine for S {
 
     fn dialect(&self) -> &'static dyn Dialect {
         &dialect::SparkDialect
+    }
+
+    fn catalog_queries(&self, database: &Database, schema: &str) -> Vec<String> {
+        S::catalog_queries(database, schema)
+    }
+
+    fn history_query(&self, database: &mut Database) -> Result<String> {
+        S::history_query(database)
     }
 
     fn complete_address(&self, address: &mut Address) -> Result<(), &'static str> {

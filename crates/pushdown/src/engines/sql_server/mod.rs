@@ -46,6 +46,7 @@ impl Engine for SqlServer {
             password_variable: Some("SQLCMDPASSWORD"),
             default_schema: "dbo",
             names_catalog: false,
+            sql_dialect: "mssql",
             grants: "GRANT SELECT ON SCHEMA::{schema} TO {user};\n\
                 GRANT VIEW DEFINITION TO {user};\n\
                 -- To watch for changes, in master (on Azure SQL, VIEW DATABASE STATE):\n\
@@ -88,6 +89,15 @@ impl Engine for SqlServer {
             database.string(schema)
         );
         database.names(&sql, |row| row[0].clone())
+    }
+
+    fn catalog_queries(&self, database: &Database, schema: &str) -> Vec<String> {
+        vec![format!(
+            "SELECT o.name AS table_name, c.name AS column_name, CAST(p.value AS nvarchar(4000)) AS remark FROM sys.extended_properties p \
+            JOIN sys.objects o ON o.object_id = p.major_id LEFT JOIN sys.columns c ON c.object_id = p.major_id AND c.column_id = p.minor_id \
+            WHERE p.class = 1 AND p.name = 'MS_Description' AND SCHEMA_NAME(o.schema_id) = {}",
+            database.string(schema)
+        )]
     }
 
     fn columns(&self, database: &mut Database, name: &TableName, _: &str) -> Result<Vec<StoredColumn>> {

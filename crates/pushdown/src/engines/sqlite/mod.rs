@@ -40,6 +40,7 @@ impl Engine for Sqlite {
                 tested_against: "SQLite, which is built in",
                 ..crate::Capabilities::NONE
             },
+            sql_dialect: "sqlite",
             ..EngineInfo::DEFAULT
         }
     }

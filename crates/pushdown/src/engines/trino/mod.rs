@@ -68,6 +68,28 @@ impl Engine for Trino {
         database.names(&format!("SHOW TABLES IN {}", database.qualified(&[schema])), |row| row.first()?.clone())
     }
 
+    fn catalog_queries(&self, database: &Database, schema: &str) -> Vec<String> {
+        let (catalog, schema) =
+            (database.string(database.address.catalog.as_deref().unwrap_or_default()), database.string(schema));
+        vec![
+            format!(
+                "SELECT table_name, comment AS remark FROM system.metadata.table_comments WHERE catalog_name = {catalog} AND schema_name = {schema}"
+            ),
+            format!(
+                "SELECT table_name, column_name, remarks AS remark FROM system.jdbc.columns WHERE table_cat = {catalog} AND table_schem = {schema}"
+            ),
+        ]
+    }
+
+    /// Trino remembers only its last queries, 100 by default.
+    fn history_query(&self, _: &mut Database) -> Result<String> {
+        Ok(format!(
+            "SELECT query AS query_text, count(*) AS runs, \"user\" AS user_name, IF(\"user\" = current_user, 1, 0) AS is_own \
+            FROM system.runtime.queries WHERE state = 'FINISHED' GROUP BY query, \"user\" ORDER BY runs DESC LIMIT {}",
+            crate::catalog::MAX_QUERIES
+        ))
+    }
+
     fn columns(&self, database: &mut Database, name: &TableName, _: &str) -> Result<Vec<StoredColumn>> {
         let answer = database.fetch(&format!("DESCRIBE {}", database.qualified(&[&name.schema, &name.table])))?;
         let columns = answer.column(&["column"]).into_iter().zip(answer.column(&["type"]));

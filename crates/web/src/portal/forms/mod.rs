@@ -2,6 +2,7 @@
 
 mod access;
 mod auditing;
+pub(super) mod bulk;
 pub(super) mod certify;
 mod consuming;
 mod ending;
@@ -10,6 +11,7 @@ mod measuring;
 mod organisation;
 mod policy;
 mod settings;
+mod survey;
 
 use axum::Router;
 use axum::response::Response;
@@ -63,6 +65,9 @@ pub(super) fn routes() -> Router<App> {
         .route("/policies/edit", form(policy::form, policy::save))
         .route("/policies/cancel", button(policy::cancel))
         .route("/governance/certifications/import", form(intake::certifications, intake::import))
+        .route("/governance/onboarding/surveys/{name}", form(survey::form, survey::start))
+        .route("/governance/onboarding/surveys/{name}/stop", button(survey::stop))
+        .route("/governance/onboarding/bulk", form(bulk::form, bulk::send))
         .route("/lineage/upload", form(intake::lineage, intake::upload))
         .route("/lineage/migration", form(intake::migration, intake::declare_migration))
         .route("/lineage/forget", form(intake::forgetting, intake::forget_job))

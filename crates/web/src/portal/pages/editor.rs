@@ -40,6 +40,11 @@ pub(super) async fn page(viewer: Viewer) -> PageResult {
             (text, "This is the change that waits for the table's owner. Saving replaces it.")
         }
         Some(text) => (text, "This is the contract in force."),
+        None if !viewer.address.query.is_on("profile")
+            && let Ok(text) = app.surveys.surveyed_draft(&viewer.actor, &viewer.name).await =>
+        {
+            (text, "Drafted by a survey of its source, and not saved yet. Read each rule before you rely on it.")
+        }
         None => match app.contracts.draft_contract(&viewer.actor, &viewer.name).await {
             Ok(text) => (
                 text,

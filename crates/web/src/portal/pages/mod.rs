@@ -13,6 +13,7 @@ mod diff;
 mod editor;
 mod explore;
 mod incidents;
+pub(super) mod onboarding;
 mod outcomes;
 mod overview;
 mod personal;
@@ -37,6 +38,8 @@ pub(super) fn routes() -> Router<App> {
         .route("/governance/signs", get(overview::signs))
         .route("/governance/outcomes", get(outcomes::page))
         .route("/governance/outcomes.csv", get(outcomes::export))
+        .route("/governance/onboarding", get(onboarding::board))
+        .route("/governance/onboarding/tables", get(onboarding::tables))
         .route("/governance/certifications", get(certifications::page))
         .route("/governance/approvals", get(approvals::page))
         .route("/portal/decide", post(approvals::decide))

@@ -1,0 +1,99 @@
+//! Turns other tools' tests and contracts into ODCS.
+//!
+//! Each reader describes a tool's checks as [`Check`](check::Check)s, with that tool's treatment of NULL and of
+//! duplicates. A check that ODCS cannot express is listed, and stays in the contract as a `custom` rule for its tool.
+
+mod check;
+mod data_contract;
+mod dbt;
+mod expectations;
+mod great_expectations;
+mod soda;
+mod sql;
+mod table;
+
+use hallmark_measure::Limits;
+use serde_json::Value;
+
+pub use dbt::{dbt_model, dbt_project};
+pub use table::{ImportedTable, LeftOut, contract};
+
+use crate::problem::{Position, Problem};
+
+/// Why a check cannot be carried over.
+type Translated<T = check::Check> = Result<T, String>;
+
+/// Reads a Soda file, a Great Expectations suite or a Data Contract Specification, in YAML or JSON.
+///
+/// `table` names the table of a suite, which does not name one itself.
+pub fn file(text: &str, table: Option<&str>, limits: &Limits) -> Result<Vec<ImportedTable>, Problem> {
+    let document = crate::yaml::parse(text, limits)?.to_json();
+    let tables = if document["dataContractSpecification"] != Value::Null {
+        data_contract::read(&document, limits)
+    } else if document["expectations"].is_array() {
+        great_expectations::read(&document, table).map(|table| vec![table])
+    } else if document["dataset"].is_string() {
+        soda::contract::read(&document).map(|table| vec![table])
+    } else if members(&document).any(|(heading, _)| soda::checks::is_section(heading)) {
+        soda::checks::read(&document)
+    } else {
+        let hint = match document["kind"] == "DataContract" {
+            true => "it is an ODCS contract already, and needs no import",
+            false => {
+                "give it dbt's manifest.json, Soda's checks or contract, a Great Expectations suite or a Data Contract Specification"
+            }
+        };
+        return Err(Position::START.problem("this is not a file that can be imported", hint));
+    };
+    match tables {
+        Ok(tables) if tables.is_empty() => Err(Position::START.problem("it describes no table", "check the file")),
+        tables => tables.map_err(|cause| Position::START.problem(cause, "correct the file, and import it again")),
+    }
+}
+
+/// A string that is not blank.
+fn text(value: &Value) -> Option<&str> {
+    value.as_str().filter(|text| !text.trim().is_empty())
+}
+
+/// A scalar as it was written.
+fn written(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        _ => None,
+    }
+}
+
+fn each(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
+}
+
+/// A setting that the check must have.
+fn needed(settings: &Value, key: &str) -> Translated<String> {
+    written(&settings[key]).ok_or_else(|| format!("it has no `{key}`"))
+}
+
+/// A list of names that the check must have.
+fn needed_names(settings: &Value, key: &str) -> Translated<Vec<String>> {
+    let names: Vec<_> = each(&settings[key]).filter_map(written).collect();
+    Some(names).filter(|names| !names.is_empty()).ok_or_else(|| format!("it has no list `{key}`"))
+}
+
+/// Refuses a setting that is not among the space-separated `known`, since it may change the check's verdict.
+fn only_keys(settings: &Value, known: &[&str]) -> Translated<()> {
+    let is_known =
+        |key: &str| known.iter().flat_map(|keys| keys.split(' ')).any(|known| known == key.replace(' ', "_"));
+    match members(settings).find(|(key, value)| !is_known(key) && !value.is_null()) {
+        Some((key, _)) => Err(format!("its setting `{key}` has no equivalent")),
+        None => Ok(()),
+    }
+}
+
+fn no_equivalent<T>() -> Translated<T> {
+    Err("Hallmark has no equivalent".to_owned())
+}

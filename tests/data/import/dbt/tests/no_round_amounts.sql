@@ -1,0 +1,1 @@
+SELECT * FROM {{ source('shop', 'orders') }} WHERE amount % 100 = 0
