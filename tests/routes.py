@@ -120,7 +120,11 @@ API = [
     ("GET board/tables", ALL),
     ("POST bulk?dry_run", SURVEYORS, {"action": "run", "tables": ["lake.*"]}),
     ("POST contracts/apply", TEAM, {"files": [{"path": "fresh.yaml", "text": CONTRACT}]}),
-    ("POST lineage/sql", TEAM, {"source": "lake", "name": "etl", "files": [{"path": "fresh.sql", "text": "FROM orders"}]}),
+    (
+        "POST lineage/sql",
+        TEAM,
+        {"source": "lake", "name": "etl", "files": [{"path": "fresh.sql", "text": "FROM orders"}]},
+    ),
     ("GET datasets/{fqn:fresh}/draft", TEAM),
     ("GET sources/{name:source}/survey", SURVEYORS),
     ("POST sources/{name:source}/survey?dry_run", SURVEYORS, {}),

@@ -69,28 +69,45 @@ def test_sakilas_keys_and_relationships_are_found_without_its_constraints(sakila
     keyed = {table for kind, table, *_ in constraints if kind == "p"}
     keys = {(table, *sorted(findings[table]["key"])) for table in keyed if findings[table]["key"]}
     assert score("keys", keys, {(table, *columns) for kind, table, *_, columns in constraints if kind == "p"}) == (1, 1)
-    true = {(table, *columns, parent) for kind, table, parent, _, columns in constraints if kind == "f" and table in keyed}
+    true = {
+        (table, *columns, parent) for kind, table, parent, _, columns in constraints if kind == "f" and table in keyed
+    }
     links = [(table, link) for table in keyed for link in findings[table]["relationships"] if not link["orphans"]]
-    precision, recall = score("relationships", {(table, link["column"], link["to"].split(".")[1]) for table, link in links}, true)
+    precision, recall = score(
+        "relationships", {(table, link["column"], link["to"].split(".")[1]) for table, link in links}, true
+    )
     assert precision == 1 and recall >= 0.95
 
 
 def test_sakilas_personal_columns_are_found_also_in_its_views(sakila):
-    found = {(table, one["column"].replace(" ", "_")) for table, finding in sakila[2].items() for one in finding["sensitive"]}
-    assert score("personal", found, {(table, column) for table, all in PERSONAL.items() for column in all.split()}) == (1, 1)
+    found = {
+        (table, one["column"].replace(" ", "_")) for table, finding in sakila[2].items() for one in finding["sensitive"]
+    }
+    assert score("personal", found, {(table, column) for table, all in PERSONAL.items() for column in all.split()}) == (
+        1,
+        1,
+    )
 
 
 def test_the_lineage_of_sakilas_views_is_what_sqlglot_derives(sakila, postgres):
     name, _, findings, _ = sakila
     schema, true = {}, set()
-    for table, column in postgres.sql("SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = 'public'", name):
+    for table, column in postgres.sql(
+        "SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = 'public'", name
+    ):
         schema.setdefault(table, {})[column] = "text"
     for view, query in postgres.sql("SELECT viewname, definition FROM pg_views WHERE schemaname = 'public'", name):
         for column in schema[view]:
-            nodes = sqlglot.lineage.lineage(sqlglot.exp.column(column, quoted=True), query, schema, dialect="postgres").walk()
+            nodes = sqlglot.lineage.lineage(
+                sqlglot.exp.column(column, quoted=True), query, schema, dialect="postgres"
+            ).walk()
             leaves = [node for node in nodes if isinstance(node.source, sqlglot.exp.Table)]
             true |= {(view, column, f"{leaf.source.name}.{leaf.name.split('.')[-1]}") for leaf in leaves}
-    edges = [(table, column, sources) for table, finding in findings.items() for column, sources in finding["lineage"].items()]
+    edges = [
+        (table, column, sources)
+        for table, finding in findings.items()
+        for column, sources in finding["lineage"].items()
+    ]
     found = {(table, column, source.split(".", 2)[2]) for table, column, sources in edges for source in sources}
     precision, recall = score("lineage", found, true)
     assert precision >= 0.9 and recall == 1

@@ -74,7 +74,9 @@ def test_dbt_tests_give_dbts_verdicts(hallmark, tmp_path, is_faulty):
     command = [Path(sys.executable).with_name("dbt"), "test", "--profiles-dir", "."]
     ran = subprocess.run(command, cwd=project, env=os.environ | QUIET, capture_output=True, text=True)
     assert (project / "target/run_results.json").exists(), ran.stdout
-    manifest, results = (json.loads((project / f"target/{name}.json").read_text()) for name in ["manifest", "run_results"])
+    manifest, results = (
+        json.loads((project / f"target/{name}.json").read_text()) for name in ["manifest", "run_results"]
+    )
     theirs = {result["unique_id"]: result["status"] for result in results["results"]}
     alone = {test: manifest | {"nodes": {test: manifest["nodes"][test]}} for test in theirs}
     ours = {test: verdict(hallmark, "manifest.json", alone[test], "--table", "orders") for test in theirs}
@@ -168,7 +170,11 @@ def test_a_check_that_cannot_be_carried_over_is_listed_and_shows_as_skipped(hall
 
 
 def test_a_file_of_no_known_tool_is_refused(hallmark, tmp_path):
-    for text, cause in [("kind: DataContract", "ODCS contract already"), ("a: b", "not a file that"), ("a: [", "c.yml:")]:
+    for text, cause in [
+        ("kind: DataContract", "ODCS contract already"),
+        ("a: b", "not a file that"),
+        ("a: [", "c.yml:"),
+    ]:
         (tmp_path / "c.yml").write_text(text)
         assert cause in hallmark.run("import", "c.yml", exits=2).stderr
     assert "`dbt compile` writes one" in hallmark.run("import", ".", exits=2).stderr

@@ -44,7 +44,9 @@ def write_tables(folder, count):
     """The second has other columns, or the files would be taken for the parts of one table."""
     (folder / "lake/sales").mkdir(parents=True, exist_ok=True)
     for number in range(count):
-        (folder / f"lake/sales/t{number:02}.csv").write_text(f"id,{'bulk' if number == 1 else 'size'}\n1,{number}\n2,5\n")
+        (folder / f"lake/sales/t{number:02}.csv").write_text(
+            f"id,{'bulk' if number == 1 else 'size'}\n1,{number}\n2,5\n"
+        )
 
 
 @pytest.fixture
@@ -85,7 +87,9 @@ def test_query_history_gives_use_owners_and_lineage(shop):
     assert found["raw.orders_backup"]["is_unread"] and not found["raw.orders"]["is_unread"]
     assert found["raw.orders_backup"]["duplicate_of"] == "shop.raw.orders"
     server.run("admin", "lineage", "origins", "shop.raw.orders", "shop.raw.customers")
-    coverage = {name: server.get(f"datasets/shop.mart.{name}/lineage")["coverage"] for name in ["totals", "contacts", "mixed"]}
+    coverage = {
+        name: server.get(f"datasets/shop.mart.{name}/lineage")["coverage"] for name in ["totals", "contacts", "mixed"]
+    }
     assert coverage == {"totals": 1, "contacts": 1, "mixed": 0}
 
 
@@ -97,13 +101,17 @@ def test_no_literal_of_a_query_or_a_view_is_stored(shop):
 def test_a_column_made_from_a_sensitive_one_is_masked_too(shop):
     server, rows, _ = shop
     assert rows["shop.raw.customers"]["undecided_masks"] == ["email", "hobby"]
-    assert server.run("engineer", "query", "SELECT id, handle FROM shop.mart.contacts WHERE id = 1") == [{"id": 1, "handle": "***"}]
+    assert server.run("engineer", "query", "SELECT id, handle FROM shop.mart.contacts WHERE id = 1") == [
+        {"id": 1, "handle": "***"}
+    ]
 
 
 def test_a_view_loses_its_derived_lineage_when_a_run_finds_it_redefined(shop, postgres):
     server, name = shop[0], "shop.mart.recent"
     postgres.sql("CREATE VIEW mart.recent AS SELECT id FROM raw.orders", server.database)
-    assert survey(server, "--schema", "mart", source="shop")[name]["survey"]["lineage"] == {"id": ["shop.raw.orders.id"]}
+    assert survey(server, "--schema", "mart", source="shop")[name]["survey"]["lineage"] == {
+        "id": ["shop.raw.orders.id"]
+    }
     server.run("engineer", "bulk", "accept", name)
     assert server.get(f"lineage/links?dataset={name}")["items"]
     postgres.sql("CREATE OR REPLACE VIEW mart.recent AS SELECT id FROM raw.orders_backup", server.database)
@@ -195,9 +203,23 @@ def test_many_tables_each_get_a_decision_and_their_reviewer_one_notice(server):
     write_tables(server.folder, 4)
     survey(server)
     server.run("engineer", "bulk", "accept", "lake.sales.*")
-    server.run("admin", "bulk", "set", "lake.*.t0*", "--owner", "owner@example.com", "--domain", "sales", "--schedule", "0 6 * * *")
+    server.run(
+        "admin",
+        "bulk",
+        "set",
+        "lake.*.t0*",
+        "--owner",
+        "owner@example.com",
+        "--domain",
+        "sales",
+        "--schedule",
+        "0 6 * * *",
+    )
     (server.folder / "lake/sales/t03.csv").write_text("id,size\n1,1\n1,1\n")
-    assert [row["error"] for row in server.run("engineer", "bulk", "run", "*", exits=1)["tables"]][2:] == [None, "its run did not pass"]
+    assert [row["error"] for row in server.run("engineer", "bulk", "run", "*", exits=1)["tables"]][2:] == [
+        None,
+        "its run did not pass",
+    ]
     server.run("engineer", "bulk", "request", "*")
     assert steps() == ({"checks": 1, "approval": 3}, {"engineer@example.com": 1, "owner@example.com": 3})
     wanted = [notice for notice in server.get("inbox", "owner")["items"] if notice["topic"] == "review_wanted"]
@@ -210,8 +232,12 @@ def test_many_tables_each_get_a_decision_and_their_reviewer_one_notice(server):
     (server.folder / "lake/sales/t02.csv").write_text("id,size\n7,1\n8,1\n")
     server.measure("t02")
     evidence = {row["table_fqn"]: row["evidence"] for row in shown if row["evidence"]}
-    done = server.send("owner", "POST", "bulk", {"action": "approve", "tables": ["*"], "evidence": evidence}).ok()["tables"]
-    assert [row["result"] for row in done] == ["certified", "certified", None, None] and "has changed" in done[2]["error"]
+    done = server.send("owner", "POST", "bulk", {"action": "approve", "tables": ["*"], "evidence": evidence}).ok()[
+        "tables"
+    ]
+    assert [row["result"] for row in done] == ["certified", "certified", None, None] and "has changed" in done[2][
+        "error"
+    ]
     assert steps()[0] == {"checks": 1, "approval": 1, "done": 2}
     assert "no table matches" in server.run("owner", "bulk", "run", "lake.sale.*", exits=2)
 

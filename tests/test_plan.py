@@ -5,7 +5,12 @@ from conftest import contract
 from servers import Server
 
 ID = {"name": "id", "logicalType": "integer"}
-EXPOSURE = {"resource_type": "exposure", "name": "board", "type": "dashboard", "owner": {"email": "analyst@example.com"}}
+EXPOSURE = {
+    "resource_type": "exposure",
+    "name": "board",
+    "type": "dashboard",
+    "owner": {"email": "analyst@example.com"},
+}
 
 
 def nulls(most, **more):
@@ -59,9 +64,16 @@ def test_a_plan_names_who_is_downstream_and_apply_only_proposes(server):
     for table in ["orders", "revenue"]:
         server.certify(table)
     model = {"resource_type": "model", "database": "lake", "schema": "sales"}
-    nodes = {"orders": model | {"name": "orders"}, "revenue": model | {"name": "revenue", "depends_on": {"nodes": ["orders"]}}}
+    nodes = {
+        "orders": model | {"name": "orders"},
+        "revenue": model | {"name": "revenue", "depends_on": {"nodes": ["orders"]}},
+    }
     metadata = {"project_name": "shop", "generated_at": "2026-03-10T12:00:00Z"}
-    manifest = {"metadata": metadata, "nodes": nodes, "exposures": {"board": EXPOSURE | {"depends_on": {"nodes": ["revenue"]}}}}
+    manifest = {
+        "metadata": metadata,
+        "nodes": nodes,
+        "exposures": {"board": EXPOSURE | {"depends_on": {"nodes": ["revenue"]}}},
+    }
     server.send("engineer", "POST", "lineage/dbt", {"manifest": manifest}).ok()
     (server.folder / "lake/sales/fresh.csv").write_text("id\n1\n")
     write(server, "orders", [ID, {"name": "a|`b` @team"}])
@@ -70,7 +82,10 @@ def test_a_plan_names_who_is_downstream_and_apply_only_proposes(server):
 
     plan = server.command("engineer", "plan").stdout
     assert "| **weakens** | `orders.id.unique` | `true` |  |" in plan and "`` orders.a\\|`b` @team.present ``" in plan
-    assert "Certified tables downstream: `lake.sales.revenue`" in plan and "Dashboards downstream: `exposure://shop/board`" in plan
+    assert (
+        "Certified tables downstream: `lake.sales.revenue`" in plan
+        and "Dashboards downstream: `exposure://shop/board`" in plan
+    )
     assert "`analyst@example.com`, `owner@example.com`" in plan and "where they stay: `lake.sales.revenue`" in plan
     assert server.get("datasets/lake.sales.orders/contract") == in_force
 
@@ -93,6 +108,11 @@ def test_one_faulty_file_stops_the_whole_folder(server):
     assert server.send("engineer", "GET", "datasets/lake.sales.good/contract").status == 404
     for name in ["god.yaml", "typo.yml"]:
         (server.folder / "contracts" / name).unlink()
-    (server.folder / "contracts/twin.yaml").write_text(contract([ID], name="twin").replace("id: c\n", "id: other.twin\n"))
-    assert [table["table_fqn"] for table in server.run("engineer", "apply")["tables"]] == ["lake.sales.good", "lake.other.twin"]
+    (server.folder / "contracts/twin.yaml").write_text(
+        contract([ID], name="twin").replace("id: c\n", "id: other.twin\n")
+    )
+    assert [table["table_fqn"] for table in server.run("engineer", "apply")["tables"]] == [
+        "lake.sales.good",
+        "lake.other.twin",
+    ]
     assert "only an engineer" in server.run("analyst", "plan", exits=2)
