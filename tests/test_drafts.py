@@ -185,3 +185,10 @@ def on_the_last_day(column, value):
 def test_a_draft_of_the_first_half_year_catches_a_planted_fault(flights, query, rule):
     failures = flights.failures(query, "2013-08-15")
     assert any(failure.endswith(rule) for failure in failures), failures
+
+
+def test_periods_and_numbered_series_get_no_list_of_values(hallmark, tmp_path):
+    rows = (f"2026-0{6 + n % 2},batch_{n % 6},{['May', 'June'][n % 2]},{['paid', 'open'][n % 2]}\n" for n in range(300))
+    (tmp_path / "loads.csv").write_text("closed,run,month,status\n" + "".join(rows))
+    draft = hallmark.run("init", "loads.csv", exits=0).stdout
+    assert draft.count("validValues") == 1 and "paid" in draft

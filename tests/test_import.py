@@ -178,3 +178,28 @@ def test_a_file_of_no_known_tool_is_refused(hallmark, tmp_path):
         (tmp_path / "c.yml").write_text(text)
         assert cause in hallmark.run("import", "c.yml", exits=2).stderr
     assert "`dbt compile` writes one" in hallmark.run("import", ".", exits=2).stderr
+
+
+def test_a_folder_of_sodacl_files_is_read_as_one_scan(hallmark, tmp_path):
+    (folder := tmp_path / "soda").mkdir()
+    (folder / "configuration.yml").write_text("data_source shop: {type: duckdb}")
+    (folder / "a.yml").write_text("checks for orders: [row_count > 0]")
+    (folder / "b.yml").write_text("checks for orders: [missing_count(id) = 0]")
+    assert "imported 2 of 2 checks, for 1 table" in hallmark.run("import", "soda", "--out", "out", exits=0).stderr
+
+
+def test_marks_for_personal_data_are_kept_and_what_is_lost_is_listed(hallmark, tmp_path):
+    columns = {"a": {"tags": ["PII"]}, "b": {"meta": {"contains_pii": True}}, "c": {}}
+    test = {"resource_type": "test", "name": "odd", "attached_node": "s", "column_name": "c"}
+    test |= {"test_metadata": {"name": "not_null"}, "config": {"fail_calc": "count(*) + 1"}}
+    freshness = {"warn_after": {"count": 1, "period": "day"}}
+    source = {"resource_type": "source", "name": "t", "columns": columns, "freshness": freshness}
+    model = {"additionalFields": False, "fields": {"a": {"pii": True, "classification": "Internal"}}}
+    for name, document, masked, lost in [
+        ("manifest.json", {"nodes": {"odd": test}, "sources": {"s": source}}, 2, ["odd", "freshness warn_after"]),
+        ("spec.json", {"dataContractSpecification": "1.2.0", "models": {"t": model}}, 1, ["additionalFields"]),
+    ]:
+        (tmp_path / name).write_text(json.dumps(document))
+        imported = json.loads(hallmark.run("import", name, "--format", "json", exits=0).stdout)
+        assert imported["text"].count("confidential") == masked
+        assert [one["check"] for one in imported["left_out"]] == lost

@@ -21,6 +21,12 @@ SHOP = """
     CREATE TABLE mart.totals (customer_id int, total numeric);
     CREATE TABLE mart.mixed (id int);
     CREATE VIEW mart.contacts AS SELECT id, split_part(email, '@', 1) AS handle FROM raw.customers WHERE hobby <> 'view-literal';
+    CREATE TABLE public.staff AS SELECT n AS id, 'Ann' || n AS fname, jsonb_build_object('email', 'x') AS extra, ARRAY['s' || n || '@example.com'] AS reach FROM generate_series(1, 9) n;
+    CREATE TABLE raw.staff (id int);
+    CREATE VIEW mart.team AS SELECT id, fname AS who FROM public.staff;
+    CREATE VIEW mart.vague AS SELECT s.id, fname AS who FROM public.staff s LEFT JOIN raw.staff r ON r.id = s.id;
+    CREATE TABLE mart.copied AS SELECT 1 AS id, 'Ann1' AS who;
+    CREATE TABLE mart.hidden (id int);
     COMMENT ON TABLE raw.orders IS 'Web orders. Owner: owner@example.com; tags: sales, core';
     COMMENT ON COLUMN raw.orders.amount IS 'In euros.';
     COMMENT ON COLUMN raw.customers.hobby IS 'As they typed it. #pii';
@@ -32,6 +38,8 @@ HISTORY = [
     "CREATE TABLE mart.big AS SELECT id, amount FROM raw.orders WHERE id::text <> 'history-literal'",
     "INSERT INTO mart.mixed SELECT id FROM raw.orders",
     "INSERT INTO mart.mixed VALUES (0)",
+    "INSERT INTO mart.hidden SELECT id FROM raw.orders",
+    "WITH added AS (INSERT INTO mart.hidden VALUES (0) RETURNING id) SELECT * FROM added",
     *["SELECT * FROM mart.totals WHERE total > 5"] * 3,
 ]
 
@@ -88,9 +96,9 @@ def test_query_history_gives_use_owners_and_lineage(shop):
     assert found["raw.orders_backup"]["duplicate_of"] == "shop.raw.orders"
     server.run("admin", "lineage", "origins", "shop.raw.orders", "shop.raw.customers")
     coverage = {
-        name: server.get(f"datasets/shop.mart.{name}/lineage")["coverage"] for name in ["totals", "contacts", "mixed"]
+        name: server.get(f"datasets/shop.mart.{name}/lineage")["coverage"] for name in ["totals", "contacts", "mixed", "hidden"]
     }
-    assert coverage == {"totals": 1, "contacts": 1, "mixed": 0}
+    assert coverage == {"totals": 1, "contacts": 1, "mixed": 0, "hidden": 0}
 
 
 def test_no_literal_of_a_query_or_a_view_is_stored(shop):
@@ -104,6 +112,42 @@ def test_a_column_made_from_a_sensitive_one_is_masked_too(shop):
     assert server.run("engineer", "query", "SELECT id, handle FROM shop.mart.contacts WHERE id = 1") == [
         {"id": 1, "handle": "***"}
     ]
+
+
+def test_masks_reach_json_lists_and_views_whose_tables_have_namesakes(shop):
+    rows = shop[1]
+    assert rows["shop.public.staff"]["undecided_masks"] == ["fname", "extra", "reach"]
+    assert rows["shop.mart.team"]["survey"]["lineage"]["who"] == ["shop.public.staff.fname"]
+    assert [rows[f"shop.mart.{name}"]["undecided_masks"] for name in ["team", "vague"]] == [["who"], ["who"]]
+
+
+def test_an_extensions_views_are_not_surveyed(shop):
+    assert not [name for name in shop[1] if "pg_stat" in name]
+
+
+def test_lineage_from_sql_files_masks_at_once_and_a_call_leaves_a_gap(shop):
+    server, query = shop[0], "SELECT who FROM shop.mart.copied"
+    assert server.run("engineer", "query", query) == [{"who": "Ann1"}]
+    (folder := server.folder / "etl").mkdir()
+    (folder / "load.sql").write_text(load := "INSERT INTO mart.copied SELECT id, fname FROM public.staff;")
+    assert server.run("engineer", "lineage", "sql", "etl", "--source", "shop")["warnings"] == []
+    assert server.run("engineer", "query", query) == [{"who": "***"}]
+    (folder / "load.sql").write_text(load + "CALL mend();")
+    [warning] = server.run("engineer", "lineage", "sql", "etl", "--source", "shop")["warnings"]
+    assert "statement 2 may write anything" in warning
+    assert not server.get("lineage/links?dataset=shop.mart.copied")["items"]
+
+
+def test_a_survey_of_one_schema_masks_by_the_names_upstream(shop, hallmark, postgres):
+    url = f"{postgres.address}/{shop[0].database}"
+    hallmark.run("onboard", url, "--schema", "mart", exits=0, PGPASSWORD=PASSWORD)
+    assert "It is made from staff.fname" in (hallmark.folder / "contracts/mart/team.odcs.yaml").read_text()
+
+
+def test_an_empty_table_is_not_certified_in_bulk(shop):
+    server, name = shop[0], "shop.raw.staff"
+    server.run("engineer", "bulk", "accept", name)
+    assert "it is empty" in json.dumps(server.run("engineer", "bulk", "request", name, exits=1))
 
 
 def test_a_view_loses_its_derived_lineage_when_a_run_finds_it_redefined(shop, postgres):

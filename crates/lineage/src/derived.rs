@@ -64,7 +64,15 @@ impl Deriver {
 
     /// `digest` is that of the view's definition, by which a run can tell that the claim is out of date.
     pub fn view(&self, graph: &Graph, view: &Fqn, query: &Summary, digest: &str) -> (String, Claim) {
-        let job = Job { version: Some(digest.to_owned()), ..self.job(format!("view/{view}"), view, &[query], None) };
+        // PostgreSQL writes a definition without the schemas in its search path.
+        let home = (self.dialect.as_deref() == Some("postgres")).then_some("public");
+        let mut job =
+            Job { version: Some(digest.to_owned()), ..self.job(format!("view/{view}"), view, &[query], None) };
+        query
+            .reads
+            .iter()
+            .filter_map(|name| self.table(name, home))
+            .for_each(|table| _ = job.input(Name::of_table(table)));
         (view_subject(view), Claim { job: Some(job).filter(|_| !is_reported(graph, view)), ..Claim::default() })
     }
 
@@ -137,9 +145,11 @@ impl Deriver {
                     path.rsplit('/').next().and_then(|file| file.rsplit_once('.')).map_or(&**path, |(stem, _)| stem);
                 only.writes = Some(stem.split('.').map(names::fold).collect());
             }
-            for (number, _) in (1..).zip(&statements).filter(|(_, statement)| !statement.is_parsed) {
-                warn(format!("statement {number} cannot be parsed"));
+            for (number, statement) in (1..).zip(&statements).filter(|(_, statement)| statement.is_opaque()) {
+                let cause = if statement.is_parsed { "may write anything" } else { "cannot be parsed" };
+                warn(format!("statement {number} {cause}, so the file's tables have a gap"));
             }
+            let is_clear = !statements.iter().any(Summary::is_opaque);
             let written = statements.iter().filter_map(|statement| statement.writes.as_ref());
             let targets: BTreeMap<_, _> =
                 written.clone().filter_map(|name| self.table(name, home)).map(|fqn| (fqn.key(), fqn)).collect();
@@ -153,7 +163,7 @@ impl Deriver {
                 let (name, steps) = (format!("sql/{folder}/{path}"), self.steps_to(target, &statements, home));
                 let job = Some(self.job(name.clone(), target, &steps, home)).filter(|job| !job.inputs.is_empty());
                 let job = job
-                    .filter(|_| steps.iter().all(|step| !is_load(step)))
+                    .filter(|_| is_clear && steps.iter().all(|step| !is_load(step)))
                     .unwrap_or_else(|| unexplained(name, target));
                 claims.insert(
                     format!("{prefix}{path} {key}"),

@@ -35,7 +35,7 @@ impl Layout {
                     .then(|| Format::named("csv"))?
             };
             let format = Format::of_file(path)?.or(place.format).or_else(is_text).ok_or_else(|| {
-                let formats = "the formats are .csv, .tsv, .json and .jsonl (also compressed), .xlsx, .xls, .ods, .parquet, .avro and .arrow";
+                let formats = "the formats are .csv, .tsv, .json and .jsonl (also compressed), .xlsx, .xls, .ods, .parquet, .orc, .avro and .arrow";
                 unreadable(path, format!("its name does not say its format; {formats}"))
             })?;
             let root = path.parent().unwrap_or(Path::new("")).to_owned();

@@ -1,16 +1,10 @@
 //! Adds to a table's profile what people wrote about it, in the engine's comments or in dbt, and what lineage implies.
 
-use std::collections::BTreeMap;
-
 use hallmark_contract::draft::{ColumnProfile, Sensitive};
 use hallmark_lineage::{ALL_COLUMNS, Graph};
-use hallmark_measure::{DataType, Kind};
 use hallmark_text::names;
 
 use crate::Record;
-
-/// The tags by which people mark a column as sensitive.
-const SENSITIVE_TAGS: [&str; 5] = ["pii", "personal", "sensitive", "confidential", "secret"];
 
 pub(crate) fn add_comments(Record { entry, profiled, .. }: &mut Record) {
     let Some(profile) = profiled.as_mut().map(|profiled| &mut profiled.profile) else { return };
@@ -65,49 +59,6 @@ pub(crate) fn annotate(record: &mut Record, graph: &Graph) {
     }
 }
 
-/// A column that is made from a sensitive one is sensitive too, unless it is a number or a flag made from text.
-pub(crate) fn spread_classifications(records: &mut BTreeMap<String, Record>, graph: &Graph) {
-    let mut found = Vec::new();
-    for (key, record) in records.iter().filter(|(key, _)| graph.is_read(key)) {
-        for (column, sensitive) in record
-            .profile()
-            .iter()
-            .flat_map(|profile| &profile.columns)
-            .filter_map(|column| Some((&column.column, column.sensitive.as_ref()?)))
-        {
-            let evidence =
-                format!("It is made from {}.{}, which is sensitive.", record.finding.table_fqn.table, column.name);
-            for affected in graph.impact(key, Some(&column.name)) {
-                let made = affected.columns.into_iter().flatten();
-                found.extend(made.map(|name| {
-                    (
-                        names::fold(&affected.dataset),
-                        name,
-                        column.data_type.kind(),
-                        sensitive.classification.clone(),
-                        evidence.clone(),
-                    )
-                }));
-            }
-        }
-    }
-    for (key, name, kind, classification, evidence) in found {
-        let columns = records
-            .get_mut(&key)
-            .and_then(|record| record.profiled.as_mut())
-            .into_iter()
-            .flat_map(|profiled| &mut profiled.profile.columns);
-        let may_hold_it = |stored: &DataType| {
-            stored.kind() == kind || !matches!(stored.kind(), Some(Kind::Boolean | Kind::Integer | Kind::Number))
-        };
-        for column in
-            columns.filter(|column| names::fold(&column.column.name) == name && may_hold_it(&column.column.data_type))
-        {
-            mark(column, &classification, &evidence);
-        }
-    }
-}
-
 /// What people wrote comes before what the engine shows.
 fn likely_owner(record: &Record, graph: &Graph) -> Option<(String, String)> {
     let commented =
@@ -151,8 +102,7 @@ fn add_tags(tags: &mut Vec<String>, more: &[String]) {
 }
 
 fn mark_if_tagged(column: &mut ColumnProfile) {
-    if let Some(tag) = column.tags.iter().map(|tag| names::fold(tag)).find(|tag| SENSITIVE_TAGS.contains(&tag.as_str()))
-    {
+    if let Some(tag) = column.tags.iter().find(|tag| Sensitive::is_tag(tag)).cloned() {
         mark(column, "confidential", &format!("It is tagged {tag}."));
     }
 }

@@ -75,6 +75,7 @@ impl Finding {
             (self.state == State::Waiting).then(|| "not read yet".to_owned()),
             (self.state == State::TooLarge).then(|| "too large to read".to_owned()),
             self.error.as_ref().map(|cause| format!("unreadable: {cause}")),
+            (self.state == State::Drafted && self.rows == Some(0)).then(|| "empty".to_owned()),
             self.is_unread.then(|| "nobody reads it".to_owned()),
             self.duplicate_of.as_ref().map(|other| format!("nearly the same as {other}")),
             (!self.sensitive.is_empty()).then(|| format!("sensitive: {}", hallmark_text::words::quoted(sensitive))),

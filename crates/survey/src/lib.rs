@@ -9,6 +9,7 @@ mod finding;
 mod plan;
 mod ranking;
 mod record;
+mod spread;
 mod step;
 mod survey;
 
@@ -16,4 +17,4 @@ pub use finding::{Finding, Relationship, SensitiveColumn, State};
 pub use plan::{Plan, SurveyOptions};
 pub use record::Record;
 pub use step::{Inventory, Listed, PastStatement, Profiled, Step, View};
-pub use survey::{Phase, Survey};
+pub use survey::{Phase, Survey, follow_lineage};

@@ -16,6 +16,9 @@ pub struct Record {
     pub(crate) writer: Option<String>,
     /// From the last time that the table could be read.
     pub(crate) profiled: Option<Profiled>,
+    /// For a view, the keys of all the tables that the names in its definition could mean.
+    #[serde(default)]
+    pub(crate) may_read: Vec<String>,
     /// The links that have been measured since then.
     pub(crate) tried: Vec<Link>,
     /// Whether this survey, and not an earlier one, read the table.

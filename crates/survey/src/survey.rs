@@ -143,6 +143,9 @@ impl Survey {
             }
             _ => match parsed::<Profiled>(answer) {
                 Ok(profiled) => {
+                    let named = profiled.view.iter().flat_map(|view| &view.query.reads);
+                    record.may_read =
+                        named.flat_map(|name| self.deriver.tables_like(name, None)).map(Fqn::key).collect();
                     (record.finding.state, record.profiled, record.tried) =
                         (State::Drafted, Some(profiled), Vec::new());
                     record.is_fresh = true;
@@ -183,12 +186,23 @@ impl Survey {
 
     /// Adds what the lineage says to each record, and ranks them. Call it at the start, and after each phase.
     pub fn conclude(&mut self, graph: &Graph) {
-        self.records.values_mut().for_each(|record| annotations::annotate(record, graph));
-        annotations::spread_classifications(&mut self.records, graph);
-        self.records.values_mut().for_each(Record::report_profile);
-        ranking::rank(&mut self.records, graph);
-        duplicates::mark(&mut self.records);
+        conclude(&mut self.records, graph);
     }
+}
+
+/// Brings the records of finished surveys up to date with new lineage.
+pub fn follow_lineage(records: Vec<Record>, graph: &Graph) -> Vec<Record> {
+    let mut records = records.into_iter().map(|record| (record.finding.table_fqn.key(), record)).collect();
+    conclude(&mut records, graph);
+    records.into_values().collect()
+}
+
+fn conclude(records: &mut BTreeMap<String, Record>, graph: &Graph) {
+    records.values_mut().for_each(|record| annotations::annotate(record, graph));
+    crate::spread::classifications(records, graph);
+    records.values_mut().for_each(Record::report_profile);
+    ranking::rank(records, graph);
+    duplicates::mark(records);
 }
 
 fn parsed<T: serde::de::DeserializeOwned>(answer: Result<String, String>) -> Result<T, String> {

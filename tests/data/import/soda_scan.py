@@ -1,4 +1,4 @@
-"""Runs a SodaCL file on shop.duckdb with Soda Core 3, and prints each check's outcome by its name."""
+"""Runs a SodaCL file on the files in `lake` with Soda Core 3, and prints each check's outcome by its name."""
 
 import json
 import sys
@@ -6,9 +6,13 @@ import sys
 import duckdb
 from soda.scan import Scan
 
+# Its DuckDB is too old to open a database file of today's.
+database = duckdb.connect()
+for table in ["customers", "orders"]:
+    database.execute(f"CREATE TABLE {table} AS SELECT * FROM 'lake/{table}.parquet'")
 scan = Scan()
 scan.disable_telemetry()
-scan.add_duckdb_connection(duckdb.connect("shop.duckdb"))
+scan.add_duckdb_connection(database)
 scan.set_data_source_name("duckdb")
 scan.add_sodacl_yaml_file(sys.argv[1])
 scan.execute()

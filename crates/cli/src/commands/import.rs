@@ -14,7 +14,7 @@ use crate::{folders, lineage_files, output};
 
 #[derive(Args)]
 pub struct Import {
-    /// A dbt project, its target folder or its manifest.json, or a YAML or JSON file of one of the other tools
+    /// A dbt project, its target folder or its manifest.json, or a YAML or JSON file of another tool, or a folder of such files
     path: PathBuf,
     /// Import only this table; for a Great Expectations suite, the name of its table
     #[arg(long, value_name = "NAME")]
@@ -58,7 +58,8 @@ impl Import {
 
     /// `None` if the file has a fault, which has been shown.
     fn read(&self) -> Result<Option<Vec<ImportedTable>>> {
-        if self.path.is_dir() || folders::name_of(&self.path).contains("manifest") {
+        let is_dbt = ["dbt_project.yml", "manifest.json", "target"].iter().any(|name| self.path.join(name).exists());
+        if is_dbt || folders::name_of(&self.path).contains("manifest") {
             let dbt = lineage_files::dbt_artifacts(&self.path)?;
             let tables = match &self.table {
                 Some(name) => import::dbt_model(&dbt.manifest, &dbt.catalog, name).map(|table| vec![table]),
@@ -66,14 +67,27 @@ impl Import {
             };
             return tables.map(Some).map_err(|cause| anyhow!("{}: {cause}", self.path.display()));
         }
-        let text = folders::text(&self.path)?;
-        let mut tables = match import::file(&text, self.table.as_deref(), &self.limits.limits()?) {
-            Ok(tables) => tables,
-            Err(problem) => {
-                anstream::eprintln!("{}", problem.render(&self.path.to_string_lossy(), &text, true));
-                return Ok(None);
+        let (limits, mut tables) = (self.limits.limits()?, Vec::new());
+        let files = match self.path.is_dir() {
+            true => {
+                let all = folders::read(&self.path, &["yml", "yaml", "json"])?;
+                import::join_sodacl(
+                    all.into_iter().map(|file| (self.path.join(file.path), file.text)).collect(),
+                    &limits,
+                )
             }
+            false => vec![(self.path.clone(), folders::text(&self.path)?)],
         };
+        for (path, text) in files {
+            match import::file(&text, self.table.as_deref(), &limits) {
+                Ok(more) => tables.extend(more),
+                Err(problem) => {
+                    anstream::eprintln!("{}", problem.render(&path.to_string_lossy(), &text, true));
+                    return Ok(None);
+                }
+            }
+        }
+        ensure!(!tables.is_empty(), "{} holds no checks", self.path.display());
         if let Some(name) = &self.table {
             let hint = hallmark_text::names::hint(name, tables.iter().map(|table| table.name.as_str()));
             tables.retain(|table| hallmark_text::names::fold(&table.name) == hallmark_text::names::fold(name));

@@ -161,8 +161,8 @@ fn first_pass(source: &mut dyn Source, id: TableId, table: &mut TableProfile) ->
                 seen[position].has_nan = rows > 0
             });
         }
-        if *data_type == DataType::Text {
-            pass.count(sensitive::is_suspect(field), move |(_, seen), rows| seen[position].suspects = rows);
+        if let Some(texts) = sensitive::searched(&column.column) {
+            pass.count(sensitive::is_suspect(&texts), move |(_, seen), rows| seen[position].suspects = rows);
         }
     }
     let mut found = (table, seen);

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use hallmark_measure::{DataType, Field, Limits, Pattern, Predicate, Value};
+use hallmark_measure::{Column, DataType, Field, Kind, Limits, Pattern, Predicate, Step, Value};
 use hallmark_text::words;
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,18 @@ pub struct Sensitive {
     pub classification: String,
     /// A sentence that says why.
     pub evidence: String,
+}
+
+impl Sensitive {
+    /// What the name of a text column suggests.
+    pub fn by_name(table: &str, column: &str) -> Option<Self> {
+        by_name(table, column, &DataType::Text).map(Category::named)
+    }
+
+    /// Whether people mark a column as sensitive with this tag.
+    pub fn is_tag(tag: &str) -> bool {
+        ["pii", "personal", "sensitive", "confidential", "secret"].iter().any(|known| known.eq_ignore_ascii_case(tag))
+    }
 }
 
 struct Category {
@@ -47,7 +59,7 @@ const BIRTH_DATES: Category = Category {
     fits_integers: true,
     ..PLAIN
 };
-const CATEGORIES: [Category; 11] = [
+const CATEGORIES: [Category; 12] = [
     Category {
         noun: "passwords or keys",
         is_restricted: true,
@@ -94,11 +106,19 @@ const CATEGORIES: [Category; 11] = [
     },
     Category {
         noun: "people's names",
-        names: "firstname lastname surname forename middlename maidenname fullname givenname familyname username contactname \
+        names: "firstname lastname fname lname surname forename middlename maidenname fullname givenname familyname username contactname \
             customername employeename patientname",
         ..PLAIN
     },
     Category { noun: "pictures of people", names: "photo portrait avatar", ..PLAIN },
+    Category {
+        noun: "JSON with personal details",
+        form: concat!(
+            r#"^[\[{].*(@[^" ]+\.[A-Za-z]{2,}"|"[A-Za-z_]*([Ee]mail|[Pp]hone|[Pp]assword|[Aa]ddress|ssn|iban|[Bb]irth[A-Za-z_]*"#,
+            r#"|([Ff]irst|[Ll]ast|[Ff]ull)_?[Nn]ame)" ?:)"#
+        ),
+        ..PLAIN
+    },
 ];
 /// The last words of columns that are about a sensitive thing and do not hold it, such as `address_id`.
 const ABOUT: &str = "id key count type kind status flag verified sent opened template domain app os version model brand at \
@@ -114,6 +134,16 @@ static ANY_FORM: LazyLock<Pattern> = LazyLock::new(|| {
     pattern(&format!("^({})", forms.iter().map(|form| &form[1..]).collect::<Vec<_>>().join("|")))
 });
 
+/// The texts of a column in which sensitive values are looked for.
+pub(super) fn searched(column: &Column) -> Option<Field> {
+    let field = super::profile::field_of(column);
+    match &column.data_type {
+        DataType::Text | DataType::Untyped => Some(field),
+        DataType::List(item) if **item == DataType::Text => Some(field.step(Step::Item, Kind::Text)),
+        _ => None,
+    }
+}
+
 /// Holds for a value that has the form of any category. One pattern screens a column for all of them.
 pub(super) fn is_suspect(field: &Field) -> Predicate {
     Predicate::Matches(field.clone(), ANY_FORM.clone())
@@ -123,7 +153,7 @@ pub(super) fn is_suspect(field: &Field) -> Predicate {
 pub(super) fn ask(pass: &mut Pass<TableProfile>, table: &mut TableProfile, position: usize, seen: &Seen) {
     let column = &table.columns[position].column;
     if let Some(category) = by_name(&table.name, &column.name, &column.data_type) {
-        table.columns[position].sensitive = Some(category.proposed(format!("Its name suggests {}.", category.noun)));
+        table.columns[position].sensitive = Some(category.named());
         return;
     }
     let (ends, filled) = ([&seen.least, &seen.greatest].map(Value::to_string), seen.filled);
@@ -144,12 +174,12 @@ pub(super) fn ask(pass: &mut Pass<TableProfile>, table: &mut TableProfile, posit
             table.columns[position].sensitive = Some(category.proposed(evidence));
             return;
         }
-        if seen.suspects > 0 && seen.suspects * 10 >= filled {
-            pass.count(Predicate::Matches(seen.field.clone(), form.clone()), move |table, rows| {
+        if let Some(field) = searched(column).filter(|_| seen.suspects > 0 && seen.suspects * 10 >= filled) {
+            pass.count(Predicate::Matches(field, form.clone()), move |table, rows| {
                 let evidence = format!(
                     "{} of {} look like {}.",
                     words::grouped(rows),
-                    words::counted(filled, "value"),
+                    words::counted(filled.max(rows), "value"),
                     category.noun
                 );
                 if rows > 0 && rows * 10 >= filled {
@@ -201,6 +231,10 @@ fn by_name(table: &str, column: &str, data_type: &DataType) -> Option<&'static C
 }
 
 impl Category {
+    fn named(&self) -> Sensitive {
+        self.proposed(format!("Its name suggests {}.", self.noun))
+    }
+
     fn proposed(&self, evidence: String) -> Sensitive {
         Sensitive {
             classification: if self.is_restricted { "restricted" } else { "confidential" }.to_owned(),

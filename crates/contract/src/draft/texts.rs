@@ -8,6 +8,8 @@ use crate::rules::string_format;
 
 /// The maximum length of a drafted list of valid values.
 const MAX_VALUES: u64 = 12;
+/// The last words of columns that gain values as time passes.
+const GROWING: [&str; 9] = ["month", "quarter", "week", "year", "period", "season", "batch", "version", "release"];
 const SEPARATORS: [char; 4] = ['-', '_', '/', ':'];
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -56,19 +58,28 @@ pub(super) fn ask(pass: &mut Pass<TableProfile>, table: &TableProfile, position:
             confirm(Predicate::Matches(field.clone(), pattern), Box::new(move |texts| texts.pattern = Some(source)));
         }
     }
-    if column.distinct.is_some_and(|distinct| (2..=MAX_VALUES).contains(&distinct) && filled >= 15 * distinct) {
+    let grows =
+        super::naming::words_of(&column.column.name).last().is_some_and(|last| GROWING.contains(&last.as_str()));
+    if !grows && column.distinct.is_some_and(|distinct| (2..=MAX_VALUES).contains(&distinct) && filled >= 15 * distinct)
+    {
         let counts = Metric::value_counts(Term::Field(field.clone()), Predicate::Always, MAX_VALUES as usize);
         pass.ask(counts, move |table, answer| {
             let values: Vec<_> = answer.groups.iter().map(|group| group.values[0].to_string()).collect();
             let rarest = answer.groups.iter().map(|group| group.rows).min().unwrap_or(0);
             let is_plain = |text: &String| text.len() <= 40 && !text.contains(char::REPLACEMENT_CHARACTER);
             // A rare value suggests that the column has other values which were not seen.
-            if rarest >= 5 && values.iter().all(is_plain) {
+            if rarest >= 5 && values.iter().all(is_plain) && !is_sequence(&values) {
                 let texts = &mut table.columns[position].texts;
                 (texts.values, texts.rarest) = (values, rarest);
             }
         });
     }
+}
+
+/// Whether the values differ only in their digits, as `2026-06` and `2026-07` do, so that more will follow.
+fn is_sequence(values: &[String]) -> bool {
+    let shape = |text: &String| text.replace(|c: char| c.is_ascii_digit(), "");
+    values.iter().all(|text| shape(text) == shape(&values[0])) && values.iter().any(|text| text.len() > 1)
 }
 
 fn format_of(value: &str, filled: u64) -> Option<&'static str> {

@@ -9,7 +9,7 @@ use super::{ImportedTable, Translated, each, members, no_equivalent, soda, text,
 
 const OPTIONS: &str = "format pattern minLength maxLength minimum maximum exclusiveMinimum exclusiveMaximum";
 /// The service levels other than `freshness` that a table could be held to.
-const OTHER_LEVELS: [&str; 3] = ["latency", "retention", "frequency"];
+const OTHER_LEVELS: [&str; 4] = ["availability", "latency", "retention", "frequency"];
 
 pub(super) fn read(contract: &Value, limits: &Limits) -> Translated<Vec<ImportedTable>> {
     let mut tables = soda_tables(&contract["quality"], limits)?;
@@ -26,6 +26,9 @@ pub(super) fn read(contract: &Value, limits: &Limits) -> Translated<Vec<Imported
             table.column(&column)["primaryKeyPosition"] = (position + 1).into();
         }
         add_quality(table, None, &model["quality"]);
+        if model["additionalFields"] == false {
+            table.add("additionalFields", no_equivalent());
+        }
     }
     let (info, terms) = (&contract["info"], &contract["terms"]);
     let header = json!({
@@ -102,14 +105,12 @@ fn property(
     let (precision, scale) = (field["precision"].as_u64(), field["scale"].as_u64().unwrap_or(0));
     let is_key = field["primaryKey"] == true || field["primary"] == true;
     let options: Value = OPTIONS.split(' ').map(|key| (key, field[key].clone())).collect();
-    // `pii` masks the column, whatever its classification says.
-    let classification =
-        text(&field["classification"]).filter(|class| field["pii"] != true || !matches!(*class, "public" | "internal"));
+
     json!({
         "name": name, "logicalType": logical_type(&field["type"]),
         "physicalType": precision.map(|precision| format!("decimal({precision},{scale})")),
         "description": text(&field["description"]), "tags": field["tags"],
-        "classification": classification.or((field["pii"] == true).then_some("confidential")),
+        "classification": super::classification(text(&field["classification"]), field["pii"] == true),
         "required": field["required"], "unique": field["unique"], "primaryKey": is_key.then_some(true),
         "logicalTypeOptions": options, "properties": properties, "items": items,
         "quality": field["enum"].as_array().map(|values| json!([{"metric": "invalidValues", "arguments": {"validValues": values}, "mustBe": 0}])),

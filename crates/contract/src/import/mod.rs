@@ -51,6 +51,36 @@ pub fn file(text: &str, table: Option<&str>, limits: &Limits) -> Result<Vec<Impo
     }
 }
 
+/// Joins the SodaCL files among these into the first, as one scan reads them, and drops Soda's connection settings.
+pub fn join_sodacl<T>(files: Vec<(T, String)>, limits: &Limits) -> Vec<(T, String)> {
+    let (mut kept, mut joined, mut first) = (Vec::new(), serde_json::Map::new(), None);
+    for (name, text) in files {
+        let document = crate::yaml::parse(&text, limits).map(|node| node.to_json()).unwrap_or_default();
+        let is_part = |heading: &str| soda::checks::is_section(heading) || heading.starts_with("filter ");
+        if members(&document).any(|(heading, _)| is_part(heading)) {
+            first.get_or_insert(name);
+            for (heading, value) in members(&document) {
+                match (joined.get_mut(heading), value) {
+                    (Some(Value::Array(checks)), Value::Array(more)) => checks.extend(more.iter().cloned()),
+                    // A heading may end in spaces, so a second section of one name is kept beside the first.
+                    (Some(_), _) => _ = joined.insert(format!("{heading}{}", " ".repeat(joined.len())), value.clone()),
+                    (None, _) => _ = joined.insert(heading.clone(), value.clone()),
+                }
+            }
+        } else if !members(&document).any(|(heading, _)| heading.starts_with("data_source ")) {
+            kept.push((name, text));
+        }
+    }
+    kept.extend(first.map(|name| (name, format!("{:#}", Value::Object(joined)))));
+    kept
+}
+
+/// A mark for personal data masks the column, whatever its classification says.
+fn classification(written: Option<&str>, is_personal: bool) -> Option<&str> {
+    let is_open = |class: &&str| ["public", "internal"].iter().any(|open| open.eq_ignore_ascii_case(class.trim()));
+    if is_personal { written.filter(|class| !is_open(class)).or(Some("confidential")) } else { written }
+}
+
 /// A string that is not blank.
 fn text(value: &Value) -> Option<&str> {
     value.as_str().filter(|text| !text.trim().is_empty())

@@ -25,6 +25,14 @@ pub struct Summary {
     pub is_parsed: bool,
 }
 
+impl Summary {
+    /// Whether it could write to any table.
+    pub fn is_opaque(&self) -> bool {
+        let verb = self.text.split([' ', '(']).next().unwrap_or_default();
+        !self.is_parsed || ["call", "exec", "execute", "do"].contains(&&*names::fold(verb))
+    }
+}
+
 #[derive(Default)]
 struct Relations {
     named: BTreeSet<Vec<String>>,
@@ -43,7 +51,7 @@ pub fn summarize(script: &str, dialect: Option<&str>) -> Option<Vec<Summary>> {
 
 fn summary(tokens: &[Token], dialect: Option<&str>) -> Summary {
     let text = tokens.iter().map(without_literal).collect::<String>().split_whitespace().collect::<Vec<_>>().join(" ");
-    let (writes, parsed) = (target(tokens), super::parse_any(&text, dialect));
+    let (writes, parsed) = (target(tokens).or_else(|| nested_target(tokens)), super::parse_any(&text, dialect));
     let mut relations = Relations::default();
     let _ = parsed.visit(&mut relations);
     relations.named.retain(|name| !relations.defined.contains(name) && Some(name) != writes.as_ref());
@@ -95,6 +103,15 @@ fn target(tokens: &[Token]) -> Option<Vec<String>> {
         }
     }
     Some(name).filter(|name| !name.is_empty())
+}
+
+/// The table that a CTE writes, as in `WITH added AS (INSERT …)`.
+fn nested_target(tokens: &[Token]) -> Option<Vec<String>> {
+    let code: Vec<_> = tokens.iter().filter(|token| is_code(token)).cloned().collect();
+    let is_write = |token: &Token| ["insert", "update", "merge"].contains(&&*names::fold(&token.to_string()));
+    let start =
+        code.windows(3).position(|run| run[0] == Token::LParen && is_write(&run[1]) && run[2] != Token::LParen)?;
+    target(&code[start + 1..])
 }
 
 fn is_code(token: &Token) -> bool {

@@ -316,6 +316,10 @@ impl Bulk {
 /// A sign-off with nothing measured is a decision about one table, so a pattern must not make it.
 fn must_have_contract(facts: &Facts) -> Result<()> {
     match facts.is_measurable() {
+        true if facts.evidence.latest.as_ref().is_some_and(|run| run.rows == Some(0)) => Err(Error::conflict(
+            ErrorCode::WrongStatus,
+            "it is empty, so its checks show nothing; decide on it by itself",
+        )),
         true => Ok(()),
         false => Err(Error::conflict(ErrorCode::NoContract, "it has no contract, so there is no evidence to approve")),
     }

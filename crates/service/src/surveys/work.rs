@@ -52,6 +52,19 @@ impl Surveys {
         self.report(self.store.write().await?, &stored).await.map(drop)
     }
 
+    /// Masks the surveyed columns that new lineage shows to be made from sensitive ones.
+    pub async fn follow_lineage(&self) -> Result<()> {
+        let (graph, mut transaction, mut records) =
+            (self.tables.map.get().graph, self.store.write().await?, Vec::new());
+        for source in &self.settings().sources {
+            records.extend(transaction.survey_records::<Record>(&source.name).await?);
+        }
+        for record in tokio::task::spawn_blocking(move || hallmark_survey::follow_lineage(records, &graph)).await? {
+            save(&mut transaction, &record).await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+
     /// `None` if the survey's time or its server ended first.
     async fn run_step(
         &self,

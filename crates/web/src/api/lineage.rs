@@ -75,7 +75,9 @@ pub(super) async fn take_dbt(
     Caller(actor): Caller,
     LargeJson(artifacts): LargeJson<Artifacts>,
 ) -> ApiResult<DbtView> {
-    Ok(Json(app.lineage.take_dbt(&actor, artifacts).await?))
+    let taken = app.lineage.take_dbt(&actor, artifacts).await?;
+    app.surveys.follow_lineage().await?;
+    Ok(Json(taken))
 }
 
 /// List the origins (datasets at which lineage may start), and the dbt sources and seeds that could be marked as such
@@ -171,5 +173,7 @@ pub(super) async fn take_sql(
     Caller(actor): Caller,
     LargeJson(folder): LargeJson<SqlFolder>,
 ) -> ApiResult<SqlView> {
-    Ok(Json(app.lineage.take_sql(&actor, folder).await?))
+    let taken = app.lineage.take_sql(&actor, folder).await?;
+    app.surveys.follow_lineage().await?;
+    Ok(Json(taken))
 }

@@ -52,13 +52,16 @@ pub(super) fn run(command: &Onboard, options: SurveyOptions) -> Result<Exit> {
     let ranked = Call::get(&["board", "tables"]).with("source", Some(&command.source)).with("schema", options.schema);
     let tables = client.list(&ranked, usize::MAX)?["items"].take();
     if let Some(folder) = &command.folder {
-        let drafted = tables
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter(|row| row["survey"]["state"] == "drafted" && row["next_step"] == "contract");
+        let surveyed = tables.as_array().into_iter().flatten().filter(|row| row["survey"]["state"] == "drafted");
+        let (drafted, accepted): (Vec<_>, Vec<_>) = surveyed.partition(|row| row["next_step"] == "contract");
+        if !accepted.is_empty() {
+            let count = hallmark_text::words::counted(accepted.len() as u64, "table");
+            output::note(&format!(
+                "no draft is written for {count} with a contract; `hallmark contract show` prints one"
+            ));
+        }
         let mut all = Vec::new();
-        for name in drafted.filter_map(|row| row["table_fqn"].as_str()) {
+        for name in drafted.into_iter().filter_map(|row| row["table_fqn"].as_str()) {
             match client.send::<Value>(&Call::get(&["datasets", name, "draft"])) {
                 Ok(draft) => all.push((
                     name.parse().map_err(anyhow::Error::msg)?,

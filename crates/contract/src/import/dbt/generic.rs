@@ -24,6 +24,11 @@ struct Test<'a> {
 /// The checks for one test of `node`: one that fails, one that warns, or both.
 pub(super) fn checks(test: &Value, node: &Value, other: Translated<String>) -> Translated<Vec<Check>> {
     let config = &test["config"];
+    if let Some(calculation) = text(&config["fail_calc"]).filter(|calculation| *calculation != "count(*)")
+        && test["test_metadata"]["namespace"] != "dbt_utils"
+    {
+        return Err(format!("its `fail_calc: {calculation}` has no equivalent"));
+    }
     let limit = |key: &str| {
         let condition = text(&config[key]).unwrap_or("!= 0");
         let (operator, operand) =
@@ -57,6 +62,9 @@ pub(super) fn checks(test: &Value, node: &Value, other: Translated<String>) -> T
 /// A source's `freshness`. An SLA cannot warn, so only `error_after` is carried over.
 pub(super) fn add_freshness(node: &Value, table: &mut ImportedTable) {
     let freshness = &node["freshness"];
+    if !freshness["warn_after"]["count"].is_null() {
+        table.leave_out("freshness warn_after", "a freshness rule cannot be a warning".to_owned());
+    }
     let Some(count) = freshness["error_after"]["count"].as_f64() else { return };
     let age = || {
         let column = text(&node["loaded_at_field"]).map(unquoted).filter(|name| !name.contains(['(', ':']));

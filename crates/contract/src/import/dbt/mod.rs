@@ -23,7 +23,8 @@ struct Project<'a> {
 pub fn dbt_project(manifest: &Value, catalog: &Value) -> Result<Vec<ImportedTable>, String> {
     let project = Project::of(manifest, catalog)?;
     let is_wanted = |(id, node): &(&str, &Value)| {
-        let is_idle_source = node["resource_type"] == "source" && node["freshness"]["error_after"]["count"].is_null();
+        let is_idle_source = node["resource_type"] == "source"
+            && ["error_after", "warn_after"].iter().all(|key| node["freshness"][key]["count"].is_null());
         project.tests.contains_key(id) || !(is_idle_source || is_ephemeral(node))
     };
     let mut tables: Vec<_> = project.relations().filter(is_wanted).map(|(id, node)| project.table(id, node)).collect();
@@ -105,9 +106,12 @@ impl<'a> Project<'a> {
             let entry = table.column(unquoted(name));
             entry["logicalType"] = json!(entry["logicalType"].as_str().or(logical_type(&column["data_type"])));
             entry["description"] = json!(text(&column["description"]));
-            let classified =
-                [&column["meta"], &column["config"]["meta"]].into_iter().find_map(|meta| text(&meta["classification"]));
-            entry["classification"] = json!(classified);
+            let (metas, tags) =
+                ([&column["meta"], &column["config"]["meta"]], [&column["tags"], &column["config"]["tags"]]);
+            let is_personal = metas.iter().any(|meta| meta["contains_pii"] == true || meta["pii"] == true)
+                || tags.into_iter().flat_map(each).filter_map(text).any(crate::draft::Sensitive::is_tag);
+            let written = metas.into_iter().find_map(|meta| text(&meta["classification"]));
+            entry["classification"] = json!(super::classification(written, is_personal));
             entry["tags"] = column["tags"].clone();
         }
     }

@@ -91,9 +91,11 @@ impl Engine for Postgres {
     }
 
     fn tables(&self, database: &mut Database, schema: &str, with_partitions: bool) -> Result<Vec<String>> {
+        // An extension's tables are not listed either: `pg_stat_statements` shows other people's queries.
         let sql = format!(
-            "SELECT relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = {} \
-             AND relkind IN ('r', 'p', 'v', 'm', 'f') AND ({with_partitions} OR NOT relispartition)",
+            "SELECT relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = {} \
+             AND relkind IN ('r', 'p', 'v', 'm', 'f') AND ({with_partitions} OR NOT (relispartition OR EXISTS \
+             (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')))",
             database.string(schema)
         );
         database.names(&sql, |row| row[0].clone())

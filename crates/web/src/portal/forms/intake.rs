@@ -71,6 +71,7 @@ pub async fn upload(viewer: Viewer) -> Result<Response> {
     let notice = if let Some(manifest) = values.pop_if(|value| value.get("nodes").is_some()) {
         let artifacts = Artifacts { manifest, source: viewer.input.filled("source"), ..Artifacts::default() };
         let view = viewer.app.lineage.take_dbt(&viewer.actor, artifacts).await?;
+        viewer.app.surveys.follow_lineage().await?;
         Notice::done(format!("Took the lineage of {}.", words::counted(view.tables.len() as u64, "table")))
             .with_warnings(view.warnings)
     } else {
