@@ -15,7 +15,8 @@ TABLES_IN_A_SCHEMA = 50
 # Ten columns, with a key, a relationship, an email address, a code, a list of values, amounts and times.
 ROWS = """
     SELECT n AS id, (n * 7 + {number}) % {rows} AS {parent}_id, 'p' || n || '@example.com' AS contact,
-        'ORD-' || (n * 13 + {number}) AS code, CASE n % 3 WHEN 0 THEN 'new' WHEN 1 THEN 'paid' ELSE 'sent' END AS status,
+        'ORD-' || (n * 13 + {number}) AS code,
+        CASE n % 3 WHEN 0 THEN 'new' WHEN 1 THEN 'paid' ELSE 'sent' END AS status,
         md5(n::text) || ' and so on' AS note, n % 17 AS quantity, (n * 31 % 9973) / 100.0 AS amount,
         n % 2 = 0 AS is_gift, now() - (n % 100) * INTERVAL '1 day' AS created_at
     FROM generate_series(0, {rows} - 1) numbers(n)"""

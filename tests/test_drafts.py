@@ -28,8 +28,10 @@ PERSONAL = {
 }
 CONSTRAINTS = """
     SELECT contype, conrelid::regclass::text, confrelid::regclass::text, conname,
-        (SELECT array_agg(attname::text ORDER BY attname) FROM pg_attribute WHERE attrelid = conrelid AND attnum = ANY(conkey))
-    FROM pg_constraint WHERE contype IN ('p', 'f') AND connamespace = 'public'::regnamespace AND conparentid = 0 ORDER BY contype"""
+        (SELECT array_agg(attname::text ORDER BY attname) FROM pg_attribute
+         WHERE attrelid = conrelid AND attnum = ANY(conkey))
+    FROM pg_constraint WHERE contype IN ('p', 'f') AND connamespace = 'public'::regnamespace AND conparentid = 0
+    ORDER BY contype"""
 
 
 def score(name, found, true):
@@ -191,4 +193,4 @@ def test_periods_and_numbered_series_get_no_list_of_values(hallmark, tmp_path):
     rows = (f"2026-0{6 + n % 2},batch_{n % 6},{['May', 'June'][n % 2]},{['paid', 'open'][n % 2]}\n" for n in range(300))
     (tmp_path / "loads.csv").write_text("closed,run,month,status\n" + "".join(rows))
     draft = hallmark.run("init", "loads.csv", exits=0).stdout
-    assert draft.count("validValues") == 1 and "paid" in draft
+    assert draft.count("validValues:") == 1 and "paid" in draft

@@ -101,7 +101,7 @@ def test_sodacl_checks_give_sodas_verdicts(hallmark, tmp_path, is_faulty):
             name = f"{heading} {position} {line}"
             checks[position] = {line: more | {"name": name}}
             ours[name] = verdict(hallmark, "one.yml", settings | {heading: [check]})
-    (tmp_path / "named.yml").write_text(yaml.safe_dump(document))
+    (tmp_path / "named.yml").write_text(yaml.safe_dump(document, sort_keys=False))
     assert_agree(ours, tool("soda3", tmp_path, SAMPLES / "soda_scan.py", "named.yml"), is_faulty)
 
 
@@ -177,6 +177,7 @@ def test_a_file_of_no_known_tool_is_refused(hallmark, tmp_path):
     ]:
         (tmp_path / "c.yml").write_text(text)
         assert cause in hallmark.run("import", "c.yml", exits=2).stderr
+    (tmp_path / "dbt_project.yml").write_text("name: shop")
     assert "`dbt compile` writes one" in hallmark.run("import", ".", exits=2).stderr
 
 

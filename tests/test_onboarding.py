@@ -15,13 +15,18 @@ PEOPLE = "id,contact,team\n" + "".join(f"{id},p{id}@example.com,{'ab'[id % 2]}\n
 SHOP = """
     CREATE EXTENSION pg_stat_statements;
     CREATE SCHEMA raw; CREATE SCHEMA mart;
-    CREATE TABLE raw.customers AS SELECT n AS id, 'c' || n || '@example.com' AS email, 'x' || n AS hobby FROM generate_series(1, 50) n;
-    CREATE TABLE raw.orders AS SELECT n AS id, 1 + n % 50 AS customer_id, n * 1.5 AS amount FROM generate_series(1, 200) n;
-    CREATE TABLE raw.orders_backup AS SELECT n AS id, 1 + n % 50 AS customer_id, n * 1.5 AS amount FROM generate_series(1, 190) n;
+    CREATE TABLE raw.customers AS SELECT n AS id, 'c' || n || '@example.com' AS email, 'x' || n AS hobby
+        FROM generate_series(1, 50) n;
+    CREATE TABLE raw.orders AS SELECT n AS id, 1 + n % 50 AS customer_id, n * 1.5 AS amount
+        FROM generate_series(1, 200) n;
+    CREATE TABLE raw.orders_backup AS SELECT n AS id, 1 + n % 50 AS customer_id, n * 1.5 AS amount
+        FROM generate_series(1, 190) n;
     CREATE TABLE mart.totals (customer_id int, total numeric);
     CREATE TABLE mart.mixed (id int);
-    CREATE VIEW mart.contacts AS SELECT id, split_part(email, '@', 1) AS handle FROM raw.customers WHERE hobby <> 'view-literal';
-    CREATE TABLE public.staff AS SELECT n AS id, 'Ann' || n AS fname, jsonb_build_object('email', 'x') AS extra, ARRAY['s' || n || '@example.com'] AS reach FROM generate_series(1, 9) n;
+    CREATE VIEW mart.contacts AS SELECT id, split_part(email, '@', 1) AS handle
+        FROM raw.customers WHERE hobby <> 'view-literal';
+    CREATE TABLE public.staff AS SELECT n AS id, 'Ann' || n AS fname, jsonb_build_object('email', 'x') AS extra,
+        ARRAY['s' || n || '@example.com'] AS reach FROM generate_series(1, 9) n;
     CREATE TABLE raw.staff (id int);
     CREATE VIEW mart.team AS SELECT id, fname AS who FROM public.staff;
     CREATE VIEW mart.vague AS SELECT s.id, fname AS who FROM public.staff s LEFT JOIN raw.staff r ON r.id = s.id;
@@ -96,7 +101,8 @@ def test_query_history_gives_use_owners_and_lineage(shop):
     assert found["raw.orders_backup"]["duplicate_of"] == "shop.raw.orders"
     server.run("admin", "lineage", "origins", "shop.raw.orders", "shop.raw.customers")
     coverage = {
-        name: server.get(f"datasets/shop.mart.{name}/lineage")["coverage"] for name in ["totals", "contacts", "mixed", "hidden"]
+        name: server.get(f"datasets/shop.mart.{name}/lineage")["coverage"]
+        for name in ["totals", "contacts", "mixed", "hidden"]
     }
     assert coverage == {"totals": 1, "contacts": 1, "mixed": 0, "hidden": 0}
 
@@ -140,7 +146,8 @@ def test_lineage_from_sql_files_masks_at_once_and_a_call_leaves_a_gap(shop):
 
 def test_a_survey_of_one_schema_masks_by_the_names_upstream(shop, hallmark, postgres):
     url = f"{postgres.address}/{shop[0].database}"
-    hallmark.run("onboard", url, "--schema", "mart", exits=0, PGPASSWORD=PASSWORD)
+    hallmark.environment = {"PGPASSWORD": PASSWORD}
+    hallmark.run("onboard", url, "--schema", "mart", exits=0)
     assert "It is made from staff.fname" in (hallmark.folder / "contracts/mart/team.odcs.yaml").read_text()
 
 

@@ -161,8 +161,8 @@ fn first_pass(source: &mut dyn Source, id: TableId, table: &mut TableProfile) ->
                 seen[position].has_nan = rows > 0
             });
         }
-        if let Some(texts) = sensitive::searched(&column.column) {
-            pass.count(sensitive::is_suspect(&texts), move |(_, seen), rows| seen[position].suspects = rows);
+        if let Some(is_suspect) = sensitive::is_suspect(&column.column) {
+            pass.count(is_suspect, move |(_, seen), rows| seen[position].suspects = rows);
         }
     }
     let mut found = (table, seen);

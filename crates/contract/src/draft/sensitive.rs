@@ -134,19 +134,26 @@ static ANY_FORM: LazyLock<Pattern> = LazyLock::new(|| {
     pattern(&format!("^({})", forms.iter().map(|form| &form[1..]).collect::<Vec<_>>().join("|")))
 });
 
-/// The texts of a column in which sensitive values are looked for.
-pub(super) fn searched(column: &Column) -> Option<Field> {
-    let field = super::profile::field_of(column);
+/// Holds for a row in which the column has a text of this form. `None` if the column holds no text.
+fn has_form(column: &Column, form: &Pattern) -> Option<Predicate> {
+    let (field, matches) = (super::profile::field_of(column), |field| Predicate::Matches(field, form.clone()));
+    // JSON with no fixed shape is searched as one text.
+    let as_text = || matches(Field::new(&column.name, Kind::Text));
     match &column.data_type {
-        DataType::Text | DataType::Untyped => Some(field),
-        DataType::List(item) if **item == DataType::Text => Some(field.step(Step::Item, Kind::Text)),
+        DataType::Text | DataType::Untyped => Some(matches(field)),
+        DataType::List(item) if **item == DataType::Text => {
+            Some(Predicate::AnyItem(field.clone(), matches(field.step(Step::Item, Kind::Text)).into()))
+        }
+        DataType::List(item) if **item == DataType::Untyped => Some(as_text()),
+        DataType::Struct(members) if members.is_empty() => Some(as_text()),
+        DataType::Other(name) if name == "jsonb" => Some(as_text()),
         _ => None,
     }
 }
 
 /// Holds for a value that has the form of any category. One pattern screens a column for all of them.
-pub(super) fn is_suspect(field: &Field) -> Predicate {
-    Predicate::Matches(field.clone(), ANY_FORM.clone())
+pub(super) fn is_suspect(column: &Column) -> Option<Predicate> {
+    has_form(column, &ANY_FORM)
 }
 
 /// Classifies a column by its name, or else asks whether a tenth of its values have one category's form.
@@ -174,8 +181,8 @@ pub(super) fn ask(pass: &mut Pass<TableProfile>, table: &mut TableProfile, posit
             table.columns[position].sensitive = Some(category.proposed(evidence));
             return;
         }
-        if let Some(field) = searched(column).filter(|_| seen.suspects > 0 && seen.suspects * 10 >= filled) {
-            pass.count(Predicate::Matches(field, form.clone()), move |table, rows| {
+        if let Some(formed) = has_form(column, form).filter(|_| seen.suspects > 0 && seen.suspects * 10 >= filled) {
+            pass.count(formed, move |table, rows| {
                 let evidence = format!(
                     "{} of {} look like {}.",
                     words::grouped(rows),
