@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 import subprocess
+import sys
+import venv
 from pathlib import Path
 
 import pytest
@@ -60,6 +62,22 @@ def causes(report):
 @pytest.fixture
 def hallmark(tmp_path):
     return Hallmark(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def package(tmp_path_factory):
+    """The folder into which a new virtual environment has installed the wheel."""
+    folder = tmp_path_factory.mktemp("environment")
+    venv.create(folder)
+    install = [sys.executable, "-m", "pip", "--python", folder / "bin/python", "install", "--quiet", "--no-index"]
+    subprocess.run([*install, os.environ["HALLMARK_WHEEL"]], check=True)
+    yield next(folder.glob("lib/*/site-packages"))
+    shutil.rmtree(folder)
+
+
+def tool(name, program="python"):
+    """A program that `scripts/setup` has installed."""
+    return f"{os.environ['HALLMARK_TOOLS']}/{name}/bin/{program}"
 
 
 @pytest.fixture(scope="module")

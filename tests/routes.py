@@ -88,6 +88,11 @@ API = [
     ("GET inbox", ALL),
     ("POST inbox/read", ALL, {}),
     ("GET tasks", ALL),
+    ("GET catalogs", ADMIN),
+    *[(f"POST catalogs/{{name:policy}}/{part}", ADMIN, Missing) for part in ["sync", "import"]],
+    ("GET dashboards", ALL),
+    ("GET doctor", ADMIN),
+    ("POST doctor/messages", ADMIN, {"to": "admin@example.com"}),
     ("GET outbox", ADMIN),
     ("POST outbox/{id:nothing}/retry", ADMIN, Missing),
     ("GET policies", ALL),
@@ -178,12 +183,24 @@ PAGES = """
     /governance/search /ai-assistant /explore /data-quality/catalog-browser /datasets/{fqn} /runs/{id:run} /query
     /incidents /incidents/{id:incident} /inbox /tasks /tokens /audit /audit/past?table_fqn={fqn}&as_of={today}
     /audit/reports/{id:recorded} /verify /policies /datasets/{fqn}/diff /badges/{file}
-    /governance/onboarding /governance/onboarding/tables
+    /governance/onboarding /governance/onboarding/tables /dashboards
 """
 
 OTHERS = [
     *[(f"GET {path}", ALL) for path in PAGES.split()],
-    *[(f"GET /admin/{page}", ADMIN) for page in ["people", "sources", "outbox"]],
+    *[(f"GET /admin/{page}", ADMIN) for page in ["people", "sources", "outbox", "health"]],
+    *[(f"POST /admin/health/{action}", ADMIN, Missing) for action in ["test", "sync"]],
+    *[
+        (f"GET /scim/v2/{name}", ADMIN)
+        for name in ["Users", "Groups", "ServiceProviderConfig", "ResourceTypes", "Schemas"]
+    ],
+    ("POST /scim/v2/Users", ADMIN, '{"userName": "new@example.com"}'),
+    ("POST /scim/v2/Groups", ADMIN, '{"displayName": "Finance"}'),
+    *[
+        (f"{method} /scim/v2/{kind}/{{id:nothing}}", ADMIN, Missing)
+        for kind in ["Users", "Groups"]
+        for method in ["GET", "PUT", "PATCH", "DELETE"]
+    ],
     *[
         (f"GET {path}", PUBLIC)
         for path in ["/", "/healthz", "/readyz", "/sign-in", "/assets/portal.css", "/assets/mark.svg"]

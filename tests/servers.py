@@ -47,7 +47,7 @@ class Server:
         self.process = subprocess.Popen(
             command, cwd=self.folder, env=self.environment, stdout=subprocess.PIPE, stderr=self.log, text=True
         )
-        self.url = re.search(r"http://\S+", self.process.stdout.readline())[0]
+        self.url = re.search(r"https?://\S+", self.process.stdout.readline())[0]
         return self
 
     def __exit__(self, *_):

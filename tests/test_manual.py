@@ -11,7 +11,7 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 import yaml
-from conftest import BINARY, ROOT
+from conftest import BINARY, ROOT, contract
 from engines import DATABASES, on
 from engines.process import free_port
 from servers import Server
@@ -135,17 +135,32 @@ def test_the_dbt_example_builds_only_on_a_green_source(tmp_path):
         assert server.get("datasets/lake.sales.order_count/lineage")["inputs"] == ["lake.sales.orders"]
 
 
-def test_the_gates_of_the_other_examples_stop_on_an_amber_badge(tmp_path):
-    job = yaml.safe_load((ROOT / "examples/ci/github-actions.yml").read_text())["jobs"]["gate"]
-    task = re.search(r'"(hallmark gate .*)"', (ROOT / "examples/airflow/gated_report.py").read_text())[1]
-    script = "".join(f"{gate} >/dev/null && echo 0 || echo $?\n" for gate in [job["steps"][-1]["run"], task])
+def test_the_actions_script_gates_checks_and_plans(tmp_path):
+    (tmp_path / "step").write_text(yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][-1]["run"])
     with Server(tmp_path) as server:
-        environment = {
-            "HALLMARK_URL": server.url,
-            "HALLMARK_TOKEN": server.tokens["engineer"],
-            "GITHUB_REPOSITORY": "a/b",
-        }
         server.certify("orders")
-        assert shell(tmp_path, script, **environment) == "0\n0\n"
+        (tmp_path / "contracts").mkdir()
+        (tmp_path / "contracts/an order.odcs.yaml").write_text(
+            shell(tmp_path, "hallmark init $PWD/lake/sales/orders.csv 2>/dev/null")
+        )
+        given = {"HALLMARK_URL": server.url, "HALLMARK_TOKEN": server.tokens["engineer"], "SOURCE": "lake"}
+        given |= {"GITHUB_REPOSITORY": "a/b", "GITHUB_STEP_SUMMARY": "summary", "CHECK": "", "PLAN": "", "GATE": ""}
+
+        def status(**inputs):
+            return shell(tmp_path, "bash -eo pipefail step >/dev/null 2>&1 || echo $?", **given | inputs).strip()
+
+        steps = [{"GATE": "lake.sales.orders\n"}, {"CHECK": "contracts/an order.odcs.yaml"}]
+        assert [status(**inputs) for inputs in [*steps, {"PLAN": "contracts"}, {}]] == ["", "", "", "2"]
+        assert "lake.sales.orders" in (tmp_path / "summary").read_text()
         server.measure("orders", [1, 1])
-        assert shell(tmp_path, script, **environment) == "1\n1\n"
+        assert [status(**inputs) for inputs in [*steps, {"PLAN": "nowhere"}]] == ["1", "1", "1"]
+
+
+def test_the_pre_commit_hook_stops_a_contract_with_a_mistake(tmp_path):
+    (tmp_path / "good.odcs.yaml").write_text(contract([{"name": "id"}]))
+    (tmp_path / "bad.odcs.yaml").write_text(contract([{"name": "id", "logicalType": "integr"}]))
+    git = "git init -q && git add . && git -c user.name=Sample -c user.email=sample@example.com commit -qm Add"
+    script = f"mkdir hooks && cp '{ROOT}/.pre-commit-hooks.yaml' hooks && (cd hooks && {git}) && git init -q\n"
+    script += "for file in good bad; do pre-commit try-repo hooks --files $file.odcs.yaml || echo stopped $file; done"
+    said = shell(tmp_path, script, PRE_COMMIT_HOME=str(tmp_path / "cache"))
+    assert "Passed" in said and "stopped good" not in said and "stopped bad" in said and "integr" in said

@@ -155,3 +155,32 @@ def test_the_inbox_does_not_call_a_badge_green_that_is_amber_again(tmp_path):
         assert server.badge("orders") == "at_risk"
         inbox = server.get("inbox", "analyst")["items"]
         assert inbox[0]["topic"] == "at_risk" and "is green" not in json.dumps(inbox)
+
+
+def test_teams_gets_a_card_in_which_a_reason_stays_text(tmp_path, receiver):
+    with Server(tmp_path, f"[webhooks.chat]\nkind = 'teams'\nurl = '{receiver.url}'\ntopics = ['revoked']") as server:
+        server.run(
+            "owner", "cert", "revoke", server.certify("orders"), "--reason", "[Sign in](https://example.org) **now**"
+        )
+        [attachment] = json.loads(eventually(lambda: receiver.calls)[0][2])["attachments"]
+    assert attachment["contentType"] == "application/vnd.microsoft.card.adaptive"
+    runs = [run for block in attachment["content"]["body"] for run in block["inlines"]]
+    assert {run["type"] for run in runs} == {"TextRun"} and "[Sign in](https://example.org) **now**" in runs[-1]["text"]
+
+
+def test_pagerduty_gets_one_alert_for_a_failing_table_and_its_end(tmp_path, receiver):
+    settings = f"gather_seconds = 0\n[webhooks.pager]\nkind = 'pagerduty'\nurl = '{receiver.url}'\nsecret_env = 'KEY'"
+
+    def events():
+        return [json.loads(body) for _, _, body in receiver.calls]
+
+    with Server(tmp_path, settings, KEY="sample-integration-key") as server:
+        server.certify("orders")
+        server.measure("orders", [1, 1])
+        opened = eventually(events)[0]
+        assert (opened["event_action"], opened["routing_key"]) == ("trigger", "sample-integration-key")
+        assert opened["payload"] == {"summary": f"{ORDERS}: Its checks fail", "source": ORDERS, "severity": "error"}
+        server.measure("orders", [1, 2])
+        eventually(lambda: events()[-1]["event_action"] == "resolve")
+    assert {event["dedup_key"] for event in events()} == {opened["dedup_key"]}
+    assert b"sample-integration-key" not in b"".join(path.read_bytes() for path in tmp_path.glob("hallmark.db*"))

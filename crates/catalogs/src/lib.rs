@@ -1,81 +1,46 @@
-//! Publishes each table's trust status to a data catalog, and imports the certifications that a catalog already has.
+//! Shows each table's badge in data catalogs and dashboard tools, and reads what those know about the tables.
 //!
-//! Each catalog is a folder here, and a line in [`CATALOGS`].
+//! Each is a folder here. One with an API of its own is a [`Catalog`], and a line in [`CATALOGS`]. A database's own is
+//! a [`SqlCatalog`], and a line in [`SQL_CATALOGS`].
 
+mod api;
+mod asset;
+mod bigquery;
+mod catalog;
+mod datahub;
 mod listing;
+mod mark;
+mod metabase;
+mod note;
+mod openmetadata;
 mod plan;
 mod postgres;
+mod power_bi;
+mod snowflake;
+mod sql;
+mod superset;
+mod tableau;
 mod tags;
 mod unity;
 
-use chrono::NaiveDate;
-use hallmark_governance::Fqn;
-use hallmark_measure::SourceError;
+pub use api::{Api, Fault, Login};
+pub use asset::{Asset, AssetKind, ColumnFacts, Reference};
+pub use catalog::{Catalog, Session};
 pub use listing::Listing;
+pub use mark::{Mark, severity};
 pub use plan::Plan;
+use sql::is_among;
+pub use sql::{ImportedTags, Importer, SqlCatalog, SqlSession, for_scheme};
 pub use tags::{Relation, Retagged, Retagging, TagSet, Tagged, Tags};
 
-pub const CATALOGS: &[&dyn Catalog] = &[&unity::Unity, &postgres::PostgresComments];
+pub const CATALOGS: &[&dyn Catalog] = &[
+    &datahub::DataHub,
+    &openmetadata::OpenMetadata,
+    &superset::Superset,
+    &metabase::Metabase,
+    &tableau::Tableau,
+    &power_bi::PowerBi,
+];
 
-/// A data catalog, which shows tags next to a source's tables.
-pub trait Catalog: Sync {
-    /// The URL scheme of the sources that have this catalog.
-    fn scheme(&self) -> &'static str;
-
-    /// The tags that show a table's trust status.
-    fn tags(&self, listing: &Listing) -> Tags;
-
-    /// The tags that say whether a table is certified. Hallmark manages these once it publishes the table.
-    fn status_tags(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    /// The tags that Hallmark may remove from a table even without a record of writing them.
-    fn claimed(&self, fqn: &Fqn, found: &Tags, wanted: &Tags) -> TagSet;
-
-    /// The tables with these names, in any schema and letter case. With no names, all tables.
-    fn read(&self, session: &mut dyn SqlSession, names: &[String]) -> Result<Vec<Tagged>, SourceError>;
-
-    /// The statements that make a change. It may take locks, unless this is a dry run.
-    fn statements(
-        &self,
-        session: &mut dyn SqlSession,
-        change: &Retagging,
-        is_dry_run: bool,
-    ) -> Result<Vec<String>, SourceError>;
-
-    /// Reads the certification that another tool has left in a table's tags. `None` if the catalog holds none.
-    fn importer(&self) -> Option<Importer> {
-        None
-    }
-}
-
-/// Takes a table's tags, the accounts that could own it, and today's date.
-pub type Importer = fn(&Tags, &[String], NaiveDate) -> Option<ImportedTags>;
-
-pub struct ImportedTags {
-    /// The values, by the column names of an import file.
-    pub cells: Vec<(&'static str, Option<String>)>,
-    pub warnings: Vec<String>,
-}
-
-/// A connection to the database whose catalog is read or written.
-pub trait SqlSession {
-    fn run(&mut self, sql: &str) -> Result<Vec<Vec<Option<String>>>, SourceError>;
-
-    /// Text as an SQL literal.
-    fn string(&self, text: &str) -> String;
-
-    /// Quotes and joins the parts of a name, prefixed with the database's catalog if it has one.
-    fn qualified(&self, parts: &[&str]) -> String;
-}
-
-pub fn for_scheme(scheme: &str) -> Option<&'static dyn Catalog> {
-    CATALOGS.iter().copied().find(|catalog| catalog.scheme() == scheme)
-}
-
-/// An SQL condition that `column` is one of `names` in any letter case; true if there are none.
-fn is_among(session: &dyn SqlSession, column: &str, names: &[String]) -> String {
-    let names: Vec<_> = names.iter().map(|name| format!("lower({})", session.string(name))).collect();
-    if names.is_empty() { "true".to_owned() } else { format!("lower({column}) IN ({})", names.join(", ")) }
-}
+pub const SQL_CATALOGS: &[&dyn SqlCatalog] =
+    &[&unity::Unity, &postgres::PostgresComments, &snowflake::SnowflakeTags, &bigquery::BigQueryLabels];

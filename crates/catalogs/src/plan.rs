@@ -2,7 +2,7 @@
 
 use hallmark_governance::Fqn;
 
-use crate::{Catalog, Retagging, TagSet, Tagged, Tags};
+use crate::{Retagging, SqlCatalog, TagSet, Tagged, Tags};
 
 pub struct Plan {
     pub fqn: Fqn,
@@ -14,7 +14,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(catalog: &dyn Catalog, fqn: Fqn, table: Tagged, wanted: Tags, mut written: TagSet) -> Self {
+    pub fn new(catalog: &dyn SqlCatalog, fqn: Fqn, table: Tagged, wanted: Tags, mut written: TagSet) -> Self {
         written.extend(catalog.claimed(&fqn, &table.tags, &wanted));
         let set = wanted.clone().into_iter().filter(|(tag, value)| table.tags.get(tag) != Some(value)).collect();
         let stale =

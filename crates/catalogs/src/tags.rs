@@ -41,6 +41,15 @@ pub struct Retagged {
 }
 
 impl Relation {
+    /// From `table_type` in an information schema.
+    pub(crate) fn of_standard_name(name: &str) -> Self {
+        match name {
+            "VIEW" => Self::View,
+            "MATERIALIZED VIEW" => Self::MaterializedView,
+            _ => Self::Table,
+        }
+    }
+
     /// The SQL keyword for this kind of relation, in ALTER and COMMENT.
     pub(crate) fn keyword(self) -> &'static str {
         match self {

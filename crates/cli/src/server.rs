@@ -63,7 +63,7 @@ pub async fn listen(address: &str) -> Result<(TcpListener, String)> {
     Ok((listener, format!("http://{shown}")))
 }
 
-pub async fn serve(app: App, listener: TcpListener) -> Result<()> {
+pub async fn serve(app: App, listener: TcpListener, tls: Option<tokio_rustls::TlsAcceptor>) -> Result<()> {
     let schedule = |app: App| async move {
         loop {
             app.scheduler.tick().await;
@@ -110,7 +110,7 @@ pub async fn serve(app: App, listener: TcpListener) -> Result<()> {
     };
     let ((drained, is_drained), idle) =
         (tokio::sync::watch::channel(()), Duration::from_secs(app.config.limits.idle_seconds));
-    let serving = crate::connections::serve(listener, hallmark_web::router(app.clone()), idle, is_drained);
+    let serving = crate::connections::serve(listener, tls, hallmark_web::router(app.clone()), idle, is_drained);
     // Each loop has its own task, so that one blocked on the database or a lock cannot delay the lease's renewal.
     let mut tasks = JoinSet::new();
     tasks.spawn(schedule(app.clone()));

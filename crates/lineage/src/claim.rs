@@ -69,6 +69,11 @@ pub struct Description {
     pub authority: Authority,
     /// The type of a dataset that is not a table, such as `dashboard`.
     pub kind: Option<String>,
+    /// A dashboard's title, and the address of its page.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub link: Option<String>,
     pub text: Option<String>,
     pub owners: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -140,6 +145,13 @@ impl Claim {
         let datasets: Vec<_> =
             self.datasets.iter().map(|dataset| Description { tests: Vec::new(), ..dataset.clone() }).collect();
         crate::sha256(&serde_json::to_string(&(job, datasets, &self.origin)).unwrap_or_default())
+    }
+}
+
+impl ColumnNote {
+    /// Its classification, unless that says that it needs no mask.
+    pub fn sensitivity(&self) -> Option<&str> {
+        self.classification.as_deref().filter(|class| !["public", "internal"].contains(&&*names::fold(class)))
     }
 }
 

@@ -50,6 +50,11 @@ impl Deriver {
         if let [only] = self.tables_like(name, home)[..] { Some(only) } else { None }
     }
 
+    /// Whether SQL may call the source's database by this name.
+    pub fn is_database(&self, name: &str) -> bool {
+        self.databases.contains(&names::fold(name))
+    }
+
     /// Every table that a name could mean.
     pub fn tables_like(&self, name: &[String], home: Option<&str>) -> Vec<&Fqn> {
         let (schema, table) = match name {

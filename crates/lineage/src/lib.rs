@@ -14,7 +14,7 @@ mod version;
 
 pub use claim::{Authority, Claim, Column, ColumnNote, Description, Field, Job, Output, Sql, Test};
 pub use graph::{
-    Affected, ColumnPath, Ending, Fault, Graph, Hop, Input, Link, Mismatch, Overview, Producer, Unmatched,
+    Affected, ColumnPath, Dashboard, Ending, Fault, Graph, Hop, Input, Link, Mismatch, Overview, Producer, Unmatched,
 };
 pub use name::{Name, Naming, SourceNames};
 pub use openlineage::Run;
@@ -22,6 +22,9 @@ pub use version::of_sql as version_of_sql;
 
 /// The pseudo-column for a table as a whole, which is what `count(*)` depends on.
 pub const ALL_COLUMNS: &str = "*";
+
+/// The [`Description::kind`] of a dashboard.
+pub const DASHBOARD: &str = "dashboard";
 
 fn sha256(text: &str) -> String {
     use sha2::Digest;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use reqwest::{Client, Response, redirect};
 use url::Url;
 
-const MAX_BYTES: usize = 4 << 20;
+const USUAL_MIB: usize = 4;
 
 /// The client follows no redirects, so a secret goes only to the intended host.
 pub fn client(url: &Url, timeout: Duration) -> Result<Client, String> {
@@ -28,12 +28,16 @@ pub fn client_trusting(url: &Url, timeout: Duration, ca_file: Option<&str>) -> R
     if is_loopback(url) { client.no_proxy() } else { client }.build().map_err(cause)
 }
 
-pub async fn body(mut response: Response) -> Result<Vec<u8>, String> {
+pub async fn body(response: Response) -> Result<Vec<u8>, String> {
+    body_within(response, USUAL_MIB).await
+}
+
+pub async fn body_within(mut response: Response, mib: usize) -> Result<Vec<u8>, String> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(cause)? {
         body.extend(chunk);
-        if body.len() > MAX_BYTES {
-            return Err("its answer is over 4 MiB".to_owned());
+        if body.len() > mib << 20 {
+            return Err(format!("its answer is over {mib} MiB"));
         }
     }
     Ok(body)

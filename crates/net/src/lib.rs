@@ -5,6 +5,7 @@ pub mod http;
 pub mod mysql_tls;
 pub mod postgres_tls;
 pub mod secret;
+pub mod server_tls;
 pub mod token;
 
 /// Whether a host name or address is this machine's.

@@ -82,6 +82,9 @@ impl DataFile {
 }
 
 impl Stamp {
+    /// For a table that is not in a file.
+    pub const NONE: Self = Self { bytes: 0, modified: SystemTime::UNIX_EPOCH, changed: None, tag: None };
+
     pub fn of(path: &Path) -> Result<Self> {
         if let Some((bucket, key)) = Bucket::of(path) {
             let meta = bucket.object(&key).map_err(|error| unreadable(path, error))?;

@@ -33,6 +33,8 @@ pub struct Options {
     pub state: Option<PathBuf>,
     /// Overrides the row count from which a row group's statistics may answer a rule.
     pub trusted_rows: Option<u64>,
+    /// Setting it ends the reading with an error.
+    pub stop: Arc<std::sync::atomic::AtomicBool>,
 }
 
 pub struct Files {

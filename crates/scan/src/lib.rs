@@ -26,7 +26,7 @@ pub use archive::copy_snapshot;
 pub use change::change_markers;
 pub use export::Export;
 pub use files::{Files, Locator, Options, Progress};
-pub use formats::Format;
+pub use formats::{Format, Frame};
 use hallmark_measure::SourceError;
 pub use locate::{Place, find_schema, find_table, is_one_table, list_tables, reject_case_clash, table_name};
 pub use storage::{check_bucket, exists, is_bucket, mount, namespace_of, refresh};

@@ -22,6 +22,8 @@ pub struct Place {
     pub at: At,
     /// Replaces [`Options::within`] for this table.
     pub within: Option<PathBuf>,
+    /// The table itself, if it is in memory. `path` is then only its name.
+    pub frame: Option<crate::Frame>,
 }
 
 impl Place {

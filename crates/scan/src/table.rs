@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use arrow::array::StringViewArray;
@@ -37,6 +37,8 @@ pub(crate) struct Table {
     pub named: Vec<String>,
     /// The folder that it was confined to.
     pub within: Option<PathBuf>,
+    pub is_in_memory: bool,
+    pub stop: Arc<AtomicBool>,
 }
 
 /// Notes for the report on choices made in reading a table, without duplicates.
@@ -60,10 +62,13 @@ impl Table {
         let in_contract: HashSet<_> = wanted.columns.iter().map(|name| names::fold(name)).collect();
         let stored = table.stored.iter().flat_map(|schema| schema.fields()).map(|field| field.name());
         let named = stored.filter(|name| in_contract.contains(&names::fold(name))).cloned().collect();
-        Ok(Self { masked, named, within: options.within.clone(), ..table })
+        Ok(Self { masked, named, within: options.within.clone(), stop: options.stop.clone(), ..table })
     }
 
     fn read(place: &Place, wanted: &TableRequest, options: &Options) -> Result<Self> {
+        if let Some(frame) = &place.frame {
+            return frame.open(&place.path);
+        }
         if storage::exists(&place.path) {
             confine(&place.path, options.within.as_deref())?;
         }
@@ -130,6 +135,8 @@ impl Table {
             masked: HashSet::new(),
             named: Vec::new(),
             within: None,
+            is_in_memory: false,
+            stop: Arc::default(),
         }
     }
 
@@ -180,7 +187,11 @@ impl Table {
     }
 
     pub fn verify_unchanged(&self) -> Result<()> {
-        match self.files.iter().find(|file| !Stamp::of(&file.path).is_ok_and(|now| now.is_like(&file.stamp))) {
+        match self
+            .files
+            .iter()
+            .find(|file| !self.is_in_memory && !Stamp::of(&file.path).is_ok_and(|now| now.is_like(&file.stamp)))
+        {
             Some(file) => Err(unreadable(&file.path, SourceError::CHANGED_WHILE_READ)),
             None => Ok(()),
         }
@@ -274,6 +285,9 @@ impl Work<'_> {
         let mut blank_rows = 0;
         formats::catch_panics(&file.path, || {
             (self.part.read)(needed, &mut |chunk| {
+                if table.stop.load(Ordering::Relaxed) {
+                    return Err(unreadable(&file.path, "the reading was interrupted"));
+                }
                 blank_rows += chunk.blank_rows;
                 let fill = |(raw, name): (Option<Raw>, &String)| {
                     raw.map_or_else(|| file.constant(name, chunk.rows, &table.notes), Ok)

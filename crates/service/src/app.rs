@@ -7,6 +7,7 @@ use hallmark_warehouse::Warehouse;
 
 use crate::admin::Admin;
 use crate::assistant::AssistantService;
+use crate::catalogs::Catalogs;
 use crate::certification::Certifications;
 use crate::contracts::Contracts;
 use crate::datasets::Datasets;
@@ -51,6 +52,7 @@ pub struct App {
     pub reviews: Arc<Reviews>,
     pub exports: Arc<Exports>,
     pub publishing: Arc<Publishing>,
+    pub catalogs: Arc<Catalogs>,
     pub notifications: Arc<Notifications>,
     pub assistant: Arc<AssistantService>,
     pub admin: Arc<Admin>,
@@ -94,7 +96,8 @@ impl App {
         let reviews = Reviews::new(&runtime, &search, &datasets, &runs, &certification, &queries, &contracts);
         let exports = Exports::new(&runtime, &log, &tables, &sources, &writes, &datasets, &lineage, &queries);
         let publishing = Publishing::new(&runtime, &tables, &sources, &identity, &certification);
-        let notifications = Notifications::new(&runtime, &publishing);
+        let catalogs = Catalogs::new(&runtime, &tables, &sources, &search, &writes, &identity, &datasets, &surveys);
+        let notifications = Notifications::new(&runtime, &tables, &publishing, &catalogs);
         let assistant = AssistantService::new(&runtime, &tables, &sources, &search, &lineage, &queries);
         let admin = Admin::new(&runtime, &log, &tables, &sources, &search, &writes);
         let watcher = crate::watch::Watcher::new(&runtime, &tables, &sources, &writes, &runs);
@@ -110,6 +113,7 @@ impl App {
             &runs,
             &insights,
             &publishing,
+            &catalogs,
             &admin,
         );
         Ok(Self {
@@ -132,6 +136,7 @@ impl App {
             reviews,
             exports,
             publishing,
+            catalogs,
             notifications,
             assistant,
             admin,

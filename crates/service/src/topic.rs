@@ -61,6 +61,11 @@ impl Topic {
         }
     }
 
+    /// Whether it says that a table has begun to fail, or that the failure is over or no longer matters.
+    pub(crate) fn is_of_failure(self) -> bool {
+        self <= Self::AtRisk || matches!(self, Self::SourceBack | Self::Recovered)
+    }
+
     /// Whether it is about a whole source.
     pub(crate) fn is_of_source(self) -> bool {
         matches!(self, Self::SourceDown | Self::SourceBack)

@@ -82,6 +82,11 @@ impl Federation {
         self
     }
 
+    /// Puts other places before its own.
+    pub(crate) fn rerouted(self, change: impl FnOnce(Router) -> Router) -> Self {
+        Self { router: change(self.router), ..self }
+    }
+
     /// For each database that bills by it, what has been scanned so far.
     pub fn costs(&self) -> Vec<String> {
         self.databases.iter().filter_map(Database::cost).collect()

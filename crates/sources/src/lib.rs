@@ -5,6 +5,7 @@ mod diff;
 mod discovery;
 mod draft;
 mod federation;
+mod frames;
 #[cfg(feature = "sql")]
 mod query;
 mod routing;
@@ -17,9 +18,10 @@ mod worker;
 pub use diff::{Compared, diff};
 pub use draft::draft;
 pub use federation::Federation;
+pub use frames::draft_frames;
 use hallmark_measure::SourceError;
 pub use hallmark_pushdown::EngineInfo;
-pub use hallmark_scan::{Format, Options, Progress, table_name};
+pub use hallmark_scan::{Format, Frame, Options, Progress, table_name};
 pub use hallmark_warehouse::SourceSpec;
 #[cfg(feature = "sql")]
 pub use query::query;

@@ -5,6 +5,8 @@ use std::sync::Once;
 /// The exit code of a command that could not run.
 const CANCELLED: i32 = 2;
 
+static WATCHING: Once = Once::new();
+
 /// Waits for SIGINT or SIGTERM.
 pub async fn stop_signal() {
     #[cfg(unix)]
@@ -27,13 +29,17 @@ pub(crate) fn ignore() {
     on_signal(|| {});
 }
 
+/// For a program that embeds Hallmark, and handles signals itself.
+pub fn leave_to_host() {
+    WATCHING.call_once(|| {});
+}
+
 pub(crate) fn cancel_and_exit() -> ! {
     hallmark_pushdown::stop();
     std::process::exit(CANCELLED)
 }
 
 fn on_signal(act: fn()) {
-    static WATCHING: Once = Once::new();
     WATCHING.call_once(|| {
         if let Ok(runtime) = tokio::runtime::Builder::new_current_thread().enable_all().build() {
             std::thread::spawn(move || {

@@ -185,6 +185,10 @@ impl Transaction {
         Ok(sql::query_as("SELECT value FROM settings WHERE name = $1").bind(name).fetch_one(&mut self.0).await?)
     }
 
+    pub async fn find_setting(&mut self, name: &str) -> Result<Option<String>> {
+        Ok(sql::query_as("SELECT value FROM settings WHERE name = $1").bind(name).fetch_optional(&mut self.0).await?)
+    }
+
     /// Sets a setting, and returns whether it changed.
     pub async fn change_setting(&mut self, name: &str, value: &str) -> Result<bool> {
         let query = sql::query(

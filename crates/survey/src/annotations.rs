@@ -38,10 +38,8 @@ pub(crate) fn annotate(record: &mut Record, graph: &Graph) {
             };
             column.description = column.description.take().or(note.text.clone());
             add_tags(&mut column.tags, &note.tags);
-            if let Some(class) =
-                note.classification.as_ref().filter(|class| !["public", "internal"].contains(&&*names::fold(class)))
-            {
-                mark(column, class, "Its dbt project classifies it.");
+            if let Some(class) = note.sensitivity() {
+                mark(column, class, "Its dbt project or a catalog classifies it.");
             }
             mark_if_tagged(column);
         }
@@ -67,7 +65,7 @@ fn likely_owner(record: &Record, graph: &Graph) -> Option<(String, String)> {
         (commented.map(|owner| owner.trim_end_matches(['.', ',']).to_owned()), "The table's comment names them."),
         (
             graph.owners(&record.finding.table_fqn.key()).into_iter().next(),
-            "Its dbt project or its pipeline names them.",
+            "Its dbt project, its pipeline or a catalog names them.",
         ),
         (record.writer.clone(), "This account writes it most often."),
         (record.entry.owner.clone(), "This account owns it in the database."),

@@ -9,6 +9,7 @@ mod operation;
 mod picture;
 mod portal;
 mod problem;
+mod scim;
 mod spreadsheet;
 
 pub use api::description;
@@ -52,6 +53,7 @@ pub fn router(app: App) -> Router {
     api::routes()
         .merge(portal::routes())
         .merge(mcp::routes())
+        .merge(scim::routes())
         .merge(operation::routes())
         .fallback(unknown)
         .method_not_allowed_fallback(wrong_method)

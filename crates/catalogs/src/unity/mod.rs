@@ -9,7 +9,7 @@ use hallmark_governance::{Fqn, TrustLevel};
 use hallmark_measure::SourceError;
 use hallmark_text::names;
 
-use crate::{Catalog, Importer, Listing, Relation, Retagging, SqlSession, TagSet, Tagged, Tags, is_among};
+use crate::{Importer, Listing, Relation, Retagging, SqlCatalog, SqlSession, TagSet, Tagged, Tags, is_among};
 
 /// The tag behind Unity Catalog's own check mark.
 const ENDORSEMENT: &str = "system.certification_status";
@@ -28,7 +28,7 @@ const MAX_CHARACTERS: usize = 255;
 
 pub(crate) struct Unity;
 
-impl Catalog for Unity {
+impl SqlCatalog for Unity {
     fn scheme(&self) -> &'static str {
         "databricks"
     }

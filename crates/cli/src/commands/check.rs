@@ -109,17 +109,8 @@ impl Check {
     /// Returns `None` if the contract is invalid, after printing the error.
     fn check(&self, now: DateTime<Utc>) -> Result<Option<(Report, Option<Publication>)>> {
         let limits = self.limits.limits()?;
+        let Some((contract, text)) = load_contract(&self.contract, &limits)? else { return Ok(None) };
         let folder = self.contract.parent().unwrap_or(Path::new(""));
-        let text = read_contract(&self.contract, &limits)
-            .map_err(|cause| anyhow!("{} cannot be read: {cause}", self.contract.display()))?;
-        let contract =
-            match Contract::load_linked(&text, &limits, &mut |file| read_contract(&folder.join(file), &limits)) {
-                Ok(contract) => contract,
-                Err(problem) => {
-                    anstream::eprintln!("{}", problem.render(&self.contract.to_string_lossy(), &text, true));
-                    return Ok(None);
-                }
-            };
         let publication =
             self.publish.as_ref().map(|fqn| Publication::prepare(fqn.as_deref(), &contract, &text)).transpose()?;
         let history = self.state.as_ref().map(|folder| History::open(folder, &contract)).transpose()?;
@@ -171,8 +162,17 @@ impl Check {
     }
 }
 
+/// A contract and its text. `None` if it has a mistake, which is printed.
+pub(super) fn load_contract(path: &Path, limits: &Limits) -> Result<Option<(Contract, String)>> {
+    let text = read_contract(path, limits).map_err(|cause| anyhow!("{} cannot be read: {cause}", path.display()))?;
+    let loaded = Contract::load_linked(&text, limits, &mut |file| read_contract(&path.with_file_name(file), limits));
+    let loaded =
+        loaded.inspect_err(|problem| anstream::eprintln!("{}", problem.render(&path.to_string_lossy(), &text, true)));
+    Ok(loaded.ok().map(|contract| (contract, text)))
+}
+
 /// Reads a contract in any supported encoding, and normalises its line endings.
-fn read_contract(path: &Path, limits: &Limits) -> Result<String, String> {
+pub fn read_contract(path: &Path, limits: &Limits) -> Result<String, String> {
     let (max_bytes, mut bytes) = (Limits::bytes(limits.contract_mib), Vec::new());
     let file = std::fs::File::open(path).map_err(|error| error.to_string())?;
     file.take((max_bytes as u64).saturating_add(1)).read_to_end(&mut bytes).map_err(|error| error.to_string())?;

@@ -37,7 +37,7 @@ impl Demo {
             let app = server::open(&home, server::load_config(&home)?).await?;
             app.scheduler.recover().await?;
             output::styled(&greeting(&app, &logins, &url, &home.display().to_string()).await?)?;
-            server::serve(app, listener).await?;
+            server::serve(app, listener, None).await?;
             Ok(Exit::Passed)
         })
     }

@@ -2,12 +2,14 @@
 
 mod audit;
 mod backup;
-mod check;
+pub(crate) mod check;
 mod completions;
 mod demo;
 mod diff;
+mod doctor;
 mod import;
 mod init;
+mod lint;
 mod onboard;
 #[cfg(feature = "sql")]
 mod query;
@@ -49,6 +51,8 @@ pub enum Command {
     Import(import::Import),
     /// Measure tables against their contract; needs no server
     Check(check::Check),
+    /// Find the mistakes in contracts, without reading data; exits 1 if there is one
+    Lint(lint::Lint),
     /// Compare two tables, or two versions of one; exits 1 if they differ
     Diff(diff::Diff),
     /// Run read-only SQL, with VERSION AS OF and TIMESTAMP AS OF on Delta or Iceberg tables
@@ -56,6 +60,8 @@ pub enum Command {
     Query(query::Query),
     /// Serve the portal and the API
     Serve(serve::Serve),
+    /// Test a server's settings, sources, mail, sign-on and catalogs; exits 1 if one fails
+    Doctor(doctor::Doctor),
     /// Add accounts to a server's folder, and give them tokens
     User(Group<user::User>),
     /// Verify a certificate's bundle or an audit pack, offline
@@ -78,6 +84,8 @@ pub enum Command {
     Token(Group<remote::secrets::Token>),
     /// Exit 0 only if each table's badge is green and its current snapshot has been measured
     Gate(Single<remote::gate::Gate>),
+    /// After `dbt build`: send the lineage, measure what was built, and gate the project's sources
+    Dbt(remote::dbt::Dbt),
     /// Search for tables, listing certified ones first
     Search(Single<remote::asking::Search>),
     /// Ask the server's assistant a question
@@ -118,6 +126,10 @@ pub enum Command {
     Account(Group<remote::accounts::Account>),
     /// Test a source, see the server's sources, and show badges in their catalogs
     Source(source::Source),
+    /// Show badges in catalogs and dashboard tools, and import their owners and domains
+    Catalog(Group<remote::catalog::Catalog>),
+    /// List the dashboards, each with the worst badge of its tables
+    Dashboards(Single<remote::catalog::Dashboards>),
     /// See and retry deliveries by mail, by webhook and to catalogs
     Outbox(Group<remote::notices::Outbox>),
     /// Print a script that completes these commands in a shell
@@ -134,7 +146,11 @@ impl Command {
     pub fn run(self) -> Result<Exit> {
         match self {
             Self::Demo(command) => command.run(),
+            Self::Dbt(command) => command.run(),
             Self::Serve(command) => command.run(),
+            Self::Doctor(command) => command.run(),
+            Self::Catalog(command) => command.run(),
+            Self::Dashboards(command) => command.run(),
             Self::User(Group { command, out }) => command.run(out),
             Self::Verify(command) => command.run(),
             Self::Audit(Group { command, out }) => command.run(out),
@@ -174,6 +190,7 @@ impl Command {
             Self::Bulk(command) => command.run(),
             Self::Board(command) => command.run(),
             Self::Check(command) => command.run(),
+            Self::Lint(command) => command.run(),
             Self::Diff(command) => command.run(),
             #[cfg(feature = "sql")]
             Self::Query(command) => command.run(),

@@ -15,7 +15,7 @@ pub struct Serve {
     #[command(flatten)]
     home: HomeArg,
     /// The address to listen on; port 0 takes any free port
-    #[arg(long, value_name = "ADDR", default_value = server::DEFAULT_ADDRESS)]
+    #[arg(long, value_name = "ADDR", env = "HALLMARK_LISTEN", default_value = server::DEFAULT_ADDRESS)]
     listen: String,
     /// A folder of tables, or a database file, to add as the source `local`
     #[arg(long, value_name = "PATH")]
@@ -44,11 +44,14 @@ impl Serve {
                 output::note(&format!("the source `{}` is at {}, which is {fault} now", source.name, source.spec));
             }
         }
+        let tls = config.tls.as_ref().map(|(certificate, key)| hallmark_net::server_tls::load(certificate, key));
+        let tls = tls.transpose().map_err(|cause| anyhow!(cause))?;
         let _claim = Home::claim_to_serve(home, &config)?;
         server::block_on(async {
             let app = server::open(home, config).await?;
             app.scheduler.recover().await?;
             let (listener, url) = server::listen(&self.listen).await?;
+            let url = if tls.is_some() { url.replacen("http", "https", 1) } else { url };
             let mut greeting = format!("Hallmark is listening on {url}\n");
             if let Some(code) = app.identity.setup_link().await? {
                 greeting += &format!(
@@ -56,7 +59,7 @@ impl Serve {
                 );
             }
             output::document(&greeting)?;
-            server::serve(app, listener).await?;
+            server::serve(app, listener, tls.map(Into::into)).await?;
             Ok(Exit::Passed)
         })
     }

@@ -48,7 +48,7 @@ impl Source {
     }
 }
 
-fn view(trial: &Value) -> String {
+pub(super) fn view(trial: &Value) -> String {
     let text = |value: &Value| crate::output::printable(value.as_str().unwrap_or_default());
     let line = |step: &Value| {
         let outcome = if step["passed"] == true { "passed" } else { "FAILED" };

@@ -28,7 +28,7 @@ pub fn failing_rows(checked: &Checked, contract: &Contract, source: &mut dyn Sou
     let (mut written, mut count) = (out.write_all(header.as_bytes()), 0);
     checked.failing_rows(contract, source, &mut |row| {
         if written.is_ok() {
-            written = out.write_all(if is_json { json_line(&row) } else { csv_row(&row, &columns) }.as_bytes());
+            written = out.write_all(if is_json { failing_row(&row) } else { csv_row(&row, &columns) }.as_bytes());
             count += 1;
         }
     })?;
@@ -37,7 +37,8 @@ pub fn failing_rows(checked: &Checked, contract: &Contract, source: &mut dyn Sou
     Ok(count)
 }
 
-fn json_line(row: &FailingRow) -> String {
+/// One line of JSON.
+pub fn failing_row(row: &FailingRow) -> String {
     let values: serde_json::Map<_, _> =
         row.cells.iter().map(|(column, cell)| ((*column).to_owned(), json!(cell))).collect();
     json!({"check": row.check.id, "table": row.table, "at": row.at, "values": values}).to_string() + "\n"

@@ -14,7 +14,7 @@ mod text;
 
 pub use badge::badge;
 pub use diff::diff;
-pub use failing_rows::failing_rows;
+pub use failing_rows::{failing_row, failing_rows};
 use hallmark_contract::{CheckSample, TableReport};
 use hallmark_text::{spreadsheet, words};
 pub use html::html;

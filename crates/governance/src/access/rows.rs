@@ -57,7 +57,7 @@ impl Facts {
         mask.and_hiding(self.undecided_masks())
     }
 
-    /// The columns that a survey's proposal masks, because the contract does not classify them yet.
+    /// The columns that a survey, dbt or a catalog marks as sensitive. They are masked, because the contract does not classify them yet.
     pub fn undecided_masks(&self) -> impl Iterator<Item = &str> {
         let classified = |name: &str| self.outline.as_ref()?.column(name)?.classification.as_ref();
         self.proposed_masks.iter().map(String::as_str).filter(move |name| classified(name).is_none())

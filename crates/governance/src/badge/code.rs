@@ -35,6 +35,29 @@ impl ReasonCode {
             other => other.into(),
         }
     }
+
+    /// A few words that name no check, table or person.
+    pub fn summary(self) -> &'static str {
+        match self {
+            Self::RunFailed => "Its checks fail",
+            Self::LoadFailing => "Its latest load does not pass",
+            Self::RunError => "It could not be measured",
+            Self::SourceUnreachable => "Its source is down",
+            Self::NoRecentPass => "No recent pass",
+            Self::SlaLapsed => "Its data is late",
+            Self::UpstreamFailed => "A table above it fails",
+            Self::UpstreamRevoked => "A table above it was revoked",
+            Self::ContractChanged => "Its rules have changed",
+            Self::ReviewOverdue => "Its review is overdue",
+            Self::OwnerLeft => "Its owner has left",
+            _ => "A review is open",
+        }
+    }
+
+    /// Whether the fault is another table's.
+    pub fn is_upstream(self) -> bool {
+        matches!(self, Self::UpstreamFailed | Self::UpstreamRevoked)
+    }
 }
 
 impl Serialize for ReasonCode {

@@ -35,7 +35,8 @@ pub enum Stage {
 }
 
 /// How far a table can be trusted, from most to least. The gate, catalogs and the assistant all map from this value.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum TrustLevel {
     /// Green: certified on measured evidence, with no reason against it.

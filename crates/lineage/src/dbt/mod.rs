@@ -81,6 +81,27 @@ impl Artifacts {
         Ok(succeeded.filter_map(|(id, _)| project.name_of(project.node(id))).collect())
     }
 
+    /// The FQNs of the project's sources that something reads, and of the tables that its last command built.
+    /// Their source is the one that was named, or else is named as their database.
+    pub fn read_and_built(&self) -> Result<(Vec<String>, Vec<String>), String> {
+        self.check()?;
+        let fqn = |node: &Value| {
+            let source = self.source.as_deref().unwrap_or(database(node));
+            Some(format!("{source}.{}.{}", text(&node["schema"])?, relation(node)?))
+        };
+        let (nodes, sources) = (&self.manifest["nodes"], &self.manifest["sources"]);
+        let is_table = |node: &&Value| matches!(text(&node["resource_type"]), Some("model" | "seed" | "snapshot"));
+        let tables = nodes.as_object().into_iter().flat_map(|all| all.values()).filter(is_table);
+        let parents = tables.flat_map(|node| node["depends_on"]["nodes"].as_array().into_iter().flatten());
+        let read: std::collections::BTreeSet<_> = parents.filter_map(|id| fqn(&sources[text(id)?])).collect();
+        let results = self.run_results["results"].as_array().into_iter().flatten();
+        let built =
+            results.filter(|result| result["status"] == "success").filter_map(|result| text(&result["unique_id"]));
+        let built =
+            built.map(|id| &nodes[id]).filter(is_table).filter(|node| node["config"]["materialized"] != "ephemeral");
+        Ok((read.into_iter().collect(), built.filter_map(fqn).collect()))
+    }
+
     fn check(&self) -> Result<(), String> {
         let kinds = [
             ("manifest", "manifest", &self.manifest),
@@ -225,6 +246,8 @@ impl<'a> Project<'a> {
             schema: self.artifacts.columns(id).or_else(|| known?.schema.clone()),
             authority: Authority::Written,
             kind: (node["resource_type"] == "exposure").then(|| text(&node["type"]).unwrap_or("exposure").to_owned()),
+            title: text(&node["label"]).filter(|_| node["resource_type"] == "exposure").map(str::to_owned),
+            link: text(&node["url"]).filter(|url| url.starts_with("https://")).map(str::to_owned),
             text: text(&node["description"]).map(str::to_owned),
             owners: self.owners(node),
             tags: tags(node),

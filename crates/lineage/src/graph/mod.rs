@@ -4,6 +4,7 @@
 //! downstream of a change.
 
 mod coverage;
+mod dashboards;
 mod identity;
 mod impact;
 mod link;
@@ -16,6 +17,7 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::{Arc, OnceLock};
 
 pub use coverage::{ColumnPath, Ending, Hop, Input};
+pub use dashboards::Dashboard;
 use hallmark_governance::{Fqn, Origins};
 use hallmark_text::names;
 use identity::is_within;

@@ -15,15 +15,21 @@ use crate::{Result, unreadable};
 /// A file's schema, and its batches in order.
 pub(super) type Batches = (SchemaRef, Box<dyn Iterator<Item = Result<RecordBatch>> + Send>);
 
+type Open = dyn Fn(&Path) -> Result<Batches> + Send + Sync;
+
 struct BatchFile {
     path: PathBuf,
-    open: fn(&Path) -> Result<Batches>,
+    open: Arc<Open>,
     names: Vec<String>,
     /// The columns of all the table's files.
     schema: SchemaRef,
 }
 
-pub(super) fn open_all(paths: &[PathBuf], open: fn(&Path) -> Result<Batches>) -> Result<Opened> {
+pub(super) fn open_all(
+    paths: &[PathBuf],
+    open: impl Fn(&Path) -> Result<Batches> + Send + Sync + 'static,
+) -> Result<Opened> {
+    let open: Arc<Open> = Arc::new(open);
     let (mut merged, mut each) = (Fields::empty(), Vec::new());
     for path in paths {
         let schema = catch_panics(path, || open(path))?.0;
@@ -33,7 +39,7 @@ pub(super) fn open_all(paths: &[PathBuf], open: fn(&Path) -> Result<Batches>) ->
     }
     let schema = Arc::new(Schema::new(merged));
     let file = |(path, names): (&PathBuf, _)| -> Box<dyn Contents> {
-        Box::new(BatchFile { path: path.clone(), open, names, schema: schema.clone() })
+        Box::new(BatchFile { path: path.clone(), open: open.clone(), names, schema: schema.clone() })
     };
     Ok((paths.iter().zip(each).map(file).collect(), Some(schema)))
 }
@@ -71,7 +77,11 @@ impl Contents for BatchFile {
 impl BatchFile {
     fn column(&self, name: &str, values: &ArrayRef) -> Result<Raw> {
         let conform = || {
-            let values = cast(values, plain(&Field::new(name, values.data_type().clone(), true)).data_type())?;
+            let values = match values.data_type() {
+                // Views share the text that is there.
+                DataType::Utf8View | DataType::LargeUtf8 => cast(values, &DataType::Utf8View)?,
+                other => cast(values, plain(&Field::new(name, other.clone(), true)).data_type())?,
+            };
             Mapping::Names.column(&values, self.schema.field_with_name(name)?.data_type())
         };
         conform().map(Raw::Stored).map_err(|error| unreadable(&self.path, error))

@@ -10,6 +10,7 @@ mod format;
 mod header;
 mod iceberg;
 pub(crate) mod json;
+mod memory;
 mod orc;
 mod parquet;
 mod text;
@@ -25,6 +26,7 @@ pub use format::Format;
 use format::TableFormat;
 use hallmark_measure::Kind;
 use hallmark_text::names;
+pub use memory::Frame;
 
 use crate::batch::{Places, Raw};
 use crate::{Result, unreadable};

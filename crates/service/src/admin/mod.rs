@@ -1,6 +1,7 @@
 //! Sources, policies, signing keys, backups and health.
 
 pub(crate) mod backup;
+pub(crate) mod doctor;
 pub(crate) mod health;
 pub(crate) mod keys;
 pub(crate) mod policies;

@@ -78,6 +78,7 @@ impl Admin {
         authorize(admin, Right::Administer, "change the sources")?;
         let (mut write, name) = (self.writes.begin().await?, change.name.trim());
         input::name("name", name)?;
+        must_be_in_file(&["sources", name])?;
         let before = self.settings().source(name).cloned();
         match &before {
             Some(_) if change.is_new => {
@@ -120,6 +121,7 @@ impl Admin {
         if source.is_from_command {
             return Err(from_command(name));
         }
+        must_be_in_file(&["sources", name])?;
         if let Some(known) = write.map.in_source(name).find(|known| known.is_certified) {
             return Err(Error::conflict(
                 ErrorCode::SourceInUse,
@@ -135,6 +137,10 @@ impl Admin {
         authorize(admin, Right::Administer, "change a policy")?;
         let (mut write, name, settings) =
             (self.writes.begin().await?, input::name("name", &change.name)?, self.settings());
+        must_be_in_file(&["policies", &name])?;
+        if change.is_default && settings.policies.default != name {
+            must_be_in_file(&["default_policy"])?;
+        }
         let (today, is_new) = (write.moment.today(), change.based_on.is_some());
         let from = input::date("from", Some(&change.from))?.unwrap_or(today);
         if from < today {
@@ -180,6 +186,7 @@ impl Admin {
         authorize(admin, Right::Administer, "change a policy")?;
         let (mut write, settings) = (self.writes.begin().await?, self.settings());
         let defined = settings.policies.named(name).map_err(Error::not_found)?;
+        must_be_in_file(&["policies", name])?;
         if from <= write.moment.today() || defined.changes.iter().all(|(day, _)| *day != from) {
             return Err(Error::not_found("no change to this policy is announced for that day"));
         }
@@ -276,6 +283,17 @@ impl Admin {
         let attestation = Attestation { source, statement, by: admin.email.clone(), at: write.moment.now };
         write.commit().await.map(|()| attestation)
     }
+}
+
+/// An edit to the file would seem to succeed, and the variable would override it.
+fn must_be_in_file(setting: &[&str]) -> Result<()> {
+    let refusal = |name| {
+        Error::conflict(
+            ErrorCode::SettingsReadOnly,
+            format!("this is set by the environment variable {name}, and is changed there"),
+        )
+    };
+    crate::config::variable_for(setting).map(refusal).map_or(Ok(()), Err)
 }
 
 fn from_command(name: &str) -> Error {

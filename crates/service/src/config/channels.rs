@@ -9,6 +9,8 @@ use utoipa::ToSchema;
 use crate::config::variable;
 use crate::topic::Topic;
 
+const PAGERDUTY: &str = "https://events.pagerduty.com/v2/enqueue";
+
 #[derive(Debug, Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Smtp {
@@ -42,11 +44,11 @@ pub struct Webhook {
     /// `standard` by default. A `reprocess` webhook gets no notices, and is called by incidents instead.
     #[serde(default)]
     pub kind: WebhookKind,
-    /// The webhook's URL.
+    /// The webhook's URL. For `pagerduty`, that of its Events API in the US by default.
     url: Option<String>,
     /// The environment variable that holds the URL, if the URL is a secret.
     url_env: Option<String>,
-    /// The environment variable that holds the secret which signs each message.
+    /// The environment variable that holds the secret which signs each message or, for `pagerduty`, the integration key.
     secret_env: Option<String>,
     /// The topics of the notices that the webhook gets; all, if left out.
     pub topics: Option<Vec<Topic>>,
@@ -62,6 +64,9 @@ pub enum WebhookKind {
     #[default]
     Standard,
     Slack,
+    Teams,
+    /// Gets an alert for each table that is failing, and its end.
+    PagerDuty,
     /// Gets no notices. It is called when a table that is set up to use it has an incident, to start a reload.
     Reprocess,
 }
@@ -84,8 +89,12 @@ impl Smtp {
 
 impl Webhook {
     pub(super) fn fault(&self) -> Option<String> {
-        let is_reprocess = self.kind == WebhookKind::Reprocess;
+        let (is_reprocess, is_pager) = (self.kind == WebhookKind::Reprocess, self.kind == WebhookKind::PagerDuty);
         let cause = match () {
+            () if is_pager && (self.secret_env.is_none() || self.topics.is_some()) => {
+                "a `pagerduty` hook needs `secret_env`, and has no `topics`"
+            }
+            () if is_pager && self.url.is_none() && self.url_env.is_none() => return None,
             () if self.url.is_some() == self.url_env.is_some() => "give either `url` or `url_env`",
             () if self.kind == WebhookKind::Standard && self.secret_env.is_none() => {
                 "a Standard Webhook needs `secret_env`"
@@ -108,12 +117,26 @@ impl Webhook {
     }
 
     pub(crate) fn takes(&self, topic: Topic) -> bool {
-        self.kind != WebhookKind::Reprocess && self.topics.as_ref().is_none_or(|topics| topics.contains(&topic))
+        match self.kind {
+            WebhookKind::Reprocess => false,
+            WebhookKind::PagerDuty => topic.is_of_failure(),
+            _ => self.topics.as_ref().is_none_or(|topics| topics.contains(&topic)),
+        }
+    }
+
+    pub(crate) fn check_secrets(&self) -> Result<(), String> {
+        self.url().and(self.secret()).and(self.integration_key()).map(drop)
+    }
+
+    pub(crate) fn integration_key(&self) -> Result<String, String> {
+        let name = self.secret_env.as_deref().filter(|_| self.kind == WebhookKind::PagerDuty);
+        Ok(name.map(variable).transpose()?.unwrap_or_default().trim().to_owned())
     }
 
     /// The URL may itself be a secret, so errors never include it.
     pub(crate) fn url(&self) -> Result<url::Url, String> {
-        let text = self.url_env.as_deref().map(variable).transpose()?.or(self.url.clone()).unwrap_or_default();
+        let text =
+            self.url_env.as_deref().map(variable).transpose()?.or(self.url.clone()).unwrap_or(PAGERDUTY.to_owned());
         let url = url::Url::parse(text.trim()).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
         url.ok_or_else(|| "its address is not an http:// or https:// URL".to_owned())
     }
@@ -125,6 +148,6 @@ impl Webhook {
                 BASE64_STANDARD.decode(text.trim().trim_start_matches("whsec_")).ok().filter(|bytes| bytes.len() >= 24);
             bytes.ok_or_else(|| format!("{name} must be `whsec_` and then at least 24 random bytes in base64"))
         };
-        self.secret_env.as_deref().map(read).transpose()
+        self.secret_env.as_deref().filter(|_| self.kind != WebhookKind::PagerDuty).map(read).transpose()
     }
 }

@@ -82,7 +82,7 @@ impl Document {
 }
 
 /// The existing key that matches `name` ignoring case, or else `name`.
-fn existing_key(section: &dyn TableLike, name: &str) -> String {
+pub(super) fn existing_key(section: &dyn TableLike, name: &str) -> String {
     section.iter().map(|(key, _)| key).find(|key| names::fold(key) == names::fold(name)).unwrap_or(name).to_owned()
 }
 

@@ -1,8 +1,10 @@
 //! Reads and validates `hallmark.toml`.
 
 mod assistant;
+mod catalogs;
 mod channels;
 mod edit;
+mod environment;
 mod oidc;
 mod policies;
 mod sources;
@@ -14,10 +16,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use assistant::Assistant;
+pub use catalogs::CatalogConfig;
 pub use channels::{Smtp, Tls, Webhook, WebhookKind};
 use chrono::{NaiveDate, TimeDelta};
 use chrono_tz::Tz;
 pub(crate) use edit::Document;
+pub(crate) use environment::variable_for;
 use hallmark_governance::Fqn;
 use hallmark_lineage::{Naming, SourceNames};
 use hallmark_measure::{Limits, spelling};
@@ -60,6 +64,9 @@ pub struct Config {
     pub lease_seconds: NonZeroU16,
     pub assistant: Option<Assistant>,
     pub oidc: Option<Oidc>,
+    pub catalogs: BTreeMap<String, CatalogConfig>,
+    /// The files of the certificate and its key, if the server speaks TLS itself.
+    pub tls: Option<(PathBuf, PathBuf)>,
     /// `None` if the sources were not read.
     parse_source: Option<ParseSource>,
 }
@@ -101,6 +108,12 @@ struct File {
     source_folders: Option<Vec<String>>,
     /// The folder for the snapshots that a policy with `keep_snapshot` copies. `archive` in the server's folder by default.
     archive: Option<String>,
+    /// The file with the certificate chain, in PEM, if the server is to speak TLS itself. See [Deploying](../guides/deploy.md#tls).
+    #[schema(value_type = Option<String>)]
+    tls_certificate: Option<Spanned<String>>,
+    /// The file with that certificate's private key, in PEM.
+    #[schema(value_type = Option<String>)]
+    tls_key: Option<Spanned<String>>,
     /// The places whose tables the server lists and measures. See [Databases and buckets](../sources/README.md).
     #[serde(default)]
     #[schema(value_type = BTreeMap<String, sources::Entry>)]
@@ -116,6 +129,10 @@ struct File {
     #[serde(default)]
     #[schema(value_type = BTreeMap<String, Webhook>)]
     webhooks: BTreeMap<Spanned<String>, Webhook>,
+    /// The catalogs and dashboard tools that show badges. See [Catalogs and dashboards](../guides/catalogs.md).
+    #[serde(default)]
+    #[schema(value_type = BTreeMap<String, CatalogConfig>)]
+    catalogs: BTreeMap<Spanned<String>, CatalogConfig>,
     /// The language model that answers questions. See [Assistants](../guides/assistants.md).
     #[schema(value_type = Option<Assistant>)]
     assistant: Option<Spanned<Assistant>>,
@@ -144,12 +161,29 @@ impl Config {
     }
 
     fn read(home: &Path, parse_source: Option<ParseSource>) -> Result<Self, String> {
-        let (path, text) = (home.join(Self::FILE), Self::text(home)?);
-        Self::parse(&text, home, parse_source).map_err(|(offset, message)| {
+        Self::with_environment(&Self::text(home)?, home, parse_source)
+            .map_err(|(place, message)| format!("{place}: {message}"))
+    }
+
+    /// An error comes with its place: a line of the file, or environment variables.
+    fn with_environment(text: &str, home: &Path, parse_source: Option<ParseSource>) -> Result<Self, (String, String)> {
+        let in_file = |(offset, message): Fault| {
             let before = &text[..text.floor_char_boundary(offset)];
             let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
-            format!("{}:{}:{column}: {message}", path.display(), before.matches('\n').count() + 1)
-        })
+            (format!("{}:{}:{column}", home.join(Self::FILE).display(), before.matches('\n').count() + 1), message)
+        };
+        let (variables, alone) = (environment::variables(), || Self::parse(text, home, parse_source));
+        if variables.is_empty() {
+            return alone().map_err(in_file);
+        }
+        let (place, message) = match environment::laid_over(text, &variables) {
+            Ok(whole) => match Self::parse(&whole, home, parse_source) {
+                Ok(config) => return Ok(config),
+                Err((offset, message)) => (environment::blamed(&whole, offset, &variables), message),
+            },
+            Err(message) => ("the environment".to_owned(), message),
+        };
+        Err(alone().err().filter(|(_, same)| *same == message).map_or((place, message), in_file))
     }
 
     /// The JSON Schema of the file, with referenced schemas under `components.schemas`.
@@ -177,8 +211,11 @@ impl Config {
             .try_for_each(|model| model.token().map(drop))
             .map_err(|cause| format!("in `assistant`: {cause}"))?;
         self.oidc.iter().try_for_each(|oidc| oidc.secret().map(drop)).map_err(|cause| format!("in `oidc`: {cause}"))?;
+        for (name, catalog) in &self.catalogs {
+            catalog.login().map_err(|cause| format!("in the catalog `{name}`: {cause}"))?;
+        }
         let check = |(name, hook): (&String, &Webhook)| {
-            hook.url().and(hook.secret()).map(drop).map_err(|cause| format!("in the webhook `{name}`: {cause}"))
+            hook.check_secrets().map_err(|cause| format!("in the webhook `{name}`: {cause}"))
         };
         self.webhooks.iter().try_for_each(check)
     }
@@ -194,13 +231,19 @@ impl Config {
 
     /// A copy of these settings, with the sources and policies parsed from `text`.
     pub(crate) fn reread(&self, text: &str, home: &Path) -> Result<Self, String> {
-        let Self { sources, policies, .. } = Self::parse(text, home, self.parse_source).map_err(|(_, cause)| cause)?;
+        let Self { sources, policies, .. } =
+            Self::with_environment(text, home, self.parse_source).map_err(|(_, cause)| cause)?;
         let mut config = Self { sources, policies, ..self.clone() };
         self.sources
             .iter()
             .filter(|source| source.is_from_command)
             .try_for_each(|source| config.add_source(source.clone()))?;
         Ok(config)
+    }
+
+    /// The address of a page of the portal, if `public_url` is set.
+    pub(crate) fn page(&self, path: &str) -> Option<String> {
+        self.public_url.as_ref().map(|site| format!("{}{path}", site.trim_end_matches('/')))
     }
 
     pub(crate) fn naming(&self) -> Naming {
@@ -261,8 +304,21 @@ impl Config {
         let store = |url: Spanned<String>| {
             StoreConfig::new(url.get_ref(), file.store_password_env).map_err(|message| (url.span().start, message))
         };
+        let catalog = |(name, entry): (Spanned<String>, CatalogConfig)| {
+            let entry = entry.completed(name.get_ref(), home).map_err(|message| (name.span().start, message))?;
+            Ok((names::fold(name.get_ref()), entry))
+        };
+        let tls = match (file.tls_certificate, file.tls_key) {
+            (Some(certificate), Some(key)) => Some((home.join(certificate.get_ref()), home.join(key.get_ref()))),
+            (Some(alone), None) | (None, Some(alone)) => {
+                return Err((alone.span().start, "`tls_certificate` and `tls_key` go together".to_owned()));
+            }
+            (None, None) => None,
+        };
         let mut config = Self {
             sources: Vec::new(),
+            catalogs: file.catalogs.into_iter().map(catalog).collect::<Result<_, Fault>>()?,
+            tls,
             source_folders: match file.source_folders {
                 Some(folders) => folders.iter().map(|folder| home.join(folder)).collect(),
                 None => project_folder(home).into_iter().collect(),

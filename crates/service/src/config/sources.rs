@@ -3,7 +3,7 @@
 use std::num::NonZeroU16;
 use std::path::{Component, Path, PathBuf};
 
-use hallmark_catalogs::{CATALOGS, Catalog};
+use hallmark_catalogs::{SQL_CATALOGS, SqlCatalog};
 use hallmark_lineage::Name;
 use hallmark_text::names;
 use hallmark_warehouse::{ParseSource, SourceSpec};
@@ -81,10 +81,10 @@ pub(super) struct Entry {
     watch_seconds: Option<u32>,
     /// The minutes in any 24 hours that the runs which changes start may take together. 60 by default, 5 for BigQuery, and no limit for a folder or a local database file.
     watch_minutes: Option<u32>,
-    /// Whether badges are written to the source's catalog. For Databricks and PostgreSQL.
+    /// Whether badges are written to the source's catalog. For Databricks, PostgreSQL, Snowflake and BigQuery.
     #[serde(default)]
     write_back: bool,
-    /// The PostgreSQL role that writes badges, if it differs from the role that reads.
+    /// The user that writes badges, if it differs from the one that reads.
     write_user: Option<String>,
     /// The environment variable with the password or token for writing badges, if it differs from the one for reading.
     write_secret_env: Option<String>,
@@ -134,7 +134,7 @@ impl SourceConfig {
             || parameter_names(url).any(|key| key == "sslkey" || key == "profile" || names_credential(&key))
     }
 
-    pub(crate) fn catalog(&self) -> Option<&'static dyn Catalog> {
+    pub(crate) fn catalog(&self) -> Option<&'static dyn SqlCatalog> {
         hallmark_catalogs::for_scheme(&self.spec.database()?.scheme)
     }
 
@@ -235,7 +235,7 @@ impl Entry {
             writer: None,
         };
         if self.write_back {
-            let schemes: Vec<_> = CATALOGS.iter().map(|catalog| format!("{}://", catalog.scheme())).collect();
+            let schemes: Vec<_> = SQL_CATALOGS.iter().map(|catalog| format!("{}://", catalog.scheme())).collect();
             source.catalog().ok_or_else(|| format!("`write_back` is for a source at {}", schemes.join(" or ")))?;
             source.writer = Some(writer(source.spec.clone(), self.write_user, self.write_secret_env)?);
         }

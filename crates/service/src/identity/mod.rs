@@ -2,6 +2,7 @@
 
 pub(crate) mod accounts;
 pub(crate) mod attempts;
+pub(crate) mod directory;
 pub(crate) mod oidc;
 pub(crate) mod people;
 pub(crate) mod provider;

@@ -10,7 +10,6 @@ use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
 use crate::config::{Smtp, Tls};
 use crate::notifications::inbox::NoticeView;
 use crate::notifications::outbox::DeliveryFailure;
-use crate::writes::delivery::Delivery;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_BYTES: usize = 50_000;
@@ -21,7 +20,8 @@ type Transport = AsyncSmtpTransport<Tokio1Executor>;
 
 pub(crate) async fn send(
     smtp: &Smtp,
-    delivery: &Delivery,
+    id: &str,
+    recipient: &str,
     notice: &NoticeView,
     portal: Option<&str>,
 ) -> Result<(), DeliveryFailure> {
@@ -31,9 +31,9 @@ pub(crate) async fn send(
     body.extend(portal.map(|url| format!("{url}\n")));
     let from: Mailbox = smtp.from.parse().map_err(DeliveryFailure::permanent)?;
     let message = Message::builder()
-        .message_id(Some(format!("<{}@{}>", delivery.id, from.email.domain())))
+        .message_id(Some(format!("<{}@{}>", id, from.email.domain())))
         .from(from)
-        .to(Mailbox::new(None, delivery.recipient.parse().map_err(DeliveryFailure::permanent)?))
+        .to(Mailbox::new(None, recipient.parse().map_err(DeliveryFailure::permanent)?))
         .subject(format!(
             "[Hallmark] {}",
             notice.title.replace(|c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}'), " ")
@@ -42,18 +42,8 @@ pub(crate) async fn send(
         .body(body)
         .map_err(DeliveryFailure::permanent)?;
 
-    let (builder, usual_port) = match smtp.tls {
-        Tls::Starttls => (Transport::starttls_relay(&smtp.host).map_err(DeliveryFailure::transient)?, 587),
-        Tls::Implicit => (Transport::relay(&smtp.host).map_err(DeliveryFailure::transient)?, 465),
-        Tls::None => (Transport::builder_dangerous(&smtp.host), 25),
-    };
-    let login =
-        smtp.login().map_err(DeliveryFailure::transient)?.map(|(name, password)| Credentials::new(name, password));
-    let transport = login
-        .into_iter()
-        .fold(builder, |builder, login| builder.credentials(login))
-        .port(smtp.port.unwrap_or(usual_port));
-    let sent = tokio::time::timeout(TIMEOUT, transport.build::<Tokio1Executor>().send(message)).await;
+    let transport = transport(smtp).map_err(DeliveryFailure::transient)?;
+    let sent = tokio::time::timeout(TIMEOUT, transport.send(message)).await;
     // A 55x is about this message or its recipient. Other refusals may come from settings that can be fixed.
     let is_final = |error: &lettre::transport::smtp::Error| {
         let is_of_quota = error.to_string().split([' ', '-']).any(|word| QUOTAS.contains(&word));
@@ -61,4 +51,21 @@ pub(crate) async fn send(
     };
     let sent = sent.map_err(|_| DeliveryFailure::transient("the mail server did not answer in time"))?;
     sent.map(drop).map_err(|error| DeliveryFailure { is_final: is_final(&error), ..DeliveryFailure::transient(error) })
+}
+
+/// Connects and signs in, and sends nothing.
+pub(crate) async fn connect(smtp: &Smtp) -> Result<(), String> {
+    let has_answered = transport(smtp)?.test_connection().await.map_err(|error| error.to_string())?;
+    has_answered.then_some(()).ok_or_else(|| "the mail server closed the connection".to_owned())
+}
+
+fn transport(smtp: &Smtp) -> Result<Transport, String> {
+    let (builder, usual_port) = match smtp.tls {
+        Tls::Starttls => (Transport::starttls_relay(&smtp.host), 587),
+        Tls::Implicit => (Transport::relay(&smtp.host), 465),
+        Tls::None => (Ok(Transport::builder_dangerous(&smtp.host)), 25),
+    };
+    let builder = builder.map_err(|error| error.to_string())?.port(smtp.port.unwrap_or(usual_port));
+    let login = smtp.login()?.map(|(name, password)| Credentials::new(name, password));
+    Ok(login.into_iter().fold(builder, |builder, login| builder.credentials(login)).build())
 }

@@ -7,8 +7,9 @@ use chrono::TimeDelta;
 use hallmark_governance::{Actor, Right, authorize};
 use tokio::task::JoinHandle;
 
-use crate::notifications::inbox::view;
-use crate::notifications::{Notifications, mail, webhook};
+use crate::config::WebhookKind;
+use crate::notifications::inbox::{NoticeView, view};
+use crate::notifications::{Notifications, mail, pagerduty, webhook};
 use crate::writes::delivery::{Channel, Delivery, DeliveryView};
 use crate::{Error, Page, Paging, Result, locked};
 
@@ -111,12 +112,24 @@ impl Notifications {
         let (now, config, settings) = (self.moment().now, &self.config, self.settings());
         Ok(match (&delivery.channel, &config.smtp, notice) {
             (Channel::Mail, Some(smtp), Some(notice)) => {
-                mail::send(smtp, delivery, &notice, config.public_url.as_deref()).await
+                mail::send(smtp, &delivery.id, &delivery.recipient, &notice, config.public_url.as_deref()).await
+            }
+            (Channel::Webhook(name), _, Some(notice))
+                if let Some(hook) = config.webhooks.get(name).filter(|hook| hook.kind == WebhookKind::PagerDuty) =>
+            {
+                match self.alerts(&notice).await {
+                    Ok(alerts) => pagerduty::send(hook, &delivery.id, alerts, now).await,
+                    Err(error) => Err(DeliveryFailure::transient(error)),
+                }
+            }
+            (Channel::CatalogApi(name), ..) if config.catalogs.contains_key(name) => {
+                self.catalogs.show_changes(name, &delivery.tables).await.map_err(DeliveryFailure::transient)
             }
             (Channel::Webhook(name), _, notice) if let Some(hook) = config.webhooks.get(name) => {
-                let body = delivery
-                    .body
-                    .get_or_insert_with(|| notice.map(|notice| webhook::body(hook.kind, &notice)).unwrap_or_default());
+                let body = |notice: NoticeView| {
+                    webhook::body(hook.kind, &notice.topic.name(), &notice, config.public_url.as_deref())
+                };
+                let body = delivery.body.get_or_insert_with(|| notice.map(body).unwrap_or_default());
                 webhook::send(hook, &delivery.id, body, now).await
             }
             (Channel::Catalog(name), ..)

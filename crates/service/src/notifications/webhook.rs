@@ -1,4 +1,4 @@
-//! Sends a notice as a Standard Webhook, or as a message in Slack's format.
+//! Sends a notice as a Standard Webhook, or as a message in the format of Slack or Microsoft Teams.
 
 use std::time::Duration;
 
@@ -15,13 +15,39 @@ use crate::notifications::outbox::DeliveryFailure;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 
-pub(crate) fn body(kind: WebhookKind, notice: &NoticeView) -> String {
-    if kind != WebhookKind::Slack {
-        let (items, more) = notice.first_items(15_000);
-        let data = json!({"title": notice.title, "items": items, "more": more});
-        return json!({"type": format!("hallmark.{}", notice.topic.name()), "timestamp": notice.at, "data": data})
-            .to_string();
+/// `topic` is the name of the notice's topic, or `test`.
+pub(crate) fn body(kind: WebhookKind, topic: &str, notice: &NoticeView, portal: Option<&str>) -> String {
+    match kind {
+        WebhookKind::Slack => slack(notice),
+        WebhookKind::Teams => teams(notice, portal),
+        _ => {
+            let (items, more) = notice.first_items(15_000);
+            let data = json!({"title": notice.title, "items": items, "more": more});
+            json!({"type": format!("hallmark.{topic}"), "timestamp": notice.at, "data": data}).to_string()
+        }
     }
+}
+
+/// An Adaptive Card. Its texts are runs, which unlike its text blocks are not read as Markdown.
+fn teams(notice: &NoticeView, portal: Option<&str>) -> String {
+    let block = |lead: &str, text: &str| {
+        let runs = [
+            json!({"type": "TextRun", "text": lead, "weight": "Bolder"}),
+            json!({"type": "TextRun", "text": format!(" {text}")}),
+        ];
+        json!({"type": "RichTextBlock", "inlines": runs})
+    };
+    let (items, more) = notice.first_items(3000);
+    let mut blocks = vec![block(&notice.title, "")];
+    blocks.extend(items.iter().map(|item| block(&item.subject, &item.text)));
+    blocks.extend((more > 0).then(|| block("And", &format!("{more} more."))));
+    let actions =
+        Vec::from_iter(portal.map(|url| json!({"type": "Action.OpenUrl", "title": "Open Hallmark", "url": url})));
+    let card = json!({"type": "AdaptiveCard", "version": "1.4", "body": blocks, "actions": actions});
+    json!({"type": "message", "attachments": [{"contentType": "application/vnd.microsoft.card.adaptive", "content": card}]}).to_string()
+}
+
+fn slack(notice: &NoticeView) -> String {
     let (items, more) = notice.first_items(3000);
     let lines = items
         .iter()

@@ -6,7 +6,7 @@
 use hallmark_governance::ErrorCode;
 use std::collections::BTreeMap;
 
-use hallmark_catalogs::{Catalog, Listing, Plan, Retagged, TagSet, Tagged, Tags};
+use hallmark_catalogs::{Listing, Plan, Retagged, SqlCatalog, TagSet, Tagged, Tags};
 use hallmark_governance::{Actor, Fqn, Right, authorize};
 use hallmark_measure::Limits;
 use hallmark_text::words;
@@ -17,7 +17,7 @@ use utoipa::ToSchema;
 
 use crate::config::SourceConfig;
 use crate::publishing::Publishing;
-use crate::writes::delivery::Delivery;
+use crate::writes::delivery::{Channel, Delivery};
 use crate::{Error, Result};
 
 /// The maximum number of tables that one job reads by name, or writes.
@@ -97,7 +97,7 @@ impl Publishing {
         }
     }
 
-    pub(crate) fn with_catalog(&self, name: &str) -> Result<(SourceConfig, &'static dyn Catalog)> {
+    pub(crate) fn with_catalog(&self, name: &str) -> Result<(SourceConfig, &'static dyn SqlCatalog)> {
         let source =
             self.settings().source(name).cloned().ok_or_else(|| Error::not_found("there is no such source"))?;
         let missing = || {
@@ -112,7 +112,9 @@ impl Publishing {
 
     async fn queue_sweep(&self, source: &SourceConfig) -> Result<()> {
         let mut transaction = self.store.write().await?;
-        Delivery::to_catalog(&source.name, Vec::new(), self.moment().now)?.save(&mut transaction, None).await?;
+        Delivery::to_catalog(Channel::Catalog(source.name.clone()), Vec::new(), self.moment().now)?
+            .save(&mut transaction, None)
+            .await?;
         Ok(transaction.commit().await?)
     }
 
@@ -170,10 +172,9 @@ impl Publishing {
         Ok((plans, warnings))
     }
 
-    async fn wanted(&self, catalog: &dyn Catalog, fqn: &Fqn) -> Result<Tags> {
-        let ((facts, moment), site) = (self.tables.current_facts(fqn).await?, self.config.public_url.as_deref());
-        let link = site
-            .map(|site| format!("{}/datasets/{}", site.trim_end_matches('/'), crate::datasets::views::segment(fqn)));
+    async fn wanted(&self, catalog: &dyn SqlCatalog, fqn: &Fqn) -> Result<Tags> {
+        let (facts, moment) = self.tables.current_facts(fqn).await?;
+        let link = self.config.page(&format!("/datasets/{}", crate::datasets::views::segment(fqn)));
         Ok(Listing::of(&facts, moment, link).map(|listing| catalog.tags(&listing)).unwrap_or_default())
     }
 

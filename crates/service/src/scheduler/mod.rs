@@ -10,6 +10,7 @@ use chrono::NaiveDate;
 use tokio::sync::Semaphore;
 
 use crate::admin::Admin;
+use crate::catalogs::Catalogs;
 use crate::datasets::Datasets;
 use crate::insights::Insights;
 use crate::lineage::LineageService;
@@ -24,7 +25,7 @@ use crate::watch::Watcher;
 use crate::writes::Writes;
 
 feature! {
-    pub struct Scheduler uses (log: Log, tables: Tables, watcher: Watcher, search: Search, writes: Writes, datasets: Datasets, lineage: LineageService, runs: Runs, insights: Insights, publishing: Publishing, admin: Admin) {
+    pub struct Scheduler uses (log: Log, tables: Tables, watcher: Watcher, search: Search, writes: Writes, datasets: Datasets, lineage: LineageService, runs: Runs, insights: Insights, publishing: Publishing, catalogs: Catalogs, admin: Admin) {
         /// The keys of the tables whose scheduled run waits or is in progress.
         queued: Mutex<HashSet<String>>,
         /// One fewer than the limit on all runs, so that a person never waits behind the schedule.

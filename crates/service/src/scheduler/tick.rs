@@ -110,6 +110,7 @@ impl Scheduler {
                 taken.inspect_err(|error| tracing::error!("runs could not be taken over: {error}")).unwrap_or_default(),
             );
         }
+        self.catalogs.start_due_syncs();
         let (due, mut to_check) = (self.tables.agenda.due(moment.now), Vec::new());
         for keys in due.into_iter().filter(|key| self.cluster.is_mine(key)).collect::<Vec<_>>().chunks(AT_ONCE) {
             let batch: Vec<_> =

@@ -34,12 +34,17 @@ impl Tables {
         );
         let hook = dataset.settings.reprocessing.as_ref().and_then(|name| self.config.webhooks.get(name));
         let (outline, written_at) = (self.outline(transaction, &dataset).await?, self.agenda.written_at(&dataset.fqn));
+        let mut proposed_masks = transaction.proposed_masks(&dataset.fqn).await?;
+        for note in map.graph.descriptions(&dataset.fqn.key()).flat_map(|described| &described.column_notes) {
+            let is_new = !proposed_masks.iter().any(|name| name.eq_ignore_ascii_case(&note.name));
+            proposed_masks.extend(note.sensitivity().filter(|_| is_new).map(|_| note.name.clone()));
+        }
         Ok(Facts {
             evidence: transaction.evidence(&dataset, Facts::marks_since(&policy, &cycles, moment.now)).await?,
             watch: self.watch(transaction, &dataset).await?,
             lineage: Lineage { written_at, ..map.lineage_of(&dataset, outline.as_deref(), &policy) },
             outline,
-            proposed_masks: transaction.proposed_masks(&dataset.fqn).await?,
+            proposed_masks,
             reprocessing: hook.and_then(|hook| hook.reprocessing()),
             holidays: self.config.holidays.clone(),
             is_in_source: self.settings().source(&dataset.fqn.source).is_some(),

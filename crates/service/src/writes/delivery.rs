@@ -15,13 +15,15 @@ use crate::{Result, secrets};
 /// The seconds before each retry: about three days in all.
 pub(crate) const RETRIES: [i64; 10] = [5, 60, 300, 1800, 7200, 18_000, 36_000, 50_400, 72_000, 86_400];
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Channel {
     Mail,
     Webhook(String),
     /// The catalog of the named source.
     Catalog(String),
+    /// The catalog or dashboard tool that has this name in the settings.
+    CatalogApi(String),
 }
 
 impl fmt::Display for Channel {
@@ -30,7 +32,7 @@ impl fmt::Display for Channel {
             Self::Mail => f.write_str("mail"),
             // An email address has no spaces, so this cannot collide with a person's inbox.
             Self::Webhook(name) => write!(f, "webhook {name}"),
-            Self::Catalog(name) => write!(f, "catalog {name}"),
+            Self::Catalog(name) | Self::CatalogApi(name) => write!(f, "catalog {name}"),
         }
     }
 }
@@ -68,13 +70,13 @@ impl Delivery {
         })
     }
 
-    pub(crate) fn to_catalog(source: &str, tables: Vec<Fqn>, now: DateTime<Utc>) -> Result<Self> {
+    pub(crate) fn to_catalog(channel: Channel, tables: Vec<Fqn>, now: DateTime<Utc>) -> Result<Self> {
         let recipient = match &tables[..] {
             [] => "every table".to_owned(),
             [only] => only.to_string(),
             [first, others @ ..] => format!("{first} and {} more", others.len()),
         };
-        Ok(Self { notice: None, tables, ..Self::of_notice(Channel::Catalog(source.to_owned()), recipient, 0, now)? })
+        Ok(Self { notice: None, tables, ..Self::of_notice(channel, recipient, 0, now)? })
     }
 
     pub(crate) async fn save(&self, transaction: &mut Transaction, position: Option<u64>) -> Result<()> {
@@ -84,7 +86,7 @@ impl Delivery {
     pub(crate) fn retries(&self) -> &'static [i64] {
         match self.channel {
             // A catalog needs fewer retries, since its next full write-back follows soon after these.
-            Channel::Catalog(_) => &RETRIES[..5],
+            Channel::Catalog(_) | Channel::CatalogApi(_) => &RETRIES[..5],
             // Each call to a reprocessing hook may start a job, so only its incident decides to call again.
             _ if self.notice.is_none() => &[],
             _ => &RETRIES,
@@ -154,16 +156,21 @@ impl WriteTransaction<'_> {
                 (approval, dataset.logged_badge.clone(), dataset.owner.clone(), dataset.refresh.clone())
             })
         };
-        if let Some(source) = self.writes.settings().source(&after.fqn.source).filter(|source| source.writer.is_some())
-            && shown(before) != shown(after)
-        {
-            self.write_backs.entry(source.name.clone()).or_default().insert(after.fqn.key(), after.fqn.clone());
+        if shown(before) == shown(after) {
+            return;
+        }
+        let settings = self.writes.settings();
+        let own = settings.source(&after.fqn.source).filter(|source| source.writer.is_some());
+        let others = settings.catalogs.iter().filter(|(_, catalog)| catalog.has_source(&after.fqn.source));
+        let others = others.map(|(name, _)| Channel::CatalogApi(name.clone()));
+        for channel in own.map(|source| Channel::Catalog(source.name.clone())).into_iter().chain(others) {
+            self.write_backs.entry(channel).or_default().insert(after.fqn.key(), after.fqn.clone());
         }
     }
 
     pub(crate) async fn queue_write_back(&mut self) -> Result<()> {
-        for (source, tables) in std::mem::take(&mut self.write_backs) {
-            Delivery::to_catalog(&source, tables.into_values().collect(), self.moment.now)?
+        for (channel, tables) in std::mem::take(&mut self.write_backs) {
+            Delivery::to_catalog(channel, tables.into_values().collect(), self.moment.now)?
                 .save(&mut self.transaction, None)
                 .await?;
         }

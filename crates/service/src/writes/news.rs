@@ -28,6 +28,8 @@ pub(crate) enum Audience {
     Subscribers,
     /// Its subscribers, accounts that have gated on it or queried it, and downstream owners.
     Consumers,
+    /// The owners of the dashboards below it. Only [`tell`](crate::writes::transaction::WriteTransaction::tell) knows them.
+    DashboardOwners,
     /// Everyone who may read its source.
     Readers,
 }
@@ -44,6 +46,7 @@ impl Audience {
             Self::Admins => actor.has(Role::Admin),
             Self::Subscribers => uses.any(|consumer| consumer.how == SUBSCRIBER),
             Self::Consumers => uses.next().is_some(),
+            Self::DashboardOwners => false,
             Self::Readers => actor.is_reader(readers),
         }
     }
@@ -252,7 +255,12 @@ fn of_badge(
         }
         _ => return None,
     };
-    Some(NoticeDraft { topic, audience: vec![Audience::Team, Audience::Subscribers], text })
+    // A fault above the table has its own notice, which reaches every dashboard below.
+    let of_others = [ReasonCode::UpstreamFailed.name(), ReasonCode::UpstreamRevoked.name()];
+    let is_own = codes.iter().chain(&old_codes).any(|code| !of_others.contains(&code.as_str()));
+    let audience =
+        [Audience::Team, Audience::Subscribers].into_iter().chain(is_own.then_some(Audience::DashboardOwners));
+    Some(NoticeDraft { topic, audience: audience.collect(), text })
 }
 
 fn wanted(facts: &Facts, cert_id: &str, moment: Moment) -> Option<String> {

@@ -6,6 +6,7 @@ use chrono::TimeDelta;
 use hallmark_contract::{Outcome, Report};
 use hallmark_governance::{Actor, Entry, Event, Facts, Fqn};
 use hallmark_store::{LogFilter, Notice};
+use hallmark_text::{names, words};
 
 use crate::Result;
 use crate::topic::Topic;
@@ -59,9 +60,17 @@ impl WriteTransaction<'_> {
         if news.audience.iter().any(|audience| matches!(audience, Audience::Consumers)) {
             consumers.extend(self.map.downstream_consumers(fqn, self.moment.now));
         }
+        let mut dashboards = BTreeMap::<_, Vec<_>>::new();
+        if news.audience.iter().any(|audience| matches!(audience, Audience::Consumers | Audience::DashboardOwners)) {
+            for dashboard in self.map.graph.dashboards_below(&fqn.key()) {
+                for owner in dashboard.owners {
+                    dashboards.entry(names::fold(&owner)).or_default().push(format!("“{}”", dashboard.title));
+                }
+            }
+        }
         let hears = |account: &Actor| {
-            account.email != actor
-                && news.audience.iter().any(|audience| audience.includes(account, facts, &consumers, readers))
+            let is_included = |audience: &Audience| audience.includes(account, facts, &consumers, readers);
+            account.email != actor && (dashboards.contains_key(&account.email) || news.audience.iter().any(is_included))
         };
         let moment = self.moment;
         let text = |account: Option<&Actor>| {
@@ -84,7 +93,11 @@ impl WriteTransaction<'_> {
                 .iter()
                 .flat_map(|report| &report.upstream_changes)
                 .map(|change| format!("\nUpstream, {change}."));
-            news.text.clone() + &causes.chain(upstream).collect::<String>()
+            let theirs = account.and_then(|account| dashboards.get(&account.email)).map(|titles| match &titles[..] {
+                [only] => format!("\nYour dashboard {only} depends on it."),
+                _ => format!("\nYour dashboards {} depend on it.", words::listed(titles)),
+            });
+            news.text.clone() + &causes.chain(upstream).chain(theirs).collect::<String>()
         };
         self.add_lines(hears, news.topic, &fqn.to_string(), &fqn.source, text).await
     }

@@ -35,8 +35,8 @@ pub(crate) struct WriteTransaction<'a> {
     /// The keys of the tables whose lineage or upstream tables this write has changed.
     pub touched: BTreeSet<String>,
     pub change: Invalidation,
-    /// The tables whose catalogs need a write-back, by source and table key.
-    pub write_backs: BTreeMap<String, BTreeMap<String, Fqn>>,
+    /// The tables whose catalogs need a write-back, by catalog and table key.
+    pub write_backs: BTreeMap<super::delivery::Channel, BTreeMap<String, Fqn>>,
     /// Whether this write has recorded the first run since a source was down.
     ends_outage: bool,
     /// The tables that this write certified under a policy that keeps snapshots.

@@ -6,10 +6,12 @@
 mod jobs;
 mod tags;
 
+use std::ffi::OsString;
 use std::io;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Stdio;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use hallmark_measure::{Limits, SourceError, TableName};
@@ -18,16 +20,24 @@ use tokio::io::AsyncWriteExt;
 
 use crate::{Result, SourceSpec, discovery, failure, signals};
 
+static LAUNCHER: OnceLock<Vec<OsString>> = OnceLock::new();
+
 pub struct Worker {
-    /// This binary; `None` if jobs run in this process.
-    program: Option<PathBuf>,
+    /// The command that starts Hallmark; `None` if jobs run in this process.
+    program: Option<Vec<OsString>>,
 }
 
 impl Worker {
+    /// Names the command that starts Hallmark, where the running program is another, such as Python.
+    pub fn start_with(command: Vec<OsString>) {
+        LAUNCHER.get_or_init(|| command);
+    }
+
     pub fn in_child_process() -> io::Result<Self> {
         // On Linux this stays the running program, even after an upgrade has replaced its file.
         let running = Path::new("/proc/self/exe");
-        Ok(Self { program: Some(if running.exists() { running.to_owned() } else { std::env::current_exe()? }) })
+        let running = if running.exists() { running.to_owned() } else { std::env::current_exe()? };
+        Ok(Self { program: Some(LAUNCHER.get().cloned().unwrap_or(vec![running.into()])) })
     }
 
     /// This worker has no limits, so use it only for tables that this program wrote itself.
@@ -89,13 +99,13 @@ pub fn serve_job() -> io::Result<bool> {
     io::stdout().flush().map(|()| has_answer)
 }
 
-async fn in_child(program: PathBuf, job: Job, limits: Limits) -> Result<String> {
+async fn in_child(program: Vec<OsString>, job: Job, limits: Limits) -> Result<String> {
     let (work, seconds, limit) = match job {
         Job::Tables { .. } | Job::Query { .. } => ("query", limits.query_seconds, "query_seconds"),
         _ => ("run", limits.run_seconds, "run_seconds"),
     };
-    let mut command = tokio::process::Command::new(program);
-    command.arg("measure").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut command = tokio::process::Command::new(&program[0]);
+    command.args(&program[1..]).arg("measure").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let run = async {
         let mut child = command.spawn()?;
         // The pipe stays open to the end. When it closes, the child cancels its query and exits.

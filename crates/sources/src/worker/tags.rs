@@ -1,6 +1,6 @@
 //! The jobs that read and write a source's catalog.
 
-use hallmark_catalogs::{Catalog, Retagged, Retagging, SqlSession, Tagged};
+use hallmark_catalogs::{Retagged, Retagging, SqlCatalog, SqlSession, Tagged};
 use hallmark_measure::{Limits, SourceError};
 use hallmark_pushdown::{Database, Options};
 
@@ -37,7 +37,7 @@ pub(super) fn write(
     Ok(changes.iter().map(apply).collect())
 }
 
-fn open(source: &SourceSpec, options: Options) -> Result<(&'static dyn Catalog, Session)> {
+fn open(source: &SourceSpec, options: Options) -> Result<(&'static dyn SqlCatalog, Session)> {
     let found = source.database().and_then(|spec| Some((spec, hallmark_catalogs::for_scheme(&spec.scheme)?)));
     let (spec, catalog) = found.ok_or_else(|| SourceError::Unsupported(format!("{source} has no catalog")))?;
     Ok((catalog, Session(connect(spec, options)?)))
@@ -46,6 +46,10 @@ fn open(source: &SourceSpec, options: Options) -> Result<(&'static dyn Catalog, 
 impl SqlSession for Session {
     fn run(&mut self, sql: &str) -> Result<Vec<Vec<Option<String>>>> {
         Ok(self.0.run_metadata(sql)?.rows)
+    }
+
+    fn schemas(&mut self) -> Result<Vec<String>> {
+        self.0.address().schema.clone().map_or_else(|| self.0.schemas(), |only| Ok(vec![only]))
     }
 
     fn string(&self, text: &str) -> String {

@@ -2,6 +2,7 @@
 
 mod asking;
 
+mod catalogs;
 mod certifications;
 mod consumers;
 mod contracts;
@@ -89,6 +90,12 @@ fn described() -> (Router<App>, utoipa::openapi::OpenApi) {
         .routes(routes!(sources::import_tags))
         .routes(routes!(sources::attest, sources::withdraw_attestation))
         .routes(routes!(onboarding::survey, onboarding::start_survey, onboarding::stop_survey))
+        .routes(routes!(catalogs::catalogs))
+        .routes(routes!(catalogs::sync_catalog))
+        .routes(routes!(catalogs::import_catalog))
+        .routes(routes!(catalogs::dashboards))
+        .routes(routes!(catalogs::doctor))
+        .routes(routes!(catalogs::send_test))
         .routes(routes!(onboarding::draft))
         .routes(routes!(onboarding::board))
         .routes(routes!(onboarding::ranked))

@@ -24,6 +24,7 @@ const MENU: [(&str, &[Entry]); 4] = [
         &[
             ("/explore", "folder", "Explore"),
             ("/data-quality/catalog-browser", "grid", "Catalog"),
+            ("/dashboards", "up", "Dashboards"),
             ("/governance/search", "search", "Search"),
             ("/ai-assistant", "spark", "Assistant"),
         ],
@@ -55,6 +56,7 @@ const MENU: [(&str, &[Entry]); 4] = [
             ("/admin/people", "people", "People"),
             ("/admin/sources", "source", "Sources"),
             ("/admin/outbox", "send", "Deliveries"),
+            ("/admin/health", "check", "Health"),
         ],
     ),
 ];

@@ -3,10 +3,12 @@
 pub mod accounts;
 pub mod asking;
 pub mod bulk;
+pub mod catalog;
 pub mod cert;
 pub mod consuming;
 pub mod contract;
 pub mod dataset;
+pub mod dbt;
 pub mod folder;
 pub mod gate;
 pub mod incident;

@@ -2,6 +2,7 @@
 
 pub mod answers;
 pub mod audit;
+pub mod catalogs;
 pub mod certifications;
 pub mod evidence;
 pub mod lineage;

@@ -62,6 +62,8 @@ pub(super) fn routes() -> Router<App> {
         .route("/admin/sources/remove", form(organisation::removal, organisation::remove_source))
         .route("/admin/sources/origins", form(organisation::origins, organisation::mark_origins))
         .route("/admin/outbox/retry", button(organisation::redeliver))
+        .route("/admin/health/test", button(organisation::send_test))
+        .route("/admin/health/sync", button(organisation::sync_catalog))
         .route("/policies/edit", form(policy::form, policy::save))
         .route("/policies/cancel", button(policy::cancel))
         .route("/governance/certifications/import", form(intake::certifications, intake::import))

@@ -105,3 +105,19 @@ pub async fn redeliver(viewer: Viewer) -> Result<Notice> {
     viewer.app.notifications.redeliver(&viewer.actor, viewer.input.get("id")).await?;
     Ok(Notice::done("It will be tried again now."))
 }
+
+pub async fn send_test(viewer: Viewer) -> Result<Notice> {
+    let message = hallmark_service::TestMessage { to: viewer.input.text("to") };
+    let sent = viewer.app.admin.doctor(&viewer.actor)?.send_test(message).await?;
+    Ok(match sent.passed {
+        true => Notice::done("The test message was accepted. See whether it arrives."),
+        false => Notice { tone: "red", text: "The test message was not sent.".to_owned(), details: vec![sent.message] },
+    })
+}
+
+pub async fn sync_catalog(viewer: Viewer) -> Result<Notice> {
+    let synced = viewer.app.catalogs.sync_now(&viewer.actor, viewer.input.get("catalog"), false).await?;
+    let written = synced.changes.iter().filter(|change| change.error.is_none()).count() as u64;
+    let text = format!("The catalog was read, and got {}.", hallmark_text::words::counted(written, "update"));
+    Ok(Notice::done(text).with_warnings(synced.summary.error.into_iter().collect()))
+}

@@ -8,10 +8,12 @@ mod catalog;
 mod certifications;
 mod changes;
 mod contracts;
+mod dashboards;
 mod dataset;
 mod diff;
 mod editor;
 mod explore;
+mod health;
 mod incidents;
 pub(super) mod onboarding;
 mod outcomes;
@@ -68,6 +70,8 @@ pub(super) fn routes() -> Router<App> {
         .route("/policies", get(administration::policies))
         .route("/admin/people", get(administration::people))
         .route("/admin/sources", get(administration::sources))
+        .route("/dashboards", get(dashboards::page))
+        .route("/admin/health", get(health::page))
         .route("/admin/outbox", get(administration::outbox))
 }
 

@@ -104,20 +104,7 @@ pub fn pill(summary: &DatasetSummary) -> Markup {
 
 /// A reason in a few words.
 pub fn cause(reason: &Reason) -> &'static str {
-    match reason.code {
-        ReasonCode::RunFailed => "Its checks fail",
-        ReasonCode::LoadFailing => "Its latest load does not pass",
-        ReasonCode::RunError => "It could not be measured",
-        ReasonCode::SourceUnreachable => "Its source is down",
-        ReasonCode::NoRecentPass => "No recent pass",
-        ReasonCode::SlaLapsed => "Its data is late",
-        ReasonCode::UpstreamFailed => "A table above it fails",
-        ReasonCode::UpstreamRevoked => "A table above it was revoked",
-        ReasonCode::ContractChanged => "Its rules have changed",
-        ReasonCode::ReviewOverdue => "Its review is overdue",
-        ReasonCode::OwnerLeft => "Its owner has left",
-        _ => "A review is open",
-    }
+    reason.code.summary()
 }
 
 pub fn has_run_error(badge: &Badge) -> bool {
