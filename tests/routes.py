@@ -36,7 +36,7 @@ SUCCESSOR = {"successor": "owner@example.com"}
 
 
 class Missing:
-    """Stands in the place of a body: the call is about something that the stage does not have."""
+    """Stands before any body: the call is about something that the stage does not have."""
 
 
 API = [
@@ -92,7 +92,7 @@ API = [
     *[(f"POST catalogs/{{name:policy}}/{part}", ADMIN, Missing) for part in ["sync", "import"]],
     ("GET dashboards", ALL),
     ("GET doctor", ADMIN),
-    ("POST doctor/messages", ADMIN, {"to": "admin@example.com"}),
+    ("POST doctor/messages", ADMIN, {"to": "chat"}),
     ("GET outbox", ADMIN),
     ("POST outbox/{id:nothing}/retry", ADMIN, Missing),
     ("GET policies", ALL),
@@ -197,7 +197,7 @@ OTHERS = [
     ("POST /scim/v2/Users", ADMIN, '{"userName": "new@example.com"}'),
     ("POST /scim/v2/Groups", ADMIN, '{"displayName": "Finance"}'),
     *[
-        (f"{method} /scim/v2/{kind}/{{id:nothing}}", ADMIN, Missing)
+        (f"{method} /scim/v2/{kind}/{{id:nothing}}", ADMIN, Missing, '{"displayName": "A", "Operations": []}')
         for kind in ["Users", "Groups"]
         for method in ["GET", "PUT", "PATCH", "DELETE"]
     ],

@@ -109,6 +109,49 @@ def test_a_dashboard_has_the_worst_badge_of_its_tables_and_its_owner_is_told(tmp
         eventually(lambda: badges() == {})
 
 
+def test_a_workspace_that_refuses_stops_no_other_write(tmp_path):
+    with connected(tmp_path, "powerbi") as (server, catalog):
+        server.certify("orders")
+        settle(server)
+        catalog.reports.reverse()
+        server.run("admin", "catalog", "sync", "powerbi")
+        answer, catalog.answer = (
+            catalog.answer,
+            lambda request: (401, {}) if "Mixed" in request.parts else answer(request),
+        )
+        server.measure("orders", [1, 1])
+        eventually(lambda: "at risk" in catalog.reports[1]["description"])
+        assert (
+            "Mixed: the account may not change it"
+            in server.run("admin", "catalog", "sync", "powerbi", exits=1)["error"]
+        )
+
+
+def test_a_sync_signs_in_again_when_another_sign_in_has_ended_its_session(tmp_path):
+    with connected(tmp_path, "tableau") as (server, catalog):
+        graphql = catalog.graphql
+
+        def ending(asked):
+            catalog.token, catalog.graphql = "another", graphql
+            return graphql(asked)
+
+        catalog.graphql = ending
+        assert server.run("admin", "catalog", "sync", "tableau")["dashboards"] == 2
+
+
+def test_sql_without_a_schema_is_not_matched_to_one_of_two_namesakes(tmp_path):
+    with connected(tmp_path, "metabase") as (server, catalog):
+        server.certify("orders")
+        catalog.lists["card"][2]["dataset_query"] = {"native": {"query": "select * from orders"}}
+        for more, badge in [
+            ([], "certified"),
+            ([{"id": 3, "db_id": 2, "schema": "public", "name": "orders"}], "uncertified"),
+        ]:
+            catalog.lists["table"] += more
+            server.run("admin", "catalog", "sync", "metabase")
+            assert [one["badge"] for one in server.run("analyst", "dashboards", "revenue")["items"]] == [badge]
+
+
 @pytest.mark.parametrize("kind", ["datahub", "openmetadata"])
 def test_a_catalog_gives_owners_domains_descriptions_and_masks(tmp_path, kind):
     (tmp_path / "lake/sales").mkdir(parents=True)

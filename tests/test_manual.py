@@ -130,9 +130,15 @@ def test_the_dbt_example_builds_only_on_a_green_source(tmp_path):
         assert "run_failed" in said and said.endswith("exit 1\n") and not built.exists()
 
         (tmp_path / "lake/sales/orders.csv").write_text("id\n1\n2\n3\n")
-        shell(project, "./run.sh", **environment)
+        (project / "models/staged.sql").write_text("{{ config(materialized='view') }} SELECT 1 AS id")
+        assert "the server cannot see lake.sales.staged" in shell(project, "./run.sh", **environment)
         assert server.run("engineer", "query", "SELECT * FROM lake.sales.order_count") == [{"orders": 3}]
         assert server.get("datasets/lake.sales.order_count/lineage")["inputs"] == ["lake.sales.orders"]
+
+        sources = project / "models/sources.yml"
+        sources.write_text(sources.read_text().replace("database: lake", "database: raw_dev"))
+        said = shell(project, "./run.sh || echo exit $?", **environment)
+        assert "raw_dev" in said and "lake.sales.orders" not in said.split("raw_dev")[0] and "exit " in said
 
 
 def test_the_actions_script_gates_checks_and_plans(tmp_path):

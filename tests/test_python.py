@@ -3,6 +3,7 @@
 import importlib
 import json
 import os
+import pickle
 import re
 import signal
 import subprocess
@@ -78,6 +79,37 @@ def test_failing_rows_are_a_table_with_masks_and_a_notebook_gets_text_as_text(hm
     shown = report._repr_html_() + report.failing_rows()._repr_html_() + report.to_html()
     assert "lost" in shown and "<b>lost" not in shown and "a@example.com" not in shown
     assert "orders.id.unique" in repr(report)
+
+
+def test_a_pandas_index_is_a_column_only_if_it_has_a_name(hm):
+    frame = pd.DataFrame(GOOD)
+    assert "index" not in hm.draft(frame.iloc[[2, 0, 1]])
+    assert (
+        hm.check(CONTRACT, frame.set_index("id")).passed
+        and hm.check(CONTRACT, frame.set_index("id", drop=False)).passed
+    )
+    assert not hm.check(CONTRACT, pd.DataFrame(BAD).set_index("id")).passed
+
+
+def test_a_file_that_passes_its_draft_passes_once_pandas_has_read_it(hm, tmp_path):
+    (path := tmp_path / "t.csv").write_text("id,quantity,day,note\n1,2,2026-03-01,a\n2,,2026-03-02,\n")
+    text, frame = hm.draft(path), pd.read_csv(path, parse_dates=["day"]).assign(note=float("nan"))
+    assert hm.check(text, frame).failures == []
+    frame = frame.assign(quantity=[2.5, None], day=frame["day"] + pd.Timedelta(hours=1))
+    assert {"t.quantity.type", "t.day.type"} <= {check.id for check in hm.check(text, frame).failures}
+
+
+def test_polars_columns_of_nulls_and_of_128_bits_are_checked(hm):
+    frame = pl.DataFrame(GOOD | {"tags": [[], [], []]}).with_columns(status=None, id=pl.col("id").cast(pl.Int128))
+    assert hm.check(CONTRACT, frame).passed and hm.check(hm.draft(frame), frame).passed
+    assert [check.id for check in hm.check(CONTRACT, frame.with_columns(id=None)).failures] == ["orders.id.required"]
+
+
+def test_a_reader_that_has_been_read_does_not_pass_and_a_report_can_be_pickled(hm):
+    reader = pa.table(BAD).to_reader()
+    assert len(pickle.loads(pickle.dumps(hm.check(CONTRACT, reader))).failures) == 2
+    with pytest.raises(ValueError, match="has been read already"):
+        hm.check(CONTRACT, reader)
 
 
 def test_several_frames_are_checked_with_their_relationship(hm):

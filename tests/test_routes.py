@@ -15,6 +15,7 @@ import pyarrow as pa
 import pytest
 from conftest import ROOT, Hallmark, contract
 from deltalake import write_deltalake
+from engines.process import free_port
 from routes import EVENT, EXCEPTION, FEEDBACK, FORMS, PUBLIC, ROWS, Missing
 from servers import EVERY_ROLE, UNIQUE_ID, Server, eventually
 
@@ -43,7 +44,8 @@ def stage(tmp_path_factory):
     """A server that has one of everything, a copy of its folder at rest, and the names of those things."""
     folder, today = tmp_path_factory.mktemp("routes") / "home", datetime.now(UTC).date()
     (folder / "empty").mkdir(parents=True)
-    server = Server(folder, "[sources.empty]\nurl = 'empty'", EVERY_ROLE)
+    hook = f"[webhooks.chat]\nkind = 'slack'\nurl = 'http://127.0.0.1:{free_port()}'\ntopics = []"
+    server = Server(folder, f"{hook}\n[sources.empty]\nurl = 'empty'", EVERY_ROLE)
     write_deltalake(folder / "lake/sales/delta", pa.table({"id": [1]}))
     add = ["user", "add", "--home", ".", "--role", "consumer"]
     spare, member = (Hallmark(folder).run(*add, f"{name}@example.com", exits=0) for name in ["spare", "member"])
@@ -122,7 +124,7 @@ def call(server, role, method, path, body):
 def test_a_route_serves_those_who_may_and_refuses_all_others(stage, row, tmp_path):
     (running, names), (method, route), may, body = stage, row[0].split(), row[1], [*row[2:], None][0]
     path, served = filled(route, names, quote), [404, 409] if body is Missing else [200, 201, 202, 204, 303]
-    body, waiting = None if body is Missing else filled(body, names), list(may)
+    body, waiting = [*row[3:], None][0] if body is Missing else filled(body, names), list(may)
     # One call may leave nothing for the next to do, and that one then starts afresh.
     while waiting:
         server = copy.copy(running)

@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Any, Protocol, TypeAlias
 
 from hallmark import _native
+from hallmark._frames import prepared
 from hallmark._report import Report
 
 
@@ -57,11 +58,7 @@ def _split(data: Data, name: str) -> tuple[str | None, dict[str, object]]:
     tables: dict[str, object] = dict(data) if isinstance(data, Mapping) else {name: data}
     if not tables:
         raise ValueError("the dict of tables is empty")
-    for table in tables.values():
-        if not hasattr(type(table), "__arrow_c_stream__"):
-            hint = "call its `collect()` first" if hasattr(table, "collect") else "it has no `__arrow_c_stream__`"
-            raise TypeError(f"a {type(table).__name__} is not a path, a URL or a table: {hint}")
-    return None, tables
+    return None, {name: prepared(table) for name, table in tables.items()}
 
 
 def _time(now: datetime | None) -> str | None:

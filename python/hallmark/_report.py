@@ -58,7 +58,7 @@ class Report:
     def failing_rows(self, limit: int | None = None) -> FailingRows:
         """Reads the data again for its failing rows. The columns that the contract classifies are masked."""
         if self._checking is None:
-            raise _native.HallmarkError("a server's report has only samples; `hallmark.check` lists every failing row")
+            raise _native.HallmarkError("this report has no data at hand; `hallmark.check` lists every failing row")
         found = [json.loads(line) for line in self._checking.failing_rows(limit)]
         blank = dict.fromkeys(name for row in found for name in row["values"])
         return FailingRows(
@@ -72,6 +72,10 @@ class Report:
 
     def to_html(self) -> str:
         return _native.render(json.dumps(self._fields), self._contract, True)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickled report leaves its data behind."""
+        return self.__dict__ | {"_checking": None}
 
     def __bool__(self) -> bool:
         return self.passed

@@ -10,7 +10,7 @@ ORDERS, COPY = (f"urn:li:dataset:(urn:li:dataPlatform:postgres,lake.sales.orders
 BADGE, OTHER = "urn:li:structuredProperty:hallmark.badge", "urn:li:structuredProperty:advice"
 EMAIL = {
     "fieldPath": "[version=2.0].[type=struct].contact.[type=string].mail",
-    "globalTags": {"tags": [{"tag": "urn:li:tag:PII"}]},
+    "globalTags": {"tags": [{"tag": "urn:li:tag:9c"}]},
 }
 
 
@@ -33,6 +33,7 @@ class DataHub(StandIn):
             },
             "urn:li:corpuser:sample": {"corpUserInfo": {"active": True, "email": "Owner@example.com"}},
             "urn:li:domain:7f": {"domainProperties": {"name": "Finance"}},
+            "urn:li:tag:9c": {"tagProperties": {"name": "PII"}},
         }
 
     def properties(self, urn):

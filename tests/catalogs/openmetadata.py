@@ -57,5 +57,6 @@ class OpenMetadata(StandIn):
                 for change in request.json() if method == "PATCH" else []:
                     name = change["path"].removeprefix("/")
                     table.update({name: change["value"]}) if change["op"] == "add" else table.pop(name)
+                table["description"] = table["description"].replace("@", "&#64;")
                 self.versions.append(copy.deepcopy(table))
                 return 200, table

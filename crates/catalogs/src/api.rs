@@ -16,6 +16,7 @@ const TRIES: u32 = 4;
 pub(crate) type Result<T> = std::result::Result<T, Fault>;
 
 /// Where a catalog is, and how to sign in to it.
+#[derive(Clone)]
 pub struct Login {
     pub url: Url,
     pub username: String,
@@ -27,8 +28,10 @@ pub struct Login {
 
 #[derive(Debug, Clone)]
 pub struct Fault {
-    /// `None` if the catalog did not answer.
+    /// That of the catalog's answer, if it gave one.
     pub status: Option<u16>,
+    /// Whether no other request would work either.
+    pub ends_session: bool,
     pub message: String,
 }
 
@@ -80,7 +83,8 @@ pub(crate) async fn send(request: RequestBuilder) -> Result<Value> {
 
 /// Waits and tries again if the catalog says that there are too many requests.
 pub(crate) async fn exchange(request: RequestBuilder) -> Result<(HeaderMap, Value)> {
-    let unreachable = |error| format!("it cannot be reached: {}", http::cause(error));
+    let unreachable =
+        |error| Fault { ends_session: true, ..format!("it cannot be reached: {}", http::cause(error)).into() };
     let mut tries = 1;
     let response = loop {
         let response = request.try_clone().ok_or("the request cannot be made")?.send().await.map_err(unreachable)?;
@@ -108,12 +112,12 @@ pub(crate) async fn exchange(request: RequestBuilder) -> Result<(HeaderMap, Valu
             format!("{path} answered {status}{}", said.unwrap_or_default())
         }
     };
-    Err(Fault { status: Some(status.as_u16()), message })
+    Err(Fault { status: Some(status.as_u16()), ..message.into() })
 }
 
 impl<T: Into<String>> From<T> for Fault {
     fn from(message: T) -> Self {
-        Self { status: None, message: message.into() }
+        Self { status: None, ends_session: false, message: message.into() }
     }
 }
 

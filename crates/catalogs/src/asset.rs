@@ -67,13 +67,20 @@ impl ColumnFacts {
     ) -> Option<Self> {
         let class = |tag: &str| {
             let tag = tag.to_lowercase();
-            let has = |known: &str| {
-                tag.split(|c: char| !c.is_alphanumeric()).any(|word| known.split(' ').any(|one| one == word))
+            let words: Vec<_> = tag.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+            // A denial counts only beside the word that it denies: `PII.Phone_No` is sensitive.
+            let is_denied = |at: usize| {
+                matches!(words[..at], [.., "no" | "non" | "not"])
+                    || matches!(
+                        words[at + 1..],
+                        ["no" | "none" | "false" | "nonsensitive"] | ["non" | "not", "sensitive"]
+                    )
             };
-            match () {
-                () if has("no non not none nonsensitive nonpii") => None,
-                () if has("restricted secret specialcategory highlyconfidential") => Some("restricted"),
-                () => has("pii personal personaldata sensitive confidential phi pci").then_some("confidential"),
+            let has =
+                |known: &str| (0..words.len()).any(|at| known.split(' ').any(|one| one == words[at]) && !is_denied(at));
+            match has("restricted secret specialcategory highlyconfidential") {
+                true => Some("restricted"),
+                false => has("pii personal personaldata sensitive confidential phi pci").then_some("confidential"),
             }
         };
         let classification = tags.filter_map(class).max_by_key(|class| *class == "restricted");
@@ -94,6 +101,9 @@ mod tests {
         let class =
             |tags: &[&str]| ColumnFacts::new("c", None, tags.iter().copied()).and_then(|facts| facts.classification);
         assert_eq!(class(&["Tier.Tier1", "PII.Sensitive"]), Some("confidential"));
+        for tag in ["Privacy.PII_Do_Not_Share", "Restricted.No_Export", "PII.Phone_No"] {
+            assert!(class(&[tag]).is_some(), "{tag}");
+        }
         assert_eq!(class(&["urn:li:glossaryTerm:Classification.Restricted", "urn:li:tag:pii"]), Some("restricted"));
         assert_eq!(class(&["PII.NonSensitive", "PII.None", "urn:li:tag:non-pii", "urn:li:tag:personality"]), None);
     }

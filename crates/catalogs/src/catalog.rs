@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use crate::api::Result;
-use crate::{Api, Asset, AssetKind, Login, Mark};
+use crate::{Api, Asset, AssetKind, Fault, Login, Mark};
 
 /// Hallmark keeps no record of what it wrote. It knows its own marks by their content.
 #[async_trait]
@@ -38,6 +38,7 @@ pub trait Catalog: Sync {
 
 pub struct Session {
     catalog: &'static dyn Catalog,
+    login: Login,
     api: Api,
     is_prepared: bool,
 }
@@ -46,10 +47,14 @@ impl Session {
     pub async fn open(catalog: &'static dyn Catalog, login: &Login) -> Result<Self> {
         let mut api = Api::new(login)?;
         catalog.sign_in(&mut api, login).await?;
-        Ok(Self { catalog, api, is_prepared: false })
+        Ok(Self { catalog, login: login.clone(), api, is_prepared: false })
     }
 
-    pub async fn assets(&self) -> Result<Vec<Asset>> {
+    pub async fn assets(&mut self) -> Result<Vec<Asset>> {
+        match self.catalog.assets(&self.api).await {
+            Err(fault) if fault.status == Some(401) => self.renew().await?,
+            listed => return listed,
+        }
         self.catalog.assets(&self.api).await
     }
 
@@ -58,8 +63,26 @@ impl Session {
         self.catalog.marked(asset.kind, &asset.fields, mark) == asset.fields
     }
 
-    /// Reads the asset again first, so that an edit since its listing is not lost.
     pub async fn show(&mut self, asset: &Asset, mark: Option<&Mark>) -> Result<()> {
+        match self.write(asset, mark).await {
+            Err(fault) if fault.status == Some(401) => self.renew().await?,
+            written => return written,
+        }
+        // The credentials are good, so a second refusal is about this asset alone.
+        self.write(asset, mark)
+            .await
+            .map_err(|fault| if fault.status == Some(401) { "the account may not change it".into() } else { fault })
+    }
+
+    /// A token expires, and in Tableau another sign-in ends it.
+    async fn renew(&mut self) -> Result<()> {
+        let renewed = Self::open(self.catalog, &self.login).await;
+        self.api = renewed.map_err(|fault| Fault { ends_session: true, ..fault })?.api;
+        Ok(())
+    }
+
+    /// Reads the asset again first, so that an edit since its listing is not lost.
+    async fn write(&mut self, asset: &Asset, mark: Option<&Mark>) -> Result<()> {
         let before = match self.catalog.fields(&self.api, asset).await {
             Err(fault) if fault.status == Some(404) => return Ok(()),
             read => read?,

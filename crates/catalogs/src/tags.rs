@@ -24,6 +24,7 @@ pub enum Relation {
     MaterializedView,
     ForeignTable,
     StreamingTable,
+    IcebergTable,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -45,6 +46,7 @@ impl Relation {
     pub(crate) fn of_standard_name(name: &str) -> Self {
         match name {
             "VIEW" => Self::View,
+            "ICEBERG TABLE" => Self::IcebergTable,
             "MATERIALIZED VIEW" => Self::MaterializedView,
             _ => Self::Table,
         }
@@ -58,6 +60,7 @@ impl Relation {
             Self::MaterializedView => "MATERIALIZED VIEW",
             Self::ForeignTable => "FOREIGN TABLE",
             Self::StreamingTable => "STREAMING TABLE",
+            Self::IcebergTable => "ICEBERG TABLE",
         }
     }
 }

@@ -8,13 +8,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Context as _, anyhow};
 use chrono::{DateTime, SubsecRound, Utc};
 use hallmark_cli::embedded::{failing_row, html, limits, plain_text, read_contract};
-use hallmark_contract::{Checked, Context, Contract};
+use hallmark_contract::{Checked, Context, Contract, Table};
 use hallmark_measure::{At, Limits, ReadOptions};
 use hallmark_sources::{Choice, Federation, Frame, Options};
 use pyo3::prelude::*;
 
 use crate::HallmarkError;
-use crate::frames::frame;
+use crate::frames::{frame, retyped};
 use crate::waiting::interruptibly;
 
 /// A contract with its data, which can be measured more than once.
@@ -83,7 +83,17 @@ impl Request {
         let options = Options { limits, stop, ..Options::default() };
         let mut source = Federation::for_contract(&contract, folder, choice, options, self.now)?;
         if !self.frames.is_empty() {
-            source = source.with_frames(&contract, self.frames.clone())?;
+            let outlines: Vec<_> = contract.described().map(|(position, _)| contract.outline(position)).collect();
+            let fitted = |(name, frame): (&String, &Frame)| {
+                let is_its = |table: &Table| {
+                    name.is_empty()
+                        || [&table.name, &table.physical_name].iter().any(|own| own.eq_ignore_ascii_case(name))
+                };
+                let outline =
+                    contract.described().position(|(_, table)| is_its(table)).map(|position| &outlines[position]);
+                Ok((name.clone(), retyped(frame, |column| outline?.column(column)?.logical)?))
+            };
+            source = source.with_frames(&contract, self.frames.iter().map(fitted).collect::<anyhow::Result<_>>()?)?;
         }
         let explain_seconds = if explains { limits.explain_seconds } else { 0 };
         let checked =
@@ -102,7 +112,10 @@ pub fn draft(
     changes: Vec<String>,
 ) -> PyResult<(String, Vec<String>)> {
     let (limits, now) = (limits(changes).map_err(raised)?, time(now)?);
-    let frames = tables.into_iter().map(|(name, table)| Ok((name, frame(&table)?))).collect::<PyResult<_>>()?;
+    let frames = tables
+        .into_iter()
+        .map(|(name, table)| Ok((name, retyped(&frame(&table)?, |_| None).map_err(raised)?)))
+        .collect::<PyResult<_>>()?;
     interruptibly(py, move |stop| {
         let options = Options { limits, stop, ..Options::default() };
         Ok(match place {

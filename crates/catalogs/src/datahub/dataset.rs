@@ -17,7 +17,7 @@ pub(super) const ASPECTS: [&str; 7] = [
     "editableSchemaMetadata",
 ];
 
-/// `names` has the emails of people and the names of domains, by their URNs.
+/// `names` has the emails of people and the names of domains, tags and terms, by their URNs.
 pub(super) fn asset(entity: &Value, names: &HashMap<String, String>) -> Option<Asset> {
     let (urn, aspect) = (text(&entity["urn"]), |name: &str| &entity[name]["value"]);
     let (platform, rest) =
@@ -40,6 +40,7 @@ pub(super) fn asset(entity: &Value, names: &HashMap<String, String>) -> Option<A
             .find_map(|one| filled(&aspect(one)["description"])),
         domain: each(&aspect("domains")["domains"]).find_map(name),
         columns: columns(
+            names,
             each(&aspect("editableSchemaMetadata")["editableSchemaFieldInfo"])
                 .chain(each(&aspect("schemaMetadata")["fields"])),
         ),
@@ -49,7 +50,7 @@ pub(super) fn asset(entity: &Value, names: &HashMap<String, String>) -> Option<A
 }
 
 /// A field is such as `address.city`, perhaps with `[type=string].` before each part. Its tags count for its column.
-fn columns<'a>(fields: impl Iterator<Item = &'a Value>) -> Vec<ColumnFacts> {
+fn columns<'a>(known: &'a HashMap<String, String>, fields: impl Iterator<Item = &'a Value>) -> Vec<ColumnFacts> {
     let mut columns = BTreeMap::<_, (Option<String>, Vec<_>)>::new();
     for field in fields {
         let names: String =
@@ -57,8 +58,11 @@ fn columns<'a>(fields: impl Iterator<Item = &'a Value>) -> Vec<ColumnFacts> {
         let (column, nested) = names.split_once('.').unwrap_or((&names, ""));
         let (description, tags) = columns.entry(column.to_owned()).or_default();
         *description = description.take().or(filled(&field["description"]).filter(|_| nested.is_empty()));
-        tags.extend(each(&field["globalTags"]["tags"]).map(|tag| text(&tag["tag"])));
-        tags.extend(each(&field["glossaryTerms"]["terms"]).map(|term| text(&term["urn"])));
+        let urns = each(&field["globalTags"]["tags"]).map(|tag| text(&tag["tag"]));
+        // A URN may hold the name, or a random id.
+        for urn in urns.chain(each(&field["glossaryTerms"]["terms"]).map(|term| text(&term["urn"]))) {
+            tags.extend(known.get(urn).map(String::as_str).into_iter().chain([urn]));
+        }
     }
     columns.into_iter().filter_map(|(name, (text, tags))| ColumnFacts::new(&name, text, tags.into_iter())).collect()
 }

@@ -44,6 +44,8 @@ impl Catalog for DataHub {
             ("corpuser", "corpUserInfo", "email"),
             ("corpGroup", "corpGroupInfo", "email"),
             ("domain", "domainProperties", "name"),
+            ("tag", "tagProperties", "name"),
+            ("glossaryTerm", "glossaryTermInfo", "name"),
         ] {
             let named = |entity: &Value| Some((filled(&entity["urn"])?, filled(&entity[aspect]["value"][key])?));
             names.extend(scroll(api, kind, &[aspect], named).await?);

@@ -48,7 +48,10 @@ impl Catalog for OpenMetadata {
             GOLD if mark.is_some_and(Mark::warns) || note::says_certified(description) => "",
             other => other,
         };
-        json!({"tier": tier, "description": note::merged(description, mark.map(Mark::text).as_deref())})
+        let wanted = mark.map(Mark::text);
+        // The server may store some characters as HTML entities, and that is no edit.
+        let stored = note::found(description).filter(|stored| Some(unescaped(stored)) == wanted);
+        json!({"tier": tier, "description": note::merged(description, stored.or(wanted.as_deref()))})
     }
 
     async fn write(&self, api: &Api, asset: &Asset, before: &Value, after: &Value) -> Result<()> {
@@ -100,6 +103,11 @@ fn asset(table: &Value, emails: &HashMap<String, String>) -> Asset {
         fields: fields(table),
         ..Asset::default()
     }
+}
+
+fn unescaped(text: &str) -> String {
+    let unescape = |text: String, c: char| text.replace(&format!("&#{};", u32::from(c)), &c.to_string());
+    "@=+'\"`".chars().fold(text.to_owned(), unescape).replace("&amp;", "&")
 }
 
 /// A column's tags, and those of its nested parts.

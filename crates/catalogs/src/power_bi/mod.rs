@@ -123,9 +123,16 @@ async fn scan(api: &Api, ids: &[Value]) -> Result<Vec<Value>> {
 fn references(model: &Value) -> Vec<Reference> {
     let is_automatic = |name: &str| name.starts_with("LocalDateTable_") || name.starts_with("DateTableTemplate_");
     let tables = each(&model["tables"]).filter(|table| !is_automatic(text(&table["name"])));
+    // A query whose load is off is among the expressions, and not among the tables.
+    let shared = each(&model["expressions"]).map(|one| (text(&one["name"]), text(&one["expression"])));
+    let queries: HashMap<_, _> = each(&model["tables"])
+        .map(|table| (text(&table["name"]), text(&table["source"][0]["expression"])))
+        .chain(shared)
+        .collect();
     let read = |table: &Value| {
-        let mut found: Vec<_> =
-            each(&table["source"]).map(|source| power_query::reference(text(&source["expression"]))).collect();
+        let mut found: Vec<_> = each(&table["source"])
+            .flat_map(|source| power_query::references(text(&source["expression"]), &queries))
+            .collect();
         found.extend(found.is_empty().then_some(None));
         let unknown = Reference::Unknown(format!("the table {} of {}", text(&table["name"]), text(&model["name"])));
         found.into_iter().map(move |reference| reference.unwrap_or(unknown.clone()))

@@ -1,5 +1,6 @@
 //! Finds the table or the SQL that a Power Query (M) expression reads, in the forms that Power BI's editor writes.
 
+use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -19,8 +20,38 @@ static PATTERNS: LazyLock<[Regex; 6]> = LazyLock::new(|| {
     .map(|pattern| Regex::new(&pattern).expect("the pattern is fixed"))
 });
 
+/// A quoted name, a string, a comment, or a name with perhaps the bracket of a call.
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(&format!(r"#{STRING}|{STRING}|//[^\n]*|/\*(?s:.*?)\*/|([\w.]+)(\s*\()?")).expect("the pattern is fixed")
+});
+/// The libraries whose functions read no data.
+const COMPUTING: &str = "Table List Record Text Character Number Int64 Int32 Decimal Double Currency Percentage Logical Date \
+    DateTime DateTimeZone Time Duration Value Type Splitter Combiner Replacer Comparer";
+
+/// What an expression reads, itself and through the model's other `queries`. `None` is something that cannot be told.
+pub(super) fn references<'a>(expression: &'a str, queries: &HashMap<&str, &'a str>) -> Vec<Option<Reference>> {
+    let (mut waiting, mut seen, mut found) = (vec![expression], BTreeSet::from([expression]), Vec::new());
+    while let Some(expression) = waiting.pop() {
+        let mut calls = 0;
+        for token in TOKEN.captures_iter(expression) {
+            let name = token.get(1).or(token.get(3)).map_or("", |name| name.as_str());
+            let library = name.split_once('.').filter(|_| token.get(4).is_some());
+            calls += usize::from(
+                library.is_some_and(|(library, _)| !COMPUTING.split_whitespace().any(|known| known == library)),
+            );
+            waiting.extend(queries.get(name).filter(|other| seen.insert(other)));
+        }
+        // Steps from another query's connection, with no call of their own, lead to a table too.
+        if calls > 0 || expression.contains("[Data]") || expression.contains("Value.NativeQuery") {
+            found.push(reference(expression));
+            found.extend((calls > 1).then_some(None));
+        }
+    }
+    found
+}
+
 /// `None` unless it reads exactly one table or query, from one server that it names.
-pub(super) fn reference(expression: &str) -> Option<Reference> {
+fn reference(expression: &str) -> Option<Reference> {
     let [comments, connectors, steps, pairs, option, native] = &*PATTERNS;
     let without_comment =
         |found: &regex::Captures| if found.get(1).is_some() { found[0].to_owned() } else { String::new() };
@@ -61,7 +92,23 @@ pub(super) fn reference(expression: &str) -> Option<Reference> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Reference, reference};
+    use super::{HashMap, Reference, reference, references};
+
+    #[test]
+    fn a_merge_or_an_append_reads_the_other_query_or_something_unknown() {
+        let from =
+            |table: &str| format!(r#"S = Sql.Database("db", "shop"), T = S{{[Schema="s",Item="{table}"]}}[Data]"#);
+        let (returns, steps) = (format!("let {} in T", from("returns")), r#"Server{[Schema="s",Item="x"]}[Data]"#);
+        let queries = HashMap::from([("All returns", returns.as_str()), ("Limit", "5"), ("Steps", steps)]);
+        let tables = |last: &str| -> Vec<_> {
+            let name = |found| if let Some(Reference::Table { table, .. }) = found { table } else { "?".to_owned() };
+            references(&format!("let {} in {last}", from("orders")), &queries).into_iter().map(name).collect()
+        };
+        assert_eq!(tables(r#"Table.FirstN(T, Limit) // Csv.Document(x)"#), ["orders"]);
+        assert_eq!(tables(r#"Table.NestedJoin(T, {"id"}, #"All returns", {"id"}, "r")"#), ["orders", "returns"]);
+        assert_eq!(tables("Table.Combine({T, Steps})"), ["orders", "?"]);
+        assert_eq!(tables(r#"Table.Combine({T, Csv.Document(File.Contents("more.csv"))})"#), ["orders", "?"]);
+    }
 
     fn read(expression: &str) -> Option<String> {
         let (Reference::Table { connection, database, schema, table: last }

@@ -43,7 +43,8 @@ impl SqlCatalog for SnowflakeTags {
 
     fn read(&self, session: &mut dyn SqlSession, names: &[String]) -> Result<Vec<Tagged>, SourceError> {
         let sql = format!(
-            "SELECT table_schema, table_name, table_type FROM {} WHERE table_schema <> 'INFORMATION_SCHEMA' AND {}",
+            "SELECT table_schema, table_name, IFF(is_iceberg = 'YES', 'ICEBERG TABLE', table_type) AS table_type FROM {} \
+             WHERE table_schema <> 'INFORMATION_SCHEMA' AND {}",
             session.qualified(&["INFORMATION_SCHEMA", "TABLES"]),
             is_among(session, "table_name", names)
         );

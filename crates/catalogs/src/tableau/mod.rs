@@ -114,10 +114,11 @@ impl Catalog for Tableau {
         }
         let warning = [
             ("isActive", &*after["is_active"].to_string()),
-            ("type", text(&after["type"])),
             ("message", text(&after["warning"])),
+            ("type", text(&after["type"])),
         ];
-        let (warning, warnings) = (element("dataQualityWarning", &warning, ""), format!("{site}/dataQualityWarnings"));
+        let warning = &warning[..if before["type"] == after["type"] { 2 } else { 3 }];
+        let (warning, warnings) = (element("dataQualityWarning", warning, ""), format!("{site}/dataQualityWarnings"));
         match filled(&after["warning_id"]).map(|known| format!("{warnings}/{}", encoded(&known))) {
             Some(known) if after["warning"] == "" => send(api.request(Method::DELETE, &known)).await,
             Some(known) => call(api, Method::PUT, &known, warning).await,

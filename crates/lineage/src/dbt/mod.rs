@@ -82,11 +82,14 @@ impl Artifacts {
     }
 
     /// The FQNs of the project's sources that something reads, and of the tables that its last command built.
-    /// Their source is the one that was named, or else is named as their database.
+    /// The source that was named stands for the models' databases. Any other source is named as its database.
     pub fn read_and_built(&self) -> Result<(Vec<String>, Vec<String>), String> {
         self.check()?;
+        let models = members(&self.manifest["nodes"]).filter(|(_, node)| node["resource_type"] == "model");
+        let databases: BTreeSet<_> = models.map(|(_, node)| database(node)).collect();
         let fqn = |node: &Value| {
-            let source = self.source.as_deref().unwrap_or(database(node));
+            let source =
+                self.source.as_deref().filter(|_| databases.contains(database(node))).unwrap_or(database(node));
             Some(format!("{source}.{}.{}", text(&node["schema"])?, relation(node)?))
         };
         let (nodes, sources) = (&self.manifest["nodes"], &self.manifest["sources"]);

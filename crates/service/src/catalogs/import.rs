@@ -43,7 +43,7 @@ impl Catalogs {
         let (name, people) = (&names::fold(name), self.identity.people().await?);
         let listed = self.listed(name);
         let _only_session = listed.lock().await;
-        let (assets, matcher) = self.list(name, &self.session(name).await?).await?;
+        let (assets, matcher) = self.list(name, &mut self.session(name).await?).await?;
         let (mut tables, mut changes) = (Vec::new(), Vec::new());
         for (fqn, asset) in described(&assets).into_values().filter(|(fqn, _)| matcher.is_known(fqn)) {
             let stored = self.store.read().await?.dataset(fqn).await?;

@@ -24,12 +24,23 @@ pub(crate) struct Matcher {
     /// Each source, with its connections in lower case.
     sources: Vec<(SourceConfig, Deriver, Vec<String>)>,
     known: BTreeMap<String, Fqn>,
+    /// The schemas in which the catalog lists a table, by its connection and its name, all in lower case.
+    schemas: BTreeMap<[String; 2], BTreeSet<String>>,
     /// The connections that belong to no source, as the settings would name them.
     pub unmatched: BTreeSet<String>,
 }
 
 impl Matcher {
-    pub fn new(config: &Config, catalog: &CatalogConfig, tables: Vec<Fqn>) -> Self {
+    pub fn new(config: &Config, catalog: &CatalogConfig, tables: Vec<Fqn>, assets: &[Asset]) -> Self {
+        let mut schemas = BTreeMap::<_, BTreeSet<_>>::new();
+        for reference in assets.iter().flat_map(|asset| &asset.reads) {
+            if let Reference::Table { connection, schema: Some(schema), table, .. } = reference {
+                schemas
+                    .entry([connection, table].map(|name| names::fold(name)))
+                    .or_default()
+                    .insert(names::fold(schema));
+            }
+        }
         let known: BTreeMap<_, _> = tables.into_iter().map(|fqn| (fqn.key(), fqn)).collect();
         let source = |(name, connections): (&String, &Vec<String>)| {
             let source = config.source(name)?.clone();
@@ -37,7 +48,12 @@ impl Matcher {
             let deriver = Deriver::new(&source.name, &source.spec.to_string(), None, tables);
             Some((source, deriver, connections.iter().map(|name| names::fold(name)).collect()))
         };
-        Self { sources: catalog.sources.iter().filter_map(source).collect(), known, unmatched: BTreeSet::new() }
+        Self {
+            sources: catalog.sources.iter().filter_map(source).collect(),
+            known,
+            schemas,
+            unmatched: BTreeSet::new(),
+        }
     }
 
     pub fn is_known(&self, fqn: &Fqn) -> bool {
@@ -99,7 +115,14 @@ impl Matcher {
         // A full name needs no listing, so a source that is down changes nothing here.
         let fqn = schema.map(|schema| Fqn::new(&source.name, schema, table));
         let fqn = fqn.map(|fqn| self.known.get(&fqn.key()).cloned().unwrap_or(fqn));
-        fqn.or_else(|| deriver.table(&[names::fold(table)], None).cloned()).ok_or(outside)
+        // Without a schema, the name must have no namesake, even in a schema that only the catalog can see.
+        let home =
+            source.spec.database().filter(|spec| ["postgres", "redshift"].contains(&&*spec.scheme)).map(|_| "public");
+        let mut listed = self.schemas.get(&[connection, table].map(names::fold)).into_iter().flatten();
+        let only = deriver
+            .table(&[names::fold(table)], home)
+            .filter(|fqn| listed.all(|schema| *schema == names::fold(&fqn.schema)));
+        fqn.or(only.cloned()).ok_or(outside)
     }
 
     /// The position of the only source that a connection's database can be.

@@ -34,7 +34,7 @@ pub struct CatalogView {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 pub struct SyncSummary {
     pub at: DateTime<Utc>,
-    /// How many of its tables match one here.
+    /// How many tables here it lists, or has a dashboard on.
     pub tables: u64,
     pub dashboards: u64,
     pub error: Option<String>,
@@ -109,7 +109,7 @@ impl Catalogs {
         let mut listed = listed.lock().await;
         let mut session = self.session(name).await?;
         if listed.is_none() {
-            *listed = Some(self.list(name, &session).await?.0);
+            *listed = Some(self.list(name, &mut session).await?.0);
         }
         let concerned = listed.iter().flatten().filter(|one| one.tables.iter().any(|fqn| keys.contains(&fqn.key())));
         let changes = self.show(&mut session, concerned.collect(), false).await?;
@@ -136,7 +136,7 @@ impl Catalogs {
         let listed = self.listed(name);
         let mut listed = listed.lock().await;
         let mut session = self.session(name).await?;
-        let (assets, matcher) = self.list(name, &session).await?;
+        let (assets, matcher) = self.list(name, &mut session).await?;
         let (assets, mut marks, mut drifted) = (&*listed.insert(assets), HashMap::new(), Vec::new());
         if !dry_run {
             self.learn(name, assets).await?;
@@ -150,11 +150,11 @@ impl Catalogs {
         // Taking a certification back is more urgent than giving one.
         drifted.sort_by_key(|(is_green, _)| *is_green);
         let changes = self.show(&mut session, drifted.into_iter().map(|(_, one)| one).collect(), dry_run).await?;
-        let is_here =
-            |one: &&Matched| one.asset.kind == AssetKind::Table && one.tables.iter().any(|fqn| matcher.is_known(fqn));
+        let tables = assets.iter().flat_map(|one| &one.tables).filter(|fqn| matcher.is_known(fqn));
+        let tables = tables.map(Fqn::key).collect::<BTreeSet<_>>().len() as u64;
         let summary = SyncSummary {
             at: self.moment().now,
-            tables: assets.iter().filter(is_here).count() as u64,
+            tables,
             dashboards: assets.iter().filter(|one| one.asset.kind == AssetKind::Dashboard).count() as u64,
             error: first_failure(&changes),
             warnings: self.warnings(name, assets, &matcher).await?,
@@ -174,9 +174,7 @@ impl Catalogs {
                     break;
                 }
             }
-            let is_down = fault
-                .as_ref()
-                .is_some_and(|fault| fault.message.starts_with("it cannot be reached") || fault.status == Some(401));
+            let is_down = fault.as_ref().is_some_and(|fault| fault.ends_session);
             let (badge, error) = (mark.map(|mark| mark.headline), fault.map(|fault| fault.message));
             changes.push(AssetChange { asset: one.asset.title.clone(), badge, error });
             if is_down {
@@ -205,11 +203,11 @@ impl Catalogs {
         })
     }
 
-    pub(super) async fn list(&self, name: &str, session: &Session) -> Result<(Vec<Matched>, Matcher)> {
+    pub(super) async fn list(&self, name: &str, session: &mut Session) -> Result<(Vec<Matched>, Matcher)> {
         let assets = session.assets().await.map_err(|fault| unusable(name, &fault.message))?;
         let mut tables = self.sources.listed().await?;
         tables.extend(self.tables.map.get().tables().map(|known| Fqn::clone(&known.fqn)));
-        let mut matcher = Matcher::new(&self.settings(), self.named(name)?, tables);
+        let mut matcher = Matcher::new(&self.settings(), self.named(name)?, tables, &assets);
         let matching = move || (assets.into_iter().map(|asset| matcher.matched(asset)).collect(), matcher);
         Ok(tokio::task::spawn_blocking(matching).await?)
     }

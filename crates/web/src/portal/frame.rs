@@ -24,7 +24,7 @@ const MENU: [(&str, &[Entry]); 4] = [
         &[
             ("/explore", "folder", "Explore"),
             ("/data-quality/catalog-browser", "grid", "Catalog"),
-            ("/dashboards", "up", "Dashboards"),
+            ("/dashboards", "chart", "Dashboards"),
             ("/governance/search", "search", "Search"),
             ("/ai-assistant", "spark", "Assistant"),
         ],

@@ -21,7 +21,7 @@ pub struct Dbt {
     /// The project, or its target folder
     #[arg(default_value = ".")]
     project: PathBuf,
-    /// The server's source that holds the project's tables; by default, the one named as their database
+    /// The server's source that holds the project's models; by default, the one named as their database
     #[arg(long, value_name = "NAME")]
     source: Option<String>,
     /// Only gate the sources, as after `dbt parse` and before a build
@@ -55,14 +55,16 @@ impl Dbt {
                 match client.send::<Value>(&Call::post(&["datasets", &fqn, "runs"], json!({})).with("wait", Some(true)))
                 {
                     Ok(run) => runs.push(run),
-                    Err(error)
-                        if error
-                            .downcast_ref()
-                            .is_some_and(|refused: &Refused| refused.code == ErrorCode::NoContract) =>
-                    {
-                        output::note(&format!("{fqn} has no contract, and is not measured"))
-                    }
-                    Err(error) => return Err(error),
+                    Err(error) => match error.downcast_ref::<Refused>().map(|refused| refused.code) {
+                        Some(ErrorCode::NoContract) => {
+                            output::note(&format!("{fqn} has no contract, and is not measured"))
+                        }
+                        // The server knows every table that has a contract.
+                        Some(ErrorCode::NotFound) => {
+                            output::note(&format!("the server cannot see {fqn}, so it is not measured"))
+                        }
+                        _ => return Err(error),
+                    },
                 }
             }
         }
