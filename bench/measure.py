@@ -10,6 +10,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -60,6 +61,11 @@ class Bench:
     def contract(self) -> dict:
         return yaml.safe_load((self.options.work / "lineitem.odcs.yaml").read_text())
 
+    def wide_contract(self, columns: int) -> dict:
+        rules = {"logicalType": "integer", "required": True, "logicalTypeOptions": {"minimum": 0, "maximum": 998}}
+        table = {"name": "wide", "properties": [{"name": f"c{column}"} | rules for column in range(columns)]}
+        return json.loads(json.dumps(self.contract() | {"schema": [table], "slaProperties": []}))
+
     def check(self, contract: dict, data: Path, *more: object) -> Callable[[], Timed]:
         handle, path = tempfile.mkstemp(".yaml", dir=self.scratch)
         with os.fdopen(handle, "w") as file:
@@ -78,7 +84,8 @@ class Bench:
         )
 
     def against_duckdb(self, title: str, data: Path, contract: dict | None = None) -> None:
-        views = "".join(f"CREATE VIEW {name} AS FROM '{next(data.glob(f'{name}.*'))}';\n" for name in NAMES)
+        files = {name: next(data.glob(f"{name}.*"), data / name / "*.parquet") for name in NAMES}
+        views = "".join(f"CREATE VIEW {name} AS FROM '{path}';\n" for name, path in files.items())
         (script := self.scratch / "fused.sql").write_text(views + (self.options.work / "fused.sql").read_text())
         peer = [self.duckdb, "-no-init", "-jsonlines", "-f", script]
         ours, other = self.in_turn(self.check(contract or self.contract(), data), lambda: run(*peer))
@@ -101,6 +108,22 @@ class Bench:
     def csv(self) -> None:
         self.against_duckdb("CSV", self.tables.csv())
 
+    def jsonl(self) -> None:
+        self.against_duckdb("JSON Lines", self.tables.json_lines())
+
+    def files(self) -> None:
+        self.against_duckdb("10,000 Parquet files", self.tables.small_files())
+
+    def columns(self) -> None:
+        table, names = self.tables.wide(500, 200_000), [f"c{column}" for column in range(500)]
+        tests = {"required": "IS NULL", "minimum": "< 0", "maximum": "> 998"}
+        counts = [f'count_if({name} {test}) AS "wide.{name}.{rule}"' for name in names for rule, test in tests.items()]
+        (script := self.scratch / "wide.sql").write_text(f"SELECT {', '.join(counts)} FROM '{table}/wide.parquet';")
+        peer = [self.duckdb, "-no-init", "-jsonlines", "-f", script]
+        ours, other = self.in_turn(self.check(self.wide_contract(500), table), lambda: run(*peer))
+        assert {id: int(count) for id, count in json.loads(other.output).items()}.items() <= ours.values().items()
+        print(f"| 500 columns of 200,000 rows | {ours} | {other} | {ours.seconds / other.seconds:.2f} |")
+
     def iceberg(self) -> None:
         sources = [self.tables.iceberg(), self.tables.plain(1)]
         ours, other = self.in_turn(*(self.check(self.contract(), data) for data in sources))
@@ -113,17 +136,17 @@ class Bench:
         print(f"| Scale 10 | {ten} | {ten.seconds / one.seconds:.1f} times scale 1 ({one}) |")
 
     def append(self, scale: int = 1) -> None:
-        contract, table, state = self.contract(), self.tables.delta(scale) / "lineitem", self.scratch / "state"
-        del contract["schema"][1]
-        for column in contract["schema"][0]["properties"]:
-            for key in ["primaryKey", "primaryKeyPosition", "relationships"]:
-                column.pop(key, None)
-        before, after = (self.check(contract, table, "--state", state, "--at-version", version) for version in (0, 1))
+        contract, table, state = self.contract(), self.tables.appended(scale), self.scratch / "state"
+        check, added = self.check(contract, table, "--state", state), table / "lineitem/b.parquet"
 
         def again() -> Timed:
             shutil.rmtree(state, ignore_errors=True)
-            before()
-            return after()
+            hidden = added.rename(added.with_name("_hidden"))
+            try:
+                check()
+            finally:
+                hidden.rename(added)
+            return check()
 
         incremental, full = self.in_turn(again, self.check(contract, table))
         assert all(value == full.values()[id] for id, value in incremental.values().items() if "latency" not in id)
@@ -140,17 +163,32 @@ class Bench:
 
     def wide(self) -> None:
         for columns, rows in [(250, 100_000), (1000, 25_000), (1000, 100_000), (4000, 100_000)]:
-            rules = {"logicalType": "integer", "required": True, "logicalTypeOptions": {"minimum": 0, "maximum": 998}}
-            table = {"name": "wide", "properties": [{"name": f"c{column}"} | rules for column in range(columns)]}
-            contract = json.loads(json.dumps(self.contract() | {"schema": [table], "slaProperties": []}))
-            [timed] = self.in_turn(self.check(contract, self.tables.wide(columns, rows)))
+            [timed] = self.in_turn(self.check(self.wide_contract(columns), self.tables.wide(columns, rows)))
             assert timed.values()["wide.c0.maximum"] == rows // 1000
             per_cell = timed.seconds * 1e9 / columns / rows
             print(f"| {columns:,} columns of {rows:,} rows | {timed} | {per_cell:.1f} ns a cell |")
 
+    def growth(self) -> None:
+        for shape, usual in [
+            (self.tables.many_tables, 100),
+            (self.tables.many_columns, 2000),
+            (self.tables.many_keys, 1000),
+        ]:
+            commands = [self.commands(shape(size)) for size in (usual, usual * 10)]
+            for name in commands[0]:
+                one, ten = self.in_turn(*(partial(run, self.options.binary, *each[name]) for each in commands))
+                title = f"`{name}`, {usual:,} {shape.__name__.removeprefix('many_')}"
+                print(f"| {title} | {one} | {ten} | {ten.seconds / one.seconds:.1f} |")
+
+    def commands(self, data: Path) -> dict[str, list[object]]:
+        (draft := self.scratch / f"{data.name}.yaml").write_text(run(self.options.binary, "init", data).output)
+        commands: dict[str, list[object]] = {"init": ["init", data], "check": ["check", draft, "--data", data]}
+        return commands | {"diff": ["diff", table, table, "--key", "id"] for table in data.glob("t.*")}
+
 
 def main() -> None:
-    rows = ["plain", "unaided", "shuffled", "csv", "iceberg", "scale", "append", "append10", "small", "wide"]
+    rows = ["plain", "unaided", "shuffled", "csv", "jsonl", "files", "columns", "iceberg", "scale"]
+    rows += ["append", "append10", "small", "wide", "growth"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"any of {', '.join(rows)}; all by default")
     parser.add_argument("--turns", type=int, default=7)

@@ -3,13 +3,13 @@
 import argparse
 import json
 import os
-import re
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
 import duckdb
+from serving import serving
 
 TABLES_IN_A_SCHEMA = 50
 # Ten columns, with a key, a relationship, an email address, a code, a list of values, amounts and times.
@@ -43,17 +43,14 @@ def make_source(options: argparse.Namespace, home: Path) -> str:
 
 def main(options: argparse.Namespace, home: Path) -> None:
     (home / "hallmark.toml").write_text("[sources.lake]\n" + make_source(options, home))
-    add = [options.binary, "user", "add", "sample@example.com", "--role", "engineer", "--home", home]
-    token = subprocess.check_output(add, text=True).strip()
-    serve = [options.binary, "serve", "--home", home, "--listen", "127.0.0.1:0"]
-    with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            assert server.stdout and (url := re.search(r"http://[\d.:]+", server.stdout.readline()))
-            environment, started = os.environ | {"HALLMARK_URL": url[0], "HALLMARK_TOKEN": token}, time.monotonic()
-            answer = subprocess.check_output([options.binary, "onboard", "lake", "--format", "json"], env=environment)
-            seconds, findings = time.monotonic() - started, [row["survey"] for row in json.loads(answer)["items"]]
-        finally:
-            server.terminate()
+    with serving(options.binary, home, ["engineer"]) as server:
+        environment = os.environ | {
+            "HALLMARK_URL": f"http://{server.address}",
+            "HALLMARK_TOKEN": server.tokens["engineer"],
+        }
+        started = time.monotonic()
+        answer = subprocess.check_output([options.binary, "onboard", "lake", "--format", "json"], env=environment)
+        seconds, findings = time.monotonic() - started, [row["survey"] for row in json.loads(answer)["items"]]
     whole = [one for one in findings if one["key"] == ["id"] and one["sensitive"] and one["state"] == "drafted"]
     related = sum(bool(one["relationships"]) for one in findings)
     print(f"{len(whole)} of {options.tables} tables drafted, {related} with a relationship, in {seconds:.0f} s")

@@ -10,7 +10,7 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
-from deltalake import write_deltalake
+from onboard import name_of
 from pyiceberg.catalog.sql import SqlCatalog
 
 NAMES = ["lineitem", "orders"]
@@ -61,14 +61,29 @@ class Tables:
             duckdb.sql(f"COPY (FROM '{self.plain(1)}/{name}.parquet') TO '{folder}/{name}.csv'")
 
     @once
-    def delta(self, folder: Path, scale: int) -> None:
-        """Version 1 adds 1% to version 0."""
-        source = pq.ParquetFile(self.plain(scale) / "lineitem.parquet")
-        write_deltalake(
-            folder / "lineitem", pa.RecordBatchReader.from_batches(source.schema_arrow, source.iter_batches())
-        )
-        more = next(source.iter_batches(source.metadata.num_rows // 100))
-        write_deltalake(folder / "lineitem", pa.Table.from_batches([more]), mode="append")
+    def json_lines(self, folder: Path) -> None:
+        for name in NAMES:
+            duckdb.sql(f"COPY (FROM '{self.plain(1)}/{name}.parquet') TO '{folder}/{name}.jsonl' (FORMAT json)")
+
+    @once
+    def small_files(self, folder: Path) -> None:
+        rows = pq.read_table(self.plain(1) / "lineitem.parquet")
+        (folder / "lineitem").mkdir()
+        size = -(-len(rows) // 10_000)
+        for start in range(0, len(rows), size):
+            path = folder / f"lineitem/{start:08}.parquet"
+            pq.write_table(rows.slice(start, size), path, store_decimal_as_integer=True)
+        shutil.copy(self.plain(1) / "orders.parquet", folder)
+
+    @once
+    def appended(self, folder: Path, scale: int) -> None:
+        """`lineitem` is a folder of two files, and `b.parquet` has the last 1% of the rows."""
+        source = self.plain(scale) / "lineitem.parquet"
+        (folder / "lineitem").mkdir()
+        first = pq.read_metadata(source).num_rows * 99 // 100
+        for name, rows in [("a", f"LIMIT {first}"), ("b", f"OFFSET {first}")]:
+            duckdb.sql(f"COPY (FROM '{source}' {rows}) TO '{folder}/lineitem/{name}.parquet'")
+        shutil.copy(self.plain(scale) / "orders.parquet", folder)
 
     def iceberg(self) -> Path:
         """The files of scale 1, added to Iceberg tables. Their metadata names the folder, so it cannot be renamed."""
@@ -94,6 +109,24 @@ class Tables:
         values = [pa.array((row * 7919 + shift) % 1000 for row in range(rows)) for shift in range(10)]
         table = pa.table({f"c{column}": values[column % 10] for column in range(columns)})
         pq.write_table(table, folder / "wide.parquet", write_statistics=False)
+
+    @once
+    def many_tables(self, folder: Path, count: int) -> None:
+        for table in range(count):
+            (folder / f"{name_of(table)}.csv").write_text(
+                "id,amount\n" + "".join(f"{id},{id % 7}\n" for id in range(20))
+            )
+
+    @once
+    def many_columns(self, folder: Path, count: int) -> None:
+        lines = [["id", *(f"c{column}" for column in range(count))]]
+        lines += [[str(row), *[str(row % 7)] * count] for row in range(20)]
+        (folder / "t.csv").write_text("".join(",".join(line) + "\n" for line in lines))
+
+    @once
+    def many_keys(self, folder: Path, count: int) -> None:
+        """JSON Lines in which each row has a key of its own."""
+        (folder / "t.jsonl").write_text("".join(f'{{"id": {row}, "k{row}": 1}}\n' for row in range(count)))
 
 
 if __name__ == "__main__":

@@ -1,21 +1,13 @@
 """Measures the CPU that a server takes to watch a folder of unchanged tables, and how soon it notices a bad load."""
 
 import argparse
-import http.client
-import json
 import os
-import re
-import subprocess
 import tempfile
 import time
 from pathlib import Path
 
-CONTRACT = """apiVersion: v3.2.0
-kind: DataContract
-id: c
-version: 1.0.0
-schema: [{name: t, properties: [{name: id, logicalType: integer, unique: true}]}]
-"""
+from serving import UNIQUE_ID, serving
+
 TABLES_IN_A_SCHEMA = 100
 
 
@@ -31,33 +23,19 @@ def main(options: argparse.Namespace, home: Path) -> None:
         (home / "lake" / schema).mkdir(parents=True, exist_ok=True)
         (home / "lake" / schema / f"{table}.csv").write_text("id\n1\n2\n")
     (home / "hallmark.toml").write_text("[sources.lake]\nurl = 'lake'\n")
-    add = [options.binary, "user", "add", "sample@example.com", "--role", "engineer", "--home", home]
-    headers = {"authorization": f"Bearer {subprocess.check_output(add, text=True).strip()}"}
-    serve = [options.binary, "serve", "--home", home, "--listen", "127.0.0.1:0"]
-    with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
-        assert server.stdout and (address := re.search(r"http://([\d.:]+)", server.stdout.readline()))
-
-        def call(method: str, table: tuple[str, str], path: str = "", body: str | None = None) -> dict[str, object]:
-            connection = http.client.HTTPConnection(address[1])
-            connection.request(method, f"/api/v1/datasets/lake.{'.'.join(table)}{path}", body, headers)
-            response = connection.getresponse()
-            assert response.status < 300, response.read()
-            return dict(json.load(response))
-
-        try:
-            for name in tables:
-                call("PUT", name, "/contract", CONTRACT)
-            time.sleep(options.seconds / 2)
-            before = cpu_seconds(server.pid)
-            time.sleep(options.seconds)
-            share = (cpu_seconds(server.pid) - before) / options.seconds
-            (home / "lake" / tables[0][0] / f"{tables[0][1]}.csv").write_text("id\n1\n1\n")
-            written = time.monotonic()
-            while not call("GET", tables[0])["latest_run"]:
-                time.sleep(0.5)
-            print(f"| {options.tables:,} | {share:.1%} | {time.monotonic() - written:.0f} s |")
-        finally:
-            server.terminate()
+    with serving(options.binary, home, ["engineer"]) as server:
+        paths = [f"/api/v1/datasets/lake.{schema}.{table}" for schema, table in tables]
+        for path in paths:
+            server.call("engineer", "PUT", f"{path}/contract", UNIQUE_ID)
+        time.sleep(options.seconds / 2)
+        before = cpu_seconds(server.pid)
+        time.sleep(options.seconds)
+        share = (cpu_seconds(server.pid) - before) / options.seconds
+        (home / "lake" / tables[0][0] / f"{tables[0][1]}.csv").write_text("id\n1\n1\n")
+        written = time.monotonic()
+        while not server.call("engineer", "GET", paths[0])["latest_run"]:
+            time.sleep(0.5)
+        print(f"| {options.tables:,} | {share:.1%} | {time.monotonic() - written:.0f} s |")
 
 
 if __name__ == "__main__":

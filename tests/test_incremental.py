@@ -1,5 +1,6 @@
 """What `--state` and the server keep of each data file, and keys that go to disk."""
 
+import hashlib
 import json
 import os
 import random
@@ -13,7 +14,8 @@ import time
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from conftest import BINARY, NOW, causes, contract
+import yaml
+from conftest import BINARY, NOW, causes, contract, verdicts
 from deltalake import DeltaTable, write_deltalake
 from servers import Server
 
@@ -101,8 +103,100 @@ def test_after_random_commits_a_check_with_state_equals_a_full_one(hallmark, tmp
             full = hallmark.check(table, rules(most), "--now", NOW)
             assert hallmark.check(table, rules(most), "--now", NOW, "--state", "state") == full
             assert full["tables"][0]["rows"] is not None, causes(full)
-            [kept] = (tmp_path / "state/c.files-1").iterdir()
-            assert b"secret" not in kept.read_bytes()
+            kept = b"".join(path.read_bytes() for path in (tmp_path / "state/c.files-1").iterdir())
+            assert kept and b"secret" not in kept
+
+
+RELATED = contract(
+    [
+        {"name": "id", "logicalType": "integer", "unique": True, "relationships": [{"to": "parent.id"}]},
+        {"name": "code", "logicalType": "string", "unique": True, "required": True},
+        {"name": "shop", "logicalType": "integer", "relationships": [{"to": "parent.id"}]},
+    ]
+)
+
+
+def write_part(path, rows):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    match path.suffix:
+        case ".parquet":
+            schema = pa.schema({"id": pa.int64(), "code": pa.string(), "shop": pa.int64()})
+            pq.write_table(pa.Table.from_pylist(rows, schema), path, compression="none", row_group_size=3)
+        case ".csv":
+            lines = [",".join("" if cell is None else str(cell) for cell in row.values()) for row in rows]
+            path.write_text("\n".join(["id,code,shop", *lines, ""]))
+        case ".jsonl":
+            path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
+def part(ids):
+    return [{"id": id, "code": id and f"c{id}", "shop": id and 100 + id % 7} for id in ids]
+
+
+@pytest.mark.parametrize("suffix", [".parquet", ".csv", ".jsonl"])
+@pytest.mark.parametrize("fault_share", [0, 0.15])
+def test_keys_and_relationships_with_state_equal_those_of_a_full_check(hallmark, tmp_path, suffix, fault_share):
+    chance = random.Random(f"{os.environ.get('HALLMARK_SEED')} {suffix} {fault_share}")
+    fresh, names = {"t": iter(range(100, 999)), "parent": iter(range(100, 999))}, iter(range(999))
+
+    def ids(table, count):
+        faulty = [None, chance.randrange(100, 130), chance.randrange(100, 999)]
+        return [chance.choice(faulty) if chance.random() < fault_share else next(fresh[table]) for _ in range(count)]
+
+    def append(table):
+        count = chance.randint(1, 6) * (1 if table == "t" else 8)
+        write_part(tmp_path / f"lake/{table}/{chance.randrange(99):02}-{next(names)}{suffix}", part(ids(table, count)))
+
+    def some_file(table):
+        return chance.choice(sorted((tmp_path / "lake" / table).iterdir()))
+
+    def delete(table):
+        some_file(table).unlink()
+
+    def rewrite(table):
+        write_part(some_file(table), part(ids(table, 4)))
+
+    for table in ["t", "parent"] * 4:
+        append(table)
+    changes = [(append, "t")] * 8 + [(change, table) for change in [append, delete, rewrite] for table in fresh]
+    for change, table in [(append, "t"), *chance.sample(changes, len(changes))]:
+        change(table)
+        settled()
+        full = hallmark.check("lake", RELATED, "--now", NOW)
+        assert not causes(full)
+        assert hallmark.check("lake", RELATED, "--now", NOW, "--state", "state") == full
+
+
+@pytest.mark.parametrize("suffix", [".parquet", ".csv", ".jsonl"])
+@pytest.mark.parametrize("table", ["t", "parent"])
+def test_a_rewritten_file_that_keeps_its_size_and_time_does_not_pass_on_old_state(hallmark, tmp_path, suffix, table):
+    for name in ["t", "parent"]:
+        write_part(tmp_path / f"lake/{name}/a{suffix}", part(range(100, 120)))
+        write_part(tmp_path / f"lake/{name}/b{suffix}", part([120]))
+    settled()
+    hallmark.check("lake", RELATED, "--state", "state", exits=0)
+    before = (path := tmp_path / f"lake/{table}/b{suffix}").stat()
+    write_part(path, part([119]))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert path.stat().st_size == before.st_size
+    settled()
+    hallmark.check("lake", RELATED, "--state", "state", exits=1)
+
+
+@pytest.mark.parametrize("suffix", [".parquet", ".csv", ".jsonl"])
+def test_an_append_adds_to_the_saved_duplicates_and_orphans(hallmark, tmp_path, suffix):
+    """The saved counts are raised by 1,000 here, so a full search would show."""
+    write_part(tmp_path / f"lake/parent/a{suffix}", part(range(100, 400)))
+    write_part(tmp_path / f"lake/t/a{suffix}", part([*range(100, 400), 100, 900]))
+    settled()
+    hallmark.check("lake", RELATED, "--state", "state", exits=1)
+    [kept] = tmp_path.glob("state/c.files-1/*.keys")
+    raised = kept.read_bytes()[65:].replace(b'"count":1,', b'"count":1001,')
+    kept.write_bytes(hashlib.sha256(raised).hexdigest().encode() + b"\n" + raised)
+    write_part(tmp_path / f"lake/t/b{suffix}", part([101, 901]))
+    settled()
+    found = verdicts(hallmark.check("lake", RELATED, "--state", "state"))
+    assert [found[f"t.id.{rule}"] for rule in ["unique", "relationship"]] == [("failed", 1002)] * 2
 
 
 @pytest.mark.parametrize(
@@ -113,8 +207,8 @@ def test_damaged_state_is_dropped_with_a_notice_and_made_again(hallmark, tmp_pat
     settled()
     check = ["t", rules(most=9), "--now", NOW, "--state", "state"]
     whole = hallmark.check(*check)
-    [kept] = (tmp_path / "state/c.files-1").iterdir()
-    kept.write_bytes(damage(kept.read_bytes()))
+    for kept in (tmp_path / "state/c.files-1").iterdir():
+        kept.write_bytes(damage(kept.read_bytes()))
     report = hallmark.check(*check)
     assert report["checks"] == whole["checks"] and "is damaged" in report["tables"][0]["notes"][0]
     assert hallmark.check(*check) == whole
@@ -143,10 +237,41 @@ def test_state_has_nothing_of_a_masked_column_by_way_of_its_reference(hallmark, 
     assert kept and b"7654321" not in kept
 
 
+@pytest.mark.parametrize(
+    "parts",
+    [
+        ["day,amount\n2020-02-01,1.234\n", 'day,amount\n01/02/2020,"1.234,5"\n', 'day,amount\n25/01/2020,"2,5"\n'],
+        ["day,amount\n01/02/2020,1\n", "day,amount\n01/25/2020,2\n\n", "amount,note\n2,\xe9\n"],
+    ],
+)
+def test_a_new_csv_file_that_changes_how_the_others_are_read_is_seen_with_state(hallmark, tmp_path, parts):
+    (tmp_path / "t").mkdir()
+    day = {"name": "day", "logicalType": "date", "unique": True, "logicalTypeOptions": {"minimum": "2020-01-15"}}
+    text = contract([day, {"name": "amount", "logicalType": "number", "logicalTypeOptions": {"maximum": 5}}])
+    for number, content in enumerate(parts):
+        (tmp_path / f"t/{number}.csv").write_text(content, "cp1252")
+        settled()
+        full = hallmark.check("t", text, "--now", NOW)
+        assert [hallmark.check("t", text, "--now", NOW, "--state", "state") for _ in range(2)] == [full, full]
+
+
+@pytest.mark.parametrize("masked", ["t", "parent"])
+def test_state_has_no_duplicate_or_orphan_of_a_masked_key(hallmark, tmp_path, masked):
+    pq.write_table(pa.table({"pin": [7654321, 7654321]}), tmp_path / "t.parquet")
+    pq.write_table(pa.table({"pin": [1]}), tmp_path / "parent.parquet")
+    settled()
+    described = yaml.safe_load(contract([{"name": "pin", "unique": True, "relationships": [{"to": "parent.pin"}]}]))
+    described["schema"].append({"name": "parent", "properties": [{"name": "pin"}]})
+    next(table for table in described["schema"] if table["name"] == masked)["properties"][0]["classification"] = "pii"
+    hallmark.check(".", yaml.safe_dump(described), "--state", "state", exits=1)
+    kept = b"".join(path.read_bytes() for path in tmp_path.glob("state/c.files-1/*"))
+    assert kept and b"7654321" not in kept
+
+
 def test_the_server_keeps_state_for_its_runs_and_replays_and_no_masked_cell(tmp_path):
     def files_kept():
-        [kept] = tmp_path.glob("files-1/*/*")
-        assert b"secret" not in kept.read_bytes()
+        assert not any(b"secret" in path.read_bytes() for path in tmp_path.glob("files-1/*/*"))
+        [kept] = (path for path in tmp_path.glob("files-1/*/*") if not path.suffix)
         return len(json.loads(kept.read_text().splitlines()[1])["files"])
 
     with Server(tmp_path) as server:

@@ -136,6 +136,10 @@ pub async fn serve(app: App, listener: TcpListener, tls: Option<tokio_rustls::Tl
         () = stopping => {}
     }
     tasks.shutdown().await;
-    let _ = tokio::time::timeout(GRACE, app.close()).await;
+    let closing = async {
+        let _ = app.insights.store_uses().await;
+        app.close().await;
+    };
+    let _ = tokio::time::timeout(GRACE, closing).await;
     Ok(())
 }

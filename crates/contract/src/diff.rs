@@ -2,6 +2,8 @@
 //!
 //! It uses the same metrics as rules do, so the engine that holds the tables does the work.
 
+use std::collections::{HashMap, HashSet};
+
 use hallmark_measure::{
     Column, DataType, Field, Key, Kind, Mask, Measured, Metric, Predicate, Request, Source, SourceError, TableId,
     TableInfo, TableRequest, Term, Value,
@@ -70,7 +72,13 @@ struct Side {
     info: TableInfo,
     /// With inferred types where the table has none.
     columns: Vec<Column>,
+    places: Places,
+    /// The columns whose cells are text that can be read as any type.
+    untyped: HashSet<String>,
 }
+
+/// The position of the first column with each name, in any case.
+struct Places(HashMap<String, usize>);
 
 /// A column of both tables, as each is read.
 type Pair = [Field; 2];
@@ -87,7 +95,11 @@ pub fn diff(
 ) -> Result<Diff> {
     let mut open = |request| {
         let info = source.open(request)?;
-        Ok::<_, SourceError>(Side { columns: source.typed_columns(info.id)?, info })
+        let columns = source.typed_columns(info.id)?;
+        let untyped = info.columns.iter().filter(|column| column.data_type == DataType::Untyped);
+        let untyped = untyped.map(|column| column.name.clone()).collect();
+        let places = Places::of(columns.iter().map(|column| &column.name));
+        Ok::<_, SourceError>(Side { places, untyped, columns, info })
     };
     let sides = [open(tables[0])?, open(tables[1])?];
     let ids = [sides[0].info.id, sides[1].info.id];
@@ -147,21 +159,24 @@ impl Diff {
     }
 }
 
-impl Side {
-    fn column(&self, name: &str) -> Option<&Column> {
-        self.columns.iter().find(|column| names::fold(&column.name) == names::fold(name))
+impl Places {
+    fn of<'a>(names: impl DoubleEndedIterator<Item = &'a String> + ExactSizeIterator) -> Self {
+        Self(names.enumerate().rev().map(|(place, name)| (names::fold(name), place)).collect())
     }
 
-    /// Whether its cells are text that can be read as any type.
-    fn is_untyped(&self, name: &str) -> bool {
-        self.info.columns.iter().any(|column| column.name == name && column.data_type == DataType::Untyped)
+    fn get(&self, name: &str) -> Option<usize> {
+        self.0.get(&*names::fold(name)).copied()
+    }
+}
+
+impl Side {
+    fn column(&self, name: &str) -> Option<&Column> {
+        self.columns.get(self.places.get(name)?)
     }
 }
 
 fn schema_changes(before: &[ColumnReport], after: &[ColumnReport]) -> Vec<ColumnChange> {
-    let named = |all: &[ColumnReport], name: &str| {
-        all.iter().find(|column| names::fold(&column.name) == names::fold(name)).cloned()
-    };
+    let [old_places, new_places] = [before, after].map(|all| Places::of(all.iter().map(|column| &column.name)));
     let spelled = |column: &ColumnReport| {
         column.physical_type.clone().filter(|name| !name.is_empty()).unwrap_or(column.data_type.clone())
     };
@@ -173,15 +188,12 @@ fn schema_changes(before: &[ColumnReport], after: &[ColumnReport]) -> Vec<Column
                 || [old, new].iter().any(|column| column.data_type == DataType::Untyped.to_string())
         }
     };
-    let change = |name: &String| match (named(before, name), named(after, name)) {
-        (Some(old), Some(new)) if is_same(&old, &new) => None,
-        (old, new) => Some(ColumnChange {
-            column: name.clone(),
-            before: old.as_ref().map(spelled),
-            after: new.as_ref().map(spelled),
-        }),
+    let named = |name: &str| (old_places.get(name).map(|at| &before[at]), new_places.get(name).map(|at| &after[at]));
+    let change = |name: &String| match named(name) {
+        (Some(old), Some(new)) if is_same(old, new) => None,
+        (old, new) => Some(ColumnChange { column: name.clone(), before: old.map(spelled), after: new.map(spelled) }),
     };
-    let removed = before.iter().filter(|old| named(after, &old.name).is_none());
+    let removed = before.iter().filter(|old| new_places.get(&old.name).is_none());
     removed.chain(after).filter_map(|column| change(&column.name)).collect()
 }
 
@@ -194,13 +206,14 @@ fn pair(sides: &[Side; 2], columns: [&Column; 2]) -> Option<Pair> {
         // One cell that is not a number makes a whole column of a text file look like text.
         [Some(old), Some(new)]
             if let Some(side) = [old, new].iter().position(|kind| *kind == Kind::Text)
-                && sides[side].is_untyped(&columns[side].name)
+                && sides[side].untyped.contains(&columns[side].name)
                 && [new, old][side].is_numeric() =>
         {
             [Kind::Number; 2]
         }
         kinds => {
-            let is_text = |side: usize| kinds[side] == Some(Kind::Text) || sides[side].is_untyped(&columns[side].name);
+            let is_text =
+                |side: usize| kinds[side] == Some(Kind::Text) || sides[side].untyped.contains(&columns[side].name);
             (is_text(0) && is_text(1)).then_some([Kind::Text; 2])?
         }
     };

@@ -27,10 +27,12 @@ pub struct ChangeMarker {
     pub text: String,
     /// Whether a writer shows that it has not finished.
     pub is_writing: bool,
+    /// Whether it is certain to change when the table's digest does, and at once.
+    pub is_exact: bool,
 }
 
 impl From<String> for ChangeMarker {
     fn from(text: String) -> Self {
-        Self { text, is_writing: false }
+        Self { text, is_writing: false, is_exact: false }
     }
 }

@@ -117,6 +117,11 @@ impl TextsBuilder {
         self.classes.len()
     }
 
+    /// Adds NULLs until it has this many cells.
+    pub fn pad(&mut self, rows: usize) {
+        (self.len()..rows).for_each(|_| self.push(None));
+    }
+
     pub fn finish(mut self) -> Raw {
         Raw::Text(Texts { cells: self.cells.finish(), classes: Some(self.classes.into()) })
     }

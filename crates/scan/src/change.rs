@@ -7,6 +7,7 @@ use hallmark_measure::ChangeMarker;
 use hallmark_text::names;
 use sha2::{Digest, Sha256};
 
+use crate::data_file::Stamp;
 use crate::layout::{MAX_DEPTH, entries, file_name, is_hidden};
 use crate::{Format, Result, storage, table_name, unreadable};
 
@@ -36,15 +37,19 @@ pub fn change_markers(root: &Path, tables: &[(Vec<Option<&str>>, &str)]) -> Resu
             }
             paths.extend(schemas[&schema].iter().filter_map(|listed| listed.get(&table)).flatten().cloned());
         }
-        let (mut digest, mut is_writing) = (Sha256::new(), false);
+        let (mut digest, mut marker) =
+            (Sha256::new(), ChangeMarker { is_exact: !paths.is_empty(), ..String::new().into() });
         for path in paths {
-            match add(&path, 0, is_listed, &mut digest, &mut is_writing) {
+            match add(&path, 0, is_listed, &mut digest, &mut marker) {
                 Err(error @ hallmark_measure::SourceError::Unreachable(_)) => return Err(error),
-                Err(_) => digest.update("unreadable"),
+                Err(_) => {
+                    digest.update("unreadable");
+                    marker.is_exact = false;
+                }
                 Ok(()) => {}
             }
         }
-        markers.push(ChangeMarker { text: hex::encode(&digest.finalize()[..12]), is_writing });
+        markers.push(ChangeMarker { text: hex::encode(&digest.finalize()[..12]), ..marker });
     }
     storage::check_bucket(root).map(|()| markers)
 }
@@ -56,21 +61,25 @@ fn by_name(folder: &Path) -> Result<HashMap<String, Vec<PathBuf>>> {
     Ok(found)
 }
 
-fn add(path: &Path, depth: usize, is_listed: bool, digest: &mut Sha256, is_writing: &mut bool) -> Result<()> {
+fn add(path: &Path, depth: usize, is_listed: bool, digest: &mut Sha256, marker: &mut ChangeMarker) -> Result<()> {
     digest.update(file_name(path) + "\n");
     if let Some(stamp) = storage::stamp(path).map_err(|error| unreadable(path, error))? {
         digest.update(stamp);
+        marker.is_exact &= Stamp::of(path).is_ok_and(|stamp| stamp.shows_any_write());
         return Ok(());
     }
     if let Some(format) = (depth == 0).then(|| Format::with_log(path)).flatten() {
-        return format.0.change_marker(path).map(|marker| digest.update(marker));
+        // The log does not show that a data file has been removed or replaced.
+        marker.is_exact = false;
+        return format.0.change_marker(path).map(|text| digest.update(text));
     }
     if !is_listed {
         storage::prefetch_listing(path)?;
     }
     let mut inside = storage::list(path).map_err(|error| unreadable(path, error))?;
-    *is_writing |= inside.iter().any(|entry| entry.ends_with(WRITING));
+    marker.is_exact &= !inside.iter().any(|entry| file_name(entry).starts_with(['_', '.']) && storage::is_dir(entry));
+    marker.is_writing |= inside.iter().any(|entry| entry.ends_with(WRITING));
     inside.retain(|entry| !is_hidden(&file_name(entry)) && depth < MAX_DEPTH);
     inside.sort();
-    inside.iter().try_for_each(|entry| add(entry, depth + 1, true, digest, is_writing))
+    inside.iter().try_for_each(|entry| add(entry, depth + 1, true, digest, marker))
 }

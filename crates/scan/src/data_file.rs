@@ -107,6 +107,10 @@ impl Stamp {
         })
     }
 
+    pub fn shows_any_write(&self) -> bool {
+        self.changed.is_some() || self.tag.is_some()
+    }
+
     /// Whether the two stamps show that the file was not written between them.
     pub fn is_like(&self, other: &Self) -> bool {
         (self.bytes, self.tag) == (other.bytes, other.tag) && (self.tag.is_some() || self.modified == other.modified)

@@ -1,7 +1,7 @@
 //! Files and Delta or Iceberg tables as a [`Source`].
 
 use std::cmp::Ordering;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use hallmark_measure::{
 };
 use hallmark_text::words;
 
-use crate::keys::{self, Found, KeyMultiset, Parents, SpillPool};
+use crate::keys::{self, Found, KeyMultiset, Parents, Search, Searches, Side, Sieve, SpillPool};
 use crate::pass::{self, Job, PassContext};
 use crate::table::Table;
 use crate::{Export, Place, Result, listing, storage, survey};
@@ -29,7 +29,7 @@ pub struct Options {
     /// Nothing outside this folder is read, even through a symlink.
     pub within: Option<PathBuf>,
     pub progress: Option<Progress>,
-    /// A folder that caches the measurements of each Parquet file, for later runs of the same contract.
+    /// A folder that caches the measurements of each file, for later runs of the same contract.
     pub state: Option<PathBuf>,
     /// Overrides the row count from which a row group's statistics may answer a rule.
     pub trusted_rows: Option<u64>,
@@ -42,7 +42,7 @@ pub struct Files {
     options: Options,
     tables: Vec<Arc<Table>>,
     /// The tables whose next pass is a follow-up question, which must not replace what the cache holds.
-    passed: std::collections::HashSet<usize>,
+    passed: HashSet<usize>,
 }
 
 /// A job's table, and its position among that table's jobs.
@@ -59,6 +59,8 @@ struct Plan<'a> {
     jobs: Vec<Vec<Job<'a>>>,
     /// For each job that collects a child table's keys to find orphans, the job that collects the parent's keys.
     parents: HashMap<Slot, Slot>,
+    /// The jobs that collect all values of a key, by the table and the key as text.
+    keys: HashMap<(usize, String), Slot>,
 }
 
 impl Files {
@@ -120,14 +122,20 @@ impl Files {
         };
         let known: Vec<_> = (0..plan.jobs[table].len()).map(known).collect();
         let jobs = plan.jobs[table].iter().zip(&known).map(|(job, known)| match job {
-            Job::Keys(key, _) => Job::Keys(key, known.as_ref()),
+            Job::Keys(key, _) => Job::Keys(key, known.as_ref().map_or(Sieve::All, Sieve::Except)),
             other => *other,
         });
         let is_repeat = self.passed.contains(&table);
         let cache = self.cache_path(table).filter(|_| !is_repeat);
-        let neighbour_masks =
-            self.tables.iter().enumerate().any(|(other, opened)| other != table && !opened.masked.is_empty());
-        let setting = PassContext { options: &self.options, pool, cache: cache.as_deref(), neighbour_masks, is_repeat };
+        let neighbour_masks = cache.is_some() && self.has_masked_neighbour(table);
+        let setting = PassContext {
+            options: &self.options,
+            pool,
+            cache: cache.as_deref(),
+            neighbour_masks,
+            is_repeat,
+            files: None,
+        };
         let finish = |state: pass::State| {
             state.finish().map_or_else(|bag| bag.closed(pool).map(Finished::Keys), |value| Ok(Finished::Value(value)))
         };
@@ -135,9 +143,95 @@ impl Files {
         Ok(states.into_iter().map(|state| state.and_then(finish)).collect())
     }
 
+    fn has_masked_neighbour(&self, table: usize) -> bool {
+        self.tables.iter().enumerate().any(|(other, opened)| other != table && !opened.masked.is_empty())
+    }
+
+    /// A request as a search for keys, if it is one.
+    fn search<'a>(&'a self, request: &'a Request) -> Option<Search<'a>> {
+        let side = |table: &TableId, key| Side { table: &self.tables[table.0], key };
+        match &request.metric {
+            Metric::DuplicateCount(key) => Some(Search { own: side(&request.table, key), parent: None }),
+            Metric::Orphans { key, parent, parent_key } => {
+                Some(Search { own: side(&request.table, key), parent: Some(side(parent, parent_key)) })
+            }
+            _ => None,
+        }
+    }
+
+    /// The file of each table that keeps its searches' results, by the table's position.
+    fn search_files(&self, requests: &[Request]) -> HashMap<usize, PathBuf> {
+        let tables: HashSet<_> =
+            requests.iter().filter(|request| self.search(request).is_some()).map(|request| request.table.0).collect();
+        let first = tables.into_iter().filter(|table| !self.passed.contains(table));
+        first.filter_map(|table| Some((table, self.cache_path(table)?.with_extension("keys")))).collect()
+    }
+
+    /// Each search that an earlier result and the new files answer. After an error, the full search says what is wrong.
+    fn updated(&self, requests: &[Request], files: &HashMap<usize, PathBuf>) -> Vec<Option<Found>> {
+        let earlier: HashMap<_, Searches> =
+            files.iter().map(|(table, path)| (*table, pass::read_state(path).unwrap_or_default())).collect();
+        let update = |request: &Request| {
+            let search = self.search(request)?;
+            let earlier = earlier.get(&request.table.0)?.get(&search.digest())?;
+            search.update(earlier, &self.options, &SpillPool::new(self.limits(), 2)).ok()?
+        };
+        requests.iter().map(update).collect()
+    }
+
+    /// A failure to save costs only time, and the file beside it has the note.
+    fn keep_searches(&self, requests: &[Request], found: &[Option<Found>], files: &HashMap<usize, PathBuf>) {
+        let mut all: HashMap<_, _> = files.keys().map(|table| (*table, Searches::new())).collect();
+        for (request, found) in requests.iter().zip(found) {
+            if let (Some(kept), Some(search), Some(found)) =
+                (all.get_mut(&request.table.0), self.search(request), found)
+            {
+                kept.extend(
+                    search.earlier(found, self.has_masked_neighbour(request.table.0)).map(|one| (search.digest(), one)),
+                );
+            }
+        }
+        all.iter().for_each(|(table, kept)| _ = pass::write_state(&files[table], kept));
+    }
+
+    /// Measures the requests that are not `found` yet. A search's result is put there too.
+    fn measure_rest(&mut self, requests: &[Request], found: &mut [Option<Found>]) -> Vec<Result<Measured>> {
+        let mut plan =
+            Plan { jobs: vec![Vec::new(); self.tables.len()], parents: HashMap::new(), keys: HashMap::new() };
+        let add = |(request, found): (_, &Option<Found>)| if found.is_some() { Vec::new() } else { plan.add(request) };
+        let slots: Vec<_> = requests.iter().zip(&*found).map(add).collect();
+        let bags = plan.jobs.iter().map(|jobs| jobs.iter().filter(|job| matches!(job, Job::Keys(..))).count());
+        let pool = SpillPool::new(self.limits(), bags.max().unwrap_or(0));
+        let children: HashSet<_> = plan.parents.keys().map(|(child, _)| *child).collect();
+        let mut order: Vec<_> = (0..self.tables.len()).filter(|table| !plan.jobs[*table].is_empty()).collect();
+        order.sort_by_key(|table| children.contains(table));
+        let mut finished: Vec<_> = self.tables.iter().map(|_| Vec::new()).collect();
+        for table in order {
+            let failed = |error: SourceError| plan.jobs[table].iter().map(|_| Err(error.clone())).collect();
+            finished[table] = self.run(table, &plan, &finished, &pool).unwrap_or_else(failed);
+            self.passed.insert(table);
+        }
+        let answer = |((request, slots), found): ((&Request, Vec<Slot>), &mut Option<Found>)| {
+            let parts: Vec<_> = slots
+                .iter()
+                .map(|(table, job)| finished[*table][*job].as_ref().map_err(Clone::clone))
+                .collect::<Result<_>>()?;
+            match &parts[..] {
+                [Finished::Value(measured)] => return Ok(measured.clone()),
+                [Finished::Keys(bag)] => *found = Some(keys::duplicates(bag, &pool)?),
+                [Finished::Keys(bag), Finished::Keys(parent)] => *found = Some(keys::orphans(bag, parent, &pool)?),
+                _ => {}
+            }
+            let measured =
+                found.as_ref().zip(self.search(request)).map(|(found, search)| of_keys(found, search.own.key));
+            measured.ok_or_else(|| SourceError::Unreadable("this build of Hallmark has no SQL engine".to_owned()))
+        };
+        requests.iter().zip(slots).zip(found).map(answer).collect()
+    }
+
     /// The path of a table's cache file. A contract may describe one table twice, and each gets its own file.
     fn cache_path(&self, position: usize) -> Option<PathBuf> {
-        let table = Some(&self.tables[position]).filter(|table| table.stored.is_some())?;
+        let table = Some(&self.tables[position]).filter(|table| !table.is_in_memory)?;
         let (folder, earlier) =
             (self.options.state.as_ref()?, self.tables[..position].iter().filter(|other| other.path == table.path));
         Some(folder.join(pass::digest(&format!("{:?} {}", storage::real(&table.path).ok()?, earlier.count()))))
@@ -156,37 +250,18 @@ impl Source for Files {
     }
 
     fn measure(&mut self, requests: &[Request]) -> Vec<Result<Measured>> {
-        let mut plan = Plan { jobs: vec![Vec::new(); self.tables.len()], parents: HashMap::new() };
-        let slots: Vec<_> = requests.iter().map(|request| plan.add(request)).collect();
-        let pool = SpillPool::new(
-            self.limits(),
-            plan.jobs.iter().flatten().filter(|job| matches!(job, Job::Keys(..))).count(),
-        );
-        let mut order: Vec<_> = (0..self.tables.len()).filter(|table| !plan.jobs[*table].is_empty()).collect();
-        order.sort_by_key(|table| plan.parents.keys().any(|(child, _)| child == table));
-        let mut finished: Vec<_> = self.tables.iter().map(|_| Vec::new()).collect();
-        for table in order {
-            let failed = |error: SourceError| plan.jobs[table].iter().map(|_| Err(error.clone())).collect();
-            finished[table] = self.run(table, &plan, &finished, &pool).unwrap_or_else(failed);
-            self.passed.insert(table);
+        let files = self.search_files(requests);
+        let mut found = self.updated(requests, &files);
+        let updated: Vec<_> =
+            requests.iter().zip(&found).filter(|(_, found)| found.is_some()).map(|(request, _)| request).collect();
+        let mut answers = self.measure_rest(requests, &mut found);
+        // A new file has put the formats of numbers or dates in doubt, so the earlier files may read differently now.
+        if !updated.into_iter().filter_map(|request| self.search(request)).all(|search| search.is_plain()) {
+            found.fill(None);
+            answers = self.measure_rest(requests, &mut found);
         }
-        let answer = |(request, slots): (&Request, Vec<Slot>)| {
-            let parts: Vec<_> = slots
-                .iter()
-                .map(|(table, job)| finished[*table][*job].as_ref().map_err(Clone::clone))
-                .collect::<Result<_>>()?;
-            match (&request.metric, &parts[..]) {
-                (Metric::DuplicateCount(key), [Finished::Keys(bag)]) => {
-                    Ok(of_keys(&keys::duplicates(bag, &pool)?, key))
-                }
-                (Metric::Orphans { key, .. }, [Finished::Keys(bag), Finished::Keys(parent)]) => {
-                    Ok(of_keys(&keys::orphans(bag, parent, &pool)?, key))
-                }
-                (_, [Finished::Value(measured)]) => Ok(measured.clone()),
-                _ => Err(SourceError::Unreadable("this build of Hallmark has no SQL engine".to_owned())),
-            }
-        };
-        requests.iter().zip(slots).map(answer).collect()
+        self.keep_searches(requests, &found, &files);
+        answers
     }
 
     fn list_rows(&mut self, requests: &[Request], each: &mut dyn FnMut(usize, Sample)) -> Result<()> {
@@ -251,7 +326,8 @@ impl<'a> Plan<'a> {
                 return vec![self.all_keys(table, key), self.all_keys(table, parent_key)];
             }
             Metric::Orphans { key, parent, parent_key } => {
-                let (child, parent) = (self.push(table, Job::Keys(key, None)), self.all_keys(*parent, parent_key));
+                let (child, parent) =
+                    (self.push(table, Job::Keys(key, Sieve::All)), self.all_keys(*parent, parent_key));
                 self.parents.insert(child, parent);
                 return vec![child, parent];
             }
@@ -262,10 +338,10 @@ impl<'a> Plan<'a> {
 
     /// The job that collects all values of a key. Requests for the same key share one job.
     fn all_keys(&mut self, table: TableId, key: &'a Key) -> Slot {
-        let job = Job::Keys(key, None);
-        let mut alike =
-            self.jobs[table.0].iter().enumerate().filter(|(_, other)| **other == job).map(|(at, _)| (table.0, at));
-        alike.find(|slot| !self.parents.contains_key(slot)).unwrap_or_else(|| self.push(table, job))
+        let name = (table.0, format!("{key:?}"));
+        let slot = self.keys.get(&name).copied().unwrap_or_else(|| self.push(table, Job::Keys(key, Sieve::All)));
+        self.keys.insert(name, slot);
+        slot
     }
 
     fn push(&mut self, TableId(table): TableId, job: Job<'a>) -> Slot {

@@ -28,7 +28,7 @@ pub use export::Export;
 pub use files::{Files, Locator, Options, Progress};
 pub use formats::{Format, Frame};
 use hallmark_measure::SourceError;
-pub use locate::{Place, find_schema, find_table, is_one_table, list_tables, reject_case_clash, table_name};
+pub use locate::{Listing, Place, find_schema, find_table, is_one_table, list_tables, reject_case_clash, table_name};
 pub use storage::{check_bucket, exists, is_bucket, mount, namespace_of, refresh};
 
 type Result<T, E = SourceError> = std::result::Result<T, E>;

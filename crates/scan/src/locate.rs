@@ -1,5 +1,6 @@
 //! Finding a table in a folder by its name.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use hallmark_measure::{At, ReadOptions, SourceError, TableRequest};
@@ -56,12 +57,33 @@ pub fn list_tables(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
 
 /// Finds the table `name` in `folder`, in any letter case. Two matches are an error, and are never merged.
 pub fn find_table(folder: &Path, name: &str) -> Result<PathBuf> {
-    find(folder, name, "table", could_be_table)
+    Listing::of(folder)?.table(name)
+}
+
+/// A folder's entries by their names in lower case, in which many tables can be found.
+pub struct Listing {
+    folder: PathBuf,
+    entries: BTreeMap<String, Vec<(String, PathBuf)>>,
+}
+
+impl Listing {
+    pub fn of(folder: &Path) -> Result<Self> {
+        let mut named = BTreeMap::<_, Vec<_>>::new();
+        for (name, path) in entries(folder)?.into_iter().map(|path| (table_name(&path), path)) {
+            named.entry(names::fold(&name)).or_default().push((name, path));
+        }
+        Ok(Self { folder: folder.to_owned(), entries: named })
+    }
+
+    /// As [`find_table`].
+    pub fn table(&self, name: &str) -> Result<PathBuf> {
+        find(self, name, "table", could_be_table)
+    }
 }
 
 /// The folder of tables called `name` in `folder`.
 pub fn find_schema(folder: &Path, name: &str) -> Result<PathBuf> {
-    find(folder, name, "schema", could_be_schema)
+    find(&Listing::of(folder)?, name, "schema", could_be_schema)
 }
 
 /// Refuses a table or schema that has a sibling whose name differs only in letter case.
@@ -88,10 +110,9 @@ fn ambiguous<'a>(name: &str, rivals: impl Iterator<Item = &'a PathBuf>, folder: 
     SourceError::Unreadable(format!("`{name}` could mean {rivals}; keep one of them in {}", folder.display()))
 }
 
-fn find(folder: &Path, name: &str, noun: &str, is_candidate: fn(&Path) -> Result<bool>) -> Result<PathBuf> {
+fn find(listing: &Listing, name: &str, noun: &str, is_candidate: fn(&Path) -> Result<bool>) -> Result<PathBuf> {
     // In a bucket, inspecting an entry may take a request, and one refused request fails the run.
-    let named = entries(folder)?.into_iter().map(|path| (table_name(&path), path));
-    let (mut tables, others): (Vec<_>, Vec<_>) = named.partition(|(table, _)| names::fold(table) == names::fold(name));
+    let (folder, mut tables) = (&listing.folder, listing.entries.get(&names::fold(name)).cloned().unwrap_or_default());
     // An unreadable file is reported as an error, and not as missing.
     let mut unread = Ok(());
     tables.retain(|(_, path)| is_candidate(path).map_err(|error| unread = Err(error)).unwrap_or(false));
@@ -100,8 +121,10 @@ fn find(folder: &Path, name: &str, noun: &str, is_candidate: fn(&Path) -> Result
         Match::None => {
             unread?;
             let shown = if folder.as_os_str().is_empty() { Path::new(".") } else { folder }.display();
-            let all: Vec<_> = others
-                .iter()
+            let all: Vec<_> = listing
+                .entries
+                .values()
+                .flatten()
                 .filter(|(_, path)| is_candidate(path).unwrap_or(false))
                 .map(|(table, _)| &**table)
                 .collect();

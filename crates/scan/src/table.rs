@@ -38,6 +38,7 @@ pub(crate) struct Table {
     /// The folder that it was confined to.
     pub within: Option<PathBuf>,
     pub is_in_memory: bool,
+    pub file_digests: OnceLock<Vec<Option<String>>>,
     pub stop: Arc<AtomicBool>,
 }
 
@@ -53,6 +54,9 @@ pub(crate) struct Work<'a> {
     pub file: usize,
     part: Part<'a>,
 }
+
+/// Parts that one thread reads in turn.
+pub(crate) type Share<'a> = Box<dyn Iterator<Item = Result<Work<'a>>> + Send + 'a>;
 
 impl Table {
     pub fn open(place: &Place, wanted: &TableRequest, options: &Options) -> Result<Self> {
@@ -136,6 +140,7 @@ impl Table {
             named: Vec::new(),
             within: None,
             is_in_memory: false,
+            file_digests: OnceLock::new(),
             stop: Arc::default(),
         }
     }
@@ -147,13 +152,36 @@ impl Table {
         wanted: &'a [String],
         workers: usize,
     ) -> impl Iterator<Item = Result<Work<'a>>> + Send + 'a {
+        self.shares_of(is_read, wanted, workers).flatten()
+    }
+
+    /// The same parts. A small file is one share, so that the thread which takes it also opens it.
+    pub fn shares_of<'a>(
+        &'a self,
+        is_read: impl Fn(usize) -> bool,
+        wanted: &'a [String],
+        workers: usize,
+    ) -> impl Iterator<Item = Share<'a>> + Send + 'a {
         let files: Vec<_> = (0..self.files.len()).filter(|file| is_read(*file)).collect();
+        let small = files.iter().map(|file| self.files[*file].stamp.bytes).sum::<u64>()
+            / (16 * rayon::current_num_threads() as u64);
         let workers = if files.len() < 2 * workers { workers } else { 1 };
-        files.into_iter().flat_map(move |file| {
+        let parts = move |file: usize| {
             let parts = self.files[file].contents.parts(wanted, workers);
             let parts = parts.unwrap_or_else(|error| Box::new(std::iter::once(Err(error))));
             parts.map(move |part| Ok(Work { table: self, wanted, file, part: part? }))
+        };
+        files.into_iter().flat_map(move |file| -> Box<dyn Iterator<Item = Share<'a>> + Send + 'a> {
+            match self.files[file].stamp.bytes < small {
+                true => Box::new(std::iter::once(Box::new([file].into_iter().flat_map(parts)) as Share)),
+                false => Box::new(parts(file).map(|work| Box::new(std::iter::once(work)) as Share)),
+            }
         })
+    }
+
+    /// For each file, a digest that changes whenever its rows, or the way that they are read, do.
+    pub fn file_digests(&self) -> &[Option<String>] {
+        self.file_digests.get_or_init(|| crate::pass::file_digests(self))
     }
 
     /// Calls `each` with every batch, in order, on this thread.
@@ -304,6 +332,10 @@ impl Work<'_> {
 impl Notes {
     /// Keeps a table of many odd files from filling the report.
     const MOST: usize = 20;
+
+    pub fn len(&self) -> usize {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).len()
+    }
 
     pub fn add(&self, note: String) {
         let mut notes = self.0.lock().unwrap_or_else(PoisonError::into_inner);

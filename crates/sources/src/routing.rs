@@ -1,12 +1,16 @@
 //! Finds a command's tables: at `--data`, or where the contract's `servers` say.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use chrono::{DateTime, Utc};
 use hallmark_contract::{Contract, Server};
 use hallmark_measure::{At, ReadOptions, SourceError, TableRequest};
 use hallmark_pushdown::EngineInfo;
-use hallmark_scan::{Format, Options, Place, exists, find_schema, find_table, is_bucket, is_one_table, table_name};
+use hallmark_scan::{
+    Format, Listing, Options, Place, exists, find_schema, find_table, is_bucket, is_one_table, table_name,
+};
 use hallmark_text::{names, words};
 use hallmark_warehouse::DatabaseSpec;
 
@@ -30,7 +34,9 @@ pub struct Choice<'a> {
 pub(crate) struct TableLocator {
     site: Result<Site>,
     /// The stored names of the tables that the contract describes.
-    described: Vec<String>,
+    described: BTreeSet<String>,
+    /// The folder's tables, unless it is one table. A contract may look for thousands in it.
+    listing: Arc<OnceLock<Option<Result<Listing>>>>,
 }
 
 #[derive(Clone)]
@@ -75,7 +81,7 @@ fn router(
         Some(files) => Ok(Site::Files(Place::at(root(&files)?))),
         None => site_of(chosen, folder),
     };
-    let primary = TableLocator { site, described };
+    let primary = TableLocator { site, described, listing: Arc::default() };
     let (folder, linked, servers) = (folder.to_owned(), contract.linked.clone(), contract.servers.clone());
     let (options, has_data) = (options.clone(), data.is_some());
     Ok(Box::new(move |wanted| {
@@ -94,8 +100,11 @@ fn router(
                 }))
             }
         };
-        let elsewhere =
-            |servers: &[Server], folder: &Path| TableLocator { site: site_of(servers, folder), described: Vec::new() };
+        let elsewhere = |servers: &[Server], folder: &Path| TableLocator {
+            site: site_of(servers, folder),
+            described: BTreeSet::new(),
+            listing: Arc::default(),
+        };
         let other =
             wanted.contract.as_ref().and_then(|file| Some(elsewhere(linked.get(file)?, folder.join(file).parent()?)));
         if let Some(other) = other.filter(|other| other.site.is_ok()) {
@@ -119,7 +128,11 @@ fn router(
 impl TableLocator {
     /// The tables at a local path, to be read with the settings in `reading`.
     pub fn at(path: &Path, tables: Vec<String>, reading: ReadOptions) -> Self {
-        Self { site: Ok(Site::Files(Place { reading, ..Place::at(path) })), described: tables }
+        Self {
+            site: Ok(Site::Files(Place { reading, ..Place::at(path) })),
+            described: tables.into_iter().collect(),
+            listing: Arc::default(),
+        }
     }
 
     /// Finds a table. If the path is a single table, only a checked (primary) table may match it under another name.
@@ -137,8 +150,12 @@ impl TableLocator {
             return Ok(Place { path: other_case().unwrap_or_else(|| path.clone()), ..place });
         }
         let is_sole = is_primary && self.described.len() <= 1;
-        if !is_one_table(&place.path, is_sole.then_some(name), options) {
-            return Ok(Place { path: find_within(&place.path, name)?, format: None, ..place });
+        let list = || (!is_one_table(&place.path, is_sole.then_some(name), options)).then(|| Listing::of(&place.path));
+        let own = is_sole.then(list);
+        if let Some(listing) = own.as_ref().unwrap_or_else(|| self.listing.get_or_init(list)) {
+            let path =
+                listing.as_ref().map_err(Clone::clone)?.table(name).or_else(|_| find_within(&place.path, name))?;
+            return Ok(Place { path, format: None, ..place });
         }
         if is_sole || names::fold(&table_name(&place.path)) == names::fold(name) {
             return Ok(place);

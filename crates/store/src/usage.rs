@@ -14,12 +14,17 @@ pub struct Opinion {
 }
 
 impl Transaction {
-    pub async fn count_use(&mut self, day: NaiveDate, is_certified: bool) -> Result<()> {
+    pub async fn count_uses(&mut self, day: NaiveDate, is_certified: bool, count: u64) -> Result<()> {
         let query = sql::query(
-            "INSERT INTO uses (day, uses, certified) VALUES ($1, 1, $2)
-             ON CONFLICT (day) DO UPDATE SET uses = uses.uses + 1, certified = uses.certified + $2",
+            "INSERT INTO uses (day, uses, certified) VALUES ($1, $3, $2)
+             ON CONFLICT (day) DO UPDATE SET uses = uses.uses + $3, certified = uses.certified + $2",
         );
-        query.bind(day.to_string()).bind(i64::from(is_certified)).execute(&mut self.0).await?;
+        query
+            .bind(day.to_string())
+            .bind(i64::from(is_certified) * crate::signed(count))
+            .bind(crate::signed(count))
+            .execute(&mut self.0)
+            .await?;
         Ok(())
     }
 

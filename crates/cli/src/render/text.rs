@@ -13,9 +13,10 @@ const INDENT: &str = "           ";
 
 pub fn text(report: &Report, contract: &Path) -> String {
     let mut lines = Vec::new();
+    let mut by_table = std::collections::HashMap::<_, Vec<_>>::new();
+    report.checks.iter().for_each(|check| by_table.entry(check.table.as_ref()).or_default().push(check));
     for table in report.tables.iter().map(Some).chain([None]) {
-        let mut checks: Vec<_> =
-            report.checks.iter().filter(|check| check.table.as_ref() == table.map(|table| &table.name)).collect();
+        let mut checks = by_table.get(&table.map(|table| &table.name)).cloned().unwrap_or_default();
         if checks.is_empty() {
             continue;
         }

@@ -1,5 +1,8 @@
 //! Digests the parts of a contract that affect verdicts, ignoring layout and order.
 
+use std::collections::HashSet;
+
+use aho_corasick::AhoCorasick;
 use sha2::{Digest, Sha256};
 
 use super::settings;
@@ -23,15 +26,16 @@ pub(super) fn of_each_table(root: &Node) -> Vec<String> {
     let tables = root.items_of("schema").unwrap_or_default();
     let texts: Vec<_> = tables.iter().map(canonical).collect();
     let shared = entries(root.entries().iter().filter(|entry| entry.key == "customProperties"), true);
+    let names_of = |(place, table): (usize, &Node)| {
+        let names = ["name", "physicalName", "id"].map(|key| table.text_of(key).ok().flatten());
+        names.map(|name| Some((name?.to_lowercase(), place)))
+    };
+    let (names, places): (Vec<_>, Vec<_>) = tables.iter().enumerate().flat_map(names_of).flatten().unzip();
+    let names = AhoCorasick::new(names).expect("a contract is far smaller than the 2 GiB that this allows");
     let of_table = |table: &String| {
-        let folded = table.to_lowercase();
-        let is_named = |other: &Node| {
-            let mut names =
-                ["name", "physicalName", "id"].into_iter().filter_map(|key| other.text_of(key).ok().flatten());
-            names.any(|name| folded.contains(&name.to_lowercase()))
-        };
-        let mut named: Vec<_> =
-            tables.iter().zip(&texts).filter(|(other, _)| is_named(other)).map(|(_, text)| text.as_str()).collect();
+        let named: HashSet<_> =
+            names.find_overlapping_iter(&table.to_lowercase()).map(|found| places[found.pattern()]).collect();
+        let mut named: Vec<_> = named.into_iter().map(|place| texts[place].as_str()).collect();
         named.sort_unstable();
         sha256(&format!("{table} {} {shared} {}", named.join(" "), super::minor_version(root) == "3.0"))
     };

@@ -18,7 +18,8 @@ use crate::survey::Convention;
 /// Reads `array` as the field's kind. A column of another kind is formatted as text and parsed.
 pub(crate) fn read(array: &ArrayRef, field: &Field) -> Result<Cells, ArrowError> {
     let Some(stored) = data_type(array.data_type()).kind() else {
-        return Ok(Cells::mixed(field.kind, vec![Value::Null; array.len()]));
+        let values = Values::Exact { digits: Digits::I32(vec![0; array.len()].into()), scale: 0 };
+        return Ok(Cells::new(field.kind, values, BooleanBuffer::new_unset(array.len())));
     };
     if stored == field.kind || stored.is_comparable_with(field.kind) {
         return natural(array, stored, field.zone);

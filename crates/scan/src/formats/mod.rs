@@ -55,7 +55,8 @@ pub(crate) trait Contents: Send + Sync {
 
     /// Whether the file is known, without reading it, to lack this column of its table.
     fn lacks(&self, column: &str) -> bool {
-        !self.columns().is_empty() && !self.columns().iter().any(|name| names::fold(name) == names::fold(column))
+        let (all, folded) = (self.columns(), names::fold(column));
+        !all.is_empty() && !all.iter().any(|name| name == column) && !all.iter().any(|name| names::fold(name) == folded)
     }
 
     /// The character between its cells, which hints at how it writes numbers.
@@ -66,6 +67,11 @@ pub(crate) trait Contents: Send + Sync {
     /// Whatever determines the rows besides the file's bytes and the table's types. `None` if other files affect them.
     fn identity(&self) -> Option<String> {
         None
+    }
+
+    /// What a sample's place in it is counted in.
+    fn unit(&self) -> &'static str {
+        "row"
     }
 
     /// Splits the file into parts for `workers` threads. This runs on one thread, so heavy work belongs in the parts.
@@ -120,9 +126,9 @@ pub(crate) type Opened = (Vec<Box<dyn Contents>>, Option<SchemaRef>);
 fn open_untyped<C: Contents + 'static>(
     files: &[PathBuf],
     have_headers: bool,
-    open: impl Fn(&Path) -> Result<C>,
+    open: impl Fn(&Path) -> Result<C> + Sync,
 ) -> Result<Opened> {
-    let contents: Vec<_> = files.iter().map(|path| catch_panics(path, || open(path))).collect::<Result<_>>()?;
+    let contents = crate::storage::open_each(files, |path| catch_panics(path, || open(path)))?;
     let mut filled = files.iter().zip(&contents).filter(|(_, contents)| !contents.columns().is_empty());
     // Writers leave an empty file for an empty partition, but a table with only such files is a failed export.
     let (_, first) = filled.next().ok_or_else(|| unreadable(&files[0], "it is empty: it has no header and no rows"))?;

@@ -3,6 +3,7 @@
 mod bag;
 mod encode;
 mod parents;
+mod recheck;
 mod search;
 mod sets;
 mod spill_pool;
@@ -13,7 +14,8 @@ use arrow::buffer::BooleanBuffer;
 pub(crate) use bag::KeyMultiset;
 pub(crate) use encode::{Encoded, decode, encode_cell};
 use hallmark_measure::Key;
-pub(crate) use parents::Parents;
+pub(crate) use parents::{Parents, Sieve};
+pub(crate) use recheck::{Search, Searches, Side};
 pub(crate) use search::{Found, duplicates, orphans};
 pub(crate) use sets::Counts;
 use sets::Dense;
@@ -43,16 +45,17 @@ impl View<'_> {
         Ok(())
     }
 
-    /// Adds the batch's keys to a bag, except those that `parents` has.
-    pub fn gather_keys(&mut self, key: &Key, parents: Option<&Parents>, bag: &mut KeyMultiset) -> Result<()> {
+    /// Adds to a bag the batch's keys that the sieve lets through.
+    pub fn gather_keys(&mut self, key: &Key, sieve: Sieve, bag: &mut KeyMultiset) -> Result<()> {
         let Keyed { cells, places, .. } = self.keyed(key)?;
         let (whole, texts) = encode::encode_all(&cells, &places);
-        match parents {
-            Some(parents) => {
-                parents.sift(whole.into_iter().map(Encoded::Packed), bag);
-                parents.sift(bag::spelled(&texts).map(|(key, _)| key), bag);
+        match sieve {
+            Sieve::Except(index) | Sieve::Among(index) => {
+                let is_wanted_there = matches!(sieve, Sieve::Among(_));
+                index.sift(whole.into_iter().map(Encoded::Packed), is_wanted_there, bag);
+                index.sift(bag::spelled(&texts).map(|(key, _)| key), is_wanted_there, bag);
             }
-            None => {
+            Sieve::All => {
                 bag.add_packed(whole.into_iter());
                 bag.add_spelled(&texts);
             }

@@ -13,6 +13,14 @@ pub(crate) enum Parents<'a> {
     Index(Index<'a>),
 }
 
+/// Which of a table's keys are collected.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Sieve<'a> {
+    All,
+    Except(&'a Parents<'a>),
+    Among(&'a Parents<'a>),
+}
+
 /// An open-addressed hash table that maps each key to its position in the bag.
 pub(crate) struct Index<'a> {
     runs: Vec<(&'a [u8], bool)>,
@@ -33,13 +41,18 @@ impl<'a> Parents<'a> {
         (fits && slots * 8 <= pool.most / 4 && pool.take(slots * 8)).then(|| Self::Index(Index::new(runs, slots)))
     }
 
-    /// Adds to `orphans` each key that the parent table lacks.
-    pub(super) fn sift<'k>(&self, mut keys: impl Iterator<Item = Encoded<'k>>, orphans: &mut KeyMultiset) {
+    /// Adds to `bag` each key that is here, if `is_wanted_here`, or else each that is not.
+    pub(super) fn sift<'k>(
+        &self,
+        mut keys: impl Iterator<Item = Encoded<'k>>,
+        is_wanted_here: bool,
+        bag: &mut KeyMultiset,
+    ) {
         let index = match self {
             Self::Index(index) => index,
             Self::Dense(dense) => {
                 let has = |key: &Encoded| matches!(key, Encoded::Packed(key) if dense.contains(*key));
-                return keys.filter(|key| !has(key)).for_each(|key| orphans.add(key));
+                return keys.filter(|key| has(key) == is_wanted_here).for_each(|key| bag.add(key));
             }
         };
         let mut some = Vec::with_capacity(TOGETHER);
@@ -53,8 +66,8 @@ impl<'a> Parents<'a> {
             some.iter_mut().for_each(|(_, hash, slot)| *slot = index.slots[index.start(*hash)]);
             std::hint::black_box(some.iter().fold(0, |any, (.., slot)| any | index.touch(*slot)));
             some.iter()
-                .filter(|(key, hash, _)| index.find(*key, *hash).is_err())
-                .for_each(|(key, ..)| orphans.add(*key));
+                .filter(|(key, hash, _)| index.find(*key, *hash).is_ok() == is_wanted_here)
+                .for_each(|(key, ..)| bag.add(*key));
         }
     }
 }
@@ -123,11 +136,5 @@ impl<'a> Index<'a> {
 impl fmt::Debug for Parents<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Parents")
-    }
-}
-
-impl PartialEq for Parents<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self, other)
     }
 }

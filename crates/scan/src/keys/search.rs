@@ -2,6 +2,7 @@
 
 use hallmark_measure::SAMPLE_LIMIT;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::bag::{PARTITIONS, Partition, hash};
 use super::{Counts, Dense, Encoded, KeyMultiset, SpillPool};
@@ -13,12 +14,13 @@ const MAX_BITS: u64 = 1 << 26;
 const FEW_KEYS: usize = 100;
 
 /// The rows that a search counted, and the smallest few of their keys with a row count for each.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Found {
     pub count: u64,
     keys: Vec<(Owned, u64)>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 enum Owned {
     Packed(u64),
     Bytes(Box<[u8]>),
@@ -80,12 +82,24 @@ fn search<'a>(
     };
     let together = if bag.len() < FEW_KEYS { PARTITIONS } else { PARTITIONS / 4 / rayon::current_num_threads() };
     let all = (0..PARTITIONS).into_par_iter().with_min_len(together);
-    all.map_init(Scratch::default, partition).try_reduce(Found::default, |all, found| Ok(all.merge(found)))
+    all.map_init(Scratch::default, partition).try_reduce(Found::default, |all, found| Ok(all.plus(&found, u64::max)))
 }
 
 impl Found {
     pub fn keys(&self) -> impl Iterator<Item = (Encoded<'_>, u64)> {
         self.keys.iter().map(|(key, rows)| (key.borrowed(), *rows))
+    }
+
+    /// Adds another search's rows. `rows` gives the row count of a key that both have.
+    pub fn plus(mut self, other: &Self, rows: fn(u64, u64) -> u64) -> Self {
+        self.count += other.count;
+        for (key, theirs) in other.keys() {
+            match self.keys.iter_mut().find(|(own, _)| own.borrowed() == key) {
+                Some((_, ours)) => *ours = rows(*ours, theirs),
+                None => self.keep(key, theirs),
+            }
+        }
+        self
     }
 
     /// Counts the rows of each key beyond the first `allowed`.
@@ -96,12 +110,6 @@ impl Found {
             found.keep(key, rows);
         }
         found
-    }
-
-    fn merge(mut self, other: Self) -> Self {
-        self.count += other.count;
-        other.keys().for_each(|(key, rows)| self.keep(key, rows));
-        self
     }
 
     fn keep(&mut self, key: Encoded, rows: u64) {

@@ -28,6 +28,8 @@ struct Stored {
 struct CachedFile {
     /// The table's columns that the file was found to lack.
     absent: BTreeSet<String>,
+    #[serde(default)]
+    blank_rows: u64,
     /// One for each job.
     records: Vec<Option<Record>>,
     #[serde(skip)]
@@ -68,17 +70,13 @@ impl<'a> Cache<'a> {
         let places: HashMap<_, _> = stored.jobs.iter().enumerate().map(|(place, digest)| (digest, place)).collect();
         let places: Vec<_> = digests.iter().map(|job| places.get(job.as_ref()?).copied()).collect();
 
-        let program = std::env::current_exe().and_then(|path| path.metadata()).map(|meta| meta.len()).ok();
-        let mut masked: Vec<_> = table.masked.iter().collect();
-        masked.sort();
-        let shared = digest(&format!("{} {program:?} {masked:?} {}", env!("CARGO_PKG_VERSION"), table.reading()));
-        let files = table.files.iter().map(|file| {
-            let name = digest(&format!("{shared} {}", file.identity()?));
+        let files = table.files.iter().zip(table.file_digests()).map(|(file, name)| {
+            let name = name.clone()?;
             let is_known = stored.files.contains_key(&name);
-            let CachedFile { absent, records, .. } = stored.files.remove(&name).unwrap_or_default();
+            let CachedFile { absent, blank_rows, records, .. } = stored.files.remove(&name).unwrap_or_default();
             absent.iter().filter(|name| projection.has(name)).for_each(|name| file.note_absent(name, &table.notes));
             let records = places.iter().map(|place| records.get((*place)?)?.clone()).collect();
-            Some((name, CachedFile { absent, records, is_known }))
+            Some((name, CachedFile { absent, blank_rows, records, is_known }))
         });
         let files = files.collect();
         let columns: BTreeSet<_> = projection.names.iter().cloned().collect();
@@ -117,14 +115,25 @@ impl<'a> Cache<'a> {
         }
     }
 
+    pub fn blank_rows(&self, file: usize) -> u64 {
+        self.files[file].as_ref().map_or(0, |(_, cached)| cached.blank_rows)
+    }
+
+    pub fn note_blank_rows(&mut self, file: usize, count: u64) {
+        self.files[file].iter_mut().for_each(|(_, cached)| cached.blank_rows = count);
+    }
+
     /// Saves only this run's jobs and files. A failure costs only time, so it is reported as a note.
     pub fn save(self) {
         let Self { path, table, digests, files, columns, has_changed: true, .. } = self else { return };
         let files = files.into_iter().zip(&table.files).filter_map(|(entry, file)| {
-            let (name, CachedFile { mut absent, records, is_known }) = entry?;
+            let (name, CachedFile { mut absent, blank_rows, records, is_known }) = entry?;
             absent.extend(file.absent());
             let records = records.into_iter().zip(&digests).filter(|(_, digest)| digest.is_some());
-            Some((name, CachedFile { absent, records: records.map(|(record, _)| record).collect(), is_known }))
+            Some((
+                name,
+                CachedFile { absent, blank_rows, records: records.map(|(record, _)| record).collect(), is_known },
+            ))
         });
         let stored = Stored { files: files.collect(), columns, jobs: digests.into_iter().flatten().collect() };
         if let Err(error) = write(path, &stored) {
@@ -135,9 +144,17 @@ impl<'a> Cache<'a> {
     }
 }
 
-fn read(path: &Path) -> Result<Stored, String> {
+pub(crate) fn file_digests(table: &Table) -> Vec<Option<String>> {
+    let program = std::env::current_exe().and_then(|path| path.metadata()).map(|meta| meta.len()).ok();
+    let mut masked: Vec<_> = table.masked.iter().collect();
+    masked.sort();
+    let shared = digest(&format!("{} {program:?} {masked:?} {}", env!("CARGO_PKG_VERSION"), table.reading()));
+    table.files.iter().map(|file| Some(digest(&format!("{shared} {}", file.identity()?)))).collect()
+}
+
+pub(crate) fn read<T: Default + serde::de::DeserializeOwned>(path: &Path) -> Result<T, String> {
     let bytes = match std::fs::read(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Stored::default()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(T::default()),
         read => read.map_err(|error| format!("cannot be read ({})", error.kind()))?,
     };
     let whole =
@@ -146,7 +163,7 @@ fn read(path: &Path) -> Result<Stored, String> {
 }
 
 /// Writes atomically, so that concurrent runs cannot corrupt the file. Only its owner can read it.
-fn write(path: &Path, stored: &Stored) -> io::Result<()> {
+pub(crate) fn write(path: &Path, stored: &impl Serialize) -> io::Result<()> {
     let (folder, json) = (path.parent().unwrap_or(path), serde_json::to_vec(stored)?);
     std::fs::create_dir_all(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;

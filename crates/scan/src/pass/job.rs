@@ -8,18 +8,17 @@ use super::groups::Groups;
 use super::totals::{Sum, extreme};
 use crate::Result;
 use crate::eval::View;
-use crate::keys::{KeyMultiset, Parents, SpillPool};
+use crate::keys::{KeyMultiset, Sieve, SpillPool};
 use hallmark_measure::Grouping;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy)]
 pub(crate) enum Job<'a> {
     Count(&'a Predicate, &'a [Field]),
     /// The minimum for `Less`, or the maximum for `Greater`.
     Extreme(&'a Field, &'a Predicate, Ordering),
     Sum(&'a Field, &'a Predicate),
     ValueCounts(&'a Grouping),
-    /// Collects keys, except those that the parent table has.
-    Keys(&'a Key, Option<&'a Parents<'a>>),
+    Keys(&'a Key, Sieve<'a>),
 }
 
 /// A row's position in its table: its file, and its number.
@@ -82,8 +81,8 @@ impl<'a> Job<'a> {
                 sum.add(&cells, (&view.rows(filter)? & &cells.present).set_indices());
             }
             (Self::ValueCounts(grouping), State::ValueCounts(groups)) => groups.update(grouping, view)?,
-            (Self::Keys(key, parents), State::Keys(bag)) => {
-                view.gather_keys(key, parents, bag)?;
+            (Self::Keys(key, sieve), State::Keys(bag)) => {
+                view.gather_keys(key, sieve, bag)?;
                 bag.seal(pool, pool.staged)?;
             }
             _ => {}

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use cache::Cache;
-pub(crate) use cache::digest;
+pub(crate) use cache::{digest, file_digests, read as read_state, write as write_state};
 use hallmark_measure::SourceError;
 pub(crate) use job::{Job, State};
 use rayon::prelude::*;
@@ -22,7 +22,7 @@ use statistics::StatisticsEvaluator;
 use crate::batch::Batch;
 use crate::eval::{Projection, View};
 use crate::keys::SpillPool;
-use crate::table::{Table, Work};
+use crate::table::{Share, Table, Work};
 use crate::{Options, Progress, Result, survey};
 
 /// In a row group with fewer rows, testing every row costs next to nothing, so its statistics are not used.
@@ -38,6 +38,16 @@ pub(crate) struct PassContext<'a> {
     pub neighbour_masks: bool,
     /// Whether an earlier pass of this run has already decoded the contract's columns.
     pub is_repeat: bool,
+    /// How each file is read, if the pass is about only some.
+    pub files: Option<&'a [Reading]>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reading {
+    Not,
+    /// An earlier run has decoded it, so what statistics answer is not decoded.
+    Again,
+    Whole,
 }
 
 struct Pass<'a> {
@@ -55,6 +65,8 @@ struct Pass<'a> {
 struct States {
     whole: Vec<State>,
     apart: BTreeMap<(usize, usize), State>,
+    /// By file, for those that have any.
+    blank_rows: BTreeMap<usize, u64>,
 }
 
 /// Returns each job's final state, or an error for a job whose cells are ambiguous.
@@ -108,12 +120,28 @@ impl Pass<'_> {
             let pending: Arc<[_]> = (0..self.jobs.len()).filter(is_open).collect();
             self.open.push(self.open.last().filter(|last| **last == pending).unwrap_or(&pending).clone());
         }
-        let is_read = |file: usize| !self.open[file].is_empty() || !self.was_decoded(file);
-        let work = table.work_of(is_read, &self.projection.names, rayon::current_num_threads());
+        let is_read = |file: usize| match self.setting.files {
+            Some(files) => files[file] != Reading::Not,
+            None => !self.open[file].is_empty() || !self.was_decoded(file),
+        };
+        let (is_read, notes): (Vec<_>, _) = ((0..table.files.len()).map(is_read).collect(), table.notes.len());
+        let work = table.shares_of(|file| is_read[file], &self.projection.names, rayon::current_num_threads());
         let (progress, read) = (self.setting.options.progress.as_ref(), |states: &mut _, work| self.read(states, work));
-        let States { whole, mut apart } = fold(table, work, progress, || self.start(), read, States::merge)?;
+        let States { whole, mut apart, blank_rows } =
+            fold(table, work, progress, || self.start(), read, States::merge)?;
 
         all.iter_mut().zip(whole).for_each(|(state, read)| state.merge(read));
+        if self.setting.files.is_none() {
+            let of_file = |file: usize| match &mut self.cache {
+                _ if is_read[file] => {
+                    let count = blank_rows.get(&file).copied().unwrap_or(0);
+                    self.cache.iter_mut().for_each(|cache| cache.note_blank_rows(file, count));
+                    count
+                }
+                cache => cache.as_ref().map_or(0, |cache| cache.blank_rows(file)),
+            };
+            table.blank_rows.store((0..table.files.len()).map(of_file).sum(), Ordering::Relaxed);
+        }
         if let Some(mut cache) = self.cache {
             for (file, job) in
                 self.open.iter().enumerate().flat_map(|(file, jobs)| jobs.iter().map(move |job| (file, *job)))
@@ -124,22 +152,30 @@ impl Pass<'_> {
                     all[job].merge(state);
                 }
             }
-            cache.save();
+            // A text file's encoding may show only late in it. A run that did not read it would lack that note.
+            if table.stored.is_some() || table.notes.len() == notes {
+                cache.save();
+            }
         }
         Ok(all)
     }
 
     fn start(&self) -> States {
-        States { whole: self.jobs.iter().map(Job::start).collect(), apart: BTreeMap::new() }
+        States {
+            whole: self.jobs.iter().map(Job::start).collect(),
+            apart: BTreeMap::new(),
+            blank_rows: BTreeMap::new(),
+        }
     }
 
     /// Whether an earlier run has decoded every column of this pass in this very file.
     fn was_decoded(&self, file: usize) -> bool {
-        self.cache.as_ref().is_some_and(|cache| cache.has_decoded(file))
+        self.setting.files.is_some_and(|files| files[file] == Reading::Again)
+            || self.cache.as_ref().is_some_and(|cache| cache.has_decoded(file))
     }
 
     /// Reads one part. Statistics may answer a job, but only decoding shows that a column's pages are not corrupt.
-    fn read(&self, states: &mut States, work: Work) -> Result<u64> {
+    fn read(&self, states: &mut States, work: Work) -> Result<()> {
         let (file, projection, was_decoded) = (work.file, &self.projection, self.was_decoded(work.file));
         let is_trusted = was_decoded || work.rows() >= self.setting.options.trusted_rows.unwrap_or(TRUSTED_ROWS);
         let (mut unproven, mut needed) = (Vec::new(), vec![!was_decoded; projection.names.len()]);
@@ -155,7 +191,7 @@ impl Pass<'_> {
                 }
             }
         }
-        work.read(&needed, &mut |batch: &Batch| {
+        let blank_rows = work.read(&needed, &mut |batch: &Batch| {
             let mut view = View::new(self.table, projection, batch);
             for job in &unproven {
                 self.jobs[*job].update(self.state(states, file, *job), &mut view, self.setting.pool)?;
@@ -165,7 +201,11 @@ impl Pass<'_> {
                 return Err(SourceError::Unreadable("the table's conventions are in doubt".to_owned()));
             }
             Ok(())
-        })
+        })?;
+        if blank_rows > 0 {
+            *states.blank_rows.entry(file).or_default() += blank_rows;
+        }
+        Ok(())
     }
 
     fn state<'s>(&self, states: &'s mut States, file: usize, job: usize) -> &'s mut State {
@@ -179,6 +219,7 @@ impl Pass<'_> {
 impl States {
     fn merge(&mut self, other: Self) {
         self.whole.iter_mut().zip(other.whole).for_each(|(state, other)| state.merge(other));
+        other.blank_rows.into_iter().for_each(|(file, count)| *self.blank_rows.entry(file).or_default() += count);
         for (place, other) in other.apart {
             match self.apart.get_mut(&place) {
                 Some(state) => state.merge(other),
@@ -188,20 +229,20 @@ impl States {
     }
 }
 
-/// Reads parts on every core, each with a state of its own, and merges the states. `read` gives a part's blank rows.
+/// Reads parts on every core, each with a state of its own, and merges the states.
 pub(crate) fn fold<'a, S: Send>(
     table: &Table,
-    work: impl Iterator<Item = Result<Work<'a>>> + Send,
+    shares: impl Iterator<Item = Share<'a>> + Send,
     progress: Option<&Progress>,
     start: impl Fn() -> S + Sync,
-    read: impl Fn(&mut S, Work<'a>) -> Result<u64> + Sync,
+    read: impl Fn(&mut S, Work<'a>) -> Result<()> + Sync,
     merge: impl Fn(&mut S, S) + Sync,
 ) -> Result<S> {
-    let (done, blank_rows, total) = (AtomicU64::new(0), AtomicU64::new(0), table.bytes());
+    let (done, total) = (AtomicU64::new(0), table.bytes());
     let step = |state: Option<S>, work: Result<Work<'a>>| {
         let (mut state, work) = (state.unwrap_or_else(&start), work?);
         let bytes = work.bytes();
-        blank_rows.fetch_add(read(&mut state, work)?, Ordering::Relaxed);
+        read(&mut state, work)?;
         let done = done.fetch_add(bytes, Ordering::Relaxed).saturating_add(bytes);
         progress.inspect(|progress| progress(&table.path, done.min(total), total));
         Ok(Some(state))
@@ -213,9 +254,12 @@ pub(crate) fn fold<'a, S: Send>(
         }
         (left, right) => Ok(left.or(right)),
     };
-    let merged: Result<_> = work.par_bridge().try_fold(|| None, step).try_reduce(|| None, combine);
+    let share = |state, mut share: Share<'a>| share.try_fold(state, &step);
+    let merged: Result<_> = crate::storage::in_threads(&table.path, || {
+        shares.par_bridge().try_fold(|| None, share).try_reduce(|| None, combine)
+    });
     // A file that is being rewritten also looks corrupt, so check for a change before reporting a read error.
     table.verify_unchanged()?;
-    table.blank_rows.store(blank_rows.into_inner(), Ordering::Relaxed);
+
     Ok(merged?.unwrap_or_else(start))
 }

@@ -79,7 +79,13 @@ impl Record {
             (Self::Count(count, samples), State::Count(..)) => {
                 let sample = |(row, cells): &(u64, Vec<Cell>)| {
                     let values = cells.iter().map(Cell::value).collect::<Option<_>>()?;
-                    Some(((file, *row), Sample { place: place("row", *row, table.name_of(file).as_deref()), values }))
+                    Some((
+                        (file, *row),
+                        Sample {
+                            place: place(table.files[file].contents.unit(), *row, table.name_of(file).as_deref()),
+                            values,
+                        },
+                    ))
                 };
                 State::Count(*count, samples.iter().map(sample).collect::<Option<_>>()?)
             }

@@ -24,6 +24,7 @@ impl StatisticsEvaluator<'_> {
             Job::Count(filter, _)
             | Job::ValueCounts(hallmark_measure::Grouping { filter, .. })
             | Job::Extreme(_, filter, _)
+            | Job::Keys(hallmark_measure::Key { filter, .. }, _)
                 if self.holds(filter, &[]) == Some(false) =>
             {
                 Some(job.start())

@@ -151,3 +151,24 @@ impl Seek for Opened {
         }
     }
 }
+
+/// Runs parallel work on a path's files. In a bucket it gets more threads than there are cores, since most of them wait.
+pub(crate) fn in_threads<T: Send>(path: &Path, work: impl FnOnce() -> T + Send) -> T {
+    static WAITING: std::sync::LazyLock<Option<rayon::ThreadPool>> = std::sync::LazyLock::new(|| {
+        rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads().max(8)).build().ok()
+    });
+    match Bucket::of(path).and_then(|_| WAITING.as_ref()) {
+        Some(pool) => pool.install(work),
+        None => work(),
+    }
+}
+
+/// Opens files in parallel. If several cannot be opened, the error is that of the first.
+pub(crate) fn open_each<T: Send>(paths: &[PathBuf], open: impl Fn(&Path) -> Result<T> + Sync) -> Result<Vec<T>> {
+    use rayon::prelude::*;
+    let all: Vec<_> = match paths {
+        [] | [_] => paths.iter().map(|path| open(path)).collect(),
+        [first, ..] => in_threads(first, || paths.par_iter().map(|path| open(path)).collect()),
+    };
+    all.into_iter().collect()
+}

@@ -57,12 +57,13 @@ pub(crate) fn of<'a>(table: &'a Table, progress: Option<&Progress>) -> Result<&'
             }
             Ok(())
         })
+        .map(drop)
     };
     let merge = |all: &mut Vec<Evidence>, other: Vec<Evidence>| {
         all.iter_mut().zip(other).for_each(|(evidence, other)| evidence.merge(other))
     };
     let start = || vec![Evidence::default(); names.len()];
-    let evidence = pass::fold(table, table.work_of(|_| !names.is_empty(), &names, 1), progress, start, read, merge)?;
+    let evidence = pass::fold(table, table.shares_of(|_| !names.is_empty(), &names, 1), progress, start, read, merge)?;
     let delimiter = table.files.iter().find_map(|file| file.contents.delimiter());
     let filled = table.files.iter().filter(|file| !file.contents.columns().is_empty());
     let has_mixed_delimiters =

@@ -1,6 +1,10 @@
 //! Tells a pipeline whether it may use a table now.
 
+mod digests;
 pub(crate) mod requests;
+
+use std::collections::HashMap;
+use std::sync::Mutex;
 
 use crate::datasets::Datasets;
 use crate::insights::Insights;
@@ -11,5 +15,8 @@ use crate::tables::Tables;
 use crate::writes::Writes;
 
 feature! {
-    pub struct Gate uses (log: Log, tables: Tables, sources: Sources, writes: Writes, datasets: Datasets, runs: Runs, insights: Insights) {}
+    pub struct Gate uses (log: Log, tables: Tables, sources: Sources, writes: Writes, datasets: Datasets, runs: Runs, insights: Insights) {
+        /// By table key.
+        digests: Mutex<HashMap<String, digests::Remembered>>,
+    }
 }

@@ -1,7 +1,7 @@
 //! Answers the gate checks that pipelines make before they use a table, and manages exceptions.
 
 use hallmark_contract::Snapshots;
-use hallmark_governance::{Actor, Caller, Command, Event, Facts, Fqn, GateResult, Right, authorize, gate};
+use hallmark_governance::{Actor, Caller, Command, Event, Facts, Fqn, GateResult, Right, authorize, gate, settle};
 use hallmark_text::names;
 use hallmark_warehouse::Job;
 use serde::{Deserialize, Serialize};
@@ -9,9 +9,11 @@ use utoipa::ToSchema;
 
 use crate::datasets::views::DatasetView;
 use crate::gate::Gate;
+use crate::home::pause::Pause;
 use crate::{Error, Result, input};
 
 const MAX_TABLES: usize = 200;
+const GATED: &str = "gated";
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -71,6 +73,9 @@ impl Gate {
         for fqn in fqns.iter().filter(|_| body.measure) {
             authorize(actor, Right::Build(&self.tables.current_facts(fqn).await?.0), "run checks, as `measure` does")?;
         }
+        if let Some(tables) = self.decide_at_once(actor, &fqns, caller, body.measure).await? {
+            return Ok(GateView { passed: tables.iter().all(|table| table.passed), tables });
+        }
         for fqn in &fqns {
             snapshots.push(self.prepare(fqn, caller, body.measure).await?);
         }
@@ -88,11 +93,12 @@ impl Gate {
                     .await?;
             }
             let (is_certified, user) =
-                (facts.dataset.certified().is_some(), self.datasets.consumer(actor, &consumer, "gated"));
+                (facts.dataset.certified().is_some(), self.datasets.consumer(actor, &consumer, GATED));
             self.insights.note_use(&mut write.transaction, fqn, is_certified, user).await?;
             tables.push(result);
         }
         write.commit().await?;
+        fqns.iter().for_each(|fqn| self.insights.know_consumer(fqn, &self.datasets.consumer(actor, &consumer, GATED)));
         Ok(GateView { passed: tables.iter().all(|table| table.passed), tables })
     }
 
@@ -116,19 +122,69 @@ impl Gate {
         self.datasets.commit_command(self.writes.begin().await?, &fqn, actor, Command::EndException { consumer }).await
     }
 
+    /// Decides without the write lock. `None` if a table must be read, or if there is anything to log or to store.
+    async fn decide_at_once(
+        &self,
+        actor: &Actor,
+        fqns: &[Fqn],
+        caller: Caller<'_>,
+        measures: bool,
+    ) -> Result<Option<Vec<GateResult>>> {
+        let user = self.datasets.consumer(actor, caller.consumer, GATED);
+        if !fqns.iter().all(|fqn| self.insights.knows_consumer(fqn, &user)) {
+            return Ok(None);
+        }
+        self.log.must_be_audited().await?;
+        Pause::must_be_resumed(self.home.folder())?;
+        let (mut transaction, moment, mut all) = (self.store.read().await?, self.moment(), Vec::new());
+        if !self.log.is_signed(&mut transaction).await? || !self.tables.map.is_current() {
+            return Ok(None);
+        }
+        for fqn in fqns {
+            all.push(self.tables.facts_of(&mut transaction, fqn, moment).await?);
+        }
+        drop(transaction);
+        let mut results = Vec::new();
+        for facts in &all {
+            let present = match self.unread(facts, caller, measures) {
+                Some(cause) => Err(cause),
+                None if let Some(snapshots) = self.remembered(facts).await => Ok(snapshots),
+                None => return Ok(None),
+            };
+            let result = gate(facts, present.as_ref().map_err(|cause| *cause), caller, moment);
+            let needs_run = measures && (!result.objections.is_empty() || caller.allows_unmeasured);
+            if needs_run || result.exception.is_some() || settle(facts, moment).is_some() {
+                return Ok(None);
+            }
+            results.push(result);
+        }
+        all.iter().for_each(|facts| {
+            self.insights.note_use_soon(&facts.dataset.fqn, facts.dataset.certified().is_some(), user.clone())
+        });
+        Ok(Some(results))
+    }
+
+    /// Why a table's digest is not read, if it is not.
+    fn unread(&self, facts: &Facts, caller: Caller, measures: bool) -> Option<&'static str> {
+        let is_moot = facts.dataset.certified().is_none()
+            || facts.dataset.contract.is_none()
+            || (caller.allows_unmeasured && !measures);
+        match facts.is_in_source {
+            false => Some("the server cannot reach it; --allow unmeasured goes by the last reported run"),
+            true => is_moot.then_some("it was not looked at"),
+        }
+    }
+
     /// Measures a table if that was requested and could help, then returns its snapshot digests.
     async fn prepare(&self, fqn: &Fqn, caller: Caller<'_>, measures: bool) -> Result<Result<Snapshots, String>> {
         let (facts, moment) = self.tables.current_facts(fqn).await?;
-        if !facts.is_in_source {
-            return Ok(Err("the server cannot reach it; --allow unmeasured goes by the last reported run".to_owned()));
+        if let Some(cause) = self.unread(&facts, caller, measures) {
+            return Ok(Err(cause.to_owned()));
         }
-        if facts.dataset.certified().is_none()
-            || facts.dataset.contract.is_none()
-            || (caller.allows_unmeasured && !measures)
-        {
-            return Ok(Err("it was not looked at".to_owned()));
-        }
-        let present = self.snapshot(&facts).await?;
+        let present = match self.remembered(&facts).await {
+            Some(snapshots) => Ok(snapshots),
+            None => self.snapshot_to_remember(&facts).await?,
+        };
         let strict = Caller { allows_unmeasured: false, allows_process: true, ..caller };
         if !measures || gate(&facts, present.as_ref().map_err(String::as_str), strict, moment).objections.is_empty() {
             return Ok(present);

@@ -1,6 +1,7 @@
 //! Metrics on the effect of certification, and warning signs in certified tables.
 
 pub(crate) mod outcomes;
+mod uses;
 
 use crate::sources::Sources;
 use crate::tables::Tables;
@@ -8,5 +9,6 @@ use crate::tables::Tables;
 feature! {
     pub struct Insights uses (tables: Tables, sources: Sources) {
         pasts: outcomes::Pasts,
+        uses: std::sync::Mutex<uses::Uses>,
     }
 }

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use chrono::{Datelike, Days, Months, NaiveDate};
-use hallmark_governance::{Actor, Entry, Fqn, Outcomes, Stage, TableHistory, UsageSignals, WarningSign};
-use hallmark_store::{Opinion, Transaction};
+use hallmark_governance::{Actor, Entry, Outcomes, Stage, TableHistory, UsageSignals, WarningSign};
+use hallmark_store::Opinion;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, MutexGuard};
 use utoipa::ToSchema;
@@ -61,6 +61,7 @@ impl Insights {
             }
             Period::Month => today - Days::new(today.day0().into()) + Months::new(1) - Months::new(ago),
         };
+        self.store_uses().await?;
         let usage = self.store.read().await?.usage(start(PERIODS)).await?;
         let pasts = self.pasts().await?;
         let pasts: Vec<_> = pasts.0.values().map(|past| &**past).collect();
@@ -99,18 +100,6 @@ impl Insights {
         let mut transaction = self.store.write().await?;
         transaction.save_opinion(self.moment().today(), &actor.email, &fqn, opinion).await?;
         Ok(transaction.commit().await?)
-    }
-
-    /// Records that a table was queried, or checked by the gate.
-    pub(crate) async fn note_use(
-        &self,
-        transaction: &mut Transaction,
-        fqn: &Fqn,
-        is_certified: bool,
-        consumer: hallmark_store::Consumer,
-    ) -> Result<()> {
-        transaction.note_consumer(fqn, &consumer).await?;
-        Ok(transaction.count_use(self.moment().today(), is_certified).await?)
     }
 
     /// The tables' histories, brought up to date with the log.

@@ -32,6 +32,13 @@ impl Log {
         Ok((transaction, size, locks))
     }
 
+    /// Whether the log that a read sees is exactly the signed one. If not, a write is under way, or will find a fault.
+    pub(crate) async fn is_signed(&self, transaction: &mut Transaction) -> Result<bool> {
+        let size = transaction.log_size().await?;
+        let found = Tree::default().checkpoint(transaction, size).await?;
+        Ok(self.home.checkpoint().is_ok_and(|(signed, _)| signed == found))
+    }
+
     /// Stops the server if the log is not the signed one, except for a last commit that a crash left unsigned.
     fn must_be_signed(&self, found: &Checkpoint) -> Result<()> {
         let (signed, _) = self.home.checkpoint()?;

@@ -70,7 +70,7 @@ impl Runs {
 
         // A run that ended in an error may not have reached all the tables that its rules read.
         if report.outcome != Outcome::Error {
-            let read = self.referenced(run, report).await?;
+            let read = self.referenced(&run.fqn, &run.contract, &report.referenced).await?;
             markers.retain(|key, _| *key == run.fqn.key() || read.iter().any(|fqn| fqn.key() == *key));
             let unseen: Vec<_> = read.into_iter().filter(|fqn| !markers.contains_key(&fqn.key())).collect();
             markers.extend(self.markers(unseen).await.0);
@@ -78,14 +78,19 @@ impl Runs {
         Ok(WatchState { markers, read_at: at, is_measured: true, changed_at: None, loaded_at, is_over_budget: false })
     }
 
-    /// The other tables that a run read.
-    async fn referenced(&self, run: &Run, report: &Report) -> Result<Vec<Fqn>> {
+    /// The other tables that a table's run read. `contract` is a digest, and `names` has their names in it.
+    pub(crate) async fn referenced<T>(
+        &self,
+        fqn: &Fqn,
+        contract: &str,
+        names: &std::collections::BTreeMap<String, T>,
+    ) -> Result<Vec<Fqn>> {
         let mut read = Vec::new();
-        if !report.referenced.is_empty() {
-            let text = self.tables.text(&mut self.store.read().await?, &run.contract).await?;
-            let (contract, _) = self.tables.load_contract(&text, &run.fqn).await?;
-            for table in contract.tables.iter().filter(|table| report.referenced.contains_key(&table.name)) {
-                read.push(self.datasets.table_meant(&run.fqn, Some(&table.physical_name)).await?);
+        if !names.is_empty() {
+            let text = self.tables.text(&mut self.store.read().await?, contract).await?;
+            let (contract, _) = self.tables.load_contract(&text, fqn).await?;
+            for table in contract.tables.iter().filter(|table| names.contains_key(&table.name)) {
+                read.push(self.datasets.table_meant(fqn, Some(&table.physical_name)).await?);
             }
         }
         Ok(read)

@@ -41,6 +41,7 @@ impl Scheduler {
     /// Fills the caches that the portal's lists read, so that no request has to.
     pub async fn prepare_pages(&self) -> Result<()> {
         self.search.warm().await?;
+        self.search.prepare_tomorrow().await?;
         self.insights.pasts().await.map(drop)
     }
 
@@ -111,6 +112,7 @@ impl Scheduler {
             );
         }
         self.catalogs.start_due_syncs();
+        self.insights.store_uses().await.unwrap_or_else(|error| tracing::error!("uses could not be counted: {error}"));
         let (due, mut to_check) = (self.tables.agenda.due(moment.now), Vec::new());
         for keys in due.into_iter().filter(|key| self.cluster.is_mine(key)).collect::<Vec<_>>().chunks(AT_ONCE) {
             let batch: Vec<_> =

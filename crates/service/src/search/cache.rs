@@ -8,7 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use hallmark_governance::{Actor, Fqn};
+use chrono::{DateTime, TimeDelta, Utc};
+use hallmark_governance::{Actor, Fqn, Moment};
 use hallmark_text::names;
 
 use crate::search::summary::DatasetSummary;
@@ -21,6 +22,8 @@ const QUICK_LISTING: Duration = Duration::from_millis(5);
 /// How often slow sources are listed in the background instead.
 const RELISTING: Duration = Duration::from_secs(15);
 
+/// How long before midnight the next day's summaries are computed.
+const LEAD: TimeDelta = TimeDelta::minutes(5);
 const MAX_ALTERNATIVES: usize = 5;
 
 #[derive(Default)]
@@ -43,6 +46,8 @@ struct Slot {
     fqn: Arc<Fqn>,
     is_stored: bool,
     summary: Option<Arc<DatasetSummary>>,
+    /// The summary that holds from midnight, shortly before it.
+    tomorrow: Option<Arc<DatasetSummary>>,
     /// The write that last invalidated this slot. A summary that was being computed at the time is not cached.
     write: u64,
 }
@@ -99,6 +104,30 @@ impl Search {
         self.summaries_for(None).await.map(drop)
     }
 
+    /// Every summary ends at midnight. This computes the next ones in the minutes before, so that no reader waits then.
+    pub(crate) async fn prepare_tomorrow(&self) -> Result<()> {
+        let (moment, mut ending) = (self.moment(), Vec::new());
+        let is_midnight_soon =
+            |end: DateTime<Utc>| end - moment.now <= LEAD && Moment { now: end, ..moment }.today() > moment.today();
+        for slot in locked(&self.cache.slots).by_key.values_mut() {
+            slot.summary = slot.tomorrow.take_if(|next| next.holds.start <= moment.now).or(slot.summary.take());
+            let end = slot.summary.as_ref().map(|summary| summary.holds.end).filter(|_| slot.tomorrow.is_none());
+            ending.extend(end.filter(|end| is_midnight_soon(*end)).map(|end| (slot.fqn.clone(), slot.write, end)));
+        }
+        for some in ending.chunks(500) {
+            let mut transaction = self.store.read().await?;
+            for (fqn, write, now) in some {
+                let summary = self.summarize(&mut transaction, fqn, Moment { now: *now, ..moment }).await?;
+                if let Some(slot) =
+                    locked(&self.cache.slots).by_key.get_mut(&*summary.key).filter(|slot| slot.write == *write)
+                {
+                    slot.tomorrow = Some(summary.into());
+                }
+            }
+        }
+        Ok(())
+    }
+
     pub(crate) async fn list_into_catalog(&self) -> Result<()> {
         let (listed, took) = self.sources.timed_listing().await?;
         *locked(&self.cache.slowly_listed) = (took > QUICK_LISTING).then(Instant::now);
@@ -110,6 +139,7 @@ impl Search {
                 fqn: fqn.into(),
                 is_stored: false,
                 summary: None,
+                tomorrow: None,
                 write: *writes,
             });
         }
@@ -121,8 +151,10 @@ impl Search {
         let moment = self.moment();
         let cached = |slot: &Slot| {
             slot.summary
-                .clone()
-                .filter(|summary| summary.holds.contains(&moment.now))
+                .iter()
+                .chain(&slot.tomorrow)
+                .find(|summary| summary.holds.contains(&moment.now))
+                .cloned()
                 .ok_or_else(|| (slot.fqn.clone(), slot.write))
         };
         let found: Vec<_> = {
@@ -161,10 +193,11 @@ impl Cache {
         *writes += 1;
         for key in keys {
             if let Some(known) = map.table(key) {
-                let slot = Slot { fqn: known.fqn.clone(), is_stored: true, summary: None, write: *writes };
+                let slot =
+                    Slot { fqn: known.fqn.clone(), is_stored: true, summary: None, tomorrow: None, write: *writes };
                 by_key.insert(key.into(), slot);
             } else if let Some(slot) = by_key.get_mut(key) {
-                (slot.summary, slot.write) = (None, *writes);
+                (slot.summary, slot.tomorrow, slot.write) = (None, None, *writes);
             }
         }
     }

@@ -23,6 +23,21 @@ fn a_card_turns_amber_by_time_alone_in_the_millisecond_that_the_badge_does() {
 }
 
 #[test]
+fn a_card_that_was_made_for_tomorrow_shows_from_midnight_unless_a_write_has_come_between() {
+    for (expiry, is_revoked) in [("2026-01-05", false), ("2026-02-05", false), ("2026-02-05", true)] {
+        let story = Story::reviewed(START, "", json!({"expiry_date": expiry}));
+        story.skip_to("2026-01-05T23:58:00Z");
+        story.wait(story.app.scheduler.prepare_pages()).unwrap();
+        assert_eq!(story.summary(ORDERS).badge.state.name(), "certified");
+        if is_revoked {
+            story.revoke("owner").unwrap();
+        }
+        story.skip_to("2026-01-06T00:00:00Z");
+        assert_eq!(story.summary(ORDERS).badge.state.name() == "certified", expiry > "2026-01-06" && !is_revoked);
+    }
+}
+
+#[test]
 fn a_table_comes_and_goes_with_its_file_unless_it_has_a_history() {
     let story = Story::at(START, "");
     story.write("visits.csv", "id\n1\n");

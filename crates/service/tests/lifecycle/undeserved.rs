@@ -29,6 +29,29 @@ fn the_gate_goes_by_every_table_that_the_rules_read() {
 }
 
 #[test]
+fn a_gate_that_is_asked_again_and_again_sees_each_change() {
+    let related = CONTRACT.replace("primaryKey: true", "primaryKey: true, relationships: [{to: ledger.id}]");
+    for changed in ["orders.csv", "ledger.csv", "the certificate"] {
+        let story = Story::at(START, "");
+        story.write("ledger.csv", story.rows(0..10));
+        story.put_contract("engineer", &related).unwrap();
+        story.measure();
+        story.request("owner", json!({"status": "certified"})).unwrap();
+        // The digest of a file that has only just been written is not remembered.
+        std::thread::sleep(std::time::Duration::from_millis(25));
+        (0..3).for_each(|_| assert_eq!(story.gate("dashboard", json!({})), None));
+
+        if changed.ends_with(".csv") {
+            story.write(changed, story.rows([0, 1, 2, 3, 4, 5, 6, 7, 8, 8]));
+            assert_eq!(story.gate("dashboard", json!({})).unwrap(), ["snapshot_changed"]);
+        } else {
+            story.revoke("owner").unwrap();
+            assert!(story.gate("dashboard", json!({})).is_some());
+        }
+    }
+}
+
+#[test]
 fn measuring_at_the_gate_takes_the_right_to_run_checks() {
     let story = Story::reviewed(START, "", json!({}));
     let asked = story.wait(story.app.gate.gate(&who("dashboard"), body(json!({"tables": [ORDERS], "measure": true}))));

@@ -89,7 +89,10 @@ fn main() {
         println!("| `{page}` | {:.1?} | {:.1?} |", times[REQUESTS / 2], times[REQUESTS * 95 / 100]);
     }
     println!("\nFrom the start to the first overview: {first:.1?}");
-    clock.turn_to(year::end() + chrono::TimeDelta::days(1));
-    println!("The first overview after midnight, when every card has expired: {:.1?}", timed("/governance"));
+    let midnight = year::end() + chrono::TimeDelta::hours(12);
+    clock.turn_to(midnight - chrono::TimeDelta::minutes(1));
+    runtime.block_on(app.scheduler.prepare_pages()).unwrap();
+    clock.turn_to(midnight);
+    println!("The first overview after midnight: {:.1?}", timed("/governance"));
     runtime.block_on(app.close());
 }

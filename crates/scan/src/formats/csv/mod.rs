@@ -114,6 +114,15 @@ impl Contents for Csv {
         &self.names
     }
 
+    fn identity(&self) -> Option<String> {
+        let Self { file, dialect, first_line, has_header, names, .. } = self;
+        Some(format!("{:?} {dialect:?} {first_line} {has_header} {names:?}", file.encoding))
+    }
+
+    fn unit(&self) -> &'static str {
+        "line"
+    }
+
     fn delimiter(&self) -> Option<u8> {
         Some(self.dialect.delimiter)
     }

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use hallmark_measure::{Limits, TableRequest, spelling};
 use hallmark_text::names;
+use rayon::prelude::*;
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
@@ -16,11 +17,13 @@ use serde_json::value::RawValue;
 use super::text::{Block, TextFile, last_line_end, text_file};
 use super::{Chunk, Contents, Part, Parts, Sink, positions};
 use crate::Result;
-use crate::batch::{Class, Places, TextsBuilder};
+use crate::batch::{Class, Places, Raw, TextsBuilder};
 use crate::table::Notes;
 
 /// A file with more distinct keys than this uses its keys as data, and not as column names.
 pub(crate) const MAX_KEYS: usize = 20_000;
+/// The most cells in one chunk, counting the NULLs of each column that has a value in it.
+const CHUNK_CELLS: usize = 1 << 19;
 /// Values nested deeper than this are compared as raw text.
 const MAX_COMPARED_DEPTH: usize = 32;
 
@@ -44,19 +47,22 @@ impl JsonLines {
         let (mut keys, mut like, mut by_fold) = (Vec::new(), HashMap::new(), HashMap::new());
         let (mut blocks, mut together) = (file.blocks()?, HashSet::new());
         let is_array = file.blocks()?.first_character()? == Some('[');
-        while let Some(block) = next_block(&mut blocks, is_array) {
-            for row in rows(&file, &block?, is_array) {
-                let members = row?.map(|(_, members)| members.0).unwrap_or_default();
-                for (key, _) in &members {
-                    if !like.contains_key(&**key) {
-                        like.insert(key.to_string(), *by_fold.entry(names::fold(key)).or_insert(keys.len()));
-                        keys.push(key.to_string());
+        loop {
+            let some = std::iter::from_fn(|| next_block(&mut blocks, is_array)).take(2 * rayon::current_num_threads());
+            let some: Vec<_> =
+                some.collect::<Vec<_>>().into_par_iter().map(|block| BlockKeys::of(&file, &block?, is_array)).collect();
+            if some.is_empty() {
+                break;
+            }
+            for found in some {
+                let found = found?;
+                for key in found.keys {
+                    if !like.contains_key(&key) {
+                        like.insert(key.clone(), *by_fold.entry(names::fold(&key)).or_insert(keys.len()));
+                        keys.push(key);
                     }
                 }
-                if keys.len() > by_fold.len() {
-                    let mut seen = HashSet::new();
-                    together.extend(members.iter().map(|(key, _)| like[&**key]).filter(|first| !seen.insert(*first)));
-                }
+                together.extend(found.together.iter().map(|folded| by_fold[folded]));
                 if keys.len() > MAX_KEYS {
                     return Err(file.error("it has over 20,000 different keys"));
                 }
@@ -73,35 +79,91 @@ impl JsonLines {
     }
 
     fn read(&self, block: &Block, wanted: &[Option<usize>], sink: &mut Sink) -> Result<()> {
-        let slot = |column: &usize| wanted.iter().position(|other| *other == Some(*column));
+        let of_column: HashMap<_, _> =
+            wanted.iter().enumerate().rev().filter_map(|(slot, column)| Some(((*column)?, slot))).collect();
         let slots: HashMap<_, _> =
-            self.columns.iter().filter_map(|(key, column)| Some((key.as_str(), slot(column)?))).collect();
-        let mut builders: Vec<_> = wanted.iter().map(|column| column.map(|_| TextsBuilder::default())).collect();
-        let (mut lines, mut blank_rows, mut values) = (Vec::new(), 0, vec![None; wanted.len()]);
+            self.columns.iter().filter_map(|(key, column)| Some((key.as_str(), *of_column.get(column)?))).collect();
+        // A column gets a builder once it has a value, so that keys which few rows have take little room.
+        let (mut builders, mut filled): (Vec<Option<TextsBuilder>>, _) = (wanted.iter().map(|_| None).collect(), 0);
+        let (mut lines, mut blank_rows) = (Vec::new(), 0);
+        let mut flush = |builders: &mut [Option<TextsBuilder>], lines: Vec<u64>, blank_rows| {
+            let finish = |builder: Option<TextsBuilder>| {
+                builder.map_or(Raw::nulls(lines.len()), |mut builder| {
+                    builder.pad(lines.len());
+                    builder.finish()
+                })
+            };
+            let columns = builders
+                .iter_mut()
+                .zip(wanted)
+                .map(|(builder, column)| column.map(|_| finish(builder.take())))
+                .collect();
+            sink(Chunk { rows: lines.len(), columns, places: Places::Lines(lines), blank_rows })
+        };
         for row in rows(&self.file, block, self.is_array) {
             let Some((line, members)) = row? else {
                 blank_rows += 1;
                 continue;
             };
             for (key, value) in &members.0 {
-                if slots.get(&**key).is_some_and(|slot| values[*slot].replace(*value).is_some()) {
+                let Some(slot) = slots.get(&**key) else { continue };
+                filled += usize::from(builders[*slot].is_none());
+                let builder = builders[*slot].get_or_insert_default();
+                if builder.len() > lines.len() {
                     return Err(self.file.error(format!("line {line} has the key `{key}` twice")));
                 }
+                builder.pad(lines.len());
+                push(builder, Some(value));
             }
-            builders
-                .iter_mut()
-                .zip(&mut values)
-                .for_each(|(builder, value)| builder.iter_mut().for_each(|builder| push(builder, value.take())));
             lines.push(line);
+            if lines.len() * filled > CHUNK_CELLS {
+                flush(&mut builders, std::mem::take(&mut lines), std::mem::take(&mut blank_rows))?;
+                filled = 0;
+            }
         }
-        let columns = builders.into_iter().map(|builder| builder.map(TextsBuilder::finish)).collect();
-        sink(Chunk { rows: lines.len(), columns, places: Places::Lines(lines), blank_rows })
+        flush(&mut builders, lines, blank_rows)
+    }
+}
+
+/// A block's distinct keys, in order.
+#[derive(Default)]
+struct BlockKeys {
+    keys: Vec<String>,
+    /// In lower case, those that one row has in two spellings.
+    together: HashSet<String>,
+}
+
+impl BlockKeys {
+    fn of(file: &TextFile, block: &Block, is_array: bool) -> Result<Self> {
+        let (mut found, mut seen, mut last) = (Self::default(), HashSet::new(), Vec::new());
+        for row in rows(file, block, is_array) {
+            let members = row?.map(|(_, members)| members.0).unwrap_or_default();
+            // Most rows have the keys of the row before.
+            if members.iter().map(|(key, _)| key).eq(&last) {
+                continue;
+            }
+            last = members.into_iter().map(|(key, _)| key).collect();
+            found.keys.extend(last.iter().filter(|key| seen.insert((*key).clone())).map(Cow::to_string));
+            let mut spellings = HashMap::new();
+            let clashing =
+                last.iter().filter(|key| spellings.insert(names::fold(key), *key).is_some_and(|other| other != *key));
+            found.together.extend(clashing.map(|key| names::fold(key)));
+        }
+        Ok(found)
     }
 }
 
 impl Contents for JsonLines {
     fn columns(&self) -> &[String] {
         &self.names
+    }
+
+    fn identity(&self) -> Option<String> {
+        Some(format!("{:?}", self.file.encoding))
+    }
+
+    fn unit(&self) -> &'static str {
+        "line"
     }
 
     /// Never: rows may omit keys that have no value, so an absent key does not show that the column is missing.

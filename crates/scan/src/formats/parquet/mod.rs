@@ -77,13 +77,19 @@ pub(crate) fn deletions_digest(deleted: &[u64]) -> [u8; 32] {
 /// The files, with a schema that holds the columns of them all.
 fn open_all(paths: &[PathBuf]) -> Result<(Vec<Box<dyn Contents>>, SchemaRef)> {
     let (mut merged, mut each) = (None::<Fields>, Vec::<Fields>::new());
-    for path in paths {
-        let fields = logical_fields(&footer(path)?);
-        each.push(each.last().filter(|last| **last == fields).unwrap_or(&fields).clone());
-        merged = Some(match merged {
-            Some(known) if known != fields => types::merge(&known, &fields).map_err(|clash| unreadable(path, clash))?,
-            _ => fields,
-        });
+    // In rounds, so that only one copy is kept of the columns that the files share.
+    for some in paths.chunks(256) {
+        for (path, fields) in
+            some.iter().zip(crate::storage::open_each(some, |path| Ok(logical_fields(&footer(path)?)))?)
+        {
+            each.push(each.last().filter(|last| **last == fields).unwrap_or(&fields).clone());
+            merged = Some(match merged {
+                Some(known) if known != fields => {
+                    types::merge(&known, &fields).map_err(|clash| unreadable(path, clash))?
+                }
+                _ => fields,
+            });
+        }
     }
     let schema = Arc::new(Schema::new(merged.unwrap_or_default()));
     let file = |(path, fields): (&PathBuf, Fields)| -> Box<dyn Contents> {
