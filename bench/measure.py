@@ -183,7 +183,9 @@ class Bench:
     def commands(self, data: Path) -> dict[str, list[object]]:
         (draft := self.scratch / f"{data.name}.yaml").write_text(run(self.options.binary, "init", data).output)
         commands: dict[str, list[object]] = {"init": ["init", data], "check": ["check", draft, "--data", data]}
-        return commands | {"diff": ["diff", table, table, "--key", "id"] for table in data.glob("t.*")}
+        for table in data.glob("t.*"):
+            commands["diff"] = ["diff", table, table, "--key", "id"]
+        return commands
 
 
 def main() -> None:

@@ -268,6 +268,53 @@ def test_state_has_no_duplicate_or_orphan_of_a_masked_key(hallmark, tmp_path, ma
     assert kept and b"7654321" not in kept
 
 
+@pytest.mark.parametrize("amount", ["2", '"1,5"', '"cut off'])
+def test_state_loses_the_values_of_a_column_once_it_is_masked(hallmark, tmp_path, amount):
+    def kept(pin):
+        settled()
+        columns = [{"name": "pin"} | pin, {"name": "amount", "logicalType": "number"}]
+        hallmark.check("t", contract(columns), "--state", "state")
+        return b"".join(path.read_bytes() for path in tmp_path.glob("state/c.files-1/*"))
+
+    (tmp_path / "t").mkdir()
+    (tmp_path / "t/1.csv").write_text("pin,amount\nsecret,1\nsecret,1\n")
+    assert b"secret" in kept({"logicalType": "string", "unique": True, "logicalTypeOptions": {"pattern": "^x"}})
+    (tmp_path / "t/2.csv").write_text(f"pin,amount\nx,{amount}\n")
+    assert b"secret" not in kept({"classification": "pii"})
+
+
+def test_parents_whose_files_look_alike_are_told_apart(hallmark, tmp_path):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+    script = "for f in t.csv a/0.csv; do printf 'id\\n1\\n2\\n' > $f; done; printf 'id\\n1\\n3\\n' > b/0.csv"
+    subprocess.run(["sh", "-c", script], cwd=tmp_path, check=True)
+    settled()
+
+    def check(parents, exits):
+        column = {"name": "id", "logicalType": "integer", "relationships": [{"to": f"{to}.id"} for to in parents]}
+        hallmark.check(".", contract([column]), "--state", "state", exits=exits)
+
+    for parents, exits in [("ba", 1), ("ba", 1), ("a", 0), ("b", 1), ("a", 0)]:
+        check(parents, exits)
+    (tmp_path / "a").rename(tmp_path / "old")
+    (tmp_path / "b").rename(tmp_path / "a")
+    check("a", 1)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl"])
+def test_a_run_with_state_has_the_notes_of_a_full_one(hallmark, tmp_path, suffix):
+    write_part(tmp_path / f"t/1{suffix}", [{"id": id, "code": "c" * 900, "shop": 1} for id in range(6000)])
+    text = contract([{"name": "id", "logicalType": "integer", "unique": True}, {"name": "code", "required": True}])
+    settled()
+    hallmark.check("t", text, "--state", "state", exits=0)
+    late = "id,code,shop\n" + "".join(f"-{id},{'c' * 900},1\n" for id in range(1, 5000)) + "7000,é,1\n"
+    (tmp_path / f"t/2{suffix}").write_text(late if suffix == ".csv" else '{"code": "c"}\n', "cp1252")
+    settled()
+    full = hallmark.check("t", text, "--now", NOW)
+    assert full["tables"][0]["notes"]
+    assert [hallmark.check("t", text, "--now", NOW, "--state", "state") for _ in range(3)] == [full] * 3
+
+
 def test_the_server_keeps_state_for_its_runs_and_replays_and_no_masked_cell(tmp_path):
     def files_kept():
         assert not any(b"secret" in path.read_bytes() for path in tmp_path.glob("files-1/*/*"))

@@ -62,7 +62,7 @@ fn by_name(folder: &Path) -> Result<HashMap<String, Vec<PathBuf>>> {
 }
 
 fn add(path: &Path, depth: usize, is_listed: bool, digest: &mut Sha256, marker: &mut ChangeMarker) -> Result<()> {
-    digest.update(file_name(path) + "\n");
+    digest.update(format!("{depth} {}\n", file_name(path)));
     if let Some(stamp) = storage::stamp(path).map_err(|error| unreadable(path, error))? {
         digest.update(stamp);
         marker.is_exact &= Stamp::of(path).is_ok_and(|stamp| stamp.shows_any_write());
@@ -82,4 +82,23 @@ fn add(path: &Path, depth: usize, is_listed: bool, digest: &mut Sha256, marker: 
     inside.retain(|entry| !is_hidden(&file_name(entry)) && depth < MAX_DEPTH);
     inside.sort();
     inside.iter().try_for_each(|entry| add(entry, depth + 1, true, digest, marker))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    #[test]
+    fn moving_a_partition_into_another_changes_the_marker() {
+        let root = tempfile::tempdir().unwrap();
+        for partition in ["t/a=1", "t/b=2"].map(|name| root.path().join(name)) {
+            fs::create_dir_all(&partition).unwrap();
+            fs::write(partition.join("0.csv"), "id\n1\n").unwrap();
+        }
+        let marker = || super::change_markers(root.path(), &[(vec![None], "t")]).unwrap().remove(0).text;
+        let before = marker();
+        assert_eq!(marker(), before);
+        fs::rename(root.path().join("t/b=2"), root.path().join("t/a=1/b=2")).unwrap();
+        assert_ne!(marker(), before);
+    }
 }

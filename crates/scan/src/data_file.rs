@@ -38,14 +38,16 @@ pub(crate) struct Stamp {
     changed: Option<Duration>,
     /// For an object in a bucket, the start of the SHA-256 of its ETag.
     tag: Option<u128>,
+    /// Tells apart two files with one name that were written in the same tick, should their folders be swapped.
+    inode: u64,
 }
 
 impl DataFile {
     /// A cache key that changes whenever the file's rows do. `None` if no reliable key exists.
     pub fn identity(&self) -> Option<String> {
-        let Stamp { bytes, modified, changed, tag } = self.stamp;
+        let Stamp { bytes, modified, changed, tag, inode } = self.stamp;
         Some(format!(
-            "{:?} {bytes} {modified:?} {:?} {} {}",
+            "{:?} {inode} {bytes} {modified:?} {:?} {} {}",
             self.name,
             changed.map(|time| time.as_nanos()).or(tag)?,
             self.partition,
@@ -83,13 +85,13 @@ impl DataFile {
 
 impl Stamp {
     /// For a table that is not in a file.
-    pub const NONE: Self = Self { bytes: 0, modified: SystemTime::UNIX_EPOCH, changed: None, tag: None };
+    pub const NONE: Self = Self { bytes: 0, modified: SystemTime::UNIX_EPOCH, changed: None, tag: None, inode: 0 };
 
     pub fn of(path: &Path) -> Result<Self> {
         if let Some((bucket, key)) = Bucket::of(path) {
             let meta = bucket.object(&key).map_err(|error| unreadable(path, error))?;
             let tag = meta.e_tag.and_then(|tag| Some(u128::from_le_bytes(*Sha256::digest(tag).first_chunk()?)));
-            return Ok(Self { bytes: meta.size, modified: meta.last_modified.into(), changed: None, tag });
+            return Ok(Self { bytes: meta.size, modified: meta.last_modified.into(), changed: None, tag, inode: 0 });
         }
         let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         let metadata = fs::metadata(path).map_err(|error| unreadable(path, error))?;
@@ -98,12 +100,13 @@ impl Stamp {
         }
         // Two writes within one tick of the file system's clock leave the same time.
         let tick = |at: &Duration| Duration::from_millis(if at.subsec_nanos() == 0 { 2000 } else { 20 });
-        let changed = change_time(&metadata).filter(|at| *at + tick(at) < now);
+        let (changed, inode) = change_time_and_inode(&metadata).unzip();
         Ok(Self {
             bytes: metadata.len(),
             modified: metadata.modified().map_err(|error| unreadable(path, error))?,
-            changed,
+            changed: changed.filter(|at| *at + tick(at) < now),
             tag: None,
+            inode: inode.unwrap_or(0),
         })
     }
 
@@ -118,12 +121,12 @@ impl Stamp {
 }
 
 #[cfg(unix)]
-fn change_time(metadata: &Metadata) -> Option<Duration> {
+fn change_time_and_inode(metadata: &Metadata) -> Option<(Duration, u64)> {
     use std::os::unix::fs::MetadataExt;
-    Some(Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec().try_into().ok()?))
+    Some((Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec().try_into().ok()?), metadata.ino()))
 }
 
 #[cfg(not(unix))]
-fn change_time(_: &Metadata) -> Option<Duration> {
+fn change_time_and_inode(_: &Metadata) -> Option<(Duration, u64)> {
     None
 }

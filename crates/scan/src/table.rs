@@ -39,6 +39,8 @@ pub(crate) struct Table {
     pub within: Option<PathBuf>,
     pub is_in_memory: bool,
     pub file_digests: OnceLock<Vec<Option<String>>>,
+    /// Whether reading its text files has added a note that opening them did not.
+    pub has_late_note: std::sync::atomic::AtomicBool,
     pub stop: Arc<AtomicBool>,
 }
 
@@ -141,6 +143,7 @@ impl Table {
             within: None,
             is_in_memory: false,
             file_digests: OnceLock::new(),
+            has_late_note: false.into(),
             stop: Arc::default(),
         }
     }

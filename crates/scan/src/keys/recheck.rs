@@ -40,7 +40,7 @@ pub(crate) struct Side<'a> {
 
 impl Search<'_> {
     pub fn digest(&self) -> String {
-        pass::digest(&format!("{:?} {:?}", self.own.key, self.parent.map(|parent| parent.key)))
+        pass::digest(&format!("{:?} {:?}", self.own.key, self.parent.map(|parent| (&parent.table.path, parent.key))))
     }
 
     /// What to keep of a result. `is_masked` says that another table of the run has a masked column.
@@ -142,8 +142,15 @@ fn collect(
     options: &Options,
     pool: &SpillPool,
 ) -> Result<(KeyMultiset, Vec<Value>)> {
-    let setting =
-        PassContext { options, pool, cache: None, neighbour_masks: false, is_repeat: true, files: Some(files) };
+    let setting = PassContext {
+        options,
+        pool,
+        cache: None,
+        neighbour_masks: false,
+        is_repeat: true,
+        files: Some(files),
+        answered: &[],
+    };
     let (mut keys, mut values) = (KeyMultiset::default(), Vec::new());
     for state in pass::run(table, jobs, &setting)? {
         match State::finish(state?) {

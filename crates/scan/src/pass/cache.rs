@@ -7,6 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Write};
 use std::path::Path;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -59,10 +60,7 @@ impl<'a> Cache<'a> {
         projection: &Projection,
         setting: &PassContext,
     ) -> Self {
-        let mut stored = read(path).unwrap_or_else(|cause| {
-            table.notes.add(format!("what earlier runs kept of its files {cause}, so it is dropped and all are read"));
-            Stored { jobs: vec![String::new()], ..Stored::default() }
-        });
+        let mut stored = read(path, table).unwrap_or(Stored { jobs: vec![String::new()], ..Stored::default() });
         let digests: Vec<_> = jobs
             .iter()
             .map(|job| Record::is_cacheable(job, table, setting.neighbour_masks).then(|| digest(&format!("{job:?}"))))
@@ -152,7 +150,13 @@ pub(crate) fn file_digests(table: &Table) -> Vec<Option<String>> {
     table.files.iter().map(|file| Some(digest(&format!("{shared} {}", file.identity()?)))).collect()
 }
 
-pub(crate) fn read<T: Default + serde::de::DeserializeOwned>(path: &Path) -> Result<T, String> {
+/// `None`, with a note on the table, if the file is there and cannot be used.
+pub(crate) fn read<T: Default + DeserializeOwned>(path: &Path, table: &Table) -> Option<T> {
+    let note = |cause| format!("what earlier runs kept of its files {cause}, so it is dropped and all are read");
+    verified(path).map_err(|cause| table.notes.add(note(cause))).ok()
+}
+
+fn verified<T: Default + DeserializeOwned>(path: &Path) -> Result<T, String> {
     let bytes = match std::fs::read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(T::default()),
         read => read.map_err(|error| format!("cannot be read ({})", error.kind()))?,

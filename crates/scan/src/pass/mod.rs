@@ -40,6 +40,8 @@ pub(crate) struct PassContext<'a> {
     pub is_repeat: bool,
     /// How each file is read, if the pass is about only some.
     pub files: Option<&'a [Reading]>,
+    /// The keys whose searches an earlier run has answered. Their columns count as read.
+    pub answered: &'a [&'a hallmark_measure::Key],
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -88,6 +90,7 @@ pub(crate) fn run(table: &Table, jobs: &[Job], setting: &PassContext) -> Result<
 fn attempt(table: &Table, jobs: &[Job], setting: &PassContext, is_in_doubt: &AtomicBool) -> Result<Vec<Result<State>>> {
     let mut projection = Projection::default();
     table.named.iter().filter(|_| !setting.is_repeat).for_each(|name| projection.add(name));
+    setting.answered.iter().for_each(|key| key.visit_fields(&mut |field| projection.add(&field.column)));
     let mut states: Vec<Result<State>> = Vec::new();
     for job in jobs {
         let mut state = Ok(job.start());
@@ -131,6 +134,7 @@ impl Pass<'_> {
             fold(table, work, progress, || self.start(), read, States::merge)?;
 
         all.iter_mut().zip(whole).for_each(|(state, read)| state.merge(read));
+        table.has_late_note.fetch_or(table.stored.is_none() && table.notes.len() > notes, Ordering::Relaxed);
         if self.setting.files.is_none() {
             let of_file = |file: usize| match &mut self.cache {
                 _ if is_read[file] => {
@@ -153,7 +157,7 @@ impl Pass<'_> {
                 }
             }
             // A text file's encoding may show only late in it. A run that did not read it would lack that note.
-            if table.stored.is_some() || table.notes.len() == notes {
+            if !table.has_late_note.load(Ordering::Relaxed) {
                 cache.save();
             }
         }

@@ -1,5 +1,7 @@
 //! Files and Delta or Iceberg tables as a [`Source`].
 
+mod state;
+
 use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -11,10 +13,10 @@ use hallmark_measure::{
 };
 use hallmark_text::words;
 
-use crate::keys::{self, Found, KeyMultiset, Parents, Search, Searches, Side, Sieve, SpillPool};
+use crate::keys::{self, Found, KeyMultiset, Parents, Sieve, SpillPool};
 use crate::pass::{self, Job, PassContext};
 use crate::table::Table;
-use crate::{Export, Place, Result, listing, storage, survey};
+use crate::{Export, Place, Result, listing, survey};
 
 /// Resolves a table to its location.
 pub type Locator = Box<dyn Fn(&TableRequest) -> Result<Place> + Send + Sync>;
@@ -55,12 +57,15 @@ enum Finished {
 }
 
 /// The jobs of each table.
+#[derive(Default)]
 struct Plan<'a> {
     jobs: Vec<Vec<Job<'a>>>,
     /// For each job that collects a child table's keys to find orphans, the job that collects the parent's keys.
     parents: HashMap<Slot, Slot>,
     /// The jobs that collect all values of a key, by the table and the key as text.
     keys: HashMap<(usize, String), Slot>,
+    /// By table, the keys that need no job, since an earlier run's result has been brought up to date.
+    answered: HashMap<usize, Vec<&'a Key>>,
 }
 
 impl Files {
@@ -135,6 +140,7 @@ impl Files {
             neighbour_masks,
             is_repeat,
             files: None,
+            answered: plan.answered.get(&table).map_or(&[], Vec::as_slice),
         };
         let finish = |state: pass::State| {
             state.finish().map_or_else(|bag| bag.closed(pool).map(Finished::Keys), |value| Ok(Finished::Value(value)))
@@ -143,67 +149,25 @@ impl Files {
         Ok(states.into_iter().map(|state| state.and_then(finish)).collect())
     }
 
-    fn has_masked_neighbour(&self, table: usize) -> bool {
-        self.tables.iter().enumerate().any(|(other, opened)| other != table && !opened.masked.is_empty())
-    }
-
-    /// A request as a search for keys, if it is one.
-    fn search<'a>(&'a self, request: &'a Request) -> Option<Search<'a>> {
-        let side = |table: &TableId, key| Side { table: &self.tables[table.0], key };
-        match &request.metric {
-            Metric::DuplicateCount(key) => Some(Search { own: side(&request.table, key), parent: None }),
-            Metric::Orphans { key, parent, parent_key } => {
-                Some(Search { own: side(&request.table, key), parent: Some(side(parent, parent_key)) })
-            }
-            _ => None,
-        }
-    }
-
-    /// The file of each table that keeps its searches' results, by the table's position.
-    fn search_files(&self, requests: &[Request]) -> HashMap<usize, PathBuf> {
-        let tables: HashSet<_> =
-            requests.iter().filter(|request| self.search(request).is_some()).map(|request| request.table.0).collect();
-        let first = tables.into_iter().filter(|table| !self.passed.contains(table));
-        first.filter_map(|table| Some((table, self.cache_path(table)?.with_extension("keys")))).collect()
-    }
-
-    /// Each search that an earlier result and the new files answer. After an error, the full search says what is wrong.
-    fn updated(&self, requests: &[Request], files: &HashMap<usize, PathBuf>) -> Vec<Option<Found>> {
-        let earlier: HashMap<_, Searches> =
-            files.iter().map(|(table, path)| (*table, pass::read_state(path).unwrap_or_default())).collect();
-        let update = |request: &Request| {
-            let search = self.search(request)?;
-            let earlier = earlier.get(&request.table.0)?.get(&search.digest())?;
-            search.update(earlier, &self.options, &SpillPool::new(self.limits(), 2)).ok()?
-        };
-        requests.iter().map(update).collect()
-    }
-
-    /// A failure to save costs only time, and the file beside it has the note.
-    fn keep_searches(&self, requests: &[Request], found: &[Option<Found>], files: &HashMap<usize, PathBuf>) {
-        let mut all: HashMap<_, _> = files.keys().map(|table| (*table, Searches::new())).collect();
-        for (request, found) in requests.iter().zip(found) {
-            if let (Some(kept), Some(search), Some(found)) =
-                (all.get_mut(&request.table.0), self.search(request), found)
-            {
-                kept.extend(
-                    search.earlier(found, self.has_masked_neighbour(request.table.0)).map(|one| (search.digest(), one)),
-                );
-            }
-        }
-        all.iter().for_each(|(table, kept)| _ = pass::write_state(&files[table], kept));
-    }
-
     /// Measures the requests that are not `found` yet. A search's result is put there too.
     fn measure_rest(&mut self, requests: &[Request], found: &mut [Option<Found>]) -> Vec<Result<Measured>> {
-        let mut plan =
-            Plan { jobs: vec![Vec::new(); self.tables.len()], parents: HashMap::new(), keys: HashMap::new() };
+        let mut plan = Plan { jobs: vec![Vec::new(); self.tables.len()], ..Plan::default() };
+        for (request, _) in requests.iter().zip(&*found).filter(|(_, found)| found.is_some()) {
+            if let Metric::DuplicateCount(key) | Metric::Orphans { key, .. } = &request.metric {
+                plan.answered.entry(request.table.0).or_default().push(key);
+            }
+            if let Metric::Orphans { parent, parent_key, .. } = &request.metric {
+                plan.answered.entry(parent.0).or_default().push(parent_key);
+            }
+        }
         let add = |(request, found): (_, &Option<Found>)| if found.is_some() { Vec::new() } else { plan.add(request) };
         let slots: Vec<_> = requests.iter().zip(&*found).map(add).collect();
         let bags = plan.jobs.iter().map(|jobs| jobs.iter().filter(|job| matches!(job, Job::Keys(..))).count());
         let pool = SpillPool::new(self.limits(), bags.max().unwrap_or(0));
         let children: HashSet<_> = plan.parents.keys().map(|(child, _)| *child).collect();
-        let mut order: Vec<_> = (0..self.tables.len()).filter(|table| !plan.jobs[*table].is_empty()).collect();
+        let mut order: Vec<_> = (0..self.tables.len())
+            .filter(|table| !plan.jobs[*table].is_empty() || plan.answered.contains_key(table))
+            .collect();
         order.sort_by_key(|table| children.contains(table));
         let mut finished: Vec<_> = self.tables.iter().map(|_| Vec::new()).collect();
         for table in order {
@@ -228,14 +192,6 @@ impl Files {
         };
         requests.iter().zip(slots).zip(found).map(answer).collect()
     }
-
-    /// The path of a table's cache file. A contract may describe one table twice, and each gets its own file.
-    fn cache_path(&self, position: usize) -> Option<PathBuf> {
-        let table = Some(&self.tables[position]).filter(|table| !table.is_in_memory)?;
-        let (folder, earlier) =
-            (self.options.state.as_ref()?, self.tables[..position].iter().filter(|other| other.path == table.path));
-        Some(folder.join(pass::digest(&format!("{:?} {}", storage::real(&table.path).ok()?, earlier.count()))))
-    }
 }
 
 impl AsMut<Self> for Files {
@@ -250,6 +206,7 @@ impl Source for Files {
     }
 
     fn measure(&mut self, requests: &[Request]) -> Vec<Result<Measured>> {
+        self.drop_state_with_other_masks();
         let files = self.search_files(requests);
         let mut found = self.updated(requests, &files);
         let updated: Vec<_> =
