@@ -16,18 +16,22 @@ USAGES = re.findall(r"(?m)^    hallmark (.*)", REFERENCE)
 WITH_NO_RESULT = ["demo", "serve", "completions"]
 # What a command's usage alone does not say.
 MORE = [
+    "apply c.yaml",
     "audit export",
     "audit extends checkpoint --key key",
     "audit pack a.b.c -o p.zip",
     "audit pack --report r -o p.zip",
     "account set a --role owner",
+    "board --tables",
     "check c.yaml --data t.csv --publish a.b.t",
     "contract put a.b.c c.yaml",
     "dataset set a.b.c --owner a",
+    "doctor --remote --send-test a",
     "inbox --mark-read",
     "lineage load event.json",
     "lineage load manifest.json",
     "lineage origins a.b.c",
+    "onboard a --stop",
     "policy preview a b=1",
     "source attest a --statement b",
     "source attest a --withdraw",
@@ -83,6 +87,15 @@ def test_each_command_with_a_result_offers_json(hallmark):
     for words in (re.match(r"[a-z -]*?(?= [\[<]| --|$)", usage)[0].split() for usage in USAGES):
         offers = re.search(r"--format .*?json", hallmark.run(*words, "--help", exits=0).stdout, re.S)
         assert bool(offers) == (words[0] not in WITH_NO_RESULT), words
+
+
+def test_lint_gives_each_files_mistake_and_its_line(hallmark, tmp_path):
+    (tmp_path / "good.yaml").write_text(contract(UNIQUE_ID))
+    (tmp_path / "bad.yaml").write_text(contract(UNIQUE_ID).replace("DataContract", "Contract"))
+    assert hallmark.run("lint", "good.yaml", exits=0).stdout == ""
+    ran = hallmark.run("lint", "bad.yaml", "good.yaml", "absent.yaml", "--format", "json", exits=1)
+    errors = json.loads(ran.stdout)["errors"]
+    assert [(error["file"], error.get("line")) for error in errors] == [("bad.yaml", 3), ("absent.yaml", None)]
 
 
 def test_proofs_and_backups_answer_in_json(tmp_path):

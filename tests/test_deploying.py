@@ -100,7 +100,8 @@ def test_the_doctor_tests_each_part_and_sends_tests_from_the_portal_too(tmp_path
         assert {name for name, (passed, _) in found.items() if not passed} == failing
         assert receiver.requests[-1].json()["type"] == "hallmark.test"
         with server:
-            assert {step["name"] for step in server.get("doctor")["steps"] if not step["passed"]} == failing
+            steps = server.run("admin", "doctor", "--remote", "--send-test", "chat", exits=1)["steps"]
+            assert {step["name"] for step in steps if not step["passed"]} == failing
             assert server.text("/admin/health", "admin").count("Send") == 2
             form = f"to=admin@example.com&form_token={form_token(server)}"
             server.send(

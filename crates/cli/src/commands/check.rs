@@ -163,7 +163,7 @@ impl Check {
 }
 
 /// A contract and its text. `None` if it has a mistake, which is printed.
-pub(super) fn load_contract(path: &Path, limits: &Limits) -> Result<Option<(Contract, String)>> {
+fn load_contract(path: &Path, limits: &Limits) -> Result<Option<(Contract, String)>> {
     let text = read_contract(path, limits).map_err(|cause| anyhow!("{} cannot be read: {cause}", path.display()))?;
     let loaded = Contract::load_linked(&text, limits, &mut |file| read_contract(&path.with_file_name(file), limits));
     let loaded =

@@ -182,8 +182,13 @@ fn no_secret_and_no_classified_cell_is_stored_and_no_cell_is_logged() {
         assert!(!server.send(role, "GET", path, "").ok().to_string().contains("an-open-cell"), "{path}");
     }
     server.serving.kill();
-    for entry in std::fs::read_dir(server.workspace.path("home")).unwrap() {
-        let stored = String::from_utf8_lossy(&std::fs::read(entry.unwrap().path()).unwrap()).into_owned();
+    let mut paths = vec![server.workspace.path("home")];
+    while let Some(path) = paths.pop() {
+        if path.is_dir() {
+            paths.extend(std::fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
+            continue;
+        }
+        let stored = String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned();
         assert!(!stored.contains(server.token("owner")) && !stored.contains("a-cell-of-data"));
     }
 }

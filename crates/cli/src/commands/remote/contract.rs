@@ -17,6 +17,8 @@ use crate::render::remote::tables as view;
 pub enum Contract {
     /// Print the contract in force
     Show { fqn: String },
+    /// Print the contract that a survey has drafted
+    Draft { fqn: String },
     /// Set a table's contract; on a certified table, a change to the rules becomes a proposal
     Put { fqn: String, file: PathBuf },
     /// Show the rules that the proposal adds, removes or changes
@@ -85,8 +87,8 @@ pub struct Rejection {
 impl IntoRequest for Contract {
     fn into_request(self) -> Result<Request> {
         Ok(match self {
-            Self::Show { fqn } => Call::get(&["datasets", &fqn, "contract"])
-                .view(|contract| contract["text"].as_str().unwrap_or_default().to_owned()),
+            Self::Show { fqn } => Call::get(&["datasets", &fqn, "contract"]).view(text),
+            Self::Draft { fqn } => Call::get(&["datasets", &fqn, "draft"]).view(text),
             Self::Put { fqn, file } => {
                 Call::new(Method::PUT, &["datasets", &fqn, "contract"]).body(read(&file)?).view(view::contract)
             }
@@ -124,4 +126,8 @@ impl Rejection {
         )
         .view(view::dataset)
     }
+}
+
+fn text(contract: &serde_json::Value) -> String {
+    contract["text"].as_str().unwrap_or_default().to_owned()
 }
