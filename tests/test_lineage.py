@@ -155,5 +155,5 @@ def test_a_models_tests_become_a_contract_that_gives_dbts_verdicts(hallmark, pro
     found = {name: outcome for name, (outcome, _) in verdicts(hallmark.check(tmp_path, text, exits=0)).items()}
     rules = ["order_id.unique", "order_id.required", "status.invalidValues", "city.relationship"]
     assert [found[f"orders.{rule}"] for rule in rules] == ["passed"] * 4
-    assert (found["orders.total.nullValues"], found["orders.total.custom"]) == ("warned", "skipped")
+    assert (found["orders.total.nullValues"], found["orders.total.duplicateValues"]) == ("warned", "passed")
     assert "did you mean `orders`" in hallmark.run("lineage", "contract", project / "target", "ordrs", exits=2).stderr
