@@ -17,7 +17,7 @@ import pytest
 import yaml
 from conftest import BINARY, NOW, causes, contract, verdicts
 from deltalake import DeltaTable, write_deltalake
-from servers import Server
+from servers import UNIQUE_ID, Server
 
 Z85 = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#"
 
@@ -348,3 +348,38 @@ def test_keys_go_to_disk_just_past_their_limit_where_a_full_disk_is_an_error_tha
         ran = subprocess.run(command, cwd=tmp_path, env=environment, preexec_fn=start, capture_output=True, text=True)
         assert (ran.returncode, list(spill.iterdir())) == (exits, [])
     assert "keys_mib" in ran.stderr and str(spill) in ran.stderr
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_with_stray_keys_in_every_row_group_state_gives_the_duplicates_of_a_full_check(hallmark, tmp_path, seed):
+    chance, text, used = random.Random(f"{os.environ.get('HALLMARK_SEED')} {seed}"), contract(UNIQUE_ID), [0]
+    for number in range(6):
+        ids = [used[0] + step * 9_000 for step in range(1, 61 if number == 0 else 7)]
+        used[0] = ids[-1]
+        ids = [chance.choice([id] * 4 + [None, -id, id + 10**12, chance.choice(used), 1 << 62]) for id in ids]
+        used += filter(None, ids)
+        write_part(tmp_path / f"t/{number}.parquet", [{"id": id} for id in ids])
+        settled()
+        full = hallmark.check("t", text, "--now", NOW)
+        assert hallmark.check("t", text, "--now", NOW, "--state", "state") == full
+    [kept] = tmp_path.glob("state/c.files-1/*.keys")
+    [search] = json.loads(kept.read_bytes()[65:]).values()
+    assert len(search["searched"]["zone_maps"]) == 6
+
+
+def test_the_columns_of_an_unchanged_json_file_come_from_the_state(hallmark, tmp_path):
+    """A column is added to the saved ones here, so a read of the file would show."""
+    write_part(tmp_path / "t.jsonl", part([1]))
+    settled()
+
+    def columns():
+        report = hallmark.check("t.jsonl", contract(UNIQUE_ID), "--state", "state")
+        return [column["name"] for column in report["tables"][0]["columns"]]
+
+    assert columns() == ["id", "code", "shop"]
+    [kept] = tmp_path.glob("state/c.files-1/*.columns")
+    added = kept.read_bytes()[65:].replace(b'"shop"]', b'"shop","added"]')
+    kept.write_bytes(hashlib.sha256(added).hexdigest().encode() + b"\n" + added)
+    assert columns() == ["id", "code", "shop", "added"]
+    write_part(tmp_path / "t.jsonl", part([2]))
+    assert columns() == ["id", "code", "shop"]

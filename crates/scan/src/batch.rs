@@ -108,6 +108,7 @@ impl Texts {
 }
 
 impl TextsBuilder {
+    #[inline]
     pub fn push(&mut self, cell: Option<(&str, Class)>) {
         self.cells.append_option(cell.map(|(text, _)| text));
         self.classes.push(cell.map_or(Class::Written, |(_, class)| class));

@@ -45,14 +45,7 @@ pub(crate) struct Stamp {
 impl DataFile {
     /// A cache key that changes whenever the file's rows do. `None` if no reliable key exists.
     pub fn identity(&self) -> Option<String> {
-        let Stamp { bytes, modified, changed, tag, inode } = self.stamp;
-        Some(format!(
-            "{:?} {inode} {bytes} {modified:?} {:?} {} {}",
-            self.name,
-            changed.map(|time| time.as_nanos()).or(tag)?,
-            self.partition,
-            self.contents.identity()?
-        ))
+        Some(format!("{:?} {} {} {}", self.name, self.stamp.identity()?, self.partition, self.contents.identity()?))
     }
 
     /// A column that the file itself does not hold: a partition's value, or else NULL.
@@ -108,6 +101,12 @@ impl Stamp {
             tag: None,
             inode: inode.unwrap_or(0),
         })
+    }
+
+    /// Text that changes with any write. `None` if it might not.
+    pub fn identity(&self) -> Option<String> {
+        let Self { bytes, modified, changed, tag, inode } = *self;
+        Some(format!("{inode} {bytes} {modified:?} {}", changed.map(|time| time.as_nanos()).or(tag)?))
     }
 
     pub fn shows_any_write(&self) -> bool {

@@ -18,6 +18,7 @@ mod layout;
 mod listing;
 mod locate;
 mod pass;
+pub mod state;
 mod storage;
 mod survey;
 mod table;

@@ -16,7 +16,7 @@ use crate::data_file::{DataFile, Stamp};
 use crate::formats::{self, Bounds, Part};
 use crate::layout::{Layout, may_hold_rows};
 use crate::survey::Survey;
-use crate::{Format, Options, Place, Result, storage, unreadable};
+use crate::{Format, Options, Place, Result, state, storage, unreadable};
 
 pub(crate) struct Table {
     pub path: PathBuf,
@@ -99,7 +99,7 @@ impl Table {
         let (contents, stored) = layout.format.0.open_files(
             &layout.files,
             &TableRequest { reading, ..wanted.clone() },
-            &options.limits,
+            options,
             &table.notes,
         )?;
         for ((path, stamp), contents) in layout.files.iter().zip(stamps).zip(contents) {
@@ -121,7 +121,10 @@ impl Table {
         }
         let newest = table.files.iter().map(|file| file.stamp.modified).max();
         table.last_change = newest.map(|newest| LastChange::FileModified(newest.into()));
-        table.snapshot = options.digests.then(|| table.digest_contents(storage::is_file(&place.path))).transpose()?;
+        let saved =
+            options.state.as_ref().map(|folder| folder.join(state::digest(&wanted.name)).with_extension("digests"));
+        let digests = options.digests.then(|| state::per_file(&layout.files, saved, sha256)).transpose()?;
+        table.snapshot = digests.map(|digests| table.snapshot_of(digests));
         Ok(table)
     }
 
@@ -233,7 +236,7 @@ impl Table {
     }
 
     pub fn remarks(&self) -> ReadNotes {
-        let mut notes = self.notes.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let mut notes = self.notes.all();
         notes.sort();
         ReadNotes { blank_rows: self.blank_rows.load(Ordering::Relaxed), notes }
     }
@@ -270,27 +273,13 @@ impl Table {
     }
 
     /// For one file, its SHA-256. For a folder, the SHA-256 of the lines that `sha256sum` prints for its files.
-    fn digest_contents(&self, is_one_file: bool) -> Result<Snapshot> {
-        let mut listing = String::new();
-        for file in &self.files {
-            let mut hasher = Sha256::new();
-            let mut reader = std::io::BufReader::with_capacity(1 << 20, formats::open_file(&file.path)?);
-            loop {
-                let block = std::io::BufRead::fill_buf(&mut reader).map_err(|error| unreadable(&file.path, error))?;
-                let length = block.len();
-                if length == 0 {
-                    break;
-                }
-                hasher.update(block);
-                std::io::BufRead::consume(&mut reader, length);
-            }
-            let digest = hex::encode(hasher.finalize());
-            if is_one_file {
-                return Ok(Snapshot { digest, covers: Covers::Contents });
-            }
-            listing += &format!("{digest}  {}\n", file.name);
-        }
-        Ok(Snapshot { digest: hex::encode(Sha256::digest(listing)), covers: Covers::Contents })
+    fn snapshot_of(&self, digests: Vec<String>) -> Snapshot {
+        let lines = self.files.iter().zip(&digests).map(|(file, digest)| format!("{digest}  {}\n", file.name));
+        let digest = match storage::is_file(&self.path) {
+            true => digests.concat(),
+            false => hex::encode(Sha256::digest(lines.collect::<String>())),
+        };
+        Snapshot { digest, covers: Covers::Contents }
     }
 }
 
@@ -300,9 +289,9 @@ impl Work<'_> {
         self.part.bytes
     }
 
-    /// The number of rows that its statistics cover.
-    pub fn rows(&self) -> u64 {
-        self.part.rows
+    /// The rows of its file that its statistics cover, counting from 1. Empty if it has none.
+    pub fn rows(&self) -> &std::ops::Range<u64> {
+        &self.part.rows
     }
 
     /// The statistics of the wanted column at a position.
@@ -340,6 +329,10 @@ impl Notes {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).len()
     }
 
+    pub fn all(&self) -> Vec<String> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
     pub fn add(&self, note: String) {
         let mut notes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if notes.len() < Self::MOST && !notes.contains(&note) {
@@ -358,5 +351,19 @@ pub(crate) fn confine(path: &Path, root: Option<&Path>) -> Result<()> {
             root.display()
         ))),
         _ => Ok(()),
+    }
+}
+
+fn sha256(path: &Path) -> Result<String> {
+    let (mut hasher, mut reader) =
+        (Sha256::new(), std::io::BufReader::with_capacity(1 << 20, formats::open_file(path)?));
+    loop {
+        let block = std::io::BufRead::fill_buf(&mut reader).map_err(|error| unreadable(path, error))?;
+        let length = block.len();
+        if length == 0 {
+            return Ok(hex::encode(hasher.finalize()));
+        }
+        hasher.update(block);
+        std::io::BufRead::consume(&mut reader, length);
     }
 }

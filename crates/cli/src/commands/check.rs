@@ -164,11 +164,22 @@ impl Check {
 
 /// A contract and its text. `None` if it has a mistake, which is printed.
 fn load_contract(path: &Path, limits: &Limits) -> Result<Option<(Contract, String)>> {
-    let text = read_contract(path, limits).map_err(|cause| anyhow!("{} cannot be read: {cause}", path.display()))?;
-    let loaded = Contract::load_linked(&text, limits, &mut |file| read_contract(&path.with_file_name(file), limits));
-    let loaded =
-        loaded.inspect_err(|problem| anstream::eprintln!("{}", problem.render(&path.to_string_lossy(), &text, true)));
+    let (loaded, text) =
+        load_file(path, limits).map_err(|cause| anyhow!("{} cannot be read: {cause}", path.display()))?;
     Ok(loaded.ok().map(|contract| (contract, text)))
+}
+
+/// A contract, with those that it links to, and its text. A problem in it is printed.
+pub fn load_file(
+    path: &Path,
+    limits: &Limits,
+) -> Result<(Result<Contract, hallmark_contract::Problem>, String), String> {
+    let text = read_contract(path, limits)?;
+    let loaded = Contract::load_linked(&text, limits, &mut |file| read_contract(&path.with_file_name(file), limits));
+    Ok((
+        loaded.inspect_err(|problem| anstream::eprintln!("{}", problem.render(&path.to_string_lossy(), &text, true))),
+        text,
+    ))
 }
 
 /// Reads a contract in any supported encoding, and normalises its line endings.

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use hallmark_contract::Contract;
+
 use serde_json::json;
 
-use super::check::read_contract;
+use super::check::load_file;
 use crate::args::{FormatArg, LimitArgs};
 use crate::exit::Exit;
 use crate::output;
@@ -27,12 +27,10 @@ impl Lint {
     pub fn run(self) -> Result<Exit> {
         let (limits, mut errors) = (self.limits.limits()?, Vec::new());
         for path in &self.contracts {
-            let (file, mut linked) =
-                (path.to_string_lossy(), |file: &str| read_contract(&path.with_file_name(file), &limits));
-            match read_contract(path, &limits).map(|text| (Contract::load_linked(&text, &limits, &mut linked), text)) {
+            let file = path.to_string_lossy();
+            match load_file(path, &limits) {
                 Ok((Ok(_), _)) => {}
-                Ok((Err(problem), text)) => {
-                    anstream::eprintln!("{}", problem.render(&file, &text, true));
+                Ok((Err(problem), _)) => {
                     let (line, column) = (problem.line, problem.column);
                     errors.push(json!({"file": file, "line": line, "column": column, "message": problem.message, "hint": problem.hint}));
                 }

@@ -40,7 +40,7 @@ pub(crate) fn member(raw: &Raw, name: &str) -> Result<Raw, ArrowError> {
             Match::Several(positions) => positions.last().copied(),
             Match::None => None,
         };
-        json::push(&mut builder, found.map(|position| members[position].1));
+        json::push(&mut builder, found.map(|position| members[position].1.get()));
     }
     Ok(builder.finish())
 }
@@ -67,7 +67,7 @@ pub(crate) fn items(raw: &Raw) -> Result<Items, ArrowError> {
     for cell in texts.iter() {
         let start = builder.len();
         if let Some(items) = cell.and_then(json::items) {
-            items.into_iter().for_each(|item| json::push(&mut builder, Some(item)));
+            items.into_iter().for_each(|item| json::push(&mut builder, Some(item.get())));
         } else if let Some(members) = cell.and_then(json::members) {
             for (key, value) in members.0 {
                 let entry = format!(r#"{{"key":{},"value":{value}}}"#, serde_json::Value::from(key));

@@ -7,7 +7,7 @@ use chrono_tz::Tz;
 use hallmark_measure::{DecimalMark, Field, Kind, spelling};
 
 use super::{Cells, Digits, Values};
-use crate::batch::Texts;
+use crate::batch::{Class, Texts};
 use crate::survey::Convention;
 
 /// Any number of this many digits fits 64 bits.
@@ -17,8 +17,13 @@ const MAX_DIGITS: usize = 18;
 pub(super) fn read(texts: &Texts, field: &Field, convention: &Convention) -> Option<Cells> {
     let is_iso = field.format.is_none() && convention.order.is_none();
     let has_points = field.decimal_mark.or(convention.mark) != Some(DecimalMark::Comma);
+    let in_json =
+        if matches!(field.kind, Kind::Integer | Kind::Number) { Class::JsonNumber } else { Class::JsonString };
+    let has_other_class = |classes: &[Class]| {
+        classes.iter().fold(false, |any, class| any | ((*class != in_json) & (*class != Class::Written)))
+    };
     let ((digits, present), scale) = match field.kind {
-        _ if texts.classes.is_some() => return None,
+        _ if texts.classes.as_deref().is_some_and(has_other_class) => return None,
         Kind::Integer => {
             (each(texts, |text| decimal(text).filter(|(_, scale)| *scale == 0).map(|(digits, _)| digits))?, 0)
         }
@@ -45,7 +50,7 @@ fn each<T: Default>(texts: &Texts, parse: impl Fn(&[u8]) -> Option<T>) -> Option
     for row in 0..cells.len() {
         match cells.is_valid(row).then(|| parse(cells.value(row).as_bytes())) {
             Some(Some(value)) => values.push(value),
-            Some(None) if !spelling::is_null(cells.value(row)) => return None,
+            Some(None) if texts.classes.is_some() || !spelling::is_null(cells.value(row)) => return None,
             _ => {
                 values.push(T::default());
                 present.set_bit(row, false);

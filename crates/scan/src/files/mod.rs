@@ -1,19 +1,19 @@
 //! Files and Delta or Iceberg tables as a [`Source`].
 
+mod plan;
 mod state;
-
-use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hallmark_measure::{
-    At, Column, DataType, Field, Key, Limits, Measured, Metric, Predicate, ReadNotes, Request, Sample, Source,
-    SourceError, TableId, TableInfo, TableRequest, Value,
+    At, Column, DataType, Field, Key, Limits, Measured, Predicate, ReadNotes, Request, Sample, Source, SourceError,
+    TableId, TableInfo, TableRequest, Value,
 };
 use hallmark_text::words;
 
-use crate::keys::{self, Found, KeyMultiset, Parents, Sieve, SpillPool};
+use self::plan::{Plan, Slot};
+use crate::keys::{self, Found, KeyMultiset, Parents, Searched, Sieve, SpillPool};
 use crate::pass::{self, Job, PassContext};
 use crate::table::Table;
 use crate::{Export, Place, Result, listing, survey};
@@ -45,10 +45,15 @@ pub struct Files {
     tables: Vec<Arc<Table>>,
     /// The tables whose next pass is a follow-up question, which must not replace what the cache holds.
     passed: HashSet<usize>,
+    /// How many of the tables have a masked column.
+    masked_tables: usize,
+    /// The name in the state folder of each table that has one, and how many tables have been opened at each path.
+    state_names: Vec<Option<String>>,
+    opened: HashMap<PathBuf, usize>,
 }
 
-/// A job's table, and its position among that table's jobs.
-type Slot = (usize, usize);
+/// The results of each table's jobs.
+type Results = HashMap<usize, Vec<Result<Finished>>>;
 
 /// A job's result.
 enum Finished {
@@ -56,21 +61,10 @@ enum Finished {
     Keys(KeyMultiset),
 }
 
-/// The jobs of each table.
-#[derive(Default)]
-struct Plan<'a> {
-    jobs: Vec<Vec<Job<'a>>>,
-    /// For each job that collects a child table's keys to find orphans, the job that collects the parent's keys.
-    parents: HashMap<Slot, Slot>,
-    /// The jobs that collect all values of a key, by the table and the key as text.
-    keys: HashMap<(usize, String), Slot>,
-    /// By table, the keys that need no job, since an earlier run's result has been brought up to date.
-    answered: HashMap<usize, Vec<&'a Key>>,
-}
-
 impl Files {
     pub fn new(locator: Locator, options: Options) -> Self {
-        Self { locator, options, tables: Vec::new(), passed: Default::default() }
+        let (tables, passed, masked_tables, state_names, opened) = Default::default();
+        Self { locator, options, tables, passed, masked_tables, state_names, opened }
     }
 
     pub fn limits(&self) -> &Limits {
@@ -102,6 +96,7 @@ impl Files {
             definition: None,
             exemption: None,
         };
+        self.name_in_state(&table);
         self.tables.push(Arc::new(table));
         Ok(info)
     }
@@ -114,19 +109,15 @@ impl Files {
     }
 
     /// Runs one table's jobs. If its parent table has been scanned, only the keys missing from that are collected.
-    fn run(
-        &self,
-        table: usize,
-        plan: &Plan,
-        finished: &[Vec<Result<Finished>>],
-        pool: &SpillPool,
-    ) -> Result<Vec<Result<Finished>>> {
-        let known = |job| match plan.parents.get(&(table, job)).and_then(|(table, job)| finished[*table].get(*job)) {
+    fn run(&self, table: usize, plan: &Plan, finished: &Results, pool: &SpillPool) -> Result<Vec<Result<Finished>>> {
+        let known = |job| match plan.parents.get(&(table, job)).and_then(|(table, job)| finished.get(table)?.get(*job))
+        {
             Some(Ok(Finished::Keys(parent))) => Parents::of(parent, pool),
             _ => None,
         };
-        let known: Vec<_> = (0..plan.jobs[table].len()).map(known).collect();
-        let jobs = plan.jobs[table].iter().zip(&known).map(|(job, known)| match job {
+        let planned = &plan.tables[&table];
+        let known: Vec<_> = (0..planned.jobs.len()).map(known).collect();
+        let jobs = planned.jobs.iter().zip(&known).map(|(job, known)| match job {
             Job::Keys(key, _) => Job::Keys(key, known.as_ref().map_or(Sieve::All, Sieve::Except)),
             other => *other,
         });
@@ -140,7 +131,8 @@ impl Files {
             neighbour_masks,
             is_repeat,
             files: None,
-            answered: plan.answered.get(&table).map_or(&[], Vec::as_slice),
+            skips: None,
+            answered: &planned.answered,
         };
         let finish = |state: pass::State| {
             state.finish().map_or_else(|bag| bag.closed(pool).map(Finished::Keys), |value| Ok(Finished::Value(value)))
@@ -149,48 +141,45 @@ impl Files {
         Ok(states.into_iter().map(|state| state.and_then(finish)).collect())
     }
 
-    /// Measures the requests that are not `found` yet. A search's result is put there too.
-    fn measure_rest(&mut self, requests: &[Request], found: &mut [Option<Found>]) -> Vec<Result<Measured>> {
-        let mut plan = Plan { jobs: vec![Vec::new(); self.tables.len()], ..Plan::default() };
-        for (request, _) in requests.iter().zip(&*found).filter(|(_, found)| found.is_some()) {
-            if let Metric::DuplicateCount(key) | Metric::Orphans { key, .. } = &request.metric {
-                plan.answered.entry(request.table.0).or_default().push(key);
-            }
-            if let Metric::Orphans { parent, parent_key, .. } = &request.metric {
-                plan.answered.entry(parent.0).or_default().push(parent_key);
-            }
+    /// Measures the requests that are not `searched` yet. A search's result is put there too.
+    fn measure_rest(&mut self, requests: &[Request], searched: &mut [Option<Searched>]) -> Vec<Result<Measured>> {
+        let (mut plan, mut slots) = (Plan::default(), Vec::new());
+        for (request, searched) in requests.iter().zip(&*searched) {
+            searched.iter().for_each(|_| plan.add_answered(request));
+            slots.push(if searched.is_some() { Vec::new() } else { plan.add(request) });
         }
-        let add = |(request, found): (_, &Option<Found>)| if found.is_some() { Vec::new() } else { plan.add(request) };
-        let slots: Vec<_> = requests.iter().zip(&*found).map(add).collect();
-        let bags = plan.jobs.iter().map(|jobs| jobs.iter().filter(|job| matches!(job, Job::Keys(..))).count());
-        let pool = SpillPool::new(self.limits(), bags.max().unwrap_or(0));
-        let children: HashSet<_> = plan.parents.keys().map(|(child, _)| *child).collect();
-        let mut order: Vec<_> = (0..self.tables.len())
-            .filter(|table| !plan.jobs[*table].is_empty() || plan.answered.contains_key(table))
-            .collect();
-        order.sort_by_key(|table| children.contains(table));
-        let mut finished: Vec<_> = self.tables.iter().map(|_| Vec::new()).collect();
-        for table in order {
-            let failed = |error: SourceError| plan.jobs[table].iter().map(|_| Err(error.clone())).collect();
-            finished[table] = self.run(table, &plan, &finished, &pool).unwrap_or_else(failed);
+        let (pool, mut finished) = (SpillPool::new(self.limits(), plan.most_key_jobs()), Results::new());
+        for table in plan.order() {
+            let failed = |error: SourceError| plan.tables[&table].jobs.iter().map(|_| Err(error.clone())).collect();
+            finished.insert(table, self.run(table, &plan, &finished, &pool).unwrap_or_else(failed));
             self.passed.insert(table);
         }
-        let answer = |((request, slots), found): ((&Request, Vec<Slot>), &mut Option<Found>)| {
-            let parts: Vec<_> = slots
-                .iter()
-                .map(|(table, job)| finished[*table][*job].as_ref().map_err(Clone::clone))
-                .collect::<Result<_>>()?;
-            match &parts[..] {
-                [Finished::Value(measured)] => return Ok(measured.clone()),
-                [Finished::Keys(bag)] => *found = Some(keys::duplicates(bag, &pool)?),
-                [Finished::Keys(bag), Finished::Keys(parent)] => *found = Some(keys::orphans(bag, parent, &pool)?),
-                _ => {}
-            }
-            let measured =
-                found.as_ref().zip(self.search(request)).map(|(found, search)| of_keys(found, search.own.key));
-            measured.ok_or_else(|| SourceError::Unreadable("this build of Hallmark has no SQL engine".to_owned()))
+        let answer = |((request, slots), searched): ((_, Vec<Slot>), _)| {
+            let results = slots.iter().map(|(table, job)| finished[table][*job].as_ref().map_err(Clone::clone));
+            self.answer(request, &results.collect::<Result<Vec<_>>>()?, searched, &pool)
         };
-        requests.iter().zip(slots).zip(found).map(answer).collect()
+        requests.iter().zip(slots).zip(searched).map(answer).collect()
+    }
+
+    /// A request's answer, from the results of its jobs or from what is `searched` already.
+    fn answer(
+        &self,
+        request: &Request,
+        results: &[&Finished],
+        searched: &mut Option<Searched>,
+        pool: &SpillPool,
+    ) -> Result<Measured> {
+        let search = self.search(request);
+        match (results, &search) {
+            ([Finished::Value(measured)], _) => return Ok(measured.clone()),
+            ([Finished::Keys(keys)], Some(search)) => *searched = Some(search.run(keys, None, pool)?),
+            ([Finished::Keys(keys), Finished::Keys(parents)], Some(search)) => {
+                *searched = Some(search.run(keys, Some(parents), pool)?)
+            }
+            _ => {}
+        }
+        let measured = searched.as_ref().zip(search).map(|(searched, search)| of_keys(&searched.found, search.own.key));
+        measured.ok_or_else(|| SourceError::Unreadable("this build of Hallmark has no SQL engine".to_owned()))
     }
 }
 
@@ -265,45 +254,6 @@ impl Source for Files {
 
     fn remarks(&self, table: TableId) -> ReadNotes {
         self.tables[table.0].remarks()
-    }
-}
-
-impl<'a> Plan<'a> {
-    /// Adds the jobs that a request needs.
-    fn add(&mut self, request: &'a Request) -> Vec<Slot> {
-        let table = request.table;
-        let job = match &request.metric {
-            Metric::Count(predicate) => Job::Count(predicate, &request.show),
-            Metric::Min(field, filter) => Job::Extreme(field, filter, Ordering::Less),
-            Metric::Max(field, filter) => Job::Extreme(field, filter, Ordering::Greater),
-            Metric::Sum(field, filter) => Job::Sum(field, filter),
-            Metric::ValueCounts(grouping) => Job::ValueCounts(grouping),
-            Metric::DuplicateCount(key) => return vec![self.all_keys(table, key)],
-            Metric::Orphans { key, parent, parent_key } if *parent == table => {
-                return vec![self.all_keys(table, key), self.all_keys(table, parent_key)];
-            }
-            Metric::Orphans { key, parent, parent_key } => {
-                let (child, parent) =
-                    (self.push(table, Job::Keys(key, Sieve::All)), self.all_keys(*parent, parent_key));
-                self.parents.insert(child, parent);
-                return vec![child, parent];
-            }
-            Metric::Sql(_) => return Vec::new(),
-        };
-        vec![self.push(table, job)]
-    }
-
-    /// The job that collects all values of a key. Requests for the same key share one job.
-    fn all_keys(&mut self, table: TableId, key: &'a Key) -> Slot {
-        let name = (table.0, format!("{key:?}"));
-        let slot = self.keys.get(&name).copied().unwrap_or_else(|| self.push(table, Job::Keys(key, Sieve::All)));
-        self.keys.insert(name, slot);
-        slot
-    }
-
-    fn push(&mut self, TableId(table): TableId, job: Job<'a>) -> Slot {
-        self.jobs[table].push(job);
-        (table, self.jobs[table].len() - 1)
     }
 }
 

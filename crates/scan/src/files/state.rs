@@ -3,15 +3,26 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
-use hallmark_measure::{Metric, Request, TableId};
+use hallmark_measure::Request;
 
 use super::Files;
-use crate::keys::{Found, Search, Searches, Side, SpillPool};
-use crate::{pass, storage};
+use crate::keys::{Search, Searched, Searches, Side, SpillPool};
+use crate::table::Table;
+use crate::{pass, state, storage};
 
 impl Files {
+    /// Names the next table after its path. A contract may describe one table twice, and each gets its own name.
+    pub(super) fn name_in_state(&mut self, table: &Table) {
+        let (earlier, is_kept) =
+            (self.opened.entry(table.path.clone()).or_default(), self.options.state.is_some() && !table.is_in_memory);
+        let path = is_kept.then(|| storage::real(&table.path).ok()).flatten();
+        self.state_names.push(path.map(|path| state::digest(&format!("{path:?} {earlier}"))));
+        *earlier += 1;
+        self.masked_tables += usize::from(!table.masked.is_empty());
+    }
+
     pub(super) fn has_masked_neighbour(&self, table: usize) -> bool {
-        self.tables.iter().enumerate().any(|(other, opened)| other != table && !opened.masked.is_empty())
+        self.masked_tables > usize::from(!self.tables[table].masked.is_empty())
     }
 
     pub(super) fn cache_path(&self, position: usize) -> Option<PathBuf> {
@@ -19,15 +30,11 @@ impl Files {
         Some(self.options.state.as_ref()?.join(format!("{table}-{masks}")))
     }
 
-    /// The digests of a table's path and of its masks. A contract may describe one table twice, and each gets its own.
+    /// A table's name in the state folder, and the digest of its masks.
     fn cache_name(&self, position: usize) -> Option<(String, String)> {
-        let table = Some(&self.tables[position]).filter(|table| self.options.state.is_some() && !table.is_in_memory)?;
-        let earlier = self.tables[..position].iter().filter(|other| other.path == table.path).count();
-        let masks = (table.masked.iter().collect::<BTreeSet<_>>(), self.has_masked_neighbour(position));
-        Some((
-            pass::digest(&format!("{:?} {earlier}", storage::real(&table.path).ok()?)),
-            pass::digest(&format!("{masks:?}")),
-        ))
+        let name = self.state_names[position].clone()?;
+        let masks = (self.tables[position].masked.iter().collect::<BTreeSet<_>>(), self.has_masked_neighbour(position));
+        Some((name, state::digest(&format!("{masks:?}"))))
     }
 
     /// What was kept before a column was masked may hold its values, and this run may not get to replace it.
@@ -46,14 +53,8 @@ impl Files {
 
     /// A request as a search for keys, if it is one.
     pub(super) fn search<'a>(&'a self, request: &'a Request) -> Option<Search<'a>> {
-        let side = |table: &TableId, key| Side { table: &self.tables[table.0], key };
-        match &request.metric {
-            Metric::DuplicateCount(key) => Some(Search { own: side(&request.table, key), parent: None }),
-            Metric::Orphans { key, parent, parent_key } => {
-                Some(Search { own: side(&request.table, key), parent: Some(side(parent, parent_key)) })
-            }
-            _ => None,
-        }
+        let mut sides = super::plan::keys_of(request).map(|(table, key)| Side { table: &self.tables[table.0], key });
+        Some(Search { own: sides.next()?, parent: sides.next() })
     }
 
     /// The file of each table that keeps its searches' results, by the table's position.
@@ -65,7 +66,7 @@ impl Files {
     }
 
     /// Each search that an earlier result and the new files answer. After an error, the full search says what is wrong.
-    pub(super) fn updated(&self, requests: &[Request], files: &HashMap<usize, PathBuf>) -> Vec<Option<Found>> {
+    pub(super) fn updated(&self, requests: &[Request], files: &HashMap<usize, PathBuf>) -> Vec<Option<Searched>> {
         let earlier: HashMap<_, Searches> = files
             .iter()
             .map(|(table, path)| (*table, pass::read_state(path, &self.tables[*table]).unwrap_or_default()))
@@ -79,7 +80,12 @@ impl Files {
     }
 
     /// A failure to save costs only time, and the file beside it has the note.
-    pub(super) fn keep_searches(&self, requests: &[Request], found: &[Option<Found>], files: &HashMap<usize, PathBuf>) {
+    pub(super) fn keep_searches(
+        &self,
+        requests: &[Request],
+        found: &[Option<Searched>],
+        files: &HashMap<usize, PathBuf>,
+    ) {
         let mut all: HashMap<_, _> = files.keys().map(|table| (*table, Searches::new())).collect();
         for (request, found) in requests.iter().zip(found) {
             if let (Some(kept), Some(search), Some(found)) =
@@ -90,6 +96,6 @@ impl Files {
                 );
             }
         }
-        all.iter().for_each(|(table, kept)| _ = pass::write_state(&files[table], kept));
+        all.iter().for_each(|(table, kept)| _ = state::write(&files[table], kept));
     }
 }

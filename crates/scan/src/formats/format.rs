@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, Utc};
-use hallmark_measure::{At, Commit, Limits, SourceError, TableRequest};
+use hallmark_measure::{At, Commit, SourceError, TableRequest};
 
 use super::{FORMATS, Opened};
 use crate::layout::{Layout, file_name, with_head};
@@ -28,7 +28,7 @@ pub(crate) trait TableFormat: Sync {
         None
     }
 
-    fn open_files(&self, _files: &[PathBuf], _: &TableRequest, _: &Limits, _: &Notes) -> Result<Opened> {
+    fn open_files(&self, _files: &[PathBuf], _: &TableRequest, _: &Options, _: &Notes) -> Result<Opened> {
         Err(no_log(self.names()[0]))
     }
 

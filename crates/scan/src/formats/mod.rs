@@ -85,8 +85,8 @@ type Read<'a> = dyn FnOnce(&[bool], &mut Sink) -> Result<()> + Send + 'a;
 
 pub(crate) struct Part<'a> {
     pub bytes: u64,
-    /// The number of rows that its statistics cover.
-    pub rows: u64,
+    /// The rows of its file that its statistics cover, counting from 1. Empty if it has none.
+    pub rows: std::ops::Range<u64>,
     /// The statistics of the wanted column at a position.
     pub bounds: Box<dyn Fn(usize) -> Option<Bounds> + Send + 'a>,
     pub read: Box<Read<'a>>,
@@ -106,7 +106,7 @@ pub(crate) struct Bounds {
 impl<'a> Part<'a> {
     /// A part that has no statistics, and reads all its columns.
     fn plain(bytes: u64, read: impl FnOnce(&mut Sink) -> Result<()> + Send + 'a) -> Self {
-        Self { bytes, rows: 0, bounds: Box::new(|_| None), read: Box::new(|_, sink| read(sink)) }
+        Self { bytes, rows: 0..0, bounds: Box::new(|_| None), read: Box::new(|_, sink| read(sink)) }
     }
 }
 
@@ -128,7 +128,10 @@ fn open_untyped<C: Contents + 'static>(
     have_headers: bool,
     open: impl Fn(&Path) -> Result<C> + Sync,
 ) -> Result<Opened> {
-    let contents = crate::storage::open_each(files, |path| catch_panics(path, || open(path)))?;
+    untyped(files, have_headers, crate::storage::open_each(files, |path| catch_panics(path, || open(path)))?)
+}
+
+fn untyped<C: Contents + 'static>(files: &[PathBuf], have_headers: bool, contents: Vec<C>) -> Result<Opened> {
     let mut filled = files.iter().zip(&contents).filter(|(_, contents)| !contents.columns().is_empty());
     // Writers leave an empty file for an empty partition, but a table with only such files is a failed export.
     let (_, first) = filled.next().ok_or_else(|| unreadable(&files[0], "it is empty: it has no header and no rows"))?;

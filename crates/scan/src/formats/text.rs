@@ -29,6 +29,8 @@ pub(super) struct TextFile {
 pub(super) struct Block {
     pub text: String,
     pub first_line: u64,
+    /// The number of line ends in it.
+    pub lines: u64,
     /// The bytes of the file that were read for it.
     pub bytes: u64,
     pub is_first: bool,
@@ -135,6 +137,7 @@ impl Blocks<'_> {
         Some(Ok(Block {
             text,
             first_line,
+            lines: self.next_line - first_line,
             is_first: !std::mem::replace(&mut self.has_started, true),
             is_last: self.is_finished,
             bytes: packed - std::mem::replace(&mut self.reported, packed),

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::Encoded;
 use super::encode::{push_bytes, take_bytes};
 use super::spill_pool::{Block, SpillPool};
+use super::zone_map::ZoneMaps;
 use crate::Result;
 
 const PARTITION_BITS: u32 = 9;
@@ -24,6 +25,7 @@ pub(crate) struct KeyMultiset {
     runs: Vec<Run>,
     /// Other workers' keys that are not yet in a [`Run`].
     merged: Vec<Self>,
+    pub(super) zone_maps: ZoneMaps,
 }
 
 /// A block of keys, either all packed or all bytes, sorted by partition.
@@ -65,6 +67,7 @@ impl KeyMultiset {
     pub fn merge(&mut self, other: Self) {
         self.runs.extend(other.runs);
         self.merged.extend(other.merged);
+        self.zone_maps.merge(other.zone_maps);
         self.merged.push(Self { packed: other.packed, spelled: other.spelled, ..Self::default() });
     }
 
@@ -85,7 +88,7 @@ impl KeyMultiset {
 
     /// Moves every remaining key into a [`Run`]. A bag must be closed before it is searched.
     pub fn closed(mut self, pool: &SpillPool) -> Result<Self> {
-        let mut all = std::mem::take(&mut self.merged);
+        let (mut all, zone_maps) = (std::mem::take(&mut self.merged), std::mem::take(&mut self.zone_maps));
         all.push(self);
         let together = if all.iter().map(|bag| bag.packed.len() + bag.spelled.len()).sum::<usize>() < 10_000 {
             all.len()
@@ -93,7 +96,7 @@ impl KeyMultiset {
             1
         };
         all.par_iter_mut().with_min_len(together).try_for_each(|bag| bag.seal(pool, 0))?;
-        Ok(Self { runs: all.into_iter().flat_map(|bag| bag.runs).collect(), ..Self::default() })
+        Ok(Self { runs: all.into_iter().flat_map(|bag| bag.runs).collect(), zone_maps, ..Self::default() })
     }
 
     /// The least and the greatest key, if all are packed.

@@ -7,6 +7,7 @@ mod recheck;
 mod search;
 mod sets;
 mod spill_pool;
+mod zone_map;
 
 use std::rc::Rc;
 
@@ -15,7 +16,7 @@ pub(crate) use bag::KeyMultiset;
 pub(crate) use encode::{Encoded, decode, encode_cell};
 use hallmark_measure::Key;
 pub(crate) use parents::{Parents, Sieve};
-pub(crate) use recheck::{Search, Searches, Side};
+pub(crate) use recheck::{Search, Searched, Searches, Side};
 pub(crate) use search::{Found, duplicates, orphans};
 pub(crate) use sets::Counts;
 use sets::Dense;
@@ -47,7 +48,7 @@ impl View<'_> {
 
     /// Adds to a bag the batch's keys that the sieve lets through.
     pub fn gather_keys(&mut self, key: &Key, sieve: Sieve, bag: &mut KeyMultiset) -> Result<()> {
-        let Keyed { cells, places, .. } = self.keyed(key)?;
+        let Keyed { cells, places, rows } = self.keyed(key)?;
         let (whole, texts) = encode::encode_all(&cells, &places);
         match sieve {
             Sieve::Except(index) | Sieve::Among(index) => {
@@ -58,6 +59,9 @@ impl View<'_> {
             Sieve::All => {
                 bag.add_packed(whole.into_iter());
                 bag.add_spelled(&texts);
+                if rows.is_none() {
+                    bag.zone_maps.add(&cells[0], self.batch);
+                }
             }
         }
         Ok(())

@@ -4,19 +4,19 @@
 //! updated: any change is a cache miss.
 
 use std::collections::{BTreeSet, HashMap};
-use std::io::{self, Write};
+
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::record::Record;
 use super::{Job, PassContext, State};
 use crate::eval::Projection;
+use crate::state::{self, PROGRAM, digest};
 use crate::table::Table;
 
-/// The cache file's contents. On disk: the JSON's SHA-256 in hex, a line feed, and the JSON.
+/// The cache file's contents.
 #[derive(Default, Serialize, Deserialize)]
 struct Stored {
     jobs: Vec<String>,
@@ -113,17 +113,20 @@ impl<'a> Cache<'a> {
         }
     }
 
-    pub fn blank_rows(&self, file: usize) -> u64 {
-        self.files[file].as_ref().map_or(0, |(_, cached)| cached.blank_rows)
-    }
-
-    pub fn note_blank_rows(&mut self, file: usize, count: u64) {
-        self.files[file].iter_mut().for_each(|(_, cached)| cached.blank_rows = count);
+    /// A file's blank rows: `counted` if this run has read it, or else the earlier run's count.
+    pub fn blank_rows(&mut self, file: usize, counted: Option<u64>) -> u64 {
+        let Some((_, cached)) = &mut self.files[file] else { return counted.unwrap_or(0) };
+        cached.blank_rows = counted.unwrap_or(cached.blank_rows);
+        cached.blank_rows
     }
 
     /// Saves only this run's jobs and files. A failure costs only time, so it is reported as a note.
     pub fn save(self) {
         let Self { path, table, digests, files, columns, has_changed: true, .. } = self else { return };
+        // A text file's encoding may show only late in it. A run that did not read it would lack that note.
+        if table.has_late_note.load(std::sync::atomic::Ordering::Relaxed) {
+            return;
+        }
         let files = files.into_iter().zip(&table.files).filter_map(|(entry, file)| {
             let (name, CachedFile { mut absent, blank_rows, records, is_known }) = entry?;
             absent.extend(file.absent());
@@ -134,7 +137,7 @@ impl<'a> Cache<'a> {
             ))
         });
         let stored = Stored { files: files.collect(), columns, jobs: digests.into_iter().flatten().collect() };
-        if let Err(error) = write(path, &stored) {
+        if let Err(error) = state::write(path, &stored) {
             table
                 .notes
                 .add(format!("what was measured of its files cannot be kept for the next run: {}", error.kind()));
@@ -143,38 +146,14 @@ impl<'a> Cache<'a> {
 }
 
 pub(crate) fn file_digests(table: &Table) -> Vec<Option<String>> {
-    let program = std::env::current_exe().and_then(|path| path.metadata()).map(|meta| meta.len()).ok();
     let mut masked: Vec<_> = table.masked.iter().collect();
     masked.sort();
-    let shared = digest(&format!("{} {program:?} {masked:?} {}", env!("CARGO_PKG_VERSION"), table.reading()));
+    let shared = digest(&format!("{} {masked:?} {}", *PROGRAM, table.reading()));
     table.files.iter().map(|file| Some(digest(&format!("{shared} {}", file.identity()?)))).collect()
 }
 
 /// `None`, with a note on the table, if the file is there and cannot be used.
 pub(crate) fn read<T: Default + DeserializeOwned>(path: &Path, table: &Table) -> Option<T> {
     let note = |cause| format!("what earlier runs kept of its files {cause}, so it is dropped and all are read");
-    verified(path).map_err(|cause| table.notes.add(note(cause))).ok()
-}
-
-fn verified<T: Default + DeserializeOwned>(path: &Path) -> Result<T, String> {
-    let bytes = match std::fs::read(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(T::default()),
-        read => read.map_err(|error| format!("cannot be read ({})", error.kind()))?,
-    };
-    let whole =
-        bytes.split_at_checked(65).filter(|(sum, json)| sum[..64] == *hex::encode(Sha256::digest(json)).as_bytes());
-    whole.and_then(|(_, json)| serde_json::from_slice(json).ok()).ok_or_else(|| "is damaged".to_owned())
-}
-
-/// Writes atomically, so that concurrent runs cannot corrupt the file. Only its owner can read it.
-pub(crate) fn write(path: &Path, stored: &impl Serialize) -> io::Result<()> {
-    let (folder, json) = (path.parent().unwrap_or(path), serde_json::to_vec(stored)?);
-    std::fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(&[hex::encode(Sha256::digest(&json)).as_bytes(), b"\n", &json].concat())?;
-    file.persist(path).map(drop).map_err(|error| error.error)
-}
-
-pub(crate) fn digest(text: &str) -> String {
-    hex::encode(&Sha256::digest(text)[..16])
+    state::read(path).map_err(|cause| table.notes.add(note(cause))).ok()
 }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use cache::Cache;
-pub(crate) use cache::{digest, file_digests, read as read_state, write as write_state};
+pub(crate) use cache::{file_digests, read as read_state};
 use hallmark_measure::SourceError;
 pub(crate) use job::{Job, State};
 use rayon::prelude::*;
@@ -40,6 +40,8 @@ pub(crate) struct PassContext<'a> {
     pub is_repeat: bool,
     /// How each file is read, if the pass is about only some.
     pub files: Option<&'a [Reading]>,
+    /// Says which parts of those files are left unread.
+    pub skips: Option<&'a (dyn Fn(&Work) -> bool + Sync)>,
     /// The keys whose searches an earlier run has answered. Their columns count as read.
     pub answered: &'a [&'a hallmark_measure::Key],
 }
@@ -136,13 +138,9 @@ impl Pass<'_> {
         all.iter_mut().zip(whole).for_each(|(state, read)| state.merge(read));
         table.has_late_note.fetch_or(table.stored.is_none() && table.notes.len() > notes, Ordering::Relaxed);
         if self.setting.files.is_none() {
-            let of_file = |file: usize| match &mut self.cache {
-                _ if is_read[file] => {
-                    let count = blank_rows.get(&file).copied().unwrap_or(0);
-                    self.cache.iter_mut().for_each(|cache| cache.note_blank_rows(file, count));
-                    count
-                }
-                cache => cache.as_ref().map_or(0, |cache| cache.blank_rows(file)),
+            let of_file = |file: usize| {
+                let counted = is_read[file].then(|| blank_rows.get(&file).copied().unwrap_or(0));
+                self.cache.as_mut().map_or(counted.unwrap_or(0), |cache| cache.blank_rows(file, counted))
             };
             table.blank_rows.store((0..table.files.len()).map(of_file).sum(), Ordering::Relaxed);
         }
@@ -156,10 +154,7 @@ impl Pass<'_> {
                     all[job].merge(state);
                 }
             }
-            // A text file's encoding may show only late in it. A run that did not read it would lack that note.
-            if !table.has_late_note.load(Ordering::Relaxed) {
-                cache.save();
-            }
+            cache.save();
         }
         Ok(all)
     }
@@ -180,8 +175,12 @@ impl Pass<'_> {
 
     /// Reads one part. Statistics may answer a job, but only decoding shows that a column's pages are not corrupt.
     fn read(&self, states: &mut States, work: Work) -> Result<()> {
+        if self.setting.skips.is_some_and(|skips| skips(&work)) {
+            return Ok(());
+        }
         let (file, projection, was_decoded) = (work.file, &self.projection, self.was_decoded(work.file));
-        let is_trusted = was_decoded || work.rows() >= self.setting.options.trusted_rows.unwrap_or(TRUSTED_ROWS);
+        let is_trusted = was_decoded
+            || work.rows().end - work.rows().start >= self.setting.options.trusted_rows.unwrap_or(TRUSTED_ROWS);
         let (mut unproven, mut needed) = (Vec::new(), vec![!was_decoded; projection.names.len()]);
         for (number, job) in self.open[file].iter().map(|number| (*number, &self.jobs[*number])) {
             let state = self.state(states, file, number);

@@ -148,8 +148,8 @@ impl Evidence {
     }
 
     fn add_nested(&mut self, text: &str, depth: usize) {
-        let add = |evidence: &mut Self, value| {
-            json::cell(value).into_iter().for_each(|(text, class)| evidence.add(&text, class, depth + 1))
+        let add = |evidence: &mut Self, value: &serde_json::value::RawValue| {
+            json::cell(value.get()).into_iter().for_each(|(text, class)| evidence.add(&text, class, depth + 1))
         };
         let cell = Some((text, Class::JsonNested)).filter(|_| depth < MAX_DEPTH);
         if text.starts_with('{') {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use arrow::record_batch::RecordBatchReader;
 use arrow_ipc::reader::{FileReader, StreamReader};
-use hallmark_measure::{Limits, TableRequest};
+use hallmark_measure::TableRequest;
 
 use super::batches::{self, Batches, damaged};
 use super::open_file;
@@ -27,7 +27,7 @@ impl super::TableFormat for ArrowFormat {
         Some(MAGIC)
     }
 
-    fn open_files(&self, files: &[PathBuf], _: &TableRequest, _: &Limits, _: &Notes) -> Result<super::Opened> {
+    fn open_files(&self, files: &[PathBuf], _: &TableRequest, _: &crate::Options, _: &Notes) -> Result<super::Opened> {
         batches::open_all(files, batches)
     }
 }

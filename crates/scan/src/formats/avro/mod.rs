@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Schema};
 use arrow_avro::reader::ReaderBuilder;
-use hallmark_measure::{Limits, TableRequest};
+use hallmark_measure::TableRequest;
 
 use super::batches::{self, Batches, damaged};
 use super::open_file;
@@ -30,7 +30,7 @@ impl super::TableFormat for AvroFormat {
         Some(b"Obj\x01")
     }
 
-    fn open_files(&self, files: &[PathBuf], _: &TableRequest, _: &Limits, _: &Notes) -> Result<super::Opened> {
+    fn open_files(&self, files: &[PathBuf], _: &TableRequest, _: &crate::Options, _: &Notes) -> Result<super::Opened> {
         batches::open_all(files, |path| {
             let (schema, batches) = batches(path)?;
             let fields: Vec<_> = schema.fields().iter().map(|field| uuid_as_text(field)).collect();

@@ -72,8 +72,10 @@ impl Csv {
 
     fn read(&self, block: &Block, wanted: &[Option<usize>], sink: &mut Sink) -> Result<()> {
         let mut records = Records::new(&block.text, self.dialect, block.first_line);
-        let mut builders: Vec<_> =
-            wanted.iter().map(|column| column.map(|column| (self.cells[column], StringViewBuilder::new()))).collect();
+        // A row takes at least a byte for each cell, which bounds the room that is set aside.
+        let rows = (block.lines as usize).min(block.text.len() / self.width.max(1)) + 1;
+        let builder = |column: usize| (self.cells[column], StringViewBuilder::with_capacity(rows));
+        let mut builders: Vec<_> = wanted.iter().map(|column| column.map(builder)).collect();
         let (mut cells, mut lines, mut blank_rows) = (Vec::new(), Vec::new(), 0);
         let least = self.cells.last().map_or(0, |last| last + 1);
         records.skip_to(self.first_line);
@@ -152,9 +154,9 @@ impl super::TableFormat for CsvFormat {
         &self,
         files: &[PathBuf],
         wanted: &TableRequest,
-        limits: &Limits,
+        options: &crate::Options,
         notes: &Notes,
     ) -> Result<super::Opened> {
-        super::open_untyped(files, true, |path| Csv::open(path, wanted, limits, notes))
+        super::open_untyped(files, true, |path| Csv::open(path, wanted, &options.limits, notes))
     }
 }

@@ -4,6 +4,9 @@
 
 use std::borrow::Cow;
 
+use arrow::buffer::ScalarBuffer;
+
+use crate::cells::bits;
 use crate::formats::text::{count_lines, last_line_end};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,6 +24,8 @@ pub(super) struct Dialect {
 pub(super) struct Records<'a> {
     text: &'a str,
     dialect: Dialect,
+    /// A bit for each byte that is a delimiter or a line end.
+    separators: ScalarBuffer<u64>,
     at: usize,
     line: u64,
     /// Whether the last row had a cell in quotes.
@@ -73,7 +78,8 @@ impl Dialect {
 
 impl<'a> Records<'a> {
     pub fn new(text: &'a str, dialect: Dialect, first_line: u64) -> Self {
-        Self { text, dialect, at: 0, line: first_line, had_quotes: false }
+        let separators = bits(text.as_bytes(), |byte| (byte == dialect.delimiter) | (byte == b'\n') | (byte == b'\r'));
+        Self { text, dialect, separators: separators.into_inner().into(), at: 0, line: first_line, had_quotes: false }
     }
 
     pub fn has_more_text(&self) -> bool {
@@ -95,10 +101,7 @@ impl<'a> Records<'a> {
                 self.had_quotes = true;
             } else {
                 let start = if self.dialect.is_padded && !cells.is_empty() { first } else { self.at };
-                self.at = first;
-                while bytes.get(self.at).is_some_and(|byte| *byte != delimiter && *byte != b'\n' && *byte != b'\r') {
-                    self.at += 1;
-                }
+                self.at = self.next_separator(first);
                 cells.push(Cow::Borrowed(&self.text[start..self.at]));
             }
             let ending = bytes.get(self.at).copied();
@@ -158,6 +161,18 @@ impl<'a> Records<'a> {
         }
         self.line += count_lines(inner);
         Ok(Cow::Owned(self.dialect.unescaped(inner)))
+    }
+
+    /// The first delimiter or line end from `at` on, or else the end of the text.
+    #[inline]
+    fn next_separator(&self, mut at: usize) -> usize {
+        while let Some(word) = self.separators.get(at / 64) {
+            match u64::from_le(*word) >> (at % 64) {
+                0 => at = (at | 63) + 1,
+                rest => return at + rest.trailing_zeros() as usize,
+            }
+        }
+        self.text.len()
     }
 
     fn after_spaces(&self, mut at: usize) -> usize {

@@ -344,9 +344,9 @@ impl super::TableFormat for ExcelFormat {
         &self,
         files: &[PathBuf],
         wanted: &TableRequest,
-        limits: &Limits,
+        options: &crate::Options,
         notes: &Notes,
     ) -> Result<super::Opened> {
-        super::open_untyped(files, true, |path| Sheet::open(path, wanted, limits, notes))
+        super::open_untyped(files, true, |path| Sheet::open(path, wanted, &options.limits, notes))
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::value::RawValue;
 
-use super::Members;
+use super::value::Members;
 use crate::Result;
 use crate::formats::text::{Block, TextFile, count_lines};
 
@@ -51,7 +51,7 @@ pub(super) fn rows<'a>(file: &TextFile, block: &'a Block) -> Result<Vec<(u64, Me
 }
 
 /// The value that starts at `position`, and where it ends.
-fn item(text: &str, position: usize) -> Option<(&RawValue, usize)> {
+pub(super) fn item(text: &str, position: usize) -> Option<(&RawValue, usize)> {
     let mut values = serde_json::Deserializer::from_str(&text[position..]).into_iter();
     Some((values.next()?.ok()?, position + values.byte_offset()))
 }

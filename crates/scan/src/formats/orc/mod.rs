@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use arrow::array::RecordBatch;
 use bytes::Bytes;
-use hallmark_measure::{Limits, TableRequest};
+use hallmark_measure::TableRequest;
 use orc_rust::ArrowReaderBuilder;
 use orc_rust::reader::ChunkReader;
 use orc_rust::schema::TimestampPrecision;
@@ -26,7 +26,7 @@ impl super::TableFormat for OrcFormat {
         &["orc"]
     }
 
-    fn open_files(&self, files: &[PathBuf], _: &TableRequest, _: &Limits, _: &Notes) -> Result<super::Opened> {
+    fn open_files(&self, files: &[PathBuf], _: &TableRequest, _: &crate::Options, _: &Notes) -> Result<super::Opened> {
         batches::open_all(files, batches)
     }
 }

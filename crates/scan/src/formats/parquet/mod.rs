@@ -11,7 +11,7 @@ use std::sync::Arc;
 use arrow::array::{BooleanArray, RecordBatch};
 use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef, TimeUnit};
 use conform::Mapping;
-use hallmark_measure::{Limits, SourceError, TableRequest};
+use hallmark_measure::{SourceError, TableRequest};
 use hallmark_text::names;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
@@ -155,6 +155,7 @@ impl Contents for ParquetFile {
                     move |column| same.bounds(column),
                     move |needed: &[bool], sink: &mut Sink| span.read(needed, sink),
                 );
+                let rows = first_row.saturating_add(1)..first_row.saturating_add(1).saturating_add(rows);
                 parts.push(Ok(Part { bytes: bytes / cuts, rows, bounds: Box::new(bounds), read: Box::new(read) }));
             }
             first_row = first_row.saturating_add(rows);
@@ -357,7 +358,7 @@ impl super::TableFormat for ParquetFormat {
         Some(b"PAR1")
     }
 
-    fn open_files(&self, files: &[PathBuf], _: &TableRequest, _: &Limits, _: &Notes) -> Result<super::Opened> {
+    fn open_files(&self, files: &[PathBuf], _: &TableRequest, _: &crate::Options, _: &Notes) -> Result<super::Opened> {
         open_all(files).map(|(contents, schema)| (contents, Some(schema)))
     }
 }
