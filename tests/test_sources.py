@@ -106,6 +106,29 @@ def test_the_gate_shuts_on_a_change_that_writes_no_row(postgres, tmp_path, colum
         server.command("analyst", "gate", fqn, exits=1)
 
 
+def test_the_gate_reads_no_row_until_something_is_written_and_then_sees_it_at_once(postgres, tmp_path):
+    url, table = postgres.load(t=IDS), f"{postgres.schema}.t"
+    with serving(tmp_path, source(postgres, url)) as server, postgres.connect() as writer:
+        certify(server, fqn := f"wh.{table}")
+
+        def passes():
+            return server.send("analyst", "POST", "gate", {"tables": [fqn]}).ok()["passed"]
+
+        def passes_with_no_scan():
+            """Autovacuum may write at any time, and so bring one about."""
+            scans = f"SELECT sum(calls) FROM pg_stat_statements WHERE query ~ 't[.]xmin.*{postgres.schema}'"
+            before = postgres.sql(scans)
+            return passes() and before != [(None,)] and postgres.sql(scans) == before
+
+        postgres.sql("CREATE EXTENSION IF NOT EXISTS pg_stat_statements")
+        with writer.transaction():
+            writer.execute(f"UPDATE {table} SET id = 1")
+            # A later transaction ends first, so the commit changes only the snapshot's list of those in progress.
+            postgres.sql("SELECT txid_current()")
+            eventually(passes_with_no_scan)
+        assert not passes()
+
+
 # Stands in for TimescaleDB, which refuses to read the `xmin` of a compressed chunk's rows.
 COMPRESSED = """
 CREATE TABLE t AS SELECT generate_series(1, 3) AS id;

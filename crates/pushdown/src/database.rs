@@ -41,6 +41,10 @@ impl Options {
 pub struct Database {
     /// The schema for names that have none. It overrides the address's schema.
     pub home: Option<String>,
+    /// If set, a table's first measuring counts only in the partitions that this lacks, and brings it up to date.
+    pub partition_counts: Option<crate::PartitionCounts>,
+    /// The tables that have been measured. Later requests are follow-up questions.
+    pub(crate) measured: std::collections::HashSet<usize>,
     pub(crate) address: Address,
     pub(crate) options: Options,
     pub(crate) session: Session,
@@ -64,6 +68,8 @@ impl Database {
         let (engine, dialect, opened) = (address.engine, address.engine.dialect(), Instant::now());
         Self {
             home: None,
+            partition_counts: None,
+            measured: Default::default(),
             address,
             options,
             session,

@@ -10,6 +10,7 @@ use hallmark_measure::{At, Commit, DataType, Exemption, TableName};
 use crate::address::Secret;
 use crate::dialect::Dialect;
 use crate::engines::ENGINES;
+use crate::partitions::Partitions;
 use crate::session::{Fault, Sink};
 use crate::snapshot::Pin;
 use crate::tables::{StoredColumn, Table};
@@ -43,6 +44,8 @@ pub struct EngineInfo {
     pub stops_when_idle: fn(&Address) -> bool,
     /// Whether it bills each statement by what that scans.
     pub bills_by_scan: bool,
+    /// Whether [`crate::Database::exact_markers`] can give any.
+    pub has_exact_markers: bool,
     /// What an admin runs or sets to let an account read. `{user}`, `{catalog}` and `{schema}` are filled in.
     pub grants: &'static str,
     pub capabilities: Capabilities,
@@ -127,6 +130,16 @@ pub(crate) trait Engine: Sync {
         Ok(vec![None; tables.len()])
     }
 
+    /// Like [`Engine::change_markers`], but each is certain to change as a write commits.
+    fn exact_markers(&self, _: &mut Database, tables: &[TableName]) -> Result<Vec<Option<String>>> {
+        Ok(vec![None; tables.len()])
+    }
+
+    /// `None` unless the table has partitions, and the engine shows for certain which of them have changed.
+    fn partitions(&self, _: &mut Database, _: &Table) -> Result<Option<Partitions>> {
+        Ok(None)
+    }
+
     /// The queries that describe a schema's tables. Each has the column `table_name`, and any of `column_name`,
     /// `remark`, `owner_name`, `row_count` and `byte_count`.
     fn catalog_queries(&self, _: &Database, _schema: &str) -> Vec<String> {
@@ -201,6 +214,7 @@ impl EngineInfo {
         lineage_schemes: &[],
         stops_when_idle: |_| false,
         bills_by_scan: false,
+        has_exact_markers: false,
         grants: "",
         capabilities: Capabilities::NONE,
     };

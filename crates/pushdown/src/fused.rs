@@ -30,10 +30,27 @@ impl Database {
         let mut cells = vec![Cells::new(); self.tables.len()];
         for (position, cells) in cells.iter_mut().enumerate() {
             let of_table = plans.iter().zip(requests).filter(|(_, request)| request.table.0 == position);
-            let mut seen = std::collections::HashSet::new();
-            let all = of_table.filter_map(|(plan, _)| plan.as_ref()?.as_ref().ok()).flat_map(AggregatePlan::aggregates);
-            let aggregates: Vec<_> = all.filter(|sql| seen.insert(*sql)).collect();
-            self.aggregate(&self.table(TableId(position)), &aggregates, cells);
+            let of_table: Vec<_> =
+                of_table.filter_map(|(plan, request)| Some((plan.as_ref()?.as_ref().ok()?, request))).collect();
+            let table = self.table(TableId(position));
+            // A count in the user's own SQL may read the time or another table, so it is not kept.
+            let counts = distinct(
+                of_table
+                    .iter()
+                    .filter(|(_, request)| matches!(request.metric, Metric::Count(_)))
+                    .map(|(plan, _)| *plan),
+            );
+            if !counts.is_empty()
+                && self.measured.insert(position)
+                && let Some(totals) = self.count_by_partition(&table, &counts)
+            {
+                cells.extend(
+                    counts.iter().zip(totals).map(|(sql, total)| ((*sql).to_owned(), Ok(Some(total.to_string())))),
+                );
+            }
+            let mut aggregates = distinct(of_table.iter().map(|(plan, _)| *plan));
+            aggregates.retain(|sql| !cells.contains_key(*sql));
+            self.aggregate(&table, &aggregates, cells);
         }
         let answer = |(plan, request): (&Option<Result<AggregatePlan>>, &Request)| {
             let read = |plan: &AggregatePlan| plan.read(&self.tables[request.table.0], &cells[request.table.0]);
@@ -168,6 +185,12 @@ impl AggregatePlan {
         }
         .into())
     }
+}
+
+/// The aggregates of these plans, each once.
+fn distinct<'a>(plans: impl Iterator<Item = &'a AggregatePlan>) -> Vec<&'a str> {
+    let mut seen = std::collections::HashSet::new();
+    plans.flat_map(AggregatePlan::aggregates).filter(|sql| seen.insert(*sql)).collect()
 }
 
 /// Adds the partial sums of a column. `terms` counts the values in the last one, and `non_finite` the NaN and infinite.

@@ -58,6 +58,7 @@ impl Database {
             exemption: None,
         };
         let table = Table {
+            fingerprint: None,
             engine: self.engine.info().name,
             name: TableName { schema: String::new(), table: Self::KNOWN_VALUES.to_owned() },
             from: format!("({})", rows.join(" UNION ALL ")),

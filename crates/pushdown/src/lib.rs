@@ -19,6 +19,7 @@ mod http;
 mod keys;
 mod known_values;
 mod lower;
+mod partitions;
 mod query;
 mod rules;
 mod samples;
@@ -33,6 +34,7 @@ pub use address::Address;
 pub use database::{Database, Options};
 pub use engine::{Capabilities, EngineInfo};
 use hallmark_measure::SourceError;
+pub use partitions::PartitionCounts;
 pub use session::{Answer, ResultColumn, Shape, stop};
 
 type Result<T, E = SourceError> = std::result::Result<T, E>;

@@ -122,6 +122,11 @@ impl Database {
         self.engine.change_markers(self, tables)
     }
 
+    /// For each table, text that is certain to change when its digest does, and at once. `None` if it has no such text.
+    pub fn exact_markers(&mut self, tables: &[TableName]) -> Result<Vec<Option<String>>> {
+        self.engine.exact_markers(self, tables)
+    }
+
     fn pinned(&mut self, name: &TableName, at: At) -> Result<(Table, Pin)> {
         let (pin, engine) = (self.engine.pin(self, name, at)?, self.engine.info().name);
         if at != At::Latest && pin.version.is_none() && !pin.is_past {
@@ -141,6 +146,7 @@ impl Database {
             columns,
             masked: BTreeSet::new(),
             is_unicode: !pin.has_foreign_encoding,
+            fingerprint: pin.fingerprint.clone(),
             notes: (!pin.is_stable).then_some(UNPINNED).into_iter().map(str::to_owned).collect(),
         };
         Ok((table, pin))

@@ -31,6 +31,8 @@ pub(crate) struct Table {
     /// The columns that the engine masks for this account.
     pub masked: BTreeSet<String>,
     pub is_unicode: bool,
+    /// As in [`crate::snapshot::Pin`].
+    pub fingerprint: Option<String>,
     pub notes: Vec<String>,
 }
 

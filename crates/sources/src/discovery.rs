@@ -84,6 +84,18 @@ pub(crate) fn change_markers(
         .collect())
 }
 
+pub(crate) fn exact_markers(source: &SourceSpec, tables: &[TableName]) -> Result<Vec<Option<String>>> {
+    let Some(spec) = source.database() else {
+        let exact =
+            |marker: Option<hallmark_measure::ChangeMarker>| Some(marker.filter(|marker| marker.is_exact)?.text);
+        return Ok(change_markers(source, tables)?.into_iter().map(exact).collect());
+    };
+    match hallmark_pushdown::EngineInfo::of_url(spec.url.as_str()).is_some_and(|engine| engine.has_exact_markers) {
+        true => connect(spec)?.exact_markers(tables),
+        false => Ok(vec![None; tables.len()]),
+    }
+}
+
 /// A table in a folder or a bucket. Nothing outside its source may be read for it.
 pub(crate) fn place_of(Target { source, table }: &Target) -> Result<Place> {
     let root = root(source)?;

@@ -8,7 +8,7 @@ use hallmark_measure::{
     TableInfo, TableName, TableRequest,
 };
 use hallmark_pushdown::Database;
-use hallmark_scan::{Files, Options, Place};
+use hallmark_scan::{Files, Options, Place, state};
 use hallmark_warehouse::DatabaseSpec;
 
 use crate::anti_join::CrossSourceAntiJoin;
@@ -42,6 +42,8 @@ pub struct Federation {
     options: hallmark_pushdown::Options,
     files: Local,
     databases: Vec<Database>,
+    /// The folder that keeps what earlier runs measured.
+    state: Option<std::path::PathBuf>,
     /// The position of each database, or its connection error.
     connected: HashMap<DatabaseSpec, Result<usize>>,
     tables: Vec<(Backend, TableId)>,
@@ -101,13 +103,24 @@ impl Federation {
         };
         let nowhere =
             |wanted: &TableRequest| Err(SourceError::NotFound(format!("there is no table `{}`", wanted.name)));
+        let state = options.state.clone();
         let files = Files::new(Box::new(nowhere), options);
         #[cfg(feature = "sql")]
         let files = Local::new(files, now);
         #[cfg(not(feature = "sql"))]
         let _ = now;
         let (databases, connected, tables, found) = Default::default();
-        Self { router, options: pushdown, files, databases, connected, tables, found, is_attested: Box::new(|_| false) }
+        Self {
+            router,
+            options: pushdown,
+            files,
+            databases,
+            state,
+            connected,
+            tables,
+            found,
+            is_attested: Box::new(|_| false),
+        }
     }
 
     fn follow(&mut self, route: Route, wanted: &TableRequest) -> Result<(Backend, TableInfo)> {
@@ -120,7 +133,12 @@ impl Federation {
         };
         if !self.connected.contains_key(&spec) {
             let options = hallmark_pushdown::Options { is_attested: (self.is_attested)(&spec), ..self.options };
-            let position = connect(&spec, options).map(|db| self.databases.push(db)).map(|()| self.databases.len() - 1);
+            let position = connect(&spec, options).map(|mut database| {
+                database.partition_counts =
+                    self.counts_file(&database).map(|path| state::read(&path).unwrap_or_default());
+                self.databases.push(database);
+                self.databases.len() - 1
+            });
             self.connected.insert(spec.clone(), position);
         }
         let position = self.connected[&spec].clone()?;
@@ -136,6 +154,19 @@ impl Federation {
         let info = database.open_table(&name, at, self.options.digests)?;
         self.found = self.found.take().or(is_primary.then_some(name));
         Ok((Some(position), info))
+    }
+
+    /// The file that keeps the counts of a database's partitions.
+    fn counts_file(&self, database: &Database) -> Option<std::path::PathBuf> {
+        Some(self.state.as_ref()?.join(state::digest(&database.address().to_string())).with_extension("partitions"))
+    }
+
+    /// A failure costs only time.
+    fn save_counts(&self) {
+        for database in &self.databases {
+            let counts = database.partition_counts.as_ref().filter(|counts| **counts != Default::default());
+            counts.zip(self.counts_file(database)).inspect(|(counts, path)| _ = state::write(path, counts));
+        }
     }
 
     fn backend(&mut self, backend: Backend) -> &mut dyn Source {
@@ -231,6 +262,7 @@ impl Source for Federation {
                 .zip(self.backend(backend).measure(&local))
                 .for_each(|(position, answer)| answers[position] = Some(answer));
         }
+        self.save_counts();
         answers
             .into_iter()
             .zip(requests)

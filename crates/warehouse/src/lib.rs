@@ -33,4 +33,9 @@ pub trait Warehouse: Send + Sync {
         source: &SourceSpec,
         tables: &[TableName],
     ) -> Result<Vec<Option<hallmark_measure::ChangeMarker>>, SourceError>;
+
+    /// For each table, text that is certain to change when its digest does, and at once. `None` if it has no such text.
+    fn exact_markers(&self, _: &SourceSpec, tables: &[TableName]) -> Result<Vec<Option<String>>, SourceError> {
+        Ok(vec![None; tables.len()])
+    }
 }

@@ -1,4 +1,4 @@
-//! Remembers the digests of a table's files while their markers show that nothing has been written.
+//! Remembers the digests of what a table's rules read, while markers show that nothing has been written.
 
 use hallmark_contract::Snapshots;
 use hallmark_governance::{Facts, Fqn};
@@ -24,7 +24,6 @@ impl Gate {
     pub(super) async fn snapshot_to_remember(&self, facts: &Facts) -> Result<Result<Snapshots, String>> {
         let (fqn, mut before) = (&facts.dataset.fqn, None);
         if let Some((run, contract)) = facts.evidence.conclusive.as_ref().zip(facts.dataset.contract.as_ref())
-            && self.settings().source(&fqn.source).is_some_and(|source| source.spec.database().is_none())
             && let Ok(mut tables) = self.runs.referenced(fqn, &contract.digest, &run.referenced).await
         {
             tables.push(fqn.clone());
@@ -43,11 +42,6 @@ impl Gate {
 
     /// `None` unless each table has an exact marker.
     async fn marker(&self, facts: &Facts, tables: &[Fqn]) -> Option<String> {
-        let ((seen, _), settings) = (self.sources.look(tables.to_vec()).await, self.settings());
-        let part = |fqn: &Fqn| {
-            let marker = seen.get(&fqn.key())?.as_ref().filter(|marker| marker.is_exact)?;
-            Some(format!("{} {}\n", settings.source(&fqn.source)?.url, marker.text))
-        };
-        Some(tables.iter().map(part).collect::<Option<String>>()? + &facts.dataset.contract.as_ref()?.digest)
+        Some(self.sources.exact_marker(tables).await? + &facts.dataset.contract.as_ref()?.digest)
     }
 }

@@ -15,13 +15,8 @@ pub(crate) type Seen = HashMap<String, Option<ChangeMarker>>;
 impl Sources {
     /// Also returns why each source that did not answer failed, by its folded name.
     pub(crate) async fn look(&self, tables: impl IntoIterator<Item = Fqn>) -> (Seen, HashMap<String, String>) {
-        let (settings, mut by_source) = (self.settings(), BTreeMap::<_, HashMap<_, _>>::new());
-        for fqn in tables {
-            let (key, Fqn { source, schema, table }) = (fqn.key(), fqn);
-            by_source.entry(names::fold(&source)).or_default().entry(key).or_insert(TableName { schema, table });
-        }
-        let (mut seen, mut faults) = (Seen::new(), HashMap::new());
-        for (name, tables) in by_source {
+        let (settings, mut seen, mut faults) = (self.settings(), Seen::new(), HashMap::new());
+        for (name, tables) in by_source(tables) {
             let Some(source) = settings.source(&name).filter(|source| source.watch_interval().is_ok()) else {
                 continue;
             };
@@ -35,6 +30,29 @@ impl Sources {
         }
         (seen, faults)
     }
+
+    /// Text that is certain to change when one of these tables does, and at once. `None` unless each has such a marker.
+    pub(crate) async fn exact_marker(&self, tables: &[Fqn]) -> Option<String> {
+        let (settings, mut all) = (self.settings(), String::new());
+        for (name, tables) in by_source(tables.iter().cloned()) {
+            let (source, tables): (_, Vec<_>) = (settings.source(&name)?, tables.into_values().collect());
+            let (warehouse, spec) = (self.warehouse.clone(), source.spec.clone());
+            let markers =
+                tokio::task::spawn_blocking(move || warehouse.exact_markers(&spec, &tables)).await.ok()?.ok()?;
+            all += &format!("{} {:?}\n", source.url, markers.into_iter().collect::<Option<Vec<_>>>()?);
+        }
+        Some(all)
+    }
+}
+
+/// By the folded name of their source, and then by key.
+fn by_source(tables: impl IntoIterator<Item = Fqn>) -> BTreeMap<String, BTreeMap<String, TableName>> {
+    let mut all = BTreeMap::<_, BTreeMap<_, _>>::new();
+    for fqn in tables {
+        let (key, Fqn { source, schema, table }) = (fqn.key(), fqn);
+        all.entry(names::fold(&source)).or_default().entry(key).or_insert(TableName { schema, table });
+    }
+    all
 }
 
 /// A marker as it is stored. An engine's marker may be long.

@@ -67,6 +67,10 @@ impl Warehouse for Worker {
         discovery::change_markers(source, tables)
     }
 
+    fn exact_markers(&self, source: &SourceSpec, tables: &[TableName]) -> Result<Vec<Option<String>>> {
+        discovery::exact_markers(source, tables)
+    }
+
     fn work(&self, job: Job, limits: Limits) -> Working {
         match self.program.clone() {
             Some(program) => Box::pin(in_child(program, job, limits)),

@@ -2,6 +2,7 @@
 
 mod client;
 mod dialect;
+mod partitions;
 
 use async_trait::async_trait;
 use hallmark_measure::{At, Exemption, TableName};
@@ -44,6 +45,7 @@ impl Engine for ClickHouse {
             sql_dialect: "clickhouse",
             grants: "GRANT SELECT ON {schema}.* TO {user};\n\
                 GRANT SELECT ON system.parts TO {user};\n\
+                GRANT SELECT ON system.mutations TO {user};\n\
                 GRANT SELECT ON system.row_policies TO {user};\n\
                 GRANT SHOW ROW POLICIES ON *.* TO {user};\n\
                 -- The account's `readonly` must be 0 or 2, since each statement carries settings.",
@@ -156,6 +158,10 @@ impl Engine for ClickHouse {
             true => database.attested(name, "a row policy is on it, or on a table that it may read"),
             false => Ok(Some(Exemption::Engine)),
         }
+    }
+
+    fn partitions(&self, database: &mut Database, table: &Table) -> Result<Option<crate::partitions::Partitions>> {
+        partitions::of(database, table)
     }
 
     fn change_markers(&self, database: &mut Database, tables: &[TableName]) -> Result<Vec<Option<String>>> {

@@ -55,6 +55,7 @@ impl Engine for Postgres {
             names_catalog: false,
             date_of: "CAST({} AS DATE)",
             sql_dialect: "postgres",
+            has_exact_markers: true,
             grants: "GRANT USAGE ON SCHEMA {schema} TO {user};\nGRANT SELECT ON ALL TABLES IN SCHEMA {schema} TO {user};",
             capabilities: crate::Capabilities {
                 snapshot: "One transaction",
@@ -146,6 +147,14 @@ impl Engine for Postgres {
 
     fn change_markers(&self, database: &mut Database, tables: &[TableName]) -> Result<Vec<Option<String>>> {
         changes::markers(database, tables)
+    }
+
+    fn exact_markers(&self, database: &mut Database, tables: &[TableName]) -> Result<Vec<Option<String>>> {
+        changes::exact_markers(database, tables)
+    }
+
+    fn partitions(&self, database: &mut Database, table: &Table) -> Result<Option<crate::partitions::Partitions>> {
+        changes::partitions(database, table)
     }
 
     fn confirm_snapshot(&self, database: &mut Database) -> Result<()> {
