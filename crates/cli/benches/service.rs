@@ -22,7 +22,7 @@ const CLIENTS: usize = 16;
 const READING: Duration = Duration::from_secs(10);
 
 fn main() {
-    let tables = std::env::var("HALLMARK_BENCH_TABLES").map_or(estate::TABLES, |count| count.parse().unwrap());
+    let tables = estate::tables();
     let temporary = tempfile::tempdir().unwrap();
     let home = std::env::var_os("HALLMARK_BENCH_HOME").map_or(temporary.path().to_owned(), Into::into);
     if !home.join("token").exists() {

@@ -15,6 +15,8 @@ use tracing_subscriber::EnvFilter;
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
 const TICK: Duration = Duration::from_secs(1);
+/// How long after a start the schedule waits for the portal's lists.
+const PAGES_FIRST: Duration = Duration::from_secs(2);
 /// How often the server audits itself, prunes old runs and checks that certified versions can still be read.
 const HOUSEKEEPING: Duration = Duration::from_secs(6 * 3600);
 
@@ -65,6 +67,9 @@ pub async fn listen(address: &str) -> Result<(TcpListener, String)> {
 
 pub async fn serve(app: App, listener: TcpListener, tls: Option<tokio_rustls::TlsAcceptor>) -> Result<()> {
     let schedule = |app: App| async move {
+        // The first tick goes through every table, and would keep the first list waiting. `pages` logs a failure.
+        let scheduler = app.scheduler.clone();
+        let _ = tokio::time::timeout(PAGES_FIRST, tokio::spawn(async move { scheduler.prepare_pages().await })).await;
         loop {
             app.scheduler.tick().await;
             tokio::time::sleep(TICK).await;

@@ -4,6 +4,7 @@ mod accounts;
 mod consumers;
 mod copy;
 mod datasets;
+mod expiry;
 mod identities;
 mod incidents;
 mod inspection;

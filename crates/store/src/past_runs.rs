@@ -81,9 +81,7 @@ impl Transaction {
     /// Moves runs of a day into its summary.
     pub async fn thin_runs(&mut self, key: &str, day: DateTime<Utc>, runs: Vec<Thinned>) -> Result<()> {
         for run in &runs {
-            for statement in ["DELETE FROM samples WHERE run = $1", "DELETE FROM runs WHERE id = $1"] {
-                sql::query(statement).bind(&run.mark.id).execute(&mut self.0).await?;
-            }
+            self.delete_run(&run.mark.id).await?;
         }
         let mut all = [self.thinned(key, day_of(day), day_of(day)).await?, runs].concat();
         all.sort_by_key(|run| run.mark.at);
@@ -115,6 +113,6 @@ impl Transaction {
     }
 }
 
-fn day_of(at: DateTime<Utc>) -> i64 {
+pub(crate) fn day_of(at: DateTime<Utc>) -> i64 {
     at.timestamp_micros().div_euclid(DAY)
 }

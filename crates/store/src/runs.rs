@@ -172,12 +172,19 @@ impl Transaction {
         }) {
             return Err(Error::Edited(key));
         }
-        let query = sql::query_as::<String>(
-            "SELECT mark FROM runs WHERE dataset = $1 AND rules = $2 AND started_at >= $3 ORDER BY started_at DESC, position DESC",
+        // They come as the lines of one text, since a row costs more to fetch than a mark does to read.
+        let query = sql::query_as::<Option<String>>(
+            "SELECT string_agg(mark, $4 ORDER BY started_at DESC, position DESC) FROM runs
+            WHERE dataset = $1 AND rules = $2 AND started_at >= $3",
         );
-        let marks = query.bind(&key).bind(rules).bind(marks_since.timestamp_micros()).fetch_all(&mut self.0).await?;
+        let marks =
+            query.bind(&key).bind(rules).bind(marks_since.timestamp_micros()).bind("\n").fetch_one(&mut self.0).await?;
         let key = format!("{key} {rules}");
-        let marks = marks.iter().map(|mark| self.1.open(&key, mark)).collect::<Result<_>>()?;
+        let marks = marks
+            .iter()
+            .flat_map(|marks| marks.split('\n'))
+            .map(|mark| self.1.open(&key, mark))
+            .collect::<Result<_>>()?;
         Ok(Evidence { latest, conclusive, approved, marks })
     }
 

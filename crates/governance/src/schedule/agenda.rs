@@ -56,7 +56,8 @@ impl Facts {
         self.next_check().into_iter().fold(self.next_change(moment), Ord::min)
     }
 
-    fn next_change(&self, moment: Moment) -> DateTime<Utc> {
+    /// The first time at which an event may need to be logged.
+    pub fn next_change(&self, moment: Moment) -> DateTime<Utc> {
         let run = self.evidence.conclusive.as_ref();
         let lapses =
             run.map(|run| self.cycles.two_after(run.started_at)).into_iter().chain(run.and_then(|run| run.fresh_until));

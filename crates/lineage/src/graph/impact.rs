@@ -93,17 +93,36 @@ impl Graph {
     }
 
     /// The paths to a dataset from the nearest `most` of `keys` that are upstream of it.
-    pub fn paths_from<'a>(&self, keys: impl Iterator<Item = &'a str>, label: &str, most: usize) -> Vec<Vec<&str>> {
-        let wanted: BTreeSet<_> = keys.filter_map(|key| self.position(key)).collect();
-        let Some(start) = self.position(label).filter(|_| !wanted.is_empty()) else { return Vec::new() };
+    pub fn paths_from(&self, keys: &BTreeSet<String>, label: &str, most: usize) -> Vec<Vec<&str>> {
+        let Some(start) = self.position(label).filter(|_| !keys.is_empty()) else { return Vec::new() };
         let reached = self.walk([start], |node| &node.inputs);
-        let toward: HashMap<_, _> = reached.iter().copied().collect();
-        let path = |top: usize| {
-            std::iter::successors(Some(top), |at| toward.get(at).copied())
-                .map(|at| &*self.nodes[at].place().label)
-                .collect()
+        // This runs for every table, so it goes through whichever of the two is shorter.
+        let wanted: BTreeSet<_> = match keys.len() < reached.len() {
+            true => keys.iter().filter_map(|key| self.position(key)).collect(),
+            false => reached
+                .iter()
+                .map(|(above, _)| *above)
+                .filter(|above| keys.contains(&*self.nodes[*above].place().key))
+                .collect(),
         };
-        reached.iter().map(|(above, _)| *above).filter(|above| wanted.contains(above)).take(most).map(path).collect()
+        let path = |top: usize| {
+            // A node is reached from one that comes before it.
+            let mut path = vec![reached[top].0];
+            for (above, below) in reached[..=top].iter().rev() {
+                path.extend((path.last() == Some(above)).then_some(*below));
+            }
+            path.into_iter().map(|at| &*self.nodes[at].place().label).collect()
+        };
+        (0..reached.len()).filter(|top| wanted.contains(&reached[*top].0)).take(most).map(path).collect()
+    }
+
+    /// Everything downstream of a dataset, nearest first, with the owners that its lineage names.
+    pub fn owners_below(&self, label: &str) -> Vec<(&str, impl Iterator<Item = &String> + use<'_>)> {
+        let below = self.walk(self.position(label), |node| &node.readers).into_iter();
+        below
+            .map(|(position, _)| &self.nodes[position])
+            .map(|node| (&*node.place().label, node.named_owners()))
+            .collect()
     }
 
     /// The links upstream and downstream of a dataset, or all links if `label` is `None`.

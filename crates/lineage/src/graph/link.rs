@@ -99,7 +99,7 @@ impl Graph {
         for place in &entry.places {
             if !self.index.contains_key(&place.key) {
                 self.index.insert(place.key.clone(), self.nodes.len());
-                self.nodes.push(self.new_node(vec![place.clone()]));
+                self.nodes.push_back(self.new_node(vec![place.clone()]));
             }
             touched.insert(self.index[&place.key]);
             self.node_mut(self.index[&place.key]).mentions += 1;

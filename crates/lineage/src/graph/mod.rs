@@ -13,7 +13,7 @@ mod solve;
 mod trace;
 mod trace_builder;
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::{Arc, OnceLock};
 
 pub use coverage::{ColumnPath, Ending, Hop, Input};
@@ -29,16 +29,17 @@ use trace::Trace;
 
 use crate::{Authority, Claim, Column, Description, Job, Name, Naming, Output};
 
+/// Its collections share their contents with their copies, so that one new claim costs the same in a graph of any size.
 #[derive(Default)]
 pub struct Graph {
     naming: Arc<Naming>,
     /// The newest claim on each subject.
-    claims: HashMap<Arc<str>, Arc<Entry>>,
+    claims: imbl::HashMap<Arc<str>, Arc<Entry>>,
     /// The names that are marked as origins, in lower case.
     origins: BTreeSet<String>,
-    nodes: Vec<Arc<Node>>,
+    nodes: imbl::Vector<Arc<Node>>,
     /// The node of each name's key.
-    index: HashMap<Arc<str>, usize>,
+    index: imbl::HashMap<Arc<str>, usize>,
     changed: Vec<Arc<str>>,
 }
 
@@ -210,10 +211,14 @@ impl Node {
 
     /// The owners that its descriptions name, and then the owners of its jobs.
     fn owners(&self) -> Vec<String> {
-        let described = self.descriptions().flat_map(|(description, _)| &description.owners);
         let mut seen = BTreeSet::new();
-        let all = described.chain(self.writers.iter().flat_map(|flow| &flow.job().owners));
-        all.filter(|owner| seen.insert(*owner)).cloned().collect()
+        self.named_owners().filter(|owner| seen.insert(*owner)).cloned().collect()
+    }
+
+    /// The same, with repeats.
+    fn named_owners(&self) -> impl Iterator<Item = &String> {
+        let described = self.descriptions().flat_map(|(description, _)| &description.owners);
+        described.chain(self.writers.iter().flat_map(|flow| &flow.job().owners))
     }
 
     fn schema(&self) -> Option<&[Column]> {

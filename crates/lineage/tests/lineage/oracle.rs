@@ -162,5 +162,5 @@ fn a_chain_or_a_ring_of_ten_thousand_hops_does_not_overflow_the_stack() {
     let path = chain.path(&label(10_000), "0", false);
     assert_eq!((path.ending, path.path.len() + path.hops_left_out), (Ending::Origin, 10_001));
     assert_eq!([None, Some("0")].map(|column| chain.impact(&label(0), column).last().unwrap().depth), [10_000; 2]);
-    assert_eq!(chain.paths_from([label(0).as_str()].into_iter(), &label(10_000), 1)[0].len(), 10_001);
+    assert_eq!(chain.paths_from(&[label(0)].into(), &label(10_000), 1)[0].len(), 10_001);
 }

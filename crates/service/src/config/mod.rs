@@ -36,6 +36,10 @@ pub use store::StoreConfig;
 use toml::Spanned;
 use utoipa::{PartialSchema, ToSchema};
 
+/// Seven years, which is as long as most audits look back.
+const HISTORY_DAYS: u16 = 2557;
+/// Anomaly rules compare with the year before.
+const LEAST_HISTORY_DAYS: u16 = 400;
 const LEASE_SECONDS: NonZeroU16 = NonZeroU16::new(30).unwrap();
 
 #[derive(Debug, Clone)]
@@ -50,6 +54,8 @@ pub struct Config {
     pub webhooks: BTreeMap<String, Webhook>,
     /// How long a notice waits, to be batched with others of its topic.
     pub gather: TimeDelta,
+    /// How long runs and notices are kept.
+    pub history: TimeDelta,
     /// The portal's address, for mail.
     pub public_url: Option<String>,
     pub holidays: Arc<[NaiveDate]>,
@@ -95,6 +101,9 @@ struct File {
     owner_alone: Option<bool>,
     /// How long a notice waits before it is sent, to be batched with others of its topic. 10 by default.
     gather_seconds: Option<u16>,
+    /// How long runs and notices are kept: 400 or more, and 2,557 (seven years) by default. See [Audits](../guides/audit.md#how-long-is-history-kept).
+    #[schema(value_type = Option<u16>)]
+    history_days: Option<Spanned<u16>>,
     /// The PostgreSQL database for the server's state, as `postgres://user@host/database`. SQLite is used by default.
     #[schema(value_type = Option<String>)]
     store: Option<Spanned<String>>,
@@ -328,6 +337,15 @@ impl Config {
             smtp: file.smtp.map(Spanned::into_inner),
             webhooks: file.webhooks.into_iter().map(|(name, hook)| (names::fold(name.get_ref()), hook)).collect(),
             gather: TimeDelta::seconds(file.gather_seconds.unwrap_or(10).into()),
+            history: match file.history_days {
+                Some(days) if *days.get_ref() < LEAST_HISTORY_DAYS => {
+                    return Err((
+                        days.span().start,
+                        "`history_days` is 400 or more, since anomaly rules compare with the year before".to_owned(),
+                    ));
+                }
+                days => TimeDelta::days(days.map_or(HISTORY_DAYS, Spanned::into_inner).into()),
+            },
             public_url: file.public_url,
             holidays: file.holidays.into_iter().map(holiday).collect::<Result<_, _>>()?,
             time_zone: file.time_zone.map_or(Ok(Tz::UTC), zone)?,

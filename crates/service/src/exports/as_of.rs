@@ -13,6 +13,7 @@ use hallmark_text::names;
 use crate::datasets::views::{DatasetView, Then};
 use crate::exports::Exports;
 use crate::log::tree::{Logged, Prover};
+use crate::runs::expiry::HISTORY_START;
 use crate::tables::map::{TableIndex, columns};
 use crate::{Error, Result, input};
 
@@ -33,6 +34,14 @@ impl Exports {
         let at = input::end("as_of", as_of, moment)?;
         if input::start("as_of", as_of, moment)? > moment.now {
             return Err(Error::invalid("as_of", "`as_of` is in the future, of which nothing is known"));
+        }
+        let start = self.store.read().await?.find_setting(HISTORY_START).await?.and_then(|time| time.parse().ok());
+        if let Some(start) = start.filter(|start| at < *start) {
+            let start = self.format_time(start);
+            let cause = format!(
+                "the runs from before {start} have been deleted (the setting `history_days`); the table's changes list what its badge was"
+            );
+            return Err(Error::invalid("as_of", cause));
         }
         self.past_reader(at.min(moment.now), u64::MAX).await?.standing(&fqn).await
     }

@@ -2,6 +2,7 @@
 
 pub(crate) mod changes;
 pub(crate) mod checks;
+pub(crate) mod expiry;
 pub(crate) mod leases;
 pub(crate) mod replay;
 pub(crate) mod reported;

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use chrono::TimeDelta;
+use chrono::{DateTime, TimeDelta, Utc};
 use hallmark_governance::Fqn;
 use tokio::task::JoinHandle;
 
@@ -10,7 +10,7 @@ use crate::home::pause::Pause;
 use crate::scheduler::Scheduler;
 use crate::{Error, Result, locked};
 
-/// How soon a table is revisited while its run waits, or after updating it failed.
+/// How soon a table is revisited after its turn to run, or after updating it failed.
 const PAUSE: TimeDelta = TimeDelta::minutes(1);
 /// The tables that one write updates: few enough that no request waits long behind it.
 const AT_ONCE: usize = 50;
@@ -52,6 +52,7 @@ impl Scheduler {
         }
         self.publishing.sweep_catalogs().await?;
         self.runs.thin_runs().await?;
+        self.runs.delete_old_history().await?;
         self.datasets.watch_versions().await
     }
 
@@ -113,15 +114,15 @@ impl Scheduler {
         }
         self.catalogs.start_due_syncs();
         self.insights.store_uses().await.unwrap_or_else(|error| tracing::error!("uses could not be counted: {error}"));
-        let (due, mut to_check) = (self.tables.agenda.due(moment.now), Vec::new());
+        let due = self.tables.agenda.due(moment.now);
         for keys in due.into_iter().filter(|key| self.cluster.is_mine(key)).collect::<Vec<_>>().chunks(AT_ONCE) {
             let batch: Vec<_> =
                 keys.iter().filter_map(|key| Some(Fqn::clone(&self.tables.map.get().table(key)?.fqn))).collect();
-            to_check.extend(self.update_each(&batch).await);
-        }
-        for fqn in to_check {
-            self.tables.agenda.wake(&fqn, moment.now + PAUSE);
-            runs.extend(self.queue(fqn, Cause::Schedule));
+            // A run may wait for hours behind the others. Until it ends, only the passing of time needs another look.
+            for (fqn, next_change) in self.update_each(&batch).await {
+                self.tables.agenda.wake(&fqn, next_change);
+                runs.extend(self.queue(fqn, Cause::Schedule));
+            }
         }
         for (source, progress) in self.watcher.due(moment.now) {
             let scheduler = self.clone();
@@ -141,11 +142,12 @@ impl Scheduler {
             let checked = scheduler.check(&fqn, cause).await;
             checked.unwrap_or_else(|error| tracing::error!("{fqn} could not be checked: {error}"));
             locked(&scheduler.queued).remove(&fqn.key());
+            scheduler.tables.agenda.wake_by(&fqn, scheduler.moment().now + PAUSE);
         }))
     }
 
     /// Updates all tables in one write or, if that fails, one at a time. A table that still fails counts as due.
-    async fn update_each(&self, tables: &[Fqn]) -> Vec<Fqn> {
+    async fn update_each(&self, tables: &[Fqn]) -> Vec<(Fqn, DateTime<Utc>)> {
         if let Ok(due) = self.update(tables).await {
             return due;
         }
@@ -155,19 +157,25 @@ impl Scheduler {
             due.extend(
                 alone
                     .inspect_err(|error| tracing::error!("{fqn} could not be brought up to date: {error}"))
-                    .unwrap_or(vec![fqn.clone()]),
+                    .unwrap_or(vec![(fqn.clone(), self.moment().now + PAUSE)]),
             );
         }
         due
     }
 
-    /// Logs the changes due to elapsed time, sends reminders, and returns the tables whose checks are due.
-    async fn update(&self, tables: &[Fqn]) -> Result<Vec<Fqn>> {
+    /// Logs the changes due to elapsed time, and sends reminders. Returns the tables whose checks are due, each with
+    /// when time alone may next change it.
+    async fn update(&self, tables: &[Fqn]) -> Result<Vec<(Fqn, DateTime<Utc>)>> {
         let (mut write, mut due) = (self.writes.begin().await?, Vec::new());
         for fqn in tables {
-            let facts = write.settled(fqn).await?;
+            let facts = write.settled_by_time(fqn).await?;
             write.remind_overdue(&facts).await?;
-            due.extend(facts.next_check().is_some_and(|at| at <= write.moment.now).then(|| fqn.clone()));
+            due.extend(
+                facts
+                    .next_check()
+                    .is_some_and(|at| at <= write.moment.now)
+                    .then(|| (fqn.clone(), facts.next_change(write.moment))),
+            );
         }
         write.commit().await.map(|()| due)
     }

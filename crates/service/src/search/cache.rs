@@ -25,6 +25,10 @@ const RELISTING: Duration = Duration::from_secs(15);
 /// How long before midnight the next day's summaries are computed.
 const LEAD: TimeDelta = TimeDelta::minutes(5);
 const MAX_ALTERNATIVES: usize = 5;
+/// The fewest summaries that are worth a task and a connection of their own.
+const LEAST_SHARE: usize = 100;
+/// The most such tasks, which leaves most of the store's connections to requests.
+const MAX_TASKS: usize = 4;
 
 #[derive(Default)]
 pub(crate) struct Cache {
@@ -167,20 +171,28 @@ impl Search {
         if found.iter().all(Result::is_ok) {
             return Ok(found.into_iter().flatten().collect());
         }
+        let missing: Vec<_> = found.iter().filter_map(|known| known.clone().err()).collect();
+        let share = missing.len().div_ceil(MAX_TASKS).max(LEAST_SHARE);
+        let spawn = |some: &[(Arc<Fqn>, u64)]| tokio::spawn(self.clone().compute(some.to_vec(), moment));
+        let mut computed = Vec::new();
+        for task in missing.chunks(share).map(spawn).collect::<Vec<_>>() {
+            computed.extend(task.await??);
+        }
+        let mut computed = computed.into_iter();
+        Ok(found.into_iter().filter_map(|known| known.ok().or_else(|| computed.next())).collect())
+    }
+
+    /// Computes summaries. Each is cached unless a write has invalidated its slot since the one that is given.
+    async fn compute(self, tables: Vec<(Arc<Fqn>, u64)>, moment: Moment) -> Result<Vec<Arc<DatasetSummary>>> {
         let (mut transaction, mut summaries) = (self.store.read().await?, Vec::new());
-        for known in found {
-            summaries.push(match known {
-                Ok(summary) => summary,
-                Err((fqn, write)) => {
-                    let summary = Arc::new(self.summarize(&mut transaction, &fqn, moment).await?);
-                    if let Some(slot) =
-                        locked(&self.cache.slots).by_key.get_mut(&*summary.key).filter(|slot| slot.write == write)
-                    {
-                        slot.summary = Some(summary.clone());
-                    }
-                    summary
-                }
-            });
+        for (fqn, write) in tables {
+            let summary = Arc::new(self.summarize(&mut transaction, &fqn, moment).await?);
+            if let Some(slot) =
+                locked(&self.cache.slots).by_key.get_mut(&*summary.key).filter(|slot| slot.write == write)
+            {
+                slot.summary = Some(summary.clone());
+            }
+            summaries.push(summary);
         }
         Ok(summaries)
     }

@@ -44,6 +44,11 @@ impl Agenda {
         locked(&self.written).get(&*fqn.key()).copied()
     }
 
+    /// Like [`Self::wake`], but keeps an earlier time.
+    pub fn wake_by(&self, fqn: &Fqn, at: DateTime<Utc>) {
+        locked(&self.wakes).entry(fqn.key().into()).and_modify(|wake| *wake = at.min(*wake)).or_insert(at);
+    }
+
     pub fn wake(&self, fqn: &Fqn, at: DateTime<Utc>) {
         locked(&self.wakes).insert(fqn.key().into(), at);
     }

@@ -21,7 +21,7 @@ const MAX_TROUBLES: usize = 5;
 #[derive(Clone, Default)]
 pub(crate) struct TableIndex {
     pub graph: Arc<Graph>,
-    tables: Arc<BTreeMap<Arc<str>, Arc<TableState>>>,
+    tables: imbl::OrdMap<Arc<str>, Arc<TableState>>,
     troubled: Arc<BTreeSet<String>>,
 }
 
@@ -68,7 +68,7 @@ impl TableIndex {
     }
 
     pub fn table(&self, label: &str) -> Option<&TableState> {
-        self.tables.get(&*names::fold(label)).map(|known| &**known)
+        self.tables.get(label).or_else(|| self.tables.get(&*names::fold(label))).map(|known| &**known)
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &str> {
@@ -110,7 +110,7 @@ impl TableIndex {
             _ = if new.trouble.is_some() { troubled.insert(key.clone()) } else { troubled.remove(&key) };
         }
         if old.is_none_or(|old| *old != new) {
-            Arc::make_mut(&mut self.tables).insert(key.into(), Arc::new(new));
+            self.tables.insert(key.into(), Arc::new(new));
         }
         has_changed
     }
@@ -125,7 +125,7 @@ impl TableIndex {
             jobs: producers.into_iter().map(|job| (job.name, job.version)).collect(),
             origins: dataset.live().map(|_| graph.origins(&key)).unwrap_or_default(),
         };
-        let paths = graph.paths_from(self.troubled.iter().map(String::as_str), &key, MAX_TROUBLES);
+        let paths = graph.paths_from(&self.troubled, &key, MAX_TROUBLES);
         let trouble = |path: Vec<&str>| {
             Some((*self.table(path.first()?)?.trouble.clone()?, path.into_iter().map(str::to_owned).collect()))
         };
@@ -134,15 +134,20 @@ impl TableIndex {
 
     /// The owners of everything downstream of a table, each with their nearest such dataset.
     pub fn downstream_consumers(&self, fqn: &Fqn, now: DateTime<Utc>) -> Vec<Consumer> {
-        let mut owners = std::collections::BTreeMap::new();
-        for affected in self.graph.impact(&fqn.key(), None) {
-            for owner in self.table(&affected.dataset).iter().flat_map(|known| &*known.people).chain(&affected.owners) {
-                owners.entry(owner.clone()).or_insert_with(|| affected.dataset.clone());
+        let mut owners = BTreeMap::new();
+        for (label, named) in self.graph.owners_below(&fqn.key()) {
+            for owner in self.table(label).into_iter().flat_map(|known| &*known.people).chain(named) {
+                owners.entry(owner).or_insert(label);
             }
         }
         owners
             .into_iter()
-            .map(|(account, name)| Consumer { account, name, how: "downstream".to_owned(), last_at: now })
+            .map(|(account, name)| Consumer {
+                account: account.clone(),
+                name: name.to_owned(),
+                how: "downstream".to_owned(),
+                last_at: now,
+            })
             .collect()
     }
 }

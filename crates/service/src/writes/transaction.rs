@@ -93,6 +93,12 @@ impl WriteTransaction<'_> {
     pub async fn settled(&mut self, fqn: &Fqn) -> Result<Facts> {
         self.update_graph().await?;
         self.touched.remove(&fqn.key());
+        self.reach([fqn.key()]);
+        self.settled_by_time(fqn).await
+    }
+
+    /// Like [`Self::settled`], for a write that has changed nothing of the table. Its summary stays, unless an event is due.
+    pub async fn settled_by_time(&mut self, fqn: &Fqn) -> Result<Facts> {
         let facts = self.stored_facts(fqn).await?;
         self.catch_up(facts).await
     }
@@ -115,7 +121,6 @@ impl WriteTransaction<'_> {
     }
 
     async fn stored_facts(&mut self, fqn: &Fqn) -> Result<Facts> {
-        self.reach([fqn.key()]);
         let dataset = self.transaction.dataset(fqn).await?.unwrap_or_else(|| Dataset::new(fqn.clone()));
         self.writes.tables.facts_on(&self.map, &mut self.transaction, dataset, self.moment).await
     }

@@ -63,3 +63,32 @@ fn thinning_keeps_what_is_cited_or_recent_and_changes_no_past_badge() {
     assert_eq!(past(), before);
     assert_eq!(story.wait(story.app.log.audit()).unwrap().faults, []);
 }
+
+#[test]
+fn old_history_is_deleted_except_for_what_the_log_and_reports_rest_on() {
+    let story = Story::reviewed(START, "history_days = 400", json!({}));
+    let run_after = |days| {
+        story.skip(TimeDelta::days(days));
+        text(&story.mend()["id"]).to_owned()
+    };
+    let approved = text(&story.dataset()["certification"]["approved_run"]).to_owned();
+    let (routine, before_report) = (run_after(1), run_after(100));
+    run_after(1);
+    let recorded = json!({"name": "Board pack", "datasets": [ORDERS]});
+    let report = story.json(story.app.exports.record_report(&who("analyst"), body(recorded)));
+    let standing =
+        || gist(&story.json(story.app.exports.report(text(&report["report_id"])))["datasets"][0]["standing"]);
+    let (then, after_report, recent) = (standing(), run_after(2), run_after(200));
+    assert_eq!(story.wait(story.app.runs.delete_old_history()).unwrap(), 0);
+
+    let (last_deleted, latest) = (story.now() - TimeDelta::days(200), run_after(300));
+    assert_eq!(story.wait(story.app.runs.delete_old_history()).unwrap(), 2);
+    let is_kept = |id: &String| story.wait(story.app.runs.run(&who("engineer"), id)).is_ok();
+    let runs = [&approved, &routine, &before_report, &after_report, &recent, &latest];
+    assert_eq!(runs.map(is_kept), [true, false, true, false, true, true]);
+    assert_eq!(standing(), then);
+    assert_eq!(refusal(story.wait(story.app.exports.dataset_as_of(ORDERS, &last_deleted.to_rfc3339()))), "as_of");
+    assert_eq!(story.as_of(story.now() - TimeDelta::days(300))["latest_run"]["id"], json!(recent));
+    assert_eq!(story.notices("owner", "review_wanted"), [] as [serde_json::Value; 0]);
+    assert_eq!(story.wait(story.app.log.audit()).unwrap().faults, []);
+}

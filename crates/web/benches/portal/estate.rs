@@ -1,7 +1,7 @@
-//! 10,000 made-up tables of ten columns. Each is an empty file, and a run of it is a report that is made here.
+//! Many made-up tables of ten columns. Each is an empty file, and a run of it is a report that is made here.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use chrono::{DateTime, TimeDelta, Utc};
@@ -11,11 +11,12 @@ use hallmark_service::{App, Config};
 use hallmark_warehouse::{Job, Measured, SourceSpec, Warehouse, Working};
 use serde_json::{Value, json};
 
-pub const TABLES: usize = 10_000;
 pub const OWNER: &str = "owner@example.com";
 /// Whether the next run fails.
 pub static IS_FAILING: AtomicBool = AtomicBool::new(false);
 
+/// How many runs have been made.
+pub static RUNS: AtomicUsize = AtomicUsize::new(0);
 const WORDS: &str = "orders customers revenue refunds invoices payments sessions clicks campaigns products prices stock \
     suppliers parcels returns tickets agents contracts renewals churn forecasts budgets salaries hires regions stores \
     devices events margins taxes discounts reviews ratings carts visits leads deals quotas credits claims finance";
@@ -33,6 +34,11 @@ impl Clock {
     pub fn turn_to(&self, time: DateTime<Utc>) {
         *self.0.lock().unwrap() = time;
     }
+}
+
+/// How many tables there are.
+pub fn tables() -> usize {
+    std::env::var("HALLMARK_BENCH_TABLES").map_or(10_000, |count| count.parse().unwrap())
 }
 
 pub async fn open(home: &Path, clock: &Clock) -> App {
@@ -150,6 +156,7 @@ impl Warehouse for Lake {
             return Box::pin(std::future::ready(Err(SourceError::Unsupported("only runs are made up".to_owned()))));
         };
         let mut report = report(&Contract::load(&job.contract, &limits).unwrap(), job.now);
+        RUNS.fetch_add(1, Ordering::Relaxed);
         if IS_FAILING.swap(false, Ordering::Relaxed) {
             (report.outcome, report.checks[1].outcome) = (Outcome::Failed, Outcome::Failed);
         }

@@ -7,9 +7,11 @@ mod year;
 
 use std::time::{Duration, Instant};
 
-use estate::{TABLES, name};
+use estate::name;
 
 const REQUESTS: usize = 100;
+/// As far back as a page looks.
+const WHOLE_DAYS: i64 = 47;
 
 /// `{table}` is another table each time, `{words}` another search, and `{n}` a number from 1 to 20.
 const PAGES: [&str; 30] = [
@@ -49,7 +51,7 @@ fn main() {
     let (temporary, runtime) = (tempfile::tempdir().unwrap(), tokio::runtime::Runtime::new().unwrap());
     let home = std::env::var_os("HALLMARK_BENCH_HOME").map_or(temporary.path().to_owned(), Into::into);
     if !home.join("hallmark.db").exists() {
-        runtime.block_on(year::live(&home));
+        runtime.block_on(year::live(&home, WHOLE_DAYS));
     }
     let (started, clock) = (Instant::now(), estate::Clock::at(year::end()));
     let (app, url, token) = runtime.block_on(async {
@@ -71,6 +73,7 @@ fn main() {
         get(path);
         started.elapsed()
     };
+    let listening = started.elapsed();
     get("/governance");
     let first = started.elapsed();
     let incidents: serde_json::Value =
@@ -79,7 +82,8 @@ fn main() {
     for page in PAGES {
         let path = |turn: usize| {
             let of_incident = |field: &str| incidents["items"][turn][field].as_str().unwrap();
-            let page = page.replace("{table}", &name(turn * 97 % TABLES)).replace("{words}", &estate::search(turn));
+            let page =
+                page.replace("{table}", &name(turn * 97 % estate::tables())).replace("{words}", &estate::search(turn));
             page.replace("{n}", &format!("{:02}", turn % 20 + 1))
                 .replace("{run}", of_incident("run"))
                 .replace("{incident}", of_incident("incident_id"))
@@ -88,7 +92,7 @@ fn main() {
         times.sort();
         println!("| `{page}` | {:.1?} | {:.1?} |", times[REQUESTS / 2], times[REQUESTS * 95 / 100]);
     }
-    println!("\nFrom the start to the first overview: {first:.1?}");
+    println!("\nFrom the start to listening: {listening:.1?}, and to the first overview: {first:.1?}");
     let midnight = year::end() + chrono::TimeDelta::hours(12);
     clock.turn_to(midnight - chrono::TimeDelta::minutes(1));
     runtime.block_on(app.scheduler.prepare_pages()).unwrap();
