@@ -1,16 +1,22 @@
-"""Times the gate and a badge read, in turn, on certified Parquet tables that do not change."""
+"""Times the gate and a badge read, in turn, on certified tables that do not change."""
 
 import json
+import os
 import statistics
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+from deltalake import write_deltalake
 from serving import UNIQUE_ID, Server, serving
 
-TURNS = 500
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+from engines import Postgres
+
+TURNS = 200
 # Files and rows in each file.
 SIZES = {"small": (1, 100), "long": (1, 10_000_000), "split": (1000, 100)}
 
@@ -31,20 +37,36 @@ def turn(server: Server, table: str) -> tuple[float, float]:
     return between - started, time.perf_counter() - between
 
 
-def main(binary: str, home: Path) -> None:
+def make_tables(home: Path, postgres: Postgres) -> dict[str, str]:
+    """Gives each table's FQN, by its description."""
+    tables = {}
     for name, (files, rows) in SIZES.items():
         (folder := home / "lake/sales" / name).mkdir(parents=True)
         for file in range(files):
-            duckdb.sql(f"COPY (FROM range({file * rows}, {(file + 1) * rows}) t(id)) TO '{folder}/part-{file}.parquet'")
-    (home / "hallmark.toml").write_text("[sources.lake]\nurl = 'lake'\n")
+            pq.write_table(pa.table({"id": range(file * rows, (file + 1) * rows)}), folder / f"part-{file}.parquet")
+        tables[f"Parquet | {files * rows:,} | {files:,}"] = f"lake.sales.{name}"
+    for name, rows in [("small", 100), ("long", 10_000_000)]:
+        write_deltalake(home / f"lake/delta/{name}", pa.table({"id": range(rows)}))
+        tables[f"Delta | {rows:,} | 1"] = f"lake.delta.{name}"
+    for name, rows in [("small", 100), ("long", 3_000_000)]:
+        postgres.sql(f"CREATE TABLE {name} AS SELECT generate_series(1, {rows}) AS id")
+        tables[f"PostgreSQL | {rows:,} |"] = f"wh.public.{name}"
+    source = f"[sources.wh]\nurl = '{postgres.address}/postgres'\npassword_env = 'PGPASSWORD'\n"
+    (home / "hallmark.toml").write_text(f"[sources.lake]\nurl = 'lake'\n{source}")
+    return tables
+
+
+def main(binary: str, home: Path, postgres: Postgres) -> None:
+    tables = make_tables(home, postgres)
+    os.environ.update(postgres.environment)
     with serving(binary, home, ["engineer", "owner"]) as server:
-        for name, (files, rows) in SIZES.items():
-            certify(server, table := f"lake.sales.{name}")
+        for title, table in tables.items():
+            certify(server, table)
             turns = [turn(server, table) for _ in range(TURNS)]
             gate, badge = (statistics.median(times) * 1000 for times in zip(*turns, strict=True))
-            print(f"| {files * rows:,} | {files:,} | {gate:.1f} ms | {badge:.1f} ms | {gate / badge:.1f} |")
+            print(f"| {title} | {gate:.1f} ms | {badge:.1f} ms | {gate / badge:.1f} |", flush=True)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(sys.argv[1], Path(scratch))
+    with tempfile.TemporaryDirectory() as scratch, Postgres() as database:
+        main(sys.argv[1], Path(scratch), database)

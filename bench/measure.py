@@ -1,4 +1,4 @@
-"""Times Hallmark and DuckDB as whole processes, in turn, and prints the rows of docs/concepts/performance.md."""
+"""Times Hallmark and its peers as whole processes, in turn, and prints the rows of docs/concepts/performance.md."""
 
 import argparse
 import json
@@ -16,6 +16,7 @@ from pathlib import Path
 
 import yaml
 from counts import COUNTS
+from slow_bucket import slow_bucket
 from tables import NAMES, Tables
 
 
@@ -26,7 +27,7 @@ class Timed:
     output: str
 
     def __str__(self) -> str:
-        return f"{self.seconds * 1000:,.0f} ms | {self.mib:,.0f} MiB"
+        return f"{self.seconds * 1000:,.0f} ms, {self.mib:,.0f} MiB"
 
     def values(self) -> dict[str, object]:
         report = json.loads(self.output)
@@ -42,6 +43,10 @@ def run(*command: object) -> Timed:
     seconds, peak = map(float, ran.stderr.split()[-2:])
     assert ran.stdout, ran.stderr
     return Timed(seconds, peak / (1 << 20 if sys.platform == "darwin" else 1 << 10), ran.stdout)
+
+
+def views(files: dict) -> str:
+    return "".join(f"CREATE VIEW {name} AS FROM '{path}';\n" for name, path in files.items())
 
 
 class Bench:
@@ -66,7 +71,7 @@ class Bench:
         table = {"name": "wide", "properties": [{"name": f"c{column}"} | rules for column in range(columns)]}
         return json.loads(json.dumps(self.contract() | {"schema": [table], "slaProperties": []}))
 
-    def check(self, contract: dict, data: Path, *more: object) -> Callable[[], Timed]:
+    def check(self, contract: dict, data: Path | str, *more: object) -> Callable[[], Timed]:
         handle, path = tempfile.mkstemp(".yaml", dir=self.scratch)
         with os.fdopen(handle, "w") as file:
             yaml.safe_dump(contract, file)
@@ -83,46 +88,74 @@ class Bench:
             *more,
         )
 
-    def against_duckdb(self, title: str, data: Path, contract: dict | None = None) -> None:
+    def peer(self, name: str, script: str, contract: dict) -> Callable[[], Timed]:
+        (sql := self.scratch / "fused.sql").write_text(script)
+        (rules := self.scratch / "contract.json").write_text(json.dumps(contract))
+        if name == "duckdb":
+            return partial(run, self.duckdb, "-no-init", "-jsonlines", "-f", sql)
+        python = self.options.tools / "soda4/bin/python" if name == "soda" else sys.executable
+        return partial(run, python, Path(__file__).with_name("peers.py"), name, sql, rules)
+
+    def compare(self, title: str, ours: Callable[[], Timed], peers: list[Callable[[], Timed]], ids: dict) -> None:
+        """`ids` has the id of Hallmark's check for each count that must agree, by the count's name in the SQL."""
+        timed, *others = self.in_turn(ours, *peers)
+        values = timed.values()
+        for other in others:
+            lines = [line for line in other.output.splitlines() if line.startswith("{")]
+            counts = {ids.get(name, name): count for line in lines for name, count in json.loads(line).items()}
+            assert all(int(counts[id]) == values[id] for id in ids.values()), other.output
+        cells = [f"{other}: {timed.seconds / other.seconds:.2f}" for other in others]
+        print(f"| {title} | {timed} | {' | '.join(cells)} |", flush=True)
+
+    def against_peers(self, title: str, data: Path, contract: dict | None = None) -> None:
         files = {name: next(data.glob(f"{name}.*"), data / name / "*.parquet") for name in NAMES}
-        views = "".join(f"CREATE VIEW {name} AS FROM '{path}';\n" for name, path in files.items())
-        (script := self.scratch / "fused.sql").write_text(views + (self.options.work / "fused.sql").read_text())
-        peer = [self.duckdb, "-no-init", "-jsonlines", "-f", script]
-        ours, other = self.in_turn(self.check(contract or self.contract(), data), lambda: run(*peer))
-        counts = {name: count for line in other.output.splitlines() for name, count in json.loads(line).items()}
-        assert {name: ours.values()[check] for name, check in COUNTS.items()} == {name: counts[name] for name in COUNTS}
-        print(f"| {title} | {ours} | {other} | {ours.seconds / other.seconds:.2f} |")
+        script, contract = views(files) + (self.options.work / "fused.sql").read_text(), contract or self.contract()
+        peers = [self.peer(name, script, contract) for name in self.options.peers]
+        self.compare(title, self.check(contract, data), peers, COUNTS)
 
     def plain(self) -> None:
-        self.against_duckdb("Scale 1", self.tables.plain(1))
+        self.against_peers("Scale 1", self.tables.plain(1))
 
     def unaided(self) -> None:
-        self.against_duckdb("Without statistics", self.tables.without_statistics())
+        self.against_peers("Without statistics", self.tables.without_statistics())
 
     def shuffled(self) -> None:
         contract = self.contract()
         for table in contract["schema"]:
             table["properties"][0]["logicalType"] = "string"
-        self.against_duckdb("Shuffled, with text keys and zstd", self.tables.shuffled(), contract)
+        self.against_peers("Shuffled, with text keys and zstd", self.tables.shuffled(), contract)
 
     def csv(self) -> None:
-        self.against_duckdb("CSV", self.tables.csv())
+        self.against_peers("CSV", self.tables.csv())
 
     def jsonl(self) -> None:
-        self.against_duckdb("JSON Lines", self.tables.json_lines())
+        self.against_peers("JSON Lines", self.tables.json_lines())
 
     def files(self) -> None:
-        self.against_duckdb("10,000 Parquet files", self.tables.small_files())
+        self.against_peers("10,000 Parquet files", self.tables.small_files())
 
     def columns(self) -> None:
-        table, names = self.tables.wide(500, 200_000), [f"c{column}" for column in range(500)]
+        table, contract = self.tables.wide(500, 200_000), self.wide_contract(500)
         tests = {"required": "IS NULL", "minimum": "< 0", "maximum": "> 998"}
-        counts = [f'count_if({name} {test}) AS "wide.{name}.{rule}"' for name in names for rule, test in tests.items()]
-        (script := self.scratch / "wide.sql").write_text(f"SELECT {', '.join(counts)} FROM '{table}/wide.parquet';")
-        peer = [self.duckdb, "-no-init", "-jsonlines", "-f", script]
-        ours, other = self.in_turn(self.check(self.wide_contract(500), table), lambda: run(*peer))
-        assert {id: int(count) for id, count in json.loads(other.output).items()}.items() <= ours.values().items()
-        print(f"| 500 columns of 200,000 rows | {ours} | {other} | {ours.seconds / other.seconds:.2f} |")
+        rules = [(f"c{column}", rule, test) for column in range(500) for rule, test in tests.items()]
+        counts = ", ".join(f"count(CASE WHEN {name} {test} THEN 1 END) AS {name}_{rule}" for name, rule, test in rules)
+        script = views({"wide": table / "wide.parquet"}) + f"SELECT {counts} FROM wide;\n"
+        peers = [self.peer(name, script, contract) for name in self.options.peers]
+        ids = {f"{name}_{rule}": f"wide.{name}.{rule}" for name, rule, _ in rules}
+        self.compare("500 columns, 200,000 rows", self.check(contract, table), peers, ids)
+
+    def bucket(self) -> None:
+        """The extension with which DuckDB reads S3 is packaged only for an earlier version."""
+        keys = {"AWS_ACCESS_KEY_ID": "sample", "AWS_SECRET_ACCESS_KEY": "sample", "AWS_REGION": "us-east-1"}
+        with slow_bucket(self.tables.plain(1), 0.03) as host:
+            os.environ.update(keys, AWS_ENDPOINT_URL=f"http://{host}")
+            script = f"LOAD httpfs; SET s3_endpoint = '{host}'; SET s3_use_ssl = false; SET s3_url_style = 'path';\n"
+            script += views({name: f"s3://lake/{name}.parquet" for name in NAMES})
+            (sql := self.scratch / "bucket.sql").write_text(script + (self.options.work / "fused.sql").read_text())
+            duckdb = self.options.tools / "duckdb-extension-httpfs/bin/duckdb"
+            # conda-forge builds the extension itself, so it lacks the signature of DuckDB's makers.
+            peer = partial(run, duckdb, "-unsigned", "-no-init", "-jsonlines", "-f", sql)
+            self.compare("In a bucket, 30 ms away", self.check(self.contract(), "s3://lake"), [peer], COUNTS)
 
     def iceberg(self) -> None:
         sources = [self.tables.iceberg(), self.tables.plain(1)]
@@ -189,18 +222,20 @@ class Bench:
 
 
 def main() -> None:
-    rows = ["plain", "unaided", "shuffled", "csv", "jsonl", "files", "columns", "iceberg", "scale"]
+    rows = ["plain", "unaided", "shuffled", "csv", "jsonl", "files", "columns", "bucket", "iceberg", "scale"]
     rows += ["append", "append10", "small", "wide", "growth"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"any of {', '.join(rows)}; all by default")
-    parser.add_argument("--turns", type=int, default=7)
-    for name in ["--binary", "--work", "--data"]:
+    parser.add_argument("--turns", type=int, default=3)
+    parser.add_argument("--peers", type=lambda names: names.split(","), default="duckdb,datafusion,polars,soda")
+    for name in ["--binary", "--work", "--data", "--tools"]:
         parser.add_argument(name, type=lambda path: Path(path).resolve(), required=True)
     options = parser.parse_args()
     if unknown := set(options.rows) - set(rows):
         parser.error(f"there is no row {unknown.pop()}")
     if not (options.work / "fused.sql").exists():
         parser.error(f"{options.work} has no fused.sql; HALLMARK_BENCH names the folder that has the benchmark's work")
+    os.environ.update(DO_NOT_TRACK="1", SODA_CORE_TELEMETRY_ENABLED="false", AWS_EC2_METADATA_DISABLED="true")
     with tempfile.TemporaryDirectory() as scratch:
         for row in options.rows or rows:
             getattr(Bench(options, Path(scratch)), row)()

@@ -51,9 +51,11 @@ def main(options: argparse.Namespace, home: Path) -> None:
         started = time.monotonic()
         answer = subprocess.check_output([options.binary, "onboard", "lake", "--format", "json"], env=environment)
         seconds, findings = time.monotonic() - started, [row["survey"] for row in json.loads(answer)["items"]]
+        peak = Path(f"/proc/{server.pid}/status").read_text().split("VmHWM:")[1].split()[0]
     whole = [one for one in findings if one["key"] == ["id"] and one["sensitive"] and one["state"] == "drafted"]
     related = sum(bool(one["relationships"]) for one in findings)
-    print(f"{len(whole)} of {options.tables} tables drafted, {related} with a relationship, in {seconds:.0f} s")
+    print(f"{len(whole)} of {options.tables} tables drafted, {related} with a relationship, in {seconds:.1f} s")
+    print(f"The server's peak memory was {int(peak) >> 10} MiB")
 
 
 if __name__ == "__main__":
