@@ -32,6 +32,7 @@ EXCEPTION = WHY | {"consumer": "A dashboard", "account": "consumer@example.com",
 FEEDBACK = {"kind": "problem", "text": "A total is off"}
 RAW_SQL = {"sql": "SELECT * FROM lake.sales.fresh"}
 EXHIBIT = {"sql": "SELECT 1"}
+RENAME = {"to": "lake.sales.twin"}
 SUCCESSOR = {"successor": "owner@example.com"}
 
 
@@ -49,6 +50,7 @@ API = [
     ("POST certifications/{cert_id}/deprecate", REVIEWERS, WHY),
     ("POST certifications/{cert_id}/renew", REVIEWERS, {}),
     ("POST certifications/{cert_id}/review", REVIEWERS, WHY),
+    ("POST certifications/{cert_id}/notes", REVIEWERS, WHY | {"known_limitations": "No refunds"}),
     ("POST certifications/{cert_id:pending_id}/withdraw", [*REVIEWERS, *REQUESTER], {}),
     ("GET certifications/{cert_id}/exhibits", ALL),
     ("POST certifications/{cert_id:pending_id}/exhibits", REVIEWERS, EXHIBIT),
@@ -61,6 +63,12 @@ API = [
     ("PUT datasets/{fqn:fresh}/contract", TEAM, CONTRACT),
     *[(f"POST datasets/{{fqn:proposed}}/{part}/accept", OWNER, {}) for part in ["contract", "refresh"]],
     *[(f"POST datasets/{{fqn:proposed}}/{part}/reject", [*OWNER, *PROPOSER], WHY) for part in ["contract", "refresh"]],
+    ("POST datasets/{fqn:proposed}/contract/try", TEAM),
+    ("POST datasets/{fqn}/rename", [*OWNER, *ADMIN], RENAME),
+    ("GET datasets/{fqn}/twins", ALL),
+    ("DELETE datasets/{fqn:outside}", [*TEAM, *ADMIN]),
+    ("POST datasets/{fqn}/backfills", TEAM, WHY),
+    ("GET datasets/{fqn}/reads", [*OWNER, *AUDITORS]),
     ("POST datasets/{fqn}/runs", TEAM),
     ("POST datasets/{fqn:delta}/replay", TEAM, {"days": 1}),
     ("POST datasets/{fqn:outside}/runs/reported", TEAM, "{report}"),
@@ -99,6 +107,7 @@ API = [
     ("POST policies/{name:policy}/preview", ALL, {}),
     ("GET accounts", ADMIN),
     ("PATCH accounts/{email}", ADMIN, {"groups": ["finance"]}),
+    ("POST accounts/{email}/deputy", ADMIN, {"deputy": "owner@example.com", "until": "{tomorrow}"}),
     ("POST accounts/{email}/reassign", ADMIN, SUCCESSOR),
     ("POST accounts/{email}/leave", ADMIN, SUCCESSOR),
     ("POST imports", ADMIN, IMPORT),
@@ -138,13 +147,20 @@ API = [
     ("DELETE tokens/{id:token}?account=spare@example.com", ADMIN),
 ]
 
-# Who may send each. Any account may open one that is not for admins.
+# Who may open and send each.
 FORMS = [
     ("/portal/certify", TEAM, {"table_fqn": "lake.sales.fresh"}),
     ("/datasets/{fqn:pending}/withdraw", [*REVIEWERS, *REQUESTER], {}),
     ("/datasets/{fqn}/revoke", OWNER, WHY),
     ("/datasets/{fqn}/deprecate", REVIEWERS, WHY),
     ("/datasets/{fqn}/review", REVIEWERS, WHY),
+    ("/datasets/{fqn:pending}/downgrade", REVIEWERS, WHY),
+    ("/datasets/{fqn}/rename", [*OWNER, *ADMIN], RENAME),
+    ("/datasets/{fqn:outside}/remove", [*TEAM, *ADMIN], {}),
+    ("/datasets/{fqn}/backfill", TEAM, WHY),
+    ("/tasks/deputy", ALL, {"deputy": "spare@example.com", "until": "{tomorrow}"}),
+    ("/tasks/handover", ALL, {"successor": "spare@example.com"}),
+    ("/datasets/{fqn}/notes", REVIEWERS, WHY | {"known_limitations": "No refunds"}),
     ("/datasets/{fqn:fresh}/settings", ["owner", "admin"], {"steward": "steward@example.com"}),
     ("/datasets/{fqn:fresh}/schedule", [*TEAM, *ADMIN], {"refresh": "0 6 * * *"}),
     ("/datasets/{fqn}/exception", OWNER, EXCEPTION),
@@ -206,6 +222,7 @@ OTHERS = [
         for path in ["/", "/healthz", "/readyz", "/sign-in", "/assets/portal.css", "/assets/mark.svg"]
     ],
     ("GET /metrics", ALL),
+    ("GET /datasets/{fqn}/reads", [*OWNER, *AUDITORS]),
     ("GET /join/{code}", PUBLIC),
     ("POST /join/{code}", PUBLIC, {"email": "spare@example.com", "password": "a long enough password"}),
     ("POST /sign-in", PUBLIC, {"email": "member@example.com", "password": "a long enough password"}),
@@ -237,7 +254,7 @@ OTHERS = [
 
 ROWS = [
     *[(call.replace(" ", " /api/v1/"), *rest) for call, *rest in API],
-    *[(f"GET {path}", may if may is ADMIN or path.endswith("}/edit") else ALL) for path, may, _ in FORMS],
+    *[(f"GET {path}", may) for path, may, _ in FORMS],
     *[(f"POST {path}", may, body) for path, may, body in FORMS],
     *OTHERS,
 ]

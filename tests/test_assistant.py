@@ -96,6 +96,14 @@ def test_with_no_model_it_answers_from_search(stocked):
         assert stocked.run("consumer", "ask", "Can I trust `sales.revenue_wrong`?")["answer"].startswith(
             f"{WRONG} is revoked"
         )
+        for question, start in [
+            ("Can I trust revenue_v1?", "lake.sales.revenue_v1 is deprecated"),
+            ("Can I trust revenue?", f"{RAW} is not certified"),
+            ("Can I trust revenue_legacy?", "No table fits all of that. The nearest does not mention `legacy`"),
+            ("Which table has revenue from penguins?", "No table fits all of that"),
+        ]:
+            assert stocked.run("consumer", "ask", question)["answer"].startswith(start)
+            assert "Use this one" not in stocked.text(f"/ai-assistant?q={question.replace(' ', '+')}", "consumer")
         assert "you named has no green badge" in stocked.text(f"/ai-assistant?q=Is+{RAW}+certified", "consumer")
         assert "at risk" in stocked.command("consumer", "search", "revenue").stdout
 

@@ -59,7 +59,7 @@ class Install:
                 page.locator("main").get_by_text(step, exact=True).first.click()
         follow(page, "Overview")
         follow(page, "Certify it")
-        press(page, "Save")
+        press(page, "Certify it alone")
         expect(badge(page)).to_have_text("Certified")
         return page
 
@@ -136,7 +136,7 @@ def test_a_table_goes_from_raw_to_certified_to_revoked_through_three_people(inst
     expect(detail(engineer, "Stage")).to_contain_text("Validated")
     engineer.locator(".heading > a", has_text="Request certification").click()
     fill(engineer, {"Notes": "For the board"})
-    press(engineer, "Save")
+    press(engineer, "Ask for approval")
     expect(badge(engineer)).to_have_text("Pending review")
 
     follow(steward, "Overview")
@@ -220,10 +220,10 @@ def test_an_incident_is_found_taken_dismissed_and_mended(install):
     expect(page.get_by_role("group", name="Samples of").first).to_contain_text("2 rows")
     follow(page, "An incident is open")
     follow(page, "Take it on")
-    press(page, "Save")
+    press(page, "Take it on")
     follow(page, "Record the fix")
     fill(page, {"What was done": "Deleted the second row"})
-    press(page, "Save")
+    press(page, "Record the fix")
     follow(page, "The run that opened it")
     follow(page, "Dismiss as a false alarm")
     fill(page, {"Why it is a false alarm": "A test load"})
@@ -250,8 +250,10 @@ def test_a_token_works_until_it_is_revoked_and_a_leaver_is_shut_out(install):
     follow(install.admin, "People")
     press(install.admin, "Actions for analyst@example.com")
     follow(install.admin, "Hand over or close")
-    fill(install.admin, {"They have left: close the account for good": True})
-    press(install.admin, "Save")
+    fill(install.admin, {"They have left: close the account": True})
+    press(install.admin, "Show what would change")
+    expect(install.admin.get_by_role("status")).to_contain_text("Nothing is changed yet")
+    press(install.admin, "Hand over")
     page.goto("/explore")
     expect(page.get_by_role("heading")).to_have_text("Sign in")
 

@@ -67,8 +67,9 @@ def test_no_page_has_a_fault_that_axe_finds_in_either_colour_or_at_either_width(
     assert seen >= {*LISTS, "/governance/sla", "/ai-assistant", "/runs/*", "/query", "/admin/people/*/roles", "/verify"}
 
 
-def test_the_widest_list_fits_the_narrowest_window_that_shows_its_columns(demo):
-    page = demo.sign_in("owner", viewport={"width": 1260, "height": 800})
+@pytest.mark.parametrize("width", [1260, 1280])
+def test_the_widest_list_fits_the_narrowest_window_that_shows_its_columns(demo, width):
+    page = demo.sign_in("owner", viewport={"width": width, "height": 800})
     page.goto("/governance/certifications")
     assert page.get_by_role("columnheader", name="Notes").is_visible()
     assert not violations(page)
@@ -182,10 +183,10 @@ def test_a_request_is_made_rejected_made_again_and_approved(demo):
     engineer.get_by_label("Table FQN").fill("prod_warehouse.sales.oders")
     engineer.get_by_label("Review frequency").select_option("quarterly")
     engineer.get_by_label("Notes").fill("Revenue <b>reporting</b>")
-    engineer.get_by_role("button", name="Save").click()
+    press(engineer, "Ask for approval")
     expect(engineer.get_by_role("alert")).to_contain_text(ORDERS)
     engineer.get_by_label("Table FQN").fill(ORDERS)
-    engineer.get_by_role("button", name="Save").click()
+    press(engineer, "Ask for approval")
     row = engineer.get_by_role("row").filter(has_text=ORDERS)
     expect(row).to_contain_text("Pending review")
 
@@ -194,7 +195,7 @@ def test_a_request_is_made_rejected_made_again_and_approved(demo):
     expect(row).to_contain_text("Rejected: Say which refunds count")
     row.get_by_role("button", name="Actions").click()
     row.get_by_role("link", name="Edit or submit").click()
-    engineer.get_by_role("button", name="Save").click()
+    press(engineer, "Ask for approval")
     decide(steward, "Approve", "Matches the monthly close")
 
     follow(engineer, "Certifications")

@@ -47,6 +47,7 @@ def stage(tmp_path_factory):
     hook = f"[webhooks.chat]\nkind = 'slack'\nurl = 'http://127.0.0.1:{free_port()}'\ntopics = []"
     server = Server(folder, f"{hook}\n[sources.empty]\nurl = 'empty'", EVERY_ROLE)
     write_deltalake(folder / "lake/sales/delta", pa.table({"id": [1]}))
+    (folder / "lake/sales/twin.csv").write_text("id\n1\n")
     add = ["user", "add", "--home", ".", "--role", "consumer"]
     spare, member = (Hallmark(folder).run(*add, f"{name}@example.com", exits=0) for name in ["spare", "member"])
     link = re.compile(r"/join/(\w+)")

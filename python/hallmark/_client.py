@@ -67,12 +67,18 @@ class Client:
         if not self._token or not self._token.isprintable():
             raise HallmarkError("give an API token, or set HALLMARK_TOKEN")
 
-    def gate(self, *tables: str, measure: bool = False, allow: Iterable[str] = (), consumer: str | None = None) -> Gate:
+    def gate(
+        self,
+        *tables: str,
+        measure: bool = False,
+        allow: Iterable[str] = (),
+        consumer: str | None = None,
+        policy: str | None = None,
+    ) -> Gate:
         """Asks whether the tables may be used. The options are those of `hallmark gate`."""
         allowed = [allow] if isinstance(allow, str) else list(allow)
-        answer = self.request(
-            "POST", "gate", {"tables": tables, "measure": measure, "allow": allowed, "consumer": consumer}
-        )
+        body = {"tables": tables, "measure": measure, "allow": allowed, "consumer": consumer, "policy": policy}
+        answer = self.request("POST", "gate", body)
         verdicts = [
             TableVerdict(table["fqn"], table["passed"], table["state"], [one["message"] for one in table["objections"]])
             for table in answer["tables"]

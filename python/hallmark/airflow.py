@@ -21,12 +21,13 @@ class _Gated(BaseOperator):
         measure: bool = False,
         allow: Sequence[str] = (),
         consumer: str | None = None,
+        policy: str | None = None,
         conn_id: str = "hallmark",
         **options: Any,
     ) -> None:
         super().__init__(**options)
         self.tables, self.measure, self.allow = tables, measure, allow
-        self.consumer, self.conn_id = consumer, conn_id
+        self.consumer, self.policy, self.conn_id = consumer, policy, conn_id
 
     def _ask(self) -> Gate:
         connection = BaseHook.get_connection(self.conn_id)
@@ -34,7 +35,8 @@ class _Gated(BaseOperator):
         url = host if "://" in host else f"{connection.schema or 'https'}://{host}"
         client = Client(f"{url}:{connection.port}" if connection.port else url, connection.password)
         tables = [self.tables] if isinstance(self.tables, str) else self.tables
-        return client.gate(*tables, measure=self.measure, allow=self.allow, consumer=self.consumer or self.dag_id)
+        consumer = self.consumer or self.dag_id
+        return client.gate(*tables, measure=self.measure, allow=self.allow, consumer=consumer, policy=self.policy)
 
 
 class HallmarkGateOperator(_Gated):

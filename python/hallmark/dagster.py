@@ -16,6 +16,7 @@ def badge_check(
     measure: bool = False,
     allow: Sequence[str] = (),
     consumer: str | None = None,
+    policy: str | None = None,
     client: Client | None = None,
     blocking: bool = True,
 ) -> AssetChecksDefinition:
@@ -23,7 +24,7 @@ def badge_check(
 
     @asset_check(asset=asset, name="hallmark_badge", blocking=blocking, description=f"{table} passes Hallmark's gate.")
     def badge() -> AssetCheckResult:
-        gate = (client or Client()).gate(table, measure=measure, allow=allow, consumer=consumer)
+        gate = (client or Client()).gate(table, measure=measure, allow=allow, consumer=consumer, policy=policy)
         return AssetCheckResult(passed=gate.passed, description=str(gate), metadata={"badge": gate.tables[0].state})
 
     return badge

@@ -27,7 +27,7 @@ pub use diff::{ColumnChange, Diff, RowChanges, Shift, diff};
 pub use duration::parse as parse_duration;
 pub use explanation::{ColumnValue, Concentration, Explanation, FirstVersion};
 pub use history::{Dismissed, Observation};
-pub use outline::{ColumnOutline, Outline};
+pub use outline::{ColumnOutline, Outline, RuleAbout};
 pub use problem::Problem;
 pub use report::{Cells, Check, CheckSample, ColumnReport, Outcome, Outlier, Report, TableReport, Tally, Trend};
 pub use run::{Checked, Context, FailingRow, Snapshots, check, snapshots, unmeasured};

@@ -47,7 +47,21 @@ pub struct ColumnOutline {
     pub has_listed_values: bool,
 }
 
+/// What a contract says of a rule, for those who read its results.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct RuleAbout {
+    pub name: Option<String>,
+    pub description: Option<String>,
+    pub query: Option<String>,
+    /// The numbers that its value is compared with.
+    pub limits: Vec<f64>,
+}
+
 impl Contract {
+    /// By the id of each check of the table at this position.
+    pub fn about_rules(&self, position: usize) -> BTreeMap<String, RuleAbout> {
+        self.rules_of(position).map(|rule| (rule.id.clone(), rule.about.clone())).collect()
+    }
     /// The outline of the table at this position in [`Contract::tables`].
     pub fn outline(&self, position: usize) -> Outline {
         let table = &self.tables[position];

@@ -13,6 +13,7 @@ mod schedule;
 
 pub use access::actions::Action;
 pub use access::authorize::{Right, authorize};
+pub use access::deputy::Deputy;
 pub use access::people::{Actor, Role};
 pub use badge::code::ReasonCode;
 pub use badge::gate::{Caller, Exception, GateResult, Objection, gate};
@@ -38,6 +39,7 @@ pub use lifecycle::incident::{Incident, Reprocessing};
 pub use lifecycle::pin::{Pin, Recording, Work};
 pub use lifecycle::progress::{NextStep, Progress};
 pub use lifecycle::refusal::{ErrorCode, Refusal};
+pub use lifecycle::rename::{Inherited, rename};
 pub use lifecycle::settle::settle;
 pub use lifecycle::tasks::{Assignee, Task};
 pub use lifecycle::triggers::{Trigger, Triggered};

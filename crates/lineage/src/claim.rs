@@ -65,6 +65,12 @@ pub struct Field(pub usize, pub String);
 pub struct Description {
     pub name: Name,
     pub same_as: Vec<Name>,
+    /// Whether `same_as` has the names that it had before it was renamed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_renamed: bool,
+    /// The present name of each column that was renamed, by its former name, in lower case.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub renamed_columns: BTreeMap<String, String>,
     pub schema: Option<Vec<Column>>,
     pub authority: Authority,
     /// The type of a dataset that is not a table, such as `dashboard`.
@@ -127,6 +133,38 @@ impl Claim {
         let (name, schema) = (Name::of_table(table), Some(columns.into_iter().collect()));
         let description = Description { name, schema, authority: Authority::Measured, ..Description::default() };
         (Self::columns_subject(&table.key()), Self { datasets: vec![description], ..Self::default() })
+    }
+
+    /// The subject and the claim that join a table's lineage to that of its new name, if it has one.
+    pub fn of_rename(table: &Fqn, to: Option<&Fqn>) -> (String, Self) {
+        let described = |to| Description {
+            name: Name::of_table(to),
+            same_as: vec![Name::of_table(table)],
+            is_renamed: true,
+            ..Description::default()
+        };
+        (
+            format!("renamed {}", table.key()),
+            Self { datasets: to.map(described).into_iter().collect(), ..Self::default() },
+        )
+    }
+
+    /// Notes the renamed columns, given the claim that this one of [`Self::of_columns`] replaces. A new name in the place
+    /// of one that is gone is taken for a rename. That only widens an impact, and traces nothing.
+    pub fn follow_columns(&mut self, earlier: &Self) {
+        let (Some(now), Some(before)) = (self.datasets.first_mut(), earlier.datasets.first()) else { return };
+        let folded = |described: &Description| {
+            described.schema.iter().flatten().map(|column| names::fold(&column.name)).collect::<Vec<_>>()
+        };
+        let (old, new, mut renamed) = (folded(before), folded(now), before.renamed_columns.clone());
+        let (old_names, new_names): (BTreeSet<_>, BTreeSet<_>) = (old.iter().collect(), new.iter().collect());
+        for (from, to) in old.iter().zip(&new).filter(|(from, to)| !new_names.contains(from) && !old_names.contains(to))
+        {
+            renamed.values_mut().filter(|present| *present == from).for_each(|present| present.clone_from(to));
+            renamed.insert(from.clone(), to.clone());
+        }
+        renamed.retain(|former, present| !new_names.contains(former) && new_names.contains(&*present));
+        now.renamed_columns = renamed;
     }
 
     pub fn columns_subject(key: &str) -> String {

@@ -17,6 +17,8 @@ pub struct Commit {
     pub version: u64,
     pub at: DateTime<Utc>,
     pub changes_rows: bool,
+    /// Whether it deletes or replaces rows, and does not only add them.
+    pub rewrites_rows: bool,
     /// Whether its rows were copied from another table or format, so that its time is not when they were loaded.
     pub is_copy: bool,
 }

@@ -105,6 +105,11 @@ impl Statement {
         Ok((statement, sha256(&body)))
     }
 
+    /// Reads a certificate's body, if it has the digest that the log gives for it.
+    pub fn with_digest(envelope: &Envelope, digest: &str) -> Option<Self> {
+        serde_json::from_slice(&decode(&envelope.payload).filter(|body| sha256(body) == digest)?).ok()
+    }
+
     /// Reads a certificate's body without checking its signature.
     pub fn unchecked(envelope: &Envelope) -> Option<Self> {
         serde_json::from_slice(&decode(&envelope.payload)?).ok()

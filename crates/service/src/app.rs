@@ -49,6 +49,7 @@ pub struct App {
     pub contracts: Arc<Contracts>,
     pub surveys: Arc<crate::surveys::Surveys>,
     pub bulk: Arc<crate::bulk::Bulk>,
+    pub renames: Arc<crate::renames::Renames>,
     pub reviews: Arc<Reviews>,
     pub exports: Arc<Exports>,
     pub publishing: Arc<Publishing>,
@@ -93,13 +94,14 @@ impl App {
             &contracts,
             &surveys,
         );
+        let renames = crate::renames::Renames::new(&runtime, &tables, &sources, &writes, &datasets, &lineage, &runs);
         let reviews = Reviews::new(&runtime, &search, &datasets, &runs, &certification, &queries, &contracts);
         let exports = Exports::new(&runtime, &log, &tables, &sources, &writes, &datasets, &lineage, &queries);
         let publishing = Publishing::new(&runtime, &tables, &sources, &identity, &certification);
         let catalogs = Catalogs::new(&runtime, &tables, &sources, &search, &writes, &identity, &datasets, &surveys);
         let notifications = Notifications::new(&runtime, &tables, &publishing, &catalogs);
         let assistant = AssistantService::new(&runtime, &tables, &sources, &search, &lineage, &queries);
-        let admin = Admin::new(&runtime, &log, &tables, &sources, &search, &writes);
+        let admin = Admin::new(&runtime, &log, &tables, &sources, &search, &writes, &identity);
         let watcher = crate::watch::Watcher::new(&runtime, &tables, &sources, &writes, &runs);
         let scheduler = Scheduler::new(
             &runtime,
@@ -133,6 +135,7 @@ impl App {
             contracts,
             surveys,
             bulk,
+            renames,
             reviews,
             exports,
             publishing,

@@ -70,6 +70,19 @@ impl Transaction {
         self.remove_credentials_of(email).await
     }
 
+    /// Makes a closed account's address new again. Nothing that was its last holder's stays with it.
+    pub async fn reopen_account(&mut self, email: &str) -> Result<()> {
+        for statement in [
+            "UPDATE accounts SET left_at = NULL, disabled_at = NULL WHERE email = $1",
+            "DELETE FROM consumers WHERE account = $1",
+            "DELETE FROM notice_lines WHERE notice IN (SELECT position FROM notices WHERE recipient = $1)",
+            "UPDATE notices SET recipient = '' WHERE recipient = $1",
+        ] {
+            sql::query(statement).bind(email).execute(&mut self.0).await?;
+        }
+        self.unlink(email).await
+    }
+
     /// Disables an account or, with `None`, enables it again. Its tokens are kept, and its sessions end.
     pub async fn disable_account(&mut self, email: &str, at: Option<DateTime<Utc>>) -> Result<()> {
         let query = sql::query("UPDATE accounts SET disabled_at = $1 WHERE email = $2");

@@ -8,6 +8,8 @@ use crate::{Result, Transaction, sql};
 #[derive(Debug, Clone, Default)]
 pub struct LogFilter {
     pub fqn: Option<Fqn>,
+    /// Further tables to match beside `fqn`.
+    pub others: Vec<Fqn>,
     pub actor: Option<String>,
     /// The kinds of entry to match; all kinds, if empty.
     pub kinds: Vec<String>,
@@ -75,7 +77,8 @@ impl Transaction {
             query = query.then(&format!(" AND {never}at >= "), since).then(&format!(" AND {never}at < "), until);
         }
         if let Some(fqn) = &filter.fqn {
-            query = query.then(" AND dataset = ", fqn.key());
+            query = query.then(" AND dataset IN (", fqn.key());
+            query = filter.others.iter().fold(query, |query, other| query.then(", ", other.key())).and(")");
         }
         if let Some(actor) = &filter.actor {
             query = query.then(&format!(" AND {other}actor = "), actor);

@@ -21,11 +21,12 @@ macro_rules! migration {
 }
 
 /// In order. A released file is never edited: the migrator checks its checksum.
-const MIGRATIONS: [(i64, &str, &str); 4] = [
+const MIGRATIONS: [(i64, &str, &str); 5] = [
     migration!(6, "0006_baseline.sql"),
     migration!(7, "0007_sign_ins.sql"),
     migration!(8, "0008_watching.sql"),
     migration!(9, "0009_surveys.sql"),
+    migration!(10, "0010_reads.sql"),
 ];
 const BASELINE: i64 = MIGRATIONS[0].0;
 const LATEST: i64 = MIGRATIONS[MIGRATIONS.len() - 1].0;

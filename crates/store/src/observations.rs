@@ -33,6 +33,17 @@ impl Transaction {
         Ok(())
     }
 
+    /// Gives a renamed table the history of its former name.
+    pub async fn copy_observations(&mut self, from: &Fqn, to: &Fqn) -> Result<()> {
+        sql::query("DELETE FROM observations WHERE dataset = $1").bind(to.key()).execute(&mut self.0).await?;
+        let query = sql::query(
+            "INSERT INTO observations (dataset, series, at, value, row_count)
+         SELECT $2, series, at, value, row_count FROM observations WHERE dataset = $1",
+        );
+        query.bind(from.key()).bind(to.key()).execute(&mut self.0).await?;
+        Ok(())
+    }
+
     pub async fn observations(&mut self, fqn: &Fqn, since: DateTime<Utc>) -> Result<Vec<Observation>> {
         let query = sql::query_as(
             "SELECT series, at, value, row_count FROM observations WHERE dataset = $1 AND at >= $2 ORDER BY at",

@@ -38,6 +38,9 @@ pub enum Job {
     Profile { target: Target, now: DateTime<Utc>, mask: Mask },
     /// Gives a Delta or Iceberg table's versions after a time and the last one before, oldest first, each with its time.
     Versions { target: Target, since: DateTime<Utc> },
+    /// Gives the last version after `after`, and up to `last`, that rewrote rows. It gives none if the change before those
+    /// did too, since the table is then loaded that way. `since` is a time at which `after` was the latest version.
+    Rewrite { target: Target, since: DateTime<Utc>, after: u64, last: u64 },
     /// Gives the answer to one step of a survey.
     Survey { source: SourceSpec, step: hallmark_survey::Step },
     /// Gives the names of the tables that a query reads.
@@ -92,6 +95,17 @@ pub struct Measure {
     pub sources: Vec<(String, SourceSpec)>,
     /// The sources whose account is attested to be exempt from row filters and masks.
     pub attested: Vec<SourceSpec>,
+    /// Which other tables the rules may read. The scope with the longest name decides, and with none they may.
+    pub scopes: Vec<Scope>,
+}
+
+/// A source, or one of its schemas or tables.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Scope {
+    pub source: SourceSpec,
+    /// In lower case: nothing, a schema, or a schema and a table.
+    pub name: Vec<String>,
+    pub is_readable: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -129,7 +143,8 @@ impl Job {
             | Self::Diff { target, .. }
             | Self::Columns { target }
             | Self::Profile { target, .. }
-            | Self::Versions { target, .. } => target.source == *spec,
+            | Self::Versions { target, .. }
+            | Self::Rewrite { target, .. } => target.source == *spec,
             Self::Tables { .. } => false,
             Self::Query { tables, .. } => tables.iter().any(|table| table.target.source == *spec),
             Self::Survey { source, .. } | Self::Tags { source, .. } | Self::Retag { source, .. } => source == spec,

@@ -8,7 +8,7 @@ mod spec;
 use std::pin::Pin;
 
 use hallmark_measure::{Limits, SourceError, TableName};
-pub use job::{Certified, Job, Measure, Measured, Pinned, Queried, Rows, Target};
+pub use job::{Certified, Job, Measure, Measured, Pinned, Queried, Rows, Scope, Target};
 pub use spec::{DatabaseSpec, ParseSource, SourceSpec};
 
 /// A running job, which gives its answer as JSON.

@@ -41,6 +41,7 @@ pub(crate) fn read(reader: &mut Reader, root: &Node) -> Result<(), Problem> {
                 (Some(limit), Ok(_)) => Box::new(Latency { column: column.clone(), limit }),
             };
             let mut rule = Rule::new(if limit.is_some() { "latency" } else { name }, table, node, test);
+            rule.about.limits = limit.map(|limit| limit.num_seconds() as f64).into_iter().collect();
             rule.columns.extend(column.map(|column| column.label.clone()));
             rule.dimension = "timeliness";
             reader.rules.push(rule.named_and_filtered(node, reader)?);
@@ -141,7 +142,7 @@ impl Latency {
         let age = days_off.map_or(now - newest, |days_off| days_off.age(newest, now));
         let aside = if age < now - newest { ", not counting days off" } else { "" };
         let (shown, limit) = (words::duration(age.num_seconds()), words::duration(self.limit.num_seconds()));
-        let message = format!("{subject} is {shown} old{aside}; it may be {limit}");
+        let message = format!("{subject} is {shown} old{aside}; the limit is {limit}");
         let verdict = Verdict::new(age <= self.limit, Value::Number(age.num_seconds().into()), message);
         // A year of five digits cannot be written in RFC 3339.
         let valid_until = days_off

@@ -43,6 +43,7 @@ pub(crate) struct Rule {
     pub line: usize,
     /// The rule as canonical text.
     pub definition: String,
+    pub about: crate::RuleAbout,
     pub test: Box<dyn Test>,
 }
 
@@ -78,7 +79,8 @@ impl Rule {
             is_warning: false,
             filter: None,
             line: node.at.line,
-            definition: odcs::canonical(node),
+            definition: odcs::canonical(node), // Unless it says otherwise, a rule counts the rows that break it.
+            about: crate::RuleAbout { limits: vec![0.0], ..Default::default() },
             test,
         }
     }

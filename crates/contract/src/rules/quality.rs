@@ -65,6 +65,17 @@ pub(super) fn read(
         let mut rule = Rule::new(kind, Some(table), node, test);
         rule.columns = columns.iter().map(|column| column.label.clone()).collect();
         rule.filter = filter.cloned();
+        let [name, description, query] = ["name", "description", "query"]
+            .map(|key| node.text_of(key).ok().flatten().map(|text| text.trim().to_owned()));
+        let limits = node
+            .get("implementation")
+            .unwrap_or(node)
+            .entries()
+            .iter()
+            .filter(|entry| entry.key.starts_with("must"))
+            .flat_map(|entry| entry.value.one_or_many());
+        let limits = limits.filter_map(|limit| limit.number().ok()?.to_string().parse().ok()).collect();
+        rule.about = crate::RuleAbout { name, description, query, limits };
         rule.is_warning =
             node.text_of("severity")?.is_some_and(|s| matches!(&*names::fold(s), "info" | "warn" | "warning"));
         if let Some(dimension) = node.get("dimension") {

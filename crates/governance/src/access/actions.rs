@@ -9,6 +9,7 @@ pub enum Action {
     Withdraw,
     Renew,
     OpenReview,
+    CorrectNotes,
     Deprecate,
     Revoke,
     WriteContract,
@@ -17,6 +18,9 @@ pub enum Action {
     /// Setting the table's owner, steward, domain and policy.
     Configure,
     GrantException,
+    DeclareBackfill,
+    Rename,
+    Remove,
 }
 
 impl Actor {
@@ -32,6 +36,7 @@ impl Actor {
             (Action::Withdraw, (reviews || is_requester) && is_pending),
             (Action::Renew, reviews && is_certified),
             (Action::OpenReview, reviews && is_certified),
+            (Action::CorrectNotes, reviews && is_certified),
             (Action::Deprecate, reviews && status != Some(Status::Deprecated)),
             (Action::Revoke, owns && (is_certified || live.is_some_and(|cert| cert.downgraded))),
             (Action::WriteContract, builds),
@@ -39,6 +44,9 @@ impl Actor {
             (Action::Schedule, builds || is_admin),
             (Action::Configure, owns || is_admin),
             (Action::GrantException, owns),
+            (Action::DeclareBackfill, builds && dataset.contract.is_some()),
+            (Action::Rename, (owns || is_admin) && dataset.is_watched() && dataset.renamed_to.is_none()),
+            (Action::Remove, (builds || is_admin) && !is_in_source && !dataset.was_certified && !dataset.is_removed),
         ];
         offers.into_iter().filter(|(_, is_offered)| *is_offered).map(|(action, _)| action).collect()
     }

@@ -2,5 +2,6 @@
 
 pub(crate) mod actions;
 pub(crate) mod authorize;
+pub(crate) mod deputy;
 pub(crate) mod people;
 pub(crate) mod rows;

@@ -47,11 +47,11 @@ impl Actor {
     }
 
     pub fn owns(&self, dataset: &Dataset) -> bool {
-        self.holds(Role::Owner, dataset.owner.as_deref())
+        self.holds(Role::Owner, dataset, &dataset.owner)
     }
 
     pub fn stewards(&self, dataset: &Dataset) -> bool {
-        self.holds(Role::Steward, dataset.steward.as_deref())
+        self.holds(Role::Steward, dataset, &dataset.steward)
     }
 
     pub fn reviews(&self, dataset: &Dataset) -> bool {
@@ -60,6 +60,11 @@ impl Actor {
 
     pub fn is_named_on(&self, dataset: &Dataset) -> bool {
         [&dataset.owner, &dataset.steward].into_iter().flatten().any(|named| *named == self.email)
+    }
+
+    /// Whether the actor is its named owner or steward, or the deputy of one today.
+    pub fn answers_for(&self, dataset: &Dataset) -> bool {
+        [&dataset.owner, &dataset.steward].into_iter().any(|named| dataset.is_held_by(named, &self.email))
     }
 
     /// Whether the actor's roles allow writing contracts, running checks and submitting on any dataset.
@@ -73,11 +78,11 @@ impl Actor {
     }
 
     pub fn builds(&self, dataset: &Dataset) -> bool {
-        self.is_builder() || self.is_named_on(dataset)
+        self.is_builder() || self.answers_for(dataset)
     }
 
-    /// A table's named owner or steward has that role. If nobody is named, anyone with the role may act.
-    fn holds(&self, role: Role, named: Option<&str>) -> bool {
-        !self.is_service && named.map_or(self.has(role), |named| named == self.email)
+    /// A table's named owner or steward has that role, as has their deputy. If nobody is named, anyone with the role may act.
+    fn holds(&self, role: Role, dataset: &Dataset, named: &Option<String>) -> bool {
+        !self.is_service && if named.is_some() { dataset.is_held_by(named, &self.email) } else { self.has(role) }
     }
 }

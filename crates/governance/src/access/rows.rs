@@ -38,7 +38,9 @@ impl Actor {
         let fqn = &dataset.fqn;
         let message = match () {
             () if self.is_named_on(dataset) => return Ok(()),
-            () if !self.is_reader(readers) => format!("you are not among the readers of the source `{}`", fqn.source),
+            () if !self.is_reader(readers) => {
+                format!("you are not among the readers that the source `{}` lists for it", fqn.source)
+            }
             () if is_allowed || self.reviews(dataset) => return Ok(()),
             () => format!("{fqn} is {}, so only {who} and its own steward and owner may see its rows", stage.name()),
         };

@@ -4,7 +4,7 @@ use serde::{Serialize, Serializer};
 
 use crate::Trigger;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum ReasonCode {
     RunFailed,
@@ -26,6 +26,7 @@ pub enum ReasonCode {
     Unmeasured,
     SnapshotUnknown,
     SnapshotChanged,
+    WeakerPolicy,
 }
 
 impl ReasonCode {
@@ -34,6 +35,11 @@ impl ReasonCode {
             Self::Review(trigger) => trigger.name(),
             other => other.into(),
         }
+    }
+
+    /// The code with this name in the log.
+    pub fn named(name: &str) -> Option<Self> {
+        name.parse().map(Self::Review).or_else(|_| name.parse()).ok()
     }
 
     /// A few words that name no check, table or person.

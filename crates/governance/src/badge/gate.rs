@@ -5,7 +5,7 @@ use hallmark_contract::Snapshots;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{BadgeState, Facts, Moment, ReasonClass, ReasonCode, TrustLevel, standing};
+use crate::{BadgeState, Facts, Moment, Policy, ReasonClass, ReasonCode, TrustLevel, standing};
 
 /// An owner's permission for one consumer to use a table that the gate would stop.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -28,6 +28,8 @@ pub struct Caller<'a> {
     pub account: &'a str,
     pub allows_process: bool,
     pub allows_unmeasured: bool,
+    /// The policy that a table's certificate must be under, unless it is under a stricter one.
+    pub policy: Option<&'a Policy>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
@@ -50,14 +52,29 @@ pub struct Objection {
     pub message: String,
 }
 
-/// `present` has the current digests of every table that the rules read, or the reason why they are unknown.
-pub fn gate(facts: &Facts, present: Result<&Snapshots, &str>, caller: Caller, moment: Moment) -> GateResult {
+/// `present` has the current digests of every table that the rules read, or the reason why they are unknown. `signed`
+/// is the policy as the table's certificate has it, which is needed only if the caller demands one.
+pub fn gate(
+    facts: &Facts,
+    present: Result<&Snapshots, &str>,
+    signed: Option<&Policy>,
+    caller: Caller,
+    moment: Moment,
+) -> GateResult {
     let (standing, mut objections) = (standing(facts, moment), Vec::new());
     let (badge, mut object) = (standing.badge, |code, message| objections.push(Objection { code, message }));
     for reason in badge.reasons.iter().filter(|reason| reason.class == ReasonClass::Data || !caller.allows_process) {
         object(reason.code, reason.message.clone());
     }
 
+    if let Some(demanded) = caller.policy.filter(|_| standing.trust <= TrustLevel::AtRisk)
+        && !signed.is_some_and(|signed| signed.name == demanded.name || signed.is_as_strict_as(demanded))
+    {
+        object(
+            ReasonCode::WeakerPolicy,
+            format!("it was certified under `{}`, which asks for less than `{}`", badge.policy, demanded.name),
+        );
+    }
     match present {
         _ if standing.trust > TrustLevel::AtRisk => {
             let cert = standing.certification.filter(|cert| cert.status.has_ended() || cert.downgraded);

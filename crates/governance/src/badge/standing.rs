@@ -120,7 +120,8 @@ fn reasons(facts: &Facts, certification: &Certification, moment: Moment) -> Vec<
     let data = of_data(facts, certification, moment.now)
         .into_iter()
         .map(|found| reason(ReasonClass::Data, dataset.responsible(), found));
-    let owner = dataset.present(&dataset.owner).or(dataset.present(&dataset.steward));
+    let owner =
+        dataset.present(&dataset.owner).or(dataset.present(&dataset.steward)).map(|person| dataset.acting_for(person));
     data.chain(facts.lineage.upstream_failures.iter().map(of_upstream))
         .chain(
             of_process(facts, certification, moment)

@@ -26,7 +26,7 @@ pub struct Facts {
     pub holidays: Arc<[NaiveDate]>,
     /// Whether its FQN names one of the server's sources.
     pub is_in_source: bool,
-    /// The emails and groups that may read its source; everyone, if absent.
+    /// The emails and groups that may see its rows; everyone, if absent.
     pub readers: Option<Vec<String>>,
 }
 

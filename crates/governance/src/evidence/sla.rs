@@ -15,6 +15,8 @@ pub struct Sla {
     /// The cycles of the past 30 days that were on time.
     pub record: Record,
     pub next_deadline: DateTime<Utc>,
+    /// If it is on time now, when the first of the latest runs in a row found it so.
+    pub on_time_at: Option<DateTime<Utc>>,
     /// When the table's current data stops, or stopped, being fresh.
     pub fresh_until: Option<DateTime<Utc>>,
     /// The median age of the newest data when a check found it: how long a consumer can expect to wait for an event.
@@ -44,7 +46,7 @@ pub enum Cycle {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Outage {
     pub from: DateTime<Utc>,
-    /// The start of the next cycle that was on time.
+    /// The start of the next cycle that was on time or, if it has ended within this cycle, when it was found on time.
     pub until: Option<DateTime<Utc>>,
     pub cycles: u64,
 }
@@ -65,6 +67,7 @@ impl Sla {
                 _ => {}
             }
         }
+        outages.iter_mut().for_each(|outage| outage.until = outage.until.or(self.on_time_at));
         outages
     }
 }
@@ -106,9 +109,11 @@ impl Facts {
             Pillar::NotMet if !run.and_then(|run| self.late_since(run)).is_some_and(is_long) => SlaState::Late,
             Pillar::NotMet | Pillar::NotMeasured => SlaState::Broken,
         };
+        let on_time = marks.iter().take_while(|mark| state == SlaState::OnTime && mark.is_on_time == Some(true));
         Sla {
             state,
             cycles,
+            on_time_at: on_time.last().map(|mark| mark.at),
             record: self.punctuality(moment.now),
             next_deadline: self.cycles.next(moment.now),
             fresh_until,

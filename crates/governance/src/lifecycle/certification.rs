@@ -193,6 +193,15 @@ impl Certification {
             Event::ExhibitAdded { digest, note, matches, .. } => {
                 self.exhibits.push(Exhibit { digest, by: entry.actor.clone(), at: entry.at, note, matches });
             }
+            Event::NotesCorrected { known_limitations, pipeline_notes, .. } => {
+                if known_limitations != self.terms.known_limitations {
+                    self.dossier
+                        .iter_mut()
+                        .for_each(|dossier| dossier.known_limitations.clone_from(&known_limitations));
+                }
+                (self.terms.known_limitations, self.terms.pipeline_notes) = (known_limitations, pipeline_notes);
+            }
+            Event::CarriedOver { certification, .. } => *self = *certification,
             Event::Answered { answers, replaces_earlier: true, .. } => self.answers = answers,
             Event::Answered { answers, .. } => self.answers.extend(answers),
             Event::Withdrawn { drops_notes, .. } => {

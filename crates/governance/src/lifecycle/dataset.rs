@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    BadgeState, Certification, Coverage, Entry, Event, Exception, Fqn, Incident, Refresh, Status, Subject, Verdict,
+    BadgeState, Certification, Coverage, Deputy, Entry, Event, Exception, Fqn, Incident, Refresh, Status, Subject,
+    Verdict,
 };
 
 /// Rarely set fields are boxed, since a server holds one of these for every table.
@@ -17,6 +18,17 @@ pub struct Dataset {
     pub steward: Option<String>,
     /// The people involved with it who have left the organisation.
     pub departed: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub deputies: Vec<Deputy>,
+    /// The names that it had before, the latest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub former_names: Vec<Fqn>,
+    /// Its new name, until this one is used for another table.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub renamed_to: Option<Box<Fqn>>,
+    /// Whether its name was entered by mistake, and has not been used since.
+    #[serde(default, skip_serializing_if = "super::event::is_false")]
+    pub is_removed: bool,
     pub settings: Settings,
     /// The contract in force.
     pub contract: Option<ContractVersion>,
@@ -153,7 +165,8 @@ impl Dataset {
     /// The person responsible for its data.
     pub fn responsible(&self) -> Option<&String> {
         let volunteer = self.incident.as_ref().and_then(|incident| self.present(&incident.acknowledged_by));
-        volunteer.or(self.present(&self.steward)).or(self.present(&self.owner)).or_else(|| self.engineer())
+        let named = self.present(&self.steward).or(self.present(&self.owner));
+        volunteer.or(named.map(|person| self.acting_for(person))).or_else(|| self.engineer())
     }
 
     /// Whether any of its tasks could be assigned to this person.
@@ -164,6 +177,7 @@ impl Dataset {
         [self.owner.as_ref(), self.steward.as_ref(), drafter, volunteer, author]
             .into_iter()
             .flatten()
+            .chain(self.deputies.iter().map(|one| &one.deputy))
             .any(|person| person == email)
     }
 
@@ -172,6 +186,18 @@ impl Dataset {
     }
 
     pub fn apply(&mut self, entry: &Entry) {
+        if matches!(
+            entry.event,
+            Event::ContractSet { .. }
+                | Event::Drafted { .. }
+                | Event::Requested { .. }
+                | Event::Imported { .. }
+                | Event::RenamedFrom { .. }
+                | Event::PeopleNamed { .. }
+        ) {
+            self.is_removed = false;
+            self.renamed_to.take_if(|_| !matches!(entry.event, Event::PeopleNamed { .. }));
+        }
         let moves_revision = match entry.event.cert_id() {
             Some(cert_id) => self.apply_to_certification(cert_id, entry),
             None => self.apply_to_table(entry) && self.live().is_some(),
@@ -210,6 +236,25 @@ impl Dataset {
         match entry.event.clone() {
             Event::PeopleNamed { owner, steward } => (self.owner, self.steward) = (owner, steward),
             Event::PersonLeft { email } => self.departed.push(email),
+            Event::PersonReturned { email } => {
+                self.departed.retain(|person| *person != email);
+                self.deputies.retain(|one| one.deputy != email && one.person != email);
+                self.exceptions.retain(|granted| granted.account.as_ref() != Some(&email));
+            }
+            Event::DeputyNamed { person, deputy, from, until } => {
+                self.deputies.retain(|one| one.person != person);
+                self.deputies.push(Deputy { person, deputy, from, until, is_acting: false });
+            }
+            Event::DeputyStarted { person, .. } => {
+                self.deputies.iter_mut().for_each(|one| one.is_acting |= one.person == person)
+            }
+            Event::DeputyEnded { person } => self.deputies.retain(|one| one.person != person),
+            // The tables below it now depend on the new name.
+            Event::RenamedTo { to } => {
+                (self.renamed_to, self.is_failing, self.is_revoked) = (Some(to.into()), false, false)
+            }
+            Event::RenamedFrom { inherited, .. } => inherited.give_to(self),
+            Event::Removed {} => self.is_removed = true,
             Event::Configured { settings } => {
                 // A recommendation is valid only under the policy that it was made under.
                 let has_moved = (&settings.policy, &settings.domain) != (&self.settings.policy, &self.settings.domain);

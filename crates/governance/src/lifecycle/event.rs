@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    BadgeState, Basis, Coverage, Dossier, Fqn, Recording, Refresh, Role, Settings, Structure, Terms, Trigger, Triggered,
+    BadgeState, Basis, Certification, Coverage, Dossier, Fqn, Inherited, Recording, Refresh, Role, Settings, Structure,
+    Terms, Trigger, Triggered,
 };
 
 /// One entry of the log: who did what, when, and to which table.
@@ -55,6 +56,9 @@ pub enum Event {
         source: String,
         url: Option<String>,
         readers: Option<Vec<String>>,
+        /// The readers of each schema or table that has its own.
+        #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+        readers_of: BTreeMap<String, Vec<String>>,
     },
     /// An admin attests that no row filter or mask applies to the account that reads a source, while the source
     /// has this `url`. `statement` is null if the attestation is withdrawn.
@@ -125,6 +129,51 @@ pub enum Event {
     PersonLeft {
         email: String,
     },
+    /// The address of someone who left has an account again.
+    PersonReturned {
+        email: String,
+    },
+    /// It replaces any earlier deputy of `person`. `until` is the last day.
+    DeputyNamed {
+        person: String,
+        deputy: String,
+        from: NaiveDate,
+        until: NaiveDate,
+    },
+    DeputyStarted {
+        person: String,
+        deputy: String,
+    },
+    DeputyEnded {
+        person: String,
+    },
+    /// The table has another name, under which its record goes on.
+    RenamedTo {
+        #[schema(value_type = String)]
+        to: Fqn,
+    },
+    /// The table takes over the record of another.
+    RenamedFrom {
+        #[schema(value_type = String)]
+        from: Fqn,
+        reason: Option<String>,
+        inherited: Box<Inherited>,
+    },
+    /// A renamed table's certification goes on under a new id, with no certificate until it is renewed.
+    CarriedOver {
+        cert_id: String,
+        certification: Box<Certification>,
+    },
+    /// A name that was entered by mistake leaves the lists.
+    Removed {},
+    /// Past rows were rewritten. `from` and `to` are the days that those rows are about, if known. `version` is the
+    /// table's version that showed it, unless a person declared it.
+    Backfilled {
+        reason: Option<String>,
+        from: Option<NaiveDate>,
+        to: Option<NaiveDate>,
+        version: Option<u64>,
+    },
     Configured {
         #[serde(flatten)]
         settings: Settings,
@@ -184,6 +233,13 @@ pub enum Event {
         digest: String,
         note: Option<String>,
         matches: Option<bool>,
+    },
+    /// The known limitations and the pipeline notes of a certified table, as they are from now on.
+    NotesCorrected {
+        cert_id: String,
+        known_limitations: Option<String>,
+        pipeline_notes: Option<String>,
+        reason: String,
     },
     Answered {
         cert_id: String,
@@ -426,6 +482,8 @@ impl Event {
             | Self::Requested { cert_id, .. }
             | Self::EvidenceChanged { cert_id, .. }
             | Self::ExhibitAdded { cert_id, .. }
+            | Self::NotesCorrected { cert_id, .. }
+            | Self::CarriedOver { cert_id, .. }
             | Self::Answered { cert_id, .. }
             | Self::Withdrawn { cert_id, .. }
             | Self::ReviewUpdated { cert_id, .. }

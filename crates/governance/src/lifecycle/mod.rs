@@ -8,6 +8,7 @@ pub(crate) mod incident;
 pub(crate) mod pin;
 pub(crate) mod progress;
 pub(crate) mod refusal;
+pub(crate) mod rename;
 pub(crate) mod settle;
 pub(crate) mod tasks;
 pub(crate) mod triggers;

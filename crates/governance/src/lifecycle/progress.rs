@@ -95,6 +95,6 @@ impl Facts {
             _ if is_recommended => (NextStep::Approval, owner),
             _ => (NextStep::Recommendation, steward),
         };
-        Some(Progress { next_step, waits_for: person.cloned() })
+        Some(Progress { next_step, waits_for: person.map(|person| dataset.acting_for(person).clone()) })
     }
 }

@@ -33,6 +33,10 @@ impl Facts {
 }
 
 fn transition(facts: &Facts, moment: Moment) -> Option<Event> {
+    crate::access::deputy::next(&facts.dataset, moment).or_else(|| of_certification(facts, moment))
+}
+
+fn of_certification(facts: &Facts, moment: Moment) -> Option<Event> {
     let cert = facts.dataset.certification.as_ref()?;
     match cert.status {
         Status::Certified => of_certified(facts, cert, moment),

@@ -33,7 +33,7 @@ pub enum Assignee {
 impl Task {
     pub fn is_for(&self, actor: &Actor, facts: &Facts) -> bool {
         match &self.duty {
-            Assignee::Of(email) => email.as_ref() == Some(&actor.email),
+            Assignee::Of(email) => facts.dataset.is_held_by(email, &actor.email),
             Assignee::Reviewer => may_review(facts, actor).is_ok(),
             Assignee::StewardOrOwner => actor.reviews(&facts.dataset),
             Assignee::Acceptor(author) => may_accept(facts, actor, author).is_ok(),

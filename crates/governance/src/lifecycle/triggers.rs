@@ -20,10 +20,23 @@ const DOUBLE_LOAD_WINDOW: TimeDelta = TimeDelta::days(7);
 /// The maximum number of column changes that a review lists.
 const MAX_CHANGES: usize = 50;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::IntoStaticStr,
+    strum::EnumString,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Trigger {
+    #[default]
     ReviewDate,
     SchemaChange,
     LocationChange,

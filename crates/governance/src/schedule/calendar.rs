@@ -29,7 +29,7 @@ impl Moment {
         self.day_of(self.now)
     }
 
-    pub(crate) fn day_of(self, at: DateTime<Utc>) -> NaiveDate {
+    pub fn day_of(self, at: DateTime<Utc>) -> NaiveDate {
         at.with_timezone(&self.zone).date_naive()
     }
 

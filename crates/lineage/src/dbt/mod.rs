@@ -244,6 +244,8 @@ impl<'a> Project<'a> {
         tests.extend(known.iter().flat_map(|known| &known.tests).filter(is_kept).cloned());
         let file = self.file(node).map(|path| Name::of_place(&path));
         Description {
+            is_renamed: false,
+            renamed_columns: Default::default(),
             name,
             same_as: file.into_iter().collect(),
             schema: self.artifacts.columns(id).or_else(|| known?.schema.clone()),

@@ -15,7 +15,8 @@ const PATH_SCHEMES: [&str; 9] = ["file", "s3", "gs", "hdfs", "dbfs", "abfs", "ab
 
 type Identified = (Vec<Vec<Arc<Place>>>, HashMap<Arc<str>, usize>);
 
-/// The names of each dataset, and the dataset of each name. An alias (OpenLineage "symlink") never merges two tables.
+/// The names of each dataset, and the dataset of each name. An alias (OpenLineage "symlink") never merges two tables,
+/// as a rename does.
 pub(super) fn identify(claims: &[Arc<Entry>]) -> Identified {
     let (mut index, mut places) = (HashMap::with_capacity(claims.len()), Vec::new());
     for place in claims.iter().flat_map(|entry| &entry.places) {
@@ -26,10 +27,12 @@ pub(super) fn identify(claims: &[Arc<Entry>]) -> Identified {
     }
     let (mut sets, mut is_table) =
         (UnionFind::new(places.len()), places.iter().map(|place| place.is_table).collect::<Vec<_>>());
-    for names in claims.iter().flat_map(|entry| entry.datasets()) {
+    let mut former = BTreeSet::new();
+    for (names, described) in claims.iter().flat_map(|entry| entry.datasets().zip(&entry.claim.datasets)) {
         for other in &names[1..] {
+            former.extend(described.is_renamed.then_some(&other.key));
             let [left, right] = [&names[0], other].map(|place| sets.find_mut(index[&place.key]));
-            if !(is_table[left] && is_table[right]) && sets.union(left, right) {
+            if (described.is_renamed || !(is_table[left] && is_table[right])) && sets.union(left, right) {
                 is_table[sets.find_mut(left)] = is_table[left] || is_table[right];
             }
         }
@@ -41,9 +44,8 @@ pub(super) fn identify(claims: &[Arc<Entry>]) -> Identified {
         groups[group].push(Arc::clone(place));
     }
     index.values_mut().for_each(|position| *position = group_of[sets.find_mut(*position)].unwrap_or_default());
-    groups
-        .iter_mut()
-        .for_each(|group| group.sort_by(|left, right| (!left.is_table, &left.key).cmp(&(!right.is_table, &right.key))));
+    let rank = |place: &Arc<Place>| (former.contains(&place.key), !place.is_table, place.key.clone());
+    groups.iter_mut().for_each(|group| group.sort_by_key(rank));
     (groups, index)
 }
 

@@ -41,7 +41,7 @@ impl Graph {
         let Some(start) = self.position(label) else { return Vec::new() };
         let column = column.map(names::fold);
         let (reached, mut columns) = match &column {
-            Some(column) => self.below_column(start, column),
+            Some(column) => self.below_column(start, self.names_of_column(label, column)),
             None => (self.walk([start], |node| &node.readers), HashMap::new()),
         };
         let mut depths = vec![0; self.nodes.len()];
@@ -58,6 +58,22 @@ impl Graph {
             Affected { dataset, kind, depth: depths[position], via, columns, owners }
         };
         reached.into_iter().map(affected).collect()
+    }
+
+    /// All the names that a column has had, given one of them. They are in lower case.
+    pub fn names_of_column<'a>(&'a self, label: &str, column: &'a str) -> BTreeSet<&'a str> {
+        let renames = || {
+            self.node(label)
+                .into_iter()
+                .flat_map(Node::descriptions)
+                .flat_map(|(described, _)| &described.renamed_columns)
+        };
+        let present = renames().find(|(former, _)| *former == column).map_or(column, |(_, present)| present.as_str());
+        renames()
+            .filter(|(_, now)| *now == present)
+            .map(|(former, _)| former.as_str())
+            .chain([column, present])
+            .collect()
     }
 
     /// The keys of everything downstream of a dataset, source or namespace; `None` if the graph does not have it.
@@ -156,8 +172,8 @@ impl Graph {
     }
 
     /// The nodes downstream of a column, each with its predecessor, and their affected columns where known.
-    fn below_column<'a>(&'a self, start: usize, column: &'a str) -> (Vec<(usize, usize)>, Reached<'a>) {
-        let mut columns = HashMap::from([(start, Some(BTreeSet::from([column])))]);
+    fn below_column<'a>(&'a self, start: usize, names: BTreeSet<&'a str>) -> (Vec<(usize, usize)>, Reached<'a>) {
+        let mut columns = HashMap::from([(start, Some(names))]);
         let (mut reached, mut queue) = (Vec::new(), VecDeque::from([start]));
         while let Some(above) = queue.pop_front() {
             let (key, changed) = (&self.nodes[above].place().key, columns[&above].clone());

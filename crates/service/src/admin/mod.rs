@@ -2,6 +2,7 @@
 
 pub(crate) mod backup;
 pub(crate) mod doctor;
+pub(crate) mod handover;
 pub(crate) mod health;
 pub(crate) mod keys;
 pub(crate) mod policies;
@@ -10,6 +11,7 @@ pub(crate) mod resume;
 pub(crate) mod settings;
 pub(crate) mod store_move;
 
+use crate::identity::Accounts;
 use crate::log::Log;
 use crate::search::Search;
 use crate::sources::Sources;
@@ -17,5 +19,5 @@ use crate::tables::Tables;
 use crate::writes::Writes;
 
 feature! {
-    pub struct Admin uses (log: Log, tables: Tables, sources: Sources, search: Search, writes: Writes) {}
+    pub struct Admin uses (log: Log, tables: Tables, sources: Sources, search: Search, writes: Writes, identity: Accounts) {}
 }

@@ -1,6 +1,7 @@
 //! Changes the sources and the policies while the server runs. They are stored only in `hallmark.toml`.
 
 use hallmark_governance::ErrorCode;
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -26,6 +27,8 @@ pub struct SourceChange {
     pub url: String,
     /// The emails and groups that may see the source's rows; everyone, if empty.
     pub readers: Vec<String>,
+    /// The readers of each `schema` or `schema.table` that has its own.
+    pub readers_of: BTreeMap<String, Vec<String>>,
     pub aliases: Vec<String>,
     pub is_origin: bool,
 }
@@ -51,6 +54,8 @@ pub struct SourceView {
     pub url: String,
     /// The emails and groups that may see the source's rows; everyone, if null.
     pub readers: Option<Vec<String>>,
+    /// The readers of each `schema` or `schema.table` that has its own.
+    pub readers_of: BTreeMap<String, Vec<String>>,
     /// Whether badges are written to the source's catalog.
     pub write_back: bool,
     /// An admin's statement that the account which reads the source is exempt from row filters and masks.
@@ -68,6 +73,7 @@ impl Admin {
             name: source.name.clone(),
             url: source.url.clone(),
             readers: source.readers.clone(),
+            readers_of: source.readers_of.clone(),
             write_back: source.writer.is_some(),
             attestation: attestations.get(&names::fold(&source.name)).cloned(),
             error: self.sources.source_fault(source),
@@ -90,7 +96,7 @@ impl Admin {
         let list = |items: &[String]| Some(json!(items)).filter(|_| !items.is_empty());
         // An empty list in the file lets nobody in, and must not turn into everyone because another field was changed.
         let nobody = before.as_ref().filter(|source| source.readers == Some(Vec::new())).map(|_| json!([]));
-        let values = json!({"url": change.url.trim(), "readers": list(&change.readers).or(nobody), "aliases": list(&change.aliases), "origin": change.is_origin.then_some(true)});
+        let values = json!({"url": change.url.trim(), "readers": list(&change.readers).or(nobody), "readers_of": Some(&change.readers_of).filter(|all| !all.is_empty()), "aliases": list(&change.aliases), "origin": change.is_origin.then_some(true)});
         let edited = self.edited("url", |file| file.set("sources", name, &members(values)))?;
         let source = edited.1.source(name).cloned().ok_or_else(|| Error::internal("the source was not kept"))?;
         let has_moved = before.is_none_or(|before| before.spec != source.spec);
@@ -107,7 +113,12 @@ impl Admin {
         write
             .note(
                 &admin.email,
-                Event::SourceSet { source: source.name, url: Some(source.url), readers: source.readers },
+                Event::SourceSet {
+                    source: source.name,
+                    url: Some(source.url),
+                    readers: source.readers,
+                    readers_of: source.readers_of,
+                },
             )
             .await?;
         self.put_in_force(write, edited, has_moved.then_some(name)).await
@@ -129,7 +140,12 @@ impl Admin {
             ));
         }
         let edited = self.edited("name", |file| file.remove("sources", name))?;
-        write.note(&admin.email, Event::SourceSet { source: source.name, url: None, readers: None }).await?;
+        write
+            .note(
+                &admin.email,
+                Event::SourceSet { source: source.name, url: None, readers: None, readers_of: BTreeMap::new() },
+            )
+            .await?;
         self.put_in_force(write, edited, None).await
     }
 
@@ -219,7 +235,7 @@ impl Admin {
     }
 
     /// The file's text after an edit, and the settings that would then be in force. A validation error names `field`.
-    fn edited(
+    pub(super) fn edited(
         &self,
         field: &'static str,
         edit: impl FnOnce(&mut Document) -> Result<(), String>,
@@ -245,7 +261,7 @@ impl Admin {
     }
 
     /// Saves and applies the settings. `moved` names a source whose address changed; its tables are checked at once.
-    async fn put_in_force(
+    pub(super) async fn put_in_force(
         &self,
         mut write: WriteTransaction<'_>,
         (text, config): (String, Config),
@@ -286,7 +302,7 @@ impl Admin {
 }
 
 /// An edit to the file would seem to succeed, and the variable would override it.
-fn must_be_in_file(setting: &[&str]) -> Result<()> {
+pub(super) fn must_be_in_file(setting: &[&str]) -> Result<()> {
     let refusal = |name| {
         Error::conflict(
             ErrorCode::SettingsReadOnly,

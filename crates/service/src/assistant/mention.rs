@@ -20,7 +20,7 @@ pub struct Mention {
     pub description: Option<String>,
     /// For a deprecated or revoked table, its replacement. If that was replaced too, the chain is followed.
     pub replaced_by: Option<Badged>,
-    /// Green tables with most of its columns, if the table is at risk, deprecated or revoked with no green replacement.
+    /// Green tables with all of its columns, if the table is at risk, deprecated or revoked with no green replacement.
     pub alternatives: Vec<Badged>,
 }
 

@@ -1,7 +1,7 @@
 //! Answers a question. A model may write the queries and the text; the server decides rights, badges and warnings.
 
 use hallmark_governance::{Actor, Fqn};
-use hallmark_text::names;
+use hallmark_text::{names, words};
 use hallmark_warehouse::Rows;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -56,7 +56,7 @@ impl AssistantService {
         let (_, hits) = self.search.search(&question, Matching::BestOfQuestion, false, (0, MAX_OFFERED)).await?;
         let offered = self.mentions(actor, hits.iter().map(|hit| hit.summary.dataset.fqn.clone()).collect()).await?;
         let asked_about = &offered[..hits.iter().filter(|hit| hit.is_asked_about).count()];
-        let searched = from_search(&offered, !asked_about.is_empty());
+        let searched = from_search(&offered, asked_about, hits.first().map_or(&[], |hit| &hit.missing));
         let Some(settings) = &self.config.assistant else { return Ok(searched) };
 
         let mut conversation = Conversation::new(self, actor, settings, &offered);
@@ -140,9 +140,17 @@ fn add_new(tables: &mut Vec<Mention>, others: &[Mention]) {
     tables.extend(new);
 }
 
-fn from_search(tables: &[Mention], is_asked_about: bool) -> AnswerView {
+/// `missing` has the question's words that the first table lacks.
+fn from_search(tables: &[Mention], asked_about: &[Mention], missing: &[String]) -> AnswerView {
     let answer = match tables.first().map(|best| &best.table) {
-        Some(best) if is_asked_about => best.advice.clone(),
+        _ if !asked_about.is_empty() => {
+            asked_about.iter().map(|named| &*named.table.advice).collect::<Vec<_>>().join(" ")
+        }
+        Some(best) if !missing.is_empty() => format!(
+            "No table fits all of that. The nearest does not mention {}: {}",
+            words::quoted(missing),
+            best.advice
+        ),
         Some(best) if best.green => format!("Use this one: {}", best.advice),
         Some(best) => format!("No table with a green badge fits. The nearest: {}", best.advice),
         None => "No table has those words in its name, columns, description or tags.".to_owned(),

@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 use hallmark_governance::{BadgeState, Event, standing};
-use hallmark_proof::{Bundle, Proven, Reason, Standing, Verifier};
+use hallmark_proof::{Bundle, Pack, Proven, Reason, Standing, Verifier};
 use hallmark_store::{StoredCertificate, Transaction};
 
 use crate::certification::Certifications;
@@ -18,7 +18,8 @@ const STATEMENT_LIFE: TimeDelta = TimeDelta::hours(24);
 impl Certifications {
     /// Verifies a bundle and, if this server issued it, compares it with the table's current badge.
     pub async fn verify(&self, bundle: &Bundle, key: &Verifier) -> Result<Verification> {
-        let mut verification = Verification::of(bundle, key, self.moment().now, false);
+        let now = self.moment().now;
+        let mut verification = self.with_earlier_keys(key, |key| Verification::of(bundle, key, now, false)).await?;
         let ours = verification
             .verified
             .as_ref()
@@ -40,6 +41,35 @@ impl Certifications {
         Ok(verification)
     }
 
+    pub async fn verify_pack(&self, pack: &Pack, key: &Verifier) -> Result<Verification> {
+        self.with_earlier_keys(key, |key| Verification::of_pack(pack, key).0).await
+    }
+
+    /// Whoever trusts this server's key trusts those that it replaced, unless they are compromised. A bundle or a pack
+    /// from before a rotation cannot know of that rotation, or of a later compromise.
+    async fn with_earlier_keys(
+        &self,
+        key: &Verifier,
+        verify: impl Fn(&Verifier) -> Verification,
+    ) -> Result<Verification> {
+        let (verification, present) = (verify(key), self.home.signer().verifier());
+        if !verification.is_of_wrong_key || key.to_string() != present.to_string() {
+            return Ok(verification);
+        }
+        let history = KeyHistory::read(&mut self.log.prover()?, &mut self.store.read().await?).await?;
+        for earlier in history.views(&present).into_iter().skip(1) {
+            let mut tried = verify(&earlier.key.parse().map_err(Error::internal)?);
+            if !tried.is_of_wrong_key {
+                tried.findings.push(match earlier.state {
+                    "compromised" => (false, "its key has since been marked as compromised; get a new one".to_owned()),
+                    _ => (true, "its key has since been replaced by the one that you trust".to_owned()),
+                });
+                return Ok(tried);
+            }
+        }
+        Ok(verification)
+    }
+
     /// The table's newest certificate, with its inclusion proof and a newly signed status of its badge.
     pub async fn bundle(&self, name: &str) -> Result<Bundle> {
         let fqn = self.sources.resolve("fqn", name).await?;
@@ -53,8 +83,14 @@ impl Certifications {
             Event::CertificateIssued { digest, .. } => Some((logged.proven.clone(), digest)),
             _ => None,
         });
-        let (Proven { index, entry, proof }, digest) = issued
-            .ok_or_else(|| Error::not_found(format!("{fqn} has never been certified, so it has no certificate")))?;
+        let (Proven { index, entry, proof }, digest) = issued.ok_or_else(|| {
+            Error::not_found(match facts.dataset.former_names.first() {
+                Some(former) => {
+                    format!("{fqn} gets a certificate at its next approval; any earlier one is under {former}")
+                }
+                None => format!("{fqn} has never been certified, so it has no certificate"),
+            })
+        })?;
         let (certificate, keys) =
             (certificate(transaction, digest).await?, KeyHistory::read(&mut prover, transaction).await?);
 

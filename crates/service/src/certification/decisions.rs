@@ -20,6 +20,16 @@ use crate::writes::certificate::next_id;
 use crate::writes::transaction::WriteTransaction;
 use crate::{Error, Page, Paging, Result, input};
 
+/// A text that is left out, or blank, stays as it is.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Correction {
+    pub known_limitations: Option<String>,
+    /// How the table is produced.
+    pub pipeline_notes: Option<String>,
+    pub reason: String,
+}
+
 /// Only `table_fqn` is required. On a draft, a field that is left out keeps its value.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -167,6 +177,17 @@ impl Certifications {
     pub async fn open_review(&self, actor: &Actor, cert_id: &str, body: Reasoned) -> Result<CertificationView> {
         let reason = input::required("reason", &body.reason)?;
         self.act_on(cert_id, actor, Command::OpenReview { cert_id: cert_id.to_owned(), reason }, None).await
+    }
+
+    /// The certificate keeps the text that was signed. The next one has the new text.
+    pub async fn correct_notes(&self, actor: &Actor, cert_id: &str, body: Correction) -> Result<CertificationView> {
+        let command = Command::CorrectNotes {
+            cert_id: cert_id.to_owned(),
+            known_limitations: input::text("known_limitations", body.known_limitations.as_deref())?,
+            pipeline_notes: input::text("pipeline_notes", body.pipeline_notes.as_deref())?,
+            reason: input::required("reason", &body.reason)?,
+        };
+        self.act_on(cert_id, actor, command, None).await
     }
 
     pub async fn renew(&self, actor: &Actor, cert_id: &str, body: Renewal) -> Result<CertificationView> {

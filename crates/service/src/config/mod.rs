@@ -7,6 +7,7 @@ mod edit;
 mod environment;
 mod oidc;
 mod policies;
+mod readers;
 mod sources;
 mod store;
 
@@ -265,7 +266,7 @@ impl Config {
     }
 
     pub(crate) fn readers(&self, fqn: &Fqn) -> Option<&[String]> {
-        self.source(&fqn.source)?.readers.as_deref()
+        self.source(&fqn.source)?.readers_of_table(fqn)
     }
 
     pub(crate) fn unmasked(&self, fqn: &Fqn) -> &[String] {

@@ -1,5 +1,6 @@
 //! The `[sources]` settings: each source's URL, credentials and access rules.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU16;
 use std::path::{Component, Path, PathBuf};
 
@@ -29,6 +30,8 @@ pub struct SourceConfig {
     pub spec: SourceSpec,
     /// The people and groups who may see its rows; everyone, if absent.
     pub readers: Option<Vec<String>>,
+    /// The readers of each `schema` or `schema.table` that has its own.
+    pub readers_of: BTreeMap<String, Vec<String>>,
     /// The people and groups who see its classified columns.
     pub unmasked: Vec<String>,
     /// Other prefixes (the part before the schema) that lineage events use for its tables.
@@ -52,6 +55,9 @@ pub(super) struct Entry {
     pub url: Spanned<String>,
     /// The groups and people who may see the source's rows; everyone, if left out.
     readers: Option<Vec<String>>,
+    /// The readers of a schema or of one table, in the place of `readers`: `{ hr = ["people"], "sales.margins" = ["finance"] }`. The table's own list comes first.
+    #[serde(default)]
+    readers_of: BTreeMap<String, Vec<String>>,
     /// The groups and people, among those who may see rows, who see classified columns too; nobody, if left out.
     #[serde(default)]
     unmasked: Vec<String>,
@@ -99,6 +105,7 @@ impl SourceConfig {
             url,
             spec,
             readers,
+            readers_of: BTreeMap::new(),
             unmasked,
             aliases,
             is_origin,
@@ -162,14 +169,6 @@ impl SourceConfig {
         self.concurrent_runs.map(NonZeroU16::get).or(self.is_remote().then_some(REMOTE_RUNS)).map(usize::from)
     }
 
-    /// Whether every reader of this source may also see the rows of `other`.
-    pub(crate) fn may_read(&self, other: &Self) -> bool {
-        let is_among = |theirs: &Vec<String>| {
-            self.readers.as_ref().is_some_and(|ours| ours.iter().all(|reader| theirs.contains(reader)))
-        };
-        other.readers.as_ref().is_none_or(is_among)
-    }
-
     /// Every prefix (the part before the schema) that lineage events may use for this source's tables.
     pub(super) fn prefixes(&self) -> Vec<Name> {
         let locations: Vec<_> = match &self.spec {
@@ -225,6 +224,7 @@ impl Entry {
             url: self.url.into_inner(),
             spec,
             readers: self.readers.map(|readers| readers.iter().map(|reader| names::fold(reader)).collect()),
+            readers_of: super::readers::read(self.readers_of)?,
             unmasked: self.unmasked.iter().map(|reader| names::fold(reader)).collect(),
             aliases: self.aliases,
             is_origin: self.origin,

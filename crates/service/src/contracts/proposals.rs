@@ -281,7 +281,7 @@ impl Contracts {
         let version =
             dataset.contract.clone().ok_or_else(|| Error::not_found(format!("{} has no contract", dataset.fqn)))?;
         let text = self.text_for(transaction, reader, facts, &version.digest).await?;
-        let mut proposal = None;
+        let (mut proposal, mut warnings) = (None, Vec::new());
         if let Some(version) = dataset.proposal.as_deref().cloned() {
             let proposed = self.text_for(transaction, reader, facts, &version.digest).await?;
             let load = |text| self.tables.load_contract(text, &dataset.fqn);
@@ -291,17 +291,11 @@ impl Contracts {
                 let (before, after) = (load(&text).await?, load(&proposed).await?);
                 changes = hallmark_contract::changes((&before.0, before.1), (&after.0, after.1));
             }
+            warnings = self.policy_warnings(facts, &self.tables.text(transaction, &version.digest).await?).await;
             proposal = Some(ProposalView { version, text: proposed, changes });
         }
         let earlier_proposals = self.earlier_proposals(transaction, reader, facts).await?;
-        Ok(ContractView {
-            table_fqn: dataset.fqn.to_string(),
-            version,
-            text,
-            proposal,
-            earlier_proposals,
-            warnings: Vec::new(),
-        })
+        Ok(ContractView { table_fqn: dataset.fqn.to_string(), version, text, proposal, earlier_proposals, warnings })
     }
 }
 

@@ -1,7 +1,9 @@
 //! Loads the data for a table's page.
 
-use hallmark_contract::Report;
-use hallmark_governance::{Action, Actor, Facts, Moment, Refusal, Standing, standing};
+use std::collections::BTreeMap;
+
+use hallmark_contract::{Report, RuleAbout};
+use hallmark_governance::{Action, Actor, Facts, Moment, Refusal, Right, Standing, authorize, standing};
 use hallmark_proof::sha256;
 
 use crate::Result;
@@ -47,6 +49,19 @@ impl Datasets {
             facts,
             moment,
         })
+    }
+
+    /// What the table's contract says of each rule, by the id of its check. A query may quote values, so it is only for
+    /// those who see all of the table.
+    pub async fn about_rules(&self, viewer: &Actor, detail: &Detail) -> Result<BTreeMap<String, RuleAbout>> {
+        let Some((text, _)) = self.tables.contract_of(&detail.facts).await? else { return Ok(BTreeMap::new()) };
+        let (contract, position) = self.tables.load_contract(&text, &detail.facts.dataset.fqn).await?;
+        let mut all = contract.about_rules(position);
+        let sees_all = detail.rows_refusal.is_none() && self.mask_for(viewer, &detail.facts).hides_nothing();
+        if !sees_all && !viewer.exports() && authorize(viewer, Right::WriteRules(&detail.facts), "").is_err() {
+            all.values_mut().for_each(|about| about.query = None);
+        }
+        Ok(all)
     }
 
     /// The reports of a table's latest runs, oldest first, without their samples.

@@ -1,5 +1,6 @@
 //! Per-table use cases: views, settings, consumers, incidents and the redaction of reports.
 
+pub(crate) mod backfills;
 pub(crate) mod consumers;
 pub(crate) mod detail;
 pub(crate) mod diagnosis;

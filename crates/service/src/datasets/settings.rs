@@ -60,6 +60,12 @@ impl Datasets {
         Ok(self.dataset_view(&facts, moment))
     }
 
+    /// Takes a name that was entered by mistake out of the lists. Its entries stay in the log.
+    pub async fn remove_dataset(&self, actor: &Actor, name: &str) -> Result<DatasetView> {
+        let fqn = self.sources.resolve("fqn", name).await?;
+        self.commit_command(self.writes.begin().await?, &fqn, actor, Command::Remove).await
+    }
+
     pub(crate) async fn apply_change(
         &self,
         write: &mut WriteTransaction<'_>,

@@ -30,6 +30,12 @@ pub struct DatasetView {
     pub badge_url: String,
     pub owner: Option<String>,
     pub steward: Option<String>,
+    /// The deputies of its owner and steward, who act now or will.
+    pub deputies: Vec<hallmark_governance::Deputy>,
+    /// The names that it had before, the latest first.
+    pub former_names: Vec<String>,
+    /// Its new name, if it was renamed.
+    pub renamed_to: Option<String>,
     pub domain: Option<String>,
     /// The policy that applies to the table's next approval.
     pub policy: String,
@@ -107,6 +113,7 @@ impl Datasets {
         let all: BTreeMap<_, _> = all.map(|dataset| (dataset.fqn.key(), dataset)).collect();
         let could_be = |(key, dataset): &(String, Dataset)| {
             key.as_bytes() > &cursor[..]
+                && !dataset.is_removed
                 && search.split_whitespace().all(|word| key.contains(word))
                 && (certified != Some(true) || dataset.certified().is_some())
         };
@@ -169,6 +176,9 @@ impl Datasets {
             badge_url: format!("/badges/{}.svg?token={}", segment(&dataset.fqn), self.share_token(&dataset.fqn)),
             owner: dataset.owner,
             steward: dataset.steward,
+            deputies: dataset.deputies,
+            former_names: dataset.former_names.iter().map(Fqn::to_string).collect(),
+            renamed_to: dataset.renamed_to.map(|fqn| fqn.to_string()),
             domain: dataset.settings.domain,
             policy: facts.policy.name.clone(),
             certification: standing.certification,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use hallmark_contract::Check;
-use hallmark_governance::{Cycles, Dataset, Event, Facts, Fqn, Moment, Policy, RunSummary, Settings};
+use hallmark_governance::{Cycles, Dataset, Event, Facts, Fqn, Moment, Policy, RunSummary, Settings, Stage};
 use hallmark_lineage::Graph;
 use hallmark_store::{LogFilter, Thinned, Transaction};
 use hallmark_text::names;
@@ -15,7 +15,7 @@ use crate::exports::Exports;
 use crate::log::tree::{Logged, Prover};
 use crate::runs::expiry::HISTORY_START;
 use crate::tables::map::{TableIndex, columns};
-use crate::{Error, Result, input};
+use crate::{Error, Page, Paging, Result, input, page};
 
 /// Reads the signed log up to a time and a position.
 pub(crate) struct PastReader<'a> {
@@ -30,7 +30,44 @@ pub(crate) struct PastReader<'a> {
 impl Exports {
     /// `as_of` is a time, or a date, which means the end of that day. Today means now.
     pub async fn dataset_as_of(&self, name: &str, as_of: &str) -> Result<DatasetView> {
-        let (fqn, moment) = (self.sources.resolve("fqn", name).await?, self.moment());
+        let fqn = self.sources.resolve("fqn", name).await?;
+        self.reader_as_of(as_of).await?.standing(&fqn).await
+    }
+
+    /// The tables that had a log entry by then, and whose names contain every word of `search`, sorted by name.
+    pub async fn datasets_as_of(
+        &self,
+        search: &str,
+        certified: Option<bool>,
+        as_of: &str,
+        paging: &Paging,
+    ) -> Result<Page<DatasetView>> {
+        let cursor = hex::decode(paging.cursor.as_deref().unwrap_or_default()).map_err(|_| page::foreign_cursor())?;
+        let (mut reader, search, mut views) = (self.reader_as_of(as_of).await?, names::fold(search), Vec::new());
+        let is_wanted =
+            |key: &str| key.as_bytes() > &cursor[..] && search.split_whitespace().all(|word| key.contains(word));
+        let tables: Vec<_> =
+            self.tables.map.get().tables().map(|known| known.fqn.clone()).filter(|fqn| is_wanted(&fqn.key())).collect();
+        for fqn in tables {
+            let dataset = reader.dataset(&fqn).await?;
+            if dataset == Dataset::new(Fqn::clone(&fqn)) || (certified == Some(true) && dataset.certified().is_none()) {
+                continue;
+            }
+            let view = DatasetView { then: None, ..reader.standing(&fqn).await? };
+            views.extend(
+                certified
+                    .is_none_or(|wanted| wanted == (view.stage == Stage::Certified))
+                    .then(|| (hex::encode(fqn.key()), view)),
+            );
+            if views.len() as u64 > paging.size() {
+                break;
+            }
+        }
+        Ok(paging.page(views))
+    }
+
+    async fn reader_as_of(&self, as_of: &str) -> Result<PastReader<'_>> {
+        let moment = self.moment();
         let at = input::end("as_of", as_of, moment)?;
         if input::start("as_of", as_of, moment)? > moment.now {
             return Err(Error::invalid("as_of", "`as_of` is in the future, of which nothing is known"));
@@ -43,7 +80,7 @@ impl Exports {
             );
             return Err(Error::invalid("as_of", cause));
         }
-        self.past_reader(at.min(moment.now), u64::MAX).await?.standing(&fqn).await
+        self.past_reader(at.min(moment.now), u64::MAX).await
     }
 
     pub(crate) async fn past_reader(&self, at: DateTime<Utc>, before: u64) -> Result<PastReader<'_>> {

@@ -20,7 +20,7 @@ pub struct Change {
 #[derive(Debug, Clone, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct ChangeFilter {
-    /// Only the entries about this table.
+    /// Only the entries about this table, under its present and former names.
     pub table_fqn: Option<String>,
     /// Only the entries by this actor: an email address, or `hallmark`.
     pub actor: Option<String>,
@@ -49,8 +49,11 @@ impl Exports {
         if from.zip(to).is_some_and(|(from, to)| from > to) {
             return Err(Error::invalid("to", "the last day is before the first"));
         }
+        let fqn = self.sources.resolve_filter(filter.table_fqn.as_deref()).await?;
+        let others = fqn.as_ref().and_then(|fqn| Some(self.tables.map.get().table(&fqn.key())?.former_names.clone()));
         let filter = LogFilter {
-            fqn: self.sources.resolve_filter(filter.table_fqn.as_deref()).await?,
+            fqn,
+            others: others.unwrap_or_default(),
             actor: filter.actor.as_deref().map(names::fold),
             kinds: kind.into_iter().collect(),
             since: from.and_then(|day| moment.end_of(day.pred_opt()?)),

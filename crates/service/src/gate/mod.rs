@@ -1,7 +1,9 @@
 //! Tells a pipeline whether it may use a table now.
 
 mod digests;
+mod policy;
 pub(crate) mod requests;
+mod upstream;
 
 use std::collections::HashMap;
 use std::sync::Mutex;

@@ -19,7 +19,7 @@ const GATED: &str = "gated";
 #[serde(deny_unknown_fields)]
 pub struct GateRequest {
     pub tables: Vec<String>,
-    /// Run the checks first on each certified table that would not pass as it is.
+    /// Run the checks first on each certified table that would not pass as it is, and on the failing tables upstream of it.
     #[serde(default)]
     pub measure: bool,
     /// `process` lets through a badge that is amber only for reasons of that class; `unmeasured`, a certified table
@@ -28,6 +28,9 @@ pub struct GateRequest {
     pub allow: Vec<String>,
     /// The name that an exception was granted to; the caller's email by default.
     pub consumer: Option<String>,
+    /// The policy that each table must have been certified under, unless its own asked for at least as much.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub policy: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -60,7 +63,12 @@ impl Gate {
             .collect::<Result<Vec<_>>>()?;
         let consumer =
             body.consumer.as_deref().map_or(Ok(actor.email.clone()), |name| input::name("consumer", name))?;
+        let settings = self.settings();
+        let policy = body.policy.as_deref().map(|name| settings.policies.named(name)).transpose();
+        let policy =
+            policy.map_err(|cause| Error::invalid("policy", cause))?.map(|policy| policy.on(self.moment().today()));
         let caller = Caller {
+            policy,
             consumer: &consumer,
             account: &actor.email,
             allows_process: allowed.contains(&"process"),
@@ -76,6 +84,10 @@ impl Gate {
         if let Some(tables) = self.decide_at_once(actor, &fqns, caller, body.measure).await? {
             return Ok(GateView { passed: tables.iter().all(|table| table.passed), tables });
         }
+        let mut tried = std::collections::HashSet::new();
+        for fqn in fqns.iter().filter(|_| body.measure) {
+            self.measure_upstream(actor, fqn, &mut tried).await?;
+        }
         for fqn in &fqns {
             snapshots.push(self.prepare(fqn, caller, body.measure).await?);
         }
@@ -85,7 +97,8 @@ impl Gate {
         let (mut write, mut tables) = (self.writes.begin().await?, Vec::new());
         for (fqn, present) in fqns.iter().zip(&snapshots) {
             let mut facts = write.settled(fqn).await?;
-            let result = gate(&facts, present.as_ref().map_err(String::as_str), caller, write.moment);
+            let signed = self.signed_policy(&mut write.transaction, &facts, caller).await?;
+            let result = gate(&facts, present.as_ref().map_err(String::as_str), signed.as_ref(), caller, write.moment);
             if result.exception.is_some() {
                 let objections = result.objections.iter().map(|objection| objection.code.name().to_owned()).collect();
                 write
@@ -141,24 +154,25 @@ impl Gate {
             return Ok(None);
         }
         for fqn in fqns {
-            all.push(self.tables.facts_of(&mut transaction, fqn, moment).await?);
+            let facts = self.tables.facts_of(&mut transaction, fqn, moment).await?;
+            all.push((self.signed_policy(&mut transaction, &facts, caller).await?, facts));
         }
         drop(transaction);
         let mut results = Vec::new();
-        for facts in &all {
+        for (signed, facts) in &all {
             let present = match self.unread(facts, caller, measures) {
                 Some(cause) => Err(cause),
                 None if let Some(snapshots) = self.remembered(facts).await => Ok(snapshots),
                 None => return Ok(None),
             };
-            let result = gate(facts, present.as_ref().map_err(|cause| *cause), caller, moment);
+            let result = gate(facts, present.as_ref().map_err(|cause| *cause), signed.as_ref(), caller, moment);
             let needs_run = measures && (!result.objections.is_empty() || caller.allows_unmeasured);
             if needs_run || result.exception.is_some() || settle(facts, moment).is_some() {
                 return Ok(None);
             }
             results.push(result);
         }
-        all.iter().for_each(|facts| {
+        all.iter().for_each(|(_, facts)| {
             self.insights.note_use_soon(&facts.dataset.fqn, facts.dataset.certified().is_some(), user.clone())
         });
         Ok(Some(results))
@@ -185,8 +199,10 @@ impl Gate {
             Some(snapshots) => Ok(snapshots),
             None => self.snapshot_to_remember(&facts).await?,
         };
-        let strict = Caller { allows_unmeasured: false, allows_process: true, ..caller };
-        if !measures || gate(&facts, present.as_ref().map_err(String::as_str), strict, moment).objections.is_empty() {
+        let strict = Caller { allows_unmeasured: false, allows_process: true, policy: None, ..caller };
+        if !measures
+            || gate(&facts, present.as_ref().map_err(String::as_str), None, strict, moment).objections.is_empty()
+        {
             return Ok(present);
         }
         self.runs.spawn_run(&facts, caller.account).await?.1.await??;

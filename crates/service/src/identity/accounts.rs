@@ -231,11 +231,13 @@ pub(crate) async fn add(
     is_service: bool,
 ) -> Result<Actor> {
     let email = input::email("email", email)?;
-    if write.transaction.account(&email).await?.is_some() {
-        return Err(Error::conflict(
-            ErrorCode::AlreadyExists,
-            format!("{email} already has an account; `hallmark user token` gives it a new token"),
-        ));
+    match write.transaction.account(&email).await? {
+        Some(account) if account.has_left => super::handover::reopen(write, by, &email).await?,
+        Some(_) => {
+            let message = format!("{email} already has an account; `hallmark user token` gives it a new token");
+            return Err(Error::conflict(ErrorCode::AlreadyExists, message));
+        }
+        None => {}
     }
     let roles: Vec<_> = Role::ALL.into_iter().filter(|role| roles.contains(role)).collect();
     let groups = input::groups(groups)?;

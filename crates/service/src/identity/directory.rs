@@ -46,10 +46,8 @@ impl Accounts {
     pub async fn provision(&self, admin: &Actor, email: &str, is_active: bool) -> Result<Person> {
         authorize(admin, Right::Administer, "add an account")?;
         let (mut write, email) = (self.writes.begin().await?, input::email("userName", email)?);
-        if let Some(account) = write.transaction.account(&email).await? {
-            let state =
-                if account.has_left { "had an account, which has been closed" } else { "already has an account" };
-            return Err(Error::conflict(ErrorCode::AlreadyExists, format!("{email} {state}")));
+        if write.transaction.account(&email).await?.is_some_and(|account| !account.has_left) {
+            return Err(Error::conflict(ErrorCode::AlreadyExists, format!("{email} already has an account")));
         }
         accounts::add(&mut write, &admin.email, &email, &self.roles_of(&[]), &[], false).await?;
         if !is_active {

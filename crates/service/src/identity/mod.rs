@@ -3,6 +3,7 @@
 pub(crate) mod accounts;
 pub(crate) mod attempts;
 pub(crate) mod directory;
+pub(crate) mod handover;
 pub(crate) mod oidc;
 pub(crate) mod people;
 pub(crate) mod provider;

@@ -1,12 +1,12 @@
-//! Administers accounts: roles, groups, and the handover of tables when someone leaves.
+//! Administers accounts: their roles and groups.
 
-use hallmark_governance::{Actor, Command, Event, Right, Role, authorize};
+use hallmark_governance::{Actor, Event, Right, Role, authorize};
 use hallmark_store::Transaction;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::identity::Accounts;
-use crate::writes::transaction::WriteTransaction;
+
 use crate::{Error, Page, Result, input};
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -25,20 +25,6 @@ pub struct AccountChange {
     pub groups: Option<Vec<String>>,
     /// Whether the account is disabled. Its tokens and password then do not work, but it keeps its tables.
     pub disabled: Option<bool>,
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Succession {
-    /// The person who takes over as the owner or steward of each table.
-    pub successor: Option<String>,
-}
-
-#[derive(Debug, Clone, Serialize, ToSchema)]
-pub struct Handover {
-    /// The tables that were reassigned to the successor.
-    pub reassigned: Vec<String>,
-    pub warnings: Vec<String>,
 }
 
 impl Accounts {
@@ -102,72 +88,6 @@ impl Accounts {
         write.commit().await?;
         Ok(AccountView { actor, has_left: false, disabled })
     }
-
-    /// Hands all of a person's tables to a successor.
-    pub async fn reassign(&self, admin: &Actor, email: &str, body: Succession) -> Result<Handover> {
-        authorize(admin, Right::Administer, "re-assign a person's tables")?;
-        let successor =
-            body.successor.ok_or_else(|| Error::invalid("successor", "name the person who takes the tables"))?;
-        let mut write = self.writes.begin().await?;
-        let handover = hand_over(&mut write, admin, email, Some(&successor)).await?;
-        write.commit().await?;
-        Ok(handover)
-    }
-
-    /// Closes an account permanently. Each certified table that it owns is at risk until it has a new owner.
-    pub async fn leave(&self, admin: &Actor, email: &str, body: Succession) -> Result<Handover> {
-        authorize(admin, Right::Administer, "close an account")?;
-        let mut write = self.writes.begin().await?;
-        let email = active(&mut write.transaction, "email", email).await?.email;
-        if email == admin.email {
-            return Err(Error::invalid("email", "another admin must close your account, so that one is always left"));
-        }
-        write.transaction.close_account(&email, write.moment.now).await?;
-        write.note(&admin.email, Event::AccountClosed { email: email.clone() }).await?;
-        let handover = hand_over(&mut write, admin, &email, body.successor.as_deref()).await?;
-        for dataset in write.transaction.datasets().await?.into_iter().filter(|dataset| dataset.involves(&email)) {
-            let mut facts = write.settled(&dataset.fqn).await?;
-            write.record(&mut facts, &admin.email, Event::PersonLeft { email: email.clone() }).await?;
-            write.settled(&dataset.fqn).await?;
-        }
-        write.commit().await?;
-        Ok(handover)
-    }
-}
-
-async fn hand_over(
-    write: &mut WriteTransaction<'_>,
-    admin: &Actor,
-    email: &str,
-    successor: Option<&str>,
-) -> Result<Handover> {
-    let email = input::email("email", email)?;
-    write.transaction.account(&email).await?.ok_or_else(|| Error::not_found(format!("{email} has no account")))?;
-    let successor = person(&mut write.transaction, "successor", successor).await?;
-    let (leaver, mut handover) = (Some(email), Handover { reassigned: Vec::new(), warnings: Vec::new() });
-    for dataset in write
-        .transaction
-        .datasets()
-        .await?
-        .into_iter()
-        .filter(|dataset| [&dataset.owner, &dataset.steward].contains(&&leaver))
-    {
-        let fqn = dataset.fqn;
-        if successor.is_none() {
-            handover.warnings.push(format!("{fqn} needs someone in their place"));
-            continue;
-        }
-        let [owner, steward] =
-            [dataset.owner, dataset.steward].map(|named| if named == leaver { successor.clone() } else { named });
-        let facts = write.command(&fqn, admin, Command::NamePeople { owner, steward }).await?;
-        if facts.policy.needs_three_people() && facts.dataset.owner == facts.dataset.steward {
-            handover
-                .warnings
-                .push(format!("{fqn} now has one person as owner and steward, which its policy does not allow"));
-        }
-        handover.reassigned.push(fqn.to_string());
-    }
-    Ok(handover)
 }
 
 /// The account with this address, if its holder has not left.

@@ -1,6 +1,7 @@
 //! Metrics on the effect of certification, and warning signs in certified tables.
 
 pub(crate) mod outcomes;
+pub(crate) mod reads;
 mod uses;
 
 use crate::sources::Sources;

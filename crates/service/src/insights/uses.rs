@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use chrono::NaiveDate;
 use hallmark_governance::Fqn;
-use hallmark_store::{Consumer, Transaction};
+use hallmark_store::{Consumer, Reads, Transaction};
 
 use crate::insights::Insights;
 use crate::{Result, locked};
@@ -17,6 +17,7 @@ type Use = (String, String, String);
 pub(crate) struct Uses {
     stored: HashSet<Use>,
     latest: HashMap<Use, (Fqn, Consumer)>,
+    reads: HashMap<(Use, NaiveDate), (Fqn, Reads)>,
     /// By day, and by whether the table was certified.
     counts: HashMap<(NaiveDate, bool), u64>,
 }
@@ -30,6 +31,9 @@ impl Insights {
         consumer: Consumer,
     ) -> Result<()> {
         transaction.note_consumer(fqn, &consumer).await?;
+        transaction
+            .add_reads(fqn, &Reads { day: self.moment().today(), first_at: consumer.last_at, times: 1, consumer })
+            .await?;
         Ok(transaction.count_uses(self.moment().today(), is_certified, 1).await?)
     }
 
@@ -47,6 +51,10 @@ impl Insights {
     pub(crate) fn note_use_soon(&self, fqn: &Fqn, is_certified: bool, consumer: Consumer) {
         let mut uses = locked(&self.uses);
         *uses.counts.entry((self.moment().today(), is_certified)).or_default() += 1;
+        let day = self.moment().today();
+        let first = || (fqn.clone(), Reads { day, consumer: consumer.clone(), times: 0, first_at: consumer.last_at });
+        let (_, reads) = uses.reads.entry((of(fqn, &consumer), day)).or_insert_with(first);
+        (reads.times, reads.consumer.last_at) = (reads.times + 1, consumer.last_at);
         uses.latest.insert(of(fqn, &consumer), (fqn.clone(), consumer));
     }
 
@@ -56,10 +64,13 @@ impl Insights {
             return Ok(());
         }
         let mut transaction = self.store.write().await?;
-        let (latest, counts) = {
+        let (latest, reads, counts) = {
             let uses = &mut *locked(&self.uses);
-            (std::mem::take(&mut uses.latest), std::mem::take(&mut uses.counts))
+            (std::mem::take(&mut uses.latest), std::mem::take(&mut uses.reads), std::mem::take(&mut uses.counts))
         };
+        for (fqn, reads) in reads.into_values() {
+            transaction.add_reads(&fqn, &reads).await?;
+        }
         for (fqn, consumer) in latest.into_values() {
             transaction.note_consumer(&fqn, &consumer).await?;
         }

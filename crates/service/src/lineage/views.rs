@@ -105,8 +105,13 @@ impl LineageService {
         self.read_columns(table.filter(|_| column.is_some() && as_of.is_none())).await?;
         let (graph, map) = (self.graph_as_of(as_of).await?, self.tables.map.get());
         let (mut downstream, known) = (graph.impact(&fqn, column), graph.columns(&fqn));
-        let is_unknown =
-            |column: &&str| !known.is_empty() && known.iter().all(|name| names::fold(name) != names::fold(column));
+        let is_unknown = |column: &&str| {
+            !known.is_empty()
+                && graph
+                    .names_of_column(&fqn, &names::fold(column))
+                    .iter()
+                    .all(|had| known.iter().all(|name| names::fold(name) != *had))
+        };
         // "Nothing is affected" must not be the answer to a misspelling.
         if let Some(column) = column.filter(is_unknown).filter(|_| downstream.iter().all(|hit| hit.columns.is_none())) {
             return Err(Error::invalid(

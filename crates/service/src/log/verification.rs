@@ -3,6 +3,7 @@
 use chrono::{DateTime, TimeDelta, Utc};
 use hallmark_proof::{Bundle, Compromise, Pack, Statement, Verified, VerifiedPack, Verifier, VerifyError};
 use hallmark_text::words;
+use serde_json::error::Category;
 
 /// How far a verifier's clock may be behind the server's.
 const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
@@ -23,7 +24,12 @@ pub struct Verification {
 
 /// Parses a bundle. An error is worded to follow the name of the file or field.
 pub fn read_bundle(text: &str) -> Result<Bundle, String> {
-    let unfit = |error: serde_json::Error| format!("is not a bundle: {error}");
+    let unfit = |error: serde_json::Error| match error.classify() {
+        _ if text.trim().is_empty() => "is not a bundle: it is empty".to_owned(),
+        Category::Eof => "is not a bundle: it ends too early, so a part of it may be missing".to_owned(),
+        Category::Data => "is not a bundle: it is JSON, but lacks a part that a bundle has".to_owned(),
+        _ => format!("is not a bundle: it is not JSON, from line {} on", error.line()),
+    };
     let json: serde_json::Value = serde_json::from_str(text).map_err(unfit)?;
     match json["format"].as_u64().filter(|format| *format != u64::from(Bundle::FORMAT)) {
         Some(format) => Err(format!("is a bundle of format {format}, which this Hallmark cannot read")),

@@ -243,7 +243,10 @@ impl Runs {
             Some(start) => Some(self.look_after(start, &facts, &mut run, &measured.report).await?),
             None => None,
         };
+        let version = measured.report.tables.first().and_then(|table| table.version);
         self.finish_run(&run, measured, watch).await?;
+        let noted = self.datasets.note_rewrite(&facts, version).await;
+        noted.unwrap_or_else(|error| tracing::error!("a backfill of {} could not be logged: {error}", run.fqn));
         if facts.evidence.approved.is_some_and(|approved| approved.version.is_some()) {
             let watched = self.datasets.watch_version(&run.fqn).await;
             watched.unwrap_or_else(|error| {
@@ -263,9 +266,7 @@ impl Runs {
         let (settings, attestations) = (self.settings(), self.sources.attestations().await?);
         let attested = settings.sources.iter().filter(|source| attestations.contains_key(&names::fold(&source.name)));
         let (mut transaction, fqn) = (self.store.read().await?, &facts.dataset.fqn);
-        // Include only the sources that the table's source may read, since samples can show their keys.
-        let source = settings.source(&fqn.source);
-        let sources = settings.sources.iter().filter(|other| source.is_some_and(|source| source.may_read(other)));
+
         let mut dismissed = Vec::new();
         for dismissal in facts.dataset.dismissals.iter().rev().take(MAX_DISMISSALS) {
             let Some(report) = transaction.run(&dismissal.run).await?.and_then(|run| run.report) else { continue };
@@ -276,7 +277,8 @@ impl Runs {
             dismissed,
             zone: self.config.time_zone,
             holidays: self.config.holidays.to_vec(),
-            sources: sources.map(|source| (source.name.clone(), source.spec.clone())).collect(),
+            sources: settings.sources_for(fqn).map(|source| (source.name.clone(), source.spec.clone())).collect(),
+            scopes: settings.scopes(fqn),
             position: self.tables.load_contract(&contract, fqn).await?.1,
             target: self.sources.target(fqn)?,
             contract,

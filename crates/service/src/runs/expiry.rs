@@ -1,4 +1,4 @@
-//! Deletes runs and notices once they are older than `history_days`. The log, and what it cites, is never deleted.
+//! Deletes runs, reads and notices once they are older than `history_days`. The log, and what it cites, is never deleted.
 
 use chrono::{DateTime, TimeDelta, Utc};
 
@@ -36,6 +36,7 @@ impl Runs {
         }
         let mut transaction = self.store.write().await?;
         transaction.delete_messages(start).await?;
+        transaction.delete_reads(start).await?;
         transaction.change_setting(PROGRESS, &period.end.max(period.start).to_rfc3339()).await?;
         transaction.commit().await?;
         Ok(count)

@@ -3,7 +3,6 @@
 //! A summary caches a table's [`standing`](hallmark_governance::standing): its status, stage and badge. It has an
 //! expiry time, and a commit that affects the table invalidates it. A reader first recomputes any that are missing.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -82,16 +81,21 @@ impl Search {
         }
     }
 
-    /// The green tables that have most of a table's columns, and whose rows `actor` may see. The most alike come first.
-    pub(crate) async fn alternatives(&self, actor: &Actor, fqn: &Fqn) -> Result<Vec<Arc<DatasetSummary>>> {
-        let (table, summaries, mut ranked) = (self.summary_of(fqn).await?, self.summaries().await?, Vec::new());
-        for other in summaries.into_iter().filter(|other| other.is_green() && other.key != table.key) {
-            let shared = other.columns.iter().filter(|column| table.columns.binary_search(column).is_ok()).count();
-            ranked
-                .extend((shared * 2 > table.columns.len() && self.may_query(actor, &other)).then_some((shared, other)));
-        }
-        ranked.sort_by_key(|(shared, _)| Reverse(*shared));
-        Ok(ranked.into_iter().take(MAX_ALTERNATIVES).map(|(_, summary)| summary).collect())
+    /// The green tables that have all of a table's columns, are not made from it, and whose rows `actor` may see. Those
+    /// with the fewest other columns come first.
+    pub async fn alternatives(&self, actor: &Actor, fqn: &Fqn) -> Result<Vec<Arc<DatasetSummary>>> {
+        let (table, mut others, graph) =
+            (self.summary_of(fqn).await?, self.summaries().await?, self.tables.map.get().graph);
+        let below: BTreeSet<_> = graph.below(&table.key).into_iter().flatten().chain([&*table.key]).collect();
+        let has_columns = |other: &DatasetSummary| {
+            !table.columns.is_empty() && table.columns.iter().all(|column| other.columns.binary_search(column).is_ok())
+        };
+        others.retain(|other| {
+            other.is_green() && has_columns(other) && !below.contains(&*other.key) && self.may_query(actor, other)
+        });
+        others.sort_by_key(|other| other.columns.len());
+        others.truncate(MAX_ALTERNATIVES);
+        Ok(others)
     }
 
     pub(crate) fn may_query(&self, actor: &Actor, summary: &DatasetSummary) -> bool {
@@ -208,6 +212,8 @@ impl Cache {
                 let slot =
                     Slot { fqn: known.fqn.clone(), is_stored: true, summary: None, tomorrow: None, write: *writes };
                 by_key.insert(key.into(), slot);
+            } else if by_key.get(key).is_some_and(|slot| slot.is_stored) {
+                by_key.remove(key);
             } else if let Some(slot) = by_key.get_mut(key) {
                 (slot.summary, slot.tomorrow, slot.write) = (None, None, *writes);
             }

@@ -14,16 +14,20 @@ const MAX_WORDS: usize = 12;
 /// How many words of a question are read, including stop words.
 const MAX_READ: usize = 200;
 const MAX_LETTERS: usize = 64;
-/// Stop words, which are ignored in a question.
+/// Stop words. A question's are ignored, and a search's need not be found.
 const STOP_WORDS: &str = "a about all an and any are at be best by can certified could data dataset do does each find for from get give has \
     have how i in is it list look many me much my need of on or our per please see should show table tell that the there this to trust \
-    use used want was we were what when where which who with would you";
+    use used want was we were what when where which who with would you am okay ok rely reliable safe trustworthy";
+
+const TRUST_WORDS: [&str; 7] = ["trust", "trustworthy", "rely", "reliable", "safe", "certified", "ok"];
 
 pub struct Hit {
     pub summary: Arc<DatasetSummary>,
     /// Each of the table's words that matched, and where it is.
     pub matches: Vec<(String, Place)>,
-    /// Whether the question names the table as `schema.table`.
+    /// The words that were looked for, and that the table does not have.
+    pub missing: Vec<String>,
+    /// Whether the question names the table.
     pub is_asked_about: bool,
 }
 
@@ -93,14 +97,21 @@ impl Search {
         (skip, most): (usize, usize),
     ) -> Result<(usize, Vec<Hit>)> {
         let (summaries, is_question) = (self.summaries().await?, matching == Matching::BestOfQuestion);
-        let is_keyword = |word: &String| {
-            !is_question || STOP_WORDS.split_whitespace().all(|stop| stop != stem(word) && stop != word)
-        };
         let (asked_about, rest) = if is_question { names_in(text, &summaries) } else { (Vec::new(), text.to_owned()) };
-        let mut wanted: Vec<_> = words(&rest).filter(is_keyword).take(MAX_WORDS).collect();
+        let mut wanted: Vec<_> =
+            words(&rest).filter(|word| !is_question || !is_stop_word(word)).take(MAX_WORDS).collect();
         wanted.dedup();
+        let has_keyword = !wanted.iter().all(|word| is_stop_word(word));
+        let is_needed: Vec<_> = wanted.iter().map(|word| !has_keyword || !is_stop_word(word)).collect();
         let known = locked(&self.cache.vocabulary).words.clone();
-        let found: Vec<_> = wanted.iter().map(|word| best_terms(word, &known, &summaries)).collect();
+        let found: Vec<_> = wanted
+            .iter()
+            .zip(&is_needed)
+            .map(|(word, is_needed)| best_terms(word, *is_needed, &known, &summaries))
+            .collect();
+        let missing = |position: usize| {
+            (0..wanted.len()).filter(|word| is_needed[*word] && found[*word][position].is_none()).collect::<Vec<_>>()
+        };
         let whole = names::fold(text);
         let weigh = |(position, summary): (usize, &Arc<DatasetSummary>)| {
             let points = || found.iter().filter_map(|of_word| of_word[position]).map(|(points, _)| points);
@@ -108,8 +119,10 @@ impl Search {
             // A match on the schema alone is not enough.
             let has_own_word =
                 || found.iter().filter_map(|of_word| of_word[position]).any(|(_, term)| term.place() != Place::Schema);
-            let fits = (points().count() == wanted.len() || (is_question && has_own_word()))
-                && (!wanted.is_empty() || whole.is_empty());
+            let fits =
+                (found.iter().zip(&is_needed).all(|(of_word, is_needed)| !is_needed || of_word[position].is_some())
+                    || (is_question && has_own_word()))
+                    && (!wanted.is_empty() || whole.is_empty());
             let is_hit =
                 (fits || asked_about.contains(&position)) && (!only_certified || summary.dataset.certified().is_some());
             is_hit.then(|| (position, points().sum::<u32>() + if is_named { 1000 } else { 0 }))
@@ -132,7 +145,13 @@ impl Search {
         let hit = |(position, _): &(usize, u32)| {
             let terms = found.iter().filter_map(|of_word| of_word[*position]);
             let matches = terms.map(|(_, term)| (known[term.word()].to_string(), term.place())).collect();
-            Hit { summary: summaries[*position].clone(), matches, is_asked_about: asked_about.contains(position) }
+            let missing = missing(*position).into_iter().map(|word| wanted[word].clone()).collect();
+            Hit {
+                summary: summaries[*position].clone(),
+                matches,
+                missing,
+                is_asked_about: asked_about.contains(position),
+            }
         };
         Ok((hits.len(), hits.iter().skip(skip).take(most).map(hit).collect()))
     }
@@ -164,12 +183,19 @@ impl Vocabulary {
     }
 }
 
-/// The indexes of the tables that a question names as `schema.table`, and the question without those schemas.
+/// The indexes of the tables that a question names, and the question without their schemas. A table's bare name counts
+/// if it cannot be an ordinary word, or if the question is whether to trust it.
 fn names_in(question: &str, summaries: &[Arc<DatasetSummary>]) -> (Vec<usize>, String) {
     let (mut named, mut rest) = (Vec::new(), Vec::new());
+    let is_of_trust = words(question).any(|word| TRUST_WORDS.contains(&&*word))
+        && !words(question).any(|word| ["which", "what", "any"].contains(&&*word));
     for word in question.split_whitespace().take(MAX_READ) {
         let name = word.trim_matches(|letter: char| !letter.is_alphanumeric() && letter != '_');
         let Some((qualifier, table)) = name.rsplit_once('.') else {
+            if name.contains('_') || word.starts_with('`') || (is_of_trust && !is_stop_word(&names::fold(name))) {
+                let ending = format!(".{}", names::fold(name));
+                named.extend((0..summaries.len()).filter(|position| summaries[*position].key.ends_with(&ending)));
+            }
             rest.push(word);
             continue;
         };
@@ -184,8 +210,13 @@ fn names_in(question: &str, summaries: &[Arc<DatasetSummary>]) -> (Vec<usize>, S
 }
 
 /// For each summary, the term that best matches a word, with its score. Fuzzy matching is used only if no table has the
-/// word as typed, so that `orders` never finds `borders`.
-fn best_terms(word: &str, known: &[Arc<str>], tables: &[Arc<DatasetSummary>]) -> Vec<Option<(u32, Term)>> {
+/// word as typed, so that `orders` never finds `borders`. A word that is not needed must match whole.
+fn best_terms(
+    word: &str,
+    is_needed: bool,
+    known: &[Arc<str>],
+    tables: &[Arc<DatasetSummary>],
+) -> Vec<Option<(u32, Term)>> {
     let by = |likeness: fn(&str, &str) -> u8| -> Vec<_> {
         let likeness: Vec<_> = known.iter().map(|known| likeness(word, known)).collect();
         let points = |term: &Term| match likeness[term.word()] {
@@ -194,13 +225,16 @@ fn best_terms(word: &str, known: &[Arc<str>], tables: &[Arc<DatasetSummary>]) ->
         };
         tables.iter().map(|row| row.terms.iter().filter_map(points).max_by_key(|(points, _)| *points)).collect()
     };
+    if !is_needed {
+        return by(|wanted, known| u8::from(wanted == known));
+    }
     let mut tries = [as_typed as fn(&str, &str) -> u8, as_misspelt].into_iter().map(by);
     tries.find(|found| found.iter().any(Option::is_some)).unwrap_or_else(|| vec![None; tables.len()])
 }
 
 fn as_typed(wanted: &str, known: &str) -> u8 {
     match () {
-        () if stem(wanted) == stem(known) => 4,
+        () if wanted == known || is_plural_of(wanted, known) || is_plural_of(known, wanted) => 4,
         () if wanted.len() > 1 && known.starts_with(wanted) => 3,
         // Chinese and Japanese have no spaces between their words.
         () => 2 * u8::from(!wanted.is_ascii() && known.contains(wanted)),
@@ -219,7 +253,11 @@ fn as_misspelt(wanted: &str, known: &str) -> u8 {
         (letters(wanted) ^ letters(known)).count_ones() as usize <= 2 * typos
             && strsim::osa_distance(wanted, known) <= typos
     };
-    2 * u8::from(is_near(wanted, known) || is_near(wanted, stem(known)) || known.contains(wanted))
+    2 * u8::from(
+        is_near(wanted, known)
+            || known.strip_suffix('s').is_some_and(|stem| is_near(wanted, stem))
+            || known.contains(wanted),
+    )
 }
 
 /// Splits text into lower-case words. `orderID` and `order_id` give the same two.
@@ -239,6 +277,17 @@ fn joined(text: &str) -> Option<String> {
     (text.chars().all(char::is_alphanumeric) && words(text).count() > 1).then(|| words(text).collect())
 }
 
-fn stem(word: &str) -> &str {
-    word.strip_suffix('s').filter(|stem| stem.len() > 2 && !stem.ends_with('s')).unwrap_or(word)
+fn is_stop_word(word: &str) -> bool {
+    STOP_WORDS.split_whitespace().any(|stop| stop == word || (stop.len() > 3 && is_plural_of(word, stop)))
+}
+
+/// As `orders`, `taxes` and `companies` are, in English.
+fn is_plural_of(plural: &str, word: &str) -> bool {
+    let takes_es = || word.ends_with(['s', 'x', 'z', 'h', 'o']);
+    match plural.strip_prefix(word) {
+        _ if word.len() < 3 => false,
+        Some("s") => !word.ends_with('s'),
+        Some("es") => takes_es(),
+        _ => word.strip_suffix('y').is_some_and(|stem| plural.strip_prefix(stem) == Some("ies")),
+    }
 }

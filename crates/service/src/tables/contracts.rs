@@ -10,9 +10,17 @@ use crate::{Error, Result};
 impl Tables {
     /// Parses a contract, and finds the index of the table `fqn` in it.
     pub(crate) async fn load_contract(&self, text: &str, fqn: &Fqn) -> Result<(Contract, usize)> {
+        let former_names = self.map.get().table(&fqn.key()).map(|known| known.former_names.clone()).unwrap_or_default();
+        self.load_renamed(text, fqn, &former_names).await
+    }
+
+    /// A renamed table's contract may still describe it under a former name.
+    pub(super) async fn load_renamed(&self, text: &str, fqn: &Fqn, former_names: &[Fqn]) -> Result<(Contract, usize)> {
         let (text, limits) = (text.to_owned(), self.config.limits);
         let contract = tokio::task::spawn_blocking(move || Contract::load(&text, &limits)).await??;
-        table_in(&contract, fqn).map(|position| (contract, position))
+        let position = table_in(&contract, fqn)
+            .or_else(|error| former_names.iter().find_map(|name| table_in(&contract, name).ok()).ok_or(error))?;
+        Ok((contract, position))
     }
 
     /// The text of a table's contract and the table's position in it, if it has one that loads.

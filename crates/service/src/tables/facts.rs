@@ -35,6 +35,9 @@ impl Tables {
         let hook = dataset.settings.reprocessing.as_ref().and_then(|name| self.config.webhooks.get(name));
         let (outline, written_at) = (self.outline(transaction, &dataset).await?, self.agenda.written_at(&dataset.fqn));
         let mut proposed_masks = transaction.proposed_masks(&dataset.fqn).await?;
+        for former in &dataset.former_names {
+            proposed_masks.extend(transaction.proposed_masks(former).await?);
+        }
         for note in map.graph.descriptions(&dataset.fqn.key()).flat_map(|described| &described.column_notes) {
             let is_new = !proposed_masks.iter().any(|name| name.eq_ignore_ascii_case(&note.name));
             proposed_masks.extend(note.sensitivity().filter(|_| is_new).map(|_| note.name.clone()));
@@ -116,18 +119,14 @@ impl Tables {
         if let Some((_, outline)) = locked(&self.outlines).get(&key).filter(|(digest, _)| *digest == version.digest) {
             return Ok(Some(outline.clone()));
         }
-        let outline = self.outline_of(&self.text(transaction, &version.digest).await?, &dataset.fqn).await;
+        let text = self.text(transaction, &version.digest).await?;
+        let outline = outline_or_empty(self.load_renamed(&text, &dataset.fqn, &dataset.former_names).await);
         locked(&self.outlines).insert(key, (version.digest.clone(), outline.clone()));
         Ok(Some(outline))
     }
 
-    /// A contract that no longer loads, say under lower limits, gives an empty outline that masks every column.
     pub(crate) async fn outline_of(&self, contract: &str, fqn: &Fqn) -> Arc<Outline> {
-        let loaded = self.load_contract(contract, fqn).await;
-        Arc::new(loaded.map_or_else(
-            |_| Outline { is_unreadable: true, ..Outline::default() },
-            |(contract, position)| contract.outline(position),
-        ))
+        outline_or_empty(self.load_contract(contract, fqn).await)
     }
 
     /// Reads a stored text and verifies its digest.
@@ -135,6 +134,12 @@ impl Tables {
         let text = Some(transaction.text(digest).await?).filter(|text| hallmark_proof::sha256(text) == digest);
         text.ok_or_else(|| Error::Tampered(format!("the text behind the digest {digest} has been edited")))
     }
+}
+
+/// A contract that no longer loads, say under lower limits, gives an empty outline that masks every column.
+fn outline_or_empty(loaded: Result<(hallmark_contract::Contract, usize)>) -> Arc<Outline> {
+    let unreadable = |_| Outline { is_unreadable: true, ..Outline::default() };
+    Arc::new(loaded.map_or_else(unreadable, |(contract, position)| contract.outline(position)))
 }
 
 pub(crate) const SUBSCRIBER: &str = "subscribed";

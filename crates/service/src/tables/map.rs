@@ -28,6 +28,7 @@ pub(crate) struct TableIndex {
 #[derive(PartialEq)]
 pub(crate) struct TableState {
     pub fqn: Arc<Fqn>,
+    pub former_names: Vec<Fqn>,
     /// Its owner and steward.
     pub people: Vec<String>,
     pub is_certified: bool,
@@ -96,6 +97,7 @@ impl TableIndex {
             dataset.fqn.key(),
             TableState {
                 fqn: dataset.fqn.clone().into(),
+                former_names: dataset.former_names.clone(),
                 people,
                 is_certified,
                 is_watched,
@@ -109,7 +111,9 @@ impl TableIndex {
             let troubled = Arc::make_mut(&mut self.troubled);
             _ = if new.trouble.is_some() { troubled.insert(key.clone()) } else { troubled.remove(&key) };
         }
-        if old.is_none_or(|old| *old != new) {
+        if dataset.is_removed {
+            self.tables.remove(&*key);
+        } else if old.is_none_or(|old| *old != new) {
             self.tables.insert(key.into(), Arc::new(new));
         }
         has_changed

@@ -77,9 +77,19 @@ impl WriteTransaction<'_> {
     }
 
     pub(crate) async fn note_columns(&mut self, fqn: &Fqn, columns: &[ColumnReport]) -> Result<()> {
-        let (subject, claim) =
+        let (subject, mut claim) =
             Claim::of_columns(fqn, columns.iter().map(|column| Column::new(&column.name, Some(&column.data_type))));
+        claim.follow_columns(&self.claim_on(&subject));
         self.assert(&subject, Entry::SYSTEM, claim).await.map(drop)
+    }
+
+    /// While a table is renamed, lineage that has its old name is about the new one.
+    pub(crate) async fn follow_rename(&mut self, dataset: &hallmark_governance::Dataset, by: &str) -> Result<()> {
+        let (subject, claim) = Claim::of_rename(&dataset.fqn, dataset.renamed_to.as_deref());
+        if dataset.renamed_to.is_some() {
+            self.assert(&format!("contract {}", dataset.fqn.key()), by, Claim::default()).await?;
+        }
+        self.assert(&subject, by, claim).await.map(drop)
     }
 
     pub(crate) async fn mark_origins(&mut self, admin: &Actor, scopes: &[String], is_origin: bool) -> Result<()> {

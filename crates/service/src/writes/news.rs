@@ -39,9 +39,9 @@ impl Audience {
         let (dataset, mut uses) = (&facts.dataset, consumers.iter().filter(|consumer| consumer.account == actor.email));
         match self {
             Self::Person(email) => email.as_ref() == Some(&actor.email),
-            Self::Team => actor.is_named_on(dataset) || engineer(dataset) == Some(&actor.email),
+            Self::Team => actor.answers_for(dataset) || engineer(dataset) == Some(&actor.email),
             Self::Reviewers => may_review(facts, actor).is_ok(),
-            Self::StewardAndOwner => actor.is_named_on(dataset) || (dataset.owner.is_none() && actor.reviews(dataset)),
+            Self::StewardAndOwner => actor.answers_for(dataset) || (dataset.owner.is_none() && actor.reviews(dataset)),
             Self::Owner => actor.owns(dataset),
             Self::Admins => actor.has(Role::Admin),
             Self::Subscribers => uses.any(|consumer| consumer.how == SUBSCRIBER),
@@ -98,6 +98,11 @@ pub(crate) fn of(
             format!("Renew it by {}, or it is downgraded: {}.", cause.grace_until, cause.detail),
         ),
         Event::ReviewUpdated { trigger: Trigger::SchemaChange | Trigger::JobChange | Trigger::OriginChange | Trigger::LocationChange, detail, .. } => (Topic::Recertification, vec![StewardAndOwner], format!("Its open review has changed: {detail}.")),
+Event::NotesCorrected { known_limitations, reason, .. } if before.live().is_some_and(|cert| cert.terms.known_limitations != *known_limitations) => (
+    Topic::Certified,
+    vec![Team, Consumers],
+    format!("Its known limitations were corrected. Reason: {reason}{}", said("\nThey are now", known_limitations)),
+),
 Event::Downgraded { reason, .. } => {
             (Topic::Downgraded, vec![Team, Reviewers, Consumers], format!("It is no longer certified. {reason}"))
         }
@@ -175,7 +180,12 @@ Event::VerdictChanged { verdict } if verdict.unreachable => (
                 format!("It has new people.{}{}", said("Owner", owner), said("Steward", steward)),
             )
         }
-        Event::PersonLeft { email } if [&dataset.owner, &dataset.steward].contains(&&Some(email.clone())) => {
+        Event::DeputyNamed { person, deputy, from, until } => (
+    Topic::Assigned,
+    vec![Person(Some(deputy.clone())), Person(Some(person.clone()))],
+    format!("{deputy} decides on it in the place of {person}, from {from} to {until}."),
+),
+Event::PersonLeft { email } if [&dataset.owner, &dataset.steward].contains(&&Some(email.clone())) => {
             (Topic::Assigned, vec![Admins, Team], format!("{email} has left, and it needs someone in their place."))
         }
         Event::ExceptionGranted { consumer, account, reason, expires } => (

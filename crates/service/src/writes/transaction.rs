@@ -179,6 +179,9 @@ impl WriteTransaction<'_> {
         if let Event::ContractSet { .. } = entry.event {
             self.declare(&facts.dataset, actor).await?;
         }
+        if before.renamed_to != facts.dataset.renamed_to {
+            self.follow_rename(&facts.dataset, actor).await?;
+        }
         if let Some(id) = entry.event.incident_id()
             && let Some(incident) = Incident::after(self.transaction.incident(id).await?, &entry, &fqn)
         {

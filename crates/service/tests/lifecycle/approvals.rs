@@ -227,5 +227,8 @@ fn a_past_expiry_an_unfit_replacement_and_a_disabled_successor_are_refused() {
 
     story.json(story.app.identity.change_account(&who("admin"), &email("everything"), body(json!({"disabled": true}))));
     let successor = body(json!({"successor": email("everything")}));
-    assert_eq!(refusal(story.wait(story.app.identity.leave(&who("admin"), &email("owner"), successor))), "successor");
+    assert_eq!(
+        refusal(story.wait(story.app.identity.leave(&who("admin"), &email("owner"), successor, false))),
+        "successor"
+    );
 }

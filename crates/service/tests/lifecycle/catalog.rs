@@ -59,7 +59,7 @@ fn search_finds_names_columns_descriptions_and_tags_through_typos_with_the_certi
     story.put_contract("engineer", &format!("{CONTRACT}tags: [Gold-Standard]\n")).unwrap();
     story.measure();
     story.request("owner", json!({"status": "certified"})).unwrap();
-    ["borders", "buyer", "RevenueByDay", "売上明細"]
+    ["borders", "buyer", "tax", "companies", "RevenueByDay", "売上明細"]
         .iter()
         .for_each(|name| story.write(&format!("{name}.csv"), "id\n1\n"));
     for (text, expected) in [
@@ -72,6 +72,9 @@ fn search_finds_names_columns_descriptions_and_tags_through_typos_with_the_certi
         ("revenuebyday", &["RevenueByDay"]),
         ("revenue day", &["RevenueByDay"]),
         ("明細", &["売上明細"]),
+        ("taxes", &["tax"]),
+        ("company", &["companies"]),
+        ("the revenue table", &["orders", "RevenueByDay"]),
         ("revenue unicorn", &[]),
         ("%", &[]),
     ] {

@@ -90,3 +90,48 @@ fn feedback_is_a_task_until_it_is_answered() {
     assert_eq!(story.tasks("steward"), json!([]));
     assert!(story.notices("consumer", "feedback")[0].to_string().contains("Added"));
 }
+
+#[test]
+fn the_gate_demands_a_policy_by_the_terms_that_a_table_was_certified_under() {
+    let policies = "default_policy = 'house'
+        policies.house = {based_on = 'review'}
+        policies.three = {based_on = 'review', people = 3}
+        policies.prompt = {based_on = 'review', grace_days = 7}";
+    let mut story = Story::reviewed(START, policies, json!({}));
+    let objections = |story: &Story, policy| story.gate("consumer", json!({"policy": policy}));
+    // The second call is answered without the write lock.
+    for _ in 0..2 {
+        assert_eq!(["house", "Review"].map(|policy| objections(&story, policy)), [None, None]);
+        assert_eq!(objections(&story, "three").unwrap(), ["weaker_policy"]);
+    }
+    story.restart(&policies.replacen("'review'", "'review', grace_days = 7", 1));
+    assert_eq!(objections(&story, "prompt").unwrap(), ["weaker_policy"]);
+    story.renew("owner").unwrap();
+    assert_eq!(objections(&story, "prompt"), None);
+    let unknown = body(json!({"tables": [ORDERS], "policy": "gold"}));
+    assert_eq!(refusal(story.wait(story.app.gate.gate(&who("consumer"), unknown))), "policy");
+}
+
+#[test]
+fn a_certified_tables_limitations_are_corrected_on_the_record_and_its_consumers_told() {
+    let story = Story::reviewed(START, "", json!({"known_limitations": "No refunds"}));
+    assert_eq!(story.gate("consumer", json!({})), None);
+    let correct = |name| {
+        let correction =
+            body(json!({"known_limitations": "No refunds, and no Canada", "reason": "Found in the close"}));
+        story.wait(story.app.certification.correct_notes(&who(name), &story.cert_id(), correction))
+    };
+    assert!(correct("engineer").is_err());
+    let terms = correct("steward").unwrap().certification.terms;
+    assert_eq!(
+        [terms.known_limitations.unwrap(), terms.pipeline_notes.unwrap()],
+        ["No refunds, and no Canada", "A nightly job"]
+    );
+    assert_eq!(refusal(correct("steward")), "known_limitations");
+    assert_eq!((story.badge().as_str(), text(&story.certificate()["known_limitations"])), ("certified", "No refunds"));
+    assert_eq!(story.logged("notes_corrected")[0]["reason"], "Found in the close");
+    assert!(json!(story.inbox("consumer")).to_string().contains("no Canada"));
+    story.renew("owner").unwrap();
+    assert_eq!(story.certificate()["known_limitations"], "No refunds, and no Canada");
+    assert_eq!(story.wait(story.app.log.audit()).unwrap().faults, []);
+}

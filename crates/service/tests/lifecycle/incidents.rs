@@ -93,7 +93,7 @@ fn the_alternatives_are_green_tables_with_the_same_columns() {
     for (table, contract, status) in [
         ("twin", CONTRACT, "certified"),
         ("unreviewed", CONTRACT, "draft"),
-        ("unlike", CONTRACT.split("      - {name: pin").next().unwrap(), "certified"),
+        ("unlike", CONTRACT.split("      - {name: loaded_at").next().unwrap(), "certified"),
     ] {
         let (fqn, contract) = (format!("lake.sales.{table}"), contract.replace("slaProperties", "#"));
         story.write(&format!("{table}.csv"), story.rows(0..3));

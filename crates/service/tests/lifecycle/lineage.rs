@@ -373,3 +373,16 @@ fn dbts_run_results_start_a_check_of_what_was_built() {
         assert_eq!(story.badge(), badge, "{command}");
     }
 }
+
+#[test]
+fn the_gate_measures_the_failing_table_upstream_that_holds_a_table_back() {
+    let story = traced();
+    add_mart(&story);
+    story.spoil();
+    let gate = |measure| story.gate("engineer", json!({"tables": [MART], "measure": measure}));
+    assert_eq!(gate(true).unwrap(), ["upstream_failed"]);
+    story.load(10);
+    story.skip(MEASURING);
+    assert_eq!(gate(false).unwrap(), ["upstream_failed"]);
+    assert_eq!(gate(true), None);
+}

@@ -121,12 +121,17 @@ fn an_import_never_undoes_what_was_decided_here() {
 fn a_leavers_tables_are_at_risk_until_one_step_hands_them_on() {
     let story = Story::certified();
     let token = story.wait(story.app.identity.new_token(&email("owner"), 30, false)).unwrap().token;
-    story.wait(story.app.identity.leave(&who("admin"), &email("owner"), body(json!({})))).unwrap();
+    story.wait(story.app.identity.leave(&who("admin"), &email("owner"), body(json!({})), false)).unwrap();
     assert_eq!(story.badge(), "at_risk owner_left");
     assert!(story.wait(story.app.identity.actor_of_token(&token)).is_err());
     assert_eq!(refusal(story.set("admin", json!({"owner": null}))), "owner");
     let reassign = |to| {
-        story.wait(story.app.identity.reassign(&who("admin"), &email("owner"), body(json!({"successor": email(to)}))))
+        story.wait(story.app.identity.reassign(
+            &who("admin"),
+            &email("owner"),
+            body(json!({"successor": email(to)})),
+            false,
+        ))
     };
     assert_eq!(refusal(reassign("pipeline")), "successor");
     assert_eq!(reassign("everything").unwrap().reassigned, [ORDERS]);

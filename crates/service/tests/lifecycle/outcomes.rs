@@ -71,7 +71,7 @@ fn each_sign_shows_while_its_cause_lasts() {
     assert_eq!(signs(&story), [WarningSign::Needless]);
     story.gate("dashboard", json!({}));
     assert_eq!(signs(&story), []);
-    story.json(story.app.identity.leave(&who("admin"), &email("owner"), body(json!({}))));
+    story.json(story.app.identity.leave(&who("admin"), &email("owner"), body(json!({})), false));
     assert_eq!(signs(&story), [WarningSign::Ownerless]);
     story.live(15);
     assert_eq!(signs(&story), [WarningSign::Ownerless, WarningSign::Neglected]);

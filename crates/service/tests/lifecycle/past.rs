@@ -92,3 +92,24 @@ fn old_history_is_deleted_except_for_what_the_log_and_reports_rest_on() {
     assert_eq!(story.notices("owner", "review_wanted"), [] as [serde_json::Value; 0]);
     assert_eq!(story.wait(story.app.log.audit()).unwrap().faults, []);
 }
+
+#[test]
+fn the_tables_that_were_certified_at_a_past_time_are_listed_with_their_badges_of_then() {
+    let story = Story::reviewed(START, "", json!({}));
+    let (before, green) = (story.now() - TimeDelta::days(1), story.now());
+    story.spoil();
+    let amber = story.now();
+    story.skip(TimeDelta::days(1));
+    story.revoke("owner").unwrap();
+    let states = |at: DateTime<Utc>, certified| {
+        let page = story.json(story.app.exports.datasets_as_of("ORD", certified, &at.to_rfc3339(), &all()));
+        page["items"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|item| text(&item["badge"]["state"]).to_owned())
+            .collect::<String>()
+    };
+    assert_eq!([before, green, amber, story.now()].map(|at| states(at, Some(true))), ["", "certified", "at_risk", ""]);
+    assert_eq!([before, story.now()].map(|at| states(at, None)), ["", "revoked"]);
+}

@@ -44,6 +44,13 @@ pub(super) fn answer(job: Job, limits: Limits) -> Result<String> {
             let commits = commits(&target, since, limits)?;
             to_string(&commits.iter().rev().map(|commit| (commit.at, commit.version)).collect::<Vec<_>>())
         }
+        Job::Rewrite { target, since, after, last } => {
+            let mut changes = commits(&target, since, limits)?;
+            changes.retain(|commit| commit.changes_rows && commit.version <= last);
+            let (new, old): (Vec<Commit>, Vec<_>) = changes.into_iter().partition(|commit| commit.version > after);
+            let is_usual = old.first().is_some_and(|commit| commit.rewrites_rows);
+            to_string(&new.iter().find(|commit| commit.rewrites_rows && !is_usual).map(|commit| commit.version))
+        }
         Job::Tags { source, names } => to_string(&tags::read(&source, &names, limits)?),
         Job::Retag { source, changes, is_dry_run } => to_string(&tags::write(&source, &changes, is_dry_run, limits)?),
         #[cfg(feature = "sql")]
@@ -62,7 +69,7 @@ pub(super) fn answer(job: Job, limits: Limits) -> Result<String> {
 fn open(job: &Measure, limits: Limits) -> Result<(Contract, Federation)> {
     let contract = Contract::load(&job.contract, &limits).map_err(failure)?;
     let (target, sources, attested) = (job.target.clone(), job.sources.clone(), job.attested.clone());
-    let name = contract.tables[job.position].physical_name.clone();
+    let (name, scopes) = (contract.tables[job.position].physical_name.clone(), job.scopes.clone());
     let (at, then) = job.version.map_or_else(Default::default, |version| (At::Version(version), At::Time(job.now)));
     // The contract's `servers` are never used: its other tables are in the same source, or are named in full.
     let router = move |wanted: &TableRequest| {
@@ -70,6 +77,17 @@ fn open(job: &Measure, limits: Limits) -> Result<(Contract, Federation)> {
             return vec![route(&target, at, true)];
         }
         let at = |source: &SourceSpec, schema: &str, table: &str| {
+            let parts = [schema, table].map(names::fold);
+            let covering = scopes.iter().filter(|scope| scope.source == *source && parts.starts_with(&scope.name));
+            if covering
+                .max_by_key(|scope| (scope.name.len(), !scope.is_readable))
+                .is_some_and(|scope| !scope.is_readable)
+            {
+                return Err(SourceError::Denied(format!(
+                    "the rules may not read `{}`, since not every reader of this table may see it",
+                    wanted.name
+                )));
+            }
             let table = TableName { schema: schema.to_owned(), table: table.to_owned() };
             route(&Target { source: source.clone(), table }, then, false)
         };

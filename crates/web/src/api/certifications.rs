@@ -3,8 +3,8 @@
 use axum::Json;
 use axum::extract::State;
 use hallmark_service::{
-    App, CertificationView, Decision, Deprecation, ExhibitView, NewCertification, NewExhibit, Page, Paging, Reasoned,
-    Renewal, Revocation,
+    App, CertificationView, Correction, Decision, Deprecation, ExhibitView, NewCertification, NewExhibit, Page, Paging,
+    Reasoned, Renewal, Revocation,
 };
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
@@ -118,6 +118,17 @@ pub(super) async fn open_review(
     Body(body): Body<Reasoned>,
 ) -> ApiResult<CertificationView> {
     Ok(Json(app.certification.open_review(&actor, &cert_id, body).await?))
+}
+
+/// Correct a certified table's known limitations or pipeline notes
+#[utoipa::path(post, path = "/api/v1/certifications/{cert_id}/notes", params(("cert_id" = String, Path)), request_body = Correction, responses((status = 200, body = CertificationView)))]
+pub(super) async fn correct_notes(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(cert_id): Name,
+    Body(body): Body<Correction>,
+) -> ApiResult<CertificationView> {
+    Ok(Json(app.certification.correct_notes(&actor, &cert_id, body).await?))
 }
 
 /// Run a query, or compare two, and save the result as an exhibit (evidence for a certification)

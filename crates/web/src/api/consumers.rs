@@ -2,7 +2,9 @@
 
 use axum::Json;
 use axum::extract::State;
-use hallmark_service::{App, ConsumerView, Feedback, FeedbackAnswer, NewFeedback, Page, Paging, Subscription};
+use hallmark_service::{
+    App, ConsumerView, Feedback, FeedbackAnswer, NewFeedback, Page, Paging, ReadsFilter, ReadsView, Subscription,
+};
 
 use super::ApiResult;
 use super::input::{Body, Filter, Name, Params, Raw};
@@ -33,6 +35,18 @@ pub(super) async fn unsubscribe(
 #[utoipa::path(get, path = "/api/v1/datasets/{fqn}/consumers", params(("fqn" = String, Path)), responses((status = 200, body = Page<ConsumerView>)))]
 pub(super) async fn consumers(State(app): State<App>, _: Caller, Name(fqn): Name) -> ApiResult<Page<ConsumerView>> {
     Ok(Json(app.datasets.consumers(&fqn).await?))
+}
+
+/// List who read a table through the gate or a query, the latest day first
+#[utoipa::path(get, path = "/api/v1/datasets/{fqn}/reads", params(("fqn" = String, Path), ReadsFilter, Paging), responses((status = 200, body = Page<ReadsView>)))]
+pub(super) async fn reads(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(fqn): Name,
+    Params(filter): Params<ReadsFilter>,
+    Params(paging): Params<Paging>,
+) -> ApiResult<Page<ReadsView>> {
+    Ok(Json(app.insights.reads(&actor, &fqn, &filter, &paging).await?))
 }
 
 /// Report a problem, ask for stronger guarantees or propose a rule

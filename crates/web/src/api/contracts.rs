@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::State;
 use hallmark_governance::Subject;
-use hallmark_service::{Acceptance, App, ContractView, DatasetView, Rejection};
+use hallmark_service::{Acceptance, App, ContractView, DatasetView, Rejection, Trial};
 
 use super::ApiResult;
 use super::input::{Body, Name, Raw};
@@ -33,6 +33,17 @@ pub(super) async fn put_contract(
     Raw(body): Raw,
 ) -> ApiResult<ContractView> {
     Ok(Json(app.contracts.put_contract(&actor, &fqn, &body).await?))
+}
+
+/// Measure a table under its proposed rules, and record nothing
+#[utoipa::path(post, path = "/api/v1/datasets/{fqn}/contract/try", params(("fqn" = String, Path)), responses((status = 200, body = Trial)))]
+pub(super) async fn try_contract(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(fqn): Name,
+    _: Raw,
+) -> ApiResult<Trial> {
+    Ok(Json(app.contracts.try_proposal(&actor, &fqn).await?))
 }
 
 /// Accept the proposed rules, measure under them, and issue a new certificate if the table passes

@@ -5,7 +5,7 @@ use axum::extract::State;
 use hallmark_contract::Diff;
 use hallmark_governance::Checklist;
 use hallmark_proof::Bundle;
-use hallmark_service::{App, DatasetChange, DatasetView, Page, Paging, ScoreView};
+use hallmark_service::{App, Backfill, DatasetChange, DatasetView, Page, Paging, Rename, ScoreView, TableList};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -20,6 +20,8 @@ pub(super) struct Search {
     q: Option<String>,
     /// Only tables whose status is `certified`, or only the others.
     certified: Option<bool>,
+    /// A past time, or a date, which means the end of that day. Only tables that had a log entry by then are listed.
+    as_of: Option<String>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -37,7 +39,11 @@ pub(super) async fn list(
     Params(search): Params<Search>,
     Params(paging): Params<Paging>,
 ) -> ApiResult<Page<DatasetView>> {
-    Ok(Json(app.datasets.datasets(&search.q.unwrap_or_default(), search.certified, &paging).await?))
+    let words = search.q.unwrap_or_default();
+    Ok(Json(match search.as_of {
+        Some(as_of) => app.exports.datasets_as_of(&words, search.certified, &as_of, &paging).await?,
+        None => app.datasets.datasets(&words, search.certified, &paging).await?,
+    }))
 }
 
 /// Get a table's stage and badge, now or at a past time
@@ -63,6 +69,40 @@ pub(super) async fn change(
     Body(body): Body<DatasetChange>,
 ) -> ApiResult<DatasetView> {
     Ok(Json(app.datasets.change_dataset(&actor, &fqn, body).await?))
+}
+
+/// Remove a name that was entered by mistake: one in no source, and never measured or certified
+#[utoipa::path(delete, path = "/api/v1/datasets/{fqn}", operation_id = "remove_dataset", params(("fqn" = String, Path)), responses((status = 200, body = DatasetView)))]
+pub(super) async fn remove(State(app): State<App>, Caller(actor): Caller, Name(fqn): Name) -> ApiResult<DatasetView> {
+    Ok(Json(app.datasets.remove_dataset(&actor, &fqn).await?))
+}
+
+/// Carry a table's record over to its new name, and open a review
+#[utoipa::path(post, path = "/api/v1/datasets/{fqn}/rename", params(("fqn" = String, Path)), request_body = Rename, responses((status = 200, body = DatasetView)))]
+pub(super) async fn rename(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(fqn): Name,
+    Body(body): Body<Rename>,
+) -> ApiResult<DatasetView> {
+    Ok(Json(app.renames.rename(&actor, &fqn, body).await?))
+}
+
+/// List the tables that have the columns of one that is gone, and no record of their own
+#[utoipa::path(get, path = "/api/v1/datasets/{fqn}/twins", params(("fqn" = String, Path)), responses((status = 200, body = TableList)))]
+pub(super) async fn twins(State(app): State<App>, _: Caller, Name(fqn): Name) -> ApiResult<TableList> {
+    Ok(Json(app.renames.twins(&fqn).await?))
+}
+
+/// Log a rewrite of past data, and tell those who recorded a report on the earlier data
+#[utoipa::path(post, path = "/api/v1/datasets/{fqn}/backfills", params(("fqn" = String, Path)), request_body = Backfill, responses((status = 200, body = DatasetView)))]
+pub(super) async fn declare_backfill(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(fqn): Name,
+    Body(body): Body<Backfill>,
+) -> ApiResult<DatasetView> {
+    Ok(Json(app.datasets.declare_backfill(&actor, &fqn, body).await?))
 }
 
 /// Get a table's certificate with its proof, as the bundle that `hallmark verify` checks

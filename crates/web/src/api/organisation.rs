@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::State;
 use hallmark_service::{
-    AccountChange, AccountView, Amendment, App, Handover, Impact, ImportView, Page, PolicyView, Succession,
+    AccountChange, AccountView, Amendment, App, Handover, Impact, ImportView, NewDeputy, Page, PolicyView, Succession,
 };
 
 use super::ApiResult;
@@ -44,26 +44,40 @@ pub(super) async fn change_account(
     Ok(Json(app.identity.change_account(&actor, &email, body).await?))
 }
 
-/// Hand all of a person's tables to a successor
-#[utoipa::path(post, path = "/api/v1/accounts/{email}/reassign", params(("email" = String, Path)), request_body = Succession, responses((status = 200, body = Handover)))]
+/// Name a deputy, who decides in a person's place for a period
+#[utoipa::path(post, path = "/api/v1/accounts/{email}/deputy", params(("email" = String, Path), DryRun), request_body = NewDeputy, responses((status = 200, body = Handover)))]
+pub(super) async fn name_deputy(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    Name(email): Name,
+    Params(params): Params<DryRun>,
+    Body(body): Body<NewDeputy>,
+) -> ApiResult<Handover> {
+    Ok(Json(app.identity.name_deputy(&actor, &email, body, params.dry_run == Some(true)).await?))
+}
+
+/// Hand a person's tables to a successor
+#[utoipa::path(post, path = "/api/v1/accounts/{email}/reassign", params(("email" = String, Path), DryRun), request_body = Succession, responses((status = 200, body = Handover)))]
 pub(super) async fn reassign(
     State(app): State<App>,
     Caller(actor): Caller,
     Name(email): Name,
+    Params(params): Params<DryRun>,
     Body(body): Body<Succession>,
 ) -> ApiResult<Handover> {
-    Ok(Json(app.identity.reassign(&actor, &email, body).await?))
+    Ok(Json(app.admin.reassign(&actor, &email, body, params.dry_run == Some(true)).await?))
 }
 
-/// Close the account of a person who has left, and reassign their tables to a successor if one is named
-#[utoipa::path(post, path = "/api/v1/accounts/{email}/leave", params(("email" = String, Path)), request_body = Succession, responses((status = 200, body = Handover)))]
+/// Close the account of a person who has left, and hand their tables and policies to a successor if one is named
+#[utoipa::path(post, path = "/api/v1/accounts/{email}/leave", params(("email" = String, Path), DryRun), request_body = Succession, responses((status = 200, body = Handover)))]
 pub(super) async fn leave(
     State(app): State<App>,
     Caller(actor): Caller,
     Name(email): Name,
+    Params(params): Params<DryRun>,
     Body(body): Body<Succession>,
 ) -> ApiResult<Handover> {
-    Ok(Json(app.identity.leave(&actor, &email, body).await?))
+    Ok(Json(app.admin.leave(&actor, &email, body, params.dry_run == Some(true)).await?))
 }
 
 /// Import certifications and people from CSV: every row, or none

@@ -22,6 +22,8 @@ pub(super) struct Form {
     pub evidence: Option<Markup>,
     pub fields: Vec<Field>,
     pub button: &'static str,
+    /// Buttons in its place, each with the `status` that it sends. The last is the usual one.
+    pub statuses: Vec<(&'static str, &'static str)>,
     /// A second button, which sends `preview`.
     pub preview: Option<&'static str>,
     pub is_destructive: bool,

@@ -12,13 +12,17 @@ use super::ErrorPage;
 use crate::api::input::Raw;
 use crate::problem::Problem;
 
-/// Each field's name and value. A file's value is its text.
+/// Each field's name and value, where a file's value is its text. An audit pack is not text, and comes beside them.
 #[derive(Debug, Clone, Default)]
-pub(super) struct FormData(Vec<(String, String)>);
+pub(super) struct FormData(Vec<(String, String)>, Option<axum::body::Bytes>);
 
 impl FormData {
     pub fn of_pairs(encoded: &[u8]) -> Self {
-        Self(serde_urlencoded::from_bytes(encoded).unwrap_or_default())
+        Self(serde_urlencoded::from_bytes(encoded).unwrap_or_default(), None)
+    }
+
+    pub fn pack(&self) -> Option<&[u8]> {
+        self.1.as_deref()
     }
 
     pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
@@ -96,15 +100,21 @@ impl FromRequest<App> for FormData {
                 .map_err(|error| malformed(error.status(), error.body_text()))?,
             Vec::new(),
         );
+        let mut pack = None;
         while let Some(part) = parts.next_field().await.map_err(broken)? {
             let name = part.name().unwrap_or_default().to_owned();
-            let text = encoding::decode(&part.bytes().await.map_err(broken)?);
+            let bytes = part.bytes().await.map_err(broken)?;
+            if name == "bundle.file" && hallmark_service::is_pack(&bytes) {
+                pack = Some(bytes);
+                continue;
+            }
+            let text = encoding::decode(&bytes);
             pairs.push((name, text.map_err(|cause| malformed(StatusCode::UNPROCESSABLE_ENTITY, cause))?));
         }
         // An uploaded file overrides the text field beside it, so that its text can be shown again after an error.
         let files = pairs.iter().filter(|(_, text)| !text.is_empty());
         let files = files.filter_map(|(name, text)| Some((name.strip_suffix(".file")?.to_owned(), text.clone())));
-        Ok(Self(files.collect::<Vec<_>>().into_iter().chain(pairs).collect()))
+        Ok(Self(files.collect::<Vec<_>>().into_iter().chain(pairs).collect(), pack))
     }
 }
 

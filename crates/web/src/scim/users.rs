@@ -46,7 +46,7 @@ pub(super) async fn patch(call: Call, sent: Sent) -> Answer {
 
 /// Closes the account for good.
 pub(super) async fn remove(call: Call) -> Answer {
-    call.app.identity.leave(&call.admin, &find(&call).await?.email, Succession::default()).await?;
+    call.app.identity.leave(&call.admin, &find(&call).await?.email, Succession::default(), false).await?;
     Ok(StatusCode::NO_CONTENT.into_response())
 }
 

@@ -1,7 +1,7 @@
 //! `hallmark account`: changes accounts on a running server.
 
 use anyhow::Result;
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 use hallmark_governance::Role;
 use hallmark_service as api;
 use reqwest::Method;
@@ -31,19 +31,52 @@ pub enum Account {
     Disable { email: String },
     /// Enable a disabled account, with the tokens that it had
     Enable { email: String },
-    /// Hand all of a person's tables to a successor
+    /// Name a deputy, who decides in a person's place for a period
+    Deputy {
+        email: String,
+        /// The deputy
+        #[arg(long, value_name = "EMAIL", required_unless_present = "end", requires = "until")]
+        to: Option<String>,
+        /// The first day; today by default
+        #[arg(long, value_name = "DATE")]
+        from: Option<String>,
+        /// The last day
+        #[arg(long, value_name = "DATE")]
+        until: Option<String>,
+        /// End the deputy's period now
+        #[arg(long, conflicts_with_all = ["to", "from", "until"])]
+        end: bool,
+        #[command(flatten)]
+        chosen: Chosen,
+    },
+    /// Hand a person's tables to a successor
     Reassign {
         email: String,
         #[arg(long, value_name = "EMAIL")]
         to: String,
+        #[command(flatten)]
+        chosen: Chosen,
     },
-    /// Permanently close the account of someone who leaves, and hand their tables to a successor
+    /// Close the account of someone who leaves, and hand their tables and policies to a successor
     Leave {
         email: String,
         /// The successor. Without one, each certified table that the person owns is at risk
         #[arg(long, value_name = "EMAIL")]
         to: Option<String>,
+        /// Show what would be handed over, and change nothing
+        #[arg(long)]
+        dry_run: bool,
     },
+}
+
+#[derive(Args)]
+pub struct Chosen {
+    /// Only this table, and not all of the person's; may repeat
+    #[arg(long = "table", value_name = "FQN")]
+    tables: Vec<String>,
+    /// Show which tables that is about, and change nothing
+    #[arg(long)]
+    dry_run: bool,
 }
 
 impl IntoRequest for Account {
@@ -56,12 +89,20 @@ impl IntoRequest for Account {
             Self::Set { email, roles, groups } => change(&email, json!({"roles": roles, "groups": groups})),
             Self::Disable { email } => change(&email, json!({"disabled": true})),
             Self::Enable { email } => change(&email, json!({"disabled": false})),
-            Self::Reassign { email, to } => {
-                Call::post(&["accounts", &email, "reassign"], api::Succession { successor: Some(to) })
-                    .view(view::handover)
+            Self::Deputy { email, to, from, until, end, chosen: Chosen { tables, dry_run } } => {
+                let call =
+                    Call::post(&["accounts", &email, "deputy"], api::NewDeputy { deputy: to, from, until, tables });
+                call.with("dry_run", dry_run.then_some(true)).view(if end { view::no_deputy } else { view::deputy })
             }
-            Self::Leave { email, to } => {
-                Call::post(&["accounts", &email, "leave"], api::Succession { successor: to }).view(view::handover)
+            Self::Reassign { email, to, chosen: Chosen { tables, dry_run } } => {
+                let call =
+                    Call::post(&["accounts", &email, "reassign"], api::Succession { successor: Some(to), tables });
+                call.with("dry_run", dry_run.then_some(true)).view(view::handover)
+            }
+            Self::Leave { email, to, dry_run } => {
+                let call =
+                    Call::post(&["accounts", &email, "leave"], api::Succession { successor: to, tables: Vec::new() });
+                call.with("dry_run", dry_run.then_some(true)).view(view::handover)
             }
         })
     }

@@ -37,6 +37,17 @@ pub enum Cert {
     Withdraw { cert_id: String },
     /// Open a recertification, for example after a source system was replaced
     Review(Reasoned),
+    /// Correct a certified table's known limitations or pipeline notes, on the record
+    Correct {
+        #[command(flatten)]
+        why: Reasoned,
+        /// The new text
+        #[arg(long)]
+        known_limitations: Option<String>,
+        /// The new text on how the table is produced
+        #[arg(long)]
+        pipeline_notes: Option<String>,
+    },
     /// Revoke at once, and tell every known consumer
     Revoke {
         #[command(flatten)]
@@ -149,6 +160,9 @@ impl IntoRequest for Cert {
             Self::Reject(decision) => decision.call("reject"),
             Self::Renew(decision) => decision.call("renew"),
             Self::Withdraw { cert_id } => act(&cert_id, "withdraw", json!({})),
+            Self::Correct { why, known_limitations, pipeline_notes } => {
+                act(&why.cert_id, "notes", api::Correction { known_limitations, pipeline_notes, reason: why.reason })
+            }
             Self::Review(why) => act(&why.cert_id, "review", api::Reasoned { reason: why.reason }),
             Self::Revoke { why, expected_resolution, replaced_by } => {
                 act(&why.cert_id, "revoke", api::Revocation { reason: why.reason, expected_resolution, replaced_by })

@@ -23,6 +23,8 @@ pub enum Contract {
     Put { fqn: String, file: PathBuf },
     /// Show the rules that the proposal adds, removes or changes
     Diff { fqn: String },
+    /// Measure the table under the proposal, and record nothing; exits 1 unless it passes
+    Try { fqn: String },
     /// Accept the proposal, run the checks with it, and renew the certificate if the table passes
     Accept {
         fqn: String,
@@ -93,6 +95,9 @@ impl IntoRequest for Contract {
                 Call::new(Method::PUT, &["datasets", &fqn, "contract"]).body(read(&file)?).view(view::contract)
             }
             Self::Diff { fqn } => Call::get(&["datasets", &fqn, "contract"]).view(view::contract),
+            Self::Try { fqn } => Call::post(&["datasets", &fqn, "contract", "try"], json!({}))
+                .view(crate::render::remote::evidence::run)
+                .failing_if(|answer| answer["outcome"] != "passed"),
             Self::Accept { fqn, digest, notes } => Call::post(
                 &["datasets", &fqn, "contract", "accept"],
                 api::Acceptance { digest, reviewer_notes: notes, ..Default::default() },

@@ -20,6 +20,9 @@ pub enum Dataset {
         /// List only certified tables
         #[arg(long)]
         certified: bool,
+        /// List the tables as they were at a time, or at the end of a date
+        #[arg(long, value_name = "TIME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+        as_of: Option<String>,
         #[command(flatten)]
         limit: ListLimit,
     },
@@ -72,6 +75,40 @@ pub enum Dataset {
     },
     /// List the consumers that subscribe to a table, have run the gate on it or have queried it
     Consumers { fqn: String },
+    /// List who read a table through the gate or a query, day by day
+    Reads {
+        fqn: String,
+        /// Only the reads from this day on
+        #[arg(long, value_name = "DATE")]
+        from: Option<String>,
+        /// Only the reads up to and including this day
+        #[arg(long, value_name = "DATE")]
+        to: Option<String>,
+        #[command(flatten)]
+        limit: ListLimit,
+    },
+    /// Carry a table's contract, people, policy, history and followers over to its new name, and open a review
+    Rename {
+        old: String,
+        /// Without it, lists the tables that have the columns of the one that is gone
+        new: Option<String>,
+        #[arg(long, requires = "new")]
+        reason: Option<String>,
+    },
+    /// Log a rewrite of past data, and tell those who recorded a report on the earlier data
+    Backfill {
+        fqn: String,
+        #[arg(long)]
+        reason: String,
+        /// The first day that the rewritten rows are about
+        #[arg(long, value_name = "DATE")]
+        from: Option<String>,
+        /// The last such day
+        #[arg(long, value_name = "DATE")]
+        to: Option<String>,
+    },
+    /// Remove a name that was entered by mistake: one in no source, and never measured or certified
+    Remove { fqn: String },
     /// List the log's entries, newest first
     Changes {
         #[command(flatten)]
@@ -145,8 +182,8 @@ impl Settings {
 impl IntoRequest for Dataset {
     fn into_request(self) -> Result<Request> {
         Ok(match self {
-            Self::List { search, certified, limit } => {
-                let call = Call::get(&["datasets"]).with("q", Some(search.join(" ")));
+            Self::List { search, certified, as_of, limit } => {
+                let call = Call::get(&["datasets"]).with("as_of", as_of).with("q", Some(search.join(" ")));
                 call.with("certified", certified.then_some(true)).listed(limit, tables::datasets)
             }
             Self::Show { fqn, as_of: None } => Call::get(&["datasets", &fqn]).view(tables::dataset),
@@ -175,6 +212,18 @@ impl IntoRequest for Dataset {
                 Call::post(&["runs", &run, "dismiss"], api::Reasoned { reason }).view(tables::dataset)
             }
             Self::Consumers { fqn } => Call::get(&["datasets", &fqn, "consumers"]).view(messages::consumers),
+            Self::Reads { fqn, from, to, limit } => {
+                Call::get(&["datasets", &fqn, "reads"]).with("from", from).with("to", to).listed(limit, messages::reads)
+            }
+            Self::Rename { old, new: Some(to), reason } => {
+                Call::post(&["datasets", &old, "rename"], api::Rename { to, reason }).view(tables::dataset)
+            }
+            Self::Rename { old, .. } => Call::get(&["datasets", &old, "twins"]).view(tables::twins),
+            Self::Backfill { fqn, reason, from, to } => {
+                Call::post(&["datasets", &fqn, "backfills"], api::Backfill { reason, from, to })
+                    .view(tables::backfilled)
+            }
+            Self::Remove { fqn } => Call::new(Method::DELETE, &["datasets", &fqn]).view(tables::removed),
             Self::Changes { filter, limit } => filter.on(Call::get(&["changes"])).listed(limit, messages::changes),
             Self::Certificate { fqn } => {
                 Call::get(&["datasets", &fqn, "certificate"]).view(|bundle| format!("{bundle:#}\n"))

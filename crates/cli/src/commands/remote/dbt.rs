@@ -33,6 +33,9 @@ pub struct Dbt {
     /// The name that an exception was granted to; your account's email by default
     #[arg(long, value_name = "NAME")]
     consumer: Option<String>,
+    /// Pass only a source table that was certified under this policy, or under a stricter one
+    #[arg(long, value_name = "NAME")]
+    policy: Option<String>,
     #[command(flatten)]
     out: FormatArg,
 }
@@ -68,7 +71,13 @@ impl Dbt {
                 }
             }
         }
-        let request = api::GateRequest { tables: read, measure: true, allow: self.allow, consumer: self.consumer };
+        let request = api::GateRequest {
+            tables: read,
+            measure: true,
+            allow: self.allow,
+            consumer: self.consumer,
+            policy: self.policy,
+        };
         let gate = match request.tables.is_empty() {
             true => json!({"passed": true, "tables": []}),
             false => client.send(&Call::post(&["gate"], request))?,

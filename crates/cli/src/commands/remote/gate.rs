@@ -13,7 +13,7 @@ use crate::render::remote::tables as view;
 pub struct Gate {
     #[arg(required = true, value_name = "FQN")]
     tables: Vec<String>,
-    /// First run the checks on each certified table that would not otherwise pass the gate
+    /// First run the checks on each certified table that would not otherwise pass the gate, and on the failing tables upstream of it
     #[arg(long)]
     measure: bool,
     /// Also pass: process (amber only for reasons of the class `process`) or unmeasured (an unmeasured snapshot)
@@ -22,6 +22,9 @@ pub struct Gate {
     /// The name that an exception was granted to; your account's email by default
     #[arg(long, value_name = "NAME")]
     consumer: Option<String>,
+    /// Pass only a table that was certified under this policy, or under a stricter one
+    #[arg(long, value_name = "NAME")]
+    policy: Option<String>,
 }
 
 #[derive(Subcommand)]
@@ -52,8 +55,8 @@ pub struct Terms {
 
 impl IntoRequest for Gate {
     fn into_request(self) -> Result<Request> {
-        let Self { tables, measure, allow, consumer } = self;
-        Ok(Call::post(&["gate"], api::GateRequest { tables, measure, allow, consumer })
+        let Self { tables, measure, allow, consumer, policy } = self;
+        Ok(Call::post(&["gate"], api::GateRequest { tables, measure, allow, consumer, policy })
             .view(view::gate)
             .failing_if(|answer| answer["passed"] != true))
     }

@@ -51,6 +51,19 @@ pub fn consumers(answer: &Value) -> String {
     table(items(answer), &columns, "It has no known consumers.")
 }
 
+pub fn reads(answer: &Value) -> String {
+    let columns = [
+        ("day", "{/day}"),
+        ("account", "{/account}"),
+        ("name", "{/name}"),
+        ("how", "{/how}"),
+        ("times", "{/times}"),
+        ("first", "{/first_at}"),
+        ("last", "{/last_at}"),
+    ];
+    table(items(answer), &columns, "Nobody read it through the gate or a query.")
+}
+
 pub fn feedback(answer: &Value) -> String {
     let fields = [
         ("from", "{/by} at {/at}"),

@@ -60,7 +60,22 @@ pub fn accounts(answer: &Value) -> String {
 }
 
 pub fn handover(answer: &Value) -> String {
-    tables_listed("Re-assigned", &answer["reassigned"])
+    let lead = if answer["dry_run"] == true { "This would re-assign" } else { "Re-assigned" };
+    tables_listed(lead, &answer["reassigned"]) + &lines(answer, &[("policies", "{/policies}")])
+}
+
+pub fn deputy(answer: &Value) -> String {
+    tables_listed(
+        if answer["dry_run"] == true { "The deputy would decide on" } else { "The deputy decides on" },
+        &answer["reassigned"],
+    )
+}
+
+pub fn no_deputy(answer: &Value) -> String {
+    tables_listed(
+        if answer["dry_run"] == true { "There would be no deputy for" } else { "There is no deputy for" },
+        &answer["reassigned"],
+    )
 }
 
 pub fn tokens(answer: &Value) -> String {
@@ -94,6 +109,7 @@ pub fn sources(answer: &Value) -> String {
         ("source", "{/name}"),
         ("url", "{/url}"),
         ("readers", "{/readers}"),
+        ("readers of", "{/readers_of}"),
         ("write-back", "{/write_back}"),
         ("error", "{/error}"),
     ];

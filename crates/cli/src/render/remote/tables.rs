@@ -29,6 +29,8 @@ pub fn dataset(dataset: &Value) -> String {
         refresh => format!("{}, by {}", schedule(refresh), show(&proposal["author"])),
     });
     let fields = [
+        ("renamed to", "{/renamed_to}"),
+        ("formerly", "{/former_names}"),
         ("stage", "{/stage}"),
         ("certification", "{/certification/cert_id}"),
         ("next review", "{/certification/next_review_date}"),
@@ -55,8 +57,26 @@ pub fn dataset(dataset: &Value) -> String {
         line("schedule", schedule(&dataset["refresh"])),
         line("proposed", proposed.unwrap_or_default()),
         exceptions,
+        each(&dataset["deputies"])
+            .map(|one| lines(one, &[("deputy", "{/deputy} for {/person}, from {/from} to {/until}")]))
+            .collect(),
     ];
     title(show(&dataset["fqn"]), "") + &parts.concat()
+}
+
+pub fn twins(answer: &Value) -> String {
+    match each(&answer["tables"]).next() {
+        Some(_) => super::tables_listed("It is gone. Give its new name, which may be one of", &answer["tables"]),
+        None => "Give its new name. It is not known to be gone, or no other table has its columns.\n".to_owned(),
+    }
+}
+
+pub fn backfilled(dataset: &Value) -> String {
+    fill(dataset, "The backfill of {/fqn} is logged. Those who recorded a report on the earlier data are told.\n")
+}
+
+pub fn removed(dataset: &Value) -> String {
+    fill(dataset, "{/fqn} is removed.\n")
 }
 
 pub fn diff(answer: &Value) -> String {

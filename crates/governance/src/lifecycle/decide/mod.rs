@@ -38,6 +38,13 @@ pub enum Command {
         cert_id: String,
         reason: String,
     },
+    /// A text that is `None` stays as it is.
+    CorrectNotes {
+        cert_id: String,
+        known_limitations: Option<String>,
+        pipeline_notes: Option<String>,
+        reason: String,
+    },
     Deprecate {
         cert_id: String,
         reason: String,
@@ -78,6 +85,22 @@ pub enum Command {
         owner: Option<String>,
         steward: Option<String>,
     },
+    /// Makes `successor` the table's owner or steward wherever `person` is.
+    HandOver {
+        person: String,
+        successor: Actor,
+    },
+    /// `deputy` comes with a first and a last day. With none, the person's deputy ends.
+    NameDeputy {
+        person: String,
+        deputy: Option<(Actor, NaiveDate, NaiveDate)>,
+    },
+    DeclareBackfill {
+        reason: String,
+        from: Option<NaiveDate>,
+        to: Option<NaiveDate>,
+    },
+    Remove,
     /// `policy` is the one that these settings would put the table under.
     Configure {
         settings: Settings,
@@ -124,6 +147,16 @@ pub fn decide(facts: &Facts, command: Command, actor: &Actor, moment: Moment) ->
         Command::PutRefresh(refresh) => return proposal::put_refresh(facts, refresh, actor),
         Command::NamePeople { owner, steward } => return settings::name_people(facts, owner, steward, actor),
         Command::Configure { settings, policy } => return settings::configure(facts, settings, &policy, actor),
+        Command::HandOver { person, successor } => settings::hand_over(facts, &person, &successor, actor)?,
+        Command::NameDeputy { person, deputy } => return settings::name_deputy(facts, person, deputy, actor),
+        Command::Remove => return request::remove(facts, actor),
+        Command::DeclareBackfill { reason, from, to } => {
+            authorize(actor, Right::Build(facts), "declare a backfill")?;
+            if from.zip(to).is_some_and(|(from, to)| from > to) {
+                return Err(Refusal::invalid("to", "the last day is before the first"));
+            }
+            Event::Backfilled { reason: Some(reason), from, to, version: None }
+        }
         Command::Accept { subject, seen } => proposal::accept(facts, subject, seen, actor)?,
         Command::DropProposal { subject, reason, seen } => proposal::drop(facts, subject, reason, seen, actor)?,
         Command::Withdraw { cert_id } => {
@@ -142,6 +175,16 @@ pub fn decide(facts: &Facts, command: Command, actor: &Actor, moment: Moment) ->
             authorize(actor, Right::Review(facts), "open a review")?;
             current(facts, &cert_id, &[Status::Certified], "reviewed again")?;
             facts.review_opened(cert_id, facts.triggered(Trigger::Declared, reason, moment.today()))
+        }
+        Command::CorrectNotes { cert_id, known_limitations, pipeline_notes, reason } => {
+            authorize(actor, Right::Review(facts), "correct its notes")?;
+            let terms = &current(facts, &cert_id, &[Status::Certified], "corrected")?.terms;
+            let known_limitations = known_limitations.or(terms.known_limitations.clone());
+            let pipeline_notes = pipeline_notes.or(terms.pipeline_notes.clone());
+            if (&known_limitations, &pipeline_notes) == (&terms.known_limitations, &terms.pipeline_notes) {
+                return Err(Refusal::invalid("known_limitations", "give new known limitations, or new pipeline notes"));
+            }
+            Event::NotesCorrected { cert_id, known_limitations, pipeline_notes, reason }
         }
         Command::Deprecate { cert_id, reason, replaced_by } => {
             authorize(actor, Right::Review(facts), "deprecate it")?;

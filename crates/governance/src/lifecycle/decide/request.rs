@@ -117,6 +117,27 @@ pub(super) fn supersede(facts: &Facts, new_id: String, by: Fqn, people: &[String
     deprecation(facts, cert_id, Terms::default(), Some(format!("{by} was certified in its place.")), Some(by))
 }
 
+pub(super) fn remove(facts: &Facts, actor: &Actor) -> Result<Vec<Event>, Refusal> {
+    let dataset = &facts.dataset;
+    let is_author = dataset
+        .live()
+        .and_then(|cert| cert.drafted_by.as_ref())
+        .or(dataset.contract.as_ref().map(|contract| &contract.author))
+        == Some(&actor.email);
+    if !is_author && !actor.has(Role::Admin) {
+        authorize(actor, Right::Review(facts), "remove a table that someone else entered")?;
+    }
+    if facts.is_in_source || dataset.was_certified || facts.evidence.latest.is_some() {
+        let message =
+            format!("{} is in a source, or has been measured or certified; deprecate it instead", dataset.fqn);
+        return Err(Refusal::conflict(ErrorCode::WrongStatus, message));
+    }
+    let reason = Some("It was entered by mistake.".to_owned());
+    let ended =
+        dataset.live().map(|cert| Event::Deprecated { cert_id: cert.cert_id.clone(), reason, replaced_by: None });
+    Ok(ended.into_iter().chain([Event::Removed {}]).collect())
+}
+
 fn submission(facts: &Facts, cert_id: String, terms: Terms, moment: Moment) -> Result<Event, Refusal> {
     let unmet = facts.unmet(Step::Submit, moment);
     if !unmet.is_empty() {

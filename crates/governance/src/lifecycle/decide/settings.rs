@@ -1,5 +1,7 @@
 //! Sets a table's owner, steward, domain and policy.
 
+use chrono::NaiveDate;
+
 use crate::ErrorCode;
 use crate::{Actor, Event, Facts, Policy, Refusal, Right, Role, Settings, authorize};
 
@@ -11,6 +13,9 @@ pub(super) fn name_people(
 ) -> Result<Vec<Event>, Refusal> {
     if !actor.has(Role::Admin) {
         authorize(actor, Right::Own(facts), "name its people, as an admin may")?;
+        if facts.dataset.owner.as_ref().is_some_and(|owner| *owner != actor.email) {
+            return Err(Refusal::forbidden("only its owner or an admin may name its people, and not a deputy"));
+        }
         // A table's named owner and steward may see its rows.
         authorize(actor, Right::ReadSource(facts), "name the people of its tables, as an admin may")?;
     }
@@ -21,6 +26,49 @@ pub(super) fn name_people(
     }
     let is_change = (&owner, &steward) != (&dataset.owner, &dataset.steward);
     Ok(is_change.then_some(Event::PeopleNamed { owner, steward }).into_iter().collect())
+}
+
+pub(super) fn hand_over(facts: &Facts, person: &str, successor: &Actor, actor: &Actor) -> Result<Event, Refusal> {
+    must_be_theirs(person, actor)?;
+    if !actor.has(Role::Admin) {
+        must_read(facts, successor, "successor")?;
+    }
+    let [owner, steward] = [&facts.dataset.owner, &facts.dataset.steward]
+        .map(|named| named.clone().map(|named| if named == person { successor.email.clone() } else { named }));
+    Ok(Event::PeopleNamed { owner, steward })
+}
+
+pub(super) fn name_deputy(
+    facts: &Facts,
+    person: String,
+    deputy: Option<(Actor, NaiveDate, NaiveDate)>,
+    actor: &Actor,
+) -> Result<Vec<Event>, Refusal> {
+    must_be_theirs(&person, actor)?;
+    let Some((deputy, from, until)) = deputy else {
+        let has_one = facts.dataset.deputies.iter().any(|one| one.person == person);
+        return Ok(has_one.then_some(Event::DeputyEnded { person }).into_iter().collect());
+    };
+    must_read(facts, &deputy, "deputy")?;
+    Ok(vec![Event::DeputyNamed { person, deputy: deputy.email, from, until }])
+}
+
+fn must_be_theirs(person: &str, actor: &Actor) -> Result<(), Refusal> {
+    if actor.email == person { Ok(()) } else { authorize(actor, Right::Administer, "pass on another person's tables") }
+}
+
+/// Whoever decides on a table sees its rows.
+fn must_read(facts: &Facts, other: &Actor, field: &'static str) -> Result<(), Refusal> {
+    let refusal = |_| {
+        Refusal::invalid(
+            field,
+            format!(
+                "{} is not among the readers of {}; leave that table out, or ask an admin",
+                other.email, facts.dataset.fqn
+            ),
+        )
+    };
+    authorize(other, Right::ReadSource(facts), "").map_err(refusal)
 }
 
 pub(super) fn configure(

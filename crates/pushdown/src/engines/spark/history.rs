@@ -59,13 +59,24 @@ pub(super) fn commits(database: &mut Database, name: &TableName) -> Result<Resul
         Err(Fault::Refused { cause, .. }) => return Ok(Err(cause)),
         answer => answer?,
     };
-    let [versions, times, operations, metrics] =
-        ["version", "timestamp", "operation", "operationMetrics"].map(|name| answer.column(&[name]));
+    let [versions, times, operations, parameters, metrics] =
+        ["version", "timestamp", "operation", "operationParameters", "operationMetrics"]
+            .map(|name| answer.column(&[name]));
     let commit = |row: usize| {
         let is_write = WRITES.contains(&operations[row].as_str()) || operations[row].ends_with("AS SELECT");
         let counted = if operations[row] == "WRITE" { &WRITE_METRICS[..] } else { &ROW_METRICS };
         let changes_rows = is_write && rows_changed(&metrics[row], counted) != Some(0);
+        let rewrites = match operations[row].as_str() {
+            "WRITE" => {
+                parameters[row].contains("Overwrite") && rows_changed(&metrics[row], &[&["numDeletedRows"]]) != Some(0)
+            }
+            "MERGE" => rows_changed(&metrics[row], &[&["numTargetRowsUpdated", "numTargetRowsDeleted"]]) != Some(0),
+            operation => {
+                ["DELETE", "UPDATE", "RESTORE", "TRUNCATE"].contains(&operation) || operation.contains("REPLACE")
+            }
+        };
         Some(Commit {
+            rewrites_rows: changes_rows && rewrites,
             version: versions[row].parse().ok()?,
             at: spelling::timestamp(&times[row], None, chrono_tz::Tz::UTC)?,
             changes_rows,

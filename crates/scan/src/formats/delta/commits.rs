@@ -102,11 +102,14 @@ fn read(path: &Path, version: u64) -> std::io::Result<(Commit, Vec<Action>)> {
     // Copying a table resets its files' times, and must not make it look fresh.
     let written = info.timestamp.and_then(|millis| DateTime::from_timestamp_millis(millis.as_i64()?));
     let without_protocol = written.map_or(modified, |written| written.min(modified));
+    let changes_rows = changes_rows && info.operation.as_ref().is_none_or(|operation| operation != "OPTIMIZE");
+    let removes = actions.iter().flat_map(|action| &action.remove).any(|file| file.data_change != Some(false));
     let commit = Commit {
         version,
         at: info.in_commit_timestamp.and_then(DateTime::from_timestamp_millis).unwrap_or(without_protocol),
         is_copy: info.operation.as_ref().is_some_and(|operation| operation == "CLONE" || operation == "CONVERT"),
-        changes_rows: changes_rows && info.operation.is_none_or(|operation| operation != "OPTIMIZE"),
+        changes_rows,
+        rewrites_rows: changes_rows && removes,
     };
     Ok((commit, actions))
 }

@@ -136,7 +136,9 @@ impl Metadata {
             // A rollback logs an earlier snapshot again.
             let changes_rows = snapshot.changes_rows() || entry.timestamp_ms != snapshot.timestamp_ms;
             let at = instant(entry.timestamp_ms);
-            commits.push(Commit { version: snapshot.version(), at, changes_rows, is_copy: false });
+            let is_append = snapshot.summary.get("operation").is_none_or(|operation| operation == "append");
+            let rewrites_rows = (changes_rows && !is_append) || entry.timestamp_ms != snapshot.timestamp_ms;
+            commits.push(Commit { version: snapshot.version(), at, changes_rows, rewrites_rows, is_copy: false });
             if at <= since {
                 break;
             }

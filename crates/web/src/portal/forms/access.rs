@@ -1,18 +1,16 @@
 //! Forms for tokens, passwords and accounts.
 
-use askama::Template;
-use axum::response::{IntoResponse, Redirect, Response};
-use hallmark_governance::{Actor, Right, Role, authorize};
-use hallmark_service::{Access, AccountChange, Error, Result, Succession};
-use hallmark_text::{names, words};
-
-use super::or_none;
 use crate::portal::form::{Field, Form, Kind};
 use crate::portal::frame::Notice;
 use crate::portal::viewer::Viewer;
+use askama::Template;
+use axum::response::{IntoResponse, Redirect, Response};
+use hallmark_governance::{Actor, Right, Role, authorize};
+use hallmark_service::{Access, AccountChange, Error, Result};
+use hallmark_text::names;
 
 const TOKENS: &str = "/tokens";
-const PEOPLE: &str = "/admin/people";
+pub(super) const PEOPLE: &str = "/admin/people";
 
 /// A page that shows a secret, which must not travel in a URL or a cookie.
 #[derive(Template)]
@@ -120,33 +118,7 @@ pub async fn set_disabled(viewer: Viewer) -> Result<Notice> {
     }))
 }
 
-pub async fn handover(viewer: Viewer) -> Result<Form> {
-    let account = holder(&viewer).await?;
-    let others = viewer.app.identity.people().await?.into_iter().filter(|email| *email != account.email);
-    let fields = vec![
-        Kind::Select
-            .field("successor", "Successor")
-            .options(or_none("Nobody", others))
-            .help("Becomes the owner or steward of each table in their place."),
-        Kind::Check
-            .field("leaves", "They have left: close the account for good")
-            .help("With no successor, the badges of the tables that they own turn amber."),
-    ];
-    Ok(on_account(&account, "Hand over or close", "For someone who changes jobs, or leaves.", "Save", fields)
-        .destructive())
-}
-
-pub async fn hand_over(viewer: Viewer) -> Result<Response> {
-    let (app, admin, body) = (&viewer.app, &viewer.actor, Succession { successor: viewer.input.filled("successor") });
-    let (handover, closed) = match viewer.input.is_on("leaves") {
-        true => (app.identity.leave(admin, &viewer.name, body).await?, "The account is closed. "),
-        false => (app.identity.reassign(admin, &viewer.name, body).await?, ""),
-    };
-    let text = format!("{closed}Handed over {}.", words::counted(handover.reassigned.len() as u64, "table"));
-    Ok(Notice::done(text).with_warnings(handover.warnings).then(PEOPLE))
-}
-
-async fn holder(viewer: &Viewer) -> Result<Actor> {
+pub(super) async fn holder(viewer: &Viewer) -> Result<Actor> {
     let accounts = viewer.app.identity.accounts(&viewer.actor).await?.items;
     let found = accounts.into_iter().find(|view| view.actor.email == names::fold(&viewer.name));
     found.map(|view| view.actor).ok_or_else(|| Error::not_found("there is no such account"))

@@ -93,7 +93,8 @@ pub async fn answer(viewer: Viewer) -> Result<Form> {
         viewer.app.datasets.feedback(Some(&viewer.name), None, &paging).await?.items.pop().filter(|item| item.id == id);
     let intro = asked.map(|item| format!("{} wrote: {}", item.by, item.text)).unwrap_or_default();
     let fields = vec![Field::hidden("id", id), Kind::Area.field("answer", "Your answer").required()];
-    Ok(Form::on(&viewer.table().await?, "Answer feedback", &intro, "Send", fields))
+    let table = viewer.table_for(|facts| hallmark_governance::Right::Build(facts), "answer feedback").await?;
+    Ok(Form::on(&table, "Answer feedback", &intro, "Send", fields))
 }
 
 pub async fn answer_feedback(viewer: Viewer) -> Result<Response> {

@@ -1,8 +1,8 @@
-//! Forms to withdraw a request, and to revoke, deprecate or reopen the review of a certification.
+//! Forms to withdraw a request, and to revoke, deprecate, downgrade or reopen the review of a certification.
 
 use axum::response::Response;
 use hallmark_governance::{Right, authorize};
-use hallmark_service::{Deprecation, Detail, Error, NewCertification, Reasoned, Result, Revocation};
+use hallmark_service::{Decision, Deprecation, Detail, Error, NewCertification, Reasoned, Result, Revocation};
 
 use super::certify::notice;
 use super::seen_certification;
@@ -11,6 +11,9 @@ use crate::portal::viewer::Viewer;
 
 pub async fn withdrawal(viewer: Viewer) -> Result<Form> {
     let table = viewer.table().await?;
+    if table.facts.dataset.live().is_none_or(|cert| cert.requested_by.as_ref() != Some(&viewer.actor.email)) {
+        authorize(&viewer.actor, Right::Review(&table.facts), "withdraw another's request")?;
+    }
     let intro = "It goes back to draft with all that was typed, and can be submitted again.";
     Ok(Form::on(&table, "Withdraw the request", intro, "Withdraw", vec![seen_certification(&table)]))
 }
@@ -20,7 +23,7 @@ pub async fn withdraw(viewer: Viewer) -> Result<Response> {
 }
 
 pub async fn revocation(viewer: Viewer) -> Result<Form> {
-    let table = viewer.table().await?;
+    let table = viewer.table_for(|facts| Right::Own(facts), "revoke its certification").await?;
     let intro = "The badge turns red at once, certified tables below it turn amber, and everyone who uses it is told. \
                  To be certified again, it needs a new request.";
     let fields = vec![
@@ -43,7 +46,7 @@ pub async fn revoke(viewer: Viewer) -> Result<Response> {
 }
 
 pub async fn deprecation(viewer: Viewer) -> Result<Form> {
-    let table = viewer.table().await?;
+    let table = viewer.table_for(|facts| Right::Review(facts), "deprecate it").await?;
     let fields = vec![
         seen_certification(&table),
         Kind::Area.field("reason", "Reason").required(),
@@ -82,8 +85,30 @@ pub async fn deprecate(viewer: Viewer) -> Result<Response> {
     viewer.done(notice(&app.certification.deprecate(actor, &cert_id, body).await?))
 }
 
+pub async fn downgrading(viewer: Viewer) -> Result<Form> {
+    let table = viewer.table_for(|facts| Right::Review(facts), "fail its review").await?;
+    let intro = "It stops being certified at once, the gate stops its pipelines, and those who use it are told. It then waits for a new decision.";
+    let fields = vec![
+        seen_certification(&table),
+        Kind::Area.field("reason", "Reason").required().help("Its users will read this."),
+    ];
+    Ok(Form::on(&table, "Fail the review", intro, "End the certification", fields).destructive())
+}
+
+pub async fn downgrade(viewer: Viewer) -> Result<Response> {
+    viewer.table_for(|facts| Right::Review(facts), "fail its review").await?;
+    let reason = viewer.input.filled("reason").ok_or_else(|| Error::invalid("reason", "`reason` must not be empty"))?;
+    let body = Decision {
+        cert_id: viewer.input.text("cert_id"),
+        action: "reject".to_owned(),
+        reviewer_notes: Some(reason),
+        ..Decision::default()
+    };
+    viewer.done(notice(&viewer.app.certification.decide(&viewer.actor, body).await?))
+}
+
 pub async fn review(viewer: Viewer) -> Result<Form> {
-    let table = viewer.table().await?;
+    let table = viewer.table_for(|facts| Right::Review(facts), "open a review").await?;
     let intro = "For a change that Hallmark cannot see. The badge is amber until the table is renewed.";
     let fields = vec![seen_certification(&table), Kind::Area.field("reason", "Reason").required()];
     Ok(Form::on(&table, "Open a review", intro, "Open the review", fields))

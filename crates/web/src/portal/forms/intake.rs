@@ -2,7 +2,7 @@
 
 use askama::Template;
 use axum::response::Response;
-use hallmark_governance::{Right, authorize};
+use hallmark_governance::{Refusal, Right, Role, authorize};
 use hallmark_lineage::dbt::Artifacts;
 use hallmark_service::{Error, Forgetting, ImportView, Migration, Result};
 use hallmark_text::words;
@@ -48,6 +48,7 @@ pub async fn import(viewer: Viewer) -> Result<Response> {
 }
 
 pub async fn lineage(viewer: Viewer) -> Result<Form> {
+    authorize(&viewer.actor, Right::BuildAny, "send lineage")?;
     let sources = viewer.app.settings().sources.iter().map(|source| source.name.clone()).collect::<Vec<_>>();
     let fields = vec![
         Kind::File.field("body", "OpenLineage events, or dbt's manifest.json"),
@@ -67,7 +68,15 @@ pub async fn lineage(viewer: Viewer) -> Result<Form> {
 pub async fn upload(viewer: Viewer) -> Result<Response> {
     let values =
         serde_json::Deserializer::from_str(viewer.input.get("body")).into_iter().collect::<Result<Vec<Value>, _>>();
-    let mut values = values.map_err(|error| Error::invalid("body", format!("this is not JSON: {error}")))?;
+    let mut values = values.map_err(|error| {
+        Error::invalid(
+            "body",
+            match error.is_eof() {
+                true => "this JSON ends too early, so a part of it may be missing".to_owned(),
+                false => format!("this is not JSON, from line {} on", error.line()),
+            },
+        )
+    })?;
     let notice = if let Some(manifest) = values.pop_if(|value| value.get("nodes").is_some()) {
         let artifacts = Artifacts { manifest, source: viewer.input.filled("source"), ..Artifacts::default() };
         let view = viewer.app.lineage.take_dbt(&viewer.actor, artifacts).await?;
@@ -95,6 +104,13 @@ pub async fn upload(viewer: Viewer) -> Result<Response> {
 }
 
 pub async fn migration(viewer: Viewer) -> Result<Form> {
+    let (actor, summaries) = (&viewer.actor, viewer.app.search.summaries().await?);
+    if !actor.has(Role::Steward)
+        && !actor.has(Role::Owner)
+        && !summaries.iter().any(|summary| actor.is_named_on(&summary.dataset))
+    {
+        return Err(Refusal::forbidden("only a steward or an owner may declare a migration").into());
+    }
     let fields = vec![
         Kind::Text
             .field("name", "What was replaced")

@@ -2,7 +2,8 @@
 
 use axum::response::Response;
 use hallmark_contract::Outcome;
-use hallmark_service::{Acknowledgement, Fix, NewExhibit, Reasoned, Replay, Result, RunView};
+use hallmark_governance::{Right, authorize};
+use hallmark_service::{Acknowledgement, Backfill, Fix, NewExhibit, Reasoned, Replay, Result, RunView};
 use hallmark_text::{names, words};
 
 use super::seen_certification;
@@ -27,7 +28,34 @@ impl Notice {
 pub async fn history(viewer: Viewer) -> Result<Form> {
     let intro = "Measures this Delta or Iceberg table's past versions, so that a table which has been good need not wait for its streak.";
     let fields = vec![Kind::Number.field("days", "Days to go back").value(30).required()];
-    Ok(Form::on(&viewer.table().await?, "Replay its history", intro, "Replay", fields))
+    Ok(Form::on(
+        &viewer.table_for(|facts| Right::Build(facts), "run checks").await?,
+        "Replay its history",
+        intro,
+        "Replay",
+        fields,
+    ))
+}
+
+pub async fn backfill(viewer: Viewer) -> Result<Form> {
+    let table = viewer.table_for(|facts| Right::Build(facts), "declare a backfill").await?;
+    let fields = vec![
+        Kind::Area.field("reason", "What was rewritten, and why").required(),
+        Kind::Date.field("from", "Rows from").half().help("A report from before this day is not affected."),
+        Kind::Date.field("to", "Rows up to").half(),
+    ];
+    let intro = "For a rewrite of past data. It is logged, the checks run again, and those who recorded a report on the earlier data are told.";
+    Ok(Form::on(&table, "Declare a backfill", intro, "Log the backfill", fields))
+}
+
+pub async fn declare_backfill(viewer: Viewer) -> Result<Response> {
+    let body = Backfill {
+        reason: viewer.input.text("reason"),
+        from: viewer.input.filled("from"),
+        to: viewer.input.filled("to"),
+    };
+    viewer.app.datasets.declare_backfill(&viewer.actor, &viewer.name, body).await?;
+    viewer.done(Notice::done("The backfill is logged."))
 }
 
 pub async fn replay(viewer: Viewer) -> Result<Response> {
@@ -42,7 +70,7 @@ pub async fn replay(viewer: Viewer) -> Result<Response> {
 }
 
 pub async fn exhibit(viewer: Viewer) -> Result<Form> {
-    let table = viewer.table().await?;
+    let table = viewer.table_for(|facts| Right::Review(facts), "add evidence to a review").await?;
     let fqn = &table.facts.dataset.fqn;
     let sql = format!(
         "SELECT COUNT(*) FROM {}",
@@ -76,6 +104,8 @@ pub async fn add_exhibit(viewer: Viewer) -> Result<Response> {
 
 pub async fn dismissal(viewer: Viewer) -> Result<Form> {
     let run = viewer.app.runs.run(&viewer.actor, &viewer.name).await?;
+    let table = viewer.app.datasets.detail(&viewer.actor, &run.table_fqn, false).await?;
+    authorize(&viewer.actor, Right::Review(&table.facts), "dismiss a false alarm")?;
     let intro = "The run is left out of the streak, and the next certificate shows your reason. The badge still waits for a run that passes.";
     let (back, fields) =
         (format!("/runs/{}", run.id), vec![Kind::Area.field("reason", "Why it is a false alarm").required()]);
@@ -92,6 +122,7 @@ pub async fn taking(viewer: Viewer) -> Result<Form> {
     on_incident(
         &viewer,
         "Take the incident on",
+        "Take it on",
         "It becomes your task, and stops escalating.",
         Kind::Area.field("note", "Note"),
     )
@@ -106,7 +137,8 @@ pub async fn take_incident(viewer: Viewer) -> Result<Response> {
 
 pub async fn fix(viewer: Viewer) -> Result<Form> {
     let intro = "For whoever meets this again. The incident closes by itself, when a run passes.";
-    on_incident(&viewer, "Record the fix", intro, Kind::Area.field("fix", "What was done").required()).await
+    on_incident(&viewer, "Record the fix", "Record the fix", intro, Kind::Area.field("fix", "What was done").required())
+        .await
 }
 
 pub async fn record_fix(viewer: Viewer) -> Result<Response> {
@@ -114,9 +146,11 @@ pub async fn record_fix(viewer: Viewer) -> Result<Response> {
     Ok(Notice::done("The fix is recorded.").then(&incident_path(&viewer)))
 }
 
-async fn on_incident(viewer: &Viewer, title: &str, intro: &str, field: Field) -> Result<Form> {
+async fn on_incident(viewer: &Viewer, title: &str, button: &'static str, intro: &str, field: Field) -> Result<Form> {
     let subject = viewer.app.datasets.incident(&viewer.actor, &viewer.name).await?.incident.table_fqn.to_string();
-    Ok(Form { subject, ..Form::new(title, intro, "Save", incident_path(viewer), vec![field]) })
+    let table = viewer.app.datasets.detail(&viewer.actor, &subject, false).await?;
+    authorize(&viewer.actor, Right::Build(&table.facts), "work on an incident")?;
+    Ok(Form { subject, ..Form::new(title, intro, button, incident_path(viewer), vec![field]) })
 }
 
 fn incident_path(viewer: &Viewer) -> String {

@@ -6,15 +6,18 @@ pub(super) mod bulk;
 pub(super) mod certify;
 mod consuming;
 mod ending;
+mod handover;
 mod intake;
 mod measuring;
 mod organisation;
 mod policy;
+mod renaming;
 mod settings;
 mod survey;
 
 use axum::Router;
 use axum::response::Response;
+use hallmark_governance::{Facts, Right, authorize};
 use hallmark_service::{App, Detail, Error, Result};
 
 use super::form::{Field, Form, button, form};
@@ -30,6 +33,13 @@ pub(super) fn routes() -> Router<App> {
         .route("/datasets/{fqn}/revoke", form(ending::revocation, ending::revoke))
         .route("/datasets/{fqn}/deprecate", form(ending::deprecation, ending::deprecate))
         .route("/datasets/{fqn}/review", form(ending::review, ending::open_review))
+        .route("/datasets/{fqn}/downgrade", form(ending::downgrading, ending::downgrade))
+        .route("/datasets/{fqn}/rename", form(renaming::form, renaming::rename))
+        .route("/datasets/{fqn}/remove", form(renaming::removal, renaming::remove))
+        .route("/datasets/{fqn}/backfill", form(measuring::backfill, measuring::declare_backfill))
+        .route("/tasks/deputy", form(handover::deputy, handover::name_deputy))
+        .route("/tasks/handover", form(handover::own, handover::hand_over_own))
+        .route("/datasets/{fqn}/notes", form(certify::correction, certify::correct_notes))
         .route("/datasets/{fqn}/settings", form(settings::settings, settings::configure))
         .route("/datasets/{fqn}/schedule", form(settings::schedule, settings::set_schedule))
         .route("/datasets/{fqn}/exception", form(settings::exception, settings::grant_exception))
@@ -51,7 +61,7 @@ pub(super) fn routes() -> Router<App> {
         .route("/admin/people/new", form(access::account, access::admit))
         .route("/admin/people/{email}/access", form(access::restoration, access::restore))
         .route("/admin/people/{email}/roles", form(access::roles, access::set_roles))
-        .route("/admin/people/{email}/handover", form(access::handover, access::hand_over))
+        .route("/admin/people/{email}/handover", form(handover::of_account, handover::hand_over_account))
         .route("/admin/people/{email}/disabled", button(access::set_disabled))
         .route("/audit/record", form(auditing::report, auditing::record_report))
         .route("/audit/check", button(auditing::check))
@@ -79,6 +89,22 @@ impl Viewer {
     /// The table that the page's path names.
     pub(super) async fn table(&self) -> Result<Detail> {
         self.app.datasets.detail(&self.actor, &self.name, false).await
+    }
+
+    /// The same, if the viewer has a right to it, so that nobody fills in a form only to be refused.
+    async fn table_for(&self, right: fn(&Facts) -> Right<'_>, action: &str) -> Result<Detail> {
+        let table = self.table().await?;
+        authorize(&self.actor, right(&table.facts), action)?;
+        Ok(table)
+    }
+
+    /// Like [`Self::table_for`], for what an admin may do too.
+    async fn table_to_administer(&self, right: fn(&Facts) -> Right<'_>, action: &str) -> Result<Detail> {
+        if self.is_admin() {
+            self.table().await
+        } else {
+            self.table_for(right, &format!("{action}, as an admin may")).await
+        }
     }
 
     /// Redirects to the page that opened the form, or else to the table's page.

@@ -16,6 +16,11 @@ pub async fn source(viewer: Viewer) -> Result<Form> {
     let known =
         viewer.app.settings().source(viewer.input.get("name")).filter(|_| !viewer.input.is_on("is_new")).cloned();
     let is_new = known.is_none();
+    let own_readers = known
+        .iter()
+        .flat_map(|source| &source.readers_of)
+        .map(|(name, readers)| format!("{name}: {}", readers.join(", ")));
+    let own_readers = own_readers.collect::<Vec<_>>().join("\n");
     let (name, url, readers, aliases, is_origin) = known
         .map(|source| (source.name, source.url, source.readers, source.aliases, source.is_origin))
         .unwrap_or_default();
@@ -33,8 +38,9 @@ pub async fn source(viewer: Viewer) -> Result<Form> {
             .field("readers", "Who may see its rows")
             .value(readers.unwrap_or_default().join(", "))
             .help("Groups and emails, with commas between. Everyone, if this is blank."),
-        Kind::Text
-            .field("aliases", "Its other names in lineage")
+        Kind::Area.field("readers_of", "Schemas and tables with other readers").value(own_readers)
+    .help("One on each line, such as `hr: people` or `sales.margins: finance, cfo@example.com`. Only those listed see its rows."),
+Kind::Text.field("aliases", "Its other names in lineage")
             .value(aliases.join(", "))
             .help("Such as `s3://bucket/lake`."),
         Kind::Check.field("origin", "Lineage may end here: each of its tables is an origin").on(is_origin),
@@ -48,8 +54,25 @@ pub async fn save_source(viewer: Viewer) -> Result<Response> {
     let input = &viewer.input;
     let (name, url, readers, aliases) =
         (input.text("name"), input.text("url"), input.list("readers"), input.list("aliases"));
-    let change =
-        SourceChange { name, is_new: input.is_on("is_new"), url, readers, aliases, is_origin: input.is_on("origin") };
+    let mut readers_of = std::collections::BTreeMap::new();
+    for line in input.lines("readers_of") {
+        let unfit = |what: &str| hallmark_service::Error::invalid("readers_of", format!("the line `{line}` {what}"));
+        let (scope, listed) =
+            line.split_once(':').ok_or_else(|| unfit("needs a colon between the name and its readers"))?;
+        let listed = listed.split(',').map(str::trim).filter(|reader| !reader.is_empty()).map(str::to_owned).collect();
+        if readers_of.insert(scope.trim().to_owned(), listed).is_some() {
+            return Err(unfit("repeats a name"));
+        }
+    }
+    let change = SourceChange {
+        readers_of,
+        name,
+        is_new: input.is_on("is_new"),
+        url,
+        readers,
+        aliases,
+        is_origin: input.is_on("origin"),
+    };
     viewer.app.admin.save_source(&viewer.actor, change).await?;
     let next = if input.is_on("is_new") {
         link("/explore", [("source", input.get("name").trim())])

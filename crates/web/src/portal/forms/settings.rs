@@ -1,6 +1,7 @@
 //! Forms for a table's people, policy, schedule and exceptions.
 
 use axum::response::Response;
+use hallmark_governance::Right;
 use hallmark_service::{DatasetChange, NewException, NewRefresh, Result};
 
 use super::or_none;
@@ -9,7 +10,8 @@ use crate::portal::frame::Notice;
 use crate::portal::viewer::Viewer;
 
 pub async fn settings(viewer: Viewer) -> Result<Form> {
-    let (table, people, config) = (viewer.table().await?, viewer.app.identity.people().await?, viewer.app.settings());
+    let table = viewer.table_to_administer(|facts| Right::Own(facts), "set its people and policy").await?;
+    let (people, config) = (viewer.app.identity.people().await?, viewer.app.settings());
     let (dataset, settings) = (&table.facts.dataset, &table.facts.dataset.settings);
     // The current value stays an option even if it no longer exists, so that saving another field does not clear it.
     let select = |name, label, none, now: &Option<String>, choices: &[String]| {
@@ -67,7 +69,7 @@ pub async fn configure(viewer: Viewer) -> Result<Response> {
 }
 
 pub async fn schedule(viewer: Viewer) -> Result<Form> {
-    let table = viewer.table().await?;
+    let table = viewer.table_to_administer(|facts| Right::Build(facts), "set its schedule").await?;
     let now = table.facts.dataset.refresh.as_ref();
     let fields = vec![
         Kind::Text
@@ -103,11 +105,14 @@ pub async fn exception(viewer: Viewer) -> Result<Form> {
     let fields: Vec<Field> = vec![
         Kind::Text.field("consumer", "Consumer").required().half().help("The name that it gives the gate."),
         Kind::Date.field("expires", "Last day").required().half().help("Within a year."),
-        Kind::Email.field("account", "Only for the account").help("Any account may use it, if this is blank."),
+        Kind::Email
+            .field("account", "Only for the account")
+            .help("The account that the pipeline uses. It may be left out if the consumer is that address."),
         Kind::Area.field("reason", "Reason").required(),
     ];
     let intro = "One pipeline may use the table even when the gate would stop it. The badge does not change, and each use is logged.";
-    Ok(Form::on(&viewer.table().await?, "Grant an exception", intro, "Grant", fields))
+    let table = viewer.table_for(|facts| Right::Own(facts), "grant an exception").await?;
+    Ok(Form::on(&table, "Grant an exception", intro, "Grant", fields))
 }
 
 pub async fn grant_exception(viewer: Viewer) -> Result<Response> {

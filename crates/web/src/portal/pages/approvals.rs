@@ -4,13 +4,15 @@ use askama::Template;
 use axum::http::StatusCode;
 use axum::response::Response;
 use hallmark_governance::{Status, Subject};
-use hallmark_service::{Acceptance, Comparison, DatasetSummary, Decision, Error, Rejection, Renewal, Result, Review};
+use hallmark_service::{
+    Acceptance, Comparison, DatasetSummary, Decision, Error, Rejection, Renewal, Result, Review, Trial,
+};
 
 use crate::portal::address::Address;
 use crate::portal::forms::certify;
 use crate::portal::frame::Notice;
 use crate::portal::parts::badge::BadgeStyle;
-use crate::portal::parts::remedies::review_path;
+use crate::portal::parts::remedies::{proposal_path, review_path};
 use crate::portal::parts::{
     Markup, checks, contract_path, count, diff, empty, entries, evidence, icon, lists, prose, sentence, table_link,
     table_path, terms,
@@ -33,16 +35,25 @@ struct Approvals<'a> {
     pager: Markup,
     /// Why the decision that was just sent was refused.
     problem: Option<&'a Problem>,
+    /// The result of trying a proposal.
+    trial: Option<Trial>,
 }
 
 pub(super) async fn page(viewer: Viewer) -> PageResult {
-    render(&viewer, None).await
+    render(&viewer, None, None).await
 }
 
 pub(super) async fn decide(Submitter(viewer): Submitter) -> PageResult {
     let (app, input) = (&viewer.app, &viewer.input);
     let table = app.certification.certification(input.get("cert_id")).await?.certification.table_fqn.to_string();
+    let mut trial = None;
     let outcome = match input.get("action") {
+        "try" => app.contracts.try_proposal(&viewer.actor, &table).await.map(|tried| {
+            let tone = if tried.report.outcome == hallmark_contract::Outcome::Passed { "green" } else { "amber" };
+            let text =
+                format!("Under the change: {}. Nothing was recorded.", checks::summary(&trial.insert(tried).report));
+            Notice { tone, ..Notice::done(text) }
+        }),
         "run" => app.runs.run_and_wait(&viewer.actor, &table).await.map(Notice::of_run),
         _ => match send(&viewer, &table).await {
             Ok(response) => return Ok(response),
@@ -52,10 +63,9 @@ pub(super) async fn decide(Submitter(viewer): Submitter) -> PageResult {
     // Show the review again in its current state, with the user's input.
     let outcome = outcome.map_err(Problem::from);
     let notice = outcome.as_ref().map_or_else(Notice::refused, Notice::clone);
-    let address = Address::of(
-        &review_path(&table).parse().map_err(|_| ErrorPage::from(Error::invalid("cert_id", "it has no page")))?,
-    );
-    render(&Viewer { address, notice: Some(notice), ..viewer.clone() }, outcome.as_ref().err()).await
+    let path = if input.is_on("subject") { proposal_path(&table) } else { review_path(&table) };
+    let address = Address::of(&path.parse().map_err(|_| ErrorPage::from(Error::invalid("cert_id", "it has no page")))?);
+    render(&Viewer { address, notice: Some(notice), ..viewer.clone() }, outcome.as_ref().err(), trial).await
 }
 
 async fn send(viewer: &Viewer, table: &str) -> Result<Response> {
@@ -115,7 +125,7 @@ async fn send(viewer: &Viewer, table: &str) -> Result<Response> {
     Ok(notice.then(PATH))
 }
 
-async fn render(viewer: &Viewer, problem: Option<&Problem>) -> PageResult {
+async fn render(viewer: &Viewer, problem: Option<&Problem>, trial: Option<Trial>) -> PageResult {
     let (address, mut filters, mut pager) = (&viewer.address, None, Markup::default());
     let mut names: Vec<_> = address.query.filled("table_fqn").into_iter().collect();
     if names.is_empty() {
@@ -151,7 +161,7 @@ async fn render(viewer: &Viewer, problem: Option<&Problem>) -> PageResult {
         reviews.extend(viewer.app.reviews.review(&viewer.actor, &name).await?);
     }
     let status = problem.map_or(StatusCode::OK, Problem::status);
-    viewer.page_as(status, "Approvals", &Approvals { viewer, filters, reviews, pager, problem }, None)
+    viewer.page_as(status, "Approvals", &Approvals { viewer, filters, reviews, pager, problem, trial }, None)
 }
 
 impl Approvals<'_> {
@@ -175,7 +185,8 @@ impl Approvals<'_> {
     /// Whether there is a request or a recertification to decide, apart from any proposals.
     fn has_decision(&self, review: &Review) -> bool {
         let cert = &review.request.certification;
-        review.proposals.is_empty() || !cert.review.is_empty() || self.filters.is_none()
+        let shows_proposals = self.viewer.address.get("show") == "proposals";
+        review.proposals.is_empty() || (!shows_proposals && (!cert.review.is_empty() || self.filters.is_none()))
     }
 
     fn kind(&self, review: &Review) -> &'static str {

@@ -65,9 +65,19 @@ impl Assistant<'_> {
         self.answer.as_ref().is_some_and(|answer| answer.model.is_some())
     }
 
+    /// Grey where the table's colour would answer another question than the one that was asked.
+    fn tone(&self, hit: &Hit, style: &badge::BadgeStyle) -> &'static str {
+        let is_among_named = self.hits.iter().filter(|hit| hit.is_asked_about).count() > 1;
+        if is_among_named || !(hit.is_asked_about || hit.missing.is_empty()) { "grey" } else { style.tone }
+    }
+
     /// A sentence on whether the first hit can be trusted.
-    fn verdict(Hit { summary, is_asked_about, .. }: &Hit) -> &'static str {
+    fn verdict(&self, Hit { summary, is_asked_about, missing, .. }: &Hit) -> &'static str {
         match summary.badge.state {
+            _ if self.hits.iter().filter(|hit| hit.is_asked_about).count() > 1 => {
+                "You named several tables. Each has its own badge."
+            }
+            _ if !is_asked_about && !missing.is_empty() => "No table fits all of that. This is the nearest.",
             _ if *is_asked_about && !summary.is_green() => "The table that you named has no green badge.",
             BadgeState::Certified if summary.badge.measured => {
                 "Use this one. It is certified, and passes its checks now."
@@ -105,6 +115,10 @@ impl Assistant<'_> {
         (!hit.is_asked_about)
             .then(|| format!("it has {}", found_in(hit)))
             .into_iter()
+            .chain(
+                (!hit.is_asked_about && !hit.missing.is_empty())
+                    .then(|| format!("it does not mention {}", hallmark_text::words::quoted(&hit.missing))),
+            )
             .chain(ended)
             .chain(causes)
             .chain(approval)

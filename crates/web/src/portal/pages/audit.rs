@@ -2,10 +2,11 @@
 
 use askama::Template;
 use axum::http::StatusCode;
-use hallmark_service::{Audit, DatasetView, KeyView, Page, ReportView};
+use hallmark_service::{Audit, DatasetView, KeyView, Page, ReadsFilter, ReadsView, ReportView};
 
 use crate::portal::PageResult;
 use crate::portal::address::link;
+use crate::portal::parts::badge::BadgeStyle;
 use crate::portal::parts::{Markup, count, empty, icon, label, lists, past, segment, sentence, table_link};
 use crate::portal::viewer::Viewer;
 use crate::problem::Problem;
@@ -27,6 +28,15 @@ struct Overview<'a> {
 struct Past<'a> {
     viewer: &'a Viewer,
     found: Option<Result<DatasetView, Problem>>,
+    /// With a day and no table, the tables that were certified then.
+    certified: Option<Page<DatasetView>>,
+}
+
+#[derive(Template)]
+#[template(path = "pages/reads.html")]
+struct Reads<'a> {
+    viewer: &'a Viewer,
+    page: Page<ReadsView>,
 }
 
 #[derive(Template)]
@@ -55,8 +65,21 @@ pub(super) async fn standing(viewer: Viewer) -> PageResult {
     if let Some((table, as_of)) = query.filled("table_fqn").zip(query.filled("as_of")) {
         found = Some(viewer.app.exports.dataset_as_of(&table, &as_of).await.map_err(Problem::from));
     }
+    let mut certified = None;
+    if let Some(as_of) = query.filled("as_of").filter(|_| found.is_none()) {
+        match viewer.app.exports.datasets_as_of("", Some(true), &as_of, &lists::paging(&viewer.address)).await {
+            Ok(page) => certified = Some(page),
+            Err(error) => found = Some(Err(error.into())),
+        }
+    }
     let status = found.as_ref().and_then(|found| found.as_ref().err()).map_or(StatusCode::OK, Problem::status);
-    viewer.page_as(status, "A past standing", &Past { viewer: &viewer, found }, None)
+    viewer.page_as(status, "A past standing", &Past { viewer: &viewer, found, certified }, None)
+}
+
+pub(super) async fn reads(viewer: Viewer) -> PageResult {
+    let filter = ReadsFilter { from: viewer.address.query.filled("from"), to: viewer.address.query.filled("to") };
+    let page = viewer.app.insights.reads(&viewer.actor, &viewer.name, &filter, &lists::paging(&viewer.address)).await?;
+    viewer.page("Who read it", &Reads { viewer: &viewer, page })
 }
 
 pub(super) async fn report(viewer: Viewer) -> PageResult {
@@ -73,6 +96,13 @@ impl Overview<'_> {
 }
 
 impl Past<'_> {
+    fn path_of(&self, view: &DatasetView) -> String {
+        link("/audit/past", [("table_fqn", view.fqn.as_str()), ("as_of", self.viewer.address.get("as_of"))])
+    }
+
+    fn badge_of(view: &DatasetView) -> Markup {
+        BadgeStyle::of(&view.badge, view.stage).pill(None)
+    }
     fn marks(&self, name: &str) -> Markup {
         let is_faulty = |problem: &Problem| (problem.field() == Some("as_of")) == (name == "as_of");
         lists::marks(self.found.as_ref().is_some_and(|found| found.as_ref().is_err_and(is_faulty)))

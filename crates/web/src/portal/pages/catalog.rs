@@ -24,7 +24,7 @@ pub(super) async fn page(viewer: Viewer) -> PageResult {
         (&viewer.address, viewer.app.search.summaries().await?, lists::matcher(&viewer.address));
     summaries.retain(|summary| matches(&[&summary.name, summary.dataset.owner.as_deref().unwrap_or_default()]));
     let count = |stage| Some(summaries.iter().filter(|summary| summary.stage == stage).count());
-    let choices = Stage::ALL.map(|stage| (stage.name(), badge::stage(&stage, true).0, count(stage)));
+    let choices = Stage::ALL.map(|stage| (stage.name(), badge::stage_name(&stage), count(stage)));
     let filters =
         lists::filters(address, "stage", "Stage", [("", "All", Some(summaries.len()))].into_iter().chain(choices));
     let chosen = Stage::ALL.into_iter().find(|stage| stage.name() == address.get("stage"));

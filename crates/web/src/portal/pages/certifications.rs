@@ -15,7 +15,7 @@ use crate::portal::viewer::Viewer;
 
 const FILTERS: [(&str, &str); 7] = [
     ("all", "All"),
-    ("certified", "Certified"),
+    ("certified", "Certified, green or not"),
     ("at_risk", "At risk"),
     ("pending_review", "Pending review"),
     ("draft", "Draft"),

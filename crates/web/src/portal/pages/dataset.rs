@@ -1,8 +1,8 @@
 //! `/datasets/{fqn}` and `/runs/{id}`: the detail pages of a table and of a run.
 
 use askama::Template;
-use hallmark_contract::{Check, ColumnOutline, Outcome, Report};
-use hallmark_governance::{Action, Certification, PillarScore, RunSummary, Score, Stage, Status};
+use hallmark_contract::{Check, ColumnOutline, Outcome, Report, RuleAbout};
+use hallmark_governance::{Action, BadgeState, Certification, NextStep, PillarScore, RunSummary, Score, Stage, Status};
 use hallmark_lineage::ColumnPath;
 use hallmark_service::{ConsumerView, Detail, Feedback, Paging, RunView, Surroundings};
 use hallmark_text::{names, words};
@@ -13,8 +13,8 @@ use crate::portal::address::link;
 use crate::portal::parts::badge::{self, BadgeStyle};
 use crate::portal::parts::offers::{self, ActionLink};
 use crate::portal::parts::{
-    Markup, charts, checks, contract_path, count, entries, evidence, icon, label, lineage, prose, remedies, segment,
-    sentence, table_link, table_path, terms,
+    Markup, charts, checks, contract_path, entries, evidence, icon, label, lineage, prose, remedies, segment, sentence,
+    table_link, table_path, terms,
 };
 use crate::portal::viewer::Viewer;
 
@@ -33,6 +33,9 @@ struct Dataset<'a> {
     offers: Vec<ActionLink>,
     run: Option<RunView>,
     reports: Vec<Report>,
+    rules: std::collections::BTreeMap<String, RuleAbout>,
+    /// If it is gone, the tables that it may have become.
+    twins: Vec<String>,
     runs: Vec<RunSummary>,
     around: Surroundings,
     history: Markup,
@@ -40,6 +43,8 @@ struct Dataset<'a> {
     feedback: Vec<Feedback>,
     consumers: Vec<ConsumerView>,
     others: Badges,
+    /// For an amber table, the green ones that can stand in for it.
+    substitutes: Vec<std::sync::Arc<hallmark_service::DatasetSummary>>,
 }
 
 #[derive(Template)]
@@ -48,6 +53,7 @@ struct Run<'a> {
     viewer: &'a Viewer,
     table: Detail,
     run: RunView,
+    rules: std::collections::BTreeMap<String, RuleAbout>,
 }
 
 /// A column, with its stored type, its description in the contract and its lineage.
@@ -78,6 +84,8 @@ pub(super) async fn page(viewer: Viewer) -> PageResult {
         offers: offers::offers(&table.actions, dataset),
         run,
         reports: app.datasets.recent_reports(&viewer.actor, &table).await?,
+        rules: app.datasets.about_rules(&viewer.actor, &table).await?,
+        twins: app.renames.twins(&name).await?.tables.into_iter().take(3).collect(),
         runs: app.runs.runs(&name, &few).await?.items,
         around,
         history: changes::history(&viewer, &latest, false),
@@ -85,6 +93,10 @@ pub(super) async fn page(viewer: Viewer) -> PageResult {
         feedback: app.datasets.feedback(Some(&name), None, &Paging::default()).await?.items,
         consumers: app.datasets.direct_consumers(&table).await?,
         others: Badges::of(&viewer, replacement.collect()).await?,
+        substitutes: match table.standing.badge.state {
+            BadgeState::AtRisk => app.search.alternatives(&viewer.actor, &dataset.fqn).await?,
+            _ => Vec::new(),
+        },
     };
     viewer.page(&name, &page)
 }
@@ -92,12 +104,77 @@ pub(super) async fn page(viewer: Viewer) -> PageResult {
 pub(super) async fn run(viewer: Viewer) -> PageResult {
     let run = viewer.app.runs.run(&viewer.actor, &viewer.name).await?;
     let table = viewer.app.datasets.detail(&viewer.actor, &run.table_fqn, false).await?;
-    viewer.page(&format!("Run of {}", run.table_fqn), &Run { viewer: &viewer, table, run })
+    // An earlier contract may have had another rule under the same id.
+    let is_current =
+        run.report.as_ref().is_some_and(|report| table.facts.dataset.rules() == Some(&report.rules_digest));
+    let rules =
+        if is_current { viewer.app.datasets.about_rules(&viewer.actor, &table).await? } else { Default::default() };
+    viewer.page(&format!("Run of {}", run.table_fqn), &Run { viewer: &viewer, table, run, rules })
 }
 
 impl Dataset<'_> {
     fn may(&self, action: Action) -> bool {
         self.table.actions.contains(&action)
+    }
+
+    fn checks(&self, report: &Report) -> Markup {
+        let gives_advice = self.viewer.actor.builds(&self.table.facts.dataset);
+        let background =
+            checks::Background { reports: &self.reports, rules: &self.rules, moment: self.table.moment, gives_advice };
+        checks::list(report, Some(&background), MAX_CHECKS)
+    }
+
+    fn rename_path(&self, to: &str) -> String {
+        link(&format!("{}/rename", self.path), [("to", to)])
+    }
+
+    /// The former name that has its latest certificate.
+    fn certified_as(&self) -> Option<&String> {
+        self.table
+            .view
+            .former_names
+            .first()
+            .filter(|_| self.table.facts.dataset.was_certified && self.with_certificate().is_none())
+    }
+
+    /// What a table that is neither green nor amber needs next, and from whom.
+    fn way_to_green(&self) -> Option<String> {
+        let Detail { facts, standing, moment, .. } = self.table;
+        let progress = facts.progress(standing, *moment).filter(|_| standing.badge.state != BadgeState::AtRisk)?;
+        let has_passed = facts.evidence.conclusive.as_ref().is_some_and(|run| run.outcome == Outcome::Passed);
+        let (anyone, step) = match progress.next_step {
+            NextStep::Done => return None,
+            NextStep::Contract => ("an engineer", "write its contract"),
+            NextStep::Checks => ("an engineer", "get its checks to pass"),
+            NextStep::Checklist => ("an engineer", "meet its checklist"),
+            NextStep::Request => ("an engineer", "ask for its certification"),
+            NextStep::Recommendation => ("a steward", "recommend it"),
+            NextStep::Approval => ("a steward or an owner", "decide on it"),
+            NextStep::Repair if has_passed => {
+                let owner = facts.dataset.owner.as_deref().unwrap_or("an owner");
+                return Some(format!(
+                    "It has passed its checks since it was signed off. It turns green once {owner} renews it."
+                ));
+            }
+            NextStep::Repair => ("an engineer", "get its checks to pass, and have it renewed"),
+        };
+        Some(format!("Next, {} must {step}.", progress.waits_for.as_deref().unwrap_or(anyone)))
+    }
+
+    /// What a green badge does not cover, although a reader may take it to.
+    fn caveats(&self) -> Vec<&'static str> {
+        let (badge, run) = (&self.table.standing.badge, self.table.facts.evidence.conclusive.as_ref());
+        let caveats = [
+            (
+                badge.pillars.lineage != hallmark_governance::Pillar::Met,
+                "Where its columns come from is not fully traced. That is not among the checks behind its badge.",
+            ),
+            (
+                run.is_some_and(|run| run.rows == Some(0)),
+                "It has no rows. Its contract allows that; a `rowCount` rule would not.",
+            ),
+        ];
+        caveats.into_iter().filter(|(holds, _)| *holds && badge.is_green()).map(|(_, caveat)| caveat).collect()
     }
 
     /// The next action towards certification.
@@ -106,6 +183,11 @@ impl Dataset<'_> {
         let wanted = match dataset.status() {
             Some(Status::PendingReview) => Action::Review,
             Some(Status::Certified) if dataset.live().is_some_and(|cert| !cert.review.is_empty()) => Action::Renew,
+            Some(Status::Certified)
+                if !self.table.standing.badge.measured && self.table.facts.evidence.conclusive.is_some() =>
+            {
+                Action::Renew
+            }
             Some(Status::Certified | Status::Deprecated) => return None,
             _ if dataset.contract.is_none() && self.table.facts.is_in_source => Action::WriteContract,
             _ if stage == Stage::Raw && self.may(Action::Run) && !dataset.is_revoked => return None,
@@ -197,6 +279,11 @@ impl Dataset<'_> {
 }
 
 impl Run<'_> {
+    fn checks(&self, report: &Report) -> Markup {
+        let background =
+            checks::Background { reports: &[], rules: &self.rules, moment: self.table.moment, gives_advice: true };
+        checks::list(report, Some(&background), usize::MAX)
+    }
     fn may_dismiss(&self, report: &Report) -> bool {
         let is_alarm = report.outcome == Outcome::Failed || report.checks.iter().any(Check::is_anomalous);
         is_alarm

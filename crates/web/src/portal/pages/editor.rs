@@ -2,7 +2,7 @@
 
 use askama::Template;
 use axum::http::StatusCode;
-use hallmark_contract::{Outcome, Report};
+use hallmark_contract::{Contract, LogicalType, Outcome, Report};
 use hallmark_governance::ErrorCode;
 use hallmark_governance::{Right, authorize};
 use hallmark_service::{Detail, Error, Result};
@@ -108,6 +108,45 @@ fn outline(table: &Detail) -> String {
 impl Editor<'_> {
     fn faulty_line(&self) -> Option<usize> {
         Some(self.problem.as_ref()?.position()?.0.clamp(1, self.text.split('\n').count()))
+    }
+
+    /// Lines for a column that the text has nowhere yet, indented as its columns are.
+    fn column_lines(&self) -> String {
+        let typed = self.text.lines().find(|line| line.trim_start().starts_with("logicalType:"));
+        let Some(indent) = typed.map(|line| &line[..line.len() - line.trim_start().len()]) else {
+            return String::new();
+        };
+        self.new_lines(
+            ["description: What it means", "classification: internal", "required: true", "unique: true"]
+                .map(|line| format!("{indent}{line}\n")),
+        )
+    }
+
+    /// Lines for the whole table that the text does not have yet.
+    fn table_lines(&self) -> String {
+        let contract = Contract::load(&self.text, &self.viewer.app.config.limits)
+            .ok()
+            .filter(|contract| !contract.tables.is_empty());
+        let latency = contract.and_then(|contract| {
+            let dated = contract
+                .outline(0)
+                .columns
+                .into_iter()
+                .find(|column| matches!(column.logical, Some(LogicalType::Timestamp | LogicalType::Date)))?;
+            let element = serde_json::Value::from(format!("{}.{}", contract.tables[0].name, dated.label));
+            Some(format!("slaProperties:\n  - {{property: latency, element: {element}, value: 26, unit: h}}\n"))
+        });
+        let usual =
+            ["description:\n  purpose: What it is for\n  limitations: What it leaves out\n", "tags: [finance]\n"];
+        self.new_lines(usual.map(str::to_owned).into_iter().chain(latency))
+    }
+
+    /// A key may be there only once.
+    fn new_lines(&self, samples: impl IntoIterator<Item = String>) -> String {
+        let is_new = |sample: &String| {
+            sample.split_inclusive(':').next().is_some_and(|key| !self.text.lines().any(|line| line.starts_with(key)))
+        };
+        samples.into_iter().filter(is_new).collect()
     }
 
     /// For each line of the text, what is wrong on it.

@@ -56,6 +56,7 @@ pub(super) fn routes() -> Router<App> {
         .route("/data-quality/catalog-browser", get(catalog::page))
         .route("/datasets/{fqn}", get(dataset::page))
         .route("/datasets/{fqn}/diff", get(diff::page))
+        .route("/datasets/{fqn}/reads", get(audit::reads))
         .route("/runs/{id}", get(dataset::run))
         .route("/query", get(query::page).post(query::run))
         .route("/incidents", get(incidents::list))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use askama::Template;
 use chrono::{Days, NaiveDate};
-use hallmark_governance::{BadgeState, Stage, Status, WarningSign};
+use hallmark_governance::{BadgeState, Stage, Status, TrustLevel, WarningSign};
 use hallmark_service::{Announcement, DatasetSummary};
 use hallmark_text::words;
 
@@ -36,6 +36,8 @@ struct Overview<'a> {
     viewer: &'a Viewer,
     /// Until the first table is certified: each step's title, advice, link, and whether it is done.
     steps: Vec<(&'static str, &'static str, String, bool)>,
+    /// For each kind of badge, its colour, its name, what to do about it, and how many tables have it.
+    badges: [(&'static str, &'static str, &'static str, usize); 4],
     stages: [(Stage, usize); 4],
     at_risk: Vec<&'a Arc<DatasetSummary>>,
     reviews: Vec<(NaiveDate, &'a Arc<DatasetSummary>)>,
@@ -66,7 +68,19 @@ pub(super) async fn page(viewer: Viewer) -> PageResult {
     // Tables with a problem of their own come before those at risk only from upstream.
     at_risk.sort_by_key(|summary| summary.badge.reasons.iter().all(|reason| !reason.path.is_empty()));
     let tasks = app.datasets.tasks(&viewer.actor).await?.items;
+    let with = |levels: &[TrustLevel]| summaries.iter().filter(|summary| levels.contains(&summary.trust)).count();
     let overview = Overview {
+        badges: [
+            ("green", "Certified", "Rely on these.", with(&[TrustLevel::Certified])),
+            ("amber", "At risk", "Do not rely on these for now.", at_risk.len()),
+            ("red", "Revoked or deprecated", "Move off these.", with(&[TrustLevel::Revoked, TrustLevel::Deprecated])),
+            (
+                "grey",
+                "Any other badge",
+                "Check these yourself.",
+                with(&[TrustLevel::SignedOff, TrustLevel::Recommended, TrustLevel::Uncertified]),
+            ),
+        ],
         viewer: &viewer,
         steps: first_steps(&viewer, &summaries),
         stages: Stage::ALL.map(|stage| (stage, summaries.iter().filter(|summary| summary.stage == stage).count())),
@@ -139,7 +153,7 @@ fn first_steps(viewer: &Viewer, summaries: &[Arc<DatasetSummary>]) -> Vec<(&'sta
 
 impl Overview<'_> {
     fn shares(&self) -> Markup {
-        charts::shares(&self.stages.map(|(stage, count)| (stage.name(), badge::stage(&stage, true).0, count)))
+        charts::shares(&self.stages.map(|(stage, count)| (stage.name(), badge::stage_name(&stage), count)))
     }
 
     fn showing(&self, sign: &WarningSign) -> usize {

@@ -6,7 +6,7 @@ use hallmark_service::{NoticeView, Page, Paging, TokenView};
 use hallmark_text::words;
 
 use crate::portal::PageResult;
-use crate::portal::parts::remedies::review_path;
+use crate::portal::parts::remedies::{proposal_path, review_path};
 use crate::portal::parts::{Markup, empty, icon, lists, prose, sentence, table_link, table_path};
 use crate::portal::viewer::Viewer;
 
@@ -76,7 +76,7 @@ impl TaskList<'_> {
         match task.kind {
             "review" => ("Decide on a request", review_path(&task.table_fqn)),
             "recertification" => ("Recertify", review_path(&task.table_fqn)),
-            "proposal" => ("Decide on a change", review_path(&task.table_fqn)),
+            "proposal" => ("Decide on a change", proposal_path(&task.table_fqn)),
             "incident" => {
                 ("Look into an incident", format!("/incidents/{}", task.text.split(':').next().unwrap_or_default()))
             }
@@ -85,12 +85,16 @@ impl TaskList<'_> {
         }
     }
 
-    /// Drops a checklist task's remedies, which name CLI commands. The table's page shows them as links.
-    fn text(task: &Task) -> &str {
-        match task.kind {
+    /// Drops a checklist task's remedies, which name CLI commands. The table's page shows them as links. Ids go too.
+    fn text(task: &Task) -> String {
+        let text = match task.kind {
             "checklist" => task.text.split(';').next().unwrap_or_default(),
-            "incident" => task.text.split_once(": ").map_or(&task.text, |(_, text)| text),
+            "incident" => task.text.split_once(": ").map_or(&*task.text, |(_, text)| text),
             _ => &task.text,
-        }
+        };
+        let id = text
+            .split(' ')
+            .find(|word| word.starts_with("cert_") && ["review", "recertification"].contains(&task.kind));
+        id.map_or(text.to_owned(), |id| text.replacen(id, "it", 1))
     }
 }

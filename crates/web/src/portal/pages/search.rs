@@ -32,6 +32,14 @@ pub(super) async fn page(viewer: Viewer) -> PageResult {
     )
 }
 
+impl Search<'_> {
+    /// Whether a search for certified tables has its first one that is not green here. Green ones come first.
+    fn starts_not_green(&self, position: impl std::borrow::Borrow<usize>) -> bool {
+        self.viewer.address.query.is_on("certified")
+            && self.hits.iter().position(|hit| !hit.summary.is_green()) == Some(*position.borrow())
+    }
+}
+
 /// Where the words of a search were found.
 pub(super) fn found_in(hit: &Hit) -> String {
     let mut places: Vec<_> = hit.matches.iter().map(|(_, place)| *place).collect();

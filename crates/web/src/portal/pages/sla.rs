@@ -54,6 +54,9 @@ fn state(sla: &Sla) -> Markup {
 impl Freshness<'_> {
     fn outage(&self, outage: &Outage) -> String {
         let (from, cycles) = (self.viewer.on(&outage.from), words::counted(outage.cycles, "cycle"));
-        if outage.until.is_some() { format!("{from}, for {cycles}") } else { format!("Since {from}") }
+        match &outage.until {
+            Some(until) => format!("{from} to {}, {cycles}", self.viewer.on(until)),
+            None => format!("Since {from}"),
+        }
     }
 }

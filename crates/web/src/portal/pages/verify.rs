@@ -1,9 +1,9 @@
-//! `/verify`: checks a bundle (a certificate with its proof), as `hallmark verify` does.
+//! `/verify`: checks a bundle (a certificate with its proof) or an audit pack, as `hallmark verify` does.
 
 use askama::Template;
 use axum::http::StatusCode;
 use hallmark_proof::Verifier;
-use hallmark_service::{Verification, read_bundle};
+use hallmark_service::{Verification, read_bundle, read_pack};
 
 use crate::portal::PageResult;
 use crate::portal::parts::{icon, prose, sentence, terms};
@@ -28,15 +28,19 @@ pub(super) async fn page(viewer: Viewer) -> PageResult {
 
 pub(super) async fn check(Submitter(viewer): Submitter) -> PageResult {
     let key = viewer.input.text("key");
-    let read = || {
-        let bundle = read_bundle(viewer.input.get("bundle")).map_err(|cause| ("bundle", format!("this {cause}")))?;
-        let key: Verifier = key.parse().map_err(|flaw| ("key", format!("{flaw}: it is name+id+key")))?;
-        Ok((bundle, key))
+    let (app, unfit) = (&viewer.app, |cause: String| ("bundle", format!("this {cause}")));
+    let verified = match (key.parse::<Verifier>(), viewer.input.pack()) {
+        (Err(flaw), _) => Err(("key", format!("{flaw}: it is name+id+key"))),
+        (Ok(key), Some(bytes)) => match read_pack(bytes, &app.config.limits) {
+            Ok(pack) => Ok(app.certification.verify_pack(&pack, &key).await?),
+            Err(cause) => Err(unfit(cause)),
+        },
+        (Ok(key), None) => match read_bundle(viewer.input.get("bundle")) {
+            Ok(bundle) => Ok(app.certification.verify(&bundle, &key).await?),
+            Err(cause) => Err(unfit(cause)),
+        },
     };
-    let (verification, fault) = match read() {
-        Ok((bundle, key)) => (Some(viewer.app.certification.verify(&bundle, &key).await?), None),
-        Err(fault) => (None, Some(fault)),
-    };
+    let (verification, fault) = verified.map_or_else(|fault| (None, Some(fault)), |result| (Some(result), None));
     let status = if fault.is_some() { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK };
     viewer.page_as(status, "Verify a bundle", &Verify { viewer: &viewer, key, verification, fault }, None)
 }

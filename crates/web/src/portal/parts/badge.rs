@@ -41,7 +41,9 @@ impl BadgeStyle {
                 style.label.as_str(),
                 "A person approved it, and it passed its checks. Its latest changes have not been checked.",
             ),
-            (_, Stage::Recommended) => ("Recommended", "It is not certified now, and waits for a final decision."),
+            (_, Stage::Recommended) => {
+                ("Awaiting decision", "It is not certified now. Check it yourself until its owner has decided.")
+            }
             _ => (style.label.as_str(), style.meaning),
         };
         Self { label: label.to_owned(), meaning, causes: badge.reasons.iter().map(cause).collect(), ..style }
@@ -60,6 +62,13 @@ impl BadgeStyle {
             meaning: "This certification has ended. The table has a newer one.",
             ..Self::of_state(certification.status.into(), false)
         }
+    }
+
+    /// Why it is at risk, if it is, and the last sentence of its meaning, which says whether to use it.
+    pub fn advice(&self) -> String {
+        let (mut causes, last) = (self.causes.clone(), self.meaning.rsplit(". ").next().unwrap_or_default());
+        causes.dedup();
+        causes.iter().map(|cause| format!("{cause}. ")).collect::<String>() + last
     }
 
     pub fn emblem(&self) -> Markup {
@@ -81,14 +90,19 @@ impl BadgeStyle {
             BadgeState::Certified if tone == Tone::Green => {
                 ("seal", "A person approved it, and it passes its checks now. You can rely on it.")
             }
-            BadgeState::Certified => ("pen", "A person signed it off, but no check stands behind that."),
+            BadgeState::Certified => (
+                "pen",
+                "A person signed it off, but no check stands behind that. Check it yourself before you rely on it.",
+            ),
             BadgeState::AtRisk => {
-                ("alert", "It was approved, and something has gone wrong since. Read why before you use it.")
+                ("alert", "It was approved, but something has gone wrong since. Do not rely on it for now.")
             }
             BadgeState::PendingReview => {
-                ("clock", "Someone has asked for it to be certified. Nobody has approved it yet.")
+                ("clock", "Nobody has approved it yet. Check it yourself before you rely on it.")
             }
-            BadgeState::Draft => ("draft", "A request for certification has been begun. Nobody has approved it."),
+            BadgeState::Draft => {
+                ("draft", "Nobody has asked for its approval yet. Check it yourself before you rely on it.")
+            }
             BadgeState::Deprecated => ("archive", "It is being retired. Build nothing new on it."),
             BadgeState::Revoked => ("cross", "Its owner has withdrawn its certification. Stop relying on it."),
             BadgeState::Uncertified => ("dash", "Nobody has vouched for it. Check it yourself before you rely on it."),
@@ -107,6 +121,17 @@ pub fn cause(reason: &Reason) -> &'static str {
     reason.code.summary()
 }
 
+/// A reason's message, without the words that [`cause`] has said.
+pub fn detail(reason: &Reason) -> &str {
+    let repeats = [
+        "a review is open: ",
+        "in the latest run, a check failed: ",
+        "it could not be measured: ",
+        "the latest run could not measure it: ",
+    ];
+    repeats.into_iter().find_map(|words| reason.message.strip_prefix(words)).unwrap_or(&reason.message)
+}
+
 pub fn has_run_error(badge: &Badge) -> bool {
     badge.reasons.iter().any(|reason| matches!(reason.code, ReasonCode::RunError | ReasonCode::LoadFailing))
 }
@@ -121,15 +146,31 @@ pub fn causes(summary: &DatasetSummary) -> Vec<&str> {
         .collect()
 }
 
-/// A stage's name, and its medallion tier: bronze, silver or gold.
-pub fn stage(stage: &Stage, has_contract: bool) -> (&'static str, &'static str) {
+/// The stage `certified` has another name here, since a table in it may be at risk.
+pub fn stage_name(stage: &Stage) -> &'static str {
     match stage {
-        Stage::Certified => ("Certified", "Gold"),
-        Stage::Recommended => ("Recommended", "Gold, pending"),
-        Stage::Validated => ("Validated", "Silver"),
-        Stage::Raw if has_contract => ("Raw", "Bronze"),
-        Stage::Raw => ("Not assessed", "Bronze"),
+        Stage::Certified => "Approved",
+        Stage::Recommended => "Awaiting decision",
+        Stage::Validated => "Validated",
+        Stage::Raw => "Raw",
     }
+}
+
+/// The name of a table's stage, and what that means for it.
+pub fn stage(stage: &Stage, dataset: &hallmark_governance::Dataset) -> (&'static str, &'static str) {
+    let meaning = match stage {
+        Stage::Certified => "Its approval stands. Its badge says whether to use it now.",
+        Stage::Recommended if dataset.live().is_some_and(|cert| cert.downgraded) => {
+            "It lost its certification, and waits for a new decision."
+        }
+        Stage::Recommended => "Its steward recommends it, and its owner has yet to decide.",
+        Stage::Validated => "Its latest run passed, but nobody has approved it.",
+        Stage::Raw if dataset.contract.is_none() => {
+            return ("Not assessed", "It has no contract, so nothing is checked.");
+        }
+        Stage::Raw => "It has no approval, and no passing run that counts.",
+    };
+    (stage_name(stage), meaning)
 }
 
 /// A pillar's icon and tone.

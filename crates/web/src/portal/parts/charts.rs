@@ -1,7 +1,7 @@
 //! Small charts, as SVG. Each state has its own shape as well as its colour, and each chart says in words what it shows.
 
 use askama::Template;
-use hallmark_contract::Outcome;
+
 use hallmark_governance::{Cycle, Sla};
 use hallmark_text::words;
 
@@ -69,38 +69,6 @@ pub fn bars(series: &[(&'static str, Vec<Point>)], most: Option<f64>) -> Markup 
     let periods = series.first().map_or(1, |(_, points)| points.len());
     let summary = if captions.is_empty() { "Nothing to show yet".to_owned() } else { captions.join("; ") };
     Markup::of(Chart { kind: "bars", size: (periods * STEP as usize - 4, HEIGHT as usize), summary, shapes })
-}
-
-/// A check's value from run to run, with a cross where it failed.
-pub fn trend(points: &[(Outcome, Option<f64>)]) -> Markup {
-    let values = || points.iter().filter_map(|(_, value)| *value);
-    let (low, high) = (values().fold(f64::MAX, f64::min), values().fold(f64::MIN, f64::max));
-    let place = |run: usize, value: Option<f64>| {
-        let share = value.filter(|_| high > low).map_or(0.0, |value| (value - low) / (high - low));
-        (115.0 - (points.len() - 1 - run) as f64 * 110.0 / 29.0, if high > low { 23.0 - 18.0 * share } else { 14.0 })
-    };
-    let (mut line, mut crosses, mut dots) = (String::new(), String::new(), String::new());
-    for (run, (outcome, value)) in points.iter().enumerate() {
-        let (x, y) = place(run, *value);
-        match outcome {
-            Outcome::Error | Outcome::Skipped => dots += &format!("M{x:.1} 26v1"),
-            _ => line += &format!("{}{x:.1} {y:.1}", if line.is_empty() { "M" } else { "L" }),
-        }
-        crosses.extend((*outcome == Outcome::Failed).then(|| format!("M{:.1} {:.1}l6 6m0-6l-6 6", x - 3.0, y - 3.0)));
-    }
-    let failed = points.iter().filter(|(outcome, _)| *outcome == Outcome::Failed).count();
-    let range = if high > low {
-        format!("; its value ran from {} to {}", words::grouped(low), words::grouped(high))
-    } else {
-        String::new()
-    };
-    let summary = format!("Failed in {failed} of the last {}{range}", words::counted(points.len() as u64, "run"));
-    let shapes = [("line", if line.is_empty() { line } else { line + "h0" }), ("unread", dots), ("failed", crosses)];
-    let shapes = shapes
-        .into_iter()
-        .filter(|(_, outline)| !outline.is_empty())
-        .map(|(class, outline)| (class, outline, summary.clone()));
-    Markup::of(Chart { kind: "trend", size: (120, 28), shapes: shapes.collect(), summary })
 }
 
 /// The latest cycles, the newest at the right.

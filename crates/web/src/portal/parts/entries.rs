@@ -1,6 +1,6 @@
 //! Describes log entries for display: title, icon and detail text.
 
-use hallmark_governance::{BadgeState, Entry, Event, Refresh};
+use hallmark_governance::{BadgeState, Entry, Event, ReasonCode, Refresh};
 use hallmark_text::words;
 
 use super::label;
@@ -20,6 +20,9 @@ pub fn title(kind: &str) -> String {
         "dismissed" => "False alarm dismissed".to_owned(),
         "replayed" => "History replayed".to_owned(),
         "returned" => "Returned to draft".to_owned(),
+        "renamed_to" | "renamed_from" => "Renamed".to_owned(),
+        "carried_over" => "Certification carried over".to_owned(),
+        "snapshot_pinned" => "Used in a report".to_owned(),
         "coverage_changed" => "Lineage coverage changed".to_owned(),
         _ => label(kind),
     }
@@ -78,6 +81,7 @@ pub fn detail(event: &Event) -> String {
         }
         Event::AccountClosed { email }
         | Event::PersonLeft { email }
+        | Event::PersonReturned { email }
         | Event::AccessIssued { email }
         | Event::AccountDisabled { email }
         | Event::AccountEnabled { email } => email.clone(),
@@ -102,8 +106,19 @@ pub fn detail(event: &Event) -> String {
                 words::listed(recording.pins.iter().map(|pin| &pin.fqn))
             )
         }
-        Event::SnapshotPinned { report_id, name, snapshot, .. } => {
-            format!("{}, for {name} ({report_id})", short(snapshot))
+        Event::SnapshotPinned { report_id, name, .. } => format!("{name} ({report_id})"),
+        Event::DeputyNamed { person, deputy, from, until } => format!("{deputy} for {person}, from {from} to {until}."),
+        Event::DeputyStarted { person, deputy } => format!("{deputy} now decides for {person}."),
+        Event::DeputyEnded { person } => format!("Nobody decides for {person} any more."),
+        Event::RenamedTo { to } => format!("To {to}."),
+        Event::RenamedFrom { from, reason, .. } => with(format!("From {from}"), reason),
+        Event::CarriedOver { .. } => "It gets a certificate under this name when it is renewed.".to_owned(),
+        Event::Removed {} => "It was entered by mistake.".to_owned(),
+        Event::Backfilled { version: Some(version), .. } => format!("Version {version} deleted or replaced rows."),
+        Event::Backfilled { reason, from, to, .. } => {
+            let days = [("from", from), ("up to", to)]
+                .map(|(word, day)| day.map(|day| format!(" {word} {day}")).unwrap_or_default());
+            with(format!("Rows{} were rewritten", days.concat()), reason)
         }
         Event::SourceSet { source, url, .. } => {
             format!("`{source}` {}", if url.is_some() { "was added or changed" } else { "was removed" })
@@ -167,20 +182,33 @@ pub fn detail(event: &Event) -> String {
             format!("{name} is {} an origin.", if *is_origin { "now" } else { "no longer" })
         }
         Event::JobForgotten { job, reason } => format!("`{job}`: {reason}"),
-        Event::BadgeChanged { state, reasons } => with(
-            format!("To {}", state.name().replace('_', " ")),
-            &(!reasons.is_empty()).then(|| words::quoted(reasons)),
+        Event::BadgeChanged { state, reasons } => {
+            let mut causes: Vec<_> =
+                reasons.iter().filter_map(|name| ReasonCode::named(name)).map(ReasonCode::summary).collect();
+            causes.dedup();
+            causes
+                .iter()
+                .fold(format!("To {}.", state.name().replace('_', " ")), |text, cause| format!("{text} {cause}."))
+        }
+        Event::NotesCorrected { known_limitations, pipeline_notes, reason, .. } => format!(
+            "{reason}\nKnown limitations: {}\nHow it is produced: {}",
+            or(known_limitations, "none given"),
+            or(pipeline_notes, "none given")
         ),
         Event::Replayed { runs, failed, .. } => {
             format!("{}, of which {failed} failed", words::counted(*runs, "past run"))
         }
         Event::ExceptionGranted { consumer, reason, expires, .. } => format!("`{consumer}`, up to {expires}: {reason}"),
         Event::ExceptionEnded { consumer } | Event::ExceptionUsed { consumer, .. } => format!("`{consumer}`"),
-        Event::IncidentOpened { incident_id: id, .. }
-        | Event::IncidentEscalated { incident_id: id, .. }
-        | Event::ReprocessingCalled { incident_id: id, .. }
-        | Event::IncidentClosed { incident_id: id, .. }
-        | Event::IncidentJoined { into: id, .. } => id.clone(),
+        Event::IncidentOpened { .. } => "Its checks failed.".to_owned(),
+        Event::IncidentEscalated { level: 1, .. } => "Nobody had taken it on, so its owner was told.".to_owned(),
+        Event::IncidentEscalated { .. } => "Nobody had taken it on, so the admins were told.".to_owned(),
+        Event::ReprocessingCalled { attempt, .. } => format!("Attempt {attempt} at loading it again."),
+        Event::IncidentClosed { run: Some(_), .. } => "Its checks pass again.".to_owned(),
+        Event::IncidentClosed { merged_into: Some(_), .. } | Event::IncidentJoined { .. } => {
+            "An incident of a table above it is the cause.".to_owned()
+        }
+        Event::IncidentClosed { .. } => "The table is deprecated.".to_owned(),
         Event::FixRecorded { fix, .. } => fix.clone(),
     }
 }

@@ -1,7 +1,7 @@
 //! Renders a table's three pillars (quality, freshness and lineage) and its checklist.
 
 use askama::Template;
-use hallmark_governance::{Checklist, Part, Pillar, PillarScore};
+use hallmark_governance::{Action, Checklist, Part, PartStanding, Pillar, PillarScore, Unmet};
 use hallmark_service::Detail;
 use hallmark_text::words;
 
@@ -22,6 +22,7 @@ struct ChecklistView<'a> {
     today: chrono::NaiveDate,
     /// Whether the viewer could follow a remedy's link.
     has_links: bool,
+    is_measurable: bool,
 }
 
 pub fn pillars(detail: &Detail) -> Markup {
@@ -37,13 +38,20 @@ pub fn pillars(detail: &Detail) -> Markup {
 
 pub fn checklist(detail: &Detail) -> Markup {
     let (checklist, today) = (detail.facts.checklist(detail.moment), detail.moment.today());
-    Markup::of(ChecklistView { table: &detail.view.fqn, checklist, today, has_links: !detail.actions.is_empty() })
+    Markup::of(ChecklistView {
+        table: &detail.view.fqn,
+        checklist,
+        today,
+        has_links: detail.actions.contains(&Action::WriteContract),
+        is_measurable: detail.facts.is_measurable(),
+    })
 }
 
 impl ChecklistView<'_> {
     /// What a checklist part requires.
-    fn asks(&self, part: &Part) -> String {
-        match part {
+    fn asks(&self, item: &PartStanding) -> String {
+        match item.part {
+            Part::Quality if !item.required => "Every check passed".to_owned(),
             Part::Quality => {
                 let rate = self
                     .checklist
@@ -59,7 +67,10 @@ impl ChecklistView<'_> {
         }
     }
 
-    fn blocks_approval(&self, part: &Part) -> bool {
-        self.checklist.unmet.iter().any(|unmet| unmet.part == *part)
+    /// The parts that the policy asks for, each with what it lacks for approval. Any policy asks for a current pass.
+    fn asked(&self) -> Vec<(&PartStanding, Vec<&Unmet>)> {
+        let lacks = |part: Part| self.checklist.unmet.iter().filter(|unmet| unmet.part == part).collect::<Vec<_>>();
+        let all = self.checklist.parts.iter().map(|item| (item, lacks(item.part)));
+        all.filter(|(item, _)| item.required || (item.part == Part::Quality && self.is_measurable)).collect()
     }
 }

@@ -12,6 +12,7 @@ pub(super) mod offers;
 pub(super) mod past;
 pub(super) mod remedies;
 pub(super) mod terms;
+mod trend;
 
 use std::borrow::Borrow;
 use std::fmt;

@@ -32,6 +32,7 @@ pub fn offers(actions: &[Action], dataset: &Dataset) -> Vec<ActionLink> {
             Action::Renew => ("Renew", review_path(&name)),
             Action::Withdraw => ("Withdraw", form("withdraw")),
             Action::OpenReview => ("Open a review", form("review")),
+            Action::CorrectNotes => ("Correct its notes", form("notes")),
             Action::Deprecate => ("Deprecate", form("deprecate")),
             Action::Revoke => ("Revoke", form("revoke")),
             Action::WriteContract if dataset.contract.is_none() => {
@@ -41,6 +42,9 @@ pub fn offers(actions: &[Action], dataset: &Dataset) -> Vec<ActionLink> {
             Action::Schedule => ("Set the schedule", form("schedule")),
             Action::Configure => ("People and policy", form("settings")),
             Action::GrantException => ("Grant an exception", form("exception")),
+            Action::DeclareBackfill => ("Declare a backfill", form("backfill")),
+            Action::Rename => ("Rename or move", form("rename")),
+            Action::Remove => ("Remove", form("remove")),
             Action::Run => return None,
         };
         Some(ActionLink { action: *action, words, path })

@@ -1,6 +1,6 @@
 //! Advice and portal links for fixing a badge's reason or an unmet checklist part.
 
-use hallmark_governance::{Reason, ReasonCode, Unmet, UnmetCode};
+use hallmark_governance::{Actor, Dataset, Reason, ReasonClass, ReasonCode, Role, Unmet, UnmetCode};
 
 use super::{contract_path, table_path};
 use crate::portal::address::link;
@@ -38,6 +38,30 @@ pub fn of_unmet(unmet: &Unmet, table: &str) -> Remedy {
     Remedy { words, link }
 }
 
+/// Whether the viewer could do what a reason's remedy says.
+pub fn is_for(reason: &Reason, actor: &Actor, dataset: &Dataset) -> bool {
+    match (reason.code, reason.class) {
+        (ReasonCode::OwnerLeft, _) => actor.has(Role::Admin),
+        (_, ReasonClass::Data) => actor.builds(dataset),
+        (_, ReasonClass::Process) => actor.reviews(dataset),
+    }
+}
+
+/// What happens next, for a reader who can do nothing about it.
+pub fn outlook(reason: &Reason) -> String {
+    let person = reason.responsible.as_deref().unwrap_or("Its team");
+    match (reason.code, reason.class) {
+        (ReasonCode::OwnerLeft, _) => "An admin must name a new owner.".to_owned(),
+        (code, _) if code.is_upstream() => {
+            format!("{person} must put that table right. This one then turns green by itself.")
+        }
+        (_, ReasonClass::Data) => format!("{person} must fix this. The badge turns green by itself when a run passes."),
+        (_, ReasonClass::Process) => {
+            format!("{person} must review the table, and then renews or ends its certification.")
+        }
+    }
+}
+
 pub fn of_reason(reason: &Reason, table: &str) -> Remedy {
     let link = match (reason.code, reason.path.first()) {
         (_, Some(upstream)) => ("See that table", table_path(upstream)),
@@ -58,6 +82,11 @@ pub fn of_reason(reason: &Reason, table: &str) -> Remedy {
 
 pub fn review_path(table: &str) -> String {
     link("/governance/approvals", [("table_fqn", table)])
+}
+
+/// Shows a table's proposals, and nothing else that waits.
+pub fn proposal_path(table: &str) -> String {
+    link("/governance/approvals", [("table_fqn", table), ("show", "proposals")])
 }
 
 pub fn certify_path(table: &str) -> String {

@@ -17,7 +17,7 @@ pub const BADGE: Term = Term(
 );
 pub const STAGE: Term = Term(
     "stage",
-    "How far a table has come: raw (bronze), validated (silver: its latest run passed), recommended (gold, waiting for its owner) or certified (gold). It decides who may see the rows.",
+    "How far a table has come: raw, validated (its latest run passed), recommended (waiting for its owner) or approved. It decides who may see the rows. The badge says whether to use them.",
 );
 pub const QUALITY: Term =
     Term("quality", "Whether the rows keep the contract's rules: nothing missing, repeated or out of range.");
