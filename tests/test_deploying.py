@@ -65,6 +65,15 @@ def test_a_wrong_variable_is_named(hallmark, name, value, said):
     assert said in doctor(hallmark, exits=1)["settings"][1]
 
 
+def test_the_doctor_finds_readers_of_a_table_that_is_not_there(hallmark):
+    (hallmark.folder / "lake/sales").mkdir(parents=True)
+    (hallmark.folder / "lake/sales/refunds.csv").write_text("id\n1\n")
+    readers = "{Sales = ['a'], 'sales.refunds' = ['a'], 'sales.refund' = ['a']}"
+    (hallmark.folder / "hallmark.toml").write_text(f"[sources.lake]\nurl = 'lake'\nreaders_of = {readers}")
+    said = "its `readers_of` names `sales.refund`, and it has no such schema or table"
+    assert doctor(hallmark, exits=1)["source lake"] == (False, said)
+
+
 def test_the_server_speaks_tls_and_a_stalled_handshake_blocks_nobody(tmp_path, hallmark, monkeypatch):
     certificate(tmp_path)
     with Server(tmp_path, "tls_certificate = 'server.crt'\ntls_key = 'server.key'") as server:

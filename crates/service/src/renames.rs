@@ -17,7 +17,7 @@ use crate::runs::Runs;
 use crate::sources::Sources;
 use crate::tables::Tables;
 use crate::writes::Writes;
-use crate::writes::certificate::next_id;
+use crate::writes::certificate::next_ids;
 use crate::{DatasetView, Error, Result, TableList, input, secrets};
 
 /// The most tables whose columns are read in one search for a twin.
@@ -48,8 +48,8 @@ impl Renames {
 
         let mut write = self.writes.begin().await?;
         let (mut old, mut new) = (write.settled(&from).await?, write.settled(&to).await?);
-        let id = next_id(&mut write.transaction, write.moment).await?;
-        let [ended, begun] = rename([&old, &new], is_twin, reason, id, actor, write.moment)?;
+        let ids = next_ids(&mut write.transaction, write.moment).await?;
+        let [ended, begun] = rename([&old, &new], is_twin, reason, ids, actor, write.moment)?;
         let (earlier, is_origin) = (old.clone(), write.map.graph.marked_origins().contains(&from.key()));
         for event in ended {
             write.record(&mut old, &actor.email, event).await?;
@@ -74,7 +74,24 @@ impl Renames {
         if new.is_in_source && new.dataset.contract.is_some() {
             self.runs.spawn_run(&new, &actor.email).await?.1.await??;
         }
-        self.datasets.dataset(&to.to_string()).await
+        let mut view = self.datasets.dataset(&to.to_string()).await?;
+        let edit =
+            |other| format!("the contract of {other} refers to {from}, and cannot be measured until it is edited");
+        view.warnings.extend(self.referring_to(&from).await?.into_iter().map(edit));
+        Ok(view)
+    }
+
+    /// The keys of the other tables whose rules read a table in their latest run.
+    async fn referring_to(&self, fqn: &Fqn) -> Result<BTreeSet<String>> {
+        let (mut transaction, key, mut found) = (self.store.read().await?, fqn.key(), BTreeSet::new());
+        for source in &self.settings().sources {
+            let (watches, _) = transaction.watches(&source.name).await?;
+            let refers = |(other, state): (String, hallmark_store::WatchState)| {
+                (other != key && state.markers.contains_key(&key)).then_some(other)
+            };
+            found.extend(watches.into_iter().filter_map(refers));
+        }
+        Ok(found)
     }
 
     /// The tables that have the columns of one that is gone, and no record of their own.

@@ -45,6 +45,16 @@ fn no_format_shows_a_classified_cell() {
 }
 
 #[test]
+fn a_classified_cell_is_not_shown_in_the_name_of_a_partitions_folder() {
+    let workspace = Workspace::new();
+    workspace.write("t/email=secret-value/a.csv", "id,note\n1,too long\n").write("c.yaml", contract(RULES));
+    let ran = workspace.run(&["check", "c.yaml", "--data", "t", "--format", "json", "--failing-rows", "rows.csv"]);
+    for shown in [ran.exits(1).out, workspace.read("rows.csv")] {
+        assert!(shown.contains("email=***/a.csv") && !shown.contains("secret-value"), "{shown}");
+    }
+}
+
+#[test]
 fn the_page_is_self_contained_and_escapes_cells() {
     let page = report(&faulty(), &["--format", "html"]).out;
     assert!(page.contains("class=\"bar\""));

@@ -3,7 +3,7 @@
 use hallmark_measure::{Mask, Measured, Request, SAMPLE_LIMIT, SourceError, Value};
 
 use super::{EarlyVerdict, MetricHandle};
-use crate::CheckSample;
+use crate::{CheckSample, Contract};
 
 /// The most characters of a cell that a sample shows.
 const CELL_CHARACTERS: usize = 200;
@@ -43,7 +43,7 @@ impl Answers {
         self.questions[ask.0].request.clone()
     }
 
-    pub(super) fn samples(&self, evidence: &[MetricHandle]) -> Vec<CheckSample> {
+    pub(super) fn samples(&self, evidence: &[MetricHandle], contract: &Contract) -> Vec<CheckSample> {
         let of = |ask: &MetricHandle| {
             let Question { labels, other_table, .. } = &self.questions[ask.0];
             self.values[ask.0].iter().flat_map(|measured| &measured.samples).map(move |sample| {
@@ -51,11 +51,20 @@ impl Answers {
                     .iter()
                     .zip(&sample.values)
                     .map(|((label, is_masked), value)| (label.clone(), cell(value, *is_masked).map(shortened)));
-                CheckSample { at: sample.place.clone(), values: values.collect(), table: other_table.clone() }
+                CheckSample {
+                    at: masked_path(&sample.place, contract),
+                    values: values.collect(),
+                    table: other_table.clone(),
+                }
             })
         };
         evidence.iter().flat_map(of).take(SAMPLE_LIMIT).collect()
     }
+}
+
+/// A text that may quote a file's path, whose partition folders hold the values of columns.
+pub(super) fn masked_path(text: &str, contract: &Contract) -> String {
+    Mask::in_path(text, |column| contract.tables.iter().any(|table| table.hides(column)))
 }
 
 /// A cell as a report shows it.

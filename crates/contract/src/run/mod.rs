@@ -226,7 +226,7 @@ impl Checked {
             each(FailingRow {
                 check: &self.report.checks[*check],
                 table: &contract.tables[*table].name,
-                at: row.place,
+                at: answers::masked_path(&row.place, contract),
                 cells: self.stored_columns(*table).zip(cells).collect(),
             });
         })
@@ -255,9 +255,12 @@ fn report_check(
         outcome: verdict.outcome,
         value,
         exact,
-        message: verdict.message,
+        message: match verdict.outcome {
+            Outcome::Error => answers::masked_path(&verdict.message, contract),
+            _ => verdict.message,
+        },
         remedy: verdict.remedy.filter(|_| verdict.outcome != Outcome::Passed),
-        samples: answers.samples(&verdict.evidence),
+        samples: answers.samples(&verdict.evidence, contract),
         line: rule.line,
         valid_until: verdict.valid_until.filter(|_| !rule.is_warning),
         trend: verdict.trend,

@@ -237,6 +237,9 @@ impl Dataset {
             Event::PeopleNamed { owner, steward } => (self.owner, self.steward) = (owner, steward),
             Event::PersonLeft { email } => self.departed.push(email),
             Event::PersonReturned { email } => {
+                // A former name is not handed over, so it may still name the address.
+                self.owner.take_if(|person| *person == email);
+                self.steward.take_if(|person| *person == email);
                 self.departed.retain(|person| *person != email);
                 self.deputies.retain(|one| one.deputy != email && one.person != email);
                 self.exceptions.retain(|granted| granted.account.as_ref() != Some(&email));

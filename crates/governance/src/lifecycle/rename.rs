@@ -20,17 +20,18 @@ pub struct Inherited {
     #[schema(value_type = Vec<String>)]
     pub former_names: Vec<Fqn>,
     pub is_revoked: bool,
+    /// The tables downstream of a failing one stay amber until a run of the new name passes.
     pub is_failing: bool,
     pub was_certified: bool,
 }
 
 /// The events of the old name, and those of the new. `is_twin` says that the new table has the old one's columns, and
-/// `unused_id` is the next certification id.
+/// the ids are the next two for a certification.
 pub fn rename(
     [old, new]: [&Facts; 2],
     is_twin: bool,
     reason: Option<String>,
-    unused_id: String,
+    [new_id, spare_id]: [String; 2],
     actor: &Actor,
     moment: Moment,
 ) -> Result<[Vec<Event>; 2], Refusal> {
@@ -44,21 +45,23 @@ pub fn rename(
         author: contract.author,
         declassifies: false,
     }));
-    let new_id = unused_id.clone();
-    match dataset.live() {
+    let carried_over = |cert: &Certification| {
+        let (cert_id, table_fqn) = (new_id.clone(), to.clone());
+        let mut carried = Certification { cert_id, table_fqn, certificate: None, approved_run: None, ..cert.clone() };
+        carried.review.retain(|cause| cause.trigger != Trigger::LocationChange);
+        Event::CarriedOver { cert_id: new_id.clone(), certification: carried.into() }
+    };
+    match &dataset.certification {
         Some(cert) if cert.status == Status::Certified => {
-            let (cert_id, table_fqn) = (new_id.clone(), to.clone());
-            let mut carried =
-                Certification { cert_id, table_fqn, certificate: None, approved_run: None, ..cert.clone() };
-            carried.review.retain(|cause| cause.trigger != Trigger::LocationChange);
-            begun.push(Event::CarriedOver { cert_id: new_id.clone(), certification: carried.into() });
             let cause = old.triggered(Trigger::LocationChange, format!("it was renamed from {from}"), moment.today());
-            begun.push(new.review_opened(new_id, cause));
+            begun.extend([carried_over(cert), new.review_opened(new_id.clone(), cause)]);
         }
-        Some(cert) => begun.push(Event::Drafted { cert_id: new_id, terms: cert.terms.clone() }),
+        Some(cert) if cert.status.has_ended() => begun.push(carried_over(cert)),
+        Some(cert) => begun.push(Event::Drafted { cert_id: new_id.clone(), terms: cert.terms.clone() }),
         None => {}
     }
 
+    let unused_id = if dataset.certification.is_some() { spare_id } else { new_id };
     let cert_id = dataset.live().map_or(unused_id, |cert| cert.cert_id.clone());
     let drafted =
         dataset.live().is_none().then(|| Event::Drafted { cert_id: cert_id.clone(), terms: Terms::default() });
@@ -79,6 +82,9 @@ fn check(old: &Facts, new: &Facts, is_twin: bool, actor: &Actor) -> Result<(), R
             &format!("give its record to {to}"),
         )?;
     }
+    let is_shown_to_more = old.readers.as_ref().is_some_and(|theirs| {
+        new.readers.as_ref().is_none_or(|readers| readers.iter().any(|reader| !theirs.contains(reader)))
+    });
     let is_taken = new.dataset.is_watched() && new.dataset.renamed_to.is_none() && !new.dataset.is_removed;
     match &old.dataset.renamed_to {
         _ if from.key() == to.key() => {
@@ -93,6 +99,12 @@ fn check(old: &Facts, new: &Facts, is_twin: bool, actor: &Actor) -> Result<(), R
             ErrorCode::AlreadyExists,
             format!(
                 "{to} has a contract or a certification of its own; deprecate {from}, and name {to} as its replacement"
+            ),
+        )),
+        None if is_shown_to_more => Err(Refusal::invalid(
+            "to",
+            format!(
+                "{to} has readers that {from} does not, who would see its rows; an admin must first give both the same readers, under the source's `readers_of`"
             ),
         )),
         None if !is_twin && !actor.has(Role::Admin) => Err(Refusal::forbidden(format!(
@@ -118,8 +130,6 @@ impl Inherited {
             was_certified,
             ..
         } = old.dataset.clone();
-        // A table that is gone fails every run, which says nothing of its rows.
-        let has_rows = old.evidence.conclusive.as_ref().is_some_and(|run| run.rows.is_some());
         let former_names = [fqn].into_iter().chain(former_names).filter(|name| name.key() != to.key()).collect();
         Self {
             owner,
@@ -130,7 +140,7 @@ impl Inherited {
             refresh,
             former_names,
             is_revoked,
-            is_failing: is_failing && has_rows,
+            is_failing,
             was_certified,
         }
     }

@@ -185,7 +185,12 @@ impl Doctor {
             let tables = warehouse.list(&source.spec).map_err(|error| error.to_string())?;
             let writer = source.writer.iter().try_for_each(|writer| warehouse.ping(writer));
             writer.map_err(|error| format!("the account that writes badges cannot sign in: {error}"))?;
-            Ok(format!("it has {}", words::counted(tables.len() as u64, "table")))
+            match &source.unused_reader_names(&tables)[..] {
+                [] => Ok(format!("it has {}", words::counted(tables.len() as u64, "table"))),
+                unused => {
+                    Err(format!("its `readers_of` names {}, and it has no such schema or table", words::quoted(unused)))
+                }
+            }
         };
         tokio::task::spawn_blocking(test).await.map_err(|error| error.to_string())?
     }

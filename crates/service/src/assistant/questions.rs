@@ -147,9 +147,9 @@ fn from_search(tables: &[Mention], asked_about: &[Mention], missing: &[String]) 
             asked_about.iter().map(|named| &*named.table.advice).collect::<Vec<_>>().join(" ")
         }
         Some(best) if !missing.is_empty() => format!(
-            "No table fits all of that. The nearest does not mention {}: {}",
+            "No table fits all of that. The nearest does not mention {}: it is {}.",
             words::quoted(missing),
-            best.advice
+            best.fqn
         ),
         Some(best) if best.green => format!("Use this one: {}", best.advice),
         Some(best) => format!("No table with a green badge fits. The nearest: {}", best.advice),

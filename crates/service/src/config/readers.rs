@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use hallmark_governance::Fqn;
+use hallmark_measure::TableName;
 use hallmark_text::names;
 use hallmark_warehouse::Scope;
 
@@ -14,6 +15,15 @@ impl SourceConfig {
         let wanted = [&fqn.schema, &fqn.table].map(|part| names::fold(part));
         let covering = self.scoped_readers().filter(|(name, _)| wanted.starts_with(name));
         covering.max_by_key(|(name, _)| name.len()).and_then(|(_, readers)| readers)
+    }
+
+    /// The names in `readers_of` that cover none of the source's `tables`. A typo there leaves a table open.
+    pub(crate) fn unused_reader_names(&self, tables: &[TableName]) -> Vec<&str> {
+        let tables: Vec<_> =
+            tables.iter().map(|name| [&name.schema, &name.table].map(|part| names::fold(part))).collect();
+        let is_used =
+            |name: &str| parts(name).is_some_and(|parts| tables.iter().any(|table| table.starts_with(&parts)));
+        self.readers_of.keys().map(String::as_str).filter(|name| !is_used(name)).collect()
     }
 
     /// The source's readers, under an empty name, and those of each schema and table that has its own.

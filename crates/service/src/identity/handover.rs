@@ -175,10 +175,11 @@ async fn other_person(
     }
 }
 
-/// The tables that name a person as their owner or steward: the `chosen` ones, or else all.
+/// The tables that name a person as their owner or steward: the `chosen` ones, or else all. A former name is no table.
 async fn tables_of(write: &mut WriteTransaction<'_>, email: &str, chosen: &[String]) -> Result<Vec<Dataset>> {
     write.transaction.account(email).await?.ok_or_else(|| Error::not_found(format!("{email} has no account")))?;
     let mut all = write.transaction.datasets().await?;
+    all.retain(|dataset| dataset.renamed_to.is_none() && !dataset.is_removed);
     all.retain(|dataset| [&dataset.owner, &dataset.steward].into_iter().flatten().any(|named| named == email));
     let keys = chosen.iter().map(|name| Ok(input::fqn("tables", name)?.key())).collect::<Result<Vec<_>>>()?;
     if let Some(other) = keys.iter().find(|key| all.iter().all(|dataset| dataset.fqn.key() != **key)) {

@@ -113,6 +113,11 @@ pub(crate) async fn history(prover: &mut Prover, transaction: &mut Transaction, 
 }
 
 pub(crate) async fn next_id(transaction: &mut Transaction, moment: Moment) -> Result<String> {
+    next_ids(transaction, moment).await.map(|[id]| id)
+}
+
+pub(crate) async fn next_ids<const N: usize>(transaction: &mut Transaction, moment: Moment) -> Result<[String; N]> {
     let prefix = moment.today().format("cert_%Y_%m_%d_").to_string();
-    Ok(format!("{prefix}{:03}", transaction.count_certifications(&prefix).await? + 1))
+    let taken = transaction.count_certifications(&prefix).await? as usize;
+    Ok(std::array::from_fn(|offset| format!("{prefix}{:03}", taken + 1 + offset)))
 }

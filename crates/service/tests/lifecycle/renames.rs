@@ -79,7 +79,10 @@ fn a_rename_does_not_end_a_revocation() {
     story.revoke("owner").unwrap();
     move_file(&story, "orders", "purchases");
     rename(&story, "owner", ORDERS, NEW).unwrap();
-    assert_eq!(story.summary(NEW).trust.to_string(), "revoked");
+    let new = story.summary(NEW);
+    assert_eq!((new.trust.to_string().as_str(), new.badge.state.name()), ("revoked", "revoked"));
+    assert!(new.dataset.certification.as_ref().is_some_and(|cert| cert.reason.is_some()));
+    assert_eq!(story.wait(story.app.log.audit()).unwrap().faults, []);
     assert_eq!(codes(&story, "lake.sales.mart"), ["upstream_revoked"]);
 }
 
@@ -145,4 +148,55 @@ fn a_table_that_a_typo_made_is_removed_and_a_real_one_is_not() {
     story.request("engineer", json!({"table_fqn": typo})).unwrap();
     assert_eq!(names(), [typo, ORDERS]);
     assert_eq!(story.wait(story.app.log.audit()).unwrap().faults, []);
+}
+
+#[test]
+fn the_tables_below_a_failing_one_do_not_turn_green_while_it_is_renamed() {
+    let story = Story::reviewed(START, "", json!({}));
+    add_mart(&story, "orders");
+    story.write("orders.csv", story.rows([1, 1]));
+    story.measure();
+    move_file(&story, "orders", "purchases");
+    story.measure();
+    let greens = || {
+        let changes = story.json(story.app.exports.changes(Some("lake.sales.mart"), &all()));
+        changes["items"].as_array().unwrap().iter().filter(|entry| entry["state"] == "certified").count()
+    };
+    let before = greens();
+    rename(&story, "owner", ORDERS, NEW).unwrap();
+    assert_eq!((greens(), codes(&story, "lake.sales.mart")), (before, vec!["upstream_failed".to_owned()]));
+}
+
+#[test]
+fn a_rename_shows_the_rows_to_nobody_new() {
+    let own = "{'sales.orders' = ['owner@example.com', 'engineer@example.com'], 'sales.kept' = ['owner@example.com']}";
+    let story = Story::at(START, &format!("[sources.lake]\nurl = 'lake'\nwatch_seconds = 0\nreaders_of = {own}"));
+    story.put_contract("engineer", CONTRACT).unwrap();
+    story.measure();
+    move_file(&story, "orders", "purchases");
+    assert_eq!(refusal(rename(&story, "admin", ORDERS, NEW)), "to");
+    move_file(&story, "purchases", "kept");
+    rename(&story, "admin", ORDERS, "lake.sales.kept").unwrap();
+}
+
+#[test]
+fn a_former_name_is_not_handed_over() {
+    let story = Story::certified();
+    move_file(&story, "orders", "purchases");
+    rename(&story, "owner", ORDERS, NEW).unwrap();
+    let successor = body(json!({"successor": email("everything")}));
+    let handover = story.wait(story.app.admin.reassign(&who("owner"), &email("owner"), successor, true));
+    assert_eq!(handover.unwrap().reassigned, [NEW]);
+}
+
+#[test]
+fn a_rename_names_the_contracts_that_refer_to_the_old_name() {
+    let story = Story::certified();
+    story.write("lines.csv", "id\n1\n");
+    let contract = "apiVersion: v3.2.0\nkind: DataContract\nid: l\nversion: '1'\nschema: [{name: lines, properties: [{name: id, relationships: [{to: orders.id}]}]}]";
+    story.json(story.app.contracts.put_contract(&who("engineer"), "lake.sales.lines", contract.as_bytes()));
+    story.json(story.app.runs.run_and_wait(&who("engineer"), "lake.sales.lines"));
+    move_file(&story, "orders", "purchases");
+    let warnings = rename(&story, "owner", ORDERS, NEW).unwrap().warnings.concat();
+    assert!(warnings.contains("the contract of lake.sales.lines refers to lake.sales.orders"), "{warnings}");
 }

@@ -66,13 +66,13 @@ pub fn dataset(dataset: &Value) -> String {
 
 pub fn twins(answer: &Value) -> String {
     match each(&answer["tables"]).next() {
-        Some(_) => super::tables_listed("It is gone. Give its new name, which may be one of", &answer["tables"]),
+        Some(_) => super::tables_listed("It is gone. Give its new name. Its columns are in", &answer["tables"]),
         None => "Give its new name. It is not known to be gone, or no other table has its columns.\n".to_owned(),
     }
 }
 
 pub fn backfilled(dataset: &Value) -> String {
-    fill(dataset, "The backfill of {/fqn} is logged. Those who recorded a report on the earlier data are told.\n")
+    fill(dataset, "The backfill of {/fqn} is logged. Anyone who recorded a report on the earlier data is told.\n")
 }
 
 pub fn removed(dataset: &Value) -> String {

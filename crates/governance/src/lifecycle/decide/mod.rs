@@ -155,6 +155,9 @@ pub fn decide(facts: &Facts, command: Command, actor: &Actor, moment: Moment) ->
             if from.zip(to).is_some_and(|(from, to)| from > to) {
                 return Err(Refusal::invalid("to", "the last day is before the first"));
             }
+            if from.is_some_and(|from| from > moment.today()) {
+                return Err(Refusal::invalid("from", "a backfill rewrites past data, and that day is still to come"));
+            }
             Event::Backfilled { reason: Some(reason), from, to, version: None }
         }
         Command::Accept { subject, seen } => proposal::accept(facts, subject, seen, actor)?,

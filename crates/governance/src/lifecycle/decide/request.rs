@@ -114,7 +114,13 @@ pub(super) fn supersede(facts: &Facts, new_id: String, by: Fqn, people: &[String
         return Vec::new();
     }
     let cert_id = facts.dataset.live().map_or(new_id, |cert| cert.cert_id.clone());
-    deprecation(facts, cert_id, Terms::default(), Some(format!("{by} was certified in its place.")), Some(by))
+    deprecation(
+        facts,
+        cert_id,
+        Terms::default(),
+        Some("Another table was certified in its place.".to_owned()),
+        Some(by),
+    )
 }
 
 pub(super) fn remove(facts: &Facts, actor: &Actor) -> Result<Vec<Event>, Refusal> {

@@ -26,7 +26,7 @@ pub async fn form(viewer: Viewer) -> Result<Form> {
         table.as_ref().and_then(|table| table.facts.dataset.live()).map(|live| live.terms.clone()).unwrap_or_default();
     let (name, may_act_alone) = match &table {
         Some(detail) => (
-            Kind::Fixed.field("table_fqn", "Table FQN").value(&detail.view.fqn),
+            Kind::Fixed.field("table_fqn", "Table name").value(&detail.view.fqn),
             viewer.actor.owns(&detail.facts.dataset) && detail.facts.policy.owner_alone,
         ),
         None => {
@@ -35,7 +35,7 @@ pub async fn form(viewer: Viewer) -> Result<Form> {
                 .iter()
                 .filter(|summary| !matches!(summary.dataset.status(), Some(Status::Certified | Status::PendingReview)));
             let field = Kind::Text
-                .field("table_fqn", "Table FQN")
+                .field("table_fqn", "Table name")
                 .suggests(open.take(MAX_SUGGESTED).map(|summary| &summary.name));
             (field.required().help("As `source.schema.table`. Start typing to pick one."), true)
         }

@@ -6,7 +6,7 @@ use hallmark_service::{Error, Rename, Result};
 
 use crate::portal::form::{Form, Kind};
 use crate::portal::frame::Notice;
-use crate::portal::parts::table_path;
+use crate::portal::parts::{capitalised, table_path};
 use crate::portal::viewer::Viewer;
 
 pub async fn form(viewer: Viewer) -> Result<Form> {
@@ -29,7 +29,8 @@ pub async fn form(viewer: Viewer) -> Result<Form> {
 pub async fn rename(viewer: Viewer) -> Result<Response> {
     let body = Rename { to: viewer.input.text("to"), reason: viewer.input.filled("reason") };
     let view = viewer.app.renames.rename(&viewer.actor, &viewer.name, body).await?;
-    Ok(Notice::done(format!("It is now {}.", view.fqn)).then(&table_path(&view.fqn)))
+    let warnings: String = view.warnings.iter().map(|warning| format!(" {}.", capitalised(warning))).collect();
+    Ok(Notice::done(format!("It is now {}.{warnings}", view.fqn)).then(&table_path(&view.fqn)))
 }
 
 pub async fn removal(viewer: Viewer) -> Result<Form> {

@@ -15,7 +15,7 @@ use crate::portal::viewer::Viewer;
 
 const FILTERS: [(&str, &str); 7] = [
     ("all", "All"),
-    ("certified", "Certified, green or not"),
+    ("certified", "Approved"),
     ("at_risk", "At risk"),
     ("pending_review", "Pending review"),
     ("draft", "Draft"),

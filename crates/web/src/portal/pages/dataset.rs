@@ -147,6 +147,9 @@ impl Dataset<'_> {
             NextStep::Contract => ("an engineer", "write its contract"),
             NextStep::Checks => ("an engineer", "get its checks to pass"),
             NextStep::Checklist => ("an engineer", "meet its checklist"),
+            NextStep::Request if facts.dataset.is_revoked => {
+                ("an engineer", "fix what it was revoked for, and then ask for a new certification")
+            }
             NextStep::Request => ("an engineer", "ask for its certification"),
             NextStep::Recommendation => ("a steward", "recommend it"),
             NextStep::Approval => ("a steward or an owner", "decide on it"),
@@ -161,9 +164,12 @@ impl Dataset<'_> {
         Some(format!("Next, {} must {step}.", progress.waits_for.as_deref().unwrap_or(anyone)))
     }
 
-    /// What a green badge does not cover, although a reader may take it to.
+    /// What a green badge or a passing check does not cover, although a reader may take it to.
     fn caveats(&self) -> Vec<&'static str> {
         let (badge, run) = (&self.table.standing.badge, self.table.facts.evidence.conclusive.as_ref());
+        if badge.state == BadgeState::Revoked && run.is_some_and(|run| run.outcome == Outcome::Passed) {
+            return vec!["Its checks pass, but that does not show that what it was revoked for is fixed."];
+        }
         let caveats = [
             (
                 badge.pillars.lineage != hallmark_governance::Pillar::Met,

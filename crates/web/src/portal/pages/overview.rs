@@ -12,9 +12,7 @@ use super::{outcomes, personal};
 use crate::portal::PageResult;
 use crate::portal::address::link;
 use crate::portal::parts::remedies::{certify_path, review_path};
-use crate::portal::parts::{
-    Markup, badge, charts, count, empty, icon, lists, prose, sentence, table_link, table_path, terms,
-};
+use crate::portal::parts::{Markup, badge, charts, count, empty, icon, lists, sentence, table_link, table_path, terms};
 use crate::portal::viewer::Viewer;
 
 const MAX_LISTED: usize = 5;

@@ -42,7 +42,7 @@ impl BadgeStyle {
                 "A person approved it, and it passed its checks. Its latest changes have not been checked.",
             ),
             (_, Stage::Recommended) => {
-                ("Awaiting decision", "It is not certified now. Check it yourself until its owner has decided.")
+                (style.label.as_str(), "It is not certified now. Check it yourself until its owner has decided.")
             }
             _ => (style.label.as_str(), style.meaning),
         };
@@ -50,11 +50,16 @@ impl BadgeStyle {
     }
 
     pub fn of_summary(summary: &DatasetSummary) -> Self {
-        Self::of(&summary.badge, summary.stage)
+        Self::of(&summary.badge, summary.stage).unless_renamed(&summary.dataset)
     }
 
     pub fn of_detail(detail: &Detail) -> Self {
-        Self::of(&detail.standing.badge, detail.standing.stage)
+        Self::of(&detail.standing.badge, detail.standing.stage).unless_renamed(&detail.facts.dataset)
+    }
+
+    fn unless_renamed(self, dataset: &hallmark_governance::Dataset) -> Self {
+        let meaning = if dataset.renamed_to.is_some() { "It was renamed. Use its new name." } else { self.meaning };
+        Self { meaning, ..self }
     }
 
     pub fn of_earlier(certification: &Certification) -> Self {
@@ -101,7 +106,7 @@ impl BadgeStyle {
                 ("clock", "Nobody has approved it yet. Check it yourself before you rely on it.")
             }
             BadgeState::Draft => {
-                ("draft", "Nobody has asked for its approval yet. Check it yourself before you rely on it.")
+                ("draft", "It is not approved, and no request is waiting. Check it yourself before you rely on it.")
             }
             BadgeState::Deprecated => ("archive", "It is being retired. Build nothing new on it."),
             BadgeState::Revoked => ("cross", "Its owner has withdrawn its certification. Stop relying on it."),

@@ -112,6 +112,9 @@ pub fn detail(event: &Event) -> String {
         Event::DeputyEnded { person } => format!("Nobody decides for {person} any more."),
         Event::RenamedTo { to } => format!("To {to}."),
         Event::RenamedFrom { from, reason, .. } => with(format!("From {from}"), reason),
+        Event::CarriedOver { certification, .. } if certification.status.has_ended() => {
+            format!("It was {} under its former name.", certification.status.name())
+        }
         Event::CarriedOver { .. } => "It gets a certificate under this name when it is renewed.".to_owned(),
         Event::Removed {} => "It was entered by mistake.".to_owned(),
         Event::Backfilled { version: Some(version), .. } => format!("Version {version} deleted or replaced rows."),
@@ -206,7 +209,7 @@ pub fn detail(event: &Event) -> String {
         Event::ReprocessingCalled { attempt, .. } => format!("Attempt {attempt} at loading it again."),
         Event::IncidentClosed { run: Some(_), .. } => "Its checks pass again.".to_owned(),
         Event::IncidentClosed { merged_into: Some(_), .. } | Event::IncidentJoined { .. } => {
-            "An incident of a table above it is the cause.".to_owned()
+            "An incident of a table that it is made from is the cause.".to_owned()
         }
         Event::IncidentClosed { .. } => "The table is deprecated.".to_owned(),
         Event::FixRecorded { fix, .. } => fix.clone(),

@@ -53,9 +53,9 @@ pub fn outlook(reason: &Reason) -> String {
     match (reason.code, reason.class) {
         (ReasonCode::OwnerLeft, _) => "An admin must name a new owner.".to_owned(),
         (code, _) if code.is_upstream() => {
-            format!("{person} must put that table right. This one then turns green by itself.")
+            format!("{person} must put that table right. This then clears by itself.")
         }
-        (_, ReasonClass::Data) => format!("{person} must fix this. The badge turns green by itself when a run passes."),
+        (_, ReasonClass::Data) => format!("{person} must fix this. It clears by itself when a run passes."),
         (_, ReasonClass::Process) => {
             format!("{person} must review the table, and then renews or ends its certification.")
         }
