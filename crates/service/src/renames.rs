@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use hallmark_contract::ColumnReport;
-use hallmark_governance::{Actor, Facts, Fqn, Origin, rename};
+use hallmark_governance::{Actor, Dataset, Facts, Fqn, Origin, rename};
 use hallmark_lineage::Claim;
 use hallmark_store::{Run, Transaction};
 use hallmark_text::names;
@@ -81,15 +81,16 @@ impl Renames {
         Ok(view)
     }
 
-    /// The keys of the other tables whose rules read a table in their latest run.
-    async fn referring_to(&self, fqn: &Fqn) -> Result<BTreeSet<String>> {
-        let (mut transaction, key, mut found) = (self.store.read().await?, fqn.key(), BTreeSet::new());
-        for source in &self.settings().sources {
-            let (watches, _) = transaction.watches(&source.name).await?;
-            let refers = |(other, state): (String, hallmark_store::WatchState)| {
-                (other != key && state.markers.contains_key(&key)).then_some(other)
-            };
-            found.extend(watches.into_iter().filter_map(refers));
+    /// The tables whose rules read this one, when they were last measured.
+    async fn referring_to(&self, fqn: &Fqn) -> Result<Vec<Fqn>> {
+        let (mut transaction, now, mut found) = (self.store.read().await?, self.moment().now, Vec::new());
+        for dataset in transaction.datasets().await?.into_iter().filter(Dataset::is_checked) {
+            if let Some((run, contract)) = transaction.evidence(&dataset, now).await?.conclusive.zip(dataset.contract)
+                && let Ok(read) = self.runs.referenced(&dataset.fqn, &contract.digest, &run.referenced).await
+                && read.iter().any(|other| other.key() == fqn.key())
+            {
+                found.push(dataset.fqn);
+            }
         }
         Ok(found)
     }

@@ -48,6 +48,7 @@ fn no_format_shows_a_classified_cell() {
 fn a_classified_cell_is_not_shown_in_the_name_of_a_partitions_folder() {
     let workspace = Workspace::new();
     workspace.write("t/email=secret-value/a.csv", "id,note\n1,too long\n").write("c.yaml", contract(RULES));
+    workspace.write("t/email=a@example.com/a.csv", "id,note\n2,fine\n");
     let ran = workspace.run(&["check", "c.yaml", "--data", "t", "--format", "json", "--failing-rows", "rows.csv"]);
     for shown in [ran.exits(1).out, workspace.read("rows.csv")] {
         assert!(shown.contains("email=***/a.csv") && !shown.contains("secret-value"), "{shown}");

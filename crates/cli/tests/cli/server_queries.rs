@@ -49,7 +49,7 @@ fn a_sources_readers_are_people_or_groups() {
     let server = Server::with_settings("[sources.pay]\nurl = '../pay'\nreaders = ['Finance', 'steward@example.com']");
     server.workspace.write("pay/q1.final/salaries.csv", "amount\n12345678901234567890.10\n");
     let sql = "SELECT amount, NULL AS nothing, 'a\"b' AS t, true AS b FROM pay.\"q1.final\".salaries";
-    query(&server, "engineer", sql).refuses(&["readers of the source `pay`"]);
+    query(&server, "engineer", sql).refuses(&["readers that the source `pay` lists"]);
     server.run("admin", "account set engineer@example.com --group finance", &[]).says(0, &["finance"]);
     assert_eq!(query(&server, "engineer", sql).out, "amount,nothing,t,b\n12345678901234567890.10,,\"a\"\"b\",true\n");
     server.run("admin", "account set engineer@example.com --group", &[]).exits(0);

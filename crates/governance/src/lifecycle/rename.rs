@@ -45,9 +45,11 @@ pub fn rename(
         author: contract.author,
         declassifies: false,
     }));
+    let is_new_name = |name: &Fqn| name.key() == to.key();
     let carried_over = |cert: &Certification| {
         let (cert_id, table_fqn) = (new_id.clone(), to.clone());
         let mut carried = Certification { cert_id, table_fqn, certificate: None, approved_run: None, ..cert.clone() };
+        carried.replaced_by.take_if(|other| is_new_name(other));
         carried.review.retain(|cause| cause.trigger != Trigger::LocationChange);
         Event::CarriedOver { cert_id: new_id.clone(), certification: carried.into() }
     };
@@ -56,6 +58,8 @@ pub fn rename(
             let cause = old.triggered(Trigger::LocationChange, format!("it was renamed from {from}"), moment.today());
             begun.extend([carried_over(cert), new.review_opened(new_id.clone(), cause)]);
         }
+        // Its owner may have deprecated the old name in favour of the new, which says nothing against the table.
+        Some(cert) if cert.status == Status::Deprecated && cert.replaced_by.as_ref().is_some_and(is_new_name) => {}
         Some(cert) if cert.status.has_ended() => begun.push(carried_over(cert)),
         Some(cert) => begun.push(Event::Drafted { cert_id: new_id.clone(), terms: cert.terms.clone() }),
         None => {}
