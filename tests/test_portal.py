@@ -106,9 +106,9 @@ def test_a_page_is_worked_by_keyboard_and_a_term_explains_itself(demo):
     expect(page.get_by_role("link", name="Skip to the content")).to_be_focused()
     for key in ["Enter", "Tab", "Enter"]:
         page.keyboard.press(key)
-    expect(page.get_by_text("How far a table has come")).to_be_visible()
+    expect(page.get_by_text("Green: a person approved the table")).to_be_visible()
     page.keyboard.press("Escape")
-    expect(page.get_by_text("How far a table has come")).to_be_hidden()
+    expect(page.get_by_text("Green: a person approved the table")).to_be_hidden()
     phone = demo.sign_in("analyst", viewport=NARROW)
     press(phone, "Menu")
     follow(phone, "Freshness")
@@ -199,7 +199,7 @@ def test_a_request_is_made_rejected_made_again_and_approved(demo):
     decide(steward, "Approve", "Matches the monthly close")
 
     follow(engineer, "Certifications")
-    engineer.get_by_label("Status filter").get_by_role("link", name="Certified").click()
+    engineer.get_by_label("Status filter").get_by_role("link", name="Approved").click()
     expect(row).to_contain_text(re.compile(r"Certified.*steward@example\.com.*Quarterly", re.DOTALL))
     expect(engineer.get_by_role("row").filter(has_text="customers")).to_have_count(0)
 

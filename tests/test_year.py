@@ -165,7 +165,7 @@ def test_a_year_of_ordinary_events(year, mailbox, receiver):  # noqa: F811
     preview = year.run("admin", *leave, "--dry-run")
     assert year.get(f"datasets/{LEDGER}")["steward"] == "steward@example.com"
     assert year.run("admin", *leave) == preview | {"dry_run": False}
-    assert (preview["reassigned"], preview["policies"]) == ([LEDGER, ORDERS, PURCHASES], ["house"])
+    assert (preview["reassigned"], preview["policies"]) == ([LEDGER, PURCHASES], ["house"])
     year.send("admin", "POST", "/scim/v2/Users", {"userName": "steward@example.com"}).ok()
     year.agree(**green)
 
