@@ -106,9 +106,10 @@ def test_a_page_is_worked_by_keyboard_and_a_term_explains_itself(demo):
     expect(page.get_by_role("link", name="Skip to the content")).to_be_focused()
     for key in ["Enter", "Tab", "Enter"]:
         page.keyboard.press(key)
-    expect(page.get_by_text("Green: a person approved the table")).to_be_visible()
+    explanation = page.get_by_text("Green: a person approved the table").first
+    expect(explanation).to_be_visible()
     page.keyboard.press("Escape")
-    expect(page.get_by_text("Green: a person approved the table")).to_be_hidden()
+    expect(explanation).to_be_hidden()
     phone = demo.sign_in("analyst", viewport=NARROW)
     press(phone, "Menu")
     follow(phone, "Freshness")
