@@ -46,6 +46,8 @@ pub async fn live(home: &Path, whole_days: i64) {
     let (owner, engineer) = (&people[0], &people[1]);
     for table in 0..tables {
         app.contracts.put_contract(engineer, &name(table), estate::contract(table).as_bytes()).await.unwrap();
+        // The audit refuses a table that has runs, but no result in the log.
+        app.runs.run_and_wait(engineer, &name(table)).await.unwrap();
     }
     for day in 0..350 {
         clock.turn_to(end() - TimeDelta::days(350 - day as i64));
