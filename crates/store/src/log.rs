@@ -80,18 +80,28 @@ impl Transaction {
             query = query.then(" AND dataset IN (", fqn.key());
             query = filter.others.iter().fold(query, |query, other| query.then(", ", other.key())).and(")");
         }
-        if let Some(actor) = &filter.actor {
-            query = query.then(&format!(" AND {other}actor = "), actor);
-        }
-        if let Some((first, others)) = filter.kinds.split_first() {
-            query = query.then(&format!(" AND {other}kind IN ("), first);
-            query = others.iter().fold(query, |query, kind| query.then(", ", kind)).and(")");
+        let mut order = "position DESC".to_owned();
+        let mut leads = filter.fqn.is_none() && self.0.is_postgres();
+        for (column, values) in [("kind", &filter.kinds[..]), ("actor", filter.actor.as_slice())] {
+            match values {
+                [] => {}
+                // Given `=`, PostgreSQL walks the whole log backwards in search of a rare value. A range in the order
+                // of the column's index makes it use that index.
+                [value] if leads => {
+                    query = query.then(&format!(" AND {column} BETWEEN "), value).then(" AND ", value);
+                    (order, leads) = (format!("{column} DESC, {order}"), false);
+                }
+                [first, others @ ..] => {
+                    query = query.then(&format!(" AND {other}{column} IN ("), first);
+                    query = others.iter().fold(query, |query, value| query.then(", ", value)).and(")");
+                }
+            }
         }
         if let Some(text) = &filter.holds {
             query = query.then(&format!(" AND {find}(entry, "), text).and(") > 0");
         }
         let rows: Vec<(i64, String)> =
-            query.then(" ORDER BY position DESC LIMIT ", signed(most)).fetch_all(&mut self.0).await?;
+            query.then(&format!(" ORDER BY {order} LIMIT "), signed(most)).fetch_all(&mut self.0).await?;
         Ok(rows.into_iter().map(|(position, entry)| (position as u64, entry)).collect())
     }
 
