@@ -9,7 +9,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{Graph, Node};
-use crate::{ALL_COLUMNS, Authority, Test};
+use crate::{ALL_COLUMNS, Authority, Claim, Test};
 
 /// The type names in each family of types. Two types match only if they are in the same family.
 const FAMILIES: [&str; 6] = [
@@ -115,6 +115,12 @@ impl Graph {
             }
         };
         self.node(label).iter().flat_map(|node| &node.writers).map(producer).collect()
+    }
+
+    /// The claims of the jobs that write a dataset, each with its subject.
+    pub fn writing_claims(&self, label: &str) -> impl Iterator<Item = (&str, &Claim)> {
+        let flows = self.node(label).into_iter().flat_map(|node| &node.writers);
+        flows.map(|flow| (&*flow.entry.subject, &flow.entry.claim))
     }
 
     /// The datasets that match no table of any source, sorted by name. Exposures are left out.

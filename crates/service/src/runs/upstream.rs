@@ -1,6 +1,6 @@
 //! Finds what changed upstream of a table between its last pass and a failed run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
 use hallmark_contract::Outcome;
@@ -35,10 +35,10 @@ pub(super) async fn changes(write: &mut WriteTransaction<'_>, facts: &Facts) -> 
     tables.truncate(MAX_TABLES + 1);
 
     let (mut changes, mut loads) = (Vec::new(), Vec::new());
-    let producers = tables.iter().flat_map(|table| map.graph.producers(table));
-    let ran: BTreeSet<_> = producers.filter(|job| job.at > since && !job.declared).map(|job| job.name).collect();
-    for (subject, claim) in map.graph.claims().filter(|(_, claim)| !ran.is_empty() && claim.at > since) {
-        let Some(job) = claim.job.as_ref().filter(|job| ran.contains(&job.name)) else { continue };
+    let claims = tables.iter().flat_map(|table| map.graph.writing_claims(table));
+    let ran: BTreeMap<_, _> = claims.filter(|(_, claim)| claim.at > since).collect();
+    for (subject, claim) in ran {
+        let Some(job) = claim.job.as_ref().filter(|job| !job.is_declared) else { continue };
         match write.transaction.claim_at::<Claim>(subject, since).await?.and_then(|earlier| earlier.job) {
             Some(earlier) if earlier.version != job.version => {
                 changes.push(format!("the job `{}` ran with changed code at {}", job.name, time(claim.at)))
